@@ -1,0 +1,1 @@
+"""Games in, positions out: readers, attributes, the corpus, downloads and the sample."""

@@ -1,0 +1,88 @@
+"""The corpus on disk: a folder of Parquet parts, and the manifest that says which of them count."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tabiya.datasets.filters import GameFilter
+from tabiya.datasets.table import SCHEMA, GameTable, Tally
+from tabiya.errors import InputError
+from tabiya.progress import notice
+from tabiya.stored import read_json, reading
+
+KIND, VERSION = "corpus", 1
+# The leading underscores make pandas, Arrow and Dask pass these over when they read the folder.
+MANIFEST, JOURNAL, SKIPPED, LOCK = "_manifest.json", "_unfinished.jsonl", "_skipped-{}.txt", "_lock"
+
+
+@dataclass(frozen=True)
+class CorpusPart:
+    """One Parquet file of a corpus, not yet read."""
+
+    path: str
+    games: int
+    size: int
+    id_offset: int
+
+    def load(self, keep: GameFilter, *, tags: bool = True) -> tuple[GameTable, Tally]:
+        names = [name for name in SCHEMA.names if tags or name != "tags"]
+        try:
+            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
+                arrow = file.read(names, use_threads=False).cast(pa.schema(map(SCHEMA.field, names)))
+            if arrow.num_rows != self.games:
+                raise ValueError(f"it has {arrow.num_rows} games, where the manifest has {self.games}")
+            if any(len(fen.split()) != 6 for fen in arrow["fen"].drop_null().to_pylist()):
+                raise ValueError("a start position is not a whole FEN")
+        except (OSError, ValueError, pa.ArrowException) as error:
+            cause = f"this part of the corpus is missing or damaged ({error}). Import the games again."
+            raise InputError(cause, path=self.path) from error
+        if self.id_offset:
+            arrow = arrow.set_column(0, "id", pc.add(arrow["id"], self.id_offset))
+        table, tally = GameTable(arrow), Tally(read=self.games)
+        kept = keep.apply({name: table.column(name) for name in names}, self.games, tally)
+        tally.kept = int(kept.sum())
+        return table if kept.all() else GameTable(table.arrow.filter(kept)), tally
+
+
+def is_corpus(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or (folder / JOURNAL).exists()
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """The manifest of a whole corpus."""
+    if not (folder / MANIFEST).exists():
+        raise InputError("its import is unfinished. Run the same import again to resume it.", path=folder)
+    manifest = read_json(folder / MANIFEST, what="a corpus manifest", versions={KIND: VERSION})
+    with reading(folder / MANIFEST):
+        counts = [manifest["games"], manifest["next_id"], len(manifest["imports"])]
+        for part in manifest["parts"]:
+            counts += [part["games"], part["bytes"]]
+            if Path(part["file"]).name != part["file"]:
+                raise ValueError("a part lies outside the folder")
+        if not all(isinstance(count, int) for count in counts):
+            raise ValueError("a count is not a number")
+    return manifest
+
+
+def open_corpus(folder: Path, id_offset: int) -> tuple[list[CorpusPart], int]:
+    """The parts of a corpus, and the id after its last."""
+    manifest = read_manifest(folder)
+    if (folder / JOURNAL).exists():
+        notice(f"{folder}: an addition to this corpus is unfinished; only the earlier games are read.")
+    parts = [
+        CorpusPart(str(folder.absolute() / part["file"]), part["games"], part["bytes"], id_offset)
+        for part in manifest["parts"]
+    ]
+    return parts, id_offset + manifest["next_id"]
+
+
+def encode_part(table: GameTable) -> bytes:
+    """A table as the bytes of a Parquet file."""
+    sink = pa.BufferOutputStream()
+    statistics = ["id", "year", "eco", "white_elo", "black_elo"]
+    pq.write_table(table.arrow, sink, compression="zstd", write_statistics=statistics, write_page_checksum=True)
+    return sink.getvalue().to_pybytes()

@@ -1,0 +1,195 @@
+"""Which games to keep, judged by their tags, and which of their positions."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabiya.datasets.table import GameTable, Tally
+from tabiya.datasets.tags import by_value, parse_result
+from tabiya.errors import InputError, clipped
+
+Span = int | str | tuple[int, int]
+
+DEFAULT_MOVE = 21  # the paper's
+_UNBOUNDED = 10**9
+_RESULT_WORDS = {"white": "1-0", "black": "0-1", "draw": "1/2-1/2"}
+
+
+def parse_span(span: Span, what: str, example: str) -> tuple[int, int]:
+    """The inclusive bounds of ``21``, ``"15-25"``, ``"15-"``, ``"-25"`` or ``(15, 25)``."""
+    text = "-".join(map(str, span)) if isinstance(span, tuple) else str(span)
+    match = re.fullmatch(r"\s*([0-9]{0,9})\s*(-|–|\.\.)?\s*([0-9]{0,9})\s*", text)
+    if match and (match[1] or (match[3] and isinstance(span, str))) and (match[2] or not match[3]):
+        low = int(match[1] or 0)
+        high = int(match[3] or _UNBOUNDED) if match[2] else low
+        if low <= high:
+            return low, high
+    raise InputError(f"{what} must be a number or a rising range, such as {example}, not '{clipped(text)}'.")
+
+
+def _eco_ranges(text: str) -> list[tuple[str, str]]:
+    ranges = []
+    for part in re.sub(r"\s", "", text).upper().split(","):
+        match = re.fullmatch("([A-E])([0-9]{0,2})(?:[-–]([A-E]?)([0-9]{0,2}))?", part)
+        if match:
+            end = (match[3] or match[1]) + match[4] if match[3] or match[4] else match[1] + match[2]
+            ranges.append(((match[1] + match[2]).ljust(3, "0"), end.ljust(3, "9")))
+        if not match or ranges[-1][0] > ranges[-1][1]:
+            raise InputError(f"--eco takes codes or rising ranges such as A60-A79,E97, not '{clipped(text)}'.")
+    return ranges
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a player's name, without case or accents."""
+    plain = name.casefold()
+    if not plain.isascii():
+        plain = "".join(c for c in unicodedata.normalize("NFKD", plain) if not unicodedata.combining(c))
+    return re.findall(r"[\w-]+", plain)
+
+
+def _is_player(wanted: list[str], name: str) -> bool:
+    """Whole words must match, so Tal is not Vitaly; beside a whole word, an initial stands for a word."""
+    words = name_words(name)
+    words += [part for word in words if "-" in word for part in word.split("-")]
+    loose = [word for word in wanted if word not in words]
+    return len(loose) < len(wanted) and all(
+        any(min(len(word), len(other)) <= 2 and other[: len(word)] == word[: len(other)] for other in words if other)
+        for word in loose
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameFilter:
+    """Tests on tags. A game that lacks the tag fails the test."""
+
+    eco: str | None = None  # "A60-A79", "B", "B20-B99,C00"
+    player: str | None = None  # whole words, in any order and case
+    player_colour: str | None = None  # "white" or "black"
+    years: Span | None = None
+    min_elo: int | None = None  # for both players
+    result: str | None = None  # "1-0", "0-1", "draw"; with a player, also "win" and "loss"
+
+    def __post_init__(self) -> None:
+        if self.player is not None and not name_words(self.player):
+            raise InputError("--player needs a name.")
+        if self.player_colour not in (None, "white", "black"):
+            raise InputError(f"--player-colour must be white or black, not '{self.player_colour}'.")
+        if self.player is None and (self.player_colour or self.result in ("win", "loss")):
+            option = "--player-colour" if self.player_colour else f"--result {self.result}"
+            raise InputError(f"{option} needs --player, to say whose.")
+        if self.result not in (None, "win", "loss", *_RESULT_WORDS) and not parse_result(str(self.result)):
+            raise InputError(f"--result must be 1-0, 0-1, draw, win or loss, not '{self.result}'.")
+        if self.eco is not None:
+            _eco_ranges(self.eco)
+        if self.years is not None:
+            parse_span(self.years, "--years", "1990-2010")
+
+    def to_json(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def apply(self, columns: Mapping[str, Any], count: int, tally: Tally) -> np.ndarray:
+        """Which of ``count`` games pass. Notes in ``tally`` how many are left after each test."""
+        kept = np.ones(count, bool)
+        for name, passes in self._tests(columns):
+            kept &= passes.fill_null(False).to_numpy(zero_copy_only=False)
+            option = f"--{name.replace('_', '-')} {getattr(self, name)}"
+            tally.passed[option] = tally.passed.get(option, 0) + int(kept.sum())
+        return kept
+
+    def _tests(self, columns: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+        if self.eco is not None:
+            ranges = _eco_ranges(self.eco)
+            yield "eco", by_value(columns["eco"], lambda eco: any(a <= eco <= b for a, b in ranges), pa.bool_())
+        if self.player is not None:
+            wanted = name_words(self.player)
+            sides = {
+                side: by_value(columns[side], lambda name: _is_player(wanted, name), pa.bool_()).fill_null(False)
+                for side in ("white", "black")
+            }
+            yield "player", pc.or_(sides["white"], sides["black"])
+            if self.player_colour:
+                yield "player_colour", sides[self.player_colour]
+        if self.years is not None:
+            low, high = parse_span(self.years, "--years", "1990-2010")
+            yield "years", pc.and_(pc.greater_equal(columns["year"], low), pc.less_equal(columns["year"], high))
+        if self.min_elo is not None:
+            weaker = pc.min_element_wise(columns["white_elo"], columns["black_elo"], skip_nulls=False)
+            yield "min_elo", pc.greater_equal(weaker, min(self.min_elo, _UNBOUNDED))
+        if self.result in ("win", "loss"):
+            white_won, black_won = (pc.equal(columns["result"], result) for result in ("1-0", "0-1"))
+            as_white, as_black = (white_won, black_won) if self.result == "win" else (black_won, white_won)
+            yield "result", pc.or_(pc.and_(sides["white"], as_white), pc.and_(sides["black"], as_black))
+        elif self.result is not None:
+            yield "result", pc.equal(columns["result"], _RESULT_WORDS.get(self.result) or parse_result(self.result))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plies:
+    """Which positions of a game to use. With neither ``move`` nor ``ply``, every one.
+
+    ``move=21`` is the position after Black's 21st move. With ``turn="black"`` it is the one before
+    that move, and ``turn="both"`` gives the two. Rows from a FEN list are always used.
+    """
+
+    move: Span | None = None
+    ply: Span | None = None
+    turn: str | None = None  # the side to move: "white", "black" or "both"
+
+    def __post_init__(self) -> None:
+        if self.move is not None and self.ply is not None:
+            raise InputError("give --move or --ply, not both.")
+        if self.turn not in (None, "white", "black", "both"):
+            raise InputError(f"--turn must be white, black or both, not '{self.turn}'.")
+        low, high, _ = self.bounds()
+        if low > high:
+            raise InputError(f"{self} selects nothing: White is to move at even plies, Black at odd ones.")
+
+    def __str__(self) -> str:
+        return " ".join(f"--{name} {value}" for name, value in self.to_json().items()) or "every ply"
+
+    @property
+    def is_open(self) -> bool:
+        return self.move is None and self.ply is None
+
+    def or_default_move(self) -> "Plies":
+        """These plies, or move 21 if none was chosen."""
+        return Plies(move=DEFAULT_MOVE, turn=self.turn) if self.is_open else self
+
+    def to_json(self) -> dict[str, Any]:
+        values = {"move": self.move, "ply": self.ply, "turn": self.turn}
+        shown = {name: "-".join(map(str, v)) if isinstance(v, tuple) else v for name, v in values.items()}
+        return {name: value for name, value in shown.items() if value is not None}
+
+    def bounds(self) -> tuple[int, int, int]:
+        """The first ply, the last, and the stride between them."""
+        turn, low, high = self.turn or "both", 0, _UNBOUNDED
+        if self.move is not None:
+            first, last = parse_span(self.move, "--move", "15-25")
+            turn, low, high = self.turn or "white", max(2 * first - 1, 0), 2 * last
+        elif self.ply is not None:
+            low, high = parse_span(self.ply, "--ply", "30-50")
+        if turn == "both":
+            return low, high, 1
+        return low + (low + (turn == "black")) % 2, high, 2
+
+    def steps(self, games: GameTable) -> tuple[np.ndarray, np.ndarray, int]:
+        """For each game, the moves played before its first chosen position, and how many are chosen."""
+        low, high, stride = self.bounds()
+        start = games.start_plies
+        first = np.maximum(low - start, (low - start) % stride)
+        counts = np.maximum((np.minimum(high - start, games.lengths) - first) // stride + 1, 0)
+        return np.where(games.is_diagram, 0, first), np.where(games.is_diagram, 1, counts), stride
+
+    def rows_and_steps(self, games: GameTable) -> tuple[np.ndarray, np.ndarray]:
+        """For each chosen position, its game's row and the moves played before it."""
+        first, counts, stride = self.steps(games)
+        before = np.cumsum(counts) - counts
+        rows = np.repeat(np.arange(len(games)), counts)
+        return rows, np.repeat(first - stride * before, counts) + stride * np.arange(len(rows))

@@ -1,0 +1,237 @@
+"""``Games``: a selection of games that is read when it is used, a shard at a time."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tabiya.datasets.filters import GameFilter, Plies, Span
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.sources import Shard, ShardReader, find_sources, total_bytes
+from tabiya.datasets.streams import STDIN, check_encoding
+from tabiya.datasets.table import GameTable, Skipped, Tally
+from tabiya.errors import EmptySelectionError, InputError
+from tabiya.files import PathLike
+from tabiya.jobs import Runner, open_runner
+from tabiya.progress import notice, task
+
+R = TypeVar("R")
+
+NAMED_SKIPS = 100  # past this many, skipped games are only counted on screen
+KEPT_SKIPS = 10_000  # and past this many, in the report
+LIMITED_SHARD_BYTES = 1 << 20  # with a limit, read little beyond it
+
+
+@dataclass
+class ReadReport:
+    """What became of the games in the latest reading."""
+
+    read: int = 0
+    games: int = 0
+    skipped: int = 0
+    skips: list[Skipped] = field(default_factory=list)  # the first 10,000
+    passed: dict[str, int] = field(default_factory=dict)
+    false_castling: int = 0
+
+    def add(self, tally: Tally) -> None:
+        self.read += tally.read
+        self.games += tally.kept
+        self.skipped += len(tally.skipped)
+        self.skips += tally.skipped[: KEPT_SKIPS - len(self.skips)]
+        self.false_castling += tally.false_castling
+        for name, count in tally.passed.items():
+            self.passed[name] = self.passed.get(name, 0) + count
+
+
+@dataclass(eq=False)
+class Games:
+    """Games in files or corpora, with filters. Make one with ``read_games``."""
+
+    sources: tuple[str, ...]
+    filter: GameFilter = field(default_factory=GameFilter)
+    limit: int | None = None
+    strict: bool = False
+    reader: ShardReader = field(default_factory=ShardReader)
+    report: ReadReport = field(default_factory=ReadReport, init=False, repr=False)
+    _stdin_used: bool = field(default=False, init=False, repr=False)
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """The input and filters, as stored files record them."""
+        filters = self.filter.to_json() | ({} if self.limit is None else {"limit": self.limit})
+        return {"input": [Path(source).absolute().name for source in self.sources], "filters": filters}
+
+    @property
+    def is_imported(self) -> bool:
+        return all(source != STDIN and Path(source).is_dir() for source in self.sources)
+
+    def table(self, *, scheduler: str | Runner | None = None) -> GameTable:
+        """All the selected games, in memory."""
+        with open_runner(scheduler) as runner:
+            return GameTable.concat(self.map(_same, runner))
+
+    def positions(
+        self,
+        *,
+        move: Span | None = None,
+        ply: Span | None = None,
+        turn: str | None = None,
+        identity: str = "diagram",
+        scheduler: str | Runner | None = None,
+    ) -> Positions:
+        """The chosen positions, in memory. With neither ``move`` nor ``ply``, every position."""
+        plies = Plies(move=move, ply=ply, turn=turn)
+        with open_runner(scheduler) as runner:
+            parts = list(self.map_positions(Positions.trimmed, plies, identity, runner))
+        return replace(Positions.concat(parts), origin=self.origin | {"positions": plies.to_json()})
+
+    def map_positions(
+        self,
+        function: Callable[[Positions], R],
+        plies: Plies,
+        identity: str,
+        runner: Runner,
+        *,
+        tags: bool = True,
+    ) -> Iterator[R]:
+        """``function`` of each shard's positions. Tells how many games were too short to give one."""
+        giving = 0
+        for count, result in self.map(partial(_with_positions, function, plies, identity), runner, tags=tags):
+            giving += count
+            if count:
+                yield result
+        report_short_games(self.report.games, giving, plies)
+
+    def map(self, function: Callable[[GameTable], R], runner: Runner, *, tags: bool = True) -> Iterator[R]:
+        """``function`` of each shard's games, in order. It must be picklable to leave this process."""
+        for tally, result in self.scan(function, runner, tags=tags):
+            if tally.kept:
+                yield result
+
+    def scan(
+        self,
+        function: Callable[[GameTable], R],
+        runner: Runner,
+        *,
+        tags: bool = True,
+        done: Iterable[Tally] = (),
+    ) -> Iterator[tuple[Tally, R]]:
+        """Like ``map``, with each shard's tally. ``done`` holds the tallies of leading shards to pass over."""
+        if self._stdin_used:
+            raise InputError("standard input can be read only once. Import the games first.")
+        self._stdin_used = STDIN in self.sources
+        self.report, passed_over = ReadReport(), 0
+        for tally in done:
+            self.report.add(tally)
+            passed_over += 1
+        with task("Reading games", total_bytes(self.sources), "bytes") as advance:
+            shards = islice(self.reader.shards(self.sources, advance), passed_over, None)
+            if self.limit is None:
+                results = runner.map(partial(_load_and_apply, function, self.filter, tags), shards)
+            else:
+                results = runner.map(partial(_apply, function), self._limited(shards, self.limit, tags))
+            for tally, result in results:
+                self._account(tally)
+                yield tally, result
+        self._conclude()
+
+    def _limited(self, shards: Iterator[Shard], limit: int, tags: bool) -> Iterator[tuple[GameTable, Tally]]:
+        left = limit - self.report.games
+        while left and (shard := next(shards, None)):
+            table, tally = shard.load(self.filter, tags=tags)
+            if len(table) >= left:
+                table, tally.kept = table.take(np.arange(left)), left
+                tally.skipped = [skipped for skipped in tally.skipped if skipped.id < table.ids.max()]
+            left -= len(table)
+            yield table, tally
+
+    def _account(self, tally: Tally) -> None:
+        if self.strict and tally.skipped:
+            first = tally.skipped[0]
+            cause = f"{first.reason} Without --strict, this game is skipped."
+            raise InputError(cause, path=first.source, line=first.line)
+        for skipped in tally.skipped[: max(NAMED_SKIPS - self.report.skipped, 0)]:
+            notice(f"{skipped} Skipped.")
+        self.report.add(tally)
+
+    def _conclude(self) -> None:
+        report = self.report
+        if report.skipped > 1:
+            unnamed = f" The first {NAMED_SKIPS} are named above." if report.skipped > NAMED_SKIPS else ""
+            notice(f"Skipped {report.skipped:,} games.{unnamed}")
+        if report.false_castling:
+            notice(f"Dropped impossible castling rights from {report.false_castling:,} FENs.")
+        if report.games:
+            return
+        where = self.sources[0] if len(self.sources) == 1 else None
+        if not report.read:
+            raise EmptySelectionError("no game and no FEN was found. Give PGN, FEN, EPD or CSV.", path=where)
+        before = report.read
+        for option, left in report.passed.items():
+            if not left:
+                raise EmptySelectionError(f"no game is left: {option} removed the last {before:,}. Widen it.")
+            before = left
+        raise EmptySelectionError(f"no game is left: all {report.skipped:,} were skipped.", path=where)
+
+
+def report_short_games(games: int, giving: int, plies: Plies) -> None:
+    """Tell how many of ``games`` gave no position; it is an error if none gave one."""
+    if not giving:
+        raise EmptySelectionError(f"no position is left: none of the {games:,} games reaches {plies}.")
+    if giving < games:
+        notice(f"{games - giving:,} of {games:,} games have no position at {plies}.")
+
+
+def read_games(
+    *sources: PathLike | Iterable[PathLike],
+    eco: str | None = None,
+    player: str | None = None,
+    player_colour: str | None = None,
+    years: Span | None = None,
+    min_elo: int | None = None,
+    result: str | None = None,
+    limit: int | None = None,
+    strict: bool = False,
+    encoding: str | None = None,
+    allow_truncated: bool = False,
+) -> Games:
+    """Select games from PGN files, archives, folders, FEN lists, tables, corpora or ``"-"`` for stdin.
+
+    Nothing is read until the selection is used. A bad game is then skipped with a ``TabiyaWarning`` and
+    noted in ``report``, or raises ``InputError`` if ``strict``.
+    """
+    groups = ([source] if isinstance(source, str | os.PathLike) else source for source in sources)
+    names = [os.fspath(name) for group in groups for name in group]
+    if not names:
+        raise InputError("no games were given. Name a PGN file, a folder or a corpus.")
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit must be at least 1, not {limit}.")
+    check_encoding(encoding)
+    keep = GameFilter(
+        eco=eco, player=player, player_colour=player_colour, years=years, min_elo=min_elo, result=result
+    )
+    reader = ShardReader(encoding=encoding, allow_truncated=allow_truncated)
+    if limit is not None and limit < 10_000:
+        reader = replace(reader, shard_bytes=LIMITED_SHARD_BYTES)
+    return Games(tuple(find_sources(names)), keep, limit, strict, reader)
+
+
+def _same(table: GameTable) -> GameTable:
+    return table
+
+
+def _apply(function: Callable[[GameTable], R], loaded: tuple[GameTable, Tally]) -> tuple[Tally, R]:
+    return loaded[1], function(loaded[0])
+
+
+def _load_and_apply(function: Callable[[GameTable], R], keep: GameFilter, tags: bool, shard: Shard) -> tuple[Tally, R]:
+    return _apply(function, shard.load(keep, tags=tags))
+
+
+def _with_positions(function: Callable[[Positions], R], plies: Plies, identity: str, table: GameTable) -> tuple[int, R]:
+    return np.count_nonzero(plies.steps(table)[1]), function(Positions.of(table, plies, identity))

@@ -1,0 +1,222 @@
+"""Importing games into a corpus: appending, resumable, and whole or not at all.
+
+Parts are written first, each noted in a journal. Only the last step, replacing the manifest, makes them
+part of the corpus. So an import that stops anywhere leaves the corpus as it was.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import pyarrow.compute as pc
+
+from tabiya.datasets import corpus
+from tabiya.datasets.filters import GameFilter
+from tabiya.datasets.games import Games
+from tabiya.datasets.repeats import SeenKeys, repeat_keys
+from tabiya.datasets.sources import total_bytes
+from tabiya.datasets.table import GameTable, Skipped, Tally
+from tabiya.errors import InputError
+from tabiya.files import PathLike, atomic_path, write_bytes, write_failure, write_text
+from tabiya.jobs import Runner, open_runner
+from tabiya.progress import notice
+from tabiya.stored import envelope, write_json
+from tabiya.version import __version__
+
+
+@dataclass(frozen=True)
+class Imported:
+    """The outcome of an import."""
+
+    games: int  # added
+    skipped: int
+    repeats: int  # dropped by `dedupe`
+    total: int  # in the corpus now
+    resumed: int  # of the games added, those that an interrupted run had stored
+
+
+def import_games(
+    games: Games, folder: PathLike, *, dedupe: bool = False, scheduler: str | Runner | None = None
+) -> Imported:
+    """Add games to the corpus in ``folder``, making it if need be. The same call resumes a broken one."""
+    target = Path(folder)
+    try:
+        with _claimed(target), open_runner(scheduler) as runner:
+            return _Import(games, target, dedupe).run(runner)
+    except OSError as error:
+        raise write_failure(error, target) from error
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    """Hold the folder against other imports. One that this call made, and left empty, is removed."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError("is a file. A corpus is a folder: give a new name.", path=folder)
+    made = not folder.exists()
+    if not made and not corpus.is_corpus(folder) and any(e.name != corpus.LOCK for e in folder.iterdir()):
+        raise InputError("holds other files, and is not a corpus. Give a new or empty folder.", path=folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(folder / corpus.LOCK, timeout=0):
+            yield
+    except filelock.Timeout as error:
+        raise InputError("another import is writing to this corpus. Wait for it.", path=folder) from error
+    finally:
+        if made and not corpus.is_corpus(folder):
+            with suppress(OSError):
+                (folder / corpus.LOCK).unlink(missing_ok=True)
+                folder.rmdir()
+
+
+def _renumbered(table: GameTable, first_id: int) -> GameTable:
+    return GameTable(table.arrow.set_column(0, "id", pc.add(table.arrow["id"], first_id)))
+
+
+def _encoded(first_id: int, table: GameTable) -> tuple[bytes, int, int]:
+    """A part's bytes, its games, and the id after its last."""
+    if not len(table):
+        return b"", 0, 0
+    return corpus.encode_part(_renumbered(table, first_id)), len(table), first_id + int(table.ids.max()) + 1
+
+
+def _keyed(table: GameTable) -> tuple[GameTable, np.ndarray]:
+    return table, repeat_keys(table)
+
+
+class _Import:
+    def __init__(self, games: Games, folder: Path, dedupe: bool) -> None:
+        self.games, self.folder, self.dedupe = games, folder, dedupe
+        self.journal = folder / corpus.JOURNAL
+        self.manifest: dict[str, Any] = {"games": 0, "next_id": 0, "imports": [], "parts": []}
+        if (folder / corpus.MANIFEST).exists():
+            self.manifest = corpus.read_manifest(folder)
+        self.job = self._describe()
+        self.parts: list[dict[str, Any]] = []
+        self.next_id = self.manifest["next_id"]
+
+    def _describe(self) -> dict[str, Any]:
+        """All that decides the parts. A journal is resumed only if this is the same."""
+        paths = [Path(source) for source in self.games.sources]
+        files = [path / corpus.MANIFEST if path.is_dir() else path for path in paths]
+        stamps = [[file.stat().st_size, file.stat().st_mtime_ns] if file.is_file() else None for file in files]
+        job = {
+            **self.games.origin,
+            "stamps": stamps,
+            "strict": self.games.strict,
+            "dedupe": self.dedupe,
+            "reader": asdict(self.games.reader),
+            "tabiya": __version__,
+            "after_imports": len(self.manifest["imports"]),
+        }
+        return json.loads(json.dumps(job))
+
+    def run(self, runner: Runner) -> Imported:
+        shards_done = self._recover()
+        resumed = sum(part["games"] for part in self.parts)
+        if resumed:
+            notice(f"Resuming the import after {resumed:,} games.")
+        done = map(_tally, islice(self._entries(), shards_done))
+        try:
+            for tally, (data, count, next_id) in self._encoded_shards(runner, done):
+                part = None
+                if count:
+                    name = f"part-{len(self.manifest['parts']) + len(self.parts):06d}.parquet"
+                    part = {"file": name, "games": count, "bytes": len(data)}
+                    self.parts.append(part)
+                    self.next_id = max(self.next_id, next_id)
+                self._record({"tally": asdict(tally), "part": part, "next_id": self.next_id}, data)
+        except InputError:
+            if not self.parts:  # nothing to resume
+                self.journal.unlink(missing_ok=True)
+            raise
+        return self._commit(resumed)
+
+    def _encoded_shards(self, runner: Runner, done: Iterator[Tally]) -> Iterator[tuple[Tally, tuple[bytes, int, int]]]:
+        encode = partial(_encoded, self.manifest["next_id"])
+        if not self.dedupe:
+            yield from self.games.scan(encode, runner, done=done)
+            return
+        with closing(SeenKeys()) as seen:
+            for part in self.manifest["parts"] + self.parts:
+                stored = corpus.CorpusPart(str(self.folder / part["file"]), part["games"], part["bytes"], 0)
+                seen.add(repeat_keys(stored.load(GameFilter(), tags=False)[0]))
+            for tally, (table, keys) in self.games.scan(_keyed, runner, done=done):
+                yield tally, encode(table.take(np.flatnonzero(seen.add(keys))))
+
+    def _entries(self) -> Iterator[dict[str, Any]]:
+        """The journal's whole entries, if it belongs to this job."""
+        with suppress(FileNotFoundError, ValueError), self.journal.open(encoding="utf-8") as lines:
+            if json.loads(next(lines, "")) == self.job:
+                yield from (json.loads(line) for line in lines if line.endswith("\n"))
+
+    def _recover(self) -> int:
+        """Keep what a broken run of this job stored, and clear away the rest. Returns its shard count."""
+        shards = 0
+        if total_bytes(self.games.sources) is not None:  # a pipe may hold other games this time
+            for entry in self._entries():
+                if part := entry["part"]:
+                    file = self.folder / part["file"]
+                    if not file.exists() or file.stat().st_size != part["bytes"]:
+                        break
+                    self.parts.append(part)
+                self.next_id, shards = entry["next_id"], shards + 1
+        wanted = {part["file"] for part in self.manifest["parts"] + self.parts}
+        for file in [*self.folder.glob("part-*.parquet"), *self.folder.glob(".*.tmp*")]:
+            if file.name not in wanted:
+                file.unlink()
+        if shards:
+            with self.journal.open("rb+") as lines:
+                lines.truncate(sum(len(lines.readline()) for _ in range(shards + 1)))
+        elif self.journal.exists():
+            notice(f"{self.folder}: dropped an unfinished import that this one cannot resume.")
+            self.journal.unlink()
+        return shards
+
+    def _record(self, entry: dict[str, Any], data: bytes) -> None:
+        if not self.journal.exists():
+            write_text(self.journal, json.dumps(self.job) + "\n")
+        if entry["part"]:
+            write_bytes(self.folder / entry["part"]["file"], data)
+        with self.journal.open("a", encoding="utf-8") as journal:
+            journal.write(json.dumps(entry) + "\n")
+            journal.flush()
+            os.fsync(journal.fileno())
+
+    def _commit(self, resumed: int) -> Imported:
+        report, added = self.games.report, sum(part["games"] for part in self.parts)
+        record = {**self.games.origin, "stamps": self.job["stamps"], "games": added, "skipped": report.skipped}
+        same = ("input", "filters", "stamps")
+        again = any(all(old.get(key) == self.job[key] for key in same) for old in self.manifest["imports"])
+        if again and added and None not in self.job["stamps"]:
+            notice("These games were imported before, and are now in the corpus twice. --dedupe drops repeats.")
+        if report.skipped:
+            self._write_skipped()
+        manifest = {
+            **envelope(corpus.KIND, corpus.VERSION, {}),
+            "games": self.manifest["games"] + added,
+            "next_id": self.next_id,
+            "imports": [*self.manifest["imports"], record | {"dedupe": self.dedupe, "tabiya": __version__}],
+            "parts": self.manifest["parts"] + self.parts,
+        }
+        write_json(self.folder / corpus.MANIFEST, manifest)
+        self.journal.unlink()
+        return Imported(added, report.skipped, report.games - added, manifest["games"], resumed)
+
+    def _write_skipped(self) -> None:
+        """Every skipped game, in a file of this import's own."""
+        name = corpus.SKIPPED.format(len(self.manifest["imports"]) + 1)
+        with atomic_path(self.folder / name) as path, path.open("w", encoding="utf-8") as file:
+            for entry in self._entries():
+                file.writelines(f"{skipped}\n" for skipped in _tally(entry).skipped)
+
+
+def _tally(entry: dict[str, Any]) -> Tally:
+    return Tally(**entry["tally"] | {"skipped": [Skipped(**skipped) for skipped in entry["tally"]["skipped"]]})

@@ -1,0 +1,173 @@
+"""Movetext as people write it, read through python-chess: the authority on every game in doubt."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import chess
+
+from tabiya.datasets.fen import encode_move
+from tabiya.datasets.limits import MAX_NESTING, MAX_PLIES
+from tabiya.errors import InputError, LimitError, clipped
+
+# The letters for king, queen, rook, bishop and knight. Italian uses the Spanish ones.
+LANGUAGES = {"English": "KQRBN", "German": "KDTLS", "Dutch": "KDTLP", "French": "RDTFC", "Spanish": "RDTAC"}
+R_IS_KING = ("French", "Spanish")
+
+_TYPOGRAPHY = str.maketrans(
+    {
+        **dict.fromkeys("‐‑‒–—−", "-"),
+        **dict.fromkeys("\ufeff\u200b\ufe0e\ufe0f\x00\x1a", ""),
+        "…": "...",
+        "×": "x",
+        "†": "+",
+        "‡": "#",
+        "½": "1/2",
+    }
+)
+_FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞", "KQRBNKQRBN", "♙♟")
+_LETTERS = {name: str.maketrans(letters, "KQRBN") for name, letters in LANGUAGES.items()}
+_TOKEN = re.compile(r"[{}()]|;[^\n]*|^%[^\n]*|\$[0-9]*|[0-9]*\.+|e\.p\.?|[^\s{}();$]+", re.MULTILINE)
+_BRACE = re.compile("[{}]")
+_RESULTS = {"*": 0, "1-0": 1, "1:0": 1, "1/2-1/2": 2, "1/2:1/2": 2, "1/2": 2, "0-1": 3, "0:1": 3}
+_MARKS = "+#!?=±∓⩲⩱∞□‼⁇⁈⁉"
+_IGNORED = re.compile(rf"[0-9]*\.+|[0-9]{{1,3}}|[{_MARKS}/~-]+|e\.?p\.?[+#!?]*|N|TN|mate|ch")
+_SUFFIX = re.compile(rf"(?:e\.?p\.?|[{_MARKS}/-]){{1,8}}$")
+_CASTLING = re.compile("[O0o]-?[O0o](-?[O0o])?")
+_NULL_MOVES = ("--", "Z0", "0000", "@@@@")
+
+
+@dataclass(frozen=True)
+class MainLine:
+    """A game's moves as 16-bit codes, its closing result's code, and the language of its letters."""
+
+    moves: list[int]
+    result: int
+    language: str
+
+
+def read_movetext(text: str, start: chess.Board, *, languages: tuple[str, ...] = tuple(LANGUAGES)) -> MainLine:
+    """The main line, in the first language that has all its piece letters and makes it legal.
+
+    An ``InputError`` carries the line of the fault within ``text``, counted from 1.
+    """
+    text = text.replace("\r\n", "\n").replace("\r", "\n").translate(_TYPOGRAPHY)
+    words, result = _main_line_words(text)
+    used = {letter for word, _ in words for letter in _piece_letters(word)}
+    fitting = [name for name in languages if used <= set(LANGUAGES[name])]
+    faults = []
+    for name in fitting or languages[:1]:
+        board = start.copy(stack=False)
+        for word, position in words:
+            try:
+                board.push(_parse(board, word, name))
+            except ValueError as error:
+                faults.append((position, _explain(error, board, word, name, used if not fitting else set())))
+                break
+        else:
+            return MainLine([encode_move(move) for move in board.move_stack], result, name)
+    position, cause = max(faults, key=lambda fault: fault[0])
+    raise InputError(cause, line=_line_of(text, position))
+
+
+def piece_letters(text: str) -> set[str]:
+    """The piece letters of a main line that can be read."""
+    words, _ = _main_line_words(text.replace("\r", "\n").translate(_TYPOGRAPHY))
+    return {letter for word, _ in words for letter in _piece_letters(word)}
+
+
+def _piece_letters(word: str) -> list[str]:
+    return re.findall("[A-Z]", word) if re.search("[a-h][1-8]", word) else []
+
+
+def _line_of(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def _main_line_words(text: str) -> tuple[list[tuple[str, int]], int]:
+    """Each move of the main line with its place in the text, and the result's code."""
+    words: list[tuple[str, int]] = []
+    result = None
+    for word, position in _outside_asides(text):
+        if word in _RESULTS:
+            result = _RESULTS[word]
+        elif word in _NULL_MOVES or not _IGNORED.fullmatch(word):
+            if result is not None and re.match(r"\S?[a-h]?[1-8]?x?[a-h][1-8]|[O0]-[O0]", word):
+                cause = f"the move '{clipped(word)}' comes after the result. Give each game its own tags."
+                raise InputError(cause, line=_line_of(text, position))
+            if result is None:
+                words.append((word, position))
+        if len(words) > MAX_PLIES:
+            raise LimitError(f"the game is over the limit of {MAX_PLIES:,} half-moves.", line=1)
+    while words and words[-1][0] in _NULL_MOVES:  # ChessBase closes some games with one
+        words.pop()
+    return words, result or 0
+
+
+def _outside_asides(text: str) -> Iterator[tuple[str, int]]:
+    """The words outside comments and variations."""
+    nested = text.count("{") == text.count("}")  # comments do not nest, unless they balance only so
+    opened: list[int] = []
+    at = 0
+    while match := _TOKEN.search(text, at):
+        token, at = match[0], match.end()
+        if token == "{":
+            at = _comment_end(text, at, nested)
+        elif token == "(":
+            opened.append(match.start())
+            if len(opened) > MAX_NESTING:
+                cause = f"variations are nested past the limit of {MAX_NESTING:,}."
+                raise LimitError(cause, line=_line_of(text, at))
+        elif token == "}" or (token == ")" and not opened):
+            raise InputError(f"'{token}' closes nothing. Remove it.", line=_line_of(text, at))
+        elif token == ")":
+            opened.pop()
+        elif not opened and token[0] not in ";%$":
+            yield token, match.start()
+    if opened:
+        raise InputError("a variation is never closed. Add its ')'.", line=_line_of(text, opened[0]))
+
+
+def _comment_end(text: str, start: int, nested: bool) -> int:
+    depth, swallowed = 1, False
+    for brace in _BRACE.finditer(text, start):
+        if brace[0] == "}":
+            depth -= 1
+        elif nested:
+            depth += 1
+        else:
+            swallowed = swallowed or bool(re.search(r"[0-9]\. ?\S", text[start : brace.start()]))
+        if depth == 0 and not swallowed:
+            return brace.end()
+        if depth <= 0 or swallowed:  # the next comment's "}" would hide the moves in between
+            break
+    raise InputError("a comment is never closed. Add its '}'.", line=_line_of(text, start))
+
+
+def _parse(board: chess.Board, word: str, language: str) -> chess.Move:
+    if word in _NULL_MOVES:
+        raise InputError("is a null move, so this is not a real game")
+    san = _SUFFIX.sub("", word[:24]).replace(":", "x").removesuffix("x")
+    if castling := _CASTLING.fullmatch(san):
+        return board.parse_san("O-O-O" if castling[1] else "O-O")
+    if set(_piece_letters(san)) - set(LANGUAGES[language]):
+        raise chess.InvalidMoveError(word)
+    san = re.sub("(?<=[18])/", "=", san).translate(_LETTERS[language]).translate(_FIGURINES)
+    return board.parse_san(san)
+
+
+def _explain(error: ValueError, board: chess.Board, word: str, language: str, mixed: set[str]) -> str:
+    move = f"{board.fullmove_number}{'.' if board.turn else '...'} {clipped(word)}"
+    reading = "" if language == "English" else f", read with {language} piece letters"
+    if isinstance(error, InputError):
+        return f"{move} {error}."
+    if isinstance(error, chess.AmbiguousMoveError):
+        return f"ambiguous move {move}{reading}: two pieces can make it. Add the file or rank."
+    if isinstance(error, chess.IllegalMoveError):
+        return f"illegal move {move}{reading}, in {board.fen()}."
+    if mixed and set(_piece_letters(word)) - set(LANGUAGES[language]):
+        return (
+            f"unreadable move {move}: the piece letters {', '.join(sorted(mixed))} are not those of one "
+            f"language ({', '.join(LANGUAGES)}). Export the game with English letters."
+        )
+    return f"unreadable move {move}. Correct it, or put it in {{braces}} if it is a comment."

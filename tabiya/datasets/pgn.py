@@ -1,0 +1,231 @@
+"""PGN in two steps: cut a stream into runs of whole games, then read each run, anywhere."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import chess
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabiya.datasets import movetext, movetext_kernel, split_kernel
+from tabiya.datasets.board_kernel import STATE_SIZE
+from tabiya.datasets.fen import claims_false_castling, is_chess960, parse_fen, stored_fen
+from tabiya.datasets.filters import GameFilter
+from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_TAG_BYTES, MAX_TAGS
+from tabiya.datasets.streams import Stream, TruncatedError
+from tabiya.datasets.table import SCHEMA, GameTable, Skipped, Tally, start_states
+from tabiya.datasets.tags import Tags, as_text
+from tabiya.datasets.text_kernel import RESULTS
+from tabiya.errors import InputError, LimitError, clipped
+from tabiya.files import decode
+
+_STANDARD = {"", "?", "-", "0", "standardchess", "fromposition", "standard", "chess", "classical", "normal"}
+_START, _MOVETEXT, _END, _LINE = range(4)
+
+
+@dataclass(frozen=True)
+class PgnRun:
+    """Consecutive whole games of one file, not yet read."""
+
+    source: str
+    first_id: int
+    text: np.ndarray
+    games: np.ndarray  # (games, 4): start, start of movetext, end, line
+
+    def __len__(self) -> int:
+        return len(self.games)
+
+    @property
+    def size(self) -> int:
+        return len(self.text)
+
+    def load(self, keep: GameFilter, *, tags: bool = True) -> tuple[GameTable, Tally]:
+        """Read the games that pass ``keep``. The moves of the others are never looked at."""
+        table, tally = _RunReader(self).read(keep)
+        return table if tags else GameTable(table.arrow.drop_columns("tags")), tally
+
+
+def split_pgn(stream: Stream, first_id: int, size: int) -> Iterator[PgnRun]:
+    """Runs of about ``size`` bytes. Of a truncated archive, the whole games come before the error."""
+    buffer, line, finished = bytearray(), 1, False
+    while not finished:
+        failure, wanted = None, len(buffer) + size
+        try:
+            for block in stream.blocks:
+                buffer += block
+                if len(buffer) >= wanted:
+                    break
+            else:
+                finished = True
+        except TruncatedError as error:
+            failure = error
+        text = np.frombuffer(buffer, np.uint8)
+        games = np.empty((len(text) // 2 + 1, 4), np.int64)
+        games = games[: split_kernel.split_games(text, line, np.empty(MAX_TAGS + 1, np.int64), games)].copy()
+        if not finished and len(games):  # the last may go on in the next block
+            cut, line = games[-1, [_START, _LINE]].tolist()
+            buffer, games = buffer[cut:], games[:-1]
+        else:
+            buffer = buffer.copy()
+        if len(games):
+            yield PgnRun(stream.name, first_id, text, games)
+            first_id += len(games)
+        if failure is not None:
+            raise failure
+        if len(buffer) > MAX_GAME_BYTES and not finished:
+            cause = f"no game ends within the limit of {MAX_GAME_BYTES >> 20} MiB. Is this file PGN?"
+            raise LimitError(cause, path=stream.name, line=line)
+
+
+class _RunReader:
+    """Reads one run: tags, then the filter, then the kernel, then python-chess for what is left."""
+
+    def __init__(self, run: PgnRun) -> None:
+        self.run = run
+        self.text = np.require(run.text, requirements="W")  # one compiled signature, however it travelled
+        self.games = np.require(run.games, requirements="W")
+        self.tally = Tally(read=len(run))
+        self.kept = np.ones(len(run), bool)
+
+    def read(self, keep: GameFilter) -> tuple[GameTable, Tally]:
+        count = len(self.run)
+        tags = self._tags()
+        columns = tags.columns()
+        self._refuse_oversized(tags)
+        columns["result"] = pc.coalesce(columns["result"], self._closing_results(columns["result"]))
+        self.kept &= keep.apply(columns, count, self.tally)
+        self._refuse_variants(tags.get("Variant"))
+        columns["fen"] = self._start_fens(tags.get("FEN"))
+        columns["moves"], closing = self._moves(columns["fen"])
+        decided = pa.array([None, *RESULTS[1:]], pa.string()).take(closing)
+        columns["result"] = pc.coalesce(columns["result"], decided)
+        columns["id"] = np.arange(count) + self.run.first_id
+        columns["source"] = pa.repeat(self.run.source, count)
+        columns["line"] = self.games[:, _LINE].copy()
+        columns["diagram"] = np.zeros(count, bool)
+        arrow = pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA)
+        self.tally.kept = int(self.kept.sum())
+        self.tally.skipped.sort(key=lambda skipped: skipped.id)
+        return GameTable(arrow if self.kept.all() else arrow.filter(self.kept)), self.tally
+
+    def _skip(self, game: int, reason: str, line: int | None = None) -> None:
+        if self.kept[game]:
+            self.kept[game] = False
+            where = int(line or self.games[game, _LINE])
+            self.tally.skipped.append(Skipped(self.run.first_id + int(game), self.run.source, where, reason))
+
+    def _tags(self) -> Tags:
+        size = int((self.games[:, _MOVETEXT] - self.games[:, _START]).sum())
+        first = np.empty(len(self.games) + 1, np.int32)
+        names, values = np.empty(size, np.uint8), np.empty(size, np.uint8)
+        name_ends, value_ends = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
+        split_kernel.copy_tags(self.text, self.games, first, names, name_ends, values, value_ends)
+        count = first[-1] + 1
+        return Tags(first, as_text(name_ends[:count], names), as_text(value_ends[:count], values))
+
+    def _closing_results(self, tagged: Any) -> Any:
+        """For games whose tags give no result, the one that ends the movetext, so that filters see it."""
+        found: list[str | None] = [None] * len(tagged)
+        for game in np.flatnonzero(tagged.is_null().to_numpy(zero_copy_only=False)):
+            start, end = self.games[game, [_MOVETEXT, _END]]
+            tail = self.text[max(start, end - 8) : end].tobytes().decode("latin-1").split()
+            found[game] = tail[-1] if tail and tail[-1] in RESULTS[1:] else None
+        return pa.array(found, pa.string())
+
+    def _refuse_oversized(self, tags: Tags) -> None:
+        sizes = self.games[:, _END] - self.games[:, _START]
+        for faulty, reason in (
+            (sizes > MAX_GAME_BYTES, f"the game is over the limit of {MAX_GAME_BYTES >> 20} MiB."),
+            (np.diff(tags.first) > MAX_TAGS, f"the game is over the limit of {MAX_TAGS:,} tags."),
+            (tags.longest() > MAX_TAG_BYTES, f"a tag is over the limit of {MAX_TAG_BYTES:,} bytes."),
+        ):
+            for game in np.flatnonzero(faulty).tolist():
+                self._skip(game, reason)
+
+    def _present(self, column: Any) -> Iterator[tuple[int, str]]:
+        games = np.flatnonzero(self.kept & column.is_valid().to_numpy(zero_copy_only=False))
+        return zip(games.tolist(), column.take(games).to_pylist(), strict=True)
+
+    def _refuse_variants(self, variants: Any) -> None:
+        for game, variant in self._present(variants):
+            if variant.lower().replace(" ", "") not in _STANDARD:
+                self._skip(game, f"the variant '{clipped(variant)}' is not standard chess.")
+
+    def _start_fens(self, tagged: Any) -> Any:
+        fens: list[str | None] = [None] * len(tagged)
+        for game, text in self._present(tagged):
+            try:
+                board = parse_fen(text) if text.strip(" ?") else chess.Board()
+            except InputError as error:
+                self._skip(game, f"in the FEN tag, {error}")
+                continue
+            if is_chess960(board):
+                self._skip(game, "the start position is Chess960, not standard chess.")
+                continue
+            self.tally.false_castling += claims_false_castling(board)
+            fen = stored_fen(board)
+            fens[game] = None if fen == chess.STARTING_FEN else fen
+        return pa.array(fens, pa.string())
+
+    def _moves(self, fens: Any) -> tuple[Any, np.ndarray]:
+        """Each game's main line, and the code of the result that closes it."""
+        spans = self.games[:, [_MOVETEXT, _END]] * self.kept[:, None]
+        moves = np.empty(int(np.diff(spans).sum()) // 2 + 1, np.uint16)
+        offsets, results = np.empty(len(spans) + 1, np.int64), np.empty(len(spans), np.int64)
+        state = np.empty(STATE_SIZE, np.int64)
+        spans = np.ascontiguousarray(spans)
+        movetext_kernel.read_games(self.text, spans, *start_states(fens), state, moves, offsets, results)
+        lines = pa.ListArray.from_arrays(offsets.astype(np.int32), moves[: offsets[-1]].copy())
+
+        unusual = np.flatnonzero(results == movetext_kernel.GIVE_UP).tolist()
+        results[unusual] = 0
+        reread = {game: line for game in unusual if (line := self._read_slowly(game, fens))}
+        if any(line.language in movetext.R_IS_KING for line in reread.values()):
+            reread |= self._settle_letter_r(fens)
+        if not reread:
+            return lines, results
+        order = np.arange(len(spans))
+        order[list(reread)] = len(spans) + np.arange(len(reread))
+        results[list(reread)] = [line.result for line in reread.values()]
+        others = pa.array([line.moves for line in reread.values()], lines.type)
+        return pa.concat_arrays([lines, others]).take(order), results
+
+    def _movetext(self, game: int) -> str:
+        return decode(self.text[self.games[game, _MOVETEXT] : self.games[game, _END]].tobytes())
+
+    def _read_slowly(self, game: int, fens: Any) -> movetext.MainLine | None:
+        try:
+            return movetext.read_movetext(self._movetext(game), _start(fens, game))
+        except InputError as error:
+            start, middle, _, line = self.games[game].tolist()
+            line += split_kernel.count_lines(self.text, start, middle) + (error.line or 1) - 1
+            self._skip(game, error.cause, line)
+            return None
+
+    def _settle_letter_r(self, fens: Any) -> dict[int, movetext.MainLine]:
+        """Among French or Spanish games, reread those whose only letter is R: a king, not a rook."""
+        letters = {game: movetext.piece_letters(self._movetext(game)) for game in np.flatnonzero(self.kept)}
+        mixed = any(used & set("KQBN") for used in letters.values())
+        reread = {}
+        for game in (int(game) for game, used in letters.items() if used == {"R"}):
+            text, start = self._movetext(game), _start(fens, game)
+            try:
+                as_king = movetext.read_movetext(text, start, languages=movetext.R_IS_KING)
+            except InputError:
+                continue
+            if not mixed:
+                reread[game] = as_king
+            elif movetext.read_movetext(text, start).moves != as_king.moves:
+                self._skip(game, "R may be a rook or a French or Spanish king: the file has both kinds of letters.")
+        return reread
+
+
+def _start(fens: Any, game: int) -> chess.Board:
+    return chess.Board(fens[game].as_py() or chess.STARTING_FEN)
+
+
+def looks_like_pgn(head: str) -> bool:
+    return bool(re.search(r'^\W*\[\s*[A-Za-z]\w*\s*["“„]', head, re.MULTILINE))

@@ -1,0 +1,203 @@
+"""``GameTable``: games in memory, one Arrow row each, in the corpus's own layout."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import chess
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabiya.datasets import board_kernel
+from tabiya.datasets.fen import decode_move, states_of
+from tabiya.datasets.replay_kernel import hash_runs
+from tabiya.datasets.tags import TAGS_TYPE
+from tabiya.datasets.text_kernel import RESULTS
+
+if TYPE_CHECKING:
+    import chess.pgn
+    import pandas as pd
+
+SCHEMA = pa.schema(
+    [
+        ("id", pa.int64()),
+        ("source", pa.string()),
+        ("line", pa.int64()),
+        *((name, pa.string()) for name in ("event", "site", "date", "round", "white", "black", "result", "eco")),
+        *((name, pa.int16()) for name in ("year", "white_elo", "black_elo")),
+        ("tags", TAGS_TYPE),
+        ("fen", pa.string()),
+        ("diagram", pa.bool_()),
+        ("moves", pa.list_(pa.uint16())),
+    ]
+)
+UNFINISHED, WHITE_WON, DRAWN, BLACK_WON = range(4)
+SCORES = np.array([np.nan, 1, 0.5, 0])  # White's, by outcome
+
+
+def start_states(fens: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct start states of a ``fen`` column, and each game's index into them."""
+    coded = pc.dictionary_encode(fens)
+    states = states_of([chess.STARTING_FEN, *coded.dictionary.to_pylist()])
+    return states, coded.indices.fill_null(-1).to_numpy().astype(np.int64) + 1
+
+
+def hash_texts(texts: Any, hashes: np.ndarray) -> None:
+    """Fold a string column into ``hashes``, in place."""
+    texts = texts.fill_null("")
+    _, offsets, data = texts.buffers()
+    ends = np.frombuffer(offsets, np.int32)[texts.offset : texts.offset + len(texts) + 1]
+    hash_runs(np.frombuffer(data or b"", np.uint8).astype(np.uint16), ends.astype(np.int64), hashes)
+
+
+class GameTable:
+    """Games, or single diagrams from FEN lists, as an Arrow table with the columns of ``SCHEMA``."""
+
+    def __init__(self, arrow: Any) -> None:
+        self.arrow = arrow.combine_chunks()
+
+    @classmethod
+    def concat(cls, tables: Iterable["GameTable"]) -> "GameTable":
+        return cls(pa.concat_tables([table.arrow for table in tables] or [SCHEMA.empty_table()]))
+
+    def __len__(self) -> int:
+        return self.arrow.num_rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GameTable, (self.arrow,)
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> "GameTable":
+        return GameTable(self.arrow.take(np.asarray(rows, np.int64)))
+
+    def column(self, name: str) -> Any:
+        column = self.arrow[name]
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+    def numbers(self, name: str) -> np.ndarray:
+        """An integer column, with 0 where it has no value."""
+        return self.column(name).fill_null(0).to_numpy().astype(np.int64)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return self.numbers("id")
+
+    @cached_property
+    def is_diagram(self) -> np.ndarray:
+        """Which rows are single positions from a FEN list or table, rather than games."""
+        return self.column("diagram").to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def outcomes(self) -> np.ndarray:
+        """``WHITE_WON``, ``DRAWN``, ``BLACK_WON`` or ``UNFINISHED`` for each game."""
+        return pc.index_in(self.column("result"), pa.array(RESULTS)).fill_null(0).to_numpy().astype(np.int64)
+
+    @cached_property
+    def expected_scores(self) -> np.ndarray:
+        """White's score as the Elo formula predicts it; NaN unless both players have a rating."""
+        white, black = self.numbers("white_elo"), self.numbers("black_elo")
+        return np.where((white > 0) & (black > 0), 1 / (1 + 10 ** ((black - white) / 400)), np.nan)
+
+    @cached_property
+    def ratings(self) -> np.ndarray:
+        """The mean of the two ratings; 0 unless both players have one."""
+        white, black = self.numbers("white_elo"), self.numbers("black_elo")
+        return np.where((white > 0) & (black > 0), (white + black) // 2, 0)
+
+    @cached_property
+    def replay_data(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """What the replay kernels read: start states, each game's start, all moves, and their offsets."""
+        moves = self.column("moves")
+        offsets = moves.offsets.to_numpy().astype(np.int64) if len(moves) else np.zeros(1, np.int64)
+        codes = moves.values.to_numpy()[offsets[0] : offsets[-1]].copy()
+        return *start_states(self.column("fen")), codes, offsets - offsets[0]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The half-moves in each game."""
+        return np.diff(self.replay_data[3])
+
+    @cached_property
+    def start_plies(self) -> np.ndarray:
+        """The ply at which each game starts: 0, unless it starts from a FEN."""
+        states, start_of, _, _ = self.replay_data
+        return states[start_of, board_kernel.PLY]
+
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        """A hash of each game's start and moves: the same in every file, however the tags are spelt."""
+        hashes = np.zeros(len(self), np.int64)
+        hash_texts(self.column("fen"), hashes)
+        hash_runs(*self.replay_data[2:], hashes)
+        return hashes
+
+    def tags(self, row: int) -> dict[str, str]:
+        """Every tag of a game, as it was written."""
+        return dict(self.column("tags")[int(row)].as_py())
+
+    def start(self, row: int) -> chess.Board:
+        return chess.Board(self.column("fen")[int(row)].as_py() or chess.STARTING_FEN)
+
+    def moves(self, row: int) -> list[chess.Move]:
+        """The main line of a game."""
+        return [decode_move(code) for code in self.column("moves")[int(row)].as_py()]
+
+    def game(self, row: int) -> "chess.pgn.Game":
+        """A row as a python-chess game."""
+        import chess.pgn
+
+        game = chess.pgn.Game()
+        game.setup(self.start(row))
+        for name, value in self.tags(row).items():
+            if chess.pgn.TAG_NAME_REGEX.match(name) and name.lower() not in ("fen", "setup"):
+                game.headers[name] = " ".join(value.splitlines())
+        game.headers["Result"] = RESULTS[self.outcomes[row]]
+        game.add_line(self.moves(row))
+        return game
+
+    def pgn(self, row: int) -> str:
+        """A row as standard PGN, with a blank line after it."""
+        game = self.game(row)
+        escape = str.maketrans({"\\": "\\\\", '"': '\\"'})  # python-chess writes values unescaped
+        tags = "".join(f'[{name} "{value.translate(escape)}"]\n' for name, value in game.headers.items())
+        return f"{tags}\n{game.accept(chess.pgn.StringExporter(headers=False))}\n\n"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The typed columns, one row a game."""
+        import pandas as pd
+
+        names = [name for name in self.arrow.column_names if name not in ("tags", "moves", "diagram")]
+        return self.arrow.select(names).to_pandas(types_mapper={pa.int16(): pd.Int16Dtype()}.get)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A game that could not be used."""
+
+    id: int
+    source: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.line}: {self.reason}"
+
+
+@dataclass
+class Tally:
+    """What became of the games that were read."""
+
+    read: int = 0
+    kept: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    passed: dict[str, int] = field(default_factory=dict)  # by filter: games that pass it and those before
+    false_castling: int = 0
+
+    def add(self, other: "Tally") -> None:
+        self.read += other.read
+        self.kept += other.kept
+        self.skipped += other.skipped
+        self.false_castling += other.false_castling
+        for name, count in other.passed.items():
+            self.passed[name] = self.passed.get(name, 0) + count

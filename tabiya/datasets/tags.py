@@ -1,0 +1,99 @@
+"""Games' tags as Arrow arrays, and the typed columns that the common ones fill."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabiya.files import decode
+
+TAGS_TYPE = pa.map_(pa.string(), pa.string())
+
+_RESULTS = {"1-0": "1-0", "0-1": "0-1", "1/2-1/2": "1/2-1/2", "1/2": "1/2-1/2", "0.5-0.5": "1/2-1/2"}
+_RESULT_SPELLING = str.maketrans({"½": "1/2", "–": "-", "—": "-", ":": "-", ",": ".", " ": ""})
+
+
+def parse_result(text: str) -> str | None:
+    """``1-0``, ``0-1`` or ``1/2-1/2``; None for a game with no result."""
+    return _RESULTS.get(text.translate(_RESULT_SPELLING))
+
+
+def _parse_elo(text: str) -> int | None:
+    match = re.fullmatch(r"\s*([0-9]{3,4})(?:[.,]0+)?\??\s*", text)
+    return int(match[1]) if match and int(match[1]) else None
+
+
+def _parse_year(text: str) -> int | None:
+    match = re.search("(?<![0-9])([12][0-9]{3})(?:[0-9]{4})?(?![0-9])", text)
+    return int(match[1]) if match else None
+
+
+def _parse_eco(text: str) -> str | None:
+    match = re.match(r"\s*([A-Ea-e][0-9]{2})", text)
+    return match[1].upper() if match else None
+
+
+def by_value(column: Any, function: Callable[[str], Any], result_type: Any) -> Any:
+    """``function`` of each text, called once for each distinct one. Nulls stay null."""
+    coded = pc.dictionary_encode(column)
+    return pa.array([function(text) for text in coded.dictionary.to_pylist()], result_type).take(coded.indices)
+
+
+def as_text(offsets: np.ndarray, data: np.ndarray) -> Any:
+    """A string array from raw bytes. Each value that is not UTF-8 is read as Windows-1252."""
+    buffers = [None, pa.py_buffer(offsets.copy()), pa.py_buffer(data[: offsets[-1]].copy())]
+    raw = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
+    try:
+        return raw.cast(pa.string())
+    except pa.ArrowInvalid:
+        return by_value(raw, decode, pa.string())  # type: ignore[arg-type]
+
+
+class Tags:
+    """Every tag of a run of games, in the order written."""
+
+    def __init__(self, first: np.ndarray, names: Any, values: Any) -> None:
+        self.first, self.names, self.values = first, names, values
+        coded = pc.dictionary_encode(names)
+        self._name_codes = coded.indices.to_numpy()
+        self._spellings = [re.sub("[ _]", "", name).lower() for name in coded.dictionary.to_pylist()]
+        self._game_of_tag = np.repeat(np.arange(len(first) - 1), np.diff(first))
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Mapping[str, str]]) -> "Tags":
+        first = np.cumsum([0, *map(len, rows)]).astype(np.int32)
+        names = pa.array([name for row in rows for name in row], pa.string())
+        return cls(first, names, pa.array([value for row in rows for value in row.values()], pa.string()))
+
+    def get(self, name: str) -> Any:
+        """Each game's value of a tag, whatever the case of its name; null where there is none."""
+        found = np.full(len(self.first) - 1, -1)
+        for code, spelling in enumerate(self._spellings):
+            if spelling == name.lower():
+                tags = np.flatnonzero(self._name_codes == code)
+                found[self._game_of_tag[tags]] = tags
+        return self.values.take(pa.array(found, mask=found < 0))
+
+    def longest(self) -> np.ndarray:
+        """The bytes in each game's longest tag."""
+        sizes = pc.binary_length(self.names).to_numpy() + pc.binary_length(self.values).to_numpy()
+        longest = np.zeros(len(self.first) - 1, sizes.dtype)
+        np.maximum.at(longest, self._game_of_tag, sizes)
+        return longest
+
+    def columns(self) -> dict[str, Any]:
+        """The typed columns, and ``tags`` with everything as it was written."""
+        texts = {name: self.get(name) for name in ("event", "site", "date", "round", "white", "black")}
+        dates = (texts["date"], self.get("UTCDate"), self.get("EventDate"), self.get("Year"))
+        return {
+            **texts,
+            "result": by_value(self.get("Result"), parse_result, pa.string()),
+            "eco": by_value(self.get("ECO"), _parse_eco, pa.string()),
+            "year": pc.coalesce(*(by_value(date, _parse_year, pa.int16()) for date in dates)),
+            "white_elo": by_value(self.get("WhiteElo"), _parse_elo, pa.int16()),
+            "black_elo": by_value(self.get("BlackElo"), _parse_elo, pa.int16()),
+            "tags": pa.MapArray.from_arrays(pa.array(self.first), self.names, self.values, type=TAGS_TYPE),
+        }

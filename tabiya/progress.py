@@ -1,0 +1,51 @@
+"""How long work tells of its progress and of what it skipped, without the library printing.
+
+By default progress is silent and a notice is a ``TabiyaWarning``. The command line installs a reporter
+that draws both on stderr.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from tabiya.errors import TabiyaWarning
+
+Advance = Callable[[float], None]
+
+
+class Reporter:
+    """Receives progress and notices. Subclass it, and install it with ``reporting``."""
+
+    @contextmanager
+    def task(self, description: str, total: float | None, unit: str) -> Iterator[Advance]:
+        yield lambda amount: None
+
+    def notice(self, message: str) -> None:
+        warnings.warn(message, TabiyaWarning, stacklevel=4)
+
+
+_SILENT = Reporter()
+_reporter: ContextVar[Reporter] = ContextVar("reporter", default=_SILENT)
+
+
+@contextmanager
+def reporting(reporter: Reporter) -> Iterator[None]:
+    """Send progress and notices to ``reporter`` inside the block."""
+    token = _reporter.set(reporter)
+    try:
+        yield
+    finally:
+        _reporter.reset(token)
+
+
+@contextmanager
+def task(description: str, total: float | None = None, unit: str = "") -> Iterator[Advance]:
+    """A piece of long work. Call the yielded function with each amount done."""
+    with _reporter.get().task(description, total, unit) as advance:
+        yield advance
+
+
+def notice(message: str) -> None:
+    """Tell the user something that does not stop the work."""
+    _reporter.get().notice(message)

@@ -1,0 +1,70 @@
+"""Intervals and corrections. Every interval is 95%, and treats the game as the unit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Z95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean with its 95% interval; the interval is None when there is only one game."""
+
+    mean: float
+    interval: tuple[float, float] | None
+
+    def __format__(self, spec: str) -> str:
+        if self.interval is None:
+            return format(self.mean, spec)
+        low, high = self.interval
+        return f"{self.mean:{spec}} ({low:{spec}} to {high:{spec}})"
+
+
+def mean_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
+    """The mean of ``values``, with a cluster-robust t interval: rows of one game are not independent."""
+    from scipy.special import stdtrit
+
+    data = np.asarray(values, float)
+    mean = float(data.mean())
+    residuals = np.bincount(np.unique(games, return_inverse=True)[1], data - mean)
+    clusters = len(residuals)
+    if clusters < 2:
+        return Estimate(mean, None)
+    error = np.sqrt((residuals**2).sum() * clusters / (clusters - 1)) / len(data)
+    margin = float(stdtrit(clusters - 1, 0.975) * error)
+    return Estimate(mean, (mean - margin, mean + margin))
+
+
+def score_interval(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> tuple[np.ndarray, ...]:
+    """The score (a draw is a half), and its low and high bounds; NaN where there is no game.
+
+    This is Agresti and Coull's interval with draws added: about two wins and two losses of padding
+    keep it wide for a handful of games that all ended alike.
+    """
+    won, drawn, lost = (np.asarray(count, float) for count in (wins, draws, losses))
+    games = np.where(won + drawn + lost > 0, won + drawn + lost, np.nan)
+    padded = games + Z95**2
+    centre = (won + drawn / 2 + Z95**2 / 2) / padded
+    variance = (won + drawn / 4 + Z95**2 / 2) / padded - centre**2
+    margin = Z95 * np.sqrt(variance / padded)
+    return (won + drawn / 2) / games, np.clip(centre - margin, 0, 1), np.clip(centre + margin, 0, 1)
+
+
+def false_discovery_rates(p_values: ArrayLike, *, tests: int | None = None) -> np.ndarray:
+    """Benjamini-Hochberg q-values. Of ``tests`` in all, those without a p-value count as p = 1."""
+    p = np.asarray(p_values, float)
+    order = np.argsort(p, kind="stable")
+    scaled = p[order] * max(tests or 0, len(p)) / np.arange(1, len(p) + 1)
+    rates = np.empty_like(p)
+    rates[order] = np.minimum(np.minimum.accumulate(scaled[::-1])[::-1], 1)
+    return rates
+
+
+def mixed(keys: ArrayLike, seed: int = 0) -> np.ndarray:
+    """A seeded 64-bit hash of each integer (SplitMix64): a random order that no partition changes."""
+    x = np.asarray(keys).astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))

@@ -1,0 +1,77 @@
+"""The envelope around everything that Tabiya stores: its kind, format version and provenance."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from tabiya.errors import InputError, TabiyaError, clipped
+from tabiya.files import PathLike, read_text, write_text
+from tabiya.version import __version__
+
+MAX_JSON_BYTES = 1 << 30
+
+
+def envelope(kind: str, version: int, made: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys that open every stored description."""
+    return {"kind": kind, "format_version": version, "made": {"tabiya": __version__, **made}}
+
+
+def check_envelope(data: Any, path: PathLike, *, what: str, versions: Mapping[str, int]) -> dict[str, Any]:
+    """Return ``data`` if its kind is in ``versions`` and is no newer than the version given there."""
+    kind = data.get("kind") if isinstance(data, dict) else None
+    if not isinstance(kind, str) or kind not in versions:
+        found = f" (its kind is '{clipped(kind)}')" if isinstance(kind, str) else ""
+        raise InputError(f"is not {what}{found}.", path=path)
+    version = data.get("format_version")
+    if not isinstance(version, int) or version < 1:
+        raise InputError("has no valid format_version, so it is damaged. Make it again.", path=path)
+    if version > versions[kind]:
+        raise InputError(
+            f"has format version {version}, which is newer than this Tabiya reads ({versions[kind]}). "
+            "Upgrade Tabiya to open it.",
+            path=path,
+        )
+    return data
+
+
+def read_json(path: PathLike, *, what: str, versions: Mapping[str, int]) -> dict[str, Any]:
+    """A stored JSON file, with its envelope checked. ``what`` names it in errors."""
+    try:
+        data = json.loads(read_text(path, limit=MAX_JSON_BYTES))
+    except json.JSONDecodeError as error:
+        cause = f"is not {what}, or is damaged: it is not valid JSON ({error.msg})."
+        raise InputError(cause, path=path, line=error.lineno) from error
+    except RecursionError as error:
+        raise InputError(f"is not {what}: it is nested too deeply.", path=path) from error
+    return check_envelope(data, path, what=what, versions=versions)
+
+
+def write_json(path: PathLike, data: Mapping[str, Any]) -> None:
+    """Write a description with one line for each key and for each item of a top-level list."""
+
+    def compact(value: Any) -> str:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+    def spread(value: Any) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return "[\n  " + ",\n  ".join(map(compact, value)) + "\n ]"
+        return compact(value)
+
+    lines = (f" {compact(key)}: {spread(value)}" for key, value in data.items())
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Turn a missing or ill-typed field, met inside the block, into an error that names the file."""
+    try:
+        yield
+    except InputError as error:
+        error.path = error.path or str(path)
+        raise
+    except TabiyaError:
+        raise
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
+        detail = f"{error} is missing" if isinstance(error, KeyError) else clipped(str(error), 100)
+        raise InputError(f"is damaged ({detail}). Make it again.", path=path) from error
