@@ -49,3 +49,18 @@ def task(description: str, total: float | None = None, unit: str = "") -> Iterat
 def notice(message: str) -> None:
     """Tell the user something that does not stop the work."""
     _reporter.get().notice(message)
+
+
+class _Muted(Reporter):
+    def __init__(self, inner: Reporter) -> None:
+        self.task = inner.task  # type: ignore[method-assign]
+
+    def notice(self, message: str) -> None:
+        pass
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Keep progress but drop notices: for a second pass over input that has been reported on."""
+    with reporting(_Muted(_reporter.get())):
+        yield

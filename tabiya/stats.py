@@ -68,3 +68,14 @@ def mixed(keys: ArrayLike, seed: int = 0) -> np.ndarray:
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return x ^ (x >> np.uint64(31))
+
+
+def fisher_exact(hits: np.ndarray, size: int, other_hits: np.ndarray, other_size: int) -> np.ndarray:
+    """Two-sided p-values, as twice the smaller tail, for shares of two groups of fixed sizes."""
+    from scipy.stats import hypergeom
+
+    tables, index = np.unique(np.column_stack([hits, hits + other_hits]), axis=0, return_inverse=True)
+    own, both = tables.T
+    everyone = size + other_size
+    lower, upper = hypergeom.cdf(own, everyone, both, size), hypergeom.sf(own - 1, everyone, both, size)
+    return np.minimum(2 * np.minimum(lower, upper), 1)[index.ravel()]

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.datasets.tags import by_value, parse_result
 from tabiya.errors import InputError, clipped
+from tabiya.progress import notice
 
 Span = int | str | tuple[int, int]
 
@@ -161,6 +162,11 @@ class Plies:
     def or_default_move(self) -> "Plies":
         """These plies, or move 21 if none was chosen."""
         return Plies(move=DEFAULT_MOVE, turn=self.turn) if self.is_open else self
+
+    def announce_default(self) -> None:
+        """Tell the user if ``or_default_move`` chose for them."""
+        if self.is_open:
+            notice(f"Using move {DEFAULT_MOVE}; choose others with --move.")
 
     def to_json(self) -> dict[str, Any]:
         values = {"move": self.move, "ply": self.ply, "turn": self.turn}

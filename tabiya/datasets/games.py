@@ -90,6 +90,13 @@ class Games:
             parts = list(self.map_positions(Positions.trimmed, plies, identity, runner))
         return replace(Positions.concat(parts), origin=self.origin | {"positions": plies.to_json()})
 
+    def default_positions(self, plies: Plies, identity: str = "diagram") -> Positions:
+        """The chosen positions; if none were chosen, those at move 21, with a notice."""
+        positions = self.positions(**plies.or_default_move().to_json(), identity=identity)
+        if not positions.games.is_diagram.all():
+            plies.announce_default()
+        return positions
+
     def map_positions(
         self,
         function: Callable[[Positions], R],

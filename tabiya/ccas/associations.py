@@ -1,0 +1,58 @@
+"""Association rules between concepts, through mlxtend."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tabiya.ccas.census import min_count
+from tabiya.ccas.finding import as_concept
+from tabiya.ccas.patterns import Pattern
+from tabiya.datasets.concept import Concept
+from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError, LimitError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_CONCEPTS = {1: 1_000, 2: 100, 3: 40}  # by the most concepts on the left of a rule
+COLUMNS = ["if", "then", "if_pattern", "then_pattern", "support", "confidence", "lift"]
+
+
+def association_rules(
+    concepts: Sequence[Concept],
+    positions: Positions,
+    *,
+    min_support: float | str = 0.02,
+    min_confidence: float = 0.6,
+    min_lift: float = 1.2,
+    max_antecedents: int = 1,
+) -> "pd.DataFrame":
+    """Rules "if these concepts hold, so does that one", highest lift first.
+
+    Patterns in one rule share no attribute: otherwise most rules would only repeat their own premise.
+    """
+    import pandas as pd
+    from mlxtend import frequent_patterns
+
+    if max_antecedents not in MAX_CONCEPTS or not 0 <= min_confidence <= 1:
+        raise InputError("a rule has 1 to 3 antecedents, and a confidence from 0 to 1.")
+    if len(concepts) > MAX_CONCEPTS[max_antecedents]:
+        raise LimitError(f"these rules are limited to {MAX_CONCEPTS[max_antecedents]:,} concepts. Lower --top.")
+    tests = [as_concept(concept) for concept in concepts]
+    table = pd.DataFrame({index: np.asarray(test.evaluate(positions)) > 0 for index, test in enumerate(tests)})
+    share = (min_count(min_support, len(positions)) - 0.5) / len(positions)
+    found = frequent_patterns.fpgrowth(table, share, max_len=max_antecedents + 1) if tests else []
+    if not len(found):
+        return pd.DataFrame(columns=COLUMNS)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rules = frequent_patterns.association_rules(found, len(positions), min_threshold=min_confidence)
+    rows = []
+    for rule in rules[rules["lift"] >= min_lift].itertuples():
+        left, right = ([tests[index] for index in sorted(side)] for side in (rule.antecedents, rule.consequents))
+        names = [name for test in left + right if isinstance(test, Pattern) for name in test.attributes]
+        if len(right) == 1 and len(names) == len(set(names)):
+            words = " and ".join(test.name for test in left), right[0].name
+            rows.append((*words, " & ".join(map(str, left)), str(right[0]), rule.support, rule.confidence, rule.lift))
+    frame = pd.DataFrame(rows, columns=COLUMNS)
+    return frame.sort_values(["lift", "confidence", "if", "then"], ascending=[False, False, True, True], ignore_index=True)

@@ -1,0 +1,137 @@
+"""Reading plain ``rel/2`` facts without Prolog, and saying exactly where and how a file is wrong."""
+
+import re
+from dataclasses import dataclass, field
+
+from tabiya.datasets.attributes import parse_attribute
+from tabiya.errors import InputError, LimitError, clipped
+
+MAX_LIST_BYTES = 1 << 20
+MAX_LISTS = 1_000
+MAX_LIST_LENGTH = 64
+MAX_REPORTED = 50
+
+_TOKEN = re.compile(
+    r"""(?P<comment>%[^\n]*|/\*.*?(?:\*/|\Z))|(?P<word>\w+|['‘"“][^'’"”\n]{0,80}['’"”])|(?P<mark>:-|[^\s\x1a])""",
+    re.DOTALL,
+)
+_FORM = "A list is written as rel(bK,[bkR,bkB])."
+
+
+@dataclass
+class ListFile:
+    """What a list file holds. With errors, ``facts`` has only the lists that were right."""
+
+    facts: list[tuple[str, tuple[str, ...], str]] = field(default_factory=list)  # key, attributes, note
+    errors: list[InputError] = field(default_factory=list)
+    warnings: list[InputError] = field(default_factory=list)
+    has_clauses: bool = False  # so only Prolog can tell which lists it defines
+
+
+def parse_lists(text: str, path: str) -> ListFile:
+    return _Reader(text, path).read()
+
+
+class _Reader:
+    def __init__(self, text: str, path: str) -> None:
+        self.text, self.path, self.file = text, path, ListFile()
+        self.tokens: list[re.Match[str]] = []
+        self.at = 0
+
+    def read(self) -> ListFile:
+        for token in _TOKEN.finditer(self.text):
+            if token["comment"] is None:
+                self.tokens.append(token)
+            elif token[0].startswith("/*") and not token[0].endswith("*/"):
+                self.file.errors.append(self._fault("this comment is never closed. Add */.", token.start(), 2))
+        if neck := next((token for token in self.tokens if token[0] == ":-"), None):
+            self.file.has_clauses = True
+            cause = "this is a clause, and only plain rel(Key,[...]) facts can be read here."
+            self.file.errors.append(self._fault(cause, neck.start(), 2))
+            return self.file
+        while self.at < len(self.tokens) and len(self.file.errors) < MAX_REPORTED:
+            start = self.at
+            try:
+                self._fact()
+            except InputError as error:
+                self.file.errors.append(error)
+                self.at = max(self.at, start + 1)
+                while self.at < len(self.tokens) and self._peek() != "rel" and self.tokens[self.at - 1][0] != ".":
+                    self.at += 1
+            if len(self.file.facts) > MAX_LISTS:
+                raise LimitError(f"is over the limit of {MAX_LISTS:,} lists.", path=self.path)
+        if not self.file.facts and not self.file.errors:
+            self.file.errors.append(InputError(f"holds no list. {_FORM}", path=self.path))
+        return self.file
+
+    def _fault(self, cause: str, start: int, width: int = 1) -> InputError:
+        line_start = self.text.rfind("\n", 0, start) + 1
+        excerpt = self.text[line_start:].split("\n", 1)[0]
+        line, column = self.text.count("\n", 0, start) + 1, start - line_start + 1
+        return InputError(cause, path=self.path, line=line, column=column, excerpt=excerpt, width=width)
+
+    def _fault_at(self, cause: str, token: re.Match[str]) -> InputError:
+        return self._fault(cause, token.start(), len(token[0]))
+
+    def _warn(self, cause: str, token: re.Match[str]) -> None:
+        if len(self.file.warnings) < MAX_REPORTED:
+            self.file.warnings.append(self._fault_at(cause, token))
+
+    def _peek(self) -> str:
+        return self.tokens[self.at][0] if self.at < len(self.tokens) else ""
+
+    def _expect(self, mark: str, what: str) -> None:
+        if self._peek() != mark:
+            raise self._fault(f"expected {what} here. {_FORM}", self.tokens[self.at - 1].end())
+        self.at += 1
+
+    def _attribute(self) -> str | None:
+        if self.at == len(self.tokens) or self.tokens[self.at]["word"] is None:
+            raise self._fault("expected an attribute here, such as bK or wep.", self.tokens[self.at - 1].end())
+        token = self.tokens[self.at]
+        self.at += 1
+        try:
+            return parse_attribute(token[0].strip("'‘’\"“”"))
+        except InputError as error:
+            self.file.errors.append(self._fault_at(error.cause, token))
+            return None
+
+    def _fact(self) -> None:
+        first, faults = self.tokens[self.at], len(self.file.errors)
+        if first[0].lower() != "rel":
+            cause = f"expected rel, not '{clipped(first[0])}'. {_FORM} A comment starts with %."
+            raise self._fault_at(cause, first)
+        self.at += 1
+        self._expect("(", "'('")
+        key = self._attribute()
+        self._expect(",", "a comma")
+        self._expect("[", "'['")
+        members = [key]
+        for count in range(MAX_LIST_LENGTH + 1):
+            if self._peek() == "]":
+                break
+            if count == MAX_LIST_LENGTH or len(self.file.errors) >= MAX_REPORTED:
+                raise self._fault_at(f"the list is over the limit of {MAX_LIST_LENGTH} attributes. Split it.", first)
+            if count:
+                self._expect(",", "a comma or ']'")
+            name = self._attribute()
+            if name is not None and name in members:
+                self._warn(f"{name} is in this list already, and counts once.", self.tokens[self.at - 1])
+            else:
+                members.append(name)
+        self.at += 1
+        self._expect(")", "')'")
+        self._expect(".", "a full stop")
+        if len(self.file.errors) == faults:
+            key, *others = map(str, members)
+            if any(fact[:2] == (key, tuple(others)) for fact in self.file.facts):
+                self._warn("this list repeats an earlier one.", first)
+            self.file.facts.append((key, tuple(others), self._note(first.start())))
+
+    def _note(self, start: int) -> str:
+        """The comment lines directly above a fact."""
+        lines = self.text[max(0, start - 2000) : start].split("\n")[:-1]
+        note: list[str] = []
+        while lines and lines[-1].lstrip().startswith("%"):
+            note.insert(0, lines.pop().strip().lstrip("%").strip())
+        return "\n".join(note)

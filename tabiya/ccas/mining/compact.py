@@ -1,0 +1,92 @@
+"""Picking the few patterns that describe the positions in the fewest bits, after Krimp and SLIM.
+
+As in Krimp, each position is covered by patterns that do not overlap, longest first, and a pattern's code
+is as long as its use is rare. As in SLIM, the pattern that saves most is added first. Unlike both, there
+is one code for each attribute, chosen among what starts with that attribute. A single shared code would
+spend bits on naming the attribute, and would reward joining selectors that have nothing to do with each
+other.
+"""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabiya.ccas.census import Census
+from tabiya.ccas.mining import compact_kernel
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.datasets.attributes import ORDER
+from tabiya.datasets.positions import Positions
+from tabiya.progress import task
+
+DEFAULT_SIZE = 40
+SAMPLE = 20_000
+CANDIDATES = 3_000
+
+
+@dataclass(frozen=True)
+class Compact:
+    rows: np.ndarray  # best first
+    bits_before: float  # for one position, with the table's own cost
+    bits_after: float
+
+
+class _Coder:
+    def __init__(self, patterns: PatternSet, sample: Positions) -> None:
+        self.patterns, self.size = patterns, len(sample)
+        self.bits = patterns.own_bits(sample)
+        self.free = np.empty_like(self.bits)
+        names = sorted({selector.attribute for selector in patterns.selectors}, key=ORDER.__getitem__)
+        self.attribute_of = np.array([names.index(selector.attribute) for selector in patterns.selectors])
+        census = Census.of(sample, names)
+        named = {(selector.attribute, selector.values[0]) for selector in patterns.selectors}
+        rare = [
+            (index, count)
+            for index, name in enumerate(names)
+            for value, count in census.counts[name].items()
+            if (name, value) not in named
+        ]
+        self.rare_attributes, self.rare_counts = np.array(rare, np.int64).reshape(-1, 2).T
+        alone = [np.log2(len(names) * len(sample) / max(census.count(one), 1)) for one in patterns.selectors]
+        self.costs = patterns.total(alone) + np.log2(len(sample)) / 2  # to write a pattern down, and its usage
+
+    def length(self, table: list[int]) -> float:
+        """The bits for the table and for all the positions."""
+        rows = np.array(sorted(table, key=lambda row: (-self.patterns.lengths[row], row)), np.int64)
+        members = self.patterns.members[rows]
+        usage, left = np.empty(len(rows), np.int64), np.empty(len(self.bits), np.int64)
+        compact_kernel.cover(self.bits, members, self.free, usage, left)
+        counts = np.concatenate([usage, left, self.rare_counts])
+        codes = np.concatenate([self.attribute_of[members[:, 0]], self.attribute_of, self.rare_attributes])
+        return _entropy_term(np.bincount(codes, counts)) - _entropy_term(counts) + float(self.costs[rows].sum())
+
+
+def _entropy_term(counts: np.ndarray) -> float:
+    return float((counts * np.log2(np.maximum(counts, 1))).sum())
+
+
+def choose_compact(patterns: PatternSet, promise: np.ndarray, sample: Positions, size: int) -> Compact:
+    """At most ``size`` patterns, each of which pays for itself. The most promising are the candidates."""
+    rows = [row for row in np.argsort(-promise, kind="stable").tolist() if patterns.lengths[row] > 1]
+    if not rows:
+        return Compact(np.empty(0, np.int64), 0, 0)
+    coder = _Coder(patterns, sample)
+    table: list[int] = []
+    start = length = coder.length(table)
+    queue = [(-np.inf, row, -1) for row in sorted(rows[:CANDIDATES])]
+    version = 0
+    with task("Choosing by description length", size) as advance:
+        while queue and len(table) < size:
+            change, row, seen = heapq.heappop(queue)
+            if seen != version:  # savings mostly shrink as the table grows, so only the best is worked out anew
+                if (change := coder.length([*table, row]) - length) < 0:
+                    heapq.heappush(queue, (change, row, version))
+                continue
+            table.append(row)
+            length, version = length + change, version + 1
+            for older in table[:-1]:
+                if (shorter := coder.length([other for other in table if other != older])) < length:
+                    table.remove(older)
+                    length = shorter
+            advance(1)
+    return Compact(np.array(table, np.int64), start / len(sample), length / len(sample))

@@ -1,0 +1,179 @@
+"""The positions to mine, as blocks that are held in memory or read again for each pass."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property, partial, reduce
+from operator import add
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from tabiya.ccas.census import Census
+from tabiya.ccas.mining.bitsets import selector_bits
+from tabiya.ccas.selectors import Selector
+from tabiya.datasets.attributes import check_identity
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games
+from tabiya.datasets.importing import import_games
+from tabiya.datasets.positions import Positions
+from tabiya.errors import EmptySelectionError
+from tabiya.jobs import Runner, open_runner
+from tabiya.progress import muted
+
+R = TypeVar("R")
+
+IN_MEMORY_POSITIONS = 300_000  # with their games, about 300 MB at most
+SMALLEST_BLOCK, LARGEST_BLOCK = 20_000, 1_000_000
+
+
+class Block:
+    """Positions with each game's rows together, and the bitsets made from them so far."""
+
+    def __init__(self, positions: Positions) -> None:
+        self.positions = _by_game(positions)
+        self._bits: dict[tuple[Selector, ...], np.ndarray] = {}
+
+    def clustered_bits(self, selectors: tuple[Selector, ...]) -> np.ndarray:
+        if selectors not in self._bits:
+            self._bits[selectors] = selector_bits(selectors, self.positions, clustered=True)
+        return self._bits[selectors]
+
+    @cached_property
+    def game_starts(self) -> np.ndarray:
+        """For each position, the row at which its game's positions start."""
+        games = self.positions.game
+        return np.searchsorted(games, games)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """A 49-bit name for each position: its game's id, then its place among that game's positions."""
+        return self.positions.game << 15 | np.minimum(np.arange(len(self.positions)) - self.game_starts, 32767)
+
+
+def _by_game(positions: Positions) -> Positions:
+    games = positions.game
+    return positions if (np.diff(games) >= 0).all() else positions[np.argsort(games, kind="stable")]
+
+
+class Rows(Protocol):
+    @property
+    def census(self) -> Census: ...
+
+    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+        """One pass: ``function`` of every block, merged in order. ``tags`` says that it reads game tags."""
+
+
+def _census(attributes: Sequence[str], block: Block) -> Census:
+    return Census.of(block.positions, attributes)
+
+
+class HeldRows:
+    """Positions in memory, cut between games into a block for each worker."""
+
+    def __init__(self, positions: Positions, attributes: Sequence[str], workers: int | None = None) -> None:
+        if not len(positions):
+            raise EmptySelectionError("there is no position to work on.")
+        self.identity, self.origin, self._attributes = positions.identity, positions.origin, attributes
+        with open_runner(workers=workers) as runner:
+            self._workers = max(1, min(runner.workers, len(positions) // SMALLEST_BLOCK))
+        whole = Block(positions)
+        pieces = max(self._workers, -(-len(positions) // LARGEST_BLOCK))
+        if pieces == 1:
+            self._blocks = [whole]
+            return
+        cuts = np.unique(whole.game_starts[np.arange(pieces) * len(positions) // pieces]).tolist()
+        self._blocks = [Block(whole.positions[a:b]) for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
+
+    @cached_property
+    def census(self) -> Census:
+        return self.fold(partial(_census, self._attributes))
+
+    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+        with open_runner(workers=self._workers) as runner:
+            return reduce(merge, runner.map(function, self._blocks))
+
+
+class StreamedRows:
+    """Positions of an imported corpus, which workers replay part by part on each pass."""
+
+    def __init__(
+        self, games: Games, plies: Plies, identity: str, attributes: Sequence[str], runner: Runner, origin: Mapping[str, Any]
+    ) -> None:
+        self.games, self.plies, self.runner = games, plies.or_default_move(), runner
+        self.identity, self.origin = check_identity(identity), origin
+        self.census = census_of(games, plies, identity, attributes, runner)
+
+    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+        with muted():
+            job = partial(_on_block, function)
+            return reduce(merge, self.games.map_positions(job, self.plies, self.identity, self.runner, tags=tags))
+
+
+class PooledRows:
+    """Two sets of rows counted as one."""
+
+    def __init__(self, parts: Iterable[Rows]) -> None:
+        self._parts = list(parts)
+        self.census = reduce(add, (part.census for part in self._parts))
+
+    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+        return reduce(merge, (part.fold(function, merge, tags=tags) for part in self._parts))
+
+
+def _first_pass(attributes: Sequence[str], positions: Positions) -> tuple[Census, bool]:
+    return Census.of(positions, attributes), not positions.games.is_diagram.all()
+
+
+def census_of(games: Games, plies: Plies, identity: str, attributes: Sequence[str], runner: Runner) -> Census:
+    """One pass over games, at move 21 unless other plies are chosen."""
+    parts = games.map_positions(partial(_first_pass, attributes), plies.or_default_move(), identity, runner, tags=False)
+    census, has_games = reduce(lambda a, b: (a[0] + b[0], a[1] or b[1]), parts)
+    if has_games:
+        plies.announce_default()
+    return census
+
+
+def _on_block(function: Callable[[Block], R], positions: Positions) -> R:
+    return function(Block(positions))
+
+
+@contextmanager
+def imported(games: Games, runner: Runner) -> Iterator[Games]:
+    """The same games as a corpus: themselves if they are one, else a temporary one."""
+    if games.is_imported:
+        yield games
+        return
+    with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
+        import_games(games, Path(folder) / "corpus", scheduler=runner)
+        yield Games((str(Path(folder) / "corpus"),))
+
+
+@contextmanager
+def open_rows(
+    source: Positions | Games,
+    attributes: Sequence[str],
+    *,
+    plies: Plies,
+    identity: str,
+    scheduler: str | Runner | None,
+    workers: int | None = None,
+) -> Iterator[HeldRows | StreamedRows]:
+    """Rows for several passes. Games are held in memory if they are few, and the runner is local."""
+    if isinstance(source, Positions):
+        yield HeldRows(source, attributes, workers)
+        return
+    chosen = plies.or_default_move()
+    origin = source.origin | {"positions": chosen.to_json()}
+    with ExitStack() as stack:
+        runner = stack.enter_context(open_runner(scheduler, workers=workers))
+        games = stack.enter_context(imported(source, runner))
+        rows = StreamedRows(games, plies, identity, attributes, runner, origin)
+        if runner.shares_memory and rows.census.positions <= IN_MEMORY_POSITIONS:
+            with muted():
+                positions = games.positions(**chosen.to_json(), identity=identity, scheduler=runner)
+            yield HeldRows(replace(positions, origin=origin), attributes, runner.workers)
+        else:
+            yield rows

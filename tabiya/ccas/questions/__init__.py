@@ -1,0 +1,1 @@
+"""Reconstructing a hidden position by yes/no questions."""

@@ -1,0 +1,101 @@
+"""Relevance lists: an expert's word on which attributes belong together."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tabiya.ccas.list_reader import MAX_LIST_BYTES, MAX_LIST_LENGTH, ListFile, parse_lists
+from tabiya.datasets.attributes import parse_attribute
+from tabiya.errors import InputError, LimitError
+from tabiya.files import PathLike, read_text, write_text
+from tabiya.progress import notice
+
+BUILT_IN = ("paper", "general")
+
+
+@dataclass(frozen=True)
+class RelevanceList:
+    """A key and the attributes relevant to it, the most important first. Repeats are dropped."""
+
+    key: str
+    attributes: tuple[str, ...]
+    note: str = field(default="", compare=False)
+
+    def __post_init__(self) -> None:
+        key, *others = dict.fromkeys(map(parse_attribute, (self.key, *self.attributes)))
+        if len(others) > MAX_LIST_LENGTH:
+            raise LimitError(f"the list of {key} is over the limit of {MAX_LIST_LENGTH} attributes. Split it.")
+        object.__setattr__(self, "key", key)
+        object.__setattr__(self, "attributes", tuple(others))
+
+    def __str__(self) -> str:
+        return f"rel({self.key},[{','.join(self.attributes)}])."
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        return self.key, *self.attributes
+
+
+class RelevanceLists(Sequence[RelevanceList]):
+    """Lists in the order written. A key may have several."""
+
+    def __init__(self, lists: Iterable[RelevanceList | tuple[str, Sequence[str]]]) -> None:
+        self._lists = [one if isinstance(one, RelevanceList) else RelevanceList(one[0], tuple(one[1])) for one in lists]
+
+    @classmethod
+    def read(cls, path: PathLike) -> "RelevanceLists":
+        """A file of ``rel/2`` facts, or the built-in lists ``"paper"`` or ``"general"``."""
+        return cls.of_file(check_lists(path))
+
+    @classmethod
+    def parse(cls, text: str) -> "RelevanceLists":
+        return cls.of_file(parse_lists(text, "<lists>"))
+
+    @classmethod
+    def of_file(cls, file: ListFile) -> "RelevanceLists":
+        """The lists of a checked file. Raises its first error, and passes on its warnings."""
+        if file.errors:
+            raise file.errors[0]
+        for warning in file.warnings:
+            notice(str(warning))
+        return cls(RelevanceList(*fact) for fact in file.facts)
+
+    def __len__(self) -> int:
+        return len(self._lists)
+
+    def __getitem__(self, index: int) -> RelevanceList:  # type: ignore[override]
+        return self._lists[index]
+
+    def __iter__(self) -> Iterator[RelevanceList]:
+        return iter(self._lists)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RelevanceLists) and self._lists == other._lists
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self))
+
+    def to_prolog(self, heading: str = "") -> str:
+        """The lists as a file, each under its note."""
+
+        def comment(text: str) -> str:
+            return "".join(f"% {line}".rstrip() + "\n" for line in text.splitlines())
+
+        return comment(heading) + "\n" * bool(heading) + "".join(f"{comment(one.note)}{one}\n" for one in self)
+
+    def save(self, path: PathLike, heading: str = "") -> None:
+        write_text(path, self.to_prolog(heading))
+
+
+def list_path(path: PathLike) -> Path:
+    """The file that ``path`` means: a built-in name stands for its file, unless a file has that name."""
+    if path in BUILT_IN and not Path(path).is_file():
+        return Path(__file__).with_name("lists") / f"{path}.pl"
+    if not Path(path).exists():
+        raise InputError(f"no such file. Give a list file, or one of: {', '.join(BUILT_IN)}.", path=path)
+    return Path(path)
+
+
+def check_lists(path: PathLike) -> ListFile:
+    """Every fact, mistake and doubt in a list file."""
+    return parse_lists(read_text(list_path(path), limit=MAX_LIST_BYTES), str(path))

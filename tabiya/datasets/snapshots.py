@@ -1,0 +1,51 @@
+"""Positions without their games, as JSON: what a concept file keeps of the data that it came from."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tabiya.datasets.attributes import ABSENT, Identity
+from tabiya.datasets.fen import PIECE_LETTERS
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import SCHEMA, GameTable
+
+_LETTERS = np.frombuffer(PIECE_LETTERS.encode(), np.uint8)
+_TRACKED_COLUMNS = [2, 3, 6, 7, 18, 19, 22, 23]
+_RIGHTS = ["".join(right for bit, right in enumerate("KQkq") if code >> bit & 1) or "-" for code in range(16)]
+
+
+def fens_of(positions: Positions) -> list[str]:
+    """Every position's FEN, quickly. The en passant square is given whenever a pawn stands ready."""
+    ranks = _LETTERS[positions.squares.reshape(-1, 8, 8)[:, ::-1]]
+    ends = np.broadcast_to(np.frombuffer(b"///////\n", np.uint8)[:, None], (len(ranks), 8, 1))
+    text = np.concatenate([ranks, ends], axis=2).tobytes().decode()
+    for run in range(8, 0, -1):
+        text = text.replace("." * run, str(run))
+    columns = positions.ply, positions.castling, positions.en_passant, positions.halfmove_clock
+    return [
+        f"{board} {'wb'[ply % 2]} {_RIGHTS[rights]} {'-' if behind < 0 else 'abcdefgh'[behind % 8] + str(behind // 8 + 1)}"
+        f" {clock} {ply // 2 + 1}"
+        for board, ply, rights, behind, clock in zip(text.split(), *(c.tolist() for c in columns), strict=True)
+    ]
+
+
+def positions_to_json(positions: Positions) -> dict[str, Any]:
+    data: dict[str, Any] = {"games": positions.game.tolist(), "fens": fens_of(positions)}
+    if positions.identity == "tracked":
+        data["tracked"] = positions.codes[:, _TRACKED_COLUMNS].tolist()
+    return data
+
+
+def positions_from_json(data: dict[str, Any], identity: Identity) -> Positions:
+    """Raises ``ValueError`` or the like if ``data`` is damaged."""
+    count = len(data["fens"])
+    columns = {field.name: pa.nulls(count, field.type) for field in SCHEMA}
+    columns |= {"id": data["games"], "fen": data["fens"], "diagram": [True] * count, "moves": [[]] * count}
+    columns |= {"source": ["sample"] * count, "line": list(range(1, count + 1)), "tags": [[]] * count}
+    positions = Positions.of(GameTable(pa.table(columns, schema=SCHEMA)), Plies())
+    if identity == "tracked":
+        positions.codes[:, _TRACKED_COLUMNS] = np.clip(data["tracked"], 0, ABSENT)
+    return replace(positions, identity=identity)

@@ -1,0 +1,1 @@
+"""Boards, plots, HTML pages, graph layout and graph files. Nothing here knows any analysis."""

@@ -1,0 +1,86 @@
+"""Diagrams as SVG and as text. A diagram may be partial, and may show what is absent."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from html import escape
+
+import chess
+import chess.svg
+
+SQUARE = 45
+BOARD = 8 * SQUARE
+TRAY = 52
+LIGHT, DARK, ALERT = "#f0dcb8", "#c29a6f", "#c62828"
+
+
+@dataclass
+class Diagram:
+    pieces: dict[int, chess.Piece] = field(default_factory=dict)
+    possible: list[tuple[int, chess.Piece]] = field(default_factory=list)  # drawn faintly
+    ruled_out: list[tuple[int, chess.Piece]] = field(default_factory=list)  # drawn crossed out
+    squares: dict[int, str] = field(default_factory=dict)  # "empty" or "filled"
+    files: set[int] = field(default_factory=set)  # tinted
+    tray: list[tuple[chess.Piece, str, str]] = field(default_factory=list)  # caption; "gone", "maybe", "kept"
+
+    def svg(self, *, title: str = "", size: int | None = 300, standalone: bool = True) -> str:
+        """The picture. Unless ``standalone``, the page must hold ``definitions()`` once."""
+        body = [f"<title>{escape(title)}</title>", definitions() if standalone else "", '<use href="#board"/>']
+        for file in sorted(self.files):
+            body.append(f'<rect x="{SQUARE * file}" width="{SQUARE}" height="{BOARD}" fill="{ALERT}" opacity=".2"/>')
+        body += [_use(f"{state}-square", *_corner(square)) for square, state in self.squares.items()]
+        body += [_use(_id(piece), *_corner(square), 0.5) for square, piece in self.possible + self.ruled_out]
+        body += [_use("gone", *_corner(square)) for square, _ in self.ruled_out]
+        body += [_use(_id(piece), *_corner(square)) for square, piece in self.pieces.items()]
+        for index, (piece, caption, state) in enumerate(self.tray):
+            x, y = SQUARE * (index % 8), BOARD + TRAY * (index // 8)
+            body += [_use(_id(piece), x, y - 3, 1 if state == "kept" else 0.6), _use(state, x, y - 3)]
+            text = f'x="{x + SQUARE // 2}" y="{y + TRAY - 1}" font-size="13" text-anchor="middle" fill="#444"'
+            body.append(f"<text {text}>{escape(caption)}</text>")
+        height = BOARD + TRAY * -(-len(self.tray) // 8)
+        width = f' xmlns="http://www.w3.org/2000/svg" width="{size}"' if standalone else ""
+        return f'<svg{width} viewBox="0 0 {BOARD} {height}" role="img" font-family="sans-serif">{"".join(body)}</svg>'
+
+
+def _corner(square: int) -> tuple[int, int]:
+    return SQUARE * chess.square_file(square), SQUARE * (7 - chess.square_rank(square))
+
+
+def _id(piece: chess.Piece) -> str:
+    return f"{chess.COLOR_NAMES[piece.color]}-{chess.piece_name(piece.piece_type)}"
+
+
+def _use(name: str, x: int, y: int, opacity: float = 1) -> str:
+    return f'<use href="#{name}" x="{x}" y="{y}"' + (f' opacity="{opacity}"/>' if opacity < 1 else "/>")
+
+
+@cache
+def definitions() -> str:
+    """The board, python-chess's pieces and the marks, for diagrams to refer to."""
+    dark = "".join(f"M{x} {y}h{SQUARE}v{SQUARE}h-{SQUARE}z" for x, y in map(_corner, chess.SquareSet(chess.BB_DARK_SQUARES)))
+    labels = "".join(
+        f'<text x="{SQUARE * index + 36}" y="{BOARD - 3}">{"abcdefgh"[index]}</text>'
+        f'<text x="2" y="{SQUARE * index + 11}">{8 - index}</text>'
+        for index in range(8)
+    )
+    return (
+        f'<defs><g id="board"><rect width="{BOARD}" height="{BOARD}" fill="{LIGHT}"/><path d="{dark}" fill="{DARK}"/>'
+        f'<g font-size="11" font-family="sans-serif" fill="#5b4226">{labels}</g></g>'
+        f'<path id="gone" d="M9 11L36 38M36 11L9 38" stroke="{ALERT}" stroke-width="3.5" stroke-linecap="round"/>'
+        f'<text id="maybe" x="32" y="18" font-size="18" font-weight="bold" fill="{ALERT}">?</text>'
+        '<path id="kept" d="M30 12l4 5 8-11" fill="none" stroke="#2e7d32" stroke-width="3"/>'
+        f'<circle id="empty-square" cx="22.5" cy="22.5" r="13" fill="none" stroke="{ALERT}" stroke-width="3"/>'
+        '<circle id="filled-square" cx="22.5" cy="22.5" r="13" fill="#444"/>'
+        f"{''.join(chess.svg.PIECES.values())}</defs>"
+    )
+
+
+def board_text(pieces: Mapping[int, chess.Piece], *, marked: Collection[int] = ()) -> str:
+    """A board in letters, White's in capitals. Marked squares are put in brackets."""
+
+    def cell(square: int) -> str:
+        letter = pieces[square].symbol() if square in pieces else "."
+        return f"({letter})" if square in marked else f" {letter} "
+
+    ranks = (f"{rank + 1} " + "".join(cell(8 * rank + file) for file in range(8)) for rank in reversed(range(8)))
+    return "\n".join([*(rank.rstrip() for rank in ranks), "   " + "  ".join("abcdefgh")])
