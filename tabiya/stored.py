@@ -3,11 +3,15 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from tabiya.errors import InputError, TabiyaError, clipped
-from tabiya.files import PathLike, read_text, write_text
+from tabiya.files import PathLike, read_failure, read_text, write_bytes, write_text
 from tabiya.version import __version__
+
+if TYPE_CHECKING:
+    import numpy as np
 
 MAX_JSON_BYTES = 1 << 30
 
@@ -75,3 +79,34 @@ def reading(path: PathLike) -> Iterator[None]:
     except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else clipped(str(error), 100)
         raise InputError(f"is damaged ({detail}). Make it again.", path=path) from error
+
+
+def write_weights(path: PathLike, description: Mapping[str, Any], arrays: Mapping[str, "np.ndarray"]) -> None:
+    """Write one safetensors file, with the JSON description in its header."""
+    import numpy as np
+    import safetensors.numpy
+
+    header = {"tabiya": json.dumps(description, allow_nan=False)}
+    write_bytes(path, safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()}, header))
+
+
+def read_stored(path: PathLike, *, what: str, versions: Mapping[str, int]) -> tuple[dict[str, Any], dict[str, "np.ndarray"]]:
+    """The description and arrays of a weights file, or of a JSON file, which has no arrays."""
+    try:
+        with Path(path).open("rb") as handle:
+            head = handle.read(9)
+    except OSError as error:
+        raise read_failure(error, path) from error
+    if head.startswith((b"\x80", b"PK")) and head[8:] != b"{":
+        raise InputError(f"is not {what}: it looks like a pickle, which Tabiya never opens.", path=path)
+    if head[4:] != b"\0\0\0\0{":  # safetensors: the header's length in 8 bytes, then the header
+        return read_json(path, what=what, versions=versions), {}
+    import safetensors
+
+    try:
+        with safetensors.safe_open(Path(path), "numpy") as file:
+            description = json.loads((file.metadata() or {}).get("tabiya", "null"))
+            check_envelope(description, path, what=what, versions=versions)
+            return description, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, json.JSONDecodeError, TypeError) as error:
+        raise InputError(f"is not {what}, or is damaged ({clipped(str(error), 100)}).", path=path) from error

@@ -1,1 +1,1 @@
-"""Reconstructing a hidden position by yes/no questions."""
+"""Reconstructing a hidden position from yes/no answers, and the beliefs that guide the questions."""

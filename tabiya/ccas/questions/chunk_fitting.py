@@ -1,0 +1,142 @@
+"""Weighing concepts: one regularised logistic regression for each attribute."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import optimize, sparse
+from threadpoolctl import threadpool_limits
+
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.questions.beliefs import smoothed, value_counts
+from tabiya.ccas.questions.board_rules import ORDER, allowed_in_order, attribute_codes
+from tabiya.ccas.questions.chunks import ChunkBelief, Links, item_table, links_by_step
+from tabiya.ccas.questions.rules_kernel import VALUES
+from tabiya.ccas.relevance import RelevanceLists
+from tabiya.datasets.attributes import ATTRIBUTES, COLUMN
+from tabiya.datasets.positions import Positions
+from tabiya.jobs import open_runner
+from tabiya.progress import task
+
+PENALTY = 1.5  # the inverse variance of a weight's prior
+LONGER_PENALTY = 1.4  # times this for each selector past two: a long concept mostly restates shorter ones
+BIAS_PENALTY = 0.3
+ITERATIONS = 60
+
+
+@dataclass(frozen=True)
+class StepFit:
+    links: Links
+    weights: np.ndarray
+    bias: np.ndarray
+    cost: float  # the penalised loss in bits a position
+
+
+class Fitter:
+    """Positions made ready for fitting in one order of the attributes."""
+
+    def __init__(self, positions: Positions, order: np.ndarray = ORDER) -> None:
+        self.order, self.codes = order, attribute_codes(positions.codes)
+        self.allowed = allowed_in_order(self.codes, order, positions.identity == "tracked")
+        # Positions of one game are near copies: together they count for little more than one.
+        self.row_weight = (positions.game_count / len(positions)) ** 0.7
+
+    @cached_property
+    def _items(self) -> np.ndarray:
+        return np.packbits(item_table(self.codes), axis=1)
+
+    @cached_property
+    def _log_shares(self) -> np.ndarray:
+        return np.log(smoothed(value_counts(self.codes)))
+
+    def contexts(self, links: Links) -> tuple[sparse.csr_array, np.ndarray]:
+        """Which of the distinct contexts hold in each position, and each link's place among them."""
+        distinct, place = np.unique(links.context, axis=0, return_inverse=True)
+        bits = np.bitwise_and.reduce(self._items[distinct], axis=1)
+        found = [np.flatnonzero(np.unpackbits(own, count=len(self.codes)).view(bool)) for own in bits]
+        rows = np.concatenate([np.empty(0, int), *found])
+        matrix = np.ones(len(rows), np.float32), rows, np.cumsum([0, *map(len, found)])
+        return sparse.csc_array(matrix, shape=(len(self.codes), len(distinct))).tocsr(), place.ravel()
+
+    def chances(self, step: int, fit: StepFit) -> np.ndarray:
+        """(n, VALUES) under a fit, which may come from other positions."""
+        holds, place = self.contexts(fit.links)
+        table = _table(holds.shape[1], VALUES, VALUES * place + fit.links.code, fit.weights)
+        return _softmax(holds @ table + fit.bias.astype(np.float32), self.allowed[:, step])
+
+    def bits(self, step: int, fit: StepFit) -> np.ndarray:
+        own = self.chances(step, fit)[np.arange(len(self.codes)), self.codes[:, self.order[step]]]
+        return -np.log2(own.astype(float))
+
+    def fit(self, step: int, links: Links) -> StepFit:
+        column = self.order[step]
+        holds, place = self.contexts(links)
+        # Values that never occur have nothing to fit but their small share, and are left out.
+        seen, truth = np.unique(self.codes[:, column], return_inverse=True)
+        used = np.isin(links.code, seen)
+        cells = (len(seen) * place + np.searchsorted(seen, links.code))[used]
+        allowed, base = self.allowed[:, step][:, seen], self._log_shares[column, seen]
+        at_truth = len(seen) * np.arange(len(truth)) + truth
+        lengths = (links.context[used] < VALUES * len(ATTRIBUTES)).sum(1)
+        penalties = np.append(np.full(len(seen), BIAS_PENALTY), PENALTY * LONGER_PENALTY ** (lengths - 1))
+
+        def totals(by_row: np.ndarray) -> np.ndarray:
+            return self.row_weight * np.append(by_row.sum(0), (holds.T @ by_row).ravel()[cells])
+
+        start = _softmax(np.tile(base.astype(np.float32), (len(truth), 1)), allowed)
+        scale = (totals(start * (1 - start)) + penalties) ** -0.5  # evens out the curvature
+
+        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            values = scaled * scale
+            table = _table(holds.shape[1], len(seen), cells, values[len(seen) :])
+            errors = _softmax(holds @ table + (base + values[: len(seen)]).astype(np.float32), allowed)
+            surprise = -self.row_weight * np.log(errors.ravel()[at_truth]).sum(dtype=float)
+            errors.ravel()[at_truth] -= 1
+            return surprise + penalties @ values**2 / 2, (totals(errors) + penalties * values) * scale
+
+        options = {"maxiter": ITERATIONS, "ftol": 3e-5}
+        result = optimize.minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options)
+        values, bias, weights = result.x * scale, self._log_shares[column].copy(), np.zeros(len(links))
+        bias[seen] += values[: len(seen)]
+        weights[used] = values[len(seen) :]
+        return StepFit(links, weights.round(4), bias.round(4), result.fun / self.row_weight / len(truth) / np.log(2))
+
+    def fit_all(self, patterns: PatternSet) -> list[StepFit]:
+        return self.fit_many(enumerate(links_by_step(patterns, self.order)), "Weighing the concepts")
+
+    def fit_many(self, jobs: Iterable[tuple[int, Links]], description: str) -> list[StepFit]:
+        todo, fits = list(jobs), []
+        with task(description, len(todo)) as advance, threadpool_limits(1), open_runner() as runner:
+            for fit in runner.map(lambda job: self.fit(*job), todo):
+                fits.append(fit)
+                advance(1)
+        return fits
+
+    def belief(self, patterns: PatternSet, fits: list[StepFit]) -> ChunkBelief:
+        biases = np.array([fit.bias for fit in fits])
+        return ChunkBelief(self.order, patterns, [fit.links for fit in fits], [fit.weights for fit in fits], biases)
+
+
+def _table(contexts: int, values: int, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.bincount(cells, weights, minlength=contexts * values).astype(np.float32).reshape(contexts, values)
+
+
+def _softmax(logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """In place. Logits are log shares plus a few small weights, so bounds can stand in for a shift."""
+    np.exp(np.clip(logits, -40, 40, out=logits), out=logits)
+    logits *= allowed
+    logits /= (logits @ np.ones(logits.shape[1], np.float32))[:, None]
+    return logits
+
+
+def fit_in_best_order(positions: Positions, patterns: PatternSet, lists: RelevanceLists) -> tuple[Fitter, list[StepFit]]:
+    """Fit with the usual order, and with the keys first; keep whichever describes the positions better.
+
+    Every concept holds its key, so a key that is asked early lets its concepts speak of all the others.
+    """
+    keys = [COLUMN[one.key] for one in lists if one.key in ATTRIBUTES]
+    orders = dict.fromkeys([tuple(ORDER.tolist()), tuple(dict.fromkeys([*keys, *ORDER.tolist()]))])
+    fitters = (Fitter(positions, np.array(order)) for order in orders)
+    fitted = ((fitter, fitter.fit_all(patterns)) for fitter in fitters)
+    return min(fitted, key=lambda pair: sum(fit.cost for fit in pair[1]))

@@ -1,0 +1,136 @@
+"""Playing a questioner against positions that the program holds, and scoring it."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import chess
+import numpy as np
+
+from tabiya.ccas.questions.models import Model
+from tabiya.ccas.questions.questioner import Question, Questioner
+from tabiya.datasets.attributes import SQUARE_VALUES, SQUARES
+from tabiya.datasets.positions import Positions
+from tabiya.errors import EmptySelectionError, InputError
+from tabiya.files import PathLike
+from tabiya.progress import task
+from tabiya.stats import Estimate, mean_by_game
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Turn:
+    question: Question
+    answer: bool
+    placed: int  # pieces that are certain after the answer
+    seconds: float  # to take the answer in and have the next question ready
+
+
+@dataclass(frozen=True)
+class Transcript:
+    turns: tuple[Turn, ...]
+    board: chess.BaseBoard  # the questioner's
+    exact: bool
+
+    def __len__(self) -> int:
+        return len(self.turns)
+
+
+def all_values(positions: Positions, index: int) -> dict[str, str]:
+    """The value of every attribute and square in one position: all that an answerer needs."""
+    squares = (SQUARE_VALUES[code] for code in positions.squares[index].tolist())
+    return positions.attributes(index) | dict(zip(SQUARES, squares, strict=True))
+
+
+def _turns(questioner: Questioner, values: dict[str, str]) -> Iterator[Turn]:
+    while question := questioner.ask():
+        answer, start = question.pattern.holds(values), time.perf_counter()
+        questioner.tell(answer)
+        yield Turn(question, answer, len(questioner.pieces()), time.perf_counter() - start)
+
+
+def _play(model: Model, positions: Positions, index: int, ply: int | None) -> Transcript:
+    questioner = model.questioner(ply=ply)
+    turns = tuple(_turns(questioner, all_values(positions, index)))
+    return Transcript(turns, questioner.board(), questioner.pieces() == positions.board(index).piece_map())
+
+
+def reconstruct(model: Model, position: str | chess.BaseBoard, *, ply: int | None = None) -> Transcript:
+    """Answer the model's questions about one position, given as a FEN or a board."""
+    return _play(model, Positions.from_fens([position]), 0, ply)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """One entry a position in each array."""
+
+    games: np.ndarray
+    plies: np.ndarray
+    questions: np.ndarray
+    exact: np.ndarray
+    seen: np.ndarray  # its game was learned from, so it flatters the model
+    bits: np.ndarray | None
+    placed: np.ndarray  # the mean share of pieces that are certain after 0, 1, 2 … questions
+    slowest: float  # seconds, for one question
+
+    @property
+    def mean_questions(self) -> Estimate:
+        return mean_by_game(self.questions, self.games)
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        names = {"game": self.games, "ply": self.plies, "questions": self.questions, "bits": self.bits}
+        return pd.DataFrame(names | {"exact": self.exact, "seen": self.seen})
+
+    def by_move(self) -> dict[int, Estimate]:
+        moves = (self.plies + 1) // 2
+        return {m: mean_by_game(self.questions[moves == m], self.games[moves == m]) for m in np.unique(moves).tolist()}
+
+    def plot(self, path: PathLike) -> None:
+        """Accuracy by question; with positions from several moves, questions by move number too."""
+        from tabiya.views import plots
+
+        by_move = {move: estimate for move, estimate in self.by_move().items() if estimate.interval}
+        with plots.figure(path, columns=1 + (len(by_move) > 1), panel=(5.2, 3.4)) as (panels,):
+            asked = np.arange(len(self.placed))
+            panels[0].plot(asked, self.placed, label="pieces placed for certain")
+            finished = np.searchsorted(np.sort(self.questions[self.exact]), asked, "right") / len(self.questions)
+            panels[0].plot(asked, finished, label="positions exact")
+            panels[0].axvline(self.questions.mean(), **plots.BASELINE, label=f"mean, {self.questions.mean():.1f}")
+            panels[0].set(xlabel="questions asked", ylim=(0, 1.02), xlim=(0, asked[-1] or 1))
+            plots.percent(panels[0])
+            if len(by_move) > 1:
+                low, high = np.array([estimate.interval for estimate in by_move.values()]).T
+                plots.band(panels[1], list(by_move), [estimate.mean for estimate in by_move.values()], low, high)
+                panels[1].set(xlabel="move number", ylabel="mean questions")
+            plots.legend(panels[0])
+
+
+def evaluate(model: Model, positions: Positions, *, unseen: bool = False) -> Evaluation:
+    """Reconstruct every position; with ``unseen``, only those from games that the model has not learned."""
+    if model.identity == "diagram" and positions.identity == "tracked":
+        raise InputError("this model names pieces from the diagram. Read the positions with identity='diagram'.")
+    if unseen:
+        positions = positions[~model.has_seen(positions)]
+    if not len(positions):
+        raise EmptySelectionError("no position is left to test: the model learned from all of these games.")
+    curves, exact, slowest = [], [], 0.0
+    with task("Reconstructing", len(positions), "positions") as advance:
+        for index, ply in enumerate(model.plies_told(positions).tolist()):
+            transcript = _play(model, positions, index, ply)
+            pieces = transcript.board.occupied.bit_count()
+            curves.append(np.array([0, *(turn.placed / pieces for turn in transcript.turns)], np.float32))
+            exact.append(transcript.exact)
+            slowest = max([slowest, *(turn.seconds for turn in transcript.turns)])
+            advance(1)
+    missing = np.zeros(max(map(len, curves)))
+    for curve in curves:
+        missing[: len(curve)] += 1 - curve
+    questions = np.array([len(curve) - 1 for curve in curves])
+    bits = None if model.belief is None else model.bits(positions)
+    seen, placed = model.has_seen(positions), 1 - missing / len(curves)
+    return Evaluation(positions.game, positions.ply, questions, np.array(exact), seen, bits, placed, slowest)
