@@ -69,7 +69,9 @@ def main() -> None:
     parser.add_argument("--engine", default=shutil.which("stockfish") or "/usr/games/stockfish")
     parser.add_argument("--games", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("-o", default=Path(__file__).parents[1] / "tabiya/datasets/benoni-engine-sample.pgn.gz")
+    parser.add_argument(
+        "-o", default=Path(__file__).parents[1] / "tabiya/datasets/benoni-engine-sample.pgn.gz"
+    )
     options = parser.parse_args()
     rng, games = random.Random(options.seed), []
     with chess.engine.SimpleEngine.popen_uci(options.engine) as engine:

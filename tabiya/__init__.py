@@ -1,1 +1,57 @@
-"""x"""
+"""Find the concepts in chess games, and test who has them.
+
+Each public name is imported when it is first used, so that ``import tabiya`` costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from tabiya.version import __version__
+
+_HOMES = {
+    "api": "read_lists read_concepts pick_concepts",
+    "errors": "TabiyaError InputError LimitError EmptySelectionError MissingDependencyError TabiyaWarning",
+    "progress": "Reporter reporting",
+    "jobs": "open_runner",
+    "stats": "Estimate",
+    "datasets.attributes": "ATTRIBUTES board_from_attributes",
+    "datasets.concept": "Concept",
+    "datasets.downloads": "fetch_games",
+    "datasets.games": "Games read_games",
+    "datasets.importing": "import_games",
+    "datasets.positions": "Positions",
+    "datasets.sample": "sample_games",
+    "views.graphs": "write_graph",
+    "ccas.selectors": "Selector",
+    "ccas.patterns": "Pattern",
+    "ccas.relevance": "RelevanceList RelevanceLists",
+    "ccas.concepts": "Concepts MinedConcept",
+    "ccas.mining.miner": "mine nilpatterns",
+    "ccas.mining.contrast": "mine_against",
+    "ccas.finding": "find",
+    "ccas.trends": "trend plot_trend",
+    "ccas.associations": "association_rules",
+    "ccas.questions.learning": "learn",
+    "ccas.questions.models": "Model",
+    "ccas.questions.model_files": "load_model",
+    "ccas.questions.questioner": "ContradictionError Question Questioner",
+    "ccas.questions.reconstruction": "reconstruct evaluate",
+    "ccas.questions.session": "Session",
+    "ccas.questions.quiz": "Quiz",
+    "ccas.worth.scoring": "score_lists",
+    "ccas.worth.suggesting": "suggest_lists",
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+__all__ = ["__version__"]
+__all__.extend(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'tabiya' has no attribute '{name}'")
+    return getattr(import_module(f"tabiya.{_HOME_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

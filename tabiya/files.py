@@ -72,7 +72,11 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def write_csv(path: PathLike, frame: "pd.DataFrame") -> None:
-    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    write_text(path, csv_text(frame))
+
+
+def csv_text(frame: "pd.DataFrame", *, header: bool = True) -> str:
+    """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def as_text(cell: object) -> object:
         risky = isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r"
@@ -81,7 +85,7 @@ def write_csv(path: PathLike, frame: "pd.DataFrame") -> None:
     safe = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         safe[name] = frame[name].map(as_text)
-    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
 
 
 def wide_encoding(head: bytes) -> str | None:

@@ -90,7 +90,9 @@ def write_weights(path: PathLike, description: Mapping[str, Any], arrays: Mappin
     write_bytes(path, safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()}, header))
 
 
-def read_stored(path: PathLike, *, what: str, versions: Mapping[str, int]) -> tuple[dict[str, Any], dict[str, "np.ndarray"]]:
+def read_stored(
+    path: PathLike, *, what: str, versions: Mapping[str, int]
+) -> tuple[dict[str, Any], dict[str, "np.ndarray"]]:
     """The description and arrays of a weights file, or of a JSON file, which has no arrays."""
     try:
         with Path(path).open("rb") as handle:

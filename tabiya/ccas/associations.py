@@ -8,7 +8,7 @@ import numpy as np
 from tabiya.ccas.census import min_count
 from tabiya.ccas.finding import as_concept
 from tabiya.ccas.patterns import Pattern
-from tabiya.datasets.concept import Concept
+from tabiya.datasets.concept import Concept, evaluate_all
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, LimitError
 
@@ -38,9 +38,11 @@ def association_rules(
     if max_antecedents not in MAX_CONCEPTS or not 0 <= min_confidence <= 1:
         raise InputError("a rule has 1 to 3 antecedents, and a confidence from 0 to 1.")
     if len(concepts) > MAX_CONCEPTS[max_antecedents]:
-        raise LimitError(f"these rules are limited to {MAX_CONCEPTS[max_antecedents]:,} concepts. Lower --top.")
+        raise LimitError(
+            f"these rules are limited to {MAX_CONCEPTS[max_antecedents]:,} concepts. Lower --top."
+        )
     tests = [as_concept(concept) for concept in concepts]
-    table = pd.DataFrame({index: np.asarray(test.evaluate(positions)) > 0 for index, test in enumerate(tests)})
+    table = pd.DataFrame({index: values > 0 for index, values in enumerate(evaluate_all(tests, positions))})
     share = (min_count(min_support, len(positions)) - 0.5) / len(positions)
     found = frequent_patterns.fpgrowth(table, share, max_len=max_antecedents + 1) if tests else []
     if not len(found):
@@ -49,10 +51,16 @@ def association_rules(
         rules = frequent_patterns.association_rules(found, len(positions), min_threshold=min_confidence)
     rows = []
     for rule in rules[rules["lift"] >= min_lift].itertuples():
-        left, right = ([tests[index] for index in sorted(side)] for side in (rule.antecedents, rule.consequents))
+        left, right = (
+            [tests[index] for index in sorted(side)] for side in (rule.antecedents, rule.consequents)
+        )
         names = [name for test in left + right if isinstance(test, Pattern) for name in test.attributes]
         if len(right) == 1 and len(names) == len(set(names)):
             words = " and ".join(test.name for test in left), right[0].name
-            rows.append((*words, " & ".join(map(str, left)), str(right[0]), rule.support, rule.confidence, rule.lift))
+            rows.append(
+                (*words, " & ".join(map(str, left)), str(right[0]), rule.support, rule.confidence, rule.lift)
+            )
     frame = pd.DataFrame(rows, columns=COLUMNS)
-    return frame.sort_values(["lift", "confidence", "if", "then"], ascending=[False, False, True, True], ignore_index=True)
+    return frame.sort_values(
+        ["lift", "confidence", "if", "then"], ascending=[False, False, True, True], ignore_index=True
+    )

@@ -45,12 +45,16 @@ class Census:
         for name in attributes:
             codes, labels = positions.column(name)
             found = np.bincount(codes).tolist()
-            counts[name] = Counter({label: count for label, count in zip(labels, found, strict=False) if count})
+            counts[name] = Counter(
+                {label: count for label, count in zip(labels, found, strict=False) if count}
+            )
         return cls(len(positions), counts)
 
     def __add__(self, other: "Census") -> "Census":
         names = self.counts | other.counts
-        counts = {name: self.counts.get(name, Counter()) + other.counts.get(name, Counter()) for name in names}
+        counts = {
+            name: self.counts.get(name, Counter()) + other.counts.get(name, Counter()) for name in names
+        }
         return Census(self.positions + other.positions, counts)
 
     def ranked(self, attribute: str, least: int = 1) -> list[tuple[str, int]]:
@@ -82,7 +86,9 @@ class Nilpatterns(Mapping[str, list[tuple[str, int]]]):
 
     def to_prolog(self) -> str:
         """The paper's facts, such as ``nilpattern(wK,[g1,h1,h2]).``"""
-        terms = {name: ",".join(value_term(name, value) for value, _ in values) for name, values in self.items()}
+        terms = {
+            name: ",".join(value_term(name, value) for value, _ in values) for name, values in self.items()
+        }
         return "".join(f"nilpattern({name},[{values}]).\n" for name, values in terms.items())
 
     def to_frame(self) -> "pd.DataFrame":

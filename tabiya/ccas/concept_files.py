@@ -36,7 +36,7 @@ def save_concepts(concepts: Concepts, path: PathLike) -> None:
         write_json(path, concepts_to_json(concepts))
 
 
-def _results_to_json(results: Results) -> dict[str, Any]:
+def results_to_json(results: Results) -> dict[str, Any]:
     counts = {"wins": results.wins, "draws": results.draws, "losses": results.losses}
     return counts | {"unfinished": results.unfinished, "score": results.score}
 
@@ -48,7 +48,7 @@ def _results(data: dict[str, Any]) -> Results:
 def evidence_to_json(evidence: Evidence) -> dict[str, Any]:
     return {
         "games": evidence.results.total,
-        **_results_to_json(evidence.results),
+        **results_to_json(evidence.results),
         "interval": evidence.results.interval,
         "rated_games": evidence.rated_games,
         "expected_score": evidence.expected_score,
@@ -58,10 +58,12 @@ def evidence_to_json(evidence: Evidence) -> dict[str, Any]:
 def concept_to_json(concept: MinedConcept, examples: dict[Example, int] | None = None) -> dict[str, Any]:
     """One concept. With ``examples``, its own are added there and named by their places."""
     moves = [
-        {"move": move.move, "uci": move.uci, "count": move.results.total, **_results_to_json(move.results)}
+        {"move": move.move, "uci": move.uci, "count": move.results.total, **results_to_json(move.results)}
         for move in concept.next_moves
     ]
-    data = concept.to_json() | evidence_to_json(concept.evidence) | {"lists": concept.lists, "next_moves": moves}
+    data = (
+        concept.to_json() | evidence_to_json(concept.evidence) | {"lists": concept.lists, "next_moves": moves}
+    )
     if examples is None:
         data["examples"] = [vars(example) for example in concept.examples]
     else:
@@ -97,13 +99,17 @@ def read_concepts(path: PathLike) -> Concepts:
         entries, identity = data["concepts"], check_identity(data["identity"])
         if int(data["positions"]) < 1 or any(entry["kind"] != "pattern" for entry in entries):
             raise InputError("holds something other than mined patterns.")
-        lists = RelevanceLists(RelevanceList(one["key"], one["attributes"], one["note"]) for one in data["lists"])
+        lists = RelevanceLists(
+            RelevanceList(one["key"], one["attributes"], one["note"]) for one in data["lists"]
+        )
         found_by = np.zeros((len(entries), max(len(lists), 1)), bool)
         for row, entry in zip(found_by, entries, strict=True):
             row[entry["lists"]] = True
         examples = [Example(**example) for example in data["examples"]]
         evidence = [_evidence(entry, examples) for entry in entries]
-        details = Details(evidence, _evidence(data["baseline"], []), positions_from_json(data["sample"], identity))
+        details = Details(
+            evidence, _evidence(data["baseline"], []), positions_from_json(data["sample"], identity)
+        )
         return Concepts(
             PatternSet.of(Pattern.parse(entry["pattern"]) for entry in entries),
             np.array([entry["count"] for entry in entries], np.int64),
@@ -119,7 +125,19 @@ def read_concepts(path: PathLike) -> Concepts:
 
 
 _COLUMNS = (
-    *("id", "pattern", "name", "length", "count", "games", "support", "lift", "score", "score_low", "score_high"),
+    *(
+        "id",
+        "pattern",
+        "name",
+        "length",
+        "count",
+        "games",
+        "support",
+        "lift",
+        "score",
+        "score_low",
+        "score_high",
+    ),
     *("selection_score", "expected_score", "lists", "next_moves", "examples"),
 )
 
@@ -130,7 +148,14 @@ def concept_frame(concepts: Concepts) -> "pd.DataFrame":
 
     def row(concept: MinedConcept) -> tuple[Any, ...]:
         return (
-            *(concept.id, str(concept.pattern), concept.name, len(concept.pattern), concept.count, concept.games),
+            *(
+                concept.id,
+                str(concept.pattern),
+                concept.name,
+                len(concept.pattern),
+                concept.count,
+                concept.games,
+            ),
             *(concept.support, concept.lift, concept.score, *(concept.interval or (None, None))),
             *(concepts.baseline.results.score, concept.evidence.expected_score),
             " ".join(str(number + 1) for number in concept.lists),

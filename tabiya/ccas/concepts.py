@@ -139,7 +139,15 @@ class Concepts(Sequence[MinedConcept]):
         return f"<Concepts: {len(self):,} from {self.positions:,} positions>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = self.patterns, self.counts, self.lifts, self.found_by, self.positions, self.lists, self.identity
+        fields = (
+            self.patterns,
+            self.counts,
+            self.lifts,
+            self.found_by,
+            self.positions,
+            self.lists,
+            self.identity,
+        )
         return Concepts, (*fields, self.made, Held(self._details), self.contrasts)
 
     @overload
@@ -151,7 +159,9 @@ class Concepts(Sequence[MinedConcept]):
             count, lists = int(self.counts[index]), tuple(np.flatnonzero(self.found_by[index]).tolist())
             figures = count, count / self.positions, float(self.lifts[index]), lists
             contrast = self.contrasts[index] if self.contrasts else None
-            return MinedConcept(self.patterns.pattern(index), *figures, self._details.evidence[index], contrast)
+            return MinedConcept(
+                self.patterns.pattern(index), *figures, self._details.evidence[index], contrast
+            )
         rows = np.arange(len(self))[index]
 
         def details() -> Details:

@@ -18,7 +18,7 @@ class Results:
     @classmethod
     def by_outcome(cls, counts: list[int]) -> "Results":
         """From counts indexed by the outcome codes of ``GameTable``."""
-        return cls(*counts[1:4], counts[0])
+        return cls(counts[1], counts[2], counts[3], counts[0])
 
     @property
     def total(self) -> int:

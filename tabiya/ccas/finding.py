@@ -1,8 +1,11 @@
 """Finding the games that show a concept."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,20 +17,33 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.datasets import replay_kernel
 from tabiya.datasets.attributes import COLUMN, check_identity
 from tabiya.datasets.board_kernel import STATE_SIZE
-from tabiya.datasets.concept import Concept
+from tabiya.datasets.concept import Concept, evaluate_all
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
 from tabiya.datasets.positions import Positions, check_trackable
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
+from tabiya.files import PathLike, atomic_path, csv_text
 from tabiya.jobs import Runner, open_runner
 
 if TYPE_CHECKING:
     import pandas as pd
 
 COLOURS = ("as-given", "swapped", "either")
-BATCH = 100_000
-_SHOWN = ["id", "white", "black", "event", "year", "eco", "result", "white_elo", "black_elo", "source", "line"]
+BATCH = 100_000  # a whole number of bytes, as bits
+_SHOWN = [
+    "id",
+    "white",
+    "black",
+    "event",
+    "year",
+    "eco",
+    "result",
+    "white_elo",
+    "black_elo",
+    "source",
+    "line",
+]
 
 
 def as_concept(concept: Concept | str) -> Concept:
@@ -36,28 +52,60 @@ def as_concept(concept: Concept | str) -> Concept:
     return Pattern.parse(concept) if isinstance(concept, str) else concept
 
 
-def matches_along(games: GameTable, concept: Concept, plies: Plies, identity: str) -> np.ndarray:
-    """Whether the concept holds at each chosen position, game after game."""
+def as_concepts(given: Concept | str | Sequence[Concept | str]) -> tuple[Concept, ...]:
+    """One concept or several. Text is a pattern."""
+    concepts = tuple(map(as_concept, [given] if isinstance(given, str | Concept) else given))
+    if not concepts:
+        raise InputError("no concept was given.")
+    return concepts
+
+
+def _is_scannable(concept: Concept) -> bool:
+    return isinstance(concept, Pattern) and all(name in COLUMN for name in concept.attributes)
+
+
+def matches_along(
+    games: GameTable, concepts: Sequence[Concept], plies: Plies, identity: str
+) -> Iterator[np.ndarray]:
+    """For each concept in turn, whether it holds at each chosen position, game after game."""
     check_trackable(games, check_identity(identity))
-    if isinstance(concept, Pattern) and all(name in COLUMN for name in concept.attributes):
-        first, counts, stride = plies.steps(games)
-        columns = np.array([COLUMN[name] for name in concept.attributes])
-        allowed = np.array([selector.accepted_codes() for selector in concept.selectors])
-        matches, state = np.empty(int(counts.sum()), bool), np.empty(STATE_SIZE, np.int64)
-        tracked = identity == "tracked"
-        replay_kernel.scan(*games.replay_data, first, counts, stride, columns, allowed, tracked, state, matches)
-        return matches
-    rows, steps = plies.rows_and_steps(games)
-    batches = (slice(start, start + BATCH) for start in range(0, len(rows), BATCH))
-    values = (concept.evaluate(Positions.at(games, rows[some], steps[some], identity)) > 0 for some in batches)
-    return np.concatenate([np.empty(0, bool), *values])
+    first, counts, stride = plies.steps(games)
+    total = int(counts.sum())
+    others = iter(
+        _evaluated(games, [concept for concept in concepts if not _is_scannable(concept)], plies, identity)
+    )
+    for concept in concepts:
+        if isinstance(concept, Pattern) and _is_scannable(concept):
+            columns = np.array([COLUMN[name] for name in concept.attributes])
+            allowed = np.array([selector.accepted_codes() for selector in concept.selectors])
+            matches, state = np.empty(total, bool), np.empty(STATE_SIZE, np.int64)
+            tracked = identity == "tracked"
+            replay_kernel.scan(
+                *games.replay_data, first, counts, stride, columns, allowed, tracked, state, matches
+            )
+            yield matches
+        else:
+            yield np.unpackbits(next(others), count=total).view(bool)
+
+
+def _evaluated(games: GameTable, concepts: Sequence[Concept], plies: Plies, identity: str) -> np.ndarray:
+    """The matches of concepts that need whole positions, as one row of packed bits each."""
+    parts = [np.empty((len(concepts), 0), np.uint8)]
+    if concepts:
+        rows, steps = plies.rows_and_steps(games)
+        for start in range(0, len(rows), BATCH):
+            positions = Positions.at(
+                games, rows[start : start + BATCH], steps[start : start + BATCH], identity
+            )
+            parts.append(np.packbits([values > 0 for values in evaluate_all(concepts, positions)], axis=1))
+    return np.hstack(parts)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    """What to look for. A concept given as text is a pattern."""
+    """What to look for: a game matches if it shows any of the concepts."""
 
-    concept: Concept
+    concepts: tuple[Concept, ...]
     plies: Plies = field(default_factory=Plies)
     min_duration: int = 1  # chosen positions in a row: half-moves, or moves with `--move`
     colours: str = "as-given"
@@ -79,6 +127,7 @@ class Found:
     searched: int = 0
     positions: int = 0  # searched
     outcomes: np.ndarray = field(default_factory=lambda: np.zeros((3, 4), np.int64))  # as given, swapped, all
+    by_concept: Any = 0  # (concepts, 4): the outcomes of each one's games
     tables: list[Any] = field(default_factory=list)
     pgn: list[str] = field(default_factory=list)
 
@@ -88,6 +137,7 @@ class Found:
         self.searched += other.searched
         self.positions += other.positions
         self.outcomes = self.outcomes + other.outcomes
+        self.by_concept = self.by_concept + other.by_concept
         if rows:
             self.tables += other.tables
             self.pgn += other.pgn
@@ -103,9 +153,17 @@ class Found:
         return Results.by_outcome((self.outcomes[0] + self.outcomes[1, [0, 3, 2, 1]]).tolist())
 
     @property
+    def results_by_concept(self) -> list[Results]:
+        return [Results.by_outcome(row) for row in self.by_concept.tolist()]
+
+    @property
     def baseline(self) -> Results:
         """Of all the games searched."""
         return Results.by_outcome(self.outcomes[2].tolist())
+
+    def first(self, count: int) -> list[dict[str, Any]]:
+        """The first matches, with the columns of ``to_frame``."""
+        return pa.concat_tables(self.tables).slice(0, count).to_pylist()
 
     def to_frame(self) -> "pd.DataFrame":
         """One row a game: where the concept first holds for long enough, and for how long."""
@@ -133,39 +191,63 @@ def _search(search: Search, games: GameTable) -> Found:
     first, counts, stride = search.plies.steps(games)
     at, length = np.zeros((2, len(games)), np.int64)
     swapped = np.zeros(len(games), bool)
-    for swap in {"as-given": [False], "swapped": [True], "either": [False, True]}[search.colours]:
-        concept = search.concept.mirrored() if swap else search.concept
-        matches = matches_along(games, concept, search.plies, search.identity)
+    swaps = {"as-given": [False], "swapped": [True], "either": [False, True]}[search.colours]
+    tests = [concept.mirrored() if swap else concept for concept in search.concepts for swap in swaps]
+    which, shows = np.zeros(len(games), np.int64), np.zeros((len(search.concepts), len(games)), bool)
+    for index, matches in enumerate(matches_along(games, tests, search.plies, search.identity)):
+        number, swap = index // len(swaps), swaps[index % len(swaps)]
         own_at, own_length = _first_runs(matches, counts, search.min_duration)
         sooner = (own_length > 0) & ((length == 0) | (own_at < at))
         at[sooner], length[sooner], swapped[sooner] = own_at[sooner], own_length[sooner], swap
+        which[sooner] = number
+        shows[number] |= own_length > 0
     rows = np.flatnonzero(length)
     ply = (games.start_plies + first + stride * at)[rows]
     shown = games.arrow.select(_SHOWN).take(rows)
-    columns = {"game": shown["id"], "ply": ply, "move": (ply + 1) // 2, "duration": length[rows], "swapped": swapped[rows]}
+    columns = {
+        "game": shown["id"],
+        "ply": ply,
+        "move": (ply + 1) // 2,
+        "duration": length[rows],
+        "swapped": swapped[rows],
+    }
+    if len(search.concepts) > 1:
+        columns["concept"] = pa.array([concept.name for concept in search.concepts]).take(which[rows])
     groups = (length > 0) & ~swapped, swapped, counts > 0
     return Found(
         len(rows),
         int(np.count_nonzero(counts)),
         int(counts.sum()),
         np.array([np.bincount(games.outcomes[group], minlength=4) for group in groups]),
+        np.array([np.bincount(games.outcomes[own], minlength=4) for own in shows]),
         [pa.table(columns | {name: shown[name] for name in _SHOWN[1:]})],
         [games.pgn(row) for row in rows.tolist()] if search.pgn else [],
     )
 
 
-def find_in_parts(games: Games, search: Search, runner: Runner) -> Iterator[Found]:
-    """The matches of each shard in turn, for a caller that writes them out and keeps nothing."""
-    searched = 0
-    for part in games.map(partial(_search, search), runner, tags=search.pgn):
-        searched += part.searched
-        yield part
-    report_short_games(games.report.games, searched, search.plies)
+def find_to_files(
+    games: Games, search: Search, paths: Sequence[PathLike], runner: Runner, *, rows: float = math.inf
+) -> Found:
+    """Search, writing the matches as they come: games to a ``.pgn`` path, a table to any other.
+
+    Only about the first ``rows`` matches are kept in memory.
+    """
+    as_pgn = [Path(path).suffix.lower() == ".pgn" for path in paths]
+    found, job = Found(), partial(_search, replace(search, pgn=search.pgn or any(as_pgn)))
+    with ExitStack() as stack:
+        temporaries = (stack.enter_context(atomic_path(path)) for path in paths)
+        files = [stack.enter_context(path.open("w", encoding="utf-8", newline="")) for path in temporaries]
+        for number, part in enumerate(games.map(job, runner, tags=search.pgn or any(as_pgn))):
+            for file, pgn in zip(files, as_pgn, strict=True):
+                file.write("".join(part.pgn) if pgn else csv_text(part.to_frame(), header=not number))
+            found.add(part, rows=found.games <= rows and (not found.tables or part.games > 0))
+        report_short_games(games.report.games, found.searched, search.plies)
+    return found
 
 
 def find(
     games: Games,
-    concept: Concept | str,
+    concepts: Concept | str | Sequence[Concept | str],
     *,
     move: Span | None = None,
     ply: Span | None = None,
@@ -174,9 +256,6 @@ def find(
     **options: Any,
 ) -> Found:
     """The games in which a concept holds at some chosen ply. ``options`` are the fields of ``Search``."""
-    search = Search(concept=as_concept(concept), plies=Plies(move=move, ply=ply, turn=turn), **options)
-    found = Found()
+    search = Search(concepts=as_concepts(concepts), plies=Plies(move=move, ply=ply, turn=turn), **options)
     with open_runner(scheduler) as runner:
-        for part in find_in_parts(games, search, runner):
-            found.add(part)
-    return found
+        return find_to_files(games, search, (), runner)

@@ -24,7 +24,9 @@ def concept_graph(concepts: Concepts, *, seed: int = 0, max_nodes: int | None = 
     """
     most = max_nodes or MAX_NODES
     if len(concepts) > most:
-        notice(f"The graph has the {most:,} most telling of {len(concepts):,} concepts; --max-nodes sets that.")
+        notice(
+            f"The graph has the {most:,} most telling of {len(concepts):,} concepts; --max-nodes sets that."
+        )
         concepts = concepts[np.sort(np.argsort(-concepts.merits(), kind="stable")[:most])]
     graph = nx.DiGraph()
     ranks = {row: rank for rank, row in enumerate(concepts.ranking().tolist(), 1)}
@@ -74,7 +76,9 @@ def _co_occurrences(concepts: Concepts) -> list[tuple[int, int, float]]:
     matches = concepts.patterns.matches(concepts.sample).astype(np.float32)
     shares = matches.mean(1, dtype=float)
     spread = np.sqrt(np.maximum(shares * (1 - shares), 1e-12))
-    correlations = (matches @ matches.T / matches.shape[1] - np.outer(shares, shares)) / np.outer(spread, spread)
+    correlations = (matches @ matches.T / matches.shape[1] - np.outer(shares, shares)) / np.outer(
+        spread, spread
+    )
     attributes = concepts.patterns.attribute_table()
     correlations[attributes @ attributes.T > 0] = 0
     least = max(MIN_CORRELATION, MIN_Z / math.sqrt(concepts.sample.game_count))

@@ -23,6 +23,7 @@ class ListFile:
     """What a list file holds. With errors, ``facts`` has only the lists that were right."""
 
     facts: list[tuple[str, tuple[str, ...], str]] = field(default_factory=list)  # key, attributes, note
+    spans: list[tuple[int, int]] = field(default_factory=list)  # where each fact stands in the text
     errors: list[InputError] = field(default_factory=list)
     warnings: list[InputError] = field(default_factory=list)
     has_clauses: bool = False  # so only Prolog can tell which lists it defines
@@ -30,6 +31,10 @@ class ListFile:
 
 def parse_lists(text: str, path: str) -> ListFile:
     return _Reader(text, path).read()
+
+
+def comments_in(text: str) -> list[str]:
+    return [token[0] for token in _TOKEN.finditer(text) if token["comment"]]
 
 
 class _Reader:
@@ -43,7 +48,9 @@ class _Reader:
             if token["comment"] is None:
                 self.tokens.append(token)
             elif token[0].startswith("/*") and not token[0].endswith("*/"):
-                self.file.errors.append(self._fault("this comment is never closed. Add */.", token.start(), 2))
+                self.file.errors.append(
+                    self._fault("this comment is never closed. Add */.", token.start(), 2)
+                )
         if neck := next((token for token in self.tokens if token[0] == ":-"), None):
             self.file.has_clauses = True
             cause = "this is a clause, and only plain rel(Key,[...]) facts can be read here."
@@ -56,7 +63,11 @@ class _Reader:
             except InputError as error:
                 self.file.errors.append(error)
                 self.at = max(self.at, start + 1)
-                while self.at < len(self.tokens) and self._peek() != "rel" and self.tokens[self.at - 1][0] != ".":
+                while (
+                    self.at < len(self.tokens)
+                    and self._peek() != "rel"
+                    and self.tokens[self.at - 1][0] != "."
+                ):
                     self.at += 1
             if len(self.file.facts) > MAX_LISTS:
                 raise LimitError(f"is over the limit of {MAX_LISTS:,} lists.", path=self.path)
@@ -87,7 +98,9 @@ class _Reader:
 
     def _attribute(self) -> str | None:
         if self.at == len(self.tokens) or self.tokens[self.at]["word"] is None:
-            raise self._fault("expected an attribute here, such as bK or wep.", self.tokens[self.at - 1].end())
+            raise self._fault(
+                "expected an attribute here, such as bK or wep.", self.tokens[self.at - 1].end()
+            )
         token = self.tokens[self.at]
         self.at += 1
         try:
@@ -111,7 +124,9 @@ class _Reader:
             if self._peek() == "]":
                 break
             if count == MAX_LIST_LENGTH or len(self.file.errors) >= MAX_REPORTED:
-                raise self._fault_at(f"the list is over the limit of {MAX_LIST_LENGTH} attributes. Split it.", first)
+                raise self._fault_at(
+                    f"the list is over the limit of {MAX_LIST_LENGTH} attributes. Split it.", first
+                )
             if count:
                 self._expect(",", "a comma or ']'")
             name = self._attribute()
@@ -127,6 +142,7 @@ class _Reader:
             if any(fact[:2] == (key, tuple(others)) for fact in self.file.facts):
                 self._warn("this list repeats an earlier one.", first)
             self.file.facts.append((key, tuple(others), self._note(first.start())))
+            self.file.spans.append((first.start(), self.tokens[self.at - 1].end()))
 
     def _note(self, start: int) -> str:
         """The comment lines directly above a fact."""

@@ -34,7 +34,9 @@ class Pattern:
             merged[selector.attribute] = earlier.both(selector) if earlier else selector
         if not merged:
             raise InputError("a pattern needs at least one selector, such as [bK=g8].")
-        object.__setattr__(self, "selectors", tuple(merged[name] for name in sorted(merged, key=attrs.ORDER.__getitem__)))
+        object.__setattr__(
+            self, "selectors", tuple(merged[name] for name in sorted(merged, key=attrs.ORDER.__getitem__))
+        )
 
     @classmethod
     def parse(cls, text: str) -> "Pattern":

@@ -46,7 +46,9 @@ def _clause(selector: Selector) -> tuple[str, str, str]:
     elif attrs.is_square(name):
         subject = name
         pieces = [piece for value in present for piece in attrs.placed(name, value).values()]
-        names = [f"a {chess.COLOR_NAMES[piece.color]} {chess.piece_name(piece.piece_type)}" for piece in pieces]
+        names = [
+            f"a {chess.COLOR_NAMES[piece.color]} {chess.piece_name(piece.piece_type)}" for piece in pieces
+        ]
         options = ["empty"] * has_absent + ([f"occupied by {joined(names, 'or')}"] if names else [])
     else:
         subject = attribute_name(name)
@@ -98,7 +100,10 @@ def label(selectors: Sequence[Selector]) -> str:
     for side, title in (*_SIDES.items(), ("", "")):
         own = [s for s in selectors if ("" if attrs.is_square(s.attribute) else s.attribute[0]) == side]
         words = [_short(selector) for selector in own]
-        phrases = [" ".join(word for word in words if " " not in word), *(word for word in words if " " in word)]
+        phrases = [
+            " ".join(word for word in words if " " not in word),
+            *(word for word in words if " " in word),
+        ]
         if own:
             groups.append(f"{title} {', '.join(filter(None, phrases))}".strip())
     return "; ".join(groups)

@@ -20,7 +20,7 @@ def shortlist(patterns: PatternSet, merits: np.ndarray, sample: Positions, count
     candidates = patterns.take(rows)
     bits = candidates.bits(sample)
     sizes = np.bitwise_count(bits.view(np.uint64)).sum(1)
-    alive, chosen = np.ones(len(rows), bool), []
+    alive, chosen = np.ones(len(rows), bool), list[int]()
     while alive.any() and len(chosen) < count:
         best = int(alive.argmax())
         chosen.append(best)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tabiya.ccas.list_reader import MAX_LIST_BYTES, MAX_LIST_LENGTH, ListFile, parse_lists
+from tabiya.ccas.list_reader import MAX_LIST_BYTES, MAX_LIST_LENGTH, ListFile, comments_in, parse_lists
 from tabiya.datasets.attributes import parse_attribute
 from tabiya.errors import InputError, LimitError
 from tabiya.files import PathLike, read_text, write_text
@@ -24,7 +24,9 @@ class RelevanceList:
     def __post_init__(self) -> None:
         key, *others = dict.fromkeys(map(parse_attribute, (self.key, *self.attributes)))
         if len(others) > MAX_LIST_LENGTH:
-            raise LimitError(f"the list of {key} is over the limit of {MAX_LIST_LENGTH} attributes. Split it.")
+            raise LimitError(
+                f"the list of {key} is over the limit of {MAX_LIST_LENGTH} attributes. Split it."
+            )
         object.__setattr__(self, "key", key)
         object.__setattr__(self, "attributes", tuple(others))
 
@@ -40,7 +42,9 @@ class RelevanceLists(Sequence[RelevanceList]):
     """Lists in the order written. A key may have several."""
 
     def __init__(self, lists: Iterable[RelevanceList | tuple[str, Sequence[str]]]) -> None:
-        self._lists = [one if isinstance(one, RelevanceList) else RelevanceList(one[0], tuple(one[1])) for one in lists]
+        self._lists = [
+            one if isinstance(one, RelevanceList) else RelevanceList(one[0], tuple(one[1])) for one in lists
+        ]
 
     @classmethod
     def read(cls, path: PathLike) -> "RelevanceLists":
@@ -77,14 +81,28 @@ class RelevanceLists(Sequence[RelevanceList]):
 
     def to_prolog(self, heading: str = "") -> str:
         """The lists as a file, each under its note."""
+        return (
+            _comment(heading) + "\n" * bool(heading) + "".join(f"{_comment(one.note)}{one}\n" for one in self)
+        )
 
-        def comment(text: str) -> str:
-            return "".join(f"% {line}".rstrip() + "\n" for line in text.splitlines())
-
-        return comment(heading) + "\n" * bool(heading) + "".join(f"{comment(one.note)}{one}\n" for one in self)
+    def revising(self, text: str) -> str:
+        """A list file with these lists in the places of its own, and the rest after. Every comment stays."""
+        file = parse_lists(text, "<lists>")
+        if not file.has_clauses:  # lists that clauses compute have no place in the text
+            for (start, end), fact, one in reversed(list(zip(file.spans, file.facts, self, strict=False))):
+                if one != RelevanceList(*fact):
+                    inside = "".join(f"{comment}\n" for comment in comments_in(text[start:end]))
+                    added = _comment(one.note.removeprefix(fact[2]).strip())
+                    text = f"{text[:start]}{inside}{added}{one}{text[end:]}"
+        later = self._lists[len(file.spans) :]
+        return text.rstrip() + "\n" + ("\n" + RelevanceLists(later).to_prolog() if later else "")
 
     def save(self, path: PathLike, heading: str = "") -> None:
         write_text(path, self.to_prolog(heading))
+
+
+def _comment(text: str) -> str:
+    return "".join(f"% {line}".rstrip() + "\n" for line in text.splitlines())
 
 
 def list_path(path: PathLike) -> Path:
@@ -96,6 +114,10 @@ def list_path(path: PathLike) -> Path:
     return Path(path)
 
 
+def list_text(path: PathLike) -> str:
+    return read_text(list_path(path), limit=MAX_LIST_BYTES)
+
+
 def check_lists(path: PathLike) -> ListFile:
     """Every fact, mistake and doubt in a list file."""
-    return parse_lists(read_text(list_path(path), limit=MAX_LIST_BYTES), str(path))
+    return parse_lists(list_text(path), str(path))

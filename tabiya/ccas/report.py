@@ -25,7 +25,9 @@ def write_report(concepts: Concepts, path: PathLike) -> None:
             "absent": any(selector.says_absent for selector in concept.pattern.selectors),
             "examples": [examples.setdefault(example, len(examples)) for example in concept.examples],
         }
-        for order, (concept, specific) in enumerate(zip(concepts[rows], concepts.specific_mask()[rows], strict=True))
+        for order, (concept, specific) in enumerate(
+            zip(concepts[rows], concepts.specific_mask()[rows], strict=True)
+        )
     ]
     games = [{"title": str(example), **vars(example)} for example in examples]
     write_page(path, Path(__file__).with_name("report.html"), concepts=concepts, cards=cards, games=games)

@@ -21,7 +21,9 @@ class Selector:
     @classmethod
     def of(cls, attribute: str, values: str | Iterable[str], *, negated: bool = False) -> "Selector":
         name = attrs.parse_attribute(attribute)
-        parsed = {attrs.parse_value(name, value) for value in ([values] if isinstance(values, str) else values)}
+        parsed = {
+            attrs.parse_value(name, value) for value in ([values] if isinstance(values, str) else values)
+        }
         if not parsed:
             raise InputError(f"a selector on {name} needs at least one value.")
         return cls(name, tuple(sorted(parsed, key=lambda value: attrs.value_order(name, value))), negated)
@@ -76,7 +78,9 @@ class Selector:
         """The one selector that says what these two, on one attribute, say together."""
         if self.negated and other.negated:
             return Selector.of(self.attribute, self.values + other.values, negated=True)
-        values = [value for value in self.values + other.values if self.accepts(value) and other.accepts(value)]
+        values = [
+            value for value in self.values + other.values if self.accepts(value) and other.accepts(value)
+        ]
         if not values:
             raise InputError(f"{self} and {other} cannot both hold. To allow either, write [a=x|y].")
         return Selector.of(self.attribute, values)

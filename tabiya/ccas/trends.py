@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabiya.ccas.finding import as_concept, matches_along
+from tabiya.ccas.finding import as_concepts, matches_along
 from tabiya.datasets.concept import Concept
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
@@ -25,25 +25,35 @@ FEWEST_PLOTTED = 10  # games behind a point
 _Counts = dict[tuple[int, int, int], np.ndarray]  # (concept, axis, bin): games by [shows it, outcome]
 
 
-def _count(concepts: Sequence[Concept], plies: Plies, identity: str, steps: dict[str, int], games: GameTable) -> tuple[int, _Counts]:
+def _count(
+    concepts: Sequence[Concept], plies: Plies, identity: str, steps: dict[str, int], games: GameTable
+) -> tuple[int, _Counts]:
     rows, played = plies.rows_and_steps(games)
     moves = (games.start_plies[rows] + played + 1) // 2
     counts: _Counts = {}
     if not len(rows):
         return 0, counts
     new_game = np.diff(rows, prepend=-1) != 0
-    game_starts, move_starts = np.flatnonzero(new_game), np.flatnonzero(new_game | (np.diff(moves, prepend=-1) != 0))
+    game_starts, move_starts = (
+        np.flatnonzero(new_game),
+        np.flatnonzero(new_game | (np.diff(moves, prepend=-1) != 0)),
+    )
     values = {
         "move": (move_starts, moves[move_starts]),
         "year": (game_starts, games.numbers("year")[rows[game_starts]]),
         "rating": (game_starts, games.ratings[rows[game_starts]]),
     }
-    for number, concept in enumerate(concepts):
-        matches = matches_along(games, concept, plies, identity)
+    for number, matches in enumerate(matches_along(games, concepts, plies, identity)):
         for axis, (name, (starts, value)) in enumerate(values.items()):
             known = (value > 0) | (name == "move")
-            cells = value // steps[name] * 8 + 4 * np.logical_or.reduceat(matches, starts) + games.outcomes[rows[starts]]
-            table = np.bincount(cells[known], minlength=8 * (int(value.max()) // steps[name] + 1)).reshape(-1, 2, 4)
+            cells = (
+                value // steps[name] * 8
+                + 4 * np.logical_or.reduceat(matches, starts)
+                + games.outcomes[rows[starts]]
+            )
+            table = np.bincount(cells[known], minlength=8 * (int(value.max()) // steps[name] + 1)).reshape(
+                -1, 2, 4
+            )
             for index in np.flatnonzero(table.any((1, 2))).tolist():
                 counts[number, axis, index * steps[name]] = table[index]
     return len(game_starts), counts
@@ -70,8 +80,7 @@ def trend(
 
     if min(year_step, rating_step) < 1:
         raise InputError("the year and rating steps must be at least 1.")
-    given = [concepts] if isinstance(concepts, str | Concept) else list(concepts)
-    chosen, plies = [as_concept(concept) for concept in given], Plies(move=move, ply=ply, turn=turn)
+    chosen, plies = as_concepts(concepts), Plies(move=move, ply=ply, turn=turn)
     job = partial(_count, chosen, plies, identity, {"move": 1, "year": year_step, "rating": rating_step})
     totals: _Counts = {}
     giving = 0
@@ -83,9 +92,14 @@ def trend(
     keys = sorted(totals)
     tables = np.array([totals[key] for key in keys]).reshape(-1, 2, 4)
     total, matching = tables.sum((1, 2)), tables[:, 1].sum(1)
-    frame = pd.DataFrame([(chosen[c].name, list(AXES)[axis], value) for c, axis, value in keys], columns=["concept", "by", "value"])
+    frame = pd.DataFrame(
+        [(chosen[c].name, list(AXES)[axis], value) for c, axis, value in keys],
+        columns=["concept", "by", "value"],
+    )
     frame["games"], frame["matching"] = total, matching
-    frame["frequency"], frame["frequency_low"], frame["frequency_high"] = score_interval(matching, 0, total - matching)
+    frame["frequency"], frame["frequency_low"], frame["frequency_high"] = score_interval(
+        matching, 0, total - matching
+    )
     frame["score"], frame["score_low"], frame["score_high"] = score_interval(*tables[:, 1, 1:].T)
     frame["baseline_score"] = score_interval(*tables.sum(1)[:, 1:].T)[0]
     return frame
@@ -98,9 +112,18 @@ def plot_trend(frame: "pd.DataFrame", path: PathLike) -> None:
     axes = [name for name in AXES if (frame["by"] == name).any()]
     with plots.figure(path, rows=2, columns=len(axes), sharex="col") as panels:
         for (top, bottom), name in zip(panels.T, axes, strict=True):
-            rows = frame[(frame["by"] == name) & (frame["games"] >= min(FEWEST_PLOTTED, frame["games"].max()))]
+            rows = frame[
+                (frame["by"] == name) & (frame["games"] >= min(FEWEST_PLOTTED, frame["games"].max()))
+            ]
             for concept, own in rows.groupby("concept", sort=False):
-                plots.band(top, own["value"], own["frequency"], own["frequency_low"], own["frequency_high"], label=concept)
+                plots.band(
+                    top,
+                    own["value"],
+                    own["frequency"],
+                    own["frequency_low"],
+                    own["frequency_high"],
+                    label=concept,
+                )
                 own = own[own["matching"] >= FEWEST_PLOTTED]
                 plots.band(bottom, own["value"], own["score"], own["score_low"], own["score_high"])
             everyone = rows.drop_duplicates("value")

@@ -27,7 +27,9 @@ FIRST_SQUARE = 32
 ABSENT = 64
 
 PIECE_VALUES = (*SQUARES, "-")
-PAWN_VALUES = tuple("+".join(str(bit + 2) for bit in range(6) if code >> bit & 1) or "0" for code in range(64))
+PAWN_VALUES = tuple(
+    "+".join(str(bit + 2) for bit in range(6) if code >> bit & 1) or "0" for code in range(64)
+)
 SQUARE_VALUES = ("-", *(colour + letter for colour in "wb" for letter in "PNBRQK"))
 
 _CODES = {

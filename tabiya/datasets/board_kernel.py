@@ -30,7 +30,9 @@ def _signed(masks: list[list[int]]) -> np.ndarray:
 def _empty_board_reach() -> np.ndarray:
     """Row 0 and row 1: where a white and a black pawn capture. Rows 2 to 6: knight … king."""
     diagonal = [chess.BB_DIAG_ATTACKS[square][0] for square in chess.SQUARES]
-    straight = [chess.BB_RANK_ATTACKS[square][0] | chess.BB_FILE_ATTACKS[square][0] for square in chess.SQUARES]
+    straight = [
+        chess.BB_RANK_ATTACKS[square][0] | chess.BB_FILE_ATTACKS[square][0] for square in chess.SQUARES
+    ]
     queen = [a | b for a, b in zip(diagonal, straight, strict=True)]
     pawns = [chess.BB_PAWN_ATTACKS[chess.WHITE], chess.BB_PAWN_ATTACKS[chess.BLACK]]
     return _signed([*pawns, chess.BB_KNIGHT_ATTACKS, diagonal, straight, queen, chess.BB_KING_ATTACKS])

@@ -84,5 +84,7 @@ def encode_part(table: GameTable) -> bytes:
     """A table as the bytes of a Parquet file."""
     sink = pa.BufferOutputStream()
     statistics = ["id", "year", "eco", "white_elo", "black_elo"]
-    pq.write_table(table.arrow, sink, compression="zstd", write_statistics=statistics, write_page_checksum=True)
+    pq.write_table(
+        table.arrow, sink, compression="zstd", write_statistics=statistics, write_page_checksum=True
+    )
     return sink.getvalue().to_pybytes()

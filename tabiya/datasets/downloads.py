@@ -38,9 +38,15 @@ SOURCES = {
         "one issue of The Week in Chess",
         "The Week in Chess is free for personal use only.",
     ),
-    "player": Source("https://www.pgnmentor.com/players/{}.zip", _NAME, "Tal", "one player's games", _MENTOR_TERMS),
+    "player": Source(
+        "https://www.pgnmentor.com/players/{}.zip", _NAME, "Tal", "one player's games", _MENTOR_TERMS
+    ),
     "opening": Source(
-        "https://www.pgnmentor.com/openings/{}.zip", _NAME, "ModernBenoni6e4", "one opening's games", _MENTOR_TERMS
+        "https://www.pgnmentor.com/openings/{}.zip",
+        _NAME,
+        "ModernBenoni6e4",
+        "one opening's games",
+        _MENTOR_TERMS,
     ),
     "broadcast": Source(
         "https://database.lichess.org/broadcast/lichess_db_broadcast_{}.pgn.zst",
@@ -67,11 +73,19 @@ def cache_folder() -> Path:
 
 
 def fetch_games(
-    source: str, item: str | int, *, cache: PathLike | None = None, mirror: str | None = None, refresh: bool = False
+    source: str,
+    item: str | int,
+    *,
+    cache: PathLike | None = None,
+    mirror: str | None = None,
+    refresh: bool = False,
 ) -> Path:
     """The path of a downloaded file, such as ``fetch_games("twic", 1500)``. It is downloaded only once."""
     if source not in SOURCES:
-        raise InputError(f"unknown source '{clipped(source)}'.{suggestion(source, SOURCES)} There are: {', '.join(SOURCES)}.")
+        raise InputError(
+            f"unknown source '{clipped(source)}'.{suggestion(source, SOURCES)} There are: "
+            f"{', '.join(SOURCES)}."
+        )
     site = SOURCES[source]
     if not re.fullmatch(site.item, str(item)):
         raise InputError(f"'{clipped(str(item))}' names nothing at {source}. An example: {site.example}.")
@@ -106,20 +120,31 @@ def _downloader(suffix: str) -> Callable[..., None]:
 
     def fetch(url: str, output: str, _: Any) -> None:
         try:
-            with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS, headers={"User-Agent": "tabiya"}) as reply:
+            with requests.get(
+                url, stream=True, timeout=TIMEOUT_SECONDS, headers={"User-Agent": "tabiya"}
+            ) as reply:
                 if reply.status_code == 404:
-                    raise InputError(f"{url} does not exist (404). Check the name, its capitals, or the date.")
+                    raise InputError(
+                        f"{url} does not exist (404). Check the name, its capitals, or the date."
+                    )
                 reply.raise_for_status()
                 size = reply.headers.get("Content-Length", "")
-                with Path(output).open("wb") as file, task("Downloading", int(size) if size.isdigit() else None, "bytes") as advance:
+                with (
+                    Path(output).open("wb") as file,
+                    task("Downloading", int(size) if size.isdigit() else None, "bytes") as advance,
+                ):
                     for block in reply.iter_content(1 << 16):
                         file.write(block)
                         advance(len(block))
         except requests.exceptions.ChunkedEncodingError as error:
             raise TabiyaError(f"the connection to {url} was cut. Nothing was kept: try again.") from error
         except requests.RequestException as error:
-            cause = f"status {error.response.status_code}" if error.response is not None else type(error).__name__
-            raise TabiyaError(f"{url} could not be downloaded ({cause}). Check the network, and try again.") from error
+            cause = (
+                f"status {error.response.status_code}" if error.response is not None else type(error).__name__
+            )
+            raise TabiyaError(
+                f"{url} could not be downloaded ({cause}). Check the network, and try again."
+            ) from error
         _check_archive(Path(output), suffix, url)
 
     return fetch

@@ -32,6 +32,8 @@ def parse_fen(text: str) -> chess.Board:
     ignores them. Raises ``InputError`` for a position that no game of chess could show.
     """
     fields = text.split()
+    if not fields:
+        raise InputError("the FEN is empty.")
     counters = [field for field in fields[4:6] if field.isascii() and field.isdigit() and len(field) < 9]
     if not counters:  # EPD keeps them as operations, if at all
         found = (re.search(rf"\b{name}\s+([0-9]{{1,8}})\b", text) for name in ("hmvc", "fmvn"))

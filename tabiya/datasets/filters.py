@@ -42,7 +42,9 @@ def _eco_ranges(text: str) -> list[tuple[str, str]]:
             end = (match[3] or match[1]) + match[4] if match[3] or match[4] else match[1] + match[2]
             ranges.append(((match[1] + match[2]).ljust(3, "0"), end.ljust(3, "9")))
         if not match or ranges[-1][0] > ranges[-1][1]:
-            raise InputError(f"--eco takes codes or rising ranges such as A60-A79,E97, not '{clipped(text)}'.")
+            raise InputError(
+                f"--eco takes codes or rising ranges such as A60-A79,E97, not '{clipped(text)}'."
+            )
     return ranges
 
 
@@ -60,7 +62,11 @@ def _is_player(wanted: list[str], name: str) -> bool:
     words += [part for word in words if "-" in word for part in word.split("-")]
     loose = [word for word in wanted if word not in words]
     return len(loose) < len(wanted) and all(
-        any(min(len(word), len(other)) <= 2 and other[: len(word)] == word[: len(other)] for other in words if other)
+        any(
+            min(len(word), len(other)) <= 2 and other[: len(word)] == word[: len(other)]
+            for other in words
+            if other
+        )
         for word in loose
     )
 
@@ -107,11 +113,16 @@ class GameFilter:
     def _tests(self, columns: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         if self.eco is not None:
             ranges = _eco_ranges(self.eco)
-            yield "eco", by_value(columns["eco"], lambda eco: any(a <= eco <= b for a, b in ranges), pa.bool_())
+            yield (
+                "eco",
+                by_value(columns["eco"], lambda eco: any(a <= eco <= b for a, b in ranges), pa.bool_()),
+            )
         if self.player is not None:
             wanted = name_words(self.player)
             sides = {
-                side: by_value(columns[side], lambda name: _is_player(wanted, name), pa.bool_()).fill_null(False)
+                side: by_value(columns[side], lambda name: _is_player(wanted, name), pa.bool_()).fill_null(
+                    False
+                )
                 for side in ("white", "black")
             }
             yield "player", pc.or_(sides["white"], sides["black"])
@@ -119,7 +130,10 @@ class GameFilter:
                 yield "player_colour", sides[self.player_colour]
         if self.years is not None:
             low, high = parse_span(self.years, "--years", "1990-2010")
-            yield "years", pc.and_(pc.greater_equal(columns["year"], low), pc.less_equal(columns["year"], high))
+            yield (
+                "years",
+                pc.and_(pc.greater_equal(columns["year"], low), pc.less_equal(columns["year"], high)),
+            )
         if self.min_elo is not None:
             weaker = pc.min_element_wise(columns["white_elo"], columns["black_elo"], skip_nulls=False)
             yield "min_elo", pc.greater_equal(weaker, min(self.min_elo, _UNBOUNDED))
@@ -128,7 +142,10 @@ class GameFilter:
             as_white, as_black = (white_won, black_won) if self.result == "win" else (black_won, white_won)
             yield "result", pc.or_(pc.and_(sides["white"], as_white), pc.and_(sides["black"], as_black))
         elif self.result is not None:
-            yield "result", pc.equal(columns["result"], _RESULT_WORDS.get(self.result) or parse_result(self.result))
+            yield (
+                "result",
+                pc.equal(columns["result"], _RESULT_WORDS.get(self.result) or parse_result(self.result)),
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

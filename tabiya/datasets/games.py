@@ -128,7 +128,7 @@ class Games:
         tags: bool = True,
         done: Iterable[Tally] = (),
     ) -> Iterator[tuple[Tally, R]]:
-        """Like ``map``, with each shard's tally. ``done`` holds the tallies of leading shards to pass over."""
+        """Like ``map``, with each shard's tally. ``done`` has those of leading shards to pass over."""
         if self._stdin_used:
             raise InputError("standard input can be read only once. Import the games first.")
         self._stdin_used = STDIN in self.sources
@@ -236,9 +236,13 @@ def _apply(function: Callable[[GameTable], R], loaded: tuple[GameTable, Tally]) 
     return loaded[1], function(loaded[0])
 
 
-def _load_and_apply(function: Callable[[GameTable], R], keep: GameFilter, tags: bool, shard: Shard) -> tuple[Tally, R]:
+def _load_and_apply(
+    function: Callable[[GameTable], R], keep: GameFilter, tags: bool, shard: Shard
+) -> tuple[Tally, R]:
     return _apply(function, shard.load(keep, tags=tags))
 
 
-def _with_positions(function: Callable[[Positions], R], plies: Plies, identity: str, table: GameTable) -> tuple[int, R]:
-    return np.count_nonzero(plies.steps(table)[1]), function(Positions.of(table, plies, identity))
+def _with_positions(
+    function: Callable[[Positions], R], plies: Plies, identity: str, table: GameTable
+) -> tuple[int, R]:
+    return int(np.count_nonzero(plies.steps(table)[1])), function(Positions.of(table, plies, identity))

@@ -106,7 +106,9 @@ class _Import:
         """All that decides the parts. A journal is resumed only if this is the same."""
         paths = [Path(source) for source in self.games.sources]
         files = [path / corpus.MANIFEST if path.is_dir() else path for path in paths]
-        stamps = [[file.stat().st_size, file.stat().st_mtime_ns] if file.is_file() else None for file in files]
+        stamps = [
+            [file.stat().st_size, file.stat().st_mtime_ns] if file.is_file() else None for file in files
+        ]
         job = {
             **self.games.origin,
             "stamps": stamps,
@@ -139,7 +141,9 @@ class _Import:
             raise
         return self._commit(resumed)
 
-    def _encoded_shards(self, runner: Runner, done: Iterator[Tally]) -> Iterator[tuple[Tally, tuple[bytes, int, int]]]:
+    def _encoded_shards(
+        self, runner: Runner, done: Iterator[Tally]
+    ) -> Iterator[tuple[Tally, tuple[bytes, int, int]]]:
         encode = partial(_encoded, self.manifest["next_id"])
         if not self.dedupe:
             yield from self.games.scan(encode, runner, done=done)
@@ -192,11 +196,18 @@ class _Import:
 
     def _commit(self, resumed: int) -> Imported:
         report, added = self.games.report, sum(part["games"] for part in self.parts)
-        record = {**self.games.origin, "stamps": self.job["stamps"], "games": added, "skipped": report.skipped}
+        record = {
+            **self.games.origin,
+            "stamps": self.job["stamps"],
+            "games": added,
+            "skipped": report.skipped,
+        }
         same = ("input", "filters", "stamps")
         again = any(all(old.get(key) == self.job[key] for key in same) for old in self.manifest["imports"])
         if again and added and None not in self.job["stamps"]:
-            notice("These games were imported before, and are now in the corpus twice. --dedupe drops repeats.")
+            notice(
+                "These games were imported before, and are now in the corpus twice. --dedupe drops repeats."
+            )
         if report.skipped:
             self._write_skipped()
         manifest = {
@@ -219,4 +230,6 @@ class _Import:
 
 
 def _tally(entry: dict[str, Any]) -> Tally:
-    return Tally(**entry["tally"] | {"skipped": [Skipped(**skipped) for skipped in entry["tally"]["skipped"]]})
+    return Tally(
+        **entry["tally"] | {"skipped": [Skipped(**skipped) for skipped in entry["tally"]["skipped"]]}
+    )

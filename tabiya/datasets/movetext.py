@@ -46,7 +46,9 @@ class MainLine:
     language: str
 
 
-def read_movetext(text: str, start: chess.Board, *, languages: tuple[str, ...] = tuple(LANGUAGES)) -> MainLine:
+def read_movetext(
+    text: str, start: chess.Board, *, languages: tuple[str, ...] = tuple(LANGUAGES)
+) -> MainLine:
     """The main line, in the first language that has all its piece letters and makes it legal.
 
     An ``InputError`` carries the line of the fault within ``text``, counted from 1.

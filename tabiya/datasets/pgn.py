@@ -207,7 +207,9 @@ class _RunReader:
 
     def _settle_letter_r(self, fens: Any) -> dict[int, movetext.MainLine]:
         """Among French or Spanish games, reread those whose only letter is R: a king, not a rook."""
-        letters = {game: movetext.piece_letters(self._movetext(game)) for game in np.flatnonzero(self.kept)}
+        letters = {
+            game: movetext.piece_letters(self._movetext(game)) for game in np.flatnonzero(self.kept).tolist()
+        }
         mixed = any(used & set("KQBN") for used in letters.values())
         reread = {}
         for game in (int(game) for game, used in letters.items() if used == {"R"}):
@@ -219,7 +221,9 @@ class _RunReader:
             if not mixed:
                 reread[game] = as_king
             elif movetext.read_movetext(text, start).moves != as_king.moves:
-                self._skip(game, "R may be a rook or a French or Spanish king: the file has both kinds of letters.")
+                self._skip(
+                    game, "R may be a rook or a French or Spanish king: the file has both kinds of letters."
+                )
         return reread
 
 

@@ -46,7 +46,9 @@ class Positions:
     origin: Mapping[str, Any] = field(default_factory=dict)  # input and filters, for stored files
 
     @classmethod
-    def at(cls, games: GameTable, rows: np.ndarray, steps: np.ndarray, identity: str = "diagram") -> "Positions":
+    def at(
+        cls, games: GameTable, rows: np.ndarray, steps: np.ndarray, identity: str = "diagram"
+    ) -> "Positions":
         """The position after ``steps[i]`` half-moves of the game in ``rows[i]``, for each ``i``."""
         checked = attrs.check_identity(identity)
         check_trackable(games, checked)
@@ -57,7 +59,11 @@ class Positions:
         state = np.empty(STATE_SIZE, np.int64)
         replay_kernel.replay(*games.replay_data, rows, steps, checked == "tracked", state, codes, extra)
         ply = (games.start_plies[rows] + steps).astype(np.int32)
-        castling, en_passant, clock = extra[:, 0].astype(np.uint8), extra[:, 1].astype(np.int8), extra[:, 2].copy()
+        castling, en_passant, clock = (
+            extra[:, 0].astype(np.uint8),
+            extra[:, 1].astype(np.int8),
+            extra[:, 2].copy(),
+        )
         return cls(codes, rows.astype(np.int32), ply, castling, en_passant, clock, games, checked)
 
     @classmethod
@@ -85,7 +91,9 @@ class Positions:
             raise InputError("positions to join must exist, and share one identity.")
         if len(parts) == 1:
             return parts[0]
-        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS
+        }
         if all(part.games is parts[0].games for part in parts):
             return replace(parts[0], **columns)
         before = np.cumsum([0, *(len(part.games) for part in parts[:-1])], dtype=np.int32)
@@ -183,7 +191,9 @@ class Positions:
     def attributes(self, index: int) -> dict[str, str]:
         """The 32 attributes of one position, with ``wX`` and ``bX``."""
         one = self[index]
-        values = {name: attrs.domain(name)[code] for name, code in zip(ATTRIBUTES, one.codes[0], strict=False)}
+        values = {
+            name: attrs.domain(name)[code] for name, code in zip(ATTRIBUTES, one.codes[0], strict=False)
+        }
         return values | {name: one.values(name)[0] for name in EXTRAS}
 
     def board(self, index: int, *, history: bool = False) -> chess.Board:
@@ -197,7 +207,9 @@ class Positions:
         for square in np.flatnonzero(self.squares[index]).tolist():
             board.set_piece_at(square, _PIECES[self.squares[index, square]])
         corners = (chess.BB_H1, chess.BB_A1, chess.BB_H8, chess.BB_A8)
-        board.castling_rights = sum(mask for bit, mask in enumerate(corners) if self.castling[index] >> bit & 1)
+        board.castling_rights = sum(
+            mask for bit, mask in enumerate(corners) if self.castling[index] >> bit & 1
+        )
         board.ep_square = int(self.en_passant[index]) if self.en_passant[index] >= 0 else None
         board.turn, board.fullmove_number = bool(self.ply[index] % 2 == 0), int(self.ply[index]) // 2 + 1
         board.halfmove_clock = int(self.halfmove_clock[index])

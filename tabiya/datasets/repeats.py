@@ -37,7 +37,8 @@ class SeenKeys:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
         self._database.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; CREATE TABLE seen (key INTEGER PRIMARY KEY)"
+            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; "
+            "CREATE TABLE seen (key INTEGER PRIMARY KEY)"
         )
 
     def add(self, keys: np.ndarray) -> np.ndarray:

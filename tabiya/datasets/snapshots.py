@@ -26,9 +26,12 @@ def fens_of(positions: Positions) -> list[str]:
         text = text.replace("." * run, str(run))
     columns = positions.ply, positions.castling, positions.en_passant, positions.halfmove_clock
     return [
-        f"{board} {'wb'[ply % 2]} {_RIGHTS[rights]} {'-' if behind < 0 else 'abcdefgh'[behind % 8] + str(behind // 8 + 1)}"
+        f"{board} {'wb'[ply % 2]} {_RIGHTS[rights]} "
+        f"{'-' if behind < 0 else 'abcdefgh'[behind % 8] + str(behind // 8 + 1)}"
         f" {clock} {ply // 2 + 1}"
-        for board, ply, rights, behind, clock in zip(text.split(), *(c.tolist() for c in columns), strict=True)
+        for board, ply, rights, behind, clock in zip(
+            text.split(), *(c.tolist() for c in columns), strict=True
+        )
     ]
 
 

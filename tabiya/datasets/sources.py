@@ -124,7 +124,9 @@ class ShardReader:
             first = next(stream.blocks, b"")
             whole = Stream(stream.name, chain([first], stream.blocks))
             listed = _is_diagram_list(stream.name, decode(first).replace("\r", "\n"))
-            for run in split_diagrams(whole, first_id) if listed else split_pgn(whole, first_id, self.shard_bytes):
+            for run in (
+                split_diagrams(whole, first_id) if listed else split_pgn(whole, first_id, self.shard_bytes)
+            ):
                 empty = False
                 yield run, len(run), run.size
         except TruncatedError as error:

@@ -119,7 +119,7 @@ def _members(
         advance(member.compress_size)
 
 
-def _blocks(handle: io.BufferedReader, name: str) -> Iterator[bytes]:
+def _blocks(handle: "io.BufferedReader[Any]", name: str) -> Iterator[bytes]:
     try:
         read = _unpacker(handle, name)
         while block := read(BLOCK):
@@ -141,7 +141,7 @@ def _unpacker(handle: io.BufferedReader, name: str) -> Callable[[int], bytes]:
     if magic.startswith(b"BZh") and magic[3:4].isdigit():
         return bz2.BZ2File(handle).read1
     if magic == b"\xfd7zXZ\x00":
-        return lzma.LZMAFile(handle).read1  # noqa: SIM115 (it owns no file: `handle` is closed above)
+        return lzma.LZMAFile(handle).read1
     if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":  # Lichess: a skippable frame
         return pa.CompressedInputStream(handle, "zstd").read
     return handle.read

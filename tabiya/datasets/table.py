@@ -1,5 +1,6 @@
 """``GameTable``: games in memory, one Arrow row each, in the corpus's own layout."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,7 +26,10 @@ SCHEMA = pa.schema(
         ("id", pa.int64()),
         ("source", pa.string()),
         ("line", pa.int64()),
-        *((name, pa.string()) for name in ("event", "site", "date", "round", "white", "black", "result", "eco")),
+        *(
+            (name, pa.string())
+            for name in ("event", "site", "date", "round", "white", "black", "result", "eco")
+        ),
         *((name, pa.int16()) for name in ("year", "white_elo", "black_elo")),
         ("tags", TAGS_TYPE),
         ("fen", pa.string()),
@@ -33,6 +37,7 @@ SCHEMA = pa.schema(
         ("moves", pa.list_(pa.uint16())),
     ]
 )
+_TAG_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_+#=:-]*")
 UNFINISHED, WHITE_WON, DRAWN, BLACK_WON = range(4)
 SCORES = np.array([np.nan, 1, 0.5, 0])  # White's, by outcome
 
@@ -150,7 +155,7 @@ class GameTable:
         game = chess.pgn.Game()
         game.setup(self.start(row))
         for name, value in self.tags(row).items():
-            if chess.pgn.TAG_NAME_REGEX.match(name) and name.lower() not in ("fen", "setup"):
+            if _TAG_NAME.fullmatch(name) and name.lower() not in ("fen", "setup"):
                 game.headers[name] = " ".join(value.splitlines())
         game.headers["Result"] = RESULTS[self.outcomes[row]]
         game.add_line(self.moves(row))

@@ -39,7 +39,9 @@ def _parse_eco(text: str) -> str | None:
 def by_value(column: Any, function: Callable[[str], Any], result_type: Any) -> Any:
     """``function`` of each text, called once for each distinct one. Nulls stay null."""
     coded = pc.dictionary_encode(column)
-    return pa.array([function(text) for text in coded.dictionary.to_pylist()], result_type).take(coded.indices)
+    return pa.array([function(text) for text in coded.dictionary.to_pylist()], result_type).take(
+        coded.indices
+    )
 
 
 def as_text(offsets: np.ndarray, data: np.ndarray) -> Any:

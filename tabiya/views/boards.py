@@ -25,9 +25,15 @@ class Diagram:
 
     def svg(self, *, title: str = "", size: int | None = 300, standalone: bool = True) -> str:
         """The picture. Unless ``standalone``, the page must hold ``definitions()`` once."""
-        body = [f"<title>{escape(title)}</title>", definitions() if standalone else "", '<use href="#board"/>']
+        body = [
+            f"<title>{escape(title)}</title>",
+            definitions() if standalone else "",
+            '<use href="#board"/>',
+        ]
         for file in sorted(self.files):
-            body.append(f'<rect x="{SQUARE * file}" width="{SQUARE}" height="{BOARD}" fill="{ALERT}" opacity=".2"/>')
+            body.append(
+                f'<rect x="{SQUARE * file}" width="{SQUARE}" height="{BOARD}" fill="{ALERT}" opacity=".2"/>'
+            )
         body += [_use(f"{state}-square", *_corner(square)) for square, state in self.squares.items()]
         body += [_use(_id(piece), *_corner(square), 0.5) for square, piece in self.possible + self.ruled_out]
         body += [_use("gone", *_corner(square)) for square, _ in self.ruled_out]
@@ -39,7 +45,10 @@ class Diagram:
             body.append(f"<text {text}>{escape(caption)}</text>")
         height = BOARD + TRAY * -(-len(self.tray) // 8)
         width = f' xmlns="http://www.w3.org/2000/svg" width="{size}"' if standalone else ""
-        return f'<svg{width} viewBox="0 0 {BOARD} {height}" role="img" font-family="sans-serif">{"".join(body)}</svg>'
+        return (
+            f'<svg{width} viewBox="0 0 {BOARD} {height}" role="img" '
+            f'font-family="sans-serif">{"".join(body)}</svg>'
+        )
 
 
 def _corner(square: int) -> tuple[int, int]:
@@ -57,19 +66,25 @@ def _use(name: str, x: int, y: int, opacity: float = 1) -> str:
 @cache
 def definitions() -> str:
     """The board, python-chess's pieces and the marks, for diagrams to refer to."""
-    dark = "".join(f"M{x} {y}h{SQUARE}v{SQUARE}h-{SQUARE}z" for x, y in map(_corner, chess.SquareSet(chess.BB_DARK_SQUARES)))
+    dark = "".join(
+        f"M{x} {y}h{SQUARE}v{SQUARE}h-{SQUARE}z"
+        for x, y in map(_corner, chess.SquareSet(chess.BB_DARK_SQUARES))
+    )
     labels = "".join(
         f'<text x="{SQUARE * index + 36}" y="{BOARD - 3}">{"abcdefgh"[index]}</text>'
         f'<text x="2" y="{SQUARE * index + 11}">{8 - index}</text>'
         for index in range(8)
     )
     return (
-        f'<defs><g id="board"><rect width="{BOARD}" height="{BOARD}" fill="{LIGHT}"/><path d="{dark}" fill="{DARK}"/>'
+        f'<defs><g id="board"><rect width="{BOARD}" height="{BOARD}" fill="{LIGHT}"/><path d="{dark}" '
+        f'fill="{DARK}"/>'
         f'<g font-size="11" font-family="sans-serif" fill="#5b4226">{labels}</g></g>'
-        f'<path id="gone" d="M9 11L36 38M36 11L9 38" stroke="{ALERT}" stroke-width="3.5" stroke-linecap="round"/>'
+        f'<path id="gone" d="M9 11L36 38M36 11L9 38" stroke="{ALERT}" stroke-width="3.5" '
+        'stroke-linecap="round"/>'
         f'<text id="maybe" x="32" y="18" font-size="18" font-weight="bold" fill="{ALERT}">?</text>'
         '<path id="kept" d="M30 12l4 5 8-11" fill="none" stroke="#2e7d32" stroke-width="3"/>'
-        f'<circle id="empty-square" cx="22.5" cy="22.5" r="13" fill="none" stroke="{ALERT}" stroke-width="3"/>'
+        f'<circle id="empty-square" cx="22.5" cy="22.5" r="13" fill="none" stroke="{ALERT}" '
+        'stroke-width="3"/>'
         '<circle id="filled-square" cx="22.5" cy="22.5" r="13" fill="#444"/>'
         f"{''.join(chess.svg.PIECES.values())}</defs>"
     )
@@ -82,5 +97,7 @@ def board_text(pieces: Mapping[int, chess.Piece], *, marked: Collection[int] = (
         letter = pieces[square].symbol() if square in pieces else "."
         return f"({letter})" if square in marked else f" {letter} "
 
-    ranks = (f"{rank + 1} " + "".join(cell(8 * rank + file) for file in range(8)) for rank in reversed(range(8)))
+    ranks = (
+        f"{rank + 1} " + "".join(cell(8 * rank + file) for file in range(8)) for rank in reversed(range(8))
+    )
     return "\n".join([*(rank.rstrip() for rank in ranks), "   " + "  ".join("abcdefgh")])

@@ -25,8 +25,12 @@ def style_graph(graph: Any, sizes: Mapping[Hashable, float], *, seed: int = 0) -
     if not len(graph):
         return
     nodes = list(graph)
-    plain = nx.convert_node_labels_to_integers(graph).to_undirected()  # numbers: sets of text have no fixed order
-    groups = nx.community.louvain_communities(plain, seed=seed) if plain.size("weight") else [{n} for n in plain]
+    plain = nx.convert_node_labels_to_integers(
+        graph
+    ).to_undirected()  # numbers: sets of text have no fixed order
+    groups = (
+        nx.community.louvain_communities(plain, seed=seed) if plain.size("weight") else [{n} for n in plain]
+    )
     groups = sorted(groups, key=lambda group: (-len(group), min(group)))
     largest = max(sizes.values()) or 1
     radii = np.array([SMALLEST + (LARGEST - SMALLEST) * sizes[node] / largest for node in nodes])
@@ -49,7 +53,9 @@ def force_layout(graph: Any, groups: list[set[int]], *, seed: int) -> np.ndarray
         return start
     start *= np.sqrt(len(graph))
     steps = int(np.clip(6e7 / len(graph) ** 2, 40, 300))
-    places = nx.forceatlas2_layout(graph, dict(enumerate(start)), max_iter=steps, gravity=2, weight="weight", seed=seed)
+    places = nx.forceatlas2_layout(
+        graph, dict(enumerate(start)), max_iter=steps, gravity=2, weight="weight", seed=seed
+    )
     return np.array([places[node] for node in range(len(graph))], float)
 
 
@@ -83,7 +89,9 @@ def write_graph(graph: Any, path: PathLike) -> None:
         raise InputError(f"a graph's name must end in one of {', '.join(SUFFIXES)}.", path=path)
     clean = graph.copy()
     for _, columns in clean.nodes(data=True):
-        columns.update({name: _NOT_XML.sub("", text) for name, text in columns.items() if isinstance(text, str)})
+        columns.update(
+            {name: _NOT_XML.sub("", text) for name, text in columns.items() if isinstance(text, str)}
+        )
     if suffix == ".gexf":
         write_text(path, _gexf(clean))
     elif suffix == ".graphml":
@@ -120,10 +128,19 @@ def _draw(graph: Any, path: PathLike) -> None:
         axes.add_collection(LineCollection(lines, colors="#00000018", linewidths=0.5))
         discs = [Circle(places[node], style["size"]) for node, style in viz.items()]
         axes.add_collection(PatchCollection(discs, facecolors=colours, zorder=2))
-        heads = {graph.nodes[node]["community"]: node for node in sorted(viz, key=lambda node: viz[node]["size"])}
+        heads = {
+            graph.nodes[node]["community"]: node for node in sorted(viz, key=lambda node: viz[node]["size"])
+        }
         for node in (heads[community] for community in sorted(heads)[:20]):
             box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-            axes.annotate(graph.nodes[node].get("label", node), places[node], (0, 8), textcoords="offset points", ha="center", bbox=box)
+            axes.annotate(
+                graph.nodes[node].get("label", node),
+                places[node],
+                (0, 8),
+                textcoords="offset points",
+                ha="center",
+                bbox=box,
+            )
         axes.autoscale()
         axes.set_aspect("equal")
         axes.axis("off")

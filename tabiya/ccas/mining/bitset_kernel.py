@@ -34,7 +34,9 @@ def pack(
 
 
 @step
-def _narrow(bits: np.ndarray, selector: int, words: np.ndarray, masks: np.ndarray, size: int, depth: int) -> int:
+def _narrow(
+    bits: np.ndarray, selector: int, words: np.ndarray, masks: np.ndarray, size: int, depth: int
+) -> int:
     """Intersect the sparse bitset at ``depth`` with a selector's, into ``depth + 1``. Returns its size."""
     kept = 0
     for index in range(size):

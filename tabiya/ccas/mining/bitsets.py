@@ -14,7 +14,9 @@ from tabiya.datasets.attributes import ABSENT, EXTRAS, code_of
 from tabiya.datasets.positions import Positions
 
 
-def selector_bits(selectors: Sequence[Selector], positions: Positions, *, clustered: bool = False) -> np.ndarray:
+def selector_bits(
+    selectors: Sequence[Selector], positions: Positions, *, clustered: bool = False
+) -> np.ndarray:
     """The bitsets as an array (words, selectors).
 
     With ``clustered`` the positions are sorted by their leading attributes, which gathers a pattern's
@@ -28,13 +30,17 @@ def selector_bits(selectors: Sequence[Selector], positions: Positions, *, cluste
             extra_codes.setdefault((selector.attribute, value), len(extra_codes) + 1)
     for column, name in zip(columns, names, strict=True):
         codes, labels = positions.column(name)
-        column[:] = np.array([extra_codes.get((name, v), 0) for v in labels])[codes] if name in EXTRAS else codes
+        column[:] = (
+            np.array([extra_codes.get((name, v), 0) for v in labels])[codes] if name in EXTRAS else codes
+        )
     rows = np.arange(len(positions))
     if clustered:
         for first in reversed(range(0, min(len(names) - 1, 6), 2)):  # 16-bit keys get NumPy's radix sort
             rows = rows[np.argsort((columns[first] << 8 | columns[first + 1])[rows], kind="stable")]
     wanted = [
-        extra_codes[selector.attribute, value] if selector.attribute in EXTRAS else code_of(selector.attribute, value)
+        extra_codes[selector.attribute, value]
+        if selector.attribute in EXTRAS
+        else code_of(selector.attribute, value)
         for selector in selectors
         for value in selector.values
     ]
@@ -101,7 +107,9 @@ class PatternSet:
 
     def matches(self, positions: Positions) -> np.ndarray:
         """Truth values as an array (patterns, positions)."""
-        return np.unpackbits(self.bits(positions).view(np.uint8), axis=1, count=len(positions), bitorder="little").view(bool)
+        return np.unpackbits(
+            self.bits(positions).view(np.uint8), axis=1, count=len(positions), bitorder="little"
+        ).view(bool)
 
     def attribute_table(self) -> np.ndarray:
         """1 where a pattern has a selector on an attribute, as an array (patterns, attributes)."""
@@ -119,7 +127,9 @@ class PatternSet:
     def most_specific(self) -> np.ndarray:
         """Which patterns no other one implies."""
         implied = self._implied_selectors()[:, :-1]
-        impliers = [int.from_bytes(np.packbits(column, bitorder="little").tobytes(), "little") for column in implied.T]
+        impliers = [
+            int.from_bytes(np.packbits(column, bitorder="little").tobytes(), "little") for column in implied.T
+        ]
         rows = ([impliers[number] for number in row if number >= 0] for row in self.members.tolist())
         return np.array([reduce(and_, row).bit_count() == 1 for row in rows], bool)
 

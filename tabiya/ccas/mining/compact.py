@@ -48,7 +48,9 @@ class _Coder:
         ]
         self.rare_attributes, self.rare_counts = np.array(rare, np.int64).reshape(-1, 2).T
         alone = [np.log2(len(names) * len(sample) / max(census.count(one), 1)) for one in patterns.selectors]
-        self.costs = patterns.total(alone) + np.log2(len(sample)) / 2  # to write a pattern down, and its usage
+        self.costs = (
+            patterns.total(alone) + np.log2(len(sample)) / 2
+        )  # to write a pattern down, and its usage
 
     def length(self, table: list[int]) -> float:
         """The bits for the table and for all the positions."""
@@ -58,7 +60,9 @@ class _Coder:
         compact_kernel.cover(self.bits, members, self.free, usage, left)
         counts = np.concatenate([usage, left, self.rare_counts])
         codes = np.concatenate([self.attribute_of[members[:, 0]], self.attribute_of, self.rare_attributes])
-        return _entropy_term(np.bincount(codes, counts)) - _entropy_term(counts) + float(self.costs[rows].sum())
+        return (
+            _entropy_term(np.bincount(codes, counts)) - _entropy_term(counts) + float(self.costs[rows].sum())
+        )
 
 
 def _entropy_term(counts: np.ndarray) -> float:
@@ -78,7 +82,9 @@ def choose_compact(patterns: PatternSet, promise: np.ndarray, sample: Positions,
     with task("Choosing by description length", size) as advance:
         while queue and len(table) < size:
             change, row, seen = heapq.heappop(queue)
-            if seen != version:  # savings mostly shrink as the table grows, so only the best is worked out anew
+            if (
+                seen != version
+            ):  # savings mostly shrink as the table grows, so only the best is worked out anew
                 if (change := coder.length([*table, row]) - length) < 0:
                     heapq.heappush(queue, (change, row, version))
                 continue

@@ -61,7 +61,9 @@ def _one_step_more_general(
 
 def gather(trees: Sequence[Tree], keep: str) -> Frequent:
     """The kept patterns of all the trees; ``keep`` is judged within each tree."""
-    selectors = sorted({selector for tree in trees for selector in tree.selectors}, key=lambda one: one.sort_key)
+    selectors = sorted(
+        {selector for tree in trees for selector in tree.selectors}, key=lambda one: one.sort_key
+    )
     number_of = {selector: number for number, selector in enumerate(selectors)}
     width = max(len(tree.levels) for tree in trees)
     blocks, counts, owners = [], [], []

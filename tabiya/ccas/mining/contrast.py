@@ -84,10 +84,20 @@ def mine_against(
         order = [row for row in np.argsort(p_values, kind="stable").tolist() if q_values[row] <= fdr]
         other_support = other.positions[:-1] / second.census.positions
         columns = other.positions, other_support, other_games, games / size, other_games / other_size
-        contrasts = [Contrast(*(column[row].item() for column in (*columns, odds, p_values, q_values))) for row in order]
-        summary = {"positions": second.census.positions, "games": other_size, "tests": len(family.counts), "fdr": fdr}
+        contrasts = [
+            Contrast(*(column[row].item() for column in (*columns, odds, p_values, q_values)))
+            for row in order
+        ]
+        summary = {
+            "positions": second.census.positions,
+            "games": other_size,
+            "tests": len(family.counts),
+            "fdr": fdr,
+        }
         made = {"settings": settings.to_json(), "against": {**whole_second.origin, **summary}}
-        return as_concepts(replace(family, counts=counts).take(reported[order]), first, lists, made, contrasts)
+        return as_concepts(
+            replace(family, counts=counts).take(reported[order]), first, lists, made, contrasts
+        )
 
 
 def _game_keys(block: Block) -> np.ndarray:
@@ -111,7 +121,9 @@ class _OtherGames:
         self._rows, self._keys = rows, keys
         self.census = self.fold(partial(_census, names))
 
-    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+    def fold(
+        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+    ) -> R:
         return self._rows.fold(partial(_on_others, self._keys, function), merge, tags=tags)
 
 

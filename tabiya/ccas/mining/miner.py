@@ -66,9 +66,16 @@ def mine(
     settings, lists = MiningSettings(**options), lists or RelevanceLists([])
     plies = Plies(move=move, ply=ply, turn=turn)
     with open_rows(
-        source, settings.attributes(lists), plies=plies, identity=identity, scheduler=scheduler, workers=workers
+        source,
+        settings.attributes(lists),
+        plies=plies,
+        identity=identity,
+        scheduler=scheduler,
+        workers=workers,
     ) as rows:
-        found = frequent_patterns(rows, lists, settings, min_count(settings.min_support, rows.census.positions))
+        found = frequent_patterns(
+            rows, lists, settings, min_count(settings.min_support, rows.census.positions)
+        )
         made: dict[str, Any] = {"settings": settings.to_json()}
         if settings.keep == "compact":
             promise = found.counts * np.log2(lifts(found, rows.census))
@@ -87,9 +94,13 @@ def frequent_patterns(rows: Rows, lists: RelevanceLists, settings: MiningSetting
 
 def lifts(found: Frequent, census: Census) -> np.ndarray:
     """Each pattern's support over the product of its selectors' supports."""
-    shares = np.array([*(census.count(selector) / census.positions for selector in found.patterns.selectors), 1])
+    shares = np.array(
+        [*(census.count(selector) / census.positions for selector in found.patterns.selectors), 1]
+    )
     independent = shares[found.patterns.members].prod(1)
-    return np.divide(found.counts / census.positions, independent, out=np.zeros(len(independent)), where=independent > 0)
+    return np.divide(
+        found.counts / census.positions, independent, out=np.zeros(len(independent)), where=independent > 0
+    )
 
 
 def _details(patterns: PatternSet, rows: Rows) -> Details:

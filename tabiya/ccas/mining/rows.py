@@ -50,7 +50,9 @@ class Block:
     @cached_property
     def keys(self) -> np.ndarray:
         """A 49-bit name for each position: its game's id, then its place among that game's positions."""
-        return self.positions.game << 15 | np.minimum(np.arange(len(self.positions)) - self.game_starts, 32767)
+        return self.positions.game << 15 | np.minimum(
+            np.arange(len(self.positions)) - self.game_starts, 32767
+        )
 
 
 def _by_game(positions: Positions) -> Positions:
@@ -62,7 +64,9 @@ class Rows(Protocol):
     @property
     def census(self) -> Census: ...
 
-    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+    def fold(
+        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+    ) -> R:
         """One pass: ``function`` of every block, merged in order. ``tags`` says that it reads game tags."""
 
 
@@ -91,7 +95,9 @@ class HeldRows:
     def census(self) -> Census:
         return self.fold(partial(_census, self._attributes))
 
-    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+    def fold(
+        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+    ) -> R:
         with open_runner(workers=self._workers) as runner:
             return reduce(merge, runner.map(function, self._blocks))
 
@@ -100,16 +106,26 @@ class StreamedRows:
     """Positions of an imported corpus, which workers replay part by part on each pass."""
 
     def __init__(
-        self, games: Games, plies: Plies, identity: str, attributes: Sequence[str], runner: Runner, origin: Mapping[str, Any]
+        self,
+        games: Games,
+        plies: Plies,
+        identity: str,
+        attributes: Sequence[str],
+        runner: Runner,
+        origin: Mapping[str, Any],
     ) -> None:
         self.games, self.plies, self.runner = games, plies.or_default_move(), runner
         self.identity, self.origin = check_identity(identity), origin
         self.census = census_of(games, plies, identity, attributes, runner)
 
-    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+    def fold(
+        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+    ) -> R:
         with muted():
             job = partial(_on_block, function)
-            return reduce(merge, self.games.map_positions(job, self.plies, self.identity, self.runner, tags=tags))
+            return reduce(
+                merge, self.games.map_positions(job, self.plies, self.identity, self.runner, tags=tags)
+            )
 
 
 class PooledRows:
@@ -119,7 +135,9 @@ class PooledRows:
         self._parts = list(parts)
         self.census = reduce(add, (part.census for part in self._parts))
 
-    def fold(self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False) -> R:
+    def fold(
+        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+    ) -> R:
         return reduce(merge, (part.fold(function, merge, tags=tags) for part in self._parts))
 
 
@@ -129,7 +147,9 @@ def _first_pass(attributes: Sequence[str], positions: Positions) -> tuple[Census
 
 def census_of(games: Games, plies: Plies, identity: str, attributes: Sequence[str], runner: Runner) -> Census:
     """One pass over games, at move 21 unless other plies are chosen."""
-    parts = games.map_positions(partial(_first_pass, attributes), plies.or_default_move(), identity, runner, tags=False)
+    parts = games.map_positions(
+        partial(_first_pass, attributes), plies.or_default_move(), identity, runner, tags=False
+    )
     census, has_games = reduce(lambda a, b: (a[0] + b[0], a[1] or b[1]), parts)
     if has_games:
         plies.announce_default()

@@ -71,7 +71,9 @@ def _count(questions: Sequence[_Question], block: Block) -> list[np.ndarray]:
         words, masks = np.empty((2, depth, len(bits) + 1), np.int64)
         counts = np.zeros((len(question.prefixes), len(question.selectors)), np.int64)
         prefixes, ranges = question.prefixes.copy(), question.ranges.copy()  # writable, however they came
-        bitset_kernel.count_extensions(bits, prefixes, ranges, words, masks, np.empty(depth, np.int64), counts)
+        bitset_kernel.count_extensions(
+            bits, prefixes, ranges, words, masks, np.empty(depth, np.int64), counts
+        )
         answers.append(counts)
     return answers
 
@@ -108,12 +110,16 @@ def grow(trees: Sequence[Tree], rows: Rows, least: int, *, max_length: int | Non
             levels = [[np.empty((0, length), np.int32)] for _ in trees]
             counts = [[np.empty(0, np.int64)] for _ in trees]
             for questions in _passes(trees):
-                for question, totals in zip(questions, rows.fold(partial(_count, questions), _add_all), strict=True):
+                for question, totals in zip(
+                    questions, rows.fold(partial(_count, questions), _add_all), strict=True
+                ):
                     parents, added = np.nonzero(totals >= least)
                     found += len(parents)
                     _check_budget(found, budget, length)
                     advance(len(parents))
-                    levels[question.tree].append(np.column_stack([question.prefixes[parents], added.astype(np.int32)]))
+                    levels[question.tree].append(
+                        np.column_stack([question.prefixes[parents], added.astype(np.int32)])
+                    )
                     counts[question.tree].append(totals[parents, added])
             for tree, level, count in zip(trees, levels, counts, strict=True):
                 tree.levels.append(np.concatenate(level))

@@ -59,4 +59,7 @@ class MiningSettings:
     def trees(self, lists: RelevanceLists, census: Census, least: int) -> list[Tree]:
         groups = [one.members for one in lists] or [tuple(self.attributes(lists))]
         in_order = self.algorithm == "backtracking"
-        return [Tree(names, census, least, keyed=bool(lists), in_order=in_order, widen=self.widen) for names in groups]
+        return [
+            Tree(names, census, least, keyed=bool(lists), in_order=in_order, widen=self.widen)
+            for names in groups
+        ]

@@ -67,7 +67,9 @@ def game_totals(patterns: PatternSet, block: Block) -> GameTotals:
     expected[games.outcomes == UNFINISHED] = -1
     facts = np.column_stack([block.game_starts, games.outcomes[rows], expected[rows], _example_ranks(block)])
     bits, members = _bits_with_all(patterns, block)
-    found = GameTotals(np.zeros((len(members), kernel.TOTALS), np.int64), np.full((len(members), EXAMPLES), -1))
+    found = GameTotals(
+        np.zeros((len(members), kernel.TOTALS), np.int64), np.full((len(members), EXAMPLES), -1)
+    )
     kernel.tally_games(bits, members, facts, np.empty(bits.shape[1], np.int64), found.totals, found.examples)
     return found
 
@@ -100,7 +102,11 @@ def _move_tallies(patterns: PatternSet, counts: np.ndarray, block: Block) -> tup
     room = int(np.minimum(counts, len(moves)).sum())
     entries, outcomes = np.empty(room, np.int64), np.empty((room, 4), np.int32)
     bits = patterns.own_bits(positions)
-    scratch = np.empty(bits.shape[1], np.int64), np.zeros(4 * len(moves), np.int32), np.zeros(len(moves) // 64 + 1, np.int64)
+    scratch = (
+        np.empty(bits.shape[1], np.int64),
+        np.zeros(4 * len(moves), np.int32),
+        np.zeros(len(moves) // 64 + 1, np.int64),
+    )
     size = kernel.tally_moves(bits, patterns.members.copy(), cells, moves, *scratch, entries, outcomes)
     return entries[:size], outcomes[:size]
 
@@ -118,12 +124,18 @@ def _next_moves(patterns: PatternSet, counts: np.ndarray, rows: Rows) -> Iterato
     passes = np.cumsum(np.minimum(counts, MOVES_OF_A_PATTERN)) // MOVE_ENTRIES_PER_PASS
     for number in np.unique(passes):
         chosen = passes == number
-        keys, outcomes = rows.fold(partial(_move_tallies, patterns.take(chosen), counts[chosen]), _merge_moves)
+        keys, outcomes = rows.fold(
+            partial(_move_tallies, patterns.take(chosen), counts[chosen]), _merge_moves
+        )
         best = np.full((int(chosen.sum()), NEXT_MOVES), -1)
-        kernel.commonest_moves(np.require(keys, requirements="W"), np.require(outcomes, requirements="W"), best)
+        kernel.commonest_moves(
+            np.require(keys, requirements="W"), np.require(outcomes, requirements="W"), best
+        )
         for ranks in best.tolist():
             entries = (0x7FFFFFFF - (rank & 0x7FFFFFFF) for rank in ranks if rank >= 0)
-            yield tuple(_next_move(int(keys[at]) % (1 << kernel.MOVE_BITS), outcomes[at].tolist()) for at in entries)
+            yield tuple(
+                _next_move(int(keys[at]) % (1 << kernel.MOVE_BITS), outcomes[at].tolist()) for at in entries
+            )
 
 
 def _examples(ranks: np.ndarray, block: Block) -> dict[int, Example]:
@@ -134,7 +146,9 @@ def _examples(ranks: np.ndarray, block: Block) -> dict[int, Example]:
     games = positions.games.arrow.select(fields).take(positions.row).to_pylist()
     later = np.column_stack([positions.move_codes(offset) for offset in range(CONTINUATION_PLIES)]).tolist()
     examples = {}
-    for index, (rank, game, game_id) in enumerate(zip(own[rows].tolist(), games, positions.game.tolist(), strict=True)):
+    for index, (rank, game, game_id) in enumerate(
+        zip(own[rows].tolist(), games, positions.game.tolist(), strict=True)
+    ):
         board = positions.board(index)
         line = board.variation_san([decode_move(code) for code in later[index] if code])
         game["source"] = PurePath(game["source"]).name
@@ -150,11 +164,14 @@ def gather_evidence(patterns: PatternSet, rows: Rows) -> tuple[list[Evidence], E
         examples = rows.fold(partial(_examples, ranks), lambda a, b: a | b)
         next_moves = _next_moves(patterns, found.positions[:-1], rows)
         evidence = []
-        for totals, best in zip(found.totals.tolist(), [*found.examples[:-1].tolist(), []], strict=True):
+        bests: list[list[int]] = [*found.examples[:-1].tolist(), []]
+        for totals, best in zip(found.totals.tolist(), bests, strict=True):
             rated = totals[kernel.RATED]
             expected = totals[kernel.EXPECTED] / _MILLION / rated if rated else None
             shown = tuple(examples[rank] for rank in best if rank >= 0)
-            evidence.append(Evidence(Results.by_outcome(totals), rated, expected, next(next_moves, ()), shown))
+            evidence.append(
+                Evidence(Results.by_outcome(totals), rated, expected, next(next_moves, ()), shown)
+            )
             advance(1)
     return evidence[:-1], evidence[-1]
 
@@ -171,7 +188,9 @@ def _lowest(size: int, draws: np.ndarray, positions: Positions) -> tuple[np.ndar
 def draw_sample(rows: Rows, size: int, *, seed: int = 0, tags: bool = False) -> Positions:
     """At most ``size`` positions, picked at random by a hash of their game and place, in input order."""
 
-    def merge(a: tuple[np.ndarray, Positions], b: tuple[np.ndarray, Positions]) -> tuple[np.ndarray, Positions]:
+    def merge(
+        a: tuple[np.ndarray, Positions], b: tuple[np.ndarray, Positions]
+    ) -> tuple[np.ndarray, Positions]:
         return _lowest(size, np.concatenate([a[0], b[0]]), Positions.concat([a[1], b[1]]))
 
     return rows.fold(partial(_sample_of, size, seed), merge, tags=tags)[1]

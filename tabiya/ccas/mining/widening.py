@@ -31,7 +31,11 @@ def selectors_for(attribute: str, census: Census, least: int, widen: Collection[
     found = [Selector(attribute, (value,)) for value, count in ranked if count >= least]
     if "or" in widen:
         for (first, more), (second, fewer) in combinations(ranked, 2):
-            if more + fewer >= least and fewer >= MINOR_SHARE * more and _are_neighbours(attribute, first, second):
+            if (
+                more + fewer >= least
+                and fewer >= MINOR_SHARE * more
+                and _are_neighbours(attribute, first, second)
+            ):
                 found.append(Selector.of(attribute, (first, second)))
     if "not" in widen and len(ranked) > 2:  # of two values, denying one is naming the other
         for value, count in ranked:

@@ -78,7 +78,9 @@ def pieces_of(column: int, code: int) -> dict[int, chess.Piece]:
 
 
 def known_pieces(known: np.ndarray) -> dict[int, chess.Piece]:
-    return {s: piece for column, code in enumerate(known.tolist()) for s, piece in pieces_of(column, code).items()}
+    return {
+        s: piece for column, code in enumerate(known.tolist()) for s, piece in pieces_of(column, code).items()
+    }
 
 
 def room_for_extras(known: np.ndarray, side: int, tracked: bool) -> tuple[int, dict[int, list[str]]]:

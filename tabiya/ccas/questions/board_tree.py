@@ -73,7 +73,7 @@ class BoardTree:
         return node
 
     def _open_square(self, node: Node, first: int) -> None:
-        """Make ``node`` ask of the next square that could hold an extra piece. With no mass, it is a dead end."""
+        """Make ``node`` ask of the next square that could hold an extra piece, or make it a dead end."""
         sides = []
         for side in (side for side in (0, 1) if node.has_extras[side]):
             room, places = room_for_extras(node.known, side, self._tracked)

@@ -100,7 +100,9 @@ class Fitter:
         values, bias, weights = result.x * scale, self._log_shares[column].copy(), np.zeros(len(links))
         bias[seen] += values[: len(seen)]
         weights[used] = values[len(seen) :]
-        return StepFit(links, weights.round(4), bias.round(4), result.fun / self.row_weight / len(truth) / np.log(2))
+        return StepFit(
+            links, weights.round(4), bias.round(4), result.fun / self.row_weight / len(truth) / np.log(2)
+        )
 
     def fit_all(self, patterns: PatternSet) -> list[StepFit]:
         return self.fit_many(enumerate(links_by_step(patterns, self.order)), "Weighing the concepts")
@@ -115,11 +117,15 @@ class Fitter:
 
     def belief(self, patterns: PatternSet, fits: list[StepFit]) -> ChunkBelief:
         biases = np.array([fit.bias for fit in fits])
-        return ChunkBelief(self.order, patterns, [fit.links for fit in fits], [fit.weights for fit in fits], biases)
+        return ChunkBelief(
+            self.order, patterns, [fit.links for fit in fits], [fit.weights for fit in fits], biases
+        )
 
 
 def _table(contexts: int, values: int, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.bincount(cells, weights, minlength=contexts * values).astype(np.float32).reshape(contexts, values)
+    return (
+        np.bincount(cells, weights, minlength=contexts * values).astype(np.float32).reshape(contexts, values)
+    )
 
 
 def _softmax(logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -130,7 +136,9 @@ def _softmax(logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return logits
 
 
-def fit_in_best_order(positions: Positions, patterns: PatternSet, lists: RelevanceLists) -> tuple[Fitter, list[StepFit]]:
+def fit_in_best_order(
+    positions: Positions, patterns: PatternSet, lists: RelevanceLists
+) -> tuple[Fitter, list[StepFit]]:
     """Fit with the usual order, and with the keys first; keep whichever describes the positions better.
 
     Every concept holds its key, so a key that is asked early lets its concepts speak of all the others.

@@ -39,8 +39,13 @@ class Links:
     def joined(self, other: "Links") -> "Links":
         """These links, then those of ``other`` that are new."""
         width = max(self.context.shape[1], other.context.shape[1])
-        padded = [np.pad(x, ((0, 0), (0, width - x.shape[1])), constant_values=ALWAYS) for x in (self.context, other.context)]
-        both = Links(np.vstack(padded), np.append(self.code, other.code), np.append(self.concept, other.concept))
+        padded = [
+            np.pad(x, ((0, 0), (0, width - x.shape[1])), constant_values=ALWAYS)
+            for x in (self.context, other.context)
+        ]
+        both = Links(
+            np.vstack(padded), np.append(self.code, other.code), np.append(self.concept, other.concept)
+        )
         first = np.unique(np.column_stack([both.context, both.code]), axis=0, return_index=True)[1]
         return both.take(np.union1d(np.arange(len(self)), first))
 

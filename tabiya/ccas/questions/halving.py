@@ -59,7 +59,7 @@ class HalvingQuestioner(Questioner):
     def _choose(self, root: Node) -> _Choice | None:
         """The best question; None if the search met a dead end, which it has removed."""
         path: _Path = []
-        choices, node, reach = [], root, 1.0
+        choices, node, reach = list[_Choice](), root, 1.0
         while node.attribute and len(choices) < MAX_SELECTORS and reach > 0.5 + NEAR_ENOUGH:
             likeliest = int(node.mass.argmax())
             if np.count_nonzero(node.mass) > 1:
@@ -77,7 +77,9 @@ class HalvingQuestioner(Questioner):
     def _question(self, choice: _Choice) -> Question:
         levels = [(node, [code]) for node, code in choice.path if np.count_nonzero(node.mass) > 1]
         levels.append((choice.last, choice.codes))
-        reasons = (self._tree.belief.reason(n.known, n.step, codes) for n, codes in levels if n.step is not None)
+        reasons = (
+            self._tree.belief.reason(n.known, n.step, codes) for n, codes in levels if n.step is not None
+        )
         best = max(filter(None, reasons), key=lambda reason: reason[0], default=None)
         return Question(Pattern(_selector(*level) for level in levels), choice.probability, best and best[1])
 
@@ -114,5 +116,7 @@ def _selector(node: Node, codes: list[int]) -> Selector:
     negated = len(others) < len(codes)
     if negated:  # this also takes in values that are ruled out, which changes no answer
         codes = others
-    values = sorted((attrs.domain(name)[code] for code in codes), key=lambda value: attrs.value_order(name, value))
+    values = sorted(
+        (attrs.domain(name)[code] for code in codes), key=lambda value: attrs.value_order(name, value)
+    )
     return Selector(name, tuple(values), negated)

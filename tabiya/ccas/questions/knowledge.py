@@ -17,8 +17,16 @@ Fact = tuple[Pattern, bool]
 _COUNT = len(ATTRIBUTES)
 _KIND = np.array([PIECE_LETTERS.index(attrs.piece_of(name).symbol()) for name in ATTRIBUTES])
 # _FILLS[attribute, code, square]
-_FILLS = np.array([[[square in pieces_of(column, code) for square in chess.SQUARES] for code in range(VALUES)] for column in range(_COUNT)])
-_OFFICERS = [[code for code, value in enumerate(SQUARE_VALUES) if value[0] == side and value[1] in "NBRQ"] for side in "wb"]
+_FILLS = np.array(
+    [
+        [[square in pieces_of(column, code) for square in chess.SQUARES] for code in range(VALUES)]
+        for column in range(_COUNT)
+    ]
+)
+_OFFICERS = [
+    [code for code, value in enumerate(SQUARE_VALUES) if value[0] == side and value[1] in "NBRQ"]
+    for side in "wb"
+]
 
 
 class Knowledge:
@@ -75,7 +83,7 @@ class Knowledge:
 
     def _settle(self) -> None:
         before = -1
-        while before != (before := np.count_nonzero(self._options)):
+        while before != (before := int(self._options.sum())):
             self._apply_denials()
             narrow(self._options[:_COUNT], self._tracked)
             self._join_squares()
@@ -104,14 +112,19 @@ class Knowledge:
             if kind in _OFFICERS[kind > 6] and self._options[(kind > 6) - len(EXTRAS), 1]:
                 continue  # it may be a promoted piece, which no attribute follows
             squares[:, kind] &= may_fill[own].any(0)
-            for square in np.flatnonzero(squares[:, kind] & (squares.sum(1) == 1) & (may_fill[own].sum(0) == 1)):
+            for square in np.flatnonzero(
+                squares[:, kind] & (squares.sum(1) == 1) & (may_fill[own].sum(0) == 1)
+            ):
                 column = own[may_fill[own, square].argmax()]
                 options[column] &= _FILLS[column, :, square]
 
     def pieces(self) -> dict[int, chess.Piece]:
         """The pieces that are certain."""
         certain = np.flatnonzero((self._squares.sum(1) == 1) & ~self._squares[:, 0]).tolist()
-        return {square: chess.Piece.from_symbol(PIECE_LETTERS[self._squares[square].argmax()]) for square in certain}
+        return {
+            square: chess.Piece.from_symbol(PIECE_LETTERS[self._squares[square].argmax()])
+            for square in certain
+        }
 
     def open_attributes(self) -> list[str]:
         """Those not yet settled; none once every square is."""

@@ -12,6 +12,7 @@ from tabiya.ccas.questions.models import STRATEGIES, Model, extra_counts, finger
 from tabiya.ccas.questions.neural import NeuralBelief
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.progress import notice
 
@@ -27,7 +28,7 @@ def learn(
     *,
     lists: RelevanceLists | None = None,
     holdout: float = 0,
-    exclude: Positions | None = None,
+    exclude: Positions | GameTable | None = None,
     start: Model | None = None,
     minutes: float | None = None,
     seed: int = 0,
@@ -46,9 +47,12 @@ def learn(
         notice(f"--strategy {strategy} uses no lists and mines nothing, so those options have no effect.")
     learned = positions.split(holdout, seed=seed)[0]
     if exclude is not None:
-        learned = learned[~np.isin(learned.games.fingerprints, fingerprints_of(exclude))[learned.row]]
+        unwanted = fingerprints_of(exclude) if isinstance(exclude, Positions) else exclude.fingerprints
+        learned = learned[~np.isin(learned.games.fingerprints, unwanted)[learned.row]]
     if not len(learned):
-        raise EmptySelectionError("no position is left to learn from. Lower --holdout, or exclude fewer games.")
+        raise EmptySelectionError(
+            "no position is left to learn from. Lower --holdout, or exclude fewer games."
+        )
     model = counted(learned, made={**positions.origin, "holdout": holdout, "seed": seed})
     if strategy == "chunks":
         return _with_chunks(model, learned, RelevanceLists.read("paper") if lists is None else lists, mining)
@@ -102,7 +106,9 @@ def _with_chunks(model: Model, positions: Positions, lists: RelevanceLists, mini
     return replace(model, strategy="chunks", belief=fitter.belief(patterns, fits), made=made)
 
 
-def _with_network(model: Model, positions: Positions, start: Model | None, minutes: float | None, seed: int) -> Model:
+def _with_network(
+    model: Model, positions: Positions, start: Model | None, minutes: float | None, seed: int
+) -> Model:
     from tabiya.ccas.questions.neural_training import train_belief
 
     earlier, seen = None, model.seen
@@ -111,6 +117,10 @@ def _with_network(model: Model, positions: Positions, start: Model | None, minut
             raise InputError(f"--from needs a neural model with {model.identity} identity.")
         earlier, seen = start.belief, np.union1d(start.seen, seen)
     belief, history = train_belief(positions, start=earlier, minutes=minutes, seed=seed)
-    record = {"steps": history.steps, "bits": [round(loss, 3) for loss in history.losses], "seconds": round(history.seconds)}
+    record = {
+        "steps": history.steps,
+        "bits": [round(loss, 3) for loss in history.losses],
+        "seconds": round(history.seconds),
+    }
     made = {**model.made, "training": record} | ({"from": start.made} if start else {})
     return replace(model, strategy="neural", belief=belief, seen=seen, made=made)

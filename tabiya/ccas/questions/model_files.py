@@ -34,7 +34,9 @@ def save_model(model: Model, path: PathLike) -> None:
         "with_extras": model.with_extras,
     }
     if isinstance(model.belief, NeuralBelief):
-        write_weights(path, data | {"ply_range": model.belief.ply_range}, model.belief.weights | {"seen": model.seen})
+        write_weights(
+            path, data | {"ply_range": model.belief.ply_range}, model.belief.weights | {"seen": model.seen}
+        )
         return
     if isinstance(model.belief, ChunkBelief):
         data |= _chunks_to_json(model.belief)
@@ -46,8 +48,15 @@ def _chunks_to_json(belief: ChunkBelief) -> dict[str, Any]:
     for links, own in zip(belief.links, belief.weights, strict=True):
         for concept, weight in zip(links.concept.tolist(), own.tolist(), strict=True):
             weights[concept].append(weight)
-    concepts = [{"pattern": str(pattern), "weights": own} for pattern, own in zip(belief.patterns, weights, strict=True)]
-    return {"order": [ATTRIBUTES[column] for column in belief.order], "biases": belief.biases.tolist(), "concepts": concepts}
+    concepts = [
+        {"pattern": str(pattern), "weights": own}
+        for pattern, own in zip(belief.patterns, weights, strict=True)
+    ]
+    return {
+        "order": [ATTRIBUTES[column] for column in belief.order],
+        "biases": belief.biases.tolist(),
+        "concepts": concepts,
+    }
 
 
 def _chunks(data: dict[str, Any]) -> ChunkBelief:
@@ -72,7 +81,11 @@ def load_model(path: PathLike) -> Model:
             for value, count in data["counts"][name].items():
                 row[attrs.code_of(name, value)] = count
         white, black = map(int, data["with_extras"])
-        if strategy not in STRATEGIES or counts.min() < 0 or not 0 <= min(white, black) <= max(white, black) <= counts[0].sum():
+        if (
+            strategy not in STRATEGIES
+            or counts.min() < 0
+            or not 0 <= min(white, black) <= max(white, black) <= counts[0].sum()
+        ):
             raise ValueError("its strategy or counts make no sense")
         belief: NeuralBelief | ChunkBelief | None = _chunks(data) if strategy == "chunks" else None
         if strategy == "neural":

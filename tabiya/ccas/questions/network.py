@@ -42,7 +42,9 @@ class Network(nn.Module):
         out = torch.baddbmm(w["head_bias"][:, None], _normed(x), w["heads"])  # (32, n, VALUES + CUES)
         planes = torch.from_numpy(cue_planes(codes, ORDER, np.arange(FIRST_PIECE_STEP, 32)))
         cued = out[FIRST_PIECE_STEP:, :, None, VALUES:] @ planes.transpose(0, 1).contiguous().float()
-        logits = out[..., :VALUES] + functional.pad(cued[:, :, 0], (0, VALUES - ABSENT, 0, 0, FIRST_PIECE_STEP, 0))
+        logits = out[..., :VALUES] + functional.pad(
+            cued[:, :, 0], (0, VALUES - ABSENT, 0, 0, FIRST_PIECE_STEP, 0)
+        )
         allowed = torch.from_numpy(allowed_in_order(codes, ORDER, self.tracked)).transpose(0, 1)
         masked = logits.masked_fill(~allowed, -50)  # further down, the softmax meets slow denormal numbers
         return 32 * functional.cross_entropy(masked.flatten(0, 1), targets.flatten()) / np.log(2)
@@ -52,7 +54,9 @@ def _normed(x: torch.Tensor) -> torch.Tensor:
     return functional.layer_norm(x, x.shape[-1:])
 
 
-def fresh_weights(shares: np.ndarray, sizes: tuple[int, int, int], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def fresh_weights(
+    shares: np.ndarray, sizes: tuple[int, int, int], rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     """Weights that start out believing the plain ``shares`` (32, VALUES) of each attribute's values."""
     weights = {name: np.zeros(shape, np.float32) for name, shape in weight_shapes(*sizes).items()}
     for name in (*TABLES, "down", "expand"):

@@ -54,12 +54,16 @@ class NeuralBelief:
     def logits(self, codes: np.ndarray, step: int, plies: np.ndarray) -> np.ndarray:
         w = self.weights
         seen = w["values"][np.arange(step), codes[:, ORDER[:step]]].sum(1)  # (n, width)
-        wide = np.maximum(seen + ply_features(np.clip(plies, *self.ply_range)) @ w["ply"] + w["start"][step], 0)
+        wide = np.maximum(
+            seen + ply_features(np.clip(plies, *self.ply_range)) @ w["ply"] + w["start"][step], 0
+        )
         x = wide @ w["down"].T + w["step"][step]  # (n, narrow)
         x = x + np.maximum(_normed(x) @ w["expand"].T + w["expand_step"][step], 0) @ w["contract"].T
         out = _normed(x) @ w["heads"][step] + w["head_bias"][step]  # (n, VALUES + CUES)
         if step >= FIRST_PIECE_STEP:
-            out[:, :ABSENT] += (out[:, None, VALUES:] @ cue_planes(codes, ORDER, np.array([step]))[:, 0])[:, 0]
+            out[:, :ABSENT] += (out[:, None, VALUES:] @ cue_planes(codes, ORDER, np.array([step]))[:, 0])[
+                :, 0
+            ]
         return out[:, :VALUES]
 
     def reason(self, codes: np.ndarray, step: int, values: list[int]) -> None:

@@ -56,7 +56,11 @@ def train_belief(
     recipe = recipe or Recipe.suited_to(positions.game_count, minutes, tuning=start is not None)
     learned, checked = _split(positions, seed)
     rng = np.random.default_rng(seed)
-    weights = start.weights if start else network.fresh_weights(smoothed(value_counts(learned.codes)), recipe.sizes, rng)
+    weights = (
+        start.weights
+        if start
+        else network.fresh_weights(smoothed(value_counts(learned.codes)), recipe.sizes, rng)
+    )
     module = network.Network(weights, tracked=positions.identity == "tracked", dropout=recipe.dropout)
     named = module.named()
     others = [weight for name, weight in named.items() if name not in (*network.MATRICES, *network.TABLES)]
@@ -66,8 +70,12 @@ def train_belief(
         {"params": [weight for weight in others if weight.ndim < 3], "weight_decay": 0},
     ]
     optimisers = [
-        torch.optim.AdamW(groups, lr=0.003 * recipe.rate, betas=(0.9, 0.99), weight_decay=recipe.decay, fused=True),
-        training.muon((named[name] for name in network.MATRICES), lr=0.02 * recipe.rate, weight_decay=recipe.decay / 4),
+        torch.optim.AdamW(
+            groups, lr=0.003 * recipe.rate, betas=(0.9, 0.99), weight_decay=recipe.decay, fused=True
+        ),
+        training.muon(
+            (named[name] for name in network.MATRICES), lr=0.02 * recipe.rate, weight_decay=recipe.decay / 4
+        ),
     ]
     steps, lengths = learned.steps, learned.games.lengths[learned.row]
 
@@ -79,7 +87,9 @@ def train_belief(
         return module(batch.codes, batch.ply)
 
     def held_out_loss() -> float:
-        return sum(float(module(some.codes, some.ply)) * len(some) for some in checked.batches(256)) / len(checked)
+        return sum(float(module(some.codes, some.ply)) * len(some) for some in checked.batches(256)) / len(
+            checked
+        )
 
     # A game's many positions are worth less than as many games.
     worth = learned.game_count * (len(learned) / learned.game_count) ** 0.3

@@ -30,7 +30,9 @@ class NilpatternQuestioner(Questioner):
         while True:
             self.known = narrow(options, self._tracked)
             if not options.any(1).all():
-                raise ContradictionError(f"the answers leave no value for {ATTRIBUTES[options.any(1).argmin()]}.")
+                raise ContradictionError(
+                    f"the answers leave no value for {ATTRIBUTES[options.any(1).argmin()]}."
+                )
             if UNKNOWN not in self.known:
                 break
             left = self._shares * options
@@ -51,13 +53,19 @@ class NilpatternQuestioner(Questioner):
             left.sort(key=lambda square: chess.square_rank(square), reverse=side == 0)
             found: dict[int, str] = {}
             while left and len(found) < room:
-                if (yield Question(_plain(name, attrs.extras_value(found, side == 0)), 1 - self._extra_shares[side])):
+                if (
+                    yield Question(
+                        _plain(name, attrs.extras_value(found, side == 0)), 1 - self._extra_shares[side]
+                    )
+                ):
                     break
                 square, value = yield from self._next_extra(left, places)
                 found[square] = value[1]
                 self.extras |= attrs.placed(SQUARES[square], value)
 
-    def _next_extra(self, left: list[int], places: dict[int, list[str]]) -> Generator[Question, bool, tuple[int, str]]:
+    def _next_extra(
+        self, left: list[int], places: dict[int, list[str]]
+    ) -> Generator[Question, bool, tuple[int, str]]:
         while True:
             square = left.pop(0)
             values = places[square]

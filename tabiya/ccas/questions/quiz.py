@@ -26,14 +26,18 @@ _SHORT = re.compile(r"(?<![\w=|\[])([wb][KQRBNP])([a-h][1-8])\b", re.IGNORECASE)
 
 def parse_question(text: str) -> Pattern:
     """A pattern, in which ``wNc4`` may stand for ``[c4=wN]``, and a space or a comma for ``&``."""
-    joined = re.sub(r"(?<=[\w\]-])[\s,]+(?=\[|\w+\s*(!?=|≠))", " & ", _SHORT.sub(r"[\2=\1]", text.strip(" ?")))
+    joined = re.sub(
+        r"(?<=[\w\]-])[\s,]+(?=\[|\w+\s*(!?=|≠))", " & ", _SHORT.sub(r"[\2=\1]", text.strip(" ?"))
+    )
     return Pattern.parse(joined)
 
 
 class Quiz:
     """The hidden position has no promoted extra piece, and the asker knows that."""
 
-    def __init__(self, fen: str, *, title: str = "", ply: int | None = None, asked: Iterable[Pattern] = ()) -> None:
+    def __init__(
+        self, fen: str, *, title: str = "", ply: int | None = None, asked: Iterable[Pattern] = ()
+    ) -> None:
         self.fen, self.title, self.ply = fen, title, ply
         self._values = all_values(Positions.from_fens([fen]), 0)
         if any(self._values[name] != "-" for name in EXTRAS):
@@ -48,10 +52,16 @@ class Quiz:
         """Hide one of these positions, at random."""
         rows = np.flatnonzero((positions.column("wX")[0] == 0) & (positions.column("bX")[0] == 0))
         if not len(rows):
-            raise EmptySelectionError("no position is left to hide. Give games that the model has not learned.")
+            raise EmptySelectionError(
+                "no position is left to hide. Give games that the model has not learned."
+            )
         row = int(np.random.default_rng(seed).choice(rows))
         tags, from_game = positions.tags(row), not positions.games.is_diagram[positions.row[row]]
-        title = f"{tags.get('White', '?')} – {tags.get('Black', '?')}, {tags.get('Date', '?')[:4]}" if from_game else ""
+        title = (
+            f"{tags.get('White', '?')} – {tags.get('Black', '?')}, {tags.get('Date', '?')[:4]}"
+            if from_game
+            else ""
+        )
         return cls(positions.fen(row), title=title, ply=int(positions.ply[row]) if from_game else None)
 
     def settled(self, pattern: Pattern) -> bool | None:
@@ -81,7 +91,11 @@ class Quiz:
 
     def save(self, path: PathLike) -> None:
         hidden = base64.b64encode(f"{self.fen}\n{self.title}".encode()).decode()  # so a glance spoils nothing
-        write_json(path, envelope(KIND, VERSION, {}) | {"hidden": hidden, "ply": self.ply, "answers": facts_to_json(self.facts)})
+        write_json(
+            path,
+            envelope(KIND, VERSION, {})
+            | {"hidden": hidden, "ply": self.ply, "answers": facts_to_json(self.facts)},
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> "Quiz":

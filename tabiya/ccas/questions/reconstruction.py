@@ -88,7 +88,10 @@ class Evaluation:
 
     def by_move(self) -> dict[int, Estimate]:
         moves = (self.plies + 1) // 2
-        return {m: mean_by_game(self.questions[moves == m], self.games[moves == m]) for m in np.unique(moves).tolist()}
+        return {
+            m: mean_by_game(self.questions[moves == m], self.games[moves == m])
+            for m in np.unique(moves).tolist()
+        }
 
     def plot(self, path: PathLike) -> None:
         """Accuracy by question; with positions from several moves, questions by move number too."""
@@ -98,14 +101,20 @@ class Evaluation:
         with plots.figure(path, columns=1 + (len(by_move) > 1), panel=(5.2, 3.4)) as (panels,):
             asked = np.arange(len(self.placed))
             panels[0].plot(asked, self.placed, label="pieces placed for certain")
-            finished = np.searchsorted(np.sort(self.questions[self.exact]), asked, "right") / len(self.questions)
+            finished = np.searchsorted(np.sort(self.questions[self.exact]), asked, "right") / len(
+                self.questions
+            )
             panels[0].plot(asked, finished, label="positions exact")
-            panels[0].axvline(self.questions.mean(), **plots.BASELINE, label=f"mean, {self.questions.mean():.1f}")
+            panels[0].axvline(
+                self.questions.mean(), **plots.BASELINE, label=f"mean, {self.questions.mean():.1f}"
+            )
             panels[0].set(xlabel="questions asked", ylim=(0, 1.02), xlim=(0, asked[-1] or 1))
             plots.percent(panels[0])
             if len(by_move) > 1:
                 low, high = np.array([estimate.interval for estimate in by_move.values()]).T
-                plots.band(panels[1], list(by_move), [estimate.mean for estimate in by_move.values()], low, high)
+                plots.band(
+                    panels[1], list(by_move), [estimate.mean for estimate in by_move.values()], low, high
+                )
                 panels[1].set(xlabel="move number", ylabel="mean questions")
             plots.legend(panels[0])
 
@@ -113,7 +122,9 @@ class Evaluation:
 def evaluate(model: Model, positions: Positions, *, unseen: bool = False) -> Evaluation:
     """Reconstruct every position; with ``unseen``, only those from games that the model has not learned."""
     if model.identity == "diagram" and positions.identity == "tracked":
-        raise InputError("this model names pieces from the diagram. Read the positions with identity='diagram'.")
+        raise InputError(
+            "this model names pieces from the diagram. Read the positions with identity='diagram'."
+        )
     if unseen:
         positions = positions[~model.has_seen(positions)]
     if not len(positions):

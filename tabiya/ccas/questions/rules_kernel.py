@@ -17,7 +17,9 @@ CUES = 12
 
 KIND_OF_ROLE = np.array([KING, QUEEN, ROOK, ROOK, BISHOP, BISHOP, KNIGHT, KNIGHT], np.int64)
 # The squares on the a-file that each pawn code fills.
-PAWN_SQUARES = np.array([sum(1 << 8 * (bit + 1) for bit in range(6) if code >> bit & 1) for code in range(64)])
+PAWN_SQUARES = np.array(
+    [sum(1 << 8 * (bit + 1) for bit in range(6) if code >> bit & 1) for code in range(64)]
+)
 # BEHIND[a, b]: the squares that a piece on b hides from a.
 _ON_THE_WAY = (BETWEEN[:, :, None] >> np.arange(64)) & 1
 BEHIND = np.bitwise_or.reduce(_ON_THE_WAY << np.arange(64)[:, None], axis=1)
@@ -81,7 +83,9 @@ def allow_next(known: np.ndarray, tracked: bool, allowed: np.ndarray) -> None:
 
 
 @kernel
-def allow_in_order(codes: np.ndarray, order: np.ndarray, tracked: bool, known: np.ndarray, allowed: np.ndarray) -> None:
+def allow_in_order(
+    codes: np.ndarray, order: np.ndarray, tracked: bool, known: np.ndarray, allowed: np.ndarray
+) -> None:
     """Fill ``allowed`` (n, 32, VALUES): for each step of ``order``, given the steps before it."""
     for row in range(len(codes)):
         for column in range(32):

@@ -55,7 +55,9 @@ class Session:
         try:
             self._knowledge.learn(question.pattern, answer)
             self.questioner.tell(answer)
-            while (later := self.question) and (settled := self._knowledge.verdict(later.pattern)) is not None:
+            while (later := self.question) and (
+                settled := self._knowledge.verdict(later.pattern)
+            ) is not None:
                 self.questioner.tell(settled)
         except ContradictionError:
             self._restart(self.facts)
@@ -80,13 +82,17 @@ class Session:
         """The numbers, from 1, of the answers that cannot stand beside this one."""
         clashes = self._knowing([(pattern, answer), *self.facts])[1]
         if 0 in clashes:
-            raise ContradictionError(f"no board fits {pattern}." if answer else f"every board fits {pattern}.")
+            raise ContradictionError(
+                f"no board fits {pattern}." if answer else f"every board fits {pattern}."
+            )
         return clashes
 
     def state(self, pattern: Pattern, answer: bool = True) -> list[int]:
         """Take the person's word for something, dropping the answers that clash. Returns their numbers."""
         clashes, before = self.clashes(pattern, answer), self.facts
-        self._restart([*(fact for number, fact in enumerate(before, 1) if number not in clashes), (pattern, answer)])
+        self._restart(
+            [*(fact for number, fact in enumerate(before, 1) if number not in clashes), (pattern, answer)]
+        )
         self._earlier.append(before)
         return clashes
 
@@ -98,14 +104,18 @@ class Session:
         return self.state(pattern, not answer)
 
     def save(self, path: PathLike) -> None:
-        write_json(path, envelope(KIND, VERSION, {}) | {"ply": self.ply, "answers": facts_to_json(self.facts)})
+        write_json(
+            path, envelope(KIND, VERSION, {}) | {"ply": self.ply, "answers": facts_to_json(self.facts)}
+        )
 
     @classmethod
     def load(cls, path: PathLike, model: Model) -> "Session":
         """Resume with any model: the answers hold whoever asked."""
         data = read_json(path, what="a session of 'tabiya reconstruct'", versions={KIND: VERSION})
         with reading(path):
-            return cls(model, facts_from_json(data["answers"]), ply=None if data["ply"] is None else int(data["ply"]))
+            return cls(
+                model, facts_from_json(data["answers"]), ply=None if data["ply"] is None else int(data["ply"])
+            )
 
 
 def facts_to_json(facts: Iterable[Fact]) -> list[dict[str, Any]]:

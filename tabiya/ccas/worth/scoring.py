@@ -53,7 +53,9 @@ class ListScore:
 class _Bench:
     """The lists' concepts, weighed on some games and measured on others, and the same for variants."""
 
-    def __init__(self, learned: Positions, held_out: Positions, lists: RelevanceLists, mining: dict[str, Any]) -> None:
+    def __init__(
+        self, learned: Positions, held_out: Positions, lists: RelevanceLists, mining: dict[str, Any]
+    ) -> None:
         self.learned, self.held_out, self.settings = learned, held_out, chunk_settings(learned, mining)
         concepts = mine(learned, lists, **self.settings)
         joining = concepts.patterns.lengths > 1
@@ -75,7 +77,11 @@ class _Bench:
             if len(own) == len(self.fits[step].links):
                 total += self._bits[step]
             else:
-                total += self._tester.bits(step, self.fitter.fit(step, own)) if len(own) else self._control_bits[step]
+                total += (
+                    self._tester.bits(step, self.fitter.fit(step, own))
+                    if len(own)
+                    else self._control_bits[step]
+                )
         return total
 
     def bits_keeping(self, concepts: np.ndarray) -> np.ndarray:
@@ -102,7 +108,9 @@ def mentions(patterns: PatternSet, attribute: str) -> np.ndarray:
 def split_for_scoring(positions: Positions, holdout: float, seed: int) -> tuple[Positions, Positions]:
     learned, held_out = positions.split(holdout, seed=seed)
     if not len(learned) or not len(held_out):
-        raise EmptySelectionError(f"{positions.game_count:,} games are too few to hold {holdout:.0%} out. Give more games.")
+        raise EmptySelectionError(
+            f"{positions.game_count:,} games are too few to hold {holdout:.0%} out. Give more games."
+        )
     return at_most(learned, CHUNK_POSITIONS), at_most(held_out, SCORED_POSITIONS)
 
 
@@ -125,7 +133,9 @@ def score_lists(
     learned, held_out = split_for_scoring(positions, holdout, seed)
     bench = _Bench(learned, held_out, lists, mining)
     saved = bench.estimate(bench.control_bits - bench.bits)
-    score = ListScore(len(learned), len(held_out), len(bench.patterns), bench.estimate(bench.control_bits), saved)
+    score = ListScore(
+        len(learned), len(held_out), len(bench.patterns), bench.estimate(bench.control_bits), saved
+    )
     if details:
         gains, worths = bench.gains(), []
         with task("Scoring each list", len(lists)) as advance:
@@ -136,9 +146,16 @@ def score_lists(
     if not ask:
         return score
     asked, base = at_most(held_out, ASKED_POSITIONS), counted(learned, {})
-    beliefs = bench.fitter.belief(PatternSet.of([]), bench.control), bench.fitter.belief(bench.patterns, bench.fits)
-    without, with_lists = (evaluate(replace(base, strategy="chunks", belief=b), asked).questions for b in beliefs)
-    control, own, saved = (mean_by_game(values, asked.game) for values in (without, with_lists, without - with_lists))
+    beliefs = (
+        bench.fitter.belief(PatternSet.of([]), bench.control),
+        bench.fitter.belief(bench.patterns, bench.fits),
+    )
+    without, with_lists = (
+        evaluate(replace(base, strategy="chunks", belief=b), asked).questions for b in beliefs
+    )
+    control, own, saved = (
+        mean_by_game(values, asked.game) for values in (without, with_lists, without - with_lists)
+    )
     return replace(score, asked=len(asked), control_questions=control, questions=own, questions_saved=saved)
 
 

@@ -19,9 +19,13 @@ def pair_gains(fitter: Fitter, step: int, fit: StepFit) -> np.ndarray:
     has = sparse.csr_array((ones, items, step * np.arange(count + 1)), shape=(count, VALUES * step)).T
     chances = fitter.chances(step, fit)
     truth = np.eye(VALUES, dtype=np.float32)[fitter.codes[:, fitter.order[step]]]
-    together, expected, curvature = (fitter.row_weight * (has @ x) for x in (truth, chances, chances * (1 - chances)))
+    together, expected, curvature = (
+        fitter.row_weight * (has @ x) for x in (truth, chances, chances * (1 - chances))
+    )
     error = together - expected
     # For a pair far commoner than expected, the curvature at the start would promise too much.
-    gains = (error**2 / 2 / (np.maximum(curvature, (curvature + together) / 2) + PENALTY)) - curvature / (curvature + PENALTY)
+    gains = (error**2 / 2 / (np.maximum(curvature, (curvature + together) / 2) + PENALTY)) - curvature / (
+        curvature + PENALTY
+    )
     by_step = np.where(together >= CHUNK_FEWEST - 0.5, gains, 0).reshape(step, VALUES * VALUES).sum(1)
     return by_step / (fitter.row_weight * count * np.log(2))

@@ -24,7 +24,9 @@ LEAST_GAIN = 0.01  # bits a position
 DEFAULT_LENGTH = 6  # as in the paper's lists
 
 
-def suggest_lists(positions: Positions, start: RelevanceLists | None = None, *, length: int = DEFAULT_LENGTH) -> RelevanceLists:
+def suggest_lists(
+    positions: Positions, start: RelevanceLists | None = None, *, length: int = DEFAULT_LENGTH
+) -> RelevanceLists:
     """Lists with up to ``length`` new attributes each, best first, with a note on what each should save.
 
     For each attribute, the one that best explains what the concepts so far get wrong is added, again and
@@ -33,7 +35,9 @@ def suggest_lists(positions: Positions, start: RelevanceLists | None = None, *, 
     if length < 1:
         raise InputError(f"--length must be at least 1, not {length}.")
     positions, start = at_most(positions, SEARCHED_POSITIONS), start or RelevanceLists([])
-    fitter, fits = fit_in_best_order(positions, chunk_patterns(positions, start, chunk_settings(positions, {})), start)
+    fitter, fits = fit_in_best_order(
+        positions, chunk_patterns(positions, start, chunk_settings(positions, {})), start
+    )
     lists, added = list(start), [dict[str, float]() for _ in start]
     with task("Searching for lists", len(fits)) as advance, threadpool_limits(1), open_runner() as runner:
         for step, partners in enumerate(runner.map(partial(_partners, fitter, length), enumerate(fits))):
@@ -41,8 +45,13 @@ def suggest_lists(positions: Positions, start: RelevanceLists | None = None, *, 
                 _place(lists, added, len(start), ATTRIBUTES[fitter.order[step]], partner, gain, length)
             advance(1)
     if not lists:
-        raise EmptySelectionError(f"{len(positions):,} positions show no attributes that go together. Give more games.")
-    return RelevanceLists(_with_note(one, gains, new=number >= len(start)) for number, (one, gains) in enumerate(zip(lists, added, strict=True)))
+        raise EmptySelectionError(
+            f"{len(positions):,} positions show no attributes that go together. Give more games."
+        )
+    return RelevanceLists(
+        _with_note(one, gains, new=number >= len(start))
+        for number, (one, gains) in enumerate(zip(lists, added, strict=True))
+    )
 
 
 def _partners(fitter: Fitter, most: int, job: tuple[int, StepFit]) -> dict[str, float]:
@@ -65,8 +74,16 @@ def _pair_links(fitter: Fitter, earlier: int, step: int) -> Links:
     return Links((VALUES * fitter.order[earlier] + context)[:, None], code, np.zeros_like(code))
 
 
-def _place(lists: list[RelevanceList], added: list[dict[str, float]], given: int, name: str, partner: str, gain: float, most: int) -> None:
-    """Put a pair into an expert's list whose key is one of the two, if there is room; else into ``name``'s own."""
+def _place(
+    lists: list[RelevanceList],
+    added: list[dict[str, float]],
+    given: int,
+    name: str,
+    partner: str,
+    gain: float,
+    most: int,
+) -> None:
+    """Put a pair into an expert's list that has room and one of the two as key; else into ``name``'s own."""
     for number, one in enumerate(lists):
         if one.key == name or (one.key == partner and number < given):
             other = partner if one.key == name else name
@@ -85,4 +102,6 @@ def _with_note(one: RelevanceList, gains: dict[str, float], *, new: bool) -> Rel
         return one
     figures = ", ".join(f"{name} {gain:.2f}" for name, gain in gains.items())
     title = f"{attribute_name(one.key)}." if new else one.note
-    return replace(one, note=f"{title}\nSuggested, with the questions that each should save: {figures}.".strip())
+    return replace(
+        one, note=f"{title}\nSuggested, with the questions that each should save: {figures}.".strip()
+    )

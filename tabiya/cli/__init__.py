@@ -1,0 +1,68 @@
+"""The command line. Its modules import the library inside commands, so that ``--help`` is instant."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from tabiya.cli import games, lists, mining, questions, search
+from tabiya.errors import TabiyaError
+from tabiya.version import __version__
+
+SECTIONS = {
+    "Start here": [games.demo],
+    "Games": [games.fetch, games.import_],
+    "Concepts": [
+        mining.nilpatterns,
+        mining.mine,
+        mining.report,
+        mining.graph,
+        mining.associations,
+        search.find,
+        search.trend,
+    ],
+    "What concepts are worth": [questions.learn, questions.reconstruct, questions.quiz, lists.lists],
+}
+
+
+class _Tabiya(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(str(one.name), one.get_short_help_str(70)) for one in commands])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from tabiya.cli.console import TerminalReporter, printable
+        from tabiya.progress import reporting
+
+        for stream in (sys.stdin, sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        try:
+            with reporting(TerminalReporter()):
+                return super().invoke(ctx)
+        except TabiyaError as error:
+            message = str(error)
+        except MemoryError:
+            message = "there is not enough memory. Use fewer games (--limit) or moves (--move)."
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message = f"{error.filename or 'a file'}: {error.strerror or error}."
+        click.echo(printable(message), err=True)
+        ctx.exit(1)
+
+
+@click.group(
+    cls=_Tabiya,
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="tabiya")
+def main() -> None:
+    """Find the concepts in chess games, and test who has them.
+
+    GAMES is one or more PGN files (plain or compressed), folders, FEN or EPD lists, CSV files with a FEN
+    column, imported corpora, or - for standard input.
+    """

@@ -1,0 +1,134 @@
+"""All that commands print: results on stdout, progress and notices on stderr."""
+
+import json
+import math
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.progress import Advance, Reporter
+
+if TYPE_CHECKING:
+    from tabiya.stats import Estimate
+
+LOG_SECONDS = 10  # between lines of progress when stderr is a file
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text without the control characters that would let a file's contents steer the terminal."""
+    return _CONTROL.sub("?", text)
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def remark(text: str = "") -> None:
+    click.echo(printable(text), err=True)
+
+
+def emit(data: Mapping[str, Any]) -> None:
+    """One JSON object on one line. A number that is not finite becomes null."""
+    try:
+        click.echo(json.dumps(data, allow_nan=False, default=_plain))
+    except ValueError:
+        click.echo(json.dumps(json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)))
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def records(frame: Any) -> list[dict[str, Any]]:
+    return json.loads(frame.to_json(orient="records"))
+
+
+def estimate_json(name: str, estimate: "Estimate | None") -> dict[str, Any]:
+    return {name: estimate and estimate.mean, f"{name}_interval": estimate and estimate.interval}
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return "-" if share is None or math.isnan(share) else f"{share:.{digits}%}"
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A header that starts with ``>`` aligns its column to the right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header in headers:
+        right = header.startswith(">")
+        drawn.add_column(
+            Text(header.lstrip(">")), justify="right" if right else "left", no_wrap=right, overflow="fold"
+        )
+    for row in rows:
+        drawn.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 400)
+    with console.capture() as captured:
+        console.print(drawn)
+    click.echo(re.sub(r" +\n", "\n", captured.get()), nl=False)
+
+
+def wrote(*paths: object) -> None:
+    if named := [str(path) for path in paths if path]:
+        remark(f"Wrote {', '.join(named)}.")
+
+
+class TerminalReporter(Reporter):
+    """Bars on a terminal; elsewhere a line now and then."""
+
+    def __init__(self) -> None:
+        self._bars: Any = None
+
+    def notice(self, message: str) -> None:
+        if self._bars is None:
+            remark(message)
+        else:
+            self._bars.console.print(
+                printable(message), markup=False, highlight=False, emoji=False, soft_wrap=True
+            )
+
+    @contextmanager
+    def task(self, description: str, total: float | None, unit: str) -> Iterator[Advance]:
+        if not sys.stderr.isatty():
+            yield _logger(description, total, unit)
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        outermost = self._bars is None
+        if outermost:
+            self._bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self._bars.start()
+        bars = self._bars
+        bar = bars.add_task(description, total=total)
+        try:
+            yield lambda amount: bars.advance(bar, amount)
+        finally:
+            bars.remove_task(bar)
+            if outermost:
+                bars.stop()
+                self._bars = None
+
+
+def _logger(description: str, total: float | None, unit: str) -> Advance:
+    done, last = 0.0, time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, last
+        done += amount
+        if time.monotonic() - last >= LOG_SECONDS:
+            last = time.monotonic()
+            remark(f"{description}: {f'{done / total:.0%}' if total else f'{done:,.0f} {unit}'}")
+
+    return advance

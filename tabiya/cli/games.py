@@ -1,0 +1,107 @@
+"""``demo``, ``fetch`` and ``import``."""
+
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.console import emit, remark, say, table
+
+
+@click.command()
+@click.option("-o", "--output", default="demo", metavar="DIR", help="The folder to write.")
+@options.seed_option
+@options.json_option
+def demo(output: str, seed: int, as_json: bool) -> None:
+    """Mine, reconstruct and export, on a sample of engine-played games."""
+    from tabiya.demo import run_demo
+
+    remark("The first run compiles Tabiya's inner loops, which takes about half a minute.")
+    files = {}
+    for written in run_demo(output, seed=seed):
+        files[str(written.path)] = written.holds
+        (remark if as_json else say)(f"Wrote {written.path}: {written.holds}")
+    if as_json:
+        emit({"files": files})
+    else:
+        model = shlex.quote(str(Path(output, "model.json")))
+        say(f"\nNow think of a Benoni position, and run: tabiya reconstruct {model}")
+
+
+@click.command()
+@click.argument("source", required=False)
+@click.argument("items", nargs=-1)
+@click.option("--cache", metavar="DIR", help="Where to keep downloads; also set by TABIYA_CACHE.")
+@click.option(
+    "--mirror", metavar="URL", help="Ask this server for the same paths; also set by TABIYA_MIRROR."
+)
+@click.option("--refresh", is_flag=True, help="Download again, even if the file is in the cache.")
+@options.json_option
+def fetch(
+    source: str | None,
+    items: tuple[str, ...],
+    cache: str | None,
+    mirror: str | None,
+    refresh: bool,
+    as_json: bool,
+) -> None:
+    """Download public games into a cache, and print their paths.
+
+    For example: tabiya fetch opening ModernBenoni6e4. With no SOURCE, list the sources and their terms.
+    """
+    from tabiya.datasets.downloads import SOURCES, fetch_games
+
+    if source is None and as_json:
+        emit({"sources": {name: asdict(site) for name, site in SOURCES.items()}})
+    elif source is None:
+        table(
+            ["command", "gives", "terms"],
+            ((f"fetch {n} {s.example}", s.holds, s.terms) for n, s in SOURCES.items()),
+        )
+    elif not items:
+        raise click.UsageError("say what to fetch, as in: tabiya fetch twic 1500")
+    else:
+        paths = [
+            str(fetch_games(source, item, cache=cache, mirror=mirror, refresh=refresh)) for item in items
+        ]
+        emit({"files": paths, "terms": SOURCES[source].terms}) if as_json else say("\n".join(paths))
+
+
+@click.command("import")
+@click.option(
+    "-o", "--output", required=True, metavar="CORPUS", help="The corpus: a folder, made if need be."
+)
+@click.option("--dedupe", is_flag=True, help="Drop games that are in the corpus already, or come twice.")
+@options.games_options()
+@options.scheduler_options
+@options.json_option
+def import_(
+    selection: options.Selection,
+    output: str,
+    dedupe: bool,
+    scheduler: str | None,
+    workers: int | None,
+    as_json: bool,
+) -> None:
+    """Store games as a corpus, which is far quicker to use.
+
+    Games are added to a corpus that exists. If an import is interrupted, the same command resumes it.
+    """
+    from tabiya.datasets.importing import import_games
+    from tabiya.jobs import open_runner
+
+    if any(selection.where.values()):
+        remark("A corpus keeps whole games. Give --move, --ply or --turn when you use it.")
+    games = selection.games()
+    with open_runner(scheduler, workers=workers) as runner:
+        done = import_games(games, output, dedupe=dedupe, scheduler=runner)
+    if as_json:
+        emit(asdict(done))
+    else:
+        repeats = f", dropped {done.repeats:,} repeats" if dedupe else ""
+        say(
+            f"Imported {done.games:,} games, skipped {done.skipped:,}{repeats}. "
+            f"{output} holds {done.total:,}."
+        )

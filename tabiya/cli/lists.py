@@ -1,0 +1,177 @@
+"""``lists check``, ``score`` and ``suggest``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.console import emit, estimate_json, remark, say, table, wrote
+from tabiya.cli.options import Selection
+
+if TYPE_CHECKING:
+    from tabiya.ccas.worth.scoring import ListScore
+
+holdout_option = click.option(
+    "--holdout",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.2,
+    help="The share of games kept back to score on.",
+)
+
+
+@click.group()
+def lists() -> None:
+    """Check, score and suggest relevance lists."""
+
+
+@lists.command()
+@click.argument("file")
+@options.json_option
+def check(file: str, as_json: bool) -> None:
+    """Report every mistake in a list file, with its line and column."""
+    from tabiya.ccas.relevance import RelevanceList, check_lists
+
+    found = check_lists(file)
+    for fault in (*found.errors, *found.warnings):
+        remark(str(fault))
+    if as_json:
+        faults = {
+            name: [{"line": one.line, "column": one.column, "message": one.cause} for one in own]
+            for name, own in (("errors", found.errors), ("warnings", found.warnings))
+        }
+        emit({"ok": not found.errors, "lists": len(found.facts), **faults})
+    elif not found.errors:
+        say(
+            "\n".join(str(RelevanceList(*fact)) for fact in found.facts)
+            + f"\n{file}: {len(found.facts)} lists, no mistakes."
+        )
+    if found.errors:
+        raise SystemExit(1)
+
+
+@lists.command()
+@click.argument("file")
+@holdout_option
+@click.option("--quick", is_flag=True, help="Only the total, in bits.")
+@click.option(
+    "--candidates", type=click.IntRange(0, 32), default=3, help="Missing attributes to try for each list."
+)
+@options.support_option(None, "The support at which chunks are mined. By default, 0.001 or three games.")
+@options.seed_option
+@options.identity_option
+@options.games_options()
+@options.json_option
+def score(selection: Selection, file: str, quick: bool, identity: str, as_json: bool, **given: Any) -> None:
+    """Count the questions that lists save on held-out games."""
+    from tabiya import api
+    from tabiya.ccas.worth.scoring import score_lists
+
+    read, settings = api.read_lists(file), {name: value for name, value in given.items() if value is not None}
+    found = score_lists(selection.positions(identity), read, ask=not quick, details=not quick, **settings)
+    if as_json:
+        emit(_score_json(found) | {"seed": given["seed"]})
+        return
+    _print_total(found)
+    for number, worth in enumerate(found.lists, 1):
+        say(f"\nList {number}: {worth.list}  {worth.concepts:,} concepts")
+        rows = [("alone, it saves", worth.alone), ("dropping the list costs", worth.dropping)]
+        rows += [(f"dropping {name} costs", cost) for name, cost in worth.attributes.items()]
+        rows += [(f"adding {name} saves", gain) for name, gain in worth.missing.items()]
+        table(["", "bits (95% interval)"], ((what, f"{estimate:.2f}") for what, estimate in rows))
+
+
+def _print_total(found: "ListScore") -> None:
+    say(
+        f"{found.concepts:,} concepts, learned from {found.learned:,} positions and scored on "
+        f"{found.positions:,} held out."
+    )
+    if found.questions and found.control_questions:
+        say(
+            f"Questions: {found.control_questions.mean:.1f} with no concepts, "
+            f"{found.questions.mean:.1f} with these."
+        )
+        say(f"The lists save {found.questions_saved:.2f} questions.")
+    say(
+        "In bits, each worth one question, "
+        f"they save {found.bits_saved:.2f} of {found.control_bits.mean:.1f}."
+    )
+
+
+def _score_json(found: "ListScore") -> dict[str, Any]:
+    data: dict[str, Any] = {
+        name: getattr(found, name) for name in ("learned", "positions", "asked", "concepts")
+    }
+    for name in ("questions_saved", "questions", "control_questions", "bits_saved", "control_bits"):
+        data |= estimate_json(name, getattr(found, name))
+    data["lists"] = [
+        {"list": str(worth.list), "concepts": worth.concepts}
+        | estimate_json("alone", worth.alone)
+        | estimate_json("dropping", worth.dropping)
+        | {
+            "attributes": [
+                {"attribute": name, **estimate_json("dropping", x)} for name, x in worth.attributes.items()
+            ]
+        }
+        | {
+            "missing": [
+                {"attribute": name, **estimate_json("adding", x)} for name, x in worth.missing.items()
+            ]
+        }
+        for worth in found.lists
+    ]
+    return data
+
+
+@lists.command()
+@options.output_option(required=True, help="The list file to write.")
+@click.option(
+    "--lists", "--from", "list_file", metavar="FILE", help="Improve these lists, keeping their comments."
+)
+@click.option("--length", type=click.IntRange(1, 31), default=6, help="The most attributes in a new list.")
+@holdout_option
+@options.seed_option
+@options.identity_option
+@options.games_options()
+@options.json_option
+def suggest(
+    selection: Selection,
+    output: Path,
+    list_file: str | None,
+    length: int,
+    identity: str,
+    as_json: bool,
+    **split: Any,
+) -> None:
+    """Write relevance lists from the games, or improve your own.
+
+    The held-out games take no part in the choice, so the saving that is reported is a fair one.
+    """
+    from tabiya import api
+    from tabiya.ccas.relevance import list_text
+    from tabiya.ccas.worth.scoring import score_lists, split_for_scoring
+    from tabiya.ccas.worth.suggesting import suggest_lists
+    from tabiya.files import write_text
+
+    start = api.read_lists(list_file) if list_file else None
+    positions = selection.positions(identity)
+    suggested = suggest_lists(split_for_scoring(positions, **split)[0], start, length=length)
+    found = score_lists(positions, suggested, ask=False, details=False, **split)
+    before = start and score_lists(positions, start, ask=False, details=False, **split).bits_saved
+    heading = (
+        f"Lists suggested by Tabiya from {found.learned:,} positions.\nOn held-out games they "
+        f"save {found.bits_saved:.1f} questions."
+    )
+    write_text(
+        output, suggested.revising(list_text(list_file)) if list_file else suggested.to_prolog(heading)
+    )
+    if as_json:
+        emit(
+            _score_json(found)
+            | {"lists": list(map(str, suggested))}
+            | estimate_json("bits_saved_before", before or None)
+        )
+    else:
+        _print_total(found)
+        say(f"Your own lists saved {before:.2f}." if before else f"There are {len(suggested)} lists.")
+    wrote(output)

@@ -1,0 +1,275 @@
+"""``nilpatterns``, ``mine``, and what is made from its concepts."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.console import emit, percent, records, say, table, wrote
+from tabiya.cli.options import COUNT, Output, Selection
+
+if TYPE_CHECKING:
+    from tabiya.ccas.concepts import Concepts
+
+algorithm_option = click.option(
+    "--algorithm",
+    type=click.Choice(["permutation", "backtracking"]),
+    default="permutation",
+    help="Try the key with every subset of its list, or with each prefix.",
+)
+_against_filters = [
+    options.option(
+        f"against_{name}", **settings | {"help": "As the same option without 'against', for those games."}
+    )
+    for name, settings in options.FILTERS.items()
+]
+
+
+@click.command()
+@options.support_option()
+@click.option("--squares", is_flag=True, help="List the 64 squares too.")
+@click.option("--prolog", is_flag=True, help="Print the paper's Prolog facts.")
+@options.output_option(".pl", ".csv", help="Write Prolog facts (.pl) or a table (.csv).")
+@options.identity_option
+@options.games_options()
+@options.scheduler_options
+@options.json_option
+def nilpatterns(
+    selection: Selection,
+    prolog: bool,
+    output: Path | None,
+    scheduler: str | None,
+    workers: int | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """The usual squares of each piece, commonest first."""
+    from tabiya.ccas.mining import miner
+    from tabiya.files import write_csv, write_text
+    from tabiya.jobs import open_runner
+
+    with open_runner(scheduler, workers=workers) as runner:
+        found = miner.nilpatterns(selection.games(), **selection.where, **settings, scheduler=runner)
+    if as_json:
+        values = {
+            name: [{"value": value, "count": count} for value, count in own] for name, own in found.items()
+        }
+        emit({"positions": found.positions, "nilpatterns": values})
+    elif prolog:
+        say(found.to_prolog().rstrip())
+    else:
+        shares = {
+            name: (f"{value} ({count / found.positions:.0%})" for value, count in own)
+            for name, own in found.items()
+        }
+        table(
+            ["attribute", f"values in {found.positions:,} positions"],
+            ((n, ", ".join(own)) for n, own in shares.items()),
+        )
+    if output:
+        write_csv(output, found.to_frame()) if output.suffix.lower() == ".csv" else write_text(
+            output, found.to_prolog()
+        )
+    wrote(output)
+
+
+@click.command()
+@click.option(
+    "--lists", "list_file", default="paper", metavar="FILE", help="A list file, or paper or general."
+)
+@click.option(
+    "--no-lists", is_flag=True, help="Mine over all attributes, up to --max-length (3 unless given)."
+)
+@options.support_option()
+@algorithm_option
+@click.option(
+    "--keep",
+    type=click.Choice(["all", "closed", "maximal", "compact"]),
+    default="all",
+    help="Which patterns to keep.",
+)
+@click.option("--max-length", type=COUNT, help="The most selectors in a pattern.")
+@click.option(
+    "--widen",
+    type=click.Choice(["or", "not"]),
+    multiple=True,
+    help="Also try [wK=g1|h1], or [wK!=g1]. May be repeated.",
+)
+@click.option("--squares", is_flag=True, help="With --no-lists: mine the squares in place of the pieces.")
+@click.option("--max-patterns", type=COUNT, default=100_000, help="Stop a run that would pass this many.")
+@click.option("--max-concepts", type=COUNT, default=40, help="The most that --keep compact picks.")
+@options.output_option(
+    multiple=True, help="Write JSON, or CSV (.csv), or the report (.html). May be repeated."
+)
+@click.option("--report", "page", type=Output(".html", ".htm"), help="Write the HTML report.")
+@click.option("--top", type=COUNT, default=15, help="How many concepts to print.")
+@options.identity_option
+@click.option(
+    "--against", multiple=True, metavar="GAMES", help="Keep what sets GAMES apart from these games."
+)
+@click.option(
+    "--fdr",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.05,
+    help="With --against: the false discovery rate.",
+)
+@options.together(*_against_filters)
+@options.games_options()
+@options.scheduler_options
+@options.json_option
+def mine(
+    selection: Selection,
+    list_file: str,
+    no_lists: bool,
+    output: tuple[Path, ...],
+    page: Path | None,
+    top: int,
+    against: tuple[str, ...],
+    fdr: float,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Find the frequent patterns that relevance lists allow."""
+    from tabiya import api
+    from tabiya.ccas.concept_files import concept_to_json, evidence_to_json
+    from tabiya.ccas.mining import contrast, miner
+
+    filters = {name: settings.pop(f"against_{name}") for name in options.FILTERS}
+    lists = None if no_lists else api.read_lists(list_file)
+    if against or any(value is not None for value in filters.values()):
+        others = replace(selection, sources=against or selection.sources, filters=filters).games()
+        concepts = contrast.mine_against(
+            selection.games(), others, lists, fdr=fdr, **selection.where, **settings
+        )
+    else:
+        concepts = miner.mine(selection.games(), lists, **selection.where, **settings)
+    for path in filter(None, (*output, page)):
+        concepts.save(path)
+    if as_json:
+        summary = {
+            "positions": concepts.positions,
+            "baseline": evidence_to_json(concepts.baseline),
+            "made": concepts.made,
+        }
+        emit(summary | {"concepts": [concept_to_json(concept) for concept in concepts]})
+    else:
+        _print_concepts(concepts, top)
+    wrote(*output, page)
+
+
+def _print_concepts(concepts: "Concepts", top: int) -> None:
+    results, contrasted = concepts.baseline.results, concepts.contrasts is not None
+    scored = "" if results.score is None else f" White scores {percent(results.score)} in all of them."
+    say(
+        f"{len(concepts):,} concepts in {concepts.positions:,} positions from {results.total:,} "
+        f"games.{scored}"
+    )
+    if not len(concepts):
+        say(
+            "No pattern differs clearly enough."
+            if contrasted
+            else "Lower --min-support, or change the lists."
+        )
+        return
+    shown = concepts if concepts.made["settings"]["keep"] == "compact" else concepts.top(top)
+    rows = []
+    for one in shown:
+        other = one.contrast
+        figures = [percent(other.support), f"{other.q_value:.1g}"] if other else [f"{one.lift:.2f}"]
+        rows.append([one.name, percent(one.support), *figures, percent(one.score, 0), one.pattern])
+    say()
+    table(
+        ["concept", ">support", *([">others", ">q"] if contrasted else [">lift"]), ">White", "pattern"], rows
+    )
+    if len(shown) < len(concepts):
+        say(f"\nThese are the {len(shown)} most telling. See them all with -o report.html.")
+
+
+@click.command()
+@click.argument("concept_file", metavar="CONCEPTS.json")
+@options.output_option(".html", ".htm", ".csv", required=True, help="The report (.html), or a table (.csv).")
+@options.json_option
+@options.protecting_inputs
+def report(concept_file: str, output: Path, as_json: bool) -> None:
+    """Show mined concepts as diagrams, in one HTML file."""
+    from tabiya.ccas.concept_files import read_concepts
+
+    concepts = read_concepts(concept_file)
+    concepts.save(output)
+    if as_json:
+        emit({"concepts": len(concepts), "file": str(output)})
+    wrote(output)
+
+
+@click.command()
+@click.argument("concept_file", metavar="CONCEPTS.json")
+@options.output_option(
+    ".gexf",
+    ".graphml",
+    *options.PLOTS,
+    required=True,
+    multiple=True,
+    help="GEXF, GraphML or a picture. May be repeated.",
+)
+@click.option(
+    "--max-nodes", type=click.IntRange(1, 5_000), default=2_000, help="Keep the most telling, past this many."
+)
+@options.seed_option
+@options.json_option
+@options.protecting_inputs
+def graph(concept_file: str, output: tuple[Path, ...], max_nodes: int, seed: int, as_json: bool) -> None:
+    """Write the concept graph, laid out and coloured for Gephi."""
+    from tabiya.ccas.concept_files import read_concepts
+    from tabiya.views.graphs import write_graph
+
+    drawn = read_concepts(concept_file).graph(seed=seed, max_nodes=max_nodes)
+    for path in output:
+        write_graph(drawn, path)
+    sizes = {
+        "nodes": len(drawn),
+        "edges": drawn.size(),
+        "communities": len({c for _, c in drawn.nodes("community")}),
+    }
+    emit(sizes) if as_json else say(", ".join(f"{count:,} {name}" for name, count in sizes.items()) + ".")
+    wrote(*output)
+
+
+@click.command()
+@options.concept_options
+@click.option("--top", type=COUNT, default=100, help="How many of each file's most telling concepts to use.")
+@options.support_option("0.02")
+@click.option(
+    "--min-confidence", type=click.FloatRange(0, 1), default=0.6, help="How often a rule must hold."
+)
+@click.option(
+    "--min-lift", type=float, default=1.2, help="How much likelier its premise must make its conclusion."
+)
+@click.option("--max-antecedents", type=click.IntRange(1, 3), default=1, help="Concepts in a rule's premise.")
+@options.output_option(help="Write every rule as CSV.")
+@options.identity_option
+@options.games_options()
+@options.json_option
+def associations(
+    selection: Selection, top: int, output: Path | None, identity: str, as_json: bool, **settings: Any
+) -> None:
+    """Rules between concepts: where these hold, so does that."""
+    from tabiya.ccas.associations import association_rules
+    from tabiya.files import write_csv
+
+    concepts, mined = options.chosen_concepts(settings, top=top)
+    positions = selection.positions(options.identity_for(identity, mined))
+    rules = association_rules(concepts, positions, **settings)
+    if as_json:
+        emit({"positions": len(positions), "rules": records(rules)})
+    else:
+        say(f"{len(rules):,} rules among {len(concepts):,} concepts in {len(positions):,} positions.\n")
+        rows = (
+            (r["if"], r["then"], percent(r["support"]), percent(r["confidence"]), f"{r['lift']:.2f}")
+            for r in records(rules[:20])
+        )
+        table(["if", "then", ">support", ">confidence", ">lift"], rows)
+    if output:
+        write_csv(output, rules)
+    wrote(output)

@@ -1,0 +1,161 @@
+"""``find`` and ``trend``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.console import emit, percent, records, say, table, wrote
+from tabiya.cli.options import COUNT, Output, Selection
+
+if TYPE_CHECKING:
+    from tabiya.ccas.evidence import Results
+
+
+def _scored(results: "Results") -> str:
+    if results.interval is None:
+        return "-"
+    low, high = results.interval
+    return (
+        f"{percent(results.score)} ({percent(low)} to {percent(high)}), "
+        f"+{results.wins:,} ={results.draws:,} -{results.losses:,}"
+    )
+
+
+@click.command()
+@options.concept_options
+@click.option(
+    "--min-duration", type=COUNT, default=1, help="Half-moves in a row that it must hold; moves, with --move."
+)
+@click.option(
+    "--colours",
+    type=click.Choice(["as-given", "swapped", "either"]),
+    default="as-given",
+    help="Also look with colours swapped.",
+)
+@options.output_option(
+    ".csv", ".pgn", multiple=True, help="Write the matches as a table, or the games as PGN."
+)
+@click.option("--show", type=click.IntRange(min=0), default=10, help="How many matches to print.")
+@options.identity_option
+@options.games_options()
+@options.scheduler_options
+@options.json_option
+def find(
+    selection: Selection,
+    output: tuple[Path, ...],
+    show: int,
+    identity: str,
+    scheduler: str | None,
+    workers: int | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Find the games that show a concept, at any ply unless --move is given.
+
+    With several concepts, a game matches if it shows any of them.
+    """
+    from tabiya.ccas.concept_files import results_to_json
+    from tabiya.ccas.finding import Search, as_concepts, find_to_files
+    from tabiya.jobs import open_runner
+
+    concepts, mined = options.chosen_concepts(given)
+    search = Search(
+        concepts=as_concepts(concepts),
+        plies=selection.plies(),
+        identity=options.identity_for(identity, mined),
+        **given,
+    )
+    with open_runner(scheduler, workers=workers) as runner:
+        found = find_to_files(selection.games(), search, output, runner, rows=show)
+    matches = found.first(show)
+    each = list(zip(concepts, found.results_by_concept, strict=True))
+    if as_json:
+        emit(
+            {"games": found.games, "searched": found.searched, "positions": found.positions}
+            | {
+                "results": results_to_json(found.results),
+                "baseline": results_to_json(found.baseline),
+                "matches": matches,
+            }
+            | {
+                "concepts": [
+                    {"id": one.id, "name": one.name, "games": own.total, "score": own.score}
+                    for one, own in each
+                ]
+            }
+        )
+    else:
+        say(f"{found.games:,} of {found.searched:,} games match ({percent(found.games / found.searched)}).")
+        if found.results.score is not None:
+            say(f"White scores {_scored(found.results)}; in all the games, {percent(found.baseline.score)}.")
+        if found.results.score is not None and search.colours == "either":
+            say(f"With the swapped games turned back, White scores {_scored(found.results_as_given)}.")
+        if len(each) > 1:
+            say()
+            table(
+                ["concept", ">games", "White scores"],
+                ((one.name, f"{own.total:,}", _scored(own)) for one, own in each),
+            )
+        if matches:
+            say()
+            columns = [">game", ">ply", ">move", ">duration", "white", "black", "year", "result"]
+            table(columns, ([match[name.lstrip(">")] for name in columns] for match in matches))
+    wrote(*output)
+
+
+@click.command()
+@options.concept_options
+@click.option("--top", type=COUNT, default=4, help="How many of each file's most telling concepts to use.")
+@options.output_option(
+    ".csv", *options.PLOTS, multiple=True, help="Write the plot, or the table (.csv). May be repeated."
+)
+@click.option("--plot", type=Output(*options.PLOTS), help="Write the plot.")
+@click.option("--year-step", type=COUNT, default=5, help="Years in a row of the table.")
+@click.option("--rating-step", type=COUNT, default=100, help="Rating points in a row of the table.")
+@options.identity_option
+@options.games_options()
+@options.scheduler_options
+@options.json_option
+def trend(
+    selection: Selection,
+    top: int,
+    output: tuple[Path, ...],
+    plot: Path | None,
+    identity: str,
+    scheduler: str | None,
+    workers: int | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """A concept's frequency and score by move number, year and rating."""
+    from tabiya.ccas import trends
+    from tabiya.files import write_csv
+    from tabiya.jobs import open_runner
+
+    concepts, mined = options.chosen_concepts(given, top=top)
+    with open_runner(scheduler, workers=workers) as runner:
+        frame = trends.trend(
+            selection.games(),
+            concepts,
+            **selection.where,
+            **given,
+            identity=options.identity_for(identity, mined),
+            scheduler=runner,
+        )
+    for path in filter(None, (*output, plot)):
+        write_csv(path, frame) if path.suffix.lower() == ".csv" else trends.plot_trend(frame, path)
+    if as_json:
+        emit({"trend": records(frame)})
+    for (name, axis), rows in () if as_json else frame.groupby(["concept", "by"], sort=False):
+        if axis == "move":
+            say(f"\n{name}")
+            rows = rows[rows["value"] <= rows["value"].min() + 60][:: 5 if len(rows) > 20 else 1]
+        cells = (
+            (r.value, f"{r.games:,}", percent(r.frequency), percent(r.score), percent(r.baseline_score))
+            for r in rows.itertuples()
+        )
+        say()
+        table([f">{axis}", ">games", ">show it", ">White scores", ">in all games"], cells)
+    wrote(*output, plot)

@@ -1,0 +1,78 @@
+"""The whole job on the shipped sample: mine, reconstruct, export."""
+
+import gzip
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tabiya.ccas.mining.miner import mine
+from tabiya.ccas.questions.learning import learn
+from tabiya.ccas.questions.reconstruction import evaluate, reconstruct
+from tabiya.ccas.relevance import RelevanceLists
+from tabiya.datasets.sample import SAMPLE_PATH, sample_games
+from tabiya.errors import InputError
+from tabiya.files import PathLike, write_bytes, write_text
+from tabiya.progress import notice
+from tabiya.views.graphs import write_graph
+
+
+@dataclass(frozen=True)
+class Written:
+    path: Path
+    holds: str
+
+
+def run_demo(folder: PathLike, *, seed: int = 0) -> Iterator[Written]:
+    """Write the demo's files, yielding each. Games or lists that are in the folder already are kept."""
+    out = Path(folder)
+    if out.exists() and not out.is_dir():
+        raise InputError("is a file. The demo needs a folder.", path=out)
+    positions, lists = sample_games().positions(move=21), RelevanceLists.read("paper")
+    starters = {
+        "benoni.pgn": (
+            gzip.decompress(SAMPLE_PATH.read_bytes()),
+            f"{len(positions)} engine-played Modern Benoni games",
+        ),
+        "lists.pl": (lists.to_prolog().encode(), "the paper's five relevance lists, for you to edit"),
+    }
+    for name, (data, holds) in starters.items():
+        if (out / name).is_file() and (out / name).read_bytes() != data:
+            notice(f"{out / name} has been changed, so it is left as it is.")
+        else:
+            write_bytes(out / name, data)
+            yield Written(out / name, holds)
+
+    concepts = mine(positions, lists)
+    for name, holds in (
+        ("concepts.json", f"{len(concepts):,} concepts mined at move 21"),
+        ("concepts.csv", "the same, for a spreadsheet"),
+        ("report.html", "the same, as diagrams: open it in a browser"),
+    ):
+        concepts.save(out / name)
+        yield Written(out / name, holds)
+    graph = concepts.graph(seed=seed)
+    write_graph(graph, out / "concepts.gexf")
+    yield Written(
+        out / "concepts.gexf", f"the concept graph for Gephi: {len(graph):,} nodes, {graph.size():,} edges"
+    )
+
+    model = learn(positions, holdout=0.2, seed=seed)
+    model.save(out / "model.json")
+    yield Written(out / "model.json", f"the nilpatterns of {model.positions} of the games")
+    held_out = positions[~model.has_seen(positions)]
+    transcript = reconstruct(model, held_out.fen(0))
+    lines = [
+        f"{turn.question.pattern} {'y' if turn.answer else 'n'}  {turn.question.english}"
+        for turn in transcript.turns
+    ]
+    write_text(out / "transcript.txt", "\n".join([*lines, "", str(transcript.board), ""]))
+    yield Written(
+        out / "transcript.txt", f"a held-out position, reconstructed in {len(transcript)} questions"
+    )
+    result = evaluate(model, held_out)
+    result.plot(out / "accuracy.png")
+    summary = (
+        f"{len(held_out)} held-out positions: {result.exact.mean():.0%} exact, "
+        f"in {result.questions.mean():.1f} questions on average"
+    )
+    yield Written(out / "accuracy.png", summary)
