@@ -112,9 +112,9 @@ def plot_trend(frame: "pd.DataFrame", path: PathLike) -> None:
     axes = [name for name in AXES if (frame["by"] == name).any()]
     with plots.figure(path, rows=2, columns=len(axes), sharex="col") as panels:
         for (top, bottom), name in zip(panels.T, axes, strict=True):
-            rows = frame[
-                (frame["by"] == name) & (frame["games"] >= min(FEWEST_PLOTTED, frame["games"].max()))
-            ]
+            rows = frame[frame["by"] == name]
+            most = rows["games"].max()  # the few very long games would fill most of the move axis
+            rows = rows[rows["games"] >= min(max(FEWEST_PLOTTED, most // 20 * (name == "move")), most)]
             for concept, own in rows.groupby("concept", sort=False):
                 plots.band(
                     top,

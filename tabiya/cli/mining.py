@@ -131,14 +131,20 @@ def mine(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Find the frequent patterns that relevance lists allow."""
+    """Find the frequent patterns that relevance lists allow.
+
+    --against GAMES takes only the --against-... filters. Without it, those filters compare GAMES with
+    itself, and replace their namesakes: --result 1-0 --against-result 0-1 sets wins against losses.
+    """
     from tabiya import api
     from tabiya.ccas.concept_files import concept_to_json, evidence_to_json
     from tabiya.ccas.mining import contrast, miner
 
-    filters = {name: settings.pop(f"against_{name}") for name in options.FILTERS}
+    given = {name: settings.pop(f"against_{name}") for name in options.FILTERS}
+    filters = {name: value for name, value in given.items() if value is not None}
     lists = None if no_lists else api.read_lists(list_file)
-    if against or any(value is not None for value in filters.values()):
+    if against or filters:
+        filters = filters if against else selection.filters | filters
         others = replace(selection, sources=against or selection.sources, filters=filters).games()
         concepts = contrast.mine_against(
             selection.games(), others, lists, fdr=fdr, **selection.where, **settings

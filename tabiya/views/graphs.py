@@ -131,16 +131,16 @@ def _draw(graph: Any, path: PathLike) -> None:
         heads = {
             graph.nodes[node]["community"]: node for node in sorted(viz, key=lambda node: viz[node]["size"])
         }
+        span = np.ptp([(0, 0), *places.values()], axis=0).max()
+        labelled: list[np.ndarray] = []
         for node in (heads[community] for community in sorted(heads)[:20]):
+            place = np.array(places[node])
+            while any((abs(place - other) < span * np.array([0.2, 0.02])).all() for other in labelled):
+                place[1] += 0.01 * span
+            labelled.append(place)
             box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-            axes.annotate(
-                graph.nodes[node].get("label", node),
-                places[node],
-                (0, 8),
-                textcoords="offset points",
-                ha="center",
-                bbox=box,
-            )
+            text = graph.nodes[node].get("label", node)
+            axes.annotate(text, place, (0, 8), textcoords="offset points", ha="center", bbox=box)
         axes.autoscale()
         axes.set_aspect("equal")
         axes.axis("off")

@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from tabiya.errors import InputError
 from tabiya.files import PathLike, atomic_path
@@ -54,7 +54,7 @@ def band(axes: Any, x: Any, y: Any, low: Any, high: Any, *, label: str | None = 
 
 def percent(*panels: Any) -> None:
     for axes in panels:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
 
 
 def legend(*panels: Any) -> None:

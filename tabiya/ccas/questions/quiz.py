@@ -57,11 +57,8 @@ class Quiz:
             )
         row = int(np.random.default_rng(seed).choice(rows))
         tags, from_game = positions.tags(row), not positions.games.is_diagram[positions.row[row]]
-        title = (
-            f"{tags.get('White', '?')} – {tags.get('Black', '?')}, {tags.get('Date', '?')[:4]}"
-            if from_game
-            else ""
-        )
+        title = f"{tags.get('White', '?')} – {tags.get('Black', '?')} {tags.get('Date', '')[:4].strip('?')}"
+        title = title if from_game else ""
         return cls(positions.fen(row), title=title, ply=int(positions.ply[row]) if from_game else None)
 
     def settled(self, pattern: Pattern) -> bool | None:

@@ -1,0 +1,54 @@
+import pytest
+
+import tabiya
+from tabiya import RelevanceList, RelevanceLists
+from tabiya.ccas.list_reader import parse_lists
+
+
+def test_lists_are_read_as_people_write_them():
+    lists = RelevanceLists.parse(
+        "% the king\nrel( bk , [ 'bkR',\n BKB /* ! */ ] ).rel(bK,[c4]).\nrel(wQ,[])."
+    )
+    assert list(map(str, lists)) == ["rel(bK,[bkR,bkB]).", "rel(bK,[c4]).", "rel(wQ,[])."]
+    assert lists[0].note == "the king"
+    assert RelevanceLists.parse(lists.to_prolog("a heading")) == lists
+
+
+def test_an_error_reads_like_a_colleague():
+    error = parse_lists("% one\n\nrel(bK,[bkR,bkb7,bfp]).", "benoni.pl").errors[0]
+    assert str(error).splitlines() == [
+        "benoni.pl:3:13: unknown attribute 'bkb7'. Did you mean 'bkB'?",
+        "  rel(bK,[bkR,bkb7,bfp]).",
+        "              ^^^^",
+    ]
+
+
+def test_every_mistake_is_reported_and_the_good_lists_kept():
+    file = parse_lists("rel(bK,[bkR])\nrel(wK,[wkR wgp]).\nrel(wR,[wK]).\nrel(bK,[bgp,bgp]).", "a.pl")
+    assert [(error.line, error.cause[:19]) for error in file.errors] == [
+        (1, "expected a full sto"),
+        (2, "expected a comma or"),
+        (3, "unknown attribute '"),
+    ]
+    assert [fact[:2] for fact in file.facts] == [("bK", ("bgp",))]
+    assert "counts once" in file.warnings[0].cause
+
+
+@pytest.mark.parametrize(
+    "text", ["rel(bK,[" + "bgp," * 70 + "bfp]).", "rel(bK,[bgp]).\n" * 1001], ids=["long", "many"]
+)
+def test_lists_past_the_limits_are_refused(text):
+    with pytest.raises(tabiya.InputError, match="over the limit"):
+        RelevanceLists.parse(text)
+
+
+def test_revising_a_file_keeps_every_comment():
+    text = "/* mine */\n% king\nrel(bK,[bkR, % rook\n bkB]). % after\nrel(wK, [wgp]).\n"
+    lists = RelevanceLists([RelevanceList("bK", ("bgp",), "king\nnew"), ("wK", ["wgp"]), ("wQ", ["bQ"])])
+    expected = "/* mine */\n% king\n% rook\n% new\nrel(bK,[bgp]). % after\nrel(wK, [wgp]).\n\nrel(wQ,[bQ]).\n"
+    assert lists.revising(text) == expected
+
+
+def test_the_general_lists_treat_both_colours_alike():
+    names = {name for one in tabiya.read_lists("general") for name in one.members}
+    assert names == set(tabiya.ATTRIBUTES)

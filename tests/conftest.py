@@ -1,0 +1,110 @@
+import gzip
+import json
+import os
+import shutil
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+from support import DATA, boards_of, games_in, random_game, slow_attributes, write_games
+
+import tabiya
+from tabiya.cli import main
+from tabiya.datasets.sample import SAMPLE_PATH
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def random_games():
+    return [random_game(seed, 20 + 3 * seed) for seed in range(60)]
+
+
+@pytest.fixture(scope="session")
+def random_file(tmp_path_factory, random_games):
+    return write_games(tmp_path_factory.mktemp("games") / "random.pgn", random_games)
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return tabiya.sample_games().positions(move=21)
+
+
+@pytest.fixture(scope="session")
+def sample_pgn():
+    """The sample as python-chess reads it."""
+    return games_in(gzip.decompress(SAMPLE_PATH.read_bytes()).decode())
+
+
+@pytest.fixture(scope="session")
+def sample_rows(sample_pgn):
+    return [slow_attributes(list(boards_of(game))[42]) for game in sample_pgn]
+
+
+@pytest.fixture(scope="session")
+def paper():
+    return tabiya.read_lists("paper")
+
+
+@pytest.fixture(scope="session")
+def concepts(sample, paper):
+    return tabiya.mine(sample, paper, min_support=0.15)
+
+
+@pytest.fixture(scope="session")
+def models(sample):
+    """One of each strategy, with a fifth of the sample held out."""
+    made = {name: tabiya.learn(sample, name, holdout=0.2) for name in ("nilpattern", "chunks")}
+    made["control"] = tabiya.learn(sample, "chunks", lists=tabiya.RelevanceLists([]), holdout=0.2)
+    return made | {"neural": tabiya.learn(sample, "neural", holdout=0.2)}
+
+
+@pytest.fixture(scope="session")
+def benoni():
+    if not DATA.is_dir():
+        pytest.skip("../shared/data is absent")
+    return tabiya.read_games(DATA / "games" / "benoni.pgn.zst").positions(move=21)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and checks its exit status. With --json, returns the object."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0, input=None):
+        result = CliRunner().invoke(main, list(map(str, arguments)), input=input, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in arguments else result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(
+            executable_path=chromium, args=quiet, chromium_sandbox=os.geteuid() != 0
+        )
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails the test on any script error, or any request that leaves this machine."""
+    tab, faults = browser.new_page(), []
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.route(
+        lambda url: not url.startswith(("file:", "data:", "http://127.0.0.1")),
+        lambda route: (faults.append(route.request.url), route.abort()),
+    )
+    yield tab
+    tab.close()
+    assert not faults

@@ -1,0 +1,52 @@
+import csv
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabiya import InputError, files, stored
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(RuntimeError), files.atomic_path(tmp_path / "a") as temporary:
+        temporary.write_text("half")
+        raise RuntimeError
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_text_in_a_table_cannot_become_a_formula(tmp_path):
+    files.write_csv(tmp_path / "a.csv", pd.DataFrame({"name": ["=1+1", 'a,"b"', "-"], "x": [-1, 2, 3]}))
+    rows = list(csv.reader((tmp_path / "a.csv").read_text().splitlines()))
+    assert rows[1:] == [["'=1+1", "-1"], ['a,"b"', "2"], ["-", "3"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_text_reads_alike_in_every_usual_encoding(tmp_path, encoding):
+    (tmp_path / "a").write_bytes("% Maróczy’s bind\r\nx".encode(encoding))
+    assert files.read_text(tmp_path / "a", limit=100) == "% Maróczy’s bind\nx"
+
+
+def test_weights_come_back_with_their_description(tmp_path):
+    stored.write_weights(tmp_path / "w", stored.envelope("k", 1, {"seed": 3}), {"a": np.eye(3)[:, :2].T})
+    description, arrays = stored.read_stored(tmp_path / "w", what="a thing", versions={"k": 1})
+    assert (description["made"]["seed"], arrays["a"].tolist()) == (3, [[1, 0, 0], [0, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"kind": "k", "format_version": 2}', "Upgrade"),
+        (b'{"kind": "other", "format_version": 1}', "its kind is 'other'"),
+        (b'{"kind": "k", ', "not valid JSON"),
+        (b"[" * 100_000, "nested"),
+        (b"\xff\0\0\0\0\0\0\0{", "damaged"),
+        (pickle.dumps({"kind": "k"}), "never opens"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_wrong_stored_file_is_named_for_what_it_is(tmp_path, content, cause):
+    (tmp_path / "w").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        stored.read_stored(tmp_path / "w", what="a thing", versions={"k": 1})

@@ -1,0 +1,39 @@
+import pytest
+import torch
+
+from tabiya import training
+
+
+def fit(budget, held_out_target):
+    module = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.zeros_(module.weight)
+    optimiser = torch.optim.SGD(module.parameters(), lr=0.02)
+
+    def loss(target):
+        return (module.weight.sum() - target) ** 2
+
+    history = training.train(
+        module, [optimiser], lambda: loss(2), lambda: float(loss(held_out_target)), budget
+    )
+    return module.weight.item(), history
+
+
+def test_training_stops_early_and_keeps_the_best_weights():
+    weight, history = fit(training.Budget(steps=200, minutes=9, checks=100), held_out_target=1)
+    assert history.stopped_early and history.steps[-1] < 60
+    assert weight == pytest.approx(1, abs=0.05)
+
+
+def test_the_clock_ends_a_run_that_has_steps_left(monkeypatch):
+    ticks = iter(range(10**6))
+    monkeypatch.setattr(training.time, "monotonic", lambda: next(ticks))
+    assert fit(training.Budget(steps=10**6, minutes=1), held_out_target=2)[1].steps[-1] == 60
+
+
+def test_muon_steps_along_the_nearest_orthogonal_matrix():
+    with training.seeded(0):
+        weight, gradient = torch.zeros(8, 20, requires_grad=True), torch.randn(8, 20)
+    weight.grad = gradient
+    training.muon([weight], lr=1).step()
+    u, _, v = torch.linalg.svd(gradient, full_matrices=False)
+    assert torch.cosine_similarity(-weight.flatten(), (u @ v).flatten(), 0) > 0.97
