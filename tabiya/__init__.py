@@ -9,7 +9,7 @@ from typing import Any
 from tabiya.version import __version__
 
 _HOMES = {
-    "api": "read_lists read_concepts pick_concepts",
+    "api": "read_lists check_lists read_concepts pick_concepts name_concepts",
     "errors": "TabiyaError InputError LimitError EmptySelectionError MissingDependencyError TabiyaWarning",
     "progress": "Reporter reporting",
     "jobs": "open_runner",
@@ -40,6 +40,11 @@ _HOMES = {
     "ccas.questions.quiz": "Quiz",
     "ccas.worth.scoring": "score_lists",
     "ccas.worth.suggesting": "suggest_lists",
+    "rules.named": "Rules NamedConcept check_rules",
+    "rules.explaining": "explain",
+    "rules.induction": "induce",
+    "rules.export": "export_prolog",
+    "rules.graph": "named_graph",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 

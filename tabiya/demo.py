@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tabiya.api import named_if_possible
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.questions.learning import learn
 from tabiya.ccas.questions.reconstruction import evaluate, reconstruct
@@ -42,7 +43,7 @@ def run_demo(folder: PathLike, *, seed: int = 0) -> Iterator[Written]:
             write_bytes(out / name, data)
             yield Written(out / name, holds)
 
-    concepts = mine(positions, lists)
+    concepts = named_if_possible(mine(positions, lists))
     for name, holds in (
         ("concepts.json", f"{len(concepts):,} concepts mined at move 21"),
         ("concepts.csv", "the same, for a spreadsheet"),

@@ -33,6 +33,9 @@ def needs_program(name):
     return pytest.mark.skipif(not shutil.which(name, path=path), reason=f"{name} is not installed")
 
 
+needs_prolog = needs_program("swipl")
+
+
 def random_game(seed, plies=120):
     """Random legal moves, leaning to pawn moves so that promotions and tripled pawns are common."""
     rng, board = random.Random(seed), chess.Board()

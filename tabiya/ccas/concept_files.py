@@ -164,6 +164,8 @@ def concept_frame(concepts: Concepts) -> "pd.DataFrame":
         )
 
     frame = pd.DataFrame(map(row, concepts), columns=_COLUMNS)
+    if concepts.namings:
+        frame.insert(3, "known_as", ["; ".join(one.known_as if one else ()) for one in concepts.namings])
     if concepts.contrasts:
         frame = frame.join(pd.DataFrame(map(asdict, concepts.contrasts)).add_prefix("against_"))
     return frame

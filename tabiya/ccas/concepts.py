@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
@@ -34,6 +34,14 @@ class Contrast:
     q_value: float  # Benjamini-Hochberg, over every pattern that could have been reported
 
 
+class Naming(NamedTuple):
+    """What a pattern is called, from the named concepts that it implies."""
+
+    name: str
+    known_as: tuple[str, ...]  # the names of the most telling of them
+    implies: tuple[str, ...]  # the ids of all of them
+
+
 @dataclass(frozen=True, repr=False)
 class MinedConcept:
     """A frequent pattern with its figures. It is a ``Concept``, and draws itself in a notebook."""
@@ -45,6 +53,7 @@ class MinedConcept:
     lists: tuple[int, ...]  # which relevance lists found it, from 0
     evidence: Evidence
     contrast: Contrast | None = None
+    naming: Naming | None = None
 
     def __repr__(self) -> str:
         return f"<{self.pattern}: {self.count:,} positions, support {self.support:.3f}>"
@@ -58,7 +67,11 @@ class MinedConcept:
 
     @property
     def name(self) -> str:
-        return self.pattern.name
+        return (self.naming or self.pattern).name
+
+    @property
+    def known_as(self) -> tuple[str, ...]:
+        return self.naming.known_as if self.naming else ()
 
     @property
     def games(self) -> int:
@@ -88,7 +101,10 @@ class MinedConcept:
         return self.pattern.mirrored()
 
     def to_json(self) -> dict[str, Any]:
-        return self.pattern.to_json() | {"count": self.count, "support": self.support, "lift": self.lift}
+        names = {"name": self.name, "known_as": self.known_as} if self.naming else {}
+        return (
+            self.pattern.to_json() | names | {"count": self.count, "support": self.support, "lift": self.lift}
+        )
 
 
 @dataclass(frozen=True)
@@ -117,6 +133,7 @@ class Concepts(Sequence[MinedConcept]):
     made: Mapping[str, Any]
     load_details: Callable[[], Details]
     contrasts: Sequence[Contrast] | None = None
+    namings: Sequence[Naming | None] | None = None  # see `tabiya.name_concepts`
 
     @cached_property
     def _details(self) -> Details:
@@ -148,7 +165,7 @@ class Concepts(Sequence[MinedConcept]):
             self.lists,
             self.identity,
         )
-        return Concepts, (*fields, self.made, Held(self._details), self.contrasts)
+        return Concepts, (*fields, self.made, Held(self._details), self.contrasts, self.namings)
 
     @overload
     def __getitem__(self, index: int) -> MinedConcept: ...
@@ -159,8 +176,9 @@ class Concepts(Sequence[MinedConcept]):
             count, lists = int(self.counts[index]), tuple(np.flatnonzero(self.found_by[index]).tolist())
             figures = count, count / self.positions, float(self.lifts[index]), lists
             contrast = self.contrasts[index] if self.contrasts else None
+            naming = self.namings[index] if self.namings else None
             return MinedConcept(
-                self.patterns.pattern(index), *figures, self._details.evidence[index], contrast
+                self.patterns.pattern(index), *figures, self._details.evidence[index], contrast, naming
             )
         rows = np.arange(len(self))[index]
 
@@ -169,7 +187,9 @@ class Concepts(Sequence[MinedConcept]):
 
         columns = self.patterns.take(rows), self.counts[rows], self.lifts[rows], self.found_by[rows]
         contrasts = None if self.contrasts is None else [self.contrasts[row] for row in rows]
-        return Concepts(*columns, self.positions, self.lists, self.identity, self.made, details, contrasts)
+        namings = None if self.namings is None else [self.namings[row] for row in rows]
+        shared = self.positions, self.lists, self.identity, self.made
+        return Concepts(*columns, *shared, details, contrasts, namings)
 
     def __contains__(self, item: object) -> bool:
         wanted = item.pattern if isinstance(item, MinedConcept) else item

@@ -22,6 +22,13 @@ def concept_graph(concepts: Concepts, *, seed: int = 0, max_nodes: int | None = 
     A ``specialisation`` edge runs from a pattern to one that implies it, with none between them. A
     ``co-occurrence`` edge joins patterns that share no attribute, yet tend to hold together.
     """
+    graph = plain_graph(concepts, max_nodes=max_nodes)[0]
+    lay_out(graph, seed=seed)
+    return graph
+
+
+def plain_graph(concepts: Concepts, *, max_nodes: int | None = None) -> tuple[nx.DiGraph, Concepts]:
+    """The graph before it is laid out, and the concepts that are in it."""
     most = max_nodes or MAX_NODES
     if len(concepts) > most:
         notice(
@@ -38,16 +45,21 @@ def concept_graph(concepts: Concepts, *, seed: int = 0, max_nodes: int | None = 
         graph.add_edge(ids[general], ids[specific], relation="specialisation", weight=round(kept, 4))
     for first, second, correlation in _co_occurrences(concepts):
         graph.add_edge(ids[first], ids[second], relation="co-occurrence", weight=round(correlation, 4))
-    sizes = {node: math.sqrt(support) for node, support in graph.nodes(data="support")}
+    return graph, concepts
+
+
+def lay_out(graph: nx.DiGraph, *, seed: int = 0) -> None:
+    sizes = {node: math.sqrt(support) for node, support in graph.nodes(data="support", default=0.1)}
     style_graph(graph, sizes, seed=seed)
-    return graph
 
 
 def _columns(concept: MinedConcept) -> dict[str, Any]:
     low, high = concept.interval or (None, None)
     columns = {
         "label": concept.name,
+        "kind": "pattern",
         "pattern": str(concept.pattern),
+        "known_as": "; ".join(concept.known_as) or None,
         "description": concept.pattern.describe(),
         "selectors": len(concept.pattern),
         "absent": sum(selector.says_absent for selector in concept.pattern.selectors),

@@ -51,9 +51,9 @@ class _Reader:
                 self.file.errors.append(
                     self._fault("this comment is never closed. Add */.", token.start(), 2)
                 )
-        if neck := next((token for token in self.tokens if token[0] == ":-"), None):
+        if neck := next((token for token in self.tokens if token[0] in (":-", "then")), None):
             self.file.has_clauses = True
-            cause = "this is a clause, and only plain rel(Key,[...]) facts can be read here."
+            cause = "this is a clause, which needs Prolog. Read this file with tabiya.read_lists."
             self.file.errors.append(self._fault(cause, neck.start(), 2))
             return self.file
         while self.at < len(self.tokens) and len(self.file.errors) < MAX_REPORTED:

@@ -49,7 +49,7 @@ class RelevanceLists(Sequence[RelevanceList]):
     @classmethod
     def read(cls, path: PathLike) -> "RelevanceLists":
         """A file of ``rel/2`` facts, or the built-in lists ``"paper"`` or ``"general"``."""
-        return cls.of_file(check_lists(path))
+        return cls.of_file(parse_lists(list_text(path), str(path)))
 
     @classmethod
     def parse(cls, text: str) -> "RelevanceLists":
@@ -116,8 +116,3 @@ def list_path(path: PathLike) -> Path:
 
 def list_text(path: PathLike) -> str:
     return read_text(list_path(path), limit=MAX_LIST_BYTES)
-
-
-def check_lists(path: PathLike) -> ListFile:
-    """Every fact, mistake and doubt in a list file."""
-    return parse_lists(list_text(path), str(path))

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from tabiya.cli import games, lists, mining, questions, search
+from tabiya.cli import games, lists, mining, questions, rules, search
 from tabiya.errors import TabiyaError
 from tabiya.version import __version__
 
-SECTIONS = {
+SECTIONS: dict[str, list[click.Command]] = {
     "Start here": [games.demo],
     "Games": [games.fetch, games.import_],
     "Concepts": [
@@ -23,6 +23,7 @@ SECTIONS = {
         search.trend,
     ],
     "What concepts are worth": [questions.learn, questions.reconstruct, questions.quiz, lists.lists],
+    "Rules": [rules.rules],
 }
 
 

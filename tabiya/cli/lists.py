@@ -12,13 +12,6 @@ from tabiya.cli.options import Selection
 if TYPE_CHECKING:
     from tabiya.ccas.worth.scoring import ListScore
 
-holdout_option = click.option(
-    "--holdout",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.2,
-    help="The share of games kept back to score on.",
-)
-
 
 @click.group()
 def lists() -> None:
@@ -30,17 +23,14 @@ def lists() -> None:
 @options.json_option
 def check(file: str, as_json: bool) -> None:
     """Report every mistake in a list file, with its line and column."""
-    from tabiya.ccas.relevance import RelevanceList, check_lists
+    from tabiya.api import check_lists
+    from tabiya.ccas.relevance import RelevanceList
 
     found = check_lists(file)
     for fault in (*found.errors, *found.warnings):
         remark(str(fault))
     if as_json:
-        faults = {
-            name: [{"line": one.line, "column": one.column, "message": one.cause} for one in own]
-            for name, own in (("errors", found.errors), ("warnings", found.warnings))
-        }
-        emit({"ok": not found.errors, "lists": len(found.facts), **faults})
+        emit({"ok": not found.errors, "lists": len(found.facts), **options.faults_json(found)})
     elif not found.errors:
         say(
             "\n".join(str(RelevanceList(*fact)) for fact in found.facts)
@@ -52,7 +42,7 @@ def check(file: str, as_json: bool) -> None:
 
 @lists.command()
 @click.argument("file")
-@holdout_option
+@options.holdout_option
 @click.option("--quick", is_flag=True, help="Only the total, in bits.")
 @click.option(
     "--candidates", type=click.IntRange(0, 32), default=3, help="Missing attributes to try for each list."
@@ -129,7 +119,7 @@ def _score_json(found: "ListScore") -> dict[str, Any]:
     "--lists", "--from", "list_file", metavar="FILE", help="Improve these lists, keeping their comments."
 )
 @click.option("--length", type=click.IntRange(1, 31), default=6, help="The most attributes in a new list.")
-@holdout_option
+@options.holdout_option
 @options.seed_option
 @options.identity_option
 @options.games_options()

@@ -19,6 +19,10 @@ algorithm_option = click.option(
     default="permutation",
     help="Try the key with every subset of its list, or with each prefix.",
 )
+naming_options = options.together(
+    options.rules_option,
+    click.option("--no-names", is_flag=True, help="Label patterns by their pieces alone."),
+)
 _against_filters = [
     options.option(
         f"against_{name}", **settings | {"help": "As the same option without 'against', for those games."}
@@ -105,6 +109,7 @@ def nilpatterns(
 )
 @click.option("--report", "page", type=Output(".html", ".htm"), help="Write the HTML report.")
 @click.option("--top", type=COUNT, default=15, help="How many concepts to print.")
+@naming_options
 @options.identity_option
 @click.option(
     "--against", multiple=True, metavar="GAMES", help="Keep what sets GAMES apart from these games."
@@ -128,6 +133,8 @@ def mine(
     top: int,
     against: tuple[str, ...],
     fdr: float,
+    rule_files: tuple[str, ...],
+    no_names: bool,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -151,6 +158,9 @@ def mine(
         )
     else:
         concepts = miner.mine(selection.games(), lists, **selection.where, **settings)
+    for_people = page or any(path.suffix.lower() in (".html", ".htm", ".csv") for path in output)
+    if not no_names and (for_people or rule_files):
+        concepts = api.named_if_possible(concepts, rule_files)
     for path in filter(None, (*output, page)):
         concepts.save(path)
     if as_json:
@@ -161,11 +171,13 @@ def mine(
         }
         emit(summary | {"concepts": [concept_to_json(concept) for concept in concepts]})
     else:
-        _print_concepts(concepts, top)
+        _print_concepts(concepts, top, named=not (no_names or for_people or rule_files))
     wrote(*output, page)
 
 
-def _print_concepts(concepts: "Concepts", top: int) -> None:
+def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
+    from tabiya import api
+
     results, contrasted = concepts.baseline.results, concepts.contrasts is not None
     scored = "" if results.score is None else f" White scores {percent(results.score)} in all of them."
     say(
@@ -181,7 +193,7 @@ def _print_concepts(concepts: "Concepts", top: int) -> None:
         return
     shown = concepts if concepts.made["settings"]["keep"] == "compact" else concepts.top(top)
     rows = []
-    for one in shown:
+    for one in api.named_if_possible(shown) if named else shown:
         other = one.contrast
         figures = [percent(other.support), f"{other.q_value:.1g}"] if other else [f"{one.lift:.2f}"]
         rows.append([one.name, percent(one.support), *figures, percent(one.score, 0), one.pattern])
@@ -196,21 +208,25 @@ def _print_concepts(concepts: "Concepts", top: int) -> None:
 @click.command()
 @click.argument("concept_file", metavar="CONCEPTS.json")
 @options.output_option(".html", ".htm", ".csv", required=True, help="The report (.html), or a table (.csv).")
+@naming_options
 @options.json_option
 @options.protecting_inputs
-def report(concept_file: str, output: Path, as_json: bool) -> None:
+def report(
+    concept_file: str, output: Path, rule_files: tuple[str, ...], no_names: bool, as_json: bool
+) -> None:
     """Show mined concepts as diagrams, in one HTML file."""
+    from tabiya import api
     from tabiya.ccas.concept_files import read_concepts
 
     concepts = read_concepts(concept_file)
-    concepts.save(output)
+    (concepts if no_names else api.named_if_possible(concepts, rule_files)).save(output)
     if as_json:
         emit({"concepts": len(concepts), "file": str(output)})
     wrote(output)
 
 
 @click.command()
-@click.argument("concept_file", metavar="CONCEPTS.json")
+@click.argument("concept_files", metavar="CONCEPTS...", nargs=-1, required=True)
 @options.output_option(
     ".gexf",
     ".graphml",
@@ -222,15 +238,35 @@ def report(concept_file: str, output: Path, as_json: bool) -> None:
 @click.option(
     "--max-nodes", type=click.IntRange(1, 5_000), default=2_000, help="Keep the most telling, past this many."
 )
+@naming_options
 @options.seed_option
 @options.json_option
 @options.protecting_inputs
-def graph(concept_file: str, output: tuple[Path, ...], max_nodes: int, seed: int, as_json: bool) -> None:
-    """Write the concept graph, laid out and coloured for Gephi."""
-    from tabiya.ccas.concept_files import read_concepts
+def graph(
+    concept_files: tuple[str, ...],
+    output: tuple[Path, ...],
+    rule_files: tuple[str, ...],
+    no_names: bool,
+    as_json: bool,
+    **layout: Any,
+) -> None:
+    """Write the concept graph, laid out and coloured for Gephi.
+
+    CONCEPTS is a file of mined concepts, rule files, or library; named concepts become nodes of their own.
+    """
+    from tabiya import api
+    from tabiya.ccas.concepts import Concepts
+    from tabiya.rules.graph import named_graph
     from tabiya.views.graphs import write_graph
 
-    drawn = read_concepts(concept_file).graph(seed=seed, max_nodes=max_nodes)
+    sources: list[Any] = api.read_concept_files(concept_files)
+    mined = [own for own in sources if isinstance(own, Concepts)]
+    if len(mined) > 1:
+        raise click.UsageError("give one file of mined concepts.")
+    if mined and not no_names:
+        mined = [api.named_if_possible(mined[0], [*filter(api.is_rule_file, concept_files), *rule_files])]
+    named = [one for own in sources if not isinstance(own, Concepts) for one in own]
+    drawn = named_graph(named, mined[0] if mined else None, **layout)
     for path in output:
         write_graph(drawn, path)
     sizes = {

@@ -192,30 +192,63 @@ scheduler_options = together(
     ),
     click.option("--workers", type=COUNT, help="How many to use. By default, one for each core."),
 )
+holdout_option = click.option(
+    "--holdout",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.2,
+    help="The share of games kept back to score on.",
+)
+rules_option = click.option(
+    "--rules", "rule_files", multiple=True, metavar="FILE", help="Your named concepts, beside the library's."
+)
+time_limit_option = click.option(
+    "--time-limit",
+    type=click.FloatRange(0.1, 3600),
+    default=10.0,
+    help="Seconds for Prolog, for each 250 positions.",
+)
 concept_options = together(
     click.option(
         "--pattern", "patterns", multiple=True, help="Such as '[bK=g8] & [bkB=g7]'. May be repeated."
     ),
     click.option(
-        "--concepts", "concept_files", multiple=True, metavar="FILE", help="Concepts from 'tabiya mine -o'."
+        "--concepts",
+        "concept_files",
+        multiple=True,
+        metavar="FILE",
+        help="Mined concepts (.json), a rule file (.pl), or library.",
     ),
     click.option(
         "--concept", "concept_names", multiple=True, metavar="NAME", help="Only the one with this name or id."
     ),
+    rules_option,
+    time_limit_option,
 )
 
 
 def chosen_concepts(given: dict[str, Any], top: int | None = None) -> tuple[list["Concept"], str | None]:
     """Take ``concept_options`` out of ``given``: the concepts, and the identity that they were mined with."""
     from tabiya import api
+    from tabiya.ccas.concepts import Concepts
     from tabiya.ccas.patterns import Pattern
 
     patterns, concept_files, concept_names = map(given.pop, ("patterns", "concept_files", "concept_names"))
-    if not (patterns or concept_files):
-        raise click.UsageError("give --pattern or --concepts.", click.get_current_context())
-    sources = [api.read_concepts(path) for path in concept_files]
+    files = [*concept_files, *given.pop("rule_files")]
+    if not (patterns or files or concept_names):
+        raise click.UsageError("give --pattern, --concept or --concepts.", click.get_current_context())
+    if concept_names and all(map(api.is_rule_file, files)):
+        files.insert(0, "library")
+    sources = api.read_concept_files(files, time_limit=given.pop("time_limit"))
     picked = api.pick_concepts(sources, concept_names, top=top)
-    return [*map(Pattern.parse, patterns), *picked], next((source.identity for source in sources), None)
+    mined = next((source.identity for source in sources if isinstance(source, Concepts)), None)
+    return [*map(Pattern.parse, patterns), *picked], mined
+
+
+def faults_json(found: Any) -> dict[str, Any]:
+    return {
+        name: [{"line": one.line, "column": one.column, "message": one.cause} for one in own]
+        for name, own in (("errors", found.errors), ("warnings", found.warnings))
+    }
 
 
 def identity_for(given: str, mined: str | None) -> str:

@@ -100,6 +100,7 @@ def learn(
 )
 @click.option("--add", is_flag=True, help="Add the finished position to a nilpattern model.")
 @session_option
+@options.rules_option
 @options.seed_option
 @options.games_options(argument=False)
 @options.json_option
@@ -115,6 +116,7 @@ def reconstruct(
     output: tuple[Path, ...],
     add: bool,
     session: Path | None,
+    rule_files: tuple[str, ...],
     seed: int,
     as_json: bool,
 ) -> None:
@@ -150,19 +152,21 @@ def reconstruct(
         board = dialogue.answer_in_terminal(model, ply, session, as_json)
     else:
         transcript = reconstruction.reconstruct(model, fen, ply=ply)
-        _print_transcript(transcript, as_json)
+        _print_transcript(transcript, rule_files, as_json)
         board = transcript.board
     if add and board is not None:
         model.with_positions(Positions.from_fens([board])).save(model_file)
         remark(f"Added the position to {model_file}.")
 
 
-def _print_transcript(transcript: "Transcript", as_json: bool) -> None:
+def _print_transcript(transcript: "Transcript", rule_files: tuple[str, ...], as_json: bool) -> None:
+    from tabiya import api
     from tabiya.views.boards import board_text
 
+    names = api.pattern_names(filter(None, (turn.question.concept for turn in transcript.turns)), rule_files)
     rows = [
         {"ask": str(q.pattern), "english": q.english, "probability": q.probability, "answer": turn.answer}
-        | {"concept": q.concept and str(q.concept), "concept_name": q.concept and q.concept.name}
+        | {"concept": q.concept and str(q.concept), "concept_name": q.concept and names[q.concept]}
         for turn in transcript.turns
         for q in [turn.question]
     ]

@@ -196,6 +196,7 @@ def test_format_samples_give_the_standard_games_that_python_chess_reads(path):
         for game in games_in(text)
         if not game.errors and type(game.board()) is chess.Board and not game.board().chess960
         if (moves := list(game.mainline_moves())) and all(moves)
+        if game.headers.get("PlyCount", str(len(moves))) == str(len(moves))  # else python-chess cut it short
     ]
     try:
         table = tabiya.read_games(path).table()
@@ -204,3 +205,13 @@ def test_format_samples_give_the_standard_games_that_python_chess_reads(path):
         found = []
     assert [moves for moves in found if moves in expected] == expected
     assert len(found) <= max(Counter(re.findall(r'\[(\w+) "', text)).values(), default=1)  # none is split
+
+
+@needs_data
+def test_a_latin_1_game_reads_like_its_utf_8_twin():
+    latin, utf = (
+        tabiya.read_games(DATA / f"formats/scid/res_game{name}.pgn").table() for name in ("Latin1", "UTF8")
+    )
+    assert latin.moves(0) == utf.moves(0)
+    assert len(latin.moves(0)) == int(latin.tags(0)["PlyCount"]) == 149
+    assert latin.tags(0)["Black"] == "Topälov, Vèsélin"

@@ -83,7 +83,7 @@ class PatternSet:
     def pattern(self, index: int) -> Pattern:
         return Pattern(self.selectors[number] for number in self.members[index].tolist() if number >= 0)
 
-    def take(self, rows: np.ndarray | slice) -> "PatternSet":
+    def take(self, rows: np.ndarray | slice | list[int]) -> "PatternSet":
         return PatternSet(self.selectors, self.members[rows])
 
     @cached_property

@@ -1,5 +1,8 @@
-"""The positions to mine, as blocks that are held in memory or read again for each pass."""
+"""The positions to mine, as blocks: held in memory, spooled to disk, or replayed for each pass."""
 
+import hashlib
+import pickle
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -26,6 +29,7 @@ from tabiya.progress import muted
 R = TypeVar("R")
 
 IN_MEMORY_POSITIONS = 300_000  # with their games, about 300 MB at most
+SPOOLED_BYTES, BYTES_A_POSITION, BYTES_A_GAME = 20 << 30, 250, 400
 SMALLEST_BLOCK, LARGEST_BLOCK = 20_000, 1_000_000
 
 
@@ -128,6 +132,50 @@ class StreamedRows:
             )
 
 
+class _SpooledBlock(Block):
+    """A block in a private temporary folder, with its bitsets. Nothing is read until it is used."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @cached_property
+    def positions(self) -> Positions:  # type: ignore[override]
+        return pickle.loads(self._path.read_bytes())
+
+    def clustered_bits(self, selectors: tuple[Selector, ...]) -> np.ndarray:
+        name = hashlib.sha256(" ".join(map(str, selectors)).encode()).hexdigest()[:16]
+        path = self._path.with_suffix(f".{name}.npy")
+        if not path.exists():
+            np.save(path, selector_bits(selectors, self.positions, clustered=True))
+        return np.load(path)
+
+
+def _spool(folder: Path, block: Block) -> list[Path]:
+    with tempfile.NamedTemporaryFile(dir=folder, suffix=".block", delete=False) as file:
+        pickle.dump(block.positions.trimmed(), file, protocol=5)
+    return [Path(file.name)]
+
+
+class SpooledRows(StreamedRows):
+    """Streamed rows that were replayed once, into files that later passes read far more quickly."""
+
+    def __init__(self, streamed: StreamedRows, folder: Path) -> None:
+        vars(self).update(vars(streamed))
+        self._paths = streamed.fold(partial(_spool, folder))
+
+    @staticmethod
+    def fit(rows: StreamedRows) -> bool:
+        size = BYTES_A_POSITION * rows.census.positions + BYTES_A_GAME * rows.games.report.games
+        return size < min(SPOOLED_BYTES, shutil.disk_usage(tempfile.gettempdir()).free / 2)
+
+    def fold(
+        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+    ) -> R:
+        if tags:
+            return super().fold(function, merge, tags=True)
+        return reduce(merge, self.runner.map(function, map(_SpooledBlock, self._paths)))
+
+
 class PooledRows:
     """Two sets of rows counted as one."""
 
@@ -195,5 +243,7 @@ def open_rows(
             with muted():
                 positions = games.positions(**chosen.to_json(), identity=identity, scheduler=runner)
             yield HeldRows(replace(positions, origin=origin), attributes, runner.workers)
+        elif runner.shares_memory and SpooledRows.fit(rows):
+            yield SpooledRows(rows, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabiya-"))))
         else:
             yield rows

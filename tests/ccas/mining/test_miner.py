@@ -128,6 +128,8 @@ def test_held_cut_and_streamed_positions_give_one_result(paper, monkeypatch):
     assert mined(workers=3) == held
     monkeypatch.setattr(mining_rows, "IN_MEMORY_POSITIONS", 0)
     assert mined() == held
+    monkeypatch.setattr(mining_rows, "SPOOLED_BYTES", 0)
+    assert mined() == held
 
 
 def test_a_run_past_its_budget_stops_and_says_what_to_raise(sample):

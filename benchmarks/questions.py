@@ -1,0 +1,138 @@
+"""Questions to reconstruct held-out positions, for each strategy: the figures of docs/questions.md.
+
+A fifth of all games is held out by a hash of their moves, so it is the same fifth in every file. Models are
+kept in runs/, and a run that is broken off goes on from there.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness import masters, run_jobs
+
+RUNS = Path("runs")
+TESTED = 1_000  # of the held-out master games
+
+
+def kept(name: str, learn: Callable[[], Any]) -> Any:
+    import tabiya
+
+    if not (RUNS / f"{name}.model").exists():
+        learn().save(RUNS / f"{name}.model")
+    return tabiya.load_model(RUNS / f"{name}.model")
+
+
+def report(name: str, model: Any, positions: Any, *, seen: bool = False) -> None:
+    import tabiya
+
+    if model.has_seen(positions).any() != seen:
+        raise SystemExit(f"{name}: the test games are not what they should be")
+    result = tabiya.evaluate(model, positions)
+    bits = "" if result.bits is None else f", {result.bits.mean():.1f} bits"
+    seconds = model.made.get("training", {}).get("seconds")
+    print(
+        f"  {name:<28}{result.mean_questions:.1f} questions{bits}; {len(positions)} positions, "
+        f"{result.exact.mean():.0%} exact, slowest {1000 * result.slowest:.0f} ms"
+        + (f"; trained {seconds} s" if seconds else ""),
+        flush=True,
+    )
+
+
+def split(files: Any, **where: Any) -> tuple[Any, Any]:
+    import tabiya
+
+    return tabiya.read_games(files).positions(**where or {"move": 21}).split(0.2, seed=0)
+
+
+def spread(positions: Any, count: int) -> Any:
+    """``count`` positions at even steps through the files."""
+    return positions[[len(positions) * index // count for index in range(count)]]
+
+
+def table(prefix: str, learned: Any, tested: Any) -> None:
+    import tabiya
+
+    ways = {
+        "nilpattern": lambda: tabiya.learn(learned),
+        "control": lambda: tabiya.learn(learned, "chunks", lists=tabiya.RelevanceLists([])),
+        "paper": lambda: tabiya.learn(learned, "chunks"),
+        "suggested": lambda: tabiya.learn(learned, "chunks", lists=tabiya.suggest_lists(learned)),
+        "neural": lambda: tabiya.learn(learned, "neural"),
+    }
+    for name, learn in ways.items():
+        report(name, kept(f"{prefix}-{name}", learn), tested)
+
+
+def benoni(data: Path) -> None:
+    table("benoni", *split(data / "games/benoni.pgn.zst"))
+
+
+def openings(data: Path) -> None:
+    learned, held_out = split(masters(data))
+    table("masters", spread(learned, 50_000), spread(held_out, TESTED))
+
+
+def pretrained(data: Path) -> None:
+    import tabiya
+
+    learned, held_out = split(masters(data))
+    model = kept("pretrained", lambda: tabiya.learn(learned, "neural", minutes=39.5))
+    report("all openings", model, spread(held_out, TESTED))
+    learned, held_out = split(data / "games/benoni.pgn.zst")
+    report("Benoni, not tuned", model, held_out)
+    report(
+        "Benoni, tuned",
+        kept("tuned", lambda: tabiya.learn(learned, "neural", start=model, minutes=0.5)),
+        held_out,
+    )
+
+
+def paper(data: Path) -> None:
+    import tabiya
+
+    learned, held_out = split(data / "games/benoni.pgn.zst")
+    few, lists = spread(learned, 54), tabiya.read_lists("paper")
+    for count in (1, 3, 6, 8, 11):
+        found = tabiya.mine(few, lists, min_support=round((count - 0.5) / 54, 4))
+        print(f"  patterns in at least {count} of 54 positions: {len(found):,}")
+    report("54 positions, seen", tabiya.learn(few), few, seen=True)
+    report("54 positions, held out", tabiya.learn(few), held_out)
+    report("the same by chunks, seen", tabiya.learn(few, "chunks"), few, seen=True)
+
+
+def moves(data: Path) -> None:
+    """Draws docs/questions-by-move.png. Each move number gets models of its own."""
+    import numpy as np
+
+    import tabiya
+    from tabiya.views import plots
+
+    games, numbers = tabiya.read_games(data / "games/benoni.pgn.zst"), [8, 12, 16, 21, 26, 31, 36]
+    learned = games.positions(move="6-38").split(0.2, seed=0)[0]
+    neural = kept("benoni-all-moves", lambda: tabiya.learn(learned, "neural", minutes=3))
+    curves: dict[str, list[Any]] = {"nilpattern": [], "chunks, the paper's lists": [], "neural": []}
+    for number in numbers:
+        learned, held_out = games.positions(move=number).split(0.2, seed=0)
+        for curve, model in zip(
+            curves.values(), (tabiya.learn(learned), tabiya.learn(learned, "chunks"), neural), strict=True
+        ):
+            curve.append(tabiya.evaluate(model, spread(held_out, 120)).mean_questions)
+        print(
+            f"  move {number}: " + ", ".join(f"{curve[-1].mean:.1f}" for curve in curves.values()), flush=True
+        )
+    with plots.figure("docs/questions-by-move.png", panel=(7, 3.4)) as ((axes,),):
+        axes.axhspan(50, 80, color="#00000010", label="strong players")
+        for name, curve in curves.items():
+            plots.band(
+                axes,
+                numbers,
+                [one.mean for one in curve],
+                *np.array([one.interval for one in curve]).T,
+                label=name,
+            )
+        axes.set(xlabel="move number", ylabel="mean questions", ylim=(0, None))
+        plots.legend(axes)
+
+
+if __name__ == "__main__":
+    run_jobs(__doc__, {job.__name__: job for job in (benoni, openings, pretrained, paper, moves)})

@@ -1,0 +1,316 @@
+"""``rules``: named concepts, production rules and induction."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
+from tabiya.cli.options import COUNT, Selection
+
+if TYPE_CHECKING:
+    from tabiya.rules.induction import Induction
+    from tabiya.rules.named import Rules
+
+program_options = options.together(
+    options.rules_option,
+    click.option(
+        "--concepts", "concept_files", multiple=True, metavar="FILE", help="Mined concepts, or more rules."
+    ),
+    options.time_limit_option,
+)
+
+
+def _read(given: dict[str, Any]) -> tuple["Rules", list[Any]]:
+    """Take ``program_options`` out of ``given``: the rules, and each file of mined concepts."""
+    from tabiya import api
+    from tabiya.ccas.concept_files import read_concepts
+    from tabiya.rules.named import Rules
+
+    others = given.pop("concept_files")
+    mined = [read_concepts(path) for path in others if not api.is_rule_file(path)]
+    files = *given.pop("rule_files"), *filter(api.is_rule_file, others)
+    return Rules.read(*files, mined=mined, time_limit=given.pop("time_limit")), mined
+
+
+def _identity(given: str, mined: list[Any]) -> str:
+    return options.identity_for(given, mined[0].identity if mined else None)
+
+
+@click.group()
+def rules() -> None:
+    """Name concepts and write rules in Prolog; induce rules from games."""
+
+
+@rules.command("list")
+@program_options
+@click.option("--own", is_flag=True, help="Leave out the library.")
+@options.json_option
+def list_(own: bool, as_json: bool, **given: Any) -> None:
+    """Show the named concepts, and what each implies."""
+    read = _read(given)[0]
+    concepts = read.own_concepts if own else read.concepts
+    implied = {one.id: sorted(read.implications[one.id]) for one in concepts}
+    if as_json:
+        emit({"concepts": [one.to_json() | {"implies": implied[one.id]} for one in concepts]})
+        return
+    # Both colours come from one clause, and are shown as one row.
+    rows = {(one.definition.source.name, one.definition.offset): one for one in reversed(concepts)}
+
+    def shown(id_: str, both: bool) -> str:
+        return id_.replace("(white)", "(Side)").replace("(black)", "(Other)") if both else id_
+
+    table(
+        ["concept", "meaning", "implies"],
+        (
+            (shown(one.id, both), one.description, ", ".join(shown(other, both) for other in implied[one.id]))
+            for one in concepts
+            if one in rows.values()
+            for both in [one.id.endswith("(white)") and one.id.replace("(white)", "(black)") in implied]
+        ),
+    )
+
+
+@rules.command()
+@click.argument("files", nargs=-1, required=True)
+@click.option(
+    "--concepts", "concept_files", multiple=True, metavar="FILE", help="Mined concepts that they use."
+)
+@options.json_option
+def check(files: tuple[str, ...], concept_files: tuple[str, ...], as_json: bool) -> None:
+    """Report every mistake in rule files, with its line and column."""
+    from tabiya.ccas.concept_files import read_concepts
+    from tabiya.rules.named import check_rules
+
+    found = check_rules(*files, mined=map(read_concepts, concept_files))
+    for fault in (*found.errors[:50], *found.warnings[:50]):
+        remark(str(fault))
+    if as_json:
+        emit({"ok": not found.errors, **options.faults_json(found)})
+    elif not found.errors:
+        say(f"{', '.join(files)}: no mistakes.")
+    if found.errors:
+        raise SystemExit(1)
+
+
+@rules.command()
+@click.option("--goal", required=True, help="A Prolog goal about the position P.")
+@program_options
+@click.option("--show", type=click.IntRange(min=0), default=10, help="How many matches to print.")
+@options.output_option(".csv", help="Write every match as a table.")
+@options.identity_option
+@options.games_options()
+@options.json_option
+def query(
+    selection: Selection,
+    goal: str,
+    show: int,
+    output: Path | None,
+    identity: str,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Count the positions in which a goal succeeds."""
+    from tabiya.files import write_csv
+
+    read, mined = _read(given)
+    positions = selection.positions(_identity(identity, mined))
+    found = read.query(goal, positions, shown=len(positions) if output else show)
+    rows = [
+        {
+            "game": int(positions[row].game[0]),
+            "ply": int(positions.ply[row]),
+            "fen": positions.fen(row),
+            **values,
+        }
+        for row, values in found.bindings.items()
+    ]
+    if as_json:
+        games = positions[found.mask].game_count
+        emit({"positions": len(positions), "matches": found.count, "games": games, "examples": rows[:show]})
+    else:
+        say(
+            f"{found.count:,} of {len(positions):,} positions match "
+            f"({percent(found.count / len(positions))})."
+        )
+        if names := list(dict.fromkeys(name for row in rows[:show] for name in row)):
+            say()
+            table(names, ([row.get(name) for name in names] for row in rows[:show]))
+    if output:
+        import pandas as pd
+
+        write_csv(output, pd.DataFrame(rows, columns=None if rows else ["game", "ply", "fen"]))
+    wrote(output)
+
+
+@rules.command()
+@click.option("--fen", required=True, help="The position.")
+@program_options
+@click.option(
+    "--proofs", is_flag=True, help="Show the goals behind every concept, not only behind the rules."
+)
+@options.json_option
+def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
+    """Show the concepts that hold in a position, the rules that fire, and why."""
+    from tabiya.rules import explaining
+    from tabiya.views.boards import board_text
+
+    found = explaining.explain(_read(given)[0], fen)
+    if as_json:
+        concepts = [one.to_json() | {"why": asdict(why)} for one, why in found.concepts]
+        emit({"fen": found.board.fen(), "concepts": concepts, "rules": list(map(asdict, found.firings))})
+        return
+    say(f"{board_text(found.board.piece_map())}\n")
+    if proofs:
+        say("\n".join(line for _, why in found.concepts for line in why.lines()))
+    else:
+        table(
+            ["concept", "squares", "meaning"],
+            ((one.name, " ".join(why.squares), one.description) for one, why in found.concepts),
+        )
+    for firing in found.firings:
+        say(
+            f"\n{f'{firing.side.title()}: ' if firing.side else ''}{firing.advice}\n  Rule "
+            f"{firing.rule}, because:"
+        )
+        say("\n".join(line for reason in firing.reasons for line in reason.lines(2)))
+    if not found.firings:
+        say("\nNo rule fires.")
+
+
+@rules.command()
+@click.option(
+    "--target",
+    type=click.Choice(["result", "next-move", "plan", "opening", "player"]),
+    help="What to predict.",
+)
+@click.option("--plan", metavar="MOVE", help="Predict whether this is played: e5, ...b5, Nc4.")
+@click.option("--within", type=click.IntRange(1, 100), default=5, help="With --plan: in so many moves.")
+@click.option("--whose", metavar="NAME", help="With --target player: this player against the rest.")
+@click.option(
+    "--classes", type=click.IntRange(2, 50), default=5, help="Tell apart so many moves, openings or players."
+)
+@click.option("--leaves", type=click.IntRange(2, 500), default=8, help="The most rules.")
+@click.option("--depth", type=COUNT, default=4, help="The most conditions in a rule.")
+@options.holdout_option
+@program_options
+@click.option("--no-library", is_flag=True, help="Use only the concepts of your files.")
+@options.output_option(help="Write the rules as Prolog.")
+@options.seed_option
+@options.identity_option
+@options.games_options()
+@options.json_option
+def induce(
+    selection: Selection,
+    target: str | None,
+    no_library: bool,
+    output: Path | None,
+    identity: str,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Learn short rules over concepts, and score them on held-out games."""
+    from tabiya.rules import induction
+
+    if not (target or given["plan"] or given["whose"]):
+        raise click.UsageError("give --target, or --plan MOVE.")
+    read, mined = _read(given)
+    concepts = [
+        *(read.own_concepts if no_library else read.concepts),
+        *(one for own in mined for one in own.patterns),
+    ]
+    positions = selection.positions(_identity(identity, mined))
+    found = induction.induce(positions, target or ("plan" if given["plan"] else "player"), concepts, **given)
+    if output:
+        found.save(output)
+    emit(_induction_json(found)) if as_json else _print_induction(found)
+    wrote(output)
+
+
+def _induction_json(found: "Induction") -> dict[str, Any]:
+    data = {
+        "question": found.question,
+        "learned": found.learned,
+        "positions": found.held_out,
+        "seed": found.seed,
+    }
+    for prefix, score in (
+        ("", found.concepts),
+        ("raw_", found.raw_attributes),
+        ("majority_", found.majority),
+    ):
+        data |= estimate_json(f"{prefix}accuracy", score.accuracy) | estimate_json(
+            f"{prefix}bits", score.bits
+        )
+    found_rules = [
+        vars(rule)
+        | {"conditions": [{"id": one.id, "name": one.name, "holds": holds} for one, holds in rule.conditions]}
+        for rule in found.rules
+    ]
+    return data | estimate_json("bits_saved", found.bits_saved) | {"rules": found_rules}
+
+
+def _print_induction(found: "Induction") -> None:
+    def shares(own: dict[str, float]) -> str:
+        if set(own) <= {"yes", "no"}:
+            return f"yes {own.get('yes', 0):.0%}" if own else ""
+        return ", ".join(f"{label} {share:.0%}" for label, share in list(own.items())[:3])
+
+    say(f"Rules for {found.question}, from {found.learned:,} positions.\n")
+    rows = sorted(found.rules, key=lambda rule: -rule.shares.get("yes", 0))
+    table(
+        ["if", ">positions", "then", "held out"],
+        ((r, f"{r.count:,}", shares(r.shares), shares(r.held_out_shares)) for r in rows),
+    )
+    say()
+    scores = {
+        "these rules": found.concepts,
+        "a tree on raw attributes": found.raw_attributes,
+        "the majority guess": found.majority,
+    }
+    table(
+        [f"on {found.held_out:,} held-out positions", "accuracy", "bits of surprise"],
+        ((name, f"{score.accuracy:.1%}", f"{score.bits:.3f}") for name, score in scores.items()),
+    )
+    say(f"\nThe concepts save {found.bits_saved:.3f} bits over raw attributes.")
+
+
+@rules.command()
+@options.output_option(required=True, help="The Prolog file to write.")
+@click.option(
+    "--lists", "list_file", metavar="FILE", help="By default, those of the concepts, or the paper's."
+)
+@program_options
+@click.option("--no-library", is_flag=True, help="Leave out named concepts; this needs no Prolog.")
+@options.support_option(help="For the nilpatterns.")
+@options.identity_option
+@options.games_options()
+@options.json_option
+def export(
+    selection: Selection,
+    output: Path,
+    list_file: str | None,
+    no_library: bool,
+    min_support: str,
+    identity: str,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Write instances, nilpatterns and concepts for plain swipl."""
+    from tabiya import api
+    from tabiya.ccas.concept_files import read_concepts
+    from tabiya.rules.export import export_prolog
+
+    if no_library and given["rule_files"]:
+        raise click.UsageError("--rules needs the library.")
+    read, mined = (None, list(map(read_concepts, given["concept_files"]))) if no_library else _read(given)
+    if len(mined) > 1:
+        raise click.UsageError("give one file of mined concepts.")
+    positions, concepts = selection.positions(_identity(identity, mined)), mined[0] if mined else None
+    lists = api.read_lists(list_file or "paper") if list_file or not mined else None
+    export_prolog(positions, output, concepts=concepts, lists=lists, rules=read, min_support=min_support)
+    if as_json:
+        emit({"positions": len(positions), "concepts": len(concepts or ()), "file": str(output)})
+    wrote(output)

@@ -1,0 +1,1 @@
+"""Named concepts, production rules and rule induction, on SWI-Prolog."""

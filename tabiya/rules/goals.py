@@ -1,0 +1,123 @@
+"""What a rule can be induced to predict: a class for each position."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import chess
+import numpy as np
+
+from tabiya.datasets.fen import PIECE_LETTERS, decode_move
+from tabiya.datasets.filters import GameFilter
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import Tally
+from tabiya.errors import EmptySelectionError, InputError, clipped
+
+TARGETS = ("result", "next-move", "plan", "opening", "player")
+OTHER = "other"
+
+_PLAN = re.compile(r"(\.{2,3}|…)?([NBRQK]?)([a-h][1-8](?=[-x]?[a-h][1-8]))?[-x]?([a-h][1-8])")
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    question: str  # in words
+    positions: Positions  # those about which it can be asked
+    labels: np.ndarray  # text
+
+
+def labelled(
+    positions: Positions,
+    target: str,
+    *,
+    plan: str | None = None,
+    within: int = 5,
+    whose: str | None = None,
+    classes: int = 5,
+) -> Labelled:
+    """``plan`` is a move such as ``e5``, ``...b5`` or ``Nc4``. Rare classes are merged as "other"."""
+    if target not in TARGETS:
+        raise InputError(f"the target must be one of {', '.join(TARGETS)}, not '{clipped(target)}'.")
+    if (target == "plan") != (plan is not None) or (whose and target != "player"):
+        raise InputError("--plan MOVE goes with the target plan, and --whose NAME with the target player.")
+    if plan is not None:
+        question, labels = _plan(positions, plan, within)
+    elif target == "result":
+        question = "the result"
+        labels = np.array(["", "white_wins", "draw", "black_wins"], object)[
+            positions.games.outcomes[positions.row]
+        ]
+    elif target == "next-move":
+        question, labels = "the next move", _next_moves(positions)
+    elif target == "opening":
+        question, labels = "the opening's ECO code", _column(positions, "eco")
+    else:
+        question, labels = _player(positions, whose)
+    known = labels != ""
+    if not known.any():
+        raise EmptySelectionError(f"no position is left: none of them tells {question}.")
+    common = {label for label, _ in Counter(labels[known].tolist()).most_common(max(classes, 2))}
+    kept = np.array([label if label in common else OTHER for label in labels[known].tolist()], object)
+    return Labelled(question, positions[known], kept)
+
+
+def _column(positions: Positions, name: str) -> np.ndarray:
+    values = positions.games.column(name).fill_null("").to_numpy(zero_copy_only=False)
+    return np.where(values == "?", "", values)[positions.row]
+
+
+def _player(positions: Positions, whose: str | None) -> tuple[str, np.ndarray]:
+    if whose is None:
+        names = np.where(positions.white_to_move, _column(positions, "white"), _column(positions, "black"))
+        return "the player to move", names
+    columns = {name: positions.games.column(name) for name in ("white", "black")}
+    white, black = (
+        GameFilter(player=whose, player_colour=side).apply(columns, len(positions.games), Tally())[
+            positions.row
+        ]
+        for side in columns
+    )
+    moves = np.where(positions.white_to_move, white, black)
+    return f"whether {whose} is the player to move", np.where(moves, "yes", "no").astype(object)
+
+
+def _next_moves(positions: Positions) -> np.ndarray:
+    moves = positions.move_codes().astype(np.int64)
+    keys, index = np.unique(
+        moves << 4 | positions.squares[np.arange(len(moves)), moves & 63], return_inverse=True
+    )
+    names = []
+    for key in keys.tolist():
+        letter, move = PIECE_LETTERS[key & 15], decode_move(key >> 4)
+        text = letter.upper().strip("P") + chess.square_name(move.to_square)
+        if letter in "Kk" and abs(move.to_square - move.from_square) == 2:
+            text = "O-O" if move.to_square > move.from_square else "O-O-O"
+        names.append("..." * letter.islower() + text if key >> 4 else "")
+    return np.array(names, object)[index]
+
+
+def _plan(positions: Positions, plan: str, within: int) -> tuple[str, np.ndarray]:
+    match = _PLAN.fullmatch(plan.strip())
+    if not match or not 1 <= within <= 100:
+        raise InputError(
+            "a plan is a move such as e5, ...b5, e4-e5 or Nc4, within 1 to 100 moves, "
+            f"not '{clipped(plan)}' in {within}."
+        )
+    black, to = bool(match[1]), chess.parse_square(match[4])
+    code = PIECE_LETTERS.index((match[2] or "P").lower() if black else match[2] or "P")
+    origins = [chess.parse_square(match[3])] if match[3] else list(chess.SQUARES)
+    able = positions.squares == code
+    if not match[2]:  # a pawn that has yet to get there; where there is none, the answer is no secret
+        origins = origins if match[3] else [square for square in origins if square % 8 == to % 8]
+        able = able[
+            :, [s for s in chess.SQUARES if s % 8 == origins[0] % 8 and (s > to if black else s < to)]
+        ]
+    played = np.zeros(len(positions), bool)
+    for offset in range(2 * within):
+        moves = positions.move_codes(offset).astype(np.int64)
+        rows = np.flatnonzero((moves != 0) & (moves >> 6 & 63 == to) & np.isin(moves & 63, origins))
+        before = positions[rows].shifted(offset)
+        played[rows] |= before.squares[np.arange(len(rows)), moves[rows] & 63] == code
+    askable = able.any(1) & (positions.move_codes() != 0)
+    question = f"whether {'Black' if black else 'White'} plays {plan.strip()} within {within} moves"
+    return question, np.where(askable, np.where(played, "yes", "no"), "").astype(object)

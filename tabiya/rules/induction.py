@@ -1,0 +1,207 @@
+"""Short rules over concepts, from an entropy tree, beside two baselines on held-out games."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tabiya.ccas.finding import as_concept
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.prolog_text import atom
+from tabiya.datasets.attributes import ATTRIBUTES
+from tabiya.datasets.concept import Concept, evaluate_all
+from tabiya.datasets.positions import Positions
+from tabiya.errors import EmptySelectionError, InputError
+from tabiya.files import PathLike, write_text
+from tabiya.rules.goals import labelled
+from tabiya.rules.named import NamedConcept, Rules
+from tabiya.stats import Estimate, mean_by_game
+
+SMALLEST_LEAF = 0.01  # of the positions
+
+
+@dataclass(frozen=True)
+class InducedRule:
+    """One leaf. Each condition is a concept, and whether it must hold."""
+
+    conditions: tuple[tuple[Concept, bool], ...]
+    prediction: str
+    shares: dict[str, float]  # of each class, among the positions learned from
+    count: int
+    held_out_count: int
+    held_out_shares: dict[str, float]
+
+    def __str__(self) -> str:
+        return (
+            " and ".join(("" if holds else "not ") + one.name for one, holds in self.conditions) or "always"
+        )
+
+
+@dataclass(frozen=True)
+class Score:
+    """On held-out games."""
+
+    accuracy: Estimate
+    bits: Estimate  # the surprise at the true class: it can tell trees apart where one class always wins
+
+
+@dataclass(frozen=True, eq=False)
+class Induction:
+    question: str
+    rules: list[InducedRule]
+    learned: int
+    held_out: int
+    concepts: Score
+    raw_attributes: Score  # a tree with as many leaves
+    majority: Score
+    bits_saved: Estimate  # by the concepts over the raw attributes, paired by position
+    seed: int
+
+    def predict(self, positions: Positions) -> np.ndarray:
+        used = list(dict.fromkeys(one for rule in self.rules for one, _ in rule.conditions))
+        values = dict(zip(used, evaluate_all(used, positions), strict=True))
+        predictions = np.empty(len(positions), object)
+        for rule in self.rules:
+            tests = [(values[one] > 0) == holds for one, holds in rule.conditions]
+            predictions[np.all([np.ones(len(positions), bool), *tests], axis=0)] = rule.prediction
+        return predictions
+
+    def to_prolog(self) -> str:
+        """A rule file that stands alone, in which ``predict(P, Class)`` answers as the tree does."""
+        lines = [
+            f"Rules induced by Tabiya for {self.question}, "
+            f"from {self.learned:,} positions (seed {self.seed}).",
+            f"Accuracy on {self.held_out:,} held-out positions: {self.concepts.accuracy:.1%};",
+            f"a tree on raw attributes has {self.raw_attributes.accuracy.mean:.1%}, "
+            f"and the majority guess {self.majority.accuracy.mean:.1%}.",
+        ]
+        parts = [
+            "".join(map(_comment, lines))
+            + "\npredict(P, Class) :- once(induced(_, P, Found)), Class = Found.\n"
+        ]
+        for number, rule in enumerate(self.rules, 1):
+            shares = ", ".join(f"{label} {share:.0%}" for label, share in rule.shares.items())
+            goals = ",\n    ".join(("" if holds else "\\+ ") + _goal(one) for one, holds in rule.conditions)
+            advice = atom(f"As to {self.question}: {shares}.")
+            parts.append(
+                _comment(f"If {rule}:")
+                + _comment(f"{shares}, in {rule.count:,} positions.")
+                + f"induced({number}, P, {atom(rule.prediction)}) :-\n    {goals or 'true'}.\n"
+                + f"induced_{number} :: if {{{goals or 'true'}}}\n    then {advice}.\n"
+            )
+        families = (
+            one.family for rule in self.rules for one, _ in rule.conditions if isinstance(one, NamedConcept)
+        )
+        for source in dict.fromkeys(source for rules in families for source in rules.program.sources):
+            if source.kind != "library" and source.text:
+                parts.append(_comment(f"Definitions from {source.name}") + f"\n{source.text}\n")
+        return "\n".join(parts)
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, self.to_prolog())
+
+
+def _comment(text: str) -> str:
+    return "% " + "".join(letter if letter.isprintable() else " " for letter in text) + "\n"
+
+
+def _goal(concept: Concept) -> str:
+    if isinstance(concept, Pattern):
+        return f"pattern(P, {atom(str(concept))})"
+    if isinstance(concept, NamedConcept) and not concept.swapped:
+        return concept.goal
+    raise InputError(f"'{concept.name}' cannot be written in Prolog. Use mined or named concepts.")
+
+
+def _raw_table(positions: Positions) -> np.ndarray:
+    columns = positions.codes[:, : len(ATTRIBUTES)].T
+    return np.hstack([column[:, None] == np.unique(column) for column in columns])
+
+
+def _fit(table: np.ndarray, classes: np.ndarray, leaves: int, depth: int, seed: int) -> Any:
+    from sklearn.tree import DecisionTreeClassifier
+
+    return DecisionTreeClassifier(
+        criterion="entropy",
+        max_leaf_nodes=max(leaves, 2),
+        max_depth=depth,
+        min_samples_leaf=max(int(SMALLEST_LEAF * len(table)), 2),
+        random_state=seed,
+    ).fit(table, classes)
+
+
+def _paths(tree: Any, node: int = 0) -> Iterator[tuple[int, list[tuple[int, bool]]]]:
+    if tree.children_left[node] < 0:
+        yield node, []
+        return
+    for child, holds in ((tree.children_right[node], True), (tree.children_left[node], False)):
+        yield from ((leaf, [(int(tree.feature[node]), holds), *rest]) for leaf, rest in _paths(tree, child))
+
+
+def _tally(leaves: np.ndarray, classes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return np.bincount(leaves * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _judged(leaves: np.ndarray, classes: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each held-out position, whether its leaf's commonest class is right, and the bits of its own."""
+    counts = _tally(leaves[~test], classes[~test], (leaves.max() + 1, classes.max() + 1))[leaves[test]] + 0.5
+    own = counts[np.arange(len(counts)), classes[test]]
+    return counts.argmax(1) == classes[test], -np.log2(own / counts.sum(1))
+
+
+def induce(
+    positions: Positions,
+    target: str,
+    concepts: Sequence[Concept] | None = None,
+    *,
+    leaves: int = 8,
+    depth: int = 4,
+    holdout: float = 0.2,
+    seed: int = 0,
+    **options: Any,
+) -> Induction:
+    """Rules for a target of ``goals.labelled``, which takes the ``options``. By default, over the library."""
+    if leaves < 2 or depth < 1 or not 0 < holdout < 1:
+        raise InputError(
+            "a tree needs at least 2 leaves, a depth of at least 1, and a held-out share below 1."
+        )
+    data = labelled(positions, target, **options)
+    features = [as_concept(one) for one in (Rules.read().concepts if concepts is None else concepts)]
+    names, classes = np.unique(data.labels.astype(str), return_inverse=True)
+    test = data.positions.split_keys(seed) < holdout
+    if test.all() or not test.any() or len(np.unique(classes[~test])) < 2 or not features:
+        raise EmptySelectionError(
+            f"there is nothing to learn about {data.question}: it needs concepts, games to learn from and to "
+            "hold out, and more than one answer. Give more games, or other moves."
+        )
+    table, raw = np.column_stack(evaluate_all(features, data.positions)) > 0, _raw_table(data.positions)
+    tree = _fit(table[~test], classes[~test], leaves, depth, seed)
+    raw_tree = _fit(raw[~test], classes[~test], tree.get_n_leaves(), depth, seed)
+    reached, games = tree.apply(table), data.positions.game[test]
+    judged = [_judged(own, classes, test) for own in (reached, raw_tree.apply(raw), np.zeros_like(reached))]
+    shape = tree.tree_.node_count, len(names)
+    learned, held = _tally(reached[~test], classes[~test], shape), _tally(reached[test], classes[test], shape)
+
+    def shares(counts: np.ndarray) -> dict[str, float]:
+        order = np.argsort(-counts, kind="stable")
+        return {str(names[index]): float(counts[index] / counts.sum()) for index in order if counts[index]}
+
+    rules = [
+        InducedRule(
+            tuple((features[index], holds) for index, holds in path),
+            str(names[learned[leaf].argmax()]),
+            shares(learned[leaf]),
+            int(learned[leaf].sum()),
+            int(held[leaf].sum()),
+            shares(held[leaf]),
+        )
+        for leaf, path in _paths(tree.tree_)
+    ]
+    ours, theirs, majority = (
+        Score(mean_by_game(right, games), mean_by_game(bits, games)) for right, bits in judged
+    )
+    saved = mean_by_game(judged[1][1] - judged[0][1], games)
+    return Induction(
+        data.question, rules, int((~test).sum()), len(games), ours, theirs, majority, saved, seed
+    )

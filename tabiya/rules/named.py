@@ -1,0 +1,220 @@
+"""``Rules``: the library and an expert's files, with the named concepts that they define."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tabiya.ccas.concepts import Concepts
+from tabiya.ccas.prolog_text import atom
+from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError, clipped, suggestion
+from tabiya.files import PathLike
+from tabiya.progress import notice, task
+from tabiya.rules.program import DEFAULT_SECONDS, Definition, Program, listed
+from tabiya.rules.remarks import Remarks
+from tabiya.rules.sources import LIBRARY, Source, library_source
+from tabiya.rules.terms import instance_terms, pattern_goal
+
+BATCH = 250  # positions in one request
+CALLS = 50_000  # and concepts times positions
+
+_SIDED = re.compile(r"(.*)\((white|black)\)")
+
+
+@dataclass(frozen=True, repr=False)
+class NamedConcept:
+    """A ``Concept`` that Prolog clauses define."""
+
+    family: "Rules"
+    definition: Definition
+    swapped: bool = False  # judged on the board with its colours swapped
+
+    def __repr__(self) -> str:
+        return f"<NamedConcept: {self.name}>"
+
+    @property
+    def id(self) -> str:
+        return self.definition.id + "~" * self.swapped
+
+    @property
+    def name(self) -> str:
+        """Such as "king's fianchetto (Black)"."""
+        sided = _SIDED.fullmatch(self.definition.id)
+        stem = sided[1] if sided else self.definition.id
+        title = self.definition.title or (stem.strip("'") if sided else stem).replace("_", " ")
+        return title + (f" ({sided[2].title()})" if sided else "") + ", colours swapped" * self.swapped
+
+    @property
+    def description(self) -> str:
+        """The comment above its first clause."""
+        return self.definition.source.comment_above(self.definition.offset)
+
+    @property
+    def goal(self) -> str:
+        return f"concept({self.definition.term}, P)"
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        return self.family.evaluate_many([self], positions)[0]
+
+    def mirrored(self) -> "NamedConcept":
+        if not self.family.is_library_alone:  # an expert's two sides need not be alike
+            return replace(self, swapped=not self.swapped)
+        sided = _SIDED.fullmatch(self.id)
+        return self.family[f"{sided[1]}({'black' if sided[2] == 'white' else 'white'})"] if sided else self
+
+    def to_json(self) -> dict[str, Any]:
+        where = {
+            "file": self.definition.source.name,
+            "line": self.definition.source.line_of(self.definition.offset),
+        }
+        return {"kind": "named", "id": self.id, "name": self.name, "description": self.description, **where}
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """Where a goal succeeds."""
+
+    mask: np.ndarray
+    bindings: dict[int, dict[str, str]]  # for the first matching rows: the goal's other variables
+
+    @property
+    def count(self) -> int:
+        return int(self.mask.sum())
+
+
+@dataclass(frozen=True, repr=False)
+class Rules:
+    """Make one with ``read`` or ``parse``. It may be used from any thread, and sent to other processes."""
+
+    program: Program
+
+    @classmethod
+    def read(
+        cls, *paths: PathLike, mined: Iterable[Concepts] | Concepts = (), time_limit: float = DEFAULT_SECONDS
+    ) -> "Rules":
+        """The library with these files. Each of the ``mined`` concepts is there too, under its id."""
+        return cls.unchecked(_sources(paths), mined, time_limit).checked()
+
+    @classmethod
+    def parse(cls, text: str, *, name: str = "<rules>", time_limit: float = DEFAULT_SECONDS) -> "Rules":
+        return cls.unchecked([Source(name, text)], (), time_limit).checked()
+
+    @classmethod
+    def unchecked(
+        cls, sources: Iterable[Source], mined: Iterable[Concepts] | Concepts, seconds: float
+    ) -> "Rules":
+        patterns = {
+            p.id: p for own in ([mined] if isinstance(mined, Concepts) else mined) for p in own.patterns
+        }
+        text = "".join(
+            f"concept({id_}, P) :- {pattern_goal(one)}.\ntitle({id_}, {atom(one.name)}).\n"
+            for id_, one in patterns.items()
+        )
+        return cls(Program((library_source(), Source("mined concepts", text, "mined"), *sources), seconds))
+
+    def checked(self) -> "Rules":
+        """Raises the files' first mistake, and passes on their warnings."""
+        remarks = self.program.load().remarks
+        if remarks.errors:
+            raise remarks.errors[0]
+        for warning in remarks.warnings[:20]:
+            notice(str(warning))
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Rules: {', '.join(one.name for one in self.program.sources if one.text)}>"
+
+    @property
+    def is_library_alone(self) -> bool:
+        return all(source.kind == "library" or not source.text for source in self.program.sources)
+
+    @property
+    def _by_id(self) -> dict[str, Definition]:
+        return self.program.load().definitions
+
+    @property
+    def concepts(self) -> list[NamedConcept]:
+        """The library's and the files', in the order written."""
+        return [NamedConcept(self, one) for one in self._by_id.values() if one.source.kind != "mined"]
+
+    @property
+    def own_concepts(self) -> list[NamedConcept]:
+        """Those of the files alone."""
+        return [one for one in self.concepts if one.definition.source.kind == "user"]
+
+    def __getitem__(self, name: str) -> NamedConcept:
+        """The concept with this id, such as ``"hedgehog(black)"``, or with this name."""
+        if name in self._by_id:
+            return NamedConcept(self, self._by_id[name])
+        known = {key.casefold(): one for one in self.concepts for key in (one.name, one.id)}
+        if name.casefold() not in known:
+            raise InputError(f"no concept is named '{clipped(name)}'.{suggestion(name, known)}")
+        return known[name.casefold()]
+
+    @cached_property
+    def implications(self) -> dict[str, frozenset[str]]:
+        """The deductive closure of the hierarchy: for each id, the ids that follow from its definition."""
+        import networkx as nx
+
+        graph = nx.DiGraph(self.hierarchy())
+        return {id_: frozenset(nx.descendants(graph, id_) if id_ in graph else ()) for id_ in self._by_id}
+
+    def hierarchy(self) -> list[tuple[str, str]]:
+        """Pairs of ids in which the first implies the second in one step."""
+        definitions = self._by_id
+        pairs = [(one.id, other) for one in definitions.values() for other in one.needs]
+        pairs += [(other, one.id) for one in definitions.values() for other in one.enough]
+        return [(a, b) for a, b in dict.fromkeys(pairs) if a != b and a in definitions and b in definitions]
+
+    def evaluate_many(self, concepts: Sequence[NamedConcept], positions: Positions) -> np.ndarray:
+        """Truth values as an array (concepts, positions)."""
+        values = np.zeros((len(concepts), len(positions)), bool)
+        size = min(max(CALLS // max(len(concepts), 1), 1), BATCH)
+        with task("Applying the rules", values.size) as advance:
+            for swapped in {one.swapped for one in concepts}:
+                rows = [row for row, one in enumerate(concepts) if one.swapped == swapped]
+                ids = [concepts[row].definition.id for row in rows]
+                for start, terms in _batches(positions, size, swapped):
+                    values[rows, start : start + len(terms)] = self.holds([(ids, terms)])[0].T
+                    advance(len(rows) * len(terms))
+        return values
+
+    def holds(self, jobs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[np.ndarray]:
+        """For each job of concept ids and instance terms, truth values as an array (instances, ids)."""
+        texts = [f"{listed(list(map(atom, ids)))}-{listed(terms)}" for ids, terms in jobs]
+        return [
+            (np.frombuffer(bits.encode(), np.uint8) == ord("1")).reshape(len(terms), len(ids))
+            for bits, (ids, terms) in zip(self.program.ask("holds", listed(texts)), jobs, strict=True)
+        ]
+
+    def query(self, goal: str, positions: Positions, *, shown: int = 100) -> Matches:
+        """Where a goal about ``P`` succeeds, with its other variables in the first ``shown`` matches."""
+        text = goal.strip().removeprefix("?-").removesuffix(".") + "\n."
+        program = replace(self.program, sources=(*self.program.sources, Source("--goal", text, "goal")))
+        mask, bindings = np.zeros(len(positions), bool), dict[int, dict[str, str]]()
+        with task("Applying the rules", len(positions)) as advance:
+            for _, terms in _batches(positions, BATCH, False):
+                for row, found in program.ask("goal", str(len(bindings) < shown).lower(), listed(terms)):
+                    mask[row] = True
+                    if len(bindings) < shown:
+                        bindings[row] = dict(found)
+                advance(len(terms))
+        return Matches(mask, bindings)
+
+
+def _batches(positions: Positions, size: int, mirrored: bool) -> Iterator[tuple[int, list[str]]]:
+    for start in range(0, len(positions), size):
+        yield start, instance_terms(positions[start : start + size], first=start, mirrored=mirrored)
+
+
+def _sources(paths: Iterable[PathLike]) -> list[Source]:
+    return [Source.read(path) for path in dict.fromkeys(paths) if path != LIBRARY]
+
+
+def check_rules(*paths: PathLike, mined: Iterable[Concepts] = ()) -> Remarks:
+    """Every mistake and doubt in these files."""
+    return Rules.unchecked(_sources(paths), mined, DEFAULT_SECONDS).program.load().remarks

@@ -1,0 +1,347 @@
+% Concepts that a coach would know, and rules that use them. All of it is model-written: read a
+% definition before you rely on it, and replace it in a file of your own where you disagree.
+%
+% In has/3 and faces/3, squares are named as if Side were White.
+
+% ---- The king
+
+% The king stands on g1 or h1, however it got there.
+concept(castled_short(Side), P) :- has(P, Side, [king-Square]), member(Square, [g1, h1]).
+
+% The king stands on a1, b1 or c1, however it got there.
+concept(castled_long(Side), P) :- has(P, Side, [king-Square]), member(Square, [a1, b1, c1]).
+
+% The king has reached either wing.
+concept(castled(Side), P) :- concept(castled_short(Side), P).
+concept(castled(Side), P) :- concept(castled_long(Side), P).
+
+% The kings are on opposite wings.
+concept(opposite_castling, P) :-
+    concept(castled_short(Side), P), opponent(Side, Other), concept(castled_long(Other), P).
+
+% The king is on the d- or e-file, cannot castle, and the enemy queen is on the board.
+concept(king_in_the_centre(Side), P) :-
+    piece(P, Side, king, Square), square(Square, File, _), wing(File, centre),
+    \+ can_castle(P, Side, _), faces(P, Side, [queen-_]).
+
+% The king is on g1 or h1, behind pawns on f2, g2 and h2.
+concept(kingside_shelter(Side), P) :- has(P, Side, [king-Square, f2, g2, h2]), member(Square, [g1, h1]).
+title(kingside_shelter(_), "intact kingside shelter").
+
+% The king is on b1 or c1, behind pawns on a2, b2 and c2.
+concept(queenside_shelter(Side), P) :- has(P, Side, [king-Square, a2, b2, c2]), member(Square, [b1, c1]).
+title(queenside_shelter(_), "intact queenside shelter").
+
+% The king is on g1, with pawns on f2, g2 and h3.
+concept(luft(Side), P) :- has(P, Side, [king-g1, f2, g2, h3]).
+title(luft(_), "shelter with luft").
+
+% The king is on g1 or h1, and its g-pawn is gone.
+concept(broken_shelter(Side), P) :- no_pawn(P, Side, g), has(P, Side, [king-Square]), member(Square, [g1, h1]).
+
+% The king is on the back rank behind its own pawns, no rook or queen guards that rank, and the enemy has one.
+concept(weak_back_rank(Side), P) :-
+    piece(P, Side, king, King), relative_rank(Side, King, 1),
+    forall(( attacks(P, King, Square), relative_rank(Side, Square, 2) ), pawn(P, Side, Square)),
+    \+ ( member(Kind, [rook, queen]), piece(P, Side, Kind, Guard), relative_rank(Side, Guard, 1) ),
+    member(Heavy, [rook, queen]), faces(P, Side, [Heavy-_]).
+
+% ---- Fianchettoes
+
+% A bishop on g2, with a pawn on g3.
+concept(kingside_fianchetto(Side), P) :- has(P, Side, [bishop-g2, g3]).
+
+% A bishop on b2, with a pawn on b3.
+concept(queenside_fianchetto(Side), P) :- has(P, Side, [bishop-b2, b3]).
+
+% A fianchetto on either wing.
+concept(fianchetto(Side), P) :- concept(kingside_fianchetto(Side), P).
+concept(fianchetto(Side), P) :- concept(queenside_fianchetto(Side), P).
+
+% Both bishops are fianchettoed.
+concept(double_fianchetto(Side), P) :-
+    concept(kingside_fianchetto(Side), P), concept(queenside_fianchetto(Side), P).
+
+% The king on g1, behind a bishop on g2 and pawns on f2, g3 and h2.
+concept(kings_fianchetto(Side), P) :- concept(kingside_fianchetto(Side), P), has(P, Side, [king-g1, f2, h2]).
+title(kings_fianchetto(_), "king's fianchetto").
+
+% The king on g1 with a pawn on g3, and the bishop that belongs on g2 is gone.
+concept(lost_fianchetto_bishop(Side), P) :-
+    has(P, Side, [king-g1, g3]), relative(Side, g2, Home), shade(Home, Shade),
+    \+ ( piece(P, Side, bishop, Square), shade(Square, Shade) ).
+title(lost_fianchetto_bishop(_), "fianchetto without its bishop").
+
+% ---- Single pawns
+
+% A pawn with no friendly pawn on a neighbouring file.
+concept(isolated_pawn(Side), P) :- isolated(P, Side, _).
+
+% An isolated pawn on d4, and no enemy d-pawn.
+concept(isolated_queens_pawn(Side), P) :-
+    has(P, Side, [d4]), no_pawn(P, Side, c), no_pawn(P, Side, e), opponent(Side, Other), no_pawn(P, Other, d),
+    concept(isolated_pawn(Side), P).
+title(isolated_queens_pawn(_), "isolated queen's pawn").
+
+% Two pawns on one file.
+concept(doubled_pawns(Side), P) :- doubled(P, Side, _).
+
+% Doubled pawns with no friendly pawn on a neighbouring file.
+concept(doubled_isolated_pawns(Side), P) :-
+    concept(doubled_pawns(Side), P), doubled(P, Side, Square), isolated(P, Side, Square),
+    concept(isolated_pawn(Side), P).
+
+% A pawn that its neighbours have left behind, whose advance an enemy pawn stops.
+concept(backward_pawn(Side), P) :- backward(P, Side, _).
+
+% A pawn that no enemy pawn can stop or take.
+concept(passed_pawn(Side), P) :- passed(P, Side, _).
+
+% A passed pawn that a pawn guards.
+concept(protected_passed_pawn(Side), P) :-
+    concept(passed_pawn(Side), P), passed(P, Side, Square), pawn_guards(P, Side, Square).
+
+% Passed pawns on neighbouring files, at most a rank apart.
+concept(connected_passed_pawns(Side), P) :-
+    concept(passed_pawn(Side), P), passed(P, Side, One), square(One, File, _), next_file(File, Next),
+    pawn(P, Side, Two), square(Two, Next, _), distance(One, Two, 1), passed(P, Side, Two).
+
+% A passed pawn on the sixth or seventh rank.
+concept(advanced_passed_pawn(Side), P) :-
+    concept(passed_pawn(Side), P), pawn(P, Side, Square), relative_rank(Side, Square, Rank), Rank >= 6,
+    passed(P, Side, Square).
+
+% ---- Pawn structures
+
+% Pawns on c4 and d4, with no b- or e-pawn, and no enemy pawn on their files.
+concept(hanging_pawns(Side), P) :-
+    has(P, Side, [c4, d4]), no_pawn(P, Side, b), no_pawn(P, Side, e),
+    opponent(Side, Other), no_pawn(P, Other, c), no_pawn(P, Other, d).
+
+% More pawns than the enemy on the files a to c.
+concept(queenside_majority(Side), P) :-
+    pawns_on_files(P, Side, [a, b, c], Own), opponent(Side, Other), pawns_on_files(P, Other, [a, b, c], Theirs),
+    Own > Theirs.
+
+% More pawns than the enemy on the files f to h.
+concept(kingside_majority(Side), P) :-
+    pawns_on_files(P, Side, [f, g, h], Own), opponent(Side, Other), pawns_on_files(P, Other, [f, g, h], Theirs),
+    Own > Theirs.
+
+% More pawns than the enemy on the d- and e-files.
+concept(central_majority(Side), P) :-
+    pawns_on_files(P, Side, [d, e], Own), opponent(Side, Other), pawns_on_files(P, Other, [d, e], Theirs),
+    Own > Theirs.
+
+% Pawns on d4 and e4.
+concept(classical_centre(Side), P) :- has(P, Side, [d4, e4]).
+
+% Pawns on e4 and f4, side by side.
+concept(kingside_pawn_duo(Side), P) :- has(P, Side, [e4, f4]).
+title(kingside_pawn_duo(_), "e- and f-pawn duo").
+
+% No pawn on the d- and e-files.
+concept(open_centre, P) :- open_file(P, d), open_file(P, e).
+
+% The d- and e-pawns of both sides block each other.
+concept(closed_centre, P) :-
+    forall(member(File, [d, e]),
+           ( pawn_on_file(P, white, File, Rank), Facing is 8 - Rank, pawn_on_file(P, black, File, Facing) )).
+
+% A pawn on d4 and no c-pawn, against pawns on c6 and d5 and no e-pawn.
+concept(carlsbad(Side), P) :-
+    has(P, Side, [d4]), faces(P, Side, [c6, d5]), no_pawn(P, Side, c), opponent(Side, Other), no_pawn(P, Other, e).
+title(carlsbad(_), "Carlsbad structure").
+
+% In the Carlsbad structure, the b-pawn has reached b4 or b5.
+concept(minority_attack(Side), P) :- concept(carlsbad(Side), P), member(Square, [b4, b5]), has(P, Side, [Square]).
+
+% Pawns on c4 and e4 and no d-pawn, against no c-pawn and a pawn on d6 or d7.
+concept(maroczy_bind(Side), P) :-
+    has(P, Side, [c4, e4]), no_pawn(P, Side, d), opponent(Side, Other), no_pawn(P, Other, c),
+    member(Square, [d6, d7]), faces(P, Side, [Square]).
+title(maroczy_bind(_), "Maróczy bind").
+
+% Pawns on a3, b3, d3 and e3 and no c-pawn, against a pawn on c5 and no d-pawn.
+concept(hedgehog(Side), P) :-
+    has(P, Side, [a3, b3, d3, e3]), no_pawn(P, Side, c), faces(P, Side, [c5]), opponent(Side, Other), no_pawn(P, Other, d).
+title(hedgehog(_), "Hedgehog").
+
+% Pawns on d4, e3 and f4.
+concept(stonewall(Side), P) :- has(P, Side, [d4, e3, f4]).
+title(stonewall(_), "Stonewall").
+
+% Pawns on d4 and e5, against d5 and e6.
+concept(french_chain(Side), P) :- has(P, Side, [d4, e5]), faces(P, Side, [d5, e6]), concept(closed_centre, P).
+title(french_chain(_), "French chain").
+
+% Pawns on d5 and e4, against d6 and e5.
+concept(kings_indian_chain(Side), P) :- has(P, Side, [d5, e4]), faces(P, Side, [d6, e5]), concept(closed_centre, P).
+title(kings_indian_chain(_), "King's Indian chain").
+
+% Pawns on c4 and d3, against a pawn on d4: for Black, c5 and d6 against d5.
+concept(benoni_chain(Side), P) :- has(P, Side, [c4, d3]), faces(P, Side, [d4]).
+title(benoni_chain(_), "Benoni chain").
+
+% The Benoni chain, with its e-pawn exchanged for the enemy c-pawn.
+concept(modern_benoni(Side), P) :-
+    concept(benoni_chain(Side), P), no_pawn(P, Side, e), opponent(Side, Other), no_pawn(P, Other, c).
+title(modern_benoni(_), "Modern Benoni structure").
+
+% Pawns on d3 and e3 and no c-pawn, against a pawn on e5 and no d-pawn.
+concept(scheveningen(Side), P) :-
+    has(P, Side, [d3, e3]), no_pawn(P, Side, c), faces(P, Side, [e5]), opponent(Side, Other), no_pawn(P, Other, d).
+title(scheveningen(_), "Scheveningen centre").
+
+% Pawns on d3 and e4 and no c-pawn, against a pawn on e5 and no d-pawn.
+concept(boleslavsky(Side), P) :-
+    has(P, Side, [d3, e4]), no_pawn(P, Side, c), faces(P, Side, [e5]), opponent(Side, Other), no_pawn(P, Other, d).
+title(boleslavsky(_), "Boleslavsky hole").
+
+% Pawns on c3 and e3 and no d-pawn, against a pawn on d5.
+concept(caro_slav(Side), P) :- has(P, Side, [c3, e3]), no_pawn(P, Side, d), faces(P, Side, [d5]).
+title(caro_slav(_), "Caro-Slav structure").
+
+% Pawns on c3, d4 and e3.
+concept(pawn_triangle(Side), P) :- has(P, Side, [c3, d4, e3]).
+
+% Pawns on c4, d3 and e4.
+concept(botvinnik_formation(Side), P) :- has(P, Side, [c4, d3, e4]).
+title(botvinnik_formation(_), "Botvinnik formation").
+
+% A pawn on a4 or a5 holds back the enemy's a6 and b7.
+concept(queenside_clamp(Side), P) :- member(Square, [a4, a5]), has(P, Side, [Square]), faces(P, Side, [a6, b7]).
+
+% Two of the f-, g- and h-pawns are on the fourth rank or beyond, and the enemy king has castled there.
+concept(kingside_pawn_storm(Side), P) :-
+    opponent(Side, Other), concept(castled_short(Other), P),
+    aggregate_all(count, ( pawn_on_file(P, Side, File, Rank), Rank >= 4, wing(File, kingside) ), Count), Count >= 2.
+
+% ---- Pieces
+
+% A knight on an outpost: guarded by a pawn on the fourth to sixth rank, out of the enemy pawns' reach.
+concept(knight_outpost(Side), P) :- piece(P, Side, knight, Square), outpost(P, Side, Square).
+
+% A bishop on an outpost.
+concept(bishop_outpost(Side), P) :- piece(P, Side, bishop, Square), outpost(P, Side, Square).
+
+% A knight on the a- or h-file.
+concept(knight_on_the_rim(Side), P) :- piece(P, Side, knight, Square), square(Square, File, _), member(File, [a, h]).
+
+% A knight stands in front of an enemy pawn that is passed or isolated.
+concept(knight_blockade(Side), P) :-
+    has(P, Side, [knight-Own]), square(Own, File, Rank), Ahead is Rank + 1, square(Front, File, Ahead),
+    relative(Side, Front, Square), opponent(Side, Other), ( passed(P, Other, Square) ; isolated(P, Other, Square) ).
+
+% Bishops of both shades, which the enemy does not have.
+concept(bishop_pair(Side), P) :-
+    piece(P, Side, bishop, Light), shade(Light, light), piece(P, Side, bishop, Dark), shade(Dark, dark),
+    opponent(Side, Other), count(P, Other, bishop, Count), Count < 2.
+
+% Each side has one bishop, and they move on different shades.
+concept(opposite_bishops, P) :-
+    count(P, white, bishop, 1), count(P, black, bishop, 1),
+    piece(P, white, bishop, White), piece(P, black, bishop, Black), shade(White, Shade), \+ shade(Black, Shade).
+
+% The only bishop shares its shade with two or more of its own pawns on the files c to f that are blocked by pawns.
+concept(bad_bishop(Side), P) :-
+    count(P, Side, bishop, 1), has(P, Side, [bishop-Bishop]), shade(Bishop, Shade),
+    aggregate_all(count,
+                  ( pawn_on_file(P, Side, File, Rank), member(File, [c, d, e, f]), square(Own, File, Rank),
+                    shade(Own, Shade), Ahead is Rank + 1, square(Front, File, Ahead), faces(P, Side, [Front]) ),
+                  Count),
+    Count >= 2.
+
+% A rook on the seventh rank.
+concept(rook_on_the_seventh(Side), P) :- piece(P, Side, rook, Square), relative_rank(Side, Square, 7).
+
+% A rook on a file with no pawn.
+concept(rook_on_open_file(Side), P) :- piece(P, Side, rook, Square), square(Square, File, _), open_file(P, File).
+title(rook_on_open_file(_), "rook on an open file").
+
+% A rook on a file where only the enemy has a pawn.
+concept(rook_on_half_open_file(Side), P) :-
+    piece(P, Side, rook, Square), square(Square, File, _), half_open_file(P, Side, File).
+title(rook_on_half_open_file(_), "rook on a half-open file").
+
+% Two rooks that guard each other.
+concept(connected_rooks(Side), P) :- piece(P, Side, rook, One), piece(P, Side, rook, Two), One @< Two, attacks(P, One, Two).
+
+% Two rooks that guard each other along a file.
+concept(doubled_rooks(Side), P) :-
+    concept(connected_rooks(Side), P), piece(P, Side, rook, One), square(One, File, _),
+    piece(P, Side, rook, Two), square(Two, File, _), attacks(P, One, Two).
+
+% The queen and a bishop stand on one diagonal, with nothing between them.
+concept(battery(Side), P) :- piece(P, Side, queen, Queen), attacker(P, Side, bishop, _, Queen).
+title(battery(_), "queen and bishop battery").
+
+% ---- Tactics and material
+
+% The king is attacked.
+concept(check(Side), P) :- in_check(P, Side).
+title(check(_), "in check").
+
+% A piece or pawn is pinned to its king.
+concept(pinned_piece(Side), P) :- pinned(P, Side, _).
+
+% A piece is attacked, and nothing guards it.
+concept(hanging_piece(Side), P) :-
+    member(Kind, [knight, bishop, rook, queen]), piece(P, Side, Kind, Square),
+    opponent(Side, Other), attacked(P, Other, Square), \+ attacked(P, Side, Square).
+
+% A knight attacks two enemy pieces that are worth more.
+concept(knight_fork(Side), P) :-
+    piece(P, Side, knight, From), opponent(Side, Other),
+    aggregate_all(count, ( attacks(P, From, To), piece(P, Other, Kind, To), member(Kind, [rook, queen, king]) ), Count),
+    Count >= 2.
+
+% More material, counting 1, 3, 3, 5 and 9.
+concept(material_lead(Side), P) :- material(P, Side, Own), opponent(Side, Other), material(P, Other, Theirs), Own > Theirs.
+
+% One rook more, for one minor piece less.
+concept(exchange_up(Side), P) :-
+    opponent(Side, Other), count(P, Side, rook, Rooks), count(P, Other, rook, TheirRooks), Rooks =:= TheirRooks + 1,
+    count(P, Side, knight, Knights), count(P, Side, bishop, Bishops),
+    count(P, Other, knight, TheirKnights), count(P, Other, bishop, TheirBishops),
+    Knights + Bishops + 1 =:= TheirKnights + TheirBishops.
+title(exchange_up(_), "the exchange up").
+
+% Neither side has a queen.
+concept(queens_off, P) :- \+ piece(P, _, queen, _).
+
+% Both sides have a rook, and there is no other piece but kings and pawns.
+concept(rook_ending, P) :-
+    concept(queens_off, P), \+ piece(P, _, knight, _), \+ piece(P, _, bishop, _),
+    piece(P, white, rook, _), piece(P, black, rook, _).
+
+% ---- Production rules
+
+minority :: if carlsbad(Side) and not minority_attack(Side) and not opposite_castling
+    then "Advance the b-pawn, to leave the enemy with a weak c-pawn.".
+isolani :: if isolated_queens_pawn(Side) and not queens_off
+    then "Keep pieces on, use the squares that the d-pawn guards, and look for the moment to push it.".
+blockade :: if {opponent(Side, Other)} and isolated_queens_pawn(Other)
+    then "Blockade the isolated pawn, and exchange minor pieces.".
+benoni_wing :: if modern_benoni(Side) and queenside_majority(Side)
+    then "Prepare to advance the b-pawn, and press along the e-file.".
+benoni_centre :: if {opponent(Side, Other)} and modern_benoni(Other) and central_majority(Side)
+    then "Prepare the break with the e-pawn, and hold back the enemy's b-pawn.".
+race :: if opposite_castling and castled(Side) and not queens_off
+    then "Storm the enemy king with pawns: speed counts for more than material.".
+chain_base :: if {opponent(Side, Other)} and french_chain(Other)
+    then "Attack the chain: its base with the c-pawn, its head with the f-pawn.".
+two_bishops :: if bishop_pair(Side) and not open_centre
+    then "Open the position for the bishops.".
+bind :: if maroczy_bind(Side)
+    then "Keep the enemy's b- and d-pawns from breaking out, and avoid exchanges.".
+hedgehog_breaks :: if hedgehog(Side)
+    then "Regroup behind the pawns, and wait for a break with the b- or d-pawn.".
+simplify :: if material_lead(Side) and not opposite_bishops
+    then "Exchange pieces rather than pawns.".
+runner :: if passed_pawn(Side) and queens_off
+    then "Push the passed pawn, with a rook or the king behind it.".
+air :: if weak_back_rank(Side)
+    then "Give the king a flight square.".
+holes :: if {opponent(Side, Other)} and lost_fianchetto_bishop(Other) and not queens_off
+    then "Occupy the squares round the enemy king that its bishop used to guard.".

@@ -1,0 +1,128 @@
+"""What Prolog noted while it read a file, as errors and warnings that an expert can act on."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import chess
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.datasets import attributes as attrs
+from tabiya.errors import InputError, clipped, suggestion
+from tabiya.rules.sources import Source
+
+_FIXED = {
+    "directive": "a rule file may not hold a directive (:- ...). Remove it.",
+    "not_a_clause": "this is not a fact, a clause or a rule. A clause reads concept(name, "
+    "P) :- at(P, bK, g8).",
+    "not_a_rule": 'a production rule reads: if concept and not other_concept then "advice".',
+    "not_a_goal": "every goal must be written out: a variable or a number cannot be called. "
+    "A word that starts with a capital is a variable.",
+    "no_position": "the goal must use the variable P for the position, as in at(P, bK, g8).",
+    "exotic": "dicts and quasi-quotations are not allowed. After a full stop, "
+    "leave a space or start a new line.",
+}
+_SYNTAX = {
+    "operator_expected": "is a comma or a full stop missing before this?",
+    "end_of_file": "the last clause has no full stop.",
+    "end_of_clause": "the clause ends too early. Is there a comma before its full stop?",
+    "end_of_file_in_quoted": 'a quote is never closed. Write text that has an apostrophe in "double quotes".',
+    "end_of_file_in_block_comment": "a comment is never closed. Add */.",
+    "cannot_start_term": "are the brackets balanced, with something between each two commas?",
+    "too_large": "the clause is too large or too deeply nested.",
+}
+_WORDS = {
+    "side": ("white", "black"),
+    "kind": tuple(map(chess.piece_name, chess.PIECE_TYPES)),
+    "file": tuple("abcdefgh"),
+    "square": attrs.SQUARES,
+}
+
+
+@dataclass
+class Remarks:
+    errors: list[InputError] = field(default_factory=list)
+    warnings: list[InputError] = field(default_factory=list)
+    patterns: dict[str, Pattern] = field(default_factory=dict)  # by their text in `pattern/2`
+
+
+def read_remarks(
+    noted: Sequence[Sequence[Any]],
+    sources: Sequence[Source],
+    callable_: Collection[Any],
+    concepts: Collection[str],
+) -> Remarks:
+    found = Remarks()
+    for number, start, end, kind, *details in dict.fromkeys(map(tuple, noted)):
+        source, word = sources[number], str(details[0]) if details else ""
+        if kind == "syntax":
+            found.errors.append(source.fault(_syntax(word, source.text[start:end]), max(details[1], start)))
+        elif kind == "singleton":
+            cause = f"{word} is used only once. With its capital it is a variable, and stands for anything."
+            found.warnings.append(source.fault(cause, start, end, word))
+        else:
+            try:
+                _check(kind, details, callable_, concepts, found)
+            except InputError as error:
+                word = error.excerpt if error.column is None and error.excerpt else word.split("(")[0]
+                found.errors.append(source.fault(error.cause, start, end, word))
+    # One syntax error hides a definition, and would make every use of it look wrong.
+    found.errors.sort(key=lambda error: (not error.cause.startswith("syntax"), error.path, error.line))
+    return found
+
+
+def _syntax(what: str, clause: str) -> str:
+    code = re.sub(r"%[^\n]*", "", clause)
+    if re.search(r"\b(IF|THEN)\b", code):
+        return "syntax error: write if, and, or, not and then in small letters."
+    if re.search("[“”‘’]", code):
+        return "syntax error: this has curly quotes. Use straight ones: \" or '."
+    return f"syntax error: {_SYNTAX.get(what.split('(')[0], clipped(what.replace('_', ' ')) + '.')}"
+
+
+def _check(
+    kind: str, details: list[Any], callable_: Collection[Any], concepts: Collection[str], found: Remarks
+) -> None:
+    """Raises the error that a remark stands for, if it stands for one."""
+    if kind in _FIXED:
+        raise InputError(_FIXED[kind])
+    word = str(details[0])
+    if kind == "forbidden":
+        raise InputError(
+            f"{clipped(word)}/{details[1]} is not allowed. A rule file may only look at the position: "
+            "docs/rules.md lists what it may use."
+        )
+    if kind == "unknown":
+        counts = sorted({str(arity) for name, arity in callable_ if name == word})
+        hint = f" {word} takes {' or '.join(counts)} arguments." if counts else ""
+        if not hint and any(one.split("(")[0] == word for one in concepts):
+            hint = (
+                f" It is a concept: write concept({next(c for c in concepts if c.split('(')[0] == word)}, P)."
+            )
+        hint = (
+            hint or suggestion(word, (name for name, _ in callable_)) or " Define it, or check its spelling."
+        )
+        raise InputError(f"unknown predicate {clipped(word)}/{details[1]}.{hint}")
+    if kind == "concept":
+        mined = " Give the file of mined concepts too." if re.fullmatch("p[0-9a-f]{12}", word) else ""
+        hint = mined or suggestion(word, concepts) or " 'tabiya rules list' shows them all."
+        raise InputError(f"unknown concept '{clipped(word)}'.{hint}")
+    if kind == "pattern":
+        found.patterns[word] = Pattern.parse(word)
+    elif kind == "at":
+        _check_selector(word, *details[1:])
+    elif word not in _WORDS[kind]:
+        choices = "a1 to h8" if kind == "square" else ", ".join(_WORDS[kind])
+        raise InputError(f"'{clipped(word)}' is not a {kind.replace('kind', 'kind of piece')}: {choices}.")
+
+
+def _check_selector(written: str, value: str | None = None) -> None:
+    attribute = attrs.parse_attribute(written)
+    if written not in (attribute, attribute.lower()):
+        raise InputError(f"write the attribute as {attribute}.")
+    try:
+        if value is not None and (printed := attrs.parse_value(attribute, value)) != value:
+            raise InputError(f"write this value of {attribute} as {printed}.")
+    except InputError as error:
+        raise InputError(error.cause, excerpt=value) from error
