@@ -4,6 +4,7 @@ A fifth of all games is held out by a hash of their moves, so it is the same fif
 kept in runs/, and a run that is broken off goes on from there.
 """
 
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ def report(name: str, model: Any, positions: Any, *, seen: bool = False) -> None
 
     if model.has_seen(positions).any() != seen:
         raise SystemExit(f"{name}: the test games are not what they should be")
+    tabiya.evaluate(model, positions[:1])  # loads the kernels
+    gc.freeze()  # as the command does
     result = tabiya.evaluate(model, positions)
     bits = "" if result.bits is None else f", {result.bits.mean():.1f} bits"
     seconds = model.made.get("training", {}).get("seconds")

@@ -45,6 +45,18 @@ _HOMES = {
     "rules.induction": "induce",
     "rules.export": "export_prolog",
     "rules.graph": "named_graph",
+    "datasets.boards": "Boards",
+    "datasets.sampling": "sample_positions",
+    "engines.leela": "Network load_network",
+    "engines.uci": "EngineSpec",
+    "subjects": "load_subject labelled_positions",
+    "probes.subjects": "Subject TorchSubject Outputs",
+    "probes.targets": "Target basic_targets concept_targets stockfish_targets",
+    "probes.tables": "read_table",
+    "probes.probing": "run_probes",
+    "probes.interventions": "check_use",
+    "probes.discovery": "discover",
+    "probes.results": "save_probes",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from nets import write_net
 from support import DATA, boards_of, games_in, random_game, slow_attributes, write_games
 
 import tabiya
@@ -108,3 +109,9 @@ def page(browser):
     yield tab
     tab.close()
     assert not faults
+
+
+@pytest.fixture(scope="session")
+def tiny_net(tmp_path_factory):
+    """A weight file with random numbers: two blocks of eight filters."""
+    return write_net(tmp_path_factory.mktemp("nets") / "tiny.pb.gz")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tabiya.cli import games, lists, mining, questions, rules, search
+from tabiya.cli import games, lists, mining, networks, probes, questions, rules, search
 from tabiya.errors import TabiyaError
 from tabiya.version import __version__
 
@@ -24,6 +24,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     ],
     "What concepts are worth": [questions.learn, questions.reconstruct, questions.quiz, lists.lists],
     "Rules": [rules.rules],
+    "Who has the concepts": [networks.net, probes.probe],
 }
 
 

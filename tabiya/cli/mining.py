@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.console import emit, percent, records, say, table, wrote
+from tabiya.cli.console import emit, percent, records, remark, say, table, wrote
 from tabiya.cli.options import COUNT, Output, Selection
 
 if TYPE_CHECKING:
@@ -238,6 +238,9 @@ def report(
 @click.option(
     "--max-nodes", type=click.IntRange(1, 5_000), default=2_000, help="Keep the most telling, past this many."
 )
+@click.option(
+    "--scores", multiple=True, metavar="DIR", help="Add the results of 'tabiya probe run' as columns."
+)
 @naming_options
 @options.seed_option
 @options.json_option
@@ -247,6 +250,7 @@ def graph(
     output: tuple[Path, ...],
     rule_files: tuple[str, ...],
     no_names: bool,
+    scores: tuple[str, ...],
     as_json: bool,
     **layout: Any,
 ) -> None:
@@ -267,6 +271,10 @@ def graph(
         mined = [api.named_if_possible(mined[0], [*filter(api.is_rule_file, concept_files), *rule_files])]
     named = [one for own in sources if not isinstance(own, Concepts) for one in own]
     drawn = named_graph(named, mined[0] if mined else None, **layout)
+    for folder in scores:
+        from tabiya.probes.results import add_scores
+
+        remark(f"{add_scores(drawn, folder):,} concepts have scores in {folder}.")
     for path in output:
         write_graph(drawn, path)
     sizes = {

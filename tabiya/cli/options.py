@@ -163,6 +163,18 @@ def output_option(*suffixes: str, help: str, **settings: Any) -> Decorator:
     return click.option("-o", "--output", type=Output(*suffixes), help=help, **settings)
 
 
+def _folder(context: click.Context, parameter: click.Parameter, value: str) -> Path:
+    path = Path(value).expanduser()
+    if path.exists() and not path.is_dir():
+        raise InputError("is a file. Give the name of a folder.", path=value)
+    Output().convert(path / "report.html", parameter, context)
+    return path
+
+
+def folder_option(help: str) -> Decorator:
+    return click.option("-o", "--output", "folder", required=True, metavar="DIR", callback=_folder, help=help)
+
+
 def _support(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
     from tabiya.ccas.census import min_count
 

@@ -1,5 +1,6 @@
 """``learn``, ``reconstruct`` and ``quiz``."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -137,6 +138,7 @@ def reconstruct(
     if not test and (more or unseen or plot or output):
         raise click.UsageError("games, --unseen, --plot and -o go with --test.")
     model = load_model(model_file)
+    gc.freeze()  # or a sweep of all that is loaded now would make some question late
     if test:
         _test(
             model, replace(selection, sources=test + more), unseen, [*output, *filter(None, [plot])], as_json

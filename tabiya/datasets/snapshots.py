@@ -19,12 +19,18 @@ _RIGHTS = ["".join(right for bit, right in enumerate("KQkq") if code >> bit & 1)
 
 def fens_of(positions: Positions) -> list[str]:
     """Every position's FEN, quickly. The en passant square is given whenever a pawn stands ready."""
-    ranks = _LETTERS[positions.squares.reshape(-1, 8, 8)[:, ::-1]]
+    return fens_from(
+        positions.squares, positions.ply, positions.castling, positions.en_passant, positions.halfmove_clock
+    )
+
+
+def fens_from(squares: np.ndarray, *columns: np.ndarray) -> list[str]:
+    """The columns are ply, castling, en passant and the clock."""
+    ranks = _LETTERS[squares.reshape(-1, 8, 8)[:, ::-1]]
     ends = np.broadcast_to(np.frombuffer(b"///////\n", np.uint8)[:, None], (len(ranks), 8, 1))
     text = np.concatenate([ranks, ends], axis=2).tobytes().decode()
     for run in range(8, 0, -1):
         text = text.replace("." * run, str(run))
-    columns = positions.ply, positions.castling, positions.en_passant, positions.halfmove_clock
     return [
         f"{board} {'wb'[ply % 2]} {_RIGHTS[rights]} "
         f"{'-' if behind < 0 else 'abcdefgh'[behind % 8] + str(behind // 8 + 1)}"

@@ -34,7 +34,11 @@ class InducedRule:
 
     def __str__(self) -> str:
         return (
-            " and ".join(("" if holds else "not ") + one.name for one, holds in self.conditions) or "always"
+            " and ".join(
+                ("" if holds else "not ") + (f"[{one.name}]" if isinstance(one, Pattern) else one.name)
+                for one, holds in self.conditions
+            )
+            or "always"
         )
 
 

@@ -1,6 +1,6 @@
 """Diagrams as SVG and as text. A diagram may be partial, and may show what is absent."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
@@ -22,6 +22,7 @@ class Diagram:
     squares: dict[int, str] = field(default_factory=dict)  # "empty" or "filled"
     files: set[int] = field(default_factory=set)  # tinted
     tray: list[tuple[chess.Piece, str, str]] = field(default_factory=list)  # caption; "gone", "maybe", "kept"
+    heat: Sequence[float] = ()  # by square, from -1 to 1; drawn in place of the board's own colours
 
     def svg(self, *, title: str = "", size: int | None = 300, standalone: bool = True) -> str:
         """The picture. Unless ``standalone``, the page must hold ``definitions()`` once."""
@@ -30,6 +31,10 @@ class Diagram:
             definitions() if standalone else "",
             '<use href="#board"/>',
         ]
+        for square, strength in enumerate(self.heat):
+            place = 'x="{}" y="{}" width="{size}" height="{size}"'.format(*_corner(square), size=SQUARE)
+            body.append(f'<rect {place} fill="{shade(strength)}" stroke="#ccc"/>')
+        body += ['<use href="#coordinates"/>'] * bool(len(self.heat))
         for file in sorted(self.files):
             body.append(
                 f'<rect x="{SQUARE * file}" width="{SQUARE}" height="{BOARD}" fill="{ALERT}" opacity=".2"/>'
@@ -49,6 +54,18 @@ class Diagram:
             f'<svg{width} viewBox="0 0 {BOARD} {height}" role="img" '
             f'font-family="sans-serif">{"".join(body)}</svg>'
         )
+
+
+def shade(strength: float) -> str:
+    """White at 0, towards blue at 1 and orange at -1."""
+    full, share = (0x4A, 0x9F, 0xD8) if strength > 0 else (0xE8, 0x8A, 0x3C), min(abs(strength), 1)
+    return "#" + "".join(f"{round(255 + (part - 255) * share):02x}" for part in full)
+
+
+def heat_diagram(values: Sequence[float], pieces: Mapping[int, chess.Piece]) -> Diagram:
+    """Values by square, scaled to the largest in size."""
+    largest = max(map(abs, values)) or 1
+    return Diagram(dict(pieces), heat=[value / largest for value in values])
 
 
 def _corner(square: int) -> tuple[int, int]:
@@ -78,7 +95,7 @@ def definitions() -> str:
     return (
         f'<defs><g id="board"><rect width="{BOARD}" height="{BOARD}" fill="{LIGHT}"/><path d="{dark}" '
         f'fill="{DARK}"/>'
-        f'<g font-size="11" font-family="sans-serif" fill="#5b4226">{labels}</g></g>'
+        f'<g id="coordinates" font-size="11" font-family="sans-serif" fill="#5b4226">{labels}</g></g>'
         f'<path id="gone" d="M9 11L36 38M36 11L9 38" stroke="{ALERT}" stroke-width="3.5" '
         'stroke-linecap="round"/>'
         f'<text id="maybe" x="32" y="18" font-size="18" font-weight="bold" fill="{ALERT}">?</text>'

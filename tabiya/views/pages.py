@@ -1,5 +1,6 @@
 """Self-contained HTML pages from one template. Everything that a page is given is escaped."""
 
+import base64
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from markupsafe import Markup
 
 from tabiya.files import PathLike, write_text
 from tabiya.version import __version__
-from tabiya.views.boards import Diagram, definitions
+from tabiya.views.boards import Diagram, definitions, shade
 
 
 def _percent(share: float | None, digits: int = 1) -> str:
@@ -19,10 +20,30 @@ def _board(diagram: Diagram, title: str = "") -> Markup:
     return Markup(diagram.svg(title=title, standalone=False))
 
 
+def _number(value: float | None, digits: int = 2) -> str:
+    return "–" if value is None else f"{value:.{digits}f}".replace("-", "−")
+
+
+def _estimate(estimate: Any, digits: int = 2) -> str:
+    """An ``Estimate``, or its JSON."""
+    own = estimate if isinstance(estimate, dict) else vars(estimate)
+    bounds = (
+        f" ({' to '.join(_number(bound, digits) for bound in own['interval'])})" if own["interval"] else ""
+    )
+    return _number(own["mean"], digits) + bounds
+
+
+def _picture(path: Path, title: str) -> Markup:
+    return Markup('<img alt="{}" src="data:image/png;base64,{}">').format(
+        title, base64.b64encode(path.read_bytes()).decode()
+    )
+
+
 def write_page(path: PathLike, template: Path, **context: Any) -> None:
     """Fill a template that extends ``page.html``, and write it."""
     loader = jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")])
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=False)
-    environment.filters |= {"percent": _percent, "count": "{:,}".format, "board": _board}
+    environment.filters |= {"percent": _percent, "count": "{:,}".format, "board": _board, "shade": shade}
+    environment.filters |= {"number": _number, "estimate": _estimate, "picture": _picture}
     page = environment.get_template(template.name)
     write_text(path, page.render(definitions=Markup(definitions()), version=__version__, **context))

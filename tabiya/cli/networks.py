@@ -1,0 +1,80 @@
+"""``net``: asking Leela and Maia networks about positions."""
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.console import emit, percent, say, table
+from tabiya.cli.options import COUNT
+
+START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"
+
+fill_option = click.option(
+    "--history-fill",
+    "fill",
+    type=click.Choice(["fen_only", "always", "no"]),
+    default="fen_only",
+    help="What the network sees before the earliest known position, as in lc0.",
+)
+
+
+@click.group()
+def net() -> None:
+    """Ask a Leela or Maia network about a position.
+
+    NET is an lc0 weight file (.pb.gz), or a name from maia-1100 to maia-1900, which is downloaded once.
+    """
+
+
+@net.command("eval")
+@click.argument("name", metavar="NET")
+@click.option("--fen", default=START, show_default="the start", help="The position.")
+@click.option(
+    "--moves", default="", help='Played from the FEN, such as "e2e4 e7e5": the network reads history.'
+)
+@fill_option
+@click.option(
+    "--temperature", type=click.FloatRange(0.01, 100), default=1.0, help="Of the move probabilities."
+)
+@click.option("--top", type=COUNT, default=10, help="How many moves to print.")
+@options.json_option
+def eval_(name: str, fen: str, moves: str, fill: str, temperature: float, top: int, as_json: bool) -> None:
+    """Show a network's moves, and its chances of a win, draw and loss."""
+    import chess
+
+    from tabiya.datasets.boards import Boards
+    from tabiya.engines.leela import load_network
+    from tabiya.views.boards import board_text
+
+    boards = Boards.after(fen, (word for word in moves.replace(",", " ").split() if not word.endswith(".")))
+    network = load_network(name, fill=fill)
+    found, board = network.evaluate(boards), chess.Board(boards.fens()[0])
+    policy, value = found.policy(0, temperature), float(found.value[0])
+    wdl = None if found.wdl is None else found.wdl[0].tolist()
+    if as_json:
+        emit({"policy": policy, "value": value, "wdl": wdl, "fen": board.fen(), "checksum": network.checksum})
+        return
+    chances = " Win {:.1%}, draw {:.1%}, loss {:.1%}.".format(*wdl) if wdl else ""
+    say(
+        f"{board_text(board.piece_map())}\n\nFor {'White' if board.turn else 'Black'}, to move: "
+        f"value {value:+.3f}.{chances}\n"
+    )
+    rows = [(board.san(chess.Move.from_uci(uci)), uci, percent(chance)) for uci, chance in policy.items()]
+    table(["move", "uci", ">probability"], rows[:top]) if rows else say("There is no legal move.")
+
+
+@net.command()
+@click.argument("name", metavar="NET")
+@options.json_option
+def layers(name: str, as_json: bool) -> None:
+    """List the layers that can be probed."""
+    from tabiya.subjects import load_subject
+
+    subject = load_subject(name)
+    if as_json:
+        emit(
+            {"layers": subject.layers, "default_layers": subject.default_layers, "checksum": subject.checksum}
+        )
+    else:
+        say(
+            "\n".join(layer + " (by default)" * (layer in subject.default_layers) for layer in subject.layers)
+        )

@@ -1,0 +1,155 @@
+"""``Boards``: many positions that can be played on in step, each with its recent history."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import chess
+import numpy as np
+
+from tabiya.datasets import board_kernel as layout
+from tabiya.datasets import play_kernel as kernel
+from tabiya.datasets.fen import encode_move, states_of
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import fens_from
+from tabiya.errors import InputError, clipped
+
+ENDINGS = ("", "checkmate", "stalemate", "insufficient material", "fifty moves", "repetition")
+PIECE_WORTH = np.array([0, 1, 3, 3, 5, 9, 0, -1, -3, -3, -5, -9, 0])  # by piece code, for White
+
+_STANDARD = states_of([chess.STARTING_FEN])[0]
+
+
+class Survey(NamedTuple):
+    moves: np.ndarray  # (n, most) legal 16-bit moves, padded with 0
+    counts: np.ndarray
+    in_check: np.ndarray
+    endings: np.ndarray  # into `ENDINGS`; a draw that could be claimed counts
+
+
+@dataclass(frozen=True, eq=False)
+class Boards:
+    """``push`` changes the boards in place. Indexing with rows or a mask makes a copy."""
+
+    states: np.ndarray  # (n, STATE_SIZE)
+    played: np.ndarray  # moves since the earliest known position
+    trails: np.ndarray
+    hashes: np.ndarray
+    first_en_passant: np.ndarray  # of the earliest known position
+    from_start: np.ndarray  # whether that is the standard starting position
+
+    @classmethod
+    def of(cls, positions: Positions) -> "Boards":
+        count, rows, steps = len(positions), positions.row.astype(np.int64), positions.steps.astype(np.int64)
+        starts, start_of, *_ = positions.games.replay_data
+        states = np.empty((count, layout.STATE_SIZE), np.int64)
+        trails, hashes = (
+            np.zeros((count, kernel.TRAIL, 13), np.int64),
+            np.zeros((count, kernel.HASHES), np.int64),
+        )
+        kernel.set_up(*positions.games.replay_data, rows, steps, states, trails, hashes)
+        first = starts[start_of[rows]]
+        standard = (first[:, :64] == _STANDARD[:64]).all(1) & (first[:, layout.CASTLING] == 15)
+        return cls(
+            states,
+            steps,
+            trails,
+            hashes,
+            first[:, layout.EN_PASSANT],
+            standard & (first[:, layout.PLY] % 2 == 0),
+        )
+
+    @classmethod
+    def after(cls, fen: str, moves: Iterable[str] = ()) -> "Boards":
+        """One board: a FEN, and then moves in UCI or SAN."""
+        positions = Positions.from_fens([fen])
+        boards, board = cls.of(positions), positions.board(0)
+        for text in moves:
+            try:
+                move = (
+                    board.parse_uci(text)
+                    if text[1:2].isdigit() and len(text) > 3 and text.islower()
+                    else board.parse_san(text)
+                )
+            except ValueError:
+                move = chess.Move.null()
+            if not move:
+                raise InputError(f"'{clipped(text)}' is not a legal move in {board.fen()}.")
+            boards.push([encode_move(move)])
+            board.push(move)
+        return boards
+
+    @classmethod
+    def concat(cls, parts: Sequence["Boards"]) -> "Boards":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __getitem__(self, rows: slice | Sequence[int] | np.ndarray) -> "Boards":
+        index = np.arange(len(self))[rows]
+        return Boards(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    def __setitem__(self, rows: Sequence[int] | np.ndarray, other: "Boards") -> None:
+        for field in fields(self):
+            getattr(self, field.name)[rows] = getattr(other, field.name)
+
+    @property
+    def squares(self) -> np.ndarray:
+        return self.states[:, :64]
+
+    @property
+    def ply(self) -> np.ndarray:
+        return self.states[:, layout.PLY]
+
+    @property
+    def white_to_move(self) -> np.ndarray:
+        return self.ply % 2 == 0
+
+    @property
+    def castling(self) -> np.ndarray:
+        return self.states[:, layout.CASTLING]
+
+    @property
+    def halfmove_clock(self) -> np.ndarray:
+        return self.states[:, layout.CLOCK]
+
+    def push(self, moves: Sequence[int] | np.ndarray) -> None:
+        """Make a legal move on each board; 0 leaves a board as it is."""
+        codes = np.array(moves, np.int64)
+        if codes.shape != (len(self),):
+            raise ValueError("one move is needed for each board")
+        kernel.play(self.states, self.played, self.trails, self.hashes, codes)
+
+    def survey(self) -> Survey:
+        moves, facts = np.zeros((len(self), kernel.MOST_MOVES), np.int64), np.empty((len(self), 3), np.int64)
+        repeats = self.trails[np.arange(len(self)), self.played % kernel.TRAIL, kernel.REPEATS]
+        kernel.survey(self.states, repeats, moves, facts)
+        return Survey(moves[:, : facts[:, 0].max(initial=1)], facts[:, 0], facts[:, 1] > 0, facts[:, 2])
+
+    def attacks(self) -> np.ndarray:
+        """(n, 2, 64): the squares that White attacks, and those that Black does."""
+        out = np.empty((len(self), 2, 64), bool)
+        kernel.attack_maps(self.states, out)
+        return out
+
+    def history(self, length: int = kernel.TRAIL) -> np.ndarray:
+        """(n, length, 13) trail rows, newest first. Before the earliest known position, copies of it."""
+        steps = np.maximum(self.played[:, None] - np.arange(length), 0)
+        return self.trails[np.arange(len(self))[:, None], steps % kernel.TRAIL]
+
+    def fens(self) -> list[str]:
+        return fens_from(
+            self.squares, self.ply, self.castling, self.states[:, layout.EN_PASSANT], self.halfmove_clock
+        )
+
+
+def movers_view(squares: np.ndarray, white: np.ndarray) -> np.ndarray:
+    """(n, 64) piece codes, with ranks and colours swapped in the rows where ``white`` is false."""
+    swapped = np.array([0, *range(7, 13), *range(1, 7)], squares.dtype)[squares[:, np.arange(64) ^ 56]]
+    return np.where(white[:, None], squares, swapped)
+
+
+def movers_castling(castling: np.ndarray, white: np.ndarray) -> np.ndarray:
+    """(n, 4): the mover's kingside and queenside rights, then the opponent's."""
+    return (castling[:, None] >> np.where(white[:, None], [0, 1, 2, 3], [2, 3, 0, 1])) & 1

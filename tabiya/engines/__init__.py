@@ -1,0 +1,1 @@
+"""Leela and Maia networks in torch, and UCI engines."""

@@ -1,0 +1,119 @@
+"""``Network``: a Leela or Maia network, asked about boards."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import chess
+import numpy as np
+
+from tabiya.datasets.boards import Boards
+from tabiya.datasets.fen import decode_move
+from tabiya.datasets.positions import Positions
+from tabiya.engines.planes import input_planes, move_indices
+from tabiya.engines.weights import network_path, read_net
+from tabiya.errors import InputError
+from tabiya.files import PathLike
+from tabiya.training import import_torch
+
+if TYPE_CHECKING:
+    from tabiya.engines.tower import Tower
+
+CHUNK = 512  # boards encoded at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions:
+    """One row a board. Values are the mover's."""
+
+    moves: np.ndarray  # (n, most) legal 16-bit moves, padded with 0
+    logits: np.ndarray  # of those moves; -inf for padding
+    value: np.ndarray
+    wdl: np.ndarray | None  # None for a scalar value head
+
+    def chances(self, temperature: float = 1) -> np.ndarray:
+        weights = np.exp((self.logits - self.logits.max(1, keepdims=True, initial=-1e30)) / temperature)
+        return weights / np.maximum(weights.sum(1, keepdims=True), 1e-30)
+
+    def best(self) -> np.ndarray:
+        """The likeliest move on each board; 0 where there is none."""
+        return self.moves[np.arange(len(self.moves)), self.logits.argmax(1)]
+
+    def sampled(self, rng: np.random.Generator, temperature: float = 1) -> np.ndarray:
+        noisy = self.logits + temperature * rng.gumbel(size=self.logits.shape)
+        return self.moves[np.arange(len(self.moves)), noisy.argmax(1)]
+
+    def policy(self, row: int = 0, temperature: float = 1) -> dict[str, float]:
+        """The probability of each legal move, in UCI, likeliest first."""
+        pairs = zip(self.moves[row].tolist(), self.chances(temperature)[row].tolist(), strict=True)
+        return {
+            decode_move(code).uci(): chance
+            for code, chance in sorted(pairs, key=lambda pair: -pair[1])
+            if code
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Make one with ``load_network``. ``module`` is an ordinary torch module."""
+
+    name: str
+    checksum: str
+    module: "Tower"
+    fill: str = "fen_only"  # what stands for history before the earliest known position
+
+    def __repr__(self) -> str:
+        return (
+            f"<Network {self.name}: "
+            f"{len(self.module.blocks)} blocks of {self.module.stem.out_channels} filters>"
+        )
+
+    @property
+    def layers(self) -> list[str]:
+        return list(self.module.taps)
+
+    @cached_property
+    def fast(self) -> Any:
+        from tabiya.engines.winograd import FastTower
+
+        return FastTower(self.module)
+
+    def planes(self, boards: Boards | Positions) -> Any:
+        boards = Boards.of(boards) if isinstance(boards, Positions) else boards
+        return import_torch("A network").from_numpy(input_planes(boards, self.fill))
+
+    def evaluate(self, boards: Boards | Positions) -> Opinions:
+        from tabiya.engines.tower import expected_value
+
+        boards = Boards.of(boards) if isinstance(boards, Positions) else boards
+        moves = boards.survey().moves
+        indices, logits = move_indices(boards, moves), np.empty(moves.shape, np.float32)
+        heads = import_torch("A network").empty(len(boards), self.module.value2.out_features)
+        for start in range(0, len(boards), CHUNK):
+            rows = slice(start, start + CHUNK)
+            policy, heads[rows], _ = self.fast(self.planes(boards[rows]))
+            logits[rows] = np.take_along_axis(policy.numpy(), indices[rows], 1)
+        logits[moves == 0] = -np.inf
+        wdl = heads.softmax(1).numpy() if heads.shape[1] == 3 else None
+        return Opinions(moves, logits, expected_value(heads).numpy(), wdl)
+
+    def evaluate_fen(self, fen: str = chess.STARTING_FEN, moves: Iterable[str] = ()) -> Opinions:
+        """One position. The ``moves`` played from the FEN give the network its history."""
+        return self.evaluate(Boards.after(fen, moves))
+
+
+def load_network(name: PathLike, *, fill: str = "fen_only") -> Network:
+    """A ``.pb.gz`` file; or a name from ``"maia-1100"`` to ``"maia-1900"``, downloaded into the cache."""
+    import_torch("A network")
+    from tabiya.engines.tower import Tower
+
+    path = network_path(name)
+    net, checksum = read_net(path)
+    try:
+        tower = Tower(net).eval()
+    except ValueError as error:
+        raise InputError(
+            f"is damaged, or of a kind that Tabiya does not know ({error}).", path=path
+        ) from error
+    return Network(path.name.removesuffix(".gz").removesuffix(".pb"), checksum, tower, fill)

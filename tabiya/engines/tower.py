@@ -1,0 +1,114 @@
+"""lc0's residual tower as a plain torch module. Every layer passes through a named tap, for hooks."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tabiya.engines.planes import MOVES, PLANES, POLICY_PLACES
+from tabiya.engines.weights import folded, numbers
+
+
+def _filled(layer: Any, weight: np.ndarray, bias: np.ndarray) -> Any:
+    if not (weight.size and np.isfinite(weight).all() and np.isfinite(bias).all()):
+        raise ValueError("a layer is empty, or holds something other than numbers")
+    layer.weight, layer.bias = (
+        nn.Parameter(torch.tensor(own, dtype=torch.float32), False) for own in (weight, bias)
+    )
+    return layer
+
+
+def _conv(block: Any, inputs: int, size: int, outputs: int | None = None) -> nn.Conv2d:
+    weight, bias = folded(block, inputs, size)
+    if outputs not in (None, len(weight)):
+        raise ValueError("its layers do not fit together")
+    return _filled(
+        nn.Conv2d(inputs, max(len(weight), 1), size, padding=size // 2, device="meta"), weight, bias
+    )
+
+
+def _dense(weights: Any, biases: Any, inputs: int, *outputs: int) -> nn.Linear:
+    bias = numbers(biases)
+    if outputs and len(bias) not in outputs:
+        raise ValueError("its layers do not fit together")
+    return _filled(
+        nn.Linear(inputs, max(len(bias), 1), device="meta"), numbers(weights).reshape(len(bias), inputs), bias
+    )
+
+
+class Block(nn.Module):
+    def __init__(self, message: Any, filters: int, activation: nn.Module) -> None:
+        super().__init__()
+        self.conv1, self.conv2 = (
+            _conv(message.conv1, filters, 3, filters),
+            _conv(message.conv2, filters, 3, filters),
+        )
+        self.squeeze: nn.Module | None = None
+        if message.HasField("se"):
+            first = _dense(message.se.w1, message.se.b1, filters)
+            self.squeeze = nn.Sequential(
+                first, activation, _dense(message.se.w2, message.se.b2, first.out_features, 2 * filters)
+            )
+
+
+class Tower(nn.Module):
+    """From planes (n, 112, 8, 8) to 1,858 move logits, and the logits of the value head."""
+
+    def __init__(self, net: Any) -> None:
+        super().__init__()
+        weights = net.weights
+        self.activation = nn.Mish() if net.format.kinds.activation else nn.ReLU()
+        self.stem = _conv(weights.input, PLANES, 3)
+        filters = self.stem.out_channels
+        self.blocks = nn.ModuleList(Block(message, filters, self.activation) for message in weights.residual)
+        self.convolutional_policy = weights.HasField("policy1")
+        self.policy2: nn.Conv2d | nn.Linear
+        if self.convolutional_policy:
+            self.policy1 = _conv(weights.policy1, filters, 3)
+            self.policy2 = _conv(weights.policy, self.policy1.out_channels, 3, 80)
+        else:
+            self.policy1 = _conv(weights.policy, filters, 1)
+            self.policy2 = _dense(weights.policy_w, weights.policy_b, 64 * self.policy1.out_channels, MOVES)
+        self.value0 = _conv(weights.value, filters, 1)
+        self.value1 = _dense(weights.value1_w, weights.value1_b, 64 * self.value0.out_channels)
+        self.value2 = _dense(weights.value2_w, weights.value2_b, self.value1.out_features, 1, 3)
+        names = ["stem_conv", "stem"]
+        for number in range(1, len(self.blocks) + 1):
+            names += [f"block{number}{part}" for part in ("_conv1", "_relu1", "_conv2", "")]
+        names += [
+            "policy_conv1",
+            "policy",
+            *["policy_conv2"] * self.convolutional_policy,
+            "value_conv",
+            "value",
+            "value_dense",
+        ]
+        self.taps = nn.ModuleDict({name: nn.Identity() for name in names})
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        tap, act = self.taps, self.activation
+        x = tap["stem"](act(tap["stem_conv"](self.stem(planes))))  # (n, filters, 8, 8)
+        block: Any
+        for number, block in enumerate(self.blocks, 1):
+            y = tap[f"block{number}_relu1"](act(tap[f"block{number}_conv1"](block.conv1(x))))
+            y = tap[f"block{number}_conv2"](block.conv2(y))
+            if block.squeeze:
+                gate, shift = block.squeeze(y.mean((2, 3)))[:, :, None, None].chunk(2, 1)
+                y = gate.sigmoid() * y + shift
+            x = tap[f"block{number}"](act(x + y))
+        policy = tap["policy"](act(tap["policy_conv1"](self.policy1(x))))
+        if self.convolutional_policy:
+            logits = tap["policy_conv2"](self.policy2(policy)).flatten(1)[:, POLICY_PLACES]
+        else:
+            logits = self.policy2(policy.flatten(1))
+        value = tap["value"](act(tap["value_conv"](self.value0(x))))
+        return logits, self.value2(tap["value_dense"](act(self.value1(value.flatten(1)))))
+
+
+def expected_value(logits: Tensor) -> Tensor:
+    """The mover's value in [-1, 1], from either kind of value head."""
+    if logits.shape[1] == 1:
+        return logits[:, 0].tanh()
+    chances = logits.softmax(1)
+    return chances[:, 0] - chances[:, 2]

@@ -1,0 +1,1 @@
+"""Targets, activations, probes, controls and interventions."""

@@ -1,0 +1,57 @@
+"""Scores of held-out predictions, with intervals from resampling whole games."""
+
+import numpy as np
+
+RESAMPLES = 200
+METRIC_NAMES = {"r2": "R²", "auc": "area under the ROC curve", "average_precision": "average precision"}
+
+
+def resampled_weights(games: np.ndarray, seed: int) -> np.ndarray:
+    """(rows, resamples): how often each row's game is drawn."""
+    ids, index = np.unique(games, return_inverse=True)
+    draws = np.random.default_rng(seed).multinomial(len(ids), np.full(len(ids), 1 / len(ids)), RESAMPLES)
+    return draws.T.astype(np.float32)[index]
+
+
+def weighted_scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The score under each column of weights; NaN where it is not defined."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if metric == "r2":
+            centred = truth - truth.mean(dtype=float)
+            error, square, total, count = (
+                np.array([(truth - guess) ** 2, centred**2, centred, np.ones(len(truth))]) @ weights
+            )
+            return 1 - error / (square - total**2 / count)
+        # Only the cuts at a positive's prediction matter, so rows are summed into the spans between them.
+        from scipy import sparse
+
+        cuts = np.unique(guess[truth > 0])
+        if not len(cuts):
+            return np.full(weights.shape[1], np.nan)
+        below = np.searchsorted(cuts, guess)
+        kind = np.where(truth > 0, 2, cuts[np.minimum(below, len(cuts) - 1)] == guess)
+        cells = sparse.csr_array(
+            (np.ones(len(guess), np.float32), (3 * below + kind, np.arange(len(guess)))),
+            (3 * len(cuts) + 3, len(guess)),
+        )
+        between, tied, positives = (
+            (cells @ weights).astype(float).reshape(len(cuts) + 1, 3, -1).transpose(1, 0, 2)
+        )
+        negatives, all_positive = (between + tied).cumsum(0), positives.sum(0)
+        if metric == "auc":
+            return (positives * (negatives - tied / 2)).sum(0) / (all_positive * negatives[-1])
+        found = positives[::-1].cumsum(0)[::-1]
+        precision = found / np.maximum(found + negatives[-1] - negatives + tied, 1e-12)
+        return (positives * precision).sum(0) / all_positive
+
+
+def score(metric: str, truth: np.ndarray, guess: np.ndarray) -> float:
+    return float(weighted_scores(metric, truth, guess, np.ones((len(truth), 1), np.float32))[0])
+
+
+def interval(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    scores = weighted_scores(metric, truth, guess, weights)
+    low, high = np.quantile(
+        scores[np.isfinite(scores)] if np.isfinite(scores).any() else [np.nan], [0.025, 0.975]
+    )
+    return float(low), float(high)

@@ -1,0 +1,123 @@
+"""What can be probed: anything with named layers that reads positions."""
+
+import copy
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError, clipped, suggestion
+from tabiya.training import import_torch, seeded
+
+
+class Subject(Protocol):
+    """All that ``run_probes`` needs. ``TorchSubject`` makes one of any torch module."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def checksum(self) -> str:
+        """Changes whenever the activations would."""
+
+    @property
+    def view(self) -> str:
+        """``"mover"`` if it sees the board from the side to move, else ``"white"``."""
+
+    @property
+    def layers(self) -> Sequence[str]: ...
+    @property
+    def default_layers(self) -> Sequence[str]: ...
+    def readable(self, positions: Positions) -> np.ndarray:
+        """Which positions it can take in."""
+
+    def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
+        """An array (positions, features) for each layer."""
+
+    def untrained(self, seed: int) -> "Subject":
+        """The same shape with random weights."""
+
+
+class Outputs(NamedTuple):
+    """Tensors with one row a position."""
+
+    value: Any
+    policy: Any = None  # logits, with -inf for what is not allowed
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TorchSubject:
+    """A torch module with a way to feed it positions. Its layers' outputs have one row a position."""
+
+    name: str
+    module: Any
+    encode: Callable[[Positions], Any]  # to the module's input
+    taps: Mapping[str, str]  # a name for each layer: its submodule's dotted path
+    view: str = "mover"
+    usual_layers: Sequence[str] = ()  # by default, all
+    read_out: Callable[[Any, Positions], Outputs] | None = None  # from the module's output; for `check_use`
+    on_squares: Callable[[Any], Any] | None = None  # sums an input-shaped tensor to (n, 64); for saliency
+
+    @cached_property
+    def checksum(self) -> str:
+        digest = hashlib.sha256(repr((self.name, self.view, dict(self.taps))).encode())
+        for tensor in self.module.state_dict().values():
+            digest.update(tensor.detach().cpu().numpy().tobytes())
+        return digest.hexdigest()
+
+    @property
+    def layers(self) -> Sequence[str]:
+        return list(self.taps)
+
+    @property
+    def default_layers(self) -> Sequence[str]:
+        return self.usual_layers or self.layers
+
+    def readable(self, positions: Positions) -> np.ndarray:
+        return np.ones(len(positions), bool)
+
+    @contextmanager
+    def hooked(self, hooks: Mapping[str, Callable[[Any], Any]]) -> Iterator[None]:
+        """Inside the block each hook sees its layer's output, and replaces it unless it returns None."""
+        with ExitStack() as stack:
+            stack.callback(self.module.train, self.module.training)
+            self.module.eval()
+            for name, hook in hooks.items():
+                layer = self.module.get_submodule(self.taps[name])
+                stack.enter_context(
+                    layer.register_forward_hook(lambda _, __, output, hook=hook: hook(output))
+                )
+            yield
+
+    def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
+        found: dict[str, np.ndarray] = {}
+
+        def keep(name: str) -> Callable[[Any], None]:
+            return lambda output: found.update({name: output.flatten(1).float().cpu().numpy().copy()})
+
+        with import_torch("Probing").no_grad(), self.hooked({name: keep(name) for name in layers}):
+            self.module(self.encode(positions))
+        return found
+
+    def untrained(self, seed: int) -> "TorchSubject":
+        module = copy.deepcopy(self.module)
+        with seeded(seed):
+            for part in module.modules():
+                for reset in ("reset_parameters", "_reset_parameters"):
+                    getattr(part, reset, lambda: None)()
+        return replace(self, name="untrained", module=module)
+
+
+def chosen_layers(subject: Subject, wanted: Sequence[str] = ()) -> list[str]:
+    """The layers with these names, every one for ``all``, or the subject's usual ones."""
+    names = [name.strip() for own in wanted for name in own.split(",")]
+    for name in (name for name in names if name not in (*subject.layers, "all")):
+        raise InputError(
+            f"{subject.name} has no layer '{clipped(name)}'.{suggestion(name, subject.layers)} "
+            f"It has: {', '.join(subject.layers)}."
+        )
+    return [name for name in subject.layers if "all" in names or name in (names or subject.default_layers)]

@@ -1,0 +1,138 @@
+"""A user's own table of targets, joined to the positions by its ``fen`` column."""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tabiya.datasets.boards import movers_view
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.positions import Positions
+from tabiya.engines.terms import TERMS
+from tabiya.errors import EmptySelectionError, InputError, clipped, suggestion
+from tabiya.files import PathLike
+from tabiya.jobs import open_runner
+from tabiya.probes.targets import Target, turned, upright
+from tabiya.progress import notice
+
+_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_TERM_COLUMN = re.compile(rf"({'|'.join(TERMS)}|total)_(white|black|total)_[me]g")
+
+
+def position_keys(positions: Positions, *, turned_alike: bool = False) -> np.ndarray:
+    """Equal for equal boards with the same side to move; if ``turned_alike``, also with colours swapped."""
+    white = positions.white_to_move
+    rows = (
+        movers_view(positions.squares, white) if turned_alike else np.column_stack([positions.squares, white])
+    )
+    return np.ascontiguousarray(rows + np.uint8(1), np.uint8).view(f"S{rows.shape[1]}")[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Positions with their numeric columns, as they were written."""
+
+    positions: Positions
+    columns: dict[str, np.ndarray]
+    games: np.ndarray  # what the folds go by
+    has_games: bool
+
+    def targets(
+        self, *, view: str = "mover", wanted: str = "mover", as_is: Collection[str] = ()
+    ) -> list[Target]:
+        """The columns, written in ``view``, turned into the ``wanted`` one; those named ``as_is`` are not."""
+        for name in (name for name in as_is if name not in self.columns):
+            raise InputError(
+                f"the table has no numeric column '{clipped(name)}'.{suggestion(name, self.columns)}"
+            )
+        straight = upright(self.positions, "mover") | (view == wanted)
+        return [
+            Target(
+                name,
+                (own if name in as_is else turned(self.columns, name, straight)).astype(np.float32),
+                wanted,
+            )
+            for name, own in self.columns.items()
+        ]
+
+    def joined(self, games: Games, plies: Plies | None = None, identity: str = "diagram") -> "Table":
+        """The rows whose position occurs in ``games``, each with the history of its first occurrence."""
+        keys, rows = np.unique(position_keys(self.positions), return_index=True)
+        with open_runner() as runner:
+            found = Positions.concat(
+                list(games.map_positions(partial(_among, keys), plies or Plies(), identity, runner))
+            )
+        if not len(found):
+            raise EmptySelectionError(
+                "no FEN of the table occurs in these games. Give the table itself as GAMES."
+            )
+        found = found[np.sort(np.unique(position_keys(found), return_index=True)[1])]
+        if len(found) < len(keys):
+            notice(
+                f"{len(keys) - len(found):,} of the table's {len(keys):,} positions are not in these games."
+            )
+        rows = rows[np.searchsorted(keys, position_keys(found))]
+        columns = {name: own[rows] for name, own in self.columns.items()}
+        return Table(
+            replace(found, origin=games.origin),
+            columns,
+            self.games[rows] if self.has_games else found.game,
+            True,
+        )
+
+
+def _among(keys: np.ndarray, positions: Positions) -> Positions:
+    own = position_keys(positions)
+    return positions[keys[np.searchsorted(keys, own) % len(keys)] == own].trimmed()
+
+
+def _number(text: str) -> float | None:
+    """NaN for a cell that is left open, and None for one that holds text."""
+    word = text.strip().lower().replace("−", "-")
+    if word in _MISSING or word in _TRUTHS:
+        return _TRUTHS.get(word, math.nan)
+    try:
+        value = float(word.replace(",", ".") if word.count(",") == 1 and "." not in word else word)
+    except ValueError:
+        return None
+    return value if abs(value) < 1e15 else math.nan
+
+
+def read_table(source: PathLike | Games) -> Table:
+    """Any CSV file that can be GAMES. Every numeric column but ``game`` is a target."""
+    games = source if isinstance(source, Games) else read_games(source)
+    path, positions = Path(games.sources[0]), games.positions()
+    if not positions.games.is_diagram.all():
+        raise InputError("is not a table with a fen column.", path=path)
+    rows = [dict(tags) for tags in positions.games.column("tags").to_pylist()]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    columns = {}
+    for name in (name for name in names if name.lower() != "game"):
+        values = [_number(row.get(name, "")) for row in rows]
+        if (texts := values.count(None)) > len(values) / 2:
+            continue
+        if texts:
+            first = values.index(None)
+            line = positions.games.numbers("line")[first]
+            notice(
+                f"{path}:{line}: '{clipped(rows[first][name])}' is not a number. "
+                f"{texts:,} such cells of {name} are left out."
+            )
+        columns[name] = np.array(values, float)[positions.row]
+    if not columns:
+        raise InputError("has no numeric column to probe for, beside fen and game.", path=path)
+    terms = [name for name in columns if _TERM_COLUMN.fullmatch(name)]
+    if len(terms) >= len(TERMS) and (unknown := np.all([columns[name] == 0 for name in terms], axis=0)).any():
+        notice(
+            f"In {unknown.sum():,} rows every Stockfish term is zero, which means that it gave none. "
+            "They are left out."
+        )
+        for name in terms:
+            columns[name][unknown] = np.nan
+    return Table(positions, columns, positions.game, "game" in map(str.lower, names))
