@@ -85,6 +85,19 @@ def pick_concepts(
     return [by_name[name.casefold()] for name in names]
 
 
+def concepts_to_explain(paths: Sequence[PathLike] = (), *, top: int = 150) -> list[Concept]:
+    """The concepts of these files, with the ``top`` of each mined set; by default, the library."""
+    if not paths:
+        rules = _rules_if_possible((), [])
+        return list(rules.concepts) if rules else []
+    files = read_concept_files(paths)
+    return [
+        one
+        for own in files
+        for one in (named_if_possible(own.top(top)) if isinstance(own, Concepts) else own)
+    ]
+
+
 def name_concepts(concepts: Concepts, rules: Rules | None = None) -> Concepts:
     """The same concepts, under the names of the named concepts that they imply. By default, the library's."""
     rows = sorted((-concepts.merits()).argsort(kind="stable")[:MOST_NAMED].tolist())

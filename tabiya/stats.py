@@ -37,6 +37,25 @@ def mean_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
     return Estimate(mean, (mean - margin, mean + margin))
 
 
+def p_value(estimate: Estimate, games: int) -> float | None:
+    """Two-sided, that the mean of ``mean_by_game`` over so many games is not zero."""
+    from scipy.special import stdtr, stdtrit
+
+    if estimate.interval is None:
+        return None
+    error = (estimate.interval[1] - estimate.mean) / stdtrit(games - 1, 0.975)
+    return float(2 * stdtr(games - 1, -abs(estimate.mean) / error)) if error else float(estimate.mean == 0)
+
+
+def effect_size(first: ArrayLike, second: ArrayLike) -> float:
+    """A_w: the chance that a value of ``first`` exceeds one of ``second``, a tie counting half."""
+    own, others = np.asarray(first), np.sort(second)
+    return float(
+        (np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")).mean()
+        / (2 * len(others))
+    )
+
+
 def score_interval(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> tuple[np.ndarray, ...]:
     """The score (a draw is a half), and its low and high bounds; NaN where there is no game.
 

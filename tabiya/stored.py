@@ -1,13 +1,15 @@
 """The envelope around everything that Tabiya stores: its kind, format version and provenance."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tabiya.errors import InputError, TabiyaError, clipped
-from tabiya.files import PathLike, read_failure, read_text, write_bytes, write_text
+from tabiya.files import PathLike, read_failure, read_text, write_bytes, write_failure, write_text
 from tabiya.version import __version__
 
 if TYPE_CHECKING:
@@ -81,6 +83,35 @@ def reading(path: PathLike) -> Iterator[None]:
         raise InputError(f"is damaged ({detail}). Make it again.", path=path) from error
 
 
+@dataclass(frozen=True)
+class Journal:
+    """Pieces of long work, a line of JSON each, that count only for the same ``job``."""
+
+    path: Path
+    job: Mapping[str, Any]
+
+    def entries(self) -> list[Any]:
+        """What an earlier run of this job finished. The file is left ready for ``add``."""
+        head = json.dumps(self.job)
+        lines = self.path.read_text("utf-8", "replace").split("\n")[:-1] if self.path.is_file() else []
+        kept = lines if lines[:1] == [head] else [head]  # a last line without its end was cut off
+        write_text(self.path, "".join(f"{line}\n" for line in kept))
+        with reading(self.path):
+            return list(map(json.loads, kept[1:]))
+
+    def add(self, entry: Any) -> None:
+        try:
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(entry) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise write_failure(error, self.path) from error
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
 def write_weights(path: PathLike, description: Mapping[str, Any], arrays: Mapping[str, "np.ndarray"]) -> None:
     """Write one safetensors file, with the JSON description in its header."""
     import numpy as np
@@ -88,6 +119,13 @@ def write_weights(path: PathLike, description: Mapping[str, Any], arrays: Mappin
 
     header = {"tabiya": json.dumps(description, allow_nan=False)}
     write_bytes(path, safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()}, header))
+
+
+def is_stored(path: PathLike) -> bool:
+    """Whether a file begins as JSON or safetensors does."""
+    with Path(path).open("rb") as handle:
+        head = handle.read(9)
+    return head.startswith(b"{") or head[4:] == b"\0\0\0\0{"
 
 
 def read_stored(

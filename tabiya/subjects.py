@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from tabiya import api
+from tabiya.belief_maps.subject import is_language_model, language_subject
 from tabiya.ccas.concepts import Concepts
+from tabiya.centaur import models as managers
 from tabiya.datasets.concept import Concept
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
@@ -23,12 +25,25 @@ from tabiya.probes.networks import network_subject
 from tabiya.probes.probing import warn_of_turned_columns
 from tabiya.probes.subjects import Subject
 from tabiya.probes.tables import read_table
+from tabiya.rewards import models as rewards
+from tabiya.stored import is_stored, read_stored
 
 BUILT_IN = ("basic", "stockfish")
+_LOADERS: dict[str, Any] = {managers.KIND: managers.load_manager, rewards.KIND: rewards.load_reward}
+_KINDS = {managers.KIND: managers.VERSION, rewards.KIND: rewards.VERSION}
 
 
 def load_subject(name: PathLike, *, fill: str = "fen_only") -> Subject:
     """An lc0 network or Maia's name, or a model that Tabiya trained."""
+    if Path(name).is_dir():
+        if not is_language_model(name):
+            raise InputError(
+                "is a folder that holds no GPT-2. Give a 'belief' folder, or a network's file.", path=name
+            )
+        return language_subject(name)
+    if Path(name).is_file() and is_stored(name):
+        kind = read_stored(name, what="a network that can be probed", versions=_KINDS)[0]["kind"]
+        return _LOADERS[kind](name).subject()
     return network_subject(load_network(name, fill=fill))
 
 

@@ -13,6 +13,8 @@ import tabiya
 from tabiya.cli import main
 from tabiya.datasets.sample import SAMPLE_PATH
 
+# Tests run in several processes, and their models are tiny: more threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -37,3 +37,29 @@ def test_muon_steps_along_the_nearest_orthogonal_matrix():
     training.muon([weight], lr=1).step()
     u, _, v = torch.linalg.svd(gradient, full_matrices=False)
     assert torch.cosine_similarity(-weight.flatten(), (u @ v).flatten(), 0) > 0.97
+
+
+def test_broken_training_goes_on_from_its_checkpoint_to_the_same_weights(tmp_path):
+    def trained(path, stop_at=None):
+        with training.seeded(0):
+            module, calls = torch.nn.Linear(3, 2), []
+        optimisers = [training.muon([module.weight], lr=0.1), torch.optim.AdamW([module.bias], 0.1)]
+
+        def loss():
+            calls.append(1)
+            if len(calls) == stop_at:
+                raise KeyboardInterrupt
+            return (module(torch.eye(3)) - 2).square().mean()
+
+        budget = training.Budget(steps=40, minutes=5, checks=4, patience=9)
+        training.train(
+            module, optimisers, loss, lambda: float(loss()), budget, training.Checkpoint(path, {"job": 1})
+        )
+        return module.weight, len(calls)
+
+    whole, all_calls = trained(tmp_path / "a")
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path / "b", stop_at=28)
+    resumed, calls = trained(tmp_path / "b")
+    assert torch.allclose(whole, resumed)
+    assert calls < all_calls * 0.6

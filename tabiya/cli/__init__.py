@@ -6,7 +6,19 @@ from typing import Any
 
 import click
 
-from tabiya.cli import games, lists, mining, networks, probes, questions, rules, search
+from tabiya.cli import (
+    belief,
+    centaur,
+    games,
+    lists,
+    mining,
+    networks,
+    probes,
+    questions,
+    rewards,
+    rules,
+    search,
+)
 from tabiya.errors import TabiyaError
 from tabiya.version import __version__
 
@@ -24,7 +36,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     ],
     "What concepts are worth": [questions.learn, questions.reconstruct, questions.quiz, lists.lists],
     "Rules": [rules.rules],
-    "Who has the concepts": [networks.net, probes.probe],
+    "Who has the concepts": [networks.net, probes.probe, belief.belief, centaur.centaur, rewards.reward],
 }
 
 

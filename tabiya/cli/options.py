@@ -22,6 +22,7 @@ Decorator = Callable[[Any], Any]
 
 COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**32 - 2)
+MINUTES = click.FloatRange(0, 1e6, min_open=True)
 PLOTS = (".png", ".svg", ".pdf")
 
 FILTERS: dict[str, dict[str, Any]] = {
@@ -175,6 +176,16 @@ def folder_option(help: str) -> Decorator:
     return click.option("-o", "--output", "folder", required=True, metavar="DIR", callback=_folder, help=help)
 
 
+def _settings(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write it as NAME=VALUE, such as 'Use NNUE=false'.")
+    return {name.strip(): setting.strip() for name, _, setting in (value.partition("=") for value in values)}
+
+
+def settings_option(name: str, help: str) -> Decorator:
+    return click.option(name, multiple=True, metavar="NAME=VALUE", callback=_settings, help=help)
+
+
 def _support(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
     from tabiya.ccas.census import min_count
 
@@ -212,6 +223,13 @@ holdout_option = click.option(
 )
 rules_option = click.option(
     "--rules", "rule_files", multiple=True, metavar="FILE", help="Your named concepts, beside the library's."
+)
+explained_concepts_option = click.option(
+    "--concepts",
+    "concept_files",
+    multiple=True,
+    metavar="FILE",
+    help="Mined concepts, a rule file, or library (the default).",
 )
 time_limit_option = click.option(
     "--time-limit",

@@ -44,7 +44,7 @@ class Boards:
         starts, start_of, *_ = positions.games.replay_data
         states = np.empty((count, layout.STATE_SIZE), np.int64)
         trails, hashes = (
-            np.zeros((count, kernel.TRAIL, 13), np.int64),
+            np.zeros((count, kernel.TRAIL, kernel.TRAIL_ROW), np.int64),
             np.zeros((count, kernel.HASHES), np.int64),
         )
         kernel.set_up(*positions.games.replay_data, rows, steps, states, trails, hashes)
@@ -134,7 +134,7 @@ class Boards:
         return out
 
     def history(self, length: int = kernel.TRAIL) -> np.ndarray:
-        """(n, length, 13) trail rows, newest first. Before the earliest known position, copies of it."""
+        """(n, length, TRAIL_ROW) trail rows, newest first. Before the earliest known position, copies of it."""
         steps = np.maximum(self.played[:, None] - np.arange(length), 0)
         return self.trails[np.arange(len(self))[:, None], steps % kernel.TRAIL]
 

@@ -148,6 +148,16 @@ class GameFilter:
             )
 
 
+def has_the_move(player: str, games: GameTable, rows: np.ndarray, white_to_move: np.ndarray) -> np.ndarray:
+    """Whether that player is to move, in positions from these rows of ``games``."""
+    columns = {name: games.column(name) for name in ("white", "black")}
+    white, black = (
+        GameFilter(player=player, player_colour=side).apply(columns, len(games), Tally())[rows]
+        for side in columns
+    )
+    return np.where(white_to_move, white, black)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plies:
     """Which positions of a game to use. With neither ``move`` nor ``ply``, every one.

@@ -27,7 +27,8 @@ from tabiya.datasets.board_kernel import (
 
 MOST_MOVES = 256  # no position from a game has more than 218
 TRAIL = 8  # boards remembered
-REPEATS = 12  # a trail's row: twelve bitboards, then how often that position had occurred before
+# A trail's row: twelve bitboards, how often that position had occurred before, castling and en passant.
+REPEATS, RIGHTS, BEHIND, TRAIL_ROW = 12, 13, 14, 15
 HASHES = 160  # the 75-move rule ends a game before an older position could recur
 ONGOING, CHECKMATE, STALEMATE, NO_MATERIAL, FIFTY_MOVES, REPETITION = range(6)
 LIGHT_SQUARES = 0x55AA55AA55AA55AA
@@ -126,6 +127,7 @@ def _remember(state: np.ndarray, played: int, trail: np.ndarray, hashes: np.ndar
         trail[played % TRAIL, piece] = state[PIECES + 1 + piece]
         key = (key ^ state[PIECES + 1 + piece]) * 0x2545F4914F6CDD1D
         key ^= key >> 29 & 0x7FFFFFFFF
+    trail[played % TRAIL, RIGHTS], trail[played % TRAIL, BEHIND] = state[CASTLING], state[EN_PASSANT]
     repeats = 0
     for back in range(4, min(state[CLOCK], played, HASHES - 1) + 1, 2):
         repeats += hashes[(played - back) % HASHES] == key
@@ -141,7 +143,7 @@ def set_up(
     rows: np.ndarray,  # (n,) the game of each board
     steps: np.ndarray,  # (n,) how many of its moves to play
     states: np.ndarray,  # out (n, STATE_SIZE)
-    trails: np.ndarray,  # out (n, TRAIL, 13), a ring
+    trails: np.ndarray,  # out (n, TRAIL, TRAIL_ROW), a ring
     hashes: np.ndarray,  # out (n, HASHES), a ring
 ) -> None:
     for index in range(len(rows)):

@@ -1,5 +1,6 @@
 """Positions without their games, as JSON: what a concept file keeps of the data that it came from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -48,13 +49,23 @@ def positions_to_json(positions: Positions) -> dict[str, Any]:
     return data
 
 
+def positions_of(fens: Sequence[str], games: Sequence[int] | np.ndarray | None = None) -> Positions:
+    """Positions from whole FENs that Tabiya wrote, quickly and without checks."""
+    count = len(fens)
+    columns = {field.name: pa.nulls(count, field.type) for field in SCHEMA}
+    columns |= {
+        "id": np.arange(count) if games is None else games,
+        "fen": list(fens),
+        "diagram": [True] * count,
+        "moves": [[]] * count,
+    }
+    columns |= {"source": ["sample"] * count, "line": list(range(1, count + 1)), "tags": [[]] * count}
+    return Positions.of(GameTable(pa.table(columns, schema=SCHEMA)), Plies())
+
+
 def positions_from_json(data: dict[str, Any], identity: Identity) -> Positions:
     """Raises ``ValueError`` or the like if ``data`` is damaged."""
-    count = len(data["fens"])
-    columns = {field.name: pa.nulls(count, field.type) for field in SCHEMA}
-    columns |= {"id": data["games"], "fen": data["fens"], "diagram": [True] * count, "moves": [[]] * count}
-    columns |= {"source": ["sample"] * count, "line": list(range(1, count + 1)), "tags": [[]] * count}
-    positions = Positions.of(GameTable(pa.table(columns, schema=SCHEMA)), Plies())
+    positions = positions_of(data["fens"], data["games"])
     if identity == "tracked":
         positions.codes[:, _TRACKED_COLUMNS] = np.clip(data["tracked"], 0, ABSENT)
     return replace(positions, identity=identity)

@@ -12,16 +12,16 @@ FILLS = ("fen_only", "always", "no")
 
 _DIRECTIONS = [(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)]
 _JUMPS = [(1, 2), (2, 1), (2, -1), (1, -2), (-1, -2), (-2, -1), (-2, 1), (-1, 2)]
-_STEPS = [(x * far, y * far) for x, y in _DIRECTIONS for far in range(1, 8)] + _JUMPS  # by policy plane
+STEPS = [(x * far, y * far) for x, y in _DIRECTIONS for far in range(1, 8)] + _JUMPS  # by policy plane
 
 
 def _move_tables() -> tuple[np.ndarray, np.ndarray]:
     """The index of each 16-bit move of White's, and each index's place in the convolutional policy head."""
     moves = [
-        (a | b << 6, 64 * _STEPS.index(step) + a)
+        (a | b << 6, 64 * STEPS.index(step) + a)
         for a in range(64)
         for b in range(64)
-        if (step := (b % 8 - a % 8, b // 8 - a // 8)) in _STEPS
+        if (step := (b % 8 - a % 8, b // 8 - a // 8)) in STEPS
     ]
     moves += [
         (48 + a | 56 + b << 6 | piece << 12, 64 * (64 + 3 * (b - a + 1) + plane) + 48 + a)
@@ -52,7 +52,7 @@ def history_masks(boards: Boards, length: int, fill: str = "fen_only") -> np.nda
     """(n, length, 13) bitboards, newest first: the mover's pieces, the opponent's, and a repetition flag."""
     if fill not in FILLS:
         raise InputError(f"the history fill must be one of {', '.join(FILLS)}, not '{clipped(fill)}'.")
-    history = boards.history(length)
+    history = boards.history(length)[..., : REPEATS + 1]
     missing = np.arange(length) - boards.played[:, None]  # 1 for the first board before the earliest known
     behind = boards.first_en_passant
     for row in np.flatnonzero((behind >= 0) & (missing[:, -1] > 0)).tolist():

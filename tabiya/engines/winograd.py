@@ -15,6 +15,7 @@ from tabiya.engines.planes import POLICY_PLACES
 from tabiya.engines.tower import Tower
 
 BATCH = 64
+FEWEST = 8  # for fewer positions, reading the larger weights takes longer than is saved
 _POINTS = (0, 0.7, -0.7, 1.5, -1.5)  # with infinity; points near 1 in size keep rounding errors small
 
 
@@ -67,6 +68,9 @@ class FastTower:
         self, planes: Tensor, layers: Collection[str] = ()
     ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """Move logits, value logits, and the flattened ``layers``."""
+        if len(planes) < FEWEST and not layers:
+            logits, heads = self.tower(planes)
+            return logits, heads, {}
         parts = [self._batch(some.permute(2, 3, 0, 1).contiguous(), layers) for some in planes.split(BATCH)]
         policy, value, tapped = zip(*parts, strict=True)
         return (

@@ -309,7 +309,10 @@ def warn_of_turned_columns(
     rows, folds = folded_rows(positions, games, 0)
     columns = {one.name: one.values for one in targets}
     pairs = [
-        (one.take(rows), Target(one.name, turned(columns, one.name, positions.white_to_move)[rows]))
+        (
+            one.take(rows),
+            Target(one.name, turned(columns, one.name, positions.white_to_move != (view == "moved"))[rows]),
+        )
         for one in targets
     ]
     pairs = [pair for pair in pairs if all(_is_scorable(one, folds) for one in pair)]

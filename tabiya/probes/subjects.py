@@ -26,7 +26,7 @@ class Subject(Protocol):
 
     @property
     def view(self) -> str:
-        """``"mover"`` if it sees the board from the side to move, else ``"white"``."""
+        """The side that it sees the board from: ``"mover"``, ``"moved"`` (the other) or ``"white"``."""
 
     @property
     def layers(self) -> Sequence[str]: ...

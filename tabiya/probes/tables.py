@@ -51,7 +51,7 @@ class Table:
             raise InputError(
                 f"the table has no numeric column '{clipped(name)}'.{suggestion(name, self.columns)}"
             )
-        straight = upright(self.positions, "mover") | (view == wanted)
+        straight = upright(self.positions, view) == upright(self.positions, wanted)
         return [
             Target(
                 name,

@@ -19,7 +19,7 @@ from tabiya.engines.uci import EngineSpec
 VIEWS = {
     "mover": "the mover's: White stands for the side to move",
     "white": "White's: the board as it stands",
-    "given": "as given in the table",
+    "moved": "that of the side that has just moved, for which White stands",
 }
 RARE = 0.1  # below this share, average precision says more than the area under the ROC curve
 
@@ -60,7 +60,7 @@ class Target:
 
 def upright(positions: Positions, view: str) -> np.ndarray:
     """Which positions that view leaves as they are; it swaps the colours of the rest."""
-    return positions.white_to_move | (view != "mover")
+    return (positions.white_to_move == (view == "mover")) | (view == "white")
 
 
 def in_view(concepts: Sequence[Concept], positions: Positions, view: str) -> np.ndarray:
@@ -158,6 +158,6 @@ def stockfish_targets(
         values = np.where(
             straight, columns[name], -columns[name] if "_total_" in name else columns[counterpart(name)]
         )
-        shown = name.replace("_white_", "_own_").replace("_black_", "_opponent_") if view == "mover" else name
+        shown = name.replace("_white_", "_own_").replace("_black_", "_opponent_") if view != "white" else name
         targets.append(Target(shown, values.astype(np.float32), view))
     return targets, engine_name

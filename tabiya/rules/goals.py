@@ -8,9 +8,8 @@ import chess
 import numpy as np
 
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
-from tabiya.datasets.filters import GameFilter
+from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.table import Tally
 from tabiya.errors import EmptySelectionError, InputError, clipped
 
 TARGETS = ("result", "next-move", "plan", "opening", "player")
@@ -70,14 +69,7 @@ def _player(positions: Positions, whose: str | None) -> tuple[str, np.ndarray]:
     if whose is None:
         names = np.where(positions.white_to_move, _column(positions, "white"), _column(positions, "black"))
         return "the player to move", names
-    columns = {name: positions.games.column(name) for name in ("white", "black")}
-    white, black = (
-        GameFilter(player=whose, player_colour=side).apply(columns, len(positions.games), Tally())[
-            positions.row
-        ]
-        for side in columns
-    )
-    moves = np.where(positions.white_to_move, white, black)
+    moves = has_the_move(whose, positions.games, positions.row, positions.white_to_move)
     return f"whether {whose} is the player to move", np.where(moves, "yes", "no").astype(object)
 
 

@@ -15,7 +15,8 @@ from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
 from tabiya.rules.goals import labelled
-from tabiya.rules.named import NamedConcept, Rules
+from tabiya.rules.named import Rules
+from tabiya.rules.writing import comment, concept_goal, definitions_of
 from tabiya.stats import Estimate, mean_by_game
 
 SMALLEST_LEAF = 0.01  # of the positions
@@ -81,41 +82,25 @@ class Induction:
             f"and the majority guess {self.majority.accuracy.mean:.1%}.",
         ]
         parts = [
-            "".join(map(_comment, lines))
+            "".join(map(comment, lines))
             + "\npredict(P, Class) :- once(induced(_, P, Found)), Class = Found.\n"
         ]
         for number, rule in enumerate(self.rules, 1):
             shares = ", ".join(f"{label} {share:.0%}" for label, share in rule.shares.items())
-            goals = ",\n    ".join(("" if holds else "\\+ ") + _goal(one) for one, holds in rule.conditions)
+            goals = ",\n    ".join(
+                ("" if holds else "\\+ ") + concept_goal(one) for one, holds in rule.conditions
+            )
             advice = atom(f"As to {self.question}: {shares}.")
             parts.append(
-                _comment(f"If {rule}:")
-                + _comment(f"{shares}, in {rule.count:,} positions.")
+                comment(f"If {rule}:")
+                + comment(f"{shares}, in {rule.count:,} positions.")
                 + f"induced({number}, P, {atom(rule.prediction)}) :-\n    {goals or 'true'}.\n"
                 + f"induced_{number} :: if {{{goals or 'true'}}}\n    then {advice}.\n"
             )
-        families = (
-            one.family for rule in self.rules for one, _ in rule.conditions if isinstance(one, NamedConcept)
-        )
-        for source in dict.fromkeys(source for rules in families for source in rules.program.sources):
-            if source.kind != "library" and source.text:
-                parts.append(_comment(f"Definitions from {source.name}") + f"\n{source.text}\n")
-        return "\n".join(parts)
+        return "\n".join([*parts, *definitions_of(one for rule in self.rules for one, _ in rule.conditions)])
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.to_prolog())
-
-
-def _comment(text: str) -> str:
-    return "% " + "".join(letter if letter.isprintable() else " " for letter in text) + "\n"
-
-
-def _goal(concept: Concept) -> str:
-    if isinstance(concept, Pattern):
-        return f"pattern(P, {atom(str(concept))})"
-    if isinstance(concept, NamedConcept) and not concept.swapped:
-        return concept.goal
-    raise InputError(f"'{concept.name}' cannot be written in Prolog. Use mined or named concepts.")
 
 
 def _raw_table(positions: Positions) -> np.ndarray:

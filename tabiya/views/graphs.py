@@ -20,8 +20,13 @@ SMALLEST, LARGEST = 3.0, 22.0  # node radii, in the units of the layout
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def style_graph(graph: Any, sizes: Mapping[Hashable, float], *, seed: int = 0) -> None:
-    """Give each node a ``community``, and a ``viz`` entry with its position, size and colour."""
+def style_graph(
+    graph: Any, sizes: Mapping[Hashable, float], *, seed: int = 0, places: np.ndarray | None = None
+) -> None:
+    """Give each node a ``community``, and a ``viz`` entry with its position, size and colour.
+
+    ``places`` are used as they are; without them the graph is laid out.
+    """
     if not len(graph):
         return
     nodes = list(graph)
@@ -34,8 +39,9 @@ def style_graph(graph: Any, sizes: Mapping[Hashable, float], *, seed: int = 0) -
     groups = sorted(groups, key=lambda group: (-len(group), min(group)))
     largest = max(sizes.values()) or 1
     radii = np.array([SMALLEST + (LARGEST - SMALLEST) * sizes[node] / largest for node in nodes])
-    with task("Laying out the graph"):
-        places = _spread(force_layout(plain, groups, seed=seed), radii)
+    if places is None:
+        with task("Laying out the graph"):
+            places = _spread(force_layout(plain, groups, seed=seed), radii)
     for community, group in enumerate(groups):
         for index in group:
             x, y = places[index].round(2).tolist()
@@ -87,8 +93,8 @@ def write_graph(graph: Any, path: PathLike) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"a graph's name must end in one of {', '.join(SUFFIXES)}.", path=path)
-    clean = graph.copy()
-    for _, columns in clean.nodes(data=True):
+    clean = nx.relabel_nodes(graph, lambda node: _NOT_XML.sub("?", str(node)))
+    for *_, columns in (*clean.nodes(data=True), *clean.edges(data=True)):
         columns.update(
             {name: _NOT_XML.sub("", text) for name, text in columns.items() if isinstance(text, str)}
         )

@@ -1,11 +1,12 @@
 """The one plot style. Figures are drawn without pyplot, so nothing global changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
@@ -50,6 +51,29 @@ def band(axes: Any, x: Any, y: Any, low: Any, high: Any, *, label: str | None = 
     (line,) = axes.plot(x, y, label=label, marker="o" if len(x) < 30 else None, markersize=3)
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+
+
+def bars(
+    axes: Any,
+    names: Sequence[str],
+    series: Mapping[str, Sequence[float]],
+    errors: Mapping[str, Any] | None = None,
+) -> None:
+    """A group of bars for each name."""
+    width = 0.8 / len(series)
+    for number, (label, heights) in enumerate(series.items()):
+        places = np.arange(len(names)) + width * (number + 0.5) - 0.4
+        axes.bar(places, heights, width, label=label, yerr=errors and errors[label], ecolor="#333333")
+    tilted: Any = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 40 else {}
+    axes.set_xticks(range(len(names)), names, **tilted)
+    axes.grid(False, axis="x")
+
+
+def board(axes: Any) -> None:
+    """An empty board, with the middle of a1 at (0, 0)."""
+    axes.imshow(np.add.outer(range(8), range(8)) % 2, cmap="gray", vmin=-5, vmax=1.1, origin="lower")
+    axes.set(xticks=range(8), xticklabels="abcdefgh", yticks=range(8), yticklabels=range(1, 9))
+    axes.grid(False)
 
 
 def percent(*panels: Any) -> None:

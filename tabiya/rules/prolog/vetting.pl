@@ -18,7 +18,7 @@ vocabulary([ at/3, at_any/3, attribute/1, piece/4, pawn/3, empty/2, count/4, mat
              can_castle/3, has/3, faces/3, attacks/3, attacked/3, attacker/5, in_check/2, pin/4, pinned/3,
              pawn_on_file/4, pawns_on_files/4, no_pawn/3, open_file/2, half_open_file/3, isolated/3, doubled/3,
              passed/3, backward/3, pawn_guards/3, outpost/3, side/1, opponent/2, worth/2, file/1, next_file/2,
-             wing/2, square/3, shade/2, relative/3, relative_rank/3, distance/3, mirror/2 ]).
+             wing/2, square/3, shade/2, relative/3, relative_rank/3, distance/3, mirror/2, swapped/2 ]).
 
 % What all the files add to together.
 shared([concept/2, title/2, rel/2, advice/2]).

@@ -123,6 +123,22 @@ officers([Square|Values], Letter, Extras, [Square|Squares]) :- officers(Values, 
 place(_, _, []) :- !.
 place(Board, Man, [Square|Squares]) :- square_slot(Square, Slot), arg(Slot, Board, Man), place(Board, Man, Squares).
 
+% swapped(+P, -Q): the same position with its colours exchanged.
+swapped(position(Number, Row, _, _, Turn, Move, Rights), Q) :-
+    opponent(Turn, Next),
+    findall(Other-Wing, ( member(Side-Wing, Rights), opponent(Side, Other) ), Theirs),
+    findall(Value, ( attribute(Name), mirror(Name, Twin), attribute_slot(Twin, Slot), arg(Slot, Row, Own), once(turned(Own, Value)) ), Values),
+    once(position_of(instance(Number, 0, Move, Next, Theirs, Values), Q)).
+
+turned(Value, Value) :- memberchk(Value, [-, 0]).
+turned(Ranks, Turned) :- \+ atom(Ranks), setof(R, Own^( among(Ranks, Own), R is 9 - Own ), [First|Rest]), foldl(stacked, Rest, First, Turned).
+turned(Square, Turned) :- relative(black, Square, Turned).
+turned(Extras, Turned) :- atom_chars(Extras, Letters), maplist(turned_letter, Letters, Others), atom_chars(Turned, Others).
+
+stacked(Rank, Lower, Lower+Rank).
+
+turned_letter(Letter, Other) :- ( char_type(Letter, digit(Rank)) -> Own is 9 - Rank, char_type(Other, digit(Own)) ; Other = Letter ).
+
 % ---- What stands where
 
 at(position(_, Row, Board, _, _, _, _), Written, Value) :-

@@ -1,0 +1,1 @@
+"""Game narratives, GPT-2, the move table, the square graph, and navigation."""

@@ -1,0 +1,1 @@
+"""A team of two networks, and its managers."""

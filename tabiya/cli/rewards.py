@@ -1,0 +1,223 @@
+"""``reward``: a dense reward learned from expert games."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.console import emit, estimate_json, percent, say, table, wrote
+from tabiya.cli.options import COUNT, Selection
+
+if TYPE_CHECKING:
+    from tabiya.rewards.teachers import Teacher
+
+WEIGHT = click.FloatRange(0, 1_000)
+
+
+def _teacher(selection: Selection) -> "Teacher":
+    from tabiya.rewards.teachers import Teacher
+
+    return Teacher.of(selection.games(), selection.plies())
+
+
+def _shown(estimate: dict[str, Any] | None, spec: str) -> str:
+    from tabiya.stats import Estimate
+
+    return format(Estimate(estimate["mean"], estimate["interval"]), spec) if estimate else ""
+
+
+@click.group()
+def reward() -> None:
+    """Learn a dense reward from expert games, test it, and explain it.
+
+    With --player, only that player's own moves count.
+    """
+
+
+@reward.command()
+@options.output_option(required=True, help="The model to write. Its learning curves go beside it, as a PNG.")
+@click.option("--minutes", type=options.MINUTES, default=3.0, help="The most time to train.")
+@click.option(
+    "--size",
+    type=click.Choice(["small", "large"]),
+    default="small",
+    help="large is the paper's first model, with no guard.",
+)
+@click.option(
+    "--ranking", type=WEIGHT, help="The weight of the supervised ranking loss; 0 is IRL alone. By default, 1."
+)
+@click.option("--restraint", type=WEIGHT, help="The penalty on the squared reward. By default, 1.5.")
+@click.option("--weight-decay", type=WEIGHT, help="By default, 0.05.")
+@click.option("--entropy", type=WEIGHT, help="The policy's bonus for it. By default, 0.02.")
+@click.option("--blocks", type=click.IntRange(1, 40), help="By default, 2.")
+@click.option("--filters", type=click.IntRange(4, 512), help="By default, 32.")
+@options.seed_option
+@options.games_options()
+@options.json_option
+def train(selection: Selection, output: Path, size: str, as_json: bool, **given: Any) -> None:
+    """Learn a reward by inverse reinforcement learning."""
+    from tabiya.rewards import learning
+
+    chosen = {name: value for name, value in given.items() if value is not None}
+    model = learning.train_reward(
+        _teacher(selection), output, learning.Settings(**(learning.LARGE if size == "large" else {}) | chosen)
+    )
+    learning.plot_learning(model, plot := Path(f"{output}.png"))
+    curve, kept = model.made["curve"], model.made["curve"][model.made["best"]]
+    if as_json:
+        figures = {
+            "iterations": len(curve),
+            "seconds": model.made["seconds"],
+            "expert_preferred": kept["preferred"],
+        }
+        emit(figures | kept | {"warnings": learning.warnings_about(kept), "curve": curve})
+    else:
+        say(
+            f"Kept iteration {model.made['best'] + 1} of {len(curve)}. "
+            f"It prefers the expert's move in {percent(kept['preferred'])} of the "
+            f"positions kept back to check on, and {percent(kept['train_preferred'])} of its own; "
+            f"{percent(kept['saturated'])} of rewards are saturated."
+        )
+    wrote(output, plot)
+
+
+@reward.command()
+@click.argument("model_file", metavar="MODEL")
+@click.option(
+    "--positions", "count", type=click.IntRange(1, 200_000), default=20_000, help="The most to score."
+)
+@click.option("--seen", is_flag=True, help="Also score the games that training read.")
+@options.seed_option
+@options.games_options()
+@options.json_option
+def score(selection: Selection, model_file: str, as_json: bool, **given: Any) -> None:
+    """How often the expert's move outranks a random one."""
+    from tabiya.rewards.models import load_reward
+    from tabiya.rewards.scoring import score_reward
+
+    found = score_reward(load_reward(model_file), _teacher(selection), **given)
+    shares = {name: getattr(found, name) for name in ("expert_preferred", "simple_rule", "untrained")}
+    if as_json:
+        emit(
+            vars(found)
+            | {key: value for name, own in shares.items() for key, value in estimate_json(name, own).items()}
+        )
+        return
+    say(
+        f"{found.positions:,} positions from {found.games:,} games; "
+        f"{percent(found.saturated)} of the rewards lie beyond ±0.95.\n"
+    )
+    names = "this reward", "material, loose pieces and the centre", "an untrained network"
+    table(
+        ["", "prefers the expert's move"],
+        ((name, f"{own:.1%}") for name, own in zip(names, shares.values(), strict=True)),
+    )
+
+
+@reward.command()
+@click.argument("model_file", metavar="MODEL")
+@options.folder_option("The folder for the curves.")
+@click.option("--steps", type=COUNT, default=10_240, help="For each agent, rounded up to 1,024.")
+@click.option("--seeds", type=COUNT, default=3, help="Agents for each arm.")
+@click.option("--games", type=COUNT, default=100, help="Against each opponent, at the end.")
+@click.option("--checks", type=COUNT, default=2, help="Points on each curve.")
+@click.option(
+    "--opponent",
+    "opponents",
+    multiple=True,
+    default=["start", "random"],
+    help="start, random, a model, a network or an engine. Training is against the first.",
+)
+@click.option("--depth", type=click.IntRange(1, 60), default=1, help="Of an engine.")
+@click.option(
+    "--arm",
+    "arms",
+    type=click.Choice(["sparse", "material", "dense", "potential"]),
+    multiple=True,
+    help="By default, all four.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler's address, local or processes.")
+@options.seed_option
+@options.json_option
+def compare(
+    model_file: str,
+    folder: Path,
+    seeds: int,
+    seed: int,
+    arms: tuple[str, ...],
+    scheduler: str | None,
+    as_json: bool,
+    **plan: Any,
+) -> None:
+    """Train dense and sparse agents alike, and score them by real games."""
+    from tabiya.rewards.comparing import ARMS, Experiment, compare_rewards
+
+    found = compare_rewards(
+        model_file,
+        folder,
+        Experiment(**plan),
+        arms=arms or tuple(ARMS),
+        seeds=range(seed, seed + seeds),
+        scheduler=scheduler,
+    )
+    if as_json:
+        emit(found)
+    else:
+        say(f"After {found['steps']:,} steps; intervals are over {seeds} seeds.\n")
+        rows = (
+            (row["opponent"], row["arm"], _shown(row["score"], ".3f"), _shown(row["over_sparse"], "+.3f"))
+            for row in found["results"]
+        )
+        table(["against", "agent", "score", "over sparse"], rows)
+    wrote(folder / "comparison.png", folder / "comparison.json")
+
+
+@reward.command()
+@click.argument("model_file", metavar="MODEL")
+@click.option(
+    "--with", "others", multiple=True, metavar="MODEL", help="Another teacher's reward. May be repeated."
+)
+@options.explained_concepts_option
+@click.option("--game", type=click.IntRange(min=0), default=0, help="The one to follow, counting from 0.")
+@click.option(
+    "--positions",
+    "count",
+    type=click.IntRange(20, 200_000),
+    default=6_000,
+    help="On which to measure the concepts.",
+)
+@options.folder_option("The folder for the explanation.")
+@options.seed_option
+@options.games_options()
+@options.json_option
+def explain(
+    selection: Selection,
+    model_file: str,
+    others: tuple[str, ...],
+    concept_files: tuple[str, ...],
+    folder: Path,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Show rewards along a game, on the board, and in concepts."""
+    from tabiya import api
+    from tabiya.rewards.explaining import explain_rewards
+    from tabiya.rewards.models import load_reward
+
+    models = list(map(load_reward, (model_file, *others)))
+    found = explain_rewards(
+        models, _teacher(selection), folder, concepts=api.concepts_to_explain(concept_files), **given
+    )
+    if as_json:
+        emit(found)
+    else:
+        say("In standard deviations of the reward. White stands for the side that has just moved.\n")
+        table(
+            ["concept", *found["models"]],
+            (
+                (row["concept"], *(_shown(own, "+.2f") for own in row["effects"]))
+                for row in found["concepts"][:12]
+            ),
+        )
+    wrote(folder / "explanation.html")

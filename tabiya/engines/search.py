@@ -1,0 +1,117 @@
+"""Searching with a UCI engine, for many games in step."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import chess
+import numpy as np
+
+from tabiya.datasets.boards import Boards
+from tabiya.datasets.fen import decode_move, encode_move
+from tabiya.engines.uci import AHEAD, EngineError, EngineSpec, UciEngine
+from tabiya.errors import clipped
+
+MATE = 100_000
+CENTIPAWN_SCALE = 250  # of the logistic curve from centipawns to an expected score
+
+_SCORE = re.compile(r" score (cp|mate) (-?\d+)")
+
+
+@cache
+def uci_text(move: int) -> str:
+    return decode_move(move).uci()
+
+
+@dataclass(eq=False)
+class Lines:
+    """Boards, each with its moves since the last capture or pawn move, so that an engine sees repetitions."""
+
+    boards: Boards
+    texts: np.ndarray  # "FEN moves e2e4 …"
+
+    @classmethod
+    def of(cls, boards: Boards) -> "Lines":
+        return cls(boards, np.array([f"{fen} moves" for fen in boards.fens()], object))
+
+    @classmethod
+    def concat(cls, parts: Sequence["Lines"]) -> "Lines":
+        return cls(
+            Boards.concat([part.boards for part in parts]), np.concatenate([part.texts for part in parts])
+        )
+
+    def __len__(self) -> int:
+        return len(self.boards)
+
+    def __getitem__(self, rows: np.ndarray) -> "Lines":
+        return Lines(self.boards[rows], self.texts[rows])
+
+    def after(self, moves: np.ndarray) -> "Lines":
+        """A copy with a move made on each board; 0 leaves a board as it is."""
+        later = self[np.arange(len(self))]
+        later.boards.push(moves)
+        later.texts += np.array([f" {uci_text(move)}" if move else "" for move in moves.tolist()], object)
+        reset = later.boards.halfmove_clock == 0
+        later.texts[reset] = Lines.of(later.boards[reset]).texts
+        return later
+
+
+class Searcher(UciEngine):
+    """Each search starts from a cleared engine, so its answer depends on the position alone."""
+
+    def __init__(self, spec: EngineSpec, depth: int) -> None:
+        self.depth = depth
+        super().__init__(spec)
+
+    def _greet(self) -> None:
+        super()._greet()
+        if (
+            "Hash" in self.known_options
+            and "hash" not in map(str.lower, self.spec.options)
+            and self.depth < 8
+        ):
+            self._send("setoption name Hash value 1")  # quick to clear
+
+    def _search(self, lines: Lines) -> list[list[str]]:
+        requests = [
+            f"ucinewgame\nposition fen {text.removesuffix(' moves')}\ngo depth {self.depth}"
+            for text in lines.texts
+        ]
+        # Stockfish waits for one search to end before it takes the next request. Others need not.
+        return self.ask(requests, "bestmove", ahead=AHEAD if self.name.startswith("Stockfish") else 1)
+
+    def moves(self, lines: Lines) -> np.ndarray:
+        legal, moves = lines.boards.survey().moves, []
+        for row, answer in enumerate(self._search(lines)):
+            word = (*answer[-1].split(), "")[1]
+            move = _move_code(word)
+            if not move or move not in legal[row]:
+                raise EngineError(
+                    f"{self.name} played '{clipped(word)}', which is illegal in {lines.texts[row]}."
+                )
+            moves.append(move)
+        return np.array(moves, np.int64)
+
+    def centipawns(self, lines: Lines) -> np.ndarray:
+        """For the side to move. A finished game is not searched."""
+        survey = lines.boards.survey()
+        scores, going = np.where(survey.in_check & (survey.counts == 0), -MATE, 0), survey.endings == 0
+        for row, answer in zip(np.flatnonzero(going), self._search(lines[going]), strict=True):
+            if not (found := _SCORE.findall("\n".join(answer))):
+                raise EngineError(f"{self.name} gives no scores, so it cannot judge moves.")
+            kind, number = found[-1][0], int(found[-1][1])
+            scores[row] = number if kind == "cp" else (MATE - abs(number)) * (1 if number > 0 else -1)
+        return scores
+
+
+@cache
+def _move_code(word: str) -> int:
+    try:
+        return encode_move(chess.Move.from_uci(word))
+    except ValueError:
+        return 0
+
+
+def expected_score(centipawns: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(centipawns / (2 * CENTIPAWN_SCALE))

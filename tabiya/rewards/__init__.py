@@ -1,0 +1,1 @@
+"""The Gymnasium environment, and a reward learned from expert games."""

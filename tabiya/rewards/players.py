@@ -1,0 +1,55 @@
+"""Whoever can move on many boards at once: chance, a policy, Maia, or a UCI engine."""
+
+import re
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tabiya.datasets.boards import Boards
+from tabiya.engines.leela import load_network
+from tabiya.engines.search import Lines, Searcher
+from tabiya.engines.uci import EngineSpec
+from tabiya.rewards.encoding import actions_of, observations
+from tabiya.rewards.models import load_reward
+from tabiya.stored import is_stored
+
+Player = Callable[[Boards, np.random.Generator], np.ndarray]
+
+
+def random_player(boards: Boards, rng: np.random.Generator) -> np.ndarray:
+    survey = boards.survey()
+    return survey.moves[np.arange(len(boards)), rng.integers(np.maximum(survey.counts, 1))]
+
+
+def policy_player(network: Any, temperature: float = 1) -> Player:
+    from tabiya.rewards.networks import outputs
+
+    def play(boards: Boards, rng: np.random.Generator) -> np.ndarray:
+        legal, logits = boards.survey().moves, outputs(network, observations(boards, boards.white_to_move))
+        noisy = np.take_along_axis(logits, actions_of(boards, legal), 1) + temperature * rng.gumbel(
+            size=legal.shape
+        )
+        return legal[np.arange(len(legal)), np.where(legal != 0, noisy, -np.inf).argmax(1)]
+
+    return play
+
+
+def player_named(name: str, depth: int = 1) -> Player:
+    """``random``, a reward model for its policy, an lc0 network or Maia's name, or else a UCI engine."""
+    if name == "random":
+        return random_player
+    if Path(name).is_file() and is_stored(name):
+        return policy_player(load_reward(name).policy)
+    if re.search(r"^maia-\d+$|\.pb(\.gz)?$", name):
+        network = load_network(name)
+        return lambda boards, rng: network.evaluate(boards).sampled(rng)
+    engine = Searcher(EngineSpec(name), depth)
+
+    def play(boards: Boards, rng: np.random.Generator) -> np.ndarray:
+        return engine.moves(Lines.of(boards))
+
+    weakref.finalize(play, engine.close)
+    return play

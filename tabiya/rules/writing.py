@@ -1,0 +1,34 @@
+"""Pieces of the rule files that Tabiya writes."""
+
+from collections.abc import Iterable
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.prolog_text import atom
+from tabiya.datasets.concept import Concept
+from tabiya.errors import InputError
+from tabiya.rules.named import NamedConcept
+
+
+def comment(text: str) -> str:
+    return "% " + "".join(letter if letter.isprintable() else " " for letter in text) + "\n"
+
+
+def concept_goal(concept: Concept) -> str:
+    """The goal, about ``P``, that succeeds where a mined or named concept holds."""
+    if isinstance(concept, Pattern):
+        return f"pattern(P, {atom(str(concept))})"
+    if not isinstance(concept, NamedConcept):
+        raise InputError(f"'{concept.name}' cannot be written in Prolog. Use mined or named concepts.")
+    return f"(swapped(P, Q), concept({concept.definition.term}, Q))" if concept.swapped else concept.goal
+
+
+def definitions_of(concepts: Iterable[Concept]) -> list[str]:
+    """The text of the experts' files behind these concepts, so that a written file stands alone."""
+    sources = (
+        source for one in concepts if isinstance(one, NamedConcept) for source in one.family.program.sources
+    )
+    return [
+        comment(f"Definitions from {source.name}") + f"\n{source.text}\n"
+        for source in dict.fromkeys(sources)
+        if source.kind != "library" and source.text
+    ]

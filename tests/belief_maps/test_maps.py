@@ -1,0 +1,116 @@
+import random
+from itertools import pairwise
+
+import chess
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import tabiya
+from tabiya.belief_maps.difference import difference
+from tabiya.belief_maps.drawing import write_map_page
+from tabiya.belief_maps.mapping import move_graph, places_of, shuffled
+
+
+def table_of(pairs):
+    return pd.DataFrame([(a, b, f"<i>{a}</i> to {b}") for a, b in pairs], columns=["from", "to", "text"])
+
+
+@pytest.fixture(scope="module")
+def king_moves():
+    pairs = [
+        (a, b)
+        for a in chess.SQUARES
+        for b in chess.SquareSet(chess.BB_KING_ATTACKS[a] | chess.BB_KNIGHT_ATTACKS[a])
+    ]
+    random.Random(0).shuffle(pairs)
+    return table_of((chess.square_name(a), chess.square_name(b)) for a, b in pairs)
+
+
+@pytest.fixture(scope="module")
+def board_map(king_moves):
+    return tabiya.belief_map(king_moves)
+
+
+def placed(places, edges):
+    graph = nx.Graph(edges)
+    graph.add_nodes_from((name, {"viz": {"position": {"x": x, "y": y}}}) for name, (x, y) in places.items())
+    return graph
+
+
+def test_only_edges_in_a_cycle_of_three_stay():
+    assert set(move_graph(table_of(["ab", "bc", "ca", "cd", "de", "ef", "fc", "aa"]))) == set("abc")
+
+
+def test_short_moves_give_the_board_and_shuffled_ones_do_not(king_moves, board_map):
+    found = tabiya.board_fit(board_map)
+    assert found.fit > 0.97
+    assert found.diagonal_angle == pytest.approx(90, abs=8)
+    assert tabiya.board_fit(tabiya.belief_map(shuffled(king_moves, 0))).fit < 0.3
+
+
+def test_the_layout_is_the_same_whatever_the_places_are_called(king_moves, board_map):
+    alias = dict(zip(chess.SQUARE_NAMES, map(str, random.Random(1).sample(range(999), 64)), strict=True))
+    renamed, named = places_of(tabiya.belief_map(king_moves.replace(alias))), places_of(board_map)
+    for a, b in pairwise(chess.SQUARE_NAMES):
+        assert np.hypot(*renamed[alias[a]] - renamed[alias[b]]) == pytest.approx(
+            np.hypot(*named[a] - named[b]), abs=0.05
+        )
+
+
+def test_coarse_keeps_to_the_line_and_granular_to_short_steps():
+    graph = placed(
+        {"s": (0, 0), "near": (1, 1), "far": (8, 0.1), "t": (10, 0)},
+        [("s", "near"), ("s", "far"), ("near", "far"), ("far", "t")],
+    )
+    assert tabiya.route(graph, "s", "t", "coarse") == ["s", "far", "t"]
+    assert tabiya.route(graph, "s", "t", "granular") == ["s", "near", "far", "t"]
+
+
+@pytest.mark.parametrize("kind", ["coarse", "granular"])
+def test_a_route_is_found_exactly_when_one_exists(kind):
+    rng = np.random.default_rng(0)
+    for seed in range(30):
+        edges = [(str(a), str(b)) for a, b in nx.gnm_random_graph(14, 14, seed).edges]
+        graph = placed({str(node): rng.integers(0, 4, 2) for node in range(14)}, edges)
+        for target in graph:
+            path = tabiya.route(graph, "0", target, kind)
+            assert (path is not None) == nx.has_path(graph, "0", target)
+            assert path is None or (nx.is_simple_path(graph, path) and (path[0], path[-1]) == ("0", target))
+
+
+def test_a_difference_ranks_what_one_side_does_more(king_moves):
+    more = pd.concat([king_moves, table_of([("e2", "e3")] * 40)])
+    first, *rest = difference(more, king_moves).to_dict("records")
+    assert (first["from"], first["to"], first["first"], first["second"]) == ("e2", "e3", 41, 1)
+    assert first["q_value"] < 0.001 < min(row["q_value"] for row in rest)
+
+
+def test_the_page_finds_the_same_routes_and_shows_neighbours_and_sentences(board_map, page, tmp_path):
+    write_map_page({"first": board_map}, tmp_path / "map.html")
+    page.goto((tmp_path / "map.html").as_uri())
+    for origin, target in (("a1", "h8"), ("a8", "h1"), ("g2", "b6")):
+        for name in (origin, target):
+            page.get_by_role("button", name=name).click()
+        expected = [
+            f"{kind}: {' → '.join(tabiya.route(board_map, origin, target, kind))}"
+            for kind in ("coarse", "granular")
+        ]
+        assert page.locator("#routes h2").all_inner_texts() == expected
+    page.get_by_role("button", name="d4").hover()
+    assert set(page.locator(".node.near text").all_text_contents()) == {"d4", *board_map["d4"]}
+    page.locator(".edge").last.dispatch_event("click")
+    assert page.locator("#said li").first.inner_text().startswith("<i>")
+
+
+def test_any_text_can_be_mapped_and_navigated(cli, tmp_path):
+    (tmp_path / "a.txt").write_text(
+        "Oslo > Rome. Rome > Bern. Bern > Oslo.\nBern > Wien. Wien > Rome.\nAa > Bb. Bb > Cc. Cc > Aa."
+    )
+    assert (
+        cli("belief", "map", "a.txt", "--regex", r"(\w+) > (\w+)", "-o", "out", "--json")["board_fit"] is None
+    )
+    there, _, nowhere, _ = cli("belief", "navigate", "out", "Oslo", "Wien", "Oslo", "Aa", "--json")["routes"]
+    assert (len(there["path"]), nowhere["path"]) == (3, None)
+    assert len(nx.read_gexf(tmp_path / "out/map.gexf")) == 7

@@ -1,0 +1,99 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from support import BENONI_FEN
+
+import tabiya
+from tabiya.belief_maps import sampling
+from tabiya.belief_maps.language_model import load_language_model
+from tabiya.datasets.sample import SAMPLE_PATH
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    run = tabiya.BeliefRun(tmp_path_factory.mktemp("belief"))
+    run.narrate(tabiya.sample_games())
+    return run, run.train(tabiya.Recipe(layers=2, width=32, context=48, steps=350))
+
+
+def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tmp_path):
+    run, history = trained
+    assert history["losses"][-1] < 1.8 < 5 < history["losses"][0]
+    line = ["--width", 32, "--context", 48, "--steps", 350, "--moves", 1500, "--continued", 40, "--json"]
+    shutil.copytree(run.folder, tmp_path / "out")
+    found = cli("belief", "run", SAMPLE_PATH, *line, "-o", "out")
+    moves = pd.read_parquet(tmp_path / "out/moves.parquet")
+    assert found["seconds"] == history["seconds"]  # it was not trained again
+    assert found["moves"] == len(moves) >= 1500
+    assert set(moves["prompt"]) == set(sampling.PROMPTS)
+    assert all(
+        f"{piece} from {a} to {b}" in text
+        for text, piece, a, b in moves[["text", "piece", "from", "to"]].to_numpy()
+    )
+    assert 0 < found["illegal_share"] < 1
+    assert found["human_board_fit"] > 0.7 > found["shuffled_board_fit"]
+    assert (found["true_legality"]["positions"], len(found["routes"])) == (40, 4)
+
+
+def test_sampling_follows_the_models_own_odds_without_truncation(trained):
+    model, tokenizer = load_language_model(trained[0].folder / "model")
+    prompt = tokenizer.encode("White moves knight from")
+    chances = model(torch.tensor([prompt])).logits[0, -1].softmax(0).detach().numpy()
+    drawn = sampling.continuations(model, tokenizer, np.tile(prompt, (6000, 1)), 1, 1, 0)
+    shares = np.array([drawn.count(tokenizer.decode([token])) for token in range(len(chances))]) / 6000
+    assert abs(shares - chances).max() < 0.02
+    assert (shares > 0).sum() > 50
+
+
+def test_broken_sampling_resumes_to_the_same_table(trained, tmp_path, monkeypatch):
+    runs = [tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / name)) for name in "ab"]
+    real, calls = sampling.sample_texts, []
+
+    def failing(*arguments, **options):
+        calls.append(1)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        return real(*arguments, **options)
+
+    runs[0].sample(moves=100)
+    monkeypatch.setattr(sampling, "sample_texts", failing)
+    with pytest.raises(KeyboardInterrupt):
+        runs[1].sample(moves=100)
+    runs[1].sample(moves=100)
+    assert runs[0].moves().equals(runs[1].moves())
+    assert len(calls) % 8 == 1
+
+
+def test_a_saved_folder_can_be_fine_tuned(trained, tmp_path):
+    run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
+    tuned = run.train(tabiya.Recipe(base=str(trained[0].folder / "model"), context=48, steps=6))
+    assert tuned["losses"][0] < 2
+    assert tuned["parameters"] == trained[1]["parameters"]
+
+
+def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, tmp_path, sample):
+    with pytest.raises(tabiya.InputError, match=r"too short.*--whole-games"):
+        tabiya.load_subject(trained[0].folder)
+    run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
+    run.train(tabiya.Recipe(layers=1, width=32, context=400, whole_games=True, steps=3))
+    subject, early = tabiya.load_subject(run.folder), sample.shifted(-25)
+    model, tokenizer = load_language_model(run.folder / "model")
+    story = next(tabiya.narrate(early[0].trimmed().games))
+    tokens = tokenizer.encode("<|endoftext|>" + story.opening_lines + "".join(story.moves[:17]))
+    expected = model.transformer.ln_f(
+        torch.from_numpy(subject.activations(early[:3], ["block1"])["block1"][0])
+    )
+    assert torch.allclose(
+        expected, model.transformer(torch.tensor([tokens])).last_hidden_state[0, -1], atol=1e-4
+    )
+    (result,) = tabiya.run_probes(
+        early, subject, tabiya.concept_targets([tabiya.Pattern.parse("[wep=4]")], early, "white")
+    ).results
+    assert result.raw_board > result.score
+    with pytest.raises(tabiya.InputError, match="bare FEN"):
+        subject.readable(tabiya.Positions.from_fens([BENONI_FEN]))
+    with pytest.raises(tabiya.InputError, match="too short"):
+        subject.readable(sample)

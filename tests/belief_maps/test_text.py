@@ -1,0 +1,116 @@
+import chess
+import chess.pgn
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import boards_of, random_game, write_games
+
+import tabiya
+from tabiya.belief_maps.comparison import compare, could_move
+from tabiya.belief_maps.parsing import PIECES, move_table, pattern_table
+from tabiya.belief_maps.tokens import Encoder, word_tokenizer
+
+NAMES = st.sampled_from(
+    ["White", "Black, Roger", "St. John, A.", "x moves white rook from a1 to a2.", "?"]
+) | st.text(st.characters(categories=["L", "N", "P", "Zs"], exclude_characters='"\\'), max_size=30)
+
+
+def story_of(game, folder, **options):
+    return str(
+        next(tabiya.narrate(tabiya.read_games(write_games(folder / "a.pgn", [game])).table(), **options))
+    )
+
+
+@given(seed=st.integers(0, 10**6), white=NAMES, black=NAMES, opening=NAMES)
+def test_the_parser_gives_back_every_narrated_move(tmp_path_factory, seed, white, black, opening):
+    game = random_game(seed, 90)
+    game.headers.update(White=white, Black=black, Opening=opening)
+    text = story_of(game, tmp_path_factory.getbasetemp(), seed=seed)
+    said, unread = tabiya.read_moves(text)
+    boards, moves = list(boards_of(game)), list(game.mainline_moves())
+    assert not unread
+    assert [(one.move, one.colour, one.piece) for one in said] == [
+        (move, chess.COLOR_NAMES[board.turn], chess.piece_name(board.piece_type_at(move.from_square)))
+        for board, move in zip(boards, moves, strict=False)
+    ]
+    lines = text.split("\n", 2)[2]
+    assert lines.count(" takes ") + lines.count(" captures ") == sum(
+        map(chess.Board.is_capture, boards, moves)
+    )
+    assert lines.count(" Check.") + lines.count(" Checkmate.") == sum(board.is_check() for board in boards)
+
+
+def test_a_narrative_tells_players_result_and_opening(tmp_path):
+    board = chess.Board()
+    for move in ("f3", "e5", "g4", "Qh4"):
+        board.push_san(move)
+    game = chess.pgn.Game.from_board(board)
+    game.headers.update(White="Réti, Richard", Black="Tal", BlackElo="2700", Date="1960.04.02", ECO="A00")
+    (tmp_path / "o.csv").write_text(
+        "My openings\nECO;Name;PGN\nA00;Any;1. a3\nA00;Barnes Opening: Fool's Mate;1. f3 e5 2. g4\n"
+    )
+    text = story_of(game, tmp_path, openings=tabiya.read_openings(tmp_path / "o.csv"))
+    for part in (
+        "On April 2, 1960, Richard Réti",
+        "2700",
+        "lasted 2 moves",
+        "as the Barnes Opening, Fool's Mate.",
+        "h4. Checkmate.",
+    ):
+        assert part in text
+    assert (
+        story_of(game, tmp_path, seed=1)
+        == story_of(game, tmp_path, seed=1)
+        != story_of(game, tmp_path, seed=2)
+    )
+
+
+def test_unreadable_sentences_are_counted_and_a_cut_off_one_is_not():
+    said, unread = tabiya.read_moves(
+        "White moves rook from a1 to i9. Black moves from e7.\nIn move 3, Check. Check. "
+        "White moves pawn from e2 to e4. Black moves pa"
+    )
+    assert (len(said), len(unread)) == (1, 3)
+
+
+def test_the_geometric_test_allows_just_what_python_chess_can_reach():
+    for colour in chess.COLORS:
+        for kind, name in enumerate(PIECES, 1):
+            for origin in chess.SQUARES:
+                board = chess.Board.empty()
+                board.turn = colour
+                board.set_piece_at(origin, chess.Piece(kind, colour))
+                reached = {move.to_square for move in board.pseudo_legal_moves} | set(board.attacks(origin))
+                if kind == chess.PAWN and chess.BB_SQUARES[origin] & chess.BB_BACKRANKS:
+                    reached = set()
+                if kind == chess.KING and origin == (chess.E1 if colour else chess.E8):
+                    reached |= {origin - 2, origin + 2}
+                names = chess.COLOR_NAMES[colour], name, chess.square_name(origin)
+                assert {s for s in chess.SQUARES if could_move(*names, chess.square_name(s))} == reached
+
+
+def test_the_comparison_counts_impossible_moves_and_people_make_none(random_file):
+    human = move_table(("", str(story)) for story in tabiya.narrate(tabiya.read_games(random_file).table()))[
+        0
+    ]
+    changed = human.copy()
+    changed.loc[changed.index[changed["piece"] == "knight"][:7], "piece"] = "rook"
+    found = compare(changed, human)
+    assert (found["human_illegal"], [row["illegal"] for row in found["pieces"]]) == (0, [0, 0, 0, 7, 0, 0])
+    assert 0.999 < found["piece_correlation"] < 1
+
+
+def test_the_word_cache_tokenizes_as_the_tokenizer_does():
+    texts = list(map(str, tabiya.narrate(tabiya.sample_games().table().take(range(5)))))
+    tokenizer = word_tokenizer(texts)
+    assert Encoder(tokenizer)(texts[0]).tolist() == tokenizer.encode(texts[0])
+    assert tokenizer.decode(tokenizer.encode(texts[0])) == texts[0]
+
+
+def test_a_users_pattern_needs_two_groups():
+    assert pattern_table(["Fly Oslo > Rome, then Rome > Bern"], r"(\w+) > (\w+)")["to"].tolist() == [
+        "Rome",
+        "Bern",
+    ]
+    with pytest.raises(tabiya.InputError, match="two groups"):
+        pattern_table([], r"\w+")

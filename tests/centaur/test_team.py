@@ -1,0 +1,194 @@
+"""Short real games: two small networks against Stockfish."""
+
+import io
+import re
+
+import chess
+import chess.engine
+import chess.pgn
+import numpy as np
+import pytest
+from nets import write_net
+from scipy import stats
+from support import BENONI_FEN, DATA, games_in, needs_data, needs_program, needs_prolog
+
+import tabiya
+from tabiya.centaur import matches
+from tabiya.centaur.concepts import learn_rule_list, rank_concepts
+from tabiya.centaur.features import board_features, move_features
+from tabiya.centaur.managers import Member, Oracle
+from tabiya.centaur.openings import games_from
+from tabiya.centaur.standings import standing
+from tabiya.datasets.sample import SAMPLE_PATH
+from tabiya.probes.targets import in_view
+from tabiya.stats import effect_size
+
+pytestmark = needs_program("stockfish")
+OPENINGS = [
+    chess.STARTING_FEN,
+    BENONI_FEN,
+    "4k3/pp6/8/8/8/8/3QQPPP/R3K2R w K - 0 30",
+    "8/8/4k3/3p4/3P4/4K3/8/8 b - - 0 40",
+]
+
+
+@pytest.fixture(scope="module")
+def setup(tiny_net):
+    return tabiya.Setup(team=(str(tiny_net), str(write_net(tiny_net.with_name("other.pb.gz"), seed=1))))
+
+
+@pytest.fixture(scope="module")
+def random_match(setup):
+    return tabiya.play_match(setup, "random", OPENINGS, 8)
+
+
+def test_the_pgn_holds_legal_games_that_follow_the_protocol(setup, random_match):
+    chosen = []
+    for played, game in zip(random_match.games, games_in(random_match.pgn()), strict=True):
+        end, team = game.end().board(), played.id % 2 == 0
+        assert not game.errors
+        assert game.board().fen() == OPENINGS[played.id // 2]
+        assert game.headers["Result"] == end.result(claim_draw=True)
+        assert played.score == (0.5 if not end.is_checkmate() else end.turn != team)
+        for node in (node for node in list(game.mainline())[:12] if node.turn() != team):
+            earlier = [move.uci() for move in node.parent.board().move_stack]
+            best = [
+                next(iter(network.evaluate_fen(played.fen, earlier).policy())) for network in setup.networks
+            ]
+            assert node.move.uci() in best
+            assert re.findall(r"[a-h]\d[a-h]\d\w?", " ".join(node.comments)) == (
+                [] if best[0] == best[1] else best
+            )
+            chosen.append(best.index(node.move.uci()))
+    assert 0.2 < np.mean(chosen) < 0.8
+
+
+def test_games_do_not_depend_on_the_batch_or_the_runner_and_a_run_resumes(
+    setup, random_match, tmp_path, monkeypatch
+):
+    assert tabiya.play_match(setup, "random", OPENINGS, 3, tmp_path, batch=1).games == random_match.games[:3]
+    real, started = matches._play, []
+    monkeypatch.setattr(matches, "_play", lambda *given: started.extend(given[-1]) or real(*given))
+    resumed = tabiya.play_match(setup, "random", OPENINGS, 8, tmp_path, scheduler="threads")
+    assert [game.moves for game in resumed.games] == [game.moves for game in random_match.games]
+    assert sorted(id_ for id_, _ in started) == [3, 4, 5, 6, 7]
+
+
+def test_the_expert_takes_the_move_that_python_chess_hears_the_engine_prefer(setup):
+    match = tabiya.play_match(setup, "expert", OPENINGS[1:2], 1, expert_depth=2)
+    with chess.engine.SimpleEngine.popen_uci(setup.expert.path()) as engine:
+        engine.configure({"Hash": 1})
+        nodes = [
+            node
+            for node in chess.pgn.read_game(io.StringIO(match.pgn())).mainline()
+            if "manager" in "".join(node.comments)
+        ]
+        for node in nodes[:6]:
+            scores = {}
+            for uci in re.findall(r"[a-h]\d[a-h]\d\w?", node.comments[0]):
+                board = node.parent.board()
+                board.push_uci(uci)
+                scores[uci] = engine.analyse(board, chess.engine.Limit(depth=2), game=object())[
+                    "score"
+                ].white()
+            assert node.move.uci() == max(scores, key=scores.get)
+    assert len(nodes) > 3
+
+
+def test_the_oracle_never_does_worse_than_the_member_that_it_plays_on_with(setup):
+    ending = ["7k/8/8/8/8/8/R7/KR6 w - - 76 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 80 90"]
+    alone, oracle = (tabiya.play_match(setup, manager, ending, 4) for manager in (Member(0), Oracle(0)))
+    assert (oracle.scores >= alone.scores).all()
+    with setup.opened() as arena:  # each leaning is what fresh rollouts give, although half are remembered
+        game = oracle.games[0]
+        for place, first, second, leaning in game.decisions[:4]:
+            games = games_from(tabiya.Boards.after(game.fen), np.array([0]))
+            for move in game.moves[:place]:
+                games = games.after(np.array([move]))
+            assert Oracle(0).leaning(arena, games, np.array([[first, second]]))[0] == leaning
+
+
+def test_synergy_is_a_t_test_paired_by_opening():
+    def match(scores):
+        return matches.Match(
+            {"manager": "m"}, [matches.Played(n, f"fen {n // 2}", x, [], []) for n, x in enumerate(scores)]
+        )
+
+    own, other = np.random.default_rng(0).integers(3, size=(2, 60)) / 2
+    found = standing(match(own), match(other))
+    assert found.synergy.p == pytest.approx(
+        stats.ttest_rel(own.reshape(-1, 2).mean(1), other.reshape(-1, 2).mean(1)).pvalue
+    )
+    assert found.error == pytest.approx(stats.sem(own))
+    assert effect_size(own, other) == pytest.approx(stats.mannwhitneyu(own, other).statistic / 3600)
+
+
+def test_the_papers_features():
+    board = chess.Board(BENONI_FEN)
+    found = board_features(board)
+    assert (
+        found["pawn islands"],
+        found["adversary material points"],
+        found["king freedom"],
+        found["attacks"],
+    ) == (2, 38, 1, 1)
+    assert {name for name, holds in move_features(board, chess.Move.from_uci("c3b1")).items() if holds} == {
+        "backward",
+        "flank",
+        "knight",
+    }
+
+
+@needs_prolog
+def test_a_planted_edge_is_ranked_first_and_its_prolog_chooses_as_the_rule_list_does(tmp_path):
+    positions, rng = tabiya.sample_positions(tabiya.sample_games(), 1500), np.random.default_rng(0)
+    own = tabiya.Rules.parse("concept(mine, P) :- at(P, bgp, 6), can_castle(P, white, _).")["mine"]
+    concepts = [
+        tabiya.Pattern.parse("[wap=4]"),
+        own,
+        tabiya.Pattern.parse("[whp=3]"),
+        tabiya.Rules.read()["fianchetto(white)"],
+    ]
+    holds = in_view(concepts, positions, "mover") > 0
+    advantages = 0.3 * holds[1] + 0.1 * holds[3] - 0.07 + rng.normal(0, 0.1, len(positions))
+    assert rank_concepts(concepts, holds, advantages, positions.game)[0].concept == "mine"
+    rule_list = learn_rule_list(concepts, holds, advantages)
+    found = tabiya.Rules.parse(rule_list.to_prolog(["a", "b"])).query("prefer(P, M)", positions, shown=9999)
+    assert {1, 3} <= {index for index, _ in rule_list.rules}
+    assert [row["M"] == "second" for row in found.bindings.values()] == rule_list.choices(holds).astype(
+        bool
+    ).tolist()
+
+
+@needs_data
+def test_the_papers_start_positions_are_taken_with_warnings():
+    with pytest.warns(tabiya.TabiyaWarning) as warned:
+        assert len(tabiya.read_start_positions(DATA / "openings/centaur-test-opening-positions.csv")) > 450
+    assert (
+        {"castling" in str(one.message) for one in warned}
+        == {"lack pieces" in str(one.message) for one in warned}
+        == {True, False}
+    )
+
+
+@needs_prolog
+def test_the_commands_train_explain_play_and_probe(cli, setup, tmp_path, page):
+    team = ["--team", *setup.team, "--engine-option", "Use NNUE=false", "--json"]
+    made = cli("centaur", "train", *team, "--minutes", 0.02, "--iterations", 1, "-o", "m.model")
+    assert made["variant"] == "engine-scored, then rollouts cut at 2 moves"
+    found = cli("centaur", "explain", "m.model", *team, "--games", 12, "-o", "out")
+    assert len(found["attention"]) == 12
+    assert all(0 < sum(shown["attention"]) < 1 for shown in found["heat_maps"])
+    managers = [
+        word
+        for name in ("first", "second", "out/concept-manager.pl", "m.model")
+        for word in ("--manager", name)
+    ]
+    played = cli("centaur", "play", *team, *managers, "--games", 4, "-o", "out")
+    assert (played["games"], played["score"]) == (4, (played["wins"] + played["draws"] / 2) / 4)
+    assert [row["synergy"] is None for row in played["teams"][0]["rows"]].count(True) == 1
+    for name, rows in (("report", 5), ("explanation", 4)):
+        page.goto((tmp_path / f"out/{name}.html").as_uri())
+        assert page.locator("tr").count() >= rows
+    probed = cli("probe", "run", SAMPLE_PATH, "--net", "m.model", "--positions", 200, "-o", "out", "--json")
+    assert {row["layer"] for row in probed["results"]} == {"block1", "block2", "head"}

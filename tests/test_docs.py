@@ -1,0 +1,69 @@
+"""Runs what the manual shows. A page's `sh` and `python` blocks run in turn, in a copy of the demo's folder.
+
+`bash` blocks need downloads or long runs, and are only checked for commands and options that do not exist.
+"""
+
+import re
+import shlex
+import shutil
+
+import click
+import pytest
+from support import ROOT, needs_program, needs_prolog
+
+from tabiya.cli import main
+from tabiya.demo import run_demo
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
+
+
+def commands_in(text):
+    lines = (shlex.split(line, comments=True) for line in text.replace("\\\n", " ").splitlines())
+    return [words[1:] for words in lines if words[:1] == ["tabiya"]]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    list(run_demo(folder))
+    return folder
+
+
+@needs_prolog
+@needs_program("stockfish")
+@pytest.mark.parametrize(
+    "path", [p for p in PAGES if re.search("```(sh|python)\n", p.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_the_quick_examples_run(path, demo, cli, tmp_path, tiny_net):
+    shutil.copytree(demo, tmp_path, dirs_exist_ok=True)
+    for name in ("maia-1100", "maia-1500", "maia-1900"):  # a file of that name is used before any download
+        shutil.copy(tiny_net, tmp_path / name)
+    names = {}
+    for file, language, text in BLOCK.findall(path.read_text("utf-8")):
+        if file:
+            (tmp_path / file).write_text(text, "utf-8")
+        elif language == "python":
+            exec(text, names)
+        elif language == "sh":
+            for words in commands_in(text):
+                assert cli(*words) is not None
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_every_command_option_and_link_exists(path):
+    text = path.read_text("utf-8")
+    for words in (
+        words
+        for _, language, block in BLOCK.findall(text)
+        if language == "bash"
+        for words in commands_in(block)
+    ):
+        command = main
+        while isinstance(command, click.Group):
+            command = command.commands[words.pop(0)]
+        known = {name for parameter in command.params for name in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= known
+    assert [
+        link for link in re.findall(r"\]\(([^)#:]+)[)#]", text) if not (path.parent / link).exists()
+    ] == []
