@@ -218,9 +218,12 @@ class Concepts(Sequence[MinedConcept]):
             kept[rows[self.patterns.take(rows).most_specific()]] = True
         return kept
 
-    def ranking(self, count: int = 24) -> np.ndarray:
-        """The rows of the most telling concepts, without near-duplicates. See ``ranking.shortlist``."""
-        return shortlist(self.patterns, self.merits(), self.sample, count)
+    def ranking(self, count: int = 24, *, sample: Positions | None = None) -> np.ndarray:
+        """The rows of the most telling concepts, without near-duplicates. See ``ranking.shortlist``.
+
+        With a ``sample`` to measure overlaps on, no results or examples need be gathered.
+        """
+        return shortlist(self.patterns, self.merits(), sample or self.sample, count)
 
     def top(self, count: int = 24) -> "Concepts":
         return self[self.ranking(count)]

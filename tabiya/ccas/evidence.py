@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
+from tabiya.datasets.positions import Positions
 from tabiya.stats import score_interval
 
 
@@ -19,6 +22,13 @@ class Results:
     def by_outcome(cls, counts: list[int]) -> "Results":
         """From counts indexed by the outcome codes of ``GameTable``."""
         return cls(counts[1], counts[2], counts[3], counts[0])
+
+    @classmethod
+    def of(cls, positions: Positions, matches: np.ndarray) -> "Results":
+        """Of the games in which some position matches."""
+        shows = np.zeros(len(positions.games), bool)
+        shows[positions.row[matches]] = True
+        return cls.by_outcome(np.bincount(positions.games.outcomes[shows], minlength=4).tolist())
 
     @property
     def total(self) -> int:

@@ -1,6 +1,7 @@
 """Reading plain ``rel/2`` facts without Prolog, and saying exactly where and how a file is wrong."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tabiya.datasets.attributes import parse_attribute
@@ -54,7 +55,8 @@ class _Reader:
         if neck := next((token for token in self.tokens if token[0] in (":-", "then")), None):
             self.file.has_clauses = True
             cause = "this is a clause, which needs Prolog. Read this file with tabiya.read_lists."
-            self.file.errors.append(self._fault(cause, neck.start(), 2))
+            self._facts_among_clauses()
+            self.file.errors = [self._fault(cause, neck.start(), 2)]
             return self.file
         while self.at < len(self.tokens) and len(self.file.errors) < MAX_REPORTED:
             start = self.at
@@ -74,6 +76,18 @@ class _Reader:
         if not self.file.facts and not self.file.errors:
             self.file.errors.append(InputError(f"holds no list. {_FORM}", path=self.path))
         return self.file
+
+    def _facts_among_clauses(self) -> None:
+        """The plain facts, for an editor to change. Whether the rest is right is for Prolog to say."""
+        for index, token in enumerate(self.tokens):
+            if (
+                token[0] == "rel"
+                and (not index or self.tokens[index - 1][0] == ".")
+                and len(self.file.facts) < MAX_LISTS
+            ):
+                self.at, self.file.errors = index, []
+                with suppress(InputError):
+                    self._fact()
 
     def _fault(self, cause: str, start: int, width: int = 1) -> InputError:
         line_start = self.text.rfind("\n", 0, start) + 1

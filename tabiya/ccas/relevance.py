@@ -94,11 +94,36 @@ class RelevanceLists(Sequence[RelevanceList]):
                     inside = "".join(f"{comment}\n" for comment in comments_in(text[start:end]))
                     added = _comment(one.note.removeprefix(fact[2]).strip())
                     text = f"{text[:start]}{inside}{added}{one}{text[end:]}"
-        later = self._lists[len(file.spans) :]
+        known = [RelevanceList(*fact) for fact in file.facts]
+        later = (
+            [one for one in self if one not in known] if file.has_clauses else self._lists[len(file.spans) :]
+        )
         return text.rstrip() + "\n" + ("\n" + RelevanceLists(later).to_prolog() if later else "")
 
     def save(self, path: PathLike, heading: str = "") -> None:
         write_text(path, self.to_prolog(heading))
+
+
+def written_lists(text: str) -> RelevanceLists:
+    """The lists that a file holds as plain facts and without a mistake."""
+    return RelevanceLists(RelevanceList(*fact) for fact in parse_lists(text, "<lists>").facts)
+
+
+def with_list(text: str, index: int, one: RelevanceList | None) -> str:
+    """The text with one of its ``written_lists`` replaced or removed, or with one more.
+
+    Every comment stays.
+    """
+    spans = parse_lists(text, "<lists>").spans
+    if index >= len(spans):
+        return f"{text.rstrip()}\n{one}\n".lstrip() if one else text
+    start, end = spans[index]
+    inside = "".join(f"{comment}\n" for comment in comments_in(text[start:end]))
+    return (
+        f"{text[:start]}{inside}{one}{text[end:]}"
+        if one
+        else text[:start] + inside + text[end:].removeprefix("\n")
+    )
 
 
 def _comment(text: str) -> str:

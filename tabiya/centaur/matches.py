@@ -18,7 +18,7 @@ from tabiya.centaur.managers import Learned, Manager, Member, Oracle, manager_na
 from tabiya.centaur.openings import games_from
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
-from tabiya.datasets.snapshots import positions_of
+from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike, write_text
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task
@@ -109,7 +109,9 @@ def _play(
     use_threads(threads)
     fresh = Oracle(manager.member) if isinstance(manager, Oracle) else manager
     with setup.opened() as arena:
-        scores = arena.play_out(games_from(Boards.of(positions_of(fens)), np.array(ids)), fresh, watch=watch)
+        scores = arena.play_out(
+            games_from(Boards.of(Positions.from_fens(fens)), np.array(ids)), fresh, watch=watch
+        )
     return list(map(Played, ids, fens, scores.tolist(), moves, decisions))
 
 

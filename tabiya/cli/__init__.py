@@ -18,12 +18,13 @@ from tabiya.cli import (
     rewards,
     rules,
     search,
+    workbench,
 )
 from tabiya.errors import TabiyaError
 from tabiya.version import __version__
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Start here": [games.demo],
+    "Start here": [games.demo, workbench.workbench],
     "Games": [games.fetch, games.import_],
     "Concepts": [
         mining.nilpatterns,

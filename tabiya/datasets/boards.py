@@ -134,7 +134,10 @@ class Boards:
         return out
 
     def history(self, length: int = kernel.TRAIL) -> np.ndarray:
-        """(n, length, TRAIL_ROW) trail rows, newest first. Before the earliest known position, copies of it."""
+        """(n, length, TRAIL_ROW) trail rows, newest first.
+
+        Before the earliest known position, copies of it.
+        """
         steps = np.maximum(self.played[:, None] - np.arange(length), 0)
         return self.trails[np.arange(len(self))[:, None], steps % kernel.TRAIL]
 

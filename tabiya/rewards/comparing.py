@@ -97,7 +97,10 @@ def compare_rewards(
     seeds: Sequence[int] = (0, 1, 2),
     scheduler: str | Runner | None = None,
 ) -> dict[str, Any]:
-    """Write comparison.json and .png. Intervals are over the seeds. Agents that are finished are not run again."""
+    """Write comparison.json and .png.
+
+    Intervals are over the seeds. Agents that are finished are not run again.
+    """
     from tabiya.rewards import agents  # noqa: F401  # says what to install before any time is spent
 
     plan, folder, model = plan or Experiment(), Path(folder), load_reward(path)

@@ -24,8 +24,8 @@ def spaces() -> tuple[Any, Any]:
 class ChessEnv(gymnasium.Env):
     """A step is the agent's move and the opponent's reply. The reward is 1 for a win, -1 for a loss, else 0.
 
-    ``opponent`` is a function or a name: see ``players.player_named``. ``colour`` is white, black, or None for a
-    coin. ``reset`` takes the option ``fen``, in which the agent is to move. An illegal action loses the game.
+    ``opponent`` is a function or a name: see ``players.player_named``. ``colour`` is white, black, or
+    None for a coin. ``reset`` takes the option ``fen``, with the agent to move. An illegal action loses.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "render_fps": 1}
@@ -96,7 +96,7 @@ class ReplaceIllegal(_Masked, gymnasium.utils.RecordConstructorArgs):
 
     def __init__(self, env: Any, penalty: float = 0.1) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, penalty=penalty)
-        _Masked.__init__(self, env)
+        gymnasium.Wrapper.__init__(self, env)
         self.penalty = penalty
 
     def step(self, action: int) -> tuple[Any, ...]:

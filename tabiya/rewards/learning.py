@@ -1,4 +1,4 @@
-"""Maximum-likelihood IRL: imitate, then alternate between the policy and the reward, against a pool of past selves.
+"""Maximum-likelihood IRL: imitate, then alternate between policy and reward, against past selves.
 
 The agent's episodes are short, and start from the expert's own positions. From the opening, its games would
 soon look so unlike the expert's that the reward could tell them apart without learning any chess.
@@ -39,7 +39,8 @@ class Settings:
     filters: int = 32
     weight_decay: float = 0.05
     entropy: float = 0.02
-    # A penalty on the squared reward. The best reward is then within ±1/restraint, however plain the difference.
+    # A penalty on the squared reward. The best reward is then within ±1/restraint, however plain the
+    # difference.
     restraint: float = 1.5
     ranking: float = (
         1  # the weight of a supervised loss: the expert's move above a random one; 0 is IRL alone
@@ -130,7 +131,10 @@ class _Loop:
         self.agent.learn(self.rollout, reset_num_timesteps=False)
 
     def improve_reward(self, rate: float) -> float:
-        """Steps up the likelihood's gradient: the expert's mean reward, less the agent's. Returns that difference."""
+        """Steps up the likelihood's gradient: the expert's mean reward, less the agent's.
+
+        Returns that difference.
+        """
         torch, settings, visited, margins = self.torch, self.settings, Boards.concat(self.visited), []
         self.optimiser.param_groups[0]["lr"] = rate
         self.model.reward.train()

@@ -65,7 +65,7 @@ class RewardNetwork(nn.Module):
 class PolicyNetwork(nn.Module):
     """Logits for the 4,672 actions, and a value.
 
-    The logits come from a convolution, where the paper has a dense layer: what is learned of a move on one square
+    The logits come from a convolution, where the paper has a dense layer: what is learned on one square
     then serves on all. There is no batch normalisation, which would make PPO's old and new policy differ.
     """
 

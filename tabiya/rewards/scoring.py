@@ -19,7 +19,8 @@ _CENTRE = [chess.D4, chess.E4, chess.D5, chess.E5]
 
 
 def simple_rule(boards: Boards) -> np.ndarray:
-    """The baseline, for the side that has just moved: material, less its dearest loose piece, and the centre."""
+    """The baseline, for the side that has just moved: material, less its dearest loose piece, and
+    the centre."""
     sign, rows = np.where(boards.white_to_move, -1, 1), np.arange(len(boards))
     worth, attacks = PIECE_WORTH[boards.squares] * sign[:, None], boards.attacks()
     own, theirs = attacks[rows, (sign < 0).astype(int)], attacks[rows, (sign > 0).astype(int)]
@@ -28,7 +29,8 @@ def simple_rule(boards: Boards) -> np.ndarray:
 
 
 class Trial:
-    """Positions after the expert's move, and after one drawn from all the legal ones, the expert's included."""
+    """Positions after the expert's move, and after one drawn from all the legal ones, the expert's
+    included."""
 
     def __init__(self, teacher: Teacher, count: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
@@ -41,7 +43,8 @@ class Trial:
         )
 
     def run(self, reward: Callable[[Boards], np.ndarray]) -> tuple[Estimate, float, float]:
-        """How often the expert's is preferred, a tie counting half; the saturated share; the expert's mean."""
+        """How often the expert's is preferred, a tie counting half; the saturated share; the
+        expert's mean."""
         expert, other = reward(self.expert), reward(self.random)
         same = (self.expert.squares == self.random.squares).all(1)
         preferred = mean_by_game(np.where(same, 0.5, (1 + np.sign(expert - other)) / 2), self.games)
@@ -65,7 +68,10 @@ class RewardScore:
 def score_reward(
     model: RewardModel, teacher: Teacher, *, count: int = 20_000, seen: bool = False, seed: int = 0
 ) -> RewardScore:
-    """On up to ``count`` decisions. Games that training read are left out, unless ``seen`` or they are all."""
+    """On up to ``count`` decisions.
+
+    Games that training read are left out, unless ``seen`` or they are all.
+    """
     known = np.isin(teacher.fingerprints, model.seen)
     if known.all():
         notice(

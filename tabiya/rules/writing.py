@@ -1,5 +1,6 @@
 """Pieces of the rule files that Tabiya writes."""
 
+import re
 from collections.abc import Iterable
 
 from tabiya.ccas.patterns import Pattern
@@ -7,6 +8,7 @@ from tabiya.ccas.prolog_text import atom
 from tabiya.datasets.concept import Concept
 from tabiya.errors import InputError
 from tabiya.rules.named import NamedConcept
+from tabiya.rules.terms import pattern_goal
 
 
 def comment(text: str) -> str:
@@ -32,3 +34,15 @@ def definitions_of(concepts: Iterable[Concept]) -> list[str]:
         for source in dict.fromkeys(sources)
         if source.kind != "library" and source.text
     ]
+
+
+def concept_clause(title: str, pattern: Pattern) -> str:
+    """The clauses that give a pattern a name, with any text for its title."""
+    title = " ".join(title.split())
+    name = re.sub(r"\W+", "_", title.lower().replace("'", "")).strip("_")
+    if not name or len(title) > 80:
+        raise InputError("a name needs a letter or a digit, and at most 80 characters.")
+    return (
+        f"{comment(pattern.describe())}concept({atom(name)}, "
+        f"P) :- {pattern_goal(pattern)}.\ntitle({atom(name)}, {atom(title)}).\n"
+    )

@@ -93,13 +93,9 @@ def write_graph(graph: Any, path: PathLike) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"a graph's name must end in one of {', '.join(SUFFIXES)}.", path=path)
-    clean = nx.relabel_nodes(graph, lambda node: _NOT_XML.sub("?", str(node)))
-    for *_, columns in (*clean.nodes(data=True), *clean.edges(data=True)):
-        columns.update(
-            {name: _NOT_XML.sub("", text) for name, text in columns.items() if isinstance(text, str)}
-        )
+    clean = _fit_for_xml(graph)
     if suffix == ".gexf":
-        write_text(path, _gexf(clean))
+        write_text(path, gexf_text(graph))
     elif suffix == ".graphml":
         for _, columns in clean.nodes(data=True):
             viz = columns.pop("viz")  # Gephi reads these column names as styling
@@ -110,8 +106,17 @@ def write_graph(graph: Any, path: PathLike) -> None:
         _draw(clean, path)
 
 
-def _gexf(graph: Any) -> str:
-    writer = nx.readwrite.gexf.GEXFWriter(graph, version="1.2draft")
+def _fit_for_xml(graph: Any) -> Any:
+    clean = nx.relabel_nodes(graph, lambda node: _NOT_XML.sub("?", str(node)))
+    for *_, columns in (*clean.nodes(data=True), *clean.edges(data=True)):
+        columns.update(
+            {name: _NOT_XML.sub("", text) for name, text in columns.items() if isinstance(text, str)}
+        )
+    return clean
+
+
+def gexf_text(graph: Any) -> str:
+    writer = nx.readwrite.gexf.GEXFWriter(_fit_for_xml(graph), version="1.2draft")
     for element in writer.xml.iter():
         if element.tag.endswith("}color"):
             element.attrib.pop("a", None)  # Gephi Lite draws a colour with alpha as grey

@@ -40,10 +40,14 @@ def _picture(path: Path, title: str) -> Markup:
 
 
 def write_page(path: PathLike, template: Path, **context: Any) -> None:
-    """Fill a template that extends ``page.html``, and write it."""
+    write_text(path, page_text(template, **context))
+
+
+def page_text(template: Path, **context: Any) -> str:
+    """Fill a template that extends ``page.html``."""
     loader = jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")])
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=False)
     environment.filters |= {"percent": _percent, "count": "{:,}".format, "board": _board, "shade": shade}
     environment.filters |= {"number": _number, "estimate": _estimate, "picture": _picture}
     page = environment.get_template(template.name)
-    write_text(path, page.render(definitions=Markup(definitions()), version=__version__, **context))
+    return page.render(definitions=Markup(definitions()), version=__version__, **context)

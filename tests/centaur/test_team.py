@@ -27,7 +27,7 @@ pytestmark = needs_program("stockfish")
 OPENINGS = [
     chess.STARTING_FEN,
     BENONI_FEN,
-    "4k3/pp6/8/8/8/8/3QQPPP/R3K2R w K - 0 30",
+    "6k1/pp6/8/8/8/8/3QQPPP/R3K2R w K - 0 30",
     "8/8/4k3/3p4/3P4/4K3/8/8 b - - 0 40",
 ]
 

@@ -11,8 +11,6 @@ from tabiya.rewards.explaining import concept_effects
 from tabiya.rewards.models import RewardModel
 from tabiya.rewards.scoring import Trial, simple_rule
 
-QUICK = learning.Settings(minutes=0.15, blocks=1, filters=8)
-
 
 @pytest.fixture(scope="module")
 def teacher():
@@ -81,7 +79,7 @@ def test_saturation_and_learning_by_heart_get_warnings():
 
 def test_the_pool_takes_a_policy_only_past_the_gate_and_keeps_five(teacher, monkeypatch):
     model = RewardModel.fresh(1, 8)
-    loop, first = learning._Loop(model, teacher, QUICK, [model.imitation], 0), model.imitation
+    loop, first = learning._Loop(model, teacher, learning.Settings(), [model.imitation], 0), model.imitation
     for score, size in ((0.55, 1), (0.6, 2), (0.6, 3), (0.6, 4), (0.6, 5), (0.6, 5)):
         monkeypatch.setattr(learning, "play_games", lambda *_, score=score: np.array([score]))
         loop.try_the_gate()

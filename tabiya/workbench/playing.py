@@ -1,0 +1,48 @@
+"""The two guessing games. The page keeps the answers and sends them each time, so nothing is kept here."""
+
+from typing import Any
+
+import chess
+
+import tabiya
+from tabiya.workbench.desk import Desk, pieces_json
+
+
+def reconstruct(desk: Desk, text: str, answers: list[bool]) -> dict[str, Any]:
+    """Tabiya asks, believing what the lists say."""
+    questioner = desk.chunk_model(text).questioner()
+    for answer in answers:
+        questioner.tell(answer)
+    found = {"pieces": pieces_json(questioner.pieces()), "asked": len(answers)}
+    if not (question := questioner.ask()):
+        return found | {"fen": questioner.board().board_fen()}
+    picture = question.pattern.diagram().svg(title=question.english, standalone=False)
+    return found | {
+        "question": question.english,
+        "pattern": str(question.pattern),
+        "chance": question.probability,
+        "svg": picture,
+    }
+
+
+def quiz(desk: Desk, text: str, seed: int, asked: list[str], give_up: bool = False) -> dict[str, Any]:
+    """Tabiya hides a position from a game that its own model has not learned."""
+    model = desk.chunk_model(text)
+    game = tabiya.Quiz.draw(desk.scored[~model.has_seen(desk.scored)] or desk.scored, seed=abs(seed))
+    answers = [
+        {"question": pattern.describe(), "answer": game.ask(pattern)}
+        for pattern in map(tabiya.parse_question, asked)
+    ]
+    found = {
+        "answers": answers,
+        "asked": len(game.facts),
+        "pieces": pieces_json(game.pieces()),
+        "open": game.open_attributes(),
+    }
+    if found["open"] and not give_up:
+        return found
+    return found | {
+        "pieces": pieces_json(chess.Board(game.fen).piece_map()),
+        "machine": len(game.machine(model)),
+        "title": game.title,
+    }
