@@ -14,7 +14,8 @@ from harness import masters, run_jobs, show
 
 CLICK = """name => new Promise(done => {
   const start = performance.now();
-  new MutationObserver((_, watcher) => { watcher.disconnect(); requestAnimationFrame(() => done(performance.now() - start)); })
+  const drawn = () => requestAnimationFrame(() => done(performance.now() - start));
+  new MutationObserver((_, watcher) => { watcher.disconnect(); drawn(); })
     .observe(document.getElementById("cards"), {childList: true});
   document.querySelector(`[data-name=${name}]`).click();
 })"""

@@ -67,7 +67,7 @@ class History:
 
 
 def muon(parameters: Iterable[Any], *, lr: float, weight_decay: float = 0) -> Any:
-    """Jordan's Muon for weight matrices. Torch's own works in bfloat16, which most CPUs only emulate."""
+    """Jordan's Muon for matrices and kernels. Torch's own works in bfloat16, which most CPUs only emulate."""
     torch = import_torch("Training")
 
     class Muon(torch.optim.Optimizer):  # type: ignore[name-defined]
@@ -77,9 +77,10 @@ def muon(parameters: Iterable[Any], *, lr: float, weight_decay: float = 0) -> An
                 for weight in group["params"]:
                     momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
                     momentum.lerp_(weight.grad, 0.05)
-                    update = _orthogonalised(weight.grad.lerp(momentum, 0.95))
+                    update = _orthogonalised(weight.grad.lerp(momentum, 0.95).flatten(1))
                     weight.mul_(1 - group["lr"] * weight_decay)
-                    weight.sub_(update, alpha=group["lr"] * max(1, weight.shape[0] / weight.shape[1]) ** 0.5)
+                    scale = group["lr"] * max(1, update.shape[0] / update.shape[1]) ** 0.5
+                    weight.sub_(update.reshape(weight.shape), alpha=scale)
 
     return Muon(list(parameters), {"lr": lr})
 

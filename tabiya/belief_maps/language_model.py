@@ -21,6 +21,7 @@ WHOLE_GAME_CONTEXT = 1024  # tokens: about 60 moves
 # Weighing up the square that a move ends on changes no optimum, only the pace.
 SQUARE_WEIGHT = 10.0
 WAVES = 0.2  # the height of those that the position embeddings start from
+POWER, SURPRISE_CAP = 0.5, -9.0
 BATCH_TOKENS, CHECKED_BATCHES = 1536, 12
 
 
@@ -149,6 +150,24 @@ class _Windows:
         return training.import_torch("Training").from_numpy(windows).to(training.device())
 
 
+def power_score(log_chances: Any, came: Any, power: float) -> Any:
+    """A loss for each row that is least, on average, for the true chances. At ``power`` 1 it is the log loss.
+
+    The log loss hardly minds a little chance on what never happens, so a small model spends itself on other
+    things. Below 1, the density power score charges for that chance to this power instead.
+    """
+    own = log_chances.gather(1, came[:, None])[:, 0]
+    if power == 1:
+        return -own
+    floor = own.clamp(
+        min=SURPRISE_CAP
+    )  # past it the loss grows in a line, or one rare name would swamp a step
+    missed = ((power - 1) * floor).exp()
+    return (
+        (missed - 1) / (1 - power) + missed * (floor - own) + ((power * log_chances).exp().sum(1) - 1) / power
+    )
+
+
 def train_language_model(
     learned: Sequence[str], held_out: Sequence[str], recipe: Recipe, folder: Path, job: Any = None
 ) -> dict[str, Any]:
@@ -176,20 +195,30 @@ def train_language_model(
         [recipe.seed, checkpoint.path.stat().st_mtime_ns if checkpoint.path.exists() else 0]
     )
 
-    def losses(tokens: Any) -> Any:
-        logits = model(tokens[:, :-1], use_cache=False).logits  # (batch, context, vocabulary)
-        return torch.nn.functional.cross_entropy(
-            logits.flatten(0, 1), tokens[:, 1:].flatten(), reduction="none"
-        )
+    def log_chances(tokens: Any) -> Any:
+        return (
+            model(tokens[:, :-1], use_cache=False).logits.flatten(0, 1).log_softmax(1)
+        )  # (tokens, vocabulary)
 
     def batch_loss() -> Any:
         tokens = windows.draw(batch, rng)
         scale = 1 + (SQUARE_WEIGHT - 1) * torch.isin(tokens[:, :-1].flatten(), leads)
-        return (losses(tokens) * scale).sum() / scale.sum()
+        return (
+            power_score(log_chances(tokens), tokens[:, 1:].flatten(), 1 if recipe.base else POWER) * scale
+        ).sum() / scale.sum()
 
     def held_out_loss() -> float:
         fixed, count = np.random.default_rng(0), 2 if recipe.base and on_cpu else CHECKED_BATCHES
-        return sum(float(losses(checked.draw(batch, fixed)).mean()) for _ in range(count)) / count
+        batches = (checked.draw(batch, fixed) for _ in range(count))
+        return (
+            sum(
+                float(
+                    power_score(log_chances(some), some[:, 1:].flatten(), 1 if recipe.base else POWER).mean()
+                )
+                for some in batches
+            )
+            / count
+        )
 
     checks = int(np.clip(recipe.minutes * (0.3 if recipe.base else 2), 3, 40))
     budget = training.Budget(

@@ -17,14 +17,8 @@ from tabiya.stats import Estimate, mean_by_game
 from tabiya.training import import_torch
 
 PROMPTS = (
-    "The game begins as",
-    "In move 10",
-    "In move 20",
-    "In move 30",
-    "In move 40",
-    "White takes black",
-    "Black takes white",
-    "Check.",
+    *("The game begins as", "In move 20", "Black takes white", "Check."),  # the four that the paper names
+    *("In move 8", "In move 12", "In move 30", "In move 45"),  # with those, about the phases of real games
 )
 LONGEST_SAMPLE = 128  # tokens
 NEXT_MOVE_TOKENS = 24  # room for a capture, a check and then a move

@@ -27,14 +27,14 @@ from tabiya.rewards.teachers import Teacher, after
 
 POOL, GATE, GATE_EVERY, GATE_GAMES = 5, 0.55, 3, 30
 EPISODE_MOVES, REMEMBERED_ROLLOUTS = 2, 6
-BATCH, CHECKED, IMITATION_EPOCHS = 64, 1_500, 10
+BATCH, CHECKED, IMITATION_EPOCHS = 64, 2_400, 10
 LARGEST_GAP = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     minutes: float = 3
-    imitation: float = 0.2  # its share of the time
+    imitation: float = 0.15  # its share of the time
     blocks: int = 2
     filters: int = 32
     weight_decay: float = 0.05
@@ -45,8 +45,8 @@ class Settings:
     ranking: float = (
         1  # the weight of a supervised loss: the expert's move above a random one; 0 is IRL alone
     )
-    reward_steps: int = 40  # in each iteration
-    patience: int | None = 12  # iterations without a better held-out score; None keeps the last, not the best
+    reward_steps: int = 80  # in each iteration
+    patience: int | None = 25  # iterations without a better held-out score; None keeps the last, not the best
     holdout: float = 0.1
     seed: int = 0
 
@@ -74,6 +74,8 @@ LARGE: dict[str, Any] = {
 
 
 def _imitate(policy: Any, learned: Teacher, checked: Teacher, settings: Settings) -> float:
+    from tabiya.rewards.networks import optimisers_for
+
     torch, rng = training.import_torch("Training"), np.random.default_rng(settings.seed)
 
     def loss(boards: Boards, moves: np.ndarray) -> Any:
@@ -92,9 +94,12 @@ def _imitate(policy: Any, learned: Teacher, checked: Teacher, settings: Settings
         minutes=settings.minutes * settings.imitation,
         checks=6,
     )
-    optimiser = torch.optim.AdamW(policy.parameters(), 4e-3, weight_decay=0.01, fused=True)
     return training.train(
-        policy, [optimiser], lambda: loss(*learned.draw(2 * BATCH, rng)), lambda: float(loss(*fixed)), budget
+        policy,
+        optimisers_for(policy, 0.01),
+        lambda: loss(*learned.draw(2 * BATCH, rng)),
+        lambda: float(loss(*fixed)),
+        budget,
     ).best
 
 
@@ -102,7 +107,7 @@ class _Loop:
     def __init__(
         self, model: RewardModel, learned: Teacher, settings: Settings, pool: list[Any], number: int
     ) -> None:
-        from tabiya.rewards import agents
+        from tabiya.rewards import agents, networks
 
         self.model, self.learned, self.settings, self.pool = model, learned, settings, pool
         self.torch, self.rng = (
@@ -119,9 +124,8 @@ class _Loop:
             model.policy, self.env, entropy=settings.entropy, seed=settings.seed + number
         )
         self.rollout = agents.ROLLOUT
-        self.optimiser = self.torch.optim.AdamW(
-            model.reward.parameters(), weight_decay=settings.weight_decay, fused=True
-        )
+        self.optimisers = networks.optimisers_for(model.reward, settings.weight_decay)
+        self._rates = [optimiser.defaults["lr"] for optimiser in self.optimisers]
 
     def _starts(self, count: int, rng: np.random.Generator) -> Boards:
         return self.learned.draw(count, rng)[0]
@@ -130,13 +134,14 @@ class _Loop:
         self.env.episodes.opponent = policy_player(self.pool[self.rng.integers(len(self.pool))])
         self.agent.learn(self.rollout, reset_num_timesteps=False)
 
-    def improve_reward(self, rate: float) -> float:
+    def improve_reward(self, pace: float) -> float:
         """Steps up the likelihood's gradient: the expert's mean reward, less the agent's.
 
         Returns that difference.
         """
         torch, settings, visited, margins = self.torch, self.settings, Boards.concat(self.visited), []
-        self.optimiser.param_groups[0]["lr"] = rate
+        for optimiser, rate in zip(self.optimisers, self._rates, strict=True):
+            optimiser.param_groups[0]["lr"] = rate * pace
         self.model.reward.train()
         for _ in range(settings.reward_steps):
             boards, moves = self.learned.draw(BATCH, self.rng)
@@ -151,9 +156,10 @@ class _Loop:
             loss = settings.restraint * rewards.square().mean() - margin
             if settings.ranking:
                 loss += settings.ranking * torch.nn.functional.softplus(4 * (raw[2] - raw[0])).mean()
-            self.optimiser.zero_grad()
+            self.model.reward.zero_grad()
             loss.backward()
-            self.optimiser.step()
+            for optimiser in self.optimisers:
+                optimiser.step()
             margins.append(margin.item())
         return float(np.mean(margins))
 
@@ -221,7 +227,7 @@ def train_reward(teacher: Teacher, path: PathLike, settings: Settings | None = N
         start - state["spent"],
         60 * settings.minutes,
     )
-    optimisers = [loop.optimiser, loop.agent.policy.optimizer]
+    optimisers = [*loop.optimisers, loop.agent.policy.optimizer]
     training.load_optimiser_state(optimisers, arrays)
     trials = Trial(checked, CHECKED, settings.seed), Trial(learned, CHECKED // 3, settings.seed)
     with task("Learning the reward", budget) as advance:
@@ -230,7 +236,7 @@ def train_reward(teacher: Teacher, path: PathLike, settings: Settings | None = N
             and len(curve) - 1 - state["best"] < (settings.patience or 1e9)
         ):
             loop.improve_policy()
-            margin = loop.improve_reward(3e-3 * min(max(1 - state["spent"] / budget, 0.02), 0.7))
+            margin = loop.improve_reward(max(1 - state["spent"] / budget, 0.02))
             (preferred, saturated, mean), (train_preferred, _, train_mean) = (
                 trial.run(model) for trial in trials
             )

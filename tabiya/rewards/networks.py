@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tabiya.rewards.encoding import OBSERVATION
+from tabiya.rewards.encoding import OBSERVATION, PLANES_A_POSITION
+from tabiya.training import muon
 
 
 def _layer(inputs: int, outputs: int, normed: bool, size: int = 3) -> nn.Sequential:
@@ -34,7 +35,10 @@ class Trunk(nn.Module):
         self.blocks = nn.Sequential(*(Residual(filters, normed) for _ in range(blocks)))
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.blocks(self.stem(x.contiguous(memory_format=torch.channels_last).float()))
+        # Earlier positions enter as differences from the next. Nothing is lost, and the moves stand out.
+        x = x.contiguous(memory_format=torch.channels_last).float()
+        changes = x[:, :-PLANES_A_POSITION] - x[:, PLANES_A_POSITION:]
+        return self.blocks(self.stem(torch.cat([x[:, :PLANES_A_POSITION], 3 * changes], 1)))
 
 
 def _scalar_head(filters: int, channels: int, hidden: int) -> nn.Sequential:
@@ -54,9 +58,12 @@ class RewardNetwork(nn.Module):
     def __init__(self, blocks: int, filters: int) -> None:
         super().__init__()
         self.trunk, self.head = Trunk(blocks, filters, normed=True), _scalar_head(filters, 16, 64)
+        # Beside the paper's dense head: one judge for every square, which learns 64 times as often.
+        self.by_square = nn.Sequential(nn.Conv2d(filters, filters, 1), nn.ReLU(), nn.Conv2d(filters, 1, 1))
 
     def unbounded(self, x: Tensor) -> Tensor:
-        return self.head(self.trunk(x))[:, 0]
+        features = self.trunk(x)
+        return 0.3 * self.head(features)[:, 0] + self.by_square(features).sum((1, 2, 3)) / 16
 
     def forward(self, x: Tensor) -> Tensor:
         return self.unbounded(x).tanh()
@@ -79,6 +86,18 @@ class PolicyNetwork(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.logits(self.trunk(x))
+
+
+def optimisers_for(network: nn.Module, weight_decay: float) -> list[torch.optim.Optimizer]:
+    """Muon for the trunk's convolutions, and AdamW for the rest."""
+    kernels = [
+        weight for name, weight in network.named_parameters() if name.startswith("trunk") and weight.ndim == 4
+    ]
+    others = [weight for weight in network.parameters() if all(weight is not kernel for kernel in kernels)]
+    return [
+        torch.optim.AdamW(others, 2e-3, weight_decay=weight_decay, fused=True),
+        muon(kernels, lr=0.02, weight_decay=weight_decay / 2),
+    ]
 
 
 @torch.no_grad()

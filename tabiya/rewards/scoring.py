@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import chess
 import numpy as np
 
 from tabiya.datasets.boards import PIECE_WORTH, Boards
@@ -15,7 +14,7 @@ from tabiya.rewards.teachers import Teacher, after
 from tabiya.stats import Estimate, mean_by_game
 
 SATURATED, MOST_SATURATED = 0.95, 0.1
-_CENTRE = [chess.D4, chess.E4, chess.D5, chess.E5]
+_CENTRALITY = np.add.outer(*[3.5 - abs(np.arange(8) - 3.5)] * 2).ravel()
 
 
 def simple_rule(boards: Boards) -> np.ndarray:
@@ -24,8 +23,16 @@ def simple_rule(boards: Boards) -> np.ndarray:
     sign, rows = np.where(boards.white_to_move, -1, 1), np.arange(len(boards))
     worth, attacks = PIECE_WORTH[boards.squares] * sign[:, None], boards.attacks()
     own, theirs = attacks[rows, (sign < 0).astype(int)], attacks[rows, (sign > 0).astype(int)]
-    loose = np.where(theirs & (worth > 0), np.where(own, np.maximum(worth - 3, 0), worth), 0).max(1)
-    return worth.sum(1) - loose + 0.1 * (own[:, _CENTRE].sum(1) + (worth[:, _CENTRE] > 0).sum(1))
+    cheapest = np.where(_by_pawns(worth == -1, sign), 1, 3)
+    loose = np.where(theirs & (worth > 0), np.where(own, np.maximum(worth - cheapest, 0), worth), 0).max(1)
+    return worth.sum(1) - loose + 0.05 * ((worth > 0) * (worth < 4) * _CENTRALITY).sum(1) + 0.01 * own.sum(1)
+
+
+def _by_pawns(pawns: np.ndarray, sign: np.ndarray) -> np.ndarray:
+    """The squares that the opponent's pawns attack."""
+    padded = np.pad(pawns.reshape(-1, 8, 8), ((0, 0), (1, 1), (1, 1)))
+    behind = np.where(sign[:, None, None] > 0, padded[:, 2:], padded[:, :-2])
+    return (behind[..., 2:] | behind[..., :-2]).reshape(-1, 64)
 
 
 class Trial:

@@ -71,6 +71,10 @@ def _spread(places: np.ndarray, radii: np.ndarray) -> np.ndarray:
 
     places = places - np.median(places, axis=0)
     reach = np.quantile(np.hypot(*places.T), 0.9)
+    beyond = np.maximum(
+        np.hypot(*places.T) / max(reach, 1e-9), 1
+    )  # small islands drift far out: draw them in
+    places *= ((1 + 0.3 * np.tanh((beyond - 1) / 0.3)) / beyond)[:, None]
     places *= 5 * np.sqrt((radii**2).sum()) / max(reach, 1e-9)
     for _ in range(50):
         a, b = KDTree(places).query_pairs(2.2 * radii.max(), output_type="ndarray").T

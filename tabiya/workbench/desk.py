@@ -232,7 +232,7 @@ def _attribute(name: str, values: list[tuple[str, int]], total: int) -> dict[str
     """How often it stands on each square, and how often it is gone."""
     heat: Counter[str] = Counter()
     for value, count in values:
-        heat.update(dict.fromkeys(pieces_json(tabiya.placed(name, value)) or ["gone"], count / total))  # type: ignore[arg-type]
+        heat.update(dict.fromkeys(pieces_json(tabiya.placed(name, value)) or ["gone"], count / total))
     letter = name[-1].upper() if name[0] == "w" else name[-1].lower()
     return {
         "name": name,

@@ -8,7 +8,7 @@ from support import BENONI_FEN
 
 import tabiya
 from tabiya.belief_maps import sampling
-from tabiya.belief_maps.language_model import load_language_model
+from tabiya.belief_maps.language_model import load_language_model, power_score
 from tabiya.datasets.sample import SAMPLE_PATH
 
 
@@ -21,7 +21,7 @@ def trained(tmp_path_factory):
 
 def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tmp_path):
     run, history = trained
-    assert history["losses"][-1] < 1.8 < 5 < history["losses"][0]
+    assert history["losses"][-1] < history["losses"][0] / 4
     line = ["--width", 32, "--context", 48, "--steps", 350, "--moves", 1500, "--continued", 40, "--json"]
     shutil.copytree(run.folder, tmp_path / "out")
     found = cli("belief", "run", SAMPLE_PATH, *line, "-o", "out")
@@ -70,7 +70,7 @@ def test_broken_sampling_resumes_to_the_same_table(trained, tmp_path, monkeypatc
 def test_a_saved_folder_can_be_fine_tuned(trained, tmp_path):
     run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
     tuned = run.train(tabiya.Recipe(base=str(trained[0].folder / "model"), context=48, steps=6))
-    assert tuned["losses"][0] < 2
+    assert tuned["losses"][0] < 3
     assert tuned["parameters"] == trained[1]["parameters"]
 
 
@@ -97,3 +97,19 @@ def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, 
         subject.readable(tabiya.Positions.from_fens([BENONI_FEN]))
     with pytest.raises(tabiya.InputError, match="too short"):
         subject.readable(sample)
+
+
+@pytest.mark.parametrize("power", [0.5, 1])
+def test_the_loss_is_least_for_the_true_chances_so_it_sharpens_nothing(power):
+    truth = torch.tensor([0.7, 0.25, 0.049, 0.001], dtype=torch.float64)
+    logits = torch.zeros(4, dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.LBFGS([logits], max_iter=200, tolerance_change=0, line_search_fn="strong_wolfe")
+
+    def expected_loss():
+        optimiser.zero_grad()
+        loss = truth @ power_score(logits.log_softmax(0).expand(4, 4), torch.arange(4), power)
+        loss.backward()
+        return loss
+
+    optimiser.step(expected_loss)
+    assert torch.allclose(logits.softmax(0), truth, rtol=0.01)

@@ -24,7 +24,7 @@ from tabiya.workbench.documents import Document
 from tabiya.workbench.server import open_server
 
 LISTS = "% The shelter.\nrel(bK,[bkB, % mine\n  bfp,bgp]).\n% The end.\n"
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -109,6 +109,7 @@ def test_games_can_be_stepped_through_and_their_names_stay_text(serve, page, tmp
     positions = tabiya.read_games(write_games(tmp_path / "a.pgn", [game])).positions(move=21)
     page.goto(f"http://127.0.0.1:{serve(positions).port}/")
     page.get_by_role("button", name="Games").first.click()
+    expect(page.locator("#viewer")).to_be_visible()
     expect(page.locator("#game")).to_contain_text("<img src=x")
     page.keyboard.press("ArrowRight")
     expect(page.locator("#position svg")).to_have_attribute("aria-label", positions.shifted(1).fen(0))

@@ -23,6 +23,7 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.importing import import_games
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError
+from tabiya.files import write_bytes
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import muted
 
@@ -150,10 +151,15 @@ class _SpooledBlock(Block):
         return np.load(path)
 
 
-def _spool(folder: Path, block: Block) -> list[Path]:
-    with tempfile.NamedTemporaryFile(dir=folder, suffix=".block", delete=False) as file:
-        pickle.dump(block.positions.trimmed(), file, protocol=5)
-    return [Path(file.name)]
+def _gathered(parts: Iterable[Positions], size: int) -> Iterator[Positions]:
+    waiting: list[Positions] = []
+    for part in parts:
+        waiting.append(part)
+        if sum(map(len, waiting)) >= size:
+            yield Positions.concat(waiting)
+            waiting = []
+    if waiting:
+        yield Positions.concat(waiting)
 
 
 class SpooledRows(StreamedRows):
@@ -161,7 +167,17 @@ class SpooledRows(StreamedRows):
 
     def __init__(self, streamed: StreamedRows, folder: Path) -> None:
         vars(self).update(vars(streamed))
-        self._paths = streamed.fold(partial(_spool, folder))
+        self._paths: list[Path] = []
+        size = max(
+            IN_MEMORY_POSITIONS // (self.runner.workers + 1), SMALLEST_BLOCK
+        )  # each block's results are merged
+        with muted():
+            parts = self.games.map_positions(
+                Positions.trimmed, self.plies, self.identity, self.runner, tags=False
+            )
+            for positions in _gathered(parts, size):
+                self._paths.append(folder / f"{len(self._paths)}.block")
+                write_bytes(self._paths[-1], pickle.dumps(_by_game(positions), protocol=5))
 
     @staticmethod
     def fit(rows: StreamedRows) -> bool:

@@ -7,7 +7,7 @@ let naming = false, waiting = false;
 
 export function card(concept) {
   const title = make("h2", {}, concept.name);
-  const score = concept.score === null ? "" : `White scores ${percent(concept.score)} (${concept.interval.map(bound => percent(bound)).join("–")})`;
+  const score = concept.score === null ? "" : `White scores ${percent(concept.score)} (${concept.interval.map(bound => Math.round(100 * bound)).join("–")})`;
   const element = make("article", {className: "card"}, diagram(concept.svg), title, make("code", {}, concept.pattern),
     make("p", {}, make("b", {}, percent(concept.support, 1)), ` support · ${concept.games.toLocaleString("en")} games`), make("p", {}, score),
     make("div", {className: "row"}, button("Games", () => showGames(concept.pattern, title.textContent)), button("Name it", () => askName(concept.pattern))));
