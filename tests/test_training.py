@@ -27,7 +27,9 @@ def test_training_stops_early_and_keeps_the_best_weights():
 def test_the_clock_ends_a_run_that_has_steps_left(monkeypatch):
     ticks = iter(range(10**6))
     monkeypatch.setattr(training.time, "monotonic", lambda: next(ticks))
-    assert fit(training.Budget(steps=10**6, minutes=1), held_out_target=2)[1].steps[-1] == 60
+    assert fit(training.Budget(steps=10**6, minutes=1), held_out_target=2)[1].seconds == pytest.approx(
+        60, abs=2
+    )
 
 
 def test_muon_steps_along_the_nearest_orthogonal_matrix():

@@ -62,12 +62,14 @@ def read_openings(*paths: PathLike) -> dict[str, str]:
                 ) from error
             if board.move_stack:
                 names[board.board_fen()] = row["name"].strip()
+    if not names:
+        raise InputError("names no opening.", path=paths[0])
     return names
 
 
 def _plain(text: str, keep: str) -> str:
     """Words that can neither end a sentence nor pass for a move."""
-    return " ".join(re.sub(rf"[^\w'{keep}-]|_", " ", text).split())[:80].strip()
+    return " ".join(re.sub(rf"[^\w'{keep}-]|_", " ", text.replace("’", "'")).split())[:80].strip()
 
 
 def _player(tag: str, side: str) -> tuple[str, str]:

@@ -26,7 +26,10 @@ _MOVE = re.compile(
 )
 _PROMOTION = re.compile(r"It becomes a (knight|bishop|rook|queen)\.")
 _LOOKS_LIKE_A_MOVE = re.compile(rf"^In move\b|\b(from|to|[a-z][0-9]|castles|{_VERB})\b(?<!\d moves)")
-_PREAMBLE = re.compile(r"The game begins as|.* in a game that lasted \d+ moves\.$")
+_PREAMBLE = re.compile(  # names hold no digit, so none of these can hide a square
+    r"The game begins as.*|(On \w+ \d+, |In )?(\d+, )?\D+ (played|met|faced) \D+\.|"
+    r"\D+ (was rated \d+|had an Elo rating of \d+|in a game that lasted \d+ moves)\."
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def read_moves(text: str) -> tuple[list[Said], list[str]]:
     moves: list[Said] = []
     unread = []
     for sentence in map(str.strip, _SENTENCE.findall(text)):
-        if found := _MOVE.fullmatch(sentence):
+        if (found := _MOVE.fullmatch(sentence)) and not sentence.startswith("The game begins as"):
             colour, number = (found["colour"] or found["side"]).lower(), found["number"]
             moves.append(
                 Said(
@@ -69,7 +72,7 @@ def read_moves(text: str) -> tuple[list[Said], list[str]]:
             )
         elif moves and (promoted := _PROMOTION.fullmatch(sentence)):
             moves[-1] = replace(moves[-1], promotion=promoted[1])
-        elif _LOOKS_LIKE_A_MOVE.search(sentence) and not _PREAMBLE.match(sentence):
+        elif _LOOKS_LIKE_A_MOVE.search(sentence) and not _PREAMBLE.fullmatch(sentence):
             unread.append(sentence)
     return moves, unread
 

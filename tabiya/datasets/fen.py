@@ -31,7 +31,7 @@ def parse_fen(text: str) -> chess.Board:
     Impossible castling rights stay in ``castling_rights``, so that a caller can tell; python-chess
     ignores them. Raises ``InputError`` for a position that no game of chess could show.
     """
-    fields = text.split()
+    fields = re.sub("[−–—]", "-", text).split()
     if not fields:
         raise InputError("the FEN is empty.")
     counters = [field for field in fields[4:6] if field.isascii() and field.isdigit() and len(field) < 9]

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
@@ -94,7 +95,8 @@ def _among(keys: np.ndarray, positions: Positions) -> Positions:
 
 def _number(text: str) -> float | None:
     """NaN for a cell that is left open, and None for one that holds text."""
-    word = text.strip().lower().replace("−", "-")
+    word = re.sub("[−–—]", "-", unicodedata.normalize("NFKC", text).strip().lower())
+    word = re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", word)  # as spreadsheets may write a negative
     if word in _MISSING or word in _TRUTHS:
         return _TRUTHS.get(word, math.nan)
     try:
@@ -116,6 +118,11 @@ def read_table(source: PathLike | Games) -> Table:
     for name in (name for name in names if name.lower() != "game"):
         values = [_number(row.get(name, "")) for row in rows]
         if (texts := values.count(None)) > len(values) / 2:
+            if re.fullmatch(r"[-+]?[\d.,]+\s*[^\d\s]{1,8}", cell := rows[values.index(None)][name]):
+                notice(
+                    f"{path}: {name} is no target, "
+                    f"since cells such as '{clipped(cell)}' are not plain numbers."
+                )
             continue
         if texts:
             first = values.index(None)

@@ -78,7 +78,7 @@ def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, 
     with pytest.raises(tabiya.InputError, match=r"too short.*--whole-games"):
         tabiya.load_subject(trained[0].folder)
     run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
-    run.train(tabiya.Recipe(layers=1, width=32, context=400, whole_games=True, steps=3))
+    run.train(tabiya.Recipe(layers=1, width=32, context=260, whole_games=True, steps=3))
     subject, early = tabiya.load_subject(run.folder), sample.shifted(-25)
     model, tokenizer = load_language_model(run.folder / "model")
     story = next(tabiya.narrate(early[0].trimmed().games))

@@ -203,3 +203,16 @@ def test_the_commands_fill_one_report(cli, tiny_net, tmp_path, concepts, page):
     scores = dict(nx.read_gexf(tmp_path / "c.gexf").nodes(data="tiny score"))
     assert scores[found[-1]["id"]] == max(row["score"] for row in found if row["id"] == found[-1]["id"])
     assert "Did you mean 'block1'" in cli("probe", "run", *shared[:-1], "--layers", "blok1", status=1).stderr
+
+
+def test_numbers_are_read_as_spreadsheets_write_them(tmp_path):
+    cells = ["(1.5)", "1.5-", "−1.5", "１.５", "n/a"]
+    (tmp_path / "t.csv").write_text(
+        "fen,x,y\n" + "".join(f"{BENONI_FEN.replace('-', '–')},{cell},3 cp\n" for cell in cells), "utf-8"
+    )
+    with pytest.warns(tabiya.TabiyaWarning, match="y is no target"):
+        assert np.array_equal(
+            tabiya.read_table(tmp_path / "t.csv").columns["x"],
+            [-1.5, -1.5, -1.5, 1.5, np.nan],
+            equal_nan=True,
+        )
