@@ -47,7 +47,7 @@ def test_the_quick_examples_run(path, demo, cli, tmp_path, tiny_net):
             exec(text, names)
         elif language == "sh":
             for words in commands_in(text):
-                assert cli(*words) is not None
+                cli(*words, status=0)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

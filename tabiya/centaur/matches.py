@@ -20,7 +20,7 @@ from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike, write_text
-from tabiya.jobs import Runner, open_runner
+from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import notice, task
 from tabiya.stored import Journal, check_envelope, reading
 from tabiya.training import use_threads
@@ -150,7 +150,7 @@ def play_match(
     done = {(game.id, game.fen): game for game in (_games_in(journal) if journal else ())}
     left = [start for start in starts if start not in done]
     with (
-        open_runner(scheduler or "threads", workers=None if scheduler else 1) as runner,
+        open_runner(scheduler or SERIAL) as runner,
         task(f"Playing: {match.name}", len(left), "games") as advance,
     ):
         size = min(batch, -(-len(left) // runner.workers) or 1)

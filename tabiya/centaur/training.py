@@ -16,7 +16,7 @@ from tabiya.centaur.managers import Learned, Manager
 from tabiya.centaur.models import ManagerModel
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
-from tabiya.jobs import Runner, open_runner
+from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
 from tabiya.stats import mean_by_game, mixed
 
@@ -160,7 +160,7 @@ def train_manager(
 
     ends = np.cumsum([seconds for _, seconds in plan.stages]).tolist()
     with (
-        open_runner(scheduler or "threads", workers=None if scheduler else 1) as runner,
+        open_runner(scheduler or SERIAL) as runner,
         task("Training the manager", ends[-1]) as advance,
     ):
         for number, (judge, seconds) in list(enumerate(plan.stages))[len(state["iterations"]) :]:

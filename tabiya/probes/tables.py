@@ -140,6 +140,6 @@ def read_table(source: PathLike | Games) -> Table:
             f"In {unknown.sum():,} rows every Stockfish term is zero, which means that it gave none. "
             "They are left out."
         )
-        for name in terms:
-            columns[name][unknown] = np.nan
+        for values in columns.values():
+            values[unknown] = np.nan
     return Table(positions, columns, positions.game, "game" in map(str.lower, names))

@@ -13,7 +13,7 @@ import numpy as np
 from tabiya import training
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
-from tabiya.jobs import Runner, open_runner
+from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
 from tabiya.rewards.episodes import Episodes, Shaping, play_games
 from tabiya.rewards.models import RewardModel, load_reward
@@ -112,7 +112,7 @@ def compare_rewards(
     done = {(entry["arm"], entry["seed"]): entry["curve"] for entry in journal.entries()}
     left = [(arm, seed) for seed in seeds for arm in (START, *arms) if (arm, seed) not in done]
     with (
-        open_runner(scheduler or "threads", workers=None if scheduler else 1) as runner,
+        open_runner(scheduler or SERIAL) as runner,
         task("Training agents", len(left)) as advance,
     ):
         for entry in runner.map(

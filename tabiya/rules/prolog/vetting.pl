@@ -31,7 +31,8 @@ pure([ true/0, fail/0, false/0, (!)/0, (=)/2, (\=)/2, (==)/2, (\==)/2, (@<)/2, (
        atom_number/2, sub_atom/5, atomic_list_concat/2, atomic_list_concat/3, upcase_atom/2, downcase_atom/2,
        member/2, memberchk/2, append/2, append/3, length/2, nth0/3, nth1/3, last/2, reverse/2, select/3, delete/3,
        subtract/3, union/3, intersection/3, subset/2, list_to_set/2, permutation/2, flatten/2, numlist/3,
-       sum_list/2, max_list/2, min_list/2, msort/2, sort/2, sort/4, keysort/2 ]).
+       sum_list/2, max_list/2, min_list/2, msort/2, sort/2, sort/4, keysort/2, sumlist/2, max_member/2,
+       min_member/2, nextto/3, selectchk/3, pairs_keys/2, pairs_values/2, number_codes/2, callable/1, float/1 ]).
 
 % An argument that is called, with this many more arguments. `?` is data.
 meta((0, 0)).  meta((0 ; 0)).  meta((0 -> 0)).  meta((0 *-> 0)).  meta(\+ 0).  meta(not(0)).
