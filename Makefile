@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The CPU build of torch is a tenth of the size of the default one. It comes from torch's own index, unless
 # pip has been given an index or a folder of wheels, which is then left in charge.
 TORCH ?= torch==2.13.0
-TORCH_INDEX ?= $(shell $(BIN)/pip config list | grep -qE 'index-url|find-links' || echo https://download.pytorch.org/whl/cpu)
+TORCH_INDEX ?= $(shell $(BIN)/pip config list | grep -E 'index-url|find-links' >/dev/null || echo https://download.pytorch.org/whl/cpu)
 
 .PHONY: demo test lint programs
 
