@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from tabiya.centaur import outlooks
 from tabiya.datasets.play_kernel import CHECKMATE
 from tabiya.engines.leela import Network, load_network
-from tabiya.engines.search import Lines, Searcher, expected_score
+from tabiya.engines.search import Lines, Searcher
 from tabiya.engines.uci import EngineSpec
 from tabiya.engines.weights import network_path
 from tabiya.stats import mixed
@@ -95,12 +96,14 @@ class Arena:
     def __init__(self, setup: Setup, stack: ExitStack) -> None:
         self.setup, self.networks, self._stack = setup, setup.networks, stack
         self.opponent = stack.enter_context(Searcher(setup.opponent, setup.depth))
-        self._experts: dict[int, Searcher] = {}
+        self._experts: dict[tuple[int, bool], Searcher] = {}
 
-    def expert(self, depth: int) -> Searcher:
-        if depth not in self._experts:
-            self._experts[depth] = self._stack.enter_context(Searcher(self.setup.expert, depth))
-        return self._experts[depth]
+    def expert(self, depth: int, *, cleared: bool = True) -> Searcher:
+        if (key := (depth, cleared)) not in self._experts:
+            self._experts[key] = self._stack.enter_context(
+                Searcher(self.setup.expert, depth, cleared=cleared)
+            )
+        return self._experts[key]
 
     def proposal(self, member: int, games: Games) -> np.ndarray:
         return self.networks[member].evaluate(games.lines.boards).best()
@@ -119,7 +122,11 @@ class Arena:
         """The expert's centipawns for the team, whoever is to move."""
         return self.expert(depth).centipawns(games.lines) * np.where(games.team_to_move, 1, -1)
 
-    def play_out(
+    def play_out(self, games: Games, mover: Mover, *, watch: Watcher | None = None) -> np.ndarray:
+        """The team's score in each game."""
+        return self.look_ahead(games, mover, watch=watch)[:, outlooks.SCORE]
+
+    def look_ahead(
         self,
         games: Games,
         mover: Mover,
@@ -128,8 +135,9 @@ class Arena:
         depth: int = 1,
         watch: Watcher | None = None,
     ) -> np.ndarray:
-        """The team's score in each game. After ``horizon`` team moves, the expert's guess at ``depth``."""
-        scores, rows, team_moves = np.empty(len(games)), np.arange(len(games)), 0
+        """Each game's outlook at its end, or after ``horizon`` team moves and the opponent's reply."""
+        found, rows, team_moves = np.zeros((len(games), outlooks.WIDTH)), np.arange(len(games)), 0
+        scores = found[:, outlooks.SCORE]
         for team_side in [False, True] * MOST_PLIES:
             boards = games.lines.boards
             endings = boards.survey().endings
@@ -139,7 +147,8 @@ class Arena:
             if not len(rows):
                 break
             if team_side and team_moves == horizon:
-                scores[rows] = expected_score(self.judged(games, depth))
+                centipawns = self.expert(depth, cleared=False).centipawns(games.lines)
+                found[rows] = outlooks.outlooks_of(games.lines.boards, centipawns)
                 break
             turn, moves = None, np.zeros(len(rows), np.int64)
             if team_side:
@@ -150,7 +159,7 @@ class Arena:
             if watch:
                 watch(rows, games, moves, turn)
             games = games.after(moves)
-        return scores
+        return found
 
     def describe(self) -> dict[str, Any]:
         return {

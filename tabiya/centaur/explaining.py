@@ -37,8 +37,7 @@ def _decisions(arena: Arena, judge: Judge, openings: Sequence[str], games: int) 
         for ids in np.array_split(FIRST_ID + np.arange(games), -(-games // BATCH)):
             parts.append(gather_decisions(arena, Manager(), judge, openings, ids, 40 * len(ids), rng))
             advance(len(ids))
-    columns = (np.vstack([getattr(part, name) for part in parts]) for name in ("proposals", "values"))
-    found = Decisions(Games.concat([part.games for part in parts]), *columns)
+    found = Decisions.concat(parts)
     if len(np.unique(found.games.ids)) < 2:
         raise EmptySelectionError("the members hardly ever disagree, so there is nothing to explain.")
     return found

@@ -8,6 +8,8 @@ from tabiya.datasets.boards import Boards, movers_castling, movers_view
 
 CLS, COLOUR, CASTLING, CHECK, VOCABULARY = 13, 14, 16, 18, 20  # tokens below 13 are piece codes
 FIRST_SQUARE, LENGTH = 1, 71
+SQUARES = slice(FIRST_SQUARE, FIRST_SQUARE + 64)
+STEP_GAIN = 10  # lets the biases for steps keep pace with the other weights
 
 
 def tokens_of(boards: Boards) -> np.ndarray:
@@ -23,6 +25,24 @@ def tokens_of(boards: Boards) -> np.ndarray:
     )
 
 
+def mirrored(tokens: np.ndarray) -> np.ndarray:
+    """Left and right swapped, in the positions where nobody may castle."""
+    order = np.arange(LENGTH)
+    order[SQUARES] = FIRST_SQUARE + (np.arange(64) ^ 7)
+    return np.where((tokens == CASTLING + 1).any(1, keepdims=True), tokens, tokens[:, order])
+
+
+def _steps() -> Tensor:
+    """(71, 71): a number for the step from one square to another, and one more for any other pair
+    of tokens."""
+    place, steps = torch.arange(64) // 8 * 15 + torch.arange(64) % 8, torch.full((LENGTH, LENGTH), 225)
+    steps[SQUARES, SQUARES] = place - place[:, None] + 112
+    return steps
+
+
+_STEPS = _steps()
+
+
 class Block(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -32,6 +52,7 @@ class Block(nn.Module):
             nn.Linear(width, 2 * width),
             nn.Linear(width, width),
         )
+        self.by_step = nn.Parameter(torch.zeros(heads, 226))  # so that what holds on one square serves on all
         self.think = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
@@ -43,17 +64,21 @@ class Block(nn.Module):
             part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts
         )  # (n, heads, tokens, size)
 
+    def _weights(self, query: Tensor, key: Tensor) -> Tensor:
+        bias = STEP_GAIN * self.by_step[:, _STEPS[: query.shape[2]]]
+        return (query / key.shape[-1] ** 0.5 @ key.mT).add_(bias).softmax(-1)
+
     def forward(self, x: Tensor, queries: int) -> Tensor:
         """Only the first ``queries`` tokens are brought up to date."""
         query, key, value = self._heads(x, queries)
-        seen = nn.functional.scaled_dot_product_attention(query, key, value)
+        seen = self._weights(query, key) @ value
         x = x[:, :queries] + self.mix(seen.transpose(1, 2).flatten(2))
         return x + self.think(x)
 
     def attention(self, x: Tensor) -> Tensor:
         """(n, tokens): from CLS, averaged over the heads."""
         query, key, _ = self._heads(x, 1)
-        return (query @ key.mT / key.shape[-1] ** 0.5).softmax(-1).mean(1)[:, 0]
+        return self._weights(query, key).mean(1)[:, 0]
 
 
 class ManagerNetwork(nn.Module):
@@ -65,17 +90,21 @@ class ManagerNetwork(nn.Module):
         self.tokens, self.places = nn.Embedding(VOCABULARY, width), nn.Embedding(LENGTH, width)
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
         self.head = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1)
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 3)
         )
 
     def _embedded(self, tokens: Tensor) -> Tensor:
         return self.tokens(tokens.long()) + 0.5 * self.places.weight
 
     def forward(self, tokens: Tensor) -> Tensor:
+        return self.outputs(tokens)[:, 0]
+
+    def outputs(self, tokens: Tensor) -> Tensor:
+        """(n, 3): the logit; and, to learn from, the position's value and how much the choice matters."""
         x = self._embedded(tokens)  # (n, 71, width)
         for block in self.blocks:
             x = block(x, 1 if block is self.blocks[-1] else LENGTH)  # nothing reads the last block's squares
-        return self.head(x[:, 0])[:, 0]
+        return self.head(x[:, 0])
 
     @torch.no_grad()
     def attention(self, tokens: Tensor) -> Tensor:
@@ -84,4 +113,4 @@ class ManagerNetwork(nn.Module):
         for block in self.blocks:
             maps.append(block.attention(x))  # type: ignore[operator]
             x = block(x, LENGTH)
-        return torch.stack(maps).mean(0)[:, FIRST_SQUARE : FIRST_SQUARE + 64]
+        return torch.stack(maps).mean(0)[:, SQUARES]

@@ -5,34 +5,30 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tabiya import training
 from tabiya.centaur.arena import Setup
 from tabiya.centaur.decisions import WHOLE, Judge, gather_decisions
+from tabiya.centaur.fitting import fit_manager
 from tabiya.centaur.managers import Learned, Manager
 from tabiya.centaur.models import ManagerModel
-from tabiya.errors import EmptySelectionError, InputError
+from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
-from tabiya.stats import mean_by_game, mixed
 
-FITTING_SHARE = 0.25  # of an iteration's time
-HELD_OUT, BATCH, EPOCHS = 0.12, 128, 3
+FITTING_SHARE = 0.3  # of an iteration's time
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     minutes: float = 3
-    warm_start: float = 0.5  # the share of the time, at first, in which an engine scores the moves
-    iterations: int = 2  # of rollouts, after that
-    horizon: int = (
-        2  # team moves before a rollout is cut short and scored by the engine; 0 plays it to the end
-    )
-    depth: int = 3  # of that engine
+    warm_start: float = 0.7  # the share of the time, at first, in which an engine scores the moves
+    iterations: int = 1  # of rollouts, after that
+    horizon: int = 1  # team moves before a rollout is cut short and the engine scores it; 0 plays it out
+    depth: int = 1  # of that engine
 
     def __post_init__(self) -> None:
         if not (
@@ -71,54 +67,10 @@ def _labels(
         )
     return {
         "tokens": tokens_of(found.games.lines.boards),
-        "advantages": found.advantages.astype(np.float32),
+        "outlooks": found.outlooks,
+        "chosen": found.chosen.astype(np.uint8),
+        "results": found.results.astype(np.float32),
         "games": found.games.ids,
-    }
-
-
-def _fit(model: ManagerModel, data: dict[str, np.ndarray], seconds: float, seed: int) -> dict[str, Any]:
-    """Classify the better member, each decision weighing as much as the choice mattered."""
-    torch, network, rng = training.import_torch("Training"), model.network, np.random.default_rng(seed)
-    held = mixed(data["games"], 0) / 2.0**64 < HELD_OUT
-    learned, checked = (np.flatnonzero(own & (data["advantages"] != 0)) for own in (~held, held))
-    if not len(learned):
-        raise EmptySelectionError(
-            "the members hardly ever disagree in a way that matters, so there is nothing to manage."
-        )
-    tokens, advantages = torch.from_numpy(data["tokens"]), torch.from_numpy(data["advantages"])
-    checked = checked if len(checked) else learned
-
-    def loss(logits: Any, rows: np.ndarray) -> Any:
-        return (
-            torch.nn.functional.softplus(-logits * advantages[rows].sign()) * advantages[rows].abs()
-        ).mean() / advantages.abs().mean()
-
-    def batch_loss() -> Any:
-        rows = rng.choice(learned, BATCH)
-        return loss(network(tokens[rows]), rows)
-
-    def held_out_loss() -> float:
-        return float(
-            loss(torch.from_numpy(model.on_tokens(data["tokens"][checked[-6_000:]])), checked[-6_000:])
-        )
-
-    budget = training.Budget(
-        steps=max(EPOCHS * len(learned) // BATCH, 10), minutes=seconds / 60, checks=6, patience=6
-    )
-    training.train(
-        network,
-        [torch.optim.AdamW(network.parameters(), 1e-3, weight_decay=0.05)],
-        batch_loss,
-        held_out_loss,
-        budget,
-    )
-    rows = np.flatnonzero(held) if held.any() else learned
-    choices = np.sign(model.on_tokens(data["tokens"][rows]))
-    gain = mean_by_game(choices * data["advantages"][rows] / 2, data["games"][rows])
-    return {
-        "decisions": len(held),
-        "gain_a_decision": asdict(gain),
-        "second_share": float((choices > 0).mean()),
     }
 
 
@@ -165,7 +117,7 @@ def train_manager(
     ):
         for number, (judge, seconds) in list(enumerate(plan.stages))[len(state["iterations"]) :]:
             manager, last = Learned(model) if number else Manager(), 0.0
-            games = int(np.clip(seconds / (1 if judge.horizon == 0 else 3), 8, 192))
+            games = int(np.clip(seconds / (1 if judge.horizon == 0 else 3), 8, 384))
             job = partial(
                 _labels, setup, manager, judge, openings, games, None if runner.shares_memory else 1
             )
@@ -180,7 +132,9 @@ def train_manager(
                 save()
                 advance(last := time.monotonic() - began)
             left = max(ends[number] - (time.monotonic() - start), 1)
-            state["iterations"].append({"labels": str(judge)} | _fit(model, data, left, setup.seed + number))
+            state["iterations"].append(
+                {"labels": str(judge)} | fit_manager(model, data, left, setup.seed + number)
+            )
             save()
             advance(left)
     model = ManagerModel(

@@ -168,17 +168,17 @@ def play(
 @click.option(
     "--warm-start",
     type=click.FloatRange(0, 1),
-    default=0.5,
+    default=0.7,
     help="The share of the time in which an engine scores the moves.",
 )
-@click.option("--iterations", type=COUNT, default=2, help="Of rollouts, after that.")
+@click.option("--iterations", type=COUNT, default=1, help="Of rollouts, after that.")
 @click.option(
     "--horizon",
     type=click.IntRange(min=0),
-    default=2,
+    default=1,
     help="Team moves before a rollout is cut short; 0 plays it out.",
 )
-@click.option("--expert-depth", "judge_depth", type=DEPTH, default=3, help="Of the engine that scores.")
+@click.option("--expert-depth", "judge_depth", type=DEPTH, default=1, help="Of the engine that scores.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler's address, local or processes.")
 @team_options
 def train(

@@ -14,7 +14,6 @@ from tabiya.engines.uci import AHEAD, EngineError, EngineSpec, UciEngine
 from tabiya.errors import clipped
 
 MATE = 100_000
-CENTIPAWN_SCALE = 250  # of the logistic curve from centipawns to an expected score
 
 _SCORE = re.compile(r" score (cp|mate) (-?\d+)")
 
@@ -58,10 +57,10 @@ class Lines:
 
 
 class Searcher(UciEngine):
-    """Each search starts from a cleared engine, so its answer depends on the position alone."""
+    """A ``cleared`` engine's answer depends on the position alone. Clearing is most of a shallow search."""
 
-    def __init__(self, spec: EngineSpec, depth: int) -> None:
-        self.depth = depth
+    def __init__(self, spec: EngineSpec, depth: int, *, cleared: bool = True) -> None:
+        self.depth, self._first = depth, "ucinewgame\n" * cleared
         super().__init__(spec)
 
     def _greet(self) -> None:
@@ -75,7 +74,7 @@ class Searcher(UciEngine):
 
     def _search(self, lines: Lines) -> list[list[str]]:
         requests = [
-            f"ucinewgame\nposition fen {text.removesuffix(' moves')}\ngo depth {self.depth}"
+            f"{self._first}position fen {text.removesuffix(' moves')}\ngo depth {self.depth}"
             for text in lines.texts
         ]
         # Stockfish waits for one search to end before it takes the next request. Others need not.
@@ -111,7 +110,3 @@ def _move_code(word: str) -> int:
         return encode_move(chess.Move.from_uci(word))
     except ValueError:
         return 0
-
-
-def expected_score(centipawns: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(centipawns / (2 * CENTIPAWN_SCALE))

@@ -92,6 +92,9 @@ def write_report(sections: dict[str, dict[str, Any]], folder: Path) -> None:
         Path(__file__).with_name("report.html"),
         sections=sections,
         targets=targets[:ROWS],
+        ranked_for=lambda net: sorted(
+            (one for one in targets[:ROWS] if net in one["nets"]), key=lambda one: -one["bests"][net]["added"]
+        ),
         all_targets=len(targets),
         layers=layers,
         nets=list(dict.fromkeys(row["net"] for row in results)),

@@ -46,7 +46,9 @@ class Settings:
         1  # the weight of a supervised loss: the expert's move above a random one; 0 is IRL alone
     )
     reward_steps: int = 80  # in each iteration
-    patience: int | None = 25  # iterations without a better held-out score; None keeps the last, not the best
+    # Training stops after so many iterations without a better held-out score, or as many as the best one
+    # took, if that is more. None keeps the last iteration, not the best.
+    patience: int | None = 25
     holdout: float = 0.1
     seed: int = 0
 
@@ -233,7 +235,7 @@ def train_reward(teacher: Teacher, path: PathLike, settings: Settings | None = N
     with task("Learning the reward", budget) as advance:
         while not curve or (
             state["spent"] * (1 + 1 / len(curve)) < budget
-            and len(curve) - 1 - state["best"] < (settings.patience or 1e9)
+            and len(curve) - 1 - state["best"] < max(settings.patience or 1e9, state["best"])
         ):
             loop.improve_policy()
             margin = loop.improve_reward(max(1 - state["spent"] / budget, 0.02))

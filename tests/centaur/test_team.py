@@ -15,6 +15,7 @@ from support import BENONI_FEN, DATA, games_in, needs_data, needs_program, needs
 import tabiya
 from tabiya.centaur import matches
 from tabiya.centaur.concepts import learn_rule_list, rank_concepts
+from tabiya.centaur.decisions import WHOLE, Judge, gather_decisions
 from tabiya.centaur.features import board_features, move_features
 from tabiya.centaur.managers import Member, Oracle
 from tabiya.centaur.openings import games_from
@@ -108,6 +109,15 @@ def test_the_oracle_never_does_worse_than_the_member_that_it_plays_on_with(setup
             assert Oracle(0).leaning(arena, games, np.array([[first, second]]))[0] == leaning
 
 
+def test_full_rollouts_of_the_chosen_move_end_as_the_games_did(setup):
+    with setup.opened() as arena:
+        found = gather_decisions(
+            arena, tabiya.Manager(), Judge(WHOLE), OPENINGS[2:], np.arange(6), 12, np.random.default_rng(0)
+        )
+    assert len(set(found.results)) > 1
+    assert found.outlooks[np.arange(12), found.chosen, 0].tolist() == found.results.tolist()
+
+
 def test_synergy_is_a_t_test_paired_by_opening():
     def match(scores):
         return matches.Match(
@@ -175,7 +185,7 @@ def test_the_papers_start_positions_are_taken_with_warnings():
 def test_the_commands_train_explain_play_and_probe(cli, setup, tmp_path, page):
     team = ["--team", *setup.team, "--engine-option", "Use NNUE=false", "--json"]
     made = cli("centaur", "train", *team, "--minutes", 0.02, "--iterations", 1, "-o", "m.model")
-    assert made["variant"] == "engine-scored, then rollouts cut at 2 moves"
+    assert made["variant"] == "engine-scored, then rollouts cut at 1 move"
     found = cli("centaur", "explain", "m.model", *team, "--games", 12, "-o", "out")
     assert len(found["attention"]) == 12
     assert all(0 < sum(shown["attention"]) < 1 for shown in found["heat_maps"])
