@@ -208,9 +208,8 @@ class BeliefRun:
         stamp = self.record("narrate")["stamp"]
 
         def work() -> dict[str, Any]:
-            most = (
-                3_000 if recipe.base and language_model.training.device() == "cpu" else None
-            )  # it reads far fewer
+            # A pretrained model on a CPU reads far fewer games than this, so the rest are not tokenised.
+            most = 3_000 if recipe.base and language_model.training.device() == "cpu" else None
             return language_model.train_language_model(
                 self._games("train.txt")[:most],
                 self._games("held-out.txt"),

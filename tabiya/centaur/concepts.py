@@ -1,7 +1,7 @@
 """Which member does better where a concept holds, and a manager made of a few such concepts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,41 +31,19 @@ def rank_concepts(
     concepts: Sequence[Concept], holds: np.ndarray, advantages: np.ndarray, games: np.ndarray
 ) -> list[Edge]:
     """The clearest differences first, with Benjamini and Hochberg's correction over all that were tested."""
-    rows, clusters = [], len(np.unique(games))
+    edges, p_values = [], []
     for concept, own in zip(concepts, holds, strict=True):
-        if min(len(np.unique(games[own])), len(np.unique(games[~own]))) >= FEWEST_GAMES:
-            inside, outside = advantages[own].mean(), advantages[~own].mean()
-            # Each decision's part in the difference of the two means, so that games can be the unit.
-            parts = (
-                inside
-                - outside
-                + np.where(own, (advantages - inside) / own.mean(), (outside - advantages) / (1 - own.mean()))
-            )
-            difference = mean_by_game(parts, games)
-            rows.append(
-                (
-                    concept,
-                    own,
-                    difference,
-                    p_value(difference, min(clusters, len(np.unique(games[own])))) or 1.0,
-                )
-            )
-    rates = false_discovery_rates([row[3] for row in rows]).tolist()
-    edges = [
-        (
-            p,
-            Edge(
-                concept.name,
-                concept.id,
-                int(own.sum()),
-                mean_by_game(advantages[own], games[own]),
-                difference,
-                rate,
-            ),
-        )
-        for (concept, own, difference, p), rate in zip(rows, rates, strict=True)
-    ]
-    return [edge for _, edge in sorted(edges, key=lambda pair: pair[0])]
+        if (fewest := min(len(np.unique(games[side])) for side in (own, ~own))) < FEWEST_GAMES:
+            continue
+        inside, outside = advantages[own].mean(), advantages[~own].mean()
+        # Each decision's part in the difference of the two means, so that games can be the unit.
+        parts = np.where(own, (advantages - inside) / own.mean(), (outside - advantages) / (1 - own.mean()))
+        difference = mean_by_game(inside - outside + parts, games)
+        p_values.append(1.0 if (p := p_value(difference, fewest)) is None else p)
+        advantage = mean_by_game(advantages[own], games[own])
+        edges.append(Edge(concept.name, concept.id, int(own.sum()), advantage, difference, 1.0))
+    rates = false_discovery_rates(p_values).tolist()
+    return [replace(edges[n], q_value=rates[n]) for n in np.argsort(p_values, kind="stable")]
 
 
 @dataclass(frozen=True, eq=False)

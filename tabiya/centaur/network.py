@@ -33,8 +33,7 @@ def mirrored(tokens: np.ndarray) -> np.ndarray:
 
 
 def _steps() -> Tensor:
-    """(71, 71): a number for the step from one square to another, and one more for any other pair
-    of tokens."""
+    """(71, 71): a number for each step between squares, and one more for all other pairs of tokens."""
     place, steps = torch.arange(64) // 8 * 15 + torch.arange(64) % 8, torch.full((LENGTH, LENGTH), 225)
     steps[SQUARES, SQUARES] = place - place[:, None] + 112
     return steps
@@ -60,9 +59,7 @@ class Block(nn.Module):
     def _heads(self, x: Tensor, queries: int) -> tuple[Tensor, ...]:
         normed = self.norm(x)
         parts = self.query(normed[:, :queries]), *self.key_value(normed).chunk(2, -1)
-        return tuple(
-            part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts
-        )  # (n, heads, tokens, size)
+        return tuple(x.unflatten(-1, (self.heads, -1)).transpose(1, 2) for x in parts)  # (n, heads, 71, size)
 
     def _weights(self, query: Tensor, key: Tensor) -> Tensor:
         bias = STEP_GAIN * self.by_step[:, _STEPS[: query.shape[2]]]

@@ -10,8 +10,7 @@ from scipy.special import expit
 
 from tabiya.datasets.boards import PIECE_WORTH, Boards
 
-# An outlook is a row: the score if the game is over and else NaN, the centipawns, and four shares from 0 to
-# 1.
+# An outlook is a row: the score (NaN while the game goes on), the centipawns, and four shares from 0 to 1.
 SCORE, CENTIPAWNS, WIDTH = 0, 1, 6
 SCALES = np.array([300, 1_000, 3_000])  # centipawns
 DECISIONS_A_GAME = 20  # they share one result, so together they count as one observation
@@ -58,7 +57,6 @@ def expected_scores(outlooks: np.ndarray, curve: np.ndarray) -> np.ndarray:
 
 
 def values_of(outlooks: np.ndarray, chosen: np.ndarray, results: np.ndarray) -> np.ndarray:
-    """(n, 2) expected scores for both members' outlooks, from how the games ended after the
-    ``chosen`` one."""
+    """(n, 2) expected scores for both members, from how the games ended after the ``chosen`` one."""
     curve = fit_curve(outlooks[np.arange(len(chosen)), chosen], results)
     return np.column_stack([expected_scores(outlooks[:, member], curve) for member in (0, 1)])

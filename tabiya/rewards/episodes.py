@@ -108,8 +108,7 @@ class Shaping:
     discount: float = 0.99
 
     def pay(self, step: Step, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rewards, and the potentials to pass as ``last`` next time; those are 0 when an
-        episode starts."""
+        """The rewards, and the potentials to pass as ``last`` next time: 0 when an episode starts."""
         own = np.zeros(len(last)) if self.learned is None else self.scale * self.learned(step.moved)
         now = np.where(step.ended, 0, own)
         dense = self.discount * now - last if self.potential else own

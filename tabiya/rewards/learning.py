@@ -39,12 +39,10 @@ class Settings:
     filters: int = 32
     weight_decay: float = 0.05
     entropy: float = 0.02
-    # A penalty on the squared reward. The best reward is then within ±1/restraint, however plain the
-    # difference.
+    # A penalty on the squared reward. It keeps the best reward within ±1/restraint.
     restraint: float = 1.5
-    ranking: float = (
-        1  # the weight of a supervised loss: the expert's move above a random one; 0 is IRL alone
-    )
+    # The weight of a supervised loss, the expert's move above a random one. 0 is IRL alone.
+    ranking: float = 1
     reward_steps: int = 80  # in each iteration
     # Training stops after so many iterations without a better held-out score, or as many as the best one
     # took, if that is more. None keeps the last iteration, not the best.
@@ -181,16 +179,15 @@ class _Loop:
 def warnings_about(row: dict[str, Any]) -> list[str]:
     """The two signs of the paper's trap."""
     gaps = row["train_preferred"] - row["preferred"], row["train_expert_reward"] - row["expert_reward"]
-    signs = {
-        f"{row['saturated']:.0%} of its held-out rewards lie beyond ±{SATURATED}. Raise --restraint.": row[
-            "saturated"
-        ]
-        > MOST_SATURATED,
-        f"it has learned its games by heart: their moves are preferred {gaps[0]:+.0%} more often, "
-        f"and get {gaps[1]:+.2f} more "
-        "reward, than held-out ones. Give more games, or raise --weight-decay.": max(gaps) > LARGEST_GAP,
-    }
-    return [f"Warning: the reward is of little use, since {cause}" for cause, found in signs.items() if found]
+    causes = []
+    if (saturated := row["saturated"]) > MOST_SATURATED:
+        causes.append(f"{saturated:.0%} of its held-out rewards lie beyond ±{SATURATED}. Raise --restraint.")
+    if max(gaps) > LARGEST_GAP:
+        causes.append(
+            f"it has learned its games by heart: their moves are preferred {gaps[0]:+.0%} more often, and "
+            f"get {gaps[1]:+.2f} more reward, than held-out ones. Give more games, or raise --weight-decay."
+        )
+    return [f"Warning: the reward is of little use, since {cause}" for cause in causes]
 
 
 def train_reward(teacher: Teacher, path: PathLike, settings: Settings | None = None) -> RewardModel:

@@ -18,8 +18,7 @@ _CENTRALITY = np.add.outer(*[3.5 - abs(np.arange(8) - 3.5)] * 2).ravel()
 
 
 def simple_rule(boards: Boards) -> np.ndarray:
-    """The baseline, for the side that has just moved: material, less its dearest loose piece, and
-    the centre."""
+    """The baseline, for the side that just moved: material, less its dearest loose piece, and the centre."""
     sign, rows = np.where(boards.white_to_move, -1, 1), np.arange(len(boards))
     worth, attacks = PIECE_WORTH[boards.squares] * sign[:, None], boards.attacks()
     own, theirs = attacks[rows, (sign < 0).astype(int)], attacks[rows, (sign > 0).astype(int)]
@@ -36,8 +35,7 @@ def _by_pawns(pawns: np.ndarray, sign: np.ndarray) -> np.ndarray:
 
 
 class Trial:
-    """Positions after the expert's move, and after one drawn from all the legal ones, the expert's
-    included."""
+    """Positions after the expert's move, and after a random legal one, which may be the same."""
 
     def __init__(self, teacher: Teacher, count: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
@@ -50,8 +48,7 @@ class Trial:
         )
 
     def run(self, reward: Callable[[Boards], np.ndarray]) -> tuple[Estimate, float, float]:
-        """How often the expert's is preferred, a tie counting half; the saturated share; the
-        expert's mean."""
+        """How often the expert's is preferred (a tie is half), the saturated share, and its mean reward."""
         expert, other = reward(self.expert), reward(self.random)
         same = (self.expert.squares == self.random.squares).all(1)
         preferred = mean_by_game(np.where(same, 0.5, (1 + np.sign(expert - other)) / 2), self.games)

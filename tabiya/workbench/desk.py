@@ -244,8 +244,7 @@ def _attribute(name: str, values: list[tuple[str, int]], total: int) -> dict[str
 
 
 def _seated(attributes: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Give each attribute its likeliest free ``square``, so that all 32 can be clicked on one
-    typical board."""
+    """Give each attribute its likeliest free ``square``, so that all 32 fit on one typical board."""
     offers = sorted(
         ((share, own["name"], square) for own in attributes for square, share in own["heat"].items()),
         reverse=True,

@@ -170,6 +170,14 @@ def test_a_planted_edge_is_ranked_first_and_its_prolog_chooses_as_the_rule_list_
     ).tolist()
 
 
+def test_a_concept_that_explains_everything_is_ranked_first():
+    concepts = [tabiya.Pattern.parse(text) for text in ("[wK=g1]", "[bK=g8]")]
+    holds, games = np.array([[1, 1, 0, 0] * 16, [1, 0] * 32], bool), np.arange(64)
+    best, other = rank_concepts(concepts, holds, holds[1] / 2, games)
+    assert (best.id, best.difference.mean, best.q_value) == (concepts[1].id, 0.5, 0)
+    assert (other.difference.mean, other.q_value) == (0, 1)
+
+
 @needs_data
 def test_the_papers_start_positions_are_taken_with_warnings():
     with pytest.warns(tabiya.TabiyaWarning) as warned:
