@@ -77,13 +77,14 @@ _HOMES = {
     "centaur.report": "write_standings",
     "centaur.training": "Plan train_manager",
     "centaur.models": "load_manager",
+    "centaur.decisions": "Judge",
     "centaur.explaining": "explain_team",
     "rewards.environment": "ChessEnv ReplaceIllegal LearnedReward",
     "rewards.teachers": "Teacher",
     "rewards.models": "load_reward",
-    "rewards.learning": "train_reward",
+    "rewards.learning": "RewardSettings train_reward",
     "rewards.scoring": "score_reward",
-    "rewards.comparing": "compare_rewards",
+    "rewards.comparing": "Experiment compare_rewards",
     "rewards.explaining": "explain_rewards",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}

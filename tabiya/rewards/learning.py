@@ -61,6 +61,8 @@ class Settings:
             )
 
 
+RewardSettings = Settings  # its name in ``tabiya``
+
 # The paper's first model, without any of the guards.
 LARGE: dict[str, Any] = {
     "blocks": 4,
@@ -184,8 +186,9 @@ def warnings_about(row: dict[str, Any]) -> list[str]:
         causes.append(f"{saturated:.0%} of its held-out rewards lie beyond ±{SATURATED}. Raise --restraint.")
     if max(gaps) > LARGEST_GAP:
         causes.append(
-            f"it has learned its games by heart: their moves are preferred {gaps[0]:+.0%} more often, and "
-            f"get {gaps[1]:+.2f} more reward, than held-out ones. Give more games, or raise --weight-decay."
+            f"it has learned its games by heart. It prefers {row['train_preferred']:.0%} of their moves and "
+            f"{row['preferred']:.0%} of held-out ones, with mean rewards of {row['train_expert_reward']:.2f} "
+            f"and {row['expert_reward']:.2f}. Give more games, or raise --weight-decay."
         )
     return [f"Warning: the reward is of little use, since {cause}" for cause in causes]
 
