@@ -130,6 +130,7 @@ def score(selection: Selection, model_file: str, as_json: bool, **given: Any) ->
     help="start, random, a model, a network or an engine. Training is against the first.",
 )
 @click.option("--depth", type=click.IntRange(1, 60), default=1, help="Of an engine.")
+@click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), default=1e-3, help="PPO's.")
 @click.option(
     "--arm",
     "arms",

@@ -28,7 +28,7 @@ ARMS = {
     "potential": "the result, and the change in the learned reward",
 }
 START = "start"  # as an opponent: the policy that every agent starts from
-DENSE_SCALE = 0.2
+DENSE_SCALE, LEARNING_RATE = 0.2, 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,7 @@ class Experiment:
     checks: int = 2  # along the way, the last at the end; the earlier ones play half as many games
     opponents: tuple[str, ...] = (START, "random")  # training is against the first
     depth: int = 1  # of one that is an engine
+    learning_rate: float = LEARNING_RATE
 
 
 def _opponent(name: str, model: RewardModel, depth: int) -> Player:
@@ -71,10 +72,8 @@ def _agent_curve(path: str, plan: Experiment, threads: int | None, job: tuple[st
         material=arm == "material",
     )
     episodes = Episodes(agents.EPISODES, opponents[plan.opponents[0]], np.random.default_rng(seed))
-    agent, curve = (
-        agents.ppo_for(policy, agents.VectorEnv(episodes, shaping), entropy=0, seed=seed, rate=1e-3),
-        [],
-    )
+    env, curve = agents.VectorEnv(episodes, shaping), []
+    agent = agents.ppo_for(policy, env, entropy=0, seed=seed, rate=plan.learning_rate)
     for check in range(1, plan.checks + 1):
         agent.learn(
             max(plan.steps * check // plan.checks - agent.num_timesteps, 0), reset_num_timesteps=False
@@ -106,9 +105,10 @@ def compare_rewards(
     plan, folder, model = plan or Experiment(), Path(folder), load_reward(path)
     for arm in set(arms) - set(ARMS):
         raise InputError(f"an arm must be one of {', '.join(ARMS)}, not '{clipped(arm)}'.")
-    journal = Journal(
-        folder / "agents.jsonl", asdict(plan) | {"model": hashlib.sha256(Path(path).read_bytes()).hexdigest()}
-    )
+    job = asdict(plan) | {"model": hashlib.sha256(Path(path).read_bytes()).hexdigest()}
+    if plan.learning_rate == LEARNING_RATE:
+        del job["learning_rate"]  # a journal without one means this rate
+    journal = Journal(folder / "agents.jsonl", job)
     done = {(entry["arm"], entry["seed"]): entry["curve"] for entry in journal.entries()}
     left = [(arm, seed) for seed in seeds for arm in (START, *arms) if (arm, seed) not in done]
     with (
@@ -149,6 +149,7 @@ def compare_rewards(
         "steps": done[arms[0], seeds[0]][-1]["steps"],
         "seeds": list(seeds),
         "games": plan.games,
+        "learning_rate": plan.learning_rate,
         "results": rows,
     }
     write_json(folder / "comparison.json", envelope("reward-comparison", 1, {"model": model.name}) | figures)
