@@ -25,7 +25,7 @@ def _plot_standings(tables: Sequence[TeamStandings], path: Path) -> None:
     ) as panels:
         for (scores, choices), table in zip(panels, tables, strict=True):
             places, rows = -np.arange(len(table.rows)), table.rows
-            colours = ["#999999" if " alone" in row.manager else plots.COLOURS[0] for row in rows]
+            colours = ["#999999" if " alone" in row.manager else plots.COLOURS[2] for row in rows]
             scores.barh(places, [row.score for row in rows], xerr=[row.error for row in rows], color=colours)
             scores.set_yticks(places, [row.manager.split(" (")[0][:30] for row in rows])
             scores.set(
@@ -37,7 +37,7 @@ def _plot_standings(tables: Sequence[TeamStandings], path: Path) -> None:
                 scores.axvline(max(row.score for row in rows[:2]), **plots.BASELINE)
             second = np.array([row.second_share for row in rows], float)
             for name, width, left, colour in zip(
-                table.team, (1 - second, second), (0, 1 - second), plots.COLOURS[1:], strict=False
+                table.team, (1 - second, second), (0, 1 - second), plots.COLOURS, strict=False
             ):
                 choices.barh(places, width, left=left, color=colour, label=name)
             choices.set(xlim=(0, 1), xlabel="share of the manager's choices")
