@@ -165,7 +165,8 @@ def compare(
     if as_json:
         emit(found)
     else:
-        say(f"After {found['steps']:,} steps; intervals are over {seeds} seeds.\n")
+        spread = f"intervals are over {seeds} seeds" if seeds > 1 else "one seed gives no interval"
+        say(f"After {found['steps']:,} steps; {spread}.\n")
         rows = (
             (row["opponent"], row["arm"], _shown(row["score"], ".3f"), _shown(row["over_sparse"], "+.3f"))
             for row in found["results"]
