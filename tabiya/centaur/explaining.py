@@ -106,7 +106,10 @@ def explain_team(
     games: int = 200,
     judge: Judge | None = None,
 ) -> dict[str, Any]:
-    """Write explanation.json and .html, and concept-manager.pl. Without a model, attention is left out."""
+    """Write explanation.json and .html, and concept-manager.pl, a rule list fitted to the judge's labels.
+
+    A ``model`` adds its attention, and retold-manager.pl, a rule list fitted to its leanings.
+    """
     folder, judge, names = Path(folder), judge or Judge(), [network.name for network in setup.networks]
     with setup.opened() as arena:
         found = _decisions(arena, judge, openings, games)
@@ -122,9 +125,18 @@ def explain_team(
         "the usual member": np.full(len(ids), rule_list.usual),
         "the concept manager": rule_list.choices(holds),
     }
+    retold = None
     if model:
         check_team(model, setup)
-        choices[model.name] = model.leanings(found.games.lines.boards) > 0
+        choices[model.name] = own = (leanings := model.leanings(found.games.lines.boards)) > 0
+        retelling = learn_rule_list(concepts, holds[:, ~held], leanings[~held])
+        choices[f"{model.name}, retold"] = guesses = retelling.choices(holds)
+        retold = {
+            "rules": retelling.describe(names),
+            "agreement": asdict(mean_by_game((guesses == own)[held], ids[held])),
+            "majority": float(max(own[held].mean(), 1 - own[held].mean())),
+        }
+        write_text(folder / "retold-manager.pl", retelling.to_prolog(names))
     figures = {
         "team": names,
         "games": games,
@@ -137,6 +149,7 @@ def explain_team(
         "move_features": _move_habits(boards, found.proposals[rows], looked.ids),
         "concepts": list(map(asdict, rank_concepts(concepts, holds, advantages, ids))),
         "rules": rule_list.describe(names),
+        "retold": retold,
         "gains": {
             name: asdict(mean_by_game(((own - 0.5) * advantages)[held], ids[held]))
             for name, own in choices.items()

@@ -257,7 +257,11 @@ def explain(
         )
         table(["concept", ">decisions", ">advantage", ">q"], rows)
         say("\nThe concept manager:\n  " + "\n  ".join(found["rules"]))
-    wrote(folder / "explanation.html", folder / "concept-manager.pl")
+        if retold := found["retold"]:
+            say(f"\nThe manager, retold ({percent(retold['agreement']['mean'], 0)} of its choices):")
+            say("  " + "\n  ".join(retold["rules"]))
+    rule_files = ["concept-manager.pl", *["retold-manager.pl"] * bool(model)]
+    wrote(folder / "explanation.html", *(folder / name for name in rule_files))
 
 
 @centaur.command()

@@ -18,6 +18,8 @@ from tabiya.centaur.concepts import learn_rule_list, rank_concepts
 from tabiya.centaur.decisions import WHOLE, Judge, gather_decisions
 from tabiya.centaur.features import board_features, move_features
 from tabiya.centaur.managers import Member, Oracle
+from tabiya.centaur.models import ManagerModel
+from tabiya.centaur.network import ManagerNetwork
 from tabiya.centaur.openings import games_from
 from tabiya.centaur.standings import standing
 from tabiya.datasets.sample import SAMPLE_PATH
@@ -178,6 +180,21 @@ def test_a_concept_that_explains_everything_is_ranked_first():
     assert (other.difference.mean, other.q_value) == (0, 1)
 
 
+@needs_prolog
+def test_a_manager_that_follows_one_concept_is_retold_as_that_concept(setup, tmp_path):
+    class ByQueen(ManagerModel):
+        def leanings(self, boards):
+            movers = [chess.Board(fen) for fen in boards.fens()]
+            return np.array([1.0 if board.pieces(chess.QUEEN, board.turn) else -1.0 for board in movers])
+
+    model = ByQueen(ManagerNetwork().eval(), {"team": setup.team_json()})
+    own = tabiya.Rules.parse("concept(has_queen(Side), P) :- piece(P, Side, queen, _).")["has_queen(white)"]
+    concepts = [tabiya.Pattern.parse("[wap=2]"), own]
+    found = tabiya.explain_team(setup, tmp_path, model=model, concepts=concepts, openings=OPENINGS, games=24)
+    assert found["retold"]["agreement"]["mean"] == 1 > found["retold"]["majority"]
+    assert "has_queen" in (tmp_path / "retold-manager.pl").read_text()
+
+
 @needs_data
 def test_the_papers_start_positions_are_taken_with_warnings():
     with pytest.warns(tabiya.TabiyaWarning) as warned:
@@ -199,7 +216,7 @@ def test_the_commands_train_explain_play_and_probe(cli, setup, tmp_path, page):
     assert all(0 < sum(shown["attention"]) < 1 for shown in found["heat_maps"])
     managers = [
         word
-        for name in ("first", "second", "out/concept-manager.pl", "m.model")
+        for name in ("first", "second", "out/concept-manager.pl", "out/retold-manager.pl", "m.model")
         for word in ("--manager", name)
     ]
     played = cli("centaur", "play", *team, *managers, "--games", 4, "-o", "out")
