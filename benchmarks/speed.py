@@ -120,11 +120,9 @@ def finding(data: Path) -> None:
 def scaling(data: Path) -> None:
     measured = {}
     with tempfile.TemporaryDirectory() as name:
-        for copies in (1, 10):
-            corpus = Path(name) / f"corpus{copies}"
-            files = [
-                Path(name) / f"{copies}-{number}.pgn.zst" for number in range(copies * len(masters(data)))
-            ]
+        for turn, copies in enumerate((1, 1, 10)):  # the first compiles kernels, and would flatter the ratio
+            corpus = Path(name) / f"corpus{turn}"
+            files = [Path(name) / f"{turn}-{number}.pgn.zst" for number in range(copies * len(masters(data)))]
             for file, source in zip(files, itertools.cycle(masters(data))):
                 shutil.copyfile(source, file)
             measured["import", copies] = command(*TABIYA, "import", *files, "-o", corpus)
