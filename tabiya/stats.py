@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Z95 = 1.959963984540054
+FEWEST_GAMES = 10  # with a concept, and without it, before its effect is tested
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ def mean_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
     error = np.sqrt((residuals**2).sum() * clusters / (clusters - 1)) / len(data)
     margin = float(stdtrit(clusters - 1, 0.975) * error)
     return Estimate(mean, (mean - margin, mean + margin))
+
+
+def games_on_rarer_side(holds: np.ndarray, games: np.ndarray) -> int:
+    """How many games have a row that ``holds``, or one that does not, whichever is fewer."""
+    return min(len(np.unique(games[side])) for side in (holds, ~holds))
 
 
 def p_value(estimate: Estimate, games: int) -> float | None:

@@ -9,9 +9,15 @@ from tabiya.ccas.finding import as_concept
 from tabiya.centaur.arena import MEMBERS
 from tabiya.datasets.concept import Concept
 from tabiya.rules.writing import comment, concept_goal, definitions_of
-from tabiya.stats import Estimate, false_discovery_rates, mean_by_game, p_value
+from tabiya.stats import (
+    FEWEST_GAMES,
+    Estimate,
+    false_discovery_rates,
+    games_on_rarer_side,
+    mean_by_game,
+    p_value,
+)
 
-FEWEST_GAMES = 10
 MOST_RULES, LEAST_Z = 5, 2.0
 
 
@@ -33,7 +39,7 @@ def rank_concepts(
     """The clearest differences first, with Benjamini and Hochberg's correction over all that were tested."""
     edges, p_values = [], []
     for concept, own in zip(concepts, holds, strict=True):
-        if (fewest := min(len(np.unique(games[side])) for side in (own, ~own))) < FEWEST_GAMES:
+        if (fewest := games_on_rarer_side(own, games)) < FEWEST_GAMES:
             continue
         inside, outside = advantages[own].mean(), advantages[~own].mean()
         # Each decision's part in the difference of the two means, so that games can be the unit.

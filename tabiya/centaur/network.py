@@ -59,7 +59,8 @@ class Block(nn.Module):
     def _heads(self, x: Tensor, queries: int) -> tuple[Tensor, ...]:
         normed = self.norm(x)
         parts = self.query(normed[:, :queries]), *self.key_value(normed).chunk(2, -1)
-        return tuple(x.unflatten(-1, (self.heads, -1)).transpose(1, 2) for x in parts)  # (n, heads, 71, size)
+        # Each becomes (n, heads, tokens, size).
+        return tuple(part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
 
     def _weights(self, query: Tensor, key: Tensor) -> Tensor:
         bias = STEP_GAIN * self.by_step[:, _STEPS[: query.shape[2]]]

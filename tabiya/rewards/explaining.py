@@ -17,13 +17,11 @@ from tabiya.probes.targets import in_view
 from tabiya.rewards.encoding import observations
 from tabiya.rewards.models import RewardModel
 from tabiya.rewards.teachers import Teacher
-from tabiya.stats import false_discovery_rates, mean_by_game, p_value
+from tabiya.stats import FEWEST_GAMES, false_discovery_rates, games_on_rarer_side, mean_by_game, p_value
 from tabiya.stored import envelope, write_json
 from tabiya.views import plots
 from tabiya.views.boards import heat_diagram
 from tabiya.views.pages import write_page
-
-FEWEST_GAMES = 10
 
 
 def saliency(model: RewardModel, boards: Boards, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +48,7 @@ def concept_effects(
     left, *concepts = (both - controls @ np.linalg.lstsq(controls, both)[0]).T
     found: list[dict[str, Any] | None] = []
     for own, x in zip(holds > 0, concepts, strict=True):
-        games = min(len(np.unique(positions.game[side])) for side in (own, ~own))
+        games = games_on_rarer_side(own, positions.game)
         if games < FEWEST_GAMES or x.var() < 1e-6:
             found.append(None)
             continue

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
@@ -123,6 +125,8 @@ def test_the_commands(cli, path, tmp_path, page):
     ]
     found = cli("reward", "compare", path, *line, "-o", "out", "--json")
     start, sparse, dense = found["results"]
+    job = json.loads((tmp_path / "out/agents.jsonl").read_text().splitlines()[0])
+    assert set(job) == {"steps", "games", "checks", "opponents", "depth", "model"}  # so stored runs resume
     assert (found["steps"], start["arm"]) == (1024, "start")
     assert dense["over_sparse"]["mean"] == pytest.approx(dense["score"]["mean"] - sparse["score"]["mean"])
     assert cli(
