@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tabiya.api import named_if_possible
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.questions.learning import learn
 from tabiya.ccas.questions.reconstruction import evaluate, reconstruct
@@ -13,6 +12,7 @@ from tabiya.ccas.relevance import RelevanceLists
 from tabiya.datasets.sample import SAMPLE_PATH, sample_games
 from tabiya.errors import InputError
 from tabiya.files import PathLike, write_bytes, write_text
+from tabiya.loading.concepts import named_if_possible
 from tabiya.progress import notice
 from tabiya.views.graphs import write_graph
 

@@ -1,4 +1,8 @@
-"""The errors that a user can put right. Each reads as a whole message, without a traceback."""
+"""The errors that a user can put right. Each reads as a whole message, without a traceback.
+
+A message names an argument in backticks, as `min_support` or `keep="compact"`. The command line rewrites
+those as its flags.
+"""
 
 import difflib
 import importlib

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tabiya.decoding import read_text
 from tabiya.errors import InputError, TabiyaError, clipped
-from tabiya.files import PathLike, read_failure, read_text, write_bytes, write_failure, write_text
+from tabiya.files import PathLike, read_failure, write_bytes, write_failure, write_text
 from tabiya.version import __version__
 
 if TYPE_CHECKING:

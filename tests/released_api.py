@@ -19,7 +19,16 @@ import tabiya
 from tabiya.cli import main
 
 # Reachable from a public object, but no part of the promise.
-PLUMBING = {"Arena", "Details", "ManagerNetwork", "PolicyNetwork", "Program", "RewardNetwork", "Shard", "Tally"}
+PLUMBING = {
+    "Arena",
+    "Details",
+    "ManagerNetwork",
+    "PolicyNetwork",
+    "Program",
+    "RewardNetwork",
+    "Shard",
+    "Tally",
+}
 DUNDERS = ("__call__", "__getitem__", "__iter__", "__len__", "__contains__", "__add__")
 
 
@@ -84,7 +93,9 @@ def _classes_given_by(value):
 
 
 def flags_of(command, path="tabiya"):
-    flags = {path: sorted(flag for p in command.params for flag in p.opts + p.secondary_opts if flag[0] == "-")}
+    flags = {
+        path: sorted(flag for p in command.params for flag in p.opts + p.secondary_opts if flag[0] == "-")
+    }
     for name, child in (command.commands if isinstance(command, click.Group) else {}).items():
         flags |= flags_of(child, f"{path} {name}")
     return flags

@@ -22,12 +22,6 @@ def test_text_in_a_table_cannot_become_a_formula(tmp_path):
     assert rows[1:] == [["'=1+1", "-1"], ['a,"b"', "2"], ["-", "3"]]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
-def test_text_reads_alike_in_every_usual_encoding(tmp_path, encoding):
-    (tmp_path / "a").write_bytes("% Maróczy’s bind\r\nx".encode(encoding))
-    assert files.read_text(tmp_path / "a", limit=100) == "% Maróczy’s bind\nx"
-
-
 def test_weights_come_back_with_their_description(tmp_path):
     stored.write_weights(tmp_path / "w", stored.envelope("k", 1, {"seed": 3}), {"a": np.eye(3)[:, :2].T})
     description, arrays = stored.read_stored(tmp_path / "w", what="a thing", versions={"k": 1})

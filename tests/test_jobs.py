@@ -8,8 +8,8 @@ from support import FIANCHETTO
 
 import tabiya
 from tabiya.ccas.concept_files import concepts_to_json
+from tabiya.datasets.readers.sources import ShardReader
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.datasets.sources import ShardReader
 from tabiya.jobs import Runner, open_runner
 
 

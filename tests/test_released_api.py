@@ -1,4 +1,4 @@
-"""Programs written against a release keep working: its names, members, arguments, commands and flags remain."""
+"""Programs written against a release keep working: its names, members, arguments and flags remain."""
 
 import inspect
 import json
@@ -73,7 +73,7 @@ def test_every_command_keeps_its_flags(path):
 def test_the_gymnasium_id_still_makes_the_environment():
     import gymnasium
 
-    assert isinstance(gymnasium.make("GYMID").unwrapped, tabiya.ChessEnv)
+    assert isinstance(gymnasium.make("tabiya.rewards.environment:Tabiya/Chess-v0").unwrapped, tabiya.ChessEnv)
 
 
 def test_a_break_is_noticed():

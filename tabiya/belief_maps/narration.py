@@ -14,8 +14,9 @@ from tabiya.datasets.boards import Boards
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
+from tabiya.decoding import read_text
 from tabiya.errors import InputError
-from tabiya.files import PathLike, read_text
+from tabiya.files import PathLike
 
 VERBS = ("moves", "plays", "brings", "shifts")
 PAWN_VERBS = ("moves", "plays", "pushes", "advances")
@@ -141,7 +142,7 @@ def narrate(games: GameTable, *, seed: int = 0, openings: Openings | None = None
             positions.move_codes().astype(np.int64),
             np.arange(len(positions)),
         )
-        survey = boards.survey()
+        survey = boards.legal_moves()
         after = np.roll([survey.in_check, survey.in_check & (survey.counts == 0)], -1, axis=1)
         on = (positions.squares[rows, square] for square in (moves & 63, moves >> 6 & 63))
         facts = np.column_stack([positions.ply, moves, *on, *after]).tolist()

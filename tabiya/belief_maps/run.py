@@ -18,8 +18,9 @@ from tabiya.belief_maps.language_model import Recipe
 from tabiya.belief_maps.narration import Openings, narrate
 from tabiya.belief_maps.parsing import move_table, read_moves
 from tabiya.datasets.games import Games
+from tabiya.decoding import read_text
 from tabiya.errors import EmptySelectionError, InputError, clipped
-from tabiya.files import PathLike, atomic_path, read_text, write_text
+from tabiya.files import PathLike, atomic_path, write_text
 from tabiya.progress import notice, task
 from tabiya.stats import mixed
 from tabiya.stored import Journal, envelope, read_json, reading, write_json

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tabiya.ccas.concepts import Concepts, Contrast, Details, Held, MinedConcept
-from tabiya.ccas.evidence import Evidence, Example, NextMove, Results
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
+from tabiya.concepts.evidence import Evidence, Example, NextMove, Results
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.snapshots import positions_from_json, positions_to_json
 from tabiya.errors import InputError

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from tabiya.ccas.evidence import Evidence, Example, NextMove
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.ranking import shortlist
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.concepts.evidence import Evidence, Example, NextMove
+from tabiya.concepts.protocol import BaseConcept
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike
+from tabiya.views.boards import Diagram
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -43,7 +45,7 @@ class Naming(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class MinedConcept:
+class MinedConcept(BaseConcept):
     """A frequent pattern with its figures. It is a ``Concept``, and draws itself in a notebook."""
 
     pattern: Pattern
@@ -58,8 +60,17 @@ class MinedConcept:
     def __repr__(self) -> str:
         return f"<{self.pattern}: {self.count:,} positions, support {self.support:.3f}>"
 
-    def _repr_svg_(self) -> str:
-        return self.pattern._repr_svg_()
+    def describe(self) -> str:
+        return self.pattern.describe()
+
+    def notation(self) -> str:
+        return self.pattern.notation()
+
+    def parts(self) -> tuple[Pattern, ...]:
+        return self.pattern.parts()
+
+    def diagram(self) -> Diagram:
+        return self.pattern.diagram()
 
     @property
     def id(self) -> str:

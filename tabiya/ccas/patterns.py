@@ -11,6 +11,7 @@ import numpy as np
 from tabiya.ccas import phrases
 from tabiya.ccas.drawing import diagram_of
 from tabiya.ccas.selectors import Selector
+from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, LimitError
@@ -22,7 +23,7 @@ _SELECTOR = re.compile(r"\s*(\[)?\s*([^\s\[\]=!≠<>&]+)\s*(!=|≠|<>|==|=)([^\[
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Pattern:
+class Pattern(BaseConcept):
     """Such as ``[bK=g8] & [bkB=g7]``. Selectors on one attribute are merged, and all are put in order."""
 
     selectors: tuple[Selector, ...]
@@ -54,9 +55,6 @@ class Pattern:
     def __len__(self) -> int:
         return len(self.selectors)
 
-    def _repr_svg_(self) -> str:
-        return self.diagram().svg(title=str(self))
-
     @property
     def id(self) -> str:
         return "p" + hashlib.sha256(str(self).encode()).hexdigest()[:12]
@@ -73,6 +71,15 @@ class Pattern:
         """The pattern in plain English."""
         return phrases.sentence(self.selectors)
 
+    def notation(self) -> str:
+        return str(self)
+
+    def parts(self) -> tuple["Pattern", ...]:
+        return tuple(Pattern([selector]) for selector in self.selectors)
+
+    def topics(self) -> frozenset[str]:
+        return frozenset(self.attributes)
+
     def diagram(self) -> Diagram:
         return diagram_of(self.selectors)
 
@@ -88,9 +95,10 @@ class Pattern:
         """Whether one position, given as the values of its attributes, matches."""
         return all(selector.accepts(values[selector.attribute]) for selector in self.selectors)
 
-    def implies(self, other: "Pattern") -> bool:
+    def implies(self, other: Concept) -> bool:
         """Whether each selector of ``other`` follows from one of this pattern's."""
-        return all(any(own.implies(theirs) for own in self.selectors) for theirs in other.selectors)
+        wanted = getattr(other, "selectors", ())
+        return bool(wanted) and all(any(mine.implies(theirs) for mine in self.selectors) for theirs in wanted)
 
     def mirrored(self) -> "Pattern":
         return Pattern(selector.mirrored() for selector in self.selectors)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from tabiya.ccas.list_reader import MAX_LIST_BYTES, MAX_LIST_LENGTH, ListFile, comments_in, parse_lists
 from tabiya.datasets.attributes import parse_attribute
+from tabiya.decoding import read_text
 from tabiya.errors import InputError, LimitError
-from tabiya.files import PathLike, read_text, write_text
+from tabiya.files import PathLike, write_text
 from tabiya.progress import notice
 
 BUILT_IN = ("paper", "general")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tabiya.ccas.concepts import Concepts
-from tabiya.ccas.evidence import Example
+from tabiya.concepts.evidence import Example
 from tabiya.files import PathLike
 from tabiya.views.pages import write_page
 

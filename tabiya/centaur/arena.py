@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tabiya.centaur import outlooks
-from tabiya.datasets.play_kernel import CHECKMATE
+from tabiya.datasets.kernels.play_kernel import CHECKMATE
 from tabiya.engines.leela import Network, load_network
 from tabiya.engines.search import Lines, Searcher
 from tabiya.engines.uci import EngineSpec
@@ -140,7 +140,7 @@ class Arena:
         scores = found[:, outlooks.SCORE]
         for team_side in [False, True] * MOST_PLIES:
             boards = games.lines.boards
-            endings = boards.survey().endings
+            endings = boards.legal_moves().endings
             if (over := (endings > 0) | (boards.played >= MOST_PLIES)).any():
                 scores[rows[over]] = np.where(endings == CHECKMATE, ~games.team_to_move, 0.5)[over]
                 games, rows = games[~over], rows[~over]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tabiya.ccas.finding import as_concept
 from tabiya.centaur.arena import MEMBERS
-from tabiya.datasets.concept import Concept
+from tabiya.concepts.finding import as_concept
+from tabiya.concepts.protocol import Concept
 from tabiya.rules.writing import comment, concept_goal, definitions_of
 from tabiya.stats import (
     FEWEST_GAMES,

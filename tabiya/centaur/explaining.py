@@ -15,7 +15,7 @@ from tabiya.centaur.decisions import Decisions, Judge, gather_decisions
 from tabiya.centaur.features import board_features, move_features
 from tabiya.centaur.managers import Manager, check_team
 from tabiya.centaur.models import ManagerModel
-from tabiya.datasets.concept import Concept
+from tabiya.concepts.protocol import Concept
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.snapshots import positions_of
 from tabiya.errors import EmptySelectionError
@@ -84,7 +84,7 @@ def _attention(
     from tabiya.centaur.network import tokens_of
 
     boards, rng = games.lines.boards, np.random.default_rng(arena.setup.seed)
-    survey, looks = boards.survey(), attention.on_real_squares(model, boards, tokens_of(boards))
+    survey, looks = boards.legal_moves(), attention.on_real_squares(model, boards, tokens_of(boards))
     moves = {f"{member} member": own for member, own in zip(("first", "second"), proposals.T, strict=True)}
     moves[f"engine, depth {THIRD_PARTY_DEPTH}"] = arena.expert(THIRD_PARTY_DEPTH).moves(games.lines)
     random_moves = survey.moves[np.arange(len(boards)), rng.integers(survey.counts)]

@@ -18,7 +18,7 @@ def tokens_of(boards: Boards) -> np.ndarray:
     parts = (
         COLOUR + white,
         CASTLING + movers_castling(boards.castling, white),
-        CHECK + boards.survey().in_check,
+        CHECK + boards.legal_moves().in_check,
     )
     return np.column_stack([np.full(len(boards), CLS), movers_view(boards.squares, white), *parts]).astype(
         np.uint8

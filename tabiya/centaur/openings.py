@@ -23,7 +23,7 @@ def read_start_positions(path: PathLike, *, skip: int = 0) -> list[str]:
     """The distinct FENs of a list or table; of games, the positions after at most ten moves."""
     table = read_games(path).table()
     positions = Positions.at(table, np.arange(len(table)), np.minimum(table.lengths, LONGEST_LINE))
-    positions = positions[Boards.of(positions).survey().endings == 0]
+    positions = positions[Boards.of(positions).legal_moves().endings == 0]
     heavy = np.isin(positions.squares, (4, 5, 10, 11)).sum(1)
     if short := int(((positions.ply <= 6) & ((heavy < 6) | ((positions.squares > 0).sum(1) < 28))).sum()):
         notice(
@@ -49,7 +49,7 @@ def made_up_openings(network: Network, count: int, seed: int) -> list[str]:
     for _ in range(count):
         if len(fens) < count:
             boards = played_on([chess.STARTING_FEN] * 128, network, 6, rng)
-            fens |= dict.fromkeys(boards[boards.survey().endings == 0].fens())
+            fens |= dict.fromkeys(boards[boards.legal_moves().endings == 0].fens())
     return list(fens)[:count]
 
 

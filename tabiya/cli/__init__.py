@@ -48,7 +48,7 @@ class _Tabiya(click.Group):
                 formatter.write_dl([(str(one.name), one.get_short_help_str(70)) for one in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
-        from tabiya.cli.console import TerminalReporter, printable
+        from tabiya.cli.console import TerminalReporter, in_flags, printable
         from tabiya.progress import reporting
 
         for stream in (sys.stdin, sys.stdout, sys.stderr):
@@ -58,7 +58,7 @@ class _Tabiya(click.Group):
             with reporting(TerminalReporter()):
                 return super().invoke(ctx)
         except TabiyaError as error:
-            message = str(error)
+            message = in_flags(str(error))
         except MemoryError:
             message = "there is not enough memory. Use fewer games (--limit) or moves (--move)."
         except BrokenPipeError:

@@ -7,7 +7,9 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, percent, records, remark, say, table, wrote
-from tabiya.cli.options import COUNT, Selection
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import folder_option
+from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -185,13 +187,13 @@ def belief() -> None:
 
 
 @belief.command()
-@options.folder_option("The folder for every stage.")
+@folder_option("The folder for every stage.")
 @narrate_options
 @train_options
 @sample_options
 @stats_options
 @map_options
-@options.games_options()
+@games_options()
 @common
 def run(selection: Selection, folder: Path, as_json: bool, **given: Any) -> None:
     """Narrate, train, sample, compare, map and navigate."""
@@ -223,9 +225,9 @@ def run(selection: Selection, folder: Path, as_json: bool, **given: Any) -> None
 
 
 @belief.command()
-@options.folder_option("The folder for this stage and the later ones.")
+@folder_option("The folder for this stage and the later ones.")
 @narrate_options
-@options.games_options()
+@games_options()
 @common
 def narrate(selection: Selection, folder: Path, as_json: bool, **given: Any) -> None:
     """Tell games in English."""
@@ -271,7 +273,7 @@ def stats(folder: Path, as_json: bool, **given: Any) -> None:
 def _moves(source: Path, human: bool, regex: str | None) -> "pd.DataFrame":
     from tabiya.belief_maps.parsing import move_table, pattern_table
     from tabiya.belief_maps.run import read_moves_table
-    from tabiya.files import read_text
+    from tabiya.decoding import read_text
 
     if source.is_dir():
         return _open(source).moves(human=human)
@@ -330,7 +332,7 @@ def navigate(folder: Path, ends: tuple[str, ...], as_json: bool) -> None:
 
 @belief.command()
 @click.argument("sources", nargs=2, metavar="FIRST SECOND", type=click.Path(path_type=Path))
-@options.folder_option("The folder for the table, the picture and both maps.")
+@folder_option("The folder for the table, the picture and both maps.")
 @human_option
 @regex_option
 @common

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli.concept_options import explained_concepts_option
 from tabiya.cli.console import emit, percent, remark, say, table, wrote
 from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import folder_option, output_option, protecting_inputs
 
 if TYPE_CHECKING:
     from tabiya.centaur.arena import Setup
@@ -71,7 +73,7 @@ def team_options(command: Callable[..., None]) -> Any:
         ),
         options.seed_option,
         options.json_option,
-    )(options.protecting_inputs(with_setup))
+    )(protecting_inputs(with_setup))
 
 
 def _print_standings(tables: list["TeamStandings"]) -> None:
@@ -142,7 +144,7 @@ def centaur() -> None:
 @click.option("--expert-depth", "depths", type=DEPTH, multiple=True, default=[1], help="May be repeated.")
 @click.option("--games", type=COUNT, default=100, help="For each manager: two from each opening.")
 @click.option("--batch", type=COUNT, default=250, help="Games that are played in step.")
-@options.folder_option("The folder for the games and the report. Its earlier matches are kept.")
+@folder_option("The folder for the games and the report. Its earlier matches are kept.")
 @options.scheduler_options
 @team_options
 def play(
@@ -163,7 +165,7 @@ def play(
 
 
 @centaur.command()
-@options.output_option(required=True, help="The manager to write.")
+@output_option(required=True, help="The manager to write.")
 @click.option("--minutes", type=options.MINUTES, default=3.0, help="How long to train.")
 @click.option(
     "--warm-start",
@@ -217,12 +219,12 @@ def train(
 
 @centaur.command()
 @click.argument("model_file", metavar="[MODEL]", required=False)
-@options.explained_concepts_option
+@explained_concepts_option
 @click.option("--games", type=click.IntRange(min=4), default=200, help="To gather disagreements from.")
 @click.option(
     "--horizon", type=click.IntRange(min=0), default=0, help="Team moves before the engine scores a proposal."
 )
-@options.folder_option("The folder for the explanation.")
+@folder_option("The folder for the explanation.")
 @team_options
 def explain(
     setup: "Setup",
@@ -235,10 +237,10 @@ def explain(
     as_json: bool,
 ) -> None:
     """Show where a manager looks, and which member is right where."""
-    from tabiya import api
     from tabiya.centaur.decisions import Judge
     from tabiya.centaur.explaining import explain_team
     from tabiya.centaur.models import load_manager
+    from tabiya.loading import concepts as api
 
     model, concepts = load_manager(model_file) if model_file else None, api.concepts_to_explain(concept_files)
     found = explain_team(
@@ -269,8 +271,8 @@ def explain(
     "--games", type=click.IntRange(min=4), default=100, help="For each manager; the oracle plays a fifth."
 )
 @click.option("--minutes", type=options.MINUTES, default=1.5, help="How long to train the manager.")
-@options.explained_concepts_option
-@options.folder_option("The folder for everything.")
+@explained_concepts_option
+@folder_option("The folder for everything.")
 @team_options
 def run(
     setup: "Setup",
@@ -282,10 +284,10 @@ def run(
     as_json: bool,
 ) -> None:
     """A first report in a few minutes: train, explain, and play every manager."""
-    from tabiya import api
     from tabiya.centaur.explaining import explain_team
     from tabiya.centaur.models import load_manager
     from tabiya.centaur.training import Plan, train_manager
+    from tabiya.loading import concepts as api
 
     concepts, path, spare = (
         api.concepts_to_explain(concept_files),

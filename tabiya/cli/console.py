@@ -19,11 +19,42 @@ if TYPE_CHECKING:
 LOG_SECONDS = 10  # between lines of progress when stderr is a file
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_ARGUMENT = re.compile(r"`([a-z_]+)(?:=([^`]*))?`")
 
 
 def printable(text: str) -> str:
     """Text without the control characters that would let a file's contents steer the terminal."""
     return _CONTROL.sub("?", text)
+
+
+def in_flags(message: str) -> str:
+    """A library's message, with each `argument` or `argument="value"` written as this command's flag."""
+    context = click.get_current_context(silent=True)
+    if context is None or "`" not in message:
+        return message
+    flags = _flags_of(context.find_root().command) | _flags_of(context.command)
+
+    def flag(found: re.Match[str]) -> str:
+        name, value = found[1], (found[2] or "True").strip("\"'")
+        return found[0] if name not in flags else flags[name] if value == "True" else f"{flags[name]} {value}"
+
+    return _ARGUMENT.sub(flag, message)
+
+
+def _flags_of(command: click.Command) -> dict[str, str]:
+    """Long flags, by the argument that each is spelt like, or else by the one that it sets."""
+    by_parameter, by_spelling = {}, {}
+    for option in command.params:
+        for flag in option.opts:
+            if flag.startswith("--"):
+                by_parameter[str(option.name)] = by_spelling[flag[2:].replace("-", "_")] = flag
+    for child in command.commands.values() if isinstance(command, click.Group) else ():
+        for name, flag in _flags_of(child).items():
+            if flag[2:].replace("-", "_") == name:
+                by_spelling[name] = flag
+            else:
+                by_parameter.setdefault(name, flag)
+    return by_parameter | by_spelling
 
 
 def say(text: str = "") -> None:
@@ -43,6 +74,8 @@ def emit(data: Mapping[str, Any]) -> None:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
@@ -91,6 +124,7 @@ class TerminalReporter(Reporter):
         self._bars: Any = None
 
     def notice(self, message: str) -> None:
+        message = in_flags(message)
         if self._bars is None:
             remark(message)
         else:

@@ -8,6 +8,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, remark, say, table
+from tabiya.cli.selection import Selection, games_options
 
 
 @click.command()
@@ -74,11 +75,11 @@ def fetch(
     "-o", "--output", required=True, metavar="CORPUS", help="The corpus: a folder, made if need be."
 )
 @click.option("--dedupe", is_flag=True, help="Drop games that are in the corpus already, or come twice.")
-@options.games_options()
+@games_options()
 @options.scheduler_options
 @options.json_option
 def import_(
-    selection: options.Selection,
+    selection: Selection,
     output: str,
     dedupe: bool,
     scheduler: str | None,

@@ -7,7 +7,8 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, estimate_json, remark, say, table, wrote
-from tabiya.cli.options import Selection
+from tabiya.cli.outputs import output_option
+from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
     from tabiya.ccas.worth.scoring import ListScore
@@ -23,8 +24,8 @@ def lists() -> None:
 @options.json_option
 def check(file: str, as_json: bool) -> None:
     """Report every mistake in a list file, with its line and column."""
-    from tabiya.api import check_lists
     from tabiya.ccas.relevance import RelevanceList
+    from tabiya.loading.concepts import check_lists
 
     found = check_lists(file)
     for fault in (*found.errors, *found.warnings):
@@ -50,12 +51,12 @@ def check(file: str, as_json: bool) -> None:
 @options.support_option(None, "The support at which chunks are mined. By default, 0.001 or three games.")
 @options.seed_option
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.json_option
 def score(selection: Selection, file: str, quick: bool, identity: str, as_json: bool, **given: Any) -> None:
     """Count the questions that lists save on held-out games."""
-    from tabiya import api
     from tabiya.ccas.worth.scoring import score_lists
+    from tabiya.loading import concepts as api
 
     read, settings = api.read_lists(file), {name: value for name, value in given.items() if value is not None}
     found = score_lists(selection.positions(identity), read, ask=not quick, details=not quick, **settings)
@@ -114,7 +115,7 @@ def _score_json(found: "ListScore") -> dict[str, Any]:
 
 
 @lists.command()
-@options.output_option(required=True, help="The list file to write.")
+@output_option(required=True, help="The list file to write.")
 @click.option(
     "--lists", "--from", "list_file", metavar="FILE", help="Improve these lists, keeping their comments."
 )
@@ -122,7 +123,7 @@ def _score_json(found: "ListScore") -> dict[str, Any]:
 @options.holdout_option
 @options.seed_option
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.json_option
 def suggest(
     selection: Selection,
@@ -137,11 +138,11 @@ def suggest(
 
     The held-out games take no part in the choice, so the saving that is reported is a fair one.
     """
-    from tabiya import api
     from tabiya.ccas.relevance import list_text
     from tabiya.ccas.worth.scoring import score_lists, split_for_scoring
     from tabiya.ccas.worth.suggesting import suggest_lists
     from tabiya.files import write_text
+    from tabiya.loading import concepts as api
 
     start = api.read_lists(list_file) if list_file else None
     positions = selection.positions(identity)

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli.concept_options import chosen_concepts, concept_options, identity_for, rules_option
 from tabiya.cli.console import emit, percent, records, remark, say, table, wrote
-from tabiya.cli.options import COUNT, Output, Selection
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import Output, output_option, protecting_inputs
+from tabiya.cli.selection import FILTERS, Selection, games_options
 
 if TYPE_CHECKING:
     from tabiya.ccas.concepts import Concepts
@@ -20,14 +23,14 @@ algorithm_option = click.option(
     help="Try the key with every subset of its list, or with each prefix.",
 )
 naming_options = options.together(
-    options.rules_option,
+    rules_option,
     click.option("--no-names", is_flag=True, help="Label patterns by their pieces alone."),
 )
 _against_filters = [
     options.option(
         f"against_{name}", **settings | {"help": "As the same option without 'against', for those games."}
     )
-    for name, settings in options.FILTERS.items()
+    for name, settings in FILTERS.items()
 ]
 
 
@@ -35,9 +38,9 @@ _against_filters = [
 @options.support_option()
 @click.option("--squares", is_flag=True, help="List the 64 squares too.")
 @click.option("--prolog", is_flag=True, help="Print the paper's Prolog facts.")
-@options.output_option(".pl", ".csv", help="Write Prolog facts (.pl) or a table (.csv).")
+@output_option(".pl", ".csv", help="Write Prolog facts (.pl) or a table (.csv).")
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.scheduler_options
 @options.json_option
 def nilpatterns(
@@ -104,9 +107,7 @@ def nilpatterns(
 @click.option("--squares", is_flag=True, help="With --no-lists: mine the squares in place of the pieces.")
 @click.option("--max-patterns", type=COUNT, default=100_000, help="Stop a run that would pass this many.")
 @click.option("--max-concepts", type=COUNT, default=40, help="The most that --keep compact picks.")
-@options.output_option(
-    multiple=True, help="Write JSON, or CSV (.csv), or the report (.html). May be repeated."
-)
+@output_option(multiple=True, help="Write JSON, or CSV (.csv), or the report (.html). May be repeated.")
 @click.option("--report", "page", type=Output(".html", ".htm"), help="Write the HTML report.")
 @click.option("--top", type=COUNT, default=15, help="How many concepts to print.")
 @naming_options
@@ -121,7 +122,7 @@ def nilpatterns(
     help="With --against: the false discovery rate.",
 )
 @options.together(*_against_filters)
-@options.games_options()
+@games_options()
 @options.scheduler_options
 @options.json_option
 def mine(
@@ -143,11 +144,11 @@ def mine(
     --against GAMES takes only the --against-... filters. Without it, those filters compare GAMES with
     itself, and replace their namesakes: --result 1-0 --against-result 0-1 sets wins against losses.
     """
-    from tabiya import api
     from tabiya.ccas.concept_files import concept_to_json, evidence_to_json
     from tabiya.ccas.mining import contrast, miner
+    from tabiya.loading import concepts as api
 
-    given = {name: settings.pop(f"against_{name}") for name in options.FILTERS}
+    given = {name: settings.pop(f"against_{name}") for name in FILTERS}
     filters = {name: value for name, value in given.items() if value is not None}
     lists = None if no_lists else api.read_lists(list_file)
     if against or filters:
@@ -176,7 +177,7 @@ def mine(
 
 
 def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
-    from tabiya import api
+    from tabiya.loading import concepts as api
 
     results, contrasted = concepts.baseline.results, concepts.contrasts is not None
     scored = "" if results.score is None else f" White scores {percent(results.score)} in all of them."
@@ -207,16 +208,16 @@ def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
 
 @click.command()
 @click.argument("concept_file", metavar="CONCEPTS.json")
-@options.output_option(".html", ".htm", ".csv", required=True, help="The report (.html), or a table (.csv).")
+@output_option(".html", ".htm", ".csv", required=True, help="The report (.html), or a table (.csv).")
 @naming_options
 @options.json_option
-@options.protecting_inputs
+@protecting_inputs
 def report(
     concept_file: str, output: Path, rule_files: tuple[str, ...], no_names: bool, as_json: bool
 ) -> None:
     """Show mined concepts as diagrams, in one HTML file."""
-    from tabiya import api
     from tabiya.ccas.concept_files import read_concepts
+    from tabiya.loading import concepts as api
 
     concepts = read_concepts(concept_file)
     (concepts if no_names else api.named_if_possible(concepts, rule_files)).save(output)
@@ -227,7 +228,7 @@ def report(
 
 @click.command()
 @click.argument("concept_files", metavar="CONCEPTS...", nargs=-1, required=True)
-@options.output_option(
+@output_option(
     ".gexf",
     ".graphml",
     *options.PLOTS,
@@ -244,7 +245,7 @@ def report(
 @naming_options
 @options.seed_option
 @options.json_option
-@options.protecting_inputs
+@protecting_inputs
 def graph(
     concept_files: tuple[str, ...],
     output: tuple[Path, ...],
@@ -258,8 +259,8 @@ def graph(
 
     CONCEPTS is a file of mined concepts, rule files, or library; named concepts become nodes of their own.
     """
-    from tabiya import api
     from tabiya.ccas.concepts import Concepts
+    from tabiya.loading import concepts as api
     from tabiya.rules.graph import named_graph
     from tabiya.views.graphs import write_graph
 
@@ -287,7 +288,7 @@ def graph(
 
 
 @click.command()
-@options.concept_options
+@concept_options
 @click.option("--top", type=COUNT, default=100, help="How many of each file's most telling concepts to use.")
 @options.support_option("0.02")
 @click.option(
@@ -297,19 +298,19 @@ def graph(
     "--min-lift", type=float, default=1.2, help="How much likelier its premise must make its conclusion."
 )
 @click.option("--max-antecedents", type=click.IntRange(1, 3), default=1, help="Concepts in a rule's premise.")
-@options.output_option(help="Write every rule as CSV.")
+@output_option(help="Write every rule as CSV.")
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.json_option
 def associations(
     selection: Selection, top: int, output: Path | None, identity: str, as_json: bool, **settings: Any
 ) -> None:
     """Rules between concepts: where these hold, so does that."""
-    from tabiya.ccas.associations import association_rules
+    from tabiya.concepts.associations import association_rules
     from tabiya.files import write_csv
 
-    concepts, mined = options.chosen_concepts(settings, top=top)
-    positions = selection.positions(options.identity_for(identity, mined))
+    concepts, mined = chosen_concepts(settings, top=top)
+    positions = selection.positions(identity_for(identity, mined))
     rules = association_rules(concepts, positions, **settings)
     if as_json:
         emit({"positions": len(positions), "rules": records(rules)})

@@ -67,7 +67,7 @@ def eval_(name: str, fen: str, moves: str, fill: str, temperature: float, top: i
 @options.json_option
 def layers(name: str, as_json: bool) -> None:
     """List the layers that can be probed."""
-    from tabiya.subjects import load_subject
+    from tabiya.loading.subjects import load_subject
 
     subject = load_subject(name)
     if as_json:

@@ -11,11 +11,13 @@ import click
 from tabiya.cli import options
 from tabiya.cli.console import emit, percent, say, table, wrote
 from tabiya.cli.networks import fill_option
-from tabiya.cli.options import COUNT, Selection
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import folder_option
+from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
+    from tabiya.loading.subjects import Labelled
     from tabiya.probes.probing import Probed
-    from tabiya.subjects import Labelled
 
 _TARGET_OPTIONS = ("top", "only", "table_view", "as_is", "phase")
 
@@ -73,7 +75,7 @@ def probing(command: Callable[..., None]) -> Any:
     def with_subjects(
         *arguments: Any, nets: tuple[str, ...], fill: str, no_cache: bool, **given: Any
     ) -> None:
-        from tabiya.subjects import load_subject
+        from tabiya.loading.subjects import load_subject
 
         subjects = [load_subject(name, fill=fill) for name in dict.fromkeys(nets)]
         if len({one.name for one in subjects}) < len(subjects):
@@ -93,7 +95,7 @@ def probing(command: Callable[..., None]) -> Any:
             required=True,
             help="A network, or a model that Tabiya trained. May be repeated.",
         ),
-        options.folder_option("The folder for the results and the report."),
+        folder_option("The folder for the results and the report."),
         fill_option,
         click.option("--no-cache", is_flag=True, help="Do not keep the activations in the folder."),
         options.seed_option,
@@ -105,7 +107,7 @@ def _labelled(selection: Selection, view: str, given: dict[str, Any]) -> "Labell
     """Take ``target_options`` out of ``given``."""
     from tabiya.ccas.patterns import Pattern
     from tabiya.engines.uci import EngineSpec
-    from tabiya.subjects import labelled_positions
+    from tabiya.loading.subjects import labelled_positions
 
     sources, patterns = given.pop("sources"), list(map(Pattern.parse, given.pop("patterns")))
     return labelled_positions(
@@ -139,7 +141,7 @@ def probe() -> None:
 @click.option(
     "--context", "with_context", is_flag=True, help="Also score what move number and opening alone predict."
 )
-@options.games_options()
+@games_options()
 @probing
 def run(selection: Selection, subjects: list[Any], folder: Path, as_json: bool, **given: Any) -> None:
     """Read targets from each layer, beside the controls."""
@@ -194,7 +196,7 @@ def _conclude(found: "Probed", folder: Path, as_json: bool, shown: int = 30) -> 
 
 @probe.command()
 @layers_option
-@options.games_options()
+@games_options()
 @probing
 def paper(selection: Selection, subjects: list[Any], folder: Path, as_json: bool, **given: Any) -> None:
     """Repeat Marchiafava and Sen's experiment, with the labels in both views.
@@ -212,7 +214,7 @@ def paper(selection: Selection, subjects: list[Any], folder: Path, as_json: bool
 @probe.command()
 @target_options
 @click.option("--layer", help="By default, the middle one.")
-@options.games_options()
+@games_options()
 @probing
 def use(selection: Selection, subjects: list[Any], folder: Path, as_json: bool, **given: Any) -> None:
     """Test whether concepts steer the network: TCAV, erasing, adding, and changed boards."""
@@ -272,7 +274,7 @@ def use(selection: Selection, subjects: list[Any], folder: Path, as_json: bool, 
     help="Explain by these; by default the general lists are mined.",
 )
 @positions_option
-@options.games_options()
+@games_options()
 @probing
 def discover(
     selection: Selection,
@@ -284,10 +286,10 @@ def discover(
     **given: Any,
 ) -> None:
     """Find a layer's own factors, and the mined pattern that fits each."""
-    from tabiya import api
     from tabiya.ccas.concept_files import read_concepts
     from tabiya.ccas.patterns import Pattern
     from tabiya.datasets.sampling import sample_positions
+    from tabiya.loading import concepts as api
     from tabiya.probes import discovery
     from tabiya.probes.results import save_section
 

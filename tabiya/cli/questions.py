@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli.concept_options import rules_option
 from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
-from tabiya.cli.options import COUNT, Output, Selection
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import Output, output_option
+from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
     from tabiya.ccas.questions.models import Model
@@ -27,7 +30,7 @@ session_option = click.option(
     default="nilpattern",
     help="What the questioner believes.",
 )
-@options.output_option(required=True, help="The model to write.")
+@output_option(required=True, help="The model to write.")
 @click.option(
     "--lists", "list_file", metavar="FILE", help="For chunks: a list file, or paper (the default) or general."
 )
@@ -51,7 +54,7 @@ session_option = click.option(
 )
 @options.seed_option
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.json_option
 def learn(
     selection: Selection,
@@ -65,10 +68,10 @@ def learn(
     **given: Any,
 ) -> None:
     """Learn what to ask about a hidden position."""
-    from tabiya import api
     from tabiya.ccas.questions import learning
     from tabiya.ccas.questions.model_files import load_model
     from tabiya.ccas.relevance import RelevanceLists
+    from tabiya.loading import concepts as api
 
     settings = {name: value for name, value in given.items() if value is not None}
     settings["lists"] = RelevanceLists([]) if no_lists else api.read_lists(list_file) if list_file else None
@@ -96,14 +99,14 @@ def learn(
 @click.option("--protocol", is_flag=True, help="Let another program answer, over stdin and stdout.")
 @click.option("--unseen", is_flag=True, help="With --test: leave out the games that the model learned from.")
 @click.option("--plot", type=Output(*options.PLOTS), help="With --test: draw accuracy by question.")
-@options.output_option(
+@output_option(
     ".csv", *options.PLOTS, multiple=True, help="With --test: each position's count (.csv), or the plot."
 )
 @click.option("--add", is_flag=True, help="Add the finished position to a nilpattern model.")
 @session_option
-@options.rules_option
+@rules_option
 @options.seed_option
-@options.games_options(argument=False)
+@games_options(argument=False)
 @options.json_option
 def reconstruct(
     selection: Selection,
@@ -162,7 +165,7 @@ def reconstruct(
 
 
 def _print_transcript(transcript: "Transcript", rule_files: tuple[str, ...], as_json: bool) -> None:
-    from tabiya import api
+    from tabiya.loading import concepts as api
     from tabiya.views.boards import board_text
 
     names = api.pattern_names(filter(None, (turn.question.concept for turn in transcript.turns)), rule_files)
@@ -241,7 +244,7 @@ def _test(model: "Model", selection: Selection, unseen: bool, files: list[Path],
 @click.option("--fen", help="Hide this position, for someone else to find.")
 @session_option
 @click.option("--seed", type=options.SEED, help="Hide the same position again.")
-@options.games_options(required=False)
+@games_options(required=False)
 @options.json_option
 def quiz(
     selection: Selection,

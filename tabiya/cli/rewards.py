@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli.concept_options import explained_concepts_option
 from tabiya.cli.console import emit, estimate_json, percent, say, table, wrote
-from tabiya.cli.options import COUNT, Selection
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import folder_option, output_option
+from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
     from tabiya.rewards.teachers import Teacher
@@ -36,7 +39,7 @@ def reward() -> None:
 
 
 @reward.command()
-@options.output_option(required=True, help="The model to write. Its learning curves go beside it, as a PNG.")
+@output_option(required=True, help="The model to write. Its learning curves go beside it, as a PNG.")
 @click.option("--minutes", type=options.MINUTES, default=3.0, help="The most time to train.")
 @click.option(
     "--size",
@@ -53,7 +56,7 @@ def reward() -> None:
 @click.option("--blocks", type=click.IntRange(1, 40), help="By default, 2.")
 @click.option("--filters", type=click.IntRange(4, 512), help="By default, 32.")
 @options.seed_option
-@options.games_options()
+@games_options()
 @options.json_option
 def train(selection: Selection, output: Path, size: str, as_json: bool, **given: Any) -> None:
     """Learn a reward by inverse reinforcement learning."""
@@ -89,7 +92,7 @@ def train(selection: Selection, output: Path, size: str, as_json: bool, **given:
 )
 @click.option("--seen", is_flag=True, help="Also score the games that training read.")
 @options.seed_option
-@options.games_options()
+@games_options()
 @options.json_option
 def score(selection: Selection, model_file: str, as_json: bool, **given: Any) -> None:
     """How often the expert's move outranks a random one."""
@@ -117,7 +120,7 @@ def score(selection: Selection, model_file: str, as_json: bool, **given: Any) ->
 
 @reward.command()
 @click.argument("model_file", metavar="MODEL")
-@options.folder_option("The folder for the curves.")
+@folder_option("The folder for the curves.")
 @click.option("--steps", type=COUNT, default=10_240, help="For each agent, rounded up to 1,024.")
 @click.option("--seeds", type=COUNT, default=3, help="Agents for each arm.")
 @click.option("--games", type=COUNT, default=100, help="Against each opponent, at the end.")
@@ -180,7 +183,7 @@ def compare(
 @click.option(
     "--with", "others", multiple=True, metavar="MODEL", help="Another teacher's reward. May be repeated."
 )
-@options.explained_concepts_option
+@explained_concepts_option
 @click.option("--game", type=click.IntRange(min=0), default=0, help="The one to follow, counting from 0.")
 @click.option(
     "--positions",
@@ -189,9 +192,9 @@ def compare(
     default=6_000,
     help="On which to measure the concepts.",
 )
-@options.folder_option("The folder for the explanation.")
+@folder_option("The folder for the explanation.")
 @options.seed_option
-@options.games_options()
+@games_options()
 @options.json_option
 def explain(
     selection: Selection,
@@ -203,7 +206,7 @@ def explain(
     **given: Any,
 ) -> None:
     """Show rewards along a game, on the board, and in concepts."""
-    from tabiya import api
+    from tabiya.loading import concepts as api
     from tabiya.rewards.explaining import explain_rewards
     from tabiya.rewards.models import load_reward
 

@@ -7,26 +7,29 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli.concept_options import identity_for, rules_option, time_limit_option
 from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
-from tabiya.cli.options import COUNT, Selection
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import output_option
+from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
     from tabiya.rules.induction import Induction
     from tabiya.rules.named import Rules
 
 program_options = options.together(
-    options.rules_option,
+    rules_option,
     click.option(
         "--concepts", "concept_files", multiple=True, metavar="FILE", help="Mined concepts, or more rules."
     ),
-    options.time_limit_option,
+    time_limit_option,
 )
 
 
 def _read(given: dict[str, Any]) -> tuple["Rules", list[Any]]:
     """Take ``program_options`` out of ``given``: the rules, and each file of mined concepts."""
-    from tabiya import api
     from tabiya.ccas.concept_files import read_concepts
+    from tabiya.loading import concepts as api
     from tabiya.rules.named import Rules
 
     others = given.pop("concept_files")
@@ -36,7 +39,7 @@ def _read(given: dict[str, Any]) -> tuple["Rules", list[Any]]:
 
 
 def _identity(given: str, mined: list[Any]) -> str:
-    return options.identity_for(given, mined[0].identity if mined else None)
+    return identity_for(given, mined[0].identity if mined else None)
 
 
 @click.group()
@@ -99,9 +102,9 @@ def check(files: tuple[str, ...], concept_files: tuple[str, ...], as_json: bool)
 @click.option("--goal", required=True, help="A Prolog goal about the position P.")
 @program_options
 @click.option("--show", type=click.IntRange(min=0), default=10, help="How many matches to print.")
-@options.output_option(".csv", help="Write every match as a table.")
+@output_option(".csv", help="Write every match as a table.")
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.json_option
 def query(
     selection: Selection,
@@ -197,10 +200,10 @@ def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
 @options.holdout_option
 @program_options
 @click.option("--no-library", is_flag=True, help="Use only the concepts of your files.")
-@options.output_option(help="Write the rules as Prolog.")
+@output_option(help="Write the rules as Prolog.")
 @options.seed_option
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.json_option
 def induce(
     selection: Selection,
@@ -278,7 +281,7 @@ def _print_induction(found: "Induction") -> None:
 
 
 @rules.command()
-@options.output_option(required=True, help="The Prolog file to write.")
+@output_option(required=True, help="The Prolog file to write.")
 @click.option(
     "--lists", "list_file", metavar="FILE", help="By default, those of the concepts, or the paper's."
 )
@@ -286,7 +289,7 @@ def _print_induction(found: "Induction") -> None:
 @click.option("--no-library", is_flag=True, help="Leave out named concepts; this needs no Prolog.")
 @options.support_option(help="For the nilpatterns.")
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.json_option
 def export(
     selection: Selection,
@@ -299,8 +302,8 @@ def export(
     **given: Any,
 ) -> None:
     """Write instances, nilpatterns and concepts for plain swipl."""
-    from tabiya import api
     from tabiya.ccas.concept_files import read_concepts
+    from tabiya.loading import concepts as api
     from tabiya.rules.export import export_prolog
 
     if no_library and given["rule_files"]:

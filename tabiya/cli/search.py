@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli.concept_options import chosen_concepts, concept_options, identity_for
 from tabiya.cli.console import emit, percent, records, say, table, wrote
-from tabiya.cli.options import COUNT, Output, Selection
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import Output, output_option
+from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.ccas.evidence import Results
+    from tabiya.concepts.evidence import Results
 
 
 def _scored(results: "Results") -> str:
@@ -24,7 +27,7 @@ def _scored(results: "Results") -> str:
 
 
 @click.command()
-@options.concept_options
+@concept_options
 @click.option(
     "--min-duration", type=COUNT, default=1, help="Half-moves in a row that it must hold; moves, with --move."
 )
@@ -34,12 +37,10 @@ def _scored(results: "Results") -> str:
     default="as-given",
     help="Also look with colours swapped.",
 )
-@options.output_option(
-    ".csv", ".pgn", multiple=True, help="Write the matches as a table, or the games as PGN."
-)
+@output_option(".csv", ".pgn", multiple=True, help="Write the matches as a table, or the games as PGN.")
 @click.option("--show", type=click.IntRange(min=0), default=10, help="How many matches to print.")
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.scheduler_options
 @options.json_option
 def find(
@@ -57,14 +58,14 @@ def find(
     With several concepts, a game matches if it shows any of them.
     """
     from tabiya.ccas.concept_files import results_to_json
-    from tabiya.ccas.finding import Search, as_concepts, find_to_files
+    from tabiya.concepts.finding import Search, as_concepts, find_to_files
     from tabiya.jobs import open_runner
 
-    concepts, mined = options.chosen_concepts(given)
+    concepts, mined = chosen_concepts(given)
     search = Search(
         concepts=as_concepts(concepts),
         plies=selection.plies(),
-        identity=options.identity_for(identity, mined),
+        identity=identity_for(identity, mined),
         **given,
     )
     with open_runner(scheduler, workers=workers) as runner:
@@ -106,16 +107,16 @@ def find(
 
 
 @click.command()
-@options.concept_options
+@concept_options
 @click.option("--top", type=COUNT, default=4, help="How many of each file's most telling concepts to use.")
-@options.output_option(
+@output_option(
     ".csv", *options.PLOTS, multiple=True, help="Write the plot, or the table (.csv). May be repeated."
 )
 @click.option("--plot", type=Output(*options.PLOTS), help="Write the plot.")
 @click.option("--year-step", type=COUNT, default=5, help="Years in a row of the table.")
 @click.option("--rating-step", type=COUNT, default=100, help="Rating points in a row of the table.")
 @options.identity_option
-@options.games_options()
+@games_options()
 @options.scheduler_options
 @options.json_option
 def trend(
@@ -130,18 +131,18 @@ def trend(
     **given: Any,
 ) -> None:
     """A concept's frequency and score by move number, year and rating."""
-    from tabiya.ccas import trends
+    from tabiya.concepts import trends
     from tabiya.files import write_csv
     from tabiya.jobs import open_runner
 
-    concepts, mined = options.chosen_concepts(given, top=top)
+    concepts, mined = chosen_concepts(given, top=top)
     with open_runner(scheduler, workers=workers) as runner:
         frame = trends.trend(
             selection.games(),
             concepts,
             **selection.where,
             **given,
-            identity=options.identity_for(identity, mined),
+            identity=identity_for(identity, mined),
             scheduler=runner,
         )
     for path in filter(None, (*output, plot)):

@@ -7,7 +7,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import remark, say
-from tabiya.cli.options import Selection
+from tabiya.cli.selection import Selection, games_options
 
 
 @click.command()
@@ -33,7 +33,7 @@ from tabiya.cli.options import Selection
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @options.identity_option
-@options.games_options(required=False)
+@games_options(required=False)
 def workbench(
     selection: Selection, list_file: str, rule_file: Path | None, port: int, no_browser: bool, identity: str
 ) -> None:

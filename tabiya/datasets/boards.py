@@ -7,9 +7,9 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
-from tabiya.datasets import board_kernel as layout
-from tabiya.datasets import play_kernel as kernel
 from tabiya.datasets.fen import encode_move, states_of
+from tabiya.datasets.kernels import board_kernel as layout
+from tabiya.datasets.kernels import play_kernel as kernel
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_from
 from tabiya.errors import InputError, clipped
@@ -20,11 +20,14 @@ PIECE_WORTH = np.array([0, 1, 3, 3, 5, 9, 0, -1, -3, -3, -5, -9, 0])  # by piece
 _STANDARD = states_of([chess.STARTING_FEN])[0]
 
 
-class Survey(NamedTuple):
+class LegalMoves(NamedTuple):
     moves: np.ndarray  # (n, most) legal 16-bit moves, padded with 0
     counts: np.ndarray
     in_check: np.ndarray
     endings: np.ndarray  # into `ENDINGS`; a draw that could be claimed counts
+
+
+Survey = LegalMoves  # its former name
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +124,13 @@ class Boards:
             raise ValueError("one move is needed for each board")
         kernel.play(self.states, self.played, self.trails, self.hashes, codes)
 
-    def survey(self) -> Survey:
+    def legal_moves(self) -> LegalMoves:
         moves, facts = np.zeros((len(self), kernel.MOST_MOVES), np.int64), np.empty((len(self), 3), np.int64)
         repeats = self.trails[np.arange(len(self)), self.played % kernel.TRAIL, kernel.REPEATS]
         kernel.survey(self.states, repeats, moves, facts)
-        return Survey(moves[:, : facts[:, 0].max(initial=1)], facts[:, 0], facts[:, 1] > 0, facts[:, 2])
+        return LegalMoves(moves[:, : facts[:, 0].max(initial=1)], facts[:, 0], facts[:, 1] > 0, facts[:, 2])
+
+    survey = legal_moves  # its former name
 
     def attacks(self) -> np.ndarray:
         """(n, 2, 64): the squares that White attacks, and those that Black does."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import chess
 import numpy as np
 
-from tabiya.datasets import board_kernel as layout
+from tabiya.datasets.kernels import board_kernel as layout
 from tabiya.datasets.limits import MAX_MOVE_NUMBER
 from tabiya.errors import InputError, clipped
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from tabiya.datasets.filters import GameFilter, Plies, Span
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.sources import Shard, ShardReader, find_sources, total_bytes
-from tabiya.datasets.streams import STDIN, check_encoding
+from tabiya.datasets.readers.sources import Shard, ShardReader, find_sources, total_bytes
+from tabiya.datasets.readers.streams import STDIN, check_encoding
 from tabiya.datasets.table import GameTable, Skipped, Tally
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike

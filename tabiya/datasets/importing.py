@@ -21,8 +21,8 @@ import pyarrow.compute as pc
 from tabiya.datasets import corpus
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.games import Games
+from tabiya.datasets.readers.sources import total_bytes
 from tabiya.datasets.repeats import SeenKeys, repeat_keys
-from tabiya.datasets.sources import total_bytes
 from tabiya.datasets.table import GameTable, Skipped, Tally
 from tabiya.errors import InputError
 from tabiya.files import PathLike, atomic_path, write_bytes, write_failure, write_text

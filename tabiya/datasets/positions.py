@@ -9,12 +9,12 @@ import chess
 import numpy as np
 
 from tabiya.datasets import attributes as attrs
-from tabiya.datasets import replay_kernel
 from tabiya.datasets.attributes import ABSENT, ATTRIBUTES, COLUMN, EXTRAS, FIRST_SQUARE, Identity
-from tabiya.datasets.board_kernel import STATE_SIZE
-from tabiya.datasets.diagram_lists import DiagramRow, DiagramRun
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.filters import GameFilter, Plies
+from tabiya.datasets.kernels import replay_kernel
+from tabiya.datasets.kernels.board_kernel import STATE_SIZE
+from tabiya.datasets.readers.diagram_lists import DiagramRow, DiagramRun
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
 from tabiya.stats import mixed

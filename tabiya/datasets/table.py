@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.datasets import board_kernel
 from tabiya.datasets.fen import decode_move, states_of
-from tabiya.datasets.replay_kernel import hash_runs
+from tabiya.datasets.kernels import board_kernel
+from tabiya.datasets.kernels.replay_kernel import hash_runs
+from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.tags import TAGS_TYPE
-from tabiya.datasets.text_kernel import RESULTS
 
 if TYPE_CHECKING:
     import chess.pgn

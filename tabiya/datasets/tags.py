@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.files import decode
+from tabiya.decoding import decode
 
 TAGS_TYPE = pa.map_(pa.string(), pa.string())
 

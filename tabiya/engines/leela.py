@@ -24,7 +24,7 @@ CHUNK = 512  # boards encoded at a time
 
 
 @dataclass(frozen=True, eq=False)
-class Opinions:
+class NetworkOutput:
     """One row a board. Values are the mover's."""
 
     moves: np.ndarray  # (n, most) legal 16-bit moves, padded with 0
@@ -52,6 +52,9 @@ class Opinions:
             for code, chance in sorted(pairs, key=lambda pair: -pair[1])
             if code
         }
+
+
+Opinions = NetworkOutput  # its former name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,11 +86,11 @@ class Network:
         boards = Boards.of(boards) if isinstance(boards, Positions) else boards
         return import_torch("A network").from_numpy(input_planes(boards, self.fill))
 
-    def evaluate(self, boards: Boards | Positions) -> Opinions:
+    def evaluate(self, boards: Boards | Positions) -> NetworkOutput:
         from tabiya.engines.tower import expected_value
 
         boards = Boards.of(boards) if isinstance(boards, Positions) else boards
-        moves = boards.survey().moves
+        moves = boards.legal_moves().moves
         indices, logits = move_indices(boards, moves), np.empty(moves.shape, np.float32)
         heads = import_torch("A network").empty(len(boards), self.module.value2.out_features)
         for start in range(0, len(boards), CHUNK):
@@ -96,9 +99,9 @@ class Network:
             logits[rows] = np.take_along_axis(policy.numpy(), indices[rows], 1)
         logits[moves == 0] = -np.inf
         wdl = heads.softmax(1).numpy() if heads.shape[1] == 3 else None
-        return Opinions(moves, logits, expected_value(heads).numpy(), wdl)
+        return NetworkOutput(moves, logits, expected_value(heads).numpy(), wdl)
 
-    def evaluate_fen(self, fen: str = chess.STARTING_FEN, moves: Iterable[str] = ()) -> Opinions:
+    def evaluate_fen(self, fen: str = chess.STARTING_FEN, moves: Iterable[str] = ()) -> NetworkOutput:
         """One position. The ``moves`` played from the FEN give the network its history."""
         return self.evaluate(Boards.after(fen, moves))
 

@@ -4,7 +4,7 @@ import chess
 import numpy as np
 
 from tabiya.datasets.boards import Boards, movers_castling
-from tabiya.datasets.play_kernel import REPEATS, TRAIL
+from tabiya.datasets.kernels.play_kernel import REPEATS, TRAIL
 from tabiya.errors import InputError, clipped
 
 PLANES, MOVES, CLOCK_PLANE = 112, 1858, 109

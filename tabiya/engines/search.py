@@ -81,7 +81,7 @@ class Searcher(UciEngine):
         return self.ask(requests, "bestmove", ahead=AHEAD if self.name.startswith("Stockfish") else 1)
 
     def moves(self, lines: Lines) -> np.ndarray:
-        legal, moves = lines.boards.survey().moves, []
+        legal, moves = lines.boards.legal_moves().moves, []
         for row, answer in enumerate(self._search(lines)):
             word = (*answer[-1].split(), "")[1]
             move = _move_code(word)
@@ -94,7 +94,7 @@ class Searcher(UciEngine):
 
     def centipawns(self, lines: Lines) -> np.ndarray:
         """For the side to move. A finished game is not searched."""
-        survey = lines.boards.survey()
+        survey = lines.boards.legal_moves()
         scores, going = np.where(survey.in_check & (survey.counts == 0), -MATE, 0), survey.endings == 0
         for row, answer in zip(np.flatnonzero(going), self._search(lines[going]), strict=True):
             if not (found := _SCORE.findall("\n".join(answer))):

@@ -40,7 +40,7 @@ def _read_out(output: Any, positions: Positions) -> Outputs:
     from tabiya.engines.tower import expected_value
 
     torch, boards = import_torch("Probing"), Boards.of(positions)
-    moves = boards.survey().moves
+    moves = boards.legal_moves().moves
     legal = np.zeros(tuple(output[0].shape), bool)
     legal[np.nonzero(moves)[0], move_indices(boards, moves)[moves != 0]] = True
     legal[~legal.any(1), 0] = True

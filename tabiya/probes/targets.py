@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabiya.ccas.finding import as_concept
 from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.finding import as_concept
+from tabiya.concepts.protocol import Concept, evaluate_all
 from tabiya.datasets.boards import PIECE_WORTH, Boards, movers_view
-from tabiya.datasets.concept import Concept, evaluate_all
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of
 from tabiya.engines.terms import classical_terms
@@ -95,7 +95,11 @@ def concept_targets(concepts: Sequence[Concept], positions: Positions, view: str
 def basic_targets(positions: Positions, view: str = "mover") -> list[Target]:
     """Facts that need no engine. "Own" is the mover's, or White's in that view."""
     boards, straight = Boards.of(positions), upright(positions, view)
-    squares, survey, attacks = movers_view(positions.squares, straight), boards.survey(), boards.attacks()
+    squares, survey, attacks = (
+        movers_view(positions.squares, straight),
+        boards.legal_moves(),
+        boards.attacks(),
+    )
     attacks[~straight] = attacks[~straight][:, ::-1][..., np.arange(64) ^ 56]
     lead = PIECE_WORTH[squares].sum(1)
     own_pieces, their_pieces = (squares >= 2) & (squares <= 5), (squares >= 8) & (squares <= 11)
@@ -148,7 +152,7 @@ def stockfish_targets(
     positions: Positions, view: str = "mover", *, phase: str = "mg", engine: EngineSpec | None = None
 ) -> tuple[list[Target], str]:
     """The twelve terms, for each side and in total, and the engine's name. ``phase`` is mg, eg or both."""
-    quiet = ~Boards.of(positions).survey().in_check  # older versions cannot evaluate a check
+    quiet = ~Boards.of(positions).legal_moves().in_check  # older versions cannot evaluate a check
     found, engine_name = classical_terms(fens_of(positions[quiet]), engine)
     columns = {name: np.full(len(positions), np.nan) for name in found}
     for name, values in found.items():

@@ -38,7 +38,7 @@ class VectorEnv(VecEnv):
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         episodes = self.episodes
         step = self.last_step = episodes.step(
-            moves_of(episodes.boards, episodes.boards.survey().moves, self._actions)
+            moves_of(episodes.boards, episodes.boards.legal_moves().moves, self._actions)
         )
         rewards, self._last = self.shaping.pay(step, self._last)
         done, infos = step.ended | step.cut_off, [dict[str, Any]() for _ in rewards]

@@ -4,7 +4,7 @@ import chess
 import numpy as np
 
 from tabiya.datasets.boards import Boards
-from tabiya.datasets.play_kernel import BEHIND, REPEATS, RIGHTS
+from tabiya.datasets.kernels.play_kernel import BEHIND, REPEATS, RIGHTS
 from tabiya.engines.planes import STEPS, unpacked
 
 HISTORY, PLANES_A_POSITION = 4, 16

@@ -63,7 +63,7 @@ class ChessEnv(gymnasium.Env):
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         boards = self.episodes.boards
-        move, self.last_step = moves_of(boards, boards.survey().moves, np.array([action])), None
+        move, self.last_step = moves_of(boards, boards.legal_moves().moves, np.array([action])), None
         if not move[0]:
             return (
                 self.episodes.observe()[0],
@@ -73,7 +73,7 @@ class ChessEnv(gymnasium.Env):
                 {"fen": boards.fens()[0], "ending": "illegal action"},
             )
         step = self.last_step = self.episodes.step(move)
-        info = {"fen": boards.fens()[0], "ending": ENDINGS[boards.survey().endings[0]]}
+        info = {"fen": boards.fens()[0], "ending": ENDINGS[boards.legal_moves().endings[0]]}
         return (
             self.episodes.observe()[0],
             float(step.result[0]),

@@ -8,7 +8,7 @@ import chess
 import numpy as np
 
 from tabiya.datasets.boards import PIECE_WORTH, Boards
-from tabiya.datasets.play_kernel import CHECKMATE
+from tabiya.datasets.kernels.play_kernel import CHECKMATE
 from tabiya.datasets.snapshots import positions_of
 from tabiya.rewards.encoding import action_masks, observations
 from tabiya.rewards.players import Player
@@ -60,7 +60,7 @@ class Episodes:
         return observations(self.boards, self.white)
 
     def masks(self) -> np.ndarray:
-        return action_masks(self.boards, self.boards.survey().moves)
+        return action_masks(self.boards, self.boards.legal_moves().moves)
 
     def _material(self) -> np.ndarray:
         return PIECE_WORTH[self.boards.squares].sum(1) * np.where(self.white, 1, -1)
@@ -70,11 +70,11 @@ class Episodes:
         before = self._material()
         self.boards.push(moves)
         moved, replies = self.boards[:], np.zeros(len(moves), np.int64)
-        if (going := self.boards.survey().endings == 0).any():
+        if (going := self.boards.legal_moves().endings == 0).any():
             replies[going] = self.opponent(self.boards[going], self.rng)
         self.boards.push(replies)
         self.moves += 1
-        endings = self.boards.survey().endings
+        endings = self.boards.legal_moves().endings
         result = (endings == CHECKMATE) * np.where(going, -1.0, 1.0)
         return Step(
             moved,

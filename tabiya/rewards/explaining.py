@@ -9,8 +9,8 @@ import chess
 import numpy as np
 
 from tabiya import training
+from tabiya.concepts.protocol import Concept
 from tabiya.datasets.boards import PIECE_WORTH, Boards
-from tabiya.datasets.concept import Concept
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike
 from tabiya.probes.targets import in_view

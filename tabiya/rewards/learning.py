@@ -81,7 +81,7 @@ def _imitate(policy: Any, learned: Teacher, checked: Teacher, settings: Settings
     torch, rng = training.import_torch("Training"), np.random.default_rng(settings.seed)
 
     def loss(boards: Boards, moves: np.ndarray) -> Any:
-        legal = boards.survey().moves
+        legal = boards.legal_moves().moves
         logits = policy(torch.from_numpy(observations(boards, boards.white_to_move))).gather(
             1, torch.from_numpy(actions_of(boards, legal))
         )

@@ -20,7 +20,7 @@ Player = Callable[[Boards, np.random.Generator], np.ndarray]
 
 
 def random_player(boards: Boards, rng: np.random.Generator) -> np.ndarray:
-    survey = boards.survey()
+    survey = boards.legal_moves()
     return survey.moves[np.arange(len(boards)), rng.integers(np.maximum(survey.counts, 1))]
 
 
@@ -28,7 +28,10 @@ def policy_player(network: Any, temperature: float = 1) -> Player:
     from tabiya.rewards.networks import outputs
 
     def play(boards: Boards, rng: np.random.Generator) -> np.ndarray:
-        legal, logits = boards.survey().moves, outputs(network, observations(boards, boards.white_to_move))
+        legal, logits = (
+            boards.legal_moves().moves,
+            outputs(network, observations(boards, boards.white_to_move)),
+        )
         noisy = np.take_along_axis(logits, actions_of(boards, legal), 1) + temperature * rng.gumbel(
             size=legal.shape
         )

@@ -6,7 +6,7 @@ import networkx as nx
 
 from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.graph import lay_out, plain_graph
-from tabiya.datasets.concept import evaluate_all
+from tabiya.concepts.protocol import evaluate_all
 from tabiya.datasets.positions import Positions
 from tabiya.rules.named import NamedConcept
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.finding import as_concept
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import atom
+from tabiya.concepts.finding import as_concept
+from tabiya.concepts.protocol import Concept, evaluate_all
 from tabiya.datasets.attributes import ATTRIBUTES
-from tabiya.datasets.concept import Concept, evaluate_all
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from tabiya.decoding import read_text
 from tabiya.errors import InputError
-from tabiya.files import PathLike, read_text
+from tabiya.files import PathLike
 from tabiya.rules.engine import PROLOG_FILES
 
 MAX_RULE_BYTES = 1 << 20

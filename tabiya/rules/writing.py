@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import atom
-from tabiya.datasets.concept import Concept
+from tabiya.concepts.protocol import Concept
 from tabiya.errors import InputError
 from tabiya.rules.named import NamedConcept
 from tabiya.rules.terms import pattern_goal

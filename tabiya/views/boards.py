@@ -1,9 +1,11 @@
 """Diagrams as SVG and as text. A diagram may be partial, and may show what is absent."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
+from typing import NamedTuple
 
 import chess
 import chess.svg
@@ -12,10 +14,21 @@ SQUARE = 45
 BOARD = 8 * SQUARE
 TRAY = 52
 LIGHT, DARK, ALERT = "#f0dcb8", "#c29a6f", "#c62828"
+ARROW_COLOURS = {"green": "#15781b", "red": "#c62828", "blue": "#1552a8", "yellow": "#e68f00"}
+
+
+class Arrow(NamedTuple):
+    """From one square to another, in one of the colours that PGN's ``[%cal]`` has."""
+
+    tail: int
+    head: int
+    colour: str = "green"  # or "red", "blue", "yellow"
 
 
 @dataclass
 class Diagram:
+    """A board to draw. Every field may be empty; squares are python-chess's numbers."""
+
     pieces: dict[int, chess.Piece] = field(default_factory=dict)
     possible: list[tuple[int, chess.Piece]] = field(default_factory=list)  # drawn faintly
     ruled_out: list[tuple[int, chess.Piece]] = field(default_factory=list)  # drawn crossed out
@@ -23,6 +36,13 @@ class Diagram:
     files: set[int] = field(default_factory=set)  # tinted
     tray: list[tuple[chess.Piece, str, str]] = field(default_factory=list)  # caption; "gone", "maybe", "kept"
     heat: Sequence[float] = ()  # by square, from -1 to 1; drawn in place of the board's own colours
+    arrows: list[Arrow] = field(default_factory=list)
+    marked: set[int] = field(default_factory=set)  # highlighted squares
+    context: dict[int, chess.Piece] = field(default_factory=dict)  # the rest of a real position, drawn pale
+
+    def __bool__(self) -> bool:
+        """Whether it shows anything."""
+        return any(len(part) for part in vars(self).values())
 
     def svg(self, *, title: str = "", size: int | None = 300, standalone: bool = True) -> str:
         """The picture. Unless ``standalone``, the page must hold ``definitions()`` once."""
@@ -39,10 +59,13 @@ class Diagram:
             body.append(
                 f'<rect x="{SQUARE * file}" width="{SQUARE}" height="{BOARD}" fill="{ALERT}" opacity=".2"/>'
             )
+        body += [_use("marked-square", *_corner(square)) for square in sorted(self.marked)]
+        body += [_use(_id(piece), *_corner(square), 0.38) for square, piece in self.context.items()]
         body += [_use(f"{state}-square", *_corner(square)) for square, state in self.squares.items()]
         body += [_use(_id(piece), *_corner(square), 0.5) for square, piece in self.possible + self.ruled_out]
         body += [_use("gone", *_corner(square)) for square, _ in self.ruled_out]
         body += [_use(_id(piece), *_corner(square)) for square, piece in self.pieces.items()]
+        body += map(_arrow, self.arrows)
         for index, (piece, caption, state) in enumerate(self.tray):
             x, y = SQUARE * (index % 8), BOARD + TRAY * (index // 8)
             body += [_use(_id(piece), x, y - 3, 1 if state == "kept" else 0.6), _use(state, x, y - 3)]
@@ -70,6 +93,16 @@ def heat_diagram(values: Sequence[float], pieces: Mapping[int, chess.Piece]) -> 
 
 def _corner(square: int) -> tuple[int, int]:
     return SQUARE * chess.square_file(square), SQUARE * (7 - chess.square_rank(square))
+
+
+def _arrow(arrow: Arrow) -> str:
+    (x, y), (head_x, head_y) = _corner(arrow.tail), _corner(arrow.head)
+    tip = math.hypot(head_x - x, head_y - y) - 7
+    angle = math.degrees(math.atan2(head_y - y, head_x - x))
+    return (
+        f'<path d="M11 -3.5H{tip - 15:.0f}v-6.5l15 10l-15 10v-6.5H11z" fill="{ARROW_COLOURS[arrow.colour]}" '
+        f'opacity=".8" transform="translate({x + SQUARE / 2} {y + SQUARE / 2}) rotate({angle:.1f})"/>'
+    )
 
 
 def _id(piece: chess.Piece) -> str:
@@ -102,6 +135,7 @@ def definitions() -> str:
         '<path id="kept" d="M30 12l4 5 8-11" fill="none" stroke="#2e7d32" stroke-width="3"/>'
         f'<circle id="empty-square" cx="22.5" cy="22.5" r="13" fill="none" stroke="{ALERT}" '
         'stroke-width="3"/>'
+        f'<rect id="marked-square" width="{SQUARE}" height="{SQUARE}" fill="#f5e642" opacity=".6"/>'
         '<circle id="filled-square" cx="22.5" cy="22.5" r="13" fill="#444"/>'
         f"{''.join(chess.svg.PIECES.values())}</defs>"
     )

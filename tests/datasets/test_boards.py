@@ -36,7 +36,7 @@ def test_boards_play_like_python_chess():
     rng, slow = random.Random(0), [chess.Board(fen) for fen in STARTS * 4]
     boards, seen = tabiya.Boards.of(tabiya.Positions.from_fens(slow)), set()
     for _ in range(120):
-        survey, attacks, moves = boards.survey(), boards.attacks(), []
+        survey, attacks, moves = boards.legal_moves(), boards.attacks(), []
         for row, board in enumerate(slow):
             legal = list(board.legal_moves)
             assert sorted(survey.moves[row, : survey.counts[row]]) == sorted(map(encode_move, legal))

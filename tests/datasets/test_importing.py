@@ -8,7 +8,7 @@ import pytest
 
 import tabiya
 from tabiya.datasets import importing
-from tabiya.datasets.sources import ShardReader
+from tabiya.datasets.readers.sources import ShardReader
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,10 @@ import pytest
 from support import DATA, needs_data, random_game, run_python
 
 import tabiya
-from tabiya.datasets import movetext, movetext_kernel
-from tabiya.datasets.board_kernel import STATE_SIZE
 from tabiya.datasets.fen import encode_move, states_of
+from tabiya.datasets.kernels import movetext_kernel
+from tabiya.datasets.kernels.board_kernel import STATE_SIZE
+from tabiya.datasets.readers import movetext
 
 
 def kernel_reads(text, fen=chess.STARTING_FEN):

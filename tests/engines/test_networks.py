@@ -24,7 +24,7 @@ def test_planes_and_move_indices_are_lc0s(records):
         masks = input_masks(boards, record["history_fill"])[0].view(np.uint64).tolist()
         assert masks == [int(mask, 16) for mask in record["input_masks"]], record["id"]
         assert (input_planes(boards)[0, 109] == record["rule50"]).all()
-        moves = boards.survey().moves
+        moves = boards.legal_moves().moves
         indices = zip(moves[0].tolist(), move_indices(boards, moves)[0].tolist(), strict=True)
         assert {decode_move(move).uci(): index for move, index in indices} == record["policy_index"]
 

@@ -26,7 +26,7 @@ def test_the_registered_environment_passes_gymnasiums_checker():
 def test_every_legal_move_round_trips_under_promotions_too(random_games):
     slow = [board for game in random_games[30:] for board in list(boards_of(game))[::3]]
     boards = tabiya.Boards.of(tabiya.Positions.from_fens(slow))
-    legal, promotions = boards.survey().moves, set()
+    legal, promotions = boards.legal_moves().moves, set()
     for row, mask in enumerate(action_masks(boards, legal)):
         actions = np.flatnonzero(mask)
         copies = np.full(len(actions), row)

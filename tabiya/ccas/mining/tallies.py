@@ -7,10 +7,10 @@ from pathlib import PurePath
 
 import numpy as np
 
-from tabiya.ccas.evidence import Evidence, Example, NextMove, Results
 from tabiya.ccas.mining import evidence_kernel as kernel
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.mining.rows import Block, Rows
+from tabiya.concepts.evidence import Evidence, Example, NextMove, Results
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import UNFINISHED

@@ -8,8 +8,8 @@ import numpy as np
 
 from tabiya.compiled import kernel, lowest_bit, popcount, step
 from tabiya.datasets.attributes import ABSENT
-from tabiya.datasets.board_kernel import BETWEEN, BISHOP, KING, KNIGHT, QUEEN, REACH, ROOK
-from tabiya.datasets.replay_kernel import LIGHT_SQUARES
+from tabiya.datasets.kernels.board_kernel import BETWEEN, BISHOP, KING, KNIGHT, QUEEN, REACH, ROOK
+from tabiya.datasets.kernels.replay_kernel import LIGHT_SQUARES
 
 UNKNOWN = 255
 VALUES = 65  # codes of a piece; a pawn file has one fewer

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tabiya import api
 from tabiya.belief_maps.subject import is_language_model, language_subject
 from tabiya.ccas.concepts import Concepts
 from tabiya.centaur import models as managers
-from tabiya.datasets.concept import Concept
+from tabiya.concepts.protocol import Concept
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
@@ -20,6 +19,7 @@ from tabiya.engines.leela import load_network
 from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
+from tabiya.loading import concepts as api
 from tabiya.probes import targets as kinds
 from tabiya.probes.networks import network_subject
 from tabiya.probes.probing import warn_of_turned_columns

@@ -4,7 +4,7 @@ import numpy as np
 
 from tabiya.compiled import kernel, lowest_bit, step
 from tabiya.datasets.attributes import ABSENT, FIRST_SQUARE
-from tabiya.datasets.board_kernel import (
+from tabiya.datasets.kernels.board_kernel import (
     BISHOP,
     CASTLING,
     CLOCK,

@@ -10,17 +10,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.datasets import movetext, movetext_kernel, split_kernel
-from tabiya.datasets.board_kernel import STATE_SIZE
 from tabiya.datasets.fen import claims_false_castling, is_chess960, parse_fen, stored_fen
 from tabiya.datasets.filters import GameFilter
+from tabiya.datasets.kernels import movetext_kernel, split_kernel
+from tabiya.datasets.kernels.board_kernel import STATE_SIZE
+from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_TAG_BYTES, MAX_TAGS
-from tabiya.datasets.streams import Stream, TruncatedError
+from tabiya.datasets.readers import movetext
+from tabiya.datasets.readers.streams import Stream, TruncatedError
 from tabiya.datasets.table import SCHEMA, GameTable, Skipped, Tally, start_states
 from tabiya.datasets.tags import Tags, as_text
-from tabiya.datasets.text_kernel import RESULTS
+from tabiya.decoding import decode
 from tabiya.errors import InputError, LimitError, clipped
-from tabiya.files import decode
 
 _STANDARD = {"", "?", "-", "0", "standardchess", "fromposition", "standard", "chess", "classical", "normal"}
 _START, _MOVETEXT, _END, _LINE = range(4)

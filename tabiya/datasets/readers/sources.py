@@ -8,14 +8,21 @@ from pathlib import Path
 from typing import Protocol
 
 from tabiya.datasets import corpus
-from tabiya.datasets.diagram_lists import split_diagrams
 from tabiya.datasets.fen import PLACEMENT
 from tabiya.datasets.filters import GameFilter
-from tabiya.datasets.pgn import looks_like_pgn, split_pgn
-from tabiya.datasets.streams import STDIN, Stream, TruncatedError, format_suffix, holds_games, open_streams
+from tabiya.datasets.readers.diagram_lists import split_diagrams
+from tabiya.datasets.readers.pgn import looks_like_pgn, split_pgn
+from tabiya.datasets.readers.streams import (
+    STDIN,
+    Stream,
+    TruncatedError,
+    format_suffix,
+    holds_games,
+    open_streams,
+)
 from tabiya.datasets.table import GameTable, Tally
+from tabiya.decoding import decode
 from tabiya.errors import InputError, suggestion
-from tabiya.files import decode
 from tabiya.progress import notice
 
 SHARD_BYTES = 16 << 20  # of PGN: about 25,000 plain games, or 7,000 with clocks

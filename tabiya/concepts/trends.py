@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabiya.ccas.finding import as_concepts, matches_along
-from tabiya.datasets.concept import Concept
+from tabiya.concepts.finding import as_concepts, matches_along
+from tabiya.concepts.protocol import Concept
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
 from tabiya.datasets.table import GameTable

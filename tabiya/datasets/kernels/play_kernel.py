@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabiya.compiled import kernel, lowest_bit, popcount, step
-from tabiya.datasets.board_kernel import (
+from tabiya.datasets.kernels.board_kernel import (
     BETWEEN,
     BISHOP,
     CASTLING,

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tabiya.ccas.census import min_count
-from tabiya.ccas.finding import as_concept
 from tabiya.ccas.patterns import Pattern
-from tabiya.datasets.concept import Concept, evaluate_all
+from tabiya.concepts.finding import as_concept
+from tabiya.concepts.protocol import Concept, evaluate_all
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, LimitError
 

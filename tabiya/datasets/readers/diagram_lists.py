@@ -11,11 +11,11 @@ import pyarrow as pa
 from tabiya.datasets.fen import PLACEMENT, claims_false_castling, parse_fen, stored_fen
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.limits import MAX_ROW_BYTES
-from tabiya.datasets.streams import Stream
+from tabiya.datasets.readers.streams import Stream
 from tabiya.datasets.table import SCHEMA, GameTable, Skipped, Tally
 from tabiya.datasets.tags import Tags
+from tabiya.decoding import decode
 from tabiya.errors import InputError, LimitError
-from tabiya.files import decode
 
 ROWS_PER_RUN = 20_000
 HEAD_LINES = 200  # a header must come within these

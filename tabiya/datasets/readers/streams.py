@@ -18,8 +18,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from tabiya.decoding import wide_encoding
 from tabiya.errors import InputError, clipped
-from tabiya.files import read_failure, wide_encoding
+from tabiya.files import read_failure
 
 STDIN = "-"
 GAME_SUFFIXES = (".pgn", ".fen", ".epd", ".csv", ".tsv")

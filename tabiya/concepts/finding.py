@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from tabiya.ccas.concepts import MinedConcept
-from tabiya.ccas.evidence import Results
 from tabiya.ccas.patterns import Pattern
-from tabiya.datasets import replay_kernel
+from tabiya.concepts.evidence import Results
+from tabiya.concepts.protocol import Concept, evaluate_all
 from tabiya.datasets.attributes import COLUMN, check_identity
-from tabiya.datasets.board_kernel import STATE_SIZE
-from tabiya.datasets.concept import Concept, evaluate_all
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
+from tabiya.datasets.kernels import replay_kernel
+from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions, check_trackable
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError

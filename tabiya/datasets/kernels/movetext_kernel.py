@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabiya.compiled import kernel, lowest_bit, step
-from tabiya.datasets.board_kernel import (
+from tabiya.datasets.kernels.board_kernel import (
     BETWEEN,
     CASTLING,
     EN_PASSANT,
@@ -20,8 +20,15 @@ from tabiya.datasets.board_kernel import (
     occupied,
     push,
 )
+from tabiya.datasets.kernels.text_kernel import (
+    CLOSE_BRACE,
+    OPEN_BRACE,
+    byte_at,
+    is_digit,
+    line_end,
+    result_at,
+)
 from tabiya.datasets.limits import MAX_NESTING, MAX_PLIES
-from tabiya.datasets.text_kernel import CLOSE_BRACE, OPEN_BRACE, byte_at, is_digit, line_end, result_at
 
 GIVE_UP = -1
 

@@ -11,7 +11,7 @@ from tabiya.ccas.list_reader import ListFile, parse_lists
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceLists, list_text
-from tabiya.datasets.concept import Concept
+from tabiya.concepts.protocol import Concept
 from tabiya.errors import InputError, MissingDependencyError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.progress import notice

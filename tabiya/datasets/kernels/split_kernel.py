@@ -7,8 +7,7 @@ unless a line of it opens like a game's first move.
 import numpy as np
 
 from tabiya.compiled import kernel, step
-from tabiya.datasets.limits import MAX_TAGS
-from tabiya.datasets.text_kernel import (
+from tabiya.datasets.kernels.text_kernel import (
     CLOSE_BRACE,
     CR,
     LF,
@@ -22,6 +21,7 @@ from tabiya.datasets.text_kernel import (
     line_end,
     result_at,
 )
+from tabiya.datasets.limits import MAX_TAGS
 
 _BRACKET, _CLOSE_BRACKET, _QUOTE, _BACKSLASH, _OPEN, _CLOSE = b'[]"\\()'
 _SEMICOLON, _PERCENT, _DOT, _ONE, _STAR, _DASH, _SLASH, _UNDERSCORE = b";%.1*-/_"

@@ -1,0 +1,68 @@
+"""Options that choose concepts."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli.options import together
+
+if TYPE_CHECKING:
+    from tabiya.concepts.protocol import Concept
+
+rules_option = click.option(
+    "--rules", "rule_files", multiple=True, metavar="FILE", help="Your named concepts, beside the library's."
+)
+explained_concepts_option = click.option(
+    "--concepts",
+    "concept_files",
+    multiple=True,
+    metavar="FILE",
+    help="Mined concepts, a rule file, or library (the default).",
+)
+time_limit_option = click.option(
+    "--time-limit",
+    type=click.FloatRange(0.1, 3600),
+    default=10.0,
+    help="Seconds for Prolog, for each 250 positions.",
+)
+concept_options = together(
+    click.option(
+        "--pattern", "patterns", multiple=True, help="Such as '[bK=g8] & [bkB=g7]'. May be repeated."
+    ),
+    click.option(
+        "--concepts",
+        "concept_files",
+        multiple=True,
+        metavar="FILE",
+        help="Mined concepts (.json), a rule file (.pl), or library.",
+    ),
+    click.option(
+        "--concept", "concept_names", multiple=True, metavar="NAME", help="Only the one with this name or id."
+    ),
+    rules_option,
+    time_limit_option,
+)
+
+
+def chosen_concepts(given: dict[str, Any], top: int | None = None) -> tuple[list["Concept"], str | None]:
+    """Take ``concept_options`` out of ``given``: the concepts, and the identity that they were mined with."""
+    from tabiya.ccas.concepts import Concepts
+    from tabiya.ccas.patterns import Pattern
+    from tabiya.loading import concepts as api
+
+    patterns, concept_files, concept_names = map(given.pop, ("patterns", "concept_files", "concept_names"))
+    files = [*concept_files, *given.pop("rule_files")]
+    if not (patterns or files or concept_names):
+        raise click.UsageError("give --pattern, --concept or --concepts.", click.get_current_context())
+    if concept_names and all(map(api.is_rule_file, files)):
+        files.insert(0, "library")
+    sources = api.read_concept_files(files, time_limit=given.pop("time_limit"))
+    picked = api.pick_concepts(sources, concept_names, top=top)
+    mined = next((source.identity for source in sources if isinstance(source, Concepts)), None)
+    return [*map(Pattern.parse, patterns), *picked], mined
+
+
+def identity_for(given: str, mined: str | None) -> str:
+    """Mined concepts keep the identity that they were mined with, unless one is asked for."""
+    source = click.get_current_context().get_parameter_source("identity")
+    return mined if mined and source == click.core.ParameterSource.DEFAULT else given

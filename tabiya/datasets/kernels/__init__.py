@@ -1,0 +1,1 @@
+"""Compiled code for boards, games and the text of PGN."""
