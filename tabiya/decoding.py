@@ -1,40 +1,33 @@
 """Reading text however it was saved."""
 
-import codecs
-from contextlib import suppress
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from tabiya.errors import LimitError
 from tabiya.files import PathLike, read_failure
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# In order of preference. Left to choose among all its code pages, charset-normalizer misreads short names.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "latin_1", "utf_16_le", "utf_16_be"]
 
 
-def wide_encoding(head: bytes) -> str | None:
-    """The codec of a UTF-16 or UTF-32 file that starts with ``head``; None for any other file."""
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name
-    even, odd = head[0:400:2], head[1:400:2]
-    if odd and odd.count(0) > 0.7 * len(odd) and not even.count(0):
-        return "utf-16-le"
-    if odd and even.count(0) > 0.7 * len(even) and not odd.count(0):
-        return "utf-16-be"
-    return None
+def encoding_of(data: bytes) -> str:
+    """The one of ``ENCODINGS`` that reads ``data`` as the most plausible text.
+
+    Almost any bytes are valid UTF-16 without a mark, and almost none are valid UTF-8 by chance, so those
+    rank last and first. The threshold refuses only readings that are full of control characters.
+    """
+    ranked = [
+        (name != "utf_8", name.startswith("utf_16_"), match.chaos, ENCODINGS.index(name))
+        for match in from_bytes(data, cp_isolation=ENCODINGS, threshold=2, preemptive_behaviour=False)
+        for name in match.could_be_from_charset
+    ]
+    return ENCODINGS[min(ranked)[-1] if ranked else 0]
 
 
 def decode(data: bytes) -> str:
-    """UTF-8 where the bytes are valid as such, else Windows-1252, else Latin-1."""
-    for encoding in ("utf-8", "cp1252"):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding)
-    return data.decode("latin-1")
+    """``data`` as text. It never fails: bytes that are no text become U+FFFD."""
+    return data.decode(encoding_of(data), "replace")
 
 
 def read_text(path: PathLike, *, limit: int) -> str:
@@ -46,6 +39,4 @@ def read_text(path: PathLike, *, limit: int) -> str:
         raise read_failure(error, path) from error
     if len(data) > limit:
         raise LimitError(f"is over the limit of {limit:,} bytes. Is it the right file?", path=path)
-    wide = wide_encoding(data)
-    text = data.decode(wide, "replace") if wide else decode(data.removeprefix(codecs.BOM_UTF8))
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    return decode(data).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")

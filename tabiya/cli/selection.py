@@ -68,16 +68,20 @@ def games_options(*, argument: bool = True, required: bool = True) -> Decorator:
     def decorate(command: Callable[..., None]) -> Any:
         @functools.wraps(command)
         def with_selection(**given: Any) -> None:
-            groups = ({name: given.pop(name) for name in group} for group in (FILTERS, _READING, _PLIES))
-            selection = Selection(given.pop("games", ()), *groups)
+            selection = Selection(
+                sources=given.pop("games", ()),
+                filters={name: given.pop(name) for name in FILTERS},
+                reading={name: given.pop(name) for name in _READING},
+                where={name: given.pop(name) for name in _PLIES},
+            )
             if any(value is not None for value in selection.where.values()):
                 selection.plies()
             protect_inputs()
             command(selection, **given)
 
         options = [option(name, **settings) for name, settings in (_PLIES | FILTERS | _READING).items()]
-        return together(*[click.argument("games", nargs=-1, required=required)] * argument, *options)(
-            with_selection
-        )
+        if argument:
+            options.insert(0, click.argument("games", nargs=-1, required=required))
+        return together(*options)(with_selection)
 
     return decorate

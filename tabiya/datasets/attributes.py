@@ -47,7 +47,7 @@ def check_identity(identity: str) -> Identity:
         return "diagram"
     if identity == "tracked":
         return "tracked"
-    raise InputError(f"identity must be 'diagram' or 'tracked', not '{clipped(str(identity))}'.")
+    raise InputError(f"`identity` must be 'diagram' or 'tracked', not '{clipped(str(identity))}'.")
 
 
 def is_pawn(attribute: str) -> bool:
@@ -131,7 +131,7 @@ def extras_value(letters: Mapping[int, str], white: bool) -> str:
 
 
 def placed(attribute: str, value: str) -> dict[int, chess.Piece]:
-    """The pieces, by square, that one value puts on the board."""
+    """The pieces, by square, that one printed value puts on the board; none for ``-`` or ``0``."""
     if value == absent_value(attribute):
         return {}
     if is_square(attribute):

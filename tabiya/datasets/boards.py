@@ -21,6 +21,8 @@ _STANDARD = states_of([chess.STARTING_FEN])[0]
 
 
 class LegalMoves(NamedTuple):
+    """What each of ``n`` boards allows: its legal moves, whether it is in check, and any ending."""
+
     moves: np.ndarray  # (n, most) legal 16-bit moves, padded with 0
     counts: np.ndarray
     in_check: np.ndarray
@@ -32,17 +34,22 @@ Survey = LegalMoves  # its former name
 
 @dataclass(frozen=True, eq=False)
 class Boards:
-    """``push`` changes the boards in place. Indexing with rows or a mask makes a copy."""
+    """Many positions that can be played on in step, each with its recent history.
+
+    ``push`` changes the boards in place. Indexing with rows or a mask makes a copy. A move is 16 bits:
+    ``from | to << 6 | promotion << 12``.
+    """
 
     states: np.ndarray  # (n, STATE_SIZE)
     played: np.ndarray  # moves since the earliest known position
-    trails: np.ndarray
-    hashes: np.ndarray
+    trails: np.ndarray  # the last eight boards, as a ring
+    hashes: np.ndarray  # of recent positions, as a ring, for repetitions
     first_en_passant: np.ndarray  # of the earliest known position
     from_start: np.ndarray  # whether that is the standard starting position
 
     @classmethod
     def of(cls, positions: Positions) -> "Boards":
+        """A board for each position, with the history that its game gives; a bare FEN has none."""
         count, rows, steps = len(positions), positions.row.astype(np.int64), positions.steps.astype(np.int64)
         starts, start_of, *_ = positions.games.replay_data
         states = np.empty((count, layout.STATE_SIZE), np.int64)
@@ -54,26 +61,23 @@ class Boards:
         first = starts[start_of[rows]]
         standard = (first[:, :64] == _STANDARD[:64]).all(1) & (first[:, layout.CASTLING] == 15)
         return cls(
-            states,
-            steps,
-            trails,
-            hashes,
-            first[:, layout.EN_PASSANT],
-            standard & (first[:, layout.PLY] % 2 == 0),
+            states=states,
+            played=steps,
+            trails=trails,
+            hashes=hashes,
+            first_en_passant=first[:, layout.EN_PASSANT],
+            from_start=standard & (first[:, layout.PLY] % 2 == 0),
         )
 
     @classmethod
     def after(cls, fen: str, moves: Iterable[str] = ()) -> "Boards":
-        """One board: a FEN, and then moves in UCI or SAN."""
+        """One board: a FEN, and then moves in UCI or SAN. Raises ``InputError`` for an illegal move."""
         positions = Positions.from_fens([fen])
         boards, board = cls.of(positions), positions.board(0)
         for text in moves:
+            is_uci = text[1:2].isdigit() and len(text) > 3 and text.islower()
             try:
-                move = (
-                    board.parse_uci(text)
-                    if text[1:2].isdigit() and len(text) > 3 and text.islower()
-                    else board.parse_san(text)
-                )
+                move = board.parse_uci(text) if is_uci else board.parse_san(text)
             except ValueError:
                 move = chess.Move.null()
             if not move:
@@ -84,14 +88,16 @@ class Boards:
 
     @classmethod
     def concat(cls, parts: Sequence["Boards"]) -> "Boards":
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        """A copy of the boards of each part in turn."""
+        names = [field.name for field in fields(cls)]
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
 
     def __len__(self) -> int:
         return len(self.states)
 
     def __getitem__(self, rows: slice | Sequence[int] | np.ndarray) -> "Boards":
         index = np.arange(len(self))[rows]
-        return Boards(*(getattr(self, field.name)[index] for field in fields(self)))
+        return Boards(**{field.name: getattr(self, field.name)[index] for field in fields(self)})
 
     def __setitem__(self, rows: Sequence[int] | np.ndarray, other: "Boards") -> None:
         for field in fields(self):
@@ -99,41 +105,47 @@ class Boards:
 
     @property
     def squares(self) -> np.ndarray:
+        """(n, 64) piece codes, as in ``Positions.squares``. It is a view, which ``push`` changes."""
         return self.states[:, :64]
 
     @property
     def ply(self) -> np.ndarray:
+        """Half-moves since the start of move 1."""
         return self.states[:, layout.PLY]
 
     @property
     def white_to_move(self) -> np.ndarray:
+        """True where the ply is even."""
         return self.ply % 2 == 0
 
     @property
     def castling(self) -> np.ndarray:
+        """The rights that remain: bits 0 to 3 for K, Q, k and q."""
         return self.states[:, layout.CASTLING]
 
     @property
     def halfmove_clock(self) -> np.ndarray:
+        """Half-moves since the last capture or pawn move."""
         return self.states[:, layout.CLOCK]
 
     def push(self, moves: Sequence[int] | np.ndarray) -> None:
-        """Make a legal move on each board; 0 leaves a board as it is."""
+        """Make a move on each board; 0 leaves a board as it is. Legality is not checked."""
         codes = np.array(moves, np.int64)
         if codes.shape != (len(self),):
             raise ValueError("one move is needed for each board")
         kernel.play(self.states, self.played, self.trails, self.hashes, codes)
 
     def legal_moves(self) -> LegalMoves:
+        """Every board's legal moves. A board that is drawn by rule still lists its moves."""
         moves, facts = np.zeros((len(self), kernel.MOST_MOVES), np.int64), np.empty((len(self), 3), np.int64)
         repeats = self.trails[np.arange(len(self)), self.played % kernel.TRAIL, kernel.REPEATS]
-        kernel.survey(self.states, repeats, moves, facts)
+        kernel.list_legal_moves(self.states, repeats, moves, facts)
         return LegalMoves(moves[:, : facts[:, 0].max(initial=1)], facts[:, 0], facts[:, 1] > 0, facts[:, 2])
 
     survey = legal_moves  # its former name
 
     def attacks(self) -> np.ndarray:
-        """(n, 2, 64): the squares that White attacks, and those that Black does."""
+        """(n, 2, 64): the squares that White attacks, and those that Black does. Pinned pieces count."""
         out = np.empty((len(self), 2, 64), bool)
         kernel.attack_maps(self.states, out)
         return out
@@ -147,6 +159,7 @@ class Boards:
         return self.trails[np.arange(len(self))[:, None], steps % kernel.TRAIL]
 
     def fens(self) -> list[str]:
+        """Each board's FEN. The en passant square is given whenever a pawn stands ready to capture."""
         return fens_from(
             self.squares, self.ply, self.castling, self.states[:, layout.EN_PASSANT], self.halfmove_clock
         )

@@ -17,7 +17,7 @@ from tabiya.progress import notice
 
 Span = int | str | tuple[int, int]
 
-DEFAULT_MOVE = 21  # the paper's
+DEFAULT_MOVE = 21  # as in Heeffer's paper on CCAS
 _UNBOUNDED = 10**9
 _RESULT_WORDS = {"white": "1-0", "black": "0-1", "draw": "1/2-1/2"}
 
@@ -43,7 +43,7 @@ def _eco_ranges(text: str) -> list[tuple[str, str]]:
             ranges.append(((match[1] + match[2]).ljust(3, "0"), end.ljust(3, "9")))
         if not match or ranges[-1][0] > ranges[-1][1]:
             raise InputError(
-                f"--eco takes codes or rising ranges such as A60-A79,E97, not '{clipped(text)}'."
+                f"`eco` takes codes or rising ranges such as A60-A79,E97, not '{clipped(text)}'."
             )
     return ranges
 
@@ -84,18 +84,18 @@ class GameFilter:
 
     def __post_init__(self) -> None:
         if self.player is not None and not name_words(self.player):
-            raise InputError("--player needs a name.")
+            raise InputError("`player` needs a name.")
         if self.player_colour not in (None, "white", "black"):
-            raise InputError(f"--player-colour must be white or black, not '{self.player_colour}'.")
+            raise InputError(f"`player_colour` must be white or black, not '{self.player_colour}'.")
         if self.player is None and (self.player_colour or self.result in ("win", "loss")):
-            option = "--player-colour" if self.player_colour else f"--result {self.result}"
-            raise InputError(f"{option} needs --player, to say whose.")
+            option = "`player_colour`" if self.player_colour else f'`result="{self.result}"`'
+            raise InputError(f"{option} needs `player`, to say whose.")
         if self.result not in (None, "win", "loss", *_RESULT_WORDS) and not parse_result(str(self.result)):
-            raise InputError(f"--result must be 1-0, 0-1, draw, win or loss, not '{self.result}'.")
+            raise InputError(f"`result` must be 1-0, 0-1, draw, win or loss, not '{self.result}'.")
         if self.eco is not None:
             _eco_ranges(self.eco)
         if self.years is not None:
-            parse_span(self.years, "--years", "1990-2010")
+            parse_span(self.years, "`years`", "1990-2010")
 
     def to_json(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -129,7 +129,7 @@ class GameFilter:
             if self.player_colour:
                 yield "player_colour", sides[self.player_colour]
         if self.years is not None:
-            low, high = parse_span(self.years, "--years", "1990-2010")
+            low, high = parse_span(self.years, "`years`", "1990-2010")
             yield (
                 "years",
                 pc.and_(pc.greater_equal(columns["year"], low), pc.less_equal(columns["year"], high)),
@@ -172,15 +172,15 @@ class Plies:
 
     def __post_init__(self) -> None:
         if self.move is not None and self.ply is not None:
-            raise InputError("give --move or --ply, not both.")
+            raise InputError("give `move` or `ply`, not both.")
         if self.turn not in (None, "white", "black", "both"):
-            raise InputError(f"--turn must be white, black or both, not '{self.turn}'.")
+            raise InputError(f"`turn` must be white, black or both, not '{self.turn}'.")
         low, high, _ = self.bounds()
         if low > high:
             raise InputError(f"{self} selects nothing: White is to move at even plies, Black at odd ones.")
 
     def __str__(self) -> str:
-        return " ".join(f"--{name} {value}" for name, value in self.to_json().items()) or "every ply"
+        return " ".join(f"`{name}={value!r}`" for name, value in self.to_json().items()) or "every ply"
 
     @property
     def is_open(self) -> bool:
@@ -193,7 +193,7 @@ class Plies:
     def announce_default(self) -> None:
         """Tell the user if ``or_default_move`` chose for them."""
         if self.is_open:
-            notice(f"Using move {DEFAULT_MOVE}; choose others with --move.")
+            notice(f"Using move {DEFAULT_MOVE}; choose others with `move`.")
 
     def to_json(self) -> dict[str, Any]:
         values = {"move": self.move, "ply": self.ply, "turn": self.turn}
@@ -204,10 +204,10 @@ class Plies:
         """The first ply, the last, and the stride between them."""
         turn, low, high = self.turn or "both", 0, _UNBOUNDED
         if self.move is not None:
-            first, last = parse_span(self.move, "--move", "15-25")
+            first, last = parse_span(self.move, "`move`", "15-25")
             turn, low, high = self.turn or "white", max(2 * first - 1, 0), 2 * last
         elif self.ply is not None:
-            low, high = parse_span(self.ply, "--ply", "30-50")
+            low, high = parse_span(self.ply, "`ply`", "30-50")
         if turn == "both":
             return low, high, 1
         return low + (low + (turn == "black")) % 2, high, 2

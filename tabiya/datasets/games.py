@@ -35,10 +35,11 @@ class ReadReport:
     games: int = 0
     skipped: int = 0
     skips: list[Skipped] = field(default_factory=list)  # the first 10,000
-    passed: dict[str, int] = field(default_factory=dict)
-    false_castling: int = 0
+    passed: dict[str, int] = field(default_factory=dict)  # by filter: the games left after it
+    false_castling: int = 0  # FENs whose impossible castling rights were dropped
 
     def add(self, tally: Tally) -> None:
+        """Count in one more shard."""
         self.read += tally.read
         self.games += tally.kept
         self.skipped += len(tally.skipped)
@@ -68,12 +69,13 @@ class Games:
 
     @property
     def is_imported(self) -> bool:
+        """Whether every source is a corpus, and so is quick to read again."""
         return all(source != STDIN and Path(source).is_dir() for source in self.sources)
 
     def table(self, *, scheduler: str | Runner | None = None) -> GameTable:
-        """All the selected games, in memory."""
+        """All the selected games, in memory. Raises ``EmptySelectionError`` if there is none."""
         with open_runner(scheduler) as runner:
-            return GameTable.concat(self.map(_same, runner))
+            return GameTable.concat(self.map(_unchanged, runner))
 
     def positions(
         self,
@@ -84,7 +86,11 @@ class Games:
         identity: str = "diagram",
         scheduler: str | Runner | None = None,
     ) -> Positions:
-        """The chosen positions, in memory. With neither ``move`` nor ``ply``, every position."""
+        """The chosen positions, in memory. With neither ``move`` nor ``ply``, every position.
+
+        ``move=21`` is the position after Black's 21st move; a range is ``"15-25"`` or ``(15, 25)``. Games that
+        are too short are left out with a notice; ``EmptySelectionError`` is raised if all are.
+        """
         plies = Plies(move=move, ply=ply, turn=turn)
         with open_runner(scheduler) as runner:
             parts = list(self.map_positions(Positions.trimmed, plies, identity, runner))
@@ -107,12 +113,12 @@ class Games:
         tags: bool = True,
     ) -> Iterator[R]:
         """``function`` of each shard's positions. Tells how many games were too short to give one."""
-        giving = 0
+        games_used = 0
         for count, result in self.map(partial(_with_positions, function, plies, identity), runner, tags=tags):
-            giving += count
+            games_used += count
             if count:
                 yield result
-        report_short_games(self.report.games, giving, plies)
+        report_short_games(self.report.games, games_used, plies)
 
     def map(self, function: Callable[[GameTable], R], runner: Runner, *, tags: bool = True) -> Iterator[R]:
         """``function`` of each shard's games, in order. It must be picklable to leave this process."""
@@ -160,7 +166,7 @@ class Games:
     def _account(self, tally: Tally) -> None:
         if self.strict and tally.skipped:
             first = tally.skipped[0]
-            cause = f"{first.reason} Without --strict, this game is skipped."
+            cause = f"{first.reason} Without `strict`, this game is skipped."
             raise InputError(cause, path=first.source, line=first.line)
         for skipped in tally.skipped[: max(NAMED_SKIPS - self.report.skipped, 0)]:
             notice(f"{skipped} Skipped.")
@@ -181,17 +187,21 @@ class Games:
         before = report.read
         for option, left in report.passed.items():
             if not left:
-                raise EmptySelectionError(f"no game is left: {option} removed the last {before:,}. Widen it.")
+                flag, _, value = option.partition(" ")
+                argument = f'`{flag[2:].replace("-", "_")}="{value}"`'
+                raise EmptySelectionError(
+                    f"no game is left: {argument} removed the last {before:,}. Widen it."
+                )
             before = left
         raise EmptySelectionError(f"no game is left: all {report.skipped:,} were skipped.", path=where)
 
 
-def report_short_games(games: int, giving: int, plies: Plies) -> None:
+def report_short_games(games: int, games_used: int, plies: Plies) -> None:
     """Tell how many of ``games`` gave no position; it is an error if none gave one."""
-    if not giving:
+    if not games_used:
         raise EmptySelectionError(f"no position is left: none of the {games:,} games reaches {plies}.")
-    if giving < games:
-        notice(f"{games - giving:,} of {games:,} games have no position at {plies}.")
+    if games_used < games:
+        notice(f"{games - games_used:,} of {games:,} games have no position at {plies}.")
 
 
 def read_games(
@@ -217,7 +227,7 @@ def read_games(
     if not names:
         raise InputError("no games were given. Name a PGN file, a folder or a corpus.")
     if limit is not None and limit < 1:
-        raise InputError(f"--limit must be at least 1, not {limit}.")
+        raise InputError(f"`limit` must be at least 1, not {limit}.")
     check_encoding(encoding)
     keep = GameFilter(
         eco=eco, player=player, player_colour=player_colour, years=years, min_elo=min_elo, result=result
@@ -228,7 +238,7 @@ def read_games(
     return Games(tuple(find_sources(names)), keep, limit, strict, reader)
 
 
-def _same(table: GameTable) -> GameTable:
+def _unchanged(table: GameTable) -> GameTable:
     return table
 
 

@@ -27,8 +27,17 @@ _PIECES = [None, *map(chess.Piece.from_symbol, PIECE_LETTERS[1:])]
 
 
 def check_trackable(games: GameTable, identity: Identity) -> None:
+    """Raise ``InputError`` if pieces are to be tracked through rows that have no moves."""
     if identity == "tracked" and games.is_diagram.any():
-        raise InputError("--identity tracked follows pieces through games, and a FEN has no moves to follow.")
+        raise InputError(
+            '`identity="tracked"` follows pieces through games, and a FEN has no moves to follow.'
+        )
+
+
+def _as_fen(position: str | chess.BaseBoard) -> str:
+    if isinstance(position, str):
+        return position
+    return position.fen() if isinstance(position, chess.Board) else position.board_fen()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +58,10 @@ class Positions:
     def at(
         cls, games: GameTable, rows: np.ndarray, steps: np.ndarray, identity: str = "diagram"
     ) -> "Positions":
-        """The position after ``steps[i]`` half-moves of the game in ``rows[i]``, for each ``i``."""
+        """The position after ``steps[i]`` half-moves of the game in ``rows[i]``, for each ``i``.
+
+        Raises ``IndexError`` for a step outside its game.
+        """
         checked = attrs.check_identity(identity)
         check_trackable(games, checked)
         rows, steps = np.array(rows, np.int64), np.array(steps, np.int64)
@@ -59,12 +71,16 @@ class Positions:
         state = np.empty(STATE_SIZE, np.int64)
         replay_kernel.replay(*games.replay_data, rows, steps, checked == "tracked", state, codes, extra)
         ply = (games.start_plies[rows] + steps).astype(np.int32)
-        castling, en_passant, clock = (
-            extra[:, 0].astype(np.uint8),
-            extra[:, 1].astype(np.int8),
-            extra[:, 2].copy(),
+        return cls(
+            codes=codes,
+            row=rows.astype(np.int32),
+            ply=ply,
+            castling=extra[:, 0].astype(np.uint8),
+            en_passant=extra[:, 1].astype(np.int8),
+            halfmove_clock=extra[:, 2].copy(),
+            games=games,
+            identity=checked,
         )
-        return cls(codes, rows.astype(np.int32), ply, castling, en_passant, clock, games, checked)
 
     @classmethod
     def of(cls, games: GameTable, plies: Plies, identity: str = "diagram") -> "Positions":
@@ -73,11 +89,8 @@ class Positions:
 
     @classmethod
     def from_fens(cls, fens: Iterable[str | chess.BaseBoard]) -> "Positions":
-        """One position for each FEN or python-chess board."""
-        texts = (
-            fen if isinstance(fen, str) else fen.fen() if isinstance(fen, chess.Board) else fen.board_fen()
-            for fen in ([fens] if isinstance(fens, str) else fens)
-        )
+        """One position for each FEN or python-chess board. Raises ``InputError`` for an impossible one."""
+        texts = map(_as_fen, [fens] if isinstance(fens, str) else fens)
         rows = [DiagramRow(index, index + 1, text, {}) for index, text in enumerate(texts)]
         table, tally = DiagramRun("<fen>", rows).load(GameFilter())
         if tally.skipped:
@@ -111,10 +124,11 @@ class Positions:
         return replace(self, **{name: getattr(self, name)[index] for name in _COLUMNS})
 
     def batches(self, size: int) -> Iterator["Positions"]:
+        """Consecutive slices of ``size`` positions; the last may be shorter."""
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def trimmed(self) -> "Positions":
-        """The same positions, holding on only to their own games."""
+        """The same positions, holding on only to the games that they come from."""
         used, rows = np.unique(self.row, return_inverse=True)
         if len(used) == len(self.games):
             return self
@@ -127,10 +141,12 @@ class Positions:
 
     @cached_property
     def game_count(self) -> int:
+        """How many games the positions come from. Rows of a table that share a game count once."""
         return len(np.unique(self.game))
 
     @property
     def white_to_move(self) -> np.ndarray:
+        """True where the ply is even."""
         return self.ply % 2 == 0
 
     @property
@@ -163,7 +179,7 @@ class Positions:
         return replace(Positions.at(self.games, self.row, steps, self.identity), origin=self.origin)
 
     def column(self, attribute: str) -> tuple[np.ndarray, tuple[str, ...]]:
-        """An attribute as codes, and the printed value of each code."""
+        """An attribute as codes, and the printed value of each code. Raises ``InputError`` if unknown."""
         name = attrs.parse_attribute(attribute)
         if name in EXTRAS:
             return self._extras[EXTRAS.index(name)]
@@ -190,11 +206,11 @@ class Positions:
 
     def attributes(self, index: int) -> dict[str, str]:
         """The 32 attributes of one position, with ``wX`` and ``bX``."""
-        one = self[index]
+        position = self[index]
         values = {
-            name: attrs.domain(name)[code] for name, code in zip(ATTRIBUTES, one.codes[0], strict=False)
+            name: attrs.domain(name)[code] for name, code in zip(ATTRIBUTES, position.codes[0], strict=False)
         }
-        return values | {name: one.values(name)[0] for name in EXTRAS}
+        return values | {name: position.values(name)[0] for name in EXTRAS}
 
     def board(self, index: int, *, history: bool = False) -> chess.Board:
         """One position as a python-chess board; with ``history``, its earlier moves are on the stack."""
@@ -216,18 +232,23 @@ class Positions:
         return board
 
     def fen(self, index: int) -> str:
+        """One position's FEN. The en passant square is given only if the capture is legal."""
         return self.board(index).fen()
 
     def tags(self, index: int) -> dict[str, str]:
+        """Every tag of one position's game, or every other column of its row, as it was written."""
         return self.games.tags(self.row[index])
 
     def earlier_moves(self, index: int) -> list[chess.Move]:
+        """The moves that led to one position; none for a bare FEN."""
         return self.games.moves(self.row[index])[: self[index].steps[0]]
 
     def later_moves(self, index: int) -> list[chess.Move]:
+        """The rest of one position's game; nothing for a bare FEN."""
         return self.games.moves(self.row[index])[self[index].steps[0] :]
 
     def next_move(self, index: int) -> chess.Move | None:
+        """The move played in one position; None at the end of a game, and for a bare FEN."""
         return decode_move(code) if (code := int(self[index].move_codes()[0])) else None
 
     def split_keys(self, seed: int = 0) -> np.ndarray:
@@ -241,7 +262,10 @@ class Positions:
         return (hashes >> np.uint64(11)) / 2.0**53
 
     def split(self, test_share: float = 0.2, *, seed: int = 0) -> tuple["Positions", "Positions"]:
-        """Training and held-out positions, with no game in both."""
+        """Training and held-out positions, with no game in both.
+
+        Each game is held out with probability ``test_share``, so the share is only about that.
+        """
         if not 0 <= test_share < 1:
             raise InputError(f"the held-out share must be at least 0 and below 1, not {test_share}.")
         held_out = self.split_keys(seed) < test_share

@@ -47,7 +47,7 @@ class SeenKeys:
         try:
             return np.array([self._database.execute(insert, (key,)).rowcount for key in keys.tolist()], bool)
         except sqlite3.OperationalError as error:
-            raise InputError(f"--dedupe ran out of room in the temporary folder ({error}).") from error
+            raise InputError(f"`dedupe` ran out of room in the temporary folder ({error}).") from error
 
     def close(self) -> None:
         self._database.close()

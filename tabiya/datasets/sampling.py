@@ -35,13 +35,18 @@ def _drawn(
 def sample_positions(
     games: Games, count: int, *, plies: Plies | None = None, seed: int = 0, identity: str = "diagram"
 ) -> Positions:
-    """About ``count`` positions, each as likely as any other, in input order. A FEN list is used whole."""
-    plies, giving = plies or Plies(), 0
+    """``count`` positions, each as likely as any other, in input order; all, if there are fewer.
+
+    A FEN list is used whole. One seed gives one sample, however the games are cut into shards.
+    """
+    plies, games_used = plies or Plies(), 0
     draws, parts = np.empty(0, np.uint64), list[Positions]()
     with open_runner() as runner:
-        for own_games, own_draws, own in games.map(partial(_drawn, plies, count, seed, identity), runner):
-            draws, giving = np.concatenate([draws, own_draws]), giving + own_games
+        for shard_games, shard_draws, shard in games.map(
+            partial(_drawn, plies, count, seed, identity), runner
+        ):
+            draws, games_used = np.concatenate([draws, shard_draws]), games_used + shard_games
             chosen = _lowest(draws, count)
-            draws, parts = draws[chosen], [Positions.concat([*parts, own])[chosen].trimmed()]
-    report_short_games(games.report.games, giving, plies)
+            draws, parts = draws[chosen], [Positions.concat([*parts, shard])[chosen].trimmed()]
+    report_short_games(games.report.games, games_used, plies)
     return replace(parts[0], origin=games.origin | {"positions": plies.to_json()})

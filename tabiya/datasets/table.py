@@ -65,6 +65,7 @@ class GameTable:
 
     @classmethod
     def concat(cls, tables: Iterable["GameTable"]) -> "GameTable":
+        """The rows of each table in turn, with their ids unchanged."""
         return cls(pa.concat_tables([table.arrow for table in tables] or [SCHEMA.empty_table()]))
 
     def __len__(self) -> int:
@@ -74,9 +75,11 @@ class GameTable:
         return GameTable, (self.arrow,)
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "GameTable":
+        """A table of these rows, in this order."""
         return GameTable(self.arrow.take(np.asarray(rows, np.int64)))
 
     def column(self, name: str) -> Any:
+        """A column of ``SCHEMA``, as one Arrow array."""
         column = self.arrow[name]
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
@@ -86,6 +89,7 @@ class GameTable:
 
     @cached_property
     def ids(self) -> np.ndarray:
+        """Each row's game: its place, from 0, in the input. Rows of one game in a table share an id."""
         return self.numbers("id")
 
     @cached_property
@@ -142,6 +146,7 @@ class GameTable:
         return dict(self.column("tags")[int(row)].as_py())
 
     def start(self, row: int) -> chess.Board:
+        """The position before a game's first move."""
         return chess.Board(self.column("fen")[int(row)].as_py() or chess.STARTING_FEN)
 
     def moves(self, row: int) -> list[chess.Move]:

@@ -47,6 +47,7 @@ FORMS = {
     "en passant": CLEAN.replace("exd6", "exd6 e.p."),
     "tight numbers": CLEAN.replace(". ", "."),
     "asides": CLEAN.replace("e5 ", "e5!? $1 {a (comment\n[%clk 0:01:00]} (2. Nc3 (2. d3) d5) ; Nc3\n2... "),
+    "typography": CLEAN.replace("x", "×").replace("4. Nf3 ", "4. Nf3 4… ").encode("cp1252"),
     "figurines": letters("♔♕♖♗♘"),
     "German": letters("KDTLS"),
     "Dutch": letters("KDTLP"),
@@ -67,6 +68,26 @@ def test_files_as_people_have_them_read_like_a_clean_one(tmp_path, form):
     assert table.tags(1) == {"Event": "Café", "White": "Ján", "Black": "Müller", "Result": "1-0"}
 
 
+NAMES = {"cp1252": "Müller, Ján", "cp1251": "Иванов, Пётр", "utf-8": "Nowak, Radosław"}
+
+
+def test_each_game_of_a_joined_file_keeps_its_encoding_however_late_it_comes(tmp_path):
+    plain = GAME.replace("é", "e").replace("á", "a").replace("ü", "u")
+    games = [plain.replace("Jan", name).encode(encoding) for encoding, name in NAMES.items()]
+    table, _ = read(tmp_path, gzip.compress(plain.encode() * 2000 + b"".join(games), 1))
+    assert table.column("white").to_pylist()[1999:] == ["Jan", *NAMES.values()]
+
+
+def test_a_named_encoding_overrides_the_guess(tmp_path):
+    table, _ = read(tmp_path, GAME.replace("Ján", "Łęcki").encode("cp1250"), encoding="cp1250")
+    assert table.tags(0)["White"] == "Łęcki"
+
+
+def test_the_terminal_names_flags_where_the_library_names_arguments(cli, random_file):
+    result = cli("find", random_file, "--pattern", "[bK=g8]", "--min-elo", 2900, status=1)
+    assert "no game is left: --min-elo 2900 removed the last 60." in result.stderr
+
+
 def test_folders_and_zip_archives_are_searched(tmp_path):
     (tmp_path / "in" / "deep").mkdir(parents=True)
     (tmp_path / "in" / "deep" / "a.PGN").write_text(GAME)
@@ -80,7 +101,8 @@ def test_folders_and_zip_archives_are_searched(tmp_path):
 def test_a_game_may_start_from_a_fen(tmp_path):
     table, _ = read(tmp_path, f'[SetUp "1"]\n[FEN "{BENONI_FEN}"]\n\n11. dxc6 bxc6 *')
     board = chess.Board(BENONI_FEN)
-    board.push_san("dxc6"), board.push_san("bxc6")
+    board.push_san("dxc6")
+    board.push_san("bxc6")
     assert tabiya.read_games(tmp_path).positions(move=11).fen(0) == board.fen()
     assert table.start(0).fen() == BENONI_FEN
 
@@ -98,6 +120,8 @@ BAD = {
     "tag is over": f'[Event "{"x" * (limits.MAX_TAG_BYTES + 1)}"]\n\n1. e4 *',
     "1,000 tags": "".join(f'[T{n} "x"]\n' for n in range(1001)) + "\n1. e4 *",
 }
+LINE_OF_FAULT = dict.fromkeys(BAD, 8) | {"illegal move 2. Ke3": 11, "ambiguous": 11}
+LINE_OF_FAULT |= dict.fromkeys(["null move", "never closed", "one language", "half-moves", "nested past"], 10)
 
 
 @pytest.mark.parametrize("reason", BAD)
@@ -106,9 +130,7 @@ def test_a_bad_game_is_skipped_and_named_and_strict_stops_there(tmp_path, reason
     with pytest.warns(tabiya.TabiyaWarning, match=rf"\.pgn:\d+: .*{reason}"):
         table, report = read(tmp_path, content)
     assert (table.ids.tolist(), report.skipped) == ([0, 2], 1)
-    assert (
-        report.skips[0].line == 11 if reason.startswith(("illegal", "ambig")) else report.skips[0].line >= 8
-    )
+    assert report.skips[0].line == LINE_OF_FAULT[reason]
     with pytest.raises(tabiya.InputError, match=reason):
         read(tmp_path, content, strict=True)
 
@@ -150,9 +172,9 @@ def test_filters_keep_the_games_whose_tags_pass(random_file, random_games, filte
 
 
 def test_an_empty_selection_names_the_filter_that_emptied_it(random_file):
-    with pytest.raises(tabiya.EmptySelectionError, match="--years 1800 removed the last 20"):
+    with pytest.raises(tabiya.EmptySelectionError, match='`years="1800"` removed the last 20'):
         tabiya.read_games(random_file, eco="A60-A69", years=1800).table()
-    with pytest.raises(tabiya.EmptySelectionError, match="--move 400"):
+    with pytest.raises(tabiya.EmptySelectionError, match="none of the 60 games reaches `move=400`"):
         tabiya.read_games(random_file).positions(move=400)
 
 

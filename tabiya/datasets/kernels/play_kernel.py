@@ -85,10 +85,10 @@ def _castlings(state: np.ndarray, out: np.ndarray, count: int) -> int:
 @step
 def _legal(state: np.ndarray, out: np.ndarray) -> int:
     side, blockers = state[PLY] & 1, occupied(state)
-    count, own = _castlings(state, out, np.int64(0)), state[SIDES + side]
-    while own:
-        origin = lowest_bit(own) & 63
-        own &= own - 1
+    count, pieces = _castlings(state, out, np.int64(0)), state[SIDES + side]
+    while pieces:
+        origin = lowest_bit(pieces) & 63
+        pieces &= pieces - 1
         kind = state[origin] - 6 * side
         if kind == PAWN:
             count = _pawn_moves(state, origin, out, count)
@@ -168,12 +168,13 @@ def play(
 
 
 @kernel
-def survey(
+def list_legal_moves(
     states: np.ndarray,
     repeats: np.ndarray,  # (n,)
     moves: np.ndarray,  # out (n, MOST_MOVES), zeroed
     facts: np.ndarray,  # out (n, 3): legal moves, in check, ending
 ) -> None:
+    """Each board's legal moves, whether it is in check, and how its game has ended."""
     for index in range(len(states)):
         state = states[index]
         count, check, ending = _legal(state, moves[index]), _in_check(state), ONGOING

@@ -58,17 +58,17 @@ def code_at(state: np.ndarray, column: int, tracked: bool) -> int:
     if column >= FIRST_SQUARE:
         return state[column - FIRST_SQUARE]
     side, role = column >> 4, column & 15
-    own = PIECES + 6 * side
+    bitboards = PIECES + 6 * side
     if role >= 8:
-        return (((state[own + PAWN] >> (role - 8)) & INNER_FILE_A) * GATHER_RANKS >> 56) & 63
+        return (((state[bitboards + PAWN] >> (role - 8)) & INNER_FILE_A) * GATHER_RANKS >> 56) & 63
     if role < 2:
-        return _first_in_order(state[own + (QUEEN if role else KING)], side)
+        return _first_in_order(state[bitboards + (QUEEN if role else KING)], side)
     if role >> 1 == 2:
         colour = LIGHT_SQUARES if (role & 1) != side else ~LIGHT_SQUARES
-        return _first_in_order(state[own + BISHOP] & colour, side)
+        return _first_in_order(state[bitboards + BISHOP] & colour, side)
     if tracked:
         return state[TRACKED + 4 * side + (role >> 2) * 2 + (role & 1)]
-    return _of_pair(state[own + (ROOK if role < 4 else KNIGHT)], side, role & 1)
+    return _of_pair(state[bitboards + (ROOK if role < 4 else KNIGHT)], side, role & 1)
 
 
 @step

@@ -101,7 +101,8 @@ def _lines(stream: Stream) -> Iterator[str]:
             cause = f"the line is over the limit of {MAX_ROW_BYTES >> 20} MiB. Is this a list of positions?"
             raise LimitError(cause, path=stream.name, line=number + 1)
         for line in lines:
-            yield decode(line.removeprefix(b"\xef\xbb\xbf")).rstrip("\r\n\x1a") + "\n"
+            text = line.decode() if line.isascii() else decode(line)
+            yield text.lstrip("\ufeff").rstrip("\r\n\x1a") + "\n"
 
 
 def _records(stream: Stream) -> Iterator[tuple[int, str, dict[str, str]]]:

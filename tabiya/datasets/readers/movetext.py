@@ -23,6 +23,8 @@ _TYPOGRAPHY = str.maketrans(
         "†": "+",
         "‡": "#",
         "½": "1/2",
+        "Ч": "x",  # this and the next are × and ½, in movetext with too few letters to show its code page
+        "Ѕ": "1/2",
     }
 )
 _FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞", "KQRBNKQRBN", "♙♟")

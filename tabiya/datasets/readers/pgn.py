@@ -125,7 +125,16 @@ class _RunReader:
         name_ends, value_ends = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
         split_kernel.copy_tags(self.text, self.games, first, names, name_ends, values, value_ends)
         count = first[-1] + 1
-        return Tags(first, as_text(name_ends[:count], names), as_text(value_ends[:count], values))
+
+        def header_of(tag: int) -> bytes:
+            game = self.games[np.searchsorted(first, np.int32(tag), side="right") - 1]
+            return self.text[game[_START] : game[_MOVETEXT]].tobytes()
+
+        return Tags(
+            first,
+            as_text(name_ends[:count], names, header_of),
+            as_text(value_ends[:count], values, header_of),
+        )
 
     def _closing_results(self, tagged: Any) -> Any:
         """For games whose tags give no result, the one that ends the movetext, so that filters see it."""

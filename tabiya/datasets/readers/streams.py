@@ -13,12 +13,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import pyarrow as pa
 
-from tabiya.decoding import wide_encoding
+from tabiya.decoding import encoding_of
 from tabiya.errors import InputError, clipped
 from tabiya.files import read_failure
 
@@ -26,6 +27,8 @@ STDIN = "-"
 GAME_SUFFIXES = (".pgn", ".fen", ".epd", ".csv", ".tsv")
 ARCHIVE_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 BLOCK = 1 << 16  # a read that fails returns nothing, so small reads save the most of a cut file
+SAMPLE_BYTES = 2048
+WIDE_ENCODINGS = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
 
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _FOREIGN = {b"7z\xbc\xaf": "a 7-Zip archive", b"Rar!": "a RAR archive", b"%PDF": "a PDF", b"PAR1": "Parquet"}
@@ -90,8 +93,8 @@ def open_streams(path: str, encoding: str | None, advance: Callable[[float], Non
             magic = handle.peek(6)[:6]
         except OSError as error:
             raise read_failure(error, name) from error
-        if not magic.startswith(b"PK\x03\x04") and not magic.startswith(b"PK\x05\x06"):
-            yield Stream(name, _narrowed(_blocks(handle, name), encoding))
+        if not magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            yield Stream(name, _recoded(_blocks(handle, name), encoding))
             return
         if not raw.seekable():  # a zip's directory is at its end
             raw = stack.enter_context(tempfile.TemporaryFile())
@@ -116,7 +119,7 @@ def _members(
             handle = io.BufferedReader(archive.open(member))  # type: ignore[type-var]
         except (RuntimeError, *_DAMAGE) as error:  # a password, or a method that Python lacks
             raise InputError(f"cannot be unpacked ({error}). Unzip it first.", path=inner) from error
-        yield Stream(inner, _narrowed(_blocks(handle, inner), encoding))
+        yield Stream(inner, _recoded(_blocks(handle, inner), encoding))
         advance(member.compress_size)
 
 
@@ -127,7 +130,7 @@ def _blocks(handle: "io.BufferedReader[Any]", name: str) -> Iterator[bytes]:
             yield block
     except _DAMAGE as error:
         raise TruncatedError(
-            "the archive is truncated or damaged. Download it again, or pass --allow-truncated to read "
+            "the archive is truncated or damaged. Download it again, or pass `allow_truncated` to read "
             "the games before the break.",
             path=name,
         ) from error
@@ -148,15 +151,17 @@ def _unpacker(handle: io.BufferedReader, name: str) -> Callable[[int], bytes]:
     return handle.read
 
 
-def _narrowed(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    """Recode UTF-16, UTF-32 or a named encoding as UTF-8. Other bytes are decoded later, tag by tag."""
+def _recoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    """The kernels read ASCII's bytes, so UTF-16, UTF-32 and a named encoding become UTF-8 here.
+
+    Other bytes become text where they are used, a game or a row at a time: joined files mix encodings.
+    """
     first = next(blocks, b"")
-    codec = wide_encoding(first) or encoding
+    apparent = encoding_of(first[:SAMPLE_BYTES])
+    codec = apparent if apparent in WIDE_ENCODINGS else encoding
     if codec is None:
-        yield first
-        yield from blocks
+        yield from chain([first], blocks)
         return
     decoder = codecs.getincrementaldecoder(codec)("replace")
-    yield decoder.decode(first).encode("utf-8", "replace")
-    for block in blocks:
+    for block in chain([first], blocks):
         yield decoder.decode(block).encode("utf-8", "replace")
