@@ -23,15 +23,30 @@ def message(*fields):
     return b"".join(parts)
 
 
-def write_net(path, *, se=True, dense_policy=False, wdl=True, kinds=None, seed=0, kept=None):
-    """``kept`` is filled with every array written, in order."""
+def as_floats(values, encoding):
+    """The values as they are rounded, and their bytes: 2 is float16, 3 is bfloat16 and 4 is float32."""
+    code = "<e" if encoding == 2 else "<f"
+    words = [struct.pack(code, value) for value in values.flat]
+    if encoding == 3:
+        words = [b"\0\0" + word[2:] for word in words]
+    rounded = np.reshape([struct.unpack(code, word)[0] for word in words], values.shape)
+    return rounded, b"".join(word[2:] if encoding == 3 else word for word in words)
+
+
+def write_net(path, *, se=True, dense_policy=False, wdl=True, kinds=None, seed=0, kept=None, encoding=1):
+    """``kept`` is filled with every array written, in order. ``encoding`` is each layer's, by number."""
     rng, filters, kept = np.random.default_rng(seed), 8, [] if kept is None else kept
 
     def layer(*shape, low=None):
         size = 2.0 ** -round(np.log2(np.prod(shape[1:])) / 2) if len(shape) > 1 else 0.25
         low, high = (-size, size) if low is None else (low, low + 1)
         steps = rng.integers(0, 65536, shape)
-        kept.append(low + (high - low) * steps / 65535)
+        values = low + (high - low) * steps / 65535
+        if encoding > 1:
+            stored, params = as_floats(values, encoding)
+            kept.append(stored)
+            return message((3, params), (4, encoding))
+        kept.append(values)
         return message((1, float(low)), (2, float(high)), (3, steps.astype("<u2").tobytes()))
 
     def conv(outputs, inputs, size):

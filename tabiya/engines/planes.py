@@ -51,14 +51,14 @@ def move_indices(boards: Boards, moves: np.ndarray) -> np.ndarray:
 def history_masks(boards: Boards, length: int, fill: str = "fen_only") -> np.ndarray:
     """(n, length, 13) bitboards, newest first: the mover's pieces, the opponent's, and a repetition flag."""
     if fill not in FILLS:
-        raise InputError(f"the history fill must be one of {', '.join(FILLS)}, not '{clipped(fill)}'.")
+        raise InputError(f"`fill` must be one of {', '.join(FILLS)}, not '{clipped(fill)}'.")
     history = boards.history(length)[..., : REPEATS + 1]
     missing = np.arange(length) - boards.played[:, None]  # 1 for the first board before the earliest known
     behind = boards.first_en_passant
     for row in np.flatnonzero((behind >= 0) & (missing[:, -1] > 0)).tolist():
         pawns = 0 if behind[row] < 32 else 6  # the double step is taken back
         history[row, missing[row] > 0, pawns] ^= 1 << int(behind[row] + 8) | 1 << int(behind[row] - 8)
-    copies = {"always": length, "fen_only": length * ~boards.from_start, "no": behind >= 0}[fill]
+    copies = {"always": length, "fen_only": np.where(boards.from_start, 0, length), "no": behind >= 0}[fill]
     history[missing > np.reshape(copies, (-1, 1))] = 0
     history[..., REPEATS] = -(history[..., REPEATS] > 0).astype(np.int64)
     black = ~boards.white_to_move

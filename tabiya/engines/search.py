@@ -16,6 +16,9 @@ from tabiya.errors import clipped
 MATE = 100_000
 
 _SCORE = re.compile(r" score (cp|mate) (-?\d+)")
+_LATER_LINE = re.compile(r" multipv (?!1\b)|^info string")
+# From version 9, Stockfish lets a search end before it clears its tables. Other engines need not.
+_WAITS_FOR_SEARCH = re.compile(r"Stockfish (9\b|[1-9]\d\b|dev-)")
 
 
 @cache
@@ -60,7 +63,7 @@ class Searcher(UciEngine):
     """A ``cleared`` engine's answer depends on the position alone. Clearing is most of a shallow search."""
 
     def __init__(self, spec: EngineSpec, depth: int, *, cleared: bool = True) -> None:
-        self.depth, self._first = depth, "ucinewgame\n" * cleared
+        self.depth, self.cleared = depth, cleared
         super().__init__(spec)
 
     def _greet(self) -> None:
@@ -69,18 +72,18 @@ class Searcher(UciEngine):
             "Hash" in self.known_options
             and "hash" not in map(str.lower, self.spec.options)
             and self.depth < 8
+            and not self.node_limit
         ):
-            self._send("setoption name Hash value 1")  # quick to clear
+            self._program.send("setoption name Hash value 1")  # quick to clear
 
     def _search(self, lines: Lines) -> list[list[str]]:
-        requests = [
-            f"{self._first}position fen {text.removesuffix(' moves')}\ngo depth {self.depth}"
-            for text in lines.texts
-        ]
-        # Stockfish waits for one search to end before it takes the next request. Others need not.
-        return self.ask(requests, "bestmove", ahead=AHEAD if self.name.startswith("Stockfish") else 1)
+        clear = "ucinewgame\n" if self.cleared else ""
+        limit = f"nodes {self.node_limit}" if self.node_limit else f"depth {self.depth}"
+        requests = [f"{clear}position fen {text.removesuffix(' moves')}\ngo {limit}" for text in lines.texts]
+        return self.ask(requests, "bestmove", ahead=AHEAD if _WAITS_FOR_SEARCH.match(self.name) else 1)
 
     def moves(self, lines: Lines) -> np.ndarray:
+        """The engine's move on each board. Raises ``EngineError`` for an illegal one."""
         legal, moves = lines.boards.legal_moves().moves, []
         for row, answer in enumerate(self._search(lines)):
             word = (*answer[-1].split(), "")[1]
@@ -93,11 +96,12 @@ class Searcher(UciEngine):
         return np.array(moves, np.int64)
 
     def centipawns(self, lines: Lines) -> np.ndarray:
-        """For the side to move. A finished game is not searched."""
-        survey = lines.boards.legal_moves()
-        scores, going = np.where(survey.in_check & (survey.counts == 0), -MATE, 0), survey.endings == 0
+        """The best line's score, for the side to move. A finished game is not searched."""
+        legal = lines.boards.legal_moves()
+        scores, going = np.where(legal.in_check & (legal.counts == 0), -MATE, 0), legal.endings == 0
         for row, answer in zip(np.flatnonzero(going), self._search(lines[going]), strict=True):
-            if not (found := _SCORE.findall("\n".join(answer))):
+            best_line = "\n".join(line for line in answer if not _LATER_LINE.search(line))
+            if not (found := _SCORE.findall(best_line)):
                 raise EngineError(f"{self.name} gives no scores, so it cannot judge moves.")
             kind, number = found[-1][0], int(found[-1][1])
             scores[row] = number if kind == "cp" else (MATE - abs(number)) * (1 if number > 0 else -1)

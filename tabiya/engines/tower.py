@@ -1,6 +1,10 @@
 """lc0's residual tower as a plain torch module. Every layer passes through a named tap, for hooks."""
 
-from typing import Any
+import copy
+from collections.abc import Collection
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -9,13 +13,14 @@ from torch import Tensor, nn
 from tabiya.engines.planes import MOVES, PLANES, POLICY_PLACES
 from tabiya.engines.weights import folded, numbers
 
+Layer = TypeVar("Layer", nn.Conv2d, nn.Linear)
 
-def _filled(layer: Any, weight: np.ndarray, bias: np.ndarray) -> Any:
+
+def _filled(layer: Layer, weight: np.ndarray, bias: np.ndarray) -> Layer:
     if not (weight.size and np.isfinite(weight).all() and np.isfinite(bias).all()):
         raise ValueError("a layer is empty, or holds something other than numbers")
-    layer.weight, layer.bias = (
-        nn.Parameter(torch.tensor(own, dtype=torch.float32), False) for own in (weight, bias)
-    )
+    layer.weight = nn.Parameter(torch.tensor(weight, dtype=torch.float32), requires_grad=False)
+    layer.bias = nn.Parameter(torch.tensor(bias, dtype=torch.float32), requires_grad=False)
     return layer
 
 
@@ -38,12 +43,12 @@ def _dense(weights: Any, biases: Any, inputs: int, *outputs: int) -> nn.Linear:
 
 
 class Block(nn.Module):
+    """A residual block's weights: two convolutions, and perhaps squeeze-and-excitation."""
+
     def __init__(self, message: Any, filters: int, activation: nn.Module) -> None:
         super().__init__()
-        self.conv1, self.conv2 = (
-            _conv(message.conv1, filters, 3, filters),
-            _conv(message.conv2, filters, 3, filters),
-        )
+        self.conv1 = _conv(message.conv1, filters, 3, filters)
+        self.conv2 = _conv(message.conv2, filters, 3, filters)
         self.squeeze: nn.Module | None = None
         if message.HasField("se"):
             first = _dense(message.se.w1, message.se.b1, filters)
@@ -76,21 +81,18 @@ class Tower(nn.Module):
         names = ["stem_conv", "stem"]
         for number in range(1, len(self.blocks) + 1):
             names += [f"block{number}{part}" for part in ("_conv1", "_relu1", "_conv2", "")]
-        names += [
-            "policy_conv1",
-            "policy",
-            *["policy_conv2"] * self.convolutional_policy,
-            "value_conv",
-            "value",
-            "value_dense",
-        ]
+        names += ["policy_conv1", "policy"]
+        if self.convolutional_policy:
+            names.append("policy_conv2")
+        names += ["value_conv", "value", "value_dense"]
         self.taps = nn.ModuleDict({name: nn.Identity() for name in names})
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        """Move logits (n, 1858), and value logits: (n, 3) for win, draw and loss, or (n, 1)."""
         tap, act = self.taps, self.activation
         x = tap["stem"](act(tap["stem_conv"](self.stem(planes))))  # (n, filters, 8, 8)
-        block: Any
         for number, block in enumerate(self.blocks, 1):
+            assert isinstance(block, Block)
             y = tap[f"block{number}_relu1"](act(tap[f"block{number}_conv1"](block.conv1(x))))
             y = tap[f"block{number}_conv2"](block.conv2(y))
             if block.squeeze:
@@ -106,9 +108,33 @@ class Tower(nn.Module):
         return logits, self.value2(tap["value_dense"](act(self.value1(value.flatten(1)))))
 
 
+class FastTower:
+    """A copy of a tower for inference, with its channels last in memory. Later changes do not reach it."""
+
+    def __init__(self, tower: Tower) -> None:
+        self.tower = copy.deepcopy(tower).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.tower.activation.inplace = True
+
+    @torch.inference_mode()
+    def __call__(
+        self, planes: Tensor, layers: Collection[str] = ()
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """Move logits, value logits, and each of ``layers`` as (n, features)."""
+        activations: dict[str, Tensor] = {}
+
+        def keep(name: str, _module: nn.Module, _inputs: object, output: Tensor) -> None:
+            activations[name] = output.clone(memory_format=torch.contiguous_format).flatten(1)
+
+        with ExitStack() as hooks:
+            for name in layers:
+                hooks.enter_context(self.tower.taps[name].register_forward_hook(partial(keep, name)))
+            policy, value = self.tower(planes.contiguous(memory_format=torch.channels_last))
+        return policy, value, activations
+
+
 def expected_value(logits: Tensor) -> Tensor:
     """The mover's value in [-1, 1], from either kind of value head."""
     if logits.shape[1] == 1:
         return logits[:, 0].tanh()
-    chances = logits.softmax(1)
-    return chances[:, 0] - chances[:, 2]
+    wdl = logits.softmax(1)
+    return wdl[:, 0] - wdl[:, 2]

@@ -4,19 +4,14 @@ python-chess's engine module waits for each answer on an event loop, which costs
 and it has no way to send Stockfish's own ``eval``.
 """
 
-import os
-import queue
 import re
-import shutil
-import subprocess
-import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
-from tabiya.errors import InputError, MissingDependencyError, TabiyaError, clipped, suggestion
+from tabiya.engines.programs import Program, find_program
+from tabiya.errors import InputError, TabiyaError, clipped, suggestion
 from tabiya.progress import notice
 
 AHEAD = 64  # requests in flight
@@ -27,25 +22,36 @@ class EngineError(TabiyaError):
     """An engine died, hung, or answered nonsense."""
 
 
+class EngineRefusalError(EngineError):
+    """An engine said what is wrong with a request, so asking again would not help."""
+
+
 @dataclass(frozen=True)
 class EngineSpec:
+    """Which UCI engine to run, and how. Nothing is started until it is needed.
+
+    ``options`` are the engine's UCI options. One more, ``nodes``, limits each search by nodes in place
+    of depth: Maia under lc0 wants ``{"nodes": "1"}``.
+    """
+
     command: str = "stockfish"  # a program's name or path, never a shell line
     options: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 60  # seconds for one answer
 
     def path(self) -> str:
-        found = shutil.which(self.command, path=os.environ.get("PATH", "") + os.pathsep + "/usr/games")
-        if not found:
-            raise MissingDependencyError(
-                f"the engine '{clipped(self.command, 200)}' was not found. Give its path, or install "
-                "Stockfish with 'apt install stockfish' or 'brew install stockfish'."
-            )
-        return found
+        """The program's file, looked for on the PATH and where package managers install engines.
+
+        Raises ``MissingDependencyError`` if there is none, and ``InputError`` for a file that cannot be run.
+        """
+        return find_program(self.command)
 
 
 class UciEngine:
+    """A started engine with its options set. Close it, or use it in a ``with`` block."""
+
     def __init__(self, spec: EngineSpec) -> None:
         self.spec, self.name = spec, spec.command
+        self.node_limit: int | None = None
         self._start()
 
     def __enter__(self) -> Self:
@@ -55,19 +61,7 @@ class UciEngine:
         self.close()
 
     def _start(self) -> None:
-        try:
-            self._process = subprocess.Popen(
-                [self.spec.path()],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                encoding="utf-8",
-                errors="replace",
-            )
-        except OSError as error:
-            raise InputError(f"cannot be run ({error.strerror}).", path=self.spec.command) from error
-        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        threading.Thread(target=_relay, args=(self._process, self._lines), daemon=True).start()
+        self._program = Program(self.spec.path())
         try:
             self._greet()
         except BaseException:
@@ -75,39 +69,49 @@ class UciEngine:
             raise
 
     def _greet(self) -> None:
-        self._send("uci")
-        lines = "\n".join(self._until("uciok", min(self.spec.timeout, 20)))
-        self.name = next(iter(re.findall(r"^id name (.*)", lines, re.MULTILINE)), self.name)
-        self.known_options = re.findall(r"^option name (.*?) type ", lines, re.MULTILINE)
+        self._program.send("uci")
+        greeting = "\n".join(self._until("uciok", min(self.spec.timeout, 20)))
+        if named := re.search(r"^id name (.*)", greeting, re.MULTILINE):
+            self.name = named[1]
+        self.known_options = re.findall(r"^option name (.*?) type ", greeting, re.MULTILINE)
         for name, value in self.spec.options.items():
-            if name.lower() not in map(str.lower, self.known_options) or not f"{name}{value}".isprintable():
-                raise InputError(
-                    f"{self.name} has no option '{clipped(name)}'.{suggestion(name, self.known_options)}"
-                )
-            self._send(
-                f"setoption name {name} value {value.lower() if value in ('True', 'False') else value}"
-            )
-        self._send("isready")
+            self._set_option(name, str(value))
+        self._program.send("isready")
         self._until("readyok", self.spec.timeout)
 
-    def _send(self, text: str) -> None:
-        assert self._process.stdin
-        with suppress(OSError):  # a dead engine shows when its answer is read
-            self._process.stdin.write(text + "\n")
-            self._process.stdin.flush()
+    def _set_option(self, name: str, value: str) -> None:
+        if not f"{name}{value}".isprintable():
+            raise InputError(f"the engine option '{clipped(name)}' must be one line of plain text.")
+        is_listed = name.lower() in map(str.lower, self.known_options)
+        if name.lower() == "nodes" and not is_listed:
+            if not re.fullmatch("[1-9][0-9]{0,11}", value):
+                raise InputError(f"the engine option nodes must be a count from 1, not '{clipped(value)}'.")
+            self.node_limit = int(value)
+            return
+        # lc0 takes options that it does not list, and reports those that it does not know.
+        if not is_listed and "lc0" not in self.name.lower():
+            raise InputError(
+                f"{self.name} has no option '{clipped(name)}'.{suggestion(name, self.known_options)}"
+            )
+        if value in ("True", "False"):
+            value = value.lower()
+        self._program.send(f"setoption name {name} value {value}")
 
     def _until(self, word: str, seconds: float) -> list[str]:
+        """The lines up to the first that starts with ``word``."""
         lines, deadline = list[str](), time.monotonic() + seconds
         while not (lines and lines[-1].startswith(word)):
-            try:
-                line = self._lines.get(timeout=max(deadline - time.monotonic(), 0))
-            except queue.Empty:
-                line = ""
+            line = self._program.next_line(deadline - time.monotonic())
             if line is None:
-                raise EngineError(f"{self.name} stopped before it said '{word}'. Is it a working UCI engine?")
+                # Stockfish explains itself in such lines before it ends.
+                causes = " ".join(re.findall(r"ERROR: (.*)", "\n".join(lines)))
+                cause = clipped(causes, 500) or "Is it a working UCI engine?"
+                raise EngineError(f"{self.name} stopped before it said '{word}'. {cause}")
+            if line.startswith("error "):  # lc0 runs on after this, and never answers
+                raise EngineRefusalError(f"{self.name} says: {clipped(line.removeprefix('error '), 300)}")
             if time.monotonic() > deadline:
                 raise EngineError(
-                    f"{self.name} did not say '{word}' within {seconds:g} s. Raise --engine-timeout."
+                    f"{self.name} did not say '{word}' within {seconds:g} s. Raise `engine_timeout`."
                 )
             lines.append(line)
         return lines
@@ -118,14 +122,15 @@ class UciEngine:
         failures, sent = 0, 0
         while len(answers) < len(requests):
             if sent == len(answers):
-                self._send("\n".join(requests[sent : sent + ahead]))
+                self._program.send("\n".join(requests[sent : sent + ahead]))
                 sent = min(sent + ahead, len(requests))
             try:
                 answers.append(self._until(last_word, self.spec.timeout))
                 failures = 0
             except EngineError as error:
                 self.close()
-                if (failures := failures + 1) > RESTARTS:
+                failures += 1
+                if failures > RESTARTS or isinstance(error, EngineRefusalError):
                     raise
                 notice(f"{error} It was started again.")
                 self._start()
@@ -133,16 +138,4 @@ class UciEngine:
         return answers
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        with suppress(OSError):
-            assert self._process.stdin
-            self._process.stdin.close()
-
-
-def _relay(process: subprocess.Popen[str], lines: queue.SimpleQueue[str | None]) -> None:
-    assert process.stdout
-    with process.stdout:
-        for line in process.stdout:
-            lines.put(line.strip())
-    lines.put(None)
+        self._program.close()

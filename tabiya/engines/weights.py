@@ -17,6 +17,7 @@ from tabiya.files import PathLike, read_failure
 MAIA_URL = "https://github.com/CSSLab/maia-chess/releases/download/v1.0/{}.pb.gz"
 MAX_WEIGHT_BYTES = 1 << 30
 MAGIC = 0x1C0
+LINEAR16, FLOAT16, BFLOAT16, FLOAT32 = range(1, 5)  # a layer's encodings; none given means the first
 
 # The fields that Tabiya reads, as "number name type". A star marks a repeated one.
 _MESSAGES = {
@@ -76,10 +77,9 @@ def read_net(path: Path) -> tuple[Any, str]:
 
     try:
         with path.open("rb") as file:
-            checksum, zipped = (
-                hashlib.file_digest(file, "sha256").hexdigest(),
-                file.seek(0) == 0 and file.read(2) == b"\x1f\x8b",
-            )
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+            file.seek(0)
+            zipped = file.read(2) == b"\x1f\x8b"
             file.seek(0)
             data = (gzip.GzipFile(fileobj=file) if zipped else file).read(MAX_WEIGHT_BYTES + 1)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -118,9 +118,14 @@ def _other_kind(form: Any) -> str | None:
 
 
 def numbers(layer: Any) -> np.ndarray:
-    if layer.encoding > 1:
-        raise ValueError(f"it uses layer encoding {layer.encoding}")
-    return layer.low + (layer.high - layer.low) * np.frombuffer(layer.params, "<u2").astype(float) / 65535
+    """A layer's values as a flat array, from any of lc0's encodings."""
+    if layer.encoding <= LINEAR16:
+        return layer.low + (layer.high - layer.low) * np.frombuffer(layer.params, "<u2").astype(float) / 65535
+    if layer.encoding == BFLOAT16:  # the upper half of a float32
+        return (np.frombuffer(layer.params, "<u2").astype(np.uint32) << 16).view(np.float32).astype(float)
+    if layer.encoding in (FLOAT16, FLOAT32):
+        return np.frombuffer(layer.params, "<f2" if layer.encoding == FLOAT16 else "<f4").astype(float)
+    raise ValueError(f"it uses layer encoding {layer.encoding}")
 
 
 def folded(conv: Any, inputs: int, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -128,10 +133,9 @@ def folded(conv: Any, inputs: int, size: int) -> tuple[np.ndarray, np.ndarray]:
     weights = numbers(conv.weights).reshape(-1, inputs, size, size)
 
     def part(name: str, missing: float) -> np.ndarray:
-        own = numbers(getattr(conv, name))
-        return own.reshape(len(weights)) if own.size else np.full(len(weights), missing)
+        values = numbers(getattr(conv, name))
+        return values.reshape(len(weights)) if values.size else np.full(len(weights), missing)
 
     scale = part("gammas", 1) / np.sqrt(part("variances", 1 - 1e-5) + 1e-5)
-    return weights * scale[:, None, None, None], part("betas", 0) + (
-        part("biases", 0) - part("means", 0)
-    ) * scale
+    biases = part("betas", 0) + (part("biases", 0) - part("means", 0)) * scale
+    return weights * scale[:, None, None, None], biases

@@ -1,6 +1,7 @@
 import gzip
 import json
 
+import chess
 import numpy as np
 import pytest
 import torch
@@ -15,7 +16,7 @@ from tabiya.engines.planes import input_masks, input_planes, move_indices
 @pytest.fixture(scope="module")
 def records():
     lines = (DATA / "reference/lc0-outputs.jsonl").read_text().splitlines()
-    return [(one, tabiya.Boards.after(one["start_fen"], one["moves"])) for one in map(json.loads, lines)]
+    return [(row, tabiya.Boards.after(row["start_fen"], row["moves"])) for row in map(json.loads, lines)]
 
 
 @needs_data
@@ -33,10 +34,10 @@ def test_planes_and_move_indices_are_lc0s(records):
 @pytest.mark.parametrize("name", ["maia-1100", "maia-1500", "maia-1900", "meangirl-8"])
 def test_outputs_are_lc0s(name, records):
     for fill in ("fen_only", "no", "always"):
-        own = [pair for pair in records if pair[0]["history_fill"] == fill]
+        chosen = [pair for pair in records if pair[0]["history_fill"] == fill]
         network = tabiya.load_network(DATA / "nets" / f"{name}.pb.gz", fill=fill)
-        found = network.evaluate(tabiya.Boards.concat([boards for _, boards in own]))
-        for row, (record, _) in enumerate(own):
+        found = network.evaluate(tabiya.Boards.concat([boards for _, boards in chosen]))
+        for row, (record, _) in enumerate(chosen):
             expected = record["nets"][name]
             logits = {
                 decode_move(m).uci(): x
@@ -52,11 +53,15 @@ def test_outputs_are_lc0s(name, records):
             )
 
 
-@pytest.mark.parametrize(("se", "wdl"), [(True, True), (False, False)])
-def test_a_dense_policy_head_with_or_without_se_computes_what_the_format_says(se, wdl, tmp_path, sample):
+@pytest.mark.parametrize(
+    ("se", "wdl", "encoding"),
+    [(True, True, 1), (False, False, 1), (True, True, 2), (True, True, 3), (True, True, 4)],
+    ids=["se", "classical", "float16", "bfloat16", "float32"],
+)
+def test_each_shape_and_encoding_computes_what_the_format_says(se, wdl, encoding, tmp_path, sample):
     arrays = []
     network = tabiya.load_network(
-        write_net(tmp_path / "a.pb.gz", se=se, wdl=wdl, dense_policy=True, kept=arrays)
+        write_net(tmp_path / "a.pb.gz", se=se, wdl=wdl, dense_policy=True, kept=arrays, encoding=encoding)
     )
     planes = network.planes(sample[:2])
     for outputs in (network.module(planes), network.fast(planes)[:2]):
@@ -113,6 +118,17 @@ def test_maia_is_taken_from_the_cache_by_name(tiny_net, tmp_path, monkeypatch):
 def test_net_eval(cli, tiny_net):
     found = cli("net", "eval", tiny_net, "--fen", BENONI_FEN, "--moves", "a2a4", "--json")
     assert sum(found["policy"].values()) == pytest.approx(1)
-    assert "g8h8" in found["policy"]
+    board = chess.Board(BENONI_FEN)
+    board.push_uci("a2a4")
+    assert set(found["policy"]) == {move.uci() for move in board.legal_moves}
     assert found["value"] == pytest.approx(found["wdl"][0] - found["wdl"][2], abs=1e-6)
-    assert "no legal move" in cli("net", "eval", tiny_net, "--moves", "1. f3 e5 2. g4 Qh4#").stdout
+    mated = ["net", "eval", tiny_net, "--moves", "1. f3 e5 2. g4 Qh4#"]
+    assert cli(*mated, "--json")["policy"] == {}
+    assert cli(*mated).stdout.endswith("There is no legal move.\n")
+
+
+def test_probabilities_are_the_softmax_under_either_name(tiny_net):
+    output = tabiya.load_network(tiny_net).evaluate_fen()
+    expected = torch.tensor(output.logits / 2).softmax(1).numpy()
+    assert np.allclose(output.probabilities(2), expected)
+    assert np.allclose(output.chances(2), expected)
