@@ -3,7 +3,13 @@
 Bitboards and bitsets are ``int64``, never ``uint64``: Numba turns a mix of the two into a float.
 """
 
+import functools
+import hashlib
+import re
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -19,7 +25,31 @@ def kernel(function: F) -> F:
     Without Numba's allocator (``_nrt``) arrays are not reference-counted, which makes it free to pass
     them between small functions. The caller supplies every output and scratch array.
     """
-    return cast(F, numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, _nrt=False, error_model="numpy")(function)
+    # Numba names the cache after the function, and watches only the function's own file. With a digest in
+    # the name, a change in an imported step or table is noticed too.
+    name = function.__qualname__
+    function.__qualname__ = f"{name}-{_source_digest(function.__module__)}"
+    with suppress(RuntimeError, AttributeError):  # no folder can be written in; or NUMBA_DISABLE_JIT is set
+        compiled.enable_caching()
+    function.__qualname__ = name
+    return cast(F, compiled)
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    """A digest of a module's source, and of all that it imports from its package, however indirectly."""
+    package, digest, names = module.partition(".")[0], hashlib.sha256(), [module]
+    for name in names:
+        file = getattr(sys.modules.get(name), "__file__", None)
+        source = Path(file).read_text("utf-8") if file and Path(file).is_file() else ""
+        digest.update(source.encode())
+        for parent, members in re.findall(
+            rf"^from ({package}[\w.]*) import (\([^)]*|.*)", source, re.MULTILINE
+        ):
+            imported = [parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))]
+            names += [other for other in imported if other in sys.modules and other not in names]
+    return digest.hexdigest()[:8]
 
 
 def step(function: F) -> F:

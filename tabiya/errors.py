@@ -16,7 +16,11 @@ class TabiyaError(Exception):
 
 
 class InputError(TabiyaError, ValueError):
-    """A file or value cannot be used. Prints as ``path:line:column: cause``, then the marked line."""
+    """A file or value cannot be used. Prints as ``path:line:column: cause``, then the marked line.
+
+    ``cause`` is the message without its place. ``path``, ``line`` and ``column`` (from 1) are None
+    where they do not apply. ``excerpt`` is the line's text, of which ``width`` characters are marked.
+    """
 
     def __init__(
         self,

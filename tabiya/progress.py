@@ -19,9 +19,14 @@ class Reporter:
 
     @contextmanager
     def task(self, description: str, total: float | None, unit: str) -> Iterator[Advance]:
+        """Span one piece of work, and yield the function that is called with each amount done.
+
+        ``total`` is None where the size is not known. Tasks may nest. This one shows nothing.
+        """
         yield lambda amount: None
 
     def notice(self, message: str) -> None:
+        """Take a message on what was skipped or assumed. This one issues a ``TabiyaWarning``."""
         warnings.warn(message, TabiyaWarning, stacklevel=4)
 
 
@@ -31,7 +36,7 @@ _reporter: ContextVar[Reporter] = ContextVar("reporter", default=_SILENT)
 
 @contextmanager
 def reporting(reporter: Reporter) -> Iterator[None]:
-    """Send progress and notices to ``reporter`` inside the block."""
+    """Send progress and notices to ``reporter`` inside the block. Other threads are not affected."""
     token = _reporter.set(reporter)
     try:
         yield

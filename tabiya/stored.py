@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 MAX_JSON_BYTES = 1 << 30
 
 
-def envelope(kind: str, version: int, made: Mapping[str, Any]) -> dict[str, Any]:
+def envelope(kind: str, version: int, provenance: Mapping[str, Any]) -> dict[str, Any]:
     """The keys that open every stored description."""
-    return {"kind": kind, "format_version": version, "made": {"tabiya": __version__, **made}}
+    return {"kind": kind, "format_version": version, "made": {"tabiya": __version__, **provenance}}
 
 
 def check_envelope(data: Any, path: PathLike, *, what: str, versions: Mapping[str, int]) -> dict[str, Any]:
@@ -49,6 +49,10 @@ def read_json(path: PathLike, *, what: str, versions: Mapping[str, int]) -> dict
     except json.JSONDecodeError as error:
         cause = f"is not {what}, or is damaged: it is not valid JSON ({error.msg})."
         raise InputError(cause, path=path, line=error.lineno) from error
+    except InputError:
+        raise
+    except ValueError as error:  # Python refuses an integer of thousands of digits
+        raise InputError(f"is not {what}, or is damaged: a number in it is too long.", path=path) from error
     except RecursionError as error:
         raise InputError(f"is not {what}: it is nested too deeply.", path=path) from error
     return check_envelope(data, path, what=what, versions=versions)
@@ -101,8 +105,9 @@ class Journal:
             return list(map(json.loads, kept[1:]))
 
     def add(self, entry: Any) -> None:
+        """Append a finished piece. It is on the disk when this returns."""
         try:
-            with self.path.open("a", encoding="utf-8") as file:
+            with self.path.open("a", encoding="utf-8", newline="\n") as file:
                 file.write(json.dumps(entry) + "\n")
                 file.flush()
                 os.fsync(file.fileno())
@@ -110,6 +115,7 @@ class Journal:
             raise write_failure(error, self.path) from error
 
     def remove(self) -> None:
+        """Delete the file, once the work is stored elsewhere."""
         self.path.unlink(missing_ok=True)
 
 
@@ -119,7 +125,8 @@ def write_weights(path: PathLike, description: Mapping[str, Any], arrays: Mappin
     import safetensors.numpy
 
     header = {"tabiya": json.dumps(description, allow_nan=False)}
-    write_bytes(path, safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()}, header))
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    write_bytes(path, safetensors.numpy.save(contiguous, header))
 
 
 def is_stored(path: PathLike) -> bool:

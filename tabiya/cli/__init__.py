@@ -45,10 +45,25 @@ class _Tabiya(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(str(one.name), one.get_short_help_str(70)) for one in commands])
+                formatter.write_dl(
+                    [(str(command.name), command.get_short_help_str(70)) for command in commands]
+                )
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Every command passes through here, and so has its numbers checked and its outputs guarded."""
+        from tabiya.cli.guard import add_guard
+        from tabiya.cli.numbers import check_numbers
+
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command is not None:
+            check_numbers(command, arguments, ctx)
+            add_guard(command)
+        return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> Any:
-        from tabiya.cli.console import TerminalReporter, in_flags, printable
+        from tabiya.cli.console import TerminalReporter, in_flags, remark
         from tabiya.progress import reporting
 
         for stream in (sys.stdin, sys.stdout, sys.stderr):
@@ -65,7 +80,7 @@ class _Tabiya(click.Group):
             raise
         except OSError as error:
             message = f"{error.filename or 'a file'}: {error.strerror or error}."
-        click.echo(printable(message), err=True)
+        remark(message)
         ctx.exit(1)
 
 

@@ -1,7 +1,9 @@
 """All that commands print: results on stdout, progress and notices on stderr."""
 
+import errno
 import json
 import math
+import os
 import re
 import sys
 import time
@@ -14,6 +16,9 @@ import click
 from tabiya.progress import Advance, Reporter
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from rich.progress import Progress
+
     from tabiya.stats import Estimate
 
 LOG_SECONDS = 10  # between lines of progress when stderr is a file
@@ -36,7 +41,9 @@ def in_flags(message: str) -> str:
 
     def flag(found: re.Match[str]) -> str:
         name, value = found[1], (found[2] or "True").strip("\"'")
-        return found[0] if name not in flags else flags[name] if value == "True" else f"{flags[name]} {value}"
+        if name not in flags:
+            return found[0]
+        return flags[name] if value == "True" else f"{flags[name]} {value}"
 
     return _ARGUMENT.sub(flag, message)
 
@@ -57,20 +64,33 @@ def _flags_of(command: click.Command) -> dict[str, str]:
     return by_parameter | by_spelling
 
 
+def _echo(text: str, *, err: bool = False, nl: bool = True) -> None:
+    """Print. If the reader has gone, as after ``| head -1``, the command goes on and writes its files."""
+    try:
+        click.echo(text, err=err, nl=nl)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows tells of a closed pipe with EINVAL
+            raise
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())
+
+
 def say(text: str = "") -> None:
-    click.echo(printable(text))
+    """Print a result, on stdout."""
+    _echo(printable(text))
 
 
 def remark(text: str = "") -> None:
-    click.echo(printable(text), err=True)
+    """Print what is not a result, on stderr."""
+    _echo(printable(text), err=True)
 
 
 def emit(data: Mapping[str, Any]) -> None:
     """One JSON object on one line. A number that is not finite becomes null."""
     try:
-        click.echo(json.dumps(data, allow_nan=False, default=_plain))
+        _echo(json.dumps(data, allow_nan=False, default=_plain))
     except ValueError:
-        click.echo(json.dumps(json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)))
+        _echo(json.dumps(json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)))
 
 
 def _plain(value: Any) -> Any:
@@ -79,7 +99,7 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def records(frame: Any) -> list[dict[str, Any]]:
+def records(frame: "pd.DataFrame") -> list[dict[str, Any]]:
     return json.loads(frame.to_json(orient="records"))
 
 
@@ -109,7 +129,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     console = Console(width=None if sys.stdout.isatty() else 400)
     with console.capture() as captured:
         console.print(drawn)
-    click.echo(re.sub(r" +\n", "\n", captured.get()), nl=False)
+    _echo(re.sub(r" +\n", "\n", captured.get()), nl=False)
 
 
 def wrote(*paths: object) -> None:
@@ -121,7 +141,7 @@ class TerminalReporter(Reporter):
     """Bars on a terminal; elsewhere a line now and then."""
 
     def __init__(self) -> None:
-        self._bars: Any = None
+        self._bars: Progress | None = None
 
     def notice(self, message: str) -> None:
         message = in_flags(message)
@@ -141,7 +161,7 @@ class TerminalReporter(Reporter):
         from rich.progress import Progress
 
         outermost = self._bars is None
-        if outermost:
+        if self._bars is None:
             self._bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
             self._bars.start()
         bars = self._bars
@@ -163,6 +183,7 @@ def _logger(description: str, total: float | None, unit: str) -> Advance:
         done += amount
         if time.monotonic() - last >= LOG_SECONDS:
             last = time.monotonic()
-            remark(f"{description}: {f'{done / total:.0%}' if total else f'{done:,.0f} {unit}'}")
+            amount_done = f"{done / total:.0%}" if total else f"{done:,.0f} {unit}"
+            remark(f"{description}: {amount_done}")
 
     return advance

@@ -1,17 +1,13 @@
 """Options that several commands share, and the objects that they stand for."""
 
-import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tabiya.cli.console import in_flags
 from tabiya.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 Decorator = Callable[[Any], Any]
 
@@ -22,7 +18,14 @@ PLOTS = (".png", ".svg", ".pdf")
 
 
 def together(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(lambda f, decorate: decorate(f), reversed(decorators), function)
+    """One decorator that does what these do, stacked in this order."""
+
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 def option(name: str, **settings: Any) -> Decorator:
@@ -88,7 +91,8 @@ holdout_option = click.option(
 
 
 def faults_json(found: Any) -> dict[str, Any]:
+    """The ``errors`` and ``warnings`` of a checked file, for ``--json``."""
     return {
-        name: [{"line": one.line, "column": one.column, "message": one.cause} for one in own]
-        for name, own in (("errors", found.errors), ("warnings", found.warnings))
+        name: [{"line": fault.line, "column": fault.column, "message": fault.cause} for fault in faults]
+        for name, faults in (("errors", found.errors), ("warnings", found.warnings))
     }
