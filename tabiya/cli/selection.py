@@ -22,9 +22,21 @@ FILTERS: dict[str, dict[str, Any]] = {
     "years": {"metavar": "1990-2010", "help": "Games of these years."},
     "min_elo": {"type": int, "help": "Both players rated at least this."},
     "result": {"metavar": "RESULT", "help": "1-0, 0-1 or draw; with --player, also win or loss."},
+    "event": {"metavar": "WORDS", "help": "Games whose event has these words."},
+    "speed": {"metavar": "rapid,classical", "help": "By time control; also bullet, blitz, correspondence."},
+    "tag": {
+        "metavar": "NAME=VALUE",
+        "multiple": True,
+        "callback": lambda context, parameter, values: values or None,
+        "help": "Games with this word in this tag or column. May be repeated.",
+    },
     "limit": {"type": COUNT, "help": "Only the first so many games that pass."},
 }
 _READING: dict[str, dict[str, Any]] = {
+    "rows": {
+        "type": click.Choice(["positions", "games"], False),
+        "help": "What to read where a table has both a FEN and moves.",
+    },
     "strict": {"is_flag": True, "help": "Stop at a bad game, instead of skipping it."},
     "encoding": {"help": "The files' encoding, if it is guessed wrongly."},
     "allow_truncated": {"is_flag": True, "help": "Use a damaged archive up to the break."},

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import chess
 import numpy as np
@@ -13,6 +14,7 @@ from tabiya.errors import InputError, clipped
 PLACEMENT = re.compile(r"[A-Za-z1-8]{1,8}(?:/[A-Za-z1-8]{1,8}){7}")
 PIECE_LETTERS = ".PNBRQKpnbrqk"  # indexed by piece code
 
+_COUNTER = re.compile("[0-9]{1,8}")
 _FAULTS = {
     chess.STATUS_MISSING_KING: "a king is missing",
     chess.STATUS_TOO_MANY_KINGS: "a side has two kings",
@@ -34,9 +36,10 @@ def parse_fen(text: str) -> chess.Board:
     fields = re.sub("[−–—]", "-", text).split()
     if not fields:
         raise InputError("the FEN is empty.")
-    counters = [field for field in fields[4:6] if field.isascii() and field.isdigit() and len(field) < 9]
+    counters = list(takewhile(_COUNTER.fullmatch, fields[4:6]))
     if not counters:  # EPD keeps them as operations, if at all
-        found = (re.search(rf"\b{name}\s+([0-9]{{1,8}})\b", text) for name in ("hmvc", "fmvn"))
+        operations = re.sub('"[^"]*"', "", text)
+        found = (re.search(rf"\b{name}\s+([0-9]{{1,8}})\b", operations) for name in ("hmvc", "fmvn"))
         counters = [match[1] if match else default for match, default in zip(found, "01", strict=True)]
     defaults = ["", "w", "-", "-"]
     try:

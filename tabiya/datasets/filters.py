@@ -1,17 +1,19 @@
 """Which games to keep, judged by their tags, and which of their positions."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabiya.datasets.names import PlayerName, name_words, tag_words
+from tabiya.datasets.speeds import SPEEDS, speed_of
 from tabiya.datasets.table import GameTable, Tally
-from tabiya.datasets.tags import by_value, parse_result
+from tabiya.datasets.tags import Tags, by_value, parse_result, spelling
 from tabiya.errors import InputError, clipped
 from tabiya.progress import notice
 
@@ -19,7 +21,8 @@ Span = int | str | tuple[int, int]
 
 DEFAULT_MOVE = 21  # as in Heeffer's paper on CCAS
 _UNBOUNDED = 10**9
-_RESULT_WORDS = {"white": "1-0", "black": "0-1", "draw": "1/2-1/2"}
+_SIDES = ("white", "black")
+_SPEED_TAGS = ("TimeControl", "Speed", "TimeClass")
 
 
 def parse_span(span: Span, what: str, example: str) -> tuple[int, int]:
@@ -48,27 +51,23 @@ def _eco_ranges(text: str) -> list[tuple[str, str]]:
     return ranges
 
 
-def name_words(name: str) -> list[str]:
-    """The words of a player's name, without case or accents."""
-    plain = name.casefold()
-    if not plain.isascii():
-        plain = "".join(c for c in unicodedata.normalize("NFKD", plain) if not unicodedata.combining(c))
-    return re.findall(r"[\w-]+", plain)
+def _tag_test(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (spelling(name) and value.strip()):
+        raise InputError(f"`tag` takes NAME=VALUE, such as Themes=fork, not '{clipped(text)}'.")
+    return name, value
 
 
-def _is_player(wanted: list[str], name: str) -> bool:
-    """Whole words must match, so Tal is not Vitaly; beside a whole word, an initial stands for a word."""
-    words = name_words(name)
-    words += [part for word in words if "-" in word for part in word.split("-")]
-    loose = [word for word in wanted if word not in words]
-    return len(loose) < len(wanted) and all(
-        any(
-            min(len(word), len(other)) <= 2 and other[: len(word)] == word[: len(other)]
-            for other in words
-            if other
-        )
-        for word in loose
-    )
+def _speeds(text: str) -> list[str]:
+    speeds = [speed.strip() for speed in text.lower().split(",")]
+    if not set(speeds) <= set(SPEEDS):
+        raise InputError(f"`speed` takes one or more of {', '.join(SPEEDS)}, not '{clipped(text)}'.")
+    return speeds
+
+
+def _has_words(column: Any, words: str) -> Any:
+    wanted = tag_words(words)
+    return by_value(column, lambda value: wanted in tag_words(value), pa.bool_())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +80,9 @@ class GameFilter:
     years: Span | None = None
     min_elo: int | None = None  # for both players
     result: str | None = None  # "1-0", "0-1", "draw"; with a player, also "win" and "loss"
+    event: str | None = None  # whole words, in this order
+    speed: str | None = None  # "blitz", "rapid,classical"
+    tag: tuple[str, ...] | None = None  # "Themes=fork": whole words of any tag; all must hold
 
     def __post_init__(self) -> None:
         if self.player is not None and not name_words(self.player):
@@ -90,62 +92,77 @@ class GameFilter:
         if self.player is None and (self.player_colour or self.result in ("win", "loss")):
             option = "`player_colour`" if self.player_colour else f'`result="{self.result}"`'
             raise InputError(f"{option} needs `player`, to say whose.")
-        if self.result not in (None, "win", "loss", *_RESULT_WORDS) and not parse_result(str(self.result)):
+        if self.result not in (None, "win", "loss") and not parse_result(str(self.result)):
             raise InputError(f"`result` must be 1-0, 0-1, draw, win or loss, not '{self.result}'.")
         if self.eco is not None:
             _eco_ranges(self.eco)
         if self.years is not None:
             parse_span(self.years, "`years`", "1990-2010")
+        if self.event is not None and not self.event.strip():
+            raise InputError("`event` needs a name.")
+        if self.speed is not None:
+            _speeds(self.speed)
+        for text in self.tag or ():
+            _tag_test(text)
+
+    @property
+    def needs_tags(self) -> bool:
+        """Whether a test reads a tag that has no typed column."""
+        return bool(self.tag) or self.speed is not None
 
     def to_json(self) -> dict[str, Any]:
+        """The tests that are set, as stored files record them."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values["tag"] = list(self.tag) if self.tag else None
         return {name: value for name, value in values.items() if value is not None}
 
     def apply(self, columns: Mapping[str, Any], count: int, tally: Tally) -> np.ndarray:
         """Which of ``count`` games pass. Notes in ``tally`` how many are left after each test."""
         kept = np.ones(count, bool)
-        for name, passes in self._tests(columns):
+        for name, value, passes in chain(self._column_tests(columns), self._tag_tests(columns)):
             kept &= passes.fill_null(False).to_numpy(zero_copy_only=False)
-            option = f"--{name.replace('_', '-')} {getattr(self, name)}"
+            option = f"--{name.replace('_', '-')} {value}"  # as the journal of an import stores it
             tally.passed[option] = tally.passed.get(option, 0) + int(kept.sum())
         return kept
 
-    def _tests(self, columns: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    def _column_tests(self, columns: Mapping[str, Any]) -> Iterator[tuple[str, object, Any]]:
         if self.eco is not None:
             ranges = _eco_ranges(self.eco)
-            yield (
-                "eco",
-                by_value(columns["eco"], lambda eco: any(a <= eco <= b for a, b in ranges), pa.bool_()),
-            )
+            passes = by_value(columns["eco"], lambda eco: any(a <= eco <= b for a, b in ranges), pa.bool_())
+            yield "eco", self.eco, passes
         if self.player is not None:
-            wanted = name_words(self.player)
-            sides = {
-                side: by_value(columns[side], lambda name: _is_player(wanted, name), pa.bool_()).fill_null(
-                    False
-                )
-                for side in ("white", "black")
-            }
-            yield "player", pc.or_(sides["white"], sides["black"])
+            matches = PlayerName(self.player).matches
+            sides = {side: by_value(columns[side], matches, pa.bool_()).fill_null(False) for side in _SIDES}
+            yield "player", self.player, pc.or_(sides["white"], sides["black"])
             if self.player_colour:
-                yield "player_colour", sides[self.player_colour]
+                yield "player_colour", self.player_colour, sides[self.player_colour]
         if self.years is not None:
             low, high = parse_span(self.years, "`years`", "1990-2010")
-            yield (
-                "years",
-                pc.and_(pc.greater_equal(columns["year"], low), pc.less_equal(columns["year"], high)),
-            )
+            passes = pc.and_(pc.greater_equal(columns["year"], low), pc.less_equal(columns["year"], high))
+            yield "years", self.years, passes
         if self.min_elo is not None:
             weaker = pc.min_element_wise(columns["white_elo"], columns["black_elo"], skip_nulls=False)
-            yield "min_elo", pc.greater_equal(weaker, min(self.min_elo, _UNBOUNDED))
+            yield "min_elo", self.min_elo, pc.greater_equal(weaker, min(max(self.min_elo, 0), _UNBOUNDED))
         if self.result in ("win", "loss"):
             white_won, black_won = (pc.equal(columns["result"], result) for result in ("1-0", "0-1"))
             as_white, as_black = (white_won, black_won) if self.result == "win" else (black_won, white_won)
-            yield "result", pc.or_(pc.and_(sides["white"], as_white), pc.and_(sides["black"], as_black))
+            passes = pc.or_(pc.and_(sides["white"], as_white), pc.and_(sides["black"], as_black))
+            yield "result", self.result, passes
         elif self.result is not None:
-            yield (
-                "result",
-                pc.equal(columns["result"], _RESULT_WORDS.get(self.result) or parse_result(self.result)),
-            )
+            yield "result", self.result, pc.equal(columns["result"], parse_result(self.result))
+        if self.event is not None:
+            yield "event", self.event, _has_words(columns["event"], self.event)
+
+    def _tag_tests(self, columns: Mapping[str, Any]) -> Iterator[tuple[str, object, Any]]:
+        if not self.needs_tags:
+            return
+        tags = Tags.from_column(columns["tags"])
+        if self.speed is not None:
+            speeds = pc.coalesce(*(by_value(tags.get(name), speed_of, pa.string()) for name in _SPEED_TAGS))
+            yield "speed", self.speed, pc.is_in(speeds, pa.array(_speeds(self.speed)))
+        for text in dict.fromkeys(self.tag or ()):
+            name, value = _tag_test(text)
+            yield "tag", text, _has_words(tags.get(name), value)
 
 
 def has_the_move(player: str, games: GameTable, rows: np.ndarray, white_to_move: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """``Games``: a selection of games that is read when it is used, a shard at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -15,7 +15,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.readers.sources import Shard, ShardReader, find_sources, total_bytes
 from tabiya.datasets.readers.streams import STDIN, check_encoding
 from tabiya.datasets.table import GameTable, Skipped, Tally
-from tabiya.errors import EmptySelectionError, InputError
+from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task
@@ -37,6 +37,14 @@ class ReadReport:
     skips: list[Skipped] = field(default_factory=list)  # the first 10,000
     passed: dict[str, int] = field(default_factory=dict)  # by filter: the games left after it
     false_castling: int = 0  # FENs whose impossible castling rights were dropped
+    assumed_turn: int = 0  # FENs that gave only the pieces
+    unread: dict[str, str] = field(default_factory=dict)  # by tag: a table's value that cannot be read
+    extra_rows: int = 0  # rows of a table after the first of each game
+
+    @property
+    def distinct_games(self) -> int:
+        """``games`` counts every row of a table; this counts the rows that share a game once."""
+        return self.games - self.extra_rows
 
     def add(self, tally: Tally) -> None:
         """Count in one more shard."""
@@ -45,6 +53,9 @@ class ReadReport:
         self.skipped += len(tally.skipped)
         self.skips += tally.skipped[: KEPT_SKIPS - len(self.skips)]
         self.false_castling += tally.false_castling
+        self.assumed_turn += tally.assumed_turn
+        self.unread = tally.unread | self.unread
+        self.extra_rows += tally.extra_rows
         for name, count in tally.passed.items():
             self.passed[name] = self.passed.get(name, 0) + count
 
@@ -65,6 +76,8 @@ class Games:
     def origin(self) -> dict[str, Any]:
         """The input and filters, as stored files record them."""
         filters = self.filter.to_json() | ({} if self.limit is None else {"limit": self.limit})
+        if self.reader.rows:
+            filters["rows"] = self.reader.rows
         return {"input": [Path(source).absolute().name for source in self.sources], "filters": filters}
 
     @property
@@ -73,7 +86,7 @@ class Games:
         return all(source != STDIN and Path(source).is_dir() for source in self.sources)
 
     def table(self, *, scheduler: str | Runner | None = None) -> GameTable:
-        """All the selected games, in memory. Raises ``EmptySelectionError`` if there is none."""
+        """The selected games, in memory. Raises ``EmptySelectionError`` if there is none."""
         with open_runner(scheduler) as runner:
             return GameTable.concat(self.map(_unchanged, runner))
 
@@ -120,9 +133,20 @@ class Games:
                 yield result
         report_short_games(self.report.games, games_used, plies)
 
-    def map(self, function: Callable[[GameTable], R], runner: Runner, *, tags: bool = True) -> Iterator[R]:
-        """``function`` of each shard's games, in order. It must be picklable to leave this process."""
-        for tally, result in self.scan(function, runner, tags=tags):
+    def map(
+        self,
+        function: Callable[[GameTable], R],
+        runner: Runner,
+        *,
+        tags: bool = True,
+        annotations: bool = False,
+    ) -> Iterator[R]:
+        """``function`` of each shard's games, in order. It must be picklable to leave this process.
+
+        With ``annotations``, each table also holds its movetext as it was written, for ``games_as_pgn``.
+        A corpus keeps none, and a notice says so.
+        """
+        for tally, result in self.scan(function, runner, tags=tags, annotations=annotations):
             if tally.kept:
                 yield result
 
@@ -133,17 +157,21 @@ class Games:
         *,
         tags: bool = True,
         done: Iterable[Tally] = (),
+        annotations: bool = False,
     ) -> Iterator[tuple[Tally, R]]:
         """Like ``map``, with each shard's tally. ``done`` has those of leading shards to pass over."""
         if self._stdin_used:
             raise InputError("standard input can be read only once. Import the games first.")
         self._stdin_used = STDIN in self.sources
+        tags, reader = tags or self.filter.needs_tags, replace(self.reader, annotations=annotations)
+        if annotations and any(source != STDIN and Path(source).is_dir() for source in self.sources):
+            notice("A corpus keeps only main lines. To keep comments and variations, give the PGN files.")
         self.report, passed_over = ReadReport(), 0
         for tally in done:
             self.report.add(tally)
             passed_over += 1
         with task("Reading games", total_bytes(self.sources), "bytes") as advance:
-            shards = islice(self.reader.shards(self.sources, advance), passed_over, None)
+            shards = islice(reader.shards(self.sources, advance), passed_over, None)
             if self.limit is None:
                 results = runner.map(partial(_load_and_apply, function, self.filter, tags), shards)
             else:
@@ -154,13 +182,14 @@ class Games:
         self._conclude()
 
     def _limited(self, shards: Iterator[Shard], limit: int, tags: bool) -> Iterator[tuple[GameTable, Tally]]:
-        left = limit - self.report.games
+        left = limit - self.report.distinct_games
         while left and (shard := next(shards, None)):
             table, tally = shard.load(self.filter, tags=tags)
-            if len(table) >= left:
-                table, tally.kept = table.take(np.arange(left)), left
+            if len(table.first_rows) >= left:
+                table = table.take(np.flatnonzero(table.game_index < left))
+                tally.kept = len(table)
                 tally.skipped = [skipped for skipped in tally.skipped if skipped.id < table.ids.max()]
-            left -= len(table)
+            left -= len(table.first_rows)
             yield table, tally
 
     def _account(self, tally: Tally) -> None:
@@ -179,11 +208,18 @@ class Games:
             notice(f"Skipped {report.skipped:,} games.{unnamed}")
         if report.false_castling:
             notice(f"Dropped impossible castling rights from {report.false_castling:,} FENs.")
+        if report.assumed_turn:
+            notice(f"{report.assumed_turn:,} FENs give no side to move. White is assumed, where legal.")
+        for name, value in report.unread.items():
+            notice(f"Some values of {name}, such as '{clipped(value)}', cannot be read and count as unknown.")
         if report.games:
             return
         where = self.sources[0] if len(self.sources) == 1 else None
         if not report.read:
-            raise EmptySelectionError("no game and no FEN was found. Give PGN, FEN, EPD or CSV.", path=where)
+            remedy = "Give PGN, a list of FENs, or a table with a fen, pgn or moves column."
+            if self.reader.encoding:
+                remedy = f"Is the text really {self.reader.encoding}? Try leaving `encoding` out."
+            raise EmptySelectionError(f"no game and no FEN was found. {remedy}", path=where)
         before = report.read
         for option, left in report.passed.items():
             if not left:
@@ -212,12 +248,20 @@ def read_games(
     years: Span | None = None,
     min_elo: int | None = None,
     result: str | None = None,
+    event: str | None = None,
+    speed: str | None = None,
+    tag: str | Iterable[str] | Mapping[str, str] | None = None,
     limit: int | None = None,
+    rows: str | None = None,
     strict: bool = False,
     encoding: str | None = None,
     allow_truncated: bool = False,
 ) -> Games:
     """Select games from PGN files, archives, folders, FEN lists, tables, corpora or ``"-"`` for stdin.
+
+    ``player`` and ``event`` match whole words, and so does ``tag``, as in ``["Themes=fork"]``, where all must
+    hold. ``speed`` is read from the time control: ``"blitz"``, or ``"rapid,classical"``. A game that lacks a
+    tag fails the test on it. Where a table has both a FEN and moves, ``rows="games"`` reads the moves.
 
     Nothing is read until the selection is used. A bad game is then skipped with a ``TabiyaWarning`` and
     noted in ``report``, or raises ``InputError`` if ``strict``.
@@ -228,11 +272,23 @@ def read_games(
         raise InputError("no games were given. Name a PGN file, a folder or a corpus.")
     if limit is not None and limit < 1:
         raise InputError(f"`limit` must be at least 1, not {limit}.")
+    if rows not in (None, "games", "positions"):
+        raise InputError(f"`rows` must be games or positions, not '{rows}'.")
     check_encoding(encoding)
+    if isinstance(tag, Mapping):
+        tag = [f"{name}={value}" for name, value in tag.items()]
     keep = GameFilter(
-        eco=eco, player=player, player_colour=player_colour, years=years, min_elo=min_elo, result=result
+        eco=eco,
+        player=player,
+        player_colour=player_colour,
+        years=years,
+        min_elo=min_elo,
+        result=result,
+        event=event,
+        speed=speed,
+        tag=(tag,) if isinstance(tag, str) else tuple(tag or ()) or None,
     )
-    reader = ShardReader(encoding=encoding, allow_truncated=allow_truncated)
+    reader = ShardReader(encoding=encoding, allow_truncated=allow_truncated, rows=rows)
     if limit is not None and limit < 10_000:
         reader = replace(reader, shard_bytes=LIMITED_SHARD_BYTES)
     return Games(tuple(find_sources(names)), keep, limit, strict, reader)
@@ -243,7 +299,9 @@ def _unchanged(table: GameTable) -> GameTable:
 
 
 def _apply(function: Callable[[GameTable], R], loaded: tuple[GameTable, Tally]) -> tuple[Tally, R]:
-    return loaded[1], function(loaded[0])
+    table, tally = loaded
+    tally.extra_rows = len(table) - len(table.first_rows)
+    return tally, function(table)
 
 
 def _load_and_apply(

@@ -7,3 +7,4 @@ MAX_TAG_BYTES = 65_536
 MAX_NESTING = 1_000
 MAX_MOVE_NUMBER = 100_000
 MAX_ROW_BYTES = 1 << 20
+MAX_JSON_BYTES = 256 << 20  # of a document, which is parsed whole

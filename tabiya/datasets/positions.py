@@ -252,13 +252,12 @@ class Positions:
         return decode_move(code) if (code := int(self[index].move_codes()[0])) else None
 
     def split_keys(self, seed: int = 0) -> np.ndarray:
-        """A number in [0, 1) for each position, fixed by the seed and by its game's moves.
+        """A number in [0, 1) for each position, fixed by the seed and by its game's ``split_hashes``.
 
-        So a game falls on the same side of a split in every file that holds it. Rows of a table that
-        share a ``game`` value take the key of the first of them.
+        So a game falls on the same side of a split in every file that holds it, and so do copies of it
+        that reach the same diagram at move 21. Rows of a table that share a game take one key.
         """
-        _, first, group = np.unique(self.games.ids, return_index=True, return_inverse=True)
-        hashes = mixed(self.games.fingerprints[first][group][self.row], seed)
+        hashes = mixed(self.games.split_hashes[self.row], seed)
         return (hashes >> np.uint64(11)) / 2.0**53
 
     def split(self, test_share: float = 0.2, *, seed: int = 0) -> tuple["Positions", "Positions"]:

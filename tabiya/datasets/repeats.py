@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.datasets.filters import name_words
-from tabiya.datasets.table import GameTable, hash_texts
-from tabiya.datasets.tags import by_value
+from tabiya.datasets.names import name_words
+from tabiya.datasets.table import DRAWN, GameTable, hash_texts
+from tabiya.datasets.tags import by_value, parse_date
 from tabiya.errors import InputError
 
 SHORT_GAME = 20  # half-moves: the same two players may well repeat a game this short
+KNOWN_LINE = 60  # half-moves
+_DAY = 511
 
 
 def _surname(name: str) -> str:
@@ -20,15 +22,28 @@ def _surname(name: str) -> str:
     return next((word for word in reversed(words) if len(word) > 1), "".join(words))
 
 
+def _day_number(text: str) -> int:
+    day = parse_date(text)
+    return 31 * (day.month - 1) + day.day if day else 0
+
+
 def repeat_keys(table: GameTable) -> np.ndarray:
-    """A hash of each game's start, moves, surnames and year; for a short game, of where and when too."""
+    """A hash of each game's start, moves, surnames and year; for a short game, of where and when too.
+
+    Two players may also repeat a draw or a known line on another day. For such a game the last nine bits
+    are its day of the year, and otherwise 0: databases often disagree about the day of one game.
+    """
     keys = table.fingerprints ^ table.numbers("year")
+    if len(table.first_rows) < len(table):  # a position is a repeat only with the rest of its game
+        keys += table.by_game(table.fingerprints) - table.fingerprints
     for side in ("white", "black"):
         hash_texts(by_value(table.column(side), _surname, pa.string()), keys)
     short = pa.array(table.lengths < SHORT_GAME)
     for name in ("date", "site", "round"):
         hash_texts(pc.if_else(short, table.column(name), ""), keys)
-    return keys
+    days = by_value(table.column("date"), _day_number, pa.int64()).fill_null(0).to_numpy()
+    repeatable = (table.outcomes == DRAWN) | (table.lengths < KNOWN_LINE)
+    return keys & ~_DAY | np.where(repeatable, days, 0)
 
 
 class SeenKeys:
@@ -42,10 +57,18 @@ class SeenKeys:
         )
 
     def add(self, keys: np.ndarray) -> np.ndarray:
-        """Add the keys, and tell which of them were new."""
-        insert = "INSERT OR IGNORE INTO seen VALUES (?)"
+        """Add the keys, and tell which of them were new. A game with no day repeats its like on any day."""
+        insert = (
+            "INSERT OR IGNORE INTO seen SELECT :key "
+            "WHERE NOT EXISTS (SELECT 1 FROM seen WHERE key BETWEEN :no_day AND :last)"
+        )
+        lasts = np.where(keys & _DAY, keys & ~_DAY, keys | _DAY)
+        rows = (
+            {"key": key, "no_day": key & ~_DAY, "last": last}
+            for key, last in zip(keys.tolist(), lasts.tolist(), strict=True)
+        )
         try:
-            return np.array([self._database.execute(insert, (key,)).rowcount for key in keys.tolist()], bool)
+            return np.array([self._database.execute(insert, row).rowcount for row in rows], bool)
         except sqlite3.OperationalError as error:
             raise InputError(f"`dedupe` ran out of room in the temporary folder ({error}).") from error
 

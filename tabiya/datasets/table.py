@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from tabiya.datasets.fen import decode_move, states_of
 from tabiya.datasets.kernels import board_kernel
-from tabiya.datasets.kernels.replay_kernel import hash_runs
+from tabiya.datasets.kernels.replay_kernel import hash_runs, replay
 from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.tags import TAGS_TYPE
 
@@ -38,6 +38,8 @@ SCHEMA = pa.schema(
     ]
 )
 _TAG_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_+#=:-]*")
+MOVETEXT = "movetext"  # an extra column, where games are read with their annotations
+SPLIT_PLIES = 42
 UNFINISHED, WHITE_WON, DRAWN, BLACK_WON = range(4)
 SCORES = np.array([np.nan, 1, 0.5, 0])  # White's, by outcome
 
@@ -66,7 +68,8 @@ class GameTable:
     @classmethod
     def concat(cls, tables: Iterable["GameTable"]) -> "GameTable":
         """The rows of each table in turn, with their ids unchanged."""
-        return cls(pa.concat_tables([table.arrow for table in tables] or [SCHEMA.empty_table()]))
+        parts = [table.arrow for table in tables] or [SCHEMA.empty_table()]
+        return cls(pa.concat_tables(parts, promote_options="default"))
 
     def __len__(self) -> int:
         return self.arrow.num_rows
@@ -91,6 +94,22 @@ class GameTable:
     def ids(self) -> np.ndarray:
         """Each row's game: its place, from 0, in the input. Rows of one game in a table share an id."""
         return self.numbers("id")
+
+    @cached_property
+    def game_index(self) -> np.ndarray:
+        """Each row's game, numbered from 0 by rising id. It is the row's number unless rows share an id."""
+        return np.unique(self.ids, return_inverse=True)[1]
+
+    @cached_property
+    def first_rows(self) -> np.ndarray:
+        """The first row of each game, in the order of ``game_index``."""
+        return np.unique(self.ids, return_index=True)[1]
+
+    def by_game(self, hashes: np.ndarray) -> np.ndarray:
+        """For each row, the sum of ``hashes`` over the rows of its game."""
+        sums = np.zeros(len(self.first_rows), np.int64)
+        np.add.at(sums, self.game_index, hashes)
+        return sums[self.game_index]
 
     @cached_property
     def is_diagram(self) -> np.ndarray:
@@ -140,6 +159,23 @@ class GameTable:
         hash_texts(self.column("fen"), hashes)
         hash_runs(*self.replay_data[2:], hashes)
         return hashes
+
+    @cached_property
+    def split_hashes(self) -> np.ndarray:
+        """A hash that copies of a game share, for held-out splits: of its diagram after ``SPLIT_PLIES``.
+
+        Copies in two databases often differ in the order of the opening, or in where they stop. A shorter
+        game gives its last diagram, and the rows of one game in a table give one hash together.
+        """
+        rows, state = np.flatnonzero(~self.is_diagram), np.empty(board_kernel.STATE_SIZE, np.int64)
+        codes, extra = np.empty((len(rows), 96), np.uint8), np.empty((len(rows), 3), np.int16)
+        replay(
+            *self.replay_data, rows, np.minimum(self.lengths[rows], SPLIT_PLIES), False, state, codes, extra
+        )
+        diagrams, hashes = np.zeros(len(rows), np.int64), self.fingerprints.copy()
+        hash_runs(codes.astype(np.uint16).ravel(), 96 * np.arange(len(rows) + 1), diagrams)
+        hashes[rows] = diagrams
+        return self.by_game(hashes)
 
     def tags(self, row: int) -> dict[str, str]:
         """Every tag of a game, as it was written."""
@@ -203,11 +239,17 @@ class Tally:
     skipped: list[Skipped] = field(default_factory=list)
     passed: dict[str, int] = field(default_factory=dict)  # by filter: games that pass it and those before
     false_castling: int = 0
+    assumed_turn: int = 0  # FENs that give only the pieces
+    unread: dict[str, str] = field(default_factory=dict)  # by tag: a value that cannot be read
+    extra_rows: int = 0  # of those kept, the rows after the first of each game
 
     def add(self, other: "Tally") -> None:
         self.read += other.read
         self.kept += other.kept
         self.skipped += other.skipped
         self.false_castling += other.false_castling
+        self.assumed_turn += other.assumed_turn
+        self.unread = other.unread | self.unread
+        self.extra_rows += other.extra_rows
         for name, count in other.passed.items():
             self.passed[name] = self.passed.get(name, 0) + count

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date, timedelta
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,23 +15,53 @@ from tabiya.decoding import encoding_of
 
 TAGS_TYPE = pa.map_(pa.string(), pa.string())
 
-_RESULTS = {"1-0": "1-0", "0-1": "0-1", "1/2-1/2": "1/2-1/2", "1/2": "1/2-1/2", "0.5-0.5": "1/2-1/2"}
-_RESULT_SPELLING = str.maketrans({"½": "1/2", "–": "-", "—": "-", ":": "-", ",": ".", " ": ""})
+_RESULTS = {
+    **dict.fromkeys(["1-0", "white", "whitewins", "whitewon"], "1-0"),
+    **dict.fromkeys(["0-1", "black", "blackwins", "blackwon"], "0-1"),
+    **dict.fromkeys(["1/2-1/2", "1/2", "0.5-0.5", "=-=", "draw"], "1/2-1/2"),
+}
+_RESULT_SPELLING = str.maketrans({"½": "1/2", "–": "-", "—": "-", ":": "-", ",": ".", " ": "", "_": ""})
+_UNKNOWN = re.compile(r"[-*0. ]*|.*\?.*|unrated|n/?a|nan|none|null", re.IGNORECASE)
+_SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
+
+
+@lru_cache(maxsize=4096)
+def spelling(name: str) -> str:
+    """The name of a tag or column without case or punctuation: ``white_elo`` is ``WhiteElo``."""
+    return re.sub(r"[\W_]", "", name).lower()
 
 
 def parse_result(text: str) -> str | None:
-    """``1-0``, ``0-1`` or ``1/2-1/2``; None for a game with no result."""
-    return _RESULTS.get(text.translate(_RESULT_SPELLING))
+    """``1-0``, ``0-1`` or ``1/2-1/2``; None for a game with no result, or a forfeit such as ``0-0``."""
+    return _RESULTS.get(text.translate(_RESULT_SPELLING).lower())
+
+
+def parse_date(text: str) -> date | None:
+    """A whole date: with the year first, a spreadsheet's day number, or Unix seconds or milliseconds."""
+    if match := re.match(r"\s*([0-9]{4})[-./]([0-9]{1,2})[-./]([0-9]{1,2})(?![0-9])", text):
+        try:
+            return date(year=int(match[1]), month=int(match[2]), day=int(match[3]))
+        except ValueError:
+            return None
+    if not re.fullmatch(r"[0-9]{1,13}(?:[.,][0-9]+)?(?:[eE]\+?[0-9]{1,2})?", text):
+        return None
+    number = float(text.replace(",", "."))
+    if 3000 <= number < 80_000:  # a smaller number is a year
+        return _SPREADSHEET_EPOCH + timedelta(days=number)
+    seconds = number / 1000 if number > 1e11 else number
+    return _UNIX_EPOCH + timedelta(seconds=seconds) if 1e8 <= seconds < 5e9 else None
 
 
 def _parse_elo(text: str) -> int | None:
-    match = re.fullmatch(r"\s*([0-9]{3,4})(?:[.,]0+)?\??\s*", text)
-    return int(match[1]) if match and int(match[1]) else None
+    match = re.fullmatch(r"\s*([1-3][,.'’\s][0-9]{3}|[0-9]{3,4})(?:[.,][0-9]+)?\??\s*", text)
+    return int(re.sub("[^0-9]", "", match[1])) or None if match else None
 
 
 def _parse_year(text: str) -> int | None:
-    match = re.search("(?<![0-9])([12][0-9]{3})(?:[0-9]{4})?(?![0-9])", text)
-    return int(match[1]) if match else None
+    if match := re.search(r"(?<![0-9])(?<![0-9]{5}[.,])([12][0-9]{3})(?:[0-9]{4})?(?![0-9E])", text):
+        return int(match[1])
+    day = parse_date(text)
+    return day.year if day else None
 
 
 def _parse_eco(text: str) -> str | None:
@@ -72,7 +105,7 @@ class Tags:
         self.first, self.names, self.values = first, names, values
         coded = pc.dictionary_encode(names)
         self._name_codes = coded.indices.to_numpy()
-        self._spellings = [re.sub("[ _]", "", name).lower() for name in coded.dictionary.to_pylist()]
+        self._spellings = [spelling(name) for name in coded.dictionary.to_pylist()]
         self._game_of_tag = np.repeat(np.arange(len(first) - 1), np.diff(first))
 
     @classmethod
@@ -81,11 +114,38 @@ class Tags:
         names = pa.array([name for row in rows for name in row], pa.string())
         return cls(first, names, pa.array([value for row in rows for value in row.values()], pa.string()))
 
+    @classmethod
+    def from_column(cls, column: Any) -> "Tags":
+        """The tags in a table's ``tags`` column."""
+        first = column.offsets.to_numpy()
+        used = slice(first[0], first[-1])
+        return cls(first - first[0], column.keys[used], column.items[used])
+
+    def to_rows(self) -> list[dict[str, str]]:
+        """Each game's tags by name."""
+        pairs = list(zip(self.names.to_pylist(), self.values.to_pylist(), strict=True))
+        return [dict(pairs[start:end]) for start, end in pairwise(self.first.tolist())]
+
+    def unread(self) -> dict[str, str]:
+        """For each typed tag with values that say something and cannot be read, the first of them."""
+        parsers = {
+            "WhiteElo": _parse_elo,
+            "BlackElo": _parse_elo,
+            "Date": _parse_year,
+            "Result": parse_result,
+        }
+        found: dict[str, str] = {}
+        for name, parse in parsers.items():
+            for value in pc.unique(self.get(name)).drop_null().to_pylist():
+                if parse(value) is None and not _UNKNOWN.fullmatch(value):
+                    found.setdefault(name, value)
+        return found
+
     def get(self, name: str) -> Any:
         """Each game's value of a tag, whatever the case of its name; null where there is none."""
         found = np.full(len(self.first) - 1, -1)
-        for code, spelling in enumerate(self._spellings):
-            if spelling == name.lower():
+        for code, spelt in enumerate(self._spellings):
+            if spelt == spelling(name):
                 tags = np.flatnonzero(self._name_codes == code)
                 found[self._game_of_tag[tags]] = tags
         return self.values.take(pa.array(found, mask=found < 0))
@@ -105,7 +165,7 @@ class Tags:
             **texts,
             "result": by_value(self.get("Result"), parse_result, pa.string()),
             "eco": by_value(self.get("ECO"), _parse_eco, pa.string()),
-            "year": pc.coalesce(*(by_value(date, _parse_year, pa.int16()) for date in dates)),
+            "year": pc.coalesce(*(by_value(column, _parse_year, pa.int16()) for column in dates)),
             "white_elo": by_value(self.get("WhiteElo"), _parse_elo, pa.int16()),
             "black_elo": by_value(self.get("BlackElo"), _parse_elo, pa.int16()),
             "tags": pa.MapArray.from_arrays(pa.array(self.first), self.names, self.values, type=TAGS_TYPE),

@@ -1,4 +1,4 @@
-"""Compiled reading of plain English movetext. It gives up on anything else, for python-chess to judge."""
+"""Compiled reading of English SAN, and of UCI. It gives up on anything else, for python-chess to judge."""
 
 import numpy as np
 
@@ -56,6 +56,14 @@ def _rank_at(text: np.ndarray, at: int, end: int) -> int:
 
 
 @step
+def _uci_origin(text: np.ndarray, at: int, end: int) -> int:
+    """The first square of a move such as ``g1f3``; -1 if no such move stands at ``at``."""
+    if _file_at(text, at + 2, end) < 0 or _rank_at(text, at + 1, end) < 0 or _rank_at(text, at + 3, end) < 0:
+        return -1
+    return 8 * _rank_at(text, at + 1, end) + _file_at(text, at, end)
+
+
+@step
 def _piece_move(text: np.ndarray, at: int, end: int, state: np.ndarray) -> tuple[int, int]:
     """The move written at ``at``, such as ``Nbxd7``, and where its text ends."""
     side = state[PLY] & 1
@@ -92,13 +100,14 @@ def _piece_move(text: np.ndarray, at: int, end: int, state: np.ndarray) -> tuple
 
 @step
 def _pawn_move(text: np.ndarray, at: int, end: int, state: np.ndarray) -> tuple[int, int]:
-    """The move written at ``at``, such as ``e4`` or ``exd8=Q``, and where its text ends."""
+    """The move written at ``at``, such as ``e4``, ``exd8=Q`` or ``e7d8q``, and where its text ends."""
     side = state[PLY] & 1
-    from_file = _file_at(text, at, end)
+    from_file, written = _file_at(text, at, end), _uci_origin(text, at, end)
     captures = byte_at(text, at + 1, end) == _X
-    at += 2 * captures
+    at += 2 * (captures or written >= 0)
     file, rank = _file_at(text, at, end), _rank_at(text, at + 1, end)
     at += 2
+    captures = captures or file != from_file
     if file < 0 or rank < 0 or rank == 7 * side:
         return GIVE_UP, at
     target = victim = 8 * rank + file
@@ -116,10 +125,13 @@ def _pawn_move(text: np.ndarray, at: int, end: int, state: np.ndarray) -> tuple[
     promotion = 0
     if rank == 7 - 7 * side:
         at += byte_at(text, at, end) == _EQUALS
-        promotion = PIECE_OF_LETTER[byte_at(text, at, end)]
+        letter = byte_at(text, at, end)
+        promotion = PIECE_OF_LETTER[letter - 32 if written >= 0 and letter >= _A else letter]
         at += 1
         if promotion == 0 or promotion == KING:
             return GIVE_UP, at
+    if written >= 0 and written != origin:
+        return GIVE_UP, at
     if state[origin] != PAWN + 6 * side or not keeps_king_safe(state, origin, target, victim):
         return GIVE_UP, at
     return origin | target << 6 | promotion << 12, at
@@ -132,15 +144,34 @@ def _castling(text: np.ndarray, at: int, end: int, state: np.ndarray) -> tuple[i
     if byte_at(text, at + 1, end) != _DASH or byte_at(text, at + 2, end) != letter:
         return GIVE_UP, at
     long = byte_at(text, at + 3, end) == _DASH and byte_at(text, at + 4, end) == letter
+    return _castling_move(state, long), at + (5 if long else 3)
+
+
+@step
+def _castling_move(state: np.ndarray, long: bool) -> int:
     side = state[PLY] & 1
     king, direction = 4 + 56 * side, -1 if long else 1
     corner = king - 4 if long else king + 3
     if not (state[CASTLING] >> (2 * side + long)) & 1 or BETWEEN[king, corner] & occupied(state):
-        return GIVE_UP, at
+        return GIVE_UP
     for distance in range(3):
         if attacked(state, king + distance * direction, side, occupied(state), 0):
-            return GIVE_UP, at
-    return king | (king + 2 * direction) << 6, at + (5 if long else 3)
+            return GIVE_UP
+    return king | (king + 2 * direction) << 6
+
+
+@step
+def _uci_piece_move(state: np.ndarray, origin: int, target: int) -> int:
+    """The move between two squares, for any piece but a pawn."""
+    side = state[PLY] & 1
+    kind = state[origin] - 6 * side
+    if not PAWN < kind <= KING or (state[SIDES + side] >> target) & 1:
+        return GIVE_UP
+    if kind == KING and origin == 4 + 56 * side and abs(target - origin) == 2:
+        return _castling_move(state, target < origin)
+    if not (REACH[kind, origin] >> target) & 1 or BETWEEN[origin, target] & occupied(state):
+        return GIVE_UP
+    return origin | target << 6 if keeps_king_safe(state, origin, target, target) else GIVE_UP
 
 
 @step
@@ -196,7 +227,12 @@ def _read_game(
         if PIECE_OF_LETTER[letter]:
             move, at = _piece_move(text, at, end, state)
         elif _A <= letter < _A + 8:
-            move, at = _pawn_move(text, at, end, state)
+            origin = _uci_origin(text, at, end)
+            if origin < 0 or state[origin] == PAWN + 6 * (state[PLY] & 1):
+                move, at = _pawn_move(text, at, end, state)
+            else:
+                target = 8 * _rank_at(text, at + 3, end) + _file_at(text, at + 2, end)
+                move, at = _uci_piece_move(state, origin, target), at + 4
         else:
             after = at
             while is_digit(byte_at(text, after, end)):

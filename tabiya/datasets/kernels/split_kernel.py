@@ -1,7 +1,7 @@
-"""Compiled splitting of PGN into games and tags. Blank lines mean nothing: people's files misplace them.
+"""Compiled splitting of PGN into games and tags. Blank lines mean little: people's files misplace them.
 
-A game is a run of tags, then movetext up to a result or the next tag. Text between games is prose,
-unless a line of it opens like a game's first move.
+A game is a run of tags, then movetext up to a result, the next tag or a new first move. Text between
+games is prose, unless a line of it opens like a game's first move.
 """
 
 import numpy as np
@@ -24,19 +24,15 @@ from tabiya.datasets.kernels.text_kernel import (
 from tabiya.datasets.limits import MAX_TAGS
 
 _BRACKET, _CLOSE_BRACKET, _QUOTE, _BACKSLASH, _OPEN, _CLOSE = b'[]"\\()'
-_SEMICOLON, _PERCENT, _DOT, _ONE, _STAR, _DASH, _SLASH, _UNDERSCORE = b";%.1*-/_"
+_SEMICOLON, _PERCENT, _DOT, _ONE, _STAR, _DASH, _SLASH, _UNDERSCORE, _HASH = b";%.1*-/_#"
 
 LONGEST_REMARK = 4096  # of a comment between games; bounds the work on a run of unclosed braces
+LONGEST_NAME = 64
 
 MATTERS = np.zeros(256, np.bool_)  # the bytes of movetext that can end a game or hide its end
-MATTERS[list(b"[{();%*-/")] = True
-
-
-@step
-def _name_end(text: np.ndarray, at: int, end: int) -> int:
-    while at < end and (is_letter(text[at]) or is_digit(text[at]) or text[at] in (_UNDERSCORE, _DASH)):
-        at += 1
-    return at
+MATTERS[list(b"[{();%*-/\r\n")] = True
+ENDS_NAME = np.zeros(256, np.bool_)
+ENDS_NAME[list(b"[]{},\r\n")] = True
 
 
 @step
@@ -46,6 +42,23 @@ def _quote_length(text: np.ndarray, at: int, end: int) -> int:
     if first == 0xE2 and byte_at(text, at + 1, end) == 0x80:
         return 3 if 0x9C <= byte_at(text, at + 2, end) <= 0x9E else 0
     return 1 if first in (_QUOTE, 0x84, 0x93, 0x94) else 0
+
+
+@step
+def _name_end(text: np.ndarray, at: int, end: int) -> int:
+    """Where a tag's name ends: before the quote, as in ``[White ACPL "25"]``, or else after one word."""
+    while at < end and (is_letter(text[at]) or is_digit(text[at]) or text[at] in (_UNDERSCORE, _DASH)):
+        at += 1
+    name_end = at
+    for index in range(at, min(end, at + LONGEST_NAME)):
+        length = _quote_length(text, index, end)
+        if length:  # one before the bracket closes a value that lacks its first quote
+            return at if byte_at(text, index + length, end) == _CLOSE_BRACKET else name_end
+        if ENDS_NAME[text[index]]:
+            break
+        if text[index] > SPACE:
+            name_end = index + 1
+    return at
 
 
 @step
@@ -105,6 +118,24 @@ def _after_space(text: np.ndarray, at: int, end: int) -> int:
 
 
 @step
+def _next_tag(text: np.ndarray, at: int, end: int) -> int:
+    """Skip white space after a tag, and comments too if another tag follows them."""
+    start = at = _after_space(text, at, end)
+    limit = min(end, at + LONGEST_REMARK)
+    while at < limit and text[at] != _BRACKET:
+        if text[at] in (_SEMICOLON, _HASH, _SLASH):
+            at = line_end(text, at, end)
+        elif text[at] == OPEN_BRACE:
+            at += 1
+            while at < limit and text[at - 1] != CLOSE_BRACE:
+                at += 1
+        else:
+            return start
+        at = _after_space(text, at, end)
+    return at if at < limit else start
+
+
+@step
 def _tags_end(text: np.ndarray, at: int, end: int, seen: np.ndarray) -> int:
     """Where a run of tags ends. A game with no movetext ends where the next repeats one of its tags."""
     count, gap = 0, False
@@ -118,7 +149,7 @@ def _tags_end(text: np.ndarray, at: int, end: int, seen: np.ndarray) -> int:
                 return at
         seen[min(count, MAX_TAGS)] = key
         count += 1
-        at = _after_space(text, after, end)
+        at = _next_tag(text, after, end)
         breaks = 0
         for index in range(after, at):
             breaks += text[index] == LF or (text[index] == CR and byte_at(text, index + 1, end) != LF)
@@ -154,12 +185,36 @@ def _goes_on(text: np.ndarray, at: int, end: int) -> bool:
 
 
 @step
-def _movetext_end(text: np.ndarray, start: int, end: int) -> int:
+def _first_word(text: np.ndarray, at: int, end: int) -> int:
+    """Skip the comments before a game's first move."""
+    while at < end and text[at] == OPEN_BRACE:
+        after, closed = _comment_end(text, at, end)
+        if not closed:
+            break
+        at = _after_space(text, after, end)
+    return at
+
+
+@step
+def _movetext_end(text: np.ndarray, start: int, end: int, tagged: bool) -> int:
+    """Where a game ends: after its result, at the next tag, or where a line starts again from move 1."""
     at, depth = start, 0
+    first = _first_word(text, start, end)
+    numbered = is_digit(byte_at(text, first, end))
+    unnumbered = first < end and not numbered and _opens_moves(text, first, end)
     while at < end:
         letter = text[at]
         if not MATTERS[letter]:
             at += 1
+        elif is_line_end(letter):
+            line, feeds = at, 0
+            while at < end and text[at] <= SPACE:
+                feeds += text[at] == LF
+                at += 1
+            restarts = byte_at(text, at, end) == _ONE or (unnumbered and not tagged and feeds > 1)
+            under_way = line > first and (numbered or unnumbered)
+            if restarts and under_way and not depth and at < end and _opens_moves(text, at, end):
+                return line
         elif letter == OPEN_BRACE:
             at, closed = _comment_end(text, at, end)
             if not closed:
@@ -175,7 +230,8 @@ def _movetext_end(text: np.ndarray, start: int, end: int) -> int:
             before = text[token - 1] if token > start else SPACE
             if length and not depth and (before <= SPACE or before in (CLOSE_BRACE, _CLOSE)):
                 after = byte_at(text, token + length, end)
-                if not (is_digit(after) or is_letter(after) or _goes_on(text, token + length, end)):
+                longer = is_digit(after) or is_letter(after) or after == _SLASH  # as in 0-1/2
+                if not (longer or _goes_on(text, token + length, end)):
                     return token + length
             at += 1
     return end
@@ -247,7 +303,7 @@ def split_games(text: np.ndarray, line: int, seen: np.ndarray, games: np.ndarray
         if start >= len(text):
             break
         movetext = _tags_end(text, start, len(text), seen)
-        at = _movetext_end(text, movetext, len(text))
+        at = _movetext_end(text, movetext, len(text), movetext > start)
         line += count_lines(text, counted, start)
         counted = start
         games[count, 0], games[count, 1], games[count, 2], games[count, 3] = start, movetext, at, line
@@ -270,7 +326,7 @@ def copy_tags(
     first_tag[0] = name_offsets[0] = value_offsets[0] = 0
     for game in range(len(games)):
         at, end = games[game, 0], games[game, 1]
-        while at < end and tag - first_tag[game] <= MAX_TAGS:
+        while at < end and text[at] == _BRACKET and tag - first_tag[game] <= MAX_TAGS:
             name, name_end, value, value_end, after = _tag_parts(text, at, end)
             for index in range(name, name_end):
                 names[name_size] = text[index]
@@ -283,5 +339,5 @@ def copy_tags(
                 value += 1
             tag += 1
             name_offsets[tag], value_offsets[tag] = name_size, value_size
-            at = _after_space(text, after, end)
+            at = _next_tag(text, after, end)
         first_tag[game + 1] = tag

@@ -17,7 +17,7 @@ R_IS_KING = ("French", "Spanish")
 _TYPOGRAPHY = str.maketrans(
     {
         **dict.fromkeys("‐‑‒–—−", "-"),
-        **dict.fromkeys("\ufeff\u200b\ufe0e\ufe0f\x00\x1a", ""),
+        **dict.fromkeys("\ufeff\u200b\ufe0e\ufe0f\x00\x1a\\", ""),
         "…": "...",
         "×": "x",
         "†": "+",
@@ -29,9 +29,30 @@ _TYPOGRAPHY = str.maketrans(
 )
 _FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞", "KQRBNKQRBN", "♙♟")
 _LETTERS = {name: str.maketrans(letters, "KQRBN") for name, letters in LANGUAGES.items()}
-_TOKEN = re.compile(r"[{}()]|;[^\n]*|^%[^\n]*|\$[0-9]*|[0-9]*\.+|e\.p\.?|[^\s{}();$]+", re.MULTILINE)
+_TOKEN = re.compile(
+    r"[{}()]|;[^\n]*|^%[^\n]*|\$[0-9]*|0\.5-0(?:\.5)?|[0-9]*\.+|e\.p\.?|[^\s{}();$]+", re.MULTILINE
+)
 _BRACE = re.compile("[{}]")
 _RESULTS = {"*": 0, "1-0": 1, "1:0": 1, "1/2-1/2": 2, "1/2:1/2": 2, "1/2": 2, "0-1": 3, "0:1": 3}
+_RESULTS |= {"0.5-0.5": 2, "=-=": 2}
+# Results that the play did not decide: forfeits, and an arbiter's unequal shares.
+FORFEITS = (
+    "0-1/2",
+    "1/2-0",
+    "0-0.5",
+    "0.5-0",
+    "1-1/2",
+    "1/2-1",
+    "1-1",
+    "0:0",
+    "+:-",
+    "-:+",
+    "-:-",
+    "1F-0F",
+    "0F-1F",
+    "0F-0F",
+)
+_RESULTS |= dict.fromkeys(FORFEITS, 0)
 _MARKS = "+#!?=±∓⩲⩱∞□‼⁇⁈⁉"
 _IGNORED = re.compile(rf"[0-9]*\.+|[0-9]{{1,3}}|[{_MARKS}/~-]+|e\.?p\.?[+#!?]*|N|TN|mate|ch")
 _SUFFIX = re.compile(rf"(?:e\.?p\.?|[{_MARKS}/-]){{1,8}}$")
@@ -49,14 +70,17 @@ class MainLine:
 
 
 def read_movetext(
-    text: str, start: chess.Board, *, languages: tuple[str, ...] = tuple(LANGUAGES)
+    text: str, start: chess.Board, *, languages: tuple[str, ...] = tuple(LANGUAGES), forfeited: bool = False
 ) -> MainLine:
     """The main line, in the first language that has all its piece letters and makes it legal.
 
+    In a game that both players ``forfeited``, a closing ``0-0`` is the result and not a move.
     An ``InputError`` carries the line of the fault within ``text``, counted from 1.
     """
     text = text.replace("\r\n", "\n").replace("\r", "\n").translate(_TYPOGRAPHY)
     words, result = _main_line_words(text)
+    if words and words[-1][0] == "0-0" and forfeited:
+        words.pop()
     used = {letter for word, _ in words for letter in _piece_letters(word)}
     fitting = [name for name in languages if used <= set(LANGUAGES[name])]
     faults = []

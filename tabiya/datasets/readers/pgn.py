@@ -18,7 +18,7 @@ from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_TAG_BYTES, MAX_TAGS
 from tabiya.datasets.readers import movetext
 from tabiya.datasets.readers.streams import Stream, TruncatedError
-from tabiya.datasets.table import SCHEMA, GameTable, Skipped, Tally, start_states
+from tabiya.datasets.table import MOVETEXT, SCHEMA, GameTable, Skipped, Tally, start_states
 from tabiya.datasets.tags import Tags, as_text
 from tabiya.decoding import decode
 from tabiya.errors import InputError, LimitError, clipped
@@ -35,6 +35,7 @@ class PgnRun:
     first_id: int
     text: np.ndarray
     games: np.ndarray  # (games, 4): start, start of movetext, end, line
+    annotations: bool = False
 
     def __len__(self) -> int:
         return len(self.games)
@@ -45,11 +46,12 @@ class PgnRun:
 
     def load(self, keep: GameFilter, *, tags: bool = True) -> tuple[GameTable, Tally]:
         """Read the games that pass ``keep``. The moves of the others are never looked at."""
-        table, tally = _RunReader(self).read(keep)
+        reader = GameReader(self.source, self.first_id + np.arange(len(self)), self.text, self.games)
+        table, tally = reader.read(read_tags(reader.text, reader.games), keep, annotations=self.annotations)
         return table if tags else GameTable(table.arrow.drop_columns("tags")), tally
 
 
-def split_pgn(stream: Stream, first_id: int, size: int) -> Iterator[PgnRun]:
+def split_pgn(stream: Stream, first_id: int, size: int, *, annotations: bool = False) -> Iterator[PgnRun]:
     """Runs of about ``size`` bytes. Of a truncated archive, the whole games come before the error."""
     buffer, line, finished = bytearray(), 1, False
     while not finished:
@@ -72,7 +74,7 @@ def split_pgn(stream: Stream, first_id: int, size: int) -> Iterator[PgnRun]:
         else:
             buffer = buffer.copy()
         if len(games):
-            yield PgnRun(stream.name, first_id, text, games)
+            yield PgnRun(stream.name, first_id, text, games, annotations)
             first_id += len(games)
         if failure is not None:
             raise failure
@@ -81,19 +83,44 @@ def split_pgn(stream: Stream, first_id: int, size: int) -> Iterator[PgnRun]:
             raise LimitError(cause, path=stream.name, line=line)
 
 
-class _RunReader:
-    """Reads one run: tags, then the filter, then the kernel, then python-chess for what is left."""
+def read_tags(text: np.ndarray, games: np.ndarray) -> Tags:
+    """The tags of games that ``split_games`` found."""
+    size = int((games[:, _MOVETEXT] - games[:, _START]).sum())
+    first = np.empty(len(games) + 1, np.int32)
+    names, values = np.empty(size, np.uint8), np.empty(size, np.uint8)
+    name_ends, value_ends = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
+    split_kernel.copy_tags(text, games, first, names, name_ends, values, value_ends)
+    count = first[-1] + 1
 
-    def __init__(self, run: PgnRun) -> None:
-        self.run = run
-        self.text = np.require(run.text, requirements="W")  # one compiled signature, however it travelled
-        self.games = np.require(run.games, requirements="W")
-        self.tally = Tally(read=len(run))
-        self.kept = np.ones(len(run), bool)
+    def header_of(tag: int) -> bytes:
+        game = games[np.searchsorted(first, np.int32(tag), side="right") - 1]
+        return text[game[_START] : game[_MOVETEXT]].tobytes()
 
-    def read(self, keep: GameFilter) -> tuple[GameTable, Tally]:
-        count = len(self.run)
-        tags = self._tags()
+    return Tags(
+        first, as_text(name_ends[:count], names, header_of), as_text(value_ends[:count], values, header_of)
+    )
+
+
+class GameReader:
+    """Reads one run of games: the filter first, then the kernel, then python-chess for what is left.
+
+    With ``counts_lines``, a bad move is named by its line, and not by the line where its game starts.
+    """
+
+    def __init__(
+        self, source: str, ids: np.ndarray, text: np.ndarray, games: np.ndarray, *, counts_lines: bool = True
+    ) -> None:
+        self.source, self.ids, self.counts_lines = source, ids, counts_lines
+        self.text = np.require(text, requirements="W")  # one compiled signature, however it travelled
+        self.games = np.require(games, requirements="W")
+        self.tally = Tally(read=len(games))
+        self.kept = np.ones(len(games), bool)
+        self._forfeited = np.zeros(len(games), bool)
+
+    def read(self, tags: Tags, keep: GameFilter, *, annotations: bool) -> tuple[GameTable, Tally]:
+        """The games that pass ``keep``; with ``annotations``, their movetext too, as it was written."""
+        count = len(self.games)
+        self._forfeited = pc.equal(tags.get("Result"), "0-0").fill_null(False).to_numpy(zero_copy_only=False)
         columns = tags.columns()
         self._refuse_oversized(tags)
         columns["result"] = pc.coalesce(columns["result"], self._closing_results(columns["result"]))
@@ -103,38 +130,26 @@ class _RunReader:
         columns["moves"], closing = self._moves(columns["fen"])
         decided = pa.array([None, *RESULTS[1:]], pa.string()).take(closing)
         columns["result"] = pc.coalesce(columns["result"], decided)
-        columns["id"] = np.arange(count) + self.run.first_id
-        columns["source"] = pa.repeat(self.run.source, count)
+        columns["id"] = self.ids
+        columns["source"] = pa.repeat(self.source, count)
         columns["line"] = self.games[:, _LINE].copy()
         columns["diagram"] = np.zeros(count, bool)
         arrow = pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA)
+        if annotations:
+            written = [
+                self.text[start:end].tobytes() for start, end in self.games[:, [_MOVETEXT, _END]].tolist()
+            ]
+            arrow = arrow.append_column(MOVETEXT, pa.array(written, pa.binary()))
         self.tally.kept = int(self.kept.sum())
         self.tally.skipped.sort(key=lambda skipped: skipped.id)
         return GameTable(arrow if self.kept.all() else arrow.filter(self.kept)), self.tally
 
-    def _skip(self, game: int, reason: str, line: int | None = None) -> None:
+    def skip(self, game: int, reason: str, line: int | None = None) -> None:
+        """Leave a game out and name it, unless it is out already."""
         if self.kept[game]:
             self.kept[game] = False
             where = int(line or self.games[game, _LINE])
-            self.tally.skipped.append(Skipped(self.run.first_id + int(game), self.run.source, where, reason))
-
-    def _tags(self) -> Tags:
-        size = int((self.games[:, _MOVETEXT] - self.games[:, _START]).sum())
-        first = np.empty(len(self.games) + 1, np.int32)
-        names, values = np.empty(size, np.uint8), np.empty(size, np.uint8)
-        name_ends, value_ends = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
-        split_kernel.copy_tags(self.text, self.games, first, names, name_ends, values, value_ends)
-        count = first[-1] + 1
-
-        def header_of(tag: int) -> bytes:
-            game = self.games[np.searchsorted(first, np.int32(tag), side="right") - 1]
-            return self.text[game[_START] : game[_MOVETEXT]].tobytes()
-
-        return Tags(
-            first,
-            as_text(name_ends[:count], names, header_of),
-            as_text(value_ends[:count], values, header_of),
-        )
+            self.tally.skipped.append(Skipped(int(self.ids[game]), self.source, where, reason))
 
     def _closing_results(self, tagged: Any) -> Any:
         """For games whose tags give no result, the one that ends the movetext, so that filters see it."""
@@ -153,7 +168,7 @@ class _RunReader:
             (tags.longest() > MAX_TAG_BYTES, f"a tag is over the limit of {MAX_TAG_BYTES:,} bytes."),
         ):
             for game in np.flatnonzero(faulty).tolist():
-                self._skip(game, reason)
+                self.skip(game, reason)
 
     def _present(self, column: Any) -> Iterator[tuple[int, str]]:
         games = np.flatnonzero(self.kept & column.is_valid().to_numpy(zero_copy_only=False))
@@ -162,7 +177,7 @@ class _RunReader:
     def _refuse_variants(self, variants: Any) -> None:
         for game, variant in self._present(variants):
             if variant.lower().replace(" ", "") not in _STANDARD:
-                self._skip(game, f"the variant '{clipped(variant)}' is not standard chess.")
+                self.skip(game, f"the variant '{clipped(variant)}' is not standard chess.")
 
     def _start_fens(self, tagged: Any) -> Any:
         fens: list[str | None] = [None] * len(tagged)
@@ -170,10 +185,10 @@ class _RunReader:
             try:
                 board = parse_fen(text) if text.strip(" ?") else chess.Board()
             except InputError as error:
-                self._skip(game, f"in the FEN tag, {error}")
+                self.skip(game, f"in the FEN tag, {error}")
                 continue
             if is_chess960(board):
-                self._skip(game, "the start position is Chess960, not standard chess.")
+                self.skip(game, "the start position is Chess960, not standard chess.")
                 continue
             self.tally.false_castling += claims_false_castling(board)
             fen = stored_fen(board)
@@ -190,7 +205,9 @@ class _RunReader:
         movetext_kernel.read_games(self.text, spans, *start_states(fens), state, moves, offsets, results)
         lines = pa.ListArray.from_arrays(offsets.astype(np.int32), moves[: offsets[-1]].copy())
 
-        unusual = np.flatnonzero(results == movetext_kernel.GIVE_UP).tolist()
+        unusual = np.flatnonzero(
+            (results == movetext_kernel.GIVE_UP) | (self._forfeited & self.kept)
+        ).tolist()
         results[unusual] = 0
         reread = {game: line for game in unusual if (line := self._read_slowly(game, fens))}
         if any(line.language in movetext.R_IS_KING for line in reread.values()):
@@ -208,11 +225,14 @@ class _RunReader:
 
     def _read_slowly(self, game: int, fens: Any) -> movetext.MainLine | None:
         try:
-            return movetext.read_movetext(self._movetext(game), _start(fens, game))
+            return movetext.read_movetext(
+                self._movetext(game), _start(fens, game), forfeited=self._forfeited[game]
+            )
         except InputError as error:
             start, middle, _, line = self.games[game].tolist()
-            line += split_kernel.count_lines(self.text, start, middle) + (error.line or 1) - 1
-            self._skip(game, error.cause, line)
+            if self.counts_lines:
+                line += split_kernel.count_lines(self.text, start, middle) + (error.line or 1) - 1
+            self.skip(game, error.cause, line)
             return None
 
     def _settle_letter_r(self, fens: Any) -> dict[int, movetext.MainLine]:
@@ -231,7 +251,7 @@ class _RunReader:
             if not mixed:
                 reread[game] = as_king
             elif movetext.read_movetext(text, start).moves != as_king.moves:
-                self._skip(
+                self.skip(
                     game, "R may be a rook or a French or Spanish king: the file has both kinds of letters."
                 )
         return reread
@@ -242,4 +262,5 @@ def _start(fens: Any, game: int) -> chess.Board:
 
 
 def looks_like_pgn(head: str) -> bool:
-    return bool(re.search(r'^\W*\[\s*[A-Za-z]\w*\s*["“„]', head, re.MULTILINE))
+    """Whether a line opens with a tag."""
+    return bool(re.search(r'^[^\w\n[]*+\[[ \t]*+[A-Za-z][\w ]*+\t*["“„]', head, re.MULTILINE))

@@ -3,23 +3,27 @@
 import glob
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
 from tabiya.datasets import corpus
 from tabiya.datasets.fen import PLACEMENT
 from tabiya.datasets.filters import GameFilter
-from tabiya.datasets.readers.diagram_lists import split_diagrams
-from tabiya.datasets.readers.pgn import looks_like_pgn, split_pgn
+from tabiya.datasets.readers import records
+from tabiya.datasets.readers.pgn import PgnRun, looks_like_pgn, split_pgn
 from tabiya.datasets.readers.streams import (
+    GAME_SUFFIXES,
+    JSON_SUFFIXES,
     STDIN,
     Stream,
     TruncatedError,
     format_suffix,
     holds_games,
     open_streams,
+    peeked,
 )
+from tabiya.datasets.readers.tables import Run, TableSplitter
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.decoding import decode
 from tabiya.errors import InputError, suggestion
@@ -49,16 +53,21 @@ class Bundle:
 
 
 def find_sources(given: Sequence[str]) -> list[str]:
-    """The files and corpora under the given paths, in order. Folders are searched, and wildcards filled."""
+    """The files and corpora under the given paths, in order. Folders are searched, and wildcards filled.
+
+    A folder's JSON files are taken only if it holds nothing else: beside games, they are mostly results.
+    """
     found = []
     for name in given:
         path = Path(name).expanduser()
         if name == STDIN or (path.exists() and not path.is_dir()):
             found.append(name if name == STDIN else str(path))
         elif path.is_dir():
-            inside = list(_walk(path, set()))
+            inside = list(_walk(path, set())) or list(_walk(path, set(), JSON_SUFFIXES))
             if not inside:
-                raise InputError("the folder holds no PGN, FEN, EPD or CSV file, nor a corpus.", path=name)
+                raise InputError(
+                    "the folder holds no PGN, FEN, EPD, CSV or JSON file, nor a corpus.", path=name
+                )
             found += inside
         elif matches := sorted(glob.glob(str(path))):  # noqa: PTH207 (Windows shells leave wildcards to us)
             found += find_sources(matches)
@@ -68,15 +77,15 @@ def find_sources(given: Sequence[str]) -> list[str]:
     return found
 
 
-def _walk(folder: Path, visited: set[Path]) -> Iterator[str]:
+def _walk(folder: Path, visited: set[Path], suffixes: Sequence[str] = GAME_SUFFIXES) -> Iterator[str]:
     if corpus.is_corpus(folder):
         yield str(folder)
     elif folder.resolve() not in visited:
         visited.add(folder.resolve())
         for entry in sorted(folder.iterdir()):
             if entry.is_dir() and not entry.name.startswith((".", "__MACOSX")):
-                yield from _walk(entry, visited)
-            elif entry.is_file() and holds_games(entry.name):
+                yield from _walk(entry, visited, suffixes)
+            elif entry.is_file() and holds_games(entry.name, suffixes):
                 yield str(entry)
 
 
@@ -100,6 +109,8 @@ class ShardReader:
     encoding: str | None = None
     allow_truncated: bool = False
     shard_bytes: int = SHARD_BYTES
+    rows: str | None = None
+    annotations: bool = False
 
     def shards(self, sources: Sequence[str], advance: Callable[[float], None]) -> Iterator[Shard]:
         """Games are numbered from 0 across all sources, counting those that are later skipped."""
@@ -128,12 +139,7 @@ class ShardReader:
     def _runs(self, stream: Stream, first_id: int, *, alone: bool) -> Iterator[tuple[Shard, int, int]]:
         empty = True
         try:
-            first = next(stream.blocks, b"")
-            whole = Stream(stream.name, chain([first], stream.blocks))
-            listed = _is_diagram_list(stream.name, decode(first).replace("\r", "\n"))
-            for run in (
-                split_diagrams(whole, first_id) if listed else split_pgn(whole, first_id, self.shard_bytes)
-            ):
+            for run in self._split(stream, first_id):
                 empty = False
                 yield run, len(run), run.size
         except TruncatedError as error:
@@ -143,10 +149,29 @@ class ShardReader:
         if empty and not alone:
             notice(f"{stream.name}: holds no game and no FEN.")
 
+    def _split(self, stream: Stream, first_id: int) -> Iterator[PgnRun | Run]:
+        """The runs of a stream, by the reader that its text asks for. That counts for more than its name."""
+        head, stream = peeked(stream)
+        text, suffix = decode(head).replace("\r", "\n"), format_suffix(stream.name)
+        splitter = TableSplitter(
+            stream=stream, first_id=first_id, rows=self.rows, annotations=self.annotations
+        )
+        if records.JSON_START.match(text):
+            return splitter.json()
+        lines = list(
+            islice(records.text_lines(Stream(stream.name, iter([head])), len(head)), records.HEAD_LINES)
+        )
+        layout = None
+        if suffix in (".csv", ".tsv"):
+            layout = records.games_layout(lines, len(lines), stream.name)
+        elif lines and not looks_like_pgn(lines[0]) and set(lines[0]) & set(records.SEPARATORS):
+            layout = records.games_layout(lines, 1, stream.name)
+        if layout or _holds_positions(text, suffix):
+            return splitter.csv(layout)
+        return split_pgn(stream, first_id, self.shard_bytes, annotations=self.annotations)
 
-def _is_diagram_list(name: str, head: str) -> bool:
-    """Whether a stream holds positions rather than games. Its text counts for more than its name."""
-    suffix = format_suffix(name)
+
+def _holds_positions(head: str, suffix: str) -> bool:
     if suffix in (".csv", ".tsv") and PLACEMENT.search(head):
         return True
     if looks_like_pgn(head):

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -19,12 +19,14 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from tabiya.datasets.limits import MAX_ROW_BYTES
 from tabiya.decoding import encoding_of
 from tabiya.errors import InputError, clipped
 from tabiya.files import read_failure
 
 STDIN = "-"
 GAME_SUFFIXES = (".pgn", ".fen", ".epd", ".csv", ".tsv")
+JSON_SUFFIXES = (".json", ".ndjson", ".jsonl")
 ARCHIVE_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 BLOCK = 1 << 16  # a read that fails returns nothing, so small reads save the most of a cut file
 SAMPLE_BYTES = 2048
@@ -46,24 +48,35 @@ class Stream:
     blocks: Iterator[bytes]
 
 
+def peeked(stream: Stream) -> tuple[bytes, Stream]:
+    """A stream's start, as far as the first block that is not blank, and the whole stream again."""
+    head = bytearray()
+    for block in stream.blocks:
+        head += block
+        if block.strip() or len(head) > MAX_ROW_BYTES:
+            break
+    return bytes(head), Stream(stream.name, chain([bytes(head)], stream.blocks))
+
+
 def format_suffix(name: str) -> str:
     """The suffix that says what a file holds, under any that say how it is packed."""
     suffixes = [suffix for suffix in PurePosixPath(name.lower()).suffixes if suffix not in ARCHIVE_SUFFIXES]
     return suffixes[-1] if suffixes else ""
 
 
-def holds_games(name: str) -> bool:
+def holds_games(name: str, suffixes: Sequence[str] = GAME_SUFFIXES) -> bool:
     """Whether a file in a folder or an archive is one to read."""
     path = PurePosixPath(name.lower())
     hidden = any(part.startswith((".", "__macosx")) and part not in (".", "..") for part in path.parts)
     packed_only = path.suffix in ARCHIVE_SUFFIXES and (path.suffix == ".zip" or not format_suffix(name))
-    return not hidden and (format_suffix(name) in GAME_SUFFIXES or packed_only)
+    return not hidden and (format_suffix(name) in suffixes or packed_only)
 
 
 def check_encoding(encoding: str | None) -> None:
+    """Raise ``InputError`` unless Python can read text in this encoding."""
     try:
         b"a".decode(encoding or "utf-8", "replace")
-    except LookupError as error:
+    except (LookupError, ValueError) as error:
         raise InputError(f"unknown encoding '{clipped(str(encoding))}'. Try utf-8 or cp1251.") from error
 
 
@@ -94,7 +107,7 @@ def open_streams(path: str, encoding: str | None, advance: Callable[[float], Non
         except OSError as error:
             raise read_failure(error, name) from error
         if not magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            yield Stream(name, _recoded(_blocks(handle, name), encoding))
+            yield Stream(name, _recoded(_blocks(handle, name), encoding, name))
             return
         if not raw.seekable():  # a zip's directory is at its end
             raw = stack.enter_context(tempfile.TemporaryFile())
@@ -110,16 +123,18 @@ def _members(
     except _DAMAGE as error:
         raise InputError("the zip archive is truncated or damaged. Download it again.", path=name) from error
     members = [member for member in archive.infolist() if holds_games(member.filename)]
-    members = members or [member for member in archive.infolist() if member.filename.lower().endswith(".txt")]
+    members = members or [
+        member for member in archive.infolist() if holds_games(member.filename, (".txt", *JSON_SUFFIXES))
+    ]
     if not members:
-        raise InputError("the zip archive holds no PGN, FEN, EPD or CSV file.", path=name)
+        raise InputError("the zip archive holds no PGN, FEN, EPD, CSV or JSON file.", path=name)
     for member in members:
         inner = f"{name}/{member.filename}"
         try:
             handle = io.BufferedReader(archive.open(member))  # type: ignore[type-var]
         except (RuntimeError, *_DAMAGE) as error:  # a password, or a method that Python lacks
             raise InputError(f"cannot be unpacked ({error}). Unzip it first.", path=inner) from error
-        yield Stream(inner, _recoded(_blocks(handle, inner), encoding))
+        yield Stream(inner, _recoded(_blocks(handle, inner), encoding, inner))
         advance(member.compress_size)
 
 
@@ -129,6 +144,12 @@ def _blocks(handle: "io.BufferedReader[Any]", name: str) -> Iterator[bytes]:
         while block := read(BLOCK):
             yield block
     except _DAMAGE as error:
+        if "too much memory" in str(error):
+            raise InputError(
+                "was packed by zstd with a window over the limit of 128 MiB. Pipe it in: "
+                "zstd -dc --long=31 FILE | tabiya COMMAND -",
+                path=name,
+            ) from error
         raise TruncatedError(
             "the archive is truncated or damaged. Download it again, or pass `allow_truncated` to read "
             "the games before the break.",
@@ -151,7 +172,7 @@ def _unpacker(handle: io.BufferedReader, name: str) -> Callable[[int], bytes]:
     return handle.read
 
 
-def _recoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+def _recoded(blocks: Iterator[bytes], encoding: str | None, name: str) -> Iterator[bytes]:
     """The kernels read ASCII's bytes, so UTF-16, UTF-32 and a named encoding become UTF-8 here.
 
     Other bytes become text where they are used, a game or a row at a time: joined files mix encodings.
@@ -163,5 +184,8 @@ def _recoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
         yield from chain([first], blocks)
         return
     decoder = codecs.getincrementaldecoder(codec)("replace")
-    for block in chain([first], blocks):
-        yield decoder.decode(block).encode("utf-8", "replace")
+    try:
+        for block in chain([first], blocks):
+            yield decoder.decode(block).encode("utf-8", "replace")
+    except UnicodeError as error:
+        raise InputError(f"is not {codec} text. Leave `encoding` out, or name another.", path=name) from error

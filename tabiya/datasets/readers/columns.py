@@ -1,0 +1,139 @@
+"""What the columns of a table mean: its moves, its FEN, and the PGN tags that the others stand for.
+
+The names are those of Chess.com's archives, Lichess's exports and puzzles, Maia's CSV and Kaggle's sets.
+They are compared by ``spelling``, so ``white_rating``, ``White Rating`` and ``white.rating`` are one.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from tabiya.datasets.fen import PLACEMENT
+from tabiya.datasets.tags import parse_date, spelling
+
+Row = Mapping[str, str]
+
+QUOTES = " \t\xa0\"'“”‘’"
+MOVE_COLUMNS = (
+    *("pgn", "moves", "movetext", "an", "san", "uci", "transcript"),
+    *("movessan", "movesuci", "sanmoves", "ucimoves", "pgnmoves", "movelist", "gamemoves", "gamepgn"),
+)
+_START_COLUMNS = ("initialfen", "initialsetup", "startfen", "startingfen", "startposition")
+_GAME_COLUMNS = ("game", "gameid", "gameno", "gamenum", "gamenumber", "gameindex", "gameurl", "gamelink")
+_NAMES = (
+    *("{}player", "player{}", "{}name", "{}username"),
+    *("players{}username", "players{}name", "players{}userid", "{}id"),
+)
+_RATINGS = ("{}rating", "elo{}", "rating{}", "players{}rating")
+# By tag, the columns that may stand for it, the best first.
+_ALIASES = {
+    "White": [name.format("white") for name in _NAMES],
+    "Black": [name.format("black") for name in _NAMES],
+    "WhiteElo": [name.format("white") for name in _RATINGS],
+    "BlackElo": [name.format("black") for name in _RATINGS],
+    "Event": ["tournamentname", "tournament"],
+    "Date": ["gamedate", "dateplayed", "datetime", "createdat", "starttime", "endtime", "timestamp"],
+    "ECO": ["openingeco", "openingcode", "ecocode"],
+    "Opening": ["openingname"],
+    "Variant": ["rules"],
+    "Result": ["gameresult", "outcome"],
+}
+_DRAWN_STATUS = ("draw", "stalemate", "outoftime", "timeout", "insufficientMaterialClaim")  # with no winner
+_DRAWN_RESULT = ("agreed", "repetition", "stalemate", "insufficient", "50move", "timevsinsufficient", "draw")
+_MOVES = re.compile(r"(?:^|[\s.'\"])(?:[^\W\d]|[♔-♟])?[a-h]?[1-8]?[x-]?[a-h][1-8]|O-O|\[Event ")
+_LISTED = re.compile(r"[\w\s,'\"\[\]|+#=-]*")
+
+
+@lru_cache(maxsize=1024)
+def _by_spelling(columns: tuple[str, ...]) -> dict[str, str]:
+    return {spelling(column): column for column in reversed(columns)}
+
+
+def moves_column(sample: Sequence[Row]) -> str | None:
+    """The column that holds whole games. One named ``moves`` that only counts them does not."""
+    for name in MOVE_COLUMNS:
+        for row in sample:
+            column = _by_spelling(tuple(row)).get(name)
+            if column and _MOVES.search(row[column][:4096]):
+                return column
+    return None
+
+
+def fen_column(sample: Sequence[Row]) -> str | None:
+    """The column that holds each row's position. A game's start or opening is not one."""
+    columns = [
+        column
+        for row in sample
+        for column, cell in row.items()
+        if PLACEMENT.match(cell.strip(QUOTES)) and spelling(column) not in (*_START_COLUMNS, "openingfen")
+    ]
+    return min(columns, key=lambda column: spelling(column) != "fen", default=None)
+
+
+def game_key(row: Row) -> str | None:
+    """What names the game that a row belongs to. A Lichess address loses its side and its move."""
+    columns = _by_spelling(tuple(row))
+    for name in _GAME_COLUMNS:
+        if name in columns:
+            key = row[columns[name]]
+            return re.sub(r"(/white|/black)?(#\d+)?$", "", key) if key.startswith("http") else key
+    return None
+
+
+def as_movetext(cell: str) -> str:
+    """A cell's moves as PGN has them, also if they were written as a list or with ``\\n`` for line ends."""
+    if cell.startswith("[") and "\\n" in cell and "\n" not in cell:
+        return cell.replace("\\n", "\n").strip()
+    if ("," in cell or "|" in cell or cell.startswith(("['", '["', "[]"))) and _LISTED.fullmatch(cell):
+        return re.sub(r"[,'\"\[\]|]", " ", cell).strip()
+    return cell
+
+
+def with_standard_tags(row: Row) -> dict[str, str]:
+    """A row's cells, and the standard tags that they stand for where no column has that name."""
+    cells = {name: row[column] for name, column in _by_spelling(tuple(row)).items()}
+    tags = {tag: row[column] for tag, column in _aliases(tuple(row))}
+    if "Date" in tags and (day := parse_date(tags["Date"])):
+        tags["Date"] = f"{day:%Y.%m.%d}"
+    if "result" not in cells and (result := _result(cells, tags)):
+        tags["Result"] = result
+    if "timecontrol" not in cells and (control := _time_control(cells)):
+        tags["TimeControl"] = control
+    return {**row, **tags}
+
+
+def start_fen(row: Row) -> str | None:
+    """The FEN in a column that is named as the game's start."""
+    columns = _by_spelling(tuple(row))
+    fens = (row[columns[name]] for name in _START_COLUMNS if name in columns)
+    return next((fen for fen in fens if fen != "startpos"), None)
+
+
+@lru_cache(maxsize=1024)
+def _aliases(columns: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each standard tag that these columns lack, with the column that stands for it."""
+    present, found = _by_spelling(columns), []
+    for tag, names in _ALIASES.items():
+        standing_for = [present[name] for name in names if name in present]
+        if standing_for and tag.lower() not in present:
+            found.append((tag, standing_for[0]))
+    return found
+
+
+def _result(cells: Row, tags: Row) -> str | None:
+    winner = cells.get("winner", "").lower()
+    for side, result in (("White", "1-0"), ("Black", "0-1")):
+        player = cells.get(side.lower()) or tags.get(side, side)
+        if winner in (side.lower(), player.lower()) or cells.get(f"{side.lower()}result") == "win":
+            return result
+    if winner == "draw" or cells.get("whiteresult") in _DRAWN_RESULT:
+        return "1/2-1/2"
+    return "1/2-1/2" if not winner and cells.get("status") in _DRAWN_STATUS else None
+
+
+def _time_control(cells: Row) -> str | None:
+    if "clockinitial" in cells:
+        return f"{cells['clockinitial']}+{cells.get('clockincrement', 0)}"
+    in_minutes = cells.get("incrementcode") or cells.get("timeincrement", "")
+    match = re.fullmatch(r"([0-9]{1,4})\+([0-9]{1,4})", in_minutes)
+    return f"{60 * int(match[1])}+{match[2]}" if match else None

@@ -1,0 +1,218 @@
+"""The rows of CSV and JSON tables as text by column, before it is known what the columns mean."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+from tabiya.datasets.fen import PLACEMENT
+from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_JSON_BYTES, MAX_ROW_BYTES
+from tabiya.datasets.readers.columns import MOVE_COLUMNS, QUOTES, moves_column
+from tabiya.datasets.readers.streams import Stream
+from tabiya.datasets.tags import spelling
+from tabiya.decoding import decode
+from tabiya.errors import InputError, LimitError
+
+HEAD_LINES = 200  # a header must come within these
+SAMPLE_ROWS = 50  # the rows that show what a column holds
+SEPARATORS = ",;\t|"
+JSON_START = re.compile(r'[\s\ufeff]*+(?:\[\s*+)?\{\s*+"[^"\n]*"\s*:')
+
+
+@dataclass(frozen=True)
+class Record:
+    """A row's cells by column, without the empty ones."""
+
+    line: int  # in a JSON document, the row's number
+    cells: dict[str, str]
+    fault: str | None = None  # why the row cannot be read
+
+
+@dataclass(frozen=True)
+class CsvLayout:
+    """Where a table's rows start, and how they divide."""
+
+    first_row: int  # an index into the file's lines
+    separator: str
+    header: list[str]
+    fen_column: str | None = None
+
+
+def text_lines(stream: Stream, limit: int = MAX_ROW_BYTES) -> Iterator[str]:
+    """Each line as text, ending in ``\\n``. Raises ``LimitError`` for one of over ``limit`` bytes."""
+    pending, number = bytearray(), 0
+    for block in chain(stream.blocks, [None]):
+        pending += block or b""
+        if block is None or b"\n" in block or b"\r" in block:
+            lines = pending.splitlines(keepends=True)
+            pending = lines.pop() if lines and block is not None else bytearray()
+            number += len(lines)
+            for line in lines:
+                text = line.decode() if line.isascii() else decode(bytes(line))
+                yield text.lstrip("\ufeff").rstrip("\r\n\x1a") + "\n"
+        if len(pending) > limit:
+            cause = (
+                f"the line is over the limit of {limit >> 20} MiB. Is this a table, or a list of positions?"
+            )
+            raise LimitError(cause, path=stream.name, line=number + 1)
+
+
+def csv_records(lines: Iterable[str], layout: CsvLayout, name: str) -> Iterator[Record]:
+    """The rows of a table, without empty ones, comments and repeats of the header."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_GAME_BYTES))
+    reader = csv.reader(
+        islice(lines, layout.first_row, None), delimiter=layout.separator, skipinitialspace=True
+    )
+    header, line = layout.header, layout.first_row + 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            if any(cells) and cells != header and not (cells[0].startswith("#") and len(cells) < len(header)):
+                row = {column: cell for column, cell in zip(header, cells, strict=False) if column and cell}
+                if layout.first_row + reader.line_num > line and _swallowed_rows(row, layout):
+                    raise csv.Error("a quote is never closed")
+                yield Record(line, row)
+            line = layout.first_row + reader.line_num + 1
+    except csv.Error as error:
+        cause = str(error)
+        if "field limit" in cause:
+            cause = f"a cell is over the limit of {MAX_GAME_BYTES >> 20} MiB, or its quote is never closed"
+        raise InputError(f"the table cannot be read ({cause}).", path=name, line=line) from error
+
+
+def _swallowed_rows(row: dict[str, str], layout: CsvLayout) -> bool:
+    """Whether a row of several lines is really several rows. PGN may have any lines and FENs."""
+    for column, cell in row.items():
+        if "\n" not in cell or spelling(column) in MOVE_COLUMNS:
+            continue
+        full_rows = [
+            line for line in cell.split("\n") if line.count(layout.separator) >= len(layout.header) - 1
+        ]
+        if column == layout.fen_column or len(PLACEMENT.findall(cell)) > 1:
+            return True
+        if full_rows and column != layout.header[-1] and layout.header[-1] not in row:
+            return True
+    return False
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:
+        return []
+
+
+def games_layout(head: Sequence[str], header_lines: int, name: str) -> CsvLayout | None:
+    """The layout of a table with a column of moves, if its header is among the first ``header_lines``."""
+    layouts = []
+    for index, line in enumerate(head[:header_lines]):
+        for separator in SEPARATORS:
+            header = _cells(line, separator)
+            if any(spelling(cell) in MOVE_COLUMNS for cell in header):
+                layouts.append(CsvLayout(index + 1, separator, header))
+    for layout in sorted(layouts, key=lambda layout: -len(layout.header)):
+        if moves_column([record.cells for record in islice(csv_records(head, layout, name), SAMPLE_ROWS)]):
+            return layout
+    return None
+
+
+def positions_layout(head: Sequence[str], name: str) -> CsvLayout | None:
+    """The layout of a table with a column of FENs; None for a plain list of them."""
+    first = next((index for index, line in enumerate(head) if PLACEMENT.search(line)), None)
+    if first is None:
+        return None
+    split = {separator: _cells(head[first], separator) for separator in SEPARATORS}
+    by_width = sorted(SEPARATORS, key=lambda separator: -len(split[separator]))
+    for index in reversed(range(first)):
+        for separator in by_width:
+            header = _cells(head[index], separator)
+            names = [cell.lower() for cell in header]
+            if "fen" in names and len(header) > 1:
+                return CsvLayout(index + 1, separator, header, header[names.index("fen")])
+    separator = by_width[0]
+    cells = split[separator]
+    columns = [index for index, cell in enumerate(cells) if PLACEMENT.match(cell.strip(QUOTES))]
+    above = next((_cells(line, separator) for line in reversed(head[:first]) if line.strip(" \n,;\t")), [])
+    if len(cells) < 2 or not columns or (columns == [0] and len(above) != len(cells)):
+        return None
+    header = above if len(above) == len(cells) else [f"column{index + 1}" for index in range(len(cells))]
+    if len(columns) > 1:
+        found = ", ".join(header[index] for index in columns)
+        raise InputError(f"several columns hold a FEN ({found}). Name one 'fen'.", path=name, line=first + 1)
+    header[columns[0]] = header[columns[0]] or "fen"
+    return CsvLayout(first, separator, header, header[columns[0]])
+
+
+def json_records(stream: Stream) -> Iterator[Record]:
+    """The objects of a JSON document, or of one on each line. Nested keys are joined by underscores."""
+    lines = text_lines(stream, MAX_JSON_BYTES)
+    head = []
+    for line in lines:
+        head.append(line)
+        if line.strip():
+            break
+    if any(record.fault for record in _line_records(1, head[-1])):
+        yield from _document_records(chain(head, lines), stream.name)
+        return
+    for number, line in enumerate(chain(head, lines), 1):
+        if line.strip():
+            yield from _line_records(number, line)
+
+
+def _line_records(number: int, line: str) -> list[Record]:
+    try:
+        rows = _rows_in(json.loads(line))
+    except (ValueError, RecursionError) as error:
+        return [Record(number, {}, f"the line is not JSON ({error}).")]
+    return [Record(number if len(rows) == 1 else index, row) for index, row in enumerate(rows, 1)]
+
+
+def _document_records(lines: Iterable[str], name: str) -> Iterator[Record]:
+    """The rows of one document, or of several that were joined."""
+    kept, size = [], 0
+    for line in lines:
+        kept.append(line)
+        size += len(line)
+        if size > MAX_JSON_BYTES:
+            cause = f"is over the limit of {MAX_JSON_BYTES >> 20} MiB for JSON. Write one game on each line."
+            raise LimitError(cause, path=name)
+    text, rows, end = "".join(kept), [], 0
+    try:
+        while start := re.compile(r"\S").search(text, end):
+            document, end = json.JSONDecoder().raw_decode(text, start.start())
+            rows += _rows_in(document)
+    except (ValueError, RecursionError) as error:
+        cause = f"is not valid JSON ({getattr(error, 'msg', error)}). Was it cut short?"
+        raise InputError(cause, path=name, line=getattr(error, "lineno", None)) from error
+    return (Record(number, row) for number, row in enumerate(rows, 1))
+
+
+def _rows_in(document: Any) -> list[dict[str, str]]:
+    """An array's objects; an object itself, unless it only wraps an array such as Chess.com's ``games``."""
+    if isinstance(document, list):
+        return [row for item in document for row in _rows_in(item)]
+    if not isinstance(document, dict):
+        return []
+    cells = dict(_flattened(document, ""))
+    if not any(spelling(key) in MOVE_COLUMNS or PLACEMENT.match(cell) for key, cell in cells.items()):
+        for key, value in document.items():
+            if isinstance(value, list) and (key == "games" or (value and isinstance(value[0], dict))):
+                return _rows_in(value)
+    return [cells]
+
+
+def _flattened(value: Any, column: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _flattened(inner, f"{column}_{key}" if column else key)
+    elif isinstance(value, list):
+        if not any(isinstance(item, dict | list) for item in value):
+            yield from _flattened(" ".join(map(str, value)), column)
+    elif value is not None and (text := str(value).strip()):
+        yield (
+            column.encode(errors="replace").decode(),
+            text.encode(errors="replace").decode(),
+        )  # lone surrogates

@@ -1,0 +1,131 @@
+"""Tables and lists, cut into runs of rows. A row is a position or a game, as its columns say."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import TypeVar
+
+import chess
+
+from tabiya.datasets.fen import decode_move
+from tabiya.datasets.readers import columns, records
+from tabiya.datasets.readers.diagram_lists import DiagramRow, DiagramRun, list_rows
+from tabiya.datasets.readers.game_rows import GameRow, GameRowRun
+from tabiya.datasets.readers.movetext import read_movetext
+from tabiya.datasets.readers.records import CsvLayout, Record
+from tabiya.datasets.readers.streams import Stream
+from tabiya.datasets.tags import spelling
+from tabiya.errors import InputError, clipped
+from tabiya.progress import notice
+
+ROWS_PER_RUN = 20_000
+RUN_BYTES = 16 << 20
+SCATTERED_ROWS = 1_000_000  # held as one run, where the rows of a game are not next to each other
+
+Run = DiagramRun | GameRowRun
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSplitter:
+    """Reads one stream. ``rows`` is ``"games"``, ``"positions"``, or None for what the columns suggest."""
+
+    stream: Stream
+    first_id: int
+    rows: str | None
+    annotations: bool = False
+
+    def json(self) -> Iterator[Run]:
+        """The runs of a JSON table. There a ``fen`` beside a ``pgn`` is only where the game ended."""
+        return self._runs(records.json_records(self.stream), None, pgn_first=True)
+
+    def csv(self, layout: CsvLayout | None) -> Iterator[Run]:
+        """The runs of a table of games with this layout; with none, of a table or list of positions."""
+        lines = records.text_lines(self.stream)
+        head = list(islice(lines, records.HEAD_LINES))
+        layout = layout or records.positions_layout(head, self.stream.name)
+        if layout is not None:
+            return self._runs(
+                records.csv_records(chain(head, lines), layout, self.stream.name), layout.fen_column
+            )
+        listed = list_rows(chain(head, lines), self.first_id)
+        return (
+            DiagramRun(self.stream.name, run) for run in iter(lambda: list(islice(listed, ROWS_PER_RUN)), [])
+        )
+
+    def _runs(self, rest: Iterator[Record], fen: str | None, *, pgn_first: bool = False) -> Iterator[Run]:
+        name, head = self.stream.name, list(islice(rest, records.SAMPLE_ROWS))
+        sample = [record.cells for record in head]
+        moves, fen = columns.moves_column(sample), fen or columns.fen_column(sample)
+        if not head:
+            return
+        rows = self.rows
+        if rows is None:
+            rows = "games" if moves and (not fen or (pgn_first and spelling(moves) == "pgn")) else "positions"
+            if moves and rows == "positions":
+                notice(f'{name}: only the FENs are read. For the games in "{moves}", give `rows="games"`.')
+        if rows == "games" and moves:
+            start = fen if fen and not _is_reached(sample, moves, fen) else None
+            for games in self._cut(chain(head, rest), partial(_game_row, moves, start)):
+                yield GameRowRun(name, games, self.annotations)
+        elif rows == "positions" and fen:
+            for run in self._cut(chain(head, rest), partial(_diagram_row, fen)):
+                yield DiagramRun(name, run)
+        else:
+            wanted = {"games": "pgn or moves", "positions": "FEN", None: "FEN, pgn or moves"}[self.rows]
+            found = clipped(", ".join(sample[0]), 200) or "none"
+            raise InputError(f"the table has no {wanted} column. Its columns are: {found}.", path=name)
+
+    def _cut(self, table: Iterator[Record], make_row: Callable[[int, Record], R]) -> Iterator[list[R]]:
+        """Runs of rows, with all the rows of a game in one run, and the id of the first of them on each."""
+        ids: dict[str, int] = {}
+        run: list[R] = []
+        size, previous, scattered, told = 0, -1, False, False
+        for number, record in enumerate(table, self.first_id):
+            key = columns.game_key(record.cells)
+            game = ids.setdefault(key, number) if key else number
+            scattered = scattered or game not in (number, previous)
+            full = len(run) >= ROWS_PER_RUN or size >= RUN_BYTES
+            if (full and not scattered and game != previous) or len(run) >= SCATTERED_ROWS:
+                yield run
+                run, size = [], 0
+            if game < number - len(run) and not told:
+                told = True
+                notice(
+                    f"{self.stream.name}:{record.line}: the rows of a game lie far apart, so it may be "
+                    "counted more than once. Sort the table by game."
+                )
+            run.append(make_row(game, record))
+            size, previous = size + sum(map(len, record.cells.values())), game
+        if run:
+            yield run
+
+
+def _diagram_row(column: str, game: int, record: Record) -> DiagramRow:
+    fen = record.cells.pop(column, "").strip(columns.QUOTES)
+    return DiagramRow(game, record.line, fen, record.cells, record.fault)
+
+
+def _game_row(column: str, start: str | None, game: int, record: Record) -> GameRow:
+    text = record.cells.pop(column, "")
+    fen = record.cells.pop(start, None) if start else None
+    return GameRow(game, record.line, text, fen, record.cells, record.fault)
+
+
+def _is_reached(sample: Sequence[columns.Row], moves: str, fen: str) -> bool:
+    """Whether the FEN column gives a position along each game, and not the one that it starts from."""
+    rows = [row for row in sample if moves in row and fen in row]
+    for row in rows[:5]:
+        text, board = columns.as_movetext(row[moves]), chess.Board()
+        if text.startswith("["):  # PGN has its start in a tag
+            return True
+        try:
+            line = read_movetext(text, board)
+        except InputError:
+            continue
+        for move in line.moves:
+            board.push(decode_move(move))
+            if row[fen].strip(columns.QUOTES).startswith(board.board_fen()):
+                return True
+    return False
