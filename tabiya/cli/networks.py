@@ -38,7 +38,7 @@ def net() -> None:
 @click.option("--top", type=COUNT, default=10, help="How many moves to print.")
 @options.json_option
 def eval_(name: str, fen: str, moves: str, fill: str, temperature: float, top: int, as_json: bool) -> None:
-    """Show a network's moves, and its chances of a win, draw and loss."""
+    """Show a network's moves, and its probabilities of a win, draw and loss."""
     import chess
 
     from tabiya.datasets.boards import Boards
@@ -53,13 +53,16 @@ def eval_(name: str, fen: str, moves: str, fill: str, temperature: float, top: i
     if as_json:
         emit({"policy": policy, "value": value, "wdl": wdl, "fen": board.fen(), "checksum": network.checksum})
         return
-    chances = " Win {:.1%}, draw {:.1%}, loss {:.1%}.".format(*wdl) if wdl else ""
+    outcomes = " Win {:.1%}, draw {:.1%}, loss {:.1%}.".format(*wdl) if wdl else ""
     say(
         f"{board_text(board.piece_map())}\n\nFor {'White' if board.turn else 'Black'}, to move: "
-        f"value {value:+.3f}.{chances}\n"
+        f"value {value:+.3f}.{outcomes}\n"
     )
-    rows = [(board.san(chess.Move.from_uci(uci)), uci, percent(chance)) for uci, chance in policy.items()]
-    table(["move", "uci", ">probability"], rows[:top]) if rows else say("There is no legal move.")
+    rows = [(board.san(chess.Move.from_uci(uci)), uci, percent(share)) for uci, share in policy.items()]
+    if rows:
+        table(["move", "uci", ">probability"], rows[:top])
+    else:
+        say("There is no legal move.")
 
 
 @net.command()
@@ -75,6 +78,5 @@ def layers(name: str, as_json: bool) -> None:
             {"layers": subject.layers, "default_layers": subject.default_layers, "checksum": subject.checksum}
         )
     else:
-        say(
-            "\n".join(layer + " (by default)" * (layer in subject.default_layers) for layer in subject.layers)
-        )
+        for layer in subject.layers:
+            say(f"{layer} (by default)" if layer in subject.default_layers else layer)

@@ -16,10 +16,10 @@ from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.loading.subjects import Labelled
-    from tabiya.probes.probing import Probed
-
-_TARGET_OPTIONS = ("top", "only", "table_view", "as_is", "phase")
+    from tabiya.loading.targets import Labelled
+    from tabiya.probes.interventions import Use
+    from tabiya.probes.scores import Probed
+    from tabiya.probes.subjects import Subject
 
 positions_option = click.option(
     "--positions",
@@ -62,7 +62,7 @@ target_options = options.together(
         "--phase", type=click.Choice(["mg", "eg", "both"]), default="mg", help="Of Stockfish's terms."
     ),
     click.option(
-        "--engine", default="stockfish", metavar="PATH", help="For Stockfish's terms: version 8 to 15.1."
+        "--engine", default="stockfish", metavar="PATH", help="For Stockfish's terms: version 8 to 16."
     ),
     positions_option,
 )
@@ -75,11 +75,9 @@ def probing(command: Callable[..., None]) -> Any:
     def with_subjects(
         *arguments: Any, nets: tuple[str, ...], fill: str, no_cache: bool, **given: Any
     ) -> None:
-        from tabiya.loading.subjects import load_subject
+        from tabiya.loading.subjects import load_subjects
 
-        subjects = [load_subject(name, fill=fill) for name in dict.fromkeys(nets)]
-        if len({one.name for one in subjects}) < len(subjects):
-            raise click.UsageError("two networks have the same name. Rename one file.")
+        subjects = load_subjects(nets, fill=fill)
         command(
             *arguments,
             subjects=subjects,
@@ -103,23 +101,46 @@ def probing(command: Callable[..., None]) -> Any:
     )(with_subjects)
 
 
-def _labelled(selection: Selection, view: str, given: dict[str, Any]) -> "Labelled":
-    """Take ``target_options`` out of ``given``."""
+def _labelled(
+    selection: Selection,
+    view: str,
+    seed: int,
+    *,
+    sources: tuple[str, ...],
+    patterns: tuple[str, ...],
+    only: tuple[str, ...],
+    top: int | None,
+    table_view: str,
+    as_is: tuple[str, ...],
+    phase: str,
+    engine: str,
+    count: int,
+) -> "Labelled":
+    """The positions and targets that ``target_options`` ask for."""
     from tabiya.ccas.patterns import Pattern
     from tabiya.engines.uci import EngineSpec
-    from tabiya.loading.subjects import labelled_positions
+    from tabiya.loading.targets import labelled_positions
 
-    sources, patterns = given.pop("sources"), list(map(Pattern.parse, given.pop("patterns")))
+    concepts = list(map(Pattern.parse, patterns))
     return labelled_positions(
         selection.games(),
-        sources or ([] if patterns and not given["only"] else ["library"] if given["only"] else ["basic"]),
-        concepts=patterns,
+        sources or None,
+        concepts=concepts,
         view=view,
         plies=selection.plies(),
-        engine=EngineSpec(given.pop("engine")),
-        seed=given["seed"],
-        **{name: given.pop(name) for name in (*_TARGET_OPTIONS, "count")},
+        count=count,
+        top=top,
+        only=only,
+        table_view=table_view,
+        as_is=as_is,
+        phase=phase,
+        engine=EngineSpec(engine),
+        seed=seed,
     )
+
+
+def _with_interval(score: float, interval: tuple[float, float]) -> str:
+    return f"{score:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
 
 
 @click.group()
@@ -143,13 +164,34 @@ def probe() -> None:
 )
 @games_options()
 @probing
-def run(selection: Selection, subjects: list[Any], folder: Path, as_json: bool, **given: Any) -> None:
+def run(
+    selection: Selection,
+    subjects: list["Subject"],
+    layers: tuple[str, ...],
+    probes: tuple[str, ...],
+    with_context: bool,
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+    **targeting: Any,
+) -> None:
     """Read targets from each layer, beside the controls."""
     from tabiya.probes.probing import run_probes
 
-    data = _labelled(selection, subjects[0].view, given)
-    found = run_probes(data.positions, subjects, data.targets, games=data.games, **given)
-    _conclude(replace(found, made=found.made | data.made), folder, as_json)
+    labelled = _labelled(selection, subjects[0].view, seed, **targeting)
+    found = run_probes(
+        labelled.positions,
+        subjects,
+        labelled.targets,
+        layers=layers,
+        probes=probes,
+        games=labelled.games,
+        with_context=with_context,
+        cache=cache,
+        seed=seed,
+    )
+    _conclude(replace(found, provenance=found.provenance | labelled.provenance), folder, as_json)
 
 
 def _conclude(found: "Probed", folder: Path, as_json: bool, shown: int = 30) -> None:
@@ -185,7 +227,7 @@ def _conclude(found: "Probed", folder: Path, as_json: bool, shown: int = 30) -> 
                     r.layer,
                     r.probe,
                     r.metric,
-                    "{:.2f} ({:.2f} to {:.2f})".format(r.score, *r.interval),
+                    _with_interval(r.score, r.interval),
                     *(f"{x:.2f}" for x in (r.raw_board, r.random_net, r.shuffled, r.added)),
                 )
                 for r in found.best()[:shown]
@@ -198,7 +240,15 @@ def _conclude(found: "Probed", folder: Path, as_json: bool, shown: int = 30) -> 
 @layers_option
 @games_options()
 @probing
-def paper(selection: Selection, subjects: list[Any], folder: Path, as_json: bool, **given: Any) -> None:
+def paper(
+    selection: Selection,
+    subjects: list["Subject"],
+    layers: tuple[str, ...],
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+) -> None:
     """Repeat Marchiafava and Sen's experiment, with the labels in both views.
 
     GAMES is a table of Stockfish's terms in White's view, with columns such as mobility_total_mg.
@@ -206,9 +256,8 @@ def paper(selection: Selection, subjects: list[Any], folder: Path, as_json: bool
     from tabiya.probes.paper import paper_experiment
     from tabiya.probes.tables import read_table
 
-    _conclude(
-        paper_experiment(read_table(selection.games()), subjects, **given), folder, as_json, shown=1_000
-    )
+    found = paper_experiment(read_table(selection.games()), subjects, layers=layers, cache=cache, seed=seed)
+    _conclude(found, folder, as_json, shown=1_000)
 
 
 @probe.command()
@@ -216,52 +265,70 @@ def paper(selection: Selection, subjects: list[Any], folder: Path, as_json: bool
 @click.option("--layer", help="By default, the middle one.")
 @games_options()
 @probing
-def use(selection: Selection, subjects: list[Any], folder: Path, as_json: bool, **given: Any) -> None:
+def use(
+    selection: Selection,
+    subjects: list["Subject"],
+    layer: str | None,
+    top: int | None,
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+    **targeting: Any,
+) -> None:
     """Test whether concepts steer the network: TCAV, erasing, adding, and changed boards."""
     from tabiya.probes.interventions import check_use
     from tabiya.probes.results import save_section
 
-    given["top"] = given["top"] or 5
-    data = _labelled(selection, subjects[0].view, given)
-    uses = [
-        one
-        for subject in subjects
-        for one in check_use(data.positions, subject, data.targets, games=data.games, **given)
-    ]
-    report = save_section(folder, "uses", uses, {**data.positions.origin, **data.made, "seed": given["seed"]})
+    labelled = _labelled(selection, subjects[0].view, seed, top=top or 5, **targeting)
+    uses: list[Use] = []
+    for subject in subjects:
+        uses += check_use(
+            labelled.positions,
+            subject,
+            labelled.targets,
+            layer=layer,
+            games=labelled.games,
+            cache=cache,
+            seed=seed,
+        )
+    report = save_section(
+        folder, "uses", uses, {**labelled.positions.origin, **labelled.provenance, "seed": seed}
+    )
     if as_json:
         emit({"uses": list(map(asdict, uses))})
-    for one in () if as_json else uses:
-        low, high = one.tcav_random
-        say(
-            f"\n{one.target}, in {one.layer} of {one.net}: TCAV {one.tcav:.2f} (random directions "
-            f"{low:.2f} to {high:.2f}), p = {one.tcav_p:.2f}\n"
-        )
-        changes = {
-            "erase it": one.erased,
-            "erase a random direction": one.erased_random,
-            "add it": one.added,
-            "add a random direction": one.added_random,
-        }
-        changes |= {
-            f"break {c.selector}" if c.selector else "move another piece": c.change
-            for c in one.counterfactuals
-        }
-        table(
-            ["change", ">positions", "value", ">policy moved", ">new best move"],
-            (
-                (
-                    what,
-                    c.positions,
-                    f"{c.value:+.3f}",
-                    percent(c.policy.mean if c.policy else None),
-                    percent(c.best_move.mean if c.best_move else None),
-                )
-                for what, c in changes.items()
-                if c
-            ),
-        )
+    else:
+        for found in uses:
+            _print_use(found)
     wrote(report)
+
+
+def _print_use(found: "Use") -> None:
+    low, high = found.tcav_random
+    say(
+        f"\n{found.target}, in {found.layer} of {found.net}: TCAV {found.tcav:.2f} (random directions "
+        f"{low:.2f} to {high:.2f}), p = {found.tcav_p:.2f}\n"
+    )
+    changes = {
+        "erase it": found.erased,
+        "erase a random direction": found.erased_random,
+        "add it": found.added,
+        "add a random direction": found.added_random,
+    }
+    for edit in found.counterfactuals:
+        changes[f"break {edit.selector}" if edit.selector else "move another piece"] = edit.change
+    rows = (
+        (
+            what,
+            change.positions,
+            f"{change.value:+.3f}",
+            percent(change.policy.mean if change.policy else None),
+            percent(change.best_move.mean if change.best_move else None),
+        )
+        for what, change in changes.items()
+        if change
+    )
+    table(["change", ">positions", "value", ">policy moved", ">new best move"], rows)
 
 
 @probe.command()
@@ -278,40 +345,37 @@ def use(selection: Selection, subjects: list[Any], folder: Path, as_json: bool, 
 @probing
 def discover(
     selection: Selection,
-    subjects: list[Any],
-    folder: Path,
+    subjects: list["Subject"],
+    layer: str | None,
+    factors: int,
     concept_file: str | None,
     count: int,
+    folder: Path,
+    cache: Path | None,
+    seed: int,
     as_json: bool,
-    **given: Any,
 ) -> None:
-    """Find a layer's own factors, and the mined pattern that fits each."""
-    from tabiya.ccas.concept_files import read_concepts
-    from tabiya.ccas.patterns import Pattern
-    from tabiya.datasets.sampling import sample_positions
-    from tabiya.loading import concepts as api
-    from tabiya.probes import discovery
+    """Find a layer's own factors, and the concept that fits each."""
+    from tabiya.loading.factors import named_factors
     from tabiya.probes.results import save_section
 
     if len(subjects) > 1:
         raise click.UsageError("give one --net.")
-    mined = read_concepts(concept_file) if concept_file else None
-    identity = mined.identity if mined else "diagram"
-    positions = sample_positions(
-        selection.games(), count, plies=selection.plies(), seed=given["seed"], identity=identity
+    found, positions = named_factors(
+        selection.games(),
+        subjects[0],
+        concept_file=concept_file,
+        plies=selection.plies(),
+        count=count,
+        layer=layer,
+        factors=factors,
+        cache=cache,
+        seed=seed,
     )
-    found = discovery.discover(
-        positions, subjects[0], patterns=None if mined is None else mined.patterns, **given
-    )
-    names = api.pattern_names(Pattern.parse(one.pattern) for one in found)
-    found = [replace(one, name=names[Pattern.parse(one.pattern)]) for one in found]
-    report = save_section(folder, "factors", found, {**positions.origin, "seed": given["seed"]})
+    report = save_section(folder, "factors", found, {**positions.origin, "seed": seed})
     if as_json:
         emit({"factors": list(map(asdict, found))})
     else:
-        rows = (
-            (f.number, f.name, "{:.2f} ({:.2f} to {:.2f})".format(f.fit, *f.interval), f"{f.shuffled:.2f}")
-            for f in found
-        )
-        table([">factor", "best pattern", "held-out correlation", ">shuffled"], rows)
+        rows = ((f.number, f.name, _with_interval(f.fit, f.interval), f"{f.shuffled:.2f}") for f in found)
+        table([">factor", "best concept", "held-out correlation", ">shuffled"], rows)
     wrote(report)

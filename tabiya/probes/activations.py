@@ -1,19 +1,30 @@
 """Activations on disk, one file a layer, written a batch at a time and read a layer at a time."""
 
 import hashlib
-from collections.abc import Sequence
-from contextlib import ExitStack
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from tabiya.datasets.positions import Positions
-from tabiya.files import atomic_path
+from tabiya.files import PathLike, atomic_path
 from tabiya.probes.subjects import Subject
 from tabiya.progress import task
 
 BATCH = 256
 LARGEST = 60_000  # that half precision holds
+
+
+@contextmanager
+def cache_in(folder: PathLike | None) -> Iterator[Path]:
+    """The folder for activations: the one given, or a temporary one."""
+    if folder is not None:
+        yield Path(folder)
+        return
+    with tempfile.TemporaryDirectory(prefix="tabiya-") as name:
+        yield Path(name)
 
 
 class Activations:

@@ -1,16 +1,23 @@
 """Legal boards that differ from a real one in a single piece."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 
 import chess
+import numpy as np
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.selectors import Selector
+from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
+from tabiya.probes.targets import Target
 
 CANDIDATES = 8  # tried for each board
+
+Edit = Callable[[chess.Board, random.Random], chess.Board | None]  # None where no such board is near
 
 
 def _moved(board: chess.Board, piece: chess.Piece, origin: int | None, target: int) -> chess.Board:
@@ -69,34 +76,67 @@ def _breakers(
 
 
 def _first_fitting(
-    candidates: Iterator[chess.Board], pattern: Pattern, broken: Selector | None, check: bool
+    board: chess.Board, candidates: Iterator[chess.Board], fits: Callable[[Positions], np.ndarray]
 ) -> chess.Board | None:
+    """The first candidate that fits, is legal, has a move, and is in check just if ``board`` is."""
     legal = [
-        b
-        for _, b in zip(range(CANDIDATES), candidates, strict=False)
-        if b.is_valid() and b.is_check() == check and any(b.legal_moves)
+        changed
+        for changed in islice(candidates, CANDIDATES)
+        if changed.is_valid() and changed.is_check() == board.is_check() and any(changed.legal_moves)
     ]
     if not legal:
         return None
-    positions = Positions.from_fens(legal)
-    fits = zip(
-        *(selector.evaluate(positions) != (selector == broken) for selector in pattern.selectors), strict=True
-    )
-    return next((board for board, own in zip(legal, fits, strict=True) if all(own)), None)
+    fitting = np.flatnonzero(fits(Positions.from_fens(legal)))
+    return legal[fitting[0]] if len(fitting) else None
 
 
 def break_selector(
-    board: chess.Board, pattern: Pattern, selector: Selector, rng: random.Random
+    pattern: Pattern, selector: Selector, board: chess.Board, rng: random.Random
 ) -> chess.Board | None:
     """A legal board on which this selector fails and all the pattern's others still hold, if one is near."""
+
+    def fits(positions: Positions) -> np.ndarray:
+        return np.all(
+            [other.evaluate(positions) != (other == selector) for other in pattern.selectors], axis=0
+        )
+
     value = Positions.from_fens([board]).values(selector.attribute)[0]
-    return _first_fitting(_breakers(board, selector, value, rng), pattern, selector, board.is_check())
+    return _first_fitting(board, _breakers(board, selector, value, rng), fits)
 
 
-def nudge_elsewhere(board: chess.Board, pattern: Pattern, rng: random.Random) -> chess.Board | None:
-    """The control: a change of the same size that leaves the pattern whole."""
+def move_piece(
+    concept: Concept, square: int, piece: chess.Piece, board: chess.Board, rng: random.Random
+) -> chess.Board | None:
+    """A legal board on which the concept fails because this piece has left its square, if one is near."""
+    if board.piece_at(square) != piece:
+        return None
+    return _first_fitting(board, _nudges(board, square, rng), lambda changed: concept.evaluate(changed) <= 0)
+
+
+def nudge_elsewhere(concept: Concept, board: chess.Board, rng: random.Random) -> chess.Board | None:
+    """The control: a change of the same size that leaves the concept whole."""
     origins = rng.sample(list(board.piece_map()), len(board.piece_map()))
-    candidates = (
-        changed for origin in origins for changed in [next(_nudges(board, origin, rng), None)] if changed
-    )
-    return _first_fitting(candidates, pattern, None, board.is_check())
+    candidates = (changed for origin in origins for changed in islice(_nudges(board, origin, rng), 1))
+    return _first_fitting(board, candidates, lambda changed: concept.evaluate(changed) > 0)
+
+
+def board_edits(target: Target) -> dict[str | None, Edit]:
+    """An edit that breaks each selector, or else moves each piece of the diagram; under None, the control.
+
+    There are none for a number, or for a concept that looks at moves, which an edited board lacks.
+    """
+    if target.concept is None or target.share is None:
+        return {}
+    concept, edits = with_defaults(target.concept), dict[str | None, Edit]()
+    if concept.needs_moves():
+        return {}
+    if pattern := target.pattern:
+        for selector in pattern.selectors:
+            edits[str(selector)] = partial(break_selector, pattern, selector)
+    else:
+        for square, piece in concept.diagram().pieces.items():
+            name = f"{chess.COLOR_NAMES[piece.color]} {chess.piece_name(piece.piece_type)}"
+            edits[f"{name} on {chess.square_name(square)}"] = partial(move_piece, concept, square, piece)
+    if edits:
+        edits[None] = partial(nudge_elsewhere, concept)
+    return edits

@@ -4,24 +4,27 @@ Directions are learned on three folds, and everything is measured on the fourth.
 """
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from tabiya.ccas.patterns import Pattern
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.files import PathLike
-from tabiya.probes.activations import Activations
-from tabiya.probes.counterfactuals import break_selector, nudge_elsewhere
-from tabiya.probes.probing import FEWEST, Sample, cache_in
+from tabiya.probes.activations import Activations, cache_in
+from tabiya.probes.counterfactuals import Edit, board_edits
+from tabiya.probes.networks import Probeable, as_subject
+from tabiya.probes.samples import FEWEST, Sample
 from tabiya.probes.subjects import Outputs, TorchSubject, chosen_layers
-from tabiya.probes.targets import Target, upright
+from tabiya.probes.targets import Target, pattern_text, upright
 from tabiya.progress import notice, task
 from tabiya.stats import Estimate, mean_by_game
 from tabiya.training import import_torch
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 RANDOM_DIRECTIONS = 99  # for TCAV: each is learned, as the concept's is, but from shuffled labels
 EDITED_CONTROLS = 3
@@ -31,7 +34,7 @@ ALPHA = 100.0
 
 @dataclass(frozen=True)
 class Change:
-    """From the network as it was, over the positions tested."""
+    """How the network's outputs changed, as means over the positions tested."""
 
     positions: int
     value: Estimate  # signed, for the side whose view it is
@@ -42,7 +45,9 @@ class Change:
 
 @dataclass(frozen=True)
 class Counterfactual:
-    selector: str | None  # None for the control, which moves another piece
+    """What follows from editing real boards so that one part of the concept fails."""
+
+    selector: str | None  # or a piece of the diagram; None for the control, which moves another piece
     change: Change
     reading: Estimate  # the change in what the probe reads, where 1 is the whole concept
     example: tuple[str, str]  # FENs before and after, in the subject's view
@@ -50,6 +55,8 @@ class Counterfactual:
 
 @dataclass(frozen=True)
 class Use:
+    """The evidence that one layer uses one target. Each test stands beside its random control."""
+
     net: str
     target: str
     layer: str
@@ -57,17 +64,17 @@ class Use:
     tcav: float  # the share of positions with the concept whose value rises along its direction
     tcav_random: tuple[float, float]  # the middle 95% of the same for random directions
     tcav_p: float  # of a mean slope this far from zero, among the random directions
-    erased: Change
+    erased: Change  # from subtracting the concept's mean difference, where it holds
     erased_random: Change
-    added: Change | None
+    added: Change | None  # from adding it, where the concept does not hold
     added_random: Change | None
     counterfactuals: list[Counterfactual]
-    saliency: (
-        list[float] | None
-    )  # by square, in the subject's view: input times gradient of the probe's reading
+    saliency: list[float] | None  # by square, in the subject's view: input times the probe's gradient
 
 
-def _run(subject: TorchSubject, positions: Positions, layer: str, hook: Callable[[Any], Any]) -> Outputs:
+def _run(
+    subject: TorchSubject, positions: Positions, layer: str, hook: "Callable[[Tensor], Tensor | None]"
+) -> Outputs:
     assert subject.read_out
     with import_torch("Probing").no_grad(), subject.hooked({layer: hook}):
         return subject.read_out(subject.module(subject.encode(positions)), positions)
@@ -76,40 +83,53 @@ def _run(subject: TorchSubject, positions: Positions, layer: str, hook: Callable
 def _differences(before: Outputs, after: Outputs) -> np.ndarray:
     """Rows of: the change in value, its size, and if there is a policy, its shift and a new best move."""
     rows = [after.value - before.value, (after.value - before.value).abs()]
-    if before.policy is not None:
+    if before.policy is not None and after.policy is not None:
         barred = before.policy.isinf() | after.policy.isinf()  # only moves that both boards allow
-        first, second = (own.policy.masked_fill(barred, -1e9).softmax(1) for own in (before, after))
+        first, second = (
+            logits.masked_fill(barred, -1e9).softmax(1) for logits in (before.policy, after.policy)
+        )
         rows += [(first - second).abs().sum(1) / 2, first.argmax(1) != second.argmax(1)]
     return np.array([row.numpy() for row in rows], float)
 
 
 def _change(differences: np.ndarray, games: np.ndarray) -> Change:
-    return Change(len(games), *(mean_by_game(row, games) for row in differences))
+    value, value_size, *of_policy = (mean_by_game(row, games) for row in differences)
+    policy, best_move = of_policy or (None, None)
+    return Change(
+        positions=len(games), value=value, value_size=value_size, policy=policy, best_move=best_move
+    )
 
 
 class _Tester:
+    """A concept's direction in one layer, learned from activations ``x`` and labels ``y``."""
+
     def __init__(self, subject: TorchSubject, layer: str, x: np.ndarray, y: np.ndarray, seed: int) -> None:
         from sklearn.linear_model import Ridge
 
-        self.subject, self.layer, self.seed, self.torch = subject, layer, seed, import_torch("Probing")
+        self.subject, self.layer, self.seed = subject, layer, seed
         rng = np.random.default_rng(seed)
         labels = np.column_stack([y, *(rng.permutation(y) for _ in range(RANDOM_DIRECTIONS))]).astype(
             np.float32
         )
         self.directions = Ridge(ALPHA).fit(x, labels).coef_  # what the probe reads along
         # How activations really differ with the concept: editing along this stays close to real ones.
-        gaps = np.array([x[own > 0].mean(0) - x[own == 0].mean(0) for own in labels.T[: 1 + EDITED_CONTROLS]])
+        gaps = np.array(
+            [x[held > 0].mean(0) - x[held == 0].mean(0) for held in labels.T[: 1 + EDITED_CONTROLS]]
+        )
         self.gaps = gaps * (np.linalg.norm(gaps[0]) / (np.linalg.norm(gaps, axis=1, keepdims=True) + 1e-12))
         self.unit = float(self.gaps[0] @ self.directions[0]) or 1.0
 
     def gradients(self, positions: Positions) -> tuple[np.ndarray, list[float] | None]:
         """The value's slope along each direction, and the saliency of the probe's reading."""
-        subject, torch, kept = self.subject, self.torch, list[Any]()
+        import torch
+
+        subject = self.subject
+        kept: list[Tensor] = []
         assert subject.read_out
         inputs = subject.encode(positions)
         drawn = subject.on_squares is not None and inputs.is_floating_point()
 
-        def keep(output: Any) -> Any:
+        def keep(output: "Tensor") -> "Tensor":
             kept.append(output if output.requires_grad else output.requires_grad_())
             return output
 
@@ -133,19 +153,21 @@ class _Tester:
 
     def edited(self, positions: Positions, games: np.ndarray, sign: int) -> tuple[Change, Change]:
         """The change from adding the concept's gap to the layer, and from random ones of the same length."""
+        import torch
+
         before = _run(self.subject, positions, self.layer, lambda output: None)
 
         def shifted(gap: np.ndarray) -> np.ndarray:
-            step = self.torch.from_numpy(sign * gap)
+            step = torch.from_numpy(sign * gap)
             return _differences(
                 before, _run(self.subject, positions, self.layer, lambda out: out + step.view(out.shape[1:]))
             )
 
-        own, *controls = map(shifted, self.gaps)
-        return _change(own, games), _change(np.mean(controls, axis=0), games)
+        real, *controls = map(shifted, self.gaps)
+        return _change(real, games), _change(np.mean(controls, axis=0), games)
 
     def counterfactuals(
-        self, pattern: Pattern, positions: Positions, games: np.ndarray
+        self, edits: Mapping[str | None, Edit], positions: Positions, games: np.ndarray
     ) -> list[Counterfactual]:
         rng, found = random.Random(self.seed), []
         straight = upright(positions, self.subject.view)
@@ -153,15 +175,12 @@ class _Tester:
             positions.board(row) if straight[row] else positions.board(row).mirror()
             for row in range(len(positions))
         ]
-        for selector in (*pattern.selectors, None):
-            changed = [
-                break_selector(b, pattern, selector, rng) if selector else nudge_elsewhere(b, pattern, rng)
-                for b in boards
-            ]
+        for selector, edit in edits.items():
+            changed = [edit(board, rng) for board in boards]
             if not (rows := [row for row, board in enumerate(changed) if board]):
                 continue
             pairs = [boards[row].fen() for row in rows], [board.fen() for board in changed if board]
-            layers: list[Any] = []
+            layers: list[Tensor] = []
             before, after = (
                 _run(self.subject, Positions.from_fens(fens), self.layer, layers.append) for fens in pairs
             )
@@ -169,7 +188,7 @@ class _Tester:
             change = _change(_differences(before, after), games[rows])
             found.append(
                 Counterfactual(
-                    str(selector) if selector else None,
+                    selector,
                     change,
                     mean_by_game(reading, games[rows]),
                     (pairs[0][0], pairs[1][0]),
@@ -180,7 +199,7 @@ class _Tester:
 
 def check_use(
     positions: Positions,
-    subject: TorchSubject,
+    subject: Probeable,
     targets: Sequence[Target],
     *,
     layer: str | None = None,
@@ -188,7 +207,13 @@ def check_use(
     cache: PathLike | None = None,
     seed: int = 0,
 ) -> list[Use]:
-    """Test each target at one layer, by default the middle one. A number counts as "above its median"."""
+    """Test each target at one layer, by default the middle one. A number counts as "above its median".
+
+    The subject must be a ``TorchSubject`` with a ``read_out``, as a network, a manager and a reward are;
+    otherwise this raises ``InputError``. Boards are edited for a concept that has selectors, or pieces in
+    its diagram. A target that holds in under eight held-out positions is left out with a notice.
+    """
+    subject = cast(TorchSubject, as_subject(subject))
     if getattr(subject, "read_out", None) is None:
         raise InputError(f"{subject.name} has no value or policy whose change could be measured.")
     layer = (
@@ -212,32 +237,34 @@ def _use(
     holds = target.values > (0 if target.share is not None else np.nanmedian(target.values))
     train, rng = target.known & (sample.folds > 0), np.random.default_rng(seed)
     having, lacking = (
-        rng.permutation(np.flatnonzero(target.known & ~train & own))[:MOST_POSITIONS]
-        for own in (holds, ~holds)
+        rng.permutation(np.flatnonzero(target.known & ~train & rows))[:MOST_POSITIONS]
+        for rows in (holds, ~holds)
     )
     if len(having) < FEWEST or not 0 < holds[train].mean() < 1:
-        notice(f"{target.name} holds in too few held-out positions to test. Raise --positions.")
+        notice(f"{target.name} holds in too few held-out positions to test. Raise `positions`.")
         return None
     tester = _Tester(subject, layer, x[train].astype(np.float32), holds[train], seed)
     positions, games = sample.positions[having], sample.games[having]
     slopes, saliency = tester.gradients(positions)
     shares, sizes = (slopes > 0).mean(0), abs(slopes.mean(0))
     low, high = np.quantile(shares[1:], [0.025, 0.975]).tolist()
-    added = (
-        tester.edited(sample.positions[lacking], sample.games[lacking], 1) if len(lacking) else (None, None)
-    )
-    pattern = target.pattern if positions.identity == "diagram" else None
+    erased, erased_random = tester.edited(positions, games, -1)
+    added = added_random = None
+    if len(lacking):
+        added, added_random = tester.edited(sample.positions[lacking], sample.games[lacking], 1)
+    edits = board_edits(target) if positions.identity == "diagram" else {}
     return Use(
-        subject.name,
-        target.name,
-        layer,
-        str(target.pattern) if target.pattern else None,
-        float(shares[0]),
-        (low, high),
-        float((sizes >= sizes[0]).mean()),
-        *tester.edited(positions, games, -1),
-        added[0],
-        added[1],
-        tester.counterfactuals(pattern, positions[:MOST_BOARDS], games[:MOST_BOARDS]) if pattern else [],
-        saliency,
+        net=subject.name,
+        target=target.name,
+        layer=layer,
+        pattern=pattern_text(target.concept),
+        tcav=float(shares[0]),
+        tcav_random=(low, high),
+        tcav_p=float((sizes >= sizes[0]).mean()),
+        erased=erased,
+        erased_random=erased_random,
+        added=added,
+        added_random=added_random,
+        counterfactuals=tester.counterfactuals(edits, positions[:MOST_BOARDS], games[:MOST_BOARDS]),
+        saliency=saliency,
     )

@@ -13,26 +13,26 @@ def resampled_weights(games: np.ndarray, seed: int) -> np.ndarray:
     return draws.T.astype(np.float32)[index]
 
 
-def weighted_scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def weighted_scores(metric: str, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The score under each column of weights; NaN where it is not defined."""
     with np.errstate(divide="ignore", invalid="ignore"):
         if metric == "r2":
             centred = truth - truth.mean(dtype=float)
             error, square, total, count = (
-                np.array([(truth - guess) ** 2, centred**2, centred, np.ones(len(truth))]) @ weights
+                np.array([(truth - predicted) ** 2, centred**2, centred, np.ones(len(truth))]) @ weights
             )
             return 1 - error / (square - total**2 / count)
         # Only the cuts at a positive's prediction matter, so rows are summed into the spans between them.
         from scipy import sparse
 
-        cuts = np.unique(guess[truth > 0])
+        cuts = np.unique(predicted[truth > 0])
         if not len(cuts):
             return np.full(weights.shape[1], np.nan)
-        below = np.searchsorted(cuts, guess)
-        kind = np.where(truth > 0, 2, cuts[np.minimum(below, len(cuts) - 1)] == guess)
+        below = np.searchsorted(cuts, predicted)
+        kind = np.where(truth > 0, 2, cuts[np.minimum(below, len(cuts) - 1)] == predicted)
         cells = sparse.csr_array(
-            (np.ones(len(guess), np.float32), (3 * below + kind, np.arange(len(guess)))),
-            (3 * len(cuts) + 3, len(guess)),
+            (np.ones(len(predicted), np.float32), (3 * below + kind, np.arange(len(predicted)))),
+            (3 * len(cuts) + 3, len(predicted)),
         )
         between, tied, positives = (
             (cells @ weights).astype(float).reshape(len(cuts) + 1, 3, -1).transpose(1, 0, 2)
@@ -45,12 +45,14 @@ def weighted_scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: 
         return (positives * precision).sum(0) / all_positive
 
 
-def score(metric: str, truth: np.ndarray, guess: np.ndarray) -> float:
-    return float(weighted_scores(metric, truth, guess, np.ones((len(truth), 1), np.float32))[0])
+def score(metric: str, truth: np.ndarray, predicted: np.ndarray) -> float:
+    return float(weighted_scores(metric, truth, predicted, np.ones((len(truth), 1), np.float32))[0])
 
 
-def interval(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    scores = weighted_scores(metric, truth, guess, weights)
+def interval(
+    metric: str, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray
+) -> tuple[float, float]:
+    scores = weighted_scores(metric, truth, predicted, weights)
     low, high = np.quantile(
         scores[np.isfinite(scores)] if np.isfinite(scores).any() else [np.nan], [0.025, 0.975]
     )

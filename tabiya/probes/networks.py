@@ -1,9 +1,9 @@
-"""Leela and Maia as subjects."""
+"""Leela and Maia as subjects, and the subject of any model that has one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 
@@ -11,12 +11,30 @@ from tabiya.datasets.boards import Boards
 from tabiya.datasets.positions import Positions
 from tabiya.engines.leela import Network
 from tabiya.engines.planes import move_indices
-from tabiya.probes.subjects import Outputs, TorchSubject
+from tabiya.errors import InputError
+from tabiya.probes.subjects import Outputs, Subject, TorchSubject
 from tabiya.training import import_torch
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from tabiya.engines.tower import Tower
+
+
+class HasSubject(Protocol):
+    """A trained model, such as a manager or a reward."""
+
+    def subject(self) -> Subject: ...
+
+
+Probeable = Subject | Network | HasSubject
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NetworkSubject(TorchSubject):
+    """An lc0 network, read from the mover's side."""
+
+    module: "Tower"
     network: Network
 
     @cached_property
@@ -24,19 +42,17 @@ class NetworkSubject(TorchSubject):
         return f"{self.network.checksum}-{self.network.fill}"
 
     def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
-        return {
-            name: own.numpy() for name, own in self.network.fast(self.encode(positions), layers)[2].items()
-        }
+        _, _, found = self.network.fast(self.encode(positions), layers)
+        return {name: values.numpy() for name, values in found.items()}
 
     def untrained(self, seed: int) -> "NetworkSubject":
         """Networks of one shape share theirs, so it is run only once."""
-        fresh = TorchSubject(name="", module=super().untrained(seed).module, encode=self.encode, taps={})
-        return network_subject(
-            replace(self.network, name="untrained", checksum=fresh.checksum, module=fresh.module)
-        )
+        module = cast("Tower", super().untrained(seed).module)
+        checksum = TorchSubject(name="", module=module, encode=self.encode, taps={}).checksum
+        return network_subject(replace(self.network, name="untrained", checksum=checksum, module=module))
 
 
-def _read_out(output: Any, positions: Positions) -> Outputs:
+def _read_out(output: "tuple[Tensor, Tensor]", positions: Positions) -> Outputs:
     from tabiya.engines.tower import expected_value
 
     torch, boards = import_torch("Probing"), Boards.of(positions)
@@ -47,7 +63,7 @@ def _read_out(output: Any, positions: Positions) -> Outputs:
     return Outputs(expected_value(output[1]), output[0].masked_fill(torch.from_numpy(~legal), -torch.inf))
 
 
-def _on_squares(planes: Any) -> Any:
+def _on_squares(planes: "Tensor") -> "Tensor":
     """Each of the eight boards has twelve planes of pieces, then one that belongs to no square."""
     return planes[:, :104].reshape(-1, 8, 13, 64)[:, :, :12].sum((1, 2))
 
@@ -65,3 +81,24 @@ def network_subject(network: Network) -> NetworkSubject:
         on_squares=_on_squares,
         network=network,
     )
+
+
+def as_subject(model: Probeable) -> Subject:
+    """A subject as it is, or that of a network or a trained model. Raises ``InputError`` for the rest."""
+    if isinstance(model, Network):
+        return network_subject(model)
+    if hasattr(model, "activations"):
+        return cast(Subject, model)
+    if hasattr(model, "subject"):
+        return model.subject()
+    raise InputError(
+        f"a {type(model).__name__} cannot be probed. Open a file or a name with load_subject, "
+        "or wrap a torch module in a TorchSubject."
+    )
+
+
+def as_subjects(models: Probeable | Sequence[Probeable]) -> list[Subject]:
+    subjects = list(map(as_subject, models if isinstance(models, Sequence) else [models]))
+    if not subjects:
+        raise InputError("`subjects` is empty. Give a network to probe.")
+    return subjects

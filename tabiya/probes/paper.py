@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from tabiya.engines.terms import TERMS
 from tabiya.errors import InputError
-from tabiya.probes.probing import Probed, run_probes
-from tabiya.probes.subjects import Subject
+from tabiya.files import PathLike
+from tabiya.probes.networks import Probeable, as_subjects
+from tabiya.probes.probing import run_probes
+from tabiya.probes.scores import Probed
 from tabiya.probes.tables import Table
 
 LAYERS = ("block1", "block3", "block6")
@@ -15,17 +16,25 @@ LEFT = " (left in White's view)"
 
 
 def paper_experiment(
-    table: Table, subjects: Sequence[Subject], *, layers: Sequence[str] = (), **options: Any
+    table: Table,
+    subjects: Probeable | Sequence[Probeable],
+    *,
+    layers: Sequence[str] = (),
+    cache: PathLike | None = None,
+    seed: int = 0,
 ) -> Probed:
     """``table`` holds Stockfish's terms in White's view, in columns such as ``mobility_total_mg``."""
     terms = {f"{term}_total_mg": term.replace("_", " ") for term in TERMS}
     targets = [
-        replace(one, name=terms[one.name] + suffix, view=shown)
+        replace(target, name=terms[target.name] + suffix, view=shown)
         for view, shown, suffix in (("white", "mover", ""), ("mover", "white", LEFT))
-        for one in table.targets(view=view)
-        if one.name in terms
+        for target in table.targets(view=view)
+        if target.name in terms
     ]
     if not targets:
         raise InputError("the table has no column of Stockfish's terms, such as mobility_total_mg.")
-    layers = layers or [name for name in LAYERS if all(name in subject.layers for subject in subjects)]
-    return run_probes(table.positions, subjects, targets, layers=layers, games=table.games, **options)
+    networks = as_subjects(subjects)
+    layers = layers or [name for name in LAYERS if all(name in subject.layers for subject in networks)]
+    return run_probes(
+        table.positions, networks, targets, layers=layers, games=table.games, cache=cache, seed=seed
+    )

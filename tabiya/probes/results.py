@@ -4,37 +4,47 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tabiya.errors import InputError
 from tabiya.files import PathLike, write_csv
-from tabiya.probes.probing import Probed
+from tabiya.probes.report import concept_card, write_report
+from tabiya.probes.scores import Probed
 from tabiya.stored import envelope, read_json, reading, write_json
 
-VERSION = 1
+if TYPE_CHECKING:
+    import networkx as nx
+    from _typeshed import DataclassInstance
+
+VERSION = 2  # version 1 has no "concepts", and every factor has a pattern
 SECTIONS = ("results", "uses", "factors")
 
 
 def save_section(
-    folder: PathLike, name: str, rows: Sequence[Any], made: Mapping[str, Any], **figures: Any
+    folder: PathLike,
+    name: str,
+    rows: Sequence["DataclassInstance"],
+    provenance: Mapping[str, Any],
+    header: Mapping[str, Any] | None = None,
 ) -> Path:
-    """Write one section, and the report again. Returns the report's path."""
-    from tabiya.probes.report import write_report
-
+    """Write one section, with the keys of ``header``, and the report again. Returns the report's path."""
     plain = json.loads(json.dumps(list(map(asdict, rows))), parse_constant=lambda _: None)
-    write_json(
-        Path(folder) / f"{name}.json", {**envelope(f"probe-{name}", VERSION, made), **figures, name: plain}
-    )
+    section = {**envelope(f"probe-{name}", VERSION, provenance), **(header or {}), name: plain}
+    write_json(Path(folder) / f"{name}.json", section)
     with reading(folder):
         write_report(read_sections(folder), Path(folder))
     return Path(folder) / "report.html"
 
 
 def save_probes(probed: Probed, folder: PathLike) -> Path:
+    """Write ``results.csv``, ``results.json``, the plots and ``report.html``, whose path is returned.
+
+    Earlier probe results in the folder are replaced. Its tests of use and its factors stay in the report.
+    """
     write_csv(Path(folder) / "results.csv", probed.to_frame())
-    return save_section(
-        folder, "results", probed.results, probed.made, positions=probed.positions, games=probed.games
-    )
+    cards = list(map(concept_card, probed.concepts.values()))
+    header = {"positions": probed.positions, "games": probed.games, "concepts": cards}
+    return save_section(folder, "results", probed.results, probed.provenance, header)
 
 
 def read_sections(folder: PathLike) -> dict[str, dict[str, Any]]:
@@ -46,7 +56,7 @@ def read_sections(folder: PathLike) -> dict[str, dict[str, Any]]:
     }
 
 
-def add_scores(graph: Any, folder: PathLike) -> int:
+def add_scores(graph: "nx.Graph", folder: PathLike) -> int:
     """Give the nodes of a concept graph their best probe scores, as columns. Returns how many got some."""
     if "results" not in (sections := read_sections(folder)):
         raise InputError(

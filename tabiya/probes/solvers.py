@@ -3,13 +3,12 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 FOLDS = 4
-ALPHAS = (0.1, 1.0, 10.0, 50.0, 100.0, 500.0, 1000.0)  # the paper's
+ALPHAS = (0.1, 1.0, 10.0, 50.0, 100.0, 500.0, 1000.0)  # Marchiafava and Sen's
 HIDDEN_UNITS = 64
 
 
@@ -96,7 +95,9 @@ class Ridge(Solver):
         if self.by_rows:
             return other @ self._solve(matrix, alpha, centred) + mean
         pieces = np.split(centred, np.cumsum([len(self.parts[fold]) for fold in train])[:-1])
-        right: Any = sum(self.parts[fold].T @ piece for fold, piece in zip(train, pieces, strict=True))
+        right = np.sum(
+            [self.parts[fold].T @ piece for fold, piece in zip(train, pieces, strict=True)], axis=0
+        )
         weights = self._solve(matrix, alpha, right)
         held_out = [part @ weights for fold, part in enumerate(self.parts) if fold not in train]
         return np.vstack(held_out) - other @ weights + mean
@@ -106,9 +107,9 @@ class LeastSquares(Ridge):
     alphas = (0.0,)
 
     def _solve(self, matrix: np.ndarray, alpha: float, right: np.ndarray) -> np.ndarray:
-        sizes, axes = linalg.eigh(matrix, driver="evd", check_finite=False)
-        kept = sizes > 1e-6 * sizes[-1]  # smaller ones are rounding
-        return axes[:, kept] @ (axes[:, kept].T @ right / sizes[kept, None])
+        eigenvalues, eigenvectors = linalg.eigh(matrix, driver="evd", check_finite=False)
+        kept = eigenvalues > 1e-6 * eigenvalues[-1]  # smaller ones are rounding
+        return eigenvectors[:, kept] @ (eigenvectors[:, kept].T @ right / eigenvalues[kept, None])
 
 
 class Lasso(Solver):

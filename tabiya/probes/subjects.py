@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,12 +14,17 @@ from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.training import import_torch, seeded
 
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
 
 class Subject(Protocol):
     """All that ``run_probes`` needs. ``TorchSubject`` makes one of any torch module."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What the results call it."""
+
     @property
     def checksum(self) -> str:
         """Changes whenever the activations would."""
@@ -29,41 +34,49 @@ class Subject(Protocol):
         """The side that it sees the board from: ``"mover"``, ``"moved"`` (the other) or ``"white"``."""
 
     @property
-    def layers(self) -> Sequence[str]: ...
+    def layers(self) -> Sequence[str]:
+        """The name of each layer that can be read, from input to output."""
+
     @property
-    def default_layers(self) -> Sequence[str]: ...
+    def default_layers(self) -> Sequence[str]:
+        """Those of ``layers`` that are probed unless others are asked for; at least one."""
+
     def readable(self, positions: Positions) -> np.ndarray:
-        """Which positions it can take in."""
+        """A truth value for each position: whether it can take it in. The others are left out."""
 
     def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
-        """An array (positions, features) for each layer."""
+        """An array (positions, features) for each layer. A row depends on its own position alone."""
 
     def untrained(self, seed: int) -> "Subject":
-        """The same shape with random weights."""
+        """The same shape with random weights, equal for equal seeds. This subject is left as it is."""
 
 
 class Outputs(NamedTuple):
-    """Tensors with one row a position."""
+    """What a subject's ``read_out`` gives ``check_use``: tensors with one row a position."""
 
-    value: Any
-    policy: Any = None  # logits, with -inf for what is not allowed
+    value: "Tensor"  # (n,), for the side whose view it is
+    policy: "Tensor | None" = None  # logits, with -inf for what is not allowed
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TorchSubject:
-    """A torch module with a way to feed it positions. Its layers' outputs have one row a position."""
+    """A torch module with a way to feed it positions. Its layers' outputs have one row a position.
+
+    It is a ``Subject``. With ``read_out``, ``check_use`` can also test whether it uses a concept.
+    """
 
     name: str
-    module: Any
+    module: "nn.Module"
     encode: Callable[[Positions], Any]  # to the module's input
     taps: Mapping[str, str]  # a name for each layer: its submodule's dotted path
     view: str = "mover"
     usual_layers: Sequence[str] = ()  # by default, all
     read_out: Callable[[Any, Positions], Outputs] | None = None  # from the module's output; for `check_use`
-    on_squares: Callable[[Any], Any] | None = None  # sums an input-shaped tensor to (n, 64); for saliency
+    on_squares: "Callable[[Tensor], Tensor] | None" = None  # sums input-shaped saliency to (n, 64)
 
     @cached_property
     def checksum(self) -> str:
+        """A hash of its name, view, taps and weights, taken when first asked for."""
         digest = hashlib.sha256(repr((self.name, self.view, dict(self.taps))).encode())
         for tensor in self.module.state_dict().values():
             digest.update(tensor.detach().cpu().numpy().tobytes())
@@ -71,17 +84,20 @@ class TorchSubject:
 
     @property
     def layers(self) -> Sequence[str]:
+        """The names in ``taps``."""
         return list(self.taps)
 
     @property
     def default_layers(self) -> Sequence[str]:
+        """``usual_layers``, or else all."""
         return self.usual_layers or self.layers
 
     def readable(self, positions: Positions) -> np.ndarray:
+        """Every position is."""
         return np.ones(len(positions), bool)
 
     @contextmanager
-    def hooked(self, hooks: Mapping[str, Callable[[Any], Any]]) -> Iterator[None]:
+    def hooked(self, hooks: Mapping[str, "Callable[[Tensor], Tensor | None]"]) -> Iterator[None]:
         """Inside the block each hook sees its layer's output, and replaces it unless it returns None."""
         with ExitStack() as stack:
             stack.callback(self.module.train, self.module.training)
@@ -94,9 +110,10 @@ class TorchSubject:
             yield
 
     def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
+        """Each layer's output, flattened to (positions, features), with the module in evaluation mode."""
         found: dict[str, np.ndarray] = {}
 
-        def keep(name: str) -> Callable[[Any], None]:
+        def keep(name: str) -> "Callable[[Tensor], None]":
             return lambda output: found.update({name: output.flatten(1).float().cpu().numpy().copy()})
 
         with import_torch("Probing").no_grad(), self.hooked({name: keep(name) for name in layers}):
@@ -104,6 +121,7 @@ class TorchSubject:
         return found
 
     def untrained(self, seed: int) -> "TorchSubject":
+        """A copy in which every submodule that has ``reset_parameters`` is initialised again."""
         module = copy.deepcopy(self.module)
         with seeded(seed):
             for part in module.modules():
@@ -114,10 +132,15 @@ class TorchSubject:
 
 def chosen_layers(subject: Subject, wanted: Sequence[str] = ()) -> list[str]:
     """The layers with these names, every one for ``all``, or the subject's usual ones."""
-    names = [name.strip() for own in wanted for name in own.split(",")]
-    for name in (name for name in names if name not in (*subject.layers, "all")):
-        raise InputError(
-            f"{subject.name} has no layer '{clipped(name)}'.{suggestion(name, subject.layers)} "
-            f"It has: {', '.join(subject.layers)}."
-        )
+    names = [
+        name.strip()
+        for listed in ([wanted] if isinstance(wanted, str) else wanted)
+        for name in listed.split(",")
+    ]
+    for name in names:
+        if name not in (*subject.layers, "all"):
+            raise InputError(
+                f"{subject.name} has no layer '{clipped(name)}'.{suggestion(name, subject.layers)} "
+                f"It has: {', '.join(subject.layers)}."
+            )
     return [name for name in subject.layers if "all" in names or name in (names or subject.default_layers)]

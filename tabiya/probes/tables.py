@@ -14,7 +14,7 @@ from tabiya.datasets.boards import movers_view
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.positions import Positions
-from tabiya.engines.terms import TERMS
+from tabiya.engines.terms import TERMS, blank_skipped_terms, report_skipped_terms
 from tabiya.errors import EmptySelectionError, InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.jobs import open_runner
@@ -47,23 +47,27 @@ class Table:
     def targets(
         self, *, view: str = "mover", wanted: str = "mover", as_is: Collection[str] = ()
     ) -> list[Target]:
-        """The columns, written in ``view``, turned into the ``wanted`` one; those named ``as_is`` are not."""
-        for name in (name for name in as_is if name not in self.columns):
-            raise InputError(
-                f"the table has no numeric column '{clipped(name)}'.{suggestion(name, self.columns)}"
-            )
+        """The columns, written in ``view``, turned into the ``wanted`` one; those named ``as_is`` are not.
+
+        Raises ``InputError`` if ``as_is`` names no column.
+        """
+        for name in as_is:
+            if name not in self.columns:
+                raise InputError(
+                    f"the table has no numeric column '{clipped(name)}'.{suggestion(name, self.columns)}"
+                )
         straight = upright(self.positions, view) == upright(self.positions, wanted)
-        return [
-            Target(
-                name,
-                (own if name in as_is else turned(self.columns, name, straight)).astype(np.float32),
-                wanted,
-            )
-            for name, own in self.columns.items()
-        ]
+        targets = []
+        for name, written in self.columns.items():
+            values = written if name in as_is else turned(self.columns, name, straight)
+            targets.append(Target(name, values.astype(np.float32), wanted))
+        return targets
 
     def joined(self, games: Games, plies: Plies | None = None, identity: str = "diagram") -> "Table":
-        """The rows whose position occurs in ``games``, each with the history of its first occurrence."""
+        """The rows whose position occurs in ``games``, each with the history of its first occurrence.
+
+        The other rows are counted in a notice. Raises ``EmptySelectionError`` if none occurs.
+        """
         keys, rows = np.unique(position_keys(self.positions), return_index=True)
         with open_runner() as runner:
             found = Positions.concat(
@@ -79,7 +83,7 @@ class Table:
                 f"{len(keys) - len(found):,} of the table's {len(keys):,} positions are not in these games."
             )
         rows = rows[np.searchsorted(keys, position_keys(found))]
-        columns = {name: own[rows] for name, own in self.columns.items()}
+        columns = {name: values[rows] for name, values in self.columns.items()}
         return Table(
             replace(found, origin=games.origin),
             columns,
@@ -89,8 +93,8 @@ class Table:
 
 
 def _among(keys: np.ndarray, positions: Positions) -> Positions:
-    own = position_keys(positions)
-    return positions[keys[np.searchsorted(keys, own) % len(keys)] == own].trimmed()
+    found = position_keys(positions)
+    return positions[keys[np.searchsorted(keys, found) % len(keys)] == found].trimmed()
 
 
 def _number(text: str) -> float | None:
@@ -107,7 +111,11 @@ def _number(text: str) -> float | None:
 
 
 def read_table(source: PathLike | Games) -> Table:
-    """Any CSV file that can be GAMES. Every numeric column but ``game`` is a target."""
+    """A CSV file with a ``fen`` column. Every numeric column but ``game`` is a target.
+
+    Empty cells are NaN, and so are terms that Stockfish did not compute. Raises ``InputError`` if there
+    are no FENs, or no numeric column.
+    """
     games = source if isinstance(source, Games) else read_games(source)
     path, positions = Path(games.sources[0]), games.positions()
     if not positions.games.is_diagram.all():
@@ -115,7 +123,9 @@ def read_table(source: PathLike | Games) -> Table:
     rows = [dict(tags) for tags in positions.games.column("tags").to_pylist()]
     names = list(dict.fromkeys(name for row in rows for name in row))
     columns = {}
-    for name in (name for name in names if name.lower() != "game"):
+    for name in names:
+        if name.lower() == "game":
+            continue
         values = [_number(row.get(name, "")) for row in rows]
         if (texts := values.count(None)) > len(values) / 2:
             if re.fullmatch(r"[-+]?[\d.,]+\s*[^\d\s]{1,8}", cell := rows[values.index(None)][name]):
@@ -142,4 +152,5 @@ def read_table(source: PathLike | Games) -> Table:
         )
         for values in columns.values():
             values[unknown] = np.nan
+    report_skipped_terms(blank_skipped_terms({name: columns[name] for name in terms}), len(positions))
     return Table(positions, columns, positions.game, "game" in map(str.lower, names))

@@ -4,17 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.finding import as_concept
-from tabiya.concepts.protocol import Concept, evaluate_all
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.boards import PIECE_WORTH, Boards, movers_view
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of
 from tabiya.engines.terms import classical_terms
 from tabiya.engines.uci import EngineSpec
+from tabiya.errors import InputError, clipped
 
 VIEWS = {
     "mover": "the mover's: White stands for the side to move",
@@ -28,78 +29,102 @@ _SIDE_WORD = re.compile(r"(?<![a-z])(white|black)(?![a-z])", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """What a probe is asked to read: a number, or 0 and 1, for each position, in one of ``VIEWS``."""
+
     name: str
     values: np.ndarray  # one a position; NaN where it has none
     view: str = "mover"
     concept: Concept | None = None
-    near_misses: np.ndarray | None = None  # where all selectors of a pattern hold but one
+    near_misses: np.ndarray | None = None  # where all the concept's parts hold but one
 
     @property
     def known(self) -> np.ndarray:
+        """Which positions have a value."""
         return np.isfinite(self.values)
 
     @property
     def share(self) -> float | None:
         """How often a yes/no target holds; None for a number."""
-        own = self.values[self.known]
-        return float(own.mean()) if len(own) and np.isin(own, (0, 1)).all() else None
+        values = self.values[self.known]
+        return float(values.mean()) if len(values) and np.isin(values, (0, 1)).all() else None
 
     @property
     def metric(self) -> str:
+        """``"r2"`` for a number; ``"auc"`` for yes or no, or ``"average_precision"`` if yes is under 10%."""
         return "r2" if self.share is None else "average_precision" if self.share < RARE else "auc"
 
     @property
     def pattern(self) -> Pattern | None:
-        plain = self.concept and as_concept(self.concept)
-        return plain if isinstance(plain, Pattern) else None
+        """The pattern that its concept's ``selectors`` make, or its parts' do; None if there are none."""
+        return pattern_of(self.concept)
 
     def take(self, rows: np.ndarray) -> "Target":
+        """The same target for these rows alone."""
         near = None if self.near_misses is None else self.near_misses[rows]
         return Target(self.name, self.values[rows], self.view, self.concept, near)
 
 
+def pattern_of(concept: Concept | None) -> Pattern | None:
+    if concept is None:
+        return None
+    for parts in ([concept], with_defaults(concept).parts()):
+        selectors = [getattr(part, "selectors", ()) for part in parts]
+        if parts and all(selectors):
+            return Pattern(chain.from_iterable(selectors))
+    return None
+
+
+def pattern_text(concept: Concept | None) -> str | None:
+    pattern = pattern_of(concept)
+    return None if pattern is None else str(pattern)
+
+
 def upright(positions: Positions, view: str) -> np.ndarray:
     """Which positions that view leaves as they are; it swaps the colours of the rest."""
+    if view not in VIEWS:
+        raise InputError(f"`view` must be one of {', '.join(VIEWS)}, not '{clipped(view)}'.")
     return (positions.white_to_move == (view == "mover")) | (view == "white")
 
 
 def in_view(concepts: Sequence[Concept], positions: Positions, view: str) -> np.ndarray:
     """Values as an array (concepts, positions)."""
     values, straight = np.zeros((len(concepts), len(positions)), np.float32), upright(positions, view)
-    plain = list(map(as_concept, concepts))
-    for rows, own in ((straight, plain), (~straight, [one.mirrored() for one in plain])):
-        if rows.any() and own:
-            values[:, rows] = evaluate_all(own, positions[rows])
+    if concepts and straight.any():
+        values[:, straight] = evaluate_all(concepts, positions[straight])
+    if concepts and not straight.all():
+        values[:, ~straight] = evaluate_all(
+            [concept.mirrored() for concept in concepts], positions[~straight]
+        )
     return values
 
 
 def concept_targets(concepts: Sequence[Concept], positions: Positions, view: str = "mover") -> list[Target]:
-    patterns = [
-        one if isinstance(one, Pattern) and len(one) > 1 else None for one in map(as_concept, concepts)
-    ]
-    selectors = list(dict.fromkeys(s for one in patterns if one for s in one.selectors))
-    holds = dict(zip(selectors, in_view([Pattern([s]) for s in selectors], positions, view), strict=True))
-    uses = Counter(one.name for one in concepts)
-    return [
-        Target(
-            one.name if uses[one.name] == 1 else f"{one.name} [{one.id}]",
-            values,
-            view,
-            one,
-            pattern and np.sum([holds[s] for s in pattern.selectors], axis=0) == len(pattern) - 1,  # type: ignore[arg-type]
-        )
-        for one, pattern, values in zip(concepts, patterns, in_view(concepts, positions, view), strict=True)
-    ]
+    """A target for each concept, of any kind. In the mover's view, White in a concept means the mover.
+
+    A concept with several ``parts()`` also gets its near misses. Namesakes get their ids added.
+    """
+    parts_of = [with_defaults(concept).parts() for concept in concepts]
+    distinct = {part.id: part for parts in parts_of if len(parts) > 1 for part in parts}
+    holds = dict(zip(distinct, in_view(list(distinct.values()), positions, view) > 0, strict=True))
+    namesakes = Counter(concept.name for concept in concepts)
+    targets = []
+    for concept, parts, values in zip(concepts, parts_of, in_view(concepts, positions, view), strict=True):
+        near_misses = None
+        if len(parts) > 1:
+            near_misses = np.sum([holds[part.id] for part in parts], axis=0) == len(parts) - 1
+        name = concept.name if namesakes[concept.name] == 1 else f"{concept.name} [{concept.id}]"
+        targets.append(Target(name, values, view, concept, near_misses))
+    return targets
 
 
 def basic_targets(positions: Positions, view: str = "mover") -> list[Target]:
-    """Facts that need no engine. "Own" is the mover's, or White's in that view."""
+    """Fourteen facts that need no engine, such as material, mobility and check.
+
+    "Own" is the mover's, or White's in that view.
+    """
     boards, straight = Boards.of(positions), upright(positions, view)
-    squares, survey, attacks = (
-        movers_view(positions.squares, straight),
-        boards.legal_moves(),
-        boards.attacks(),
-    )
+    squares = movers_view(positions.squares, straight)
+    legal, attacks = boards.legal_moves(), boards.attacks()
     attacks[~straight] = attacks[~straight][:, ::-1][..., np.arange(64) ^ 56]
     lead = PIECE_WORTH[squares].sum(1)
     own_pieces, their_pieces = (squares >= 2) & (squares <= 5), (squares >= 8) & (squares <= 11)
@@ -108,8 +133,8 @@ def basic_targets(positions: Positions, view: str = "mover") -> list[Target]:
         "material": lead,
         "material_lead_of_3": lead >= 3,
         "material_deficit_of_3": lead <= -3,
-        "mobility": survey.counts,
-        "in_check": survey.in_check,
+        "mobility": legal.counts,
+        "in_check": legal.in_check,
         "pieces": (squares > 0).sum(1),
         "can_castle": rights > 0,
         "bishop_pair": (squares == 3).sum(1) >= 2,
@@ -151,14 +176,22 @@ def turned(columns: Mapping[str, np.ndarray], name: str, straight: np.ndarray) -
 def stockfish_targets(
     positions: Positions, view: str = "mover", *, phase: str = "mg", engine: EngineSpec | None = None
 ) -> tuple[list[Target], str]:
-    """The twelve terms, for each side and in total, and the engine's name. ``phase`` is mg, eg or both."""
+    """The twelve terms, for each side and in total, and the engine's name. ``phase`` is mg, eg or both.
+
+    A value is NaN in check, and where Stockfish skips the term. Raises ``MissingDependencyError`` without
+    Stockfish, and ``InputError`` unless its version is from 8 to 16.
+    """
+    if phase not in ("mg", "eg", "both"):
+        raise InputError(f"`phase` must be mg, eg or both, not '{clipped(phase)}'.")
     quiet = ~Boards.of(positions).legal_moves().in_check  # older versions cannot evaluate a check
     found, engine_name = classical_terms(fens_of(positions[quiet]), engine)
     columns = {name: np.full(len(positions), np.nan) for name in found}
     for name, values in found.items():
         columns[name][quiet] = values
     straight, targets = upright(positions, view), []
-    for name in (name for name in columns if phase in ("both", name[-2:])):
+    for name in columns:
+        if phase not in ("both", name[-2:]):
+            continue
         values = np.where(
             straight, columns[name], -columns[name] if "_total_" in name else columns[counterpart(name)]
         )

@@ -42,7 +42,7 @@ def context(positions: Positions) -> np.ndarray:
         positions.games.column("eco").fill_null("").to_numpy(zero_copy_only=False).astype("U3")[positions.row]
     )
     groups = (np.minimum(positions.move_number // 2, 40), eco, eco.astype("U2"))
-    table = np.hstack([own[:, None] == np.unique(own) for own in groups])
+    table = np.hstack([group[:, None] == np.unique(group) for group in groups])
     return np.hstack([table, table * positions.white_to_move[:, None]]).astype(np.float16)
 
 
@@ -60,10 +60,12 @@ def cross_validate(solver: Solver, y: np.ndarray, metrics: Sequence[str]) -> Val
     for train in ((2, 3), (0, 1)) if len(alphas) > 1 else ():
         held_out = ~solver.rows(train)
         for index, alpha in enumerate(alphas.tolist()):
-            guess = solver.predict(train, alpha, y)
+            held_out_predictions = solver.predict(train, alpha, y)
             for fold in set(range(FOLDS)) - set(train):
-                own, truth = guess[folds[held_out] == fold], y[folds == fold]
-                inner[fold, index] = [score(*each) for each in zip(metrics, truth.T, own.T, strict=True)]
+                columns = zip(
+                    metrics, y[folds == fold].T, held_out_predictions[folds[held_out] == fold].T, strict=True
+                )
+                inner[fold, index] = [score(metric, truth, predicted) for metric, truth, predicted in columns]
     # The largest alpha wins a tie, and a fold without a score.
     choices = len(alphas) - 1 - np.nan_to_num(inner, nan=-np.inf, posinf=-np.inf)[:, ::-1].argmax(1)
     predictions = np.empty(y.shape, np.float32)
@@ -73,5 +75,5 @@ def cross_validate(solver: Solver, y: np.ndarray, metrics: Sequence[str]) -> Val
             predictions[np.ix_(folds == fold, chosen == index)] = solver.predict(
                 others, alphas[index], y[:, chosen == index]
             )
-    usual = np.array([np.bincount(own).argmax() for own in choices.T])
+    usual = np.array([np.bincount(by_fold).argmax() for by_fold in choices.T])
     return Validated(predictions, alphas[usual], np.ma.masked_invalid(inner).mean(0).filled(np.nan))

@@ -47,7 +47,7 @@ def test_a_folds_own_labels_have_no_say_in_its_predictions():
     x, y, folds = problem(200, 60)
     changed = np.where(folds[:, None] == 2, -5 * y, y)
     first, second = (
-        cross_validate(solvers.Ridge(x, folds), own, ["r2"] * 3).predictions for own in (y, changed)
+        cross_validate(solvers.Ridge(x, folds), labels, ["r2"] * 3).predictions for labels in (y, changed)
     )
     assert np.allclose(first[folds == 2], second[folds == 2], atol=1e-4)
     assert not np.allclose(first[folds == 1], second[folds == 1], atol=0.1)

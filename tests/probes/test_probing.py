@@ -1,18 +1,24 @@
 import json
 import random
+from dataclasses import dataclass
 
 import chess
 import networkx as nx
 import numpy as np
 import pytest
 import torch
+from click.testing import CliRunner
 from support import BENONI_FEN, FIANCHETTO, slow_attributes, slow_holds
 
 import tabiya
+from tabiya.cli import main
 from tabiya.datasets.boards import PIECE_WORTH, movers_view
 from tabiya.datasets.sample import SAMPLE_PATH
+from tabiya.engines.terms import TERMS
 from tabiya.probes.counterfactuals import break_selector
+from tabiya.probes.results import save_section
 from tabiya.probes.validation import raw_board
+from tabiya.views.boards import Arrow, Diagram
 
 SHELTER = tabiya.Pattern.parse("[bK=g8] & [bkB=g7]")
 
@@ -58,7 +64,7 @@ def planted():
 def test_targets_are_turned_to_the_movers_view(positions):
     some = positions[::6]
     boards = [from_movers_side(some, row) for row in range(len(some))]
-    basic = {one.name: one.values.tolist() for one in tabiya.basic_targets(some)}
+    basic = {fact.name: fact.values.tolist() for fact in tabiya.basic_targets(some)}
     worth = dict(enumerate((1, 3, 3, 5, 9, 0), 1))
     assert basic["material"] == [
         sum(worth[p.piece_type] * (2 * p.color - 1) for p in b.piece_map().values()) for b in boards
@@ -69,7 +75,7 @@ def test_targets_are_turned_to_the_movers_view(positions):
         sum(b.is_attacked_by(chess.WHITE, s) for s in chess.SQUARES) for b in boards
     ]
     (target,) = tabiya.concept_targets([SHELTER], some)
-    held = [sum(slow_holds(one, slow_attributes(b)) for one in SHELTER.selectors) for b in boards]
+    held = [sum(slow_holds(part, slow_attributes(b)) for part in SHELTER.selectors) for b in boards]
     assert (target.values.tolist(), target.near_misses.tolist()) == (
         [n == 2 for n in held],
         [n == 1 for n in held],
@@ -90,7 +96,7 @@ def test_use_is_found_for_the_unit_that_the_value_reads_and_not_for_the_idle_one
     targets = tabiya.concept_targets([SHELTER, tabiya.Pattern.parse("[wap=2]")], positions)
     used, idle = tabiya.check_use(positions, planted, targets)
     assert (used.tcav, used.erased.value.mean, used.added.value.mean) == pytest.approx((1, -0.5, 0.5))
-    assert [one.change.value.mean for one in used.counterfactuals] == pytest.approx([-0.5, -0.5, 0])
+    assert [edit.change.value.mean for edit in used.counterfactuals] == pytest.approx([-0.5, -0.5, 0])
     assert set(np.argsort(used.saliency)[-2:]) == {chess.G8, chess.G7}
     assert abs(idle.erased.value.mean) < 0.15
     assert idle.counterfactuals[0].change.value_size.mean == 0
@@ -98,7 +104,7 @@ def test_use_is_found_for_the_unit_that_the_value_reads_and_not_for_the_idle_one
 
 def test_discovery_explains_the_planted_unit(planted, positions):
     factors = tabiya.discover(positions, planted, factors=2)
-    (factor,) = (one for one in factors if one.pattern == str(SHELTER))
+    (factor,) = (found for found in factors if found.pattern == str(SHELTER))
     assert factor.fit > 0.99
     assert abs(factor.shuffled) < 0.25
     assert all(slow_holds(SHELTER, slow_attributes(chess.BaseBoard(fen))) for fen in factor.top)
@@ -114,9 +120,9 @@ def test_counterfactual_boards_are_legal_and_break_one_selector():
         BENONI_FEN.replace("1np1/", "2p1/").replace("pp3pbp", "p4pbp").replace("PP1NBPPP", "PP1NBP1P")
     )
     for selector in pattern.selectors:
-        changed = break_selector(board, pattern, selector, random.Random(1))
+        changed = break_selector(pattern, selector, board, random.Random(1))
         assert changed.is_valid()
-        assert [one for one in pattern.selectors if not slow_holds(one, slow_attributes(changed))] == [
+        assert [part for part in pattern.selectors if not slow_holds(part, slow_attributes(changed))] == [
             selector
         ]
 
@@ -141,7 +147,9 @@ def test_a_table_in_whites_view_gets_a_warning_until_that_is_said(cli, tiny_net,
         tmp_path / "t.csv", tabiya.sample_positions(tabiya.read_games(random_file), 1500), ";"
     )
     line = ["probe", "run", table, "--net", tiny_net, "--targets", table, "--layers", "stem", "-o", "out"]
-    assert "fit far better turned round" in cli(*line).stderr
+    warning = cli(*line).stderr
+    assert "1 columns fit far better turned round for Black's moves: lead." in warning
+    assert "--view white says" in warning
     wrong = json.loads((tmp_path / "out/results.json").read_text())["results"]
     assert "turned round" not in cli(*line, "--view", "white").stderr
     (right,) = cli(*line, "--view", "white", "--json")["results"]
@@ -174,35 +182,166 @@ def test_activations_are_cached_by_subject_and_positions(planted, positions, tmp
     assert 0 < counts[0] == counts[1] < counts[2]
 
 
-def test_the_commands_fill_one_report(cli, tiny_net, tmp_path, concepts, page):
-    concepts.save(tmp_path / "c.json")
-    shared = [SAMPLE_PATH, "--net", tiny_net, "--positions", 500, "-o", "out", "--json"]
-    found = cli("probe", "run", *shared, "--targets", "c.json", "--targets", "basic", "--top", 4)["results"]
-    assert {row["layer"] for row in found} == {"stem", "block1", "block2"}
-    assert {
-        "target",
-        "layer",
-        "probe",
-        "metric",
-        "score",
-        "interval",
-        "raw_board",
-        "random_net",
-        "shuffled",
-    } <= set(found[0])
-    assert cli("probe", "use", *shared, "--pattern", SHELTER)["uses"][0]["erased"]["policy"]["mean"] > 0
-    assert len(cli("probe", "discover", *shared, "--factors", 2)["factors"]) == 2
-    page.goto((tmp_path / "out/report.html").as_uri())
-    assert page.locator("table.heat tr").count() == 1 + len(found) // 3
-    assert (
-        page.locator("h2", has_text="Factor 2").count()
-        == page.locator("h2", has_text="Does tiny use").count()
-        == 1
+@pytest.fixture(scope="module")
+def commands(tmp_path_factory, tiny_net, concepts):
+    """A folder that run, use and discover have filled, with what each printed."""
+    folder = tmp_path_factory.mktemp("probes")
+    concepts.save(folder / "c.json")
+    printed = {}
+    for line in (
+        ["run", "--targets", folder / "c.json", "--targets", "basic", "--top", 4],
+        ["use", "--pattern", SHELTER],
+        ["discover", "--factors", 2],
+    ):
+        words = ["probe", *line, SAMPLE_PATH, "--net", tiny_net, "--positions", 500, "-o", folder, "--json"]
+        printed |= json.loads(CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False).stdout)
+    return folder, printed
+
+
+def test_the_commands_store_what_they_print(commands):
+    folder, printed = commands
+    for section in ("results", "uses", "factors"):
+        assert json.loads((folder / f"{section}.json").read_text())[section] == printed[section]
+    assert {row["layer"] for row in printed["results"]} == {"stem", "block1", "block2"}
+    for row in printed["results"]:
+        assert row["added"] == pytest.approx(row["score"] - max(row["raw_board"], row["random_net"]))
+    assert printed["uses"][0]["erased"]["policy"]["mean"] > 0
+    assert sorted(factor["number"] for factor in printed["factors"]) == [1, 2]
+
+
+def test_the_commands_fill_one_report(commands, page):
+    folder, printed = commands
+    page.goto((folder / "report.html").as_uri())
+    assert page.locator("table.heat tr").count() == 1 + len(printed["results"]) // 3
+    assert page.locator("h2", has_text="Factor 2").count() == 1
+    assert page.locator("h2", has_text="Does tiny use").count() == 1
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_scores_of_either_version_reach_the_graph_and_the_report(version, commands, cli, tmp_path, tiny_net):
+    folder, printed = commands
+    stored = json.loads((folder / "results.json").read_text()) | {"format_version": version}
+    if version == 1:
+        del stored["concepts"]
+    (tmp_path / "results.json").write_text(json.dumps(stored))
+    cli("graph", folder / "c.json", "--no-names", "--scores", tmp_path, "-o", "c.gexf")
+    scores, last = dict(nx.read_gexf(tmp_path / "c.gexf").nodes(data="tiny score")), printed["results"][-1]
+    assert scores[last["id"]] == max(row["score"] for row in printed["results"] if row["id"] == last["id"])
+    report = save_section(tmp_path, "uses", [], {}).read_text("utf-8")
+    assert report.count('<article class="card">') == len({row["id"] for row in printed["results"]} - {None})
+
+
+def test_a_mistyped_layer_gets_the_nearest(cli, tiny_net):
+    line = ["probe", "run", SAMPLE_PATH, "--net", tiny_net, "--positions", 100, "-o", "out"]
+    assert "has no layer 'blok1'. Did you mean 'block1'?" in cli(*line, "--layers", "blok1", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "section"),
+    [
+        (["run", "--pattern", SHELTER, "--layers", "stem"], "results"),
+        (["use", "--pattern", SHELTER], "uses"),
+        (["discover", "--factors", 1], "factors"),
+    ],
+)
+def test_files_are_written_though_nobody_reads_the_output(line, section, tiny_net, tmp_path, monkeypatch):
+    def closed(*_):
+        raise BrokenPipeError
+
+    for printer in ("say", "table", "wrote"):
+        monkeypatch.setattr(f"tabiya.cli.probes.{printer}", closed)
+    words = ["probe", *line, SAMPLE_PATH, "--net", tiny_net, "--positions", 300, "-o", tmp_path]
+    CliRunner().invoke(main, list(map(str, words)))
+    assert len(json.loads((tmp_path / f"{section}.json").read_text())[section]) == 1
+    assert (tmp_path / "report.html").is_file()
+
+
+@dataclass(frozen=True)
+class Stands:
+    """A concept with the five members alone: all these pieces stand on these squares."""
+
+    placed: tuple[tuple[int, str], ...]
+
+    @property
+    def id(self):
+        return " ".join(symbol + chess.square_name(square) for square, symbol in self.placed)
+
+    name = "<my> shelter"
+
+    def evaluate(self, positions):
+        codes = [
+            positions.squares[:, square] == " PNBRQKpnbrqk".index(symbol) for square, symbol in self.placed
+        ]
+        return np.all(codes, axis=0)
+
+    def mirrored(self):
+        return type(self)(tuple((square ^ 56, symbol.swapcase()) for square, symbol in self.placed))
+
+    def to_json(self):
+        return {"kind": "stands", "placed": self.placed}
+
+
+class StandsInFull(Stands):
+    def parts(self):
+        return tuple(Stands((pair,)) for pair in self.placed)
+
+    def describe(self):
+        return "The bishop shields the king."
+
+    def diagram(self):
+        pieces = {square: chess.Piece.from_symbol(symbol) for square, symbol in self.placed}
+        return Diagram(pieces, arrows=[Arrow(chess.G7, chess.A1)], marked={chess.H6})
+
+
+@pytest.mark.parametrize("kind", [Stands, StandsInFull])
+def test_a_users_concept_is_probed_as_the_same_pattern_is(kind, planted, positions, tmp_path):
+    concept, in_full = kind(((chess.G8, "k"), (chess.G7, "b"))), kind is StandsInFull
+    mine, pattern = tabiya.concept_targets([concept, SHELTER], positions)
+    assert np.array_equal(mine.values, pattern.values)
+    assert np.array_equal(mine.near_misses, pattern.near_misses if in_full else None)
+
+    probed = tabiya.run_probes(positions, planted, [mine])
+    (result,) = probed.results
+    assert (result.score, result.near_miss, result.id) == (1, 1 if in_full else None, "kg8 bg7")
+    report = tabiya.save_probes(probed, tmp_path).read_text("utf-8")
+    assert "<my>" not in report
+    if in_full:
+        assert concept.describe() in report
+        assert concept.diagram().svg(title=concept.name, size=None, standalone=False) in report
+
+    (use,) = tabiya.check_use(positions, planted, [mine])
+    edits = {"black king on g8": -0.5, "black bishop on g7": -0.5, None: 0} if in_full else {}
+    assert use.erased.value.mean == pytest.approx(-0.5)
+    assert {edit.selector: edit.change.value.mean for edit in use.counterfactuals} == pytest.approx(edits)
+
+    best = tabiya.discover(
+        positions, planted, factors=2, concepts=[tabiya.Pattern.parse("[whp=3]"), concept]
+    )[0]
+    assert (best.name, best.pattern, best.fit) == (concept.name, None, pytest.approx(1))
+
+
+def test_targets_from_other_positions_are_refused(planted, positions):
+    with pytest.raises(tabiya.InputError, match="700 values for 500 positions"):
+        tabiya.run_probes(positions[:500], planted, tabiya.basic_targets(positions[:700]))
+
+
+def test_former_names_still_work(planted, positions):
+    labelled = tabiya.labelled_positions(tabiya.sample_games(), count=100)
+    assert labelled.made == labelled.provenance == {"targets": ["basic"]}
+    probed = tabiya.run_probes(positions, planted, tabiya.concept_targets([SHELTER], positions), seed=3)
+    assert probed.made["seed"] == 3
+
+
+def test_terms_that_stockfish_skipped_are_missing_in_a_table_too(tmp_path):
+    header = ",".join(f"{term}_total_{phase}" for term in TERMS for phase in ("mg", "eg"))
+    rows = [[9, 9, *[0] * 22], [0.1] * 24]
+    lines = [f"fen,{header}", *(",".join([BENONI_FEN, *map(str, row)]) for row in rows)]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    with pytest.warns(tabiya.TabiyaWarning, match="In 1 of 2 positions"):
+        columns = tabiya.read_table(tmp_path / "t.csv").columns
+    np.testing.assert_array_equal(
+        [columns["material_total_mg"], columns["mobility_total_eg"]], [[9, 0.1], [np.nan, 0.1]]
     )
-    cli("graph", "c.json", "--no-names", "--scores", "out", "-o", "c.gexf")
-    scores = dict(nx.read_gexf(tmp_path / "c.gexf").nodes(data="tiny score"))
-    assert scores[found[-1]["id"]] == max(row["score"] for row in found if row["id"] == found[-1]["id"])
-    assert "Did you mean 'block1'" in cli("probe", "run", *shared[:-1], "--layers", "blok1", status=1).stderr
 
 
 def test_numbers_are_read_as_spreadsheets_write_them(tmp_path):

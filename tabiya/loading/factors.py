@@ -1,0 +1,48 @@
+"""A layer's factors, explained by the concepts of any file and named by the Prolog library."""
+
+from dataclasses import replace
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.sampling import sample_positions
+from tabiya.files import PathLike
+from tabiya.loading.concepts import pattern_names, read_concept_files
+from tabiya.loading.targets import identity_of
+from tabiya.probes.discovery import Factor, discover
+from tabiya.probes.networks import Probeable
+
+
+def named_factors(
+    games: Games,
+    subject: Probeable,
+    *,
+    concept_file: PathLike | None = None,
+    plies: Plies | None = None,
+    count: int = 4_000,
+    layer: str | None = None,
+    factors: int = 12,
+    cache: PathLike | None = None,
+    seed: int = 0,
+) -> tuple[list[Factor], Positions]:
+    """``discover`` on ``count`` positions sampled from the games. Returns the factors and those positions."""
+    files = read_concept_files([concept_file] if concept_file else [])
+    positions = sample_positions(games, count, plies=plies, seed=seed, identity=identity_of(files))
+    concepts = files[0] if files else None
+    patterns = getattr(concepts, "patterns", None)  # mined patterns are matched in bulk
+    found = discover(
+        positions,
+        subject,
+        layer=layer,
+        factors=factors,
+        patterns=patterns,
+        concepts=concepts if patterns is None else None,
+        cache=cache,
+        seed=seed,
+    )
+    names = pattern_names(Pattern.parse(factor.pattern) for factor in found if factor.pattern)
+    by_text = {str(pattern): name for pattern, name in names.items()}
+    return [
+        replace(factor, name=by_text.get(factor.pattern or "", factor.name)) for factor in found
+    ], positions

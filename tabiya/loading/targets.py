@@ -1,0 +1,141 @@
+"""Which targets a value stands for: built-in facts, Stockfish's terms, a file of concepts, or a table."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tabiya.ccas.concepts import Concepts
+from tabiya.compatibility import former_fields
+from tabiya.concepts.protocol import Concept
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.sampling import sample_positions
+from tabiya.engines.uci import EngineSpec
+from tabiya.errors import InputError, clipped, suggestion
+from tabiya.loading.concepts import is_rule_file, named_if_possible, read_concept_files
+from tabiya.probes.tables import read_table
+from tabiya.probes.targets import Target, basic_targets, concept_targets, stockfish_targets
+from tabiya.probes.view_check import warn_of_turned_columns
+
+BUILT_IN = ("basic", "stockfish")
+
+
+@former_fields(made="provenance")
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Positions with their targets, ready for ``run_probes`` or ``check_use``."""
+
+    positions: Positions
+    targets: list[Target]
+    games: np.ndarray  # each position's game, which the folds go by
+    provenance: dict[str, Any] = field(default_factory=dict)  # the sources, and the engine's name
+
+
+def labelled_positions(
+    games: Games,
+    sources: Sequence[str] | None = None,
+    *,
+    concepts: Sequence[Concept] = (),
+    view: str = "mover",
+    plies: Plies | None = None,
+    count: int = 4_000,
+    top: int | None = None,
+    only: Sequence[str] = (),
+    table_view: str = "mover",
+    as_is: Collection[str] = (),
+    phase: str = "mg",
+    engine: EngineSpec | None = None,
+    seed: int = 0,
+) -> Labelled:
+    """Positions with the targets of each source: basic, stockfish, library, a concept or rule file, a table.
+
+    A table decides the positions; otherwise ``count`` are sampled. Targets are turned into ``view``. ``only``
+    chooses targets by name or id, and ``top`` keeps the most telling of each mined file. With no ``sources``,
+    the targets are ``concepts``, and the library's that ``only`` names; failing both, the basic ones.
+
+    Raises ``InputError`` for a missing file, a second table, or a name that no target has.
+    """
+    if sources is None:
+        sources = _default_sources(concepts, only)
+    table_path = _table_among(sources)
+    files = read_concept_files([source for source in sources if _is_concept_file(source)])
+    identity = identity_of(files)
+    targets: list[Target] = []
+    provenance: dict[str, Any] = {"targets": [Path(source).name for source in sources]}
+    if table_path is None:
+        positions = sample_positions(games, count, plies=plies, seed=seed, identity=identity)
+        groups = positions.game
+    else:
+        if _are_read_from(games, table_path):
+            table = read_table(games)
+        else:
+            table = read_table(table_path).joined(games, plies, identity)
+        positions, groups = table.positions, table.games
+        targets = table.targets(view=table_view, wanted=view, as_is=as_is)
+        warn_of_turned_columns(positions, targets, groups, view)
+    if "basic" in sources:
+        targets += basic_targets(positions, view)
+    if "stockfish" in sources:
+        terms, provenance["engine"] = stockfish_targets(positions, view, phase=phase, engine=engine)
+        targets += terms
+    chosen = [*concepts, *(concept for file in files for concept in shortlisted(file, None if only else top))]
+    if only:
+        targets, named = _only(only, targets, chosen)
+        chosen = [*concepts, *named]
+    return Labelled(positions, targets + concept_targets(chosen, positions, view), groups, provenance)
+
+
+def shortlisted(file: Sequence[Concept], top: int | None) -> Sequence[Concept]:
+    return named_if_possible(file.top(top) if top else file) if isinstance(file, Concepts) else file
+
+
+def identity_of(files: Sequence[Sequence[Concept]]) -> str:
+    """How the first mined file tells pieces apart."""
+    return next((file.identity for file in files if isinstance(file, Concepts)), "diagram")
+
+
+def _default_sources(concepts: Sequence[Concept], only: Sequence[str]) -> list[str]:
+    if only:
+        return ["library"]
+    return [] if concepts else ["basic"]
+
+
+def _is_concept_file(source: str) -> bool:
+    return is_rule_file(source) or Path(source).suffix.lower() == ".json"
+
+
+def _table_among(sources: Sequence[str]) -> str | None:
+    tables = [source for source in sources if source not in BUILT_IN and not _is_concept_file(source)]
+    for table in tables:
+        if not Path(table).exists():
+            hint = suggestion(str(table), (*BUILT_IN, "library"))
+            raise InputError(
+                f"no such file.{hint or ' Give basic, stockfish, library, concepts or a table.'}", path=table
+            )
+    if len(tables) > 1:
+        raise InputError("give one table of targets. Join the columns of several into one.")
+    return tables[0] if tables else None
+
+
+def _are_read_from(games: Games, path: str) -> bool:
+    return (
+        len(games.sources) == 1 and Path(games.sources[0]).exists() and Path(path).samefile(games.sources[0])
+    )
+
+
+def _only(
+    names: Sequence[str], targets: Sequence[Target], concepts: Sequence[Concept]
+) -> tuple[list[Target], list[Concept]]:
+    """The targets and the concepts that have these names or ids, in any letter case."""
+    wanted = sorted({name.casefold() for name in names})
+    by_name = {key.casefold(): concept for concept in concepts for key in (concept.id, concept.name)}
+    known = [*by_name, *(target.name.casefold() for target in targets)]
+    for name in wanted:
+        if name not in known:
+            raise InputError(f"no target is named '{clipped(name)}'.{suggestion(name, known)}")
+    kept = [target for target in targets if target.name.casefold() in wanted]
+    return kept, [by_name[name] for name in wanted if name in by_name]
