@@ -190,7 +190,7 @@ def test_a_registered_kind_reaches_the_commands(cli, tmp_path):
 def test_history_fill_reaches_an_lc0_network(tiny_net):
     subject, positions = (
         tabiya.load_subject(tiny_net, fill="no"),
-        tabiya.Positions.from_fens(["k7/8/K7/8/8/8/8/7Q w - - 0 1"]),
+        tabiya.Positions.from_fens(["k7/8/K7/8/8/8/8/6Q1 w - - 0 1"]),
     )
     assert subject.encode(positions)[0, 13:104].sum() == 0
     assert subject.checksum != tabiya.load_subject(tiny_net).checksum
