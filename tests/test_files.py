@@ -1,5 +1,8 @@
 import csv
+import errno
 import pickle
+from contextlib import nullcontext
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,24 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
         temporary.write_text("half")
         raise RuntimeError
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("refusals", "text"), [(2, "new"), (99, "old")])
+def test_a_file_that_windows_holds_open_is_waited_for_and_then_named(tmp_path, monkeypatch, refusals, text):
+    replace, calls = Path.replace, []
+
+    def replace_when_free(new, target):
+        calls.append(target)
+        if len(calls) <= refusals:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(new, target)
+
+    (tmp_path / "a.csv").write_text("old")
+    monkeypatch.setattr(Path, "replace", replace_when_free)
+    monkeypatch.setattr(files, "REPLACE_PAUSES", (0, 0, 0))
+    with pytest.raises(InputError, match="open in another program") if text == "old" else nullcontext():
+        files.write_text(tmp_path / "a.csv", "new")
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
 
 
 def test_text_in_a_table_cannot_become_a_formula(tmp_path):
@@ -34,6 +55,7 @@ def test_weights_come_back_with_their_description(tmp_path):
         (b'{"kind": "k", "format_version": 2}', "Upgrade"),
         (b'{"kind": "other", "format_version": 1}', "its kind is 'other'"),
         (b'{"kind": "k", ', "not valid JSON"),
+        (b"1" * 5000, "too long"),
         (b"[" * 100_000, "nested"),
         (b"\xff\0\0\0\0\0\0\0{", "damaged"),
         (pickle.dumps({"kind": "k"}), "never opens"),

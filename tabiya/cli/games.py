@@ -1,5 +1,6 @@
 """``demo``, ``fetch`` and ``import``."""
 
+import os
 import shlex
 from dataclasses import asdict
 from pathlib import Path
@@ -21,14 +22,22 @@ def demo(output: str, seed: int, as_json: bool) -> None:
 
     remark("The first run compiles Tabiya's inner loops, which takes about half a minute.")
     files = {}
+    tell = remark if as_json else say
     for written in run_demo(output, seed=seed):
         files[str(written.path)] = written.holds
-        (remark if as_json else say)(f"Wrote {written.path}: {written.holds}")
+        tell(f"Wrote {written.path}: {written.holds}")
     if as_json:
         emit({"files": files})
     else:
-        model = shlex.quote(str(Path(output, "model.json")))
+        model = _quoted(str(Path(output, "model.json")))
         say(f"\nNow think of a Benoni position, and run: tabiya reconstruct {model}")
+
+
+def _quoted(path: str) -> str:
+    """A path as it is typed in this system's shell. Windows takes no single quotes."""
+    if os.name == "nt":
+        return f'"{path}"' if " " in path else path
+    return shlex.quote(path)
 
 
 @click.command()
@@ -51,6 +60,7 @@ def fetch(
     """Download public games into a cache, and print their paths.
 
     For example: tabiya fetch opening ModernBenoni6e4. With no SOURCE, list the sources and their terms.
+    If a download is interrupted, the same command resumes it.
     """
     from tabiya.datasets.downloads import SOURCES, fetch_games
 
@@ -59,15 +69,19 @@ def fetch(
     elif source is None:
         table(
             ["command", "gives", "terms"],
-            ((f"fetch {n} {s.example}", s.holds, s.terms) for n, s in SOURCES.items()),
+            ((f"fetch {name} {site.example}", site.holds, site.terms) for name, site in SOURCES.items()),
         )
-    elif not items:
-        raise click.UsageError("say what to fetch, as in: tabiya fetch twic 1500")
+    elif not items and source in SOURCES and SOURCES[source].item:
+        raise click.UsageError(f"say what to fetch, as in: tabiya fetch {source} {SOURCES[source].example}")
     else:
         paths = [
-            str(fetch_games(source, item, cache=cache, mirror=mirror, refresh=refresh)) for item in items
+            str(fetch_games(source, item, cache=cache, mirror=mirror, refresh=refresh))
+            for item in items or [""]
         ]
-        emit({"files": paths, "terms": SOURCES[source].terms}) if as_json else say("\n".join(paths))
+        if as_json:
+            emit({"files": paths, "terms": SOURCES[source].terms})
+        else:
+            say("\n".join(paths))
 
 
 @click.command("import")

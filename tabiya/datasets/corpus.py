@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.table import SCHEMA, GameTable, Tally
 from tabiya.errors import InputError
+from tabiya.files import PathLike
 from tabiya.progress import notice
 from tabiya.stored import read_json, reading
 
@@ -38,8 +39,7 @@ class CorpusPart:
             if any(len(fen.split()) != 6 for fen in arrow["fen"].drop_null().to_pylist()):
                 raise ValueError("a start position is not a whole FEN")
         except (OSError, ValueError, pa.ArrowException) as error:
-            cause = f"this part of the corpus is missing or damaged ({error}). Import the games again."
-            raise InputError(cause, path=self.path) from error
+            raise _damaged(self.path, str(error)) from error
         if self.id_offset:
             arrow = arrow.set_column(0, "id", pc.add(arrow["id"], self.id_offset))
         table, tally = GameTable(arrow), Tally(read=self.games)
@@ -48,12 +48,21 @@ class CorpusPart:
         return table if kept.all() else GameTable(table.arrow.filter(kept)), tally
 
 
+def _damaged(path: PathLike, detail: str) -> InputError:
+    return InputError(
+        f"this part of the corpus is missing or damaged ({detail}). Put it back from a copy, or import the "
+        "games again into a new folder.",
+        path=path,
+    )
+
+
 def is_corpus(folder: Path) -> bool:
+    """Whether a folder is a corpus, finished or not."""
     return (folder / MANIFEST).exists() or (folder / JOURNAL).exists()
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    """The manifest of a whole corpus."""
+    """The manifest of a whole corpus. Raises ``InputError`` if one of its parts is missing or cut short."""
     if not (folder / MANIFEST).exists():
         raise InputError("its import is unfinished. Run the same import again to resume it.", path=folder)
     manifest = read_json(folder / MANIFEST, what="a corpus manifest", versions={KIND: VERSION})
@@ -65,6 +74,12 @@ def read_manifest(folder: Path) -> dict[str, Any]:
                 raise ValueError("a part lies outside the folder")
         if not all(isinstance(count, int) for count in counts):
             raise ValueError("a count is not a number")
+    for part in manifest["parts"]:
+        file = folder / part["file"]
+        if not file.is_file():
+            raise _damaged(file, "there is no such file")
+        if file.stat().st_size < part["bytes"]:
+            raise _damaged(file, f"it has {file.stat().st_size:,} of its {part['bytes']:,} bytes")
     return manifest
 
 

@@ -1,18 +1,22 @@
 """Downloading public games into a cache."""
 
+import hashlib
 import os
 import re
-from collections.abc import Callable
+import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
+import filelock
+import platformdirs
+
+from tabiya.datasets.transfers import NotFoundError, Transfer, read_page
 from tabiya.errors import InputError, TabiyaError, clipped, suggestion
-from tabiya.files import PathLike, write_failure
+from tabiya.files import PathLike, replace_file, write_failure
 from tabiya.progress import notice, task
 
-TIMEOUT_SECONDS = 60
 _MONTH = "20[0-9]{2}-(0[1-9]|1[0-2])"
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,80}"
 _MAGIC = {".zip": (b"PK",), ".zst": (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), ".gz": (b"\x1f\x8b",)}
@@ -23,10 +27,11 @@ class Source:
     """A site that publishes games."""
 
     url: str  # with {} for the item
-    item: str  # what the item must look like, as a regular expression
+    item: str  # what the item must look like, as a regular expression; empty for a site with one file
     example: str
     holds: str
     terms: str
+    checksums: str | None = None  # the name of a list of SHA-256 sums, beside the files
 
 
 _MENTOR_TERMS = "PGN Mentor (pgnmentor.com) states no licence: credit it, and ask before you redistribute."
@@ -54,6 +59,7 @@ SOURCES = {
         "2024-01",
         "a month of games broadcast on Lichess",
         "Lichess broadcasts are licensed CC BY-SA 4.0: credit lichess.org, and share alike.",
+        checksums="sha256sums.txt",
     ),
     "lichess": Source(
         "https://database.lichess.org/standard/lichess_db_standard_rated_{}.pgn.zst",
@@ -61,26 +67,40 @@ SOURCES = {
         "2013-01",
         "a month of rated Lichess games (recent ones are tens of GB)",
         "Lichess database exports are in the public domain (CC0).",
+        checksums="sha256sums.txt",
+    ),
+    "puzzles": Source(
+        "https://database.lichess.org/lichess_db_puzzle.csv.zst",
+        "",
+        "",
+        "Lichess's puzzles, with their themes",
+        "Lichess puzzles are in the public domain (CC0).",
     ),
 }
 
 
 def cache_folder() -> Path:
     """Where downloads are kept: ``TABIYA_CACHE``, or the user's cache folder."""
-    import pooch
-
-    return Path(os.environ.get("TABIYA_CACHE") or pooch.os_cache("tabiya"))
+    return Path(os.environ.get("TABIYA_CACHE") or platformdirs.user_cache_dir("tabiya")).expanduser()
 
 
 def fetch_games(
     source: str,
-    item: str | int,
+    item: str | int = "",
     *,
     cache: PathLike | None = None,
     mirror: str | None = None,
     refresh: bool = False,
 ) -> Path:
-    """The path of a downloaded file, such as ``fetch_games("twic", 1500)``. It is downloaded only once."""
+    """The path of a downloaded file, such as ``fetch_games("twic", 1500)``. It is downloaded only once.
+
+    ``source`` is ``"twic"``, ``"player"``, ``"opening"``, ``"broadcast"`` or ``"lichess"``, each with an
+    ``item``; or ``"puzzles"``, with none. ``mirror`` replaces the scheme and host, and ``refresh`` downloads
+    anew. A busy server or a cut connection is tried again. Lichess's games are checked against its checksums.
+
+    Raises ``InputError`` if there is no such source or item, and ``TabiyaError`` if the download fails; the
+    same call then resumes it.
+    """
     if source not in SOURCES:
         raise InputError(
             f"unknown source '{clipped(source)}'.{suggestion(source, SOURCES)} There are: "
@@ -88,72 +108,77 @@ def fetch_games(
         )
     site = SOURCES[source]
     if not re.fullmatch(site.item, str(item)):
-        raise InputError(f"'{clipped(str(item))}' names nothing at {source}. An example: {site.example}.")
+        remedy = f"An example: {site.example}." if site.item else "It has one file, so give no name."
+        raise InputError(f"'{clipped(str(item))}' names nothing at {source}. {remedy}")
     notice(site.terms)
-    folder = Path(cache or cache_folder()) / source
-    return download(site.url.format(quote(str(item))), folder, mirror=mirror, refresh=refresh)
+    folder = Path(cache or cache_folder()).expanduser() / source
+    url = site.url.format(quote(str(item)))
+    return download(url, folder, mirror=mirror, refresh=refresh, checksums=site.checksums)
 
 
-def download(url: str, folder: Path, *, mirror: str | None = None, refresh: bool = False) -> Path:
-    """The cached copy of ``url``. A ``mirror`` (or ``TABIYA_MIRROR``) replaces its scheme and host."""
-    import pooch
+def download(
+    url: str, folder: Path, *, mirror: str | None = None, refresh: bool = False, checksums: str | None = None
+) -> Path:
+    """The cached copy of ``url``, which appears only when it is whole.
 
+    A ``mirror`` (or ``TABIYA_MIRROR``) replaces its scheme and host. ``checksums`` names a list beside it.
+    """
     path = urlsplit(url).path
     target = folder / path.rsplit("/", 1)[-1]
     if mirror := mirror or os.environ.get("TABIYA_MIRROR"):
         url = mirror.rstrip("/") + path
     if target.exists() and not refresh:
         return target
-    pooch.get_logger().setLevel("WARNING")
-    fresh = target.with_name(f".{target.name}.new")
+    transfer = Transfer(url, folder / f".{target.name}.part")
+    lock = folder / f".{target.name}.lock"
     try:
-        fresh.unlink(missing_ok=True)
-        pooch.retrieve(url, None, fresh.name, folder, downloader=_downloader(target.suffix))
-        return fresh.replace(target)
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(lock, timeout=0):
+            transfer.complete()
+            expected = _published_checksum(urljoin(url, checksums), target.name) if checksums else None
+            fault = _fault_of(transfer.path, target.suffix, expected)
+            if not fault:
+                replace_file(transfer.path, target)
+            transfer.discard()
+    except filelock.Timeout as error:
+        raise InputError("another program is downloading this file. Wait for it.", path=target) from error
     except OSError as error:
         raise write_failure(error, target) from error
+    finally:
+        _remove_if_free(lock)
+    if fault:
+        raise TabiyaError(f"{url} {fault}. Nothing was kept: try again later.")
+    return target
 
 
-def _downloader(suffix: str) -> Callable[..., None]:
-    """A pooch downloader that shows progress, and fails unless the whole of the right file arrived."""
-    import requests
-
-    def fetch(url: str, output: str, _: Any) -> None:
-        try:
-            with requests.get(
-                url, stream=True, timeout=TIMEOUT_SECONDS, headers={"User-Agent": "tabiya"}
-            ) as reply:
-                if reply.status_code == 404:
-                    raise InputError(
-                        f"{url} does not exist (404). Check the name, its capitals, or the date."
-                    )
-                reply.raise_for_status()
-                size = reply.headers.get("Content-Length", "")
-                with (
-                    Path(output).open("wb") as file,
-                    task("Downloading", int(size) if size.isdigit() else None, "bytes") as advance,
-                ):
-                    for block in reply.iter_content(1 << 16):
-                        file.write(block)
-                        advance(len(block))
-        except requests.exceptions.ChunkedEncodingError as error:
-            raise TabiyaError(f"the connection to {url} was cut. Nothing was kept: try again.") from error
-        except requests.RequestException as error:
-            cause = (
-                f"status {error.response.status_code}" if error.response is not None else type(error).__name__
-            )
-            raise TabiyaError(
-                f"{url} could not be downloaded ({cause}). Check the network, and try again."
-            ) from error
-        _check_archive(Path(output), suffix, url)
-
-    return fetch
+def _remove_if_free(lock: Path) -> None:
+    with suppress(OSError), filelock.FileLock(lock, timeout=0):
+        lock.unlink()
 
 
-def _check_archive(path: Path, suffix: str, url: str) -> None:
-    import zipfile
+def _published_checksum(url: str, name: str) -> str | None:
+    with suppress(NotFoundError):
+        if found := re.search(rf"^([0-9a-f]{{64}}) +\*?{re.escape(name)}\s*$", read_page(url), re.MULTILINE):
+            return found[1]
+    notice(f"{url} has no checksum for {name}, so it is not verified.")
+    return None
 
+
+def _fault_of(path: Path, suffix: str, checksum: str | None) -> str | None:
+    """What is wrong with a downloaded file, if anything."""
     with path.open("rb") as file:
-        right = file.read(4).startswith(_MAGIC.get(suffix, (b"",)))
-    if not right or (suffix == ".zip" and not zipfile.is_zipfile(path)):
-        raise TabiyaError(f"{url} did not send a whole {suffix} archive. Nothing was kept: try again later.")
+        is_archive = file.read(4).startswith(_MAGIC.get(suffix, (b"",)))
+    if not is_archive or (suffix == ".zip" and not zipfile.is_zipfile(path)):
+        return f"did not send a whole {suffix} archive"
+    if checksum and _sha256(path) != checksum:
+        return "does not match its published checksum"
+    return None
+
+
+def _sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file, task("Verifying", path.stat().st_size, "bytes") as advance:
+        while block := file.read(1 << 20):
+            digest.update(block)
+            advance(len(block))
+    return digest.hexdigest()

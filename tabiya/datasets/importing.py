@@ -6,9 +6,9 @@ part of the corpus. So an import that stops anywhere leaves the corpus as it was
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -31,23 +31,36 @@ from tabiya.progress import notice
 from tabiya.stored import envelope, write_json
 from tabiya.version import __version__
 
+_LEFT_BY_FILE_BROWSERS = (".DS_Store", "desktop.ini", "Thumbs.db")
+
 
 @dataclass(frozen=True)
 class Imported:
-    """The outcome of an import."""
+    """The outcome of an import.
 
-    games: int  # added
+    ``games`` were added, ``resumed`` of them by an earlier, interrupted run. ``skipped`` could not be read,
+    and ``repeats`` were dropped by ``dedupe``. The corpus now holds ``total``.
+    """
+
+    games: int
     skipped: int
-    repeats: int  # dropped by `dedupe`
-    total: int  # in the corpus now
-    resumed: int  # of the games added, those that an interrupted run had stored
+    repeats: int
+    total: int
+    resumed: int
 
 
 def import_games(
     games: Games, folder: PathLike, *, dedupe: bool = False, scheduler: str | Runner | None = None
 ) -> Imported:
-    """Add games to the corpus in ``folder``, making it if need be. The same call resumes a broken one."""
-    target = Path(folder)
+    """Add games to the corpus in ``folder``, making it if need be. The same call resumes a broken one.
+
+    ``dedupe`` drops games that the corpus has already, or that come twice. The corpus is never its own input.
+    Until the import ends, readers see the corpus as it was.
+
+    Raises ``InputError`` if ``folder`` holds other files, has lost a part, or is busy with another import.
+    """
+    target = Path(folder).expanduser()
+    games = _without_corpus(games, target)
     try:
         with _claimed(target), open_runner(scheduler) as runner:
             return _Import(games, target, dedupe).run(runner)
@@ -55,13 +68,26 @@ def import_games(
         raise write_failure(error, target) from error
 
 
+def _without_corpus(games: Games, folder: Path) -> Games:
+    """A corpus that lies among its own games is found as a source, and would double at each import."""
+    if not folder.is_dir():
+        return games
+    others = tuple(
+        source for source in games.sources if not (Path(source).is_dir() and folder.samefile(source))
+    )
+    if not others:
+        raise InputError("is both the games and the corpus to add them to. Give another folder.", path=folder)
+    return games if others == games.sources else replace(games, sources=others)
+
+
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
     """Hold the folder against other imports. One that this call made, and left empty, is removed."""
     if folder.exists() and not folder.is_dir():
         raise InputError("is a file. A corpus is a folder: give a new name.", path=folder)
-    made = not folder.exists()
-    if not made and not corpus.is_corpus(folder) and any(e.name != corpus.LOCK for e in folder.iterdir()):
+    is_new = not folder.exists()
+    names = set() if is_new else {entry.name for entry in folder.iterdir()}
+    if not corpus.is_corpus(folder) and names - {corpus.LOCK, *_LEFT_BY_FILE_BROWSERS}:
         raise InputError("holds other files, and is not a corpus. Give a new or empty folder.", path=folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -70,7 +96,7 @@ def _claimed(folder: Path) -> Iterator[None]:
     except filelock.Timeout as error:
         raise InputError("another import is writing to this corpus. Wait for it.", path=folder) from error
     finally:
-        if made and not corpus.is_corpus(folder):
+        if is_new and not corpus.is_corpus(folder):
             with suppress(OSError):
                 (folder / corpus.LOCK).unlink(missing_ok=True)
                 folder.rmdir()
@@ -125,7 +151,8 @@ class _Import:
         resumed = sum(part["games"] for part in self.parts)
         if resumed:
             notice(f"Resuming the import after {resumed:,} games.")
-        done = map(_tally, islice(self._entries(), shards_done))
+        entries = self._entries()
+        done = map(_tally, islice(entries, shards_done))
         try:
             for tally, (data, count, next_id) in self._encoded_shards(runner, done):
                 part = None
@@ -136,9 +163,11 @@ class _Import:
                     self.next_id = max(self.next_id, next_id)
                 self._record({"tally": asdict(tally), "part": part, "next_id": self.next_id}, data)
         except InputError:
+            entries.close()  # Windows deletes no file that is open
             if not self.parts:  # nothing to resume
                 self.journal.unlink(missing_ok=True)
             raise
+        entries.close()
         return self._commit(resumed)
 
     def _encoded_shards(
@@ -155,7 +184,7 @@ class _Import:
             for tally, (table, keys) in self.games.scan(_keyed, runner, done=done):
                 yield tally, encode(table.take(np.flatnonzero(seen.add(keys))))
 
-    def _entries(self) -> Iterator[dict[str, Any]]:
+    def _entries(self) -> Generator[dict[str, Any], None, None]:
         """The journal's whole entries, if it belongs to this job."""
         with suppress(FileNotFoundError, ValueError), self.journal.open(encoding="utf-8") as lines:
             if json.loads(next(lines, "")) == self.job:
@@ -189,7 +218,7 @@ class _Import:
             write_text(self.journal, json.dumps(self.job) + "\n")
         if entry["part"]:
             write_bytes(self.folder / entry["part"]["file"], data)
-        with self.journal.open("a", encoding="utf-8") as journal:
+        with self.journal.open("a", encoding="utf-8", newline="\n") as journal:
             journal.write(json.dumps(entry) + "\n")
             journal.flush()
             os.fsync(journal.fileno())
@@ -206,7 +235,7 @@ class _Import:
         again = any(all(old.get(key) == self.job[key] for key in same) for old in self.manifest["imports"])
         if again and added and None not in self.job["stamps"]:
             notice(
-                "These games were imported before, and are now in the corpus twice. --dedupe drops repeats."
+                "These games were imported before, and are now in the corpus twice. `dedupe` drops repeats."
             )
         if report.skipped:
             self._write_skipped()
@@ -224,7 +253,10 @@ class _Import:
     def _write_skipped(self) -> None:
         """Every skipped game, in a file of this import's own."""
         name = corpus.SKIPPED.format(len(self.manifest["imports"]) + 1)
-        with atomic_path(self.folder / name) as path, path.open("w", encoding="utf-8") as file:
+        with (
+            atomic_path(self.folder / name) as path,
+            path.open("w", encoding="utf-8", errors="replace") as file,
+        ):
             for entry in self._entries():
                 file.writelines(f"{skipped}\n" for skipped in _tally(entry).skipped)
 

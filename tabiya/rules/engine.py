@@ -12,17 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from tabiya.ccas.prolog_text import atom
-from tabiya.errors import MissingDependencyError
+from tabiya.errors import MissingDependencyError, clipped
+from tabiya.rules.installs import how_to_install, prolog_environment
 
 PROLOG_FILES = Path(__file__).with_name("prolog")
 START_SECONDS = 60
 MOST_PROGRAMS = 64  # a loaded program is never freed, so past this many the worker is replaced
-
-MISSING = (
-    "this needs SWI-Prolog 8.4.2 or later, which could not be started. Install it with "
-    "'apt install swi-prolog-nox' or 'brew install swi-prolog', "
-    "or from swi-prolog.org (a snap does not work)."
-)
 
 
 class TroubleError(Exception):
@@ -42,7 +37,11 @@ class Engine:
         self._process: subprocess.Popen[str] | None = None
 
     def ask(self, request: str, seconds: float) -> Any:
-        """The answer to a request, which is a term in ASCII on one line."""
+        """The answer to a request, which is a term in ASCII on one line.
+
+        Raises ``TroubleError`` if it fails or takes over ``seconds``; without Prolog,
+        ``MissingDependencyError``.
+        """
         with self.lock:
             if self._process is None:
                 self._start()
@@ -57,6 +56,7 @@ class Engine:
             self.stop()
 
     def stop(self) -> None:
+        """End the worker and forget what it had loaded. The next request starts another."""
         process, self._process, self.loaded = self._process, None, {}
         if process is not None:
             process.kill()
@@ -70,12 +70,19 @@ class Engine:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             encoding="ascii",
+            env=prolog_environment(),
         )
         server = atom((PROLOG_FILES / "server.pl").as_posix())
         try:
-            self._run(f"use_module({server}), Reply = '[]'", START_SECONDS)
+            failure = self._run(f"use_module({server}), Reply = 'null'", START_SECONDS)
         except TroubleError as error:
-            raise MissingDependencyError(MISSING) from error
+            failure = "it did not answer" if error.kind == "time" else "it ended at once"
+        if failure:
+            self.stop()
+            raise MissingDependencyError(
+                f"this needs SWI-Prolog 8.4.2 or later, which could not be started "
+                f"({clipped(failure, 300)}). {how_to_install()}"
+            )
 
     def _run(self, goal: str, seconds: float) -> Any:
         process = self._process

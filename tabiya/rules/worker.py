@@ -1,8 +1,10 @@
 """The one process that holds SWI-Prolog. It runs as a script, and imports nothing of Tabiya's.
 
-Each line of input is a number of seconds and a goal. Each line of output is that goal's ``Reply``.
+Each line of input is a number of seconds and a goal. Each line of output is that goal's ``Reply``. If
+Prolog cannot be started, the only reply is the reason, as a JSON string.
 """
 
+import json
 import os
 import signal
 import sys
@@ -20,7 +22,11 @@ def serve() -> None:
         cap = MEMORY_BYTES if hard == resource.RLIM_INFINITY else min(MEMORY_BYTES, hard)
         resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    from pyswip import Prolog
+    try:
+        from pyswip import Prolog
+    except Exception as error:  # pyswip raises many kinds, and each is for the user to see
+        print(json.dumps(f"{type(error).__name__}: {error}"), file=replies, flush=True)
+        return
 
     alarm = getattr(signal, "alarm", lambda seconds: 0)  # ends this process even if its parent is gone
     signal.signal(signal.SIGINT, signal.SIG_IGN)

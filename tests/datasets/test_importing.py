@@ -89,3 +89,28 @@ def test_a_damaged_or_newer_corpus_says_so(random_file, tmp_path):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     with pytest.raises(tabiya.InputError, match="Upgrade"):
         tabiya.read_games(tmp_path).table()
+
+
+def test_a_corpus_that_lacks_a_part_is_neither_read_nor_added_to(random_file, tmp_path):
+    games, folder = tabiya.read_games(random_file), tmp_path / "c"
+    tabiya.import_games(games, folder)
+    (folder / "part-000000.parquet").unlink()
+    manifest = (folder / "_manifest.json").read_bytes()
+    for use in (lambda: tabiya.read_games(folder).table(), lambda: tabiya.import_games(games, folder)):
+        with pytest.raises(tabiya.InputError, match=r"part-000000.*into a new folder"):
+            use()
+    assert (folder / "_manifest.json").read_bytes() == manifest
+    assert tabiya.import_games(games, tmp_path / "new").total == 60
+
+
+def test_a_corpus_is_not_imported_into_itself(random_file, tmp_path):
+    (tmp_path / "a.pgn").write_bytes(random_file.read_bytes())
+    totals = [tabiya.import_games(tabiya.read_games(tmp_path), tmp_path / "c").total for _ in range(2)]
+    assert totals == [60, 120]
+    with pytest.raises(tabiya.InputError, match="both the games and the corpus"):
+        tabiya.import_games(tabiya.read_games(tmp_path / "c"), tmp_path / "c")
+
+
+def test_a_folder_that_the_finder_has_opened_is_still_empty(random_file, tmp_path):
+    (tmp_path / ".DS_Store").touch()
+    assert tabiya.import_games(tabiya.read_games(random_file), tmp_path).total == 60

@@ -156,7 +156,8 @@ def test_without_prolog_rules_say_how_to_get_it_and_mining_still_works(tmp_path)
     }
     (tmp_path / "a.fen").write_text(BENONI_FEN)
     done = run_python("-m", "tabiya", "rules", "explain", "--fen", BENONI_FEN, env=env)
-    assert (done.returncode, "swi-prolog-nox" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert str(tmp_path / "none.so") in done.stderr and "swi-prolog.org" in done.stderr
     assert (
         run_python("-m", "tabiya", "mine", tmp_path / "a.fen", "-o", tmp_path / "a.csv", env=env).returncode
         == 0
