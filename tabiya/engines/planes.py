@@ -58,8 +58,12 @@ def history_masks(boards: Boards, length: int, fill: str = "fen_only") -> np.nda
     for row in np.flatnonzero((behind >= 0) & (missing[:, -1] > 0)).tolist():
         pawns = 0 if behind[row] < 32 else 6  # the double step is taken back
         history[row, missing[row] > 0, pawns] ^= 1 << int(behind[row] + 8) | 1 << int(behind[row] - 8)
-    copies = {"always": length, "fen_only": np.where(boards.from_start, 0, length), "no": behind >= 0}[fill]
-    history[missing > np.reshape(copies, (-1, 1))] = 0
+    copies = {
+        "always": np.full(len(boards), length),
+        "fen_only": np.where(boards.from_start, 0, length),
+        "no": (behind >= 0).astype(int),
+    }[fill]
+    history[missing > copies[:, None]] = 0
     history[..., REPEATS] = -(history[..., REPEATS] > 0).astype(np.int64)
     black = ~boards.white_to_move
     history[black] = history[black][..., [*range(6, 12), *range(6), REPEATS]].byteswap()

@@ -148,7 +148,7 @@ def test_a_probe_reads_what_its_layer_holds_and_not_noise(subject, positions):
     held = centred @ np.linalg.svd(centred, full_matrices=False)[2][0]  # its first principal component
     noise = np.random.default_rng(0).normal(size=len(positions))
     targets = [tabiya.Target("held", held, subject.view), tabiya.Target("noise", noise, subject.view)]
-    found, not_found = tabiya.run_probes(positions, subject, targets, layers=[layer]).results
+    found, not_found = tabiya.run_probes(positions, subject, targets, layers=[layer], probes=["ols"]).results
     assert found.score > 0.9
     assert not_found.score < 0.1
 
