@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # its subpackages load when they are first used
 from numpy.typing import ArrayLike
 
 Z95 = 1.959963984540054
@@ -11,7 +12,10 @@ FEWEST_GAMES = 10  # with a concept, and without it, before its effect is tested
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean with its 95% interval; the interval is None when there is only one game."""
+    """A mean with its 95% interval, which is None when there is only one game.
+
+    A format applies to all three numbers: ``f"{estimate:.2f}"`` gives "0.54 (0.51 to 0.57)".
+    """
 
     mean: float
     interval: tuple[float, float] | None
@@ -25,8 +29,6 @@ class Estimate:
 
 def mean_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
     """The mean of ``values``, with a cluster-robust t interval: rows of one game are not independent."""
-    from scipy.special import stdtrit
-
     data = np.asarray(values, float)
     mean = float(data.mean())
     residuals = np.bincount(np.unique(games, return_inverse=True)[1], data - mean)
@@ -34,7 +36,7 @@ def mean_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
     if clusters < 2:
         return Estimate(mean, None)
     error = np.sqrt((residuals**2).sum() * clusters / (clusters - 1)) / len(data)
-    margin = float(stdtrit(clusters - 1, 0.975) * error)
+    margin = float(scipy.special.stdtrit(clusters - 1, 0.975) * error)
     return Estimate(mean, (mean - margin, mean + margin))
 
 
@@ -44,22 +46,20 @@ def games_on_rarer_side(holds: np.ndarray, games: np.ndarray) -> int:
 
 
 def p_value(estimate: Estimate, games: int) -> float | None:
-    """Two-sided, that the mean of ``mean_by_game`` over so many games is not zero."""
-    from scipy.special import stdtr, stdtrit
-
+    """The two-sided t test of a mean of zero, for what ``mean_by_game`` gave over so many games."""
     if estimate.interval is None:
         return None
-    error = (estimate.interval[1] - estimate.mean) / stdtrit(games - 1, 0.975)
-    return float(2 * stdtr(games - 1, -abs(estimate.mean) / error)) if error else float(estimate.mean == 0)
+    error = (estimate.interval[1] - estimate.mean) / scipy.special.stdtrit(games - 1, 0.975)
+    if not error:
+        return float(estimate.mean == 0)
+    return float(2 * scipy.special.stdtr(games - 1, -abs(estimate.mean) / error))
 
 
 def effect_size(first: ArrayLike, second: ArrayLike) -> float:
-    """A_w: the chance that a value of ``first`` exceeds one of ``second``, a tie counting half."""
-    own, others = np.asarray(first), np.sort(second)
-    return float(
-        (np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")).mean()
-        / (2 * len(others))
-    )
+    """A_w: the probability that a value of ``first`` exceeds one of ``second``, a tie counting half."""
+    values, others = np.asarray(first), np.sort(second)
+    below, at_most = np.searchsorted(others, values, "left"), np.searchsorted(others, values, "right")
+    return float((below + at_most).mean() / (2 * len(others)))
 
 
 def score_interval(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> tuple[np.ndarray, ...]:
@@ -79,12 +79,11 @@ def score_interval(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> tupl
 
 def false_discovery_rates(p_values: ArrayLike, *, tests: int | None = None) -> np.ndarray:
     """Benjamini-Hochberg q-values. Of ``tests`` in all, those without a p-value count as p = 1."""
-    p = np.asarray(p_values, float)
-    order = np.argsort(p, kind="stable")
-    scaled = p[order] * max(tests or 0, len(p)) / np.arange(1, len(p) + 1)
-    rates = np.empty_like(p)
-    rates[order] = np.minimum(np.minimum.accumulate(scaled[::-1])[::-1], 1)
-    return rates
+    p = np.clip(np.nan_to_num(np.asarray(p_values, float), nan=1.0), 0, 1)
+    if not len(p):
+        return p
+    # Further tests at p = 1 rank last, so all that they do is to scale the others' q-values.
+    return np.minimum(scipy.stats.false_discovery_control(p) * (max(tests or 0, len(p)) / len(p)), 1)
 
 
 def mixed(keys: ArrayLike, seed: int = 0) -> np.ndarray:
@@ -97,10 +96,9 @@ def mixed(keys: ArrayLike, seed: int = 0) -> np.ndarray:
 
 def fisher_exact(hits: np.ndarray, size: int, other_hits: np.ndarray, other_size: int) -> np.ndarray:
     """Two-sided p-values, as twice the smaller tail, for shares of two groups of fixed sizes."""
-    from scipy.stats import hypergeom
-
     tables, index = np.unique(np.column_stack([hits, hits + other_hits]), axis=0, return_inverse=True)
-    own, both = tables.T
-    everyone = size + other_size
-    lower, upper = hypergeom.cdf(own, everyone, both, size), hypergeom.sf(own - 1, everyone, both, size)
+    first_hits, all_hits = tables.T
+    total = size + other_size
+    lower = scipy.stats.hypergeom.cdf(first_hits, total, all_hits, size)
+    upper = scipy.stats.hypergeom.sf(first_hits - 1, total, all_hits, size)
     return np.minimum(2 * np.minimum(lower, upper), 1)[index.ravel()]

@@ -18,10 +18,19 @@ def test_score_intervals_cover_the_truth_95_times_in_100():
     assert ((low < 0.55) & (high > 0.55)).mean() == pytest.approx(0.95, abs=0.015)
 
 
-def test_q_values_are_scipys():
-    p = np.random.default_rng(0).uniform(size=50) ** 3
-    expected = reference.false_discovery_control([*p, *[1] * 30])[:50]
-    assert stats.false_discovery_rates(p, tests=80) == pytest.approx(expected)
+def test_q_values_are_benjamini_and_hochbergs():
+    # Sorted, p * 4 / rank is 0.04, 0.06, 0.0533 and 0.5; each then takes the least from its rank on.
+    assert stats.false_discovery_rates([0.04, 0.01, 0.5, 0.03]) == pytest.approx(
+        [0.16 / 3, 0.04, 0.5, 0.16 / 3]
+    )
+
+
+@pytest.mark.parametrize("count", [0, 1, 50])
+def test_tests_without_a_p_value_count_as_p_of_one(count):
+    p = np.random.default_rng(0).uniform(size=count) ** 3
+    expected = reference.false_discovery_control([*p, *[1.0] * 30])[:count]
+    assert stats.false_discovery_rates(p, tests=count + 30) == pytest.approx(expected)
+    assert stats.false_discovery_rates([*p, *[np.nan] * 30])[:count] == pytest.approx(expected)
 
 
 def test_fishers_test_doubles_scipys_smaller_tail():

@@ -98,7 +98,7 @@ def belief_map(
     if (real := _real_places(list(graph))) is not None:
         places = places @ orthogonal_procrustes(places, real - real.mean(0))[0]
     nx.set_node_attributes(graph, {node: node for node in graph}, "label")
-    style_graph(graph, {node: uses**0.5 for node, uses in graph.nodes(data="uses")}, seed=seed, places=places)
+    style_graph(graph, {node: uses**0.5 for node, uses in graph.nodes(data="uses")}, seed=seed, coordinates=places)
     return graph
 
 

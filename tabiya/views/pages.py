@@ -1,6 +1,7 @@
 """Self-contained HTML pages from one template. Everything that a page is given is escaped."""
 
 import base64
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from tabiya.files import PathLike, write_text
+from tabiya.stats import Estimate
 from tabiya.version import __version__
 from tabiya.views.boards import Diagram, definitions, shade
 
@@ -24,13 +26,14 @@ def _number(value: float | None, digits: int = 2) -> str:
     return "–" if value is None else f"{value:.{digits}f}".replace("-", "−")
 
 
-def _estimate(estimate: Any, digits: int = 2) -> str:
+def _estimate(estimate: Estimate | Mapping[str, Any], digits: int = 2) -> str:
     """An ``Estimate``, or its JSON."""
-    own = estimate if isinstance(estimate, dict) else vars(estimate)
-    bounds = (
-        f" ({' to '.join(_number(bound, digits) for bound in own['interval'])})" if own["interval"] else ""
-    )
-    return _number(own["mean"], digits) + bounds
+    fields = estimate if isinstance(estimate, Mapping) else vars(estimate)
+    mean = _number(fields["mean"], digits)
+    if not fields["interval"]:
+        return mean
+    low, high = fields["interval"]
+    return f"{mean} ({_number(low, digits)} to {_number(high, digits)})"
 
 
 def _picture(path: Path, title: str) -> Markup:
@@ -40,11 +43,17 @@ def _picture(path: Path, title: str) -> Markup:
 
 
 def write_page(path: PathLike, template: Path, **context: Any) -> None:
+    """Write ``page_text`` to a file."""
     write_text(path, page_text(template, **context))
 
 
-def page_text(template: Path, **context: Any) -> str:
-    """Fill a template that extends ``page.html``."""
+def page_text(template: PathLike, **context: Any) -> str:
+    """The HTML of a Jinja template that extends ``page.html``, with each keyword as one of its variables.
+
+    Values are escaped. The template may use the filters percent, count, number, estimate, board, shade and
+    picture. Raises ``jinja2.TemplateNotFound`` if there is no such file.
+    """
+    template = Path(template)
     loader = jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")])
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=False)
     environment.filters |= {"percent": _percent, "count": "{:,}".format, "board": _board, "shade": shade}
