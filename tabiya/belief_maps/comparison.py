@@ -1,112 +1,54 @@
-"""A table of moves beside the human one: piece shares, impossible moves, and columns."""
-
-from functools import cache
-from typing import TYPE_CHECKING, Any
+"""A table of moves beside the people's: piece shares, impossible moves, and the files reached."""
 
 import chess
 import numpy as np
+import pandas as pd
+import scipy
 
-from tabiya.belief_maps.parsing import PIECES
-from tabiya.files import PathLike
+from tabiya.belief_maps.geometry import PIECES, could_move
+from tabiya.belief_maps.results import Comparison, FileShare, PieceShare
 from tabiya.stats import score_interval
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-FILES = "abcdefgh"
-
-
-@cache
-def could_move(colour: str, piece: str, origin: str, target: str) -> bool:
-    """The paper's geometric test: whether that piece could make that move on some board."""
-    start, end, white = chess.parse_square(origin), chess.parse_square(target), colour == "white"
-    across, up, rank = (
-        abs(end % 8 - start % 8),
-        (end // 8 - start // 8) * (1 if white else -1),
-        start // 8 if white else 7 - start // 8,
-    )
-    straight, diagonal = (across == 0) != (up == 0), across == abs(up) > 0
-    return {
-        "pawn": rank > 0 and ((up == 1 and across <= 1) or (up, across, rank) == (2, 0, 1)),
-        "knight": across * abs(up) == 2,
-        "bishop": diagonal,
-        "rook": straight,
-        "queen": straight or diagonal,
-        "king": max(across, abs(up)) == 1 or (origin[0], rank, up, across) == ("e", 0, 0, 2),
-    }[piece]
-
-
-def illegal(moves: "pd.DataFrame") -> np.ndarray:
+def _impossible(moves: pd.DataFrame) -> pd.DataFrame:
     columns = (moves[name].tolist() for name in ("colour", "piece", "from", "to"))
-    return ~np.fromiter(map(could_move, *columns), bool, len(moves))
+    return moves[~np.fromiter(map(could_move, *columns), bool, len(moves))]
 
 
-def _tally(moves: "pd.DataFrame") -> dict[str, np.ndarray]:
-    pieces, wrong = moves["piece"].to_numpy(object)[:, None] == np.array(PIECES, object), illegal(moves)
-    files = moves["to"].str[0].value_counts()
-    return {
-        "count": pieces.sum(0),
-        "illegal": pieces[wrong].sum(0),
-        "files": np.array([files.get(name, 0) for name in FILES]),
-    }
+def _by_piece(moves: pd.DataFrame) -> list[int]:
+    return moves["piece"].value_counts().reindex(PIECES, fill_value=0).tolist()
 
 
-def compare(moves: "pd.DataFrame", human: "pd.DataFrame") -> dict[str, Any]:
-    """The paper's tables. With so many moves, chi-square finds any difference: Cramér's V gives its size."""
-    from scipy import stats
+def _by_file(moves: pd.DataFrame) -> list[int]:
+    return moves["to"].str[0].value_counts().reindex(chess.FILE_NAMES, fill_value=0).tolist()
 
-    own, theirs = _tally(moves), _tally(human)
-    counts = np.array([own["count"], theirs["count"]])
-    seen, wrong = counts[:, counts.sum(0) > 0], int(own["illegal"].sum())
-    test = stats.chi2_contingency(seen, correction=False) if len(moves) and len(human) else None
-    correlation = stats.pearsonr(*counts) if np.ptp(counts, axis=1).all() else None
-    share, low, high = map(float, score_interval(wrong, 0, len(moves) - wrong))
-    return {
-        "moves": len(moves),
-        "human_moves": len(human),
-        "illegal_share": share if len(moves) else None,
-        "illegal_share_interval": [low, high] if len(moves) else None,
-        "human_illegal": int(theirs["illegal"].sum()),
-        "piece_correlation": correlation and float(correlation.statistic),
-        "piece_correlation_p": correlation and float(correlation.pvalue),
-        "chi_square": test and float(test.statistic),
-        "chi_square_p": test and float(test.pvalue),
-        "cramers_v": test and float(np.sqrt(test.statistic / seen.sum())),
-        "pieces": [
-            {
-                "piece": name,
-                "count": count,
-                "share": count / max(len(moves), 1),
-                "human_share": other / max(len(human), 1),
-                "illegal": bad,
-            }
-            for name, count, other, bad in zip(PIECES, *counts.tolist(), own["illegal"].tolist(), strict=True)
+
+def compare(moves: pd.DataFrame, human: pd.DataFrame) -> Comparison:
+    """Feldman's tables. With so many moves, chi-square finds any difference: Cramér's V gives its size."""
+    counts = np.array([_by_piece(moves), _by_piece(human)])
+    observed, impossible = counts[:, counts.sum(0) > 0], _impossible(moves)
+    test = scipy.stats.chi2_contingency(observed, correction=False) if len(moves) and len(human) else None
+    correlation = scipy.stats.pearsonr(counts[0], counts[1]) if np.ptp(counts, axis=1).all() else None
+    share, low, high = map(float, score_interval(len(impossible), 0, len(moves) - len(impossible)))
+    total, human_total = max(len(moves), 1), max(len(human), 1)
+    by_piece = zip(PIECES, _by_piece(moves), _by_piece(human), _by_piece(impossible), strict=True)
+    by_file = zip(chess.FILE_NAMES, _by_file(moves), _by_file(human), strict=True)
+    return Comparison(
+        moves=len(moves),
+        human_moves=len(human),
+        illegal_share=share if len(moves) else None,
+        illegal_share_interval=[low, high] if len(moves) else None,
+        human_illegal=len(_impossible(human)),
+        piece_correlation=float(correlation.statistic) if correlation else None,
+        piece_correlation_p=float(correlation.pvalue) if correlation else None,
+        chi_square=float(test.statistic) if test else None,
+        chi_square_p=float(test.pvalue) if test else None,
+        cramers_v=float(np.sqrt(test.statistic / observed.sum())) if test else None,
+        pieces=[
+            PieceShare(piece, count, count / total, human_count / human_total, illegal)
+            for piece, count, human_count, illegal in by_piece
         ],
-        "columns": [
-            {"file": name, "share": count / max(len(moves), 1), "human_share": other / max(len(human), 1)}
-            for name, count, other in zip(FILES, own["files"].tolist(), theirs["files"].tolist(), strict=True)
+        columns=[
+            FileShare(file, count / total, human_count / human_total) for file, count, human_count in by_file
         ],
-    }
-
-
-def plot_comparison(figures: dict[str, Any], path: PathLike) -> None:
-    from tabiya.views import plots
-
-    with plots.figure(path, columns=3) as ((pieces, wrong, files),):
-        for axes, rows, name in ((pieces, figures["pieces"], "piece"), (files, figures["columns"], "file")):
-            plots.bars(
-                axes,
-                [row[name] for row in rows],
-                {"model": [row["share"] for row in rows], "people": [row["human_share"] for row in rows]},
-            )
-        plots.bars(
-            wrong, PIECES, {"model": [row["illegal"] / max(row["count"], 1) for row in figures["pieces"]]}
-        )
-        for axes, title in (
-            (pieces, "moves by piece"),
-            (wrong, "impossible moves, of each piece's"),
-            (files, "moves by the column reached"),
-        ):
-            axes.set_title(title, fontsize=10)
-        plots.percent(pieces, wrong, files)
-        plots.legend(pieces)
+    )

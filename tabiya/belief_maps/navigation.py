@@ -1,67 +1,71 @@
-"""Routes across a map: the paper's coarse one (Algorithm 1) and granular one (Equation 1)."""
+"""Routes across a map: Feldman's coarse route (Algorithm 1) and granular route (Equation 1)."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-import chess
 import networkx as nx
 import numpy as np
 
-from tabiya.belief_maps.comparison import could_move
-from tabiya.belief_maps.mapping import places_of
-from tabiya.belief_maps.parsing import PIECES
+from tabiya.belief_maps.geometry import pieces_that_could_move
+from tabiya.belief_maps.mapping import coordinates_of
+from tabiya.belief_maps.results import Route, RouteStep
 from tabiya.errors import InputError, clipped, suggestion
 
 KINDS = ("coarse", "granular")
 
 
-def _choices(
-    graph: nx.Graph, places: Mapping[str, np.ndarray], here: str, target: str, kind: str
+def _ranked_neighbours(
+    graph: nx.Graph, coordinates: Mapping[str, np.ndarray], here: str, target: str, kind: str
 ) -> Iterator[str]:
-    """The neighbours, best first: those abreast of the line to the target, then those nearest the target."""
-    line = places[target] - places[here]
+    """Best first: those that project onto the line to the target, then the rest by their distance to it."""
+    line = coordinates[target] - coordinates[here]
 
     def rank(node: str) -> tuple[bool, float, str]:
-        step = places[node] - places[here]
+        step = coordinates[node] - coordinates[here]
         along = float(step @ line / max(line @ line, 1e-12))
         if not 0 < along <= 1 + 1e-9 and node != target:
             return True, round(float(np.hypot(*step - line)), 6), node
-        aside = 0 if node == target else np.hypot(*step - along * line)
-        return False, round(float(aside if kind == "coarse" else np.hypot(np.hypot(*step), aside)), 6), node
+        off_line = 0 if node == target else np.hypot(*step - along * line)
+        cost = off_line if kind == "coarse" else np.hypot(np.hypot(*step), off_line)
+        return False, round(float(cost), 6), node
 
     return iter(sorted(graph[here], key=rank))
 
 
 def route(graph: nx.Graph, origin: str, target: str, kind: str = "coarse") -> list[str] | None:
-    """None if there is none.
+    """The nodes of a route across a laid-out map, with both ends; None if they are not connected.
 
-    The paper's walk can circle or stick. This one never returns to a node, and backs out of dead ends.
+    A "coarse" route keeps near the straight line to the target, and a "granular" one also prefers short
+    steps. Feldman's walk can circle or stick; this one never returns to a node, and backs out of dead ends.
+    Raises ``InputError`` for another kind, or for an end that is not on the map.
     """
     if kind not in KINDS:
         raise InputError(f"a route is coarse or granular, not '{clipped(kind)}'.")
-    for node in (node for node in (origin, target) if node not in graph):
-        raise InputError(f"'{clipped(node)}' is not on the map.{suggestion(node, graph)}")
-    places, seen = places_of(graph), {origin}
-    trail = [(origin, _choices(graph, places, origin, target, kind))]
-    while trail and trail[-1][0] != target:
-        if (step := next((node for node in trail[-1][1] if node not in seen), None)) is None:
-            trail.pop()
+    for end in (origin, target):
+        if end not in graph:
+            hint = suggestion(str(end), map(str, graph))
+            raise InputError(f"'{clipped(str(end))}' is not on the map.{hint}")
+    coordinates, visited = coordinates_of(graph), {origin}
+    stack = [(origin, _ranked_neighbours(graph, coordinates, origin, target, kind))]
+    while stack:
+        here, neighbours = stack[-1]
+        if here == target:
+            return [node for node, _ in stack]
+        step = next((node for node in neighbours if node not in visited), None)
+        if step is None:
+            stack.pop()
         else:
-            seen.add(step)
-            trail.append((step, _choices(graph, places, step, target, kind)))
-    return [node for node, _ in trail] or None
+            visited.add(step)
+            stack.append((step, _ranked_neighbours(graph, coordinates, step, target, kind)))
+    return None
 
 
-def movers(origin: str, target: str) -> list[str]:
-    """The pieces, of either colour, that could make a step; none if its ends are not squares."""
-    if not {origin, target} <= set(chess.SQUARE_NAMES):
-        return []
-    return [
-        piece
-        for piece in PIECES
-        if any(could_move(colour, piece, origin, target) for colour in ("white", "black"))
-    ]
-
-
-def steps_of(path: list[str] | None) -> list[dict[str, object]] | None:
-    return None if path is None else [{"from": a, "to": b, "pieces": movers(a, b)} for a, b in pairwise(path)]
+def both_routes(graph: nx.Graph, origin: str, target: str) -> list[Route]:
+    """The coarse and the granular route, with the pieces that could make each step."""
+    routes = []
+    for kind in KINDS:
+        path, steps = route(graph, origin, target, kind), None
+        if path is not None:
+            steps = [RouteStep(a, b, pieces_that_could_move(a, b)) for a, b in pairwise(path)]
+        routes.append(Route(origin, target, kind, path, steps))
+    return routes

@@ -1,20 +1,13 @@
-"""From text to a table of moves: by the narrator's grammar, or by a user's own pattern."""
+"""Reading moves back from text in the narrator's grammar."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import chess
 
-from tabiya.belief_maps.narration import PAWN_VERBS, VERBS
-from tabiya.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-PIECES = ("pawn", "knight", "bishop", "rook", "queen", "king")
-COLUMNS = ["prompt", "text", "colour", "piece", "from", "to", "number", "promotion"]
+from tabiya.belief_maps.geometry import PIECES
+from tabiya.belief_maps.narration import PAWN_VERBS, VERBS, Narrative
 
 _VERB = "|".join(dict.fromkeys(VERBS + PAWN_VERBS))
 _SENTENCE = re.compile(r"[^.\n]*[.\n]")
@@ -33,8 +26,12 @@ _PREAMBLE = re.compile(  # names hold no digit, so none of these can hide a squa
 
 
 @dataclass(frozen=True)
-class Said:
-    """One move, as a sentence tells it."""
+class NarratedMove:
+    """One move, as the sentence ``text`` tells it. It need not be legal, or even possible.
+
+    Colours, pieces and squares are names, such as "white", "knight" and "f3". ``number`` is the move number,
+    if the sentence gives it.
+    """
 
     text: str
     colour: str
@@ -46,66 +43,37 @@ class Said:
 
     @property
     def move(self) -> chess.Move:
+        """The squares and the promotion, as python-chess holds them."""
         promotion = PIECES.index(self.promotion) + 1 if self.promotion else None
         return chess.Move(chess.parse_square(self.origin), chess.parse_square(self.target), promotion)
 
 
-def read_moves(text: str) -> tuple[list[Said], list[str]]:
-    """The moves in a text, and the sentences that set out to tell one but cannot be read.
+Said = NarratedMove
 
-    What follows the last full stop is no sentence yet.
+
+def read_moves(text: str | Narrative | Iterable[str | Narrative]) -> tuple[list[NarratedMove], list[str]]:
+    """The moves that a text tells, and the sentences that set out to tell a move but cannot be read.
+
+    It also takes what ``narrate`` gives, or several texts. What follows a text's last full stop or line break
+    is an unfinished sentence, and is in neither list.
     """
-    moves: list[Said] = []
-    unread = []
-    for sentence in map(str.strip, _SENTENCE.findall(text)):
-        if (found := _MOVE.fullmatch(sentence)) and not sentence.startswith("The game begins as"):
-            colour, number = (found["colour"] or found["side"]).lower(), found["number"]
-            moves.append(
-                Said(
-                    sentence,
-                    colour,
-                    found["piece"],
-                    found["from"],
-                    found["to"],
-                    int(number) if number else None,
-                )
+    moves: list[NarratedMove] = []
+    unreadable = []
+    texts = [text] if isinstance(text, str | Narrative) else text
+    sentences = (sentence.strip() for part in texts for sentence in _SENTENCE.findall(str(part)))
+    for sentence in sentences:
+        if (match := _MOVE.fullmatch(sentence)) and not sentence.startswith("The game begins as"):
+            move = NarratedMove(
+                text=sentence,
+                colour=(match["colour"] or match["side"]).lower(),
+                piece=match["piece"],
+                origin=match["from"],
+                target=match["to"],
+                number=int(match["number"]) if match["number"] else None,
             )
+            moves.append(move)
         elif moves and (promoted := _PROMOTION.fullmatch(sentence)):
             moves[-1] = replace(moves[-1], promotion=promoted[1])
         elif _LOOKS_LIKE_A_MOVE.search(sentence) and not _PREAMBLE.fullmatch(sentence):
-            unread.append(sentence)
-    return moves, unread
-
-
-def move_table(texts: Iterable[tuple[str, str]]) -> tuple["pd.DataFrame", list[str]]:
-    """The moves in pairs of a prompt and a text, and the sentences that could not be read."""
-    import pandas as pd
-
-    rows, unread = [], []
-    for prompt, text in texts:
-        moves, failures = read_moves(text)
-        rows += [(prompt, *vars(move).values()) for move in moves]
-        unread += failures
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"number": "Int32", "promotion": "string"}), unread
-
-
-def pattern_table(lines: Iterable[str], pattern: str) -> "pd.DataFrame":
-    """A row for each match of a regular expression with the groups ``from`` and ``to``, or with just two."""
-    import pandas as pd
-
-    try:
-        compiled = re.compile(pattern.replace("(?<from>", "(?P<from>").replace("(?<to>", "(?P<to>"))
-    except re.error as error:
-        raise InputError(f"the pattern is no regular expression ({error}).") from error
-    named = {"from", "to"} <= set(compiled.groupindex)
-    if not named and compiled.groups != 2:
-        raise InputError(r"the pattern needs two groups, as in 'from (?P<from>\w+) to (?P<to>\w+)'.")
-
-    def rows() -> Iterator[dict[str, str]]:
-        for line in lines:
-            for found in compiled.finditer(line):
-                ends = found.groupdict() | ({} if named else {"from": found[1], "to": found[2]})
-                if ends["from"] and ends["to"]:
-                    yield ends | {"text": line[max(found.start() - 80, 0) : found.end() + 80].strip()}
-
-    return pd.DataFrame(rows(), columns=list(dict.fromkeys(["text", "from", "to", *compiled.groupindex])))
+            unreadable.append(sentence)
+    return moves, unreadable

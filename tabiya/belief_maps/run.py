@@ -1,331 +1,296 @@
 """``BeliefRun``: the stages, each reading and writing one folder.
 
-A stage that has finished with the same settings and the same input is not run again.
+The stages that need torch import it when they start, so that games can be narrated and mapped without it.
 """
 
 import hashlib
-import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from tabiya.belief_maps import comparison, drawing, language_model, mapping, navigation, sampling
-from tabiya.belief_maps.language_model import Recipe
-from tabiya.belief_maps.narration import Openings, narrate
-from tabiya.belief_maps.parsing import move_table, read_moves
+from tabiya.belief_maps import drawing, mapping, navigation
+from tabiya.belief_maps.comparison import compare
+from tabiya.belief_maps.language_model import is_large, load_language_model, require_transformers
+from tabiya.belief_maps.map_files import read_map, save_maps
+from tabiya.belief_maps.move_tables import move_table, read_move_table, write_move_table
+from tabiya.belief_maps.narration import narrate
+from tabiya.belief_maps.openings import Openings
+from tabiya.belief_maps.results import (
+    MapResult,
+    NarrationResult,
+    NavigationResult,
+    RunResult,
+    SamplingResult,
+    StageRecord,
+    StatsResult,
+    TrainingResult,
+)
+from tabiya.belief_maps.settings import MOST_GAMES, PROMPTS, LanguageModelSettings, check_numbers
+from tabiya.belief_maps.stages import Stages
+from tabiya.compatibility import former_arguments
 from tabiya.datasets.games import Games
+from tabiya.datasets.table import GameTable
 from tabiya.decoding import read_text
-from tabiya.errors import EmptySelectionError, InputError, clipped
-from tabiya.files import PathLike, atomic_path, write_text
+from tabiya.errors import EmptySelectionError, InputError
+from tabiya.files import PathLike, write_text
 from tabiya.progress import notice, task
 from tabiya.stats import mixed
-from tabiya.stored import Journal, envelope, read_json, reading, write_json
+from tabiya.stored import Journal
 
-if TYPE_CHECKING:
-    import networkx as nx
-    import pandas as pd
-
-VERSION = 1
-MOST_GAMES = 50_000  # the paper has 23,000; half an hour on one core reads about this many
-HUMAN_GAMES = 5_000
+HUMAN_GAMES = 5_000  # the most that give the people's moves
+FEWEST_HELD_OUT = 200  # with fewer held-out games, the training games give the people's moves too
+KEPT_SAMPLES = 200  # in samples.txt
 DIAGONALS = (("a1", "h8"), ("a8", "h1"))
-
-
-def read_moves_table(path: PathLike) -> "pd.DataFrame":
-    import pandas as pd
-    import pyarrow as pa
-
-    try:
-        table = pd.read_parquet(path)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"is not a table of moves ({clipped(str(error), 100)}).", path=path) from error
-    if not {"from", "to"} <= set(table):
-        raise InputError("needs the columns from and to.", path=path)
-    table = table.dropna(subset=["from", "to"]).astype({"from": str, "to": str})
-    return table if "text" in table else table.assign(text="")
-
-
-def save_maps(
-    maps: Mapping[str, "nx.Graph"], folder: Path, stem: str = "map", made: Mapping[str, Any] | None = None
-) -> None:
-    """The page and picture hold all the maps. Each has a GEXF file; ``navigate`` uses the first."""
-    for number, graph in enumerate(maps.values()):
-        drawing.write_gephi(graph, folder / f"{stem}{f'-{number + 1}' if number else ''}.gexf")
-    drawing.write_map_page(maps, folder / f"{stem}.html")
-    drawing.plot_maps(maps, folder / f"{stem}.png")
-    write_json(
-        folder / f"{stem}.json",
-        envelope("belief-map", VERSION, made or {}) | mapping.map_to_json(next(iter(maps.values()))),
-    )
-
-
-def read_map(path: PathLike) -> "nx.Graph":
-    with reading(path):
-        return mapping.map_from_json(
-            read_json(path, what="a map from 'tabiya belief map'", versions={"belief-map": VERSION})
-        )
-
-
-def map_figures(maps: Mapping[str, "nx.Graph"]) -> list[dict[str, Any]]:
-    return [
-        {
-            "map": title,
-            "nodes": len(graph),
-            "edges": graph.size(),
-            "board_fit": fit and fit.fit,
-            "diagonal_angle": fit and fit.diagonal_angle,
-        }
-        for title, graph in maps.items()
-        for fit in [mapping.board_fit(graph)]
-    ]
-
-
-def maps_of(
-    tables: Mapping[str, "pd.DataFrame"], by: str | None = None, **layout: Any
-) -> dict[str, "nx.Graph"]:
-    """A map of each table; with ``by``, also one for each value of that column in the first."""
-    first = next(iter(tables.values()))
-    if by and by not in first:
-        raise InputError(f"the moves have no column '{clipped(by)}'. They have: {', '.join(first)}.")
-    parts = {f"{by} {value}": own for value, own in list(first.groupby(by, sort=False))[:24]} if by else {}
-    maps = {}
-    with task("Mapping", len(tables) + len(parts)) as advance:
-        for title, moves in {**tables, **parts}.items():
-            try:
-                maps[title] = mapping.belief_map(moves, **layout)
-            except EmptySelectionError as error:
-                if not maps:
-                    raise
-                notice(f"{title}: {error}")
-            advance(1)
-    return maps
 
 
 @dataclass(frozen=True)
 class BeliefRun:
-    """Each stage returns its figures."""
+    """The stages from games to a map, in one folder: narrate, train, sample, stats, map and navigate.
+
+    The first four are passed over if they are done with the same settings and input, and all their files are
+    as they left them. Training and sampling resume where they were broken off. A stage raises ``InputError``
+    for a number out of range, or if a stage that it needs is missing or out of date. Train, sample and
+    stats need the extra ``neural``.
+    """
 
     folder: Path
 
     def __init__(self, folder: PathLike) -> None:
         object.__setattr__(self, "folder", Path(folder))
 
-    def record(self, stage: str) -> dict[str, Any]:
-        """What a finished stage left."""
-        path = self.folder / f"{stage}.json"
-        if not path.exists():
-            raise InputError(
-                f"has not been through the stage '{stage}'. Run 'tabiya belief {stage}' first.",
-                path=self.folder,
-            )
-        with reading(path):
-            data = read_json(path, what="the record of a stage", versions={"belief-stage": VERSION})
-            return {name: data[name] for name in ("job", "figures", "stamp")}
+    @property
+    def _stages(self) -> Stages:
+        return Stages(self.folder)
 
-    def _stage(
-        self, stage: str, job: Mapping[str, Any], files: Sequence[str], work: Callable[[], dict[str, Any]]
-    ) -> dict[str, Any]:
-        job, path = json.loads(json.dumps(job)), self.folder / f"{stage}.json"
-        if (
-            path.exists()
-            and self.record(stage)["job"] == job
-            and all((self.folder / name).exists() for name in files)
-        ):
-            notice(f"The stage '{stage}' is already done with these settings.")
-            return self.record(stage)["figures"]
-        figures = work()
-        stamp = hashlib.sha256(json.dumps([job, figures]).encode()).hexdigest()[:16]
-        write_json(
-            path, {**envelope("belief-stage", VERSION, {}), "job": job, "figures": figures, "stamp": stamp}
-        )
-        return figures
+    def record(self, stage: str) -> StageRecord:
+        """What narrate, train, sample or stats stored when it last finished; ``InputError`` if it has not."""
+        return self._stages.read(stage)[0]
 
-    def _games(self, name: str) -> list[str]:
+    def moves(self, *, human: bool = False) -> pd.DataFrame:
+        """The model's moves, or the people's: prompt, text, colour, piece, from, to, number and promotion."""
+        stage, name = ("narrate", "human.parquet") if human else ("sample", "moves.parquet")
+        self._stages.require(stage, name)
+        return read_move_table(self.folder / name)
+
+    def _narratives(self, name: str) -> list[str]:
+        self._stages.require("narrate", name)
         return read_text(self.folder / name, limit=1 << 32).strip().split("\n\n")
-
-    def moves(self, *, human: bool = False) -> "pd.DataFrame":
-        self.record("narrate" if human else "sample")
-        return read_moves_table(self.folder / ("human.parquet" if human else "moves.parquet"))
-
-    def _write_table(self, name: str, table: "pd.DataFrame") -> None:
-        with atomic_path(self.folder / name) as path:
-            table.to_parquet(path, compression="zstd", index=False)
 
     def narrate(
         self,
-        games: Games,
+        games: Games | GameTable,
         *,
         openings: Openings | None = None,
         holdout: float = 0.1,
         most: int = MOST_GAMES,
         seed: int = 0,
-    ) -> dict[str, Any]:
-        """Write train.txt and held-out.txt, and read the human moves back from the second."""
-        table = games.table()
-        rows = np.flatnonzero(table.lengths > 0)
-        if len(rows) < 2:
-            raise EmptySelectionError("narrating needs at least two games with moves. A FEN has none.")
-        if len(rows) > most:
-            notice(f"Using {most:,} of the {len(rows):,} games; --most-games sets that.")
-        table = table.take(rows[np.argsort(mixed(table.fingerprints[rows], seed + 1), kind="stable")[:most]])
-        keys = mixed(table.fingerprints, seed) / 2.0**64
-        held_out = (keys < holdout) | (keys == keys.min())
+    ) -> NarrationResult:
+        """Write train.txt and held-out.txt, split by game, and the people's moves in human.parquet.
 
-        def work() -> dict[str, Any]:
-            texts = []
+        Of more than ``most`` games a random part is used. At least one game is held out. Raises
+        ``EmptySelectionError`` if none is left to learn from.
+        """
+        check_numbers(holdout=holdout, most=most, seed=seed)
+        table = _choose_games(games.table() if isinstance(games, Games) else games, most, seed)
+        draws = mixed(table.fingerprints, seed) / 2.0**64
+        is_held_out = (draws < holdout) | (draws == draws.min())
+        if is_held_out.all():
+            raise EmptySelectionError("no game is left to learn from. Give more games, or lower `holdout`.")
+
+        def work() -> NarrationResult:
+            training: list[str] = []
+            held_out: list[str] = []
             with task("Narrating", len(table)) as advance:
-                for story in narrate(table, seed=seed, openings=openings):
-                    texts.append(str(story))
+                for row, narrative in enumerate(narrate(table, seed=seed, openings=openings)):
+                    (held_out if is_held_out[row] else training).append(str(narrative))
                     advance(1)
-            parts = [
-                [text for text, own in zip(texts, held_out, strict=True) if own == wanted]
-                for wanted in (False, True)
-            ]
-            for name, own in zip(("train.txt", "held-out.txt"), parts, strict=True):
-                write_text(self.folder / name, "\n\n".join(own) + "\n")
-            human, unread = move_table(
-                ("", text) for text in (parts[1] + parts[0] * (len(parts[1]) < 200))[:HUMAN_GAMES]
-            )
-            self._write_table("human.parquet", human)
-            return {
-                "games": len(parts[0]),
-                "held_out_games": len(parts[1]),
-                "human_moves": len(human),
-                "human_unparsed": len(unread),
-            }
+            human_games = held_out if len(held_out) >= FEWEST_HELD_OUT else held_out + training
+            human, unreadable = move_table(("", text) for text in human_games[:HUMAN_GAMES])
+            write_text(self.folder / "train.txt", "\n\n".join(training) + "\n")
+            write_text(self.folder / "held-out.txt", "\n\n".join(held_out) + "\n")
+            write_move_table(self.folder / "human.parquet", human)
+            return NarrationResult(len(training), len(held_out), len(human), len(unreadable))
 
-        if held_out.all():
-            raise EmptySelectionError("no game is left to learn from. Give more games, or lower --holdout.")
-        digest = hashlib.sha256(table.fingerprints.tobytes() + repr(openings).encode()).hexdigest()[:16]
-        job = {**games.origin, "games": digest, "holdout": holdout, "seed": seed}
-        return self._stage("narrate", job, ["train.txt", "held-out.txt", "human.parquet"], work)
+        job = {
+            **(games.origin if isinstance(games, Games) else {"input": None, "filters": None}),
+            "games": _digest(table.fingerprints.tobytes() + repr(openings).encode()),
+            "tags": _digest(ascii(table.column("tags").to_pylist()).encode()),
+            "holdout": holdout,
+            "seed": seed,
+        }
+        return self._stages.run("narrate", job, work, lambda stored: NarrationResult(**stored))
 
-    def train(self, recipe: Recipe) -> dict[str, Any]:
-        """Write model/, a Hugging Face folder."""
-        stamp = self.record("narrate")["stamp"]
+    @former_arguments(recipe="settings")
+    def train(self, settings: LanguageModelSettings | None = None) -> TrainingResult:
+        """Write model/, a Hugging Face folder, with the weights that did best on the held-out games."""
+        chosen = settings or LanguageModelSettings()
+        stamp = self._stages.require("narrate").stamp
 
-        def work() -> dict[str, Any]:
-            # A pretrained model on a CPU reads far fewer games than this, so the rest are not tokenised.
-            most = 3_000 if recipe.base and language_model.training.device() == "cpu" else None
-            return language_model.train_language_model(
-                self._games("train.txt")[:most],
-                self._games("held-out.txt"),
-                recipe,
-                self.folder / "model",
-                stamp,
-            )
+        def work() -> TrainingResult:
+            require_transformers()
+            from tabiya.belief_maps.training import train_language_model
 
-        return self._stage("train", asdict(recipe) | {"after": stamp}, ["model"], work)
+            training, held_out = self._narratives("train.txt"), self._narratives("held-out.txt")
+            return train_language_model(training, held_out, chosen, self.folder / "model", stamp)
+
+        job = asdict(chosen) | {"after": stamp}
+        return self._stages.run("train", job, work, lambda stored: TrainingResult(**stored))
 
     def sample(
         self, *, moves: int | None = None, prompts: Sequence[str] = (), temperature: float = 1, seed: int = 0
-    ) -> dict[str, Any]:
-        """Write moves.parquet, with ``moves`` or more: by default 100,000, or 5,000 of a large model."""
-        job = {
-            "after": self.record("train")["stamp"],
-            "moves": moves,
-            "prompts": prompts or sampling.PROMPTS,
-            "temperature": temperature,
-            "seed": seed,
-        }
-        return self._stage("sample", job, ["moves.parquet"], partial(self._sample, job))
+    ) -> SamplingResult:
+        """Write moves.parquet, with ``moves`` or more: by default 100,000, or 5,000 of a large model.
 
-    def _sample(self, job: dict[str, Any]) -> dict[str, Any]:
-        model, tokenizer = language_model.load_language_model(self.folder / "model")
-        large, journal = sampling.is_large(model), Journal(self.folder / "sampling.jsonl", job)
-        wanted, prompts = job["moves"] or (5_000 if large else 100_000), job["prompts"]
-        size = int(np.clip(wanted // (8 * len(prompts)), 1, 48 if large else 256))
+        ``prompts`` replace the eight usual ones. A model that seldom tells a readable move gives fewer
+        moves, with a notice. Some whole samples go in samples.txt, and what is no move in unreadable.txt.
+        """
+        check_numbers(moves=moves, temperature=temperature, seed=seed)
+        prompts = [prompts] if isinstance(prompts, str) else prompts or PROMPTS
+        stamp = self._stages.require("train", "model").stamp
+        job = {"after": stamp, "moves": moves, "prompts": prompts, "temperature": temperature, "seed": seed}
+        journal = Journal(self.folder / "sampling.jsonl", job)
 
-        def batches() -> Iterator[list[str]]:
-            yield from (done := journal.entries())
-            for number in range(len(done), 10**9):
-                prompt, seed = prompts[number % len(prompts)], int(mixed([number], job["seed"])[0] >> 1)
-                journal.add(
-                    texts := sampling.sample_texts(
-                        model, tokenizer, prompt, size, temperature=job["temperature"], seed=seed
-                    )
-                )
-                yield texts
+        def work() -> SamplingResult:
+            model, tokenizer = load_language_model(self.folder / "model")
+            from tabiya.belief_maps.sampling import sample_moves
 
-        texts, count = list[tuple[str, str]](), 0
-        with task("Sampling", wanted, "moves") as advance:
-            for number, batch in enumerate(batches()):
-                texts += [(prompts[number % len(prompts)], text) for text in batch]
-                advance(new := sum(len(read_moves(text)[0]) for text in batch))
-                count += new
-                if (number + 1) % len(prompts) == 0 and (count >= wanted or count < len(texts) / 2):
-                    break
-        if count < wanted:
-            notice(
-                f"The model seldom tells a readable move, so sampling stopped at {count:,}. "
-                "Train it for longer."
+            samples = sample_moves(
+                model, tokenizer, journal, moves=moves, prompts=prompts, temperature=temperature, seed=seed
             )
-        table, unread = move_table(texts)
-        self._write_table("moves.parquet", table)
-        write_text(self.folder / "unreadable.txt", "".join(f"{sentence}\n" for sentence in unread))
-        write_text(
-            self.folder / "samples.txt",
-            "\n\n".join(text for _, text in texts[:: len(texts) // 200 + 1]) + "\n",
-        )
-        journal.remove()
-        return {
-            "moves": len(table),
-            "unparsed": len(unread),
-            "unparsed_share": len(unread) / (len(unread) + len(table)) if unread or count else 1.0,
-        }
+            table, unreadable = move_table(samples)
+            kept = [text for _, text in samples[:: len(samples) // KEPT_SAMPLES + 1]]
+            write_move_table(self.folder / "moves.parquet", table)
+            write_text(self.folder / "unreadable.txt", "".join(f"{sentence}\n" for sentence in unreadable))
+            write_text(self.folder / "samples.txt", "\n\n".join(kept) + "\n")
+            journal.remove()
+            sentences = len(table) + len(unreadable)
+            return SamplingResult(
+                len(table), len(unreadable), len(unreadable) / sentences if sentences else 1.0
+            )
 
-    def stats(self, *, continued: int | None = None, seed: int = 0) -> dict[str, Any]:
-        """The sampled moves beside the human ones; and true legality, in ``continued`` real positions."""
-        sampled = self.record("sample")
+        return self._stages.run("sample", job, work, lambda stored: SamplingResult(**stored))
 
-        def work() -> dict[str, Any]:
-            figures = sampled["figures"] | comparison.compare(self.moves(), self.moves(human=True))
-            comparison.plot_comparison(figures, self.folder / "stats.png")
-            model, tokenizer = language_model.load_language_model(self.folder / "model")
-            count = (200 if sampling.is_large(model) else 1_000) if continued is None else continued
-            legality = sampling.true_legality(model, tokenizer, self._games("held-out.txt"), count, seed=seed)
-            return figures | {"true_legality": legality and asdict(legality)}
+    def stats(self, *, continued: int | None = None, seed: int = 0) -> StatsResult:
+        """Compare the sampled moves with people's, and draw stats.png.
 
-        return self._stage(
-            "stats", {"after": sampled["stamp"], "continued": continued, "seed": seed}, ["stats.png"], work
-        )
+        The model also continues held-out games from ``continued`` positions, to see if its moves are legal
+        there: by default 1,000, or 200 for a large model.
+        """
+        check_numbers(continued=continued, seed=seed)
+        sampling = self._stages.require("sample", "moves.parquet")
+
+        def work() -> StatsResult:
+            comparison = compare(self.moves(), self.moves(human=True))
+            self._stages.require("train", "model")
+            model, tokenizer = load_language_model(self.folder / "model")
+            from tabiya.belief_maps.legality import true_legality
+
+            usual = 200 if is_large(model) else 1_000
+            count = usual if continued is None else continued
+            legality = true_legality(model, tokenizer, self._narratives("held-out.txt"), count, seed=seed)
+            drawing.plot_comparison(comparison, self.folder / "stats.png")
+            return StatsResult(**(sampling.figures | comparison), true_legality=legality)
+
+        job = {"after": sampling.stamp, "continued": continued, "seed": seed}
+        return self._stages.run("stats", job, work, StatsResult.from_json)
 
     def map(
-        self, *, human: bool = False, by: str | None = None, seed: int = 0, **layout: Any
-    ) -> dict[str, Any]:
-        """The model's map beside the people's and a shuffled control; with ``human``, without the model's."""
-        tables = ({} if human else {"model": self.moves()}) | {"people": self.moves(human=True)}
-        tables["shuffled control"] = mapping.shuffled(next(iter(tables.values())), seed)
-        maps = maps_of(tables, by, seed=seed, **layout)
-        save_maps(maps, self.folder, made={"seed": seed, "human": human, **layout})
-        figures = map_figures(maps)
-        fits = {own["map"]: own["board_fit"] for own in figures}
-        first = {name: figures[0][name] for name in ("nodes", "edges", "board_fit", "diagonal_angle")}
-        return first | {
-            "human_board_fit": fits.get("people"),
-            "shuffled_board_fit": fits.get("shuffled control"),
-            "maps": figures,
-        }
+        self,
+        *,
+        human: bool = False,
+        by: str | None = None,
+        weights: str = "sqrt",
+        min_count: int = 1,
+        seed: int = 0,
+    ) -> MapResult:
+        """Write map.html, .png, .gexf and .json: the model's map, the people's, and a shuffled control.
 
-    def navigate(self, journeys: Sequence[tuple[str, str]] = ()) -> dict[str, Any]:
-        """Both routes for each journey, by default the long diagonals, drawn in routes.png."""
+        With ``human`` the model's is left out, and only narrate need be done. ``by`` adds a map for each
+        value of a column of ``moves()``. The other arguments and the errors are those of ``belief_map``.
+        """
+        check_numbers(min_count=min_count, seed=seed)
+        tables = {} if human else {"model": self.moves()}
+        tables["people"] = self.moves(human=True)
+        tables["shuffled control"] = mapping.shuffled(tables["people" if human else "model"], seed)
+        maps = mapping.belief_maps(tables, by=by, weights=weights, min_count=min_count, seed=seed)
+        provenance = {"seed": seed, "human": human, "weights": weights, "min_count": min_count}
+        save_maps(maps, self.folder, provenance=provenance)
+        summaries = mapping.summarise(maps)
+        fits = {summary.map: summary.board_fit for summary in summaries}
+        return MapResult(
+            nodes=summaries[0].nodes,
+            edges=summaries[0].edges,
+            board_fit=summaries[0].board_fit,
+            diagonal_angle=summaries[0].diagonal_angle,
+            human_board_fit=fits.get("people"),
+            shuffled_board_fit=fits.get("shuffled control"),
+            maps=summaries,
+        )
+
+    def navigate(self, journeys: Sequence[tuple[str, str]] = ()) -> NavigationResult:
+        """Both routes between each pair of nodes of the first map, drawn in routes.png.
+
+        By default the pairs are the ends of the long diagonals, so a map without them gives no route.
+        """
         if not (self.folder / "map.json").exists():
             raise InputError("has no map. Run 'tabiya belief map' first.", path=self.folder)
         graph = read_map(self.folder / "map.json")
         journeys = journeys or [pair for pair in DIAGONALS if set(pair) <= set(graph)]
-        routes = [
-            {kind: navigation.route(graph, *pair, kind) for kind in navigation.KINDS} for pair in journeys
-        ]
-        if routes:
-            drawing.plot_routes(graph, routes, self.folder / "routes.png")
-        return {
-            "routes": [
-                {"from": origin, "to": target, "kind": kind, "path": path, "steps": navigation.steps_of(path)}
-                for (origin, target), own in zip(journeys, routes, strict=True)
-                for kind, path in own.items()
-            ]
-        }
+        by_journey = [navigation.both_routes(graph, origin, target) for origin, target in journeys]
+        if by_journey:
+            drawing.plot_routes(graph, by_journey, self.folder / "routes.png")
+        return NavigationResult([route for routes in by_journey for route in routes])
+
+    def run_all(
+        self,
+        games: Games | GameTable,
+        settings: LanguageModelSettings | None = None,
+        *,
+        openings: Openings | None = None,
+        holdout: float = 0.1,
+        most: int = MOST_GAMES,
+        moves: int | None = None,
+        prompts: Sequence[str] = (),
+        temperature: float = 1,
+        continued: int | None = None,
+        by: str | None = None,
+        weights: str = "sqrt",
+        min_count: int = 1,
+    ) -> RunResult:
+        """Every stage in turn, with the seed of ``settings``. Each argument is that of its stage.
+
+        If the model's moves give no map, there is a notice, and the earlier stages' results are returned.
+        """
+        seed = (settings or LanguageModelSettings()).seed
+        check_numbers(moves=moves, temperature=temperature, continued=continued, min_count=min_count)
+        mapping.check_weights(weights)
+        require_transformers()
+        narration = self.narrate(games, openings=openings, holdout=holdout, most=most, seed=seed)
+        mapping.check_column(self.moves(human=True), by)
+        training = self.train(settings)
+        self.sample(moves=moves, prompts=prompts, temperature=temperature, seed=seed)
+        stats = self.stats(continued=continued, seed=seed)
+        try:
+            maps = self.map(by=by, weights=weights, min_count=min_count, seed=seed)
+        except EmptySelectionError as error:
+            notice(f"There is no map: {error} Train for longer.")
+            return RunResult(narration, training, stats, map=None, navigation=None)
+        return RunResult(narration, training, stats, maps, self.navigate())
+
+
+def _choose_games(table: GameTable, most: int, seed: int) -> GameTable:
+    """Up to ``most`` of the games that have moves, in a random order."""
+    rows = np.flatnonzero(table.lengths > 0)
+    if len(rows) < 2:
+        raise EmptySelectionError("narrating needs at least two games with moves. A FEN has none.")
+    if len(rows) > most:
+        notice(f"Using {most:,} of the {len(rows):,} games; `most` sets that.")
+    order = np.argsort(mixed(table.fingerprints[rows], seed + 1), kind="stable")
+    return table.take(rows[order[:most]])
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -3,14 +3,16 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from tabiya import training
-from tabiya.belief_maps.language_model import WHOLE_GAME_CONTEXT, load_language_model, trained_context
+from tabiya.belief_maps.language_model import load_language_model, trained_context
 from tabiya.belief_maps.narration import narrate
+from tabiya.belief_maps.settings import WHOLE_GAME_CONTEXT
 from tabiya.belief_maps.tokens import Encoder
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
@@ -18,24 +20,38 @@ from tabiya.files import PathLike
 from tabiya.probes.subjects import TorchSubject
 from tabiya.progress import notice
 
-_REMEDY = f"Train with --whole-games, which sets a context of {WHOLE_GAME_CONTEXT} tokens."
+if TYPE_CHECKING:
+    import torch
+    from transformers import GPT2Model
+
+_REMEDY = f"Train with `whole_games`, which sets a context of {WHOLE_GAME_CONTEXT} tokens."
+
+
+class EncodedGames(NamedTuple):
+    """The narratives of some positions' games, as tokens."""
+
+    tokens: list[np.ndarray]  # for each game
+    game: np.ndarray  # for each position, an index into `tokens`
+    last_token: np.ndarray  # for each position, where the move that led to it ends
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LanguageSubject(TorchSubject):
-    """``encode`` gives each game's tokens, and for each position its game and its token."""
+    """A GPT-2 that reads narrated games. Its ``encode`` gives ``EncodedGames``."""
 
+    module: "GPT2Model"
     context: int
 
     def readable(self, positions: Positions) -> np.ndarray:
+        """Those with a move, within the context. Raises ``InputError`` for a bare FEN, or if most are not."""
         if positions.games.is_diagram[positions.row].any():
             raise InputError("a language model reads the game so far, and a bare FEN has none. Give games.")
-        fits = (self.encode(positions)[2] < self.context) & (positions.steps > 0)
+        fits = (self.encode(positions).last_token < self.context) & (positions.steps > 0)
         if fits.mean() < 0.5:
             raise InputError(
                 f"a context of {self.context} tokens is too short for the game so far in "
                 f"{(~fits).sum():,} of "
-                f"{len(fits):,} positions. Choose earlier moves with --move. {_REMEDY}"
+                f"{len(fits):,} positions. Choose earlier moves with `move`. {_REMEDY}"
             )
         if not fits.all():
             notice(
@@ -45,28 +61,32 @@ class LanguageSubject(TorchSubject):
         return fits
 
     def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
-        torch, (games, index, places) = training.import_torch("Probing"), self.encode(positions)
-        found = {name: np.empty((len(positions), self.module.config.n_embd), np.float32) for name in layers}
-        streams: dict[str, Any] = {}
-        hooks: Any = {name: lambda output, name=name: streams.update({name: output}) for name in layers}
-        with torch.inference_mode(), self.hooked(hooks):
-            for number, tokens in enumerate(games):
-                rows = np.flatnonzero(index == number)
-                self.module(
-                    torch.tensor(tokens[None, : places[rows].max() + 1], device=self.module.device),
-                    use_cache=False,
-                )
+        """The residual stream after each layer, as an array (positions, width)."""
+        import torch
+
+        encoded: EncodedGames = self.encode(positions)
+        width = self.module.config.n_embd
+        activations = {name: np.empty((len(positions), width), np.float32) for name in layers}
+        streams: dict[str, torch.Tensor] = {}
+
+        def keep(name: str, output: "torch.Tensor | tuple[torch.Tensor, ...]") -> None:
+            streams[name] = output[0] if isinstance(output, tuple) else output  # (1, tokens, width)
+
+        with torch.inference_mode(), self.hooked({name: partial(keep, name) for name in layers}):
+            for game, tokens in enumerate(encoded.tokens):
+                rows = np.flatnonzero(encoded.game == game)
+                ends = encoded.last_token[rows]
+                inputs = torch.tensor(tokens[None, : ends.max() + 1], device=self.module.device)
+                self.module(inputs, use_cache=False)
                 for name, stream in streams.items():
-                    found[name][rows] = (
-                        (stream[0] if isinstance(stream, tuple) else stream)[0, places[rows]].cpu().numpy()
-                    )
-        return found
+                    activations[name][rows] = stream[0, ends].cpu().numpy()
+        return activations
 
     def untrained(self, seed: int) -> "LanguageSubject":
+        """The same architecture with random weights."""
         with training.seeded(seed):
-            return replace(
-                self, name="untrained", module=type(self.module)(copy.deepcopy(self.module.config))
-            )
+            module = type(self.module)(copy.deepcopy(self.module.config))
+        return replace(self, name="untrained", module=module)
 
 
 def is_language_model(path: PathLike) -> bool:
@@ -85,14 +105,15 @@ def language_subject(path: PathLike) -> LanguageSubject:
             path=path,
         )
 
-    def encode(positions: Positions) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-        rows, index = np.unique(positions.row, return_inverse=True)
-        games, places, steps = [], np.empty(len(positions), np.int64), positions.steps
-        for number, story in enumerate(narrate(positions.games.take(rows))):
-            parts = [encoder.game(story.opening_lines), *map(encoder, story.moves)]
-            games.append(np.concatenate(parts))
-            places[index == number] = np.cumsum(list(map(len, parts)))[steps[index == number]] - 1
-        return games, index, places
+    def encode(positions: Positions) -> EncodedGames:
+        rows, game = np.unique(positions.row, return_inverse=True)
+        tokens, last_token, steps = [], np.empty(len(positions), np.int64), positions.steps
+        for number, narrative in enumerate(narrate(positions.games.take(rows))):
+            parts = [encoder.game(narrative.opening_lines), *map(encoder, narrative.moves)]
+            tokens.append(np.concatenate(parts))
+            ends = np.cumsum([len(part) for part in parts]) - 1
+            last_token[game == number] = ends[steps[game == number]]
+        return EncodedGames(tokens, game, last_token)
 
     taps = {"embedding": "drop", **{f"block{n + 1}": f"h.{n}" for n in range(model.config.n_layer)}}
     return LanguageSubject(

@@ -9,8 +9,8 @@ import pytest
 
 import tabiya
 from tabiya.belief_maps.difference import difference
-from tabiya.belief_maps.drawing import write_map_page
-from tabiya.belief_maps.mapping import move_graph, places_of, shuffled
+from tabiya.belief_maps.map_files import write_map_page
+from tabiya.belief_maps.mapping import coordinates_of, move_graph, shuffled
 
 
 def table_of(pairs):
@@ -52,7 +52,7 @@ def test_short_moves_give_the_board_and_shuffled_ones_do_not(king_moves, board_m
 
 def test_the_layout_is_the_same_whatever_the_places_are_called(king_moves, board_map):
     alias = dict(zip(chess.SQUARE_NAMES, map(str, random.Random(1).sample(range(999), 64)), strict=True))
-    renamed, named = places_of(tabiya.belief_map(king_moves.replace(alias))), places_of(board_map)
+    renamed, named = coordinates_of(tabiya.belief_map(king_moves.replace(alias))), coordinates_of(board_map)
     for a, b in pairwise(chess.SQUARE_NAMES):
         assert np.hypot(*renamed[alias[a]] - renamed[alias[b]]) == pytest.approx(
             np.hypot(*named[a] - named[b]), abs=0.05
@@ -101,7 +101,33 @@ def test_the_page_finds_the_same_routes_and_shows_neighbours_and_sentences(board
     page.get_by_role("button", name="d4").hover()
     assert set(page.locator(".node.near text").all_text_contents()) == {"d4", *board_map["d4"]}
     page.locator(".edge").last.dispatch_event("click")
-    assert page.locator("#said li").first.inner_text().startswith("<i>")
+    assert page.locator("#sentences li").first.inner_text().startswith("<i>")
+
+
+def test_a_map_is_written_for_gephi_and_read_back_as_the_same_board(board_map, tmp_path):
+    for name in ("map.gexf", "map.graphml", "map.png"):
+        tabiya.write_graph(board_map, tmp_path / name)
+    again = nx.read_gexf(tmp_path / "map.gexf")
+    assert tabiya.board_fit(again) == tabiya.board_fit(board_map)
+    assert tabiya.route(again, "a1", "h8") == tabiya.route(board_map, "a1", "h8")
+    assert set(again.edges["a1", "a2"]["sentences"].split("; ")) == {"<i>a1</i> to a2", "<i>a2</i> to a1"}
+    assert nx.read_graphml(tmp_path / "map.graphml").size() == board_map.size()
+
+
+def test_a_map_is_made_of_a_bare_table_or_of_what_read_moves_gives():
+    text = "White moves rook from a1 to a2. White moves rook from a2 to a3. White moves rook from a3 to a1."
+    table = pd.DataFrame({"from": ["a1", "a2", "a3", None], "to": ["a2", "a3", "a1", "a1"]})
+    for moves in (tabiya.read_moves(text), tabiya.read_moves(text)[0], table):
+        assert dict(tabiya.belief_map(moves).nodes("uses")) == {"a1": 2, "a2": 2, "a3": 2}
+    with pytest.raises(tabiya.InputError, match="from and to"):
+        tabiya.belief_map(table.rename(columns={"to": "end"}))
+
+
+def test_a_graph_without_a_layout_is_refused_by_name():
+    graph = nx.cycle_graph(["a1", "a2", "a3"])
+    for call in (tabiya.board_fit, lambda graph: tabiya.route(graph, "a1", "a3")):
+        with pytest.raises(tabiya.InputError, match="'a1' has no position"):
+            call(graph)
 
 
 def test_any_text_can_be_mapped_and_navigated(cli, tmp_path):
@@ -112,5 +138,7 @@ def test_any_text_can_be_mapped_and_navigated(cli, tmp_path):
         cli("belief", "map", "a.txt", "--regex", r"(\w+) > (\w+)", "-o", "out", "--json")["board_fit"] is None
     )
     there, _, nowhere, _ = cli("belief", "navigate", "out", "Oslo", "Wien", "Oslo", "Aa", "--json")["routes"]
-    assert (len(there["path"]), nowhere["path"]) == (3, None)
+    assert there["path"] in (["Oslo", "Rome", "Wien"], ["Oslo", "Bern", "Wien"])
+    assert [(step["from"], step["to"]) for step in there["steps"]] == list(pairwise(there["path"]))
+    assert nowhere == {"from": "Oslo", "to": "Aa", "kind": "coarse", "path": None, "steps": None}
     assert len(nx.read_gexf(tmp_path / "out/map.gexf")) == 7

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -8,7 +9,9 @@ from support import BENONI_FEN
 
 import tabiya
 from tabiya.belief_maps import sampling
-from tabiya.belief_maps.language_model import load_language_model, power_score
+from tabiya.belief_maps.language_model import load_language_model
+from tabiya.belief_maps.settings import PROMPTS, LanguageModelSettings
+from tabiya.belief_maps.training import density_power_loss
 from tabiya.datasets.sample import SAMPLE_PATH
 
 
@@ -16,7 +19,7 @@ from tabiya.datasets.sample import SAMPLE_PATH
 def trained(tmp_path_factory):
     run = tabiya.BeliefRun(tmp_path_factory.mktemp("belief"))
     run.narrate(tabiya.sample_games())
-    return run, run.train(tabiya.Recipe(layers=2, width=32, context=48, steps=350))
+    return run, run.train(LanguageModelSettings(layers=2, width=32, context=48, steps=350))
 
 
 def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tmp_path):
@@ -28,7 +31,7 @@ def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tm
     moves = pd.read_parquet(tmp_path / "out/moves.parquet")
     assert found["seconds"] == history["seconds"]  # it was not trained again
     assert found["moves"] == len(moves) >= 1500
-    assert set(moves["prompt"]) == set(sampling.PROMPTS)
+    assert set(moves["prompt"]) == set(PROMPTS)
     assert all(
         f"{piece} from {a} to {b}" in text
         for text, piece, a, b in moves[["text", "piece", "from", "to"]].to_numpy()
@@ -38,13 +41,13 @@ def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tm
     assert (found["true_legality"]["positions"], len(found["routes"])) == (40, 4)
 
 
-def test_sampling_follows_the_models_own_odds_without_truncation(trained):
+def test_sampling_follows_the_models_probabilities_without_truncation(trained):
     model, tokenizer = load_language_model(trained[0].folder / "model")
     prompt = tokenizer.encode("White moves knight from")
-    chances = model(torch.tensor([prompt])).logits[0, -1].softmax(0).detach().numpy()
-    drawn = sampling.continuations(model, tokenizer, np.tile(prompt, (6000, 1)), 1, 1, 0)
-    shares = np.array([drawn.count(tokenizer.decode([token])) for token in range(len(chances))]) / 6000
-    assert abs(shares - chances).max() < 0.02
+    probabilities = model(torch.tensor([prompt])).logits[0, -1].softmax(0).detach().numpy()
+    drawn = sampling.generate(model, tokenizer, np.tile(prompt, (6000, 1)), 1)
+    shares = np.array([drawn.count(tokenizer.decode([token])) for token in range(len(probabilities))]) / 6000
+    assert abs(shares - probabilities).max() < 0.02
     assert (shares > 0).sum() > 50
 
 
@@ -67,22 +70,45 @@ def test_broken_sampling_resumes_to_the_same_table(trained, tmp_path, monkeypatc
     assert len(calls) % 8 == 1
 
 
+def test_a_stage_with_a_missing_or_foreign_file_is_done_again(trained, tmp_path):
+    run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
+    sampled, stats = run.sample(moves=100), run.stats(continued=5)
+    names = ("samples.txt", "unreadable.txt", "moves.parquet", "stats.png")
+    contents = {name: (run.folder / name).read_bytes() for name in names}
+    (run.folder / "samples.txt").unlink()
+    (run.folder / "stats.png").write_bytes(b"another job's")
+    assert (run.sample(moves=100), run.stats(continued=5)) == (sampled, stats)
+    assert {name: (run.folder / name).read_bytes() for name in names} == contents
+    assert stats.true_legality.legal.mean == stats["true_legality"]["legal"]["mean"]
+    assert json.loads(json.dumps(stats.to_json())) == run.record("stats")["figures"]
+
+    settings = LanguageModelSettings(layers=1, width=32, steps=1)
+    run.train(recipe=settings)
+    with pytest.raises(tabiya.InputError, match="'train' has changed since 'sample'"):
+        run.stats(continued=5)
+    (run.folder / "model/model.safetensors").unlink()
+    with pytest.raises(tabiya.InputError, match="Run 'tabiya belief train' again"):
+        run.sample(moves=100)
+    run.train(settings)
+    assert load_language_model(run.folder / "model")[0].config.n_layer == 1
+
+
 def test_a_saved_folder_can_be_fine_tuned(trained, tmp_path):
     run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
-    tuned = run.train(tabiya.Recipe(base=str(trained[0].folder / "model"), context=48, steps=6))
+    tuned = run.train(LanguageModelSettings(base=str(trained[0].folder / "model"), context=48, steps=6))
     assert tuned["losses"][0] < 3
     assert tuned["parameters"] == trained[1]["parameters"]
 
 
 def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, tmp_path, sample):
-    with pytest.raises(tabiya.InputError, match=r"too short.*--whole-games"):
+    with pytest.raises(tabiya.InputError, match=r"too short.*`whole_games`"):
         tabiya.load_subject(trained[0].folder)
     run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
-    run.train(tabiya.Recipe(layers=1, width=32, context=260, whole_games=True, steps=3))
+    run.train(LanguageModelSettings(layers=1, width=32, context=260, whole_games=True, steps=3))
     subject, early = tabiya.load_subject(run.folder), sample.shifted(-25)
     model, tokenizer = load_language_model(run.folder / "model")
-    story = next(tabiya.narrate(early[0].trimmed().games))
-    tokens = tokenizer.encode("<|endoftext|>" + story.opening_lines + "".join(story.moves[:17]))
+    narrative = next(tabiya.narrate(early[0].trimmed().games))
+    tokens = tokenizer.encode("<|endoftext|>" + narrative.opening_lines + "".join(narrative.moves[:17]))
     expected = model.transformer.ln_f(
         torch.from_numpy(subject.activations(early[:3], ["block1"])["block1"][0])
     )
@@ -99,15 +125,15 @@ def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, 
         subject.readable(sample)
 
 
-@pytest.mark.parametrize("power", [0.5, 1])
-def test_the_loss_is_least_for_the_true_chances_so_it_sharpens_nothing(power):
+@pytest.mark.parametrize("beta", [0.5, 1])
+def test_the_loss_is_least_for_the_true_probabilities_so_it_sharpens_nothing(beta):
     truth = torch.tensor([0.7, 0.25, 0.049, 0.001], dtype=torch.float64)
     logits = torch.zeros(4, dtype=torch.float64, requires_grad=True)
     optimiser = torch.optim.LBFGS([logits], max_iter=200, tolerance_change=0, line_search_fn="strong_wolfe")
 
     def expected_loss():
         optimiser.zero_grad()
-        loss = truth @ power_score(logits.log_softmax(0).expand(4, 4), torch.arange(4), power)
+        loss = truth @ density_power_loss(logits.log_softmax(0).expand(4, 4), torch.arange(4), beta)
         loss.backward()
         return loss
 

@@ -1,3 +1,5 @@
+import re
+
 import chess
 import chess.pgn
 import pytest
@@ -6,8 +8,9 @@ from hypothesis import strategies as st
 from support import boards_of, random_game, write_games
 
 import tabiya
-from tabiya.belief_maps.comparison import compare, could_move
-from tabiya.belief_maps.parsing import PIECES, move_table, pattern_table
+from tabiya.belief_maps.comparison import compare
+from tabiya.belief_maps.geometry import PIECES, could_move
+from tabiya.belief_maps.move_tables import move_table, regex_table
 from tabiya.belief_maps.tokens import Encoder, word_tokenizer
 
 NAMES = st.sampled_from(
@@ -15,21 +18,20 @@ NAMES = st.sampled_from(
 ) | st.text(st.characters(categories=["L", "N", "P", "Zs"], exclude_characters='"\\'), max_size=30)
 
 
-def story_of(game, folder, **options):
-    return str(
-        next(tabiya.narrate(tabiya.read_games(write_games(folder / "a.pgn", [game])).table(), **options))
-    )
+def narrative_of(game, folder, seed=0, openings=None):
+    games = tabiya.read_games(write_games(folder / "a.pgn", [game]))
+    return str(next(tabiya.narrate(games, seed=seed, openings=openings)))
 
 
 @given(seed=st.integers(0, 10**6), white=NAMES, black=NAMES, opening=NAMES)
 def test_the_parser_gives_back_every_narrated_move(tmp_path_factory, seed, white, black, opening):
     game = random_game(seed, 90)
     game.headers.update(White=white, Black=black, Opening=opening)
-    text = story_of(game, tmp_path_factory.getbasetemp(), seed=seed)
-    said, unread = tabiya.read_moves(text)
+    text = narrative_of(game, tmp_path_factory.getbasetemp(), seed=seed)
+    narrated, unreadable = tabiya.read_moves(text)
     boards, moves = list(boards_of(game)), list(game.mainline_moves())
-    assert not unread
-    assert [(one.move, one.colour, one.piece) for one in said] == [
+    assert not unreadable
+    assert [(move.move, move.colour, move.piece) for move in narrated] == [
         (move, chess.COLOR_NAMES[board.turn], chess.piece_name(board.piece_type_at(move.from_square)))
         for board, move in zip(boards, moves, strict=False)
     ]
@@ -49,28 +51,35 @@ def test_a_narrative_tells_players_result_and_opening(tmp_path):
     (tmp_path / "o.csv").write_text(
         "My openings\nECO;Name;PGN\nA00;Any;1. a3\nA00;Barnes Opening: Fool's Mate;1. f3 e5 2. g4\n"
     )
-    text = story_of(game, tmp_path, openings=tabiya.read_openings(tmp_path / "o.csv"))
-    for part in (
-        "On April 2, 1960, Richard Réti",
-        "2700",
-        "lasted 2 moves",
-        "as the Barnes Opening, Fool's Mate.",
-        "h4. Checkmate.",
-    ):
-        assert part in text
+    text = narrative_of(game, tmp_path, openings=tabiya.read_openings(tmp_path / "o.csv"))
+    introduction, opening, *moves = text.split("\n")
+    assert re.fullmatch(
+        r"On April 2, 1960, Richard Réti (played|met|faced) Tal\. Tal (was rated|had an Elo rating of) 2700\. "
+        r"Tal (beat|defeated) Richard Réti in a game that lasted 2 moves\.",
+        introduction,
+    )
+    assert opening == "The game begins as the Barnes Opening, Fool's Mate."
+    assert moves[1].endswith("queen from d8 to h4. Checkmate.")
     assert (
-        story_of(game, tmp_path, seed=1)
-        == story_of(game, tmp_path, seed=1)
-        != story_of(game, tmp_path, seed=2)
+        narrative_of(game, tmp_path, seed=1)
+        == narrative_of(game, tmp_path, seed=1)
+        != narrative_of(game, tmp_path, seed=2)
     )
 
 
 def test_unreadable_sentences_are_counted_and_a_cut_off_one_is_not():
-    said, unread = tabiya.read_moves(
+    narrated, unreadable = tabiya.read_moves(
         "White moves rook from a1 to i9. Black moves from e7.\nIn move 3, Check. Check. "
         "White moves pawn from e2 to e4. Black moves pa"
     )
-    assert (len(said), len(unread)) == (1, 3)
+    assert [move.move.uci() for move in narrated] == ["e2e4"]
+    assert unreadable == ["White moves rook from a1 to i9.", "Black moves from e7.", "In move 3, Check."]
+
+
+def test_games_are_narrated_and_read_back_without_any_glue(random_file, random_games):
+    moves, unreadable = tabiya.read_moves(tabiya.narrate(tabiya.read_games(random_file)))
+    assert [move.move for move in moves] == [move for game in random_games for move in game.mainline_moves()]
+    assert unreadable == []
 
 
 def test_the_geometric_test_allows_just_what_python_chess_can_reach():
@@ -90,9 +99,8 @@ def test_the_geometric_test_allows_just_what_python_chess_can_reach():
 
 
 def test_the_comparison_counts_impossible_moves_and_people_make_none(random_file):
-    human = move_table(("", str(story)) for story in tabiya.narrate(tabiya.read_games(random_file).table()))[
-        0
-    ]
+    narratives = tabiya.narrate(tabiya.read_games(random_file))
+    human, _ = move_table(("", str(narrative)) for narrative in narratives)
     changed = human.copy()
     changed.loc[changed.index[changed["piece"] == "knight"][:7], "piece"] = "rook"
     found = compare(changed, human)
@@ -108,9 +116,9 @@ def test_the_word_cache_tokenizes_as_the_tokenizer_does():
 
 
 def test_a_users_pattern_needs_two_groups():
-    assert pattern_table(["Fly Oslo > Rome, then Rome > Bern"], r"(\w+) > (\w+)")["to"].tolist() == [
+    assert regex_table(["Fly Oslo > Rome, then Rome > Bern"], r"(\w+) > (\w+)")["to"].tolist() == [
         "Rome",
         "Bern",
     ]
     with pytest.raises(tabiya.InputError, match="two groups"):
-        pattern_table([], r"\w+")
+        regex_table([], r"\w+")

@@ -1,0 +1,100 @@
+"""The settings of a language model, the defaults of the other stages, and the ranges of their numbers."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from tabiya.errors import InputError, clipped
+
+WINDOW_CONTEXT = 64  # tokens: a few moves
+WHOLE_GAME_CONTEXT = 1024  # tokens: about 60 moves
+MAX_PARAMETERS = 2_000_000_000  # the largest GPT-2 has 1.5 billion
+MOST_GAMES = 50_000  # Feldman used 23,000; half an hour on one core reads about this many
+PROMPTS = (
+    # The four that Feldman names.
+    "The game begins as",
+    "In move 20",
+    "Black takes white",
+    "Check.",
+    # Four that balance them towards the phases of real games.
+    "In move 8",
+    "In move 12",
+    "In move 30",
+    "In move 45",
+)
+
+# The least and the greatest value of each argument. Whole bounds ask for a whole number.
+_RANGES: dict[str, tuple[float, float]] = {
+    "most": (2, 10**9),
+    "holdout": (0.0, 1.0),
+    "layers": (1, 1_000),
+    "width": (32, 16_384),
+    "context": (32, 65_536),
+    "minutes": (1e-6, 1e6),
+    "steps": (1, 10**9),
+    "moves": (1, 10**7),
+    "temperature": (1e-6, 1e6),
+    "continued": (0, 10**6),
+    "min_count": (0, 10**9),
+    "seed": (0, 2**32 - 1),
+}
+_OPTIONAL = ("steps", "moves", "continued")
+
+
+def check_numbers(**arguments: float | None) -> None:
+    """Raise ``InputError`` for the first of these arguments that is out of its range."""
+    for name, value in arguments.items():
+        if value is None and name in _OPTIONAL:
+            continue
+        low, high = _RANGES[name]
+        whole = isinstance(low, int)
+        if value is None or not isinstance(value, Integral if whole else Real) or not low <= value <= high:
+            wanted = f"a whole number from {low:,} to {high:,}" if whole else f"from {low:g} to {high:,.0f}"
+            raise InputError(f"`{name}` must be {wanted}, not {clipped(repr(value))}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LanguageModelSettings:
+    """How ``BeliefRun.train`` makes its GPT-2. Raises ``InputError`` for a number out of range.
+
+    ``base`` is a GPT-2 to fine-tune: a folder, or a name on the Hugging Face hub. Without it a compact model
+    of ``layers`` and ``width`` (a multiple of 32) is trained from scratch. With ``whole_games`` every
+    training window starts at a game's beginning, as probing needs. ``context`` is in tokens: by default 64,
+    or 1,024 for whole games. Training ends within ``minutes``; ``steps`` makes it repeatable.
+    """
+
+    base: str | None = None
+    layers: int = 2
+    width: int = 96
+    context: int | None = None
+    whole_games: bool = False
+    minutes: float = 5
+    steps: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "context", self.context_length)
+        check_numbers(
+            layers=self.layers,
+            width=self.width,
+            context=self.context,
+            minutes=self.minutes,
+            steps=self.steps,
+            seed=self.seed,
+        )
+        if self.width % 32:
+            raise InputError(f"`width` must be a multiple of 32, not {self.width}.")
+        if (parameters := 12 * self.layers * self.width**2) > MAX_PARAMETERS:
+            raise InputError(
+                f"the model would have {parameters:,} weights, over the limit of {MAX_PARAMETERS:,}. "
+                "Lower `layers` or `width`."
+            )
+
+    @property
+    def context_length(self) -> int:
+        """``context``, or its default."""
+        if self.context is not None:
+            return self.context
+        return WHOLE_GAME_CONTEXT if self.whole_games else WINDOW_CONTEXT
+
+
+Recipe = LanguageModelSettings

@@ -1,0 +1,116 @@
+"""Which stages of a run's folder are done.
+
+A finished stage leaves ``STAGE.json``, with its job (its settings, and the stamp of the stage before), its
+result, and a checksum of each file. Version 1 of this record has no checksums.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tabiya.belief_maps.results import Result, StageRecord
+from tabiya.errors import InputError, clipped
+from tabiya.files import read_failure
+from tabiya.progress import notice
+from tabiya.stored import envelope, read_json, reading, write_json
+
+R = TypeVar("R", bound=Result)
+
+KIND, VERSION = "belief-stage", 2
+STAGE_FILES = {
+    "narrate": ("train.txt", "held-out.txt", "human.parquet"),
+    "train": ("model",),
+    "sample": ("moves.parquet", "samples.txt", "unreadable.txt"),
+    "stats": ("stats.png",),
+}
+_PREVIOUS = {"train": "narrate", "sample": "train", "stats": "sample"}
+_MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json")  # others may be added beside them
+
+
+def _checksum(path: Path) -> str | None:
+    """Of a file or of a model's folder; None if it is missing, or a part of it is."""
+    if path.is_dir():
+        parts = [_checksum(path / name) for name in _MODEL_FILES]
+        return None if None in parts else hashlib.sha256(str(parts).encode()).hexdigest()
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise read_failure(error, path) from error
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The records in one folder."""
+
+    folder: Path
+
+    def require(self, stage: str, *files: str) -> StageRecord:
+        """The record of a stage that is up to date, and of which these files are as it left them."""
+        record, checksums = self.read(stage)
+        remedy = f"Run 'tabiya belief {stage}' again."
+        for name in files:
+            if not self._is_intact(name, checksums):
+                raise InputError(
+                    f"is missing, or is not what the stage '{stage}' last finished writing. {remedy}",
+                    path=self.folder / name,
+                )
+        previous = _PREVIOUS.get(stage)
+        if previous and self._path(previous).exists() and self.require(previous).stamp != record.job["after"]:
+            raise InputError(
+                f"the stage '{previous}' has changed since '{stage}' was done. {remedy}", path=self.folder
+            )
+        return record
+
+    def read(self, stage: str) -> tuple[StageRecord, dict[str, str | None] | None]:
+        """A stage's record, and its checksums if it has them."""
+        if stage not in STAGE_FILES:
+            raise InputError(f"`stage` must be one of {', '.join(STAGE_FILES)}, not '{clipped(stage)}'.")
+        path = self._path(stage)
+        if not path.exists():
+            raise InputError(
+                f"has not been through the stage '{stage}'. Run 'tabiya belief {stage}' first.",
+                path=self.folder,
+            )
+        with reading(path):
+            data = read_json(path, what="the record of a stage", versions={KIND: VERSION})
+            record = StageRecord(dict(data["job"]), dict(data["figures"]), data["stamp"])
+            if stage in _PREVIOUS and "after" not in record.job:
+                raise KeyError("after")
+            return record, dict(data["files"]) if data["format_version"] > 1 else None
+
+    def run(
+        self, stage: str, job: Mapping[str, Any], work: Callable[[], R], load: Callable[[dict[str, Any]], R]
+    ) -> R:
+        """Do ``work``, unless this job is done and all its files are intact: then ``load`` its result."""
+        job = json.loads(json.dumps(job, default=lambda number: number.item()))
+        if self._path(stage).exists():
+            record, checksums = self.read(stage)
+            # An older record may say less of its job than today's do.
+            is_same_job = all(job.get(name) == value for name, value in record.job.items())
+            if is_same_job and all(self._is_intact(name, checksums) for name in STAGE_FILES[stage]):
+                notice(f"The stage '{stage}' is already done with these settings.")
+                with reading(self._path(stage)):
+                    return load(record.figures)
+            if checksums is None:  # so that the old record cannot vouch for what this job writes
+                self._write(stage, record)
+        figures = work().to_json()
+        stamp = hashlib.sha256(json.dumps([job, figures]).encode()).hexdigest()[:16]
+        self._write(stage, StageRecord(dict(job), figures, stamp))
+        return load(figures)
+
+    def _path(self, stage: str) -> Path:
+        return self.folder / f"{stage}.json"
+
+    def _is_intact(self, name: str, checksums: Mapping[str, str | None] | None) -> bool:
+        checksum = _checksum(self.folder / name)
+        return checksum is not None and (checksums is None or checksums.get(name) == checksum)
+
+    def _write(self, stage: str, record: StageRecord) -> None:
+        checksums = {name: _checksum(self.folder / name) for name in STAGE_FILES[stage]}
+        write_json(self._path(stage), {**envelope(KIND, VERSION, {}), **record, "files": checksums})

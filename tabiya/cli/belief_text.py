@@ -1,0 +1,85 @@
+"""What the ``belief`` commands print."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from tabiya.cli.console import emit, percent, say, table
+
+if TYPE_CHECKING:
+    from tabiya.belief_maps import results
+
+R = TypeVar("R", bound="results.Result | results.RunResult")
+
+
+def report(result: R, print_text: Callable[[R], None], as_json: bool) -> None:
+    if as_json:
+        emit(result.to_json())
+    else:
+        print_text(result)
+
+
+def print_narration(result: "results.NarrationResult") -> None:
+    say(f"Narrated {result.games:,} games to learn from, and {result.held_out_games:,} to hold out.")
+
+
+def print_training(result: "results.TrainingResult") -> None:
+    say(
+        f"Trained {result.parameters:,} weights on {result.tokens:,} tokens in {result.seconds:,.0f} s; "
+        f"held-out loss {result.held_out_loss:.3f}."
+    )
+
+
+def print_sampling(result: "results.SamplingResult") -> None:
+    unreadable = percent(result.unparsed_share, 2)
+    say(f"Sampled {result.moves:,} moves; {unreadable} of move sentences were unreadable.")
+
+
+def print_stats(result: "results.StatsResult") -> None:
+    print_sampling(result)
+    say()
+    rows = (
+        (row.piece, f"{row.count:,}", percent(row.share), percent(row.human_share), row.illegal)
+        for row in result.pieces
+    )
+    table(["piece", ">moves", ">share", ">people", ">impossible"], rows)
+    say(
+        f"\nImpossible for that piece: {percent(result.illegal_share, 2)}; "
+        f"of the people's moves, {result.human_illegal}."
+    )
+    if result.piece_correlation is not None:
+        say(
+            f"Piece shares correlate at {result.piece_correlation:.3f}; "
+            f"chi-square {result.chi_square:,.0f}, Cramér's V {result.cramers_v:.3f}."
+        )
+    if legality := result.true_legality:
+        say(
+            f"Continuing a real game, {percent(legality.legal.mean)} of its moves are "
+            f"legal; of another game's moves, {percent(legality.baseline.mean)}."
+        )
+
+
+def print_maps(maps: Sequence["results.MapSummary"]) -> None:
+    rows = []
+    for summary in maps:
+        fit = None if summary.board_fit is None else f"{summary.board_fit:.3f}"
+        angle = None if summary.diagonal_angle is None else f"{summary.diagonal_angle:.0f}°"
+        rows.append((summary.map, summary.nodes, summary.edges, fit, angle))
+    say()
+    table(["map", ">places", ">links", ">board fit", ">diagonals"], rows)
+
+
+def print_routes(result: "results.NavigationResult") -> None:
+    for route in result.routes:
+        path = " ".join(route.path) if route.path else "there is no route."
+        say(f"\n{route.kind}, {route.origin} to {route.target}: {path}")
+        for step in route.steps or ():
+            say(f"  {step.origin}-{step.target}  {', '.join(step.pieces)}".rstrip())
+
+
+def print_run(result: "results.RunResult") -> None:
+    print_narration(result.narration)
+    print_training(result.training)
+    print_stats(result.stats)
+    if result.map and result.navigation:
+        print_maps(result.map.maps)
+        print_routes(result.navigation)

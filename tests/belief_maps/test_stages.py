@@ -1,0 +1,112 @@
+import json
+import re
+
+import pytest
+from support import write_games
+
+import tabiya
+from tabiya.belief_maps import run as run_module
+from tabiya.belief_maps.settings import LanguageModelSettings
+
+FILES = ("train.txt", "held-out.txt", "human.parquet")
+
+
+@pytest.fixture
+def run(tmp_path):
+    return tabiya.BeliefRun(tmp_path / "run")
+
+
+@pytest.fixture
+def games(tmp_path, random_games):
+    """Two sets of ten."""
+    parts = {"a.pgn": random_games[:10], "b.pgn": random_games[10:20]}
+    return [tabiya.read_games(write_games(tmp_path / name, part)) for name, part in parts.items()]
+
+
+def contents(run):
+    return [(run.folder / name).read_bytes() for name in FILES]
+
+
+def as_version_1(run):
+    path = run.folder / "narrate.json"
+    record = json.loads(path.read_text()) | {"format_version": 1}
+    del record["files"], record["job"]["tags"]
+    path.write_text(json.dumps(record))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stage_is_done_again_after_another_job_was_broken_off(run, games, monkeypatch, version):
+    def interrupt(path, table):
+        raise KeyboardInterrupt
+
+    first = run.narrate(games[0])
+    expected = contents(run)
+    if version == 1:
+        as_version_1(run)
+    with monkeypatch.context() as patch:
+        patch.setattr(run_module, "write_move_table", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            run.narrate(games[1])
+    assert contents(run) != expected
+    with pytest.raises(tabiya.InputError, match=r"train\.txt.*Run 'tabiya belief narrate' again"):
+        run.train()
+    assert run.narrate(games[0]) == first
+    assert contents(run) == expected
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_finished_stage_is_passed_over(run, games, monkeypatch, version):
+    first = run.narrate(games[0])
+    if version == 1:
+        as_version_1(run)
+    monkeypatch.delattr(run_module, "narrate")
+    with pytest.warns(tabiya.TabiyaWarning, match="already done"):
+        assert run.narrate(games[0]) == first
+    assert len(run.moves(human=True)) == first.human_moves
+
+
+def test_the_same_moves_with_other_tags_are_another_job(run, games, tmp_path):
+    run.narrate(games[0])
+    path = tmp_path / "a.pgn"
+    path.write_text(re.sub(r'"White\d+"', '"Menchik"', path.read_text()))
+    result = run.narrate(tabiya.read_games(path))
+    narratives = (run.folder / "train.txt").read_text().split("\n\n")
+    assert sum("Menchik" in narrative for narrative in narratives) == result.games
+
+
+def test_a_result_is_also_the_mapping_that_json_prints(run, games, random_games, cli):
+    result = run.narrate(games[0].table())
+    assert result.games + result["held_out_games"] == 10
+    assert result.human_moves == sum(game.end().ply() for game in random_games[:10])
+    assert result == cli("belief", "narrate", "a.pgn", "-o", "other", "--json")
+    assert result | {"games": 0} == {**result, "games": 0}
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), -1, 10**20, "3"])
+def test_absurd_numbers_are_refused_by_name_before_any_work(run, games, value):
+    calls = {
+        LanguageModelSettings: ("layers", "width", "context", "minutes", "steps", "seed"),
+        lambda **given: run.narrate(games[0], **given): ("holdout", "most", "seed"),
+        lambda **given: run.run_all(games[0], **given): ("moves", "temperature", "continued", "min_count"),
+        run.sample: ("moves", "temperature", "seed"),
+        run.stats: ("continued", "seed"),
+        run.map: ("min_count", "seed"),
+    }
+    for call, names in calls.items():
+        for name in names:
+            with pytest.raises(tabiya.InputError, match=f"`{name}` must be"):
+                call(**{name: value})
+    assert not run.folder.exists()
+
+
+def test_the_command_line_names_the_flag(cli, games):
+    refused = cli("belief", "narrate", "a.pgn", "--most-games", 10**20, "-o", "out", status=1)
+    assert f"--most-games must be a whole number from 2 to 1,000,000,000, not {10**20}." in refused.stderr
+    refused = cli("belief", "train", "out", "--width", 2048, "--layers", 48, status=2)
+    assert "2,415,919,104 weights" in refused.stderr
+    assert "Lower --layers or --width." in refused.stderr
+
+
+def test_whole_games_get_a_context_that_holds_them():
+    assert tabiya.Recipe is LanguageModelSettings
+    assert [LanguageModelSettings(whole_games=whole).context for whole in (False, True)] == [64, 1024]
