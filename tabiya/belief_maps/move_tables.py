@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +14,7 @@ from tabiya.files import PathLike, atomic_path
 COLUMNS = ["prompt", "text", "colour", "piece", "from", "to", "number", "promotion"]
 EXCERPT = 80  # characters kept on each side of a match
 
-Moves = pd.DataFrame | Iterable[NarratedMove] | tuple[list[NarratedMove], list[str]]
+Moves: TypeAlias = pd.DataFrame | Iterable[NarratedMove] | tuple[list[NarratedMove], list[str]]
 
 
 def _to_frame(moves: Iterable[tuple[str, NarratedMove]]) -> pd.DataFrame:
@@ -37,7 +38,7 @@ def move_table(samples: Iterable[tuple[str, str]]) -> tuple[pd.DataFrame, list[s
 def as_move_table(moves: Moves) -> pd.DataFrame:
     """A table with ``from``, ``to`` and ``text``, without the rows that lack an end."""
     if not isinstance(moves, pd.DataFrame):
-        items = list(moves)
+        items: list[Any] = list(moves)
         if len(items) == 2 and isinstance(items[0], list):  # both halves of what `read_moves` gives
             items = items[0]
         if not all(isinstance(item, NarratedMove) for item in items):

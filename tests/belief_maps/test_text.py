@@ -54,7 +54,8 @@ def test_a_narrative_tells_players_result_and_opening(tmp_path):
     text = narrative_of(game, tmp_path, openings=tabiya.read_openings(tmp_path / "o.csv"))
     introduction, opening, *moves = text.split("\n")
     assert re.fullmatch(
-        r"On April 2, 1960, Richard Réti (played|met|faced) Tal\. Tal (was rated|had an Elo rating of) 2700\. "
+        r"On April 2, 1960, Richard Réti (played|met|faced) Tal\. "
+        r"Tal (was rated|had an Elo rating of) 2700\. "
         r"Tal (beat|defeated) Richard Réti in a game that lasted 2 moves\.",
         introduction,
     )
