@@ -101,8 +101,8 @@ class Games:
     ) -> Positions:
         """The chosen positions, in memory. With neither ``move`` nor ``ply``, every position.
 
-        ``move=21`` is the position after Black's 21st move; a range is ``"15-25"`` or ``(15, 25)``. Games that
-        are too short are left out with a notice; ``EmptySelectionError`` is raised if all are.
+        ``move=21`` is the position after Black's 21st move; a range is ``"15-25"`` or ``(15, 25)``. Games
+        that are too short are left out with a notice; ``EmptySelectionError`` is raised if all are.
         """
         plies = Plies(move=move, ply=ply, turn=turn)
         with open_runner(scheduler) as runner:

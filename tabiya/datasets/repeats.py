@@ -35,7 +35,7 @@ def repeat_keys(table: GameTable) -> np.ndarray:
     """
     keys = table.fingerprints ^ table.numbers("year")
     if len(table.first_rows) < len(table):  # a position is a repeat only with the rest of its game
-        keys += table.by_game(table.fingerprints) - table.fingerprints
+        keys += 2 * (table.by_game(table.fingerprints) - table.fingerprints)
     for side in ("white", "black"):
         hash_texts(by_value(table.column(side), _surname, pa.string()), keys)
     short = pa.array(table.lengths < SHORT_GAME)

@@ -1,6 +1,5 @@
 """``GameTable``: games in memory, one Arrow row each, in the corpus's own layout."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +14,7 @@ from tabiya.datasets.fen import decode_move, states_of
 from tabiya.datasets.kernels import board_kernel
 from tabiya.datasets.kernels.replay_kernel import hash_runs, replay
 from tabiya.datasets.kernels.text_kernel import RESULTS
-from tabiya.datasets.tags import TAGS_TYPE
+from tabiya.datasets.tags import TAGS_TYPE, pgn_header, pgn_tags
 
 if TYPE_CHECKING:
     import chess.pgn
@@ -37,7 +36,6 @@ SCHEMA = pa.schema(
         ("moves", pa.list_(pa.uint16())),
     ]
 )
-_TAG_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_+#=:-]*")
 MOVETEXT = "movetext"  # an extra column, where games are read with their annotations
 SPLIT_PLIES = 42
 UNFINISHED, WHITE_WON, DRAWN, BLACK_WON = range(4)
@@ -194,20 +192,17 @@ class GameTable:
         import chess.pgn
 
         game = chess.pgn.Game()
-        game.setup(self.start(row))
-        for name, value in self.tags(row).items():
-            if _TAG_NAME.fullmatch(name) and name.lower() not in ("fen", "setup"):
-                game.headers[name] = " ".join(value.splitlines())
-        game.headers["Result"] = RESULTS[self.outcomes[row]]
+        fen = self.column("fen")[int(row)].as_py()
+        game.headers.update(pgn_tags(self.tags(row), fen, RESULTS[self.outcomes[row]]))
         game.add_line(self.moves(row))
         return game
 
     def pgn(self, row: int) -> str:
-        """A row as standard PGN, with a blank line after it."""
+        """A row as standard PGN, with a blank line after it. For many, ``games_as_pgn`` is far quicker."""
+        import chess.pgn
+
         game = self.game(row)
-        escape = str.maketrans({"\\": "\\\\", '"': '\\"'})  # python-chess writes values unescaped
-        tags = "".join(f'[{name} "{value.translate(escape)}"]\n' for name, value in game.headers.items())
-        return f"{tags}\n{game.accept(chess.pgn.StringExporter(headers=False))}\n\n"
+        return f"{pgn_header(game.headers)}\n{game.accept(chess.pgn.StringExporter(headers=False))}\n\n"
 
     def to_frame(self) -> "pd.DataFrame":
         """The typed columns, one row a game."""

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+import chess
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,6 +23,19 @@ _RESULTS = {
 }
 _RESULT_SPELLING = str.maketrans({"½": "1/2", "–": "-", "—": "-", ":": "-", ",": ".", " ": "", "_": ""})
 _UNKNOWN = re.compile(r"[-*0. ]*|.*\?.*|unrated|n/?a|nan|none|null", re.IGNORECASE)
+_ROSTER = {
+    "Event": "?",
+    "Site": "?",
+    "Date": "????.??.??",
+    "Round": "?",
+    "White": "?",
+    "Black": "?",
+    "Result": "*",
+}
+_STANDARD_NAMES = {
+    name.lower(): name for name in (*_ROSTER, "WhiteElo", "BlackElo", "ECO", "TimeControl", "Variant")
+}
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'})
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
 
@@ -67,6 +81,32 @@ def _parse_year(text: str) -> int | None:
 def _parse_eco(text: str) -> str | None:
     match = re.match(r"\s*([A-Ea-e][0-9]{2})", text)
     return match[1].upper() if match else None
+
+
+def pgn_tags(tags: Mapping[str, str], fen: str | None, result: str) -> dict[str, str]:
+    """A game's tags as PGN wants them: the usual seven first, and a table's columns under usable names."""
+    standard = _ROSTER | ({"FEN": fen, "SetUp": "1"} if fen and fen != chess.STARTING_FEN else {})
+    for written, value in tags.items():
+        name = _pgn_name(written)
+        if name == "Date" and value[4:5] != "." and (day := parse_date(value)):
+            standard[name] = f"{day:%Y.%m.%d}"
+        elif name in ("WhiteElo", "BlackElo") and not value.isdigit() and len(value) > 1:
+            standard[name] = str(_parse_elo(value) or "?")
+        elif name and (name != "Variant" or value in ("Standard", "From Position")):
+            standard[name] = " ".join(value.splitlines())
+    return standard | {"Result": result}
+
+
+@lru_cache(maxsize=4096)
+def _pgn_name(name: str) -> str:
+    if spelling(name) in ("fen", "setup"):
+        return ""
+    return _STANDARD_NAMES.get(spelling(name)) or re.sub(r"[^A-Za-z0-9_+#=:-]+", "_", name).lstrip("_+#=:-")
+
+
+def pgn_header(tags: Mapping[str, str]) -> str:
+    """One line for each tag, with quotes and backslashes escaped."""
+    return "".join(f'[{name} "{value.translate(_ESCAPES)}"]\n' for name, value in tags.items())
 
 
 def by_value(column: Any, function: Callable[[str], Any], result_type: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 import tabiya
+from tabiya.datasets.export import games_as_pgn
 from tabiya.datasets.table import GameTable
 from tabiya.progress import muted
 
@@ -33,4 +34,5 @@ with muted():
     )
     games = GameTable(arrow.set_column(arrow.column_names.index("moves"), "moves", noise))
     tabiya.Positions.at(games, np.arange(len(games)), games.lengths, "tracked")
+    games_as_pgn(games, range(len(games)))
 print(tried)

@@ -1,6 +1,7 @@
 import io
 import os
 import random
+from itertools import product
 from pathlib import Path
 
 import chess
@@ -8,7 +9,7 @@ import chess.pgn
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import DATA, needs_data, random_game, run_python
+from support import DATA, boards_of, needs_data, random_game, run_python
 
 import tabiya
 from tabiya.datasets.fen import encode_move, states_of
@@ -58,6 +59,17 @@ def test_the_kernel_accepts_exactly_the_legal_moves(random_games):
                 assert bool(kernel_reads(word, fen)) == any(map(test, board.generate_castling_moves()))
             board.push(played)
     assert refused > 1000
+
+
+def test_the_kernel_reads_exactly_the_legal_moves_in_uci(random_games):
+    for game in random_games[::29]:
+        assert kernel_reads(" ".join(move.uci() for move in game.mainline_moves())) == list(
+            map(encode_move, game.mainline_moves())
+        )
+        for board in list(boards_of(game))[::31]:
+            fen, tried = board.fen(en_passant="fen"), product(chess.SquareSet(board.occupied), chess.SQUARES)
+            moves = [chess.Move(origin, target) for origin, target in tried] + list(board.pseudo_legal_moves)
+            assert {move for move in moves if kernel_reads(move.uci(), fen)} == set(board.legal_moves)
 
 
 def test_whatever_the_kernel_makes_of_a_damaged_game_python_chess_agrees():

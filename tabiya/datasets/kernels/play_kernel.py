@@ -83,7 +83,8 @@ def _castlings(state: np.ndarray, out: np.ndarray, count: int) -> int:
 
 
 @step
-def _legal(state: np.ndarray, out: np.ndarray) -> int:
+def legal_moves(state: np.ndarray, out: np.ndarray) -> int:
+    """Write the legal moves, and give their number."""
     side, blockers = state[PLY] & 1, occupied(state)
     count, pieces = _castlings(state, out, np.int64(0)), state[SIDES + side]
     while pieces:
@@ -103,7 +104,7 @@ def _legal(state: np.ndarray, out: np.ndarray) -> int:
 
 
 @step
-def _in_check(state: np.ndarray) -> bool:
+def in_check(state: np.ndarray) -> bool:
     side = state[PLY] & 1
     return attacked(state, lowest_bit(state[PIECES + 6 * side + KING]) & 63, side, occupied(state), 0)
 
@@ -177,7 +178,7 @@ def list_legal_moves(
     """Each board's legal moves, whether it is in check, and how its game has ended."""
     for index in range(len(states)):
         state = states[index]
-        count, check, ending = _legal(state, moves[index]), _in_check(state), ONGOING
+        count, check, ending = legal_moves(state, moves[index]), in_check(state), ONGOING
         if not count:
             ending = CHECKMATE if check else STALEMATE
         elif _cannot_mate(state):

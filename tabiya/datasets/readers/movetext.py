@@ -1,7 +1,7 @@
 """Movetext as people write it, read through python-chess: the authority on every game in doubt."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import chess
@@ -30,7 +30,7 @@ _TYPOGRAPHY = str.maketrans(
 _FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞", "KQRBNKQRBN", "♙♟")
 _LETTERS = {name: str.maketrans(letters, "KQRBN") for name, letters in LANGUAGES.items()}
 _TOKEN = re.compile(
-    r"[{}()]|;[^\n]*|^%[^\n]*|\$[0-9]*|0\.5-0(?:\.5)?|[0-9]*\.+|e\.p\.?|[^\s{}();$]+", re.MULTILINE
+    r"[{}()]|;[^\n]*|^%[^\n]*|\$[0-9]*|0\.5-0(?:\.5)?|[0-9]*[.…]+|e\.p\.?|[^\s{}();$]+", re.MULTILINE
 )
 _BRACE = re.compile("[{}]")
 _RESULTS = {"*": 0, "1-0": 1, "1:0": 1, "1/2-1/2": 2, "1/2:1/2": 2, "1/2": 2, "0-1": 3, "0:1": 3}
@@ -55,6 +55,7 @@ FORFEITS = (
 _RESULTS |= dict.fromkeys(FORFEITS, 0)
 _MARKS = "+#!?=±∓⩲⩱∞□‼⁇⁈⁉"
 _IGNORED = re.compile(rf"[0-9]*\.+|[0-9]{{1,3}}|[{_MARKS}/~-]+|e\.?p\.?[+#!?]*|N|TN|mate|ch")
+_NUMBER_OR_GLYPH = re.compile(rf"[0-9]*\.+|[1-9][0-9]{{0,2}}|[{_MARKS}/~-]+")
 _SUFFIX = re.compile(rf"(?:e\.?p\.?|[{_MARKS}/-]){{1,8}}$")
 _CASTLING = re.compile("[O0o]-?[O0o](-?[O0o])?")
 _NULL_MOVES = ("--", "Z0", "0000", "@@@@")
@@ -96,6 +97,24 @@ def read_movetext(
             return MainLine([encode_move(move) for move in board.move_stack], result, name)
     position, cause = max(faults, key=lambda fault: fault[0])
     raise InputError(cause, line=_line_of(text, position))
+
+
+def with_main_line(text: str, main_line: Sequence[str]) -> str:
+    """Movetext that was read, with its main line spelt as given and without its result. Asides are kept.
+
+    So a game that was written in UCI, with figurines or in German leaves in standard notation.
+    """
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\\$", "$").strip("\x00\x1a \t\n")
+    parts, at, moves = [], 0, iter(main_line)
+    for written, position in _outside_asides(text):
+        word = written.translate(_TYPOGRAPHY)
+        if _NUMBER_OR_GLYPH.fullmatch(word) and word not in (*_RESULTS, *_NULL_MOVES):
+            continue
+        parts.append(text[at:position])
+        at = position + len(written)
+        if word not in _RESULTS and not _IGNORED.fullmatch(word) and (move := next(moves, None)):
+            parts.append(move + "".join(re.findall("[!?]", word)[:2]))
+    return "".join([*parts, text[at:]]).strip() + " "
 
 
 def piece_letters(text: str) -> set[str]:
