@@ -1,35 +1,20 @@
 """How often each attribute takes each value, and the nilpatterns: the values that are frequent."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tabiya.ccas.prolog_text import value_term
 from tabiya.ccas.selectors import Selector
+from tabiya.concepts.support import min_count as min_count
 from tabiya.datasets.attributes import value_order
 from tabiya.datasets.positions import Positions
-from tabiya.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-DEFAULT_SUPPORT = 0.05
-
-
-def min_count(min_support: float | str, positions: int) -> int:
-    """The fewest matches that reach a support, in exact decimals: 0.07 of 100 is 7."""
-    try:
-        share = Fraction(str(min_support))
-    except (ValueError, ZeroDivisionError):
-        share = Fraction(-1)
-    if not 0 <= share <= 1:
-        raise InputError(f"--min-support must be a share from 0 to 1, such as 0.05, not {min_support}.")
-    return max(1, math.ceil(share * positions))
 
 
 @dataclass

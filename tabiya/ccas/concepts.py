@@ -1,135 +1,63 @@
-"""Mined concepts, and the collection that a run of the miner returns."""
+"""``Concepts``: the pattern-backed ``ConceptSet`` that a run of the miner returns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import Any, Self, cast, overload
 
 import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.ranking import shortlist
-from tabiya.ccas.relevance import RelevanceLists
-from tabiya.concepts.evidence import Evidence, Example, NextMove
-from tabiya.concepts.protocol import BaseConcept
+from tabiya.ccas.ranking import merits, shortlist
+from tabiya.ccas.relevance import RelevanceList, RelevanceLists
+from tabiya.ccas.selectors import Selector
+from tabiya.compatibility import former_arguments, former_fields
+from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
+from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sets import ConceptSet, Details
 from tabiya.datasets.positions import Positions
-from tabiya.files import PathLike
 from tabiya.views.boards import Diagram
 
-if TYPE_CHECKING:
-    import networkx as nx
-    import pandas as pd
 
+@dataclass(frozen=True, repr=False, init=False)
+class MinedConcept(MeasuredConcept):
+    """A frequent pattern with its figures."""
 
-@dataclass(frozen=True)
-class Contrast:
-    """A concept's place in a second selection. Shares and the test count games, not positions."""
-
-    count: int
-    support: float
-    games: int
-    share: float  # of the first selection's games
-    other_share: float
-    odds_ratio: float
-    p_value: float  # Fisher's exact test, two-sided
-    q_value: float  # Benjamini-Hochberg, over every pattern that could have been reported
-
-
-class Naming(NamedTuple):
-    """What a pattern is called, from the named concepts that it implies."""
-
-    name: str
-    known_as: tuple[str, ...]  # the names of the most telling of them
-    implies: tuple[str, ...]  # the ids of all of them
-
-
-@dataclass(frozen=True, repr=False)
-class MinedConcept(BaseConcept):
-    """A frequent pattern with its figures. It is a ``Concept``, and draws itself in a notebook."""
-
-    pattern: Pattern
-    count: int
-    support: float
-    lift: float  # support, over what the selectors would give if they were independent
-    lists: tuple[int, ...]  # which relevance lists found it, from 0
-    evidence: Evidence
-    contrast: Contrast | None = None
-    naming: Naming | None = None
-
-    def __repr__(self) -> str:
-        return f"<{self.pattern}: {self.count:,} positions, support {self.support:.3f}>"
-
-    def describe(self) -> str:
-        return self.pattern.describe()
-
-    def notation(self) -> str:
-        return self.pattern.notation()
-
-    def parts(self) -> tuple[Pattern, ...]:
-        return self.pattern.parts()
-
-    def diagram(self) -> Diagram:
-        return self.pattern.diagram()
+    __init__ = former_arguments(pattern="concept")(MeasuredConcept.__init__)
 
     @property
-    def id(self) -> str:
-        return self.pattern.id
+    def pattern(self) -> Pattern:
+        """The pattern itself."""
+        return cast(Pattern, self.concept)
 
     @property
-    def name(self) -> str:
-        return (self.naming or self.pattern).name
-
-    @property
-    def known_as(self) -> tuple[str, ...]:
-        return self.naming.known_as if self.naming else ()
-
-    @property
-    def games(self) -> int:
-        return self.evidence.results.total
-
-    @property
-    def score(self) -> float | None:
-        """White's score in the games that show it."""
-        return self.evidence.results.score
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        return self.evidence.results.interval
-
-    @property
-    def next_moves(self) -> tuple[NextMove, ...]:
-        return self.evidence.next_moves
-
-    @property
-    def examples(self) -> tuple[Example, ...]:
-        return self.evidence.examples
-
-    def evaluate(self, positions: Positions) -> np.ndarray:
-        return self.pattern.evaluate(positions)
+    def selectors(self) -> tuple[Selector, ...]:
+        """The pattern's."""
+        return self.pattern.selectors
 
     def mirrored(self) -> Pattern:
         return self.pattern.mirrored()
 
-    def to_json(self) -> dict[str, Any]:
-        names = {"name": self.name, "known_as": self.known_as} if self.naming else {}
-        return (
-            self.pattern.to_json() | names | {"count": self.count, "support": self.support, "lift": self.lift}
-        )
+    def diagram(self) -> Diagram:
+        """The pattern; on its first example if it has relations."""
+        return super().diagram() if self.pattern.has_relations else self.pattern.diagram()
 
 
 @dataclass(frozen=True)
-class Details:
-    """What costs more to work out than the counts do."""
+class Held:
+    """Details that are already worked out."""
 
-    evidence: Sequence[Evidence]
-    baseline: Evidence
-    sample: Positions
+    details: Details
+
+    def __call__(self) -> Details:
+        return self.details
 
 
+@former_fields(made="provenance")
 @dataclass(frozen=True, eq=False, repr=False)
-class Concepts(Sequence[MinedConcept]):
-    """Mined concepts, commonest first. Index with a number, a slice, a mask or row numbers.
+class Concepts(ConceptSet[MinedConcept]):
+    """Mined patterns, commonest first, held as arrays so that 100,000 cost little.
 
     For positions held in memory, results, next moves and examples are gathered when first asked for.
     """
@@ -141,69 +69,82 @@ class Concepts(Sequence[MinedConcept]):
     positions: int
     lists: RelevanceLists
     identity: str
-    made: Mapping[str, Any]
+    provenance: Mapping[str, Any]
     load_details: Callable[[], Details]
     contrasts: Sequence[Contrast] | None = None
-    namings: Sequence[Naming | None] | None = None  # see `tabiya.name_concepts`
+    namings: Sequence[Naming | None] | None = None  # see `name_concepts`
+
+    @classmethod
+    def backing(cls, concepts: ConceptSet[Concept], lists: Sequence[Mapping[str, Any]]) -> "Concepts | None":
+        """A set that was read from a file, in this form; None unless it holds measured patterns alone."""
+        figures = list(filter(None, map(figures_of, concepts)))
+        patterns = [measured.concept for measured in figures if isinstance(measured.concept, Pattern)]
+        if len(patterns) < len(concepts) or not concepts.positions or not concepts.identity:
+            return None
+        found_by = np.zeros((len(figures), max(len(lists), 1)), bool)
+        for row, measured in zip(found_by, figures, strict=True):
+            row[list(measured.lists) or 0] = True
+        details = Details([measured.evidence for measured in figures], concepts.baseline, concepts.sample)
+        contrasts = [measured.contrast for measured in figures if measured.contrast]
+        is_contrasted = "against" in concepts.provenance and len(contrasts) == len(figures)
+        return cls(
+            patterns=PatternSet.of(patterns),
+            counts=np.array([measured.count for measured in figures], np.int64),
+            lifts=np.array([measured.lift for measured in figures], float),
+            found_by=found_by,
+            positions=concepts.positions,
+            lists=RelevanceLists(RelevanceList(**entry) for entry in lists),
+            identity=concepts.identity,
+            provenance=concepts.provenance,
+            load_details=Held(details),
+            contrasts=contrasts if is_contrasted else None,
+            namings=[measured.naming for measured in figures] if concepts.is_named else None,
+        )
 
     @cached_property
-    def _details(self) -> Details:
+    def _details(self) -> Details:  # type: ignore[override]
         return self.load_details()
-
-    @property
-    def baseline(self) -> Evidence:
-        """Results over the whole selection."""
-        return self._details.baseline
-
-    @property
-    def sample(self) -> Positions:
-        """Up to 5,000 of the positions, on which overlaps between concepts are measured."""
-        return self._details.sample
 
     def __len__(self) -> int:
         return len(self.counts)
 
-    def __repr__(self) -> str:
-        return f"<Concepts: {len(self):,} from {self.positions:,} positions>"
-
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = (
-            self.patterns,
-            self.counts,
-            self.lifts,
-            self.found_by,
-            self.positions,
-            self.lists,
-            self.identity,
-        )
-        return Concepts, (*fields, self.made, Held(self._details), self.contrasts, self.namings)
+        held = replace(self, load_details=Held(self._details))
+        return Concepts, tuple(getattr(held, field.name) for field in fields(held))
 
     @overload
     def __getitem__(self, index: int) -> MinedConcept: ...
     @overload
-    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> "Concepts": ...
-    def __getitem__(self, index: int | slice | Sequence[int] | np.ndarray) -> "MinedConcept | Concepts":
+    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> Self: ...
+    def __getitem__(self, index: int | slice | Sequence[int] | np.ndarray) -> Any:
         if isinstance(index, int | np.integer):
-            count, lists = int(self.counts[index]), tuple(np.flatnonzero(self.found_by[index]).tolist())
-            figures = count, count / self.positions, float(self.lifts[index]), lists
-            contrast = self.contrasts[index] if self.contrasts else None
-            naming = self.namings[index] if self.namings else None
+            count = int(self.counts[index])
             return MinedConcept(
-                self.patterns.pattern(index), *figures, self._details.evidence[index], contrast, naming
+                concept=self.patterns.pattern(index),
+                count=count,
+                support=count / self.positions,
+                lift=float(self.lifts[index]),
+                lists=tuple(np.flatnonzero(self.found_by[index]).tolist()),
+                evidence=self._details.evidence[index],
+                contrast=self.contrasts[index] if self.contrasts else None,
+                naming=self.namings[index] if self.namings else None,
             )
         rows = np.arange(len(self))[index]
-
-        def details() -> Details:
-            return Details([self._details.evidence[row] for row in rows], self.baseline, self.sample)
-
-        columns = self.patterns.take(rows), self.counts[rows], self.lifts[rows], self.found_by[rows]
-        contrasts = None if self.contrasts is None else [self.contrasts[row] for row in rows]
-        namings = None if self.namings is None else [self.namings[row] for row in rows]
-        shared = self.positions, self.lists, self.identity, self.made
-        return Concepts(*columns, *shared, details, contrasts, namings)
+        return replace(
+            self,
+            patterns=self.patterns.take(rows),
+            counts=self.counts[rows],
+            lifts=self.lifts[rows],
+            found_by=self.found_by[rows],
+            load_details=lambda: replace(
+                self._details, evidence=[self._details.evidence[row] for row in rows]
+            ),
+            contrasts=None if self.contrasts is None else [self.contrasts[row] for row in rows],
+            namings=None if self.namings is None else [self.namings[row] for row in rows],
+        )
 
     def __contains__(self, item: object) -> bool:
-        wanted = item.pattern if isinstance(item, MinedConcept) else item
+        wanted = getattr(item, "pattern", item)
         return isinstance(wanted, str | Pattern) and self._row_of(wanted) is not None
 
     @cached_property
@@ -218,66 +159,46 @@ class Concepts(Sequence[MinedConcept]):
         row = self._row_of(pattern)
         return None if row is None else self[row]
 
-    def most_specific(self) -> "Concepts":
-        """Those that no other concept of the same list implies: the paper's most important patterns."""
-        return self[self.specific_mask()]
+    @property
+    def is_named(self) -> bool:
+        return bool(self.namings)
+
+    def given_names(self) -> Sequence[Naming | None]:
+        return self.namings or [None] * len(self)
+
+    def named(self, namings: Sequence[Naming | None]) -> Self:
+        return replace(self, namings=list(namings))
+
+    def bare(self) -> list[Concept]:
+        return list(self.patterns)
+
+    def itemsets(self) -> PatternSet:
+        return self.patterns
+
+    def implications(self) -> np.ndarray:
+        return self.patterns.implications()
 
     def specific_mask(self) -> np.ndarray:
+        """Which patterns no other of the same list implies: the most important ones, for Heeffer."""
         kept = np.zeros(len(self), bool)
         for column in self.found_by.T:
             rows = np.flatnonzero(column)
             kept[rows[self.patterns.take(rows).most_specific()]] = True
         return kept
 
+    def merits(self) -> np.ndarray:
+        """Bits a position that knowing each concept saves, discounted for selectors that show nothing.
+
+        Against another selection, the strength of the difference takes the place of the bits.
+        """
+        if self.contrasts is not None:
+            strength = -np.log(np.array([contrast.p_value for contrast in self.contrasts]) + 1e-300)
+            return strength * (1 - 0.01 * self.patterns.lengths)
+        return merits(self.patterns, self.counts / self.positions, self.lifts)
+
     def ranking(self, count: int = 24, *, sample: Positions | None = None) -> np.ndarray:
-        """The rows of the most telling concepts, without near-duplicates. See ``ranking.shortlist``.
+        """The rows of the most telling concepts, without near-duplicates.
 
         With a ``sample`` to measure overlaps on, no results or examples need be gathered.
         """
         return shortlist(self.patterns, self.merits(), sample or self.sample, count)
-
-    def top(self, count: int = 24) -> "Concepts":
-        return self[self.ranking(count)]
-
-    def merits(self) -> np.ndarray:
-        """Bits a position that knowing each concept saves, discounted for selectors that show no piece.
-
-        Against another selection, the strength of the difference takes the place of the bits.
-        """
-        shown = self.patterns.total([one.is_plain and not one.says_absent for one in self.patterns.selectors])
-        if self.contrasts is not None:
-            strength = -np.log(np.array([contrast.p_value for contrast in self.contrasts]) + 1e-300)
-            return strength * (1 - 0.01 * self.patterns.lengths)
-        bits = self.counts / self.positions * np.log2(np.maximum(self.lifts, 1))
-        return (bits + 1e-9 * self.counts / self.positions) * ((shown + 0.1) / self.patterns.lengths) ** 2
-
-    def evaluate(self, positions: Positions) -> np.ndarray:
-        """Truth values as an array (positions, concepts)."""
-        return self.patterns.matches(positions).T
-
-    def to_frame(self) -> "pd.DataFrame":
-        from tabiya.ccas.concept_files import concept_frame
-
-        return concept_frame(self)
-
-    def save(self, path: PathLike) -> None:
-        """Write JSON, CSV or the HTML report, as the suffix says. Only JSON can be read back."""
-        from tabiya.ccas.concept_files import save_concepts
-
-        save_concepts(self, path)
-
-    def graph(self, *, seed: int = 0, max_nodes: int | None = None) -> "nx.DiGraph":
-        """The laid-out concept graph. See ``graph.concept_graph``."""
-        from tabiya.ccas.graph import concept_graph
-
-        return concept_graph(self, seed=seed, max_nodes=max_nodes)
-
-
-@dataclass(frozen=True)
-class Held:
-    """Details that are already worked out."""
-
-    details: Details
-
-    def __call__(self) -> Details:
-        return self.details

@@ -10,10 +10,15 @@ import numpy as np
 
 from tabiya.ccas import phrases
 from tabiya.ccas.drawing import diagram_of
+from tabiya.ccas.prolog_text import atom
 from tabiya.ccas.selectors import Selector
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.datasets import attributes as attrs
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.kernels import replay_kernel
+from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, LimitError
 from tabiya.views.boards import Diagram
 
@@ -79,6 +84,34 @@ class Pattern(BaseConcept):
 
     def topics(self) -> frozenset[str]:
         return frozenset(self.attributes)
+
+    def absences(self) -> int:
+        return sum(selector.says_absent for selector in self.selectors)
+
+    def prolog_goal(self) -> str:
+        return f"pattern(P, {atom(str(self))})"
+
+    @property
+    def has_relations(self) -> bool:
+        """Whether some selector is on a relation."""
+        return any("." in name for name in self.attributes)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Pattern":
+        return cls.parse(data["pattern"])
+
+    def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
+        if not all(name in attrs.COLUMN for name in self.attributes):
+            return None
+        first, counts, stride = plies.steps(games)
+        columns = np.array([attrs.COLUMN[name] for name in self.attributes])
+        allowed = np.array([selector.accepted_codes() for selector in self.selectors])
+        matches, state = np.empty(int(counts.sum()), bool), np.empty(STATE_SIZE, np.int64)
+        tracked = identity == "tracked"
+        replay_kernel.scan(
+            *games.replay_data, first, counts, stride, columns, allowed, tracked, state, matches
+        )
+        return matches
 
     def diagram(self) -> Diagram:
         return diagram_of(self.selectors)

@@ -10,6 +10,15 @@ SAME_POSITIONS = 0.6  # Jaccard overlap of matches
 SAME_SELECTORS = 0.6  # share of a pattern's selectors that a better one has too
 
 
+def merits(patterns: PatternSet, supports: np.ndarray, lifts: np.ndarray) -> np.ndarray:
+    """Bits a position that knowing each pattern saves, discounted for selectors that show nothing."""
+    shown = patterns.total(
+        [selector.is_plain and not selector.says_absent for selector in patterns.selectors]
+    )
+    bits = supports * np.log2(np.maximum(lifts, 1))
+    return (bits + 1e-9 * supports) * ((shown + 0.1) / patterns.lengths) ** 2
+
+
 def shortlist(patterns: PatternSet, merits: np.ndarray, sample: Positions, count: int) -> np.ndarray:
     """The rows with the most merit, passing over each that repeats a better one.
 

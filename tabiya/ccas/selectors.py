@@ -1,10 +1,11 @@
 """``Selector``: one attribute's value is, or is not, among some values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from tabiya.ccas import packing
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
@@ -61,6 +62,14 @@ class Selector:
     def evaluate(self, positions: Positions) -> np.ndarray:
         codes, labels = positions.column(self.attribute)
         return np.array([self.accepts(label) for label in labels])[codes]
+
+    @classmethod
+    def bitsets(
+        cls, items: Sequence["Selector"], positions: Positions, order: np.ndarray
+    ) -> list[np.ndarray]:
+        """Many selectors at once, as the miner's items. See ``concepts.items.Item``."""
+        tests = [packing.Test(item.attribute, item.values, item.negated) for item in items]
+        return list(packing.pack(tests, positions, order)[:, None])
 
     def mirrored(self) -> "Selector":
         values = (attrs.mirror_value(self.attribute, value) for value in self.values)

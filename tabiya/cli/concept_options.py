@@ -46,20 +46,16 @@ concept_options = together(
 
 def chosen_concepts(given: dict[str, Any], top: int | None = None) -> tuple[list["Concept"], str | None]:
     """Take ``concept_options`` out of ``given``: the concepts, and the identity that they were mined with."""
-    from tabiya.ccas.concepts import Concepts
-    from tabiya.ccas.patterns import Pattern
-    from tabiya.loading import concepts as api
+    from tabiya.loading.concepts import choose_concepts
 
-    patterns, concept_files, concept_names = map(given.pop, ("patterns", "concept_files", "concept_names"))
-    files = [*concept_files, *given.pop("rule_files")]
-    if not (patterns or files or concept_names):
+    patterns, names = given.pop("patterns"), given.pop("concept_names")
+    files = [*given.pop("concept_files"), *given.pop("rule_files")]
+    if not (patterns or files or names):
         raise click.UsageError("give --pattern, --concept or --concepts.", click.get_current_context())
-    if concept_names and all(map(api.is_rule_file, files)):
-        files.insert(0, "library")
-    sources = api.read_concept_files(files, time_limit=given.pop("time_limit"))
-    picked = api.pick_concepts(sources, concept_names, top=top)
-    mined = next((source.identity for source in sources if isinstance(source, Concepts)), None)
-    return [*map(Pattern.parse, patterns), *picked], mined
+    chosen = choose_concepts(
+        patterns=patterns, files=files, names=names, top=top, time_limit=given.pop("time_limit")
+    )
+    return chosen.concepts, chosen.identity
 
 
 def identity_for(given: str, mined: str | None) -> str:

@@ -59,26 +59,24 @@ def nilpatterns(
 
     with open_runner(scheduler, workers=workers) as runner:
         found = miner.nilpatterns(selection.games(), **selection.where, **settings, scheduler=runner)
+    if output and output.suffix.lower() == ".csv":
+        write_csv(output, found.to_frame())
+    elif output:
+        write_text(output, found.to_prolog())
     if as_json:
         values = {
-            name: [{"value": value, "count": count} for value, count in own] for name, own in found.items()
+            name: [{"value": value, "count": count} for value, count in usual]
+            for name, usual in found.items()
         }
         emit({"positions": found.positions, "nilpatterns": values})
     elif prolog:
         say(found.to_prolog().rstrip())
     else:
         shares = {
-            name: (f"{value} ({count / found.positions:.0%})" for value, count in own)
-            for name, own in found.items()
+            name: ", ".join(f"{value} ({count / found.positions:.0%})" for value, count in usual)
+            for name, usual in found.items()
         }
-        table(
-            ["attribute", f"values in {found.positions:,} positions"],
-            ((n, ", ".join(own)) for n, own in shares.items()),
-        )
-    if output:
-        write_csv(output, found.to_frame()) if output.suffix.lower() == ".csv" else write_text(
-            output, found.to_prolog()
-        )
+        table(["attribute", f"values in {found.positions:,} positions"], shares.items())
     wrote(output)
 
 
@@ -144,13 +142,14 @@ def mine(
     --against GAMES takes only the --against-... filters. Without it, those filters compare GAMES with
     itself, and replace their namesakes: --result 1-0 --against-result 0-1 sets wins against losses.
     """
-    from tabiya.ccas.concept_files import concept_to_json, evidence_to_json
     from tabiya.ccas.mining import contrast, miner
-    from tabiya.loading import concepts as api
+    from tabiya.concepts.entries import concept_to_json, evidence_to_json
+    from tabiya.loading.concepts import named_if_possible
+    from tabiya.loading.lists import read_lists
 
     given = {name: settings.pop(f"against_{name}") for name in FILTERS}
     filters = {name: value for name, value in given.items() if value is not None}
-    lists = None if no_lists else api.read_lists(list_file)
+    lists = None if no_lists else read_lists(list_file)
     if against or filters:
         filters = filters if against else selection.filters | filters
         others = replace(selection, sources=against or selection.sources, filters=filters).games()
@@ -161,14 +160,14 @@ def mine(
         concepts = miner.mine(selection.games(), lists, **selection.where, **settings)
     for_people = page or any(path.suffix.lower() in (".html", ".htm", ".csv") for path in output)
     if not no_names and (for_people or rule_files):
-        concepts = api.named_if_possible(concepts, rule_files)
+        concepts = named_if_possible(concepts, rule_files)
     for path in filter(None, (*output, page)):
         concepts.save(path)
     if as_json:
         summary = {
             "positions": concepts.positions,
             "baseline": evidence_to_json(concepts.baseline),
-            "made": concepts.made,
+            "made": concepts.provenance,
         }
         emit(summary | {"concepts": [concept_to_json(concept) for concept in concepts]})
     else:
@@ -177,7 +176,7 @@ def mine(
 
 
 def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
-    from tabiya.loading import concepts as api
+    from tabiya.loading.concepts import named_if_possible
 
     results, contrasted = concepts.baseline.results, concepts.contrasts is not None
     scored = "" if results.score is None else f" White scores {percent(results.score)} in all of them."
@@ -192,12 +191,14 @@ def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
             else "Lower --min-support, or change the lists."
         )
         return
-    shown = concepts if concepts.made["settings"]["keep"] == "compact" else concepts.top(top)
+    shown = concepts if concepts.provenance["settings"]["keep"] == "compact" else concepts.top(top)
     rows = []
-    for one in api.named_if_possible(shown) if named else shown:
-        other = one.contrast
-        figures = [percent(other.support), f"{other.q_value:.1g}"] if other else [f"{one.lift:.2f}"]
-        rows.append([one.name, percent(one.support), *figures, percent(one.score, 0), one.pattern])
+    for concept in named_if_possible(shown) if named else shown:
+        other = concept.contrast
+        figures = [percent(other.support), f"{other.q_value:.1g}"] if other else [f"{concept.lift:.2f}"]
+        rows.append(
+            [concept.name, percent(concept.support), *figures, percent(concept.score, 0), concept.pattern]
+        )
     say()
     table(
         ["concept", ">support", *([">others", ">q"] if contrasted else [">lift"]), ">White", "pattern"], rows
@@ -217,10 +218,10 @@ def report(
 ) -> None:
     """Show mined concepts as diagrams, in one HTML file."""
     from tabiya.ccas.concept_files import read_concepts
-    from tabiya.loading import concepts as api
+    from tabiya.loading.concepts import named_if_possible
 
     concepts = read_concepts(concept_file)
-    (concepts if no_names else api.named_if_possible(concepts, rule_files)).save(output)
+    (concepts if no_names else named_if_possible(concepts, rule_files)).save(output)
     if as_json:
         emit({"concepts": len(concepts), "file": str(output)})
     wrote(output)
@@ -259,19 +260,10 @@ def graph(
 
     CONCEPTS is a file of mined concepts, rule files, or library; named concepts become nodes of their own.
     """
-    from tabiya.ccas.concepts import Concepts
-    from tabiya.loading import concepts as api
-    from tabiya.rules.graph import named_graph
+    from tabiya.loading.graphs import graph_of_files
     from tabiya.views.graphs import write_graph
 
-    sources: list[Any] = api.read_concept_files(concept_files)
-    mined = [own for own in sources if isinstance(own, Concepts)]
-    if len(mined) > 1:
-        raise click.UsageError("give one file of mined concepts.")
-    if mined and not no_names:
-        mined = [api.named_if_possible(mined[0], [*filter(api.is_rule_file, concept_files), *rule_files])]
-    named = [one for own in sources if not isinstance(own, Concepts) for one in own]
-    drawn = named_graph(named, mined[0] if mined else None, **layout)
+    drawn = graph_of_files(concept_files, rule_files=rule_files, names=not no_names, **layout)
     for folder in scores:
         from tabiya.probes.results import add_scores
 
@@ -283,7 +275,10 @@ def graph(
         "edges": drawn.size(),
         "communities": len({c for _, c in drawn.nodes("community")}),
     }
-    emit(sizes) if as_json else say(", ".join(f"{count:,} {name}" for name, count in sizes.items()) + ".")
+    if as_json:
+        emit(sizes)
+    else:
+        say(", ".join(f"{count:,} {name}" for name, count in sizes.items()) + ".")
     wrote(*output)
 
 
@@ -312,6 +307,8 @@ def associations(
     concepts, mined = chosen_concepts(settings, top=top)
     positions = selection.positions(identity_for(identity, mined))
     rules = association_rules(concepts, positions, **settings)
+    if output:
+        write_csv(output, rules)
     if as_json:
         emit({"positions": len(positions), "rules": records(rules)})
     else:
@@ -321,6 +318,4 @@ def associations(
             for r in records(rules[:20])
         )
         table(["if", "then", ">support", ">confidence", ">lift"], rows)
-    if output:
-        write_csv(output, rules)
     wrote(output)

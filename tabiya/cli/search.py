@@ -14,6 +14,9 @@ from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
     from tabiya.concepts.evidence import Results
+    from tabiya.concepts.protocol import Concept
+
+MOST_CONCEPTS_SHOWN = 25
 
 
 def _scored(results: "Results") -> str:
@@ -24,6 +27,18 @@ def _scored(results: "Results") -> str:
         f"{percent(results.score)} ({percent(low)} to {percent(high)}), "
         f"+{results.wins:,} ={results.draws:,} -{results.losses:,}"
     )
+
+
+def _print_by_concept(each: list[tuple["Concept", "Results"]], show: int) -> None:
+    """The commonest first. Of very many, only the first few."""
+    ranked = sorted(each, key=lambda pair: -pair[1].total)
+    shown = ranked[: max(show, MOST_CONCEPTS_SHOWN)]
+    table(
+        ["concept", ">games", "White scores"],
+        ((concept.name, f"{results.total:,}", _scored(results)) for concept, results in shown),
+    )
+    if len(shown) < len(ranked):
+        say(f"These are the {len(shown)} commonest of {len(ranked):,}. See more with --show.")
 
 
 @click.command()
@@ -57,8 +72,9 @@ def find(
 
     With several concepts, a game matches if it shows any of them.
     """
-    from tabiya.ccas.concept_files import results_to_json
-    from tabiya.concepts.finding import Search, as_concepts, find_to_files
+    from tabiya.concepts.entries import results_to_json
+    from tabiya.concepts.finding import Search, find_to_files
+    from tabiya.concepts.kinds import as_concepts
     from tabiya.jobs import open_runner
 
     concepts, mined = chosen_concepts(given)
@@ -82,8 +98,8 @@ def find(
             }
             | {
                 "concepts": [
-                    {"id": one.id, "name": one.name, "games": own.total, "score": own.score}
-                    for one, own in each
+                    {"id": concept.id, "name": concept.name, "games": results.total, "score": results.score}
+                    for concept, results in each
                 ]
             }
         )
@@ -95,10 +111,7 @@ def find(
             say(f"With the swapped games turned back, White scores {_scored(found.results_as_given)}.")
         if len(each) > 1:
             say()
-            table(
-                ["concept", ">games", "White scores"],
-                ((one.name, f"{own.total:,}", _scored(own)) for one, own in each),
-            )
+            _print_by_concept(each, show)
         if matches:
             say()
             columns = [">game", ">ply", ">move", ">duration", "white", "black", "year", "result"]
@@ -146,7 +159,10 @@ def trend(
             scheduler=runner,
         )
     for path in filter(None, (*output, plot)):
-        write_csv(path, frame) if path.suffix.lower() == ".csv" else trends.plot_trend(frame, path)
+        if path.suffix.lower() == ".csv":
+            write_csv(path, frame)
+        else:
+            trends.plot_trend(frame, path)
     if as_json:
         emit({"trend": records(frame)})
     for (name, axis), rows in () if as_json else frame.groupby(["concept", "by"], sort=False):

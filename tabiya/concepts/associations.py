@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabiya.ccas.census import min_count
-from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.finding import as_concept
-from tabiya.concepts.protocol import Concept, evaluate_all
+from tabiya.concepts.kinds import as_concept
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
+from tabiya.concepts.support import min_count
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, LimitError
 
@@ -30,7 +29,8 @@ def association_rules(
 ) -> "pd.DataFrame":
     """Rules "if these concepts hold, so does that one", highest lift first.
 
-    Patterns in one rule share no attribute: otherwise most rules would only repeat their own premise.
+    Concepts in one rule share no topic, such as an attribute: otherwise most rules would only repeat their
+    premise. Raises ``LimitError`` past 1,000 concepts, or 100 and 40 with two and three antecedents.
     """
     import pandas as pd
     from mlxtend import frequent_patterns
@@ -39,9 +39,9 @@ def association_rules(
         raise InputError("a rule has 1 to 3 antecedents, and a confidence from 0 to 1.")
     if len(concepts) > MAX_CONCEPTS[max_antecedents]:
         raise LimitError(
-            f"these rules are limited to {MAX_CONCEPTS[max_antecedents]:,} concepts. Lower --top."
+            f"these rules are limited to {MAX_CONCEPTS[max_antecedents]:,} concepts. Lower `top`."
         )
-    tests = [as_concept(concept) for concept in concepts]
+    tests = [with_defaults(as_concept(concept)) for concept in concepts]
     table = pd.DataFrame({index: values > 0 for index, values in enumerate(evaluate_all(tests, positions))})
     share = (min_count(min_support, len(positions)) - 0.5) / len(positions)
     found = frequent_patterns.fpgrowth(table, share, max_len=max_antecedents + 1) if tests else []
@@ -54,12 +54,12 @@ def association_rules(
         left, right = (
             [tests[index] for index in sorted(side)] for side in (rule.antecedents, rule.consequents)
         )
-        names = [name for test in left + right if isinstance(test, Pattern) for name in test.attributes]
-        if len(right) == 1 and len(names) == len(set(names)):
-            words = " and ".join(test.name for test in left), right[0].name
-            rows.append(
-                (*words, " & ".join(map(str, left)), str(right[0]), rule.support, rule.confidence, rule.lift)
-            )
+        topics = [topic for test in left + right for topic in test.topics()]
+        if len(right) == 1 and len(topics) == len(set(topics)):
+            premise = " and ".join(test.name for test in left)
+            written = " & ".join(test.notation() for test in left)
+            figures = [rule.support, rule.confidence, rule.lift]
+            rows.append([premise, right[0].name, written, right[0].notation(), *figures])
     frame = pd.DataFrame(rows, columns=COLUMNS)
     return frame.sort_values(
         ["lift", "confidence", "if", "then"], ascending=[False, False, True, True], ignore_index=True

@@ -1,11 +1,16 @@
 """What the games say about a concept: results, the moves played next, and examples."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+import chess
 import numpy as np
 
+from tabiya.datasets.fen import encode_move
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import positions_of
 from tabiya.stats import score_interval
 
 
@@ -32,21 +37,26 @@ class Results:
 
     @property
     def total(self) -> int:
+        """How many games, finished or not."""
         return self.wins + self.draws + self.losses + self.unfinished
 
     @property
     def score(self) -> float | None:
+        """White's points a finished game."""
         finished = self.total - self.unfinished
         return (self.wins + self.draws / 2) / finished if finished else None
 
     @cached_property
     def interval(self) -> tuple[float, float] | None:
+        """The 95% interval of ``score``."""
         _, low, high = score_interval(self.wins, self.draws, self.losses)
         return None if self.score is None else (float(low), float(high))
 
 
 @dataclass(frozen=True)
 class NextMove:
+    """A move played where a concept holds, and how those games ended."""
+
     move: str  # long algebraic, with "..." before Black's: "Nd2-c4", "...b7-b5"
     uci: str
     results: Results
@@ -66,7 +76,24 @@ class Example:
     event: str | None = None
     year: int | None = None
     result: str | None = None
-    continuation: str = ""
+    continuation: str = ""  # the next few moves, in SAN
+    earlier_fen: str = ""  # up to four half-moves before
+    nearby_moves: str = ""  # in UCI, from there to the end of the continuation
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Example":
+        """Raises ``ValueError`` or ``TypeError`` if ``data`` is damaged."""
+        example = cls(**data)
+        board = chess.Board(example.earlier_fen or example.fen)
+        moves = list(map(chess.Move.from_uci, example.nearby_moves.split()))
+        if not 0 <= example.ply - board.ply() <= len(moves):
+            raise ValueError("an example's ply lies outside its moves")
+        return example
+
+    def position(self) -> Positions:
+        """The position, with the few moves before and after it that are kept."""
+        moves = [encode_move(chess.Move.from_uci(move)) for move in self.nearby_moves.split()]
+        return positions_of([self.earlier_fen or self.fen], [self.game], moves=[moves], plies=[self.ply])
 
     def __str__(self) -> str:
         if not (self.white or self.black):

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from tabiya.ccas.concepts import MinedConcept
-from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.evidence import Results
-from tabiya.concepts.protocol import Concept, evaluate_all
-from tabiya.datasets.attributes import COLUMN, check_identity
+from tabiya.concepts.kinds import as_concept as as_concept
+from tabiya.concepts.kinds import as_concepts as as_concepts
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
+from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
-from tabiya.datasets.kernels import replay_kernel
-from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions, check_trackable
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
@@ -46,46 +44,17 @@ _SHOWN = [
 ]
 
 
-def as_concept(concept: Concept | str) -> Concept:
-    if isinstance(concept, MinedConcept):
-        return concept.pattern
-    return Pattern.parse(concept) if isinstance(concept, str) else concept
-
-
-def as_concepts(given: Concept | str | Sequence[Concept | str]) -> tuple[Concept, ...]:
-    """One concept or several. Text is a pattern."""
-    concepts = tuple(map(as_concept, [given] if isinstance(given, str | Concept) else given))
-    if not concepts:
-        raise InputError("no concept was given.")
-    return concepts
-
-
-def _is_scannable(concept: Concept) -> bool:
-    return isinstance(concept, Pattern) and all(name in COLUMN for name in concept.attributes)
-
-
 def matches_along(
     games: GameTable, concepts: Sequence[Concept], plies: Plies, identity: str
 ) -> Iterator[np.ndarray]:
     """For each concept in turn, whether it holds at each chosen position, game after game."""
     check_trackable(games, check_identity(identity))
-    first, counts, stride = plies.steps(games)
-    total = int(counts.sum())
-    others = iter(
-        _evaluated(games, [concept for concept in concepts if not _is_scannable(concept)], plies, identity)
-    )
-    for concept in concepts:
-        if isinstance(concept, Pattern) and _is_scannable(concept):
-            columns = np.array([COLUMN[name] for name in concept.attributes])
-            allowed = np.array([selector.accepted_codes() for selector in concept.selectors])
-            matches, state = np.empty(total, bool), np.empty(STATE_SIZE, np.int64)
-            tracked = identity == "tracked"
-            replay_kernel.scan(
-                *games.replay_data, first, counts, stride, columns, allowed, tracked, state, matches
-            )
-            yield matches
-        else:
-            yield np.unpackbits(next(others), count=total).view(bool)
+    scans = (with_defaults(concept).scan(games, plies, identity) for concept in concepts)
+    scanned = [None if matches is None else np.packbits(matches) for matches in scans]
+    slow = [concept for concept, bits in zip(concepts, scanned, strict=True) if bits is None]
+    evaluated, total = iter(_evaluated(games, slow, plies, identity)), int(plies.steps(games)[1].sum())
+    for bits in scanned:
+        yield np.unpackbits(next(evaluated) if bits is None else bits, count=total).view(bool)
 
 
 def _evaluated(games: GameTable, concepts: Sequence[Concept], plies: Plies, identity: str) -> np.ndarray:
@@ -107,16 +76,16 @@ class Search:
 
     concepts: tuple[Concept, ...]
     plies: Plies = field(default_factory=Plies)
-    min_duration: int = 1  # chosen positions in a row: half-moves, or moves with `--move`
+    min_duration: int = 1  # chosen positions in a row: half-moves, or moves with `move`
     colours: str = "as-given"
     identity: str = "diagram"
     pgn: bool = False  # also return the games as PGN
 
     def __post_init__(self) -> None:
         if self.colours not in COLOURS:
-            raise InputError(f"colours must be one of {', '.join(COLOURS)}, not '{self.colours}'.")
+            raise InputError(f"`colours` must be one of {', '.join(COLOURS)}, not '{self.colours}'.")
         if self.min_duration < 1:
-            raise InputError(f"--min-duration must be at least 1, not {self.min_duration}.")
+            raise InputError(f"`min_duration` must be at least 1, not {self.min_duration}.")
 
 
 @dataclass
@@ -196,11 +165,11 @@ def _search(search: Search, games: GameTable) -> Found:
     which, shows = np.zeros(len(games), np.int64), np.zeros((len(search.concepts), len(games)), bool)
     for index, matches in enumerate(matches_along(games, tests, search.plies, search.identity)):
         number, swap = index // len(swaps), swaps[index % len(swaps)]
-        own_at, own_length = _first_runs(matches, counts, search.min_duration)
-        sooner = (own_length > 0) & ((length == 0) | (own_at < at))
-        at[sooner], length[sooner], swapped[sooner] = own_at[sooner], own_length[sooner], swap
+        run_at, run_length = _first_runs(matches, counts, search.min_duration)
+        sooner = (run_length > 0) & ((length == 0) | (run_at < at))
+        at[sooner], length[sooner], swapped[sooner] = run_at[sooner], run_length[sooner], swap
         which[sooner] = number
-        shows[number] |= own_length > 0
+        shows[number] |= run_length > 0
     rows = np.flatnonzero(length)
     ply = (games.start_plies + first + stride * at)[rows]
     shown = games.arrow.select(_SHOWN).take(rows)
@@ -219,7 +188,7 @@ def _search(search: Search, games: GameTable) -> Found:
         int(np.count_nonzero(counts)),
         int(counts.sum()),
         np.array([np.bincount(games.outcomes[group], minlength=4) for group in groups]),
-        np.array([np.bincount(games.outcomes[own], minlength=4) for own in shows]),
+        np.array([np.bincount(games.outcomes[showing], minlength=4) for showing in shows]),
         [pa.table(columns | {name: shown[name] for name in _SHOWN[1:]})],
         [games.pgn(row) for row in rows.tolist()] if search.pgn else [],
     )
@@ -252,10 +221,25 @@ def find(
     move: Span | None = None,
     ply: Span | None = None,
     turn: str | None = None,
+    min_duration: int = 1,
+    colours: str = "as-given",
+    identity: str = "diagram",
+    pgn: bool = False,
     scheduler: str | Runner | None = None,
-    **options: Any,
 ) -> Found:
-    """The games in which a concept holds at some chosen ply. ``options`` are the fields of ``Search``."""
-    search = Search(concepts=as_concepts(concepts), plies=Plies(move=move, ply=ply, turn=turn), **options)
+    """The games in which some concept holds; text is read as a pattern.
+
+    Every ply is searched unless ``move`` or ``ply`` chooses. A concept must hold in ``min_duration`` chosen
+    positions in a row. ``colours`` may also be ``"swapped"`` or ``"either"``. With ``pgn``, the games are
+    returned as text too. Raises ``EmptySelectionError`` if there is no position to search.
+    """
+    search = Search(
+        concepts=as_concepts(concepts),
+        plies=Plies(move=move, ply=ply, turn=turn),
+        min_duration=min_duration,
+        colours=colours,
+        identity=identity,
+        pgn=pgn,
+    )
     with open_runner(scheduler) as runner:
         return find_to_files(games, search, (), runner)

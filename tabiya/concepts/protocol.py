@@ -65,6 +65,10 @@ class BaseConcept(ABC):
         """The concept that ``to_json`` described. By default, a dataclass takes its fields from it."""
         return from_fields(cls, data)
 
+    def bare(self) -> Concept:
+        """The test alone, without any figures or names that were added to it."""
+        return self
+
     def describe(self) -> str:
         """The concept as an English sentence. By default, its name."""
         return self.name
@@ -88,6 +92,14 @@ class BaseConcept(ABC):
     def implies(self, other: Concept) -> bool:
         """Whether ``other`` is sure to hold wherever this holds. False where that is not known."""
         return self.id == other.id
+
+    def generalisations(self) -> tuple[str, ...]:
+        """The ids of other concepts that it is known to imply, for the graph."""
+        return ()
+
+    def absences(self) -> int:
+        """How many of its parts say only that something is not there."""
+        return 0
 
     def topics(self) -> frozenset[str]:
         """What it speaks of. Concepts that share a topic are not reported as going together."""
@@ -146,6 +158,9 @@ class _WithDefaults(BaseConcept):
     def to_json(self) -> dict[str, Any]:
         return self._concept.to_json()
 
+    def bare(self) -> Concept:
+        return self._concept
+
 
 def with_defaults(concept: Concept) -> BaseConcept:
     """The concept, able to answer all that ``BaseConcept`` answers."""
@@ -154,6 +169,7 @@ def with_defaults(concept: Concept) -> BaseConcept:
 
 def evaluate_all(concepts: Sequence[Concept], positions: Positions) -> list[np.ndarray]:
     """Each concept's values. Those that share a ``family`` are handed to its ``evaluate_many`` together."""
+    concepts = [concept.bare() if isinstance(concept, BaseConcept) else concept for concept in concepts]
     families: dict[Any, list[int]] = {}
     for index, concept in enumerate(concepts):
         families.setdefault(getattr(concept, "family", None), []).append(index)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabiya.concepts.finding import as_concepts, matches_along
+from tabiya.concepts.finding import matches_along
+from tabiya.concepts.kinds import as_concepts
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
@@ -79,7 +80,7 @@ def trend(
     import pandas as pd
 
     if min(year_step, rating_step) < 1:
-        raise InputError("the year and rating steps must be at least 1.")
+        raise InputError("`year_step` and `rating_step` must be at least 1.")
     chosen, plies = as_concepts(concepts), Plies(move=move, ply=ply, turn=turn)
     job = partial(_count, chosen, plies, identity, {"move": 1, "year": year_step, "rating": rating_step})
     totals: _Counts = {}
@@ -115,17 +116,19 @@ def plot_trend(frame: "pd.DataFrame", path: PathLike) -> None:
             rows = frame[frame["by"] == name]
             most = rows["games"].max()  # the few very long games would fill most of the move axis
             rows = rows[rows["games"] >= min(max(FEWEST_PLOTTED, most // 20 * (name == "move")), most)]
-            for concept, own in rows.groupby("concept", sort=False):
+            for concept, points in rows.groupby("concept", sort=False):
                 plots.band(
                     top,
-                    own["value"],
-                    own["frequency"],
-                    own["frequency_low"],
-                    own["frequency_high"],
+                    points["value"],
+                    points["frequency"],
+                    points["frequency_low"],
+                    points["frequency_high"],
                     label=concept,
                 )
-                own = own[own["matching"] >= FEWEST_PLOTTED]
-                plots.band(bottom, own["value"], own["score"], own["score_low"], own["score_high"])
+                points = points[points["matching"] >= FEWEST_PLOTTED]
+                plots.band(
+                    bottom, points["value"], points["score"], points["score_low"], points["score_high"]
+                )
             everyone = rows.drop_duplicates("value")
             bottom.plot(everyone["value"], everyone["baseline_score"], **plots.BASELINE, label="all games")
             bottom.set_xlabel(AXES[name])

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from tabiya.datasets.attributes import ABSENT, Identity
 from tabiya.datasets.fen import PIECE_LETTERS
-from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import SCHEMA, GameTable
+
+EARLIER_PLIES, LATER_PLIES = 4, 60  # as far as relations look back, and plans ahead
 
 _LETTERS = np.frombuffer(PIECE_LETTERS.encode(), np.uint8)
 _TRACKED_COLUMNS = [2, 3, 6, 7, 18, 19, 22, 23]
@@ -42,30 +43,54 @@ def fens_from(squares: np.ndarray, *columns: np.ndarray) -> list[str]:
     ]
 
 
-def positions_to_json(positions: Positions) -> dict[str, Any]:
+def positions_to_json(positions: Positions, *, moves: bool = False) -> dict[str, Any]:
+    """With ``moves``, each position keeps the four half-moves before it and the sixty after."""
     data: dict[str, Any] = {"games": positions.game.tolist(), "fens": fens_of(positions)}
     if positions.identity == "tracked":
         data["tracked"] = positions.codes[:, _TRACKED_COLUMNS].tolist()
+    if moves and len(positions):
+        earlier, played = nearby_moves(positions, LATER_PLIES)
+        data |= {"fens": fens_of(earlier), "plies": positions.ply.tolist(), "moves": played}
     return data
 
 
-def positions_of(fens: Sequence[str], games: Sequence[int] | np.ndarray | None = None) -> Positions:
-    """Positions from whole FENs that Tabiya wrote, quickly and without checks."""
+def nearby_moves(positions: Positions, later: int) -> tuple[Positions, list[list[int]]]:
+    """The positions four half-moves earlier, and the 16-bit moves from there until ``later`` after these."""
+    earlier = positions.shifted(-EARLIER_PLIES)
+    codes = np.column_stack([positions.move_codes(offset) for offset in range(-EARLIER_PLIES, later)])
+    return earlier, [[code for code in row if code] for row in codes.tolist()]
+
+
+def positions_of(
+    fens: Sequence[str],
+    games: Sequence[int] | np.ndarray | None = None,
+    *,
+    moves: Sequence[Sequence[int]] | None = None,
+    plies: Sequence[int] | None = None,
+) -> Positions:
+    """Positions from whole FENs that Tabiya wrote, quickly and without checks.
+
+    With 16-bit ``moves`` from each FEN, they are the positions at these ``plies`` along them.
+    """
     count = len(fens)
     columns = {field.name: pa.nulls(count, field.type) for field in SCHEMA}
     columns |= {
         "id": np.arange(count) if games is None else games,
+        "source": ["sample"] * count,
+        "line": list(range(1, count + 1)),
+        "tags": [[]] * count,
         "fen": list(fens),
-        "diagram": [True] * count,
-        "moves": [[]] * count,
+        "diagram": [moves is None] * count,
+        "moves": [[]] * count if moves is None else moves,
     }
-    columns |= {"source": ["sample"] * count, "line": list(range(1, count + 1)), "tags": [[]] * count}
-    return Positions.of(GameTable(pa.table(columns, schema=SCHEMA)), Plies())
+    table = GameTable(pa.table(columns, schema=SCHEMA))
+    steps = np.zeros(count, int) if plies is None else np.array(plies, int) - table.start_plies
+    return Positions.at(table, np.arange(count), steps)
 
 
 def positions_from_json(data: dict[str, Any], identity: Identity) -> Positions:
     """Raises ``ValueError`` or the like if ``data`` is damaged."""
-    positions = positions_of(data["fens"], data["games"])
-    if identity == "tracked":
+    positions = positions_of(data["fens"], data["games"], moves=data.get("moves"), plies=data.get("plies"))
+    if identity == "tracked" and len(positions):
         positions.codes[:, _TRACKED_COLUMNS] = np.clip(data["tracked"], 0, ABSENT)
     return replace(positions, identity=identity)

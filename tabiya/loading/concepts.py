@@ -1,88 +1,124 @@
-"""Choices that need several parts of Tabiya: which reader a list file or a concept file needs."""
+"""Which reader a file of concepts needs, which concepts a name means, and what mined concepts are called."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar
 
 from tabiya.ccas import concept_files
-from tabiya.ccas.concepts import Concepts
-from tabiya.ccas.list_reader import ListFile, parse_lists
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.relevance import RelevanceLists, list_text
+from tabiya.concepts.kinds import as_concept
+from tabiya.concepts.measured import Naming
 from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sets import ConceptSet
 from tabiya.errors import InputError, MissingDependencyError, clipped, suggestion
 from tabiya.files import PathLike
+from tabiya.loading.lists import check_lists as check_lists
+from tabiya.loading.lists import read_lists as read_lists
 from tabiya.progress import notice
-from tabiya.rules.computed_lists import computed_lists
 from tabiya.rules.named import Rules
 from tabiya.rules.naming import Namer
+from tabiya.rules.program import DEFAULT_SECONDS
 from tabiya.rules.sources import LIBRARY
 
-if TYPE_CHECKING:
-    from tabiya.ccas.concepts import Naming
+S = TypeVar("S", bound=ConceptSet[Any])
 
 RULE_SUFFIXES = (".pl", ".pro", ".prolog")
 MOST_NAMED = 5_000  # of a larger set, only so many of the most telling are named
-
-
-def check_list_text(text: str, path: PathLike) -> ListFile:
-    """Every list, mistake and doubt. Plain facts are read without Prolog; clauses need it."""
-    file = parse_lists(text, str(path))
-    try:
-        return computed_lists(text, path) if file.has_clauses else file
-    except MissingDependencyError as error:
-        raise MissingDependencyError(f"{path} holds clauses, so {error}") from error
-
-
-def check_lists(path: PathLike) -> ListFile:
-    return check_list_text(list_text(path), path)
-
-
-def read_lists(path: PathLike) -> RelevanceLists:
-    """A list file, or the built-in ``"paper"`` or ``"general"``."""
-    return RelevanceLists.of_file(check_lists(path))
 
 
 def is_rule_file(path: PathLike) -> bool:
     return (path == LIBRARY and not Path(path).is_file()) or Path(path).suffix.lower() in RULE_SUFFIXES
 
 
-def read_concepts(path: PathLike) -> Sequence[Concept]:
-    """The ``Concepts`` that ``tabiya mine -o`` wrote, or those of a rule file or of ``"library"``."""
+def read_concepts(path: PathLike) -> ConceptSet[Any]:
+    """A saved ``ConceptSet``, or the named concepts of a rule file or of ``"library"``.
+
+    Mined patterns come back as ``Concepts``. Raises ``InputError`` for a damaged file or an unknown kind.
+    """
     return read_concept_files([path])[0]
 
 
 def read_concept_files(
     paths: Sequence[PathLike], *, time_limit: float | None = None
-) -> list[Sequence[Concept]]:
-    """The concepts of each file. Rule files may use each other's, and the mined ones."""
-    mined = {path: concept_files.read_concepts(path) for path in paths if not is_rule_file(path)}
-    rule_files = [path for path in paths if path not in mined]
-    if not rule_files:
-        return [mined[path] for path in paths]
-    used = mined.values() if set(rule_files) != {LIBRARY} else ()
-    named = Rules.read(*rule_files, mined=used, **({"time_limit": time_limit} if time_limit else {})).concepts
-    own = {path: [one for one in named if one.definition.source.name == str(path)] for path in rule_files}
-    for path in (path for path in rule_files if not own[path]):
-        raise InputError("defines no concept. One reads: concept(name, P) :- at(P, bK, g8).", path=path)
-    return [mined[path] if path in mined else own[path] for path in paths]
+) -> list[ConceptSet[Any]]:
+    """The concepts of each file. Rule files may use each other's, and the saved ones."""
+    sets = {path: concept_files.read_concepts(path) for path in paths if not is_rule_file(path)}
+    if rule_files := [path for path in paths if path not in sets]:
+        saved = [] if set(rule_files) == {LIBRARY} else list(sets.values())
+        named = Rules.read(*rule_files, mined=saved, time_limit=time_limit or DEFAULT_SECONDS).concepts
+        for path in rule_files:
+            sets[path] = ConceptSet(
+                concept for concept in named if concept.definition.source.name == str(path)
+            )
+            if not sets[path]:
+                raise InputError(
+                    "defines no concept. One reads: concept(name, P) :- at(P, bK, g8).", path=path
+                )
+    return [sets[path] for path in paths]
 
 
 def pick_concepts(
     sources: Iterable[Sequence[Concept]], names: Sequence[str] = (), *, top: int | None = None
 ) -> list[Concept]:
-    """The concepts with these ids or names. With none, all of them, or the ``top`` of each mined set."""
+    """The concepts with these ids or names, in any letter case. With none, all, or each set's ``top``.
+
+    A name without its colour, such as ``carlsbad``, gives both colours' concepts. Raises ``InputError`` for
+    a name that no concept has.
+    """
+    sets = list(map(ConceptSet.holding, sources))
     if not names:
-        return [
-            one for own in sources for one in (own.top(top) if top and isinstance(own, Concepts) else own)
-        ]
-    by_name = {key.casefold(): one for own in sources for one in own for key in (one.name, one.id)}
-    for name in (name for name in names if name.casefold() not in by_name):
-        known = [key for one in by_name.values() for key in (one.name, one.id)]
-        raise InputError(f"no concept has the name or id '{clipped(name)}'.{suggestion(name, known)}")
-    return [by_name[name.casefold()] for name in names]
+        return [concept for concepts in sets for concept in (concepts.top(top) if top else concepts)]
+    everything = [concept for concepts in sets for concept in concepts]
+    by_name = {key.casefold(): concept for concept in everything for key in (concept.name, concept.id)}
+    picked = []
+    for name in names:
+        key = name.casefold()
+        sided = [f"{key}{space}({side})" for side in ("white", "black") for space in ("", " ")]
+        found = {
+            by_name[other].id: by_name[other]
+            for other in ([key] if key in by_name else sided)
+            if other in by_name
+        }
+        if not found:
+            known = [key for concept in everything for key in (concept.name, concept.id)]
+            raise InputError(f"no concept has the name or id '{clipped(name)}'.{suggestion(name, known)}")
+        picked += found.values()
+    return picked
+
+
+@dataclass(frozen=True)
+class ChosenConcepts:
+    """What ``choose_concepts`` found."""
+
+    concepts: list[Concept]
+    identity: str | None  # that they were mined with, if any were
+
+
+def choose_concepts(
+    *,
+    patterns: Sequence[str] = (),
+    files: Sequence[PathLike] = (),
+    names: Sequence[str] = (),
+    top: int | None = None,
+    time_limit: float | None = None,
+) -> ChosenConcepts:
+    """The ``patterns``, then the concepts of the ``files``, as the command line chooses them.
+
+    ``names`` picks among the files' concepts; the library's are among them unless a file of saved concepts
+    is given. Without ``names``, ``top`` keeps the most telling of each file.
+    """
+    if names and all(map(is_rule_file, files)):
+        files = [LIBRARY, *files]
+    sets = read_concept_files(files, time_limit=time_limit)
+    identity = next((concepts.identity for concepts in sets if concepts.identity), None)
+    return ChosenConcepts([*map(as_concept, patterns), *pick_concepts(sets, names, top=top)], identity)
+
+
+def shortlisted(concepts: ConceptSet[Any], top: int | None) -> ConceptSet[Any]:
+    """The most telling of a set, or all of it, named where that is possible."""
+    return named_if_possible(concepts.top(top) if top else concepts)
 
 
 def concepts_to_explain(paths: Sequence[PathLike] = (), *, top: int = 150) -> list[Concept]:
@@ -90,26 +126,48 @@ def concepts_to_explain(paths: Sequence[PathLike] = (), *, top: int = 150) -> li
     if not paths:
         rules = _rules_if_possible((), [])
         return list(rules.concepts) if rules else []
-    files = read_concept_files(paths)
-    return [
-        one
-        for own in files
-        for one in (named_if_possible(own.top(top)) if isinstance(own, Concepts) else own)
-    ]
+    return [concept for concepts in read_concept_files(paths) for concept in shortlisted(concepts, top)]
 
 
-def name_concepts(concepts: Concepts, rules: Rules | None = None) -> Concepts:
-    """The same concepts, under the names of the named concepts that they imply. By default, the library's."""
-    rows = sorted((-concepts.merits()).argsort(kind="stable")[:MOST_NAMED].tolist())
-    found = Namer(rules or Rules.read()).namings(concepts.patterns.take(rows))
-    by_row = dict(zip(rows, found, strict=True))
-    return replace(concepts, namings=[by_row.get(row) for row in range(len(concepts))])
+def _patterns_by_row(concepts: ConceptSet[Any]) -> dict[int, Pattern]:
+    """Of the most telling concepts, those that are made of selectors, which is what the namer can test."""
+    rows = sorted(concepts.by_merit()[:MOST_NAMED].tolist()) if concepts.positions else []
+    bare = concepts[rows].bare()
+    return {
+        row: Pattern(selectors)
+        for row, concept in zip(rows, bare, strict=True)
+        if (selectors := getattr(concept, "selectors", None))
+    }
 
 
-def named_if_possible(concepts: Concepts, rule_files: Sequence[PathLike] = ()) -> Concepts:
-    """``name_concepts``, but without SWI-Prolog the concepts keep their labels, unless files were given."""
+def name_concepts(concepts: S, rules: Rules | None = None) -> S:
+    """The same concepts, under the names of the named concepts that they imply. By default, the library's.
+
+    A concept that is no pattern, or that implies none, keeps the name that it has. Needs SWI-Prolog.
+    """
+    patterns = _patterns_by_row(concepts)
+    found = Namer(rules or Rules.read()).namings(PatternSet.of(patterns.values()))
+    by_row = dict(zip(patterns, found, strict=True))
+    return concepts.named([by_row.get(row) or naming for row, naming in enumerate(concepts.given_names())])
+
+
+def named_if_possible(concepts: S, rule_files: Sequence[PathLike] = ()) -> S:
+    """``name_concepts``, but without SWI-Prolog the concepts keep their labels, unless files were given.
+
+    Names that the concepts already have stay, unless a file other than the library is given.
+    """
+    rule_files = [path for path in rule_files if path != LIBRARY]
+    namings = list(filter(None, concepts.given_names()))
+    if not rule_files and (any(naming.implies for naming in namings) or not _patterns_by_row(concepts)):
+        return concepts
     rules = _rules_if_possible(rule_files, [concepts] if rule_files else [])
-    return concepts if rules is None else name_concepts(concepts, rules)
+    if rules is None:
+        return concepts
+    renamed = name_concepts(concepts, rules)
+    if rule_files or not namings:
+        return renamed
+    pairs = zip(concepts.given_names(), renamed.given_names(), strict=True)  # version 1 stored no `implies`
+    return concepts.named([old._replace(implies=new.implies) if old and new else old for old, new in pairs])
 
 
 def pattern_names(patterns: Iterable[Pattern], rule_files: Sequence[PathLike] = ()) -> dict[Pattern, str]:
@@ -122,7 +180,7 @@ def pattern_names(patterns: Iterable[Pattern], rule_files: Sequence[PathLike] = 
     return {pattern: (naming or pattern).name for pattern, naming in zip(distinct, found, strict=True)}
 
 
-def _rules_if_possible(rule_files: Sequence[PathLike], mined: list[Concepts]) -> Rules | None:
+def _rules_if_possible(rule_files: Sequence[PathLike], mined: list[ConceptSet[Any]]) -> Rules | None:
     try:
         return Rules.read(*rule_files, mined=mined)
     except MissingDependencyError:

@@ -1,10 +1,10 @@
 """Instances, nilpatterns and concepts as one file that plain ``swipl`` loads."""
 
-from tabiya.ccas.census import DEFAULT_SUPPORT
 from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.mining.miner import nilpatterns
 from tabiya.ccas.prolog_text import atom
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.concepts.support import DEFAULT_SUPPORT
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike, atomic_path
 from tabiya.rules.engine import PROLOG_FILES

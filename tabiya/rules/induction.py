@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import atom
-from tabiya.concepts.finding import as_concept
-from tabiya.concepts.protocol import Concept, evaluate_all
+from tabiya.concepts.kinds import as_concept
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.attributes import ATTRIBUTES
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError
@@ -36,7 +35,7 @@ class InducedRule:
     def __str__(self) -> str:
         return (
             " and ".join(
-                ("" if holds else "not ") + (f"[{one.name}]" if isinstance(one, Pattern) else one.name)
+                ("" if holds else "not ") + (f"[{one.name}]" if with_defaults(one).parts() else one.name)
                 for one, holds in self.conditions
             )
             or "always"

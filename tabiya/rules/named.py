@@ -1,15 +1,16 @@
 """``Rules``: the library and an expert's files, with the named concepts that they define."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.prolog_text import atom
+from tabiya.concepts.protocol import BaseConcept, Concept
+from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
@@ -17,7 +18,8 @@ from tabiya.progress import notice, task
 from tabiya.rules.program import DEFAULT_SECONDS, Definition, Program, listed
 from tabiya.rules.remarks import Remarks
 from tabiya.rules.sources import LIBRARY, Source, library_source
-from tabiya.rules.terms import instance_terms, pattern_goal
+from tabiya.rules.terms import instance_terms
+from tabiya.rules.writing import definitions_by_id
 
 BATCH = 250  # positions in one request
 CALLS = 50_000  # and concepts times positions
@@ -26,7 +28,7 @@ _SIDED = re.compile(r"(.*)\((white|black)\)")
 
 
 @dataclass(frozen=True, repr=False)
-class NamedConcept:
+class NamedConcept(BaseConcept):
     """A ``Concept`` that Prolog clauses define."""
 
     family: "Rules"
@@ -73,6 +75,33 @@ class NamedConcept:
         }
         return {"kind": "named", "id": self.id, "name": self.name, "description": self.description, **where}
 
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "NamedConcept":
+        """From the library, and the clauses that a file keeps in ``definitions``. Needs SWI-Prolog."""
+        concept = _stored_rules(tuple(data.get("definitions", ())))[data["id"].removesuffix("~")]
+        return replace(concept, swapped=data["id"].endswith("~"))
+
+    def describe(self) -> str:
+        return self.description
+
+    def notation(self) -> str:
+        return self.goal
+
+    def implies(self, other: Concept) -> bool:
+        if self.swapped or getattr(other, "family", None) != self.family:
+            return other.id == self.id
+        return other.id == self.id or other.id in self.family.implications[self.id]
+
+    def generalisations(self) -> tuple[str, ...]:
+        return tuple(general for specific, general in self.family.hierarchy() if specific == self.id)
+
+    def prolog_goal(self) -> str:
+        return f"(swapped(P, Q), concept({self.definition.term}, Q))" if self.swapped else self.goal
+
+    def prolog_definitions(self) -> tuple[str, ...]:
+        sources = self.family.program.sources
+        return tuple(source.text for source in sources if source.kind != "library" and source.text)
+
 
 @dataclass(frozen=True, eq=False)
 class Matches:
@@ -94,7 +123,10 @@ class Rules:
 
     @classmethod
     def read(
-        cls, *paths: PathLike, mined: Iterable[Concepts] | Concepts = (), time_limit: float = DEFAULT_SECONDS
+        cls,
+        *paths: PathLike,
+        mined: Iterable[Iterable[Concept]] | ConceptSet[Any] = (),
+        time_limit: float = DEFAULT_SECONDS,
     ) -> "Rules":
         """The library with these files. Each of the ``mined`` concepts is there too, under its id."""
         return cls.unchecked(_sources(paths), mined, time_limit).checked()
@@ -105,15 +137,9 @@ class Rules:
 
     @classmethod
     def unchecked(
-        cls, sources: Iterable[Source], mined: Iterable[Concepts] | Concepts, seconds: float
+        cls, sources: Iterable[Source], mined: Iterable[Iterable[Concept]] | ConceptSet[Any], seconds: float
     ) -> "Rules":
-        patterns = {
-            p.id: p for own in ([mined] if isinstance(mined, Concepts) else mined) for p in own.patterns
-        }
-        text = "".join(
-            f"concept({id_}, P) :- {pattern_goal(one)}.\ntitle({id_}, {atom(one.name)}).\n"
-            for id_, one in patterns.items()
-        )
+        text = definitions_by_id(mined)
         return cls(Program((library_source(), Source("mined concepts", text, "mined"), *sources), seconds))
 
     def checked(self) -> "Rules":
@@ -206,6 +232,13 @@ class Rules:
         return Matches(mask, bindings)
 
 
+@lru_cache(maxsize=16)
+def _stored_rules(definitions: tuple[str, ...]) -> Rules:
+    """One ``Rules`` for all the concepts of a file that share their clauses, so that they run together."""
+    sources = [Source(f"definitions {number}", text) for number, text in enumerate(definitions, 1)]
+    return Rules.unchecked(sources, (), DEFAULT_SECONDS).checked()
+
+
 def _batches(positions: Positions, size: int, mirrored: bool) -> Iterator[tuple[int, list[str]]]:
     for start in range(0, len(positions), size):
         yield start, instance_terms(positions[start : start + size], first=start, mirrored=mirrored)
@@ -215,6 +248,6 @@ def _sources(paths: Iterable[PathLike]) -> list[Source]:
     return [Source.read(path) for path in dict.fromkeys(paths) if path != LIBRARY]
 
 
-def check_rules(*paths: PathLike, mined: Iterable[Concepts] = ()) -> Remarks:
+def check_rules(*paths: PathLike, mined: Iterable[Iterable[Concept]] = ()) -> Remarks:
     """Every mistake and doubt in these files."""
     return Rules.unchecked(_sources(paths), mined, DEFAULT_SECONDS).program.load().remarks

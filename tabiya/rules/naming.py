@@ -11,9 +11,9 @@ from itertools import islice
 
 import numpy as np
 
-from tabiya.ccas.concepts import Naming
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.measured import Naming
 from tabiya.progress import task
 from tabiya.rules.completions import completions
 from tabiya.rules.named import NamedConcept, Rules

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import atom
-from tabiya.concepts.protocol import Concept
+from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.concepts.sets import ConceptSet
 from tabiya.errors import InputError
-from tabiya.rules.named import NamedConcept
 from tabiya.rules.terms import pattern_goal
 
 
@@ -16,24 +17,32 @@ def comment(text: str) -> str:
 
 
 def concept_goal(concept: Concept) -> str:
-    """The goal, about ``P``, that succeeds where a mined or named concept holds."""
-    if isinstance(concept, Pattern):
-        return f"pattern(P, {atom(str(concept))})"
-    if not isinstance(concept, NamedConcept):
+    """The goal, about ``P``, that succeeds where a concept holds. Raises ``InputError`` if it has none."""
+    goal = with_defaults(concept).prolog_goal()
+    if goal is None:
         raise InputError(f"'{concept.name}' cannot be written in Prolog. Use mined or named concepts.")
-    return f"(swapped(P, Q), concept({concept.definition.term}, Q))" if concept.swapped else concept.goal
+    return goal
 
 
 def definitions_of(concepts: Iterable[Concept]) -> list[str]:
-    """The text of the experts' files behind these concepts, so that a written file stands alone."""
-    sources = (
-        source for one in concepts if isinstance(one, NamedConcept) for source in one.family.program.sources
-    )
-    return [
-        comment(f"Definitions from {source.name}") + f"\n{source.text}\n"
-        for source in dict.fromkeys(sources)
-        if source.kind != "library" and source.text
-    ]
+    """The clauses behind these concepts, beyond the library's, so that a written file stands alone."""
+    texts = (text for concept in concepts for text in with_defaults(concept).prolog_definitions())
+    return [f"% Definitions that the rules above use\n\n{text}\n" for text in dict.fromkeys(texts)]
+
+
+def definitions_by_id(sets: Iterable[Iterable[Concept]] | ConceptSet[Any]) -> str:
+    """Clauses that make each concept of one set, or of several, ``concept(Id, P)``."""
+    concepts: dict[str, Concept] = {}
+    for given in [sets] if isinstance(sets, ConceptSet) else sets:
+        concepts |= {concept.id: concept for concept in ConceptSet.holding(given).bare()}
+    clauses = []
+    for concept in concepts.values():
+        selectors = getattr(concept, "selectors", ())
+        goal = pattern_goal(Pattern(selectors)) if selectors else with_defaults(concept).prolog_goal()
+        if goal is not None and not goal.startswith("concept("):
+            name = atom(concept.id)
+            clauses.append(f"concept({name}, P) :- {goal}.\ntitle({name}, {atom(concept.name)}).\n")
+    return "".join(clauses + definitions_of(concepts.values()))
 
 
 def concept_clause(title: str, pattern: Pattern) -> str:

@@ -1,7 +1,7 @@
 """Diagrams as SVG and as text. A diagram may be partial, and may show what is absent."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
@@ -43,6 +43,20 @@ class Diagram:
     def __bool__(self) -> bool:
         """Whether it shows anything."""
         return any(len(part) for part in vars(self).values())
+
+    @classmethod
+    def overlaid(cls, diagrams: Iterable["Diagram"]) -> "Diagram":
+        """One diagram with all that these show, except their heat."""
+        whole = cls()
+        for diagram in diagrams:
+            whole.pieces |= diagram.pieces
+            whole.squares |= diagram.squares
+            whole.files |= diagram.files
+            whole.marked |= diagram.marked
+            whole.context |= diagram.context
+            for name in ("possible", "ruled_out", "tray", "arrows"):
+                setattr(whole, name, list(dict.fromkeys(getattr(whole, name) + getattr(diagram, name))))
+        return whole
 
     def svg(self, *, title: str = "", size: int | None = 300, standalone: bool = True) -> str:
         """The picture. Unless ``standalone``, the page must hold ``definitions()`` once."""

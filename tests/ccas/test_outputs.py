@@ -8,14 +8,13 @@ import pytest
 from support import random_game, write_games
 
 import tabiya
-from tabiya.ccas.concept_files import concepts_to_json
 
 
 def test_concepts_come_back_whole_from_json(concepts, tmp_path):
     concepts.save(tmp_path / "c.json")
     again = tabiya.read_concepts(tmp_path / "c.json")
     assert list(again) == list(concepts)
-    assert json.dumps(concepts_to_json(again)) == json.dumps(concepts_to_json(concepts))
+    assert json.dumps(tabiya.ConceptSet.to_json(again)) == json.dumps(tabiya.ConceptSet.to_json(concepts))
 
 
 def test_the_table_has_a_row_for_each_concept(concepts, tmp_path):
@@ -27,7 +26,7 @@ def test_the_table_has_a_row_for_each_concept(concepts, tmp_path):
 
 def test_a_damaged_concept_file_is_named(concepts, tmp_path):
     (tmp_path / "c.json").write_text(
-        json.dumps(concepts_to_json(concepts) | {"concepts": [{"kind": "pattern"}]})
+        json.dumps(tabiya.ConceptSet.to_json(concepts) | {"concepts": [{"kind": "pattern"}]})
     )
     with pytest.raises(tabiya.InputError, match=r"c\.json: is damaged"):
         tabiya.read_concepts(tmp_path / "c.json")

@@ -4,33 +4,7 @@ import numpy as np
 
 from tabiya.compiled import kernel, popcount, step
 
-
-@kernel
-def pack(
-    columns: np.ndarray,  # (attributes, n) codes
-    rows: np.ndarray,  # (n,) the row that each bit stands for
-    column_of: np.ndarray,  # (selectors,)
-    first_code: np.ndarray,  # (selectors + 1,) into codes
-    codes: np.ndarray,
-    negated: np.ndarray,  # (selectors,)
-    by_code: np.ndarray,  # scratch (attributes, codes)
-    bits: np.ndarray,  # out (words, selectors)
-) -> None:
-    """Write each selector's bitset."""
-    for word in range(len(bits)):
-        some = rows[64 * word : 64 * word + 64]
-        for column in range(len(columns)):
-            values, masks = columns[column], by_code[column]
-            for code in range(len(masks)):
-                masks[code] = 0
-            for bit in range(len(some)):
-                masks[values[some[bit]]] |= 1 << bit
-        used = -1 if len(some) == 64 else (1 << len(some)) - 1
-        for selector in range(len(column_of)):
-            mask = 0
-            for index in range(first_code[selector], first_code[selector + 1]):
-                mask |= by_code[column_of[selector], codes[index]]
-            bits[word, selector] = ~mask & used if negated[selector] else mask
+FIRST, LANES, VARIABLE, STRIDE, RUN_END = range(5)  # what `columns.ItemColumns` holds for each item
 
 
 @step
@@ -77,16 +51,54 @@ def count_extensions(
 
 
 @step
-def intersect(bits: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
-    """One pattern's bitset, from ``bits`` (selectors, words) and its members, padded with -1."""
-    for index in range(len(members)):
-        if members[index] >= 0:
-            own = bits[members[index]]
-            for word in range(len(out)):
-                out[word] = own[word] & out[word] if index else own[word]
+def _lanes_of_prefix(word: np.ndarray, columns: np.ndarray, prefix: np.ndarray, lanes: np.ndarray) -> int:
+    """Fill ``lanes`` (variables, most lanes) with where each piece passes. Returns where all of it holds."""
+    matches = -1
+    for item in prefix:
+        if columns[item, VARIABLE] < 0:
+            matches &= word[columns[item, FIRST]]
+        else:
+            for lane in range(columns[item, LANES]):
+                lanes[columns[item, VARIABLE], lane] = -1
+    for item in prefix:
+        if matches and columns[item, VARIABLE] >= 0:
+            passing, some = lanes[columns[item, VARIABLE]], 0
+            for lane in range(columns[item, LANES]):
+                passing[lane] &= word[columns[item, FIRST] + lane * columns[item, STRIDE]]
+                some |= passing[lane]
+            matches &= some
+    return matches
 
 
 @kernel
-def intersect_all(bits: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
-    for pattern in range(len(members)):
-        intersect(bits, members[pattern], out[pattern])
+def count_extensions_in_lanes(
+    bits: np.ndarray,  # (words, columns)
+    columns: np.ndarray,  # (items, 5): see `columns.ItemColumns`
+    prefixes: np.ndarray,
+    ranges: np.ndarray,
+    lanes: np.ndarray,  # scratch (variables + 1, most lanes); its last row serves items with no variable
+    some: np.ndarray,  # scratch (items,)
+    counts: np.ndarray,  # out (patterns, items), zeroed
+) -> None:
+    """``count_extensions`` where some items speak of *some* piece, and must hold of the same one."""
+    for pattern in range(len(prefixes)):
+        prefix = prefixes[pattern]
+        for variable in range(len(lanes)):
+            for lane in range(lanes.shape[1]):
+                lanes[variable, lane] = -1
+        for word in range(len(bits)):
+            matches = _lanes_of_prefix(bits[word], columns, prefix, lanes)
+            low, high = ranges[prefix[len(prefix) - 1]]
+            while matches and low < high:
+                end = min(columns[low, RUN_END], high)
+                totals = counts[pattern, low:end]
+                for item in range(len(totals)):
+                    some[item] = 0
+                for lane in range(columns[low, LANES]):
+                    if mask := matches & lanes[columns[low, VARIABLE], lane]:
+                        others = bits[word, columns[low, FIRST] + lane * columns[low, STRIDE] :]
+                        for item in range(len(totals)):
+                            some[item] |= mask & others[item]
+                for item in range(len(totals)):
+                    totals[item] += popcount(some[item])
+                low = end

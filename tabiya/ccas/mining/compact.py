@@ -34,7 +34,7 @@ class Compact:
 class _Coder:
     def __init__(self, patterns: PatternSet, sample: Positions) -> None:
         self.patterns, self.size = patterns, len(sample)
-        self.bits = patterns.own_bits(sample)
+        self.bits = patterns.item_bits(sample)
         self.free = np.empty_like(self.bits)
         names = sorted({selector.attribute for selector in patterns.selectors}, key=ORDER.__getitem__)
         self.attribute_of = np.array([names.index(selector.attribute) for selector in patterns.selectors])
@@ -47,7 +47,9 @@ class _Coder:
             if (name, value) not in named
         ]
         self.rare_attributes, self.rare_counts = np.array(rare, np.int64).reshape(-1, 2).T
-        alone = [np.log2(len(names) * len(sample) / max(census.count(one), 1)) for one in patterns.selectors]
+        alone = [
+            np.log2(len(names) * len(sample) / max(census.count(item), 1)) for item in patterns.selectors
+        ]
         self.costs = (
             patterns.total(alone) + np.log2(len(sample)) / 2
         )  # to write a pattern down, and its usage

@@ -28,47 +28,50 @@ def _kept(tree: Tree, keep: str) -> list[np.ndarray]:
     A widened selector that wins no match over a narrower one is always dropped.
     """
     kept = [np.ones(len(level), bool) for level in tree.levels]
-    wider: list[list[int]] = [[] for _ in tree.selectors]
-    for number, wide in enumerate(tree.selectors):
+    wider: list[list[int]] = [[] for _ in tree.items]
+    for number, wide in enumerate(tree.items):
         for narrow in () if wide.is_plain else range(len(wider)):
-            if narrow != number and tree.selectors[narrow].implies(wide):
+            if narrow != number and tree.items[narrow].implies(wide):
                 wider[narrow].append(number)
-    if keep == "all" and not any(wider):
+    if keep == "all" and not any(wider) and not tree.unwanted:
         return kept
     places = {
         tuple(pattern): (depth, row, count)
         for depth, (level, counts) in enumerate(zip(tree.levels, tree.counts, strict=True))
         for row, (pattern, count) in enumerate(zip(level.tolist(), counts.tolist(), strict=True))
     }
+    for pattern in tree.unwanted:
+        depth, row, _ = places.pop(pattern)
+        kept[depth][row] = False
     for pattern, (_, _, count) in places.items():
         for general in _one_step_more_general(tree, pattern, wider, shorter=keep != "all"):
-            depth, row, general_count = places[general]
-            if keep == "maximal" or general_count == count:
-                kept[depth][row] = False
+            if general in places:
+                depth, row, general_count = places[general]
+                if keep == "maximal" or general_count == count:
+                    kept[depth][row] = False
     return kept
 
 
 def _one_step_more_general(
     tree: Tree, pattern: tuple[int, ...], wider: list[list[int]], *, shorter: bool
 ) -> Iterator[tuple[int, ...]]:
-    first_droppable = len(pattern) - 1 if tree.in_order else int(tree.keyed)
+    if shorter:
+        yield from (rest for _, rest in tree.shorter(pattern))
     for at, selector in enumerate(pattern):
-        if shorter and at >= first_droppable and len(pattern) > 1:
-            yield pattern[:at] + pattern[at + 1 :]
         for wide in wider[selector]:
-            yield (*pattern[:at], wide, *pattern[at + 1 :])
+            yield tuple(sorted((*pattern[:at], wide, *pattern[at + 1 :])))
 
 
 def gather(trees: Sequence[Tree], keep: str) -> Frequent:
     """The kept patterns of all the trees; ``keep`` is judged within each tree."""
     selectors = sorted(
-        {selector for tree in trees for selector in tree.selectors}, key=lambda one: one.sort_key
+        {selector for tree in trees for selector in tree.items}, key=lambda selector: selector.sort_key
     )
     number_of = {selector: number for number, selector in enumerate(selectors)}
     width = max(len(tree.levels) for tree in trees)
     blocks, counts, owners = [], [], []
     for owner, tree in enumerate(trees):
-        numbers = np.array([number_of[selector] for selector in tree.selectors], np.int32)
+        numbers = np.array([number_of[selector] for selector in tree.items], np.int32)
         for level, count, kept in zip(tree.levels, tree.counts, _kept(tree, keep), strict=True):
             block = np.full((int(kept.sum()), width), -1, np.int32)
             block[:, : level.shape[1]] = np.sort(numbers[level[kept]], axis=1)

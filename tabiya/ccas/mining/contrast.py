@@ -1,23 +1,25 @@
 """Mining for the patterns that set one selection apart from another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from operator import add
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from tabiya.ccas.census import Census, min_count
-from tabiya.ccas.concepts import Concepts, Contrast
-from tabiya.ccas.mining.condensing import gather
-from tabiya.ccas.mining.miner import as_concepts
-from tabiya.ccas.mining.rows import Block, PooledRows, Rows, open_rows
-from tabiya.ccas.mining.search import grow
-from tabiya.ccas.mining.settings import MiningSettings
-from tabiya.ccas.mining.tallies import game_totals
+from tabiya.ccas.census import Census
+from tabiya.ccas.concepts import Concepts
+from tabiya.ccas.mining.compact import DEFAULT_SIZE
+from tabiya.ccas.mining.frequent import frequent_patterns
+from tabiya.ccas.mining.miner import with_figures
+from tabiya.ccas.mining.rows import MiningBlock, PooledRows, Rows, open_rows
+from tabiya.ccas.mining.settings import DEFAULT_BUDGET, MiningSettings
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.concepts.measured import Contrast
+from tabiya.concepts.support import DEFAULT_SUPPORT, min_count
+from tabiya.concepts.tallies import game_totals
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
@@ -39,53 +41,77 @@ def mine_against(
     lists: RelevanceLists | None,
     *,
     fdr: float = 0.05,
+    min_support: float | str = DEFAULT_SUPPORT,
+    algorithm: str = "permutation",
+    keep: str = "all",
+    max_length: int | None = None,
+    widen: Collection[str] = (),
+    squares: bool = False,
+    max_patterns: int = DEFAULT_BUDGET,
+    max_concepts: int = DEFAULT_SIZE,
     move: Span | None = None,
     ply: Span | None = None,
     turn: str | None = None,
     identity: str = "diagram",
     scheduler: str | Runner | None = None,
     workers: int | None = None,
-    **options: Any,
 ) -> Concepts:
     """The patterns, frequent in either selection, whose share of games differs; the clearest first.
 
     Games of ``source`` are left out of ``against``. The false discovery rate is held to ``fdr`` over every
     pattern that the two selections together match often enough to have been frequent in one of them. That
     family does not depend on which side a match fell, so choosing by frequency does not bias the test.
+    The other options are those of ``mine``.
     """
-    settings, lists = MiningSettings(**options), lists or RelevanceLists([])
+    settings = MiningSettings(
+        min_support=min_support,
+        algorithm=algorithm,
+        keep=keep,
+        max_length=max_length,
+        widen=widen,
+        squares=squares,
+        max_patterns=max_patterns,
+        max_concepts=max_concepts,
+    )
+    lists = lists or RelevanceLists([])
     if not 0 < fdr <= 1:
-        raise InputError(f"--fdr must be above 0 and at most 1, not {fdr}.")
+        raise InputError(f"`fdr` must be above 0 and at most 1, not {fdr}.")
     if settings.keep == "compact":
-        raise InputError("--keep compact describes one selection, so it cannot be used with --against.")
+        raise InputError('`keep="compact"` describes one selection, so it cannot be used with `against`.')
     names, plies = settings.attributes(lists), Plies(move=move, ply=ply, turn=turn)
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(scheduler, workers=workers))
         opened = partial(open_rows, attributes=names, identity=identity, scheduler=runner, workers=workers)
         first = stack.enter_context(opened(source, plies=plies))
-        whole_second = stack.enter_context(opened(against, plies=plies.or_default_move()))
+        others_plies = Plies() if isinstance(against, Positions) else plies.or_default_move()
+        whole_second = stack.enter_context(opened(against, plies=others_plies))
         second = _without_games_of(first, whole_second, names)
         least = [min_count(settings.min_support, rows.census.positions) for rows in (first, second)]
-        pooled = PooledRows([first, second])
-        trees = settings.trees(lists, pooled.census, min(least))
-        budget = FAMILY_BUDGET_FACTOR * settings.max_patterns
-        grow(trees, pooled, min(least), max_length=settings.length_limit(lists), budget=budget)
-        family = gather(trees, settings.keep)
+        budget = FAMILY_BUDGET_FACTOR * max_patterns
+        family = frequent_patterns(PooledRows([first, second]), lists, settings, min(least), budget=budget)
 
-        own = first.fold(partial(game_totals, family.patterns))
-        counts = own.positions[:-1]
+        totals = first.fold(partial(game_totals, family.patterns))
+        counts = totals.positions[:-1]
         reported = np.flatnonzero((counts >= least[0]) | (family.counts - counts >= least[1]))
         other = second.fold(partial(game_totals, family.patterns.take(reported)))
-        games, other_games = own.games[reported], other.games[:-1]
-        size, other_size = int(own.games[-1]), int(other.games[-1])
+        games, other_games = totals.games[reported], other.games[:-1]
+        size, other_size = int(totals.games[-1]), int(other.games[-1])
         p_values = fisher_exact(games, size, other_games, other_size)
         q_values = false_discovery_rates(p_values, tests=len(family.counts))
         odds = (games + 0.5) / (size - games + 0.5) / ((other_games + 0.5) / (other_size - other_games + 0.5))
         order = [row for row in np.argsort(p_values, kind="stable").tolist() if q_values[row] <= fdr]
-        other_support = other.positions[:-1] / second.census.positions
-        columns = other.positions, other_support, other_games, games / size, other_games / other_size
+        other_counts = other.positions.tolist()
         contrasts = [
-            Contrast(*(column[row].item() for column in (*columns, odds, p_values, q_values)))
+            Contrast(
+                count=other_counts[row],
+                support=other_counts[row] / second.census.positions,
+                games=int(other_games[row]),
+                share=float(games[row] / size),
+                other_share=float(other_games[row] / other_size),
+                odds_ratio=float(odds[row]),
+                p_value=float(p_values[row]),
+                q_value=float(q_values[row]),
+            )
             for row in order
         ]
         summary = {
@@ -94,23 +120,22 @@ def mine_against(
             "tests": len(family.counts),
             "fdr": fdr,
         }
-        made = {"settings": settings.to_json(), "against": {**whole_second.origin, **summary}}
-        return as_concepts(
-            replace(family, counts=counts).take(reported[order]), first, lists, made, contrasts
-        )
+        provenance = {"settings": settings.to_json(), "against": {**whole_second.origin, **summary}}
+        found = replace(family, counts=counts).take(reported[order])
+        return with_figures(found, first, lists, provenance, contrasts)
 
 
-def _game_keys(block: Block) -> np.ndarray:
+def _game_keys(block: MiningBlock) -> np.ndarray:
     games, rows = block.positions.games, np.unique(block.positions.row)
     return repeat_keys(games.take(rows[~games.is_diagram[rows]]))
 
 
-def _on_others(keys: np.ndarray, function: Callable[[Block], R], block: Block) -> R:
+def _on_others(keys: np.ndarray, function: Callable[[MiningBlock], R], block: MiningBlock) -> R:
     positions = block.positions
-    return function(Block(positions[~np.isin(repeat_keys(positions.games), keys)[positions.row]]))
+    return function(MiningBlock(positions[~np.isin(repeat_keys(positions.games), keys)[positions.row]]))
 
 
-def _census(names: list[str], block: Block) -> Census:
+def _census(names: list[str], block: MiningBlock) -> Census:
     return Census.of(block.positions, names)
 
 
@@ -122,7 +147,7 @@ class _OtherGames:
         self.census = self.fold(partial(_census, names))
 
     def fold(
-        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+        self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
     ) -> R:
         return self._rows.fold(partial(_on_others, self._keys, function), merge, tags=tags)
 
@@ -131,8 +156,8 @@ def _without_games_of(first: Rows, second: Rows, names: list[str]) -> Rows:
     others = _OtherGames(second, first.fold(_game_keys, np.append), names)
     shared = second.census.positions - others.census.positions
     if not others.census.positions:
-        notice("Every game of --against is in the first selection too, so the two are not independent.")
+        notice("Every game of `against` is in the first selection too, so the two are not independent.")
     elif shared:
-        notice(f"Left out of --against: {shared:,} positions from games that are in the first selection.")
+        notice(f"Left out of `against`: {shared:,} positions from games that are in the first selection.")
         return others
     return second

@@ -1,28 +1,29 @@
-"""``mine`` and ``nilpatterns``: the paper's induction, from positions in memory or from games on disk."""
+"""``mine`` and ``nilpatterns``: Heeffer's induction, from positions in memory or from games on disk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.census import DEFAULT_SUPPORT, Census, Nilpatterns, min_count
-from tabiya.ccas.concepts import Concepts, Contrast, Details, Held
+from tabiya.ccas.census import Census, Nilpatterns
+from tabiya.ccas.concepts import Concepts, Held
 from tabiya.ccas.mining import compact
 from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.mining.condensing import Frequent, gather
-from tabiya.ccas.mining.rows import HeldRows, Rows, StreamedRows, census_of, open_rows
-from tabiya.ccas.mining.search import grow
-from tabiya.ccas.mining.settings import MiningSettings
-from tabiya.ccas.mining.tallies import draw_sample, gather_evidence
+from tabiya.ccas.mining.condensing import Frequent
+from tabiya.ccas.mining.frequent import frequent_patterns, selector_counts
+from tabiya.ccas.mining.rows import HeldRows, Rows, StreamedRows, census_of, open_rows, warn_of_unused_choice
+from tabiya.ccas.mining.settings import DEFAULT_BUDGET, MiningSettings
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.concepts.measured import Contrast
+from tabiya.concepts.sets import SAMPLE, Details
+from tabiya.concepts.support import DEFAULT_SUPPORT, min_count
+from tabiya.concepts.tallies import draw_sample, gather_evidence
 from tabiya.datasets.attributes import ATTRIBUTES, EXTRAS, SQUARES
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.jobs import Runner, open_runner
-
-SAMPLE = 5_000
 
 
 def nilpatterns(
@@ -36,94 +37,104 @@ def nilpatterns(
     identity: str = "diagram",
     scheduler: str | Runner | None = None,
 ) -> Nilpatterns:
-    """The frequent values of each attribute. The options from ``move`` on apply to ``Games``."""
+    """The frequent values of each attribute, and with ``squares`` of each square.
+
+    The options from ``move`` on apply to ``Games``; given with ``Positions``, they bring a warning.
+    """
     min_count(min_support, 1)
     names = (*ATTRIBUTES, *EXTRAS, *(SQUARES if squares else ()))
+    plies = Plies(move=move, ply=ply, turn=turn)
     if isinstance(source, Positions):
+        warn_of_unused_choice(source, plies, identity)
         return Nilpatterns(Census.of(source, names), min_support)
     with open_runner(scheduler) as runner:
-        census = census_of(source, Plies(move=move, ply=ply, turn=turn), identity, names, runner)
-    return Nilpatterns(census, min_support)
+        return Nilpatterns(census_of(source, plies, identity, names, runner), min_support)
 
 
 def mine(
     source: Positions | Games,
     lists: RelevanceLists | None,
     *,
+    min_support: float | str = DEFAULT_SUPPORT,
+    algorithm: str = "permutation",
+    keep: str = "all",
+    max_length: int | None = None,
+    widen: Collection[str] = (),
+    squares: bool = False,
+    max_patterns: int = DEFAULT_BUDGET,
+    max_concepts: int = compact.DEFAULT_SIZE,
     move: Span | None = None,
     ply: Span | None = None,
     turn: str | None = None,
     identity: str = "diagram",
     scheduler: str | Runner | None = None,
     workers: int | None = None,
-    **options: Any,
 ) -> Concepts:
     """The frequent patterns that the lists allow; with ``lists=None``, over all the attributes.
 
-    ``options`` are the fields of ``MiningSettings``, such as ``min_support``. ``Games`` are streamed, at
-    move 21 unless ``move`` or ``ply`` says otherwise, and give the same result on any ``scheduler``.
+    ``MiningSettings`` explains the options up to ``max_concepts``. ``Games`` are streamed, at move 21 unless
+    ``move`` or ``ply`` says otherwise, and give the same result on any ``scheduler``. ``Positions`` are used
+    as they are. Raises ``LimitError`` past ``max_patterns``.
     """
-    settings, lists = MiningSettings(**options), lists or RelevanceLists([])
-    plies = Plies(move=move, ply=ply, turn=turn)
-    with open_rows(
-        source,
-        settings.attributes(lists),
-        plies=plies,
-        identity=identity,
-        scheduler=scheduler,
-        workers=workers,
-    ) as rows:
-        found = frequent_patterns(
-            rows, lists, settings, min_count(settings.min_support, rows.census.positions)
-        )
-        made: dict[str, Any] = {"settings": settings.to_json()}
-        if settings.keep == "compact":
-            promise = found.counts * np.log2(lifts(found, rows.census))
-            sample = draw_sample(rows, compact.SAMPLE)
-            chosen = compact.choose_compact(found.patterns, promise, sample, settings.max_concepts)
-            found = found.take(chosen.rows)
-            made["description_bits"] = {"before": chosen.bits_before, "after": chosen.bits_after}
-        return as_concepts(found, rows, lists, made)
-
-
-def frequent_patterns(rows: Rows, lists: RelevanceLists, settings: MiningSettings, least: int) -> Frequent:
-    trees = settings.trees(lists, rows.census, least)
-    grow(trees, rows, least, max_length=settings.length_limit(lists), budget=settings.max_patterns)
-    return gather(trees, "all" if settings.keep == "compact" else settings.keep)
-
-
-def lifts(found: Frequent, census: Census) -> np.ndarray:
-    """Each pattern's support over the product of its selectors' supports."""
-    shares = np.array(
-        [*(census.count(selector) / census.positions for selector in found.patterns.selectors), 1]
+    settings = MiningSettings(
+        min_support=min_support,
+        algorithm=algorithm,
+        keep=keep,
+        max_length=max_length,
+        widen=widen,
+        squares=squares,
+        max_patterns=max_patterns,
+        max_concepts=max_concepts,
     )
+    lists, plies = lists or RelevanceLists([]), Plies(move=move, ply=ply, turn=turn)
+    names = settings.attributes(lists)
+    with open_rows(
+        source, names, plies=plies, identity=identity, scheduler=scheduler, workers=workers
+    ) as rows:
+        least = min_count(min_support, rows.census.positions)
+        found = frequent_patterns(rows, lists, settings, least, budget=max_patterns)
+        provenance: dict[str, Any] = {"settings": settings.to_json()}
+        if keep == "compact":
+            promise = found.counts * np.log2(lifts(found, rows))
+            sample = draw_sample(rows, compact.SAMPLE)
+            chosen = compact.choose_compact(found.patterns, promise, sample, max_concepts)
+            found = found.take(chosen.rows)
+            provenance["description_bits"] = {"before": chosen.bits_before, "after": chosen.bits_after}
+        return with_figures(found, rows, lists, provenance)
+
+
+def lifts(found: Frequent, rows: Rows) -> np.ndarray:
+    """Each pattern's support over the product of its selectors' supports."""
+    counts, positions = selector_counts(found.patterns.selectors, rows), rows.census.positions
+    shares = np.array([*(counts[selector] / positions for selector in found.patterns.selectors), 1])
     independent = shares[found.patterns.members].prod(1)
     return np.divide(
-        found.counts / census.positions, independent, out=np.zeros(len(independent)), where=independent > 0
+        found.counts / positions, independent, out=np.zeros(len(independent)), where=independent > 0
     )
 
 
 def _details(patterns: PatternSet, rows: Rows) -> Details:
-    return Details(*gather_evidence(patterns, rows), draw_sample(rows, SAMPLE))
+    _, evidence, baseline = gather_evidence(patterns, rows)
+    return Details(evidence, baseline, draw_sample(rows, SAMPLE))
 
 
-def as_concepts(
+def with_figures(
     found: Frequent,
     rows: HeldRows | StreamedRows,
     lists: RelevanceLists,
-    made: Mapping[str, Any],
+    provenance: Mapping[str, Any],
     contrasts: Sequence[Contrast] | None = None,
 ) -> Concepts:
     details = partial(_details, found.patterns, rows)
     return Concepts(
-        found.patterns,
-        found.counts,
-        lifts(found, rows.census),
-        found.found_by,
-        rows.census.positions,
-        lists,
-        rows.identity,
-        {**rows.origin, **made},
-        details if isinstance(rows, HeldRows) else Held(details()),  # a stream is closed on return
-        contrasts,
+        patterns=found.patterns,
+        counts=found.counts,
+        lifts=lifts(found, rows),
+        found_by=found.found_by,
+        positions=rows.census.positions,
+        lists=lists,
+        identity=rows.identity,
+        provenance={**rows.origin, **provenance},
+        load_details=details if isinstance(rows, HeldRows) else Held(details()),  # a stream closes on return
+        contrasts=contrasts,
     )

@@ -15,8 +15,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from tabiya.ccas.census import Census
-from tabiya.ccas.mining.bitsets import selector_bits
-from tabiya.ccas.selectors import Selector
+from tabiya.ccas.mining.columns import ItemColumns
+from tabiya.concepts.blocks import Block, by_game
+from tabiya.concepts.items import Item
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
@@ -25,7 +26,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError
 from tabiya.files import write_bytes
 from tabiya.jobs import Runner, open_runner
-from tabiya.progress import muted
+from tabiya.progress import muted, notice
 
 R = TypeVar("R")
 
@@ -34,35 +35,17 @@ SPOOLED_BYTES, BYTES_A_POSITION, BYTES_A_GAME = 20 << 30, 250, 400
 SMALLEST_BLOCK, LARGEST_BLOCK = 20_000, 1_000_000
 
 
-class Block:
-    """Positions with each game's rows together, and the bitsets made from them so far."""
+class MiningBlock(Block):
+    """A block that keeps the bitsets made from it so far."""
 
     def __init__(self, positions: Positions) -> None:
-        self.positions = _by_game(positions)
-        self._bits: dict[tuple[Selector, ...], np.ndarray] = {}
+        super().__init__(positions)
+        self._columns: dict[tuple[Item, ...], ItemColumns] = {}
 
-    def clustered_bits(self, selectors: tuple[Selector, ...]) -> np.ndarray:
-        if selectors not in self._bits:
-            self._bits[selectors] = selector_bits(selectors, self.positions, clustered=True)
-        return self._bits[selectors]
-
-    @cached_property
-    def game_starts(self) -> np.ndarray:
-        """For each position, the row at which its game's positions start."""
-        games = self.positions.game
-        return np.searchsorted(games, games)
-
-    @cached_property
-    def keys(self) -> np.ndarray:
-        """A 49-bit name for each position: its game's id, then its place among that game's positions."""
-        return self.positions.game << 15 | np.minimum(
-            np.arange(len(self.positions)) - self.game_starts, 32767
-        )
-
-
-def _by_game(positions: Positions) -> Positions:
-    games = positions.game
-    return positions if (np.diff(games) >= 0).all() else positions[np.argsort(games, kind="stable")]
+    def columns(self, items: tuple[Item, ...]) -> ItemColumns:
+        if items not in self._columns:
+            self._columns[items] = ItemColumns.of(items, self.positions)
+        return self._columns[items]
 
 
 class Rows(Protocol):
@@ -70,12 +53,12 @@ class Rows(Protocol):
     def census(self) -> Census: ...
 
     def fold(
-        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+        self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
     ) -> R:
         """One pass: ``function`` of every block, merged in order. ``tags`` says that it reads game tags."""
 
 
-def _census(attributes: Sequence[str], block: Block) -> Census:
+def _census(attributes: Sequence[str], block: MiningBlock) -> Census:
     return Census.of(block.positions, attributes)
 
 
@@ -88,20 +71,22 @@ class HeldRows:
         self.identity, self.origin, self._attributes = positions.identity, positions.origin, attributes
         with open_runner(workers=workers) as runner:
             self._workers = max(1, min(runner.workers, len(positions) // SMALLEST_BLOCK))
-        whole = Block(positions)
+        whole = MiningBlock(positions)
         pieces = max(self._workers, -(-len(positions) // LARGEST_BLOCK))
         if pieces == 1:
             self._blocks = [whole]
             return
         cuts = np.unique(whole.game_starts[np.arange(pieces) * len(positions) // pieces]).tolist()
-        self._blocks = [Block(whole.positions[a:b]) for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
+        self._blocks = [
+            MiningBlock(whole.positions[a:b]) for a, b in zip(cuts, [*cuts[1:], None], strict=True)
+        ]
 
     @cached_property
     def census(self) -> Census:
         return self.fold(partial(_census, self._attributes))
 
     def fold(
-        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+        self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
     ) -> R:
         with open_runner(workers=self._workers) as runner:
             return reduce(merge, runner.map(function, self._blocks))
@@ -124,7 +109,7 @@ class StreamedRows:
         self.census = census_of(games, plies, identity, attributes, runner)
 
     def fold(
-        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+        self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
     ) -> R:
         with muted():
             job = partial(_on_block, function)
@@ -133,7 +118,7 @@ class StreamedRows:
             )
 
 
-class _SpooledBlock(Block):
+class _SpooledBlock(MiningBlock):
     """A block in a private temporary folder, with its bitsets. Nothing is read until it is used."""
 
     def __init__(self, path: Path) -> None:
@@ -143,12 +128,13 @@ class _SpooledBlock(Block):
     def positions(self) -> Positions:  # type: ignore[override]
         return pickle.loads(self._path.read_bytes())
 
-    def clustered_bits(self, selectors: tuple[Selector, ...]) -> np.ndarray:
-        name = hashlib.sha256(" ".join(map(str, selectors)).encode()).hexdigest()[:16]
-        path = self._path.with_suffix(f".{name}.npy")
+    def columns(self, items: tuple[Item, ...]) -> ItemColumns:
+        name = hashlib.sha256(" ".join(map(str, items)).encode()).hexdigest()[:16]
+        path = self._path.with_suffix(f".{name}.npz")
         if not path.exists():
-            np.save(path, selector_bits(selectors, self.positions, clustered=True))
-        return np.load(path)
+            np.savez(path, *ItemColumns.of(items, self.positions))
+        with np.load(path) as arrays:
+            return ItemColumns(*arrays.values())
 
 
 def _gathered(parts: Iterable[Positions], size: int) -> Iterator[Positions]:
@@ -177,7 +163,7 @@ class SpooledRows(StreamedRows):
             )
             for positions in _gathered(parts, size):
                 self._paths.append(folder / f"{len(self._paths)}.block")
-                write_bytes(self._paths[-1], pickle.dumps(_by_game(positions), protocol=5))
+                write_bytes(self._paths[-1], pickle.dumps(by_game(positions), protocol=5))
 
     @staticmethod
     def fit(rows: StreamedRows) -> bool:
@@ -185,7 +171,7 @@ class SpooledRows(StreamedRows):
         return size < min(SPOOLED_BYTES, shutil.disk_usage(tempfile.gettempdir()).free / 2)
 
     def fold(
-        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+        self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
     ) -> R:
         if tags:
             return super().fold(function, merge, tags=True)
@@ -200,7 +186,7 @@ class PooledRows:
         self.census = reduce(add, (part.census for part in self._parts))
 
     def fold(
-        self, function: Callable[[Block], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+        self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
     ) -> R:
         return reduce(merge, (part.fold(function, merge, tags=tags) for part in self._parts))
 
@@ -220,8 +206,8 @@ def census_of(games: Games, plies: Plies, identity: str, attributes: Sequence[st
     return census
 
 
-def _on_block(function: Callable[[Block], R], positions: Positions) -> R:
-    return function(Block(positions))
+def _on_block(function: Callable[[MiningBlock], R], positions: Positions) -> R:
+    return function(MiningBlock(positions))
 
 
 @contextmanager
@@ -233,6 +219,17 @@ def imported(games: Games, runner: Runner) -> Iterator[Games]:
     with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
         import_games(games, Path(folder) / "corpus", scheduler=runner)
         yield Games((str(Path(folder) / "corpus"),))
+
+
+def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> None:
+    """Positions have been chosen already, so say so if options that choose them were given too."""
+    unused = [f"`{name}`" for name in plies.to_json()]
+    if identity not in ("diagram", positions.identity):
+        unused.append("`identity`")
+    if unused:
+        notice(
+            f"Positions are used as they are, so {' and '.join(unused)} had no effect. Give games instead."
+        )
 
 
 @contextmanager
@@ -247,6 +244,7 @@ def open_rows(
 ) -> Iterator[HeldRows | StreamedRows]:
     """Rows for several passes. Games are held in memory if they are few, and the runner is local."""
     if isinstance(source, Positions):
+        warn_of_unused_choice(source, plies, identity)
         yield HeldRows(source, attributes, workers)
         return
     chosen = plies.or_default_move()

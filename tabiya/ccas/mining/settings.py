@@ -4,11 +4,10 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from tabiya.ccas.census import DEFAULT_SUPPORT, Census, min_count
 from tabiya.ccas.mining.compact import DEFAULT_SIZE
-from tabiya.ccas.mining.search import Tree
 from tabiya.ccas.mining.widening import WIDENINGS
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.concepts.support import DEFAULT_SUPPORT, min_count
 from tabiya.datasets.attributes import ATTRIBUTES, SQUARES
 from tabiya.errors import InputError
 
@@ -20,6 +19,8 @@ UNLISTED_LENGTH = 3
 
 @dataclass(frozen=True, kw_only=True)
 class MiningSettings:
+    """What to mine for. Raises ``InputError`` for a value that is out of range."""
+
     min_support: float | str = DEFAULT_SUPPORT  # the share of positions that a pattern must match
     algorithm: str = "permutation"  # the key with every subset of its list, or with each prefix
     keep: str = "all"
@@ -35,12 +36,12 @@ class MiningSettings:
         choices = [("algorithm", self.algorithm, ALGORITHMS), ("keep", self.keep, KEEPS)]
         for name, value, allowed in choices + [("widen", kind, WIDENINGS) for kind in self.widen]:
             if value not in allowed:
-                raise InputError(f"{name} must be one of {', '.join(allowed)}, not '{value}'.")
+                raise InputError(f"`{name}` must be one of {', '.join(allowed)}, not '{value}'.")
         for name in ("max_length", "max_patterns", "max_concepts"):
             if getattr(self, name) is not None and getattr(self, name) < 1:
-                raise InputError(f"{name} must be at least 1, not {getattr(self, name)}.")
+                raise InputError(f"`{name}` must be at least 1, not {getattr(self, name)}.")
         if self.widen and self.keep == "compact":
-            raise InputError("--keep compact needs exact values, so it cannot be used with --widen.")
+            raise InputError('`keep="compact"` needs exact values, so it cannot be used with `widen`.')
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"min_support": str(self.min_support), "widen": list(self.widen)}
@@ -48,18 +49,10 @@ class MiningSettings:
     def attributes(self, lists: RelevanceLists) -> list[str]:
         """All that a run with these lists looks at."""
         if lists:
-            return list(dict.fromkeys(name for one in lists for name in one.members))
+            return list(dict.fromkeys(name for listed in lists for name in listed.members))
         if self.algorithm == "backtracking":
             raise InputError("backtracking follows the order of a list, so it needs lists.")
         return list(SQUARES if self.squares else ATTRIBUTES)
 
     def length_limit(self, lists: RelevanceLists) -> int | None:
         return self.max_length or (None if lists else UNLISTED_LENGTH)
-
-    def trees(self, lists: RelevanceLists, census: Census, least: int) -> list[Tree]:
-        groups = [one.members for one in lists] or [tuple(self.attributes(lists))]
-        in_order = self.algorithm == "backtracking"
-        return [
-            Tree(names, census, least, keyed=bool(lists), in_order=in_order, widen=self.widen)
-            for names in groups
-        ]

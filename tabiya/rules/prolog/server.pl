@@ -9,6 +9,7 @@
 
 :- set_prolog_flag(stack_limit, 256_000_000).
 :- dynamic((named/3, written/4)).
+:- multifile(answer/2).  % other modules may add requests
 
 inference_limit(1_000_000).  % for one concept in one position; the library's dearest takes a few thousand
 most_lists(1_000).

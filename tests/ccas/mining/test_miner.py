@@ -10,9 +10,8 @@ from support import FIANCHETTO, slow_holds
 
 import tabiya
 from tabiya import RelevanceLists
-from tabiya.ccas.census import min_count
-from tabiya.ccas.concept_files import concepts_to_json
 from tabiya.ccas.mining import rows as mining_rows
+from tabiya.concepts.support import min_count
 
 
 def counts(concepts):
@@ -119,7 +118,7 @@ def test_a_game_counts_once_however_long_a_pattern_lasts(random_file, random_gam
 
 def test_held_cut_and_streamed_positions_give_one_result(paper, monkeypatch):
     def mined(**options):
-        return concepts_to_json(
+        return tabiya.ConceptSet.to_json(
             tabiya.mine(tabiya.sample_games(), paper, move="20-21", min_support=0.2, **options)
         )
 
@@ -133,7 +132,7 @@ def test_held_cut_and_streamed_positions_give_one_result(paper, monkeypatch):
 
 
 def test_a_run_past_its_budget_stops_and_says_what_to_raise(sample):
-    with pytest.raises(tabiya.LimitError, match=r"budget of 100,000.*--min-support"):
+    with pytest.raises(tabiya.LimitError, match=r"budget of 100,000.*`min_support`"):
         tabiya.mine(sample, None, min_support=0.001, max_length=32)
 
 

@@ -1,4 +1,4 @@
-"""Gathering the evidence for patterns, and a fair sample of the positions, block by block."""
+"""Gathering the evidence for concepts, and a fair sample of the positions, block by block."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from pathlib import PurePath
 
 import numpy as np
 
-from tabiya.ccas.mining import evidence_kernel as kernel
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.mining.rows import Block, Rows
+from tabiya.concepts import evidence_kernel as kernel
+from tabiya.concepts.blocks import Block, Blocks
 from tabiya.concepts.evidence import Evidence, Example, NextMove, Results
+from tabiya.concepts.items import ItemBits, Itemsets, item_bits, packed
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import fens_of, nearby_moves
 from tabiya.datasets.table import UNFINISHED
 from tabiya.progress import task
 from tabiya.stats import mixed
@@ -21,7 +22,7 @@ EXAMPLES = 5
 NEXT_MOVES = 5
 CONTINUATION_PLIES = 6
 MOVE_ENTRIES_PER_PASS = 4_000_000  # about 100 MB
-MOVES_OF_A_PATTERN = 4_000  # about as many different moves as follow a common pattern
+MOVES_OF_A_CONCEPT = 4_000  # about as many different moves as follow a common concept
 
 _MILLION = 1_000_000
 _LAST_KEY = (1 << 49) - 1
@@ -29,7 +30,7 @@ _LAST_KEY = (1 << 49) - 1
 
 @dataclass(frozen=True)
 class GameTotals:
-    """One row a pattern, and a last row for all the positions."""
+    """One row a concept, and a last row for all the positions."""
 
     totals: np.ndarray
     examples: np.ndarray
@@ -47,13 +48,13 @@ class GameTotals:
         return self.totals[:, :4].sum(1)
 
 
-def _bits_with_all(patterns: PatternSet, block: Block) -> tuple[np.ndarray, np.ndarray]:
-    """The selectors' bitsets and the patterns' members, with a last pattern that every position matches."""
-    bits = patterns.own_bits(block.positions)
-    everything = np.packbits(np.arange(64 * bits.shape[1]) < len(block.positions), bitorder="little")
-    members = np.pad(patterns.members, ((0, 1), (0, 0)), constant_values=-1)
-    members[-1, 0] = len(bits)
-    return np.vstack([bits, everything.view(np.int64)]), members
+def _bits_with_all(concepts: Itemsets, block: Block) -> tuple[ItemBits, np.ndarray]:
+    """The items' bitsets and the concepts' members, with a last concept that every position matches."""
+    bits, layout = item_bits(concepts.items, block.positions)
+    everything = packed(np.ones((1, len(block.positions)), bool))
+    members = np.pad(concepts.members, ((0, 1), (0, 0)), constant_values=-1)
+    members[-1, 0] = len(layout)
+    return ItemBits(np.vstack([bits, everything]), np.vstack([layout, [len(bits), 1, -1]])), members
 
 
 def _example_ranks(block: Block) -> np.ndarray:
@@ -61,16 +62,17 @@ def _example_ranks(block: Block) -> np.ndarray:
     return block.positions.games.ratings[block.positions.row] << 49 | (_LAST_KEY - block.keys)
 
 
-def game_totals(patterns: PatternSet, block: Block) -> GameTotals:
+def game_totals(concepts: Itemsets, block: Block) -> GameTotals:
     games, rows = block.positions.games, block.positions.row
     expected = np.nan_to_num(np.round(games.expected_scores * _MILLION), nan=-1).astype(np.int64)
     expected[games.outcomes == UNFINISHED] = -1
     facts = np.column_stack([block.game_starts, games.outcomes[rows], expected[rows], _example_ranks(block)])
-    bits, members = _bits_with_all(patterns, block)
+    (bits, layout), members = _bits_with_all(concepts, block)
     found = GameTotals(
         np.zeros((len(members), kernel.TOTALS), np.int64), np.full((len(members), EXAMPLES), -1)
     )
-    kernel.tally_games(bits, members, facts, np.empty(bits.shape[1], np.int64), found.totals, found.examples)
+    matches = np.empty(bits.shape[1], np.int64)
+    kernel.tally_games(bits, layout, members, facts, matches, found.totals, found.examples)
     return found
 
 
@@ -91,41 +93,40 @@ def _next_move(key: int, outcomes: list[int]) -> NextMove:
         text += f"={uci[4].upper()}"
     if piece in "Kk" and abs(move.to_square - move.from_square) == 2:
         text = "O-O" if move.to_square > move.from_square else "O-O-O"
-    return NextMove("..." * piece.islower() + text, uci, Results.by_outcome(outcomes))
+    return NextMove(f"...{text}" if piece.islower() else text, uci, Results.by_outcome(outcomes))
 
 
-def _move_tallies(patterns: PatternSet, counts: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
+def _move_tallies(concepts: Itemsets, counts: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
     positions = block.positions
     keys = _move_keys(positions)
     moves, index = np.unique(keys, return_inverse=True)
     cells = np.where(keys != 0, 4 * index + positions.games.outcomes[positions.row], -1).astype(np.int32)
     room = int(np.minimum(counts, len(moves)).sum())
     entries, outcomes = np.empty(room, np.int64), np.empty((room, 4), np.int32)
-    bits = patterns.own_bits(positions)
-    scratch = (
-        np.empty(bits.shape[1], np.int64),
-        np.zeros(4 * len(moves), np.int32),
-        np.zeros(len(moves) // 64 + 1, np.int64),
+    bits, layout = item_bits(concepts.items, positions)
+    matches, histogram = np.empty(bits.shape[1], np.int64), np.zeros(4 * len(moves), np.int32)
+    touched = np.zeros(len(moves) // 64 + 1, np.int64)
+    size = kernel.tally_moves(
+        bits, layout, concepts.members.copy(), cells, moves, matches, histogram, touched, entries, outcomes
     )
-    size = kernel.tally_moves(bits, patterns.members.copy(), cells, moves, *scratch, entries, outcomes)
     return entries[:size], outcomes[:size]
 
 
 def _merge_moves(*tallies: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    keys = np.sort(np.concatenate([own for own, _ in tallies]), kind="stable")
+    keys = np.sort(np.concatenate([moves for moves, _ in tallies]), kind="stable")
     keys = keys[np.diff(keys, prepend=-1) != 0]
     outcomes = np.zeros((len(keys), 4), np.int32)
-    for own, counts in tallies:
-        outcomes[np.searchsorted(keys, own)] += counts
+    for moves, counts in tallies:
+        outcomes[np.searchsorted(keys, moves)] += counts
     return keys, outcomes
 
 
-def _next_moves(patterns: PatternSet, counts: np.ndarray, rows: Rows) -> Iterator[tuple[NextMove, ...]]:
-    passes = np.cumsum(np.minimum(counts, MOVES_OF_A_PATTERN)) // MOVE_ENTRIES_PER_PASS
+def _next_moves(concepts: Itemsets, counts: np.ndarray, rows: Blocks) -> Iterator[tuple[NextMove, ...]]:
+    passes = np.cumsum(np.minimum(counts, MOVES_OF_A_CONCEPT)) // MOVE_ENTRIES_PER_PASS
     for number in np.unique(passes):
         chosen = passes == number
         keys, outcomes = rows.fold(
-            partial(_move_tallies, patterns.take(chosen), counts[chosen]), _merge_moves
+            partial(_move_tallies, concepts.take(chosen), counts[chosen]), _merge_moves
         )
         best = np.full((int(chosen.sum()), NEXT_MOVES), -1)
         kernel.commonest_moves(
@@ -138,31 +139,36 @@ def _next_moves(patterns: PatternSet, counts: np.ndarray, rows: Rows) -> Iterato
             )
 
 
-def _examples(ranks: np.ndarray, block: Block) -> dict[int, Example]:
-    own = _example_ranks(block)
-    rows = np.flatnonzero(np.isin(own, ranks))
+def _examples(wanted: np.ndarray, block: Block) -> dict[int, Example]:
+    ranks = _example_ranks(block)
+    rows = np.flatnonzero(np.isin(ranks, wanted))
     positions = block.positions[rows]
     fields = ["source", "line", "white", "black", "event", "year", "result"]
     games = positions.games.arrow.select(fields).take(positions.row).to_pylist()
-    later = np.column_stack([positions.move_codes(offset) for offset in range(CONTINUATION_PLIES)]).tolist()
+    earlier, nearby = nearby_moves(positions, CONTINUATION_PLIES)
+    earlier_fens, played = fens_of(earlier), (positions.ply - earlier.ply).tolist()
     examples = {}
-    for index, (rank, game, game_id) in enumerate(
-        zip(own[rows].tolist(), games, positions.game.tolist(), strict=True)
-    ):
-        board = positions.board(index)
-        line = board.variation_san([decode_move(code) for code in later[index] if code])
-        game["source"] = PurePath(game["source"]).name
-        examples[rank] = Example(game_id, board.ply(), board.fen(), **game, continuation=line)
+    for index, (rank, game_id) in enumerate(zip(ranks[rows].tolist(), positions.game.tolist(), strict=True)):
+        board, moves = positions.board(index), list(map(decode_move, nearby[index]))
+        examples[rank] = Example(
+            game=game_id,
+            ply=board.ply(),
+            fen=board.fen(),
+            **games[index] | {"source": PurePath(games[index]["source"]).name},
+            continuation=board.variation_san(moves[played[index] :]),
+            earlier_fen=earlier_fens[index],
+            nearby_moves=" ".join(move.uci() for move in moves),
+        )
     return examples
 
 
-def gather_evidence(patterns: PatternSet, rows: Rows) -> tuple[list[Evidence], Evidence]:
-    """The evidence for each pattern, and for all the positions together."""
-    with task("Gathering results and examples", len(patterns)) as advance:
-        found = rows.fold(partial(game_totals, patterns))
+def gather_evidence(concepts: Itemsets, rows: Blocks) -> tuple[np.ndarray, list[Evidence], Evidence]:
+    """Each concept's count and evidence, and the evidence of all the positions together."""
+    with task("Gathering results and examples", len(concepts)) as advance:
+        found = rows.fold(partial(game_totals, concepts))
         ranks = np.unique(found.examples[:-1])
         examples = rows.fold(partial(_examples, ranks), lambda a, b: a | b)
-        next_moves = _next_moves(patterns, found.positions[:-1], rows)
+        next_moves = _next_moves(concepts, found.positions[:-1], rows)
         evidence = []
         bests: list[list[int]] = [*found.examples[:-1].tolist(), []]
         for totals, best in zip(found.totals.tolist(), bests, strict=True):
@@ -173,7 +179,7 @@ def gather_evidence(patterns: PatternSet, rows: Rows) -> tuple[list[Evidence], E
                 Evidence(Results.by_outcome(totals), rated, expected, next(next_moves, ()), shown)
             )
             advance(1)
-    return evidence[:-1], evidence[-1]
+    return found.positions[:-1], evidence[:-1], evidence[-1]
 
 
 def _sample_of(size: int, seed: int, block: Block) -> tuple[np.ndarray, Positions]:
@@ -185,7 +191,7 @@ def _lowest(size: int, draws: np.ndarray, positions: Positions) -> tuple[np.ndar
     return draws[rows], positions[rows].trimmed()
 
 
-def draw_sample(rows: Rows, size: int, *, seed: int = 0, tags: bool = False) -> Positions:
+def draw_sample(rows: Blocks, size: int, *, seed: int = 0, tags: bool = False) -> Positions:
     """At most ``size`` positions, picked at random by a hash of their game and place, in input order."""
 
     def merge(

@@ -1,9 +1,9 @@
-"""Compiled tallies over each pattern's matches: games, results, examples and the moves played next."""
+"""Compiled tallies over each concept's matches: games, results, examples and the moves played next."""
 
 import numpy as np
 
-from tabiya.ccas.mining.bitset_kernel import intersect
 from tabiya.compiled import kernel, lowest_bit, step
+from tabiya.concepts.item_kernel import intersect
 
 # Columns 0 to 3 of a row of totals count games by outcome.
 POSITIONS, RATED, EXPECTED = 4, 5, 6
@@ -23,17 +23,18 @@ def _insert(best: np.ndarray, rank: int) -> None:
 
 @kernel
 def tally_games(
-    bits: np.ndarray,  # (selectors, words)
-    members: np.ndarray,  # (patterns, longest)
+    bits: np.ndarray,  # see `items.ItemBits`
+    layout: np.ndarray,
+    members: np.ndarray,  # (concepts, longest)
     facts: np.ndarray,  # (n, 4): game, outcome, expected score in millionths or -1, rank as an example
     matches: np.ndarray,  # scratch (words,)
-    totals: np.ndarray,  # out (patterns, TOTALS), zeroed
-    examples: np.ndarray,  # out (patterns, kept), filled with -1: the highest ranks
+    totals: np.ndarray,  # out (concepts, TOTALS), zeroed
+    examples: np.ndarray,  # out (concepts, kept), filled with -1: the highest ranks
 ) -> None:
-    """Count each pattern's matches, and its games: one for each, however long the pattern lasts."""
-    for pattern in range(len(members)):
-        intersect(bits, members[pattern], matches)
-        total, best, game = totals[pattern], examples[pattern], -1
+    """Count each concept's matches, and its games: one for each, however long the concept lasts."""
+    for concept in range(len(members)):
+        intersect(bits, layout, members[concept], matches)
+        total, best, game = totals[concept], examples[concept], -1
         count = rated = expected = 0
         for word in range(len(matches)):
             mask = matches[word]
@@ -54,19 +55,20 @@ def tally_games(
 @kernel
 def tally_moves(
     bits: np.ndarray,
+    layout: np.ndarray,
     members: np.ndarray,
     cells: np.ndarray,  # (n,): 4 * (the next move's index in `moves`) + outcome, or -1
     moves: np.ndarray,  # ascending keys
     matches: np.ndarray,  # scratch (words,)
     histogram: np.ndarray,  # scratch (4 * moves,), zeroed
     touched: np.ndarray,  # scratch: a bitset over moves, zeroed
-    keys: np.ndarray,  # out: pattern << MOVE_BITS | move key, ascending
+    keys: np.ndarray,  # out: concept << MOVE_BITS | move key, ascending
     outcomes: np.ndarray,  # out (len(keys), 4)
 ) -> int:
-    """List the moves that follow each pattern, with their outcomes. Returns how many entries there are."""
+    """List the moves that follow each concept, with their outcomes. Returns how many entries there are."""
     size = 0
-    for pattern in range(len(members)):
-        intersect(bits, members[pattern], matches)
+    for concept in range(len(members)):
+        intersect(bits, layout, members[concept], matches)
         for word in range(len(matches)):
             mask = matches[word]
             while mask:
@@ -79,7 +81,7 @@ def tally_moves(
             while touched[word]:
                 move = 64 * word + lowest_bit(touched[word])
                 touched[word] &= touched[word] - 1
-                keys[size] = pattern << MOVE_BITS | moves[move]
+                keys[size] = concept << MOVE_BITS | moves[move]
                 for outcome in range(4):
                     outcomes[size, outcome] = histogram[4 * move + outcome]
                     histogram[4 * move + outcome] = 0
@@ -89,7 +91,7 @@ def tally_moves(
 
 @kernel
 def commonest_moves(keys: np.ndarray, outcomes: np.ndarray, best: np.ndarray) -> None:
-    """Fill ``best`` (patterns, kept), preset to -1, with ``count << 31 | (2**31 - 1 - entry)``."""
+    """Fill ``best`` (concepts, kept), preset to -1, with ``count << 31 | (2**31 - 1 - entry)``."""
     for entry in range(len(keys)):
         count = np.int64(outcomes[entry, 0]) + outcomes[entry, 1] + outcomes[entry, 2] + outcomes[entry, 3]
         rank, row = count << 31 | (0x7FFFFFFF - entry), best[keys[entry] >> MOVE_BITS]

@@ -1,0 +1,83 @@
+"""``Conjunction``: concepts of any kinds that hold together."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tabiya.concepts.kinds import concept_from_json
+from tabiya.concepts.protocol import BaseConcept, Concept, evaluate_all, with_defaults
+from tabiya.datasets.positions import Positions
+from tabiya.views.boards import Diagram
+
+
+@dataclass(frozen=True)
+class Conjunction(BaseConcept):
+    """Holds where each of its ``concepts`` holds. ``combine`` finds the frequent ones."""
+
+    concepts: tuple[Concept, ...]
+
+    @property
+    def _members(self) -> list[BaseConcept]:
+        return list(map(with_defaults, self.concepts))
+
+    @property
+    def id(self) -> str:
+        ids = " ".join(sorted(concept.id for concept in self.concepts))
+        return "c" + hashlib.sha256(ids.encode()).hexdigest()[:12]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(concept.name for concept in self.concepts)
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        return np.logical_and.reduce([values > 0 for values in evaluate_all(self.concepts, positions)])
+
+    def mirrored(self) -> "Conjunction":
+        return Conjunction(tuple(concept.mirrored() for concept in self.concepts))
+
+    def to_json(self) -> dict[str, Any]:
+        parts = [concept.to_json() for concept in self.concepts]
+        return {"kind": "conjunction", "id": self.id, "name": self.name, "parts": parts}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Conjunction":
+        shared = {"definitions": data.get("definitions", ())}
+        return cls(tuple(concept_from_json(shared | part) for part in data["parts"]))
+
+    def describe(self) -> str:
+        return " ".join(member.describe().rstrip(".") + "." for member in self._members)
+
+    def notation(self) -> str:
+        return " & ".join(member.notation() for member in self._members)
+
+    def diagram(self) -> Diagram:
+        return Diagram.overlaid(member.diagram() for member in self._members)
+
+    def illustrate(self, example: Positions) -> Diagram:
+        return Diagram.overlaid(member.illustrate(example) for member in self._members)
+
+    def parts(self) -> tuple[Concept, ...]:
+        return self.concepts
+
+    def implies(self, other: Concept) -> bool:
+        def follows(wanted: Concept) -> bool:
+            return any(member.implies(wanted) for member in self._members)
+
+        parts = with_defaults(other).parts()
+        return follows(other) or (bool(parts) and all(map(follows, parts)))
+
+    def topics(self) -> frozenset[str]:
+        return frozenset().union(*({member.id, *member.topics()} for member in self._members))
+
+    def prolog_goal(self) -> str | None:
+        goals = [member.prolog_goal() for member in self._members]
+        return None if None in goals else f"({', '.join(map(str, goals))})"
+
+    def prolog_definitions(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(text for member in self._members for text in member.prolog_definitions()))
+
+    def needs_moves(self) -> bool:
+        return any(member.needs_moves() for member in self._members)

@@ -1,0 +1,162 @@
+"""The concept graph: which concepts refine each other, and which go together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tabiya.concepts.measured import figures_of
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
+from tabiya.datasets.positions import Positions
+from tabiya.views.graphs import style_graph
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+MAX_NODES = 2_000  # the layout compares every pair of nodes at each step
+PARTNERS = 3  # co-occurrence edges chosen by each concept
+MIN_CORRELATION = 0.1
+MIN_Z = 4.0  # there are very many pairs, so a correlation must be well beyond chance
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """The concepts of a graph, and how they bear on each other."""
+
+    concepts: list[Concept]
+    ranking: list[int]  # the rows of the most telling
+    implications: np.ndarray  # [i, j] is whether concept i implies concept j
+    matches: np.ndarray  # (concepts, positions of the sample)
+    sample: Positions
+
+
+def concept_graph(
+    nodes: Nodes | None,
+    *,
+    landmarks: Sequence[Concept] = (),
+    positions: Positions | None = None,
+    seed: int = 0,
+) -> "nx.DiGraph":
+    """The laid-out graph. ``landmarks`` are joined by implication alone, and measured on ``positions``."""
+    import networkx as nx
+
+    graph = nx.DiGraph()
+    if nodes is not None:
+        _add_nodes(graph, nodes)
+        positions = positions or nodes.sample
+    values = evaluate_all(landmarks, positions) if positions else [None] * len(landmarks)
+    shown = []
+    for concept, holds in zip(landmarks, values, strict=True):
+        if nodes is None or holds is None or (holds > 0).any():
+            support = {} if holds is None else {"support": float((holds > 0).mean())}
+            graph.add_node(concept.id, **_words(concept), **support)
+            shown.append(concept)
+    _add_generalisations(graph, shown, nodes.concepts if nodes else [])
+    sizes = {node: math.sqrt(support) for node, support in graph.nodes(data="support", default=0.1)}
+    style_graph(graph, sizes, seed=seed)
+    return graph
+
+
+def _add_nodes(graph: "nx.DiGraph", nodes: Nodes) -> None:
+    ranks = {row: rank for rank, row in enumerate(nodes.ranking, 1)}
+    for row, concept in enumerate(nodes.concepts):
+        graph.add_node(concept.id, **_words(concept), **_figures(concept), rank=ranks.get(row, 0))
+    ids = [concept.id for concept in nodes.concepts]
+    for general, specific in _specialisations(nodes.implications):
+        few, many = (graph.nodes[ids[row]].get("count", 0) for row in (specific, general))
+        weight = round(min((few + 1) / (many + 1), 1), 4)
+        graph.add_edge(ids[general], ids[specific], relation="specialisation", weight=weight)
+    for first, second, correlation in _co_occurrences(nodes):
+        graph.add_edge(ids[first], ids[second], relation="co-occurrence", weight=round(correlation, 4))
+
+
+def _add_generalisations(
+    graph: "nx.DiGraph", landmarks: Sequence[Concept], others: Sequence[Concept]
+) -> None:
+    """Edges to the landmarks: from each other, and from the most general of the others that imply them."""
+    full = list(map(with_defaults, landmarks))
+    links = [(concept.id, general) for concept in full for general in concept.generalisations()]
+    implications = np.array([[concept.implies(other) for other in landmarks] for concept in full], bool)
+    if landmarks:
+        links += [
+            (full[specific].id, full[general].id) for general, specific in _specialisations(implications)
+        ]
+    implied = {concept.id: set(with_defaults(concept).generalisations()) for concept in others}
+    for concept_id, generals in implied.items():
+        edges = graph.in_edges(concept_id, "relation")
+        inherited = [implied[parent] for parent, _, relation in edges if relation == "specialisation"]
+        links += [(concept_id, general) for general in sorted(generals.difference(*inherited))]
+    for specific, general in links:
+        if general in graph and not graph.has_edge(general, specific):
+            graph.add_edge(general, specific, relation="specialisation", weight=1.0)
+
+
+def _words(concept: Concept) -> dict[str, Any]:
+    full = with_defaults(concept)
+    return {
+        "label": full.name,
+        "kind": str(full.to_json().get("kind", "")),
+        "pattern": full.notation(),
+        "description": full.describe(),
+    }
+
+
+def _figures(concept: Concept) -> dict[str, Any]:
+    measured = figures_of(concept)
+    if measured is None:
+        return {}
+    low, high = measured.interval or (None, None)
+    columns = {
+        "known_as": "; ".join(measured.known_as) or None,
+        "selectors": len(measured.parts()),
+        "absent": with_defaults(measured.concept).absences(),
+        "count": measured.count,
+        "games": measured.games,
+        "support": measured.support,
+        "lift": measured.lift,
+        "score": measured.score,
+        "score_low": low,
+        "score_high": high,
+        "expected_score": measured.evidence.expected_score,
+        "lists": " ".join(str(number + 1) for number in measured.lists),
+        "odds_ratio": measured.contrast and measured.contrast.odds_ratio,
+    }
+    return {name: value for name, value in columns.items() if value is not None}
+
+
+def _specialisations(implications: np.ndarray) -> list[list[int]]:
+    """Pairs of rows, the general one first, with no concept between them."""
+    strict = implications & ~np.eye(len(implications), dtype=bool)
+    steps = strict.astype(np.float32)
+    return np.argwhere((strict & (steps @ steps == 0)).T).tolist()
+
+
+def _share_a_topic(concepts: Sequence[Concept]) -> np.ndarray:
+    topics = [{concept.id, *with_defaults(concept).topics()} for concept in concepts]
+    columns = {topic: column for column, topic in enumerate(set[str]().union(*topics))}
+    table = np.zeros((len(concepts), len(columns)), np.float32)
+    for row, spoken_of in zip(table, topics, strict=True):
+        row[[columns[topic] for topic in spoken_of]] = 1
+    return table @ table.T > 0
+
+
+def _co_occurrences(nodes: Nodes) -> list[tuple[int, int, float]]:
+    if not nodes.matches.size:
+        return []
+    matches = nodes.matches.astype(np.float32)
+    shares = matches.mean(1, dtype=float)
+    spread = np.sqrt(np.maximum(shares * (1 - shares), 1e-12))
+    covariances = matches @ matches.T / matches.shape[1] - np.outer(shares, shares)
+    correlations = covariances / np.outer(spread, spread)
+    correlations[_share_a_topic(nodes.concepts) | nodes.implications | nodes.implications.T] = 0
+    least = max(MIN_CORRELATION, MIN_Z / math.sqrt(nodes.sample.game_count))
+    partners = np.argsort(-correlations, axis=1, kind="stable")[:, :PARTNERS].tolist()
+    pairs = {
+        (min(row, other), max(row, other))
+        for row, others in enumerate(partners)
+        for other in others
+        if correlations[row, other] >= least
+    }
+    return [(first, second, float(correlations[first, second])) for first, second in sorted(pairs)]

@@ -1,0 +1,47 @@
+"""The table of the kinds of concept: which class reads each ``kind`` back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tabiya.concepts.protocol import Concept, from_fields, with_defaults
+from tabiya.errors import InputError
+from tabiya.kinds import KindTable
+
+CONCEPT_KINDS: KindTable[Any] = KindTable(
+    "kind of concept",
+    {
+        "pattern": "tabiya.ccas.patterns:Pattern",
+        "named": "tabiya.rules.named:NamedConcept",
+        "conjunction": "tabiya.concepts.conjunction:Conjunction",
+    },
+)
+
+
+def register_concept(kind: str, cls: type[Concept]) -> None:
+    """Let files be read that hold concepts whose ``to_json`` gives this ``kind``.
+
+    They are read by the class's ``from_json``. A dataclass without one takes the keys that are its fields.
+    Raises ``InputError`` for the name of a built-in kind.
+    """
+    CONCEPT_KINDS.add(kind, cls)
+
+
+def concept_from_json(data: Mapping[str, Any]) -> Concept:
+    """The concept that ``to_json`` described. Raises ``InputError`` if its kind is not registered."""
+    cls = CONCEPT_KINDS.named(data["kind"], remedy="Add your own with tabiya.register_concept.")
+    return cls.from_json(data) if hasattr(cls, "from_json") else from_fields(cls, data)
+
+
+def as_concept(concept: Concept | str) -> Concept:
+    """The bare test: a measured concept loses its figures, and text is read as a pattern."""
+    if isinstance(concept, str):
+        return CONCEPT_KINDS["pattern"].parse(concept)
+    return with_defaults(concept).bare()
+
+
+def as_concepts(given: Concept | str | Sequence[Concept | str]) -> tuple[Concept, ...]:
+    """``as_concept`` for one or several. Raises ``InputError`` for none."""
+    concepts = tuple(map(as_concept, [given] if isinstance(given, str | Concept) else given))
+    if not concepts:
+        raise InputError("no concept was given.")
+    return concepts

@@ -1,0 +1,151 @@
+"""``MeasuredConcept``: a concept of any kind, with its figures in some selection of positions."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tabiya.concepts.evidence import Evidence, Example, NextMove
+from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
+from tabiya.views.boards import Diagram
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A concept's place in a second selection. Shares and the test count games, not positions."""
+
+    count: int
+    support: float
+    games: int
+    share: float  # of the first selection's games
+    other_share: float
+    odds_ratio: float
+    p_value: float  # Fisher's exact test, two-sided
+    q_value: float  # Benjamini-Hochberg, over every pattern that could have been reported
+
+
+class Naming(NamedTuple):
+    """What a concept is called, from the named concepts that it implies."""
+
+    name: str
+    known_as: tuple[str, ...]  # the names of the most telling of them
+    implies: tuple[str, ...]  # the ids of all of them
+
+
+@dataclass(frozen=True, repr=False)
+class MeasuredConcept(BaseConcept):
+    """A concept with its figures. It answers as that concept does, and draws itself in a notebook."""
+
+    concept: Concept
+    count: int  # of the positions in which it holds
+    support: float  # their share
+    lift: float  # support, over what its parts would give if they were independent; 1 without parts
+    lists: tuple[int, ...]  # which relevance lists found it, from 0
+    evidence: Evidence
+    contrast: Contrast | None = None
+    naming: Naming | None = None
+
+    def __repr__(self) -> str:
+        return f"<{self.notation()}: {self.count:,} positions, support {self.support:.3f}>"
+
+    @property
+    def _full(self) -> BaseConcept:
+        return with_defaults(self.concept)
+
+    @property
+    def id(self) -> str:
+        return self.concept.id
+
+    @property
+    def name(self) -> str:
+        """The name that it was given, or else the concept's own."""
+        return (self.naming or self.concept).name
+
+    @property
+    def known_as(self) -> tuple[str, ...]:
+        """The names of the most telling named concepts that it implies."""
+        return self.naming.known_as if self.naming else ()
+
+    @property
+    def games(self) -> int:
+        """How many games show it."""
+        return self.evidence.results.total
+
+    @property
+    def score(self) -> float | None:
+        """White's score in the games that show it; None if none of them was finished."""
+        return self.evidence.results.score
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% interval of ``score``."""
+        return self.evidence.results.interval
+
+    @property
+    def next_moves(self) -> tuple[NextMove, ...]:
+        """The five moves most often played where it holds."""
+        return self.evidence.next_moves
+
+    @property
+    def examples(self) -> tuple[Example, ...]:
+        """Up to five positions that show it, from the strongest games."""
+        return self.evidence.examples
+
+    def bare(self) -> Concept:
+        return self.concept
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        return self.concept.evaluate(positions)
+
+    def mirrored(self) -> Concept:
+        return self.concept.mirrored()
+
+    def to_json(self) -> dict[str, Any]:
+        names = {"name": self.name, "known_as": self.known_as} if self.naming else {}
+        figures = {"count": self.count, "support": self.support, "lift": self.lift}
+        return self.concept.to_json() | names | figures
+
+    def describe(self) -> str:
+        return self._full.describe()
+
+    def notation(self) -> str:
+        return self._full.notation()
+
+    def diagram(self) -> Diagram:
+        """The concept drawn on its first example."""
+        return self.illustrate(self.examples[0].position()) if self.examples else self._full.diagram()
+
+    def illustrate(self, example: Positions) -> Diagram:
+        return self._full.illustrate(example)
+
+    def parts(self) -> tuple[Concept, ...]:
+        return self._full.parts()
+
+    def implies(self, other: Concept) -> bool:
+        return self._full.implies(with_defaults(other).bare())
+
+    def generalisations(self) -> tuple[str, ...]:
+        return self.naming.implies if self.naming else self._full.generalisations()
+
+    def topics(self) -> frozenset[str]:
+        return self._full.topics()
+
+    def prolog_goal(self) -> str | None:
+        return self._full.prolog_goal()
+
+    def prolog_definitions(self) -> tuple[str, ...]:
+        return self._full.prolog_definitions()
+
+    def needs_moves(self) -> bool:
+        return self._full.needs_moves()
+
+    def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
+        return self._full.scan(games, plies, identity)
+
+
+def figures_of(concept: Concept) -> MeasuredConcept | None:
+    """The concept, if it has been measured."""
+    return concept if isinstance(concept, MeasuredConcept) else None

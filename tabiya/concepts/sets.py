@@ -1,0 +1,324 @@
+"""``ConceptSet``: concepts of any kinds, with their evidence and their names."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+
+import numpy as np
+
+from tabiya.concepts import entries
+from tabiya.concepts.blocks import Block
+from tabiya.concepts.evidence import Evidence, Example, Results
+from tabiya.concepts.graph import MAX_NODES, Nodes, concept_graph
+from tabiya.concepts.items import Itemsets, sizes, unpacked
+from tabiya.concepts.kinds import as_concept
+from tabiya.concepts.measured import MeasuredConcept, Naming, figures_of
+from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.concepts.report import MAX_CARDS, Card, write_cards
+from tabiya.concepts.tallies import draw_sample, gather_evidence
+from tabiya.datasets.attributes import check_identity
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import positions_from_json, positions_of, positions_to_json
+from tabiya.errors import EmptySelectionError
+from tabiya.files import PathLike, write_csv
+from tabiya.progress import notice
+from tabiya.stored import envelope, write_json
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+KIND, VERSION = "concepts", 2
+SAMPLE = 5_000
+SAME_POSITIONS = 0.6  # the Jaccard overlap past which one concept repeats another
+
+C = TypeVar("C", bound=Concept, covariant=True)
+
+
+@dataclass(frozen=True)
+class Details:
+    """What costs more to work out than the counts do."""
+
+    evidence: Sequence[Evidence]
+    baseline: Evidence
+    sample: Positions
+
+
+class ConceptSet(Sequence[C], Generic[C]):
+    """Concepts of any kinds, saved, drawn and graphed together.
+
+    ``ConceptSet(concepts)`` holds them as they are, and ``measured`` gives each its figures in some
+    positions. Index with a number, a slice, a mask or row numbers.
+    """
+
+    positions: int  # how many they were measured on; 0 if they were not
+    identity: str | None  # of those positions
+    provenance: Mapping[str, Any]  # the input and the settings
+    lists: Sequence[Any]  # the relevance lists that found them
+
+    def __init__(
+        self,
+        concepts: Iterable[C],
+        *,
+        positions: int = 0,
+        identity: str | None = None,
+        provenance: Mapping[str, Any] | None = None,
+        details: Details | None = None,
+    ) -> None:
+        self._concepts, self.lists = list(concepts), ()
+        self.positions, self.identity, self.provenance = positions, identity, provenance or {}
+        self._details = details or Details((), Evidence(Results()), positions_of([]))
+
+    @staticmethod
+    def holding(concepts: Iterable[Concept]) -> "ConceptSet[Any]":
+        """The concepts as a set: themselves, if they are one."""
+        return concepts if isinstance(concepts, ConceptSet) else ConceptSet(concepts)
+
+    def _like(self, concepts: Iterable[Any]) -> "ConceptSet[Any]":
+        return ConceptSet(
+            concepts,
+            positions=self.positions,
+            identity=self.identity,
+            provenance=self.provenance,
+            details=self._details,
+        )
+
+    def __len__(self) -> int:
+        return len(self._concepts)
+
+    def __iter__(self) -> Iterator[C]:
+        return (self[row] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        measured = f" from {self.positions:,} positions" if self.positions else ""
+        return f"<{type(self).__name__}: {len(self):,}{measured}>"
+
+    @overload
+    def __getitem__(self, index: int) -> C: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> Self: ...
+    def __getitem__(self, index: int | slice | Sequence[int] | np.ndarray) -> Any:
+        if isinstance(index, int | np.integer):
+            return self._concepts[index]
+        return self._like(self._concepts[row] for row in np.arange(len(self))[index])
+
+    def __add__(self, others: Iterable[Concept]) -> "ConceptSet[Concept]":
+        """These and the others, each with the figures that it has."""
+        return self._like([*self, *others])
+
+    def __radd__(self, others: list[Concept]) -> list[Concept]:
+        return [*others, *self]
+
+    @property
+    def baseline(self) -> Evidence:
+        """Results over the whole selection."""
+        return self._details.baseline
+
+    @property
+    def sample(self) -> Positions:
+        """Up to 5,000 of the positions, on which overlaps between concepts are measured."""
+        return self._details.sample
+
+    @property
+    def is_named(self) -> bool:
+        """Whether names have been given, as by ``name_concepts``."""
+        return any(self.given_names())
+
+    def given_names(self) -> Sequence[Naming | None]:
+        """For each concept, the name that it was given, if any."""
+        return [measured.naming if measured else None for measured in map(figures_of, self)]
+
+    def measured(self, positions: Positions) -> "ConceptSet[MeasuredConcept]":
+        """Each concept with its count, results, next moves and examples in these positions. Names stay."""
+        if not len(positions):
+            raise EmptySelectionError("there is no position to work on.")
+        block, bare = Block(positions), list(map(as_concept, self))
+        counts, evidence, baseline = gather_evidence(Itemsets.each_alone(bare), block)
+        sample = draw_sample(block, SAMPLE)
+        concepts = [
+            MeasuredConcept(
+                concept=concept,
+                count=count,
+                support=count / len(positions),
+                lift=_lift(concept, sample),
+                lists=(),
+                evidence=found,
+                naming=naming,
+            )
+            for naming, concept, count, found in zip(
+                self.given_names(), bare, counts.tolist(), evidence, strict=True
+            )
+        ]
+        return ConceptSet(
+            concepts,
+            positions=len(positions),
+            identity=positions.identity,
+            provenance=positions.origin,
+            details=Details((), baseline, sample),
+        )
+
+    def named(self, namings: Sequence[Naming | None]) -> Self:
+        """The same concepts under these names, one for each. Only a measured concept takes one."""
+        pairs = zip(self, map(figures_of, self), namings, strict=True)
+        renamed: Any = self._like(
+            replace(measured, naming=naming) if measured else concept for concept, measured, naming in pairs
+        )
+        return renamed
+
+    def bare(self) -> list[Concept]:
+        """The concepts without their figures and names."""
+        return list(map(as_concept, self))
+
+    def itemsets(self) -> Itemsets:
+        """The concepts in the form that gives their bitsets."""
+        return Itemsets.each_alone(self.bare())
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        """Truth values as an array (positions, concepts)."""
+        return self.itemsets().matches(positions).T
+
+    def implications(self) -> np.ndarray:
+        """``[i, j]`` is whether concept i is sure to imply concept j."""
+        concepts = list(map(with_defaults, self.bare()))
+        table = [[concept.implies(other.bare()) for other in concepts] for concept in concepts]
+        return np.array(table, bool).reshape(len(self), len(self))
+
+    def specific_mask(self) -> np.ndarray:
+        """Which concepts no other one implies."""
+        return self.implications().sum(0) == 1
+
+    def most_specific(self) -> Self:
+        """Those of ``specific_mask``."""
+        return self[self.specific_mask()]
+
+    def merits(self) -> np.ndarray:
+        """How telling each is: the bits a position that its parts save together, then its support."""
+        figures = map(figures_of, self)
+        return np.array([m.support * (np.log2(max(m.lift, 1)) + 1e-9) if m else 0 for m in figures])
+
+    def by_merit(self) -> np.ndarray:
+        """All the rows, the most telling first."""
+        return np.argsort(-self.merits(), kind="stable")
+
+    def ranking(self, count: int = 24, *, sample: Positions | None = None) -> np.ndarray:
+        """The rows of the most telling concepts, without those that mostly hold where a better one does."""
+        rows, sample = self.by_merit(), sample or self.sample
+        if not len(sample):
+            return rows[:count]
+        bits = self.itemsets().bits(sample)[rows]
+        alive, chosen = np.ones(len(rows), bool), list[int]()
+        while alive.any() and len(chosen) < count:
+            chosen.append(best := int(alive.argmax()))
+            alive &= sizes(bits & bits[best]) <= SAME_POSITIONS * sizes(bits | bits[best])
+            alive[best] = False
+        return rows[chosen]
+
+    def top(self, count: int = 24) -> Self:
+        """Those of ``ranking``. Concepts that were never measured cannot be ranked, and are all kept."""
+        return self[self.ranking(count)] if self.positions else self
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row a concept, with its figures."""
+        return entries.concept_frame(list(self), self.baseline, named=self.is_named)
+
+    def to_json(self) -> dict[str, Any]:
+        """What ``save`` writes as JSON."""
+        examples: dict[Example, int] = {}
+        definitions: dict[str, int] = {}
+        needs_moves = any(with_defaults(concept).needs_moves() for concept in self.bare())
+        return {
+            **envelope(KIND, VERSION, self.provenance),
+            "identity": self.identity,
+            "positions": self.positions,
+            "baseline": entries.evidence_to_json(self.baseline),
+            "lists": [vars(relevance_list) for relevance_list in self.lists],
+            "concepts": [entries.stored_entry(concept, examples, definitions) for concept in self],
+            "definitions": list(definitions),
+            "examples": [vars(example) for example in examples],
+            "sample": positions_to_json(self.sample, moves=needs_moves),
+        }
+
+    @staticmethod
+    def from_json(data: Mapping[str, Any]) -> "ConceptSet[Concept]":
+        """What ``to_json`` gave, in any version. Raises ``ValueError`` or the like if it is damaged."""
+        identity = data["identity"] and check_identity(data["identity"])
+        examples = list(map(Example.from_json, data["examples"]))
+        definitions = list(map(str, data.get("definitions", ())))
+        sample = positions_from_json(data["sample"], identity or "diagram")
+        return ConceptSet(
+            (entries.read_entry(entry, examples, definitions) for entry in data["concepts"]),
+            positions=entries.count_from_json(data["positions"], "positions"),
+            identity=identity,
+            provenance=dict(data["made"]),
+            details=Details((), entries.evidence_from_json(data["baseline"]), sample),
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write JSON, CSV or the HTML report, as the suffix says. Only JSON can be read back."""
+        suffix = Path(path).suffix.lower()
+        if suffix == ".csv":
+            write_csv(path, self.to_frame())
+        elif suffix in (".html", ".htm"):
+            write_cards(path, self._cards(), concepts=self)
+        else:
+            write_json(path, self.to_json())
+
+    def _cards(self) -> list[Card]:
+        ranked = self.ranking().tolist() if self.positions else list(range(len(self)))
+        rows = list(dict.fromkeys(ranked + self.by_merit().tolist()))[:MAX_CARDS]
+        shown = zip(self[rows], self.specific_mask()[rows].tolist(), strict=True)
+        return [
+            Card(concept, ranked=order < len(ranked), specific=specific)
+            for order, (concept, specific) in enumerate(shown)
+        ]
+
+    def graph_nodes(self, max_nodes: int | None = None) -> Nodes:
+        """The most telling ``max_nodes`` concepts, and how they bear on each other."""
+        kept, most = self, max_nodes or MAX_NODES
+        if len(self) > most:
+            notice(
+                f"The graph has the {most:,} most telling of {len(self):,} concepts; `max_nodes` sets that."
+            )
+            kept = self[np.sort(self.by_merit()[:most])]
+        bits = kept.itemsets().bits(kept.sample) if len(kept.sample) else np.zeros((len(kept), 0), np.int64)
+        return Nodes(
+            concepts=list(kept),
+            ranking=kept.ranking().tolist(),
+            implications=kept.implications(),
+            matches=unpacked(bits, len(kept.sample)),
+            sample=kept.sample,
+        )
+
+    def graph(self, *, seed: int = 0, max_nodes: int | None = None) -> "nx.DiGraph":
+        """A node for each concept, laid out, with its community, size and colour.
+
+        A ``specialisation`` edge runs from a concept to one that implies it, with none between them. A
+        ``co-occurrence`` edge joins concepts that share no topic, yet tend to hold together.
+        """
+        return concept_graph(self.graph_nodes(max_nodes), seed=seed)
+
+
+def named_graph(
+    named: Sequence[Concept],
+    mined: ConceptSet[Any] | None = None,
+    positions: Positions | None = None,
+    *,
+    seed: int = 0,
+    max_nodes: int | None = None,
+) -> "nx.DiGraph":
+    """The hierarchy of the ``named`` concepts, of any kinds, joined to the ``mined`` ones that imply them.
+
+    Their support is measured on ``positions``, or else on the mined concepts' sample. Beside mined concepts,
+    one that never holds is left out.
+    """
+    nodes = None if mined is None else mined.graph_nodes(max_nodes)
+    return concept_graph(nodes, landmarks=named, positions=positions, seed=seed)
+
+
+def _lift(concept: Concept, sample: Positions) -> float:
+    parts = with_defaults(concept).parts()
+    if len(parts) < 2:
+        return 1.0
+    whole, *shares = Itemsets.each_alone([concept, *parts]).matches(sample).mean(1).tolist()
+    return float(whole / np.prod(shares)) if whole else 0.0
