@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs the programs that the tests run, where apt can. Tests skip with a reason for any that is missing.
+# Installs the programs that the tests run, where apt can. Tests skip with a reason for any that is missing,
+# unless TABIYA_REQUIRE_PROGRAMS is set.
 set -eu
 PATH="$PATH:/usr/games"
 missing=""

@@ -111,7 +111,7 @@ def open_runner(scheduler: "str | Runner | None" = None, *, workers: int | None 
     (a Dask cluster on loopback), the address of a Dask scheduler, or a runner that is already open.
     ``workers`` is by default one for each core. Results depend on neither.
 
-    Raises ``InputError`` if no scheduler answers, and ``MissingDependencyError`` if Dask is needed and absent.
+    Raises ``InputError`` if no scheduler answers, and ``MissingDependencyError`` without Dask.
     """
     if isinstance(scheduler, Runner):
         yield scheduler

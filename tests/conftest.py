@@ -1,13 +1,21 @@
 import gzip
 import json
 import os
-import shutil
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 from nets import write_net
-from support import DATA, boards_of, games_in, random_game, slow_attributes, write_games
+from support import (
+    DATA,
+    PROGRAMS,
+    boards_of,
+    find_program,
+    games_in,
+    random_game,
+    slow_attributes,
+    write_games,
+)
 
 import tabiya
 from tabiya.cli import main
@@ -17,6 +25,14 @@ from tabiya.datasets.sample import SAMPLE_PATH
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    missing = [name for name in PROGRAMS if not find_program(name)]
+    if missing and os.environ.get("TABIYA_REQUIRE_PROGRAMS"):
+        raise pytest.UsageError(
+            f"TABIYA_REQUIRE_PROGRAMS is set, but these are missing: {', '.join(missing)}"
+        )
 
 
 @pytest.fixture(scope="session")
@@ -85,24 +101,35 @@ def cli(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = find_program("chromium")
     if not chromium:
         pytest.skip("chromium is not installed")
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     with sync_playwright() as playwright:
+        is_root = hasattr(os, "geteuid") and os.geteuid() == 0
         launched = playwright.chromium.launch(
-            executable_path=chromium, args=quiet, chromium_sandbox=os.geteuid() != 0
+            executable_path=chromium, args=quiet, chromium_sandbox=not is_root
         )
         yield launched
         launched.close()
 
 
+class MissingPage:
+    """Skips a test when it first uses the browser, so that all before that is still checked."""
+
+    def __getattr__(self, name):
+        pytest.skip("chromium is not installed; the test passed up to its first use")
+
+
 @pytest.fixture
-def page(browser):
+def page(request):
     """A tab that fails the test on any script error, or any request that leaves this machine."""
-    tab, faults = browser.new_page(), []
+    if not find_program("chromium"):
+        yield MissingPage()
+        return
+    tab, faults = request.getfixturevalue("browser").new_page(), []
     tab.on("pageerror", lambda error: faults.append(error))
     tab.route(
         lambda url: not url.startswith(("file:", "data:", "http://127.0.0.1")),

@@ -28,9 +28,16 @@ ODD_FENS = [
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
 
 
+PROGRAMS = ("swipl", "stockfish", "chromium")  # what scripts/install_programs.sh installs
+
+
+def find_program(name):
+    path = os.environ.get("PATH", "") + os.pathsep + "/usr/games"
+    return shutil.which(name, path=path) or shutil.which(f"{name}-browser", path=path)
+
+
 def needs_program(name):
-    path = os.environ["PATH"] + os.pathsep + "/usr/games"
-    return pytest.mark.skipif(not shutil.which(name, path=path), reason=f"{name} is not installed")
+    return pytest.mark.skipif(not find_program(name), reason=f"{name} is not installed")
 
 
 needs_prolog = needs_program("swipl")
@@ -78,21 +85,21 @@ def slow_attributes(board):
         def in_order(squares, colour=colour):
             return sorted(squares, key=lambda at: (at % 8, at // 8 if colour else 7 - at // 8))
 
-        own = {kind: in_order(board.pieces(kind, colour)) for kind in chess.PIECE_TYPES}
-        named = {"K": own[chess.KING][:1], "Q": own[chess.QUEEN][:1]}
+        pieces = {kind: in_order(board.pieces(kind, colour)) for kind in chess.PIECE_TYPES}
+        named = {"K": pieces[chess.KING][:1], "Q": pieces[chess.QUEEN][:1]}
         for wing, home in (("q", 2), ("k", 5)):
             shade = (home + (0 if colour else 7)) % 2
-            named[wing + "B"] = [s for s in own[chess.BISHOP] if (s % 8 + s // 8) % 2 == shade][:1]
-        for letter, squares in (("R", own[chess.ROOK]), ("N", own[chess.KNIGHT])):
+            named[wing + "B"] = [s for s in pieces[chess.BISHOP] if (s % 8 + s // 8) % 2 == shade][:1]
+        for letter, squares in (("R", pieces[chess.ROOK]), ("N", pieces[chess.KNIGHT])):
             lone_kings = len(squares) == 1 and squares[0] % 8 > 3
             named["q" + letter], named["k" + letter] = (
                 ([], squares) if lone_kings else (squares[:1], squares[1:2])
             )
         values |= {side + role: chess.square_name(s[0]) if s else "-" for role, s in named.items()}
         for file, letter in enumerate("abcdefgh"):
-            ranks = sorted(s // 8 + 1 for s in own[chess.PAWN] if s % 8 == file)
+            ranks = sorted(s // 8 + 1 for s in pieces[chess.PAWN] if s % 8 == file)
             values[f"{side}{letter}p"] = "+".join(map(str, ranks)) or "0"
-        used = {s for squares in named.values() for s in squares} | set(own[chess.PAWN])
+        used = {s for squares in named.values() for s in squares} | set(pieces[chess.PAWN])
         extras = in_order(set(chess.SquareSet(board.occupied_co[colour])) - used)
         values[side + "X"] = (
             "+".join(board.piece_at(s).symbol().upper() + chess.square_name(s) for s in extras) or "-"

@@ -54,8 +54,18 @@ def test_from_games_to_a_graph(cli, sample_rows):
         ]
         == best["count"]
     )
-    assert "show it" in cli("trend", "corpus", "--concepts", "out/c.json", "-o", "t.png").stdout
-    assert "rules among" in cli("associations", "corpus", "--concepts", "out/c.json").stdout
+    cli("trend", "corpus", "--concepts", "out/c.json", "-o", "t.png", "-o", "t.csv")
+    assert Path("t.png").read_bytes().startswith(b"\x89PNG")
+    by_move = pd.read_csv("t.csv").query("by == 'move' and value == 21")
+    assert len(by_move) and set(by_move["matching"]) <= {concept["count"] for concept in mined["concepts"]}
+
+
+def test_an_association_has_the_confidence_that_counting_gives(cli, sample_rows):
+    patterns = ("--pattern", "[bK=g8]", "--pattern", "[bkB=g7]")
+    cli("associations", GAMES, *patterns, "--min-confidence", 0, "--min-lift", 0, "-o", "a.csv")
+    rule = pd.read_csv("a.csv").set_index("if_pattern").loc["[bkB=g7]"]
+    kings = [row["bK"] for row in sample_rows if row["bkB"] == "g7"]
+    assert rule["confidence"] == pytest.approx(kings.count("g8") / len(kings))
 
 
 def test_mining_says_which_move_it_chose_and_reads_stdin(cli):
@@ -89,6 +99,7 @@ def test_find_writes_its_games_and_its_table(cli):
     assert found["games"] == len(games_in(Path("m.pgn").read_text())) == len(pd.read_csv("m.csv")) > 0
     assert cli("find", "m.pgn", "--pattern", FIANCHETTO, "--move", 21, "--json")["games"] == found["games"]
     assert "0 of 400" in cli("find", GAMES, "--pattern", "[wK=a8] & [bK=h1]", "-o", "none.csv").stdout
+    assert pd.read_csv("none.csv").empty
 
 
 def test_learn_then_test_then_add(cli):

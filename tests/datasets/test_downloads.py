@@ -167,6 +167,7 @@ def test_trouble_with_the_checksums_costs_no_second_download(site):
 
 
 def test_two_programs_do_not_write_one_download(site, tmp_path):
+    (tmp_path / "cache/twic").mkdir(parents=True)
     with (
         filelock.FileLock(tmp_path / "cache/twic/.twic1g.zip.lock"),
         pytest.raises(tabiya.InputError, match="Wait"),
