@@ -7,15 +7,18 @@ kept in runs/, and a run that is broken off goes on from there.
 import gc
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from harness import masters, run_jobs
+
+if TYPE_CHECKING:
+    from tabiya import Estimate, Model, Positions
 
 RUNS = Path("runs")
 TESTED = 1_000  # of the held-out master games
 
 
-def kept(name: str, learn: Callable[[], Any]) -> Any:
+def cached_model(name: str, learn: Callable[[], "Model"]) -> "Model":
     import tabiya
 
     if not (RUNS / f"{name}.model").exists():
@@ -23,7 +26,7 @@ def kept(name: str, learn: Callable[[], Any]) -> Any:
     return tabiya.load_model(RUNS / f"{name}.model")
 
 
-def report(name: str, model: Any, positions: Any, *, seen: bool = False) -> None:
+def report(name: str, model: "Model", positions: "Positions", *, seen: bool = False) -> None:
     import tabiya
 
     if model.has_seen(positions).any() != seen:
@@ -32,7 +35,7 @@ def report(name: str, model: Any, positions: Any, *, seen: bool = False) -> None
     gc.freeze()  # as the command does
     result = tabiya.evaluate(model, positions)
     bits = "" if result.bits is None else f", {result.bits.mean():.1f} bits"
-    seconds = model.made.get("training", {}).get("seconds")
+    seconds = model.provenance.get("training", {}).get("seconds")
     print(
         f"  {name:<28}{result.mean_questions:.1f} questions{bits}; {len(positions)} positions, "
         f"{result.exact.mean():.0%} exact, slowest {1000 * result.slowest:.0f} ms"
@@ -41,18 +44,18 @@ def report(name: str, model: Any, positions: Any, *, seen: bool = False) -> None
     )
 
 
-def split(files: Any, **where: Any) -> tuple[Any, Any]:
+def split(files: Path | list[Path]) -> tuple["Positions", "Positions"]:
     import tabiya
 
-    return tabiya.read_games(files).positions(**where or {"move": 21}).split(0.2, seed=0)
+    return tabiya.read_games(files).positions(move=21).split(0.2, seed=0)
 
 
-def spread(positions: Any, count: int) -> Any:
+def spread(positions: "Positions", count: int) -> "Positions":
     """``count`` positions at even steps through the files."""
     return positions[[len(positions) * index // count for index in range(count)]]
 
 
-def table(prefix: str, learned: Any, tested: Any) -> None:
+def table(prefix: str, learned: "Positions", tested: "Positions") -> None:
     import tabiya
 
     ways = {
@@ -63,7 +66,7 @@ def table(prefix: str, learned: Any, tested: Any) -> None:
         "neural": lambda: tabiya.learn(learned, "neural"),
     }
     for name, learn in ways.items():
-        report(name, kept(f"{prefix}-{name}", learn), tested)
+        report(name, cached_model(f"{prefix}-{name}", learn), tested)
 
 
 def benoni(data: Path) -> None:
@@ -79,13 +82,13 @@ def pretrained(data: Path) -> None:
     import tabiya
 
     learned, held_out = split(masters(data))
-    model = kept("pretrained", lambda: tabiya.learn(learned, "neural", minutes=39.5))
+    model = cached_model("pretrained", lambda: tabiya.learn(learned, "neural", minutes=39.5))
     report("all openings", model, spread(held_out, TESTED))
     learned, held_out = split(data / "games/benoni.pgn.zst")
     report("Benoni, not tuned", model, held_out)
     report(
         "Benoni, tuned",
-        kept("tuned", lambda: tabiya.learn(learned, "neural", start=model, minutes=0.5)),
+        cached_model("tuned", lambda: tabiya.learn(learned, "neural", start=model, minutes=0.5)),
         held_out,
     )
 
@@ -112,8 +115,8 @@ def moves(data: Path) -> None:
 
     games, numbers = tabiya.read_games(data / "games/benoni.pgn.zst"), [8, 12, 16, 21, 26, 31, 36]
     learned = games.positions(move="6-38").split(0.2, seed=0)[0]
-    neural = kept("benoni-all-moves", lambda: tabiya.learn(learned, "neural", minutes=3))
-    curves: dict[str, list[Any]] = {"nilpattern": [], "chunks, the paper's lists": [], "neural": []}
+    neural = cached_model("benoni-all-moves", lambda: tabiya.learn(learned, "neural", minutes=3))
+    curves: dict[str, list[Estimate]] = {"nilpattern": [], "chunks, the paper's lists": [], "neural": []}
     for number in numbers:
         learned, held_out = games.positions(move=number).split(0.2, seed=0)
         for curve, model in zip(
@@ -129,8 +132,8 @@ def moves(data: Path) -> None:
             plots.band(
                 axes,
                 numbers,
-                [one.mean for one in curve],
-                *np.array([one.interval for one in curve]).T,
+                [point.mean for point in curve],
+                *np.array([point.interval for point in curve]).T,
                 label=name,
             )
         axes.set(xlabel="move number", ylabel="mean questions", ylim=(0, None))

@@ -8,9 +8,12 @@ import shutil
 import statistics
 import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from harness import masters, run_jobs, show
+
+if TYPE_CHECKING:
+    from tabiya import Positions
 
 CLICK = """name => new Promise(done => {
   const start = performance.now();
@@ -21,14 +24,14 @@ CLICK = """name => new Promise(done => {
 })"""
 
 
-def _seconds(positions: Any) -> list[float]:
+def _seconds(positions: "Positions") -> list[float]:
     from playwright.sync_api import sync_playwright
 
-    from tabiya.workbench.desk import Desk
     from tabiya.workbench.documents import Document
     from tabiya.workbench.server import open_server
+    from tabiya.workbench.state import WorkbenchState
 
-    server = open_server(Desk(positions, Document.of_lists("paper")))
+    server = open_server(WorkbenchState(positions, Document.of_lists("paper")))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -39,15 +42,8 @@ def _seconds(positions: Any) -> list[float]:
         page, times = browser.new_page(), []
         with page.expect_response("**/names"):
             page.goto(f"http://127.0.0.1:{server.port}/")
-        for name in (
-            "bQ",
-            "bep",
-            "bdp",
-            "bkR",
-            "bkN",
-            "bQ",
-            "wK",
-        ):  # each gives lists that were not mined before
+        # Each click gives lists that were not mined before.
+        for name in ("bQ", "bep", "bdp", "bkR", "bkN", "bQ", "wK"):
             with page.expect_response("**/names"):
                 times.append(page.evaluate(CLICK, name) / 1000)
     server.shutdown()

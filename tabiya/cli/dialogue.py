@@ -1,5 +1,7 @@
 """Talking over stdin and stdout: with a person who answers, one who asks, or another program."""
 
+import errno
+import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -29,50 +31,74 @@ ASKING_HELP = """\
   wK=g1              is White's king on g1?        wNc4     is a white knight on c4?
   wK=g1|h1 bep=0     up to 8 things at once        bQ=-     is Black's queen gone?
   board    show what is certain      left   what is still open      give up      quit"""
+END_OF_INPUT = "\x1a"  # Ctrl-Z, which ends input on Windows
 
-Out = Callable[[str], None]
+
+def _read_pipes_as_utf8() -> None:
+    """Windows would decode piped answers in its own code page, and garble a byte-order mark."""
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8", errors="replace")
 
 
-def _line(prompt: str, to_stderr: bool) -> str | None:
+def _printer(as_json: bool) -> Callable[[str], None]:
+    """With --json, the dialogue goes to stderr."""
+    return remark if as_json else say
+
+
+def _read_line(prompt: str, to_stderr: bool) -> str | None:
     """The next line; None at the end of input, or on Ctrl-C."""
     click.echo(prompt, nl=False, err=to_stderr)
     try:
         line = sys.stdin.readline(LONGEST_LINE)
     except KeyboardInterrupt:
         line = ""
-    if prompt and not (line and sys.stdin.isatty()):
-        (remark if to_stderr else say)(line.strip())
-    return line.strip("\ufeff \t\r\n") if line else None
+    text = line.strip("\ufeff \t\r\n")
+    if prompt and not (line and sys.stdin.isatty()):  # a terminal has echoed the line already
+        _printer(to_stderr)(text)
+    return text if line and not text.startswith(END_OF_INPUT) else None
+
+
+def _send(message: dict[str, object]) -> bool:
+    """Print one line of the protocol. False if the other program has left, which is how it always ends."""
+    try:
+        emit(message)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports a closed pipe as EINVAL
+            raise
+        sys.stdout = None  # or Python would try to flush it again on exit
+        return False
+    return True
 
 
 def speak_protocol(model: Model, ply: int | None) -> None:
-    lines = 0
+    """Let another program answer, for one position after another, until it leaves."""
+    _read_pipes_as_utf8()
+    line_number = 0
     while True:
         questioner, asked = model.questioner(ply=ply), 0
         while question := questioner.ask():
-            try:
-                emit({"ask": str(question.pattern)})
-            except BrokenPipeError:  # the other program has left, which is how this always ends
-                sys.stdout = None
+            if not _send({"ask": str(question.pattern)}):
                 return
             line: str | None = ""
             while line == "":
-                line, lines = _line("", True), lines + 1
+                line = _read_line("", to_stderr=True)
+                line_number += 1
             if line is None:
                 return
             if line.lower() not in ANSWERS:
-                raise InputError(f"expected y or n, not '{clipped(line)}'.", path="<stdin>", line=lines)
+                raise InputError(f"expected y or n, not '{clipped(line)}'.", path="<stdin>", line=line_number)
             questioner.tell(ANSWERS[line.lower()])
             asked += 1
-        emit({"board": questioner.board().board_fen(), "questions": asked})
+        if not _send({"board": questioner.board().board_fen(), "questions": asked}):
+            return
 
 
 def _numbered(facts: list[Fact], numbers: list[int]) -> str:
-    chosen = ((number, *facts[number - 1]) for number in numbers)
-    return "\n".join(
-        f"  {n:>3}. {phrases.question(pattern.selectors)} {'yes' if answer else 'no'}"
-        for n, pattern, answer in chosen
-    )
+    lines = []
+    for number in numbers:
+        pattern, answer = facts[number - 1]
+        lines.append(f"  {number:>3}. {phrases.question(pattern.selectors)} {'yes' if answer else 'no'}")
+    return "\n".join(lines)
 
 
 def _prompt(session: Session) -> str:
@@ -85,43 +111,56 @@ def _prompt(session: Session) -> str:
     return f"{number}. {question.pattern}\n   Is all of this true?\n{parts}   "
 
 
-def _obey(session: Session, line: str, out: Out) -> None:
-    """Act on anything but quitting."""
+def _looks_like_pattern(line: str) -> bool:
+    return any(letter.isdigit() or letter == "=" for letter in line)
+
+
+def _is_quit(line: str) -> bool:
+    return line.lower() in ("q", "quit")
+
+
+def _stopped(count: int, what: str, file: Path | None) -> str:
+    stopped = f"Stopped after {count} {what}."
+    return f"{stopped} The same command resumes from {file}." if file else stopped
+
+
+def _new_pieces_text(pieces: dict[int, chess.Piece], shown: dict[int, chess.Piece]) -> str:
+    return f"\n{board_text(pieces, marked=pieces.keys() - shown.keys())}\n"
+
+
+def _session_reply(session: Session, line: str) -> str:
+    """Act on anything but quitting. Returns what to tell the person, which may be nothing."""
     word, _, rest = line.lower().partition(" ")
     before = session.facts
     if line.lower() in ANSWERS and session.question:
         session.answer(ANSWERS[word])
-        if session.looks_mistaken:
-            out(
-                "That rules out nearly everything likely. If an answer was wrong, type undo or list, "
-                "or say what is true: wK=g1."
-            )
-    elif word in ("u", "undo"):
-        out("Taken back." if session.undo() else "There is nothing to take back.")
-    elif word in ("b", "board"):
-        out(board_text(session.questioner.pieces()))
-    elif word in ("l", "list"):
-        out(_numbered(before, list(range(1, len(before) + 1))) or "There is no answer yet.")
-    elif word == "fix" and rest.strip().isdecimal() and len(rest) < 9:
-        out(f"These answers no longer count:\n{_numbered(before, session.fix(int(rest)))}")
-    elif any(letter.isdigit() or letter == "=" for letter in line):
-        dropped = session.state(parse_question(line))
-        out(
-            f"That contradicts these answers, which no longer count:\n{_numbered(before, dropped)}"
-            if dropped
-            else "Noted."
+        if not session.looks_mistaken:
+            return ""
+        return (
+            "That rules out nearly everything likely. If an answer was wrong, type undo or list, "
+            "or say what is true: wK=g1."
         )
-    else:
-        out(ANSWERING_HELP)
+    if word in ("u", "undo"):
+        return "Taken back." if session.undo() else "There is nothing to take back."
+    if word in ("b", "board"):
+        return board_text(session.questioner.pieces())
+    if word in ("l", "list"):
+        return _numbered(before, list(range(1, len(before) + 1))) or "There is no answer yet."
+    if word == "fix" and rest.strip().isdecimal() and len(rest) < 9:
+        return f"These answers no longer count:\n{_numbered(before, session.fix(int(rest)))}"
+    if not _looks_like_pattern(line):
+        return ANSWERING_HELP
+    if dropped := session.state(parse_question(line)):
+        return f"That contradicts these answers, which no longer count:\n{_numbered(before, dropped)}"
+    return "Noted."
 
 
-def answer_in_terminal(
-    model: Model, ply: int | None, file: Path | None, as_json: bool
-) -> chess.BaseBoard | None:
-    """Let a person answer. Returns the board, unless they stop before it is found."""
-    out: Out = remark if as_json else say
+def answer_in_terminal(model: Model, ply: int | None, file: Path | None, as_json: bool) -> Session:
+    """Let a person answer, until the board is found or they stop."""
+    _read_pipes_as_utf8()
+    show = _printer(as_json)
     session = Session.load(file, model) if file and file.exists() else Session(model, ply=ply)
-    out(
+    show(
         "Think of a position. Rooks and knights are the queen's or the king's by "
         f"{_naming(model)}.\n{ANSWERING_HELP}\n"
     )
@@ -129,45 +168,38 @@ def answer_in_terminal(
     while True:
         pieces = session.questioner.pieces()
         if pieces != shown or session.question is None:
-            out(f"\n{board_text(pieces, marked=pieces.keys() - shown.keys())}\n")
+            show(_new_pieces_text(pieces, shown))
             shown = pieces
-        line = _line(_prompt(session), as_json)
-        if (
-            line is None
-            or line.lower() in ("q", "quit")
-            or (session.question is None and ANSWERS.get(line.lower()))
-        ):
-            break
+        line = _read_line(_prompt(session), as_json)
+        if line is None or _is_quit(line) or (session.question is None and ANSWERS.get(line.lower())):
+            return session
         try:
-            _obey(session, line, out)
+            reply = _session_reply(session, line)
         except ContradictionError as error:
-            out(f"That cannot be: {error} Type list to check your answers, then fix the wrong one.")
+            reply = f"That cannot be: {error} Type list to check your answers, then fix the wrong one."
         except InputError as error:
-            out(str(error))
+            reply = str(error)
         if file:
             session.save(file)
-    board = None if session.question else session.questioner.board()
-    if board is None:
-        out(
-            f"Stopped after {len(session.facts)} answers."
-            + (f" The same command resumes from {file}." if file else "")
-        )
+        if reply:
+            show(reply)
+
+
+def print_outcome(session: Session, file: Path | None, as_json: bool) -> None:
+    """Say how a person's answers ended."""
+    show, count = _printer(as_json), len(session.facts)
+    fen = None if session.question else session.questioner.board().board_fen()
+    if fen is None:
+        show(_stopped(count, "answers", file))
     else:
-        out(f"{board.board_fen()}\nFound after {len(session.facts)} questions.")
+        show(f"{fen}\nFound after {count} questions.")
         try:
-            parse_fen(board.board_fen())
+            parse_fen(fen)
         except InputError as error:
-            out(f"But {error} Some answer was wrong.")
+            show(f"But {error} Some answer was wrong.")
     if as_json:
-        emit(
-            {
-                "positions": int(board is not None),
-                "mean_questions": len(session.facts),
-                "exact": float(board is not None),
-                "board": board and board.board_fen(),
-            }
-        )
-    return board
+        found = fen is not None
+        emit({"positions": int(found), "mean_questions": count, "exact": float(found), "board": fen})
 
 
 def _naming(model: Model) -> str:
@@ -180,62 +212,64 @@ def _naming(model: Model) -> str:
 
 
 def ask_in_terminal(quiz: Quiz, model: Model, file: Path | None, as_json: bool) -> None:
-    out: Out = remark if as_json else say
+    """Let a person ask, until the board is found, or they give up or stop."""
+    _read_pipes_as_utf8()
+    show = _printer(as_json)
+    if file:
+        quiz.save(file)
     when = f" after move {(quiz.ply + 1) // 2}" if quiz.ply else ""
-    out(f"A position{when} is hidden. Find it in as few questions as you can.\n{ASKING_HELP}\n")
+    show(f"A position{when} is hidden. Find it in as few questions as you can.\n{ASKING_HELP}\n")
     shown: dict[int, chess.Piece] = {}
-    gave_up = False
-    while quiz.open_attributes() and not gave_up:
-        if file:
-            quiz.save(file)
+    while quiz.open_attributes():
         if (pieces := quiz.pieces()) != shown:
-            out(f"\n{board_text(pieces, marked=pieces.keys() - shown.keys())}\n")
+            show(_new_pieces_text(pieces, shown))
             shown = pieces
-        line = _line(f"{len(quiz.facts) + 1}. ", as_json)
-        if line is None or line.lower() in ("q", "quit"):
-            out(
-                f"Stopped after {len(quiz.facts)} questions."
-                + (f" The same command resumes from {file}." if file else "")
-            )
+        line = _read_line(f"{len(quiz.facts) + 1}. ", as_json)
+        if line is None or _is_quit(line):
+            show(_stopped(len(quiz.facts), "questions", file))
             if as_json:
                 emit({"finished": False, "questions": len(quiz.facts)})
             return
-        gave_up = line.lower() == "give up"
-        if not gave_up:
-            out(_reply(quiz, line))
-    if file:
-        quiz.save(file)
-    own, machine, board = len(quiz.facts), len(quiz.machine(model)), parse_fen(quiz.fen)
-    out(f"\n{board_text(board.piece_map())}\n\n{quiz.fen}\n{quiz.title}".rstrip())
-    out(
-        f"You {'gave up after' if gave_up else 'needed'} {own} questions; "
+        if line.lower() == "give up":
+            break
+        reply = _quiz_reply(quiz, line)
+        if file:
+            quiz.save(file)
+        show(reply)
+    _reveal(quiz, model, as_json)
+
+
+def _reveal(quiz: Quiz, model: Model, as_json: bool) -> None:
+    show, board = _printer(as_json), parse_fen(quiz.fen)
+    finished = not quiz.open_attributes()
+    asked, machine = len(quiz.facts), len(quiz.machine(model))
+    show(f"\n{board_text(board.piece_map())}\n\n{quiz.fen}\n{quiz.title}".rstrip())
+    show(
+        f"You {'needed' if finished else 'gave up after'} {asked} questions; "
         f"the machine needs {machine}. Strong players need 50 to 80."
     )
     if as_json:
         emit(
             {
-                "finished": not gave_up,
-                "questions": own,
+                "finished": finished,
+                "questions": asked,
                 "machine_questions": machine,
                 "board": board.board_fen(),
             }
         )
 
 
-def _reply(quiz: Quiz, line: str) -> str:
+def _quiz_reply(quiz: Quiz, line: str) -> str:
     if line.lower() in ("b", "board"):
         return board_text(quiz.pieces())
     if line.lower() == "left":
         return "Still open: " + " ".join(quiz.open_attributes())
-    if not any(letter.isdigit() or letter == "=" for letter in line):
+    if not _looks_like_pattern(line):
         return ASKING_HELP
     try:
         pattern = parse_question(line)
-        known = (
-            ""
-            if quiz.settled(pattern) is None
-            else " That followed from earlier answers, so it is not counted."
-        )
-        return f"   {phrases.question(pattern.selectors)} {'Yes' if quiz.ask(pattern) else 'No'}.{known}"
+        was_settled = quiz.settled(pattern) is not None
+        reply = f"   {phrases.question(pattern.selectors)} {'Yes' if quiz.ask(pattern) else 'No'}."
     except InputError as error:
         return str(error)
+    return f"{reply} That followed from earlier answers, so it is not counted." if was_settled else reply

@@ -11,7 +11,7 @@ from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.ccas.worth.scoring import ListScore
+    from tabiya.ccas.worth.scoring import ListScore, ListWorth
 
 
 @click.group()
@@ -33,10 +33,9 @@ def check(file: str, as_json: bool) -> None:
     if as_json:
         emit({"ok": not found.errors, "lists": len(found.facts), **options.faults_json(found)})
     elif not found.errors:
-        say(
-            "\n".join(str(RelevanceList(*fact)) for fact in found.facts)
-            + f"\n{file}: {len(found.facts)} lists, no mistakes."
-        )
+        for key, attributes in found.facts:
+            say(str(RelevanceList(key, attributes)))
+        say(f"{file}: {len(found.facts)} lists, no mistakes.")
     if found.errors:
         raise SystemExit(1)
 
@@ -53,15 +52,34 @@ def check(file: str, as_json: bool) -> None:
 @options.identity_option
 @games_options()
 @options.json_option
-def score(selection: Selection, file: str, quick: bool, identity: str, as_json: bool, **given: Any) -> None:
+def score(
+    selection: Selection,
+    file: str,
+    holdout: float,
+    quick: bool,
+    candidates: int,
+    min_support: str | None,
+    seed: int,
+    identity: str,
+    as_json: bool,
+) -> None:
     """Count the questions that lists save on held-out games."""
     from tabiya.ccas.worth.scoring import score_lists
-    from tabiya.loading import concepts as api
+    from tabiya.loading.concepts import read_lists
 
-    read, settings = api.read_lists(file), {name: value for name, value in given.items() if value is not None}
-    found = score_lists(selection.positions(identity), read, ask=not quick, details=not quick, **settings)
+    relevance_lists = read_lists(file)
+    found = score_lists(
+        selection.positions(identity),
+        relevance_lists,
+        holdout=holdout,
+        seed=seed,
+        ask=not quick,
+        details=not quick,
+        candidates=candidates,
+        min_support=min_support,
+    )
     if as_json:
-        emit(_score_json(found) | {"seed": given["seed"]})
+        emit(_score_json(found) | {"seed": seed})
         return
     _print_total(found)
     for number, worth in enumerate(found.lists, 1):
@@ -95,23 +113,23 @@ def _score_json(found: "ListScore") -> dict[str, Any]:
     }
     for name in ("questions_saved", "questions", "control_questions", "bits_saved", "control_bits"):
         data |= estimate_json(name, getattr(found, name))
-    data["lists"] = [
-        {"list": str(worth.list), "concepts": worth.concepts}
-        | estimate_json("alone", worth.alone)
-        | estimate_json("dropping", worth.dropping)
-        | {
-            "attributes": [
-                {"attribute": name, **estimate_json("dropping", x)} for name, x in worth.attributes.items()
-            ]
-        }
-        | {
-            "missing": [
-                {"attribute": name, **estimate_json("adding", x)} for name, x in worth.missing.items()
-            ]
-        }
-        for worth in found.lists
-    ]
+    data["lists"] = [_worth_json(worth) for worth in found.lists]
     return data
+
+
+def _worth_json(worth: "ListWorth") -> dict[str, Any]:
+    return {
+        "list": str(worth.list),
+        "concepts": worth.concepts,
+        **estimate_json("alone", worth.alone),
+        **estimate_json("dropping", worth.dropping),
+        "attributes": [
+            {"attribute": name, **estimate_json("dropping", cost)} for name, cost in worth.attributes.items()
+        ],
+        "missing": [
+            {"attribute": name, **estimate_json("adding", gain)} for name, gain in worth.missing.items()
+        ],
+    }
 
 
 @lists.command()
@@ -130,39 +148,34 @@ def suggest(
     output: Path,
     list_file: str | None,
     length: int,
+    holdout: float,
+    seed: int,
     identity: str,
     as_json: bool,
-    **split: Any,
 ) -> None:
     """Write relevance lists from the games, or improve your own.
 
     The held-out games take no part in the choice, so the saving that is reported is a fair one.
     """
     from tabiya.ccas.relevance import list_text
-    from tabiya.ccas.worth.scoring import score_lists, split_for_scoring
-    from tabiya.ccas.worth.suggesting import suggest_lists
+    from tabiya.ccas.worth.suggesting import suggest_and_score_lists
     from tabiya.files import write_text
-    from tabiya.loading import concepts as api
+    from tabiya.loading.concepts import read_lists
 
-    start = api.read_lists(list_file) if list_file else None
+    start = read_lists(list_file) if list_file else None
     positions = selection.positions(identity)
-    suggested = suggest_lists(split_for_scoring(positions, **split)[0], start, length=length)
-    found = score_lists(positions, suggested, ask=False, details=False, **split)
-    before = start and score_lists(positions, start, ask=False, details=False, **split).bits_saved
-    heading = (
-        f"Lists suggested by Tabiya from {found.learned:,} positions.\nOn held-out games they "
-        f"save {found.bits_saved:.1f} questions."
-    )
-    write_text(
-        output, suggested.revising(list_text(list_file)) if list_file else suggested.to_prolog(heading)
-    )
+    suggestion = suggest_and_score_lists(positions, start, length=length, holdout=holdout, seed=seed)
+    write_text(output, suggestion.to_prolog(list_text(list_file) if list_file else None))
+    before = suggestion.score_before.bits_saved if suggestion.score_before else None
     if as_json:
         emit(
-            _score_json(found)
-            | {"lists": list(map(str, suggested))}
-            | estimate_json("bits_saved_before", before or None)
+            {
+                **_score_json(suggestion.score),
+                "lists": list(map(str, suggestion.lists)),
+                **estimate_json("bits_saved_before", before),
+            }
         )
     else:
-        _print_total(found)
-        say(f"Your own lists saved {before:.2f}." if before else f"There are {len(suggested)} lists.")
+        _print_total(suggestion.score)
+        say(f"Your own lists saved {before:.2f}." if before else f"There are {len(suggestion.lists)} lists.")
     wrote(output)

@@ -3,10 +3,11 @@
 import gc
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from tabiya.ccas.questions.strategies.table import STRATEGIES
 from tabiya.cli import options
 from tabiya.cli.concept_options import rules_option
 from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
@@ -15,18 +16,31 @@ from tabiya.cli.outputs import Output, output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
+    import chess
+
     from tabiya.ccas.questions.models import Model
-    from tabiya.ccas.questions.reconstruction import Transcript
+    from tabiya.ccas.questions.reconstruction import Evaluation, Transcript
 
 session_option = click.option(
     "--session", type=Output(), help="Save to this file after each answer; resume if it exists."
 )
 
 
+class _StrategyChoice(click.Choice):
+    """The strategies in the table when the command runs, so that a program can add its own first."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(STRATEGIES)
+
+
 @click.command()
 @click.option(
     "--strategy",
-    type=click.Choice(["nilpattern", "chunks", "neural"]),
+    type=_StrategyChoice(),
     default="nilpattern",
     help="What the questioner believes.",
 )
@@ -40,7 +54,7 @@ session_option = click.option(
 @click.option("--from", "start", metavar="MODEL", help="For neural: tune this model.")
 @click.option(
     "--minutes",
-    type=click.FloatRange(0, min_open=True),
+    type=options.MINUTES,
     help="For neural: the most time to train. By default, 4.5.",
 )
 @click.option(
@@ -58,32 +72,52 @@ session_option = click.option(
 @options.json_option
 def learn(
     selection: Selection,
+    strategy: str,
     output: Path,
     list_file: str | None,
     no_lists: bool,
+    min_support: str | None,
+    max_length: int | None,
     start: str | None,
+    minutes: float | None,
+    holdout: float,
     exclude: tuple[str, ...],
+    seed: int,
     identity: str,
     as_json: bool,
-    **given: Any,
 ) -> None:
     """Learn what to ask about a hidden position."""
     from tabiya.ccas.questions import learning
-    from tabiya.ccas.questions.model_files import load_model
+    from tabiya.ccas.questions.chunk_mining import CHUNK_LENGTH
+    from tabiya.ccas.questions.models import load_model
     from tabiya.ccas.relevance import RelevanceLists
-    from tabiya.loading import concepts as api
+    from tabiya.loading.concepts import read_lists
 
-    settings = {name: value for name, value in given.items() if value is not None}
-    settings["lists"] = RelevanceLists([]) if no_lists else api.read_lists(list_file) if list_file else None
-    settings["start"] = load_model(start) if start else None
-    settings["exclude"] = replace(selection, sources=exclude, filters={}).games().table() if exclude else None
-    model = learning.learn(selection.positions(identity), **settings)
+    lists = None
+    if no_lists:
+        lists = RelevanceLists([])
+    elif list_file:
+        lists = read_lists(list_file)
+    earlier = load_model(start) if start else None
+    excluded = replace(selection, sources=exclude, filters={}).games().table() if exclude else None
+    model = learning.learn(
+        selection.positions(identity),
+        strategy,
+        lists=lists,
+        holdout=holdout,
+        exclude=excluded,
+        start=earlier,
+        minutes=minutes,
+        seed=seed,
+        min_support=min_support,
+        max_length=max_length or CHUNK_LENGTH,
+    )
     model.save(output)
     if as_json:
-        emit({"strategy": model.strategy, "positions": model.positions, "made": model.made})
+        emit({"strategy": model.strategy, "positions": model.positions, "made": model.provenance})
     else:
         say(f"Learned a {model.strategy} model from {model.positions:,} positions.")
-        if record := model.made.get("training"):
+        if record := model.provenance.get("training"):
             say(
                 f"After {record['seconds']:,} s of training, "
                 f"the games kept back to check on take {min(record['bits']):.1f} bits."
@@ -130,11 +164,11 @@ def reconstruct(
     questioner how far the game has gone.
     """
     from tabiya.ccas.questions import reconstruction
-    from tabiya.ccas.questions.model_files import load_model
+    from tabiya.ccas.questions.models import load_model
     from tabiya.cli import dialogue
-    from tabiya.datasets.positions import Positions
 
-    if (fen is not None) + bool(test) + protocol + bool(session) > 1 or (add and (test or protocol)):
+    modes = [fen is not None, bool(test), protocol, bool(session)]
+    if modes.count(True) > 1 or (add and (test or protocol)):
         raise click.UsageError(
             "give only one of --fen, --test, --protocol and --session; --add goes with the first or last."
         )
@@ -143,9 +177,8 @@ def reconstruct(
     model = load_model(model_file)
     gc.freeze()  # or a sweep of all that is loaded now would make some question late
     if test:
-        _test(
-            model, replace(selection, sources=test + more), unseen, [*output, *filter(None, [plot])], as_json
-        )
+        files = [*output, plot] if plot else list(output)
+        _test(model, replace(selection, sources=test + more), unseen, files, as_json)
         return
     if add:
         model.check_growable()
@@ -154,89 +187,127 @@ def reconstruct(
         dialogue.speak_protocol(model, ply)
         return
     if fen is None:
-        board = dialogue.answer_in_terminal(model, ply, session, as_json)
+        answers = dialogue.answer_in_terminal(model, ply, session, as_json)
+        added = add and answers.question is None
+        if added:
+            _add_position(model, answers.questioner.board(), model_file)
+        dialogue.print_outcome(answers, session, as_json)
     else:
         transcript = reconstruction.reconstruct(model, fen, ply=ply)
-        _print_transcript(transcript, rule_files, as_json)
-        board = transcript.board
-    if add and board is not None:
-        model.with_positions(Positions.from_fens([board])).save(model_file)
+        names = _concept_names(transcript, rule_files)
+        added = add
+        if added:
+            _add_position(model, transcript.board, model_file)
+        if as_json:
+            _emit_transcript(transcript, names)
+        else:
+            _print_transcript(transcript, names)
+    if added:
         remark(f"Added the position to {model_file}.")
 
 
-def _print_transcript(transcript: "Transcript", rule_files: tuple[str, ...], as_json: bool) -> None:
-    from tabiya.loading import concepts as api
+def _add_position(model: "Model", board: "chess.BaseBoard", model_file: str) -> None:
+    from tabiya.datasets.positions import Positions
+
+    model.with_positions(Positions.from_fens([board])).save(model_file)
+
+
+def _concept_names(transcript: "Transcript", rule_files: tuple[str, ...]) -> list[str | None]:
+    """For each question, the name of the concept behind it, if there is one."""
+    from tabiya.loading.concepts import pattern_names
+
+    concepts = [turn.question.concept for turn in transcript.turns]
+    names = pattern_names(filter(None, concepts), rule_files)
+    return [names[concept] if concept else None for concept in concepts]
+
+
+def _emit_transcript(transcript: "Transcript", names: list[str | None]) -> None:
+    rows = [
+        {
+            "ask": str(turn.question.pattern),
+            "english": turn.question.english,
+            "probability": turn.question.probability,
+            "answer": turn.answer,
+            "concept": str(turn.question.concept) if turn.question.concept else None,
+            "concept_name": name,
+        }
+        for turn, name in zip(transcript.turns, names, strict=True)
+    ]
+    emit(
+        {
+            "positions": 1,
+            "mean_questions": len(transcript),
+            "exact": float(transcript.exact),
+            "questions": len(transcript),
+            "board": transcript.board.board_fen(),
+            "transcript": rows,
+        }
+    )
+
+
+def _print_transcript(transcript: "Transcript", names: list[str | None]) -> None:
     from tabiya.views.boards import board_text
 
-    names = api.pattern_names(filter(None, (turn.question.concept for turn in transcript.turns)), rule_files)
-    rows = [
-        {"ask": str(q.pattern), "english": q.english, "probability": q.probability, "answer": turn.answer}
-        | {"concept": q.concept and str(q.concept), "concept_name": q.concept and names[q.concept]}
-        for turn in transcript.turns
-        for q in [turn.question]
-    ]
-    if as_json:
-        summary = {
-            "positions": 1,
-            "mean_questions": len(rows),
-            "exact": float(transcript.exact),
-            "questions": len(rows),
-        }
-        emit(summary | {"board": transcript.board.board_fen(), "transcript": rows})
-        return
-    last = "concept_name" if any(row["concept"] for row in rows) else "english"
-    cells = (
-        (n, row["ask"], f"{row['probability']:.2f}", "y" if row["answer"] else "n", row[last])
-        for n, row in enumerate(rows, 1)
-    )
-    table(
-        [">", "question", ">chance", "answer", "in words" if last == "english" else "concept behind it"],
-        cells,
-    )
+    has_concepts, rows = any(names), []
+    for number, (turn, name) in enumerate(zip(transcript.turns, names, strict=True), 1):
+        question, answer = turn.question, "y" if turn.answer else "n"
+        words = name if has_concepts else question.english
+        rows.append((number, question.pattern, f"{question.probability:.2f}", answer, words))
+    table([">", "question", ">chance", "answer", "concept behind it" if has_concepts else "in words"], rows)
     say(f"\n{board_text(transcript.board.piece_map())}\n\n{transcript.board.board_fen()}")
-    say(f"{'Exact' if transcript.exact else 'Wrong'} after {len(rows)} questions.")
+    say(f"{'Exact' if transcript.exact else 'Wrong'} after {len(transcript)} questions.")
 
 
 def _test(model: "Model", selection: Selection, unseen: bool, files: list[Path], as_json: bool) -> None:
     from tabiya.ccas.questions.reconstruction import evaluate
     from tabiya.files import write_csv
-    from tabiya.stats import mean_by_game
 
     if not any(selection.where.values()):
-        selection = replace(selection, where=model.made.get("positions", {}))
+        selection = replace(selection, where=model.provenance.get("positions", {}))
     result = evaluate(model, selection.positions(model.identity), unseen=unseen)
-    count, seen, mean = len(result.questions), int(result.seen.sum()), result.mean_questions
-    if seen:
-        remark(
-            f"The model learned from the games of {seen:,} of these {count:,} positions. "
-            "--unseen leaves them out."
-        )
-    bits = None if result.bits is None else mean_by_game(result.bits, result.games)
-    if as_json:
-        summary = {
-            "positions": count,
-            "mean_questions": mean.mean,
-            "interval": mean.interval,
-            "exact": result.exact.mean(),
-        }
-        by_move = [
-            {"move": move, **estimate_json("questions", own)} for move, own in result.by_move().items()
-        ]
-        emit(
-            summary
-            | estimate_json("bits", bits)
-            | {"seen": seen, "slowest_ms": 1000 * result.slowest, "by_move": by_move}
-        )
-    else:
-        say(f"{count:,} positions, {percent(result.exact.mean())} exact, in {mean:.1f} questions on average.")
-        if bits:
-            say(
-                f"The model's own measure is {bits.mean:.1f} bits. "
-                f"The slowest question took {1000 * result.slowest:.0f} ms."
-            )
     for path in files:
-        write_csv(path, result.to_frame()) if path.suffix.lower() == ".csv" else result.plot(path)
+        if path.suffix.lower() == ".csv":
+            write_csv(path, result.to_frame())
+        else:
+            result.plot(path)
+    if result.seen.any():
+        remark(
+            f"The model learned from the games of {result.seen.sum():,} of these {len(result.questions):,} "
+            "positions. --unseen leaves them out."
+        )
+    if as_json:
+        _emit_evaluation(result)
+    else:
+        _print_evaluation(result)
     wrote(*files)
+
+
+def _emit_evaluation(result: "Evaluation") -> None:
+    by_move = [{"move": move, **estimate_json("questions", mean)} for move, mean in result.by_move().items()]
+    emit(
+        {
+            "positions": len(result.questions),
+            "mean_questions": result.mean_questions.mean,
+            "interval": result.mean_questions.interval,
+            "exact": result.exact.mean(),
+            **estimate_json("bits", result.mean_bits),
+            "seen": int(result.seen.sum()),
+            "slowest_ms": 1000 * result.slowest,
+            "by_move": by_move,
+        }
+    )
+
+
+def _print_evaluation(result: "Evaluation") -> None:
+    say(
+        f"{len(result.questions):,} positions, {percent(result.exact.mean())} exact, "
+        f"in {result.mean_questions:.1f} questions on average."
+    )
+    if bits := result.mean_bits:
+        say(
+            f"The model's own measure is {bits.mean:.1f} bits. "
+            f"The slowest question took {1000 * result.slowest:.0f} ms."
+        )
 
 
 @click.command()
@@ -258,7 +329,7 @@ def quiz(
 
     The position comes from GAMES, or from the sample; from a game that the model has not learned, if any.
     """
-    from tabiya.ccas.questions.model_files import load_model
+    from tabiya.ccas.questions.models import load_model
     from tabiya.ccas.questions.quiz import Quiz
     from tabiya.cli import dialogue
     from tabiya.datasets.sample import SAMPLE_PATH
@@ -270,7 +341,7 @@ def quiz(
         game = Quiz(fen)
     else:
         positions = replace(selection, sources=selection.sources or (str(SAMPLE_PATH),)).positions()
-        unseen = positions[~model.has_seen(positions)]
+        unseen = model.unseen(positions)
         if not len(unseen):
             remark("The model has learned from all of these games, which gives it an edge.")
         game = Quiz.draw(unseen or positions, seed=seed)

@@ -41,13 +41,13 @@ def workbench(
     import webbrowser
 
     from tabiya.datasets.sample import SAMPLE_PATH
-    from tabiya.workbench.desk import Desk
     from tabiya.workbench.documents import Document
     from tabiya.workbench.server import open_server
+    from tabiya.workbench.state import WorkbenchState
 
     lists = Document.of_lists(list_file)
     positions = replace(selection, sources=selection.sources or (str(SAMPLE_PATH),)).positions(identity)
-    server = open_server(Desk(positions, lists, Document(rule_file) if rule_file else None), port)
+    server = open_server(WorkbenchState(positions, lists, Document(rule_file) if rule_file else None), port)
     address = f"http://127.0.0.1:{server.port}/"
     say(address)
     remark("The workbench is open at that address. Press Ctrl-C to stop it.")

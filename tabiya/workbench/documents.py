@@ -38,7 +38,7 @@ class Document:
         """Write the text, if the file still has this stamp. Returns the new one."""
         if self.path is None:
             raise tabiya.InputError(
-                "the workbench was started without --lists FILE, so download the text instead."
+                "the workbench was started without a list file to save to, so download the text instead."
             )
         with self._lock:
             if self.read()[1] != stamp:

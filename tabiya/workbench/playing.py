@@ -1,16 +1,14 @@
 """The two guessing games. The page keeps the answers and sends them each time, so nothing is kept here."""
 
-from typing import Any
-
 import chess
 
 import tabiya
-from tabiya.workbench.desk import Desk, pieces_json
+from tabiya.workbench.state import Reply, WorkbenchState, pieces_json
 
 
-def reconstruct(desk: Desk, text: str, answers: list[bool]) -> dict[str, Any]:
+def reconstruct(workbench: WorkbenchState, text: str, answers: list[bool]) -> Reply:
     """Tabiya asks, believing what the lists say."""
-    questioner = desk.chunk_model(text).questioner()
+    questioner = workbench.chunk_model(text).questioner()
     for answer in answers:
         questioner.tell(answer)
     found = {"pieces": pieces_json(questioner.pieces()), "asked": len(answers)}
@@ -25,10 +23,10 @@ def reconstruct(desk: Desk, text: str, answers: list[bool]) -> dict[str, Any]:
     }
 
 
-def quiz(desk: Desk, text: str, seed: int, asked: list[str], give_up: bool = False) -> dict[str, Any]:
+def quiz(workbench: WorkbenchState, text: str, seed: int, asked: list[str], give_up: bool = False) -> Reply:
     """Tabiya hides a position from a game that its own model has not learned."""
-    model = desk.chunk_model(text)
-    game = tabiya.Quiz.draw(desk.scored[~model.has_seen(desk.scored)] or desk.scored, seed=abs(seed))
+    model = workbench.chunk_model(text)
+    game = tabiya.Quiz.draw(model.unseen(workbench.scored) or workbench.scored, seed=abs(seed))
     answers = [
         {"question": pattern.describe(), "answer": game.ask(pattern)}
         for pattern in map(tabiya.parse_question, asked)

@@ -15,12 +15,15 @@ from werkzeug.serving import BaseWSGIServer, make_server
 
 import tabiya
 from tabiya.workbench import playing
-from tabiya.workbench.desk import Desk
 from tabiya.workbench.documents import ConflictError
+from tabiya.workbench.state import Reply, WorkbenchState
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 3 << 20
-_ON_DESK = (
+# Flask would guess these, and on Windows from the registry, where a script is often plain text.
+STATIC_TYPES = {".js": "text/javascript", ".css": "text/css"}
+# The methods of the state that the page may call, each at /api/<name>.
+_ACTIONS = (
     "state",
     "check",
     "edit",
@@ -38,35 +41,39 @@ _ON_DESK = (
 )
 
 
-def _fits(value: Any, kind: Any) -> bool:
+def _has_type(value: object, kind: Any) -> bool:
+    """Whether a value from a request has the type that an action's annotation gives, and a sane size."""
     if typing.get_origin(kind) is list:
         return (
             isinstance(value, list)
             and len(value) <= 2_000
-            and all(_fits(item, *typing.get_args(kind)) for item in value)
+            and all(_has_type(item, *typing.get_args(kind)) for item in value)
         )
-    return type(value) is kind and (kind is not int or -1 <= value < 2**31)
+    if type(value) is int:
+        return kind is int and -1 <= value < 2**31
+    return type(value) is kind
 
 
-def make_app(desk: Desk) -> flask.Flask:
+def make_app(workbench: WorkbenchState) -> flask.Flask:
     app = flask.Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    actions: dict[str, Callable[..., Any]] = {name: getattr(desk, name) for name in _ON_DESK}
-    actions |= {game.__name__: partial(game, desk) for game in (playing.reconstruct, playing.quiz)}
+    actions: dict[str, Callable[..., Reply]] = {name: getattr(workbench, name) for name in _ACTIONS}
+    actions |= {game.__name__: partial(game, workbench) for game in (playing.reconstruct, playing.quiz)}
 
     @app.before_request
-    def refuse_strangers() -> None:
+    def refuse_other_sites() -> None:
         """Another site's page can send requests here, and can rename its own host to this address."""
-        request, flask.g.nonce = flask.request, secrets.token_urlsafe(16)
+        request = flask.request
+        flask.g.nonce = secrets.token_urlsafe(16)
         host, port = request.headers.get("Host", ""), request.environ["SERVER_PORT"]
-        names = {
-            name + suffix for name in (HOST, "localhost") for suffix in (f":{port}", *[""] * (port == "80"))
-        }
+        names = {f"{HOST}:{port}", f"localhost:{port}"}
+        if port == "80":  # a browser leaves the default port out
+            names |= {HOST, "localhost"}
         if host not in names or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
             flask.abort(403)
 
     @app.after_request
-    def guard(response: flask.Response) -> flask.Response:
+    def add_security_headers(response: flask.Response) -> flask.Response:
         sources = (
             f"default-src 'self'; script-src 'self' 'nonce-{flask.g.nonce}'; "
             "style-src 'self' 'unsafe-inline'; img-src data:"
@@ -77,19 +84,27 @@ def make_app(desk: Desk) -> flask.Flask:
         response.headers["Cache-Control"] = "no-store"
         return response
 
+    @app.after_request
+    def set_static_type(response: flask.Response) -> flask.Response:
+        if flask.request.endpoint == "static" and response.status_code == 200:
+            response.mimetype = STATIC_TYPES[Path(flask.request.path).suffix.lower()]
+        return response
+
     @app.get("/")
     def page() -> str:
         return tabiya.page_text(Path(__file__).with_name("workbench.html"), nonce=flask.g.nonce)
 
     @app.post("/api/<name>")
-    def act(name: str) -> Any:
-        action, given = actions.get(name) or flask.abort(404), flask.request.get_json()
+    def act(name: str) -> Reply | tuple[Reply, int]:
+        if name not in actions:
+            flask.abort(404)
+        action, given = actions[name], flask.request.get_json()
         signature = inspect.signature(action)
         try:
             bound = signature.bind(**given).arguments
         except TypeError:
             flask.abort(400)
-        if not all(_fits(value, signature.parameters[key].annotation) for key, value in bound.items()):
+        if not all(_has_type(value, signature.parameters[key].annotation) for key, value in bound.items()):
             flask.abort(400)
         try:
             return action(**given)
@@ -103,13 +118,15 @@ def make_app(desk: Desk) -> flask.Flask:
     return app
 
 
-def open_server(desk: Desk, port: int = 0) -> BaseWSGIServer:
-    """Bound and ready for ``serve_forever``. Port 0 takes any free one."""
+def open_server(workbench: WorkbenchState, port: int = 0) -> BaseWSGIServer:
+    """Bound and ready for ``serve_forever``. Port 0 takes any free one; a busy port raises ``InputError``."""
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     try:
         with socket.create_server((HOST, port)) as bound:
-            return make_server(HOST, bound.getsockname()[1], make_app(desk), threaded=True, fd=bound.fileno())
+            return make_server(
+                HOST, bound.getsockname()[1], make_app(workbench), threaded=True, fd=bound.fileno()
+            )
     except OSError as error:
         raise tabiya.InputError(
-            f"port {port} cannot be used ({error.strerror}). Choose another with --port."
+            f"port {port} cannot be used ({error.strerror}). Choose another with `port`."
         ) from error

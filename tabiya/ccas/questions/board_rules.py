@@ -39,11 +39,11 @@ def attribute_codes(codes: np.ndarray) -> np.ndarray:
     return np.array(codes[:, : len(ATTRIBUTES)], np.uint8, order="C")
 
 
-def cue_planes(codes: np.ndarray, order: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """(n, steps, CUES, 64) zeros and ones: each square's attackers, defenders and targets so far."""
-    cues = np.empty((len(codes), len(steps), rules_kernel.CUES), np.int64)
-    rules_kernel.cues_in_order(attribute_codes(codes), order, steps, cues)
-    return np.unpackbits(cues[..., None].view(np.uint8), axis=-1, bitorder="little")
+def feature_planes(codes: np.ndarray, order: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """(n, steps, FEATURES, 64) zeros and ones: each square's attackers, defenders and targets so far."""
+    features = np.empty((len(codes), len(steps), rules_kernel.FEATURES), np.int64)
+    rules_kernel.features_in_order(attribute_codes(codes), order, steps, features)
+    return np.unpackbits(features[..., None].view(np.uint8), axis=-1, bitorder="little")
 
 
 @cache
@@ -56,14 +56,14 @@ def _pair_table(queens: int, kings: int) -> np.ndarray:
     return np.array(rows)
 
 
-def narrow(options: np.ndarray, tracked: bool) -> np.ndarray:
+def propagate(options: np.ndarray, tracked: bool) -> np.ndarray:
     """Strike from ``options`` (32, VALUES) all that the rules exclude. Returns the codes now certain."""
     while True:
         before = np.count_nonzero(options)
         known = np.where(options.sum(1) == 1, options.argmax(1), UNKNOWN).astype(np.uint8)
         options &= allowed_now(known, tracked)
-        for queens, kings in () if tracked else PAIRS:
-            if known[queens] == known[kings] == UNKNOWN:
+        for queens, kings in PAIRS:
+            if not tracked and known[queens] == known[kings] == UNKNOWN:
                 options[queens] &= _pair_table(queens, kings) @ options[kings]
                 options[kings] &= options[queens] @ _pair_table(queens, kings)
         if np.count_nonzero(options) == before:
@@ -78,9 +78,10 @@ def pieces_of(column: int, code: int) -> dict[int, chess.Piece]:
 
 
 def known_pieces(known: np.ndarray) -> dict[int, chess.Piece]:
-    return {
-        s: piece for column, code in enumerate(known.tolist()) for s, piece in pieces_of(column, code).items()
-    }
+    pieces: dict[int, chess.Piece] = {}
+    for column, code in enumerate(known.tolist()):
+        pieces |= pieces_of(column, code)
+    return pieces
 
 
 def room_for_extras(known: np.ndarray, side: int, tracked: bool) -> tuple[int, dict[int, list[str]]]:
@@ -88,12 +89,20 @@ def room_for_extras(known: np.ndarray, side: int, tracked: bool) -> tuple[int, d
 
     An extra piece comes, in order, after the attributes of its kind, which must all be filled.
     """
-    pieces, white, own = known_pieces(known), side == 0, known[16 * side : 16 * side + 8].tolist()
+    pieces, white = known_pieces(known), side == 0
+    officers = known[16 * side : 16 * side + 8].tolist()
     room = 16 - sum(piece.color == white for piece in pieces.values())
     places = {}
-    for square in (square for square in chess.SQUARES if room and square not in pieces):
+    for square in chess.SQUARES:
+        if not room or square in pieces:
+            continue
         kings_colour = bool(chess.BB_LIGHT_SQUARES >> square & 1) == white
-        named = {"Q": own[1:2], "N": own[6:8], "R": own[2:4], "B": [own[4 + kings_colour]]}
+        named = {
+            "Q": officers[1:2],
+            "N": officers[6:8],
+            "R": officers[2:4],
+            "B": [officers[4 + kings_colour]],
+        }
         place = attrs.piece_order(square, white)
         values = [
             "wb"[side] + letter

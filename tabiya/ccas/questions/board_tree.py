@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 import chess
 import numpy as np
 
-from tabiya.ccas.questions.beliefs import Belief, chances
+from tabiya.ccas.questions.beliefs import Belief, masked_softmax
 from tabiya.ccas.questions.board_rules import allowed_now, nothing_known, room_for_extras
+from tabiya.ccas.questions.frequencies import Frequencies
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ATTRIBUTES, EXTRAS, SQUARE_VALUES, SQUARES
 
-FURTHER_EXTRA = 0.005  # the chance, on each square, of one more extra piece once a side has shown one
+FURTHER_EXTRA = 0.005  # the probability, on each square, of one more extra piece once a side has shown one
 KIND_SHARES = {"Q": 0.91, "N": 0.05, "R": 0.03, "B": 0.01}
 
 
@@ -36,12 +37,14 @@ class Node:
 
 
 class BoardTree:
-    def __init__(self, belief: Belief, extra_shares: tuple[float, ...], *, ply: int, tracked: bool) -> None:
-        self.belief, self._extra_shares = belief, extra_shares
-        self._plies, self._tracked = np.array([ply]), tracked
+    def __init__(self, belief: Belief, frequencies: Frequencies, *, ply: int) -> None:
+        self.belief = belief
+        self._extra_probabilities = frequencies.extra_probabilities
+        self._tracked = frequencies.tracked
+        self._plies = np.array([ply])
 
     def root(self) -> Node:
-        return self._opened(Node(nothing_known()), 0)
+        return self._expand(Node(nothing_known()), 0)
 
     def child(self, node: Node, code: int) -> Node:
         if code not in node.children:
@@ -55,27 +58,29 @@ class BoardTree:
             else:
                 child.known = node.known.copy()
                 child.known[attrs.COLUMN[name]] = code
-            node.children[code] = self._opened(child, next_square)
+            node.children[code] = self._expand(child, next_square)
         return node.children[code]
 
-    def _opened(self, node: Node, next_square: int) -> Node:
+    def _expand(self, node: Node, next_square: int) -> Node:
         if node.depth < len(EXTRAS):
-            share = self._extra_shares[node.depth]
-            node.attribute, node.prior = EXTRAS[node.depth], np.array([1 - share, share])
+            probability = self._extra_probabilities[node.depth]
+            node.attribute, node.prior = EXTRAS[node.depth], np.array([1 - probability, probability])
         elif node.step is not None:
             column = int(self.belief.order[node.step])
             logits = self.belief.logits(node.known[None], node.step, self._plies)[0]
             node.attribute = ATTRIBUTES[column]
-            node.prior = chances(logits, allowed_now(node.known, self._tracked)[column])
+            node.prior = masked_softmax(logits, allowed_now(node.known, self._tracked)[column])
         elif any(node.has_extras):
-            self._open_square(node, next_square)
+            self._expand_square(node, next_square)
         node.mass = node.prior.copy()
         return node
 
-    def _open_square(self, node: Node, first: int) -> None:
+    def _expand_square(self, node: Node, first: int) -> None:
         """Make ``node`` ask of the next square that could hold an extra piece, or make it a dead end."""
         sides = []
-        for side in (side for side in (0, 1) if node.has_extras[side]):
+        for side in (0, 1):
+            if not node.has_extras[side]:
+                continue
             room, places = room_for_extras(node.known, side, self._tracked)
             shown = sum(piece.color == (side == 0) for piece in node.extras.values())
             places = {square: values for square, values in places.items() if square >= first and shown < room}
@@ -89,8 +94,10 @@ class BoardTree:
         square = min(min(places) for places, _ in sides)
         prior = np.zeros(len(SQUARE_VALUES))
         prior[0] = 1
-        for places, chance in (side for side in sides if square in side[0]):
-            prior[0] *= 1 - chance
+        for places, probability in sides:
+            if square not in places:
+                continue
+            prior[0] *= 1 - probability
             for value in places[square]:
-                prior[SQUARE_VALUES.index(value)] = chance * KIND_SHARES[value[1]]
+                prior[SQUARE_VALUES.index(value)] = probability * KIND_SHARES[value[1]]
         node.attribute, node.prior = SQUARES[square], prior / prior.sum()

@@ -1,6 +1,5 @@
-"""Weighing concepts: one regularised logistic regression for each attribute."""
+"""Fitting the weights of concepts: one regularised logistic regression for each attribute."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +8,9 @@ from scipy import optimize, sparse
 from threadpoolctl import threadpool_limits
 
 from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.questions.beliefs import smoothed, value_counts
 from tabiya.ccas.questions.board_rules import ORDER, allowed_in_order, attribute_codes
 from tabiya.ccas.questions.chunks import ChunkBelief, Links, item_table, links_by_step
+from tabiya.ccas.questions.frequencies import smoothed, value_counts
 from tabiya.ccas.questions.rules_kernel import VALUES
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN
@@ -47,27 +46,27 @@ class Fitter:
         return np.packbits(item_table(self.codes), axis=1)
 
     @cached_property
-    def _log_shares(self) -> np.ndarray:
+    def _log_marginals(self) -> np.ndarray:
         return np.log(smoothed(value_counts(self.codes)))
 
     def contexts(self, links: Links) -> tuple[sparse.csr_array, np.ndarray]:
         """Which of the distinct contexts hold in each position, and each link's place among them."""
         distinct, place = np.unique(links.context, axis=0, return_inverse=True)
         bits = np.bitwise_and.reduce(self._items[distinct], axis=1)
-        found = [np.flatnonzero(np.unpackbits(own, count=len(self.codes)).view(bool)) for own in bits]
+        found = [np.flatnonzero(np.unpackbits(bitset, count=len(self.codes)).view(bool)) for bitset in bits]
         rows = np.concatenate([np.empty(0, int), *found])
         matrix = np.ones(len(rows), np.float32), rows, np.cumsum([0, *map(len, found)])
         return sparse.csc_array(matrix, shape=(len(self.codes), len(distinct))).tocsr(), place.ravel()
 
-    def chances(self, step: int, fit: StepFit) -> np.ndarray:
+    def probabilities(self, step: int, fit: StepFit) -> np.ndarray:
         """(n, VALUES) under a fit, which may come from other positions."""
         holds, place = self.contexts(fit.links)
-        table = _table(holds.shape[1], VALUES, VALUES * place + fit.links.code, fit.weights)
+        table = _weight_table(holds.shape[1], VALUES, VALUES * place + fit.links.code, fit.weights)
         return _softmax(holds @ table + fit.bias.astype(np.float32), self.allowed[:, step])
 
     def bits(self, step: int, fit: StepFit) -> np.ndarray:
-        own = self.chances(step, fit)[np.arange(len(self.codes)), self.codes[:, self.order[step]]]
-        return -np.log2(own.astype(float))
+        truth = self.codes[:, self.order[step]]
+        return -np.log2(self.probabilities(step, fit)[np.arange(len(truth)), truth].astype(float))
 
     def fit(self, step: int, links: Links) -> StepFit:
         column = self.order[step]
@@ -76,41 +75,45 @@ class Fitter:
         seen, truth = np.unique(self.codes[:, column], return_inverse=True)
         used = np.isin(links.code, seen)
         cells = (len(seen) * place + np.searchsorted(seen, links.code))[used]
-        allowed, base = self.allowed[:, step][:, seen], self._log_shares[column, seen]
+        allowed, base = self.allowed[:, step][:, seen], self._log_marginals[column, seen]
         at_truth = len(seen) * np.arange(len(truth)) + truth
         lengths = (links.context[used] < VALUES * len(ATTRIBUTES)).sum(1)
         penalties = np.append(np.full(len(seen), BIAS_PENALTY), PENALTY * LONGER_PENALTY ** (lengths - 1))
 
-        def totals(by_row: np.ndarray) -> np.ndarray:
+        def sum_by_parameter(by_row: np.ndarray) -> np.ndarray:
             return self.row_weight * np.append(by_row.sum(0), (holds.T @ by_row).ravel()[cells])
 
         start = _softmax(np.tile(base.astype(np.float32), (len(truth), 1)), allowed)
-        scale = (totals(start * (1 - start)) + penalties) ** -0.5  # evens out the curvature
+        scale = (sum_by_parameter(start * (1 - start)) + penalties) ** -0.5  # evens out the curvature
 
         def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             values = scaled * scale
-            table = _table(holds.shape[1], len(seen), cells, values[len(seen) :])
+            table = _weight_table(holds.shape[1], len(seen), cells, values[len(seen) :])
             errors = _softmax(holds @ table + (base + values[: len(seen)]).astype(np.float32), allowed)
-            surprise = -self.row_weight * np.log(errors.ravel()[at_truth]).sum(dtype=float)
+            log_loss = -self.row_weight * np.log(errors.ravel()[at_truth]).sum(dtype=float)
             errors.ravel()[at_truth] -= 1
-            return surprise + penalties @ values**2 / 2, (totals(errors) + penalties * values) * scale
+            return log_loss + penalties @ values**2 / 2, (
+                sum_by_parameter(errors) + penalties * values
+            ) * scale
 
         options = {"maxiter": ITERATIONS, "ftol": 3e-5}
         result = optimize.minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options)
-        values, bias, weights = result.x * scale, self._log_shares[column].copy(), np.zeros(len(links))
+        values = result.x * scale
+        bias, weights = self._log_marginals[column].copy(), np.zeros(len(links))
         bias[seen] += values[: len(seen)]
         weights[used] = values[len(seen) :]
-        return StepFit(
-            links, weights.round(4), bias.round(4), result.fun / self.row_weight / len(truth) / np.log(2)
-        )
+        cost = result.fun / self.row_weight / len(truth) / np.log(2)
+        return StepFit(links, weights.round(4), bias.round(4), cost)
 
     def fit_all(self, patterns: PatternSet) -> list[StepFit]:
-        return self.fit_many(enumerate(links_by_step(patterns, self.order)), "Weighing the concepts")
-
-    def fit_many(self, jobs: Iterable[tuple[int, Links]], description: str) -> list[StepFit]:
-        todo, fits = list(jobs), []
-        with task(description, len(todo)) as advance, threadpool_limits(1), open_runner() as runner:
-            for fit in runner.map(lambda job: self.fit(*job), todo):
+        """One fit for each step of the order."""
+        jobs, fits = list(enumerate(links_by_step(patterns, self.order))), []
+        with (
+            task("Weighing the concepts", len(jobs)) as advance,
+            threadpool_limits(1),
+            open_runner() as runner,
+        ):
+            for fit in runner.map(lambda job: self.fit(*job), jobs):
                 fits.append(fit)
                 advance(1)
         return fits
@@ -122,7 +125,7 @@ class Fitter:
         )
 
 
-def _table(contexts: int, values: int, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _weight_table(contexts: int, values: int, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (
         np.bincount(cells, weights, minlength=contexts * values).astype(np.float32).reshape(contexts, values)
     )
@@ -143,7 +146,7 @@ def fit_in_best_order(
 
     Every concept holds its key, so a key that is asked early lets its concepts speak of all the others.
     """
-    keys = [COLUMN[one.key] for one in lists if one.key in ATTRIBUTES]
+    keys = [COLUMN[relevance.key] for relevance in lists if relevance.key in ATTRIBUTES]
     orders = dict.fromkeys([tuple(ORDER.tolist()), tuple(dict.fromkeys([*keys, *ORDER.tolist()]))])
     fitters = (Fitter(positions, np.array(order)) for order in orders)
     fitted = ((fitter, fitter.fit_all(patterns)) for fitter in fitters)

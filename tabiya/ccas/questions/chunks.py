@@ -24,7 +24,7 @@ ALWAYS = VALUES * len(ATTRIBUTES)
 
 @dataclass(frozen=True)
 class Links:
-    """The concepts that bear on one attribute."""
+    """The features of one attribute's regression: each links a context to the value that it predicts."""
 
     context: np.ndarray  # (links, longest) items, padded with ALWAYS
     code: np.ndarray  # (links,) the value that completes the concept
@@ -40,8 +40,8 @@ class Links:
         """These links, then those of ``other`` that are new."""
         width = max(self.context.shape[1], other.context.shape[1])
         padded = [
-            np.pad(x, ((0, 0), (0, width - x.shape[1])), constant_values=ALWAYS)
-            for x in (self.context, other.context)
+            np.pad(context, ((0, 0), (0, width - context.shape[1])), constant_values=ALWAYS)
+            for context in (self.context, other.context)
         ]
         both = Links(
             np.vstack(padded), np.append(self.code, other.code), np.append(self.concept, other.concept)
@@ -69,8 +69,8 @@ def _items(selector: Selector) -> tuple[int, ...]:
         return (VALUES * COLUMN[name] + attrs.code_of(name, value),)
     if value[1] == "P":
         return _items(Selector(f"{value[0]}{name[0]}p", (name[1],)))
-    owners = (own for own in ATTRIBUTES if own[0] == value[0] and own[-1] == value[1])
-    return tuple(item for own in owners for item in _items(Selector(own, (name,))))
+    owners = [owner for owner in ATTRIBUTES if owner[0] == value[0] and owner[-1] == value[1]]
+    return tuple(item for owner in owners for item in _items(Selector(owner, (name,))))
 
 
 def links_by_step(patterns: PatternSet, order: np.ndarray) -> list[Links]:
@@ -83,16 +83,23 @@ def links_by_step(patterns: PatternSet, order: np.ndarray) -> list[Links]:
             *context, last = sorted(set(choice), key=lambda item: step_of[item // VALUES])
             if context and len({item // VALUES for item in choice}) == len(context) + 1:
                 found[step_of[last // VALUES]].append((context, last % VALUES, row))
-    links = []
-    for own in found:
-        contexts = np.full((len(own), max((len(link[0]) for link in own), default=1)), ALWAYS)
-        for target, link in zip(contexts, own, strict=True):
-            target[: len(link[0])] = link[0]
-        links.append(Links(contexts, *np.array([link[1:] for link in own], int).reshape(-1, 2).T))
-    return links
+    return [_padded_links(entries) for entries in found]
+
+
+def _padded_links(entries: list[tuple[list[int], int, int]]) -> Links:
+    """From each link's context, code and concept."""
+    width = max((len(context) for context, _, _ in entries), default=1)
+    contexts = np.full((len(entries), width), ALWAYS)
+    for row, (context, _, _) in zip(contexts, entries, strict=True):
+        row[: len(context)] = context
+    codes = np.array([code for _, code, _ in entries], int)
+    concepts = np.array([concept for _, _, concept in entries], int)
+    return Links(contexts, codes, concepts)
 
 
 class ChunkBelief:
+    """A ``Belief`` that is one multinomial logistic regression for each attribute, on mined concepts."""
+
     def __init__(
         self,
         order: np.ndarray,
@@ -104,7 +111,7 @@ class ChunkBelief:
         self.order, self.patterns = order, patterns
         self.links, self.weights, self.biases = links, weights, biases  # all by step
         self._pattern: Callable[[int], Pattern] = cache(patterns.pattern)
-        self._tests = [np.divmod(own.context.T, VALUES) for own in links]
+        self._tests = [np.divmod(step.context.T, VALUES) for step in links]
 
     def _active(self, codes: np.ndarray, step: int) -> np.ndarray:
         """(n, links): whose context holds."""

@@ -30,11 +30,13 @@ class _Choice:
 
 
 class HalvingQuestioner(Questioner):
+    """It works with any belief, and asks patterns of up to ``MAX_SELECTORS`` selectors."""
+
     def __init__(self, tree: BoardTree) -> None:
         super().__init__()
         self._tree = tree
 
-    def _questions(self) -> Dialogue:
+    def dialogue(self) -> Dialogue:
         root = self._tree.root()
         while True:
             while root.attribute and np.count_nonzero(root.mass) == 1:
@@ -54,48 +56,54 @@ class HalvingQuestioner(Questioner):
                 root.mass[~chosen] = 0
             else:
                 choice.last.mass[chosen] = 0
-                _carry_up(choice.path)
+                _update_ancestors(choice.path)
 
     def _choose(self, root: Node) -> _Choice | None:
         """The best question; None if the search met a dead end, which it has removed."""
         path: _Path = []
-        choices, node, reach = list[_Choice](), root, 1.0
-        while node.attribute and len(choices) < MAX_SELECTORS and reach > 0.5 + NEAR_ENOUGH:
+        choices: list[_Choice] = []
+        node, path_probability = root, 1.0
+        while node.attribute and len(choices) < MAX_SELECTORS and path_probability > 0.5 + NEAR_ENOUGH:
             likeliest = int(node.mass.argmax())
             if np.count_nonzero(node.mass) > 1:
-                shares = node.mass * (reach / node.mass.sum())
-                codes = _nearest_half(shares)
-                choices.append(_Choice(path.copy(), node, codes, float(shares[codes].sum())))
-                reach = float(shares[likeliest])
+                probabilities = node.mass * (path_probability / node.mass.sum())
+                codes = _nearest_half(probabilities)
+                choices.append(_Choice(path.copy(), node, codes, float(probabilities[codes].sum())))
+                path_probability = float(probabilities[likeliest])
             path.append((node, likeliest))
             node = self._tree.child(node, likeliest)
             if not node.mass.any():
-                _carry_up(path)
+                _update_ancestors(path)
                 return None
         return min(choices, key=lambda choice: abs(choice.probability - 0.5))
 
     def _question(self, choice: _Choice) -> Question:
         levels = [(node, [code]) for node, code in choice.path if np.count_nonzero(node.mass) > 1]
         levels.append((choice.last, choice.codes))
-        reasons = (
-            self._tree.belief.reason(n.known, n.step, codes) for n, codes in levels if n.step is not None
+        reasons = [
+            self._tree.belief.reason(node.known, node.step, codes)
+            for node, codes in levels
+            if node.step is not None
+        ]
+        _, concept = max(filter(None, reasons), key=lambda reason: reason[0], default=(0, None))
+        return Question(
+            Pattern(_selector(node, codes) for node, codes in levels), choice.probability, concept
         )
-        best = max(filter(None, reasons), key=lambda reason: reason[0], default=None)
-        return Question(Pattern(_selector(*level) for level in levels), choice.probability, best and best[1])
 
 
-def _carry_up(path: _Path) -> None:
+def _update_ancestors(path: _Path) -> None:
     """Pass a loss of mass to the ancestors. Sums, not differences, so that nothing left is exactly zero."""
     for node, code in reversed(path):
         node.mass[code] = node.prior[code] * node.children[code].mass.sum()
 
 
-def _nearest_half(shares: np.ndarray) -> list[int]:
-    """Some but not all of the codes, whose shares add up to nearly one half."""
-    ranked = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
-    values = shares.tolist()
+def _nearest_half(probabilities: np.ndarray) -> list[int]:
+    """Some but not all of the codes, whose probabilities add up to nearly one half."""
+    ranked = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities)].tolist()
+    values = probabilities.tolist()
     chosen: list[int] = []
-    total, best, best_gap = 0.0, ranked[:1], abs(values[ranked[0]] - 0.5)
+    total = 0.0
+    best, best_gap = ranked[:1], abs(values[ranked[0]] - 0.5)
     for code in ranked:
         if best_gap <= NEAR_ENOUGH or len(chosen) + 1 == len(ranked) or values[code] < NEAR_ENOUGH / 4:
             break

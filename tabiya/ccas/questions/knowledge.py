@@ -4,7 +4,7 @@ import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.questions.board_rules import narrow, pieces_of
+from tabiya.ccas.questions.board_rules import pieces_of, propagate
 from tabiya.ccas.questions.questioner import ContradictionError
 from tabiya.ccas.questions.rules_kernel import VALUES
 from tabiya.ccas.selectors import Selector
@@ -37,10 +37,11 @@ class Knowledge:
         self._options = np.ones((_COUNT + 64 + len(EXTRAS), VALUES), bool)  # then wX and bX: "-", or some
         self._squares = self._options[FIRST_SQUARE : FIRST_SQUARE + 64]
         self._squares[:, len(SQUARE_VALUES) :] = False
-        self._options[-len(EXTRAS) :, 1 + extras :] = False
+        self._options[-len(EXTRAS) :, 2:] = False
+        self._options[-len(EXTRAS) :, 1] = extras
         self._denied: list[Pattern] = []
         self._facts: dict[Pattern, bool] = {}
-        self._settle()
+        self._propagate()
 
     def _test(self, selector: Selector) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A selector's open values, those that may pass, and those that must."""
@@ -55,14 +56,18 @@ class Knowledge:
 
     def _verdict(self, selector: Selector) -> bool | None:
         options, may, must = self._test(selector)
-        return False if not (options & may).any() else True if not (options & ~must).any() else None
+        if not (options & may).any():
+            return False
+        return None if (options & ~must).any() else True
 
     def verdict(self, pattern: Pattern) -> bool | None:
         """The answer that follows from what is known; None if it is open."""
         if pattern in self._facts:
             return self._facts[pattern]
         verdicts = [self._verdict(selector) for selector in pattern.selectors]
-        return False if False in verdicts else None if None in verdicts else True
+        if False in verdicts:
+            return False
+        return None if None in verdicts else True
 
     def learn(self, pattern: Pattern, answer: bool) -> None:
         """Take in an answer. One that contradicts the others raises, and changes nothing."""
@@ -71,32 +76,35 @@ class Knowledge:
             if self.verdict(pattern) == (not answer):
                 raise ContradictionError("the answers contradict each other.")
             if answer:
-                for own, may, _ in map(self._test, pattern.selectors):
-                    own &= may
+                for open_values, may, _ in map(self._test, pattern.selectors):
+                    open_values &= may
             else:
                 self._denied.append(pattern)
-            self._settle()
+            self._propagate()
         except ContradictionError:
             self._options[:], self._denied = options, denied
             raise
         self._facts[pattern] = answer
 
-    def _settle(self) -> None:
-        before = -1
-        while before != (before := int(self._options.sum())):
+    def _propagate(self) -> None:
+        while True:
+            before = self._options.sum()
             self._apply_denials()
-            narrow(self._options[:_COUNT], self._tracked)
+            propagate(self._options[:_COUNT], self._tracked)
             self._join_squares()
             if not self._options.any(1).all():
                 raise ContradictionError("the answers contradict each other.")
+            if self._options.sum() == before:
+                return
 
     def _apply_denials(self) -> None:
         """A denied pattern with one selector left open rules that selector out."""
         for pattern in self._denied.copy():
             verdicts = [self._verdict(selector) for selector in pattern.selectors]
             if False not in verdicts and verdicts.count(None) <= 1:
-                own, _, must = self._test(pattern.selectors[verdicts.index(None) if None in verdicts else 0])
-                own &= ~must
+                undecided = verdicts.index(None) if None in verdicts else 0
+                open_values, _, must = self._test(pattern.selectors[undecided])
+                open_values &= ~must
             if False in verdicts:
                 self._denied.remove(pattern)
 
@@ -107,15 +115,15 @@ class Knowledge:
         may_fill = (_FILLS & options[..., None]).any(1)  # (attribute, square)
         must_fill = may_fill & (_FILLS | ~options[..., None]).all(1)
         for kind in range(1, len(SQUARE_VALUES)):
-            own = np.flatnonzero(kind == _KIND)
-            squares[must_fill[own].any(0)] &= np.arange(VALUES) == kind
-            if kind in _OFFICERS[kind > 6] and self._options[(kind > 6) - len(EXTRAS), 1]:
+            columns = np.flatnonzero(kind == _KIND)
+            squares[must_fill[columns].any(0)] &= np.arange(VALUES) == kind
+            side = "wb".index(SQUARE_VALUES[kind][0])
+            if kind in _OFFICERS[side] and self._options[side - len(EXTRAS), 1]:
                 continue  # it may be a promoted piece, which no attribute follows
-            squares[:, kind] &= may_fill[own].any(0)
-            for square in np.flatnonzero(
-                squares[:, kind] & (squares.sum(1) == 1) & (may_fill[own].sum(0) == 1)
-            ):
-                column = own[may_fill[own, square].argmax()]
+            squares[:, kind] &= may_fill[columns].any(0)
+            certain = squares[:, kind] & (squares.sum(1) == 1)
+            for square in np.flatnonzero(certain & (may_fill[columns].sum(0) == 1)):
+                column = columns[may_fill[columns, square].argmax()]
                 options[column] &= _FILLS[column, :, square]
 
     def pieces(self) -> dict[int, chess.Piece]:
@@ -130,4 +138,4 @@ class Knowledge:
         """Those not yet settled; none once every square is."""
         if (self._squares.sum(1) == 1).all():
             return []
-        return [name for name, own in zip(ATTRIBUTES, self._options, strict=False) if own.sum() > 1]
+        return [name for name, values in zip(ATTRIBUTES, self._options, strict=False) if values.sum() > 1]

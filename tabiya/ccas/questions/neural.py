@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tabiya.ccas.questions.board_rules import ORDER, cue_planes
-from tabiya.ccas.questions.rules_kernel import CUES, VALUES
+from tabiya.ccas.questions.board_rules import ORDER, feature_planes
+from tabiya.ccas.questions.rules_kernel import FEATURES, VALUES
 from tabiya.datasets.attributes import ABSENT
 
 FIRST_PIECE_STEP = 16
@@ -20,32 +20,32 @@ def ply_features(plies: np.ndarray) -> np.ndarray:
     return np.column_stack([shares, plies % 2]).astype(np.float32)
 
 
-def weight_shapes(width: int, narrow: int, hidden: int) -> dict[str, tuple[int, ...]]:
+def weight_shapes(width: int, trunk: int, hidden: int) -> dict[str, tuple[int, ...]]:
     return {
         "values": (32, VALUES, width),
         "ply": (PLY_FEATURES, width),
         "start": (32, width),
-        "down": (narrow, width),
-        "step": (32, narrow),
-        "expand": (hidden, narrow),
+        "down": (trunk, width),
+        "step": (32, trunk),
+        "expand": (hidden, trunk),
         "expand_step": (32, hidden),
-        "contract": (narrow, hidden),
-        "heads": (32, narrow, VALUES + CUES),
-        "head_bias": (32, VALUES + CUES),
+        "contract": (trunk, hidden),
+        "heads": (32, trunk, VALUES + FEATURES),
+        "head_bias": (32, VALUES + FEATURES),
     }
 
 
 class NeuralBelief:
     """A deep NADE: the attributes so far are summed into one vector, which a small network reads.
 
-    For a piece it also weighs twelve cues on each square, such as "an enemy pawn attacks it".
+    For a piece it also weighs twelve features of each square, such as "an enemy pawn attacks it".
     """
 
     order = ORDER
 
     def __init__(self, weights: Mapping[str, np.ndarray], ply_range: tuple[int, int]) -> None:
-        narrow, width = weights["down"].shape
-        for name, shape in weight_shapes(width, narrow, len(weights["expand"])).items():
+        trunk, width = weights["down"].shape
+        for name, shape in weight_shapes(width, trunk, len(weights["expand"])).items():
             if weights[name].shape != shape or not np.isfinite(weights[name]).all():
                 raise ValueError(f"the weights '{name}' do not fit the network")
         self.weights = {name: np.asarray(array, np.float32) for name, array in weights.items()}
@@ -53,23 +53,21 @@ class NeuralBelief:
 
     def logits(self, codes: np.ndarray, step: int, plies: np.ndarray) -> np.ndarray:
         w = self.weights
-        seen = w["values"][np.arange(step), codes[:, ORDER[:step]]].sum(1)  # (n, width)
-        wide = np.maximum(
-            seen + ply_features(np.clip(plies, *self.ply_range)) @ w["ply"] + w["start"][step], 0
-        )
-        x = wide @ w["down"].T + w["step"][step]  # (n, narrow)
-        x = x + np.maximum(_normed(x) @ w["expand"].T + w["expand_step"][step], 0) @ w["contract"].T
-        out = _normed(x) @ w["heads"][step] + w["head_bias"][step]  # (n, VALUES + CUES)
+        embedded = w["values"][np.arange(step), codes[:, ORDER[:step]]].sum(1)  # (n, width)
+        ply_embedding = ply_features(np.clip(plies, *self.ply_range)) @ w["ply"]
+        hidden = np.maximum(embedded + ply_embedding + w["start"][step], 0)
+        x = hidden @ w["down"].T + w["step"][step]  # (n, trunk)
+        x = x + np.maximum(_layer_norm(x) @ w["expand"].T + w["expand_step"][step], 0) @ w["contract"].T
+        out = _layer_norm(x) @ w["heads"][step] + w["head_bias"][step]  # (n, VALUES + FEATURES)
         if step >= FIRST_PIECE_STEP:
-            out[:, :ABSENT] += (out[:, None, VALUES:] @ cue_planes(codes, ORDER, np.array([step]))[:, 0])[
-                :, 0
-            ]
+            planes = feature_planes(codes, ORDER, np.array([step]))[:, 0]  # (n, FEATURES, 64)
+            out[:, :ABSENT] += (out[:, None, VALUES:] @ planes)[:, 0]
         return out[:, :VALUES]
 
     def reason(self, codes: np.ndarray, step: int, values: list[int]) -> None:
         """The network has no concepts to name."""
 
 
-def _normed(x: np.ndarray) -> np.ndarray:
+def _layer_norm(x: np.ndarray) -> np.ndarray:
     centred = x - x.mean(1, keepdims=True)
     return centred / np.sqrt((centred**2).mean(1, keepdims=True) + 1e-5)

@@ -3,111 +3,113 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from tabiya import training
-from tabiya.ccas.questions.beliefs import smoothed, value_counts
+from tabiya.ccas.questions.frequencies import Frequencies
+from tabiya.ccas.questions.network import EMBEDDINGS, MATRICES, Nade, initial_weights
 from tabiya.ccas.questions.neural import NeuralBelief
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 
 DEFAULT_MINUTES = 4.5
-CHECKED_SHARE, CHECKED_MOST = 0.06, 2_000  # positions kept back to tell when to stop
+VALIDATION_SHARE = 0.06
+MAX_VALIDATION_POSITIONS = 2_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
-    sizes: tuple[int, int, int]  # the summed vector, the trunk, its hidden layer
-    dropout: float  # of the summed vector's units; an eighth of it for whole attributes
-    spread: float  # the standard deviation, in plies, of the neighbours that are trained on
-    draws: int  # samples for each game: beyond this, games are learned by heart
-    rate: float  # scales all learning rates
-    decay: float
-    batch: int = 256
+class NeuralSettings:
+    sizes: tuple[int, int, int]  # the summed embedding, the trunk, its hidden layer
+    dropout: float  # of the summed embedding's units; an eighth of it for whole attributes
+    ply_std: float  # the standard deviation, in plies, of the neighbours that are trained on
+    samples_per_game: int  # beyond this, games are memorised
+    lr_scale: float  # scales all learning rates
+    weight_decay: float
+    batch_size: int = 256
 
     @classmethod
-    def suited_to(cls, games: int, minutes: float, *, tuning: bool) -> "Recipe":
+    def suited_to(cls, games: int, minutes: float, *, tuning: bool) -> "NeuralSettings":
         """Few games need dropout and distant plies; a long run can fill a larger network."""
-        scarcity, long = min((3_000 / games) ** 0.6, 1.25), minutes > 10 and games > 20_000
+        scarcity = min((3_000 / games) ** 0.6, 1.25)
         if tuning:
-            return cls(sizes=(0, 0, 0), dropout=0.15 * scarcity, spread=6, draws=20, rate=0.15, decay=0.03)
+            return cls(
+                sizes=(0, 0, 0),  # the earlier model's are kept
+                dropout=0.15 * scarcity,
+                ply_std=6,
+                samples_per_game=20,
+                lr_scale=0.15,
+                weight_decay=0.03,
+            )
+        long = minutes > 10 and games > 20_000
         return cls(
             sizes=(512, 128, 256) if long else (384, 96, 192),
             dropout=0.4 * scarcity,
-            spread=7 + 4 * scarcity,
-            draws=70,
-            rate=0.7 if long else 1,
-            decay=0.05 if long else 0.1,
+            ply_std=7 + 4 * scarcity,
+            samples_per_game=70,
+            lr_scale=0.7 if long else 1,
+            weight_decay=0.05 if long else 0.1,
         )
 
 
 def train_belief(
-    positions: Positions,
-    *,
-    start: NeuralBelief | None = None,
-    minutes: float | None = None,
-    seed: int = 0,
-    recipe: Recipe | None = None,
+    positions: Positions, *, start: NeuralBelief | None = None, minutes: float | None = None, seed: int = 0
 ) -> tuple[NeuralBelief, training.History]:
-    """A belief trained from scratch, or tuned from ``start``, with its held-out bits along the way."""
-    torch = training.import_torch("--strategy neural")
-    from tabiya.ccas.questions import network
-
+    """A belief trained from scratch, or tuned from ``start``, with its validation bits along the way."""
     minutes = DEFAULT_MINUTES if minutes is None else minutes
-    recipe = recipe or Recipe.suited_to(positions.game_count, minutes, tuning=start is not None)
-    learned, checked = _split(positions, seed)
+    settings = NeuralSettings.suited_to(positions.game_count, minutes, tuning=start is not None)
+    train, validation = _split(positions, seed)
     rng = np.random.default_rng(seed)
-    weights = (
-        start.weights
-        if start
-        else network.fresh_weights(smoothed(value_counts(learned.codes)), recipe.sizes, rng)
-    )
-    module = network.Network(weights, tracked=positions.identity == "tracked", dropout=recipe.dropout)
-    named = module.named()
-    others = [weight for name, weight in named.items() if name not in (*network.MATRICES, *network.TABLES)]
-    groups = [
-        {"params": [named[name] for name in network.TABLES], "lr": 0.01 * recipe.rate},
+    if start is None:
+        weights = initial_weights(Frequencies.of(train).probabilities, settings.sizes, rng)
+    else:
+        weights = start.weights
+    module = Nade(weights, tracked=positions.identity == "tracked", dropout=settings.dropout)
+    steps, lengths = train.steps, train.games.lengths[train.row]
+
+    def batch_loss() -> torch.Tensor:
+        rows = rng.integers(len(train), size=settings.batch_size)
+        shifted = steps[rows] + np.round(rng.normal(0, settings.ply_std, settings.batch_size)).astype(int)
+        shifted = np.where((shifted < 0) | (shifted > lengths[rows]), steps[rows], shifted)
+        batch = Positions.at(train.games, train.row[rows], shifted, train.identity)
+        return module(batch.codes, batch.ply)
+
+    def validation_loss() -> float:
+        total = sum(float(module(batch.codes, batch.ply)) * len(batch) for batch in validation.batches(256))
+        return total / len(validation)
+
+    # A game's many positions are worth less than as many games.
+    effective_games = train.game_count * (len(train) / train.game_count) ** 0.3
+    step_count = max(int(settings.samples_per_game * effective_games / settings.batch_size), 20)
+    budget = training.Budget(steps=step_count, minutes=minutes)
+    with training.seeded(seed):
+        history = training.train(module, _optimisers(module, settings), batch_loss, validation_loss, budget)
+
+    margin = 0 if positions.games.is_diagram.all() else int(2 * settings.ply_std)
+    ply_range = max(int(positions.ply.min()) - margin, 0), int(positions.ply.max()) + margin
+    trained = {name: weight.detach().numpy() for name, weight in module.weights().items()}
+    return NeuralBelief(trained, ply_range), history
+
+
+def _optimisers(module: Nade, settings: NeuralSettings) -> list[torch.optim.Optimizer]:
+    """Muon for the trunk's matrices, and AdamW for the rest."""
+    weights, scale, decay = module.weights(), settings.lr_scale, settings.weight_decay
+    others = [weight for name, weight in weights.items() if name not in (*MATRICES, *EMBEDDINGS)]
+    groups: list[dict[str, object]] = [
+        {"params": [weights[name] for name in EMBEDDINGS], "lr": 0.01 * scale},
         {"params": [weight for weight in others if weight.ndim == 3]},
         {"params": [weight for weight in others if weight.ndim < 3], "weight_decay": 0},
     ]
-    optimisers = [
-        torch.optim.AdamW(
-            groups, lr=0.003 * recipe.rate, betas=(0.9, 0.99), weight_decay=recipe.decay, fused=True
-        ),
-        training.muon(
-            (named[name] for name in network.MATRICES), lr=0.02 * recipe.rate, weight_decay=recipe.decay / 4
-        ),
+    return [
+        torch.optim.AdamW(groups, lr=0.003 * scale, betas=(0.9, 0.99), weight_decay=decay, fused=True),
+        training.muon([weights[name] for name in MATRICES], lr=0.02 * scale, weight_decay=decay / 4),
     ]
-    steps, lengths = learned.steps, learned.games.lengths[learned.row]
-
-    def batch_loss() -> object:
-        rows = rng.integers(len(learned), size=recipe.batch)
-        wanted = steps[rows] + np.round(rng.normal(0, recipe.spread, recipe.batch)).astype(int)
-        wanted = np.where((wanted < 0) | (wanted > lengths[rows]), steps[rows], wanted)
-        batch = Positions.at(learned.games, learned.row[rows], wanted, learned.identity)
-        return module(batch.codes, batch.ply)
-
-    def held_out_loss() -> float:
-        return sum(float(module(some.codes, some.ply)) * len(some) for some in checked.batches(256)) / len(
-            checked
-        )
-
-    # A game's many positions are worth less than as many games.
-    worth = learned.game_count * (len(learned) / learned.game_count) ** 0.3
-    budget = training.Budget(
-        steps=max(int(recipe.draws * worth / recipe.batch), 20),
-        minutes=minutes,
-    )
-    with training.seeded(seed):
-        history = training.train(module, optimisers, batch_loss, held_out_loss, budget)
-    reach = 0 if positions.games.is_diagram.all() else int(2 * recipe.spread)
-    ply_range = max(int(positions.ply.min()) - reach, 0), int(positions.ply.max()) + reach
-    return NeuralBelief({name: weight.detach().numpy() for name, weight in named.items()}, ply_range), history
 
 
 def _split(positions: Positions, seed: int) -> tuple[Positions, Positions]:
-    keys = positions.split_keys(seed + 1)  # not the keys of `--holdout`
+    """The positions to train on, and those to validate on, by game."""
+    keys = positions.split_keys(seed + 1)  # not the keys that `holdout` splits by
     if keys.min() == keys.max():
-        raise InputError("--strategy neural needs at least two games: one to learn from, one to check on.")
-    last = np.quantile(keys, min(CHECKED_SHARE, CHECKED_MOST / len(keys)), method="lower")
-    checked = keys <= last if last < keys.max() else keys < last
-    return positions[~checked], positions[checked]
+        raise InputError('`strategy="neural"` needs at least two games: one to learn from, one to check on.')
+    last = np.quantile(keys, min(VALIDATION_SHARE, MAX_VALIDATION_POSITIONS / len(keys)), method="lower")
+    validation = keys <= last if last < keys.max() else keys < last
+    return positions[~validation], positions[validation]

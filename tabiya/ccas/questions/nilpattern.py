@@ -1,4 +1,4 @@
-"""The paper's questioner: one piece and square a question, likeliest first."""
+"""The questioner of Heeffer's paper: one piece and square a question, likeliest first."""
 
 from collections.abc import Generator
 from functools import cache
@@ -7,7 +7,8 @@ import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.questions.board_rules import narrow, room_for_extras
+from tabiya.ccas.questions.board_rules import propagate, room_for_extras
+from tabiya.ccas.questions.frequencies import Frequencies
 from tabiya.ccas.questions.questioner import ContradictionError, Dialogue, Question, Questioner
 from tabiya.ccas.questions.rules_kernel import UNKNOWN, VALUES
 from tabiya.ccas.selectors import Selector
@@ -16,30 +17,36 @@ from tabiya.datasets.attributes import ATTRIBUTES, EXTRAS, SQUARES
 
 
 @cache
-def _plain(attribute: str, value: str) -> Pattern:
+def _nilpattern(attribute: str, value: str) -> Pattern:
     return Pattern([Selector(attribute, (value,))])
 
 
 class NilpatternQuestioner(Questioner):
-    def __init__(self, shares: np.ndarray, extra_shares: tuple[float, ...], *, tracked: bool) -> None:
-        super().__init__()
-        self._shares, self._extra_shares, self._tracked = shares, extra_shares, tracked
+    """It treats the attributes as independent, but for what the rules of the board exclude."""
 
-    def _questions(self) -> Dialogue:
-        options = np.ones(self._shares.shape, bool)
+    def __init__(self, frequencies: Frequencies) -> None:
+        super().__init__()
+        self._frequencies = frequencies
+
+    def dialogue(self) -> Dialogue:
+        options = np.ones(self._frequencies.probabilities.shape, bool)
         while True:
-            self.known = narrow(options, self._tracked)
+            self.known = propagate(options, self._frequencies.tracked)
             if not options.any(1).all():
                 raise ContradictionError(
                     f"the answers leave no value for {ATTRIBUTES[options.any(1).argmin()]}."
                 )
             if UNKNOWN not in self.known:
                 break
-            left = self._shares * options
-            left *= ((self.known == UNKNOWN) / left.sum(1))[:, None]
-            column, code = divmod(int(left.argmax()), VALUES)
+            probabilities = self._frequencies.probabilities * options
+            probabilities *= ((self.known == UNKNOWN) / probabilities.sum(1))[:, None]
+            column, code = divmod(int(probabilities.argmax()), VALUES)
             name = ATTRIBUTES[column]
-            if (yield Question(_plain(name, attrs.domain(name)[code]), float(left[column, code]))):
+            if (
+                yield Question(
+                    _nilpattern(name, attrs.domain(name)[code]), float(probabilities[column, code])
+                )
+            ):
                 options[column] = np.arange(VALUES) == code
             else:
                 options[column, code] = False
@@ -48,16 +55,13 @@ class NilpatternQuestioner(Questioner):
     def _promotions(self) -> Dialogue:
         """Ask whether a side has further pieces and, while it has, look for them square by square."""
         for side, name in enumerate(EXTRAS):
-            room, places = room_for_extras(self.known, side, self._tracked)
+            room, places = room_for_extras(self.known, side, self._frequencies.tracked)
             left = [square for square in places if square not in self.extras]
-            left.sort(key=lambda square: chess.square_rank(square), reverse=side == 0)
+            left.sort(key=chess.square_rank, reverse=side == 0)
             found: dict[int, str] = {}
             while left and len(found) < room:
-                if (
-                    yield Question(
-                        _plain(name, attrs.extras_value(found, side == 0)), 1 - self._extra_shares[side]
-                    )
-                ):
+                no_more = _nilpattern(name, attrs.extras_value(found, side == 0))
+                if (yield Question(no_more, 1 - self._frequencies.extra_probabilities[side])):
                     break
                 square, value = yield from self._next_extra(left, places)
                 found[square] = value[1]
@@ -73,6 +77,6 @@ class NilpatternQuestioner(Questioner):
             if not left or (yield Question(held, 1 / (len(left) + 1))):
                 break
         for index, value in enumerate(values[:-1]):
-            if (yield Question(_plain(SQUARES[square], value), 1 / (len(values) - index))):
+            if (yield Question(_nilpattern(SQUARES[square], value), 1 / (len(values) - index))):
                 return square, value
         return square, values[-1]

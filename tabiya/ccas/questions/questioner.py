@@ -20,12 +20,15 @@ class ContradictionError(InputError):
 
 @dataclass(frozen=True)
 class Question:
+    """Whether the hidden position matches ``pattern``."""
+
     pattern: Pattern
     probability: float  # of "yes", given the answers so far
     concept: Pattern | None = None  # the mined concept that most favours a "yes"
 
     @property
     def english(self) -> str:
+        """The question as a sentence."""
         return phrases.question(self.pattern.selectors)
 
 
@@ -33,26 +36,34 @@ Dialogue = Generator[Question, bool, None]
 
 
 class Questioner:
-    """Call ``ask`` and ``tell`` in turn until ``ask`` gives None; ``board`` is then the only one left."""
+    """Call ``ask`` and ``tell`` in turn until ``ask`` gives None; ``board`` is then the only one left.
+
+    A subclass writes ``dialogue``. It keeps what is certain in ``known`` (the code of each of the 32
+    attributes, or 255) and ``extras`` (other pieces, by square), or else overrides ``pieces``.
+    """
 
     def __init__(self) -> None:
         self.known: np.ndarray = nothing_known()
         self.extras: dict[int, chess.Piece] = {}
-        self._dialogue = self._questions()
+        self._dialogue = self.dialogue()
         self._pending: Question | None = None
         self._started = False
 
-    def _questions(self) -> Dialogue:
+    def dialogue(self) -> Dialogue:
+        """A generator that yields each question, is sent its answer, and ends when one board is left."""
         raise NotImplementedError
 
     def ask(self) -> Question | None:
-        """The open question; it stays the same until it is answered."""
+        """The open question, which stays the same until it is answered; None once one board is left."""
         if not self._started:
             self._started, self._pending = True, next(self._dialogue, None)
         return self._pending
 
     def tell(self, answer: bool) -> None:
-        """Answer the open question. After a ``ContradictionError`` the questioner is spent."""
+        """Answer the open question. Raises ``InputError`` if there is none.
+
+        Raises ``ContradictionError`` if no board fits the answers; the questioner is then of no more use.
+        """
         if self.ask() is None:
             raise InputError("there is no open question to answer.")
         try:
@@ -65,6 +76,7 @@ class Questioner:
         return known_pieces(self.known) | self.extras
 
     def board(self) -> chess.BaseBoard:
+        """The certain pieces on a board: the hidden position, once no question is open."""
         board = chess.BaseBoard.empty()
         board.set_piece_map(self.pieces())
         return board

@@ -8,6 +8,7 @@ import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.questions import stored_fields
 from tabiya.ccas.questions.knowledge import Fact, Knowledge
 from tabiya.ccas.questions.models import Model
 from tabiya.ccas.questions.questioner import MAX_SELECTORS
@@ -22,18 +23,23 @@ from tabiya.stored import envelope, read_json, reading, write_json
 KIND, VERSION = "quiz", 1
 
 _SHORT = re.compile(r"(?<![\w=|\[])([wb][KQRBNP])([a-h][1-8])\b", re.IGNORECASE)
+_SEPARATOR = re.compile(r"(?<=[\w\]-])[\s,]+(?=\[|\w+\s*(!?=|≠))")
 
 
 def parse_question(text: str) -> Pattern:
-    """A pattern, in which ``wNc4`` may stand for ``[c4=wN]``, and a space or a comma for ``&``."""
-    joined = re.sub(
-        r"(?<=[\w\]-])[\s,]+(?=\[|\w+\s*(!?=|≠))", " & ", _SHORT.sub(r"[\2=\1]", text.strip(" ?"))
-    )
-    return Pattern.parse(joined)
+    """A pattern, in which ``wNc4`` may stand for ``[c4=wN]``, and a space or a comma for ``&``.
+
+    Raises ``InputError`` for text that is no pattern.
+    """
+    expanded = _SHORT.sub(r"[\2=\1]", text.strip(" ?"))
+    return Pattern.parse(_SEPARATOR.sub(" & ", expanded))
 
 
 class Quiz:
-    """The hidden position has no promoted extra piece, and the asker knows that."""
+    """A hidden position that answers questions. ``facts`` holds the counted ones, with their answers.
+
+    The asker knows that it has no extra promoted piece; a FEN with one raises ``InputError``.
+    """
 
     def __init__(
         self, fen: str, *, title: str = "", ply: int | None = None, asked: Iterable[Pattern] = ()
@@ -49,24 +55,28 @@ class Quiz:
 
     @classmethod
     def draw(cls, positions: Positions, *, seed: int | None = None) -> "Quiz":
-        """Hide one of these positions, at random."""
+        """Hide one of these positions, at random. Raises ``EmptySelectionError`` if none is fit to hide."""
         rows = np.flatnonzero((positions.column("wX")[0] == 0) & (positions.column("bX")[0] == 0))
         if not len(rows):
             raise EmptySelectionError(
                 "no position is left to hide. Give games that the model has not learned."
             )
         row = int(np.random.default_rng(seed).choice(rows))
-        tags, from_game = positions.tags(row), not positions.games.is_diagram[positions.row[row]]
+        if positions.games.is_diagram[positions.row[row]]:
+            return cls(positions.fen(row))
+        tags = positions.tags(row)
         title = f"{tags.get('White', '?')} – {tags.get('Black', '?')} {tags.get('Date', '')[:4].strip('?')}"
-        title = title if from_game else ""
-        return cls(positions.fen(row), title=title, ply=int(positions.ply[row]) if from_game else None)
+        return cls(positions.fen(row), title=title, ply=int(positions.ply[row]))
 
     def settled(self, pattern: Pattern) -> bool | None:
-        """The answer, if it follows from earlier ones."""
+        """The answer, if it follows from earlier ones; otherwise None."""
         return self._knowledge.verdict(pattern)
 
     def ask(self, pattern: Pattern) -> bool:
-        """The answer. A question that was settled already is not counted."""
+        """The answer. A question that was settled already is not counted.
+
+        Raises ``InputError`` for more than eight selectors.
+        """
         if len(pattern) > MAX_SELECTORS:
             raise InputError(f"a question has at most {MAX_SELECTORS} selectors, as the machine's do.")
         answer = pattern.holds(self._values)
@@ -76,6 +86,7 @@ class Quiz:
         return answer
 
     def pieces(self) -> dict[int, chess.Piece]:
+        """The pieces that the answers have placed for certain, by square."""
         return self._knowledge.pieces()
 
     def open_attributes(self) -> list[str]:
@@ -87,17 +98,20 @@ class Quiz:
         return reconstruct(model, self.fen, ply=self.ply)
 
     def save(self, path: PathLike) -> None:
-        hidden = base64.b64encode(f"{self.fen}\n{self.title}".encode()).decode()  # so a glance spoils nothing
-        write_json(
-            path,
-            envelope(KIND, VERSION, {})
-            | {"hidden": hidden, "ply": self.ply, "answers": facts_to_json(self.facts)},
-        )
+        """Write the quiz as JSON, with the position in Base64 so that a glance spoils nothing."""
+        hidden = base64.b64encode(f"{self.fen}\n{self.title}".encode()).decode()
+        fields = {"hidden": hidden, "ply": self.ply, "answers": facts_to_json(self.facts)}
+        write_json(path, envelope(KIND, VERSION, {}) | fields)
 
     @classmethod
     def load(cls, path: PathLike) -> "Quiz":
+        """Resume a saved quiz. Raises ``InputError`` if it is damaged, or an answer is not the true one."""
         data = read_json(path, what="a session of 'tabiya quiz'", versions={KIND: VERSION})
         with reading(path):
-            fen, title = base64.b64decode(data["hidden"]).decode().split("\n", 1)
-            asked = [pattern for pattern, _ in facts_from_json(data["answers"])]
-            return cls(fen, title=title, ply=None if data["ply"] is None else int(data["ply"]), asked=asked)
+            hidden = base64.b64decode(stored_fields.of_type(str, data["hidden"], "hidden"), validate=True)
+            fen, title = hidden.decode().split("\n", 1)
+            quiz = cls(fen, title=title, ply=stored_fields.optional_ply(data["ply"]))
+            for number, (pattern, answer) in enumerate(facts_from_json(data["answers"]), 1):
+                if quiz.ask(pattern) != answer:
+                    raise ValueError(f"answer {number} is not true of the hidden position")
+            return quiz

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Turn:
+    """One question of a transcript, with its answer."""
+
     question: Question
     answer: bool
     placed: int  # pieces that are certain after the answer
@@ -31,9 +33,11 @@ class Turn:
 
 @dataclass(frozen=True)
 class Transcript:
+    """A whole dialogue about one position. Its ``len`` is the number of questions."""
+
     turns: tuple[Turn, ...]
     board: chess.BaseBoard  # the questioner's
-    exact: bool
+    exact: bool  # whether that board is the hidden one
 
     def __len__(self) -> int:
         return len(self.turns)
@@ -59,52 +63,62 @@ def _play(model: Model, positions: Positions, index: int, ply: int | None) -> Tr
 
 
 def reconstruct(model: Model, position: str | chess.BaseBoard, *, ply: int | None = None) -> Transcript:
-    """Answer the model's questions about one position, given as a FEN or a board."""
+    """Answer the model's questions about one position, given as a FEN or a board.
+
+    The questioner is told ``ply``, or assumes the model's; the FEN's move number is not used. Raises
+    ``InputError`` for a FEN that is no position.
+    """
     return _play(model, Positions.from_fens([position]), 0, ply)
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One entry a position in each array."""
+    """How a model did on some positions. Each array but ``placed`` has one entry for each position."""
 
     games: np.ndarray
     plies: np.ndarray
     questions: np.ndarray
     exact: np.ndarray
     seen: np.ndarray  # its game was learned from, so it flatters the model
-    bits: np.ndarray | None
+    bits: np.ndarray | None  # None for a model with no belief
     placed: np.ndarray  # the mean share of pieces that are certain after 0, 1, 2 … questions
     slowest: float  # seconds, for one question
 
     @property
     def mean_questions(self) -> Estimate:
+        """The mean, with a 95% interval that treats each game's positions as one cluster."""
         return mean_by_game(self.questions, self.games)
 
+    @property
+    def mean_bits(self) -> Estimate | None:
+        """The mean surprisal, with the same kind of interval; None for a model with no belief."""
+        return None if self.bits is None else mean_by_game(self.bits, self.games)
+
     def to_frame(self) -> "pd.DataFrame":
+        """One row a position: ``game``, ``ply``, ``questions``, ``bits``, ``exact`` and ``seen``."""
         import pandas as pd
 
         names = {"game": self.games, "ply": self.plies, "questions": self.questions, "bits": self.bits}
         return pd.DataFrame(names | {"exact": self.exact, "seen": self.seen})
 
     def by_move(self) -> dict[int, Estimate]:
+        """The mean questions at each move number that occurs."""
         moves = (self.plies + 1) // 2
         return {
-            m: mean_by_game(self.questions[moves == m], self.games[moves == m])
-            for m in np.unique(moves).tolist()
+            move: mean_by_game(self.questions[moves == move], self.games[moves == move])
+            for move in np.unique(moves).tolist()
         }
 
     def plot(self, path: PathLike) -> None:
-        """Accuracy by question; with positions from several moves, questions by move number too."""
+        """Draw accuracy by question into a file; with several moves, questions by move number too."""
         from tabiya.views import plots
 
         by_move = {move: estimate for move, estimate in self.by_move().items() if estimate.interval}
         with plots.figure(path, columns=1 + (len(by_move) > 1), panel=(5.2, 3.4)) as (panels,):
             asked = np.arange(len(self.placed))
             panels[0].plot(asked, self.placed, label="pieces placed for certain")
-            finished = np.searchsorted(np.sort(self.questions[self.exact]), asked, "right") / len(
-                self.questions
-            )
-            panels[0].plot(asked, finished, label="positions exact")
+            finished = np.searchsorted(np.sort(self.questions[self.exact]), asked, "right")
+            panels[0].plot(asked, finished / len(self.questions), label="positions exact")
             panels[0].axvline(
                 self.questions.mean(), **plots.BASELINE, label=f"mean, {self.questions.mean():.1f}"
             )
@@ -120,13 +134,17 @@ class Evaluation:
 
 
 def evaluate(model: Model, positions: Positions, *, unseen: bool = False) -> Evaluation:
-    """Reconstruct every position; with ``unseen``, only those from games that the model has not learned."""
+    """Reconstruct every position; with ``unseen``, only those from games that the model has not learned.
+
+    Raises ``EmptySelectionError`` if none is left, and ``InputError`` for tracked positions with a model that
+    names pieces from the diagram.
+    """
     if model.identity == "diagram" and positions.identity == "tracked":
         raise InputError(
-            "this model names pieces from the diagram. Read the positions with identity='diagram'."
+            'this model names pieces from the diagram. Read the positions with `identity="diagram"`.'
         )
     if unseen:
-        positions = positions[~model.has_seen(positions)]
+        positions = model.unseen(positions)
     if not len(positions):
         raise EmptySelectionError("no position is left to test: the model learned from all of these games.")
     curves, exact, slowest = [], [], 0.0
@@ -141,7 +159,13 @@ def evaluate(model: Model, positions: Positions, *, unseen: bool = False) -> Eva
     missing = np.zeros(max(map(len, curves)))
     for curve in curves:
         missing[: len(curve)] += 1 - curve
-    questions = np.array([len(curve) - 1 for curve in curves])
-    bits = None if model.belief is None else model.bits(positions)
-    seen, placed = model.has_seen(positions), 1 - missing / len(curves)
-    return Evaluation(positions.game, positions.ply, questions, np.array(exact), seen, bits, placed, slowest)
+    return Evaluation(
+        games=positions.game,
+        plies=positions.ply,
+        questions=np.array([len(curve) - 1 for curve in curves]),
+        exact=np.array(exact),
+        seen=model.has_seen(positions),
+        bits=None if model.belief is None else model.bits(positions),
+        placed=1 - missing / len(curves),
+        slowest=slowest,
+    )

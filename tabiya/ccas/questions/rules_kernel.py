@@ -13,7 +13,7 @@ from tabiya.datasets.kernels.replay_kernel import LIGHT_SQUARES
 
 UNKNOWN = 255
 VALUES = 65  # codes of a piece; a pawn file has one fewer
-CUES = 12
+FEATURES = 12  # of each square, for the neural belief: its attackers, defenders and targets
 
 KIND_OF_ROLE = np.array([KING, QUEEN, ROOK, ROOK, BISHOP, BISHOP, KNIGHT, KNIGHT], np.int64)
 # The squares on the a-file that each pawn code fills.
@@ -111,12 +111,12 @@ def _attacks(kind: int, square: int, taken: int) -> int:
 
 
 @step
-def _cues(codes: np.ndarray, order: np.ndarray, index: int, cues: np.ndarray) -> None:
+def _square_features(codes: np.ndarray, order: np.ndarray, index: int, features: np.ndarray) -> None:
     """Bitboards of what the pieces known before step ``index`` make of each square for the next one."""
     side, kind = order[index] >> 4, KIND_OF_ROLE[order[index] & 7]
     taken = 0
-    for cue in range(CUES):
-        cues[cue] = 0
+    for feature in range(FEATURES):
+        features[feature] = 0
     for earlier in range(index):
         taken |= _squares_of(order[earlier], np.int64(codes[order[earlier]]))
     for earlier in range(index):
@@ -126,22 +126,22 @@ def _cues(codes: np.ndarray, order: np.ndarray, index: int, cues: np.ndarray) ->
             square = lowest_bit(squares) & 63
             squares &= squares - 1
             if column & 8:
-                cues[0 if enemy else 4] |= REACH[column >> 4, square]
+                features[0 if enemy else 4] |= REACH[column >> 4, square]
                 continue
             other = KIND_OF_ROLE[column & 7]
             group = 1 if other <= BISHOP else 2 if other == ROOK else 3
-            cues[group if enemy else 5] |= _attacks(other, square, taken)
+            features[group if enemy else 5] |= _attacks(other, square, taken)
             if enemy:  # the squares from which the next piece would attack this one
-                cues[6 if other == KING else 7 if other >= ROOK else 8] |= _attacks(kind, square, taken)
+                features[6 if other == KING else 7 if other >= ROOK else 8] |= _attacks(kind, square, taken)
             elif other == kind or other == ROOK:
-                cues[9] |= _attacks(kind, square, taken)
-    cues[10] = (cues[0] | cues[1] | cues[2] | cues[3]) & ~(cues[4] | cues[5])
-    cues[11] = cues[6] & ~(cues[0] | cues[1] | cues[2] | cues[3])
+                features[9] |= _attacks(kind, square, taken)
+    features[10] = (features[0] | features[1] | features[2] | features[3]) & ~(features[4] | features[5])
+    features[11] = features[6] & ~(features[0] | features[1] | features[2] | features[3])
 
 
 @kernel
-def cues_in_order(codes: np.ndarray, order: np.ndarray, steps: np.ndarray, cues: np.ndarray) -> None:
-    """Fill ``cues`` (n, len(steps), CUES) for these steps of ``order``, each of which places a piece."""
+def features_in_order(codes: np.ndarray, order: np.ndarray, steps: np.ndarray, features: np.ndarray) -> None:
+    """Fill ``features`` (n, len(steps), FEATURES) for these steps of ``order``, which place pieces."""
     for row in range(len(codes)):
         for index in range(len(steps)):
-            _cues(codes[row], order, steps[index], cues[row, index])
+            _square_features(codes[row], order, steps[index], features[row, index])

@@ -4,27 +4,31 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.questions import stored_fields
 from tabiya.ccas.questions.knowledge import Fact, Knowledge
 from tabiya.ccas.questions.models import Model
-from tabiya.ccas.questions.questioner import ContradictionError, Question
+from tabiya.ccas.questions.questioner import ContradictionError, Question, Questioner
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.stored import envelope, read_json, reading, write_json
 
 KIND, VERSION = "session", 1
-UNLIKELY = 0.003  # the chance of a run of "no" answers, below which a slip is the better explanation
+UNLIKELY = 0.003  # the probability of a run of "no" answers, below which a slip is the better explanation
 
 
 class Session:
-    """The state is the list of ``facts``. After any change the questioner is led through them again, and
-    skips what they settle: so mending one answer costs none of the others."""
+    """A dialogue whose answers can be taken back, corrected and saved.
+
+    The state is the list of ``facts``. After a change, a new questioner skips what they settle, so mending
+    one answer costs none of the others. Facts that contradict each other raise ``ContradictionError``.
+    """
 
     def __init__(self, model: Model, facts: Iterable[Fact] = (), *, ply: int | None = None) -> None:
         self.model, self.ply = model, ply
         self._earlier: list[list[Fact]] = []
         self._restart(list(facts))
 
-    def _knowing(self, facts: Sequence[Fact]) -> tuple[Knowledge, list[int]]:
+    def _deduce(self, facts: Sequence[Fact]) -> tuple[Knowledge, list[int]]:
         """What these facts say, and the places of those that contradict earlier ones."""
         knowledge, clashes = Knowledge(tracked=self.model.identity == "tracked"), []
         for index, fact in enumerate(facts):
@@ -35,13 +39,15 @@ class Session:
         return knowledge, clashes
 
     def _restart(self, facts: list[Fact]) -> None:
-        knowledge, clashes = self._knowing(facts)
-        questioner = self.model.questioner(ply=self.ply)
+        knowledge, clashes = self._deduce(facts)
         if clashes:
             raise ContradictionError("the answers contradict each other.")
-        while (question := questioner.ask()) and (answer := knowledge.verdict(question.pattern)) is not None:
-            questioner.tell(answer)
-        self.facts, self.questioner, self._knowledge, self._denials = facts, questioner, knowledge, 1.0
+        questioner = self.model.questioner(ply=self.ply)
+        _skip_settled(questioner, knowledge)
+        self.facts = facts
+        self.questioner = questioner
+        self._knowledge = knowledge
+        self._denials = 1.0  # the probability of the latest run of "no" answers
 
     @property
     def question(self) -> Question | None:
@@ -55,10 +61,7 @@ class Session:
         try:
             self._knowledge.learn(question.pattern, answer)
             self.questioner.tell(answer)
-            while (later := self.question) and (
-                settled := self._knowledge.verdict(later.pattern)
-            ) is not None:
-                self.questioner.tell(settled)
+            _skip_settled(self.questioner, self._knowledge)
         except ContradictionError:
             self._restart(self.facts)
             raise
@@ -79,8 +82,11 @@ class Session:
         return True
 
     def clashes(self, pattern: Pattern, answer: bool = True) -> list[int]:
-        """The numbers, from 1, of the answers that cannot stand beside this one."""
-        clashes = self._knowing([(pattern, answer), *self.facts])[1]
+        """The numbers, from 1, of the answers that cannot stand beside this one.
+
+        Raises ``ContradictionError`` if no board fits it alone.
+        """
+        clashes = self._deduce([(pattern, answer), *self.facts])[1]
         if 0 in clashes:
             raise ContradictionError(
                 f"no board fits {pattern}." if answer else f"every board fits {pattern}."
@@ -90,37 +96,47 @@ class Session:
     def state(self, pattern: Pattern, answer: bool = True) -> list[int]:
         """Take the person's word for something, dropping the answers that clash. Returns their numbers."""
         clashes, before = self.clashes(pattern, answer), self.facts
-        self._restart(
-            [*(fact for number, fact in enumerate(before, 1) if number not in clashes), (pattern, answer)]
-        )
+        kept = [fact for number, fact in enumerate(before, 1) if number not in clashes]
+        self._restart([*kept, (pattern, answer)])
         self._earlier.append(before)
         return clashes
 
     def fix(self, number: int) -> list[int]:
-        """Turn an earlier answer round. Returns the numbers of the answers that are dropped with it."""
+        """Reverse answer ``number``, from 1. Returns the numbers of the dropped answers, with its own."""
         if not 1 <= number <= len(self.facts):
             raise InputError(f"there is no answer {number}: {len(self.facts)} have been given.")
         pattern, answer = self.facts[number - 1]
         return self.state(pattern, not answer)
 
     def save(self, path: PathLike) -> None:
-        write_json(
-            path, envelope(KIND, VERSION, {}) | {"ply": self.ply, "answers": facts_to_json(self.facts)}
-        )
+        """Write the answers and the ply as JSON. The model is not saved."""
+        fields = {"ply": self.ply, "answers": facts_to_json(self.facts)}
+        write_json(path, envelope(KIND, VERSION, {}) | fields)
 
     @classmethod
     def load(cls, path: PathLike, model: Model) -> "Session":
-        """Resume with any model: the answers hold whoever asked."""
+        """Resume with any model, as the answers hold whoever asked. A damaged file raises ``InputError``."""
         data = read_json(path, what="a session of 'tabiya reconstruct'", versions={KIND: VERSION})
         with reading(path):
-            return cls(
-                model, facts_from_json(data["answers"]), ply=None if data["ply"] is None else int(data["ply"])
-            )
+            return cls(model, facts_from_json(data["answers"]), ply=stored_fields.optional_ply(data["ply"]))
+
+
+def _skip_settled(questioner: Questioner, knowledge: Knowledge) -> None:
+    """Answer questions until one comes that the knowledge leaves open."""
+    while question := questioner.ask():
+        answer = knowledge.verdict(question.pattern)
+        if answer is None:
+            return
+        questioner.tell(answer)
 
 
 def facts_to_json(facts: Iterable[Fact]) -> list[dict[str, Any]]:
-    return [{"ask": str(pattern), "answer": answer} for pattern, answer in facts]
+    return [{"ask": str(pattern), "answer": bool(answer)} for pattern, answer in facts]
 
 
-def facts_from_json(entries: Iterable[dict[str, Any]]) -> list[Fact]:
-    return [(Pattern.parse(entry["ask"]), bool(entry["answer"])) for entry in entries]
+def facts_from_json(entries: Any) -> list[Fact]:
+    facts = []
+    for entry in stored_fields.list_of(dict, entries, "answers"):
+        pattern = Pattern.parse(stored_fields.of_type(str, entry["ask"], "ask"))
+        facts.append((pattern, stored_fields.of_type(bool, entry["answer"], "answer")))
+    return facts

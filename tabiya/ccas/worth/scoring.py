@@ -1,16 +1,15 @@
 """``score_lists``: the questions that lists save on held-out games, over the control, paired by position."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.mining.miner import mine
-from tabiya.ccas.questions.chunk_fitting import Fitter, fit_in_best_order
+from tabiya.ccas.questions.chunk_fitting import Fitter, StepFit, fit_in_best_order
+from tabiya.ccas.questions.chunk_mining import CHUNK_POSITIONS, ChunkSettings, subsample_games
 from tabiya.ccas.questions.chunks import Links, links_by_step
-from tabiya.ccas.questions.learning import CHUNK_POSITIONS, at_most, chunk_settings, counted
+from tabiya.ccas.questions.models import Model
 from tabiya.ccas.questions.reconstruction import evaluate
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
 from tabiya.ccas.worth.screening import pair_gains
@@ -26,7 +25,7 @@ SCORED_POSITIONS = 20_000
 
 @dataclass(frozen=True)
 class ListWorth:
-    """In bits a position. The questioner spends one question on each bit."""
+    """What one list contributes, in bits a held-out position. A bit costs about one question."""
 
     list: RelevanceList
     concepts: int
@@ -38,6 +37,11 @@ class ListWorth:
 
 @dataclass(frozen=True)
 class ListScore:
+    """What lists save over the control, which has no concepts. Estimates are means over held-out positions.
+
+    ``lists`` is empty without ``details``, and the three counts of questions are None without ``ask``.
+    """
+
     learned: int  # positions
     positions: int  # held out
     concepts: int
@@ -50,22 +54,31 @@ class ListScore:
     questions_saved: Estimate | None = None
 
 
-class _Bench:
-    """The lists' concepts, weighed on some games and measured on others, and the same for variants."""
+class _Ablation:
+    """The lists' concepts, fitted on some games and measured on others, with some left out or added."""
 
     def __init__(
-        self, learned: Positions, held_out: Positions, lists: RelevanceLists, mining: dict[str, Any]
+        self, learned: Positions, held_out: Positions, lists: RelevanceLists, settings: ChunkSettings
     ) -> None:
-        self.learned, self.held_out, self.settings = learned, held_out, chunk_settings(learned, mining)
-        concepts = mine(learned, lists, **self.settings)
-        joining = concepts.patterns.lengths > 1
-        self.patterns, self.found_by = concepts.patterns.take(joining), concepts.found_by[joining]
+        self.learned = learned
+        self.held_out = held_out
+        self.settings = settings
+        concepts = settings.mine(learned, lists)
+        compound = concepts.patterns.lengths > 1
+        self.patterns = concepts.patterns.take(compound)
+        self.found_by = concepts.found_by[compound]
         self.fitter, self.fits = fit_in_best_order(learned, self.patterns, lists)
         self.control = self.fitter.fit_all(PatternSet.of([]))
         self._tester = Fitter(held_out, self.fitter.order)
         self._bits = [self._tester.bits(step, fit) for step, fit in enumerate(self.fits)]
         self._control_bits = [self._tester.bits(step, fit) for step, fit in enumerate(self.control)]
-        self.bits, self.control_bits = np.sum(self._bits, 0), np.sum(self._control_bits, 0)
+        self.bits = np.sum(self._bits, 0)
+        self.control_bits = np.sum(self._control_bits, 0)
+
+    def questions(self, patterns: PatternSet, fits: list[StepFit], positions: Positions) -> np.ndarray:
+        """The questions that each position takes, under these fitted concepts."""
+        model = Model.of(self.learned, "chunks", self.fitter.belief(patterns, fits), provenance={})
+        return evaluate(model, positions).questions
 
     def estimate(self, values: np.ndarray) -> Estimate:
         return mean_by_game(values, self.held_out.game)
@@ -73,25 +86,23 @@ class _Bench:
     def _bits_with(self, links: Sequence[Links]) -> np.ndarray:
         """Held-out bits with fewer links, or more. Only the attributes that they touch are weighed anew."""
         total = np.zeros(len(self.held_out))
-        for step, own in enumerate(links):
-            if len(own) == len(self.fits[step].links):
+        for step, step_links in enumerate(links):
+            if len(step_links) == len(self.fits[step].links):
                 total += self._bits[step]
+            elif len(step_links):
+                total += self._tester.bits(step, self.fitter.fit(step, step_links))
             else:
-                total += (
-                    self._tester.bits(step, self.fitter.fit(step, own))
-                    if len(own)
-                    else self._control_bits[step]
-                )
+                total += self._control_bits[step]
         return total
 
     def bits_keeping(self, concepts: np.ndarray) -> np.ndarray:
         return self._bits_with([fit.links.take(concepts[fit.links.concept]) for fit in self.fits])
 
-    def bits_adding(self, one: RelevanceList, attribute: str) -> np.ndarray:
-        longer = RelevanceLists([(one.key, (*one.attributes, attribute))])
-        patterns = mine(self.learned, longer, **self.settings).patterns
+    def bits_adding(self, relevance: RelevanceList, attribute: str) -> np.ndarray:
+        longer = RelevanceLists([(relevance.key, (*relevance.attributes, attribute))])
+        patterns = self.settings.mine(self.learned, longer).patterns
         more = links_by_step(patterns.take(mentions(patterns, attribute)), self.fitter.order)
-        return self._bits_with([fit.links.joined(own) for fit, own in zip(self.fits, more, strict=True)])
+        return self._bits_with([fit.links.joined(links) for fit, links in zip(self.fits, more, strict=True)])
 
     def gains(self) -> np.ndarray:
         """(32, 32) by column: what pairing two attributes promises."""
@@ -111,7 +122,7 @@ def split_for_scoring(positions: Positions, holdout: float, seed: int) -> tuple[
         raise EmptySelectionError(
             f"{positions.game_count:,} games are too few to hold {holdout:.0%} out. Give more games."
         )
-    return at_most(learned, CHUNK_POSITIONS), at_most(held_out, SCORED_POSITIONS)
+    return subsample_games(learned, CHUNK_POSITIONS), subsample_games(held_out, SCORED_POSITIONS)
 
 
 def score_lists(
@@ -123,61 +134,87 @@ def score_lists(
     ask: bool = True,
     details: bool = True,
     candidates: int = 3,
-    **mining: Any,
+    min_support: float | str | None = None,
+    algorithm: str = ChunkSettings.algorithm,
+    keep: str = ChunkSettings.keep,
+    max_length: int | None = ChunkSettings.max_length,
+    widen: Collection[str] = (),
+    squares: bool = False,
+    max_patterns: int = ChunkSettings.max_patterns,
+    max_concepts: int = ChunkSettings.max_concepts,
 ) -> ListScore:
-    """Learn chunks on some games and measure them on the rest.
+    """Learn chunks on some games, and measure on the ``holdout`` share what they save over the control.
 
     Without ``ask``, only bits are counted and no questioner is played. ``details`` adds the worth of each
-    list and attribute, and of the ``candidates`` most promising missing attributes of each list.
+    list and attribute, and of the ``candidates`` most promising missing attributes of each list. The options
+    from ``min_support`` on are those of ``learn``. Raises ``EmptySelectionError`` for too few games to split.
     """
-    learned, held_out = split_for_scoring(positions, holdout, seed)
-    bench = _Bench(learned, held_out, lists, mining)
-    saved = bench.estimate(bench.control_bits - bench.bits)
-    score = ListScore(
-        len(learned), len(held_out), len(bench.patterns), bench.estimate(bench.control_bits), saved
+    settings = ChunkSettings(
+        min_support=min_support,
+        algorithm=algorithm,
+        keep=keep,
+        max_length=max_length,
+        widen=widen,
+        squares=squares,
+        max_patterns=max_patterns,
+        max_concepts=max_concepts,
     )
-    if details:
-        gains, worths = bench.gains(), []
-        with task("Scoring each list", len(lists)) as advance:
-            for number, one in enumerate(lists):
-                worths.append(_worth(bench, number, one, _promising(one, gains, candidates)))
-                advance(1)
-        score = replace(score, lists=tuple(worths))
+    learned, held_out = split_for_scoring(positions, holdout, seed)
+    ablation = _Ablation(learned, held_out, lists, settings)
+    score = ListScore(
+        learned=len(learned),
+        positions=len(held_out),
+        concepts=len(ablation.patterns),
+        control_bits=ablation.estimate(ablation.control_bits),
+        bits_saved=ablation.estimate(ablation.control_bits - ablation.bits),
+        lists=_worth_of_each(ablation, lists, candidates) if details else (),
+    )
     if not ask:
         return score
-    asked, base = at_most(held_out, ASKED_POSITIONS), counted(learned, {})
-    beliefs = (
-        bench.fitter.belief(PatternSet.of([]), bench.control),
-        bench.fitter.belief(bench.patterns, bench.fits),
+    asked = subsample_games(held_out, ASKED_POSITIONS)
+    control = ablation.questions(PatternSet.of([]), ablation.control, asked)
+    with_lists = ablation.questions(ablation.patterns, ablation.fits, asked)
+    return replace(
+        score,
+        asked=len(asked),
+        control_questions=mean_by_game(control, asked.game),
+        questions=mean_by_game(with_lists, asked.game),
+        questions_saved=mean_by_game(control - with_lists, asked.game),
     )
-    without, with_lists = (
-        evaluate(replace(base, strategy="chunks", belief=b), asked).questions for b in beliefs
-    )
-    control, own, saved = (
-        mean_by_game(values, asked.game) for values in (without, with_lists, without - with_lists)
-    )
-    return replace(score, asked=len(asked), control_questions=control, questions=own, questions_saved=saved)
 
 
-def _promising(one: RelevanceList, gains: np.ndarray, count: int) -> list[str]:
-    promise = np.maximum(gains[[COLUMN[name] for name in one.members if name in ATTRIBUTES]], 0).sum(0)
+def _worth_of_each(ablation: _Ablation, lists: RelevanceLists, candidates: int) -> tuple[ListWorth, ...]:
+    gains, worths = ablation.gains(), []
+    with task("Scoring each list", len(lists)) as advance:
+        for number, relevance in enumerate(lists):
+            worths.append(_worth(ablation, number, relevance, _promising(relevance, gains, candidates)))
+            advance(1)
+    return tuple(worths)
+
+
+def _promising(relevance: RelevanceList, gains: np.ndarray, count: int) -> list[str]:
+    promise = np.maximum(gains[[COLUMN[name] for name in relevance.members if name in ATTRIBUTES]], 0).sum(0)
     ranked = (ATTRIBUTES[column] for column in np.argsort(-promise, kind="stable"))
-    return [name for name in ranked if name not in one.members][:count]
+    return [name for name in ranked if name not in relevance.members][:count]
 
 
-def _worth(bench: _Bench, number: int, one: RelevanceList, candidates: list[str]) -> ListWorth:
-    own = bench.found_by[:, number]
-    only_own = own & (bench.found_by.sum(1) == 1)
+def _worth(ablation: _Ablation, number: int, relevance: RelevanceList, candidates: list[str]) -> ListWorth:
+    from_list = ablation.found_by[:, number]
+    from_list_alone = from_list & (ablation.found_by.sum(1) == 1)
 
     def loss(dropped: np.ndarray) -> Estimate:
-        return bench.estimate(bench.bits_keeping(~dropped) - bench.bits)
+        return ablation.estimate(ablation.bits_keeping(~dropped) - ablation.bits)
 
-    missing = {name: bench.estimate(bench.bits - bench.bits_adding(one, name)) for name in candidates}
+    missing = {
+        name: ablation.estimate(ablation.bits - ablation.bits_adding(relevance, name)) for name in candidates
+    }
     return ListWorth(
-        one,
-        int(own.sum()),
-        bench.estimate(bench.control_bits - bench.bits_keeping(own)),
-        loss(only_own),
-        {name: loss(only_own & mentions(bench.patterns, name)) for name in one.attributes},
-        dict(sorted(missing.items(), key=lambda item: -item[1].mean)),
+        list=relevance,
+        concepts=int(from_list.sum()),
+        alone=ablation.estimate(ablation.control_bits - ablation.bits_keeping(from_list)),
+        dropping=loss(from_list_alone),
+        attributes={
+            name: loss(from_list_alone & mentions(ablation.patterns, name)) for name in relevance.attributes
+        },
+        missing=dict(sorted(missing.items(), key=lambda item: -item[1].mean)),
     )

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from tabiya.ccas.questions.chunk_fitting import PENALTY, Fitter, StepFit
-from tabiya.ccas.questions.learning import CHUNK_FEWEST
+from tabiya.ccas.questions.chunk_mining import CHUNK_MIN_GAMES
 from tabiya.ccas.questions.rules_kernel import VALUES
 
 
@@ -16,16 +16,15 @@ def pair_gains(fitter: Fitter, step: int, fit: StepFit) -> np.ndarray:
     count = len(fitter.codes)
     items = (VALUES * np.arange(step) + fitter.codes[:, fitter.order[:step]]).ravel()
     ones = np.ones(len(items), np.float32)
-    has = sparse.csr_array((ones, items, step * np.arange(count + 1)), shape=(count, VALUES * step)).T
-    chances = fitter.chances(step, fit)
+    indicators = sparse.csr_array((ones, items, step * np.arange(count + 1)), shape=(count, VALUES * step)).T
+    probabilities = fitter.probabilities(step, fit)
     truth = np.eye(VALUES, dtype=np.float32)[fitter.codes[:, fitter.order[step]]]
-    together, expected, curvature = (
-        fitter.row_weight * (has @ x) for x in (truth, chances, chances * (1 - chances))
-    )
+    together = fitter.row_weight * (indicators @ truth)
+    expected = fitter.row_weight * (indicators @ probabilities)
+    curvature = fitter.row_weight * (indicators @ (probabilities * (1 - probabilities)))
     error = together - expected
     # For a pair far commoner than expected, the curvature at the start would promise too much.
-    gains = (error**2 / 2 / (np.maximum(curvature, (curvature + together) / 2) + PENALTY)) - curvature / (
-        curvature + PENALTY
-    )
-    by_step = np.where(together >= CHUNK_FEWEST - 0.5, gains, 0).reshape(step, VALUES * VALUES).sum(1)
+    newton_gain = error**2 / 2 / (np.maximum(curvature, (curvature + together) / 2) + PENALTY)
+    gains = newton_gain - curvature / (curvature + PENALTY)
+    by_step = np.where(together >= CHUNK_MIN_GAMES - 0.5, gains, 0).reshape(step, VALUES * VALUES).sum(1)
     return by_step / (fitter.row_weight * count * np.log(2))

@@ -20,10 +20,10 @@ async function addNames() {
   if (naming) return waiting = true;
   naming = true;
   const shown = () => [...get("cards").children];
-  const found = await ask("names", {text: text(), patterns: shown().map(one => one.dataset.pattern)}).catch(error => ({names: {}, note: error.message}));
+  const found = await ask("names", {text: text(), patterns: shown().map(element => element.dataset.pattern)}).catch(error => ({names: {}, note: error.message}));
   for (const element of shown()) {
-    const own = found.names[element.dataset.pattern], title = element.querySelector("h2");
-    if (own) title.replaceChildren(own.name, ...own.known_as.filter(name => !own.name.includes(name)).flatMap(name => [" ", make("span", {className: "tag"}, name)]));
+    const named = found.names[element.dataset.pattern], title = element.querySelector("h2");
+    if (named) title.replaceChildren(named.name, ...named.known_as.filter(name => !named.name.includes(name)).flatMap(name => [" ", make("span", {className: "tag"}, name)]));
   }
   if (found.note && !waiting) get("found").append(` ${found.note}`);
   naming = false;
@@ -63,7 +63,7 @@ function showGames(pattern, title) {
     if (current()) { game = found; at = game.at; step(0); }
   });
   return filling(get("viewer"), async () => {
-    get("game").replaceChildren(...(await ask("games", {pattern})).games.map(one => new Option(one.title, one.row)));
+    get("game").replaceChildren(...(await ask("games", {pattern})).games.map(entry => new Option(entry.title, entry.row)));
     get("viewer-title").textContent = title;
     await open();
     get("game").onchange = open;

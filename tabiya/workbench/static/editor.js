@@ -6,7 +6,7 @@ export const chosenList = () => chosen < state.lists.length ? chosen : -1;
 const membersOf = index => state.lists[index] ? [state.lists[index].key, ...state.lists[index].attributes] : [];
 
 function drawChoice() {
-  const members = membersOf(chosen), options = state.lists.map((one, index) => new Option(`${index + 1}. ${one.key}: ${one.attributes.join(" ")}`));
+  const members = membersOf(chosen), options = state.lists.map((list, index) => new Option(`${index + 1}. ${list.key}: ${list.attributes.join(" ")}`));
   get("which").replaceChildren(...options, ...members.length ? [] : [new Option("a new list")]);
   get("which").selectedIndex = chosen;
   get("delete").disabled = !members.length;
@@ -87,12 +87,12 @@ export async function startEditor(changed) {
   const found = await load(), toggled = name => members => members.includes(name) ? members.filter(other => other !== name) : [...members, name];
   onChange = changed;
   Object.assign(state, {attributes: found.attributes, hasFile: Boolean(file), ruleFile: found.rule_file});
-  get("picker").append(drawPieces(Object.fromEntries(found.attributes.map(one => [one.square, one.piece]))));
-  found.attributes.forEach(one => {
-    const element = squareButton(one.square, `${one.title} (${one.name})`, () => edit(chosen, toggled(one.name)));
-    element.dataset.name = one.name;
+  get("picker").append(drawPieces(Object.fromEntries(found.attributes.map(attribute => [attribute.square, attribute.piece]))));
+  found.attributes.forEach(attribute => {
+    const element = squareButton(attribute.square, `${attribute.title} (${attribute.name})`, () => edit(chosen, toggled(attribute.name)));
+    element.dataset.name = attribute.name;
     get("picker").append(element);
-    if (one.gone > 0.5) get("picker").querySelector(`use[x="${45 * (one.square.charCodeAt(0) - 97)}"][y="${45 * (8 - one.square[1])}"]`).setAttribute("opacity", .4);
+    if (attribute.gone > 0.5) get("picker").querySelector(`use[x="${45 * (attribute.square.charCodeAt(0) - 97)}"][y="${45 * (8 - attribute.square[1])}"]`).setAttribute("opacity", .4);
   });
   const choose = index => { chosen = index; drawChoice(); if (get("only").checked) onChange(); };
   get("which").onchange = () => choose(get("which").selectedIndex);

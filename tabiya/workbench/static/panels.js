@@ -6,20 +6,20 @@ import {edit} from "./editor.js";
 const MEND = "Mend the list file first.";
 
 export function showPieces() {
-  get("pieces").querySelector(".boards").replaceChildren(...state.attributes.map(one => {
-    const ranked = Object.entries(one.heat).sort((a, b) => b[1] - a[1]), [usual, most] = ranked[0] ?? [];
-    const svg = drawPieces(usual ? {[usual]: one.piece} : {});
+  get("pieces").querySelector(".boards").replaceChildren(...state.attributes.map(attribute => {
+    const ranked = Object.entries(attribute.heat).sort((a, b) => b[1] - a[1]), [usual, most] = ranked[0] ?? [];
+    const svg = drawPieces(usual ? {[usual]: attribute.piece} : {});
     svg.firstChild.setAttribute("opacity", .3);
     for (const [square, share] of ranked) {
       const [x, y] = corner(square);
       svg.firstChild.after(shape("rect", {x: 45 * x, y: 45 * y, width: 45, height: 45, fill: "#0072b2", opacity: .85 * Math.sqrt(share / most)}));
     }
-    const shares = [...ranked.slice(0, 2), ["gone", one.gone]].map(([square, share]) => `${square} ${percent(share)}`);
-    return make("figure", {}, svg, make("figcaption", {}, make("b", {}, one.name), ` ${shares.join(", ")}`));
+    const shares = [...ranked.slice(0, 2), ["gone", attribute.gone]].map(([square, share]) => `${square} ${percent(share)}`);
+    return make("figure", {}, svg, make("figcaption", {}, make("b", {}, attribute.name), ` ${shares.join(", ")}`));
   }));
 }
 
-const estimate = own => own.mean.toFixed(2) + (own.interval ? ` (${own.interval.map(bound => bound.toFixed(2)).join(" to ")})` : "");
+const estimate = value => value.mean.toFixed(2) + (value.interval ? ` (${value.interval.map(bound => bound.toFixed(2)).join(" to ")})` : "");
 
 export function showWorth() {
   get("offers").replaceChildren(make("li", {className: "faint"}, state.valid ? "Trying attributes…" : MEND));
@@ -28,14 +28,14 @@ export function showWorth() {
     if (!get("savings").firstChild) get("savings").append("Scoring…");
     const given = {text: text()}, found = await ask("worth", {...given, before: state.savedText});
     if (!current()) return;
-    const row = (label, own) => make("tr", {}, make("td", {}, label), make("td", {}, own ? estimate(own) : "–"));
+    const row = (label, value) => make("tr", {}, make("td", {}, label), make("td", {}, value ? estimate(value) : "–"));
     get("savings").replaceChildren(make("table", {}, row("Questions saved before your edits", found.before), row("Questions saved now", found.after)),
       make("p", {className: "faint"}, `Of ${found.of.toFixed(1)} without any list, on ${found.positions.toLocaleString("en")} held-out positions; counted in bits, each worth one question.`));
     filling(get("offers"), async () => {
-      const {suggestions} = await ask("suggestions", given), title = name => state.attributes.find(one => one.name === name).title;
+      const {suggestions} = await ask("suggestions", given), title = name => state.attributes.find(attribute => attribute.name === name).title;
       if (!current()) return;
-      const offers = suggestions.map(one => make("li", {}, button(`Add ${one.attribute} to list ${one.index + 1}`, () => edit(one.index, members => [...members, one.attribute])),
-        ` ${title(one.attribute)}, with ${one.key}: saves ${estimate(one.gain)} more`));
+      const offers = suggestions.map(offer => make("li", {}, button(`Add ${offer.attribute} to list ${offer.index + 1}`, () => edit(offer.index, members => [...members, offer.attribute])),
+        ` ${title(offer.attribute)}, with ${offer.key}: saves ${estimate(offer.gain)} more`));
       get("offers").replaceChildren(...offers.length ? offers : [make("li", {}, "No single attribute would add much.")]);
     });
   });

@@ -41,7 +41,7 @@ function startQuiz() {
     get("typed").value = "";
     get("known").firstChild.replaceWith(drawPieces(found.pieces));
     for (const element of [...get("known").querySelectorAll("button"), ...get("ask").elements]) element.disabled = over;
-    get("answers").replaceChildren(...found.answers.reverse().map(one => make("li", {}, `${one.question} `, make("b", {}, one.answer ? "Yes" : "No"))));
+    get("answers").replaceChildren(...found.answers.reverse().map(reply => make("li", {}, `${reply.question} `, make("b", {}, reply.answer ? "Yes" : "No"))));
     get("standing").textContent = over ? `You ${giveUp ? "gave up after" : "needed"} ${found.asked} questions; Tabiya needs ${found.machine}. ${found.title}`
       : `${found.asked} questions so far. Still open: ${found.open.join(" ")}`;
   });

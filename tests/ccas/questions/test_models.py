@@ -8,22 +8,12 @@ from support import BENONI_FEN, ODD_FENS, run_python, slow_attributes, slow_hold
 
 import tabiya
 from tabiya.ccas.questions import chunk_fitting
-from tabiya.ccas.questions.network import Network
+from tabiya.ccas.questions.network import Nade
 
 
 @pytest.fixture(scope="module")
 def held_out(sample):
     return sample.split(0.2)[1]
-
-
-@pytest.mark.parametrize("strategy", ["nilpattern", "control", "chunks", "neural"])
-def test_a_saved_model_asks_the_same_questions(models, tmp_path, strategy):
-    models[strategy].save(tmp_path / "m")
-    again = tabiya.load_model(tmp_path / "m")
-    asked = [
-        [turn.question for turn in tabiya.reconstruct(m, BENONI_FEN).turns] for m in (models[strategy], again)
-    ]
-    assert asked[0] == asked[1] and np.array_equal(again.seen, models[strategy].seen)
 
 
 def test_a_neural_model_needs_no_torch_to_ask(models, tmp_path):
@@ -39,7 +29,7 @@ def test_a_neural_model_needs_no_torch_to_ask(models, tmp_path):
 
 
 def test_numpy_computes_what_torch_trained(models, held_out):
-    network = Network(models["neural"].belief.weights, tracked=False).eval()
+    network = Nade(models["neural"].belief.weights, tracked=False).eval()
     assert network(held_out.codes, held_out.ply).item() == pytest.approx(
         models["neural"].bits(held_out).mean(), abs=0.01
     )
@@ -86,9 +76,9 @@ def test_one_concepts_weight_is_scikit_learns_logistic_coefficient(monkeypatch):
 def test_a_concept_on_a_square_informs_the_piece_that_fills_it(sample):
     model = tabiya.learn(sample, "chunks", lists=tabiya.RelevanceLists([("g2", ["g3"])]))
     step = model.belief.order.tolist().index(tabiya.ATTRIBUTES.index("wkB"))
-    chances = np.exp(log_softmax(model.belief.logits(sample.codes[:, :32], step, sample.ply), 1))[:, 14]
+    probabilities = np.exp(log_softmax(model.belief.logits(sample.codes[:, :32], step, sample.ply), 1))[:, 14]
     with_pawn = sample.values("wgp") == "3"
-    assert chances[with_pawn].min() > chances[~with_pawn].max()
+    assert probabilities[with_pawn].min() > probabilities[~with_pawn].max()
 
 
 def test_the_concept_behind_a_question_was_mined_and_fits_the_answers(models, sample):
@@ -97,8 +87,9 @@ def test_the_concept_behind_a_question_was_mined_and_fits_the_answers(models, sa
         turn for turn in tabiya.reconstruct(models["chunks"], sample.fen(3)).turns if turn.question.concept
     ]
     assert len(turns) > 10 and all(turn.question.concept in mined for turn in turns)
-    for turn in (turn for turn in turns if turn.answer):
-        assert sum(not slow_holds(one, values) for one in turn.question.concept.selectors) <= 1
+    for turn in turns:
+        failing = sum(not slow_holds(selector, values) for selector in turn.question.concept.selectors)
+        assert failing <= 1 or not turn.answer
 
 
 def test_an_added_position_is_found_sooner(models):
@@ -106,13 +97,3 @@ def test_an_added_position_is_found_sooner(models):
     assert len(tabiya.reconstruct(grown, ODD_FENS[0])) < len(
         tabiya.reconstruct(models["nilpattern"], ODD_FENS[0])
     )
-
-
-@pytest.mark.parametrize(
-    "damage", [{"biases": [[0]]}, {"order": ["wK"]}, {"counts": {}}, {"strategy": "x"}, {"seen": "!"}]
-)
-def test_a_damaged_model_is_named(models, tmp_path, damage):
-    models["control"].save(tmp_path / "m")
-    (tmp_path / "m").write_text(json.dumps(json.loads((tmp_path / "m").read_text()) | damage))
-    with pytest.raises(tabiya.InputError, match="m: is damaged"):
-        tabiya.load_model(tmp_path / "m")

@@ -1,0 +1,1 @@
+"""The strategies: each says what is believed about positions, and how questions are chosen."""

@@ -1,0 +1,84 @@
+"""The strategy that believes mined concepts, each with a weight. Its files are readable JSON."""
+
+from functools import cache
+
+import numpy as np
+
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.questions import stored_fields
+from tabiya.ccas.questions.chunk_fitting import fit_in_best_order
+from tabiya.ccas.questions.chunk_mining import CHUNK_POSITIONS, chunk_patterns, subsample_games
+from tabiya.ccas.questions.chunks import ChunkBelief, links_by_step
+from tabiya.ccas.questions.rules_kernel import VALUES
+from tabiya.ccas.questions.strategies.protocol import FitOptions, FittedBelief, StoredBelief, Strategy
+from tabiya.ccas.relevance import RelevanceLists
+from tabiya.ccas.selectors import Selector
+from tabiya.datasets.attributes import ATTRIBUTES, COLUMN
+from tabiya.datasets.positions import Positions
+
+
+class ChunkStrategy(Strategy):
+    """It mines under ``lists``: Heeffer's by default. Empty lists give the control, which has no concepts."""
+
+    options = ("lists", "mining")
+
+    def fit(self, positions: Positions, options: FitOptions) -> FittedBelief:
+        lists = RelevanceLists.read("paper") if options.lists is None else options.lists
+        positions = subsample_games(positions, CHUNK_POSITIONS)
+        settings = options.mining.suited_to(positions)
+        patterns = chunk_patterns(positions, lists, settings)
+        fitter, fits = fit_in_best_order(positions, patterns, lists)
+        provenance = {
+            "lists": list(map(str, lists)),
+            "settings": settings.to_json(),
+            "concepts": len(patterns),
+        }
+        return FittedBelief(fitter.belief(patterns, fits), provenance)
+
+    def save(self, belief: ChunkBelief) -> StoredBelief:
+        by_concept: list[list[float]] = [[] for _ in range(len(belief.patterns))]
+        for links, step_weights in zip(belief.links, belief.weights, strict=True):
+            for concept, weight in zip(links.concept.tolist(), step_weights.tolist(), strict=True):
+                by_concept[concept].append(weight)
+        concepts = [
+            {"pattern": str(pattern), "weights": weights}
+            for pattern, weights in zip(belief.patterns, by_concept, strict=True)
+        ]
+        order = [ATTRIBUTES[column] for column in belief.order]
+        return StoredBelief({"order": order, "biases": belief.biases.tolist(), "concepts": concepts})
+
+    def load(self, stored: StoredBelief) -> ChunkBelief:
+        names = stored_fields.list_of(str, stored.fields["order"], "order")
+        if sorted(names) != sorted(ATTRIBUTES):
+            raise ValueError("'order' must name each of the 32 attributes once")
+        order = np.array([COLUMN[name] for name in names])
+
+        rows = stored_fields.list_of(list, stored.fields["biases"], "biases")
+        if [len(row) for row in rows] != [VALUES] * len(ATTRIBUTES):
+            raise ValueError(f"'biases' must be 32 rows of {VALUES} numbers")
+        biases = np.array([stored_fields.weights(row, "biases") for row in rows], float)
+
+        concepts = stored_fields.list_of(dict, stored.fields["concepts"], "concepts")
+        texts = [stored_fields.of_type(str, concept["pattern"], "pattern") for concept in concepts]
+        parse = cache(_parse_selector)  # few selectors make up many patterns
+        patterns = PatternSet.of(Pattern(map(parse, text.split(" & "))) for text in texts)
+        links = links_by_step(patterns, order)
+
+        by_concept = [stored_fields.weights(concept["weights"], "weights") for concept in concepts]
+        link_counts = np.bincount(np.concatenate([step.concept for step in links]), minlength=len(concepts))
+        if link_counts.tolist() != [len(weights) for weights in by_concept]:
+            raise ValueError("its 'weights' do not fit its concepts")
+        unread = [iter(weights) for weights in by_concept]
+        by_step = [np.array([next(unread[row]) for row in step.concept.tolist()], float) for step in links]
+        return ChunkBelief(order, patterns, links, by_step, biases)
+
+
+def _parse_selector(text: str) -> Selector:
+    selectors = Pattern.parse(text).selectors
+    if len(selectors) != 1:
+        raise ValueError("a 'pattern' must join its selectors with ' & '")
+    return selectors[0]
+
+
+STRATEGY = ChunkStrategy()

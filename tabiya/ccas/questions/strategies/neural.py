@@ -1,0 +1,42 @@
+"""The strategy that believes an autoregressive network. Training needs torch; asking does not."""
+
+from typing import cast
+
+from tabiya import training
+from tabiya.ccas.questions import stored_fields
+from tabiya.ccas.questions.neural import NeuralBelief
+from tabiya.ccas.questions.strategies.protocol import FitOptions, FittedBelief, StoredBelief, Strategy
+from tabiya.datasets.positions import Positions
+
+
+class NeuralStrategy(Strategy):
+    """It trains for at most ``minutes``, from scratch or from the weights of ``start``."""
+
+    options = ("start", "minutes")
+
+    def fit(self, positions: Positions, options: FitOptions) -> FittedBelief:
+        training.import_torch('`strategy="neural"`')
+        from tabiya.ccas.questions.neural_training import train_belief  # imports torch, which is optional
+
+        start = cast(NeuralBelief | None, options.start)
+        belief, history = train_belief(positions, start=start, minutes=options.minutes, seed=options.seed)
+        record = {
+            "steps": history.steps,
+            "bits": [round(loss, 3) for loss in history.losses],
+            "seconds": round(history.seconds),
+        }
+        return FittedBelief(belief, {"training": record})
+
+    def save(self, belief: NeuralBelief) -> StoredBelief:
+        return StoredBelief({"ply_range": belief.ply_range}, belief.weights)
+
+    def load(self, stored: StoredBelief) -> NeuralBelief:
+        plies = stored_fields.whole_numbers(stored.fields["ply_range"], "ply_range", length=2)
+        if plies[0] > plies[1]:
+            raise ValueError("'ply_range' must rise")
+        for name, array in stored.arrays.items():
+            stored_fields.check_weight_array(array, name)
+        return NeuralBelief(stored.arrays, (plies[0], plies[1]))
+
+
+STRATEGY = NeuralStrategy()

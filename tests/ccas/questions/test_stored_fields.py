@@ -1,0 +1,112 @@
+"""A stored field of the wrong type or range is refused by name, and never converted."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from support import BENONI_FEN
+
+import tabiya
+
+NOT_COUNTS = ["7", True, 1.5, -5, 10**20, [1]]
+NOT_WEIGHTS = ["0.5", True, None, float("nan"), 1e308]
+
+
+def assert_refused(path, load, keys, values, named):
+    """The file loads, but not with any of these values at the place that the keys lead to."""
+    load(path)
+    data = holder = json.loads(path.read_text())
+    for key in keys[:-1]:
+        holder = holder[key]
+    for value in values:
+        holder[keys[-1]] = value
+        path.write_text(json.dumps(data))
+        with pytest.raises(tabiya.InputError) as refusal:
+            load(path)
+        assert refusal.value.path == str(path) and named in refusal.value.cause, value
+
+
+@pytest.mark.parametrize("kind", ["session", "quiz"])
+@pytest.mark.parametrize(
+    ("keys", "values", "named"),
+    [
+        (["answers", 0, "answer"], ["no", "false", 0, 1, None, []], "'answer' must be true or false"),
+        (["answers", 0, "ask"], [5, None, ["[bK=g8]"]], "'ask'"),
+        (["answers"], ["", {}, None, [True]], "'answers"),
+        (["ply"], NOT_COUNTS, "'ply'"),
+    ],
+)
+def test_sessions_and_quizzes(models, tmp_path, kind, keys, values, named):
+    pattern, model = tabiya.Pattern.parse("[bK=g8]"), models["nilpattern"]
+    if kind == "quiz":
+        tabiya.Quiz(BENONI_FEN, asked=[pattern]).save(tmp_path / "s")
+    else:
+        tabiya.Session(model, [(pattern, True)]).save(tmp_path / "s")
+    load = tabiya.Quiz.load if kind == "quiz" else partial(tabiya.Session.load, model=model)
+    assert_refused(tmp_path / "s", load, keys, values, named)
+
+
+@pytest.mark.parametrize(
+    ("keys", "values", "named"),
+    [(["answers", 0, "answer"], [False], "answer 1 is not true"), (["hidden"], [5, "!", ""], "is damaged")],
+)
+def test_a_quiz_must_agree_with_its_position(tmp_path, keys, values, named):
+    tabiya.Quiz(BENONI_FEN, asked=[tabiya.Pattern.parse("[bK=g8]")]).save(tmp_path / "q")
+    assert_refused(tmp_path / "q", tabiya.Quiz.load, keys, values, named)
+
+
+@pytest.mark.parametrize(
+    ("keys", "values", "named"),
+    [
+        (["strategy"], [1, None, "x"], "strategy"),
+        (["identity"], [1, "x"], "identity"),
+        (["ply"], [*NOT_COUNTS, None], "'ply'"),
+        (["counts"], [[], None], "'counts'"),
+        (["counts"], [{}], "'wK' is missing"),
+        (["counts", "wK", "g1"], NOT_COUNTS, "'counts.wK'"),
+        (["with_extras"], ["00", [0], [0, -1], [0, 401], [True, 0]], "'with_extras'"),
+        (["seen"], ["!", 5, "AA=="], "is damaged"),
+        (["made"], [[], "x"], "'made'"),
+        (["made", "added"], NOT_COUNTS, "'made.added'"),
+        (["made", "positions"], ["21", {"moves": 21}], "is damaged"),
+        (["order"], [["wK"], "wK", list(range(32))], "'order"),
+        (["biases"], [[[0]], None], "'biases'"),
+        (["biases", 0, 0], NOT_WEIGHTS, "'biases'"),
+        (["concepts"], [{}, "", [1]], "'concepts"),
+        (["concepts", 0, "pattern"], [5, "[bK=g8]&[bgp=6]"], "'pattern'"),
+        (["concepts", 0, "weights"], ["1", [], [1, 2], *([value] for value in NOT_WEIGHTS)], "'weights'"),
+    ],
+)
+def test_json_models(small_chunks, tmp_path, keys, values, named):
+    small_chunks.save(tmp_path / "m")
+    assert_refused(tmp_path / "m", tabiya.load_model, keys, values, named)
+
+
+@pytest.fixture(scope="module")
+def small_chunks(sample):
+    return tabiya.learn(sample, "chunks", lists=tabiya.RelevanceLists([("bK", ["bgp"])]))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("ply_range", lambda plies: plies[::-1]),
+        ("ply_range", lambda plies: "12"),
+        ("seen", lambda array: array.astype(float)),
+        ("heads", lambda array: array.astype(np.int8)),
+        ("heads", lambda array: array * np.nan),
+        ("heads", lambda array: array[1:]),
+    ],
+)
+def test_neural_models(models, tmp_path, name, damage):
+    models["neural"].save(path := tmp_path / "m")
+    with safetensors.safe_open(path, "numpy") as file:
+        fields = json.loads(file.metadata()["tabiya"])
+    arrays = safetensors.numpy.load(path.read_bytes())
+    holder = arrays if name in arrays else fields
+    holder[name] = damage(holder[name])
+    safetensors.numpy.save_file(arrays, path, {"tabiya": json.dumps(fields)})
+    with pytest.raises(tabiya.InputError, match=f"m: is damaged .*'{name}'"):
+        tabiya.load_model(path)

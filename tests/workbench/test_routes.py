@@ -1,0 +1,93 @@
+"""Every route, without a browser."""
+
+import io
+import mimetypes
+
+import chess
+import networkx as nx
+import pytest
+from support import BENONI_FEN, FIANCHETTO, needs_prolog, slow_attributes, slow_holds
+
+import tabiya
+from tabiya.workbench.documents import Document
+from tabiya.workbench.server import make_app
+from tabiya.workbench.state import WorkbenchState
+
+LISTS = "% The shelter.\nrel(bK,[bkB,bfp,bgp,bhp]).\n"
+
+
+@pytest.fixture
+def client(sample, tmp_path):
+    (tmp_path / "my.pl").write_text(LISTS)
+    return make_app(WorkbenchState(sample, Document.of_lists(str(tmp_path / "my.pl")))).test_client()
+
+
+@pytest.fixture
+def ask(client):
+    def post(route, status=200, **body):
+        response = client.post(f"/api/{route}", json=body)
+        assert response.status_code == status, response.text
+        return response.json
+
+    return post
+
+
+def test_static_files_keep_their_types_whatever_the_system_says(client, monkeypatch):
+    monkeypatch.setattr(mimetypes, "guess_type", lambda *_, **__: ("text/plain", None))
+    for name, expected in {"main.js": "text/javascript", "workbench.css": "text/css"}.items():
+        with client.get(f"/static/{name}") as response:
+            assert response.mimetype == expected
+    assert client.get("/static/missing.txt").status_code == 404
+
+
+def test_the_state_puts_each_piece_on_a_square_with_its_heat(ask, sample_rows):
+    attributes = {attribute["name"]: attribute for attribute in ask("state")["attributes"]}
+    assert len({attribute["square"] for attribute in attributes.values()}) == 32
+    assert attributes["bK"]["square"] == "g8"
+    assert attributes["bK"]["heat"]["g8"] == sum(row["bK"] == "g8" for row in sample_rows) / 400
+    assert attributes["wQ"]["gone"] == sum(row["wQ"] == "-" for row in sample_rows) / 400
+
+
+def test_lists_are_checked_edited_and_saved_unless_the_file_has_changed(ask, tmp_path):
+    (fault,) = ask("check", text="rel(bK,[bkB]).\nrel(wK,[wkb7]).")["faults"]
+    assert (fault["line"], fault["column"], fault["width"], fault["error"]) == (2, 9, 4, True)
+    text, stamp = ask("edit", text=LISTS, index=0, members=["bK", "bQ"])["text"], ask("state")["stamp"]
+    ask("save", text=text, stamp=stamp)
+    ask("save", 409, text="stale", stamp=stamp)
+    assert (tmp_path / "my.pl").read_text() == "% The shelter.\nrel(bK,[bQ]).\n"
+
+
+def test_concepts_have_their_support_games_and_graph(ask, sample_rows):
+    found = ask("concepts", text=LISTS, support="0.2")
+    for card in found["concepts"]:
+        assert card["support"] == sum(slow_holds(card["pattern"], row) for row in sample_rows) / 400 >= 0.2
+    assert ask("card", pattern=card["pattern"]) == card
+    game = ask("game", row=ask("games", pattern=FIANCHETTO)["games"][0]["row"])
+    assert game["at"] == 42 and slow_holds(FIANCHETTO, slow_attributes(chess.Board(game["fens"][42])))
+    graph = nx.read_gexf(io.BytesIO(ask("gexf", text=LISTS, support="0.2")["gexf"].encode()))
+    assert len(ask("graph", text=LISTS, support="0.2")["nodes"]) == len(graph) == found["total"]
+
+
+@needs_prolog
+def test_a_concept_is_named_once(ask):
+    text = ask("name", text=LISTS, pattern=FIANCHETTO, title="house")["text"]
+    naming = ask("names", text=text, patterns=[FIANCHETTO])["names"][FIANCHETTO]
+    assert "house" in [naming["name"], *naming["known_as"]]
+    ask("name", 422, text=text, pattern=FIANCHETTO, title="house")
+
+
+def test_worth_is_the_librarys_score_and_suggestions_come_best_first(ask, sample):
+    score = tabiya.score_lists(sample, tabiya.RelevanceLists.parse(LISTS), ask=False, details=False)
+    worth = ask("worth", text=LISTS, before="rel(")
+    assert (worth["after"]["mean"], worth["before"]) == (pytest.approx(score.bits_saved.mean), None)
+    gains = [offer["gain"]["mean"] for offer in ask("suggestions", text=LISTS)["suggestions"]]
+    assert gains and gains == sorted(gains, reverse=True)
+
+
+def test_both_guessing_games(ask):
+    values, answers = slow_attributes(chess.Board(BENONI_FEN)), []
+    while "fen" not in (turn := ask("reconstruct", text=LISTS, answers=answers)):
+        answers.append(slow_holds(turn["pattern"], values))
+    assert turn["fen"] == BENONI_FEN.split()[0]
+    quiz = ask("quiz", text=LISTS, seed=1, asked=["wKg1"], give_up=True)
+    assert (quiz["asked"], quiz["answers"][0]["answer"]) == (1, quiz["pieces"].get("g1") == "K")
