@@ -65,7 +65,7 @@ def _send(message: dict[str, object]) -> bool:
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports a closed pipe as EINVAL
             raise
-        sys.stdout = None  # or Python would try to flush it again on exit
+        sys.stdout = io.StringIO()  # or Python would try to flush the pipe again on exit
         return False
     return True
 

@@ -33,7 +33,7 @@ def check(file: str, as_json: bool) -> None:
     if as_json:
         emit({"ok": not found.errors, "lists": len(found.facts), **options.faults_json(found)})
     elif not found.errors:
-        for key, attributes in found.facts:
+        for key, attributes, _ in found.facts:
             say(str(RelevanceList(key, attributes)))
         say(f"{file}: {len(found.facts)} lists, no mistakes.")
     if found.errors:

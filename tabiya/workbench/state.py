@@ -90,7 +90,7 @@ class WorkbenchState:
             }
             for fault in (*file.errors, *file.warnings)
         ]
-        every = [tabiya.RelevanceList(key, attributes) for key, attributes in file.facts]
+        every = [tabiya.RelevanceList(key, attributes, note) for key, attributes, note in file.facts]
         computed = [str(relevance) for relevance in every if relevance not in written]
         return {"faults": faults, "lists": list(map(asdict, written)), "computed": computed}
 

@@ -33,10 +33,10 @@ def answers_for(model):
 
 
 def close_output(monkeypatch, at="", code=errno.EPIPE):
-    """Make printing fail, as on a closed pipe, at the first message that holds ``at``."""
+    """Make standard output fail, as on a closed pipe, at the first message that holds ``at``."""
 
-    def echo(message="", **_):
-        if at in message:
+    def echo(message="", err=False, **_):
+        if at in message and not err:
             raise OSError(code, "closed")
 
     monkeypatch.setattr(click, "echo", echo)
@@ -52,7 +52,6 @@ def close_output(monkeypatch, at="", code=errno.EPIPE):
     ],
 )
 def test_files_are_written_before_anything_is_printed(model, monkeypatch, arguments, files):
-    monkeypatch.setattr("tabiya.cli.console.LOG_SECONDS", 1e9)
     close_output(monkeypatch)
     assert run(*arguments).exit_code == 1
     assert all(Path(name).stat().st_size for name in files)
