@@ -99,9 +99,9 @@ def test_absurd_numbers_are_refused_by_name_before_any_work(run, games, value):
     assert not run.folder.exists()
 
 
-def test_the_command_line_names_the_flag(cli, games):
-    refused = cli("belief", "narrate", "a.pgn", "--most-games", 10**20, "-o", "out", status=1)
-    assert f"--most-games must be a whole number from 2 to 1,000,000,000, not {10**20}." in refused.stderr
+def test_the_command_line_names_the_flag(cli):
+    refused = cli("belief", "sample", "out", "--moves", 20_000_000, status=1)
+    assert "--moves must be a whole number from 1 to 10,000,000, not 20000000." in refused.stderr
     refused = cli("belief", "train", "out", "--width", 2048, "--layers", 48, status=2)
     assert "2,415,919,104 weights" in refused.stderr
     assert "Lower --layers or --width." in refused.stderr
