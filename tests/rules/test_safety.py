@@ -11,6 +11,7 @@ import tabiya
 from tabiya.rules.engine import engine
 
 pytestmark = needs_prolog
+VARIABLES = f"f({','.join(f'V{number}' for number in range(20))})"
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,8 @@ def test_a_goal_is_vetted_like_a_file(sample, tmp_path):
         ("concept(a, P)", "1,000,000 steps"),
         ("between(1, inf, X), X < 0", "1,000,000 steps"),
         ("\\+ concept(a, P)", "1,000,000 steps"),
+        # Its frames fill 300 MB. The stack must not run short first, since SWI-Prolog 10.0 then crawls.
+        (f"\\+ concept(a, P), {VARIABLES} == {VARIABLES}", "1,000,000 steps"),
         ("length(_, 1000000000)", "memory"),
         ("_ is _ + 1", "before it has a value"),
         ("_ is 1 / 0", "zero_divisor"),

@@ -7,7 +7,9 @@
 :- use_module(vetting).
 :- load_files(tabiya_vocabulary:vocabulary, [optimise(true)]).
 
-:- set_prolog_flag(stack_limit, 256_000_000).
+% Room for the stack to double to 512 MiB, so that an endless recursion meets the inference limit first. Near
+% the stack limit, SWI-Prolog 10.0 enlarges the stack by a few bytes at a time, and all but stops.
+:- set_prolog_flag(stack_limit, 600_000_000).
 :- dynamic((named/3, written/4)).
 :- multifile(answer/2).  % other modules may add requests
 
@@ -39,8 +41,8 @@ answer(load(Key, Sources), [Remarks, Callable, Concepts]) :-
     add_import_module(Key, tabiya_vocabulary, start),
     dynamic([Key:concept/2, Key:title/2, Key:rel/2, Key:listed/2, Key:production/6, Key:pattern/2, Key:goal/2]),
     assertz(Key:(advice(Advice, P) :- production(_, _, _, Advice, _, P))),
-    findall(Name, ( member(clause(user, _, (concept(Name, _) :- _), _), Clauses), nonvar(Name) ), Own),
-    exclude(replaced(Own), Clauses, Kept),
+    findall(Name, ( member(clause(user, _, (concept(Name, _) :- _), _), Clauses), nonvar(Name) ), UserNames),
+    exclude(replaced(UserNames), Clauses, Kept),
     forall(member(clause(_, Place, Clause, Names), Kept), ( assertz(Key:Clause), assertz(written(Key, Place, Clause, Names)) )),
     findall(Id-Place, ( member(clause(_, Place, (concept(Name, _) :- _), _), Kept), register(Key, Name, Id) ), Ids),
     convlist(outstanding(Key), Noted, Remarks),
@@ -67,8 +69,8 @@ bound_name(_=Value) :- nonvar(Value).
 
 % ---- Loading
 
-replaced(Own, clause(library, _, (Head :- _), _)) :-
-    ( Head = concept(Name, _) ; Head = title(Name, _), ground(Name) ), \+ \+ memberchk(Name, Own), !.
+replaced(UserNames, clause(library, _, (Head :- _), _)) :-
+    ( Head = concept(Name, _) ; Head = title(Name, _), ground(Name) ), \+ \+ memberchk(Name, UserNames), !.
 
 register(Key, Name, Id) :- nonvar(Name), name_id(Name, Id), \+ named(Id, Key, _), assertz(named(Id, Key, Name)).
 
@@ -89,7 +91,7 @@ described(Key, Id-Place, [Id, Place, Term, Title, Needs, Enough, Uses]) :-
     maplist(called_concepts, Bodies, [First|Others]), foldl(intersection, Others, First, Needs),
     (   member(_-Goals, Bodies), sub_term(Cut, Goals), Cut == !
     ->  Enough = []
-    ;   findall(Part, ( member(P-[Goal], Bodies), disjunct(Goal, One), called_concepts(P-[One], [Part]) ), Enough)
+    ;   findall(Part, ( member(P-[Goal], Bodies), disjunct(Goal, Branch), called_concepts(P-[Branch], [Part]) ), Enough)
     ),
     findall(Used, ( member(_-Goals, Bodies), sub_term(Goal, Goals), subsumes_term(concept(_, _), Goal),
                     Goal = concept(Inner, _), nonvar(Inner), named(Used, Key, Inner) ), Uses).
