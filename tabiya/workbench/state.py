@@ -101,7 +101,7 @@ class WorkbenchState:
 
     def concepts(self, text: str, support: str, only: int = -1, count: int = CARDS) -> Reply:
         """The best ``count`` concepts, of all the lists or ``only`` of the one with that index."""
-        chosen = tuple(tabiya.written_lists(text)[only : only + 1]) if only >= 0 else ()
+        chosen = tuple(tabiya.written_lists(text))[only : only + 1] if only >= 0 else ()
         mined = self._mined(chosen or self._lists(text), support)
         ranked = mined.ranking(count, sample=self._sample).tolist() if len(mined) else []
         by_merit = np.argsort(-mined.merits(), kind="stable")[:count].tolist()

@@ -58,7 +58,8 @@ def learn(
     _refuse_unread(strategy, {"start": start, "minutes": minutes})
     if start is not None and (start.strategy, start.identity) != (strategy, positions.identity):
         raise InputError(f"`start` needs a {strategy} model with {positions.identity} identity.")
-    options = FitOptions(lists=lists, mining=mining, start=start and start.belief, minutes=minutes, seed=seed)
+    earlier = None if start is None else start.belief
+    options = FitOptions(lists=lists, mining=mining, start=earlier, minutes=minutes, seed=seed)
     _notice_unread(strategy, options)
 
     training = _training_positions(positions, holdout, exclude, seed)
