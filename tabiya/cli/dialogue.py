@@ -2,6 +2,7 @@
 
 import errno
 import io
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -61,7 +62,7 @@ def _read_line(prompt: str, to_stderr: bool) -> str | None:
 def _send(message: dict[str, object]) -> bool:
     """Print one line of the protocol. False if the other program has left, which is how it always ends."""
     try:
-        emit(message)
+        click.echo(json.dumps(message))  # not emit, which carries on without a reader
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports a closed pipe as EINVAL
             raise

@@ -17,11 +17,12 @@ GAMES = [SAMPLE_PATH, "--limit", 40]
 
 
 @pytest.fixture
-def model(models, tmp_path, monkeypatch):
+def model(sample, tmp_path, monkeypatch):
     """It is saved as "m" in the working folder."""
     monkeypatch.chdir(tmp_path)
-    models["nilpattern"].save("m")
-    return models["nilpattern"]
+    learned = tabiya.learn(sample)
+    learned.save("m")
+    return learned
 
 
 def run(*arguments, input=None, charset="utf-8"):
@@ -32,12 +33,12 @@ def answers_for(model):
     return ["y" if turn.answer else "n" for turn in tabiya.reconstruct(model, BENONI_FEN).turns]
 
 
-def close_output(monkeypatch, at="", code=errno.EPIPE):
-    """Make standard output fail, as on a closed pipe, at the first message that holds ``at``."""
+def fail_output(monkeypatch, at="", code=errno.ENOSPC):
+    """Make standard output fail, with this error code, at the first message that holds ``at``."""
 
     def echo(message="", err=False, **_):
         if at in message and not err:
-            raise OSError(code, "closed")
+            raise OSError(code, "cannot be written")
 
     monkeypatch.setattr(click, "echo", echo)
 
@@ -52,15 +53,15 @@ def close_output(monkeypatch, at="", code=errno.EPIPE):
     ],
 )
 def test_files_are_written_before_anything_is_printed(model, monkeypatch, arguments, files):
-    close_output(monkeypatch)
+    fail_output(monkeypatch)
     assert run(*arguments).exit_code == 1
     assert all(Path(name).stat().st_size for name in files)
 
 
 def test_a_position_is_added_before_the_result_is_printed(model, monkeypatch):
-    close_output(monkeypatch)
+    fail_output(monkeypatch)
     assert run("reconstruct", "m", "--fen", BENONI_FEN, "--add").exit_code == 1
-    close_output(monkeypatch, at="Found after")
+    fail_output(monkeypatch, at="Found after")
     assert run("reconstruct", "m", "--add", input="\n".join([*answers_for(model), "y"])).exit_code == 1
     assert tabiya.load_model("m").positions == model.positions + 2
 
@@ -69,7 +70,7 @@ def test_a_position_is_added_before_the_result_is_printed(model, monkeypatch):
     ("command", "reply"), [(["reconstruct", "m"], "Noted."), (["quiz", "m", "--fen", BENONI_FEN], "Yes.")]
 )
 def test_a_session_is_saved_before_the_reply(model, monkeypatch, command, reply):
-    close_output(monkeypatch, at=reply)
+    fail_output(monkeypatch, at=reply)
     assert run(*command, "--session", "s", input="bK=g8\n").exit_code == 1
     assert json.loads(Path("s").read_text())["answers"] == [{"ask": "[bK=g8]", "answer": True}]
 
@@ -101,5 +102,5 @@ def test_ctrl_z_ends_the_input(model):
 @pytest.mark.parametrize("code", [errno.EPIPE, errno.EINVAL], ids=["posix", "windows"])
 @pytest.mark.parametrize("at", ['"ask"', '"board"'])
 def test_the_protocol_ends_quietly_when_the_other_program_leaves(model, monkeypatch, code, at):
-    close_output(monkeypatch, at, code)
+    fail_output(monkeypatch, at, code)
     assert run("reconstruct", "m", "--protocol", input="\n".join(answers_for(model))).exit_code == 0
