@@ -41,9 +41,9 @@ def repeat_keys(table: GameTable) -> np.ndarray:
     short = pa.array(table.lengths < SHORT_GAME)
     for name in ("date", "site", "round"):
         hash_texts(pc.if_else(short, table.column(name), ""), keys)
-    days = by_value(table.column("date"), _day_number, pa.int64()).fill_null(0).to_numpy()
     repeatable = (table.outcomes == DRAWN) | (table.lengths < KNOWN_LINE)
-    return keys & ~_DAY | np.where(repeatable, days, 0)
+    dates = pc.if_else(pa.array(repeatable), table.column("date"), "")
+    return keys & ~_DAY | by_value(dates, _day_number, pa.int64()).fill_null(0).to_numpy()
 
 
 class SeenKeys:
@@ -53,24 +53,25 @@ class SeenKeys:
         self._database = sqlite3.connect("")
         self._database.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; "
-            "CREATE TABLE seen (key INTEGER PRIMARY KEY)"
+            "CREATE TABLE games (game INTEGER PRIMARY KEY, day INTEGER); "
+            "CREATE TABLE other_days (key INTEGER PRIMARY KEY)"
         )
 
     def add(self, keys: np.ndarray) -> np.ndarray:
         """Add the keys, and tell which of them were new. A game with no day repeats its like on any day."""
-        insert = (
-            "INSERT OR IGNORE INTO seen SELECT :key "
-            "WHERE NOT EXISTS (SELECT 1 FROM seen WHERE key BETWEEN :no_day AND :last)"
-        )
-        lasts = np.where(keys & _DAY, keys & ~_DAY, keys | _DAY)
-        rows = (
-            {"key": key, "no_day": key & ~_DAY, "last": last}
-            for key, last in zip(keys.tolist(), lasts.tolist(), strict=True)
-        )
+        execute, insert = self._database.execute, "INSERT OR IGNORE INTO games VALUES (?, ?)"
+        rows = zip((keys & ~_DAY).tolist(), (keys & _DAY).tolist(), strict=True)
         try:
-            return np.array([self._database.execute(insert, row).rowcount for row in rows], bool)
+            return np.array([execute(insert, row).rowcount or self._is_new_day(*row) for row in rows], bool)
         except sqlite3.OperationalError as error:
             raise InputError(f"`dedupe` ran out of room in the temporary folder ({error}).") from error
+
+    def _is_new_day(self, game: int, day: int) -> bool:
+        if not day:
+            return False
+        (first_day,) = self._database.execute("SELECT day FROM games WHERE game = ?", (game,)).fetchone()
+        insert = "INSERT OR IGNORE INTO other_days VALUES (?)"
+        return first_day not in (0, day) and self._database.execute(insert, (game | day,)).rowcount > 0
 
     def close(self) -> None:
         self._database.close()

@@ -36,6 +36,8 @@ _STANDARD_NAMES = {
     name.lower(): name for name in (*_ROSTER, "WhiteElo", "BlackElo", "ECO", "TimeControl", "Variant")
 }
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'})
+_YEAR = re.compile(r"(?<![0-9])(?<![0-9]{5}[.,])([12][0-9]{3})(?:[0-9]{4})?(?![0-9E])")
+_ELO = re.compile(r"\s*([1-3][,.'’\s][0-9]{3}|[0-9]{3,4})(?:[.,][0-9]+)?\??\s*")
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
 
@@ -67,12 +69,14 @@ def parse_date(text: str) -> date | None:
 
 
 def _parse_elo(text: str) -> int | None:
-    match = re.fullmatch(r"\s*([1-3][,.'’\s][0-9]{3}|[0-9]{3,4})(?:[.,][0-9]+)?\??\s*", text)
-    return int(re.sub("[^0-9]", "", match[1])) or None if match else None
+    match = _ELO.fullmatch(text)
+    if match is None:
+        return None
+    return int("".join(filter(str.isdigit, match[1]))) or None
 
 
 def _parse_year(text: str) -> int | None:
-    if match := re.search(r"(?<![0-9])(?<![0-9]{5}[.,])([12][0-9]{3})(?:[0-9]{4})?(?![0-9E])", text):
+    if match := _YEAR.search(text):
         return int(match[1])
     day = parse_date(text)
     return day.year if day else None

@@ -92,6 +92,8 @@ TWO_GAMES = {
     "array.json": json.dumps([LICHESS] * 2, indent=2).encode("utf-16"),
     "chess-com.json": json.dumps({"games": [CHESS_COM] * 2}),
     "months.json": json.dumps({"games": []}) + json.dumps({"games": [CHESS_COM]}, indent=1) * 2,
+    "pasted.txt": f"```json\n{json.dumps([LICHESS] * 2, indent=1)}\n```\n",
+    "match.csv": as_csv([PLAIN | {"game": 1, "moves": SAN}] * 2),
     "month.zip": zipped("03.json", json.dumps({"games": [CHESS_COM] * 2})),
     "kaggle.csv": as_csv([KAGGLE] * 2),
     "kaggle.zip": zipped("games.csv", as_csv([KAGGLE] * 2)),
@@ -117,13 +119,19 @@ def test_a_table_gives_its_games_with_their_tags(tmp_path, name):
 def test_bad_rows_are_skipped_by_line_and_the_rest_are_read(tmp_path):
     drawn = {name: value for name, value in LICHESS.items() if name != "winner"} | {"status": "stalemate"}
     set_up = LICHESS | {"variant": "fromPosition", "initialFen": BENONI_FEN, "moves": "dxc6"}
-    rows = [drawn, LICHESS | {"variant": "atomic"}, LICHESS | {"moves": "e4 e4"}, set_up]
+    rows = [
+        drawn,
+        LICHESS | {"variant": "atomic"},
+        LICHESS | {"moves": "e4 e4"},
+        set_up,
+        LICHESS | {"moves": ""},
+    ]
     games = tabiya.read_games(
         written(tmp_path, "a.ndjson", "\n".join(map(json.dumps, rows)) + '\n{"id": "cut')
     )
     with pytest.warns(tabiya.TabiyaWarning):
         table = games.table()
-    assert [skipped.line for skipped in games.report.skips] == [2, 3, 5]
+    assert [skipped.line for skipped in games.report.skips] == [2, 3, 5, 6]
     assert (table.column("result").to_pylist(), table.start(1).fen()) == (["1/2-1/2", "0-1"], BENONI_FEN)
 
 
@@ -132,6 +140,7 @@ def test_bad_rows_are_skipped_by_line_and_the_rest_are_read(tmp_path):
     [
         ("a.json", '{"games": [\n{"pgn": "1. e4"},\n{"pgn', r"a\.json:3: is not valid JSON"),
         ("a.json", '{"name": "x", "size": 3}', "no FEN, pgn or moves column. Its columns are: name, size"),
+        ("a.csv", 'white,moves\nAl,"e4 e5\nBo,d4 d5\n', "quote is never closed"),
         ("a.csv", 'white,note,moves\nAl,"open,e4 e5\nBo,x,d4 d5\n', "quote is never closed"),
     ],
 )

@@ -19,7 +19,7 @@ MOVE_COLUMNS = (
     *("movessan", "movesuci", "sanmoves", "ucimoves", "pgnmoves", "movelist", "gamemoves", "gamepgn"),
 )
 _START_COLUMNS = ("initialfen", "initialsetup", "startfen", "startingfen", "startposition")
-_GAME_COLUMNS = ("game", "gameid", "gameno", "gamenum", "gamenumber", "gameindex", "gameurl", "gamelink")
+GAME_COLUMNS = ("game", "gameid", "gameno", "gamenum", "gamenumber", "gameindex", "gameurl")
 _NAMES = (
     *("{}player", "player{}", "{}name", "{}username"),
     *("players{}username", "players{}name", "players{}userid", "{}id"),
@@ -70,13 +70,12 @@ def fen_column(sample: Sequence[Row]) -> str | None:
     return min(columns, key=lambda column: spelling(column) != "fen", default=None)
 
 
-def game_key(row: Row) -> str | None:
-    """What names the game that a row belongs to. A Lichess address loses its side and its move."""
+def game_key(row: Row, names: Sequence[str]) -> str | None:
+    """What names the game that a row belongs to, in the first of these columns that it has."""
     columns = _by_spelling(tuple(row))
-    for name in _GAME_COLUMNS:
-        if name in columns:
-            key = row[columns[name]]
-            return re.sub(r"(/white|/black)?(#\d+)?$", "", key) if key.startswith("http") else key
+    for name in names:
+        if name in columns and not (name == "gameurl" and "#" in row[columns[name]]):  # that names one move
+            return row[columns[name]]
     return None
 
 
@@ -128,7 +127,9 @@ def _result(cells: Row, tags: Row) -> str | None:
             return result
     if winner == "draw" or cells.get("whiteresult") in _DRAWN_RESULT:
         return "1/2-1/2"
-    return "1/2-1/2" if not winner and cells.get("status") in _DRAWN_STATUS else None
+    if not winner and cells.get("status") in _DRAWN_STATUS:
+        return "1/2-1/2"
+    return None if "Result" in tags else cells.get("winner")
 
 
 def _time_control(cells: Row) -> str | None:

@@ -19,7 +19,7 @@ from tabiya.errors import InputError, LimitError
 HEAD_LINES = 200  # a header must come within these
 SAMPLE_ROWS = 50  # the rows that show what a column holds
 SEPARATORS = ",;\t|"
-JSON_START = re.compile(r'[\s\ufeff]*+(?:\[\s*+)?\{\s*+"[^"\n]*"\s*:')
+JSON_START = re.compile(r'(?:[\s\ufeff]|(?:```|//).*)*+(?:\[\s*+)?\{\s*+"[^"\n]*"\s*:')
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def csv_records(lines: Iterable[str], layout: CsvLayout, name: str) -> Iterator[
             cells = [cell.strip() for cell in raw]
             if any(cells) and cells != header and not (cells[0].startswith("#") and len(cells) < len(header)):
                 row = {column: cell for column, cell in zip(header, cells, strict=False) if column and cell}
-                if layout.first_row + reader.line_num > line and _swallowed_rows(row, layout):
+                if layout.first_row + reader.line_num > line and _swallowed_rows(row, layout, len(cells)):
                     raise csv.Error("a quote is never closed")
                 yield Record(line, row)
             line = layout.first_row + reader.line_num + 1
@@ -83,17 +83,16 @@ def csv_records(lines: Iterable[str], layout: CsvLayout, name: str) -> Iterator[
         raise InputError(f"the table cannot be read ({cause}).", path=name, line=line) from error
 
 
-def _swallowed_rows(row: dict[str, str], layout: CsvLayout) -> bool:
-    """Whether a row of several lines is really several rows. PGN may have any lines and FENs."""
+def _swallowed_rows(row: dict[str, str], layout: CsvLayout, width: int) -> bool:
+    """Whether a row of several lines and ``width`` cells is really several rows. PGN may have any lines."""
     for column, cell in row.items():
-        if "\n" not in cell or spelling(column) in MOVE_COLUMNS:
+        holds_moves = spelling(column) in MOVE_COLUMNS
+        if "\n" not in cell or (holds_moves and (cell.startswith("[") or "{" in cell)):
             continue
-        full_rows = [
-            line for line in cell.split("\n") if line.count(layout.separator) >= len(layout.header) - 1
-        ]
         if column == layout.fen_column or len(PLACEMENT.findall(cell)) > 1:
             return True
-        if full_rows and column != layout.header[-1] and layout.header[-1] not in row:
+        like_a_row = cell.split("\n")[1].count(layout.separator) >= max(len(layout.header) - 1, 1)
+        if like_a_row and (holds_moves or width < len(layout.header)):
             return True
     return False
 
@@ -148,13 +147,13 @@ def positions_layout(head: Sequence[str], name: str) -> CsvLayout | None:
 
 def json_records(stream: Stream) -> Iterator[Record]:
     """The objects of a JSON document, or of one on each line. Nested keys are joined by underscores."""
-    lines = text_lines(stream, MAX_JSON_BYTES)
+    lines = ("\n" if line.startswith(("```", "//")) else line for line in text_lines(stream, MAX_JSON_BYTES))
     head = []
     for line in lines:
         head.append(line)
         if line.strip():
             break
-    if any(record.fault for record in _line_records(1, head[-1])):
+    if any(record.fault for record in _line_records(1, "".join(head))):
         yield from _document_records(chain(head, lines), stream.name)
         return
     for number, line in enumerate(chain(head, lines), 1):
@@ -185,7 +184,7 @@ def _document_records(lines: Iterable[str], name: str) -> Iterator[Record]:
             document, end = json.JSONDecoder().raw_decode(text, start.start())
             rows += _rows_in(document)
     except (ValueError, RecursionError) as error:
-        cause = f"is not valid JSON ({getattr(error, 'msg', error)}). Was it cut short?"
+        cause = f"is not valid JSON ({getattr(error, 'msg', error)}). Mend it, or download it again."
         raise InputError(cause, path=name, line=getattr(error, "lineno", None)) from error
     return (Record(number, row) for number, row in enumerate(rows, 1))
 

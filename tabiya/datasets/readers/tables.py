@@ -67,23 +67,27 @@ class TableSplitter:
                 notice(f'{name}: only the FENs are read. For the games in "{moves}", give `rows="games"`.')
         if rows == "games" and moves:
             start = fen if fen and not _is_reached(sample, moves, fen) else None
-            for games in self._cut(chain(head, rest), partial(_game_row, moves, start)):
+            # Beside whole games, a column named `game` numbers those of a match.
+            id_columns = columns.GAME_COLUMNS if start else ("gameid",)
+            for games in self._cut(chain(head, rest), partial(_game_row, moves, start), id_columns):
                 yield GameRowRun(name, games, self.annotations)
         elif rows == "positions" and fen:
-            for run in self._cut(chain(head, rest), partial(_diagram_row, fen)):
+            for run in self._cut(chain(head, rest), partial(_diagram_row, fen), columns.GAME_COLUMNS):
                 yield DiagramRun(name, run)
         else:
             wanted = {"games": "pgn or moves", "positions": "FEN", None: "FEN, pgn or moves"}[self.rows]
             found = clipped(", ".join(sample[0]), 200) or "none"
             raise InputError(f"the table has no {wanted} column. Its columns are: {found}.", path=name)
 
-    def _cut(self, table: Iterator[Record], make_row: Callable[[int, Record], R]) -> Iterator[list[R]]:
+    def _cut(
+        self, table: Iterator[Record], make_row: Callable[[int, Record], R], id_columns: Sequence[str]
+    ) -> Iterator[list[R]]:
         """Runs of rows, with all the rows of a game in one run, and the id of the first of them on each."""
         ids: dict[str, int] = {}
         run: list[R] = []
         size, previous, scattered, told = 0, -1, False, False
         for number, record in enumerate(table, self.first_id):
-            key = columns.game_key(record.cells)
+            key = columns.game_key(record.cells, id_columns)
             game = ids.setdefault(key, number) if key else number
             scattered = scattered or game not in (number, previous)
             full = len(run) >= ROWS_PER_RUN or size >= RUN_BYTES
@@ -110,7 +114,8 @@ def _diagram_row(column: str, game: int, record: Record) -> DiagramRow:
 def _game_row(column: str, start: str | None, game: int, record: Record) -> GameRow:
     text = record.cells.pop(column, "")
     fen = record.cells.pop(start, None) if start else None
-    return GameRow(game, record.line, text, fen, record.cells, record.fault)
+    fault = record.fault or (None if text else f"the row has nothing in its {column} column.")
+    return GameRow(id=game, line=record.line, text=text, start=fen, cells=record.cells, fault=fault)
 
 
 def _is_reached(sample: Sequence[columns.Row], moves: str, fen: str) -> bool:
