@@ -58,6 +58,23 @@ def step(function: F) -> F:
     return cast(F, numba.njit(_nrt=False, error_model="numpy", **options)(function))
 
 
+def routine(function: F) -> F:
+    """Like ``step``, for a larger function with many callers: it is not copied into each of them."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(_nrt=False, error_model="numpy", **options)(function))
+
+
+@intrinsic
+def highest_bit(context: Any, word: Any) -> Any:
+    """The index of the highest set bit; -1 for zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zeros = builder.ctlz(args[0], context.get_constant(types.boolean, False))
+        return builder.sub(context.get_constant(types.int64, 63), zeros)
+
+    return types.int64(types.int64), generate
+
+
 @intrinsic
 def popcount(context: Any, word: Any) -> Any:
     """How many bits are set."""

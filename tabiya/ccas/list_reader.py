@@ -3,8 +3,10 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 
-from tabiya.datasets.attributes import parse_attribute
+from tabiya.ccas.attribute_names import parse_attribute, parse_key
+from tabiya.ccas.relations.attributes import subject_named
 from tabiya.errors import InputError, LimitError, clipped
 
 MAX_LIST_BYTES = 1 << 20
@@ -13,9 +15,10 @@ MAX_LIST_LENGTH = 64
 MAX_REPORTED = 50
 
 _TOKEN = re.compile(
-    r"""(?P<comment>%[^\n]*|/\*.*?(?:\*/|\Z))|(?P<word>\w+|['‘"“][^'’"”\n]{0,80}['’"”])|(?P<mark>:-|[^\s\x1a])""",
+    r"""(?P<comment>%[^\n]*|/\*.*?(?:\*/|\Z))|(?P<word>\w+(?:\.(?!rel\b)[A-Za-z_]+)?|['‘"“][^'’"”\n]{0,80}['’"”])|(?P<mark>:-|[^\s\x1a])""",
     re.DOTALL,
 )
+_QUOTES = "'‘’\"“”"
 _FORM = "A list is written as rel(bK,[bkR,bkB])."
 
 
@@ -110,18 +113,30 @@ class _Reader:
             raise self._fault(f"expected {what} here. {_FORM}", self.tokens[self.at - 1].end())
         self.at += 1
 
-    def _attribute(self) -> str | None:
+    def _word(self) -> re.Match[str]:
         if self.at == len(self.tokens) or self.tokens[self.at]["word"] is None:
             raise self._fault(
                 "expected an attribute here, such as bK or wep.", self.tokens[self.at - 1].end()
             )
-        token = self.tokens[self.at]
         self.at += 1
+        return self.tokens[self.at - 1]
+
+    def _attribute(self, *, is_key: bool = False) -> str | None:
+        token = self._word()
+        text = token[0].strip(_QUOTES)
         try:
-            return parse_attribute(token[0].strip("'‘’\"“”"))
+            return parse_key(text, self._relations_ahead()) if is_key else parse_attribute(text)
         except InputError as error:
             self.file.errors.append(self._fault_at(error.cause, token))
             return None
+
+    def _relations_ahead(self) -> list[str]:
+        """The relations in the rest of this fact, right or wrong, with their subjects in printed form."""
+        ahead = takewhile(
+            lambda token: token[0] != "]", self.tokens[self.at : self.at + 2 * MAX_LIST_LENGTH + 4]
+        )
+        words = [token[0].strip(_QUOTES).partition(".") for token in ahead]
+        return [f"{subject_named(subject)}.{relation}" for subject, stop, relation in words if stop]
 
     def _fact(self) -> None:
         first, faults = self.tokens[self.at], len(self.file.errors)
@@ -130,7 +145,7 @@ class _Reader:
             raise self._fault_at(cause, first)
         self.at += 1
         self._expect("(", "'('")
-        key = self._attribute()
+        key = self._attribute(is_key=True)
         self._expect(",", "a comma")
         self._expect("[", "'['")
         members = [key]

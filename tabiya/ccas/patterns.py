@@ -2,22 +2,29 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from tabiya.ccas import phrases
+from tabiya.ccas.attribute_names import parse_attribute, parse_value
 from tabiya.ccas.drawing import diagram_of
 from tabiya.ccas.prolog_text import atom
-from tabiya.ccas.selectors import Selector
+from tabiya.ccas.relations import drawing, evaluating
+from tabiya.ccas.relations.attributes import MOVES
+from tabiya.ccas.selectors import Selector, merged, relation_tests
+from tabiya.concepts.items import Itemsets
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.kernels import replay_kernel
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.sample import sample_games
+from tabiya.datasets.snapshots import positions_of
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, LimitError
 from tabiya.views.boards import Diagram
@@ -29,20 +36,18 @@ _SELECTOR = re.compile(r"\s*(\[)?\s*([^\s\[\]=!≠<>&]+)\s*(!=|≠|<>|==|=)([^\[
 
 @dataclass(frozen=True, init=False, repr=False)
 class Pattern(BaseConcept):
-    """Such as ``[bK=g8] & [bkB=g7]``. Selectors on one attribute are merged, and all are put in order."""
+    """Selectors that hold together, such as ``[bK=g8] & [bkB=g7]`` or ``[wN.attacks=bK] & [wN.attacks=bQ]``.
+
+    Selectors are merged where they can be, and put in order. Those about *some* piece, such as ``wN``, speak
+    of the same one. Raises ``InputError`` for no selector, or for two that cannot both hold.
+    """
 
     selectors: tuple[Selector, ...]
 
     def __init__(self, selectors: Iterable[Selector]) -> None:
-        merged: dict[str, Selector] = {}
-        for selector in selectors:
-            earlier = merged.get(selector.attribute)
-            merged[selector.attribute] = earlier.both(selector) if earlier else selector
-        if not merged:
+        object.__setattr__(self, "selectors", merged(selectors))
+        if not self.selectors:
             raise InputError("a pattern needs at least one selector, such as [bK=g8].")
-        object.__setattr__(
-            self, "selectors", tuple(merged[name] for name in sorted(merged, key=attrs.ORDER.__getitem__))
-        )
 
     @classmethod
     def parse(cls, text: str) -> "Pattern":
@@ -66,10 +71,12 @@ class Pattern(BaseConcept):
 
     @property
     def name(self) -> str:
+        """A short label, such as "Black Kg8 Bg7"."""
         return phrases.label(self.selectors)
 
     @property
     def attributes(self) -> tuple[str, ...]:
+        """The attribute of each selector."""
         return tuple(selector.attribute for selector in self.selectors)
 
     def describe(self) -> str:
@@ -80,10 +87,18 @@ class Pattern(BaseConcept):
         return str(self)
 
     def parts(self) -> tuple["Pattern", ...]:
-        return tuple(Pattern([selector]) for selector in self.selectors)
+        """Each selector alone; those about the same *some* piece stay together."""
+        groups: dict[object, list[Selector]] = {}
+        for selector in self.selectors:
+            groups.setdefault(selector.variable or selector, []).append(selector)
+        return tuple(map(Pattern, groups.values()))
+
+    def size(self) -> int:
+        return len(self.selectors)
 
     def topics(self) -> frozenset[str]:
-        return frozenset(self.attributes)
+        """Its attributes; of a relation, the subject."""
+        return frozenset(name.partition(".")[0] for name in self.attributes)
 
     def absences(self) -> int:
         return sum(selector.says_absent for selector in self.selectors)
@@ -94,18 +109,55 @@ class Pattern(BaseConcept):
     @property
     def has_relations(self) -> bool:
         """Whether some selector is on a relation."""
-        return any("." in name for name in self.attributes)
+        return any(selector.relation for selector in self.selectors)
 
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Pattern":
-        return cls.parse(data["pattern"])
+    def needs_moves(self) -> bool:
+        return not self.topics().isdisjoint(MOVES)
+
+    def diagram(self) -> Diagram:
+        """With relations, it is drawn on the first matching position of the shipped sample, if any."""
+        if self.has_relations:
+            games = _sample_games()
+            rows, steps = Plies().rows_and_steps(games)
+            matches = self.scan(games, Plies(), "diagram")
+            for index in [] if matches is None else np.flatnonzero(matches)[:1]:
+                return self.illustrate(Positions.at(games, rows[[index]], steps[[index]]))
+        return diagram_of(self._plain)
+
+    def illustrate(self, example: Positions) -> Diagram:
+        """Relations are drawn as arrows on that position. A pattern without any is drawn as it always is."""
+        if not self.has_relations:
+            return diagram_of(self._plain)
+        tests, squares = relation_tests(self.selectors), {}
+        for subject in dict.fromkeys(test.attribute.subject for test in tests):
+            about = [selector for selector in self.selectors if selector.attribute.startswith(f"{subject}.")]
+            for square in drawing.candidates(subject, example):
+                there = Selector(f"{subject}.on", (attrs.SQUARES[square],))
+                if _all_of([*about, there]).matches(example)[0, 0]:
+                    squares.setdefault(subject, square)
+        return drawing.draw(diagram_of(self._plain), tests, squares, example)
+
+    @property
+    def _plain(self) -> list[Selector]:
+        return [selector for selector in self.selectors if not selector.relation]
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        """Whether each position matches."""
+        if self.has_relations:
+            return _all_of(self.selectors).matches(positions)[0]
+        return np.logical_and.reduce([selector.evaluate(positions) for selector in self.selectors])
 
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
-        if not all(name in attrs.COLUMN for name in self.attributes):
+        plain = self._plain
+        if any(selector.attribute in attrs.EXTRAS for selector in plain):
             return None
+        columns = np.array([attrs.COLUMN[selector.attribute] for selector in plain], np.int64)
+        allowed = np.array([selector.accepted_codes() for selector in plain], bool).reshape(
+            -1, attrs.ABSENT + 1
+        )
+        if self.has_relations:
+            return evaluating.scan(relation_tests(self.selectors), columns, allowed, games, plies, identity)
         first, counts, stride = plies.steps(games)
-        columns = np.array([attrs.COLUMN[name] for name in self.attributes])
-        allowed = np.array([selector.accepted_codes() for selector in self.selectors])
         matches, state = np.empty(int(counts.sum()), bool), np.empty(STATE_SIZE, np.int64)
         tracked = identity == "tracked"
         replay_kernel.scan(
@@ -113,23 +165,26 @@ class Pattern(BaseConcept):
         )
         return matches
 
-    def diagram(self) -> Diagram:
-        return diagram_of(self.selectors)
-
-    def evaluate(self, positions: Positions) -> np.ndarray:
-        """Whether each position matches."""
-        return np.logical_and.reduce([selector.evaluate(positions) for selector in self.selectors])
-
     def support(self, positions: Positions) -> float:
-        """The satisfaction factor: the share of positions that match."""
+        """The share of positions that match: Heeffer's satisfaction factor."""
         return float(self.evaluate(positions).mean())
 
     def holds(self, values: Mapping[str, str]) -> bool:
-        """Whether one position, given as the values of its attributes, matches."""
-        return all(selector.accepts(values[selector.attribute]) for selector in self.selectors)
+        """Whether one position, given as the values of its attributes, matches.
+
+        Relations are judged on that board as a bare FEN, so they need all of its pieces.
+        """
+        if not all(selector.accepts(values[selector.attribute]) for selector in self._plain):
+            return False
+        if not self.has_relations:
+            return True
+        board = positions_of([f"{attrs.board_from_attributes(values).board_fen()} w - - 0 1"])
+        return bool(
+            _all_of([selector for selector in self.selectors if selector.relation]).matches(board)[0, 0]
+        )
 
     def implies(self, other: Concept) -> bool:
-        """Whether each selector of ``other`` follows from one of this pattern's."""
+        """Whether ``other`` is a pattern, each of whose selectors follows from one of this pattern's."""
         wanted = getattr(other, "selectors", ())
         return bool(wanted) and all(any(mine.implies(theirs) for mine in self.selectors) for theirs in wanted)
 
@@ -138,6 +193,19 @@ class Pattern(BaseConcept):
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": "pattern", "id": self.id, "name": self.name, "pattern": str(self)}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Pattern":
+        return cls.parse(data["pattern"])
+
+
+def _all_of(selectors: Sequence[Selector]) -> Itemsets:
+    return Itemsets(tuple(selectors), np.arange(len(selectors), dtype=np.int32)[None])
+
+
+@cache
+def _sample_games() -> GameTable:
+    return sample_games().table()
 
 
 def _selectors_in(text: str) -> Iterator[Selector]:
@@ -151,10 +219,10 @@ def _selectors_in(text: str) -> Iterator[Selector]:
             raise fault("expected a selector here, such as [bK=g8] or [wK!=g1|h1].", at)
         start, word = match.start(2), match[2]
         try:
-            attribute = attrs.parse_attribute(word)
+            attribute = parse_attribute(word)
             start = match.start(4)
             for word in match[4].split("|"):
-                attrs.parse_value(attribute, word)
+                parse_value(attribute, word)
                 start += len(word) + 1
         except InputError as error:
             raise fault(error.cause, start, len(word)) from error

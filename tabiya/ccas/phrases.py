@@ -4,31 +4,19 @@ from collections.abc import Sequence
 
 import chess
 
-from tabiya.ccas.selectors import Selector
+from tabiya.ccas.relations import words as relation_words
+from tabiya.ccas.relations.attributes import relation_attribute
+from tabiya.ccas.selectors import Selector, relation_tests
+from tabiya.ccas.words import joined, piece_name
 from tabiya.datasets import attributes as attrs
 
 _SIDES = {"w": "White", "b": "Black"}
-_WINGS = {"q": "queen's", "k": "king's"}
-_LIGHT_BISHOPS = ("wkB", "bqB")
-
-
-def joined(words: Sequence[str], conjunction: str) -> str:
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
 
 
 def attribute_name(attribute: str) -> str:
-    """Such as "White's queen's rook", "Black's e-pawn" or "the square c4"."""
-    if attrs.is_square(attribute):
-        return f"the square {attribute}"
-    side = _SIDES[attribute[0]]
-    if attribute in attrs.EXTRAS:
-        return f"{side}'s extra promoted pieces"
-    if attrs.is_pawn(attribute):
-        return f"{side}'s {attribute[1]}-pawn"
-    piece = chess.piece_name(attrs.piece_of(attribute).piece_type)
-    if piece == "bishop":
-        return f"{side}'s {'light' if attribute in _LIGHT_BISHOPS else 'dark'}-squared bishop"
-    return f"{side}'s {_WINGS[attribute[1]]} {piece}" if len(attribute) == 3 else f"{side}'s {piece}"
+    """An attribute in words, such as "Black's e-pawn", "the square c4" or "a white knight: attacks"."""
+    relation = relation_attribute(attribute)
+    return relation_words.attribute_words(relation) if relation else piece_name(attribute)
 
 
 def _places(attribute: str, value: str) -> list[str]:
@@ -40,24 +28,27 @@ def _clause(selector: Selector) -> tuple[str, str, str]:
     name, absent = selector.attribute, attrs.absent_value(selector.attribute)
     present = [value for value in selector.values if value != absent]
     has_absent = len(present) < len(selector.values)
+    empty = ["empty"] if has_absent else []
     if name in attrs.EXTRAS:
         subject = f"{_SIDES[name[0]]}'s set of extra promoted pieces"
-        options = ["empty"] * has_absent + [value.replace("+", " with ") for value in present]
+        options = empty + [value.replace("+", " with ") for value in present]
     elif attrs.is_square(name):
         subject = name
         pieces = [piece for value in present for piece in attrs.placed(name, value).values()]
         names = [
             f"a {chess.COLOR_NAMES[piece.color]} {chess.piece_name(piece.piece_type)}" for piece in pieces
         ]
-        options = ["empty"] * has_absent + ([f"occupied by {joined(names, 'or')}"] if names else [])
+        options = empty + ([f"occupied by {joined(names, 'or')}"] if names else [])
     else:
         subject = attribute_name(name)
         places = [_places(name, value) for value in present]
         single = [squares[0] for squares in places if len(squares) == 1]
         options = [f"on {joined(single, 'or')}"] if single else []
-        for squares in (squares for squares in places if len(squares) > 1):
-            options.append(f"{'doubled' if len(squares) == 2 else 'stacked'} on {joined(squares, 'and')}")
-        options += ["gone"] * has_absent
+        for squares in places:
+            if len(squares) > 1:
+                options.append(f"{'doubled' if len(squares) == 2 else 'stacked'} on {joined(squares, 'and')}")
+        if has_absent:
+            options.append("gone")
     if not selector.negated:
         return subject, "is", ", or ".join(options)
     if options == ["gone"]:
@@ -67,17 +58,23 @@ def _clause(selector: Selector) -> tuple[str, str, str]:
 
 def statement(selector: Selector) -> str:
     """Such as "Black's king is on g8"."""
-    return " ".join(_clause(selector))
+    return _statements([selector])[0]
+
+
+def _statements(selectors: Sequence[Selector]) -> list[str]:
+    plain = [" ".join(_clause(selector)) for selector in selectors if not selector.relation]
+    return plain + relation_words.statements(relation_tests(selectors))
 
 
 def sentence(selectors: Sequence[Selector]) -> str:
-    return "; ".join(map(statement, selectors)) + "."
+    text = "; ".join(_statements(selectors)) + "."
+    return text if attrs.is_square(text[:2]) else text[0].upper() + text[1:]
 
 
 def question(selectors: Sequence[Selector]) -> str:
     """Such as "Is Black's king on g8?"."""
-    if len(selectors) > 1:
-        return f"Is all this true: {'; '.join(map(statement, selectors))}?"
+    if len(selectors) > 1 or selectors[0].relation:
+        return f"Is all this true: {'; '.join(_statements(selectors))}?"
     subject, verb, rest = _clause(selectors[0])
     return f"{verb.capitalize()} {subject} {rest}?"
 
@@ -98,12 +95,16 @@ def label(selectors: Sequence[Selector]) -> str:
     """Such as "Black Kg8 Bg7 f7 g6 h7, no e-pawn"."""
     groups = []
     for side, title in (*_SIDES.items(), ("", "")):
-        own = [s for s in selectors if ("" if attrs.is_square(s.attribute) else s.attribute[0]) == side]
-        words = [_short(selector) for selector in own]
+        words = [
+            _short(selector)
+            for selector in selectors
+            if not selector.relation
+            and side == ("" if attrs.is_square(selector.attribute) else selector.attribute[0])
+        ]
         phrases = [
             " ".join(word for word in words if " " not in word),
             *(word for word in words if " " in word),
         ]
-        if own:
+        if words:
             groups.append(f"{title} {', '.join(filter(None, phrases))}".strip())
-    return "; ".join(groups)
+    return "; ".join(groups + relation_words.labels(relation_tests(selectors)))

@@ -3,27 +3,34 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import overload
 
+from tabiya.ccas.attribute_names import is_attribute, parse_attribute, parse_key
 from tabiya.ccas.list_reader import MAX_LIST_BYTES, MAX_LIST_LENGTH, ListFile, comments_in, parse_lists
-from tabiya.datasets.attributes import parse_attribute
+from tabiya.compatibility import former_arguments
 from tabiya.decoding import read_text
 from tabiya.errors import InputError, LimitError
 from tabiya.files import PathLike, write_text
 from tabiya.progress import notice
 
-BUILT_IN = ("paper", "general")
+BUILT_IN = ("paper", "general", "tactics", "strategy")
 
 
 @dataclass(frozen=True)
 class RelevanceList:
-    """A key and the attributes relevant to it, the most important first. Repeats are dropped."""
+    """A key and the attributes relevant to it, the most important first. Repeats are dropped.
+
+    Every pattern of the list has a selector on the key. The key may also be a subject such as ``wN`` or
+    ``move``: then every pattern has one of its relations. Raises ``InputError`` for an unknown name.
+    """
 
     key: str
     attributes: tuple[str, ...]
     note: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
-        key, *others = dict.fromkeys(map(parse_attribute, (self.key, *self.attributes)))
+        attributes = list(map(parse_attribute, self.attributes))
+        key, *others = dict.fromkeys([parse_key(self.key, attributes), *attributes])
         if len(others) > MAX_LIST_LENGTH:
             raise LimitError(
                 f"the list of {key} is over the limit of {MAX_LIST_LENGTH} attributes. Split it."
@@ -36,7 +43,18 @@ class RelevanceList:
 
     @property
     def members(self) -> tuple[str, ...]:
+        """The key, then the attributes."""
         return self.key, *self.attributes
+
+    @property
+    def mined_attributes(self) -> tuple[str, ...]:
+        """The members that have values."""
+        return tuple(filter(is_attribute, self.members))
+
+    @property
+    def has_relations(self) -> bool:
+        """Whether some member is a relation."""
+        return any("." in name for name in self.members)
 
 
 class RelevanceLists(Sequence[RelevanceList]):
@@ -44,16 +62,18 @@ class RelevanceLists(Sequence[RelevanceList]):
 
     def __init__(self, lists: Iterable[RelevanceList | tuple[str, Sequence[str]]]) -> None:
         self._lists = [
-            one if isinstance(one, RelevanceList) else RelevanceList(one[0], tuple(one[1])) for one in lists
+            listed if isinstance(listed, RelevanceList) else RelevanceList(listed[0], tuple(listed[1]))
+            for listed in lists
         ]
 
     @classmethod
     def read(cls, path: PathLike) -> "RelevanceLists":
-        """A file of ``rel/2`` facts, or the built-in lists ``"paper"`` or ``"general"``."""
+        """A file of ``rel/2`` facts, or the built-in ``paper``, ``general``, ``tactics`` or ``strategy``."""
         return cls.of_file(parse_lists(list_text(path), str(path)))
 
     @classmethod
     def parse(cls, text: str) -> "RelevanceLists":
+        """The lists in a text of ``rel/2`` facts. Raises ``InputError`` at its first mistake."""
         return cls.of_file(parse_lists(text, "<lists>"))
 
     @classmethod
@@ -68,7 +88,11 @@ class RelevanceLists(Sequence[RelevanceList]):
     def __len__(self) -> int:
         return len(self._lists)
 
-    def __getitem__(self, index: int) -> RelevanceList:  # type: ignore[override]
+    @overload
+    def __getitem__(self, index: int) -> RelevanceList: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[RelevanceList]: ...
+    def __getitem__(self, index: int | slice) -> RelevanceList | list[RelevanceList]:
         return self._lists[index]
 
     def __iter__(self) -> Iterator[RelevanceList]:
@@ -82,26 +106,28 @@ class RelevanceLists(Sequence[RelevanceList]):
 
     def to_prolog(self, heading: str = "") -> str:
         """The lists as a file, each under its note."""
-        return (
-            _comment(heading) + "\n" * bool(heading) + "".join(f"{_comment(one.note)}{one}\n" for one in self)
-        )
+        lists = "".join(f"{_comment(listed.note)}{listed}\n" for listed in self)
+        return f"{_comment(heading)}\n{lists}" if heading else lists
 
     def revising(self, text: str) -> str:
         """A list file with these lists in the places of its own, and the rest after. Every comment stays."""
         file = parse_lists(text, "<lists>")
         if not file.has_clauses:  # lists that clauses compute have no place in the text
-            for (start, end), fact, one in reversed(list(zip(file.spans, file.facts, self, strict=False))):
-                if one != RelevanceList(*fact):
+            for (start, end), fact, listed in reversed(list(zip(file.spans, file.facts, self, strict=False))):
+                if listed != RelevanceList(*fact):
                     inside = "".join(f"{comment}\n" for comment in comments_in(text[start:end]))
-                    added = _comment(one.note.removeprefix(fact[2]).strip())
-                    text = f"{text[:start]}{inside}{added}{one}{text[end:]}"
+                    added = _comment(listed.note.removeprefix(fact[2]).strip())
+                    text = f"{text[:start]}{inside}{added}{listed}{text[end:]}"
         known = [RelevanceList(*fact) for fact in file.facts]
         later = (
-            [one for one in self if one not in known] if file.has_clauses else self._lists[len(file.spans) :]
+            [listed for listed in self if listed not in known]
+            if file.has_clauses
+            else self._lists[len(file.spans) :]
         )
         return text.rstrip() + "\n" + ("\n" + RelevanceLists(later).to_prolog() if later else "")
 
     def save(self, path: PathLike, heading: str = "") -> None:
+        """Write ``to_prolog`` to a file."""
         write_text(path, self.to_prolog(heading))
 
 
@@ -110,19 +136,20 @@ def written_lists(text: str) -> RelevanceLists:
     return RelevanceLists(RelevanceList(*fact) for fact in parse_lists(text, "<lists>").facts)
 
 
-def with_list(text: str, index: int, one: RelevanceList | None) -> str:
+@former_arguments(one="replacement")
+def with_list(text: str, index: int, replacement: RelevanceList | None) -> str:
     """The text with one of its ``written_lists`` replaced or removed, or with one more.
 
     Every comment stays.
     """
     spans = parse_lists(text, "<lists>").spans
     if index >= len(spans):
-        return f"{text.rstrip()}\n{one}\n".lstrip() if one else text
+        return f"{text.rstrip()}\n{replacement}\n".lstrip() if replacement else text
     start, end = spans[index]
     inside = "".join(f"{comment}\n" for comment in comments_in(text[start:end]))
     return (
-        f"{text[:start]}{inside}{one}{text[end:]}"
-        if one
+        f"{text[:start]}{inside}{replacement}{text[end:]}"
+        if replacement
         else text[:start] + inside + text[end:].removeprefix("\n")
     )
 
@@ -141,4 +168,5 @@ def list_path(path: PathLike) -> Path:
 
 
 def list_text(path: PathLike) -> str:
+    """The text of a list file, or of a built-in name. Raises ``InputError`` if it cannot be read."""
     return read_text(list_path(path), limit=MAX_LIST_BYTES)

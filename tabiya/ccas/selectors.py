@@ -6,14 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabiya.ccas import packing
+from tabiya.ccas.attribute_names import parse_attribute, parse_value
+from tabiya.ccas.relations import evaluating
+from tabiya.ccas.relations.attributes import RelationAttribute, mirror_value, relation_attribute
+from tabiya.concepts.items import Itemsets
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 
 
+def value_order(attribute: str, value: str) -> tuple[int, str]:
+    """The sort key that fixes the order of values in a selector."""
+    relation = relation_attribute(attribute)
+    return (relation.relation.values.index(value), "") if relation else attrs.value_order(attribute, value)
+
+
 @dataclass(frozen=True)
 class Selector:
-    """Fields are in printed form and order. ``Selector.of`` gets them there from looser input."""
+    """Fields are in printed form and order. ``Selector.of`` gets them there from looser input.
+
+    A relation may have several values at once. It passes if any is listed or, negated, if none is.
+    """
 
     attribute: str
     values: tuple[str, ...]
@@ -21,25 +34,41 @@ class Selector:
 
     @classmethod
     def of(cls, attribute: str, values: str | Iterable[str], *, negated: bool = False) -> "Selector":
-        name = attrs.parse_attribute(attribute)
-        parsed = {
-            attrs.parse_value(name, value) for value in ([values] if isinstance(values, str) else values)
-        }
+        """From names in any letter case. Raises ``InputError`` for an unknown name or value."""
+        name = parse_attribute(attribute)
+        parsed = {parse_value(name, value) for value in ([values] if isinstance(values, str) else values)}
         if not parsed:
             raise InputError(f"a selector on {name} needs at least one value.")
-        return cls(name, tuple(sorted(parsed, key=lambda value: attrs.value_order(name, value))), negated)
+        return cls(name, tuple(sorted(parsed, key=lambda value: value_order(name, value))), negated)
 
     @classmethod
     def of_codes(cls, attribute: str, codes: Iterable[int], *, negated: bool = False) -> "Selector":
+        """From the one-byte codes that ``Positions.column`` gives."""
         return cls.of(attribute, (attrs.domain(attribute)[code] for code in codes), negated=negated)
 
     def __str__(self) -> str:
         return f"[{self.attribute}{'!=' if self.negated else '='}{'|'.join(self.values)}]"
 
     @property
+    def relation(self) -> RelationAttribute | None:
+        """Its attribute, if that is a relation."""
+        return relation_attribute(self.attribute)
+
+    @property
+    def variable(self) -> str | None:
+        """Its subject, if that means *some* such piece, as ``wN`` does."""
+        return self.relation.variable if self.relation else None
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether its attribute may have several values at once, so that a pattern may use it twice."""
+        return self.relation is not None and self.relation.relation.several
+
+    @property
     def sort_key(self) -> tuple[int, bool, list[tuple[int, str]]]:
-        values = [attrs.value_order(self.attribute, value) for value in self.values]
-        return attrs.ORDER[self.attribute], self.negated, values
+        """Its place in a printed pattern."""
+        place = self.relation.order if self.relation else attrs.ORDER[self.attribute]
+        return place, self.negated, [value_order(self.attribute, value) for value in self.values]
 
     @property
     def is_plain(self) -> bool:
@@ -48,18 +77,24 @@ class Selector:
 
     @property
     def says_absent(self) -> bool:
-        return self.is_plain and self.values[0] == attrs.absent_value(self.attribute)
+        """Whether all it says is that a piece is gone, a square empty, or a relation not there."""
+        nothing = ("-", "no") if self.relation else (attrs.absent_value(self.attribute),)
+        return self.is_plain and self.values[0] in nothing
 
     def accepts(self, value: str) -> bool:
+        """Whether it passes where its attribute has this value alone."""
         return (value in self.values) != self.negated
 
     def accepted_codes(self) -> np.ndarray:
-        """Whether each of the 65 codes passes. Not for ``wX`` and ``bX``, which have no fixed codes."""
+        """Whether each of the 65 codes passes. Not for ``wX``, ``bX`` or relations, which have none."""
         table = np.full(attrs.ABSENT + 1, self.negated)
         table[[attrs.code_of(self.attribute, value) for value in self.values]] = not self.negated
         return table
 
     def evaluate(self, positions: Positions) -> np.ndarray:
+        """Whether each position passes."""
+        if self.relation:
+            return Itemsets.each_alone([self]).matches(positions)[0]
         codes, labels = positions.column(self.attribute)
         return np.array([self.accepts(label) for label in labels])[codes]
 
@@ -67,24 +102,37 @@ class Selector:
     def bitsets(
         cls, items: Sequence["Selector"], positions: Positions, order: np.ndarray
     ) -> list[np.ndarray]:
-        """Many selectors at once, as the miner's items. See ``concepts.items.Item``."""
-        tests = [packing.Test(item.attribute, item.values, item.negated) for item in items]
-        return list(packing.pack(tests, positions, order)[:, None])
+        """Many selectors at once, as the miner's items: an array (lanes, words) for each."""
+        plain = [
+            packing.Test(item.attribute, item.values, item.negated) for item in items if not item.relation
+        ]
+        plain_bits = iter(packing.pack(plain, positions, order)[:, None] if plain else ())
+        tests = relation_tests(items)
+        relation_bits = iter(evaluating.pack(tests, positions, order) if tests else ())
+        return [next(relation_bits if item.relation else plain_bits) for item in items]
 
     def mirrored(self) -> "Selector":
-        values = (attrs.mirror_value(self.attribute, value) for value in self.values)
-        return Selector.of(attrs.mirror_attribute(self.attribute), values, negated=self.negated)
+        """The same test for the other colour."""
+        if self.relation:
+            name, values = self.relation.mirrored().name, list(map(mirror_value, self.values))
+        else:
+            name = attrs.mirror_attribute(self.attribute)
+            values = [attrs.mirror_value(self.attribute, value) for value in self.values]
+        return Selector.of(name, values, negated=self.negated)
 
     def implies(self, other: "Selector") -> bool:
-        """Whether every value that passes this selector passes ``other``."""
+        """Whether all that passes this selector passes ``other``."""
         if self.attribute != other.attribute:
             return False
         if self.negated:
             return other.negated and set(other.values) <= set(self.values)
-        return all(map(other.accepts, self.values))
+        return all(map(other.accepts, self.values)) and not (other.negated and self.is_repeatable)
 
     def both(self, other: "Selector") -> "Selector":
-        """The one selector that says what these two, on one attribute, say together."""
+        """The one selector that says what these two say together, of an attribute that has a single value.
+
+        Raises ``InputError`` if they cannot both hold.
+        """
         if self.negated and other.negated:
             return Selector.of(self.attribute, self.values + other.values, negated=True)
         values = [
@@ -93,3 +141,36 @@ class Selector:
         if not values:
             raise InputError(f"{self} and {other} cannot both hold. To allow either, write [a=x|y].")
         return Selector.of(self.attribute, values)
+
+
+def relation_tests(selectors: Iterable[Selector]) -> list[evaluating.RelationTest]:
+    """Those of the selectors that are on relations, as the relations' code takes them."""
+    return [
+        evaluating.RelationTest(selector.relation, selector.values, selector.negated)
+        for selector in selectors
+        if selector.relation
+    ]
+
+
+def merged(selectors: Iterable[Selector]) -> tuple[Selector, ...]:
+    """The fewest selectors that say the same, in printed order. Raises ``InputError`` if two contradict."""
+    single: dict[str, Selector] = {}
+    repeated: set[Selector] = set()
+    for selector in selectors:
+        if not selector.negated and selector.is_repeatable:
+            repeated.add(selector)
+        else:
+            earlier = single.get(selector.attribute)
+            single[selector.attribute] = earlier.both(selector) if earlier else selector
+    repeated = {
+        single[selector.attribute].both(selector) if selector.attribute in single else selector
+        for selector in repeated
+    }
+    needed = [
+        selector
+        for selector in repeated
+        if not any(other != selector and other.implies(selector) for other in repeated)
+    ]
+    if not any("." in name for name in single) and not needed:
+        return tuple(single[name] for name in sorted(single, key=attrs.ORDER.__getitem__))
+    return tuple(sorted([*single.values(), *needed], key=lambda selector: selector.sort_key))

@@ -137,7 +137,7 @@ def read_entry(entry: Mapping[str, Any], examples: Sequence[Example], definition
 
 def _row(concept: Concept, selection_score: float | None) -> dict[str, Any]:
     full = with_defaults(concept)
-    row = {"id": full.id, "pattern": full.notation(), "name": full.name, "length": len(full.parts()) or 1}
+    row = {"id": full.id, "pattern": full.notation(), "name": full.name, "length": full.size()}
     measured = figures_of(concept)
     if measured is None:
         return row

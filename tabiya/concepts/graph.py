@@ -110,8 +110,8 @@ def _figures(concept: Concept) -> dict[str, Any]:
     low, high = measured.interval or (None, None)
     columns = {
         "known_as": "; ".join(measured.known_as) or None,
-        "selectors": len(measured.parts()),
-        "absent": with_defaults(measured.concept).absences(),
+        "selectors": measured.size(),
+        "absent": measured.absences(),
         "count": measured.count,
         "games": measured.games,
         "support": measured.support,

@@ -124,6 +124,12 @@ class MeasuredConcept(BaseConcept):
     def parts(self) -> tuple[Concept, ...]:
         return self._full.parts()
 
+    def size(self) -> int:
+        return self._full.size()
+
+    def absences(self) -> int:
+        return self._full.absences()
+
     def implies(self, other: Concept) -> bool:
         return self._full.implies(with_defaults(other).bare())
 

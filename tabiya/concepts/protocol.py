@@ -89,6 +89,10 @@ class BaseConcept(ABC):
         """The tests that it joins: it holds where they all hold. Empty unless it is a conjunction."""
         return ()
 
+    def size(self) -> int:
+        """How many simple tests it is made of."""
+        return len(self.parts()) or 1
+
     def implies(self, other: Concept) -> bool:
         """Whether ``other`` is sure to hold wherever this holds. False where that is not known."""
         return self.id == other.id

@@ -52,4 +52,5 @@ class Source:
 
 @cache
 def library_source() -> Source:
-    return Source(LIBRARY, (PROLOG_FILES / "library.pl").read_text(encoding="utf-8"), "library")
+    texts = ((PROLOG_FILES / name).read_text(encoding="utf-8") for name in ("library.pl", "formations.pl"))
+    return Source(LIBRARY, "\n".join(texts), "library")

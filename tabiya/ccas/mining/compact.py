@@ -15,6 +15,7 @@ import numpy as np
 from tabiya.ccas.census import Census
 from tabiya.ccas.mining import compact_kernel
 from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.concepts.items import Itemsets, sizes
 from tabiya.datasets.attributes import ORDER
 from tabiya.datasets.positions import Positions
 from tabiya.progress import task
@@ -32,24 +33,32 @@ class Compact:
 
 
 class _Coder:
-    def __init__(self, patterns: PatternSet, sample: Positions) -> None:
-        self.patterns, self.size = patterns, len(sample)
-        self.bits = patterns.item_bits(sample)
+    """A selector on a relation is a yes/no attribute of its own, since several may hold at once."""
+
+    def __init__(self, patterns: PatternSet, candidates: list[int], sample: Positions) -> None:
+        self.patterns, selectors = patterns, patterns.selectors
+        self.bits = Itemsets.each_alone(selectors).bits(sample)
+        self.matches = dict(zip(candidates, patterns.take(candidates).bits(sample), strict=True))
         self.free = np.empty_like(self.bits)
-        names = sorted({selector.attribute for selector in patterns.selectors}, key=ORDER.__getitem__)
-        self.attribute_of = np.array([names.index(selector.attribute) for selector in patterns.selectors])
-        census = Census.of(sample, names)
-        named = {(selector.attribute, selector.values[0]) for selector in patterns.selectors}
+        counts = sizes(self.bits).tolist()
+        attributes = [str(selector) if selector.relation else selector.attribute for selector in selectors]
+        names = list(dict.fromkeys(attributes))
+        self.attribute_of = np.array(list(map(names.index, attributes)))
+        census = Census.of(sample, filter(ORDER.__contains__, names))
+        named = {(selector.attribute, selector.values[0]) for selector in selectors}
         rare = [
-            (index, count)
-            for index, name in enumerate(names)
-            for value, count in census.counts[name].items()
+            (names.index(name), count)
+            for name, values in census.counts.items()
+            for value, count in values.items()
             if (name, value) not in named
         ]
-        self.rare_attributes, self.rare_counts = np.array(rare, np.int64).reshape(-1, 2).T
-        alone = [
-            np.log2(len(names) * len(sample) / max(census.count(item), 1)) for item in patterns.selectors
+        rare += [
+            (attribute, len(sample) - count)
+            for selector, attribute, count in zip(selectors, self.attribute_of, counts, strict=True)
+            if selector.relation
         ]
+        self.rare_attributes, self.rare_counts = np.array(rare, np.int64).reshape(-1, 2).T
+        alone = [np.log2(len(names) * len(sample) / max(count, 1)) for count in counts]
         self.costs = (
             patterns.total(alone) + np.log2(len(sample)) / 2
         )  # to write a pattern down, and its usage
@@ -59,7 +68,10 @@ class _Coder:
         rows = np.array(sorted(table, key=lambda row: (-self.patterns.lengths[row], row)), np.int64)
         members = self.patterns.members[rows]
         usage, left = np.empty(len(rows), np.int64), np.empty(len(self.bits), np.int64)
-        compact_kernel.cover(self.bits, members, self.free, usage, left)
+        matches = np.array([self.matches[row] for row in rows.tolist()], np.int64).reshape(
+            -1, self.bits.shape[1]
+        )
+        compact_kernel.cover(self.bits, members, matches, self.free, usage, left)
         counts = np.concatenate([usage, left, self.rare_counts])
         codes = np.concatenate([self.attribute_of[members[:, 0]], self.attribute_of, self.rare_attributes])
         return (
@@ -76,7 +88,7 @@ def choose_compact(patterns: PatternSet, promise: np.ndarray, sample: Positions,
     rows = [row for row in np.argsort(-promise, kind="stable").tolist() if patterns.lengths[row] > 1]
     if not rows:
         return Compact(np.empty(0, np.int64), 0, 0)
-    coder = _Coder(patterns, sample)
+    coder = _Coder(patterns, rows[:CANDIDATES], sample)
     table: list[int] = []
     start = length = coder.length(table)
     queue = [(-np.inf, row, -1) for row in sorted(rows[:CANDIDATES])]
@@ -84,9 +96,7 @@ def choose_compact(patterns: PatternSet, promise: np.ndarray, sample: Positions,
     with task("Choosing by description length", size) as advance:
         while queue and len(table) < size:
             change, row, seen = heapq.heappop(queue)
-            if (
-                seen != version
-            ):  # savings mostly shrink as the table grows, so only the best is worked out anew
+            if seen != version:  # savings mostly shrink as the table grows, so only the best is redone
                 if (change := coder.length([*table, row]) - length) < 0:
                     heapq.heappush(queue, (change, row, version))
                 continue

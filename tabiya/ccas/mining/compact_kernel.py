@@ -9,6 +9,7 @@ from tabiya.compiled import kernel, popcount
 def cover(
     bits: np.ndarray,  # (selectors, words)
     members: np.ndarray,  # (patterns, longest): the code table, in the order that it is tried
+    matches: np.ndarray,  # (patterns, words)
     free: np.ndarray,  # scratch (selectors, words): where each selector is not yet covered
     usage: np.ndarray,  # out (patterns,)
     left: np.ndarray,  # out (selectors,): the uses of each selector alone
@@ -20,7 +21,7 @@ def cover(
     for pattern in range(len(members)):
         usage[pattern] = 0
         for word in range(bits.shape[1]):
-            used = -1
+            used = matches[pattern, word]
             for selector in members[pattern]:
                 if selector >= 0:
                     used &= free[selector, word]

@@ -49,7 +49,7 @@ class MiningSettings:
     def attributes(self, lists: RelevanceLists) -> list[str]:
         """All that a run with these lists looks at."""
         if lists:
-            return list(dict.fromkeys(name for listed in lists for name in listed.members))
+            return list(dict.fromkeys(name for listed in lists for name in listed.mined_attributes))
         if self.algorithm == "backtracking":
             raise InputError("backtracking follows the order of a list, so it needs lists.")
         return list(SQUARES if self.squares else ATTRIBUTES)

@@ -6,6 +6,8 @@ from itertools import combinations
 import chess
 
 from tabiya.ccas.census import Census
+from tabiya.ccas.relations.attributes import RelationAttribute, relation_attribute
+from tabiya.ccas.relations.definitions import KINDS
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
 
@@ -16,17 +18,31 @@ NEGATED_SHARE = 0.25  # a value is worth denying only if it is expected this oft
 
 def _are_neighbours(attribute: str, first: str, second: str) -> bool:
     """Whether a player would take two values for variants of one idea."""
-    one, other = attrs.placed(attribute, first), attrs.placed(attribute, second)
-    if attribute in attrs.EXTRAS or len(one) != 1 or len(other) != 1:
+    if relation := relation_attribute(attribute):
+        return _are_neighbouring_relations(relation, first, second)
+    here, there = attrs.placed(attribute, first), attrs.placed(attribute, second)
+    if attribute in attrs.EXTRAS or len(here) != 1 or len(there) != 1:
         return False
     if attrs.is_square(attribute):
         return first[0] == second[0]
     knight = attribute[-1] == "N"
-    return chess.square_distance(*one, *other) <= 1 + knight
+    return chess.square_distance(*here, *there) <= 1 + knight
+
+
+def _are_neighbouring_relations(attribute: RelationAttribute, first: str, second: str) -> bool:
+    relation, pair = attribute.relation, {first, second}
+    if pair <= set(attrs.SQUARES):
+        steps = chess.square_distance(chess.parse_square(first), chess.parse_square(second))
+        return not relation.several and steps <= 1 + attribute.subject.endswith("N")
+    if pair <= set(KINDS[1:]):
+        return first[0] == second[0] and {first[1], second[1]} in ({"N", "B"}, {"R", "Q"}, {"Q", "K"})
+    if relation.banded:
+        return abs(relation.labels.index(first) - relation.labels.index(second)) == 1
+    return pair == {"open", "half_open"}
 
 
 def selectors_for(attribute: str, census: Census, least: int, widen: Collection[str] = ()) -> list[Selector]:
-    """The selectors on ``attribute`` that at least ``least`` positions pass."""
+    """The selectors on ``attribute`` that at least ``least`` positions pass; for a relation, that may."""
     ranked = census.ranked(attribute)
     found = [Selector(attribute, (value,)) for value, count in ranked if count >= least]
     if "or" in widen:
@@ -39,6 +55,7 @@ def selectors_for(attribute: str, census: Census, least: int, widen: Collection[
                 found.append(Selector.of(attribute, (first, second)))
     if "not" in widen and len(ranked) > 2:  # of two values, denying one is naming the other
         for value, count in ranked:
-            if count >= NEGATED_SHARE * census.positions and census.positions - count >= least:
+            may_be_frequent = census.positions - count >= least or Selector(attribute, (value,)).variable
+            if count >= NEGATED_SHARE * census.positions and may_be_frequent:
                 found.append(Selector(attribute, (value,), negated=True))
     return found

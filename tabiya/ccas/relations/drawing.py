@@ -1,0 +1,146 @@
+"""Relations as arrows on a real position. Red attacks, green guards, blue moves, and yellow is a reply."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import chess
+
+from tabiya.ccas.relations.attributes import MOVES
+from tabiya.ccas.relations.evaluating import RelationTest
+from tabiya.datasets import attributes as attrs
+from tabiya.datasets.positions import Positions
+from tabiya.views.boards import Arrow, Diagram
+
+
+def _named(board: chess.Board, squares: Iterable[int], values: Sequence[str]) -> list[int]:
+    """Those of the squares that the values name, or whose pieces they name."""
+
+    def names(square: int) -> set[str]:
+        piece = board.piece_at(square)
+        return {chess.square_name(square), "bw"[piece.color] + piece.symbol().upper() if piece else ""}
+
+    return [square for square in squares if names(square).intersection(values)]
+
+
+def _attackers(board: chess.Board, square: int) -> chess.SquareSet:
+    return board.attackers(chess.WHITE, square) | board.attackers(chess.BLACK, square)
+
+
+def _without(board: chess.Board, square: int) -> chess.Board:
+    lifted = board.copy(stack=False)
+    lifted.remove_piece_at(square)
+    return lifted
+
+
+def _lines_through(board: chess.Board, square: int, values: Sequence[str]) -> list[Arrow]:
+    """From each enemy that attacks the piece on a square, to a named piece behind it."""
+    lifted, side = _without(board, square), board.color_at(square)
+    return [
+        Arrow(enemy, behind, "red")
+        for enemy in board.attackers(not side, square)
+        for behind in _named(board, lifted.attacks(enemy) - board.attacks(enemy), values)
+    ]
+
+
+def _arrows(board: chess.Board, square: int, test: RelationTest) -> list[Arrow]:
+    """The arrows of one selector about the piece on a square. ``board`` has any move of that piece on top."""
+    name, values, side = test.attribute.relation.name, test.values, board.color_at(square)
+    if name in ("attacks", "threatens", "guards"):
+        colour = "green" if name == "guards" else "red"
+        return [Arrow(square, target, colour) for target in _named(board, board.attacks(square), values)]
+    if name in ("attacked_by", "guarded_by"):
+        colour = "green" if name == "guarded_by" else "red"
+        return [Arrow(origin, square, colour) for origin in _named(board, _attackers(board, square), values)]
+    if side is None or values == ("no",):
+        return []
+    us = "bw"[side]
+    if name == "outpost":
+        return [Arrow(pawn, square) for pawn in _named(board, board.attackers(side, square), [f"{us}P"])]
+    if name in ("hanging", "loose"):
+        return [Arrow(enemy, square, "red") for enemy in board.attackers(not side, square)]
+    if name in ("pinned", "shields"):
+        return _lines_through(board, square, [f"{us}K"] if name == "pinned" else values)
+    if name == "xrays":
+        fronts = board.attacks(square) & board.occupied_co[not side]
+        return [
+            arrow
+            for front in fronts
+            for arrow in _lines_through(board, front, values)
+            if arrow.tail == square
+        ]
+    if name == "covered_by":
+        lifted = _without(board, square)
+        free = board.attacks(square) - board.occupied_co[side]
+        return [
+            Arrow(enemy, near, "red")
+            for near in free
+            for enemy in _named(board, lifted.attackers(not side, near), values)
+        ]
+    return _arrows_of_move(board, side, test) if test.attribute.relation.of == "move" else []
+
+
+def _arrows_of_move(board: chess.Board, side: chess.Color, test: RelationTest) -> list[Arrow]:
+    name, king = test.attribute.relation.name, board.king(not side)
+    if name in ("checks", "replies") and king is not None:
+        return [Arrow(checker, king, "red") for checker in board.checkers()]
+    if name == "leaves_loose":
+        pieces = _named(board, board.piece_map(), test.values)
+        unguarded = [square for square in pieces if not board.attackers(side, square)] or pieces
+        return [
+            Arrow(enemy, square, "red") for square in unguarded for enemy in board.attackers(not side, square)
+        ]
+    if name != "uncovers":
+        return []
+    before = board.copy()
+    moved = before.pop().to_square
+    return [
+        Arrow(origin, target, "red")
+        for origin in chess.SquareSet(board.occupied_co[side] & before.occupied_co[side])
+        for target in _named(board, board.attacks(origin) - before.attacks(origin), test.values)
+        if origin != moved
+    ]
+
+
+def draw(
+    diagram: Diagram, tests: Sequence[RelationTest], squares: Mapping[str, int], example: Positions
+) -> Diagram:
+    """Add the tests to a diagram of the other selectors. ``squares`` says which piece each subject means."""
+    now = example.board(0, history=True)
+    involved = set(squares.values())
+    for test in tests:
+        subject, board, square = test.attribute.subject, now, squares.get(test.attribute.subject)
+        if subject in MOVES and len(now.move_stack) >= (back := len(MOVES) - MOVES.index(subject)):
+            board = now.copy()
+            for _ in range(back - 1):
+                board.pop()
+            square = board.peek().to_square
+            diagram.arrows.append(Arrow(board.peek().from_square, square, "yellow" if back == 2 else "blue"))
+        if square is None or test.negated:
+            continue
+        diagram.arrows += _arrows(board, square, test)
+        if test.attribute.relation.name in ("file", "passed", "isolated", "doubled") and test.values != (
+            "no",
+        ):
+            diagram.marked.update(chess.SquareSet(chess.BB_FILES[chess.square_file(square)]))
+        if test.attribute.relation.name in ("next_to", "blocked_by"):
+            involved.update(_named(now, chess.SquareSet(chess.BB_KING_ATTACKS[square]), test.values))
+    diagram.arrows = list(dict.fromkeys(diagram.arrows))
+    diagram.marked.update(squares.values())
+    for arrow in diagram.arrows:
+        involved.update([arrow.tail, arrow.head, *chess.SquareSet(chess.between(arrow.tail, arrow.head))])
+    for square, piece in now.piece_map().items():
+        if square in involved:
+            diagram.pieces[square] = piece
+        elif square not in diagram.pieces:
+            diagram.context[square] = piece
+    diagram.possible = diagram.ruled_out = []  # the real board shows which
+    return diagram
+
+
+def candidates(subject: str, example: Positions) -> list[int]:
+    """The squares that a subject may mean in one position."""
+    if subject in attrs.SQUARES:
+        return [attrs.SQUARES.index(subject)]
+    if subject in attrs.ATTRIBUTES:
+        return list(attrs.placed(subject, example.values(subject)[0]))
+    names = [attrs.SQUARE_VALUES[code] for code in example.squares[0].tolist()]
+    return [square for square, name in enumerate(names) if subject in (name, f"{name[0]}Any")]

@@ -1,0 +1,115 @@
+"""Selectors on relations, put to the kernels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tabiya.ccas.relations import move_kernel, piece_kernel, side_kernel
+from tabiya.ccas.relations import walk_kernel as kernel
+from tabiya.ccas.relations.attributes import MOVES, SIDES, RelationAttribute
+from tabiya.datasets import attributes as attrs
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.kernels.board_kernel import STATE_SIZE
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
+
+_KERNELS = {"piece": piece_kernel, "move": move_kernel, "side": side_kernel}
+
+
+class RelationTest(NamedTuple):
+    """A selector's fields."""
+
+    attribute: RelationAttribute
+    values: tuple[str, ...]
+    negated: bool
+
+    def masks(self) -> list[int]:
+        """Its labels and its squares as bits, and whether it is negated."""
+        labels = self.attribute.relation.labels
+        listed = sum(1 << labels.index(value) for value in self.values if value in labels)
+        squares = sum(1 << attrs.SQUARES.index(value) for value in self.values if value not in labels)
+        return [listed, squares - (squares >> 63 << 64), self.negated]
+
+
+def _query(attribute: RelationAttribute) -> list[int]:
+    subject, relation = attribute.subject, attribute.relation
+    if relation.name == "piece" and subject in MOVES:
+        number = move_kernel.MOVER  # a pawn, even if it promotes
+    elif relation.name == "pieces":
+        number = side_kernel.OFFICERS
+    else:
+        number = getattr(_KERNELS[relation.of], relation.name.upper())
+    if subject in MOVES:
+        return [kernel.MOVE, len(MOVES) - 1 - MOVES.index(subject), number]
+    if subject in SIDES:
+        return [kernel.SIDE, SIDES.index(subject), number]
+    if subject in attrs.SQUARES:
+        return [kernel.SQUARE, attrs.SQUARES.index(subject), number]
+    if subject in attrs.COLUMN:
+        return [kernel.PAWN_FILE if attrs.is_pawn(subject) else kernel.ROLE, attrs.COLUMN[subject], number]
+    if subject in attrs.SQUARE_VALUES:
+        return [kernel.SOME_KIND, attrs.SQUARE_VALUES.index(subject), number]
+    return [kernel.SOME_PIECE, "wb".index(subject[0]), number]
+
+
+def _ring(tests: Sequence[RelationTest]) -> np.ndarray:
+    looks_back = any(test.attribute.subject in MOVES for test in tests)
+    return np.zeros((move_kernel.RING if looks_back else 1, STATE_SIZE), np.int64)
+
+
+def _lanes(variable: str | None, positions: Positions) -> int:
+    """The most pieces that a variable may mean in any one of the positions."""
+    if variable is None:
+        return 1
+    if variable in attrs.COLUMN:
+        counts = np.bitwise_count(positions.codes[:, attrs.COLUMN[variable]])
+    elif variable in attrs.SQUARE_VALUES:
+        counts = (positions.squares == attrs.SQUARE_VALUES.index(variable)).sum(1, np.uint8)
+    else:
+        counts = (positions.squares - np.uint8(1 if variable[0] == "w" else 7) < 6).sum(1, np.uint8)
+    return int(counts.max(initial=1))
+
+
+def pack(tests: Sequence[RelationTest], positions: Positions, order: np.ndarray) -> list[np.ndarray]:
+    """An array (lanes, words) for each test, in which bit ``i`` stands for position ``order[i]``."""
+    attributes = list(dict.fromkeys(test.attribute for test in tests))
+    widths = {variable: _lanes(variable, positions) for variable in {name.variable for name in attributes}}
+    lanes, total = {}, 0
+    for attribute in attributes:
+        lanes[attribute] = range(total, total := total + widths[attribute.variable])
+    queries = [[*_query(attribute), span.start, len(span)] for attribute, span in lanes.items()]
+    wanted = [[lane, *masks] for test in tests for masks in [test.masks()] for lane in lanes[test.attribute]]
+    bits = np.empty((len(wanted), -(-len(order) // 64)), np.int64)
+    kernel.pack(
+        *positions.games.replay_data,
+        positions.row[order].astype(np.int64),
+        positions.steps[order].astype(np.int64),
+        positions.codes[order],
+        np.array(queries, np.int64),
+        np.array(wanted, np.int64),
+        _ring(tests),
+        np.empty((total, kernel.PRESENT + 1), np.int64),
+        bits,
+    )
+    return np.split(bits, np.cumsum([len(lanes[test.attribute]) for test in tests])[:-1])
+
+
+def scan(
+    tests: Sequence[RelationTest],
+    columns: np.ndarray,
+    allowed: np.ndarray,
+    games: GameTable,
+    plies: Plies,
+    identity: str,
+) -> np.ndarray:
+    """Where the tests hold, which come subject by subject, and the ``columns`` have ``allowed`` codes."""
+    first, counts, stride = plies.steps(games)
+    ends = {test.attribute.subject: number for number, test in enumerate(tests, 1)}
+    rows = [[*_query(test.attribute), *test.masks(), ends[test.attribute.subject]] for test in tests]
+    matches, tracked = np.empty(int(counts.sum()), bool), identity == "tracked"
+    table = np.array(rows, np.int64)
+    kernel.scan(
+        *games.replay_data, first, counts, stride, columns, allowed, table, tracked, _ring(tests), matches
+    )
+    return matches
