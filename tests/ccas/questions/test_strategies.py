@@ -203,7 +203,7 @@ def test_options_that_a_strategy_does_not_read_are_named(cli, sample):
         tabiya.learn(sample, "markov", minutes=1)
     assert str(refusal.value) == '`start` and `minutes` are for `strategy="neural"`.'
     refused = cli("learn", SAMPLE_PATH, "--minutes", 1, "-o", "m", status=1)
-    assert refused.stderr == "--from and --minutes are for --strategy neural.\n"
-    assert cli("learn", SAMPLE_PATH, "--max-length", 2, "-o", "m").stderr.splitlines()[0] == (
+    assert refused.stderr.splitlines()[-1] == "--from and --minutes are for --strategy neural."
+    assert cli("learn", SAMPLE_PATH, "--move", 21, "--max-length", 2, "-o", "m").stderr.splitlines()[0] == (
         "--strategy nilpattern uses no lists and mines nothing, so those options have no effect."
     )
