@@ -12,6 +12,7 @@ _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd
 _STORED = re.compile(rb'\{\s*"kind":\s*"[\w-]+",\s*"format_version"|.{4}\0{4}\{"', re.DOTALL)
 _MOVE = rb"(?:[a-h][34]|N[a-h][36]|[a-h][1-8][a-h][1-8])"
 _PGN = re.compile(rb'^ *\[[A-Z]\w* +"|^ *1\. ?' + _MOVE, re.MULTILINE)
+_PROLOG_COMMENT = re.compile(rb"(?<!\S)/\*.*?(?:\*/|\Z)", re.DOTALL)
 _JSON_GAMES = re.compile(rb'"(?:pgn|moves)"\s*:\s*"', re.IGNORECASE)
 _PLACEMENT = re.compile(rb"(?:[1-8pnbrqkPNBRQK]{1,8}/){7}[1-8pnbrqkPNBRQK]{1,8}")
 
@@ -48,6 +49,7 @@ def contents_of(path: Path) -> Contents:
     text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").replace(b"\r", b"\n")
     if text.startswith(b"<"):  # a page or a graph may quote games
         return Contents.OTHER
+    text = _PROLOG_COMMENT.sub(b"", text)  # so may an expert's rule file
     first_line = text.partition(b"\n")[0]
     columns = {name.strip(b'" ') for name in re.split(rb"[,;\t]", first_line.lower())}
     has_moves = b"pgn" in columns or (b"moves" in columns and re.search(_MOVE + rb" ", text))

@@ -90,7 +90,8 @@ class CommandGuard(WriteGuard):
                 self.input_files.add((status.st_dev, status.st_ino))
         else:
             is_games = parameter.human_readable_name == "GAMES" or parameter.metavar == "GAMES"
-            for match in _matches(path):
+            takes_wildcards = is_games or isinstance(parameter, click.Argument)
+            for match in _matches(path, takes_wildcards):
                 if match.is_dir():
                     self.input_folders.append((match, is_games))
                 else:
@@ -176,10 +177,12 @@ def _texts(parameter: click.Parameter, given: object) -> Iterator[str]:
             yield from _texts(parameter, value)
 
 
-def _matches(path: Path) -> list[Path]:
+def _matches(path: Path, wildcards: bool) -> list[Path]:
     """The existing paths that a value names, itself or as a wildcard. Any text may come here."""
     if os.path.exists(path):  # noqa: PTH110 (Path's own raises for text too long to be a name)
         return [path]
+    if not wildcards:
+        return []
     return [Path(match) for match in glob.glob(str(path)) if os.path.exists(match)]  # noqa: PTH110, PTH207
 
 

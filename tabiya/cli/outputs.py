@@ -20,7 +20,7 @@ class Output(click.ParamType):
         self.suffixes = suffixes
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        path = Path(value).expanduser()
+        path = _path_of(value)
         if self.suffixes and path.suffix.lower() not in self.suffixes:
             self.fail(f"the name must end in {' or '.join(self.suffixes)}.", param, ctx)
         if path.is_dir():
@@ -36,11 +36,15 @@ class OutputFolder(click.ParamType):
     name = "dir"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        path = Path(value).expanduser()
+        path = _path_of(value)
         if path.exists() and not path.is_dir():
             raise InputError("is a file. Give the name of a folder.", path=value)
         _check_writable(path, value)
         return path
+
+
+def _path_of(value: str) -> Path:
+    return Path(os.path.expanduser(value))  # noqa: PTH111 (Path's own raises for a name such as "~a.csv")
 
 
 def _check_writable(folder: Path, shown: str) -> None:

@@ -133,6 +133,7 @@ def test_a_closed_pipe_loses_no_file(cli, folder):
         (b"rule,moves\nlever,31\n", Contents.OTHER),
         (b"<!doctype html>\n1. e4 e5", Contents.OTHER),
         (b"% 1. e4\nrel(bK,[bkB]).", Contents.OTHER),
+        (b"/* After\n1. d4 Nf6 */\nrel(bK,[bkB]).", Contents.OTHER),
         (b"", Contents.OTHER),
     ],
 )
