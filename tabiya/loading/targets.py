@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.concepts import Concepts
 from tabiya.compatibility import former_fields
 from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.sampling import sample_positions
 from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError, clipped, suggestion
-from tabiya.loading.concepts import is_rule_file, named_if_possible, read_concept_files
+from tabiya.loading.concepts import is_rule_file, read_concept_files, shortlisted
 from tabiya.probes.tables import read_table
 from tabiya.probes.targets import Target, basic_targets, concept_targets, stockfish_targets
 from tabiya.probes.view_check import warn_of_turned_columns
@@ -89,13 +89,9 @@ def labelled_positions(
     return Labelled(positions, targets + concept_targets(chosen, positions, view), groups, provenance)
 
 
-def shortlisted(file: Sequence[Concept], top: int | None) -> Sequence[Concept]:
-    return named_if_possible(file.top(top) if top else file) if isinstance(file, Concepts) else file
-
-
-def identity_of(files: Sequence[Sequence[Concept]]) -> str:
+def identity_of(files: Sequence[ConceptSet[Any]]) -> str:
     """How the first mined file tells pieces apart."""
-    return next((file.identity for file in files if isinstance(file, Concepts)), "diagram")
+    return next((file.identity for file in files if file.identity), "diagram")
 
 
 def _default_sources(concepts: Sequence[Concept], only: Sequence[str]) -> list[str]:
