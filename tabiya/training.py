@@ -6,29 +6,56 @@ Torch is imported only when a function is called.
 import json
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from tabiya.errors import InputError, TabiyaError, require
+from tabiya.errors import InputError, TabiyaError, clipped, require
 from tabiya.progress import notice, task
-from tabiya.stored import envelope, read_stored, write_weights
+from tabiya.stored import envelope, read_stored, reading, write_weights
 
-WARM_UP = 0.02  # of the run
+if TYPE_CHECKING:
+    import numpy as np
+    from torch import Tensor, nn
+    from torch.optim import Optimizer
+
+WARM_UP = 0.02  # the share of the run in which the learning rate rises
 # A run that is this far behind the clock starts to follow it. Until then it is exactly repeatable.
 CLOCK_SLACK = 0.1
+MAX_MINUTES = MAX_COUNT = 1_000_000
+MAX_SEED = 2**32 - 1
 
 
-def import_torch(purpose: str) -> Any:
+def check_integer(name: str, value: object, low: int = 1, high: int = MAX_COUNT) -> None:
+    """Raise ``InputError``, naming the argument, unless it is a whole number from ``low`` to ``high``."""
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise InputError(
+            f"`{name}` must be a whole number from {low:,} to {high:,}, not {clipped(str(value))}."
+        )
+
+
+def check_number(name: str, value: float, low: float, high: float, *, above: bool = False) -> None:
+    """As ``check_integer``, for any number; NaN is refused. With ``above``, so is ``low`` itself."""
+    if not (isinstance(value, Real) and low <= value <= high) or (above and value == low):
+        bounds = f"above {low:,} and at most {high:,}" if above else f"from {low:,} to {high:,}"
+        raise InputError(f"`{name}` must be {bounds}, not {clipped(str(value))}.")
+
+
+def import_torch(purpose: str) -> ModuleType:
+    """Import torch, or raise ``MissingDependencyError`` to say that ``purpose`` needs it."""
     return require("torch", extra="neural", purpose=purpose)
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch inside the block, and leave the caller's random state as it was."""
-    torch = import_torch("Training")
+    import_torch("Training")
+    import torch
+
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         yield
@@ -36,20 +63,22 @@ def seeded(seed: int) -> Iterator[None]:
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
+    """When a run ends: after its steps, at its time limit, or when it stops improving."""
+
     steps: int | None = None  # with none, the run follows the clock from the start
     minutes: float  # the schedule is squeezed to end within this time
     checks: int = 20  # on held-out data, evenly through the run
     patience: int = 5  # checks without a new best before the run stops
 
     def __post_init__(self) -> None:
-        if not 0 < self.minutes < math.inf:
-            raise InputError(f"--minutes must be above 0, not {self.minutes}.")
+        check_number("minutes", self.minutes, 0, MAX_MINUTES, above=True)
 
     def share_used(self, steps: int, seconds: float) -> float:
-        clock = seconds / (60 * self.minutes)
-        return min(
-            max(steps / self.steps, (clock - CLOCK_SLACK) / (1 - CLOCK_SLACK)) if self.steps else clock, 1
-        )
+        """How much of the run is over, from 0 to 1."""
+        by_clock = seconds / (60 * self.minutes)
+        if not self.steps:
+            return min(by_clock, 1)
+        return min(max(steps / self.steps, (by_clock - CLOCK_SLACK) / (1 - CLOCK_SLACK)), 1)
 
 
 @dataclass
@@ -65,14 +94,21 @@ class History:
     def best(self) -> float:
         return min(self.losses)
 
+    @property
+    def checks_since_best(self) -> int:
+        """The first check is left out, since a fine-tuned model may get worse before it gets better."""
+        later = self.losses[1:]
+        return len(later) - 1 - later.index(min(later)) if later else 0
 
-def muon(parameters: Iterable[Any], *, lr: float, weight_decay: float = 0) -> Any:
+
+def muon(parameters: Iterable["Tensor"], *, lr: float, weight_decay: float = 0) -> "Optimizer":
     """Jordan's Muon for matrices and kernels. Torch's own works in bfloat16, which most CPUs only emulate."""
-    torch = import_torch("Training")
+    import_torch("Training")
+    import torch
 
-    class Muon(torch.optim.Optimizer):  # type: ignore[name-defined]
+    class Muon(torch.optim.Optimizer):
         @torch.no_grad()
-        def step(self) -> None:
+        def step(self) -> None:  # type: ignore[override]
             for group in self.param_groups:
                 for weight in group["params"]:
                     momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
@@ -85,7 +121,7 @@ def muon(parameters: Iterable[Any], *, lr: float, weight_decay: float = 0) -> An
     return Muon(list(parameters), {"lr": lr})
 
 
-def _orthogonalised(matrix: Any) -> Any:
+def _orthogonalised(matrix: "Tensor") -> "Tensor":
     """Five Newton-Schulz steps, with the published coefficients, bring all singular values near 1."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-7)
@@ -98,33 +134,60 @@ def _orthogonalised(matrix: Any) -> Any:
 def use_threads(count: int | None) -> None:
     """For a worker process that shares the machine with others; None changes nothing."""
     if count:
-        import_torch("A network").set_num_threads(count)
+        import_torch("A network")
+        import torch
+
+        torch.set_num_threads(count)
 
 
 def device() -> str:
     """A GPU if there is one."""
-    torch = import_torch("Training")
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    import_torch("Training")
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def weights_of(module: Any, prefix: str = "") -> dict[str, Any]:
-    """A module's state as NumPy arrays of their own."""
-    return {prefix + name: value.detach().cpu().numpy().copy() for name, value in module.state_dict().items()}
+def _renamed(path: str, names: Mapping[str, str]) -> str:
+    return ".".join(names.get(part, part) for part in path.split("."))
 
 
-def load_weights(module: Any, arrays: Mapping[str, Any], prefix: str = "") -> None:
-    """Raises ``ValueError`` if the arrays with this prefix do not fit the module."""
-    torch = import_torch("A network")
-    own = {
-        name.removeprefix(prefix): torch.tensor(x) for name, x in arrays.items() if name.startswith(prefix)
+def weights_of(module: "nn.Module", prefix: str = "") -> dict[str, "np.ndarray"]:
+    """A copy of a module's state, as NumPy arrays.
+
+    If the module has ``stored_names``, that maps the names of its layers to those that files use.
+    """
+    stored_names = getattr(module, "stored_names", {})
+    return {
+        prefix + _renamed(name, stored_names): tensor.detach().cpu().numpy().copy()
+        for name, tensor in module.state_dict().items()
+    }
+
+
+def with_prefix(arrays: Mapping[str, "np.ndarray"], prefix: str) -> dict[str, "np.ndarray"]:
+    """The arrays whose names begin with ``prefix``."""
+    return {name: array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def load_weights(module: "nn.Module", arrays: Mapping[str, "np.ndarray"], prefix: str = "") -> None:
+    """Load what ``weights_of`` gave. Raises ``ValueError`` if the arrays with this prefix do not fit."""
+    import torch
+
+    layer_names = {stored: name for name, stored in getattr(module, "stored_names", {}).items()}
+    state = {
+        _renamed(name.removeprefix(prefix), layer_names): torch.tensor(array)
+        for name, array in with_prefix(arrays, prefix).items()
     }
     try:
-        module.load_state_dict(own)
+        module.load_state_dict(state)
     except RuntimeError as error:
         raise ValueError("its weights do not fit its description") from error
 
 
-def optimiser_state(optimisers: Sequence[Any]) -> dict[str, Any]:
+def optimiser_state(optimisers: Sequence["Optimizer"]) -> dict[str, "np.ndarray"]:
+    """The optimisers' moments and step counts, as arrays for a checkpoint."""
     return {
         f"optimiser/{number}/{index}/{name}": value.cpu().numpy().reshape(value.shape or 1)
         for number, optimiser in enumerate(optimisers)
@@ -133,43 +196,54 @@ def optimiser_state(optimisers: Sequence[Any]) -> dict[str, Any]:
     }
 
 
-def load_optimiser_state(optimisers: Sequence[Any], arrays: Mapping[str, Any]) -> None:
-    torch = import_torch("Training")
+def load_optimiser_state(optimisers: Sequence["Optimizer"], arrays: Mapping[str, "np.ndarray"]) -> None:
+    """Load what ``optimiser_state`` gave. Other arrays are ignored."""
+    import torch
+
     for number, optimiser in enumerate(optimisers):
-        state: dict[int, dict[str, Any]] = {}
-        for key in (key for key in arrays if key.startswith(f"optimiser/{number}/")):
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, array in with_prefix(arrays, f"optimiser/{number}/").items():
             _, _, index, name = key.split("/")
-            state.setdefault(int(index), {})[name] = torch.tensor(
-                arrays[key][0] if name == "step" else arrays[key]
-            )
+            state.setdefault(int(index), {})[name] = torch.tensor(array[0] if name == "step" else array)
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+def same_job(stored: object, job: Mapping[str, Any], optional: Collection[str] = ()) -> bool:
+    """Whether stored JSON describes ``job``. It may lack the ``optional`` keys, as older files do."""
+    if not isinstance(stored, dict):
+        return False
+    wanted = {key: value for key, value in job.items() if key in stored or key not in optional}
+    return stored == json.loads(json.dumps(wanted))
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A file from which broken work goes on. It counts only for the same ``job``, which must be JSON."""
+    """A file from which an interrupted run resumes. It counts only for the same ``job``, which is JSON."""
 
     path: Path
     job: Mapping[str, Any]
+    optional: Collection[str] = ()  # keys of the job that earlier releases did not record
 
-    def save(self, state: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+    def save(self, state: Mapping[str, Any], arrays: Mapping[str, "np.ndarray"]) -> None:
         write_weights(self.path, {**envelope("checkpoint", 1, {}), "job": self.job, "state": state}, arrays)
 
-    def load(self) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    def load(self) -> tuple[dict[str, Any], dict[str, "np.ndarray"]] | None:
+        """The state and arrays that were saved; None if there are none for this job."""
         if not self.path.exists():
             return None
         data, arrays = read_stored(self.path, what="a checkpoint", versions={"checkpoint": 1})
-        if data.get("job") != json.loads(json.dumps(self.job)):
+        if not same_job(data.get("job"), self.job, self.optional):
             notice(f"{self.path} is from a run with other settings, so this one starts afresh.")
             return None
         notice(f"Resuming from {self.path}.")
-        return data["state"], arrays
+        with reading(self.path):
+            return data["state"], arrays
 
 
 def train(
-    module: Any,
-    optimisers: Sequence[Any],
-    batch_loss: Callable[[], Any],
+    module: "nn.Module",
+    optimisers: Sequence["Optimizer"],
+    batch_loss: Callable[[], "Tensor"],
     held_out_loss: Callable[[], float],
     budget: Budget,
     checkpoint: Checkpoint | None = None,
@@ -177,45 +251,49 @@ def train(
     """Train ``module`` in place, and leave it in evaluation mode with its best weights.
 
     A checkpoint is written at each check. Remove it once the result is safe.
+    Raises ``TabiyaError`` if the held-out loss stops being finite.
     """
-    torch = import_torch("Training")
-    history, best, done = History(), dict[str, Any](), 0.0
-    rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
-    if saved := checkpoint and checkpoint.load():
+    import torch
+
+    history, done = History(), 0.0
+    best: dict[str, np.ndarray] = {}
+    peak_rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
+    if checkpoint and (saved := checkpoint.load()):
         state, arrays = saved
-        history, done = History(**state["history"]), state["done"]
-        load_weights(module, arrays, "now/")
-        load_optimiser_state(optimisers, arrays)
-        best = {name: x for name, x in arrays.items() if name.startswith("best/")} or weights_of(
-            module, "best/"
-        )
+        with reading(checkpoint.path):
+            history, done = History(**state["history"]), state["done"]
+            load_weights(module, arrays, "now/")
+            load_optimiser_state(optimisers, arrays)
+        best = with_prefix(arrays, "best/") or weights_of(module, "best/")
     groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-    start, step = time.monotonic() - history.seconds, history.steps[-1] if history.steps else 0
+    start = time.monotonic() - history.seconds
+    step = history.steps[-1] if history.steps else 0
 
     def check() -> None:
         module.eval()
         with torch.no_grad():
             loss = held_out_loss()
         if not math.isfinite(loss):
-            raise TabiyaError("training diverged. Try another --seed.")
-        if improved := not history.losses or loss < history.best:
+            raise TabiyaError("training diverged. Try another `seed`.")
+        improved = not history.losses or loss < history.best
+        if improved:
             best.update(weights_of(module, "best/"))
         history.steps.append(step)
         history.losses.append(loss)
-        history.seconds, later = time.monotonic() - start, history.losses[1:] or [0]
-        # A tuned model may get worse before it gets better, so the first check is left out.
-        history.stopped_early = len(later) - 1 - later.index(min(later)) >= budget.patience
+        history.seconds = time.monotonic() - start
+        history.stopped_early = history.checks_since_best >= budget.patience
         if checkpoint and 0 < done < 1:
             arrays = weights_of(module, "now/") | optimiser_state(optimisers) | ({} if improved else best)
             checkpoint.save({"history": asdict(history), "done": done}, arrays)
 
-    if not saved:
+    if not history.losses:
         check()
     with task("Training", 1) as advance:
         advance(done)
         while done < 1 and not history.stopped_early:
-            for group, rate in zip(groups, rates, strict=True):
-                group["lr"] = rate * min((done + 1 / (budget.steps or 1_000)) / WARM_UP, 1 - done)
+            warm_up = (done + 1 / (budget.steps or 1_000)) / WARM_UP
+            for group, peak_rate in zip(groups, peak_rates, strict=True):
+                group["lr"] = peak_rate * min(warm_up, 1 - done)
             module.train()
             module.zero_grad()
             batch_loss().backward()

@@ -1,7 +1,14 @@
+from dataclasses import fields
+from functools import partial
+
 import pytest
 import torch
 
+import tabiya
 from tabiya import training
+from tabiya.centaur.network import ManagerNetwork
+from tabiya.errors import InputError
+from tabiya.rewards.comparing import ComparisonSettings
 
 
 def fit(budget, held_out_target):
@@ -65,3 +72,51 @@ def test_broken_training_goes_on_from_its_checkpoint_to_the_same_weights(tmp_pat
     resumed, calls = trained(tmp_path / "b")
     assert torch.allclose(whole, resumed)
     assert calls < all_calls * 0.6
+
+
+def test_a_checkpoint_may_lack_an_optional_key_but_not_differ_in_it(tmp_path):
+    def load(job):
+        return training.Checkpoint(tmp_path / "c", job, optional=["expert"]).load()
+
+    training.Checkpoint(tmp_path / "c", {"seed": 1}).save({}, {})
+    assert load({"seed": 1, "expert": "a"}) == ({}, {})
+    assert load({"seed": 2, "expert": "a"}) is load({"seed": 1, "depth": 1}) is None
+    training.Checkpoint(tmp_path / "c", {"seed": 1, "expert": "a"}).save({}, {})
+    assert load({"seed": 1, "expert": "b"}) is None
+
+
+def test_renamed_layers_keep_their_stored_names():
+    first, second = ManagerNetwork(), ManagerNetwork()
+    arrays = training.weights_of(first)
+    assert (arrays["blocks.0.think.1.weight"] == first.blocks[0].mlp[1].weight.detach().numpy()).all()
+    training.load_weights(second, arrays)
+    torch.testing.assert_close(second.state_dict(), first.state_dict())
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), -2, 10**20])
+@pytest.mark.parametrize(
+    "make",
+    [
+        tabiya.Plan,
+        tabiya.RewardSettings,
+        ComparisonSettings,
+        tabiya.Judge,
+        partial(tabiya.Setup, team=("a", "b")),
+    ],
+)
+def test_every_number_in_the_settings_refuses_an_absurd_value_by_name(make, value):
+    defaults = make()
+    names = [
+        field.name for field in fields(defaults) if isinstance(getattr(defaults, field.name), int | float)
+    ]
+    assert len(names) >= 2
+    for name in names:
+        with pytest.raises(InputError, match=f"^`{name}` must be"):
+            make(**{name: value})
+
+
+@pytest.mark.parametrize("make", [tabiya.Plan, tabiya.RewardSettings, training.Budget])
+def test_minutes_that_round_to_zero_are_refused(make):
+    with pytest.raises(InputError) as refused:
+        make(minutes=float("1e-999999999"))
+    assert str(refused.value) == "`minutes` must be above 0 and at most 1,000,000, not 0.0."

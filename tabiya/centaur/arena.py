@@ -1,4 +1,4 @@
-"""The team at play: many games in step, so that each network is called once a move for all of them."""
+"""The team at play: many games in one batch, so that each network is called once a move for all of them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,48 +9,69 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.centaur import outlooks
+from tabiya.centaur import values
+from tabiya.compatibility import former_fields
 from tabiya.datasets.kernels.play_kernel import CHECKMATE
 from tabiya.engines.leela import Network, load_network
 from tabiya.engines.search import Lines, Searcher
 from tabiya.engines.uci import EngineSpec
 from tabiya.engines.weights import network_path
+from tabiya.errors import InputError
 from tabiya.stats import mixed
+from tabiya.training import MAX_MINUTES, check_integer, check_number
 
-MOST_PLIES = 600  # then a game is a draw
+MAX_PLIES = 600  # then a game is a draw
+MAX_DEPTH = 1_000  # of an engine's search
 MEMBERS = ("first", "second")
 
 
 @lru_cache(8)
-def _loaded(path: Path, stamp: int) -> Network:
+def _cached_network(path: Path, modified: int) -> Network:
     return load_network(path)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    """Who plays whom. It can be sent to another process."""
+    """Who plays whom: a ``team`` of two lc0 networks, by path or Maia's name, against an engine at ``depth``.
+
+    The ``expert`` engine scores moves, for a manager or for labels. Nothing is opened until it is needed, so
+    a setup can be sent to another process. Raises ``InputError`` for a number out of range.
+    """
 
     team: tuple[str, str]
     opponent: EngineSpec = field(default_factory=EngineSpec)
     depth: int = 1
-    expert: EngineSpec = field(default_factory=EngineSpec)  # judges moves, for a manager or for labels
+    expert: EngineSpec = field(default_factory=EngineSpec)
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if isinstance(self.team, str) or len(self.team) != 2:
+            raise InputError("`team` must name two networks.")
+        check_integer("depth", self.depth, 1, MAX_DEPTH)
+        check_integer("seed", self.seed, 0, 2**63 - 1)
+        for engine in (self.opponent, self.expert):
+            check_number("timeout", engine.timeout, 0, MAX_MINUTES, above=True)
 
     @property
     def networks(self) -> list[Network]:
-        return [_loaded(path.absolute(), path.stat().st_mtime_ns) for path in map(network_path, self.team)]
+        """The two members, loaded. Raises ``InputError`` if a file is missing or is no lc0 network."""
+        return [
+            _cached_network(path.absolute(), path.stat().st_mtime_ns) for path in map(network_path, self.team)
+        ]
 
     def team_json(self) -> list[list[str]]:
+        """Each member's name and checksum, as stored files record them."""
         return [[network.name, network.checksum] for network in self.networks]
 
     @contextmanager
     def opened(self) -> Iterator["Arena"]:
+        """The networks and the running engines, for the length of a ``with`` block."""
         with ExitStack() as stack:
             yield Arena(self, stack)
 
 
 @dataclass(eq=False)
-class Games:
+class GameBatch:
     """Games under way, with the team to move unless it is said otherwise."""
 
     lines: Lines
@@ -60,108 +81,125 @@ class Games:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, rows: np.ndarray) -> "Games":
-        return Games(self.lines[rows], self.white[rows], self.ids[rows])
+    def __getitem__(self, rows: np.ndarray) -> "GameBatch":
+        return GameBatch(self.lines[rows], self.white[rows], self.ids[rows])
 
-    def after(self, moves: np.ndarray) -> "Games":
-        return Games(self.lines.after(moves), self.white, self.ids)
+    def after(self, moves: np.ndarray) -> "GameBatch":
+        return GameBatch(self.lines.after(moves), self.white, self.ids)
 
     @classmethod
-    def concat(cls, parts: list["Games"]) -> "Games":
-        columns = (np.concatenate([getattr(part, name) for part in parts]) for name in ("white", "ids"))
-        return cls(Lines.concat([part.lines for part in parts]), *columns)
+    def concat(cls, parts: list["GameBatch"]) -> "GameBatch":
+        return cls(
+            lines=Lines.concat([part.lines for part in parts]),
+            white=np.concatenate([part.white for part in parts]),
+            ids=np.concatenate([part.ids for part in parts]),
+        )
 
     @property
     def team_to_move(self) -> np.ndarray:
         return self.lines.boards.white_to_move == self.white
 
 
+@former_fields(leanings="logits")
 @dataclass(frozen=True, eq=False)
 class Turn:
     """The team's move in each game."""
 
     moves: np.ndarray
     proposals: np.ndarray  # (games, 2); equal where the members agree, or one plays alone
-    leanings: np.ndarray  # above 0 for the second member; 0 where they agreed, or the coin decided
+    logits: np.ndarray  # above 0 for the second member; 0 where they agreed, or the coin decided
 
 
-Mover = Callable[["Arena", Games], Turn]
-Leaning = Callable[["Arena", Games, np.ndarray], np.ndarray]  # from the disputed games and their proposals
-Watcher = Callable[[np.ndarray, Games, np.ndarray, Turn | None], None]  # rows, games, moves, the team's turn
+Mover = Callable[["Arena", GameBatch], Turn]
+Logits = Callable[["Arena", GameBatch, np.ndarray], np.ndarray]  # from the disputed games and their proposals
+OnMove = Callable[
+    [np.ndarray, GameBatch, np.ndarray, Turn | None], None
+]  # rows, games, moves, the team's turn
 
 
 class Arena:
     """The open networks and engines of a ``Setup``."""
 
     def __init__(self, setup: Setup, stack: ExitStack) -> None:
-        self.setup, self.networks, self._stack = setup, setup.networks, stack
+        self.setup = setup
+        self.networks = setup.networks
+        self._stack = stack
         self.opponent = stack.enter_context(Searcher(setup.opponent, setup.depth))
         self._experts: dict[tuple[int, bool], Searcher] = {}
 
     def expert(self, depth: int, *, cleared: bool = True) -> Searcher:
-        if (key := (depth, cleared)) not in self._experts:
+        """The expert engine. If ``cleared``, it forgets its hash table before each search."""
+        key = depth, cleared
+        if key not in self._experts:
             self._experts[key] = self._stack.enter_context(
                 Searcher(self.setup.expert, depth, cleared=cleared)
             )
         return self._experts[key]
 
-    def proposal(self, member: int, games: Games) -> np.ndarray:
+    def proposal(self, member: int, games: GameBatch) -> np.ndarray:
+        """The member's best move in each game."""
         return self.networks[member].evaluate(games.lines.boards).best()
 
-    def managed(self, games: Games, leaning: Leaning) -> Turn:
+    def managed(self, games: GameBatch, logits_of: Logits) -> Turn:
         """The protocol: an agreed move is played; otherwise the manager picks, and a tie goes to a coin."""
         proposals = np.column_stack([self.proposal(member, games) for member in (0, 1)])
-        leanings, disputed = np.zeros(len(games)), proposals[:, 0] != proposals[:, 1]
+        disputed = proposals[:, 0] != proposals[:, 1]
+        logits = np.zeros(len(games))
         if disputed.any():
-            leanings[disputed] = leaning(self, games[disputed], proposals[disputed])
+            logits[disputed] = logits_of(self, games[disputed], proposals[disputed])
         coins = mixed(games.ids << 20 | games.lines.boards.ply, self.setup.seed) & np.uint64(1) > 0
-        second = np.where(leanings == 0, coins, leanings > 0)
-        return Turn(np.where(second, proposals[:, 1], proposals[:, 0]), proposals, leanings)
+        second = np.where(logits == 0, coins, logits > 0)
+        return Turn(np.where(second, proposals[:, 1], proposals[:, 0]), proposals, logits)
 
-    def judged(self, games: Games, depth: int) -> np.ndarray:
+    def judged(self, games: GameBatch, depth: int) -> np.ndarray:
         """The expert's centipawns for the team, whoever is to move."""
         return self.expert(depth).centipawns(games.lines) * np.where(games.team_to_move, 1, -1)
 
-    def play_out(self, games: Games, mover: Mover, *, watch: Watcher | None = None) -> np.ndarray:
+    def play_out(self, games: GameBatch, mover: Mover, *, on_move: OnMove | None = None) -> np.ndarray:
         """The team's score in each game."""
-        return self.look_ahead(games, mover, watch=watch)[:, outlooks.SCORE]
+        return self.rollout(games, mover, on_move=on_move)[:, values.SCORE]
 
-    def look_ahead(
+    def rollout(
         self,
-        games: Games,
+        games: GameBatch,
         mover: Mover,
         *,
         horizon: int | None = None,
         depth: int = 1,
-        watch: Watcher | None = None,
+        on_move: OnMove | None = None,
     ) -> np.ndarray:
-        """Each game's outlook at its end, or after ``horizon`` team moves and the opponent's reply."""
-        found, rows, team_moves = np.zeros((len(games), outlooks.WIDTH)), np.arange(len(games)), 0
-        scores = found[:, outlooks.SCORE]
-        for team_side in [False, True] * MOST_PLIES:
+        """Each game's leaf (see ``values``): at its end, or after ``horizon`` team moves and the reply."""
+        leaves = np.zeros((len(games), values.WIDTH))
+        rows = np.arange(len(games))  # of the games that go on
+        team_moves = 0
+        scores = leaves[:, values.SCORE]
+        for team_side in [False, True] * MAX_PLIES:
             boards = games.lines.boards
             endings = boards.legal_moves().endings
-            if (over := (endings > 0) | (boards.played >= MOST_PLIES)).any():
+            over = (endings > 0) | (boards.played >= MAX_PLIES)
+            if over.any():
                 scores[rows[over]] = np.where(endings == CHECKMATE, ~games.team_to_move, 0.5)[over]
                 games, rows = games[~over], rows[~over]
             if not len(rows):
                 break
             if team_side and team_moves == horizon:
                 centipawns = self.expert(depth, cleared=False).centipawns(games.lines)
-                found[rows] = outlooks.outlooks_of(games.lines.boards, centipawns)
+                leaves[rows] = values.leaf_features(games.lines.boards, centipawns)
                 break
             turn, moves = None, np.zeros(len(rows), np.int64)
             if team_side:
-                turn, team_moves = mover(self, games), team_moves + 1
+                turn = mover(self, games)
                 moves = turn.moves
+                team_moves += 1
             elif (waiting := ~games.team_to_move).any():
                 moves[waiting] = self.opponent.moves(games.lines[waiting])
-            if watch:
-                watch(rows, games, moves, turn)
+            if on_move:
+                on_move(rows, games, moves, turn)
             games = games.after(moves)
-        return found
+        return leaves
 
     def describe(self) -> dict[str, Any]:
+        """The opponent, as stored files record it."""
         return {
             "engine": self.opponent.name,
             "depth": self.setup.depth,
@@ -170,9 +208,10 @@ class Arena:
 
 
 def alone(moves: np.ndarray) -> Turn:
+    """The turn of a player that has no partner."""
     return Turn(moves, np.column_stack([moves, moves]), np.zeros(len(moves)))
 
 
-def both_ways(games: Games, proposals: np.ndarray) -> Games:
+def after_each_proposal(games: GameBatch, proposals: np.ndarray) -> GameBatch:
     """Every game after its first proposal, then every game after its second."""
-    return Games.concat([games.after(moves) for moves in proposals.T])
+    return GameBatch.concat([games.after(moves) for moves in proposals.T])

@@ -6,96 +6,97 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tabiya.centaur.arena import MEMBERS
-from tabiya.concepts.finding import as_concept
-from tabiya.concepts.protocol import Concept
-from tabiya.rules.writing import comment, concept_goal, definitions_of
-from tabiya.stats import (
-    FEWEST_GAMES,
-    Estimate,
-    false_discovery_rates,
-    games_on_rarer_side,
-    mean_by_game,
-    p_value,
-)
+from tabiya.centaur.results import ConceptAdvantage, GameMean
+from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.rules.writing import comment
+from tabiya.stats import FEWEST_GAMES, false_discovery_rates, games_on_rarer_side, p_value
 
-MOST_RULES, LEAST_Z = 5, 2.0
-
-
-@dataclass(frozen=True)
-class Edge:
-    """In expected score for one decision; above 0 favours the second member. White stands for the team."""
-
-    concept: str
-    id: str
-    decisions: int
-    advantage: Estimate  # where the concept holds
-    difference: Estimate  # from where it does not
-    q_value: float
+MAX_RULES, MIN_Z_SCORE = 5, 2.0
 
 
 def rank_concepts(
     concepts: Sequence[Concept], holds: np.ndarray, advantages: np.ndarray, games: np.ndarray
-) -> list[Edge]:
-    """The clearest differences first, with Benjamini and Hochberg's correction over all that were tested."""
-    edges, p_values = [], []
-    for concept, own in zip(concepts, holds, strict=True):
-        if (fewest := games_on_rarer_side(own, games)) < FEWEST_GAMES:
+) -> list[ConceptAdvantage]:
+    """The clearest differences first, with Benjamini and Hochberg's correction over all that were tested.
+
+    ``holds`` is an array (concepts, decisions). A concept that varies in too few games is not tested.
+    """
+    rows, p_values = [], []
+    for concept, mask in zip(concepts, holds, strict=True):
+        rarer_games = games_on_rarer_side(mask, games)
+        if rarer_games < FEWEST_GAMES:
             continue
-        inside, outside = advantages[own].mean(), advantages[~own].mean()
-        # Each decision's part in the difference of the two means, so that games can be the unit.
-        parts = np.where(own, (advantages - inside) / own.mean(), (outside - advantages) / (1 - own.mean()))
-        difference = mean_by_game(inside - outside + parts, games)
-        p_values.append(1.0 if (p := p_value(difference, fewest)) is None else p)
-        advantage = mean_by_game(advantages[own], games[own])
-        edges.append(Edge(concept.name, concept.id, int(own.sum()), advantage, difference, 1.0))
-    rates = false_discovery_rates(p_values).tolist()
-    return [replace(edges[n], q_value=rates[n]) for n in np.argsort(p_values, kind="stable")]
+        inside, outside, share = advantages[mask].mean(), advantages[~mask].mean(), mask.mean()
+        # Each decision's influence on the difference of the two means, so that games can be the unit.
+        influence = np.where(mask, (advantages - inside) / share, (outside - advantages) / (1 - share))
+        difference = GameMean.of(inside - outside + influence, games)
+        p = p_value(difference, rarer_games)
+        p_values.append(1.0 if p is None else p)
+        advantage = GameMean.of(advantages[mask], games[mask])
+        rows.append(ConceptAdvantage(concept.name, concept.id, int(mask.sum()), advantage, difference, 1.0))
+    q_values = false_discovery_rates(p_values).tolist()
+    return [replace(rows[n], q_value=q_values[n]) for n in np.argsort(p_values, kind="stable")]
+
+
+def prolog_goals(concept: Concept) -> dict[str, str]:
+    """The concept's goal for a team of either colour; empty if Prolog cannot say both."""
+    white = with_defaults(concept).prolog_goal()
+    black = with_defaults(concept.mirrored()).prolog_goal()
+    return {"white": white, "black": black} if white and black else {}
 
 
 @dataclass(frozen=True, eq=False)
 class RuleList:
-    """The first rule whose concept holds names the member; otherwise it is the ``usual`` one."""
+    """The first rule whose concept holds names the member; otherwise it is the ``default`` one."""
 
     rules: list[tuple[int, int]]  # a concept's index, and a member
-    usual: int
+    default: int
     concepts: Sequence[Concept]
 
     def choices(self, holds: np.ndarray) -> np.ndarray:
-        chosen = np.full(holds.shape[1], self.usual)
+        """The member, 0 or 1, for each column of ``holds``."""
+        chosen = np.full(holds.shape[1], self.default)
         for index, member in reversed(self.rules):
             chosen[holds[index]] = member
         return chosen
 
     def describe(self, names: Sequence[str]) -> list[str]:
+        """A line for each rule and one for the default, given the members' ``names``."""
         lines = [f"if {self.concepts[index].name}: {names[member]}" for index, member in self.rules]
-        return [*lines, f"{'otherwise' if lines else 'always'}: {names[self.usual]}"]
+        return [*lines, f"{'otherwise' if lines else 'always'}: {names[self.default]}"]
 
     def to_prolog(self, names: Sequence[str]) -> str:
-        """A rule file that ``--manager`` takes."""
-        used = [as_concept(self.concepts[index]) for index, _ in self.rules]
-        parts = [
-            comment(
-                f"A concept manager for {names[0]} (first) and {names[1]} (second). "
-                "The first clause that holds decides."
-            )
-        ]
-        for concept, (_, member), line in zip(used, self.rules, self.describe(names), strict=False):
-            clauses = (
-                f"prefer(P, {MEMBERS[member]}) :- to_move(P, {side}), {concept_goal(own)}.\n"
-                for side, own in (("white", concept), ("black", concept.mirrored()))
-            )
+        """A rule file that stands alone, and can be played as a manager."""
+        title = f"A concept manager for {names[0]} (first) and {names[1]} (second)."
+        parts = [comment(f"{title} The first clause that holds decides.")]
+        definitions: list[str] = []
+        for (index, member), line in zip(self.rules, self.describe(names), strict=False):
+            concept = self.concepts[index]
+            clauses = [
+                f"prefer(P, {MEMBERS[member]}) :- to_move(P, {side}), {goal}.\n"
+                for side, goal in prolog_goals(concept).items()
+            ]
             parts.append(comment(f"{line}, with White standing for the team") + "".join(clauses))
-        return "\n".join([*parts, f"prefer(_, {MEMBERS[self.usual]}).\n", *definitions_of(used)])
+            for coloured in (concept, concept.mirrored()):
+                definitions += with_defaults(coloured).prolog_definitions()
+        parts.append(f"prefer(_, {MEMBERS[self.default]}).\n")
+        return "\n".join([*parts, *dict.fromkeys(definitions)])
 
 
 def learn_rule_list(concepts: Sequence[Concept], holds: np.ndarray, advantages: np.ndarray) -> RuleList:
-    """Each step puts in front the rule whose gain is surest, until none is sure enough."""
-    found = RuleList([], int(advantages.mean() > 0), concepts)
-    while len(found.rules) < MOST_RULES and len(concepts):
-        changes = np.array([(member - found.choices(holds)) * advantages for member in (0, 1)])
-        sureness = changes @ holds.T / np.sqrt(changes**2 @ holds.T + 10 * advantages.var() + 1e-12)
-        if sureness.max() < LEAST_Z:
+    """Greedily put in front the rule whose gain has the highest z-score, until none is high enough.
+
+    Only concepts that Prolog can say are used, so that the list can be played.
+    """
+    rule_list = RuleList([], int(advantages.mean() > 0), concepts)
+    usable = np.array([bool(prolog_goals(concept)) for concept in concepts], bool)
+    while len(rule_list.rules) < MAX_RULES and usable.any():
+        chosen = rule_list.choices(holds)
+        gains = np.array([(member - chosen) * advantages for member in (0, 1)])  # (2, decisions)
+        variances = gains**2 @ holds.T + 10 * advantages.var() + 1e-12  # padded, against rare concepts
+        z_scores = np.where(usable, gains @ holds.T / np.sqrt(variances), 0)  # (2, concepts)
+        if z_scores.max() < MIN_Z_SCORE:
             break
-        member, index = np.unravel_index(sureness.argmax(), sureness.shape)
-        found.rules.insert(0, (int(index), int(member)))
-    return found
+        member, index = np.unravel_index(z_scores.argmax(), z_scores.shape)
+        rule_list.rules.insert(0, (int(index), int(member)))
+    return rule_list

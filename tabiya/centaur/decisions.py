@@ -1,55 +1,89 @@
 """Disagreements from fresh games, each with what the two moves turn out to be worth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import chess
 import numpy as np
 
-from tabiya.centaur.arena import Arena, Games, Turn, both_ways
+from tabiya.centaur.arena import MAX_DEPTH, Arena, GameBatch, Turn, after_each_proposal
 from tabiya.centaur.managers import Manager
-from tabiya.centaur.openings import games_from, played_on
-from tabiya.centaur.outlooks import values_of
+from tabiya.centaur.openings import after_sampled_moves, games_from
+from tabiya.centaur.values import values_of
+from tabiya.training import check_integer
 
-EXTRA_PLIES = 2  # drawn after an opening, or every game from it would begin alike
-WHOLE = -1
+EXTRA_PLIES = 2  # sampled after an opening, or every game from it would begin alike
+OPENING_PLIES = 6  # sampled in place of an opening
+FULL_ROLLOUT = -1  # as a horizon
 
 
 @dataclass(frozen=True)
 class Judge:
-    """When a move is valued: after the reply (horizon 0), after some more team moves, or at the result."""
+    """How a move is valued: the expert engine, at ``depth``, scores the position after the opponent's reply.
+
+    With a ``horizon``, the team first plays so many more moves; -1 plays to the result, and asks no engine.
+    Raises ``InputError`` for a number out of range.
+    """
 
     horizon: int = 0
     depth: int = 1
 
+    def __post_init__(self) -> None:
+        check_integer("horizon", self.horizon, FULL_ROLLOUT)
+        check_integer("depth", self.depth, 1, MAX_DEPTH)
+
     def __str__(self) -> str:
-        return {0: "engine-scored", 1: "rollouts cut at 1 move", WHOLE: "full rollouts"}.get(
-            self.horizon, f"rollouts cut at {self.horizon} moves"
-        )
+        names = {0: "engine-scored", 1: "rollouts cut at 1 move", FULL_ROLLOUT: "full rollouts"}
+        return names.get(self.horizon, f"rollouts cut at {self.horizon} moves")
 
-    def outlooks(self, arena: Arena, games: Games, proposals: np.ndarray, manager: Manager) -> np.ndarray:
-        """One for each game and member. Both rollouts get the same coins, so they differ only by the move."""
-        found = arena.look_ahead(both_ways(games, proposals), manager, horizon=self.horizon, depth=self.depth)
-        return np.stack(np.split(found, 2), 1).astype(np.float32)
+    def leaves(self, arena: Arena, games: GameBatch, proposals: np.ndarray, manager: Manager) -> np.ndarray:
+        """(games, 2, features): where the rollout of each member's move stops.
+
+        Both rollouts get the same coins, so they differ only by the move.
+        """
+        starts = after_each_proposal(games, proposals)
+        leaves = arena.rollout(starts, manager, horizon=self.horizon, depth=self.depth)
+        return np.stack(np.split(leaves, 2), 1).astype(np.float32)
+
+    outlooks = leaves  # its former name
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Decisions:
-    games: Games
-    proposals: np.ndarray
-    outlooks: np.ndarray
+    """Positions in which the members disagreed, one a row."""
+
+    games: GameBatch
+    proposals: np.ndarray  # (n, 2)
+    leaves: np.ndarray  # (n, 2, features)
     chosen: np.ndarray  # the member whose move was played
     results: np.ndarray  # of the games that went on from it
 
     @classmethod
     def concat(cls, parts: Sequence["Decisions"]) -> "Decisions":
-        columns = (np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(cls)[1:])
-        return cls(Games.concat([part.games for part in parts]), *columns)
+        return cls(
+            games=GameBatch.concat([part.games for part in parts]),
+            proposals=np.concatenate([part.proposals for part in parts]),
+            leaves=np.concatenate([part.leaves for part in parts]),
+            chosen=np.concatenate([part.chosen for part in parts]),
+            results=np.concatenate([part.results for part in parts]),
+        )
 
     @property
     def advantages(self) -> np.ndarray:
-        """Of the second member's move over the first's."""
-        return np.diff(values_of(self.outlooks, self.chosen, self.results))[:, 0]
+        """Of the second member's move over the first's, in expected score."""
+        return np.diff(values_of(self.leaves, self.chosen, self.results))[:, 0]
+
+
+def _start_games(
+    arena: Arena, openings: Sequence[str], ids: np.ndarray, rng: np.random.Generator
+) -> GameBatch:
+    if openings:
+        fens = [openings[index] for index in rng.integers(len(openings), size=len(ids))]
+        plies = EXTRA_PLIES
+    else:
+        fens = [chess.STARTING_FEN] * len(ids)
+        plies = OPENING_PLIES + EXTRA_PLIES
+    return games_from(after_sampled_moves(fens, arena.networks[0], plies, rng), ids)
 
 
 def gather_decisions(
@@ -58,26 +92,23 @@ def gather_decisions(
     judge: Judge,
     openings: Sequence[str],
     ids: np.ndarray,
-    most: int,
+    limit: int,
     rng: np.random.Generator,
 ) -> Decisions:
-    """Play a game for each id, and judge at most ``most`` of the disagreements. No openings means any."""
-    fens = (
-        [openings[index] for index in rng.integers(len(openings), size=len(ids))]
-        if openings
-        else [chess.STARTING_FEN] * len(ids)
-    )
-    start = games_from(played_on(fens, arena.networks[0], EXTRA_PLIES + 6 * (not openings), rng), ids)
-    found, notes = [start[np.arange(0)]], [np.empty((0, 4), np.int64)]
+    """Play a game for each id, and judge at most ``limit`` disagreements. No openings means sampled ones."""
+    start = _start_games(arena, openings, ids, rng)
+    batches = [start[np.arange(0)]]
+    records = [np.empty((0, 4), np.int64)]  # both proposals, the member chosen, and the game's row
 
-    def watch(rows: np.ndarray, games: Games, moves: np.ndarray, turn: Turn | None) -> None:
+    def record(rows: np.ndarray, games: GameBatch, moves: np.ndarray, turn: Turn | None) -> None:
         if turn:
             disputed = turn.proposals[:, 0] != turn.proposals[:, 1]
-            found.append(games[disputed])
-            notes.append(np.column_stack([turn.proposals, moves == turn.proposals[:, 1], rows])[disputed])
+            batches.append(games[disputed])
+            records.append(np.column_stack([turn.proposals, moves == turn.proposals[:, 1], rows])[disputed])
 
-    results = arena.play_out(start, manager, watch=watch)
-    kept = np.sort(rng.permutation(sum(map(len, found)))[:most])
-    games, noted = Games.concat(found)[kept], np.vstack(notes)[kept]
-    outlooks = judge.outlooks(arena, games, noted[:, :2], manager)
-    return Decisions(games, noted[:, :2], outlooks, noted[:, 2], results[noted[:, 3]])
+    results = arena.play_out(start, manager, on_move=record)
+    kept = np.sort(rng.permutation(sum(map(len, batches)))[:limit])
+    games, table = GameBatch.concat(batches)[kept], np.vstack(records)[kept]
+    proposals, chosen, rows = table[:, :2], table[:, 2], table[:, 3]
+    leaves = judge.leaves(arena, games, proposals, manager)
+    return Decisions(games=games, proposals=proposals, leaves=leaves, chosen=chosen, results=results[rows])

@@ -1,4 +1,4 @@
-"""The paper's features of a board, and of a move."""
+"""The features of a board and of a move that Shoresh and Loewenstein use in *Modeling the Centaur*."""
 
 from itertools import combinations
 
@@ -8,14 +8,18 @@ _POINTS = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess
 
 
 def _of_side(board: chess.Board, side: chess.Color) -> dict[str, float]:
-    own, turned = list(chess.SquareSet(board.occupied_co[side])), board.copy(stack=False)
-    turned.turn, turned.ep_square = side, board.ep_square if side == board.turn else None
-    moves, files = list(turned.legal_moves), {square % 8 for square in board.pieces(chess.PAWN, side)}
-    distances = [chess.square_distance(a, b) for a, b in combinations(own, 2)] or [0]
+    squares = list(chess.SquareSet(board.occupied_co[side]))
+    turned = board.copy(stack=False)
+    turned.turn = side
+    if side != board.turn:
+        turned.ep_square = None
+    moves = list(turned.legal_moves)
+    files = {chess.square_file(square) for square in board.pieces(chess.PAWN, side)}
+    distances = [chess.square_distance(a, b) for a, b in combinations(squares, 2)] or [0]
     return {
         "material points": sum(points * len(board.pieces(kind, side)) for kind, points in _POINTS.items()),
         "pawn islands": sum(file - 1 not in files for file in files),
-        "defended pieces": sum(board.is_attacked_by(side, square) for square in own) / len(own),
+        "defended pieces": sum(board.is_attacked_by(side, square) for square in squares) / len(squares),
         "concentration": sum(distances) / len(distances),
         "legal moves": len(moves),
         "attacks": sum(map(turned.is_capture, moves)),
@@ -27,16 +31,20 @@ def _of_side(board: chess.Board, side: chess.Color) -> dict[str, float]:
 
 def board_features(board: chess.Board) -> dict[str, float]:
     """For the side to move, and for its adversary. An attack is a capture that could be made."""
-    own, theirs = _of_side(board, board.turn), _of_side(board, not board.turn)
-    return {"ply": board.ply()} | {
-        key: x for name in own for key, x in ((name, own[name]), (f"adversary {name}", theirs[name]))
-    }
+    mover, adversary = _of_side(board, board.turn), _of_side(board, not board.turn)
+    features: dict[str, float] = {"ply": board.ply()}
+    for name in mover:
+        features[name] = mover[name]
+        features[f"adversary {name}"] = adversary[name]
+    return features
 
 
 def move_features(board: chess.Board, move: chess.Move) -> dict[str, bool]:
-    files, climb = (move.from_square % 8, move.to_square % 8), move.to_square // 8 - move.from_square // 8
+    """What kind of move it is. A flank move stays on the three outer files of one side."""
+    files = chess.square_file(move.from_square), chess.square_file(move.to_square)
+    ranks_up = chess.square_rank(move.to_square) - chess.square_rank(move.from_square)
     return {
-        "backward": climb < 0 if board.turn else climb > 0,
+        "backward": ranks_up < 0 if board.turn else ranks_up > 0,
         "flank": max(files) <= 2 or min(files) >= 5,
         **{
             chess.piece_name(kind): board.piece_type_at(move.from_square) == kind

@@ -3,41 +3,61 @@
 import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabiya.centaur.arena import MEMBERS, Arena, Games, Setup, Turn, alone, both_ways
+from tabiya.centaur.arena import MAX_DEPTH, MEMBERS, Arena, GameBatch, Setup, Turn, after_each_proposal, alone
 from tabiya.centaur.models import ManagerModel, load_manager
 from tabiya.datasets.snapshots import positions_of
 from tabiya.errors import InputError, suggestion
 from tabiya.progress import notice
 from tabiya.rules.named import Rules
+from tabiya.training import check_integer
 
 NAMES = (*MEMBERS, "random", "expert", "expert-alone", "oracle")
 
 
 class Manager:
-    """With no opinion, this is the random manager."""
+    """Chooses between the members' moves where they disagree. This base class leaves it all to the coin.
+
+    For a manager of your own, subclass it and override ``name`` and ``logits``.
+    """
+
+    def __init_subclass__(cls) -> None:
+        # ``leaning`` is the former name of ``logits``. A subclass may override, and call, either.
+        super().__init_subclass__()
+        nearest = next(vars(base) for base in cls.__mro__ if {"logits", "leaning"} & vars(base).keys())
+        cls.logits = cls.leaning = nearest.get("logits") or nearest["leaning"]  # type: ignore[method-assign]
 
     @property
     def name(self) -> str:
+        """What reports call it."""
         return "random"
 
     def describe(self, arena: Arena) -> dict[str, Any]:
-        """All that decides its games."""
+        """All that decides its games, as JSON. Stored games are reused only under an equal description."""
         return {"manager": self.name, "team": arena.setup.team_json(), "seed": arena.setup.seed}
 
-    def __call__(self, arena: Arena, games: Games) -> Turn:
-        return arena.managed(games, self.leaning)
+    def __call__(self, arena: Arena, games: GameBatch) -> Turn:
+        """The team's move in each game."""
+        return arena.managed(games, self.logits)
 
-    def leaning(self, arena: Arena, games: Games, proposals: np.ndarray) -> np.ndarray:
-        """Above 0 for the second member, below for the first."""
+    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+        """A number for each game: above 0 picks the second member, below 0 the first, and 0 the coin.
+
+        Only the sign counts. ``proposals`` is an array (games, 2) of the members' move codes, and
+        ``games.lines.boards`` holds the positions.
+        """
         return np.zeros(len(games))
+
+    leaning = logits
 
 
 @dataclass(frozen=True)
 class Member(Manager):
+    """One member plays alone."""
+
     index: int
 
     @property
@@ -49,7 +69,7 @@ class Member(Manager):
         name, checksum = arena.setup.team_json()[self.index]
         return {"manager": f"{name} alone", "member": checksum}
 
-    def __call__(self, arena: Arena, games: Games) -> Turn:
+    def __call__(self, arena: Arena, games: GameBatch) -> Turn:
         return alone(arena.proposal(self.index, games))
 
 
@@ -60,24 +80,33 @@ class Expert(Manager):
     depth: int
     by_itself: bool = False
 
+    def __post_init__(self) -> None:
+        check_integer("expert_depth", self.depth, 1, MAX_DEPTH)
+
     @property
     def name(self) -> str:
-        return f"expert{' alone' * self.by_itself}, depth {self.depth}"
+        return f"expert alone, depth {self.depth}" if self.by_itself else f"expert, depth {self.depth}"
 
     def describe(self, arena: Arena) -> dict[str, Any]:
-        own = {"manager": self.name} if self.by_itself else super().describe(arena)
-        return own | {"expert": [arena.expert(self.depth).name, dict(arena.setup.expert.options)]}
+        description = {"manager": self.name} if self.by_itself else super().describe(arena)
+        return description | {"expert": [arena.expert(self.depth).name, dict(arena.setup.expert.options)]}
 
-    def __call__(self, arena: Arena, games: Games) -> Turn:
-        return (
-            alone(arena.expert(self.depth).moves(games.lines))
-            if self.by_itself
-            else super().__call__(arena, games)
-        )
+    def __call__(self, arena: Arena, games: GameBatch) -> Turn:
+        if self.by_itself:
+            return alone(arena.expert(self.depth).moves(games.lines))
+        return super().__call__(arena, games)
 
-    def leaning(self, arena: Arena, games: Games, proposals: np.ndarray) -> np.ndarray:
-        first, second = np.split(arena.judged(both_ways(games, proposals), self.depth), 2)
+    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+        first, second = np.split(arena.judged(after_each_proposal(games, proposals), self.depth), 2)
         return second - first
+
+
+class _Rollouts(NamedTuple):
+    """The oracle's latest decision in a game. Once it has moved, only the chosen move's result is kept."""
+
+    ply: int
+    proposals: np.ndarray
+    results: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -86,7 +115,7 @@ class Oracle(Manager):
 
     member: int
     # By game: the result if that member plays on alone. It holds until the other member's move is taken.
-    _known: dict[int, tuple[int, np.ndarray, np.ndarray]] = field(default_factory=dict, compare=False)
+    _cache: dict[int, _Rollouts] = field(default_factory=dict, compare=False)
 
     @property
     def name(self) -> str:
@@ -95,40 +124,46 @@ class Oracle(Manager):
     def describe(self, arena: Arena) -> dict[str, Any]:
         return super().describe(arena) | {"plays_on": self.member}
 
-    def __call__(self, arena: Arena, games: Games) -> Turn:
+    def __call__(self, arena: Arena, games: GameBatch) -> Turn:
         turn = super().__call__(arena, games)
-        for game, ply, move in zip(
-            games.ids.tolist(), games.lines.boards.ply.tolist(), turn.moves, strict=True
-        ):
-            if game in self._known and self._known[game][0] == ply:
-                _, proposals, results = self._known[game]
-                self._known[game] = ply, proposals, results[proposals == move]
+        plies = games.lines.boards.ply.tolist()
+        for game, ply, move in zip(games.ids.tolist(), plies, turn.moves, strict=True):
+            cached = self._cache.get(game)
+            if cached and cached.ply == ply:
+                self._cache[game] = cached._replace(results=cached.results[cached.proposals == move])
         return turn
 
-    def leaning(self, arena: Arena, games: Games, proposals: np.ndarray) -> np.ndarray:
-        results, plies = np.full(proposals.shape, np.nan), games.lines.boards.ply.tolist()
-        for row, game in enumerate(games.ids.tolist()):
-            if game in self._known and self._known[game][0] < plies[row]:
-                results[row, self.member] = self._known[game][2][0]
-        wanted = np.isnan(results.T)
-        results.T[wanted] = arena.play_out(both_ways(games, proposals)[wanted.ravel()], Member(self.member))
-        self._known.update(zip(games.ids.tolist(), zip(plies, proposals, results, strict=True), strict=True))
+    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+        ids, plies = games.ids.tolist(), games.lines.boards.ply.tolist()
+        results = np.full(proposals.shape, np.nan)  # (games, 2)
+        for row, game in enumerate(ids):
+            cached = self._cache.get(game)
+            if cached and cached.ply < plies[row]:
+                results[row, self.member] = cached.results[0]
+        unknown = np.isnan(results.T)
+        results.T[unknown] = arena.play_out(
+            after_each_proposal(games, proposals)[unknown.ravel()], Member(self.member)
+        )
+        for row, game in enumerate(ids):
+            self._cache[game] = _Rollouts(plies[row], proposals[row], results[row])
         return results[:, 1] - results[:, 0]
 
 
 @dataclass(frozen=True)
 class Learned(Manager):
+    """A trained network decides, from the position alone."""
+
     model: ManagerModel
 
     @property
     def name(self) -> str:
-        return f"{self.model.name} ({self.model.made['variant']})"
+        return f"{self.model.name} ({self.model.provenance['variant']})"
 
     def describe(self, arena: Arena) -> dict[str, Any]:
         return super().describe(arena) | {"model": self.model.checksum}
 
-    def leaning(self, arena: Arena, games: Games, proposals: np.ndarray) -> np.ndarray:
-        return self.model.leanings(games.lines.boards)
+    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+        return self.model.logits(games.lines.boards)
 
 
 @dataclass(frozen=True)
@@ -146,19 +181,21 @@ class ByRules(Manager):
             "rules": hashlib.sha256(self.rules.program.sources[-1].text.encode()).hexdigest()
         }
 
-    def leaning(self, arena: Arena, games: Games, proposals: np.ndarray) -> np.ndarray:
-        found = self.rules.query(
-            "prefer(P, Member)", positions_of(games.lines.boards.fens()), shown=len(games)
-        )
+    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+        positions = positions_of(games.lines.boards.fens())
+        found = self.rules.query("prefer(P, Member)", positions, shown=len(games))
         chosen = [found.bindings.get(row, {}).get("Member") for row in range(len(games))]
         return np.array([(name == "second") - (name == "first") for name in chosen], float)
 
 
 def check_team(model: ManagerModel, setup: Setup) -> None:
-    if [checksum for _, checksum in model.made["team"]] != [network.checksum for network in setup.networks]:
+    """Warn if the model was trained for another team."""
+    if [checksum for _, checksum in model.provenance["team"]] != [
+        network.checksum for network in setup.networks
+    ]:
         notice(
             f"Warning: {model.name} was trained to manage "
-            f"{' and '.join(name for name, _ in model.made['team'])}, in that order."
+            f"{' and '.join(name for name, _ in model.provenance['team'])}, in that order."
         )
 
 
@@ -166,8 +203,10 @@ def manager_named(name: str, setup: Setup, *, depth: int = 1) -> Manager:
     """Any but the oracle, which must be told the better member: one of ``NAMES``, a model, or a rule file."""
     if name in MEMBERS:
         return Member(MEMBERS.index(name))
-    if name in ("random", "expert", "expert-alone"):
-        return Manager() if name == "random" else Expert(depth, name == "expert-alone")
+    if name == "random":
+        return Manager()
+    if name in ("expert", "expert-alone"):
+        return Expert(depth, by_itself=name == "expert-alone")
     if not Path(name).exists():
         raise InputError(
             f"no such file.{suggestion(name, NAMES)} A manager is a model, a rule file, or one of: "
@@ -176,5 +215,6 @@ def manager_named(name: str, setup: Setup, *, depth: int = 1) -> Manager:
         )
     if Path(name).suffix.lower() == ".pl":
         return ByRules(Rules.read(name))
-    check_team(model := load_manager(name), setup)
+    model = load_manager(name)
+    check_team(model, setup)
     return Learned(model)

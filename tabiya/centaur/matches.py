@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,106 +14,128 @@ import chess
 import chess.pgn
 import numpy as np
 
-from tabiya.centaur.arena import MEMBERS, Games, Setup, Turn
+from tabiya.centaur.arena import MEMBERS, GameBatch, Setup, Turn
 from tabiya.centaur.managers import Learned, Manager, Member, Oracle, manager_named
 from tabiya.centaur.openings import games_from
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError
 from tabiya.files import PathLike, write_text
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import notice, task
 from tabiya.stored import Journal, check_envelope, reading
-from tabiya.training import use_threads
+from tabiya.training import check_integer, use_threads
 
 KIND, VERSION = "match", 1
-BATCH = 250  # games in step
+BATCH = 250  # games that are played at once
 TRIAL_GAMES = 100  # that each member plays, for the oracle to learn which is better
+MAX_NAME_BYTES = 240  # with the digest and a suffix, a file's name then fits in 255
+RESULTS = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1"}
 
 
 @dataclass(frozen=True)
 class Played:
+    """One game of a match. ``score`` is the team's, and moves are codes for ``decode_move``."""
+
     id: int
     fen: str  # the opening; the team has White if the id is even
     score: float
     moves: list[int]
-    decisions: list[tuple[int, int, int, float]]  # the move's place in `moves`, both proposals, the leaning
+    decisions: list[tuple[int, int, int, float]]  # the move's index in `moves`, both proposals, the logit
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
+    """One manager's games, with ``settings``: all that decided them, as JSON."""
+
     settings: dict[str, Any]
     games: list[Played]
 
     @property
     def name(self) -> str:
+        """The manager's."""
         return str(self.settings["manager"])
 
     @property
     def scores(self) -> np.ndarray:
+        """The team's points in each game: 1, 0.5 or 0."""
         return np.array([game.score for game in self.games])
 
     @property
     def score(self) -> float:
-        """The paper's WDL."""
+        """The team's points a game, which *Modeling the Centaur* calls WDL."""
         return float(self.scores.mean())
 
     @property
     def stem(self) -> str:
-        team = "+".join(name for name, _ in self.settings.get("team", ()))
+        """The name of its files, without a suffix. It is valid on any system, and differs with settings."""
+        words = re.sub(r"[^\w+]+", "-", f"{'+'.join(self._members)} {self.name}"[:100]).strip("-")
         digest = hashlib.sha256(json.dumps(self.settings).encode()).hexdigest()[:8]
-        return re.sub(r"[^\w+]+", "-", f"{team} {self.name}"[:100]).strip("-") + f"-{digest}"
+        return f"{words.encode()[:MAX_NAME_BYTES].decode(errors='ignore')}-{digest}"
+
+    @property
+    def _members(self) -> list[str]:
+        return [name for name, _ in self.settings.get("team", ())]
 
     def pgn(self) -> str:
+        """The games as PGN. A comment on each disagreement gives both proposals, and who chose."""
         return "".join(f"{self._game(game)}\n\n" for game in self.games)
 
     def _game(self, played: Played) -> chess.pgn.Game:
-        game, opponent = chess.pgn.Game(), self.settings["opponent"]
+        team = f"{' + '.join(self._members)}: {self.name}" if self._members else self.name
+        opponent = "{engine}, depth {depth}".format_map(self.settings["opponent"])
+        if played.id % 2 == 0:
+            white, black, white_score = team, opponent, played.score
+        else:
+            white, black, white_score = opponent, team, 1 - played.score
+        game = chess.pgn.Game()
         game.setup(played.fen)
-        names = [name for name, _ in self.settings.get("team", ())]
-        sides = [
-            f"{' + '.join(names)}: {self.name}" if names else self.name,
-            f"{opponent['engine']}, depth {opponent['depth']}",
-        ]
-        white, black = (re.sub(r'["\\\s]', " ", side) for side in (sides[::-1] if played.id % 2 else sides))
-        result = ("0-1", "1/2-1/2", "1-0")[int(2 * (1 - played.score if played.id % 2 else played.score))]
         game.headers.update(
-            Event="Tabiya centaur", Round=str(played.id + 1), White=white, Black=black, Result=result
+            Event="Tabiya centaur",
+            Round=str(played.id + 1),
+            White=_as_tag(white),
+            Black=_as_tag(black),
+            Result=RESULTS[white_score],
         )
         node: chess.pgn.GameNode = game
-        decisions = {place: rest for place, *rest in played.decisions}
-        for place, move in enumerate(played.moves):
+        decisions = {index: (first, second, logit) for index, first, second, logit in played.decisions}
+        for index, move in enumerate(played.moves):
             node = node.add_variation(decode_move(move))
-            if place in decisions:
-                first, second, leaning = decisions[place]
-                proposed = f"first {decode_move(int(first))}, second {decode_move(int(second))}"
-                node.comments.append(
-                    f"{proposed}; {'manager' if leaning else 'coin'} chose {MEMBERS[move == second]}"
-                )
+            if index in decisions:
+                first, second, logit = decisions[index]
+                proposed = f"first {decode_move(first)}, second {decode_move(second)}"
+                chooser = "manager" if logit else "coin"
+                node.comments.append(f"{proposed}; {chooser} chose {MEMBERS[move == second]}")
         return game
+
+
+def _as_tag(name: str) -> str:
+    return re.sub(r'["\\\s]', " ", name)
 
 
 def _play(
     setup: Setup, manager: Manager, threads: int | None, starts: Sequence[tuple[int, str]]
 ) -> list[Played]:
-    ids, fens = zip(*starts, strict=True)
-    moves, decisions = ([list[Any]() for _ in ids] for _ in range(2))
+    games = [Played(id_, fen, score=np.nan, moves=[], decisions=[]) for id_, fen in starts]
 
-    def watch(rows: np.ndarray, games: Games, made: np.ndarray, turn: Turn | None) -> None:
-        for index, (row, move) in enumerate(zip(rows.tolist(), made.tolist(), strict=True)):
+    def record(rows: np.ndarray, _: GameBatch, moves: np.ndarray, turn: Turn | None) -> None:
+        for index, (row, move) in enumerate(zip(rows.tolist(), moves.tolist(), strict=True)):
+            game = games[row]
             if turn and turn.proposals[index, 0] != turn.proposals[index, 1]:
-                decisions[row].append(
-                    (len(moves[row]), *turn.proposals[index].tolist(), round(float(turn.leanings[index]), 4))
-                )
-            moves[row] += [move] * bool(move)
+                first, second = turn.proposals[index].tolist()
+                game.decisions.append((len(game.moves), first, second, round(float(turn.logits[index]), 4)))
+            if move:
+                game.moves.append(move)
 
     use_threads(threads)
-    fresh = Oracle(manager.member) if isinstance(manager, Oracle) else manager
+    if isinstance(manager, Oracle):
+        manager = Oracle(manager.member)  # with an empty cache
+    boards = Boards.of(Positions.from_fens([game.fen for game in games]))
+    batch = games_from(boards, np.array([game.id for game in games], np.int64))
     with setup.opened() as arena:
-        scores = arena.play_out(
-            games_from(Boards.of(Positions.from_fens(fens)), np.array(ids)), fresh, watch=watch
-        )
-    return list(map(Played, ids, fens, scores.tolist(), moves, decisions))
+        scores = arena.play_out(batch, manager, on_move=record)
+    return [replace(game, score=score) for game, score in zip(games, scores.tolist(), strict=True)]
 
 
 def play_match(
@@ -126,34 +149,46 @@ def play_match(
     batch: int = BATCH,
     scheduler: str | Runner | None = None,
 ) -> Match:
-    """Each opening in turn, with both colours. With a ``folder``, the games are kept there, also as PGN."""
+    """Play ``games`` games under one manager: each opening (a FEN) in turn, with both colours.
+
+    ``manager`` is a ``Manager``, the path of a model or a rule file, or one of: first, second, random,
+    expert, expert-alone, oracle. With a ``folder``, the games are kept there, also as PGN, and those already
+    there are not played again. Neither ``batch`` nor ``scheduler`` changes the games. Raises ``InputError``
+    for an unknown manager, no openings, or a number out of range.
+    """
+    check_integer("games", games)
+    check_integer("batch", batch)
+    if not len(openings):
+        raise InputError("`openings` must hold at least one start position.")
     if manager == "oracle":
         trials = [
             play_match(setup, Member(index), openings, min(games, TRIAL_GAMES), folder, scheduler=scheduler)
             for index in (0, 1)
         ]
         manager = Oracle(int(trials[1].score > trials[0].score))
-    manager = manager_named(manager, setup, depth=expert_depth) if isinstance(manager, str) else manager
+    if isinstance(manager, str):
+        manager = manager_named(manager, setup, depth=expert_depth)
     if games > 2 * len(openings):
-        notice(f"{games:,} games need {-(-games // 2):,} openings, so these {len(openings):,} are repeated.")
+        needed = math.ceil(games / 2)
+        notice(f"{games:,} games need {needed:,} openings, so these {len(openings):,} are repeated.")
     starts = [(id_, openings[id_ // 2 % len(openings)]) for id_ in range(games)]
-    if isinstance(manager, Learned) and (
-        seen := {fen.split()[0] for _, fen in starts} & set(manager.model.made["openings"])
-    ):
-        notice(f"Warning: the manager trained on {len(seen):,} of these openings.")
+    if isinstance(manager, Learned):
+        seen = {fen.split()[0] for _, fen in starts} & set(manager.model.provenance["openings"])
+        if seen:
+            notice(f"Warning: the manager trained on {len(seen):,} of these openings.")
     with setup.opened() as arena:
         described = manager.describe(arena) | {"opponent": arena.describe()}
     match = Match(json.loads(json.dumps({"kind": KIND, "format_version": VERSION, **described})), [])
-    journal = (
-        None if folder is None else Journal(Path(folder) / "matches" / f"{match.stem}.jsonl", match.settings)
-    )
-    done = {(game.id, game.fen): game for game in (_games_in(journal) if journal else ())}
+    journal, done = None, {}
+    if folder is not None:
+        journal = Journal(Path(folder) / "matches" / f"{match.stem}.jsonl", match.settings)
+        done = {(game.id, game.fen): game for game in _games_in(journal)}
     left = [start for start in starts if start not in done]
     with (
         open_runner(scheduler or SERIAL) as runner,
         task(f"Playing: {match.name}", len(left), "games") as advance,
     ):
-        size = min(batch, -(-len(left) // runner.workers) or 1)
+        size = min(batch, math.ceil(len(left) / runner.workers) or 1)
         job = partial(_play, setup, manager, None if runner.shares_memory else 1)
         for played in runner.map(job, (left[start : start + size] for start in range(0, len(left), size))):
             done |= {(game.id, game.fen): game for game in played}
@@ -161,10 +196,8 @@ def play_match(
                 journal.add(list(map(vars, played)))
             advance(len(played))
     if folder is not None:
-        write_text(
-            Path(folder) / f"{match.stem}.pgn",
-            replace(match, games=sorted(done.values(), key=lambda game: game.id)).pgn(),
-        )
+        stored = replace(match, games=sorted(done.values(), key=lambda game: game.id))
+        write_text(Path(folder) / f"{match.stem}.pgn", stored.pgn())
     return replace(match, games=[done[start] for start in starts])
 
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tabiya import training
+from tabiya.centaur.encoding import tokens_of
+from tabiya.compatibility import former_fields
 from tabiya.datasets.boards import Boards
 from tabiya.files import PathLike
 from tabiya.probes.subjects import Outputs, TorchSubject
@@ -20,54 +22,55 @@ if TYPE_CHECKING:
 KIND, VERSION = "manager", 1
 
 
+@former_fields(made="provenance")
 @dataclass(frozen=True, eq=False)
 class ManagerModel:
+    """A trained manager's network. ``provenance`` has its team, settings, openings and training figures."""
+
     network: "ManagerNetwork"
-    made: Mapping[str, Any]  # with its team, its variant, and the boards of the openings that it trained on
+    provenance: Mapping[str, Any]
     name: str = "manager"
 
     @property
     def checksum(self) -> str:
-        return hashlib.sha256(
-            b"".join(x.tobytes() for x in training.weights_of(self.network).values())
-        ).hexdigest()
+        """The SHA-256 of its weights."""
+        weights = training.weights_of(self.network).values()
+        return hashlib.sha256(b"".join(array.tobytes() for array in weights)).hexdigest()
 
     def on_tokens(self, tokens: np.ndarray, *, attention: bool = False) -> np.ndarray:
-        torch, function = (
-            training.import_torch("A manager"),
-            self.network.attention if attention else self.network,
-        )
-        with torch.no_grad():
-            return torch.cat([function(some) for some in torch.from_numpy(tokens).split(128)]).numpy()
+        """Logits (n,) for tokens (n, 71); or the ``attention`` (n, 64) of CLS, in the mover's view."""
+        return self.network.predict(tokens, attention=attention)
 
-    def leanings(self, boards: Boards) -> np.ndarray:
-        from tabiya.centaur.network import tokens_of
-
+    def logits(self, boards: Boards) -> np.ndarray:
+        """One for each board: above 0, it would play the second member's move."""
         return self.on_tokens(tokens_of(boards))
 
-    def subject(self) -> TorchSubject:
-        """Its value is its leaning to the second member, from -1 to 1."""
-        from tabiya.centaur.network import tokens_of
+    leanings = logits  # its former name
 
-        torch = training.import_torch("A manager")
+    def subject(self) -> TorchSubject:
+        """The network, ready to probe. Its value runs from -1, for the first member, to 1 for the second."""
+        import torch
+
+        blocks = {f"block{n + 1}": f"blocks.{n}" for n in range(len(self.network.blocks))}
         return TorchSubject(
             name=self.name,
             module=self.network,
             encode=lambda positions: torch.from_numpy(tokens_of(Boards.of(positions))),
-            taps={f"block{n + 1}": f"blocks.{n}" for n in range(len(self.network.blocks))}
-            | {"head": "head.2"},
+            taps=blocks | {"head": "head.2"},
             read_out=lambda logits, _: Outputs((logits / 2).tanh()),
         )
 
     def save(self, path: PathLike) -> None:
-        write_weights(
-            path,
-            envelope(KIND, VERSION, self.made) | {"shape": self.network.shape},
-            training.weights_of(self.network),
-        )
+        """Write one safetensors file, atomically, for ``load_manager``."""
+        description = envelope(KIND, VERSION, self.provenance) | {"shape": self.network.shape}
+        write_weights(path, description, training.weights_of(self.network))
 
 
 def load_manager(path: PathLike) -> ManagerModel:
+    """The manager that ``train_manager`` wrote, named after its file.
+
+    Raises ``InputError`` if the file is missing, damaged or of another kind. Needs the extra ``neural``.
+    """
     data, arrays = read_stored(path, what="a manager from 'tabiya centaur train'", versions={KIND: VERSION})
     training.import_torch("A manager")
     from tabiya.centaur.network import ManagerNetwork
@@ -83,5 +86,8 @@ def load_manager(path: PathLike) -> ManagerModel:
             raise ValueError("its weights do not fit its description")
         network = ManagerNetwork(width, layers, heads).eval()
         training.load_weights(network, arrays)
-        made = data["made"] | {name: data["made"][name] for name in ("team", "variant", "openings")}
-    return ManagerModel(network, made, Path(path).stem)
+        provenance = dict(data["made"])
+        for name in ("team", "variant", "openings"):
+            if name not in provenance:
+                raise KeyError(name)
+    return ManagerModel(network, provenance, Path(path).stem)

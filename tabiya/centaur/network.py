@@ -1,114 +1,112 @@
-"""The manager's transformer. It sees the position and nothing else: no move, no rule, no history."""
+"""The manager's transformer. In shapes, B is the batch, T the 71 tokens, C the width and H the heads."""
+
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tabiya.datasets.boards import Boards, movers_castling, movers_view
+from tabiya.centaur.encoding import LENGTH, SQUARES, VOCABULARY
 
-CLS, COLOUR, CASTLING, CHECK, VOCABULARY = 13, 14, 16, 18, 20  # tokens below 13 are piece codes
-FIRST_SQUARE, LENGTH = 1, 71
-SQUARES = slice(FIRST_SQUARE, FIRST_SQUARE + 64)
-STEP_GAIN = 10  # lets the biases for steps keep pace with the other weights
-
-
-def tokens_of(boards: Boards) -> np.ndarray:
-    """(n, 71): CLS, the 64 squares from the mover's side, colour, four castling rights, and check."""
-    white = boards.white_to_move
-    parts = (
-        COLOUR + white,
-        CASTLING + movers_castling(boards.castling, white),
-        CHECK + boards.legal_moves().in_check,
-    )
-    return np.column_stack([np.full(len(boards), CLS), movers_view(boards.squares, white), *parts]).astype(
-        np.uint8
-    )
+OFFSETS = 15 * 15  # from one square to another, in ranks and files
+BIAS_SCALE = 10  # lets the relative position biases learn as fast as the other weights
+BATCH = 128
 
 
-def mirrored(tokens: np.ndarray) -> np.ndarray:
-    """Left and right swapped, in the positions where nobody may castle."""
-    order = np.arange(LENGTH)
-    order[SQUARES] = FIRST_SQUARE + (np.arange(64) ^ 7)
-    return np.where((tokens == CASTLING + 1).any(1, keepdims=True), tokens, tokens[:, order])
+def _offset_index() -> Tensor:
+    """(T, T): a number for each offset between squares, and one more for all other pairs of tokens."""
+    coordinates = torch.arange(64) // 8 * 15 + torch.arange(64) % 8
+    index = torch.full((LENGTH, LENGTH), OFFSETS)
+    index[SQUARES, SQUARES] = coordinates - coordinates[:, None] + OFFSETS // 2
+    return index
 
 
-def _steps() -> Tensor:
-    """(71, 71): a number for each step between squares, and one more for all other pairs of tokens."""
-    place, steps = torch.arange(64) // 8 * 15 + torch.arange(64) % 8, torch.full((LENGTH, LENGTH), 225)
-    steps[SQUARES, SQUARES] = place - place[:, None] + 112
-    return steps
-
-
-_STEPS = _steps()
+_OFFSET_INDEX = _offset_index()
 
 
 class Block(nn.Module):
+    """Pre-norm self-attention with a relative position bias, then an MLP."""
+
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.heads, self.norm = heads, nn.LayerNorm(width)
-        self.query, self.key_value, self.mix = (
-            nn.Linear(width, width),
-            nn.Linear(width, 2 * width),
-            nn.Linear(width, width),
-        )
-        self.by_step = nn.Parameter(torch.zeros(heads, 226))  # so that what holds on one square serves on all
-        self.think = nn.Sequential(
+        self.heads = heads
+        self.norm = nn.LayerNorm(width)
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * width)
+        self.projection = nn.Linear(width, width)
+        self.relative_bias = nn.Parameter(torch.zeros(heads, OFFSETS + 1))
+        self.mlp = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
 
-    def _heads(self, x: Tensor, queries: int) -> tuple[Tensor, ...]:
-        normed = self.norm(x)
-        parts = self.query(normed[:, :queries]), *self.key_value(normed).chunk(2, -1)
-        # Each becomes (n, heads, tokens, size).
-        return tuple(part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
+    def _split_heads(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (B, T, C) to (B, H, T, C / H)
 
-    def _weights(self, query: Tensor, key: Tensor) -> Tensor:
-        bias = STEP_GAIN * self.by_step[:, _STEPS[: query.shape[2]]]
-        return (query / key.shape[-1] ** 0.5 @ key.mT).add_(bias).softmax(-1)
+    def attend(self, x: Tensor, queries: int) -> tuple[Tensor, Tensor]:
+        """The attention weights of the first Q = ``queries`` tokens, and every token's value."""
+        x = self.norm(x)  # (B, T, C)
+        query = self._split_heads(self.query(x[:, :queries]))  # (B, H, Q, C / H)
+        key, value = map(self._split_heads, self.key_value(x).chunk(2, -1))  # each (B, H, T, C / H)
+        bias = BIAS_SCALE * self.relative_bias[:, _OFFSET_INDEX[:queries]]  # (H, Q, T)
+        scores = query / key.shape[-1] ** 0.5 @ key.mT  # (B, H, Q, T)
+        return scores.add_(bias).softmax(-1), value
 
     def forward(self, x: Tensor, queries: int) -> Tensor:
-        """Only the first ``queries`` tokens are brought up to date."""
-        query, key, value = self._heads(x, queries)
-        seen = self._weights(query, key) @ value
-        x = x[:, :queries] + self.mix(seen.transpose(1, 2).flatten(2))
-        return x + self.think(x)
-
-    def attention(self, x: Tensor) -> Tensor:
-        """(n, tokens): from CLS, averaged over the heads."""
-        query, key, _ = self._heads(x, 1)
-        return self._weights(query, key).mean(1)[:, 0]
+        """Only the first ``queries`` tokens are computed."""
+        weights, value = self.attend(x, queries)
+        attended = (weights @ value).transpose(1, 2).flatten(2)  # (B, Q, C)
+        x = x[:, :queries] + self.projection(attended)  # (B, Q, C)
+        return x + self.mlp(x)  # (B, Q, C)
 
 
 class ManagerNetwork(nn.Module):
-    """From tokens (n, 71) to a logit: above 0, listen to the second member."""
+    """From tokens to a logit: above 0, play the second member's move."""
+
+    stored_names: ClassVar[dict[str, str]] = {
+        "token_embedding": "tokens",
+        "position_embedding": "places",
+        "projection": "mix",
+        "relative_bias": "by_step",
+        "mlp": "think",
+    }
 
     def __init__(self, width: int = 48, layers: int = 2, heads: int = 3) -> None:
         super().__init__()
         self.shape = {"width": width, "layers": layers, "heads": heads}
-        self.tokens, self.places = nn.Embedding(VOCABULARY, width), nn.Embedding(LENGTH, width)
+        self.token_embedding = nn.Embedding(VOCABULARY, width)
+        self.position_embedding = nn.Embedding(LENGTH, width)
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
         self.head = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 3)
         )
 
-    def _embedded(self, tokens: Tensor) -> Tensor:
-        return self.tokens(tokens.long()) + 0.5 * self.places.weight
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.outputs(tokens)[:, 0]
+    def embed(self, tokens: Tensor) -> Tensor:
+        return self.token_embedding(tokens.long()) + 0.5 * self.position_embedding.weight  # (B, T, C)
 
     def outputs(self, tokens: Tensor) -> Tensor:
-        """(n, 3): the logit; and, to learn from, the position's value and how much the choice matters."""
-        x = self._embedded(tokens)  # (n, 71, width)
+        """The logit, and two auxiliary outputs: the position's value, and how much the choice matters."""
+        x = self.embed(tokens)  # (B, T, C)
+        for block in self.blocks[:-1]:
+            x = block(x, LENGTH)  # (B, T, C)
+        x = self.blocks[-1](x, 1)  # (B, 1, C): the head reads only CLS
+        return self.head(x[:, 0])  # (B, 3)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.outputs(tokens)[:, 0]  # (B,)
+
+    def attention(self, tokens: Tensor) -> Tensor:
+        """From CLS to each square, averaged over layers and heads."""
+        x = self.embed(tokens)  # (B, T, C)
+        layers = []
         for block in self.blocks:
-            x = block(x, 1 if block is self.blocks[-1] else LENGTH)  # nothing reads the last block's squares
-        return self.head(x[:, 0])
+            assert isinstance(block, Block)
+            weights, _ = block.attend(x, 1)  # (B, H, 1, T)
+            layers.append(weights.mean(1)[:, 0])  # (B, T)
+            x = block(x, LENGTH)
+        return torch.stack(layers).mean(0)[:, SQUARES]  # (B, 64)
 
     @torch.no_grad()
-    def attention(self, tokens: Tensor) -> Tensor:
-        """(n, 64): from CLS to each square, averaged over layers and heads."""
-        x, maps = self._embedded(tokens), []
-        for block in self.blocks:
-            maps.append(block.attention(x))  # type: ignore[operator]
-            x = block(x, LENGTH)
-        return torch.stack(maps).mean(0)[:, SQUARES]
+    def predict(self, tokens: np.ndarray, *, attention: bool = False) -> np.ndarray:
+        """The logits, or the attention, a batch at a time."""
+        function = self.attention if attention else self
+        return torch.cat([function(batch) for batch in torch.from_numpy(tokens).split(BATCH)]).numpy()

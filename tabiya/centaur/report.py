@@ -8,13 +8,15 @@ from typing import Any
 import chess
 import numpy as np
 
-from tabiya.centaur.attention import Contrast
+from tabiya.centaur.attention import AttentionSamples
 from tabiya.centaur.matches import read_matches
+from tabiya.centaur.results import HeatMap, TeamExplanation
 from tabiya.centaur.standings import TeamStandings, team_standings
+from tabiya.errors import EmptySelectionError
 from tabiya.files import PathLike
 from tabiya.stored import envelope, write_json
 from tabiya.views import plots
-from tabiya.views.boards import heat_diagram
+from tabiya.views.boards import Diagram, heat_diagram
 from tabiya.views.pages import write_page
 
 
@@ -36,10 +38,8 @@ def _plot_standings(tables: Sequence[TeamStandings], path: Path) -> None:
             if table.asymmetry is not None:
                 scores.axvline(max(row.score for row in rows[:2]), **plots.BASELINE)
             second = np.array([row.second_share for row in rows], float)
-            for name, width, left, colour in zip(
-                table.team, (1 - second, second), (0, 1 - second), plots.COLOURS, strict=False
-            ):
-                choices.barh(places, width, left=left, color=colour, label=name)
+            choices.barh(places, 1 - second, color=plots.COLOURS[0], label=table.team[0])
+            choices.barh(places, second, left=1 - second, color=plots.COLOURS[1], label=table.team[1])
             choices.set(xlim=(0, 1), xlabel="share of the manager's choices")
             if np.isfinite(second).any():
                 choices.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
@@ -66,74 +66,79 @@ def _plot_asymmetry(tables: Sequence[TeamStandings], path: Path) -> None:
 
 
 def write_standings(folder: PathLike) -> list[TeamStandings]:
-    """Write report.html and standings.json for all the matches in a folder."""
-    folder, tables = Path(folder), team_standings(read_matches(folder))
+    """Write report.html and standings.json for all the matches in a folder, and return a table for each team.
+
+    The most nearly symmetric team is first. Raises ``EmptySelectionError`` if the folder holds no match.
+    """
+    folder = Path(folder)
+    tables = team_standings(read_matches(folder))
+    if not tables:
+        raise EmptySelectionError("holds no match. Play one into this folder first.", path=folder)
     write_json(folder / "standings.json", envelope("standings", 1, {}) | {"teams": list(map(asdict, tables))})
     _plot_standings(tables, folder / "standings.png")
-    if several := len(ranked := [table for table in tables if table.asymmetry is not None]) > 1:
+    ranked = [table for table in tables if table.asymmetry is not None]
+    if len(ranked) > 1:
         _plot_asymmetry(ranked, folder / "asymmetry.png")
     write_page(
         folder / "report.html",
         Path(__file__).with_name("report.html"),
         tables=tables,
         folder=folder,
-        several=several,
+        several=len(ranked) > 1,
     )
     return tables
 
 
-def _plot_attention(contrasts: Sequence[Contrast], path: Path) -> None:
-    tests = list(dict.fromkeys(one.test for one in contrasts))
+def _plot_attention(attention: Sequence[AttentionSamples], path: Path) -> None:
+    tests = list(dict.fromkeys(samples.test for samples in attention))
     with plots.figure(path, rows=2, columns=2, panel=(5.4, 2.9)) as panels:
         for axes, test in zip(panels.flat, tests, strict=False):
-            own = [one for one in contrasts if one.test == test]
-            for shift, part, colour in ((-0.17, "first", plots.COLOURS[0]), (0.17, "second", "#bbbbbb")):
-                style = {
-                    "patch_artist": True,
-                    "showfliers": False,
-                    "boxprops": {"facecolor": colour},
-                    "medianprops": {"color": "black"},
-                }
+            shown = [samples for samples in attention if samples.test == test]
+            for columns, shift, colour in (
+                ([samples.first for samples in shown], -0.17, plots.COLOURS[0]),
+                ([samples.second for samples in shown], 0.17, "#bbbbbb"),
+            ):
                 axes.boxplot(
-                    [getattr(one, part) for one in own],
-                    positions=np.arange(len(own)) + shift,
+                    columns,
+                    positions=np.arange(len(shown)) + shift,
                     widths=0.28,
-                    **style,
+                    patch_artist=True,
+                    showfliers=False,
+                    boxprops={"facecolor": colour},
+                    medianprops={"color": "black"},
                 )
-            axes.set_xticks(
-                range(len(own)), [f"{one.condition}\nA_w {one.to_json()['a_w']:.2f}" for one in own]
-            )
+            labels = [f"{samples.condition}\nA_w {samples.summary().a_w:.2f}" for samples in shown]
+            axes.set_xticks(range(len(shown)), labels)
             axes.set_title(test.replace(" against", " (blue) against"), fontsize=10)
         panels[0, 0].set_ylabel("attention")
 
 
-def write_explanation(figures: dict[str, Any], contrasts: Sequence[Contrast], folder: Path) -> None:
-    if contrasts:
-        _plot_attention(contrasts, folder / "attention.png")
-    with plots.figure(folder / "habits.png", panel=(9, 3)) as ((axes,),):
-        rows, labels = (
-            figures["move_features"],
-            {own: f"{name} ({own})" for own, name in zip(("first", "second"), figures["team"], strict=True)},
-        )
-        margins = {
-            label: [np.ptp(row[own]["interval"] or 0) / 2 for row in rows] for own, label in labels.items()
-        }
-        plots.bars(
-            axes,
-            [row["feature"] for row in rows],
-            {label: [row[own]["mean"] for row in rows] for own, label in labels.items()},
-            margins,
-        )
+def _plot_move_features(explanation: TeamExplanation, path: Path) -> None:
+    rows = explanation.move_features
+    shares = {
+        f"{explanation.team[0]} (first)": [row.first for row in rows],
+        f"{explanation.team[1]} (second)": [row.second for row in rows],
+    }
+    means = {label: [share.mean for share in column] for label, column in shares.items()}
+    margins = {
+        label: [np.ptp(share.interval or 0) / 2 for share in column] for label, column in shares.items()
+    }
+    with plots.figure(path, panel=(9, 3)) as ((axes,),):
+        plots.bars(axes, [row.feature for row in rows], means, margins)
         plots.percent(axes)
         plots.legend(axes)
 
-    def heat(shown: dict[str, Any]) -> Any:
-        return heat_diagram(shown["attention"], chess.Board(shown["fen"]).piece_map())
 
-    write_page(
-        folder / "explanation.html",
-        Path(__file__).with_name("explanation.html"),
-        folder=folder,
-        heat=heat,
-        **figures,
-    )
+def _heat(shown: HeatMap) -> Diagram:
+    return heat_diagram(shown.attention, chess.Board(shown.fen).piece_map())
+
+
+def write_explanation(
+    explanation: TeamExplanation, attention: Sequence[AttentionSamples], folder: Path
+) -> None:
+    """Write explanation.html, and the plots that it shows."""
+    if attention:
+        _plot_attention(attention, folder / "attention.png")
+    _plot_move_features(explanation, folder / "habits.png")
+    template = Path(__file__).with_name("explanation.html")
+    write_page(folder / "explanation.html", template, folder=folder, heat=_heat, **explanation)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,10 @@ from tabiya.stats import Estimate, mean_by_game, p_value
 
 @dataclass(frozen=True)
 class Gain:
-    """Over another match, paired by opening and colour, with the opening as the unit."""
+    """The points a game gained over another match, paired by opening and colour.
+
+    The opening is the unit of the interval and of the two-sided ``p``, which is None for a single opening.
+    """
 
     estimate: Estimate
     p: float | None
@@ -20,6 +24,8 @@ class Gain:
 
 @dataclass(frozen=True)
 class Standing:
+    """One manager's row: ``score`` is its points a game. A gain is None where its other match is absent."""
+
     manager: str
     games: int
     wins: int
@@ -36,18 +42,23 @@ class Standing:
 
 @dataclass(frozen=True)
 class TeamStandings:
+    """Every match of one team against one opponent. Matches of no team have two empty names."""
+
     team: tuple[str, str]
     opponent: str
-    asymmetry: float | None  # between the members' scores
+    asymmetry: float | None  # the gap between the members' scores; None until both have played alone
     rows: list[Standing]
 
 
 def gain(match: Match, over: Match | None) -> Gain | None:
-    theirs = {(game.id, game.fen): game.score for game in over.games} if over and over is not match else {}
+    """None if there is no other match, or the two share no game."""
+    if over is None or over is match:
+        return None
+    baseline = {(game.id, game.fen): game.score for game in over.games}
     pairs = [
-        (game.score - theirs[game.id, game.fen], game.fen)
+        (game.score - baseline[game.id, game.fen], game.fen)
         for game in match.games
-        if (game.id, game.fen) in theirs
+        if (game.id, game.fen) in baseline
     ]
     if not pairs:
         return None
@@ -57,73 +68,73 @@ def gain(match: Match, over: Match | None) -> Gain | None:
 
 
 def standing(match: Match, best: Match | None = None, random: Match | None = None) -> Standing:
+    """The match's row, compared with the ``best`` member alone and with the ``random`` manager."""
     scores = match.scores
-    leanings = np.array([decision[3] for game in match.games for decision in game.decisions])
-    wins, draws, losses = (int((scores == value).sum()) for value in (1, 0.5, 0))
-    error = float(scores.std(ddof=1) / len(scores) ** 0.5) if len(scores) > 1 else 0.0
-    share = float((leanings[leanings != 0] > 0).mean()) if leanings.any() else None
-    gains = gain(match, best), gain(match, random if "team" in match.settings else None)
+    logits = np.array([logit for game in match.games for *_, logit in game.decisions])
+    decided = logits[logits != 0]
     return Standing(
-        match.name,
-        len(scores),
-        wins,
-        draws,
-        losses,
-        match.score,
-        error,
-        *gains,
-        len(leanings),
-        int((leanings == 0).sum()),
-        share,
+        manager=match.name,
+        games=len(scores),
+        wins=int((scores == 1).sum()),
+        draws=int((scores == 0.5).sum()),
+        losses=int((scores == 0).sum()),
+        score=match.score,
+        error=float(scores.std(ddof=1) / len(scores) ** 0.5) if len(scores) > 1 else 0.0,
+        synergy=gain(match, best),
+        over_random=gain(match, random) if "team" in match.settings else None,
+        disputes=len(logits),
+        ties=len(logits) - len(decided),
+        second_share=float((decided > 0).mean()) if len(decided) else None,
     )
 
 
 def _order(match: Match) -> tuple[int, int, str]:
+    """The members alone, random, the experts, any other manager, the oracle, and the expert alone."""
     ranks = {"random": 1, "expert,": 2, "oracle": 4, "expert": 5}
-    return (
-        0 if "member" in match.settings else ranks.get(match.name.split()[0], 3),
-        len(match.name),
-        match.name,
-    )
+    rank = 0 if "member" in match.settings else ranks.get(match.name.partition(" ")[0], 3)
+    return rank, len(match.name), match.name
 
 
 def team_standings(matches: Sequence[Match]) -> list[TeamStandings]:
     """The most nearly symmetric team first. Matches that belong to no team make a table of their own."""
-    keys = [
-        (match.settings["team"], match.settings["opponent"]) for match in matches if "team" in match.settings
-    ]
-    tables, used = [], list[Match]()
-    for team, opponent in (key for index, key in enumerate(keys) if key not in keys[:index]):
-        checksums = [checksum for _, checksum in team]
-        own = [
-            match
-            for match in matches
-            if match.settings["opponent"] == opponent
-            and match.settings.get("team", team) == team
-            and match.settings.get("member", checksums[0]) in checksums
-        ]
-        tables.append(_table((team[0][0], team[1][0]), own))
-        used += own
-    rest = [match for match in matches if match not in used]
-    tables += [
-        _table(("", ""), [match for match in rest if _opponent(match) == name])
-        for name in dict.fromkeys(map(_opponent, rest))
-    ]
-    return sorted(tables, key=lambda table: 9 if table.asymmetry is None else table.asymmetry)
+    pairings = []
+    for match in matches:
+        if "team" not in match.settings:
+            continue
+        pairing = match.settings["team"], match.settings["opponent"]
+        if pairing not in pairings:
+            pairings.append(pairing)
+    tables, rest = [], list(matches)
+    for team, opponent in pairings:
+        of_team = [match for match in matches if _belongs(match, team, opponent)]
+        tables.append(_table((team[0][0], team[1][0]), of_team))
+        rest = [match for match in rest if match not in of_team]
+    for name in dict.fromkeys(map(_opponent, rest)):
+        tables.append(_table(("", ""), [match for match in rest if _opponent(match) == name]))
+    return sorted(tables, key=lambda table: np.inf if table.asymmetry is None else table.asymmetry)
+
+
+def _belongs(match: Match, team: Any, opponent: Any) -> bool:
+    """Whether the team played it, or one of its members alone, or the expert alone."""
+    if match.settings["opponent"] != opponent:
+        return False
+    if "member" in match.settings:
+        return match.settings["member"] in [checksum for _, checksum in team]
+    return match.settings.get("team", team) == team
 
 
 def _opponent(match: Match) -> str:
-    own = match.settings["opponent"]
-    return f"{own['engine']} at depth {own['depth']}" + "".join(
-        f", {name}={value}" for name, value in own["options"].items()
-    )
+    opponent = match.settings["opponent"]
+    options = [f"{name}={value}" for name, value in opponent["options"].items()]
+    return ", ".join([f"{opponent['engine']} at depth {opponent['depth']}", *options])
 
 
 def _table(team: tuple[str, str], matches: list[Match]) -> TeamStandings:
-    members = sorted(
-        (match for match in matches if "member" in match.settings), key=lambda match: match.score
-    )
-    best = members[-1] if len(members) == 2 and team[0] else None
+    members = [match for match in matches if "member" in match.settings]
+    best, asymmetry = None, None
+    if len(members) == 2 and team[0]:
+        worst, best = sorted(members, key=lambda match: match.score)
+        asymmetry = best.score - worst.score
     random = next((match for match in matches if match.name == "random"), None)
     rows = [standing(match, best, random) for match in sorted(matches, key=_order)]
-    return TeamStandings(team, _opponent(matches[0]), best and best.score - members[0].score, rows)  # type: ignore[arg-type]
+    return TeamStandings(team, _opponent(matches[0]), asymmetry, rows)

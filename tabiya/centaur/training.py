@@ -2,53 +2,86 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tabiya import training
-from tabiya.centaur.arena import Setup
-from tabiya.centaur.decisions import WHOLE, Judge, gather_decisions
-from tabiya.centaur.fitting import fit_manager
+from tabiya.centaur.arena import MAX_DEPTH, Setup
+from tabiya.centaur.decisions import FULL_ROLLOUT, Judge, gather_decisions
+from tabiya.centaur.encoding import tokens_of
 from tabiya.centaur.managers import Learned, Manager
 from tabiya.centaur.models import ManagerModel
-from tabiya.errors import InputError
+from tabiya.compatibility import former_arguments
 from tabiya.files import PathLike
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
+from tabiya.stored import reading
 
 FITTING_SHARE = 0.3  # of an iteration's time
+OPTIONAL_KEYS = ("expert",)  # of a training job: earlier releases did not record them
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ManagerSettings:
+    """How ``train_manager`` spends its time. Raises ``InputError`` for a number out of range.
+
+    For the ``warm_start`` share of the ``minutes``, the expert engine scores both moves at ``depth``. The
+    rest is split among ``iterations`` of rollouts, in which the team plays ``horizon`` more moves before the
+    engine scores; 0 plays to the result. ``warm_start=0, horizon=0`` is the method of *Modeling the Centaur*.
+    """
+
     minutes: float = 3
-    warm_start: float = 0.7  # the share of the time, at first, in which an engine scores the moves
-    iterations: int = 1  # of rollouts, after that
-    horizon: int = 1  # team moves before a rollout is cut short and the engine scores it; 0 plays it out
-    depth: int = 1  # of that engine
+    warm_start: float = 0.7
+    iterations: int = 1
+    horizon: int = 1
+    depth: int = 1
 
     def __post_init__(self) -> None:
-        if not (
-            self.minutes > 0 and 0 <= self.warm_start <= 1 and self.iterations >= 1 and self.horizon >= 0
-        ):
-            raise InputError("training needs some minutes, an iteration, and a warm start from 0 to 1.")
+        training.check_number("minutes", self.minutes, 0, training.MAX_MINUTES, above=True)
+        training.check_number("warm_start", self.warm_start, 0, 1)
+        training.check_integer("iterations", self.iterations, 1, 10_000)
+        training.check_integer("horizon", self.horizon, 0)
+        training.check_integer("depth", self.depth, 1, MAX_DEPTH)
 
     @property
     def stages(self) -> list[tuple[Judge, float]]:
         """Each iteration's judge, and its seconds."""
-        rollouts = Judge(self.horizon or WHOLE, self.depth), (1 - self.warm_start) / self.iterations
-        shares = [(Judge(0, self.depth), self.warm_start), *[rollouts] * self.iterations]
+        rollouts = Judge(self.horizon or FULL_ROLLOUT, self.depth)
+        shares = [(Judge(0, self.depth), self.warm_start)]
+        shares += [(rollouts, (1 - self.warm_start) / self.iterations)] * self.iterations
         return [(judge, 60 * self.minutes * share) for judge, share in shares if share]
 
     @property
     def variant(self) -> str:
+        """How the moves are valued, in the words that reports use."""
         return ", then ".join(dict.fromkeys(str(judge) for judge, _ in self.stages))
 
 
-def _labels(
+Plan = ManagerSettings  # its former name
+
+
+def training_job(setup: Setup, settings: ManagerSettings, openings: Sequence[str]) -> dict[str, Any]:
+    """All that decides what a manager learns, as the JSON that its file and its checkpoint keep."""
+    asks_expert = any(judge.horizon != FULL_ROLLOUT for judge, _ in settings.stages)
+    with setup.opened() as arena:
+        return {
+            "team": setup.team_json(),
+            "opponent": arena.describe(),
+            "expert": [arena.expert(settings.depth).name, dict(setup.expert.options)]
+            if asks_expert
+            else None,
+            "plan": asdict(settings),
+            "seed": setup.seed,
+            "variant": settings.variant,
+            "openings": sorted({fen.split()[0] for fen in openings}),
+        }
+
+
+def _labelled_batch(
     setup: Setup,
     manager: Manager,
     judge: Judge,
@@ -57,90 +90,89 @@ def _labels(
     threads: int | None,
     number: int,
 ) -> dict[str, np.ndarray]:
-    from tabiya.centaur.network import tokens_of
-
+    """The decisions of one batch of games, under the names that a checkpoint gives them."""
     training.use_threads(threads)
-    rng, most = np.random.default_rng([setup.seed, number]), games * (4 if judge.horizon == WHOLE else 30)
+    rng = np.random.default_rng([setup.seed, number])
+    ids = 1_000 * (number + 1) + np.arange(games)
+    limit = games * (4 if judge.horizon == FULL_ROLLOUT else 30)
     with setup.opened() as arena:
-        found = gather_decisions(
-            arena, manager, judge, openings, 1_000 * (number + 1) + np.arange(games), most, rng
-        )
+        decisions = gather_decisions(arena, manager, judge, openings, ids, limit, rng)
     return {
-        "tokens": tokens_of(found.games.lines.boards),
-        "outlooks": found.outlooks,
-        "chosen": found.chosen.astype(np.uint8),
-        "results": found.results.astype(np.float32),
-        "games": found.games.ids,
+        "tokens": tokens_of(decisions.games.lines.boards),
+        "outlooks": decisions.leaves,
+        "chosen": decisions.chosen.astype(np.uint8),
+        "results": decisions.results.astype(np.float32),
+        "games": decisions.games.ids,
     }
 
 
+@former_arguments(plan="settings")
 def train_manager(
     setup: Setup,
     path: PathLike,
-    plan: Plan | None = None,
+    settings: ManagerSettings | None = None,
     *,
     openings: Sequence[str] = (),
     scheduler: str | Runner | None = None,
 ) -> ManagerModel:
-    """Train within the plan's minutes and write ``path``. A broken run goes on from its last games."""
-    plan = plan or Plan()
+    """Train a manager that sees only the position, write it to ``path``, and return it.
+
+    Games start from ``openings`` (FENs), or else from moves that the first member samples. The clock decides
+    how many are played, so two runs may differ. An interrupted run resumes from ``path.checkpoint``. Raises
+    ``EmptySelectionError`` if the members never disagree to any effect. Needs the extra ``neural``.
+    """
+    settings = settings or ManagerSettings()
     training.import_torch("Training")
+    from tabiya.centaur.fitting import fit_manager
     from tabiya.centaur.network import ManagerNetwork
 
-    with setup.opened() as arena:
-        made = {
-            "team": setup.team_json(),
-            "opponent": arena.describe(),
-            "plan": asdict(plan),
-            "seed": setup.seed,
-        }
-    made |= {"variant": plan.variant, "openings": sorted({fen.split()[0] for fen in openings})}
+    job = training_job(setup, settings, openings)
     with training.seeded(setup.seed):
-        model = ManagerModel(ManagerNetwork().eval(), made, Path(path).stem)
-    checkpoint = training.Checkpoint(Path(f"{path}.checkpoint"), made)
-    state, arrays = checkpoint.load() or (
-        {"spent": 0.0, "batches": 0, "iterations": []},
-        training.weights_of(model.network, "net/"),
-    )
-    training.load_weights(model.network, arrays, "net/")
-    data = {name: x for name, x in arrays.items() if "/" not in name}
+        model = ManagerModel(ManagerNetwork().eval(), job, Path(path).stem)
+    checkpoint = training.Checkpoint(Path(f"{path}.checkpoint"), job, OPTIONAL_KEYS)
+    state: dict[str, Any] = {"spent": 0.0, "batches": 0, "iterations": []}
+    data: dict[str, np.ndarray] = {}
+    if saved := checkpoint.load():
+        with reading(checkpoint.path):
+            state = {name: saved[0][name] for name in state}
+            training.load_weights(model.network, saved[1], "net/")
+        data = {name: array for name, array in saved[1].items() if "/" not in name}
     start = time.monotonic() - state["spent"]
 
+    def elapsed() -> float:
+        return time.monotonic() - start
+
     def save() -> None:
-        state["spent"] = time.monotonic() - start
+        state["spent"] = elapsed()
         checkpoint.save(state, data | training.weights_of(model.network, "net/"))
 
-    ends = np.cumsum([seconds for _, seconds in plan.stages]).tolist()
-    with (
-        open_runner(scheduler or SERIAL) as runner,
-        task("Training the manager", ends[-1]) as advance,
-    ):
-        for number, (judge, seconds) in list(enumerate(plan.stages))[len(state["iterations"]) :]:
-            manager, last = Learned(model) if number else Manager(), 0.0
+    stages = settings.stages
+    ends = np.cumsum([seconds for _, seconds in stages]).tolist()
+    with open_runner(scheduler or SERIAL) as runner, task("Training the manager", ends[-1]) as advance:
+        threads = None if runner.shares_memory else 1
+        for number in range(len(state["iterations"]), len(stages)):
+            judge, seconds = stages[number]
+            manager = Learned(model) if number else Manager()
             games = int(np.clip(seconds / (1 if judge.horizon == 0 else 3), 8, 384))
-            job = partial(
-                _labels, setup, manager, judge, openings, games, None if runner.shares_memory else 1
-            )
-            while not last or time.monotonic() - start + last < ends[number] - FITTING_SHARE * seconds:
-                began = time.monotonic()
-                for new in runner.map(job, range(state["batches"], state["batches"] + runner.workers)):
-                    data |= {
-                        name: np.concatenate([data[name], x]) if name in data else x
-                        for name, x in new.items()
-                    }
+            label = partial(_labelled_batch, setup, manager, judge, openings, games, threads)
+            while True:
+                began = elapsed()
+                for batch in runner.map(label, range(state["batches"], state["batches"] + runner.workers)):
+                    for name, array in batch.items():
+                        data[name] = np.concatenate([data[name], array]) if name in data else array
                 state["batches"] += runner.workers
                 save()
-                advance(last := time.monotonic() - began)
-            left = max(ends[number] - (time.monotonic() - start), 1)
-            state["iterations"].append(
-                {"labels": str(judge)} | fit_manager(model, data, left, setup.seed + number)
-            )
+                took = elapsed() - began
+                advance(took)
+                if elapsed() + took >= ends[number] - FITTING_SHARE * seconds:
+                    break
+            seconds_left = max(ends[number] - elapsed(), 1)
+            figures = fit_manager(model.network, data, seconds_left, setup.seed + number)
+            state["iterations"].append({"labels": str(judge)} | figures)
             save()
-            advance(left)
-    model = ManagerModel(
-        model.network,
-        made | {"iterations": state["iterations"], "seconds": round(state["spent"])},
-        model.name,
+            advance(seconds_left)
+    model = replace(
+        model, provenance=job | {"iterations": state["iterations"], "seconds": round(state["spent"])}
     )
     model.save(path)
     checkpoint.path.unlink(missing_ok=True)

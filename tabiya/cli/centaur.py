@@ -10,12 +10,14 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.concept_options import explained_concepts_option
-from tabiya.cli.console import emit, percent, remark, say, table, wrote
+from tabiya.cli.console import emit, percent, say, table, wrote
 from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import folder_option, output_option, protecting_inputs
+from tabiya.cli.outputs import folder_option, output_option
 
 if TYPE_CHECKING:
     from tabiya.centaur.arena import Setup
+    from tabiya.centaur.matches import Match
+    from tabiya.centaur.results import TeamExplanation
     from tabiya.centaur.standings import TeamStandings
 
 DEPTH = click.IntRange(1, 60)
@@ -26,21 +28,30 @@ def team_options(command: Callable[..., None]) -> Any:
 
     @functools.wraps(command)
     def with_setup(
-        team: tuple[str, str], depth: int, seed: int, openings: str | None, skip: int, **given: Any
+        team: tuple[str, str],
+        opponent: str,
+        depth: int,
+        engine_option: dict[str, str],
+        expert: str | None,
+        expert_option: dict[str, str],
+        engine_timeout: float,
+        openings: str | None,
+        skip: int,
+        seed: int,
+        **others: Any,
     ) -> None:
         from tabiya.centaur.arena import Setup
         from tabiya.centaur.openings import read_start_positions
         from tabiya.engines.uci import EngineSpec
 
-        opponent, timeout = given.pop("opponent"), given.pop("engine_timeout")
         setup = Setup(
             team=team,
-            opponent=EngineSpec(opponent, given.pop("engine_option"), timeout),
+            opponent=EngineSpec(opponent, engine_option, engine_timeout),
             depth=depth,
-            expert=EngineSpec(given.pop("expert") or opponent, given.pop("expert_option"), timeout),
+            expert=EngineSpec(expert or opponent, expert_option, engine_timeout),
             seed=seed,
         )
-        command(setup, read_start_positions(openings, skip=skip) if openings else [], **given)
+        command(setup, read_start_positions(openings, skip=skip) if openings else [], **others)
 
     return options.together(
         click.option("--team", nargs=2, required=True, metavar="NET NET", help="The two members."),
@@ -73,59 +84,46 @@ def team_options(command: Callable[..., None]) -> Any:
         ),
         options.seed_option,
         options.json_option,
-    )(protecting_inputs(with_setup))
+    )(with_setup)
 
 
-def _print_standings(tables: list["TeamStandings"]) -> None:
-    for own in tables:
-        say(f"\n{' + '.join(filter(None, own.team)) or 'Alone'}, against {own.opponent}\n")
-        table(
-            ["manager", ">games", "score", "synergy", "over random", ">chose second"],
-            (
-                (
-                    r.manager,
-                    r.games,
-                    f"{r.score:.3f} ± {r.error:.3f}",
-                    *(g and f"{g.estimate:+.3f}" for g in (r.synergy, r.over_random)),
-                    percent(r.second_share, 0),
-                )
-                for r in own.rows
-            ),
-        )
-
-
-def _play(
-    setup: "Setup",
-    openings: list[str],
-    managers: list[tuple[str, int, int]],
-    folder: Path,
-    as_json: bool,
-    **given: Any,
-) -> None:
-    """Each manager with its expert's depth and its games. The JSON's own keys are the last one's."""
-    from tabiya.centaur.matches import play_match
-    from tabiya.centaur.openings import made_up_openings
-    from tabiya.centaur.report import write_standings
+def _show_standings(tables: list["TeamStandings"], last: "Match", as_json: bool) -> None:
+    """The JSON's top-level keys are those of the ``last`` match."""
     from tabiya.centaur.standings import standing
-    from tabiya.jobs import open_runner
 
-    openings = openings or made_up_openings(
-        setup.networks[0], -(-max(games for *_, games in managers) // 2), setup.seed
-    )
-    scheduler, workers = given.pop("scheduler"), given.pop("workers")
-    with open_runner(
-        scheduler or ("processes" if workers and workers > 1 else None),
-        workers=workers or (None if scheduler else 1),
-    ) as runner:
-        for name, depth, games in managers:
-            match = play_match(
-                setup, name, openings, games, folder, expert_depth=depth, scheduler=runner, **given
+    if as_json:
+        emit(asdict(standing(last)) | {"teams": list(map(asdict, tables))})
+        return
+    for standings in tables:
+        say(f"\n{' + '.join(filter(None, standings.team)) or 'Alone'}, against {standings.opponent}\n")
+        rows = (
+            (
+                row.manager,
+                row.games,
+                f"{row.score:.3f} ± {row.error:.3f}",
+                row.synergy and f"{row.synergy.estimate:+.3f}",
+                row.over_random and f"{row.over_random.estimate:+.3f}",
+                percent(row.second_share, 0),
             )
-    tables = write_standings(folder)
-    emit(asdict(standing(match)) | {"teams": list(map(asdict, tables))}) if as_json else _print_standings(
-        tables
+            for row in standings.rows
+        )
+        table(["manager", ">games", "score", "synergy", "over random", ">chose second"], rows)
+
+
+def _print_explanation(explanation: "TeamExplanation") -> None:
+    say(
+        f"{explanation.decisions:,} disagreements. Above 0 favours {explanation.team[1]}; "
+        "White stands for the team.\n"
     )
-    wrote(folder / "report.html", folder / f"{match.stem}.pgn")
+    rows = (
+        (row.concept, f"{row.decisions:,}", f"{row.advantage.mean:+.4f}", f"{row.q_value:.2g}")
+        for row in explanation.concepts[:10]
+    )
+    table(["concept", ">decisions", ">advantage", ">q"], rows)
+    say("\nThe concept manager:\n  " + "\n  ".join(explanation.rules))
+    if explanation.retold:
+        say(f"\nThe manager, retold ({percent(explanation.retold.agreement.mean, 0)} of its choices):")
+        say("  " + "\n  ".join(explanation.retold.rules))
 
 
 @click.group()
@@ -143,7 +141,7 @@ def centaur() -> None:
 )
 @click.option("--expert-depth", "depths", type=DEPTH, multiple=True, default=[1], help="May be repeated.")
 @click.option("--games", type=COUNT, default=100, help="For each manager: two from each opening.")
-@click.option("--batch", type=COUNT, default=250, help="Games that are played in step.")
+@click.option("--batch", type=COUNT, default=250, help="Games that are played at once.")
 @folder_option("The folder for the games and the report. Its earlier matches are kept.")
 @options.scheduler_options
 @team_options
@@ -153,15 +151,28 @@ def play(
     managers: tuple[str, ...],
     depths: tuple[int, ...],
     games: int,
-    **given: Any,
+    batch: int,
+    folder: Path,
+    scheduler: str | None,
+    workers: int | None,
+    as_json: bool,
 ) -> None:
     """Play the team against an engine, under each manager."""
-    wanted = [
-        (name, depth, games)
-        for name in managers
-        for depth in (depths if name.startswith("expert") else depths[:1])
-    ]
-    _play(setup, openings, wanted, **given)
+    from tabiya.centaur.pipeline import play_team
+
+    results = play_team(
+        setup,
+        managers,
+        folder,
+        openings=openings,
+        games=games,
+        expert_depths=depths,
+        batch=batch,
+        scheduler=scheduler,
+        workers=workers,
+    )
+    _show_standings(results.standings, results.matches[-1], as_json)
+    wrote(folder / "report.html", folder / f"{results.matches[-1].stem}.pgn")
 
 
 @centaur.command()
@@ -187,31 +198,35 @@ def train(
     setup: "Setup",
     openings: list[str],
     output: Path,
+    minutes: float,
+    warm_start: float,
+    iterations: int,
+    horizon: int,
     judge_depth: int,
     scheduler: str | None,
     as_json: bool,
-    **plan: Any,
 ) -> None:
     """Train a manager that sees only the position.
 
-    --warm-start 0 --horizon 0 is the paper's method: no engine's opinion is used.
+    --warm-start 0 --horizon 0 is the method of "Modeling the Centaur": no engine's opinion is used.
     """
-    from tabiya.centaur.training import Plan, train_manager
+    from tabiya.centaur.training import ManagerSettings, train_manager
 
-    made = train_manager(
-        setup, output, Plan(depth=judge_depth, **plan), openings=openings, scheduler=scheduler
-    ).made
+    settings = ManagerSettings(
+        minutes=minutes, warm_start=warm_start, iterations=iterations, horizon=horizon, depth=judge_depth
+    )
+    provenance = train_manager(setup, output, settings, openings=openings, scheduler=scheduler).provenance
     if as_json:
-        emit({name: made[name] for name in ("variant", "iterations", "seconds")})
+        emit({name: provenance[name] for name in ("variant", "iterations", "seconds")})
     else:
         rows = (
             (
-                i["labels"],
-                f"{i['decisions']:,}",
-                f"{i['gain_a_decision']['mean']:+.4f}",
-                percent(i["second_share"], 0),
+                iteration["labels"],
+                f"{iteration['decisions']:,}",
+                f"{iteration['gain_a_decision']['mean']:+.4f}",
+                percent(iteration["second_share"], 0),
             )
-            for i in made["iterations"]
+            for iteration in provenance["iterations"]
         )
         table(["iteration", ">decisions so far", ">held-out gain over a coin", ">chooses second"], rows)
     wrote(output)
@@ -238,32 +253,20 @@ def explain(
 ) -> None:
     """Show where a manager looks, and which member is right where."""
     from tabiya.centaur.decisions import Judge
-    from tabiya.centaur.explaining import explain_team
+    from tabiya.centaur.explaining import CONCEPT_MANAGER, RETOLD_MANAGER, explain_team
     from tabiya.centaur.models import load_manager
-    from tabiya.loading import concepts as api
+    from tabiya.loading.concepts import concepts_to_explain
 
-    model, concepts = load_manager(model_file) if model_file else None, api.concepts_to_explain(concept_files)
-    found = explain_team(
+    model = load_manager(model_file) if model_file else None
+    concepts = concepts_to_explain(concept_files)
+    explanation = explain_team(
         setup, folder, model=model, concepts=concepts, openings=openings, games=games, judge=Judge(horizon)
     )
     if as_json:
-        emit(found)
+        emit(asdict(explanation))
     else:
-        say(
-            f"{found['decisions']:,} disagreements. Above 0 favours {found['team'][1]}; "
-            "White stands for the team.\n"
-        )
-        rows = (
-            (r["concept"], f"{r['decisions']:,}", f"{r['advantage']['mean']:+.4f}", f"{r['q_value']:.2g}")
-            for r in found["concepts"][:10]
-        )
-        table(["concept", ">decisions", ">advantage", ">q"], rows)
-        say("\nThe concept manager:\n  " + "\n  ".join(found["rules"]))
-        if retold := found["retold"]:
-            say(f"\nThe manager, retold ({percent(retold['agreement']['mean'], 0)} of its choices):")
-            say("  " + "\n  ".join(retold["rules"]))
-    rule_files = ["concept-manager.pl", *["retold-manager.pl"] * bool(model)]
-    wrote(folder / "explanation.html", *(folder / name for name in rule_files))
+        _print_explanation(explanation)
+    wrote(folder / "explanation.html", folder / CONCEPT_MANAGER, folder / RETOLD_MANAGER if model else None)
 
 
 @centaur.command()
@@ -284,39 +287,11 @@ def run(
     as_json: bool,
 ) -> None:
     """A first report in a few minutes: train, explain, and play every manager."""
-    from tabiya.centaur.explaining import explain_team
-    from tabiya.centaur.models import load_manager
-    from tabiya.centaur.training import Plan, train_manager
-    from tabiya.loading import concepts as api
+    from tabiya.centaur.pipeline import run_centaur
+    from tabiya.loading.concepts import concepts_to_explain
 
-    concepts, path, spare = (
-        api.concepts_to_explain(concept_files),
-        folder / "manager.model",
-        openings[-(-games // 2) :],
-    )
-    if path.exists():
-        remark(f"Using the manager in {path}. Remove it to train another.")
-    model = (
-        load_manager(path)
-        if path.exists()
-        else train_manager(setup, path, Plan(minutes=minutes), openings=spare)
-    )
-    explain_team(setup, folder, model=model, concepts=concepts, openings=spare, games=games)
-    names = [
-        "first",
-        "second",
-        "random",
-        "expert",
-        *[str(folder / "concept-manager.pl")] * bool(concepts),
-        str(path),
-    ]
-    _play(
-        setup,
-        openings,
-        [("oracle", 1, max(games // 10, 1) * 2), *((name, 1, games) for name in names)],
-        folder,
-        as_json,
-        scheduler=None,
-        workers=None,
-    )
+    concepts = concepts_to_explain(concept_files)
+    results = run_centaur(setup, folder, games=games, minutes=minutes, concepts=concepts, openings=openings)
+    _show_standings(results.standings, results.matches[-1], as_json)
+    wrote(folder / "report.html", folder / f"{results.matches[-1].stem}.pgn")
     wrote(folder / "explanation.html")

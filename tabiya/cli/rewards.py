@@ -1,5 +1,6 @@
 """``reward``: a dense reward learned from expert games."""
 
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.concept_options import explained_concepts_option
-from tabiya.cli.console import emit, estimate_json, percent, say, table, wrote
+from tabiya.cli.console import emit, estimate_json, in_flags, percent, say, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option, output_option
 from tabiya.cli.selection import Selection, games_options
@@ -22,12 +23,6 @@ def _teacher(selection: Selection) -> "Teacher":
     from tabiya.rewards.teachers import Teacher
 
     return Teacher.of(selection.games(), selection.plies())
-
-
-def _shown(estimate: dict[str, Any] | None, spec: str) -> str:
-    from tabiya.stats import Estimate
-
-    return format(Estimate(estimate["mean"], estimate["interval"]), spec) if estimate else ""
 
 
 @click.group()
@@ -45,7 +40,7 @@ def reward() -> None:
     "--size",
     type=click.Choice(["small", "large"]),
     default="small",
-    help="large is the paper's first model, with no guard.",
+    help="large is Miller and Sun's first model, with no regularisation.",
 )
 @click.option(
     "--ranking", type=WEIGHT, help="The weight of the supervised ranking loss; 0 is IRL alone. By default, 1."
@@ -58,26 +53,36 @@ def reward() -> None:
 @options.seed_option
 @games_options()
 @options.json_option
-def train(selection: Selection, output: Path, size: str, as_json: bool, **given: Any) -> None:
+def train(
+    selection: Selection,
+    output: Path,
+    minutes: float,
+    size: str,
+    seed: int,
+    as_json: bool,
+    **overrides: float | None,
+) -> None:
     """Learn a reward by inverse reinforcement learning."""
-    from tabiya.rewards import learning
+    from tabiya.rewards.learning import plot_learning, train_reward, warnings_about
+    from tabiya.rewards.settings import RewardSettings
 
-    chosen = {name: value for name, value in given.items() if value is not None}
-    model = learning.train_reward(
-        _teacher(selection), output, learning.Settings(**(learning.LARGE if size == "large" else {}) | chosen)
-    )
-    learning.plot_learning(model, plot := Path(f"{output}.png"))
-    curve, kept = model.made["curve"], model.made["curve"][model.made["best"]]
+    preset = RewardSettings.large() if size == "large" else RewardSettings()
+    given: dict[str, Any] = {name: value for name, value in overrides.items() if value is not None}
+    model = train_reward(_teacher(selection), output, replace(preset, minutes=minutes, seed=seed, **given))
+    plot = Path(f"{output}.png")
+    plot_learning(model, plot)
+    curve, best = model.provenance["curve"], model.provenance["best"]
+    kept = curve[best]
     if as_json:
         figures = {
             "iterations": len(curve),
-            "seconds": model.made["seconds"],
+            "seconds": model.provenance["seconds"],
             "expert_preferred": kept["preferred"],
         }
-        emit(figures | kept | {"warnings": learning.warnings_about(kept), "curve": curve})
+        emit(figures | kept | {"warnings": list(map(in_flags, warnings_about(kept))), "curve": curve})
     else:
         say(
-            f"Kept iteration {model.made['best'] + 1} of {len(curve)}. "
+            f"Kept iteration {best + 1} of {len(curve)}. "
             f"It prefers the expert's move in {percent(kept['preferred'])} of the "
             f"positions kept back to check on, and {percent(kept['train_preferred'])} of its own; "
             f"{percent(kept['saturated'])} of rewards are saturated."
@@ -94,18 +99,18 @@ def train(selection: Selection, output: Path, size: str, as_json: bool, **given:
 @options.seed_option
 @games_options()
 @options.json_option
-def score(selection: Selection, model_file: str, as_json: bool, **given: Any) -> None:
+def score(selection: Selection, model_file: str, count: int, seen: bool, seed: int, as_json: bool) -> None:
     """How often the expert's move outranks a random one."""
     from tabiya.rewards.models import load_reward
     from tabiya.rewards.scoring import score_reward
 
-    found = score_reward(load_reward(model_file), _teacher(selection), **given)
+    found = score_reward(load_reward(model_file), _teacher(selection), count=count, seen=seen, seed=seed)
     shares = {name: getattr(found, name) for name in ("expert_preferred", "simple_rule", "untrained")}
     if as_json:
-        emit(
-            vars(found)
-            | {key: value for name, own in shares.items() for key, value in estimate_json(name, own).items()}
-        )
+        figures = asdict(found)
+        for name, share in shares.items():
+            figures |= estimate_json(name, share)
+        emit(figures)
         return
     say(
         f"{found.positions:,} positions from {found.games:,} games; "
@@ -114,7 +119,7 @@ def score(selection: Selection, model_file: str, as_json: bool, **given: Any) ->
     names = "this reward", "material, loose pieces and the centre", "an untrained network"
     table(
         ["", "prefers the expert's move"],
-        ((name, f"{own:.1%}") for name, own in zip(names, shares.values(), strict=True)),
+        ((name, f"{share:.1%}") for name, share in zip(names, shares.values(), strict=True)),
     )
 
 
@@ -147,32 +152,40 @@ def score(selection: Selection, model_file: str, as_json: bool, **given: Any) ->
 def compare(
     model_file: str,
     folder: Path,
+    steps: int,
     seeds: int,
-    seed: int,
+    games: int,
+    checks: int,
+    opponents: tuple[str, ...],
+    depth: int,
+    learning_rate: float,
     arms: tuple[str, ...],
     scheduler: str | None,
+    seed: int,
     as_json: bool,
-    **plan: Any,
 ) -> None:
     """Train dense and sparse agents alike, and score them by real games."""
-    from tabiya.rewards.comparing import ARMS, Experiment, compare_rewards
+    from tabiya.rewards.comparing import ARMS, ComparisonSettings, compare_rewards
 
-    found = compare_rewards(
+    settings = ComparisonSettings(
+        steps=steps, games=games, checks=checks, opponents=opponents, depth=depth, learning_rate=learning_rate
+    )
+    comparison = compare_rewards(
         model_file,
         folder,
-        Experiment(**plan),
+        settings,
         arms=arms or tuple(ARMS),
         seeds=range(seed, seed + seeds),
         scheduler=scheduler,
     )
     if as_json:
-        emit(found)
+        emit(asdict(comparison))
     else:
         spread = f"intervals are over {seeds} seeds" if seeds > 1 else "one seed gives no interval"
-        say(f"After {found['steps']:,} steps; {spread}.\n")
+        say(f"After {comparison.steps:,} steps; {spread}.\n")
         rows = (
-            (row["opponent"], row["arm"], _shown(row["score"], ".3f"), _shown(row["over_sparse"], "+.3f"))
-            for row in found["results"]
+            (row.opponent, row.arm, f"{row.score:.3f}", f"{row.over_sparse:+.3f}" if row.over_sparse else "")
+            for row in comparison.results
         )
         table(["against", "agent", "score", "over sparse"], rows)
     wrote(folder / "comparison.png", folder / "comparison.json")
@@ -201,28 +214,28 @@ def explain(
     model_file: str,
     others: tuple[str, ...],
     concept_files: tuple[str, ...],
+    game: int,
+    count: int,
     folder: Path,
+    seed: int,
     as_json: bool,
-    **given: Any,
 ) -> None:
     """Show rewards along a game, on the board, and in concepts."""
-    from tabiya.loading import concepts as api
+    from tabiya.loading.concepts import concepts_to_explain
     from tabiya.rewards.explaining import explain_rewards
     from tabiya.rewards.models import load_reward
 
-    models = list(map(load_reward, (model_file, *others)))
-    found = explain_rewards(
-        models, _teacher(selection), folder, concepts=api.concepts_to_explain(concept_files), **given
+    models = [load_reward(path) for path in (model_file, *others)]
+    teacher, concepts = _teacher(selection), concepts_to_explain(concept_files)
+    explanation = explain_rewards(
+        models, teacher, folder, concepts=concepts, game=game, count=count, seed=seed
     )
     if as_json:
-        emit(found)
+        emit(asdict(explanation))
     else:
         say("In standard deviations of the reward. White stands for the side that has just moved.\n")
-        table(
-            ["concept", *found["models"]],
-            (
-                (row["concept"], *(_shown(own, "+.2f") for own in row["effects"]))
-                for row in found["concepts"][:12]
-            ),
+        rows = (
+            (row.concept, *(f"{effect:+.2f}" for effect in row.effects)) for row in explanation.concepts[:12]
         )
+        table(["concept", *explanation.models], rows)
     wrote(folder / "explanation.html")

@@ -2,7 +2,8 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -11,15 +12,18 @@ from typing import Any
 import numpy as np
 
 from tabiya import training
-from tabiya.errors import InputError, clipped
+from tabiya.compatibility import former_arguments
+from tabiya.errors import InputError, clipped, require
 from tabiya.files import PathLike
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
 from tabiya.rewards.episodes import Episodes, Shaping, play_games
 from tabiya.rewards.models import RewardModel, load_reward
-from tabiya.rewards.players import Player, player_named, policy_player
+from tabiya.rewards.players import MAX_DEPTH, Player, player_named, policy_player
+from tabiya.rewards.results import ArmResult, CurvePoint, RewardComparison, SeedMean
 from tabiya.stats import mean_by_game
-from tabiya.stored import Journal, envelope, write_json
+from tabiya.stored import Journal, envelope, reading, write_json
+from tabiya.views import plots
 
 ARMS = {
     "sparse": "the result alone",
@@ -27,150 +31,198 @@ ARMS = {
     "dense": "the result, and the learned reward at every move",
     "potential": "the result, and the change in the learned reward",
 }
-START = "start"  # as an opponent: the policy that every agent starts from
+START = "start"  # as an arm or an opponent: the policy that every agent starts from
 DENSE_SCALE, LEARNING_RATE = 0.2, 1e-3
+MAX_SEEDS = 10_000
+
+Curve = list[dict[str, Any]]  # at each check, the steps so far and the score against each opponent
 
 
 @dataclass(frozen=True, kw_only=True)
-class Experiment:
-    steps: int = 10_240  # for each agent
-    games: int = 100  # against each opponent, at the end
-    checks: int = 2  # along the way, the last at the end; the earlier ones play half as many games
-    opponents: tuple[str, ...] = (START, "random")  # training is against the first
-    depth: int = 1  # of one that is an engine
+class ComparisonSettings:
+    """How ``compare_rewards`` trains and scores each agent. Raises ``InputError`` for a number out of range.
+
+    An agent takes ``steps`` steps of PPO, rounded up to 1,024, against the first of the ``opponents``. Each
+    is ``"start"`` or what ``ChessEnv`` takes; an engine searches to ``depth``. The agent is scored ``checks``
+    times: at the end by ``games`` games against each opponent, and earlier by half as many.
+    """
+
+    steps: int = 10_240
+    games: int = 100
+    checks: int = 2
+    opponents: tuple[str, ...] = (START, "random")
+    depth: int = 1
     learning_rate: float = LEARNING_RATE
+
+    def __post_init__(self) -> None:
+        training.check_number("steps", self.steps, 1, 10**10)
+        training.check_integer("games", self.games, 1, 100_000)
+        training.check_integer("checks", self.checks, 1, 10_000)
+        training.check_integer("depth", self.depth, 1, MAX_DEPTH)
+        training.check_number("learning_rate", self.learning_rate, 0, 1)
+        if isinstance(self.opponents, str) or not self.opponents:
+            raise InputError("`opponents` must be a list of at least one.")
+
+
+Experiment = ComparisonSettings  # its former name
 
 
 def _opponent(name: str, model: RewardModel, depth: int) -> Player:
     return policy_player(model.imitation) if name == START else player_named(name, depth)
 
 
-def _agent_curve(path: str, plan: Experiment, threads: int | None, job: tuple[str, int]) -> dict[str, Any]:
+def _shaping(arm: str, model: RewardModel) -> Shaping:
+    return {
+        "sparse": Shaping(),
+        "material": Shaping(material=True),
+        "dense": Shaping(model, scale=DENSE_SCALE),
+        "potential": Shaping(model, potential=True),
+    }[arm]
+
+
+def _train_agent(path: str, settings: ComparisonSettings, threads: int | None, job: tuple[str, int]) -> Curve:
     from tabiya.rewards import agents
 
     training.use_threads(threads)
-    (arm, seed), model = job, load_reward(path)
-    policy, opponents = (
-        copy.deepcopy(model.imitation),
-        {name: _opponent(name, model, plan.depth) for name in plan.opponents},
-    )
+    arm, seed = job
+    model = load_reward(path)
+    policy = copy.deepcopy(model.imitation)
+    opponents = {name: _opponent(name, model, settings.depth) for name in settings.opponents}
 
     def scores(games: int) -> dict[str, float]:
+        player = policy_player(policy)
         return {
-            name: float(
-                play_games(policy_player(policy), own, games, np.random.default_rng([seed, 1])).mean()
-            )
-            for name, own in opponents.items()
+            name: float(play_games(player, opponent, games, np.random.default_rng([seed, 1])).mean())
+            for name, opponent in opponents.items()
         }
 
     if arm == START:
-        return {"arm": arm, "seed": seed, "curve": [{"steps": 0, **scores(plan.games)}]}
-    shaping = Shaping(
-        model if arm in ("dense", "potential") else None,
-        DENSE_SCALE if arm == "dense" else 1,
-        arm == "potential",
-        material=arm == "material",
-    )
-    episodes = Episodes(agents.EPISODES, opponents[plan.opponents[0]], np.random.default_rng(seed))
-    env, curve = agents.VectorEnv(episodes, shaping), []
-    agent = agents.ppo_for(policy, env, entropy=0, seed=seed, rate=plan.learning_rate)
-    for check in range(1, plan.checks + 1):
-        agent.learn(
-            max(plan.steps * check // plan.checks - agent.num_timesteps, 0), reset_num_timesteps=False
-        )
-        curve.append(
-            {
-                "steps": agent.num_timesteps,
-                **scores(plan.games if check == plan.checks else -(-plan.games // 2)),
-            }
-        )
-    return {"arm": arm, "seed": seed, "curve": curve}
+        return [{"steps": 0, **scores(settings.games)}]
+    episodes = Episodes(agents.EPISODES, opponents[settings.opponents[0]], np.random.default_rng(seed))
+    env = agents.VectorEnv(episodes, _shaping(arm, model))
+    agent = agents.ppo_for(policy, env, entropy=0, seed=seed, learning_rate=settings.learning_rate)
+    curve = []
+    for check in range(1, settings.checks + 1):
+        steps_due = settings.steps * check // settings.checks
+        agent.learn(max(steps_due - agent.num_timesteps, 0), reset_num_timesteps=False)
+        games = settings.games if check == settings.checks else math.ceil(settings.games / 2)
+        curve.append({"steps": agent.num_timesteps, **scores(games)})
+    return curve
 
 
+def _checksum(path: PathLike) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _curves(
+    path: Path,
+    folder: Path,
+    settings: ComparisonSettings,
+    wanted: Sequence[tuple[str, int]],
+    scheduler: str | Runner | None,
+) -> dict[tuple[str, int], Curve]:
+    """The curve of each arm and seed: from the journal if it is there, or else by training an agent."""
+    job = asdict(settings) | {"model": _checksum(path)}
+    if settings.learning_rate == LEARNING_RATE:
+        del job["learning_rate"]  # a journal without one means this rate
+    journal = Journal(folder / "agents.jsonl", job)
+    # An opponent's file may have been replaced under the same name. Earlier releases did not record this.
+    files = {name: _checksum(name) for name in settings.opponents if Path(name).is_file()}
+    with reading(journal.path):
+        curves = {
+            (entry["arm"], entry["seed"]): entry["curve"]
+            for entry in journal.entries()
+            if entry.get("opponent_files", files) == files
+        }
+    left = [agent for agent in wanted if agent not in curves]
+    with open_runner(scheduler or SERIAL) as runner, task("Training agents", len(left)) as advance:
+        train = partial(_train_agent, str(path.absolute()), settings, None if runner.shares_memory else 1)
+        for (arm, seed), curve in zip(left, runner.map(train, left), strict=True):
+            journal.add({"arm": arm, "seed": seed, "curve": curve, "opponent_files": files})
+            curves[arm, seed] = curve
+            advance(1)
+    return curves
+
+
+def _arm_result(
+    curves: Mapping[tuple[str, int], Curve], arm: str, opponent: str, seeds: Sequence[int], paired: bool
+) -> ArmResult:
+    def scores(arm: str, check: int = -1) -> np.ndarray:
+        return np.array([curves[arm, seed][check][opponent] for seed in seeds])
+
+    def over_seeds(values: np.ndarray) -> SeedMean:
+        estimate = mean_by_game(values, seeds)
+        return SeedMean(estimate.mean, estimate.interval)
+
+    points = []
+    for check, point in enumerate(curves[arm, seeds[0]]):
+        score = over_seeds(scores(arm, check))
+        points.append(CurvePoint(point["steps"], score.mean, score.interval))
+    over_sparse = over_seeds(scores(arm) - scores("sparse")) if paired else None
+    return ArmResult(arm, opponent, over_seeds(scores(arm)), over_sparse, points)
+
+
+@former_arguments(plan="settings")
 def compare_rewards(
     path: PathLike,
     folder: PathLike,
-    plan: Experiment | None = None,
+    settings: ComparisonSettings | None = None,
     *,
     arms: Sequence[str] = tuple(ARMS),
     seeds: Sequence[int] = (0, 1, 2),
     scheduler: str | Runner | None = None,
-) -> dict[str, Any]:
-    """Write comparison.json and .png.
+) -> RewardComparison:
+    """Train an agent for each arm and seed from the imitation policy at ``path``, and score it by real games.
 
-    Intervals are over the seeds. Agents that are finished are not run again.
+    An arm is what the agent gets beside the game's result: nothing (sparse), material, the learned reward
+    (dense), or its change (potential). Writes comparison.json and comparison.png. Agents that an earlier run
+    of the same job finished are not trained again. Raises ``InputError`` for an unknown arm or a bad seed.
+    Needs the extra ``rl``.
     """
-    from tabiya.rewards import agents  # noqa: F401  # says what to install before any time is spent
-
-    plan, folder, model = plan or Experiment(), Path(folder), load_reward(path)
-    for arm in set(arms) - set(ARMS):
-        raise InputError(f"an arm must be one of {', '.join(ARMS)}, not '{clipped(arm)}'.")
-    job = asdict(plan) | {"model": hashlib.sha256(Path(path).read_bytes()).hexdigest()}
-    if plan.learning_rate == LEARNING_RATE:
-        del job["learning_rate"]  # a journal without one means this rate
-    journal = Journal(folder / "agents.jsonl", job)
-    done = {(entry["arm"], entry["seed"]): entry["curve"] for entry in journal.entries()}
-    left = [(arm, seed) for seed in seeds for arm in (START, *arms) if (arm, seed) not in done]
-    with (
-        open_runner(scheduler or SERIAL) as runner,
-        task("Training agents", len(left)) as advance,
-    ):
-        for entry in runner.map(
-            partial(_agent_curve, str(Path(path).absolute()), plan, None if runner.shares_memory else 1), left
-        ):
-            journal.add(entry)
-            done[entry["arm"], entry["seed"]] = entry["curve"]
-            advance(1)
-
-    def over_seeds(arm: str, opponent: str, check: int = -1, less: str | None = None) -> dict[str, Any]:
-        scores = [
-            done[arm, seed][check][opponent] - (done[less, seed][check][opponent] if less else 0)
-            for seed in seeds
-        ]
-        return asdict(mean_by_game(scores, seeds))
-
-    rows = [
-        {
-            "arm": arm,
-            "opponent": opponent,
-            "score": over_seeds(arm, opponent),
-            "over_sparse": over_seeds(arm, opponent, less="sparse")
-            if "sparse" in arms and arm not in (START, "sparse")
-            else None,
-            "curve": [
-                {"steps": point["steps"], **over_seeds(arm, opponent, n)}
-                for n, point in enumerate(done[arm, seeds[0]])
-            ],
-        }
-        for opponent in plan.opponents
-        for arm in (START, *arms)
-    ]
-    figures = {
-        "steps": done[arms[0], seeds[0]][-1]["steps"],
-        "seeds": list(seeds),
-        "games": plan.games,
-        "learning_rate": plan.learning_rate,
-        "results": rows,
-    }
-    write_json(folder / "comparison.json", envelope("reward-comparison", 1, {"model": model.name}) | figures)
-    _plot(rows, plan.opponents, folder / "comparison.png")
-    return figures
+    require("sb3_contrib", extra="rl", purpose="Training an agent")
+    settings, folder = settings or ComparisonSettings(), Path(folder)
+    for arm in arms:
+        if arm not in ARMS:
+            raise InputError(f"an arm must be one of {', '.join(ARMS)}, not '{clipped(arm)}'.")
+    if not arms:
+        raise InputError(f"`arms` must hold at least one of {', '.join(ARMS)}.")
+    if not 0 < len(seeds[: MAX_SEEDS + 1]) <= MAX_SEEDS:
+        raise InputError(f"`seeds` must give from 1 to {MAX_SEEDS:,} seeds.")
+    for seed in seeds:
+        training.check_integer("seed", seed, 0, training.MAX_SEED)
+    arms, seeds = list(dict.fromkeys(arms)), list(dict.fromkeys(map(int, seeds)))
+    model = load_reward(path)
+    wanted = [(arm, seed) for seed in seeds for arm in (START, *arms)]
+    curves = _curves(Path(path), folder, settings, wanted, scheduler)
+    comparison = RewardComparison(
+        steps=curves[arms[0], seeds[0]][-1]["steps"],
+        seeds=seeds,
+        games=settings.games,
+        learning_rate=settings.learning_rate,
+        results=[
+            _arm_result(
+                curves, arm, opponent, seeds, paired="sparse" in arms and arm not in (START, "sparse")
+            )
+            for opponent in settings.opponents
+            for arm in (START, *arms)
+        ],
+    )
+    description = envelope("reward-comparison", 1, {"model": model.name})
+    write_json(folder / "comparison.json", description | asdict(comparison))
+    _plot(comparison, settings.opponents, folder / "comparison.png")
+    return comparison
 
 
-def _plot(rows: list[dict[str, Any]], opponents: Sequence[str], path: Path) -> None:
-    from tabiya.views import plots
-
+def _plot(comparison: RewardComparison, opponents: Sequence[str], path: Path) -> None:
     with plots.figure(path, columns=len(opponents), panel=(5, 3.3)) as (panels,):
         for axes, opponent in zip(panels, opponents, strict=True):
-            start, *own = (row for row in rows if row["opponent"] == opponent)
-            for row in own:
-                points = [
-                    (p["steps"], p["mean"], *np.clip(p["interval"] or [p["mean"]] * 2, 0, 1))
-                    for p in start["curve"] + row["curve"]
-                ]
-                plots.band(axes, *np.array(points).T, label=row["arm"])
-            axes.set(
-                xlabel="steps",
-                ylabel=f"score against {'the starting policy' if opponent == START else Path(opponent).name}",
-            )
+            start, *trained = (row for row in comparison.results if row.opponent == opponent)
+            for row in trained:
+                points = start.curve + row.curve
+                steps, means = np.array([(point.steps, point.mean) for point in points]).T
+                low, high = np.clip([point.interval or (point.mean, point.mean) for point in points], 0, 1).T
+                plots.band(axes, steps, means, low, high, label=row.arm)
+            name = "the starting policy" if opponent == START else Path(opponent).name
+            axes.set(xlabel="steps", ylabel=f"score against {name}")
         plots.legend(panels[0])

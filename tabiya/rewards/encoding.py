@@ -7,8 +7,8 @@ from tabiya.datasets.boards import Boards
 from tabiya.datasets.kernels.play_kernel import BEHIND, REPEATS, RIGHTS
 from tabiya.engines.planes import STEPS, unpacked
 
-HISTORY, PLANES_A_POSITION = 4, 16
-OBSERVATION, ACTIONS = (HISTORY * PLANES_A_POSITION, 8, 8), 73 * 64
+HISTORY, PLANES_PER_POSITION = 4, 16
+OBSERVATION, ACTIONS = (HISTORY * PLANES_PER_POSITION, 8, 8), 73 * 64
 
 _CORNERS = (chess.BB_H1, chess.BB_A1, chess.BB_H8, chess.BB_A8)
 _RIGHTS = np.array(
@@ -22,7 +22,8 @@ def observations(boards: Boards, white: np.ndarray) -> np.ndarray:
     A position is the agent's six kinds of piece, the opponent's, the corners with a castling right, the en
     passant square, whether it has occurred before, and whether the agent has Black.
     """
-    history, masks = boards.history(HISTORY), np.empty((len(boards), HISTORY, PLANES_A_POSITION), np.int64)
+    history = boards.history(HISTORY)
+    masks = np.empty((len(boards), HISTORY, PLANES_PER_POSITION), np.int64)
     masks[..., :12] = np.where(
         white[:, None, None], history[..., :12], np.roll(history[..., :12], 6, axis=-1)
     )
@@ -39,12 +40,14 @@ def _action_table() -> np.ndarray:
     table = np.zeros((8, 64, 64), np.int64)  # by promotion, target, origin
     for origin in range(64):
         for target in range(64):
-            if (step := (target % 8 - origin % 8, target // 8 - origin // 8)) in STEPS:
-                table[:, target, origin] = 64 * STEPS.index(step) + origin
-                for piece in (chess.KNIGHT, chess.BISHOP, chess.ROOK) if abs(step[0]) < 2 else ():
-                    table[piece, target, origin] = (
-                        64 * (64 + 3 * (step[0] + 1) + piece - chess.KNIGHT) + origin
-                    )
+            step = target % 8 - origin % 8, target // 8 - origin // 8
+            if step not in STEPS:
+                continue
+            table[:, target, origin] = 64 * STEPS.index(step) + origin
+            if abs(step[0]) < 2:
+                for piece in (chess.KNIGHT, chess.BISHOP, chess.ROOK):
+                    plane = 64 + 3 * (step[0] + 1) + piece - chess.KNIGHT
+                    table[piece, target, origin] = 64 * plane + origin
     return table.ravel()
 
 
@@ -57,6 +60,7 @@ def actions_of(boards: Boards, moves: np.ndarray) -> np.ndarray:
 
 
 def action_masks(boards: Boards, legal: np.ndarray) -> np.ndarray:
+    """(n, 4672): True for the actions of the ``legal`` moves, which are padded with 0."""
     masks = np.zeros((len(boards), ACTIONS), bool)
     masks[np.nonzero(legal)[0], actions_of(boards, legal)[legal != 0]] = True
     return masks

@@ -1,15 +1,17 @@
 """The Gymnasium environment ``Tabiya/Chess-v0``, and its wrappers. Importing this module registers it."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, cast
 
 import chess
 import numpy as np
 
 from tabiya.datasets.boards import ENDINGS, Boards
-from tabiya.errors import InputError, require
+from tabiya.errors import InputError, clipped, require
 from tabiya.rewards.encoding import ACTIONS, OBSERVATION, moves_of
-from tabiya.rewards.episodes import MOST_MOVES, Episodes, Shaping, Step, new_games
+from tabiya.rewards.episodes import MAX_MOVES, Episodes, Shaping, Step, new_games
 from tabiya.rewards.players import Player, player_named
+from tabiya.training import check_integer, check_number
 
 require("gymnasium", extra="rl", purpose="The chess environment")
 import gymnasium  # noqa: E402
@@ -17,18 +19,24 @@ import gymnasium  # noqa: E402
 ENVIRONMENT = "Tabiya/Chess-v0"
 
 
-def spaces() -> tuple[Any, Any]:
+Transition = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+
+
+def spaces() -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
+    """The observation space and the action space."""
     return gymnasium.spaces.Box(0, 1, OBSERVATION, np.uint8), gymnasium.spaces.Discrete(ACTIONS)
 
 
 class ChessEnv(gymnasium.Env):
     """A step is the agent's move and the opponent's reply. The reward is 1 for a win, -1 for a loss, else 0.
 
-    ``opponent`` is a function or a name: see ``players.player_named``. ``colour`` is white, black, or
-    None for a coin. ``reset`` takes the option ``fen``, with the agent to move. An illegal action loses.
+    ``opponent`` is ``"random"``, a reward model's file (for its policy), an lc0 network or Maia's name, a UCI
+    engine that searches to ``depth``, or a function from boards and a generator to move codes. ``colour`` is
+    the agent's: white, black, or None for a coin. An episode is truncated after ``most_moves`` of the agent's
+    moves. Raises ``InputError`` for any other colour, or a number out of range. Needs the extra ``rl``.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "render_fps": 1}
+    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012  # as Gymnasium declares it
 
     def __init__(
         self,
@@ -36,19 +44,23 @@ class ChessEnv(gymnasium.Env):
         *,
         depth: int = 1,
         colour: str | None = None,
-        most_moves: int = MOST_MOVES,
+        most_moves: int = MAX_MOVES,
         render_mode: str | None = None,
     ) -> None:
         if colour not in (None, "white", "black"):
-            raise InputError(f"the colour must be white or black, not '{colour}'.")
+            raise InputError(f"`colour` must be white or black, not '{clipped(str(colour))}'.")
+        check_integer("most_moves", most_moves, 1, 10**9)
         self.observation_space, self.action_space = spaces()
         self.opponent = player_named(opponent, depth) if isinstance(opponent, str) else opponent
-        self.colour, self.most_moves, self.render_mode = colour, most_moves, render_mode
+        self.colour = colour
+        self.most_moves = most_moves
+        self.render_mode = render_mode
         self.last_step: Step | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start a game, or play on from ``options["fen"]`` with the agent to move. The info has ``fen``."""
         super().reset(seed=seed)
         white = self.colour == "white" if self.colour else self.np_random.random() < 0.5
         fen = (options or {}).get("fen")
@@ -59,73 +71,102 @@ class ChessEnv(gymnasium.Env):
         return self.episodes.observe()[0], {"fen": start.fens()[0]}
 
     def action_masks(self) -> np.ndarray:
+        """True for each of the 4,672 actions that is a legal move, as MaskablePPO expects."""
         return self.episodes.masks()[0]
 
-    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> Transition:
+        """Play the move and the reply. An illegal action loses. The info has ``fen`` and ``ending``."""
         boards = self.episodes.boards
-        move, self.last_step = moves_of(boards, boards.legal_moves().moves, np.array([action])), None
+        move = moves_of(boards, boards.legal_moves().moves, np.array([action]))
         if not move[0]:
-            return (
-                self.episodes.observe()[0],
-                -1.0,
-                True,
-                False,
-                {"fen": boards.fens()[0], "ending": "illegal action"},
-            )
+            self.last_step = None
+            info = {"fen": boards.fens()[0], "ending": "illegal action"}
+            return self.episodes.observe()[0], -1.0, True, False, info
         step = self.last_step = self.episodes.step(move)
         info = {"fen": boards.fens()[0], "ending": ENDINGS[boards.legal_moves().endings[0]]}
-        return (
-            self.episodes.observe()[0],
-            float(step.result[0]),
-            bool(step.ended[0]),
-            bool(step.cut_off[0]),
-            info,
-        )
+        terminated, truncated = bool(step.ended[0]), bool(step.cut_off[0])
+        return self.episodes.observe()[0], float(step.result[0]), terminated, truncated, info
 
     def render(self) -> str:
+        """The board as eight lines of text, from White's side."""
         return str(chess.Board(self.episodes.boards.fens()[0]))
 
 
-class _Masked(gymnasium.Wrapper):
+class _ChessWrapper(gymnasium.Wrapper):
+    @property
+    def _chess(self) -> ChessEnv:
+        return cast(ChessEnv, self.unwrapped)
+
     def action_masks(self) -> np.ndarray:
-        return self.unwrapped.action_masks()
+        """Those of the environment inside."""
+        return self._chess.action_masks()
 
 
-class ReplaceIllegal(_Masked, gymnasium.utils.RecordConstructorArgs):
+class ReplaceIllegal(_ChessWrapper, gymnasium.utils.RecordConstructorArgs):
     """An illegal action costs ``penalty``, and a random legal one is played in its place."""
 
-    def __init__(self, env: Any, penalty: float = 0.1) -> None:
+    def __init__(self, env: gymnasium.Env, penalty: float = 0.1) -> None:
+        check_number("penalty", penalty, -1_000_000, 1_000_000)
         gymnasium.utils.RecordConstructorArgs.__init__(self, penalty=penalty)
         gymnasium.Wrapper.__init__(self, env)
         self.penalty = penalty
 
-    def step(self, action: int) -> tuple[Any, ...]:
+    def step(self, action: int) -> Transition:
+        """As the environment's. The info also says whether the action was ``replaced``."""
         legal = np.flatnonzero(self.action_masks())
         replaced = action not in legal and len(legal) > 0
-        observed, reward, *ends, info = self.env.step(self.np_random.choice(legal) if replaced else action)
-        return observed, reward - self.penalty * replaced, *ends, info | {"replaced": replaced}
+        if replaced:
+            action = self.np_random.choice(legal)
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        penalty = self.penalty if replaced else 0
+        return observation, float(reward) - penalty, terminated, truncated, info | {"replaced": replaced}
 
 
-class LearnedReward(_Masked):
-    """Pays a learned reward for the position after the agent's move. ``options`` are those of ``Shaping``.
+class LearnedReward(_ChessWrapper):
+    """Gives ``scale`` times a learned ``reward`` for the position after the agent's move.
 
-    As in the paper it replaces the result, unless ``keep_result``. Put ``ReplaceIllegal`` outside this.
+    As in *More Than Win or Loss* it replaces the game's result, unless ``keep_result``. With ``potential`` it
+    gives the change in that reward, under ``discount``, so that stalling earns nothing. ``material`` adds 0.1
+    for each pawn's worth won. Put ``ReplaceIllegal`` outside this wrapper.
     """
 
-    def __init__(self, env: Any, reward: Any, *, keep_result: bool = False, **options: Any) -> None:
+    def __init__(
+        self,
+        env: gymnasium.Env,
+        reward: Callable[[Boards], np.ndarray],
+        *,
+        keep_result: bool = False,
+        scale: float = 1,
+        potential: bool = False,
+        material: bool = False,
+        discount: float = 0.99,
+    ) -> None:
         super().__init__(env)
-        self.shaping, self._last = Shaping(reward, keep_result=keep_result, **options), np.zeros(1)
+        self.shaping = Shaping(
+            reward,
+            scale=scale,
+            potential=potential,
+            keep_result=keep_result,
+            material=material,
+            discount=discount,
+        )
+        self._potential = np.zeros(1)
 
-    def reset(self, **options: Any) -> tuple[Any, ...]:
-        self._last = np.zeros(1)
-        return self.env.reset(**options)
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """As the environment's. The potential starts again at 0."""
+        self._potential = np.zeros(1)
+        return self.env.reset(seed=seed, options=options)
 
-    def step(self, action: int) -> tuple[Any, ...]:
-        observed, result, *ends, info = self.env.step(action)
-        paid = [result]
-        if (step := self.unwrapped.last_step) is not None:
-            paid, self._last = self.shaping.pay(step, self._last)  # type: ignore[assignment]
-        return observed, float(paid[0]), *ends, info | {"result": result}
+    def step(self, action: int) -> Transition:
+        """As the environment's, whose reward moves to the info as ``result``. An illegal action keeps it."""
+        observation, result, terminated, truncated, info = self.env.step(action)
+        reward = float(result)
+        if self._chess.last_step is not None:
+            rewards, self._potential = self.shaping.pay(self._chess.last_step, self._potential)
+            reward = float(rewards[0])
+        return observation, reward, terminated, truncated, info | {"result": result}
 
 
 if ENVIRONMENT not in gymnasium.registry:

@@ -12,14 +12,17 @@ from tabiya.datasets.kernels.play_kernel import CHECKMATE
 from tabiya.datasets.snapshots import positions_of
 from tabiya.rewards.encoding import action_masks, observations
 from tabiya.rewards.players import Player
+from tabiya.training import check_number
 
-MOST_MOVES = 150  # of the agent's, before an episode is cut off
-PAWN = 0.1  # what one is worth in material shaping
+MAX_MOVES = 150  # of the agent's, before an episode is cut off
+PAWN_REWARD = 0.1  # in material shaping
 
 Starts = Callable[[int, np.random.Generator], Boards]  # with the agent to move
 
 
 class Step(NamedTuple):
+    """What happened in each episode. ``ended`` and ``cut_off`` are Gymnasium's terminated and truncated."""
+
     moved: Boards  # after the agent's move, before the reply
     result: np.ndarray  # the sparse reward: 1, -1, or 0
     ended: np.ndarray
@@ -37,16 +40,15 @@ class Episodes:
         rng: np.random.Generator,
         *,
         starts: Starts | None = None,
-        most_moves: int = MOST_MOVES,
+        most_moves: int = MAX_MOVES,
     ) -> None:
-        self.opponent, self.rng, self.most_moves, self.starts = (
-            opponent,
-            rng,
-            most_moves,
-            starts or self._new_games,
-        )
+        self.opponent = opponent
+        self.rng = rng
+        self.most_moves = most_moves
+        self.starts = starts or self._new_games
         self.boards = self.starts(count, rng)
-        self.white, self.moves = self.boards.white_to_move, np.zeros(count, np.int64)
+        self.white = self.boards.white_to_move  # whether the agent has White
+        self.moves = np.zeros(count, np.int64)  # that the agent has made
 
     def _new_games(self, count: int, rng: np.random.Generator) -> Boards:
         return new_games(rng.random(count) < 0.5, self.opponent, rng)
@@ -55,6 +57,12 @@ class Episodes:
         if len(rows):
             self.boards[rows] = self.starts(len(rows), self.rng)
             self.white[rows], self.moves[rows] = self.boards.white_to_move[rows], 0
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Drop all other episodes."""
+        self.boards = self.boards[rows]
+        self.white = self.white[rows]
+        self.moves = self.moves[rows]
 
     def observe(self) -> np.ndarray:
         return observations(self.boards, self.white)
@@ -70,22 +78,23 @@ class Episodes:
         before = self._material()
         self.boards.push(moves)
         moved, replies = self.boards[:], np.zeros(len(moves), np.int64)
-        if (going := self.boards.legal_moves().endings == 0).any():
+        going = self.boards.legal_moves().endings == 0
+        if going.any():
             replies[going] = self.opponent(self.boards[going], self.rng)
         self.boards.push(replies)
         self.moves += 1
         endings = self.boards.legal_moves().endings
-        result = (endings == CHECKMATE) * np.where(going, -1.0, 1.0)
         return Step(
-            moved,
-            result,
-            endings > 0,
-            (endings == 0) & (self.moves >= self.most_moves),
-            self._material() - before,
+            moved=moved,
+            result=np.where(endings == CHECKMATE, np.where(going, -1.0, 1.0), 0.0),
+            ended=endings > 0,
+            cut_off=(endings == 0) & (self.moves >= self.most_moves),
+            material=self._material() - before,
         )
 
 
 def new_games(white: np.ndarray, opponent: Player, rng: np.random.Generator) -> Boards:
+    """With the agent to move: where it has Black, the opponent has made the first move."""
     boards = _START[np.zeros(len(white), np.int64)]
     if not white.all():
         boards.push(np.where(white, 0, opponent(boards, rng)))
@@ -97,37 +106,42 @@ _START = Boards.of(positions_of([chess.STARTING_FEN]))
 
 @dataclass
 class Shaping:
-    """What the agent is paid for a step. With nothing set, it is the sparse reward."""
+    """The agent's reward for a step. With nothing set, it is the sparse reward."""
 
     learned: Callable[[Boards], np.ndarray] | None = None
     scale: float = 1
-    # Pay the change in the learned reward instead, down to 0 at the end: then stalling earns nothing.
+    # Potential-based shaping: the change in the learned reward, down to 0 at the end. Stalling earns nothing.
     potential: bool = False
     keep_result: bool = True
     material: bool = False
     discount: float = 0.99
 
+    def __post_init__(self) -> None:
+        check_number("scale", self.scale, -1_000_000, 1_000_000)
+        check_number("discount", self.discount, 0, 1)
+
     def pay(self, step: Step, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rewards, and the potentials to pass as ``last`` next time: 0 when an episode starts."""
-        own = np.zeros(len(last)) if self.learned is None else self.scale * self.learned(step.moved)
-        now = np.where(step.ended, 0, own)
-        dense = self.discount * now - last if self.potential else own
-        return dense + self.keep_result * step.result + self.material * PAWN * step.material, np.where(
-            step.cut_off, 0, now
-        )
+        learned = np.zeros(len(last)) if self.learned is None else self.scale * self.learned(step.moved)
+        potentials = np.where(step.ended, 0, learned)
+        rewards = (self.discount * potentials - last if self.potential else learned).astype(float)
+        if self.keep_result:
+            rewards += step.result
+        if self.material:
+            rewards += PAWN_REWARD * step.material
+        return rewards, np.where(step.cut_off, 0, potentials)
 
 
 def play_games(player: Player, opponent: Player, count: int, rng: np.random.Generator) -> np.ndarray:
     """The player's score in each game, with colours in turn. A game that is cut off is a draw."""
-    scores, rows = np.full(count, 0.5), np.arange(count)
-    episodes = Episodes(count, opponent, rng, starts=lambda *_: new_games(rows % 2 == 0, opponent, rng))
+    scores = np.full(count, 0.5)
+    rows = np.arange(count)  # of the games that go on
+    start = new_games(rows % 2 == 0, opponent, rng)
+    episodes = Episodes(count, opponent, rng, starts=lambda *_: start)
     while len(rows):
         step = episodes.step(player(episodes.boards, rng))
-        scores[rows], going = (step.result + 1) / 2, ~(step.ended | step.cut_off)
-        episodes.boards, episodes.white, episodes.moves, rows = (
-            episodes.boards[going],
-            episodes.white[going],
-            episodes.moves[going],
-            rows[going],
-        )
+        scores[rows] = (step.result + 1) / 2
+        going = ~(step.ended | step.cut_off)
+        episodes.keep(going)
+        rows = rows[going]
     return scores

@@ -1,66 +1,88 @@
 """What rewards value: along a game, on the board, and in concepts."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import chess
 import numpy as np
 
-from tabiya import training
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets.boards import PIECE_WORTH, Boards
 from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.probes.targets import in_view
 from tabiya.rewards.encoding import observations
 from tabiya.rewards.models import RewardModel
+from tabiya.rewards.results import ConceptEffects, RewardEffect, RewardExplanation, Saliency
 from tabiya.rewards.teachers import Teacher
 from tabiya.stats import FEWEST_GAMES, false_discovery_rates, games_on_rarer_side, mean_by_game, p_value
 from tabiya.stored import envelope, write_json
+from tabiya.training import MAX_SEED, check_integer
 from tabiya.views import plots
-from tabiya.views.boards import heat_diagram
+from tabiya.views.boards import Diagram, heat_diagram
 from tabiya.views.pages import write_page
 
-
-def saliency(model: RewardModel, boards: Boards, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The reward for that side, and (n, 64) the size of its gradient, summed over each square's planes."""
-    torch = training.import_torch("A reward")
-    planes = torch.from_numpy(observations(boards, white)).float().requires_grad_()
-    rewards = model.reward.eval()(planes)
-    sizes = torch.autograd.grad(rewards.sum(), planes)[0].abs().sum(1).flatten(1).numpy()
-    return rewards.detach().numpy(), np.where(white[:, None], sizes, sizes[:, np.arange(64) ^ 56])
+ALL_MATERIAL = 78  # of both sides at the start, in pawns
 
 
-def concept_effects(
-    rewards: np.ndarray, holds: np.ndarray, positions: Positions
-) -> list[dict[str, Any] | None]:
-    """Each concept's coefficient, in standard deviations of the reward, beside move number and material.
+def saliency(model: RewardModel, boards: Boards, white: np.ndarray) -> list[Saliency]:
+    """For White where ``white`` is true, and else Black. A square's planes have their gradients summed."""
+    import torch
 
-    None for one that varies in too few games. The q-values are corrected over all the others.
-    """
+    planes = torch.from_numpy(observations(boards, white)).float().requires_grad_()  # (n, 64, 8, 8)
+    rewards = model.reward.eval()(planes)  # (n,)
+    (gradient,) = torch.autograd.grad(rewards.sum(), planes)
+    sizes = gradient.abs().sum(1).flatten(1).numpy()  # (n, 64), in that side's view
+    sizes = np.where(white[:, None], sizes, sizes[:, np.arange(64) ^ 56])
+    return [
+        Saliency(
+            model.name, fen, "White" if white[row] else "Black", rewards[row].item(), sizes[row].tolist()
+        )
+        for row, fen in enumerate(boards.fens())
+    ]
+
+
+def _controls(positions: Positions) -> np.ndarray:
+    """The move number in fives and the lead in material, both one-hot, and the material on the board."""
     worth = PIECE_WORTH[positions.squares]
     lead = np.clip(worth.sum(1) * np.where(positions.white_to_move, -1, 1), -5, 5)
-    groups = [own[:, None] == np.unique(own) for own in (np.minimum(positions.move_number // 5, 12), lead)]
-    controls = np.column_stack([*groups, abs(worth).sum(1) / 78]).astype(float)
-    both = np.column_stack([rewards / (rewards.std() or 1), holds.T])
-    left, *concepts = (both - controls @ np.linalg.lstsq(controls, both)[0]).T
-    found: list[dict[str, Any] | None] = []
-    for own, x in zip(holds > 0, concepts, strict=True):
-        games = games_on_rarer_side(own, positions.game)
+    stage = np.minimum(positions.move_number // 5, 12)
+    one_hot = [values[:, None] == np.unique(values) for values in (stage, lead)]
+    return np.column_stack([*one_hot, abs(worth).sum(1) / ALL_MATERIAL]).astype(float)
+
+
+def concept_effects(rewards: np.ndarray, holds: np.ndarray, positions: Positions) -> dict[int, RewardEffect]:
+    """Each concept's regression coefficient, controlling for move number and material, by its row in holds.
+
+    A concept that varies in too few games is left out. The q-values are corrected over the others.
+    """
+    controls = _controls(positions)
+    columns = np.column_stack([rewards / (rewards.std() or 1), holds.T])
+    y, *concept_residuals = (columns - controls @ np.linalg.lstsq(controls, columns)[0]).T
+    effects = {}
+    for index, x in enumerate(concept_residuals):
+        mask = holds[index] > 0
+        games = games_on_rarer_side(mask, positions.game)
         if games < FEWEST_GAMES or x.var() < 1e-6:
-            found.append(None)
             continue
-        slope = x @ left / (x @ x)
-        effect = mean_by_game(
-            slope + x * (left - slope * x) / x.var(), positions.game
-        )  # each row's part in the slope
-        found.append({**asdict(effect), "share": float(own.mean()), "p": p_value(effect, games)})
-    tested = [row for row in found if row]
-    for row, rate in zip(tested, false_discovery_rates([row["p"] for row in tested]).tolist(), strict=True):
-        row["q"] = rate
-    return found
+        slope = x @ y / (x @ x)
+        influence = x * (y - slope * x) / x.var()  # of each row on the slope, so that games can be the unit
+        estimate = mean_by_game(slope + influence, positions.game)
+        p = p_value(estimate, games)
+        effects[index] = RewardEffect(
+            estimate.mean, estimate.interval, share=float(mask.mean()), p=1.0 if p is None else p, q=1.0
+        )
+    q_values = false_discovery_rates([effect.p for effect in effects.values()]).tolist()
+    return {index: replace(effects[index], q=q) for index, q in zip(effects, q_values, strict=True)}
+
+
+def _agreement(effects: Sequence[dict[int, RewardEffect]]) -> list[list[float]] | None:
+    if len(effects) < 2 or len(effects[0]) < 3:
+        return None
+    means = [[effect.mean for effect in of_model.values()] for of_model in effects]
+    return np.nan_to_num(np.corrcoef(np.array(means))).tolist()
 
 
 def explain_rewards(
@@ -72,73 +94,60 @@ def explain_rewards(
     game: int = 0,
     count: int = 6_000,
     seed: int = 0,
-) -> dict[str, Any]:
-    """Write explanation.json and .html. ``game`` counts, from 0, among the teacher's."""
+) -> RewardExplanation:
+    """Show each model's reward along a game, its saliency, and the effects of concepts of any kind.
+
+    ``game`` counts from 0 among the teacher's; past the last, it is the last. Effects are measured after up
+    to ``count`` of the teacher's moves; a concept that varies in fewer than ten games is left out. Writes
+    explanation.json and explanation.html. Raises ``InputError`` for no model, or a number out of range.
+    """
+    if not models:
+        raise InputError("`models` must hold at least one reward.")
+    check_integer("game", game, 0, 10**9)
+    check_integer("count", count, 1, 10**9)
+    check_integer("seed", seed, 0, MAX_SEED)
     folder, rows = Path(folder), np.unique(teacher.rows)
     row = int(rows[min(game, len(rows) - 1)])
-    steps = np.arange(1, teacher.games.lengths[row] + 1)
+    tags, steps = teacher.games.tags(row), np.arange(1, teacher.games.lengths[row] + 1)
     along = Boards.of(Positions.at(teacher.games, np.full(len(steps), row), steps))
     shown = Boards.concat([Boards.after(chess.STARTING_FEN), along[[len(along) // 3, 2 * len(along) // 3]]])
-    white = ~shown.white_to_move | (np.arange(3) == 0)
-    positions = teacher.some(count, np.random.default_rng(seed)).positions().shifted(1)
+    for_white = ~shown.white_to_move
+    for_white[0] = True  # nobody has moved in the start position
+
+    positions = teacher.sample(count, np.random.default_rng(seed)).positions().shifted(1)
     boards, holds = Boards.of(positions), in_view(concepts, positions, "moved")
     effects = [concept_effects(model(boards), holds, positions) for model in models]
     table = [
-        {"concept": one.name, "id": one.id, "effects": own}
-        for one, *own in zip(concepts, *effects, strict=True)
-        if own[0]
+        ConceptEffects(concepts[index].name, concepts[index].id, [of_model[index] for of_model in effects])
+        for index in effects[0]
     ]
-    tags = teacher.games.tags(row)
-    figures: dict[str, Any] = {
-        "models": [model.name for model in models],
-        "positions": len(positions),
-        "game": f"{tags.get('White', '?')} – {tags.get('Black', '?')}, {tags.get('Result', '*')}",
-        "along": [model(along).tolist() for model in models],
-        "saliency": [
-            {
-                "model": model.name,
-                "fen": fen,
-                "side": "White" if own else "Black",
-                "reward": reward,
-                "squares": squares,
-            }
-            for model in models
-            for fen, own, reward, squares in zip(
-                shown.fens(), white, *(x.tolist() for x in saliency(model, shown, white)), strict=True
-            )
-        ],
-        "concepts": sorted(table, key=lambda row: min(effect["p"] for effect in row["effects"])),
-        "agreement": np.nan_to_num(
-            np.corrcoef([[effect["mean"] for effect in own if effect] for own in effects])
-        ).tolist()
-        if len(models) > 1 and len(table) > 2
-        else None,
-    }
-    with plots.figure(folder / "along.png", columns=2, panel=(5.6, 2.8), sharey=True) as (panels,):
-        for axes, side, own in zip(
-            panels, ("White", "Black"), (~along.white_to_move, along.white_to_move), strict=True
-        ):
-            for model, rewards in zip(models, figures["along"], strict=True):
-                axes.plot(
-                    (along.ply[own] + 1) // 2, np.array(rewards)[own], ".-", label=model.name, linewidth=1
-                )
+    explanation = RewardExplanation(
+        models=[model.name for model in models],
+        positions=len(positions),
+        game=f"{tags.get('White', '?')} – {tags.get('Black', '?')}, {tags.get('Result', '*')}",
+        along=[model(along).tolist() for model in models],
+        saliency=[board for model in models for board in saliency(model, shown, for_white)],
+        concepts=sorted(table, key=lambda concept: min(effect.p for effect in concept.effects)),
+        agreement=_agreement(effects),
+    )
+    description = envelope("reward-explanation", 1, {**teacher.origin, "seed": seed})
+    write_json(folder / "explanation.json", description | asdict(explanation))
+    _plot_along(explanation, along, folder / "along.png")
+    template = Path(__file__).with_name("explanation.html")
+    write_page(folder / "explanation.html", template, folder=folder, heat=_heat, **explanation)
+    return explanation
+
+
+def _plot_along(explanation: RewardExplanation, boards: Boards, path: Path) -> None:
+    moved = {"White": ~boards.white_to_move, "Black": boards.white_to_move}
+    with plots.figure(path, columns=2, panel=(5.6, 2.8), sharey=True) as (panels,):
+        for axes, (side, rows) in zip(panels, moved.items(), strict=True):
+            for name, rewards in zip(explanation.models, explanation.along, strict=True):
+                axes.plot((boards.ply[rows] + 1) // 2, np.array(rewards)[rows], ".-", label=name, linewidth=1)
             axes.set(xlabel="move", title=f"after {side}'s moves", ylim=(-1.05, 1.05))
         plots.legend(panels[0])
-    write_json(
-        folder / "explanation.json",
-        envelope("reward-explanation", 1, {**teacher.origin, "seed": seed}) | figures,
-    )
 
-    def heat(own: dict[str, Any]) -> Any:
-        return heat_diagram(
-            (np.array(own["squares"]) - min(own["squares"])).tolist(), chess.Board(own["fen"]).piece_map()
-        )
 
-    write_page(
-        folder / "explanation.html",
-        Path(__file__).with_name("explanation.html"),
-        folder=folder,
-        heat=heat,
-        **figures,
-    )
-    return figures
+def _heat(shown: Saliency) -> Diagram:
+    above_least = np.array(shown.squares) - min(shown.squares)
+    return heat_diagram(above_least.tolist(), chess.Board(shown.fen).piece_map())

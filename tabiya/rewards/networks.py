@@ -1,91 +1,111 @@
-"""The reward network and the policy. They share one design of trunk."""
+"""The reward network and the policy. They share one design of trunk.
+
+In shapes, B is the batch and F the filters. An observation is (64, 8, 8).
+"""
+
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tabiya.rewards.encoding import OBSERVATION, PLANES_A_POSITION
+from tabiya.rewards.encoding import OBSERVATION, PLANES_PER_POSITION
 from tabiya.training import muon
 
+BATCH = 256
 
-def _layer(inputs: int, outputs: int, normed: bool, size: int = 3) -> nn.Sequential:
+
+def _convolution(inputs: int, outputs: int, batch_norm: bool) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, padding=size // 2),
-        nn.BatchNorm2d(outputs) if normed else nn.Identity(),
+        nn.Conv2d(inputs, outputs, 3, padding=1),
+        nn.BatchNorm2d(outputs) if batch_norm else nn.Identity(),
     )
 
 
-class Residual(nn.Module):
-    def __init__(self, filters: int, normed: bool) -> None:
+class ResidualBlock(nn.Module):
+    def __init__(self, filters: int, batch_norm: bool) -> None:
         super().__init__()
-        self.inner = nn.Sequential(
-            _layer(filters, filters, normed), nn.ReLU(), _layer(filters, filters, normed)
+        self.convolutions = nn.Sequential(
+            _convolution(filters, filters, batch_norm), nn.ReLU(), _convolution(filters, filters, batch_norm)
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return (x + self.inner(x)).relu()
+        return (x + self.convolutions(x)).relu()  # (B, F, 8, 8)
 
 
 class Trunk(nn.Module):
-    """From observations (n, 64, 8, 8) to features (n, filters, 8, 8)."""
+    """From observations to features."""
 
-    def __init__(self, blocks: int, filters: int, normed: bool) -> None:
+    def __init__(self, blocks: int, filters: int, batch_norm: bool) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_layer(OBSERVATION[0], filters, normed), nn.ReLU())
-        self.blocks = nn.Sequential(*(Residual(filters, normed) for _ in range(blocks)))
+        self.stem = nn.Sequential(_convolution(OBSERVATION[0], filters, batch_norm), nn.ReLU())
+        self.blocks = nn.Sequential(*(ResidualBlock(filters, batch_norm) for _ in range(blocks)))
 
     def forward(self, x: Tensor) -> Tensor:
+        x = x.contiguous(memory_format=torch.channels_last).float()  # (B, 64, 8, 8)
+        newest = x[:, :PLANES_PER_POSITION]  # (B, 16, 8, 8)
         # Earlier positions enter as differences from the next. Nothing is lost, and the moves stand out.
-        x = x.contiguous(memory_format=torch.channels_last).float()
-        changes = x[:, :-PLANES_A_POSITION] - x[:, PLANES_A_POSITION:]
-        return self.blocks(self.stem(torch.cat([x[:, :PLANES_A_POSITION], 3 * changes], 1)))
+        changes = x[:, :-PLANES_PER_POSITION] - x[:, PLANES_PER_POSITION:]  # (B, 48, 8, 8)
+        x = self.stem(torch.cat([newest, 3 * changes], 1))  # (B, F, 8, 8)
+        return self.blocks(x)  # (B, F, 8, 8)
 
 
 def _scalar_head(filters: int, channels: int, hidden: int) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(filters, channels, 1),
+        nn.Conv2d(filters, channels, 1),  # (B, channels, 8, 8)
         nn.ReLU(),
         nn.Flatten(),
-        nn.Linear(64 * channels, hidden),
+        nn.Linear(64 * channels, hidden),  # (B, hidden)
         nn.ReLU(),
-        nn.Linear(hidden, 1),
+        nn.Linear(hidden, 1),  # (B, 1)
     )
 
 
 class RewardNetwork(nn.Module):
     """How expert-like the position after a move is, from -1 to 1, for the side that made it."""
 
+    stored_names: ClassVar[dict[str, str]] = {"convolutions": "inner", "square_head": "by_square"}
+
     def __init__(self, blocks: int, filters: int) -> None:
         super().__init__()
-        self.trunk, self.head = Trunk(blocks, filters, normed=True), _scalar_head(filters, 16, 64)
-        # Beside the paper's dense head: one judge for every square, which learns 64 times as often.
-        self.by_square = nn.Sequential(nn.Conv2d(filters, filters, 1), nn.ReLU(), nn.Conv2d(filters, 1, 1))
+        self.trunk = Trunk(blocks, filters, batch_norm=True)
+        self.head = _scalar_head(filters, 16, 64)
+        # Beside Miller and Sun's dense head: an MLP shared by the squares, which sees 64 examples a position.
+        self.square_head = nn.Sequential(nn.Conv2d(filters, filters, 1), nn.ReLU(), nn.Conv2d(filters, 1, 1))
 
-    def unbounded(self, x: Tensor) -> Tensor:
-        features = self.trunk(x)
-        return 0.3 * self.head(features)[:, 0] + self.by_square(features).sum((1, 2, 3)) / 16
+    def logits(self, x: Tensor) -> Tensor:
+        """The reward before its tanh."""
+        features = self.trunk(x)  # (B, F, 8, 8)
+        whole_board = self.head(features)[:, 0]  # (B,)
+        by_square = self.square_head(features).sum((1, 2, 3))  # (B,)
+        return 0.3 * whole_board + by_square / 16
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.unbounded(x).tanh()
+        return self.logits(x).tanh()  # (B,)
 
 
 class PolicyNetwork(nn.Module):
-    """Logits for the 4,672 actions, and a value.
+    """Logits for the 4,672 actions, and a value head for PPO.
 
-    The logits come from a convolution, where the paper has a dense layer: what is learned on one square
-    then serves on all. There is no batch normalisation, which would make PPO's old and new policy differ.
+    The logits come from a convolution, where Miller and Sun have a dense layer, so the squares share their
+    weights. There is no batch normalisation, which would make PPO's old and new policy differ.
     """
+
+    stored_names: ClassVar[dict[str, str]] = {
+        "convolutions": "inner",
+        "policy_head": "moves",
+        "value_head": "value",
+    }
 
     def __init__(self, blocks: int, filters: int) -> None:
         super().__init__()
-        self.trunk, self.moves = Trunk(blocks, filters, normed=False), nn.Conv2d(filters, 73, 1)
-        self.value = _scalar_head(filters, 4, 32)
-
-    def logits(self, features: Tensor) -> Tensor:
-        return self.moves(features).flatten(1)
+        self.trunk = Trunk(blocks, filters, batch_norm=False)
+        self.policy_head = nn.Conv2d(filters, 73, 1)
+        self.value_head = _scalar_head(filters, 4, 32)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.logits(self.trunk(x))
+        features = self.trunk(x)  # (B, F, 8, 8)
+        return self.policy_head(features).flatten(1)  # (B, 4672)
 
 
 def optimisers_for(network: nn.Module, weight_decay: float) -> list[torch.optim.Optimizer]:
@@ -101,7 +121,7 @@ def optimisers_for(network: nn.Module, weight_decay: float) -> list[torch.optim.
 
 
 @torch.no_grad()
-def outputs(network: nn.Module, observed: np.ndarray) -> np.ndarray:
+def outputs(network: nn.Module, observations: np.ndarray) -> np.ndarray:
     """In evaluation mode, a batch at a time."""
     network.eval()
-    return torch.cat([network(some) for some in torch.from_numpy(observed).split(256)]).numpy()
+    return torch.cat([network(batch) for batch in torch.from_numpy(observations).split(BATCH)]).numpy()

@@ -4,7 +4,7 @@ import re
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,26 +15,30 @@ from tabiya.engines.uci import EngineSpec
 from tabiya.rewards.encoding import actions_of, observations
 from tabiya.rewards.models import load_reward
 from tabiya.stored import is_stored
+from tabiya.training import check_integer
 
+if TYPE_CHECKING:
+    from tabiya.rewards.networks import PolicyNetwork
+
+MAX_DEPTH = 1_000  # of an engine's search
 Player = Callable[[Boards, np.random.Generator], np.ndarray]
 
 
 def random_player(boards: Boards, rng: np.random.Generator) -> np.ndarray:
-    survey = boards.legal_moves()
-    return survey.moves[np.arange(len(boards)), rng.integers(np.maximum(survey.counts, 1))]
+    """A legal move on each board, all equally likely."""
+    legal = boards.legal_moves()
+    return legal.moves[np.arange(len(boards)), rng.integers(np.maximum(legal.counts, 1))]
 
 
-def policy_player(network: Any, temperature: float = 1) -> Player:
+def policy_player(network: "PolicyNetwork", temperature: float = 1) -> Player:
+    """Samples a legal move from the softmax of the logits, by the Gumbel-max trick."""
     from tabiya.rewards.networks import outputs
 
     def play(boards: Boards, rng: np.random.Generator) -> np.ndarray:
-        legal, logits = (
-            boards.legal_moves().moves,
-            outputs(network, observations(boards, boards.white_to_move)),
-        )
-        noisy = np.take_along_axis(logits, actions_of(boards, legal), 1) + temperature * rng.gumbel(
-            size=legal.shape
-        )
+        legal = boards.legal_moves().moves
+        logits = outputs(network, observations(boards, boards.white_to_move))
+        legal_logits = np.take_along_axis(logits, actions_of(boards, legal), 1)
+        noisy = legal_logits + temperature * rng.gumbel(size=legal.shape)
         return legal[np.arange(len(legal)), np.where(legal != 0, noisy, -np.inf).argmax(1)]
 
     return play
@@ -49,6 +53,7 @@ def player_named(name: str, depth: int = 1) -> Player:
     if re.search(r"^maia-\d+$|\.pb(\.gz)?$", name):
         network = load_network(name)
         return lambda boards, rng: network.evaluate(boards).sampled(rng)
+    check_integer("depth", depth, 1, MAX_DEPTH)
     engine = Searcher(EngineSpec(name), depth)
 
     def play(boards: Boards, rng: np.random.Generator) -> np.ndarray:

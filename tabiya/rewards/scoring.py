@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +13,23 @@ from tabiya.rewards.models import RewardModel
 from tabiya.rewards.players import random_player
 from tabiya.rewards.teachers import Teacher, after
 from tabiya.stats import Estimate, mean_by_game
+from tabiya.training import MAX_SEED, check_integer
 
-SATURATED, MOST_SATURATED = 0.95, 0.1
+SATURATED, MAX_SATURATED = 0.95, 0.1
 _CENTRALITY = np.add.outer(*[3.5 - abs(np.arange(8) - 3.5)] * 2).ravel()
 
 
 def simple_rule(boards: Boards) -> np.ndarray:
     """The baseline, for the side that just moved: material, less its dearest loose piece, and the centre."""
-    sign, rows = np.where(boards.white_to_move, -1, 1), np.arange(len(boards))
-    worth, attacks = PIECE_WORTH[boards.squares] * sign[:, None], boards.attacks()
-    own, theirs = attacks[rows, (sign < 0).astype(int)], attacks[rows, (sign > 0).astype(int)]
-    cheapest = np.where(_by_pawns(worth == -1, sign), 1, 3)
-    loose = np.where(theirs & (worth > 0), np.where(own, np.maximum(worth - cheapest, 0), worth), 0).max(1)
-    return worth.sum(1) - loose + 0.05 * ((worth > 0) * (worth < 4) * _CENTRALITY).sum(1) + 0.01 * own.sum(1)
+    sign = np.where(boards.white_to_move, -1, 1)
+    worth = PIECE_WORTH[boards.squares] * sign[:, None]  # above 0 for the side that just moved
+    attacks, rows = boards.attacks(), np.arange(len(boards))
+    guarded, attacked = attacks[rows, (sign < 0).astype(int)], attacks[rows, (sign > 0).astype(int)]
+    cheapest_attacker = np.where(_by_pawns(worth == -1, sign), 1, 3)
+    loss_if_taken = np.where(guarded, np.maximum(worth - cheapest_attacker, 0), worth)
+    loose = np.where(attacked & (worth > 0), loss_if_taken, 0).max(1)
+    centre = np.where((worth > 0) & (worth < 4), _CENTRALITY, 0).sum(1)  # of pawns and minor pieces
+    return worth.sum(1) - loose + 0.05 * centre + 0.01 * guarded.sum(1)
 
 
 def _by_pawns(pawns: np.ndarray, sign: np.ndarray) -> np.ndarray:
@@ -34,33 +39,41 @@ def _by_pawns(pawns: np.ndarray, sign: np.ndarray) -> np.ndarray:
     return (behind[..., 2:] | behind[..., :-2]).reshape(-1, 64)
 
 
-class Trial:
+class PairScores(NamedTuple):
+    preferred: Estimate  # how often the expert's move has the higher reward; a tie is half
+    saturated: float  # the share of rewards beyond ±SATURATED
+    expert_reward: float  # the mean
+
+
+class MovePairs:
     """Positions after the expert's move, and after a random legal one, which may be the same."""
 
     def __init__(self, teacher: Teacher, count: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        some = teacher.some(count, rng)
-        boards, moves = some.decisions()
-        self.games, self.expert, self.random = (
-            some.rows,
-            after(boards, moves),
-            after(boards, random_player(boards, rng)),
-        )
+        sample = teacher.sample(count, rng)
+        boards, moves = sample.decisions()
+        self.games = sample.rows
+        self.expert = after(boards, moves)
+        self.random = after(boards, random_player(boards, rng))
 
-    def run(self, reward: Callable[[Boards], np.ndarray]) -> tuple[Estimate, float, float]:
-        """How often the expert's is preferred (a tie is half), the saturated share, and its mean reward."""
-        expert, other = reward(self.expert), reward(self.random)
+    def score(self, reward: Callable[[Boards], np.ndarray]) -> PairScores:
+        expert, random = reward(self.expert), reward(self.random)
         same = (self.expert.squares == self.random.squares).all(1)
-        preferred = mean_by_game(np.where(same, 0.5, (1 + np.sign(expert - other)) / 2), self.games)
-        return (
-            preferred,
-            float((abs(np.concatenate([expert, other])) > SATURATED).mean()),
-            float(expert.mean()),
+        return PairScores(
+            preferred=mean_by_game(np.where(same, 0.5, (1 + np.sign(expert - random)) / 2), self.games),
+            saturated=float((abs(np.concatenate([expert, random])) > SATURATED).mean()),
+            expert_reward=float(expert.mean()),
         )
 
 
 @dataclass(frozen=True)
 class RewardScore:
+    """The share of positions in which the expert's move outranks a random legal one; a tie counts half.
+
+    ``simple_rule`` and ``untrained`` are that share for two baselines. ``saturated`` is the share of rewards
+    beyond ±0.95.
+    """
+
     positions: int
     games: int
     expert_preferred: Estimate
@@ -72,10 +85,13 @@ class RewardScore:
 def score_reward(
     model: RewardModel, teacher: Teacher, *, count: int = 20_000, seen: bool = False, seed: int = 0
 ) -> RewardScore:
-    """On up to ``count`` decisions.
+    """How often the reward prefers the teacher's move to a random one, on up to ``count`` decisions.
 
-    Games that training read are left out, unless ``seen`` or they are all.
+    Games that training read are left out, unless ``seen``; if it read them all, they are scored with a
+    warning. Raises ``EmptySelectionError`` if there is no move to score.
     """
+    check_integer("count", count, 1, 10**9)
+    check_integer("seed", seed, 0, MAX_SEED)
     known = np.isin(teacher.fingerprints, model.seen)
     if known.all():
         notice(
@@ -86,12 +102,19 @@ def score_reward(
         teacher = teacher[~known]
     if not len(teacher):
         raise EmptySelectionError("there is no move to score.")
-    trial = Trial(teacher, count, seed)
-    preferred, saturated, _ = trial.run(model)
-    if saturated > MOST_SATURATED:
+    pairs = MovePairs(teacher, count, seed)
+    scores = pairs.score(model)
+    if scores.saturated > MAX_SATURATED:
         notice(
-            f"Warning: {saturated:.0%} of the rewards lie beyond ±{SATURATED}. "
+            f"Warning: {scores.saturated:.0%} of the rewards lie beyond ±{SATURATED}. "
             "Such a reward gives an agent little to climb."
         )
-    baselines = (trial.run(own)[0] for own in (simple_rule, RewardModel.fresh(*model.shape, seed)))
-    return RewardScore(len(trial.games), len(np.unique(trial.games)), preferred, saturated, *baselines)
+    blocks, filters = model.shape
+    return RewardScore(
+        positions=len(pairs.games),
+        games=len(np.unique(pairs.games)),
+        expert_preferred=scores.preferred,
+        saturated=scores.saturated,
+        simple_rule=pairs.score(simple_rule).preferred,
+        untrained=pairs.score(RewardModel.fresh(blocks, filters, seed)).preferred,
+    )

@@ -15,61 +15,78 @@ from tabiya.stats import mixed
 
 @dataclass(frozen=True, eq=False)
 class Teacher:
+    """The decisions that a reward learns from, or is scored on. Make one with ``Teacher.of``."""
+
     games: GameTable
     rows: np.ndarray  # each decision's game
-    steps: np.ndarray
+    steps: np.ndarray  # the plies played in that game before it
     origin: dict[str, object]
 
     @classmethod
     def of(cls, games: Games, plies: Plies | None = None) -> "Teacher":
-        """Both sides' moves; if the games were chosen by a player, only that player's own."""
+        """Both sides' moves; if the games were chosen by a player, only that player's own.
+
+        Raises ``EmptySelectionError`` if there is no move, as in a file of FENs.
+        """
         table = games.table()
         rows, steps = (plies or Plies()).rows_and_steps(table)
-        own = steps < table.lengths[rows]
+        kept = steps < table.lengths[rows]
         if games.filter.player:
-            own &= has_the_move(games.filter.player, table, rows, (table.start_plies[rows] + steps) % 2 == 0)
-        if not own.any():
+            kept &= has_the_move(games.filter.player, table, rows, (table.start_plies[rows] + steps) % 2 == 0)
+        if not kept.any():
             raise EmptySelectionError(
                 "there is no move to learn from or to score. Give games: a FEN has no moves."
             )
-        return cls(table, rows[own], steps[own], games.origin)
+        return cls(table, rows[kept], steps[kept], games.origin)
 
     def __len__(self) -> int:
+        """The number of decisions."""
         return len(self.rows)
 
     def __getitem__(self, index: np.ndarray) -> "Teacher":
+        """The decisions that a mask or an array of indices picks."""
         return replace(self, rows=self.rows[index], steps=self.steps[index])
 
     @property
     def fingerprints(self) -> np.ndarray:
+        """That of each decision's game."""
         return self.games.fingerprints[self.rows]
 
     def split(self, share: float, seed: int) -> tuple["Teacher", "Teacher"]:
-        """By game, with at least one game in each part."""
+        """The decisions to learn from, and those of about ``share`` of the games, held_out out.
+
+        Each part has at least one game. Raises ``EmptySelectionError`` if there is only one.
+        """
         keys = mixed(self.fingerprints, seed) / 2.0**64
-        held = ((keys < share) | (keys == keys.min())) & (keys < keys.max())
-        if not held.any():
+        held_out = ((keys < share) | (keys == keys.min())) & (keys < keys.max())
+        if not held_out.any():
             raise EmptySelectionError(
                 "this needs at least two games: one to learn from, and one to check on."
             )
-        return self[~held], self[held]
+        return self[~held_out], self[held_out]
 
-    def some(self, count: int, rng: np.random.Generator) -> "Teacher":
-        """At most ``count``, in their order."""
+    def sample(self, count: int, rng: np.random.Generator) -> "Teacher":
+        """At most ``count`` decisions, without replacement, in their order."""
         return self[np.sort(rng.choice(len(self), min(count, len(self)), replace=False))]
 
+    some = sample  # its former name
+
     def positions(self) -> Positions:
+        """The position before each decision."""
         return Positions.at(self.games, self.rows, self.steps)
 
     def decisions(self) -> tuple[Boards, np.ndarray]:
+        """The boards, and the code of the move that was played on each."""
         positions = self.positions()
         return Boards.of(positions), positions.move_codes().astype(np.int64)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Boards, np.ndarray]:
+        """A batch of ``count`` boards and moves, with replacement."""
         return self[rng.integers(len(self), size=count)].decisions()
 
 
 def after(boards: Boards, moves: np.ndarray) -> Boards:
+    """A copy of the boards, with a move played on each."""
     later = boards[:]
     later.push(moves)
     return later

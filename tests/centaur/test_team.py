@@ -1,7 +1,9 @@
 """Short real games: two small networks against Stockfish."""
 
 import io
+import json
 import re
+from dataclasses import dataclass, replace
 
 import chess
 import chess.engine
@@ -13,16 +15,19 @@ from scipy import stats
 from support import BENONI_FEN, DATA, games_in, needs_data, needs_program, needs_prolog
 
 import tabiya
-from tabiya.centaur import matches
+from tabiya.centaur import matches, pipeline
 from tabiya.centaur.concepts import learn_rule_list, rank_concepts
-from tabiya.centaur.decisions import WHOLE, Judge, gather_decisions
+from tabiya.centaur.decisions import FULL_ROLLOUT, Judge, gather_decisions
 from tabiya.centaur.features import board_features, move_features
-from tabiya.centaur.managers import Member, Oracle
+from tabiya.centaur.managers import Learned, Member, Oracle
 from tabiya.centaur.models import ManagerModel
 from tabiya.centaur.network import ManagerNetwork
 from tabiya.centaur.openings import games_from
+from tabiya.centaur.pipeline import play_team, run_centaur
 from tabiya.centaur.standings import standing
+from tabiya.centaur.training import ManagerSettings
 from tabiya.datasets.sample import SAMPLE_PATH
+from tabiya.errors import InputError
 from tabiya.probes.targets import in_view
 from tabiya.stats import effect_size
 
@@ -102,22 +107,28 @@ def test_the_oracle_never_does_worse_than_the_member_that_it_plays_on_with(setup
     ending = ["7k/8/8/8/8/8/R7/KR6 w - - 76 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 80 90"]
     alone, oracle = (tabiya.play_match(setup, manager, ending, 4) for manager in (Member(0), Oracle(0)))
     assert (oracle.scores >= alone.scores).all()
-    with setup.opened() as arena:  # each leaning is what fresh rollouts give, although half are remembered
+    with setup.opened() as arena:  # each logit is what fresh rollouts give, although half are remembered
         game = oracle.games[0]
-        for place, first, second, leaning in game.decisions[:4]:
+        for place, first, second, logit in game.decisions[:4]:
             games = games_from(tabiya.Boards.after(game.fen), np.array([0]))
             for move in game.moves[:place]:
                 games = games.after(np.array([move]))
-            assert Oracle(0).leaning(arena, games, np.array([[first, second]]))[0] == leaning
+            assert Oracle(0).logits(arena, games, np.array([[first, second]]))[0] == logit
 
 
 def test_full_rollouts_of_the_chosen_move_end_as_the_games_did(setup):
     with setup.opened() as arena:
         found = gather_decisions(
-            arena, tabiya.Manager(), Judge(WHOLE), OPENINGS[2:], np.arange(6), 12, np.random.default_rng(0)
+            arena,
+            tabiya.Manager(),
+            Judge(FULL_ROLLOUT),
+            OPENINGS[2:],
+            np.arange(6),
+            12,
+            np.random.default_rng(0),
         )
     assert len(set(found.results)) > 1
-    assert found.outlooks[np.arange(12), found.chosen, 0].tolist() == found.results.tolist()
+    assert found.leaves[np.arange(12), found.chosen, 0].tolist() == found.results.tolist()
 
 
 def test_synergy_is_a_t_test_paired_by_opening():
@@ -126,16 +137,16 @@ def test_synergy_is_a_t_test_paired_by_opening():
             {"manager": "m"}, [matches.Played(n, f"fen {n // 2}", x, [], []) for n, x in enumerate(scores)]
         )
 
-    own, other = np.random.default_rng(0).integers(3, size=(2, 60)) / 2
-    found = standing(match(own), match(other))
+    scores, other = np.random.default_rng(0).integers(3, size=(2, 60)) / 2
+    found = standing(match(scores), match(other))
     assert found.synergy.p == pytest.approx(
-        stats.ttest_rel(own.reshape(-1, 2).mean(1), other.reshape(-1, 2).mean(1)).pvalue
+        stats.ttest_rel(scores.reshape(-1, 2).mean(1), other.reshape(-1, 2).mean(1)).pvalue
     )
-    assert found.error == pytest.approx(stats.sem(own))
-    assert effect_size(own, other) == pytest.approx(stats.mannwhitneyu(own, other).statistic / 3600)
+    assert found.error == pytest.approx(stats.sem(scores))
+    assert effect_size(scores, other) == pytest.approx(stats.mannwhitneyu(scores, other).statistic / 3600)
 
 
-def test_the_papers_features():
+def test_the_features_of_a_board_and_of_a_move():
     board = chess.Board(BENONI_FEN)
     found = board_features(board)
     assert (
@@ -154,10 +165,10 @@ def test_the_papers_features():
 @needs_prolog
 def test_a_planted_edge_is_ranked_first_and_its_prolog_chooses_as_the_rule_list_does(tmp_path):
     positions, rng = tabiya.sample_positions(tabiya.sample_games(), 1500), np.random.default_rng(0)
-    own = tabiya.Rules.parse("concept(mine, P) :- at(P, bgp, 6), can_castle(P, white, _).")["mine"]
+    named = tabiya.Rules.parse("concept(mine, P) :- at(P, bgp, 6), can_castle(P, white, _).")["mine"]
     concepts = [
         tabiya.Pattern.parse("[wap=4]"),
-        own,
+        named,
         tabiya.Pattern.parse("[whp=3]"),
         tabiya.Rules.read()["fianchetto(white)"],
     ]
@@ -183,34 +194,129 @@ def test_a_concept_that_explains_everything_is_ranked_first():
 @needs_prolog
 def test_a_manager_that_follows_one_concept_is_retold_as_that_concept(setup, tmp_path):
     class ByQueen(ManagerModel):
-        def leanings(self, boards):
+        def logits(self, boards):
             movers = [chess.Board(fen) for fen in boards.fens()]
             return np.array([1.0 if board.pieces(chess.QUEEN, board.turn) else -1.0 for board in movers])
 
-    model = ByQueen(ManagerNetwork().eval(), {"team": setup.team_json()})
-    own = tabiya.Rules.parse("concept(has_queen(Side), P) :- piece(P, Side, queen, _).")["has_queen(white)"]
-    concepts = [tabiya.Pattern.parse("[wap=2]"), own]
+    model = ByQueen(
+        ManagerNetwork().eval(), {"team": setup.team_json(), "variant": "by queen", "openings": []}
+    )
+    named = tabiya.Rules.parse("concept(has_queen(Side), P) :- piece(P, Side, queen, _).")["has_queen(white)"]
+    concepts = [tabiya.Pattern.parse("[wap=2]"), named]
     found = tabiya.explain_team(setup, tmp_path, model=model, concepts=concepts, openings=OPENINGS, games=24)
-    assert found["retold"]["agreement"]["mean"] == 1 > found["retold"]["majority"]
-    assert "has_queen" in (tmp_path / "retold-manager.pl").read_text()
+    assert found.retold.agreement.mean == found["retold"]["agreement"]["mean"] == 1 > found.retold.majority
+    retold, original = (
+        tabiya.play_match(setup, manager, OPENINGS, 4)
+        for manager in (str(tmp_path / "retold-manager.pl"), Learned(model))
+    )
+    assert [game.moves for game in retold.games] == [game.moves for game in original.games]
+
+
+@dataclass(frozen=True)
+class PawnCount:
+    """A concept with the five members alone, which Prolog cannot say."""
+
+    code: int = 1
+    id = name = "many pawns"
+
+    def evaluate(self, positions):
+        return (positions.squares == self.code).sum(1) > 3
+
+    def mirrored(self):
+        return PawnCount(8 - self.code)
+
+    def to_json(self):
+        return {"kind": "pawn-count", "code": self.code}
+
+
+class AboutMoves(PawnCount):
+    id = name = "a plan"
+
+    def needs_moves(self):
+        return True
+
+
+def test_a_concept_of_any_class_is_ranked_but_only_prolog_makes_rules(setup, tmp_path):
+    with pytest.warns(tabiya.TabiyaWarning, match="Left out 1 of the concepts"):
+        found = tabiya.explain_team(
+            setup, tmp_path, concepts=[PawnCount(), AboutMoves()], openings=OPENINGS, games=32
+        )
+    assert [row.concept for row in found.concepts] == ["many pawns"]
+    stored = json.loads((tmp_path / "explanation.json").read_text("utf-8"))
+    assert stored["concepts"][0]["advantage"]["mean"] == found.concepts[0].advantage.mean
+    assert list(stored)[3:] == list(found)
+    holds = np.array([[True, False] * 200])
+    assert learn_rule_list([PawnCount()], holds, holds[0] - 0.6).rules == []
+    assert learn_rule_list([tabiya.Pattern.parse("[wap=4]")], holds, holds[0] - 0.6).rules == [(0, 1)]
+
+
+@pytest.mark.parametrize("method", ["logits", "leaning"])
+def test_a_subclass_decides_under_either_name_of_its_method(setup, method):
+    def always_second(self, arena, games, proposals):
+        return getattr(super(subclass, self), method)(arena, games, proposals) + 1
+
+    subclass = type("Second", (tabiya.Manager,), {method: always_second})
+    managed, alone = (
+        tabiya.play_match(setup, manager, OPENINGS[2:], 2) for manager in (subclass(), "second")
+    )
+    assert [game.moves for game in managed.games] == [game.moves for game in alone.games]
+
+
+def test_an_unknown_manager_is_refused_before_any_game(setup, tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'oracle'"):
+        play_team(setup, ["random", "oracel"], tmp_path, games=2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_reuses_only_the_manager_of_the_same_job_and_replaces_none(setup, tmp_path, monkeypatch):
+    trained = []
+
+    def train(setup, path, settings, openings):
+        trained.append(path.name)
+        model = ManagerModel(
+            ManagerNetwork().eval(), pipeline.training_job(setup, settings, openings), path.stem
+        )
+        model.save(path)
+        return model
+
+    monkeypatch.setattr(pipeline, "train_manager", train)
+    endings = ["7k/8/8/8/8/8/R7/KR6 w - - 90 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 80 90"]
+    first = run_centaur(setup, tmp_path, games=2, openings=endings)
+    assert [match.name.split()[0] for match in first.matches[3:]] == ["random", "expert,", "manager"]
+    assert (first.matches[0].name, len(first.standings[0].rows)) == ("oracle", 6)
+    swapped = replace(setup, team=setup.team[::-1])
+    found = [
+        pipeline._trained_manager(job, tmp_path, ManagerSettings(minutes=1.5), endings[1:])
+        for job in (swapped, setup, swapped)
+    ]
+    assert [path.name for _, path in found] == [trained[1], "manager.model", trained[1]]
+    assert len(set(trained)) == len(trained) == 2
+    assert found[1][0].checksum == first.model.checksum
+
+
+@pytest.mark.parametrize("name", ['a<b>:"c/d\\e|f?*.', "象" * 200, "CON"])
+def test_a_match_has_a_file_name_that_any_system_takes(name):
+    stem = matches.Match({"manager": name}, []).stem
+    assert re.fullmatch(r"[\w-]+-[0-9a-f]{8}", stem)
+    assert len(f"{stem}.jsonl".encode()) <= 255
 
 
 @needs_data
-def test_the_papers_start_positions_are_taken_with_warnings():
+def test_shoresh_and_loewensteins_start_positions_are_taken_with_warnings():
     with pytest.warns(tabiya.TabiyaWarning) as warned:
         assert len(tabiya.read_start_positions(DATA / "openings/centaur-test-opening-positions.csv")) > 450
     assert (
-        {"castling" in str(one.message) for one in warned}
-        == {"lack pieces" in str(one.message) for one in warned}
+        {"castling" in str(warning.message) for warning in warned}
+        == {"lack pieces" in str(warning.message) for warning in warned}
         == {True, False}
     )
 
 
 @needs_prolog
-def test_the_commands_train_explain_play_and_probe(cli, setup, tmp_path, page):
+def test_the_commands_train_explain_play_and_probe(cli, setup):
     team = ["--team", *setup.team, "--engine-option", "Use NNUE=false", "--json"]
-    made = cli("centaur", "train", *team, "--minutes", 0.02, "--iterations", 1, "-o", "m.model")
-    assert made["variant"] == "engine-scored, then rollouts cut at 1 move"
+    trained = cli("centaur", "train", *team, "--minutes", 0.02, "--iterations", 1, "-o", "m.model")
+    assert trained["variant"] == "engine-scored, then rollouts cut at 1 move"
     found = cli("centaur", "explain", "m.model", *team, "--games", 12, "-o", "out")
     assert len(found["attention"]) == 12
     assert all(0 < sum(shown["attention"]) < 1 for shown in found["heat_maps"])
@@ -222,8 +328,16 @@ def test_the_commands_train_explain_play_and_probe(cli, setup, tmp_path, page):
     played = cli("centaur", "play", *team, *managers, "--games", 4, "-o", "out")
     assert (played["games"], played["score"]) == (4, (played["wins"] + played["draws"] / 2) / 4)
     assert [row["synergy"] is None for row in played["teams"][0]["rows"]].count(True) == 1
-    for name, rows in (("report", 5), ("explanation", 4)):
-        page.goto((tmp_path / f"out/{name}.html").as_uri())
-        assert page.locator("tr").count() >= rows
     probed = cli("probe", "run", SAMPLE_PATH, "--net", "m.model", "--positions", 200, "-o", "out", "--json")
     assert {row["layer"] for row in probed["results"]} == {"block1", "block2", "head"}
+
+
+def test_the_pages_show_the_figures(setup, tmp_path, page):
+    results = play_team(setup, ["first", "random"], tmp_path, openings=OPENINGS[2:], games=4)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("td b").all_inner_texts() == [f"{match.score:.3f}" for match in results.matches]
+    model = ManagerModel(ManagerNetwork().eval(), {"team": setup.team_json()})
+    found = tabiya.explain_team(setup, tmp_path, model=model, openings=OPENINGS[2:], games=4)
+    page.goto((tmp_path / "explanation.html").as_uri())
+    assert page.locator("li").all_inner_texts() == found.rules + found.retold.rules
+    assert page.locator("figure").count() == len(found.heat_maps) == 6

@@ -46,13 +46,15 @@ def test_an_observation_is_four_positions_from_the_agents_side():
     planes = observations(tabiya.Boards.after(chess.STARTING_FEN, moves), np.array([False]))[0].reshape(
         4, 16, 64
     )
-    for seen, own in zip(planes, history, strict=False):
+    for seen, position in zip(planes, history, strict=False):
         expected = [
-            own.pieces(kind, colour) for colour in (chess.WHITE, chess.BLACK) for kind in chess.PIECE_TYPES
+            position.pieces(kind, colour)
+            for colour in (chess.WHITE, chess.BLACK)
+            for kind in chess.PIECE_TYPES
         ]
         expected += [
-            chess.SquareSet(own.clean_castling_rights()),
-            [own.ep_square] * own.has_legal_en_passant(),
+            chess.SquareSet(position.clean_castling_rights()),
+            [position.ep_square] * position.has_legal_en_passant(),
             [],
             range(64),
         ]

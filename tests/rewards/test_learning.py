@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -8,10 +10,11 @@ from support import needs_prolog
 import tabiya
 from tabiya.datasets.boards import PIECE_WORTH
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.rewards import learning
+from tabiya.rewards import irl, learning
+from tabiya.rewards.comparing import ComparisonSettings
 from tabiya.rewards.explaining import concept_effects
 from tabiya.rewards.models import RewardModel
-from tabiya.rewards.scoring import Trial, simple_rule
+from tabiya.rewards.scoring import MovePairs, simple_rule
 
 
 @pytest.fixture(scope="module")
@@ -22,17 +25,17 @@ def teacher():
 @pytest.fixture(scope="module")
 def path(teacher, tmp_path_factory):
     """Broken off after its first iteration, and resumed."""
-    path, real, calls = tmp_path_factory.mktemp("reward") / "r.model", learning._Loop.improve_policy, []
+    path, real, calls = tmp_path_factory.mktemp("reward") / "r.model", irl.Trainer.improve_policy, []
 
-    def failing(loop):
+    def failing(trainer):
         calls.append(1)
         if len(calls) == 2:
             raise KeyboardInterrupt
-        real(loop)
+        real(trainer)
 
-    settings = learning.Settings(minutes=30, imitation=0.001, blocks=1, filters=8, patience=1)
+    settings = tabiya.RewardSettings(minutes=30, imitation=0.001, blocks=1, filters=8, patience=1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learning._Loop, "improve_policy", failing)
+        patch.setattr(irl.Trainer, "improve_policy", failing)
         patch.setattr(learning, "_merit", lambda row: -len(calls) if len(calls) > 3 else -1)
         with pytest.raises(KeyboardInterrupt):
             tabiya.train_reward(teacher[teacher.rows < 300], path, settings)
@@ -44,7 +47,7 @@ def path(teacher, tmp_path_factory):
 def test_a_reward_resumes_learns_and_is_scored_on_other_games(path, teacher):
     model = tabiya.load_reward(path)
     found = tabiya.score_reward(model, teacher, count=3000)
-    assert len(model.made["curve"]) == 2
+    assert len(model.provenance["curve"]) == 2
     assert found.games == 100
     assert found.expert_preferred.interval[0] > 0.55 > found.untrained.mean
     assert found.saturated < 0.1
@@ -52,18 +55,18 @@ def test_a_reward_resumes_learns_and_is_scored_on_other_games(path, teacher):
 
 
 def test_a_players_own_moves_are_the_only_ones(random_file):
-    own = tabiya.Teacher.of(tabiya.read_games(random_file, player="Black7"))
-    assert (len(own), own.positions().white_to_move.any()) == (20, False)
+    black = tabiya.Teacher.of(tabiya.read_games(random_file, player="Black7"))
+    assert (len(black), black.positions().white_to_move.any()) == (20, False)
 
 
 def test_the_measure_counts_a_tie_as_half(teacher):
-    trial = Trial(teacher, 2000, 0)
-    assert trial.run(lambda boards: np.ones(len(boards)))[0].mean == 0.5
-    assert trial.run(lambda boards: np.ones(len(boards)))[1] == 1
-    assert trial.run(simple_rule)[0].mean == pytest.approx(
-        1 - trial.run(lambda boards: -simple_rule(boards))[0].mean
+    pairs = MovePairs(teacher, 2000, 0)
+    assert pairs.score(lambda boards: np.ones(len(boards))).preferred.mean == 0.5
+    assert pairs.score(lambda boards: np.ones(len(boards))).saturated == 1
+    assert pairs.score(simple_rule).preferred.mean == pytest.approx(
+        1 - pairs.score(lambda boards: -simple_rule(boards)).preferred.mean
     )
-    assert trial.run(simple_rule)[0].mean > 0.65
+    assert pairs.score(simple_rule).preferred.mean > 0.65
 
 
 def test_saturation_and_learning_by_heart_get_warnings():
@@ -75,18 +78,52 @@ def test_saturation_and_learning_by_heart_get_warnings():
         "train_expert_reward": 0.3,
     }
     assert not learning.warnings_about(sound)
-    assert "beyond" in learning.warnings_about(sound | {"saturated": 0.6})[0]
-    assert "by heart" in learning.warnings_about(sound | {"train_expert_reward": 0.9})[0]
+    (saturated,) = learning.warnings_about(sound | {"saturated": 0.6})
+    assert re.findall(r"[\d.]+\d%?|`\w+`", saturated) == ["60%", "0.95", "`restraint`"]
+    (overfitted,) = learning.warnings_about(sound | {"train_expert_reward": 0.9})
+    assert re.findall(r"[\d.]+\d%?|`\w+`", overfitted) == ["82%", "80%", "0.90", "0.30", "`weight_decay`"]
+
+
+def test_a_checkpoint_is_not_resumed_on_other_moves_of_the_same_number(teacher, tmp_path):
+    first, second = (
+        learning._checkpoint(tmp_path / "r", teacher[np.arange(start, start + 200)], {"decisions": 200})
+        for start in (0, 1)
+    )
+    first.save({"spent": 1}, {})
+    assert (first.load(), second.load()) == (({"spent": 1}, {}), None)
+
+
+def test_agents_are_trained_again_only_if_the_opponents_file_has_changed(path, tmp_path, monkeypatch):
+    trained = []
+
+    def train(path, settings, threads, job):
+        trained.append(job)
+        return [{"steps": 1, settings.opponents[0]: len(trained) / 10}]
+
+    monkeypatch.setattr("tabiya.rewards.comparing._train_agent", train)
+    opponent = shutil.copy(path, tmp_path / "opponent.model")
+    settings = ComparisonSettings(opponents=(str(opponent),))
+
+    def scores():
+        found = tabiya.compare_rewards(path, tmp_path, plan=settings, arms=["sparse"], seeds=[0])
+        return [row.score.mean for row in found["results"]]
+
+    assert scores() == scores() == [0.1, 0.2]
+    RewardModel.fresh(1, 8).save(opponent)
+    assert scores() == [0.3, 0.4]
 
 
 def test_the_pool_takes_a_policy_only_past_the_gate_and_keeps_five(teacher, monkeypatch):
     model = RewardModel.fresh(1, 8)
-    loop, first = learning._Loop(model, teacher, learning.Settings(), [model.imitation], 0), model.imitation
+    trainer, first = (
+        irl.Trainer(model, teacher, tabiya.RewardSettings(), [model.imitation], 0),
+        model.imitation,
+    )
     for score, size in ((0.55, 1), (0.6, 2), (0.6, 3), (0.6, 4), (0.6, 5), (0.6, 5)):
-        monkeypatch.setattr(learning, "play_games", lambda *_, score=score: np.array([score]))
-        loop.try_the_gate()
-        assert len(loop.pool) == size
-    assert first not in loop.pool
+        monkeypatch.setattr(irl, "play_games", lambda *_, score=score: np.array([score]))
+        trainer.challenge_pool()
+        assert len(trainer.pool) == size
+    assert first not in trainer.pool
 
 
 def test_an_effect_is_the_coefficient_beside_move_number_and_material(sample):
@@ -94,49 +131,49 @@ def test_an_effect_is_the_coefficient_beside_move_number_and_material(sample):
     lead = np.clip(-PIECE_WORTH[sample.squares].sum(1), -5, 5)
     holds = np.array([rng.random(len(sample)) < 0.3, lead + rng.normal(size=len(sample)) > 0])
     rewards = 0.5 * holds[0] + 0.3 * lead + rng.normal(0, 0.1, len(sample))
-    real, confounded = concept_effects(rewards, holds, sample)
+    real, confounded = concept_effects(rewards, holds, sample).values()
     table = np.column_stack(
         [holds[0], lead[:, None] == np.unique(lead), abs(PIECE_WORTH[sample.squares]).sum(1)]
     )
-    assert real["mean"] == pytest.approx(LinearRegression().fit(table, rewards / rewards.std()).coef_[0])
-    assert real["q"] < 0.001 < confounded["q"]
+    assert real.mean == pytest.approx(LinearRegression().fit(table, rewards / rewards.std()).coef_[0])
+    assert real.q < 0.001 < confounded.q
 
 
 @needs_prolog
-def test_the_commands(cli, path, tmp_path, page):
+def test_the_commands(cli, path, tmp_path):
     assert (
         0.5 < cli("reward", "score", path, SAMPLE_PATH, "--positions", 500, "--json")["expert_preferred"] < 1
     )
-    line = [
-        "--steps",
-        1,
-        "--seeds",
-        2,
-        "--games",
-        4,
-        "--checks",
-        1,
-        "--arm",
-        "sparse",
-        "--arm",
-        "potential",
-        "--opponent",
-        "random",
-    ]
+    line = ["--steps=1", "--seeds=2", "--games=4", "--checks=1", "--opponent=random"]
+    line += ["--arm=sparse", "--arm=potential"]
     found = cli("reward", "compare", path, *line, "-o", "out", "--json")
     start, sparse, dense = found["results"]
-    job = json.loads((tmp_path / "out/agents.jsonl").read_text().splitlines()[0])
+    job = json.loads((tmp_path / "out/agents.jsonl").read_text("utf-8").splitlines()[0])
     assert set(job) == {"steps", "games", "checks", "opponents", "depth", "model"}  # so stored runs resume
     assert (found["steps"], start["arm"]) == (1024, "start")
     assert dense["over_sparse"]["mean"] == pytest.approx(dense["score"]["mean"] - sparse["score"]["mean"])
     assert cli(
         "reward", "explain", path, SAMPLE_PATH, "--with", path, "--positions", 400, "-o", "out", "--json"
     )["agreement"][0][1] == pytest.approx(1)
-    page.goto((tmp_path / "out/explanation.html").as_uri())
-    assert page.locator("figure").count() == 6
     probed = cli("probe", "run", SAMPLE_PATH, "--net", path, "--positions", 300, "-o", "out", "--json")[
         "results"
     ]
     assert {(row["layer"], row["view"]) for row in probed} == {
         (name, "moved") for name in ("stem", "block1", "hidden")
     }
+
+
+def test_the_page_shows_each_boards_reward(teacher, tmp_path, page):
+    concept = tabiya.Pattern.parse("[wK=g1]")
+    found = tabiya.explain_rewards(
+        [RewardModel.fresh(1, 8)], teacher, tmp_path, concepts=[concept], count=300
+    )
+    page.goto((tmp_path / "explanation.html").as_uri())
+    captions = [
+        f"untrained: {board.reward:.2f} for {board.side}".replace("-", "−") for board in found.saliency
+    ]
+    assert page.locator("figcaption").all_inner_texts() == captions
+    assert page.locator("td").all_inner_texts()[:2] == [
+        concept.name,
+        f"{found.concepts[0].effects[0].share:.0%}",
+    ]
