@@ -22,9 +22,8 @@ from tabiya.views.pages import write_page
 
 def _plot_standings(tables: Sequence[TeamStandings], path: Path) -> None:
     height = 0.32 * max(len(table.rows) for table in tables) + 0.8
-    with plots.figure(
-        path, rows=len(tables), columns=2, panel=(5.6, height), sharey="row", width_ratios=[3, 2]
-    ) as panels:
+    with plots.figure(path, rows=len(tables), columns=2, panel=(5.6, height), sharey="row") as panels:
+        panels[0, 0].get_gridspec().set_width_ratios([3, 2])
         for (scores, choices), table in zip(panels, tables, strict=True):
             places, rows = -np.arange(len(table.rows)), table.rows
             colours = ["#999999" if " alone" in row.manager else plots.COLOURS[2] for row in rows]
