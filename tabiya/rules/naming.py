@@ -31,7 +31,10 @@ class Namer:
         self.cores: dict[tuple[Pattern, str], None] = {}
 
     def _surviving(self, pattern: Pattern, ids: Sequence[str], stages: Sequence[int]) -> list[str]:
-        boards, left = completions(pattern), list(ids)
+        plain = [selector for selector in pattern.selectors if not selector.relation]
+        if not plain:
+            return []
+        boards, left = completions(Pattern(plain)), list(ids)
         for size in stages:
             terms = list(islice(boards, size)) if left else []
             if not terms:
