@@ -13,6 +13,7 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
         "pattern": "tabiya.ccas.patterns:Pattern",
         "named": "tabiya.rules.named:NamedConcept",
         "conjunction": "tabiya.concepts.conjunction:Conjunction",
+        "plan": "tabiya.atlas.plans:ChessPlan",
     },
 )
 
