@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+_NAME_WORD = re.compile(r"[\w-]+")
 # Letters that Unicode does not build from a plain letter and an accent.
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "þ": "th", "æ": "ae", "œ": "oe"}
@@ -21,7 +22,7 @@ def _folded(text: str) -> str:
 
 def name_words(name: str) -> list[str]:
     """The words of a player's name, without case or accents."""
-    return re.findall(r"[\w-]+", _folded(name))
+    return _NAME_WORD.findall(_folded(name))
 
 
 class PlayerName:

@@ -1,6 +1,7 @@
 """Telling when two records are one game, and remembering games on disk."""
 
 import sqlite3
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ KNOWN_LINE = 60  # half-moves
 _DAY = 511
 
 
+@lru_cache(maxsize=65_536)
 def _surname(name: str) -> str:
     """``carlsen`` for "Carlsen, Magnus", "Carlsen,M", "Carlsen M." and "Magnus Carlsen"."""
     words = name_words(name.split(",")[0])
@@ -59,12 +61,15 @@ class SeenKeys:
 
     def add(self, keys: np.ndarray) -> np.ndarray:
         """Add the keys, and tell which of them were new. A game with no day repeats its like on any day."""
-        execute, insert = self._database.execute, "INSERT OR IGNORE INTO games VALUES (?, ?)"
-        rows = zip((keys & ~_DAY).tolist(), (keys & _DAY).tolist(), strict=True)
+        execute, insert = self._database.cursor().execute, "INSERT OR IGNORE INTO games VALUES (?, ?)"
+        order = np.argsort(keys & ~_DAY, kind="stable")  # SQLite's tree takes them faster in order
+        rows = zip((keys[order] & ~_DAY).tolist(), (keys[order] & _DAY).tolist(), strict=True)
+        new = np.empty(len(keys), bool)
         try:
-            return np.array([execute(insert, row).rowcount or self._is_new_day(*row) for row in rows], bool)
+            new[order] = [execute(insert, row).rowcount or self._is_new_day(*row) for row in rows]
         except sqlite3.OperationalError as error:
             raise InputError(f"`dedupe` ran out of room in the temporary folder ({error}).") from error
+        return new
 
     def _is_new_day(self, game: int, day: int) -> bool:
         if not day:

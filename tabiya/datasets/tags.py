@@ -36,6 +36,8 @@ _STANDARD_NAMES = {
     name.lower(): name for name in (*_ROSTER, "WhiteElo", "BlackElo", "ECO", "TimeControl", "Variant")
 }
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'})
+_WHOLE_DATE = re.compile(r"\s*([0-9]{4})[-./]([0-9]{1,2})[-./]([0-9]{1,2})(?![0-9])")
+_NUMBER = re.compile(r"[0-9]{1,13}(?:[.,][0-9]+)?(?:[eE]\+?[0-9]{1,2})?")
 _YEAR = re.compile(r"(?<![0-9])(?<![0-9]{5}[.,])([12][0-9]{3})(?:[0-9]{4})?(?![0-9E])")
 _ELO = re.compile(r"\s*([1-3][,.'’\s][0-9]{3}|[0-9]{3,4})(?:[.,][0-9]+)?\??\s*")
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
@@ -54,12 +56,12 @@ def parse_result(text: str) -> str | None:
 
 def parse_date(text: str) -> date | None:
     """A whole date: with the year first, a spreadsheet's day number, or Unix seconds or milliseconds."""
-    if match := re.match(r"\s*([0-9]{4})[-./]([0-9]{1,2})[-./]([0-9]{1,2})(?![0-9])", text):
+    if match := _WHOLE_DATE.match(text):
         try:
             return date(year=int(match[1]), month=int(match[2]), day=int(match[3]))
         except ValueError:
             return None
-    if not re.fullmatch(r"[0-9]{1,13}(?:[.,][0-9]+)?(?:[eE]\+?[0-9]{1,2})?", text):
+    if not _NUMBER.fullmatch(text):
         return None
     number = float(text.replace(",", "."))
     if 3000 <= number < 80_000:  # a smaller number is a year
@@ -68,6 +70,7 @@ def parse_date(text: str) -> date | None:
     return _UNIX_EPOCH + timedelta(seconds=seconds) if 1e8 <= seconds < 5e9 else None
 
 
+@lru_cache(maxsize=4096)
 def _parse_elo(text: str) -> int | None:
     match = _ELO.fullmatch(text)
     if match is None:
@@ -75,6 +78,7 @@ def _parse_elo(text: str) -> int | None:
     return int("".join(filter(str.isdigit, match[1]))) or None
 
 
+@lru_cache(maxsize=32_768)
 def _parse_year(text: str) -> int | None:
     if match := _YEAR.search(text):
         return int(match[1])
@@ -130,6 +134,8 @@ def as_text(offsets: np.ndarray, data: np.ndarray, context: Callable[[int], byte
     raw = pa.Array.from_buffers(
         pa.binary(), len(offsets) - 1, [None, *map(pa.py_buffer, (offsets.copy(), data))]
     )
+    if data.max(initial=0) < 128:
+        return raw.view(pa.string())
     not_ascii = np.zeros(len(raw), bool)
     not_ascii[np.searchsorted(offsets, np.flatnonzero(data > 127), side="right") - 1] = True
     indices, texts = np.flatnonzero(not_ascii).tolist(), dict[bytes, bytes]()

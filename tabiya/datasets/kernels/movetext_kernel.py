@@ -99,10 +99,10 @@ def _piece_move(text: np.ndarray, at: int, end: int, state: np.ndarray) -> tuple
 
 
 @step
-def _pawn_move(text: np.ndarray, at: int, end: int, state: np.ndarray) -> tuple[int, int]:
-    """The move written at ``at``, such as ``e4``, ``exd8=Q`` or ``e7d8q``, and where its text ends."""
+def _pawn_move(text: np.ndarray, at: int, end: int, state: np.ndarray, written: int) -> tuple[int, int]:
+    """The move at ``at``, such as ``exd8=Q``, and where its text ends. UCI has its origin ``written``."""
     side = state[PLY] & 1
-    from_file, written = _file_at(text, at, end), _uci_origin(text, at, end)
+    from_file = _file_at(text, at, end)
     captures = byte_at(text, at + 1, end) == _X
     at += 2 * (captures or written >= 0)
     file, rank = _file_at(text, at, end), _rank_at(text, at + 1, end)
@@ -229,7 +229,7 @@ def _read_game(
         elif _A <= letter < _A + 8:
             origin = _uci_origin(text, at, end)
             if origin < 0 or state[origin] == PAWN + 6 * (state[PLY] & 1):
-                move, at = _pawn_move(text, at, end, state)
+                move, at = _pawn_move(text, at, end, state, origin)
             else:
                 target = 8 * _rank_at(text, at + 3, end) + _file_at(text, at + 2, end)
                 move, at = _uci_piece_move(state, origin, target), at + 4

@@ -108,7 +108,7 @@ def write_movetext(
     ends: np.ndarray,  # out (games,): where each game's text ends
 ) -> None:
     """Write the numbered moves of each game, with a space after the last."""
-    at = np.int64(0)
+    at = 0
     for game in range(len(ends)):
         line = at
         copy_state(starts[start_of[game]], state)
@@ -116,7 +116,7 @@ def write_movetext(
             if played == offsets[game] or not state[PLY] & 1:
                 end = _move_number(state[PLY], out, at)
                 line, at = _end_word(out, line, at, end), end + 1
-            move = np.int64(moves[played])
+            move: int = np.int64(moves[played])  # type: ignore[assignment]
             end = _san(state, move, out, at)
             push(state, move)
             if in_check(state):

@@ -49,6 +49,8 @@ def _name_end(text: np.ndarray, at: int, end: int) -> int:
     """Where a tag's name ends: before the quote, as in ``[White ACPL "25"]``, or else after one word."""
     while at < end and (is_letter(text[at]) or is_digit(text[at]) or text[at] in (_UNDERSCORE, _DASH)):
         at += 1
+    if byte_at(text, at, end) == SPACE and byte_at(text, at + 1, end) == _QUOTE:
+        return at
     name_end = at
     for index in range(at, min(end, at + LONGEST_NAME)):
         length = _quote_length(text, index, end)
