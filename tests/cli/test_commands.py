@@ -54,7 +54,7 @@ def test_from_games_to_a_graph(cli, sample_rows):
         ]
         == best["count"]
     )
-    cli("trend", "corpus", "--concepts", "out/c.json", "-o", "t.png", "-o", "t.csv")
+    cli("trend", "corpus", "--concepts", "out/c.json", "--move", 21, "-o", "t.png", "-o", "t.csv")
     assert Path("t.png").read_bytes().startswith(b"\x89PNG")
     by_move = pd.read_csv("t.csv").query("by == 'move' and value == 21")
     assert len(by_move) and set(by_move["matching"]) <= {concept["count"] for concept in mined["concepts"]}
