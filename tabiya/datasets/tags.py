@@ -178,7 +178,7 @@ class Tags:
 
     def unread(self) -> dict[str, str]:
         """For each typed tag with values that say something and cannot be read, the first of them."""
-        parsers = {
+        parsers: dict[str, Callable[[str], object]] = {
             "WhiteElo": _parse_elo,
             "BlackElo": _parse_elo,
             "Date": _parse_year,

@@ -90,7 +90,7 @@ def legal_moves(state: np.ndarray, out: np.ndarray) -> int:
     while pieces:
         origin = lowest_bit(pieces) & 63
         pieces &= pieces - 1
-        kind = state[origin] - 6 * side
+        kind = (state[origin] + 5) % 6 + 1  # a kind even on a board that a damaged corpus gave
         if kind == PAWN:
             count = _pawn_moves(state, origin, out, count)
             continue
