@@ -10,7 +10,6 @@ import numpy as np
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.positions import Positions
-from tabiya.views.graphs import style_graph
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -19,6 +18,10 @@ MAX_NODES = 2_000  # the layout compares every pair of nodes at each step
 PARTNERS = 3  # co-occurrence edges chosen by each concept
 MIN_CORRELATION = 0.1
 MIN_Z = 4.0  # there are very many pairs, so a correlation must be well beyond chance
+LEGEND = (
+    "The larger a disc, the more positions show the concept. A specialisation runs from a concept to a "
+    "special case of it. Co-occurrence joins concepts that tend to hold together."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,23 +43,50 @@ def concept_graph(
     seed: int = 0,
 ) -> "nx.DiGraph":
     """The laid-out graph. ``landmarks`` are joined by implication alone, and measured on ``positions``."""
-    import networkx as nx
+    import networkx as nx  # it is slow to import, and every search imports this module
 
-    graph = nx.DiGraph()
+    from tabiya.views.graph_layout import style_graph
+
+    graph = nx.DiGraph(name="The concept graph", legend=LEGEND)
     if nodes is not None:
         _add_nodes(graph, nodes)
         positions = positions or nodes.sample
     values = evaluate_all(landmarks, positions) if positions else [None] * len(landmarks)
     shown = []
+    diagrams = {concept.id: with_defaults(concept).diagram() for concept in (nodes.concepts if nodes else ())}
     for concept, holds in zip(landmarks, values, strict=True):
         if nodes is None or holds is None or (holds > 0).any():
             support = {} if holds is None else {"support": float((holds > 0).mean())}
             graph.add_node(concept.id, **_words(concept), **support)
             shown.append(concept)
+            full = with_defaults(concept)
+            if positions and holds is not None and (holds > 0).any():
+                diagrams[concept.id] = full.illustrate(positions[np.flatnonzero(holds > 0)[:1]])
+            else:
+                diagrams[concept.id] = full.diagram()
     _add_generalisations(graph, shown, nodes.concepts if nodes else [])
     sizes = {node: math.sqrt(support) for node, support in graph.nodes(data="support", default=0.1)}
     style_graph(graph, sizes, seed=seed)
+    for node, diagram in diagrams.items():
+        graph.nodes[node]["viz"]["diagram"] = diagram.to_json()
     return graph
+
+
+def join_landmarks(graph: "nx.DiGraph", nodes: Nodes, landmarks: Sequence[Concept]) -> None:
+    """Add co-occurrence edges between the graph's landmarks and the concepts that they hold with."""
+    present = [concept for concept in landmarks if concept.id in graph]
+    concepts = [*nodes.concepts, *present]
+    joined = Nodes(
+        concepts=concepts,
+        ranking=[],
+        implications=np.array([[graph.has_edge(b.id, a.id) for b in concepts] for a in concepts], bool),
+        matches=np.vstack([nodes.matches, *(holds > 0 for holds in evaluate_all(present, nodes.sample))]),
+        sample=nodes.sample,
+    )
+    for first, second, correlation in _co_occurrences(joined):
+        if second >= len(nodes.concepts):
+            ends = concepts[first].id, concepts[second].id
+            graph.add_edge(*ends, relation="co-occurrence", weight=round(correlation, 4))
 
 
 def _add_nodes(graph: "nx.DiGraph", nodes: Nodes) -> None:

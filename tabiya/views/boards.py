@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import chess
 import chess.svg
@@ -58,6 +58,44 @@ class Diagram:
                 setattr(whole, name, list(dict.fromkeys(getattr(whole, name) + getattr(diagram, name))))
         return whole
 
+    def to_json(self) -> dict[str, Any]:
+        """The fields that are not empty, as plain lists, with each piece as its letter."""
+        fields = {
+            "pieces": _lettered(self.pieces.items()),
+            "possible": _lettered(self.possible),
+            "ruled_out": _lettered(self.ruled_out),
+            "squares": [[int(square), state] for square, state in self.squares.items()],
+            "files": sorted(map(int, self.files)),
+            "tray": [[piece.symbol(), caption, state] for piece, caption, state in self.tray],
+            "heat": list(map(float, self.heat)),
+            "arrows": [[int(tail), int(head), colour] for tail, head, colour in self.arrows],
+            "marked": sorted(map(int, self.marked)),
+            "context": _lettered(self.context.items()),
+        }
+        return {name: value for name, value in fields.items() if value}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Diagram":
+        """The diagram that ``to_json`` described."""
+
+        def placed(name: str) -> list[tuple[int, chess.Piece]]:
+            return [(square, chess.Piece.from_symbol(letter)) for square, letter in data.get(name, ())]
+
+        return cls(
+            pieces=dict(placed("pieces")),
+            possible=placed("possible"),
+            ruled_out=placed("ruled_out"),
+            squares=dict(data.get("squares", ())),
+            files=set(data.get("files", ())),
+            tray=[
+                (chess.Piece.from_symbol(letter), text, state) for letter, text, state in data.get("tray", ())
+            ],
+            heat=data.get("heat", ()),
+            arrows=[Arrow(tail, head, colour) for tail, head, colour in data.get("arrows", ())],
+            marked=set(data.get("marked", ())),
+            context=dict(placed("context")),
+        )
+
     def svg(self, *, title: str = "", size: int | None = 300, standalone: bool = True) -> str:
         """The picture. Unless ``standalone``, the page must hold ``definitions()`` once."""
         body = [
@@ -68,7 +106,8 @@ class Diagram:
         for square, strength in enumerate(self.heat):
             place = 'x="{}" y="{}" width="{size}" height="{size}"'.format(*_corner(square), size=SQUARE)
             body.append(f'<rect {place} fill="{shade(strength)}" stroke="#ccc"/>')
-        body += ['<use href="#coordinates"/>'] * bool(len(self.heat))
+        if len(self.heat):
+            body.append('<use href="#coordinates"/>')
         for file in sorted(self.files):
             body.append(
                 f'<rect x="{SQUARE * file}" width="{SQUARE}" height="{BOARD}" fill="{ALERT}" opacity=".2"/>'
@@ -91,6 +130,10 @@ class Diagram:
             f'<svg{width} viewBox="0 0 {BOARD} {height}" role="img" '
             f'font-family="sans-serif">{"".join(body)}</svg>'
         )
+
+
+def _lettered(placed: Iterable[tuple[int, chess.Piece]]) -> list[list[int | str]]:
+    return [[int(square), piece.symbol()] for square, piece in placed]
 
 
 def shade(strength: float) -> str:

@@ -1,6 +1,7 @@
 """Giving a graph's nodes their positions, sizes and colours."""
 
 import colorsys
+import textwrap
 from collections.abc import Hashable, Mapping
 
 import networkx as nx
@@ -10,6 +11,7 @@ import scipy
 from tabiya.progress import task
 
 MIN_RADIUS, MAX_RADIUS = 3.0, 22.0  # of a node, in the units of the layout
+LABEL_WIDTH = 24  # characters in a line
 
 
 def style_graph(
@@ -41,7 +43,63 @@ def style_graph(
                 "size": round(float(radii[index]), 2),
                 "color": _colour(community),
             }
-            graph.nodes[nodes[index]].update(community=community, viz=viz)
+            attributes = graph.nodes[nodes[index]]
+            attributes.update(community=community, viz=attributes.get("viz", {}) | viz)
+
+
+def colour_groups(graph: nx.Graph, colours: Mapping[str, str]) -> None:
+    """Colour a styled graph's nodes by their ``group``, given a colour such as "#0072b2" for each."""
+    for _, attributes in graph.nodes(data=True):
+        channels = bytes.fromhex(colours[attributes["group"]].removeprefix("#"))
+        attributes["viz"]["color"] = dict(zip("rgb", channels, strict=True))
+
+
+def label_lines(label: str) -> list[str]:
+    """A label as it is drawn: wrapped, and cut after four lines."""
+    return textwrap.wrap(label, LABEL_WIDTH, max_lines=4, placeholder="…", break_on_hyphens=False) or [""]
+
+
+def make_room_for_labels(graph: nx.Graph) -> None:
+    """Spread a styled graph over a page, with room for a label under each node. Neighbours stay near."""
+    if len(graph) < 2:
+        return
+    styles = [viz for _, viz in graph.nodes(data="viz")]
+    labels = [label_lines(str(label)) for _, label in graph.nodes(data="label", default="")]
+    boxes = np.array(
+        [
+            (max(7 * max(map(len, lines)), 2 * viz["size"]) + 16, 15 * len(lines) + 2 * viz["size"] + 16)
+            for lines, viz in zip(labels, styles, strict=True)
+        ]
+    )
+    points = np.array([[viz["position"]["x"], viz["position"]["y"]] for viz in styles])
+    points -= points.mean(0)
+    points = points @ np.linalg.svd(points, full_matrices=False)[2].T  # the longer side lies flat
+    evened = points.argsort(0).argsort(0) / (len(points) - 1)  # a force layout is crowded in the middle
+    points = (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
+    page = np.sqrt(1.9 * boxes.prod(1).sum() * np.array([1.5, 1 / 1.5]))
+    points = separate_boxes((0.3 * points + 0.7 * evened - 0.5) * page, boxes)
+    for viz, (x, y), lines in zip(styles, points.tolist(), labels, strict=True):
+        viz["position"].update(x=round(x, 2), y=round(y + 7.5 * len(lines), 2))
+
+
+def separate_boxes(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """New centres at which no two of these boxes, each a width and a height, overlap."""
+    points = centres + np.random.default_rng(0).normal(scale=1e-3, size=centres.shape)
+    a, b = np.triu_indices(len(points), 1)
+    step = 0
+    while True:
+        offsets = points[a] - points[b]
+        overlaps = (sizes[a] + sizes[b]) / 2 - abs(offsets)  # (pairs, 2)
+        clashing = (overlaps > 0).all(1)
+        if not clashing.any():
+            return points
+        shorter_way = np.eye(2)[overlaps[clashing].argmin(1)]
+        pushes = shorter_way * np.sign(offsets[clashing]) * (overlaps[clashing] / 2 + 1)
+        np.add.at(points, a[clashing], pushes)
+        np.subtract.at(points, b[clashing], pushes)
+        step += 1
+        if step > 100:  # they are jammed, and need more room
+            points *= 1.005
 
 
 def _force_layout(graph: nx.Graph, communities: list[set[int]], seed: int) -> np.ndarray:

@@ -1,39 +1,120 @@
-"""A styled graph as a picture."""
+"""A styled graph as a picture. Lengths are in points, so that labels can be measured beforehand."""
+
+import textwrap
 
 import networkx as nx
 import numpy as np
-from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection, PolyCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
+from matplotlib.textpath import text_to_path
 
 from tabiya.files import PathLike
-from tabiya.views import plots
+from tabiya.views import graph_legend, plots
+from tabiya.views.graph_layout import label_lines, separate_boxes
 
-MAX_LABELS = 20
+ALL_LABELLED = 60  # of more nodes than this, only those labels are drawn that fit
+MAX_LABELS = 150
+PAGE = np.array([860.0, 560.0])
+FONT_SIZE, LINE_HEIGHT, MARGIN = 9, 11, 14
+EDGE_COLOUR = "#8a857a"
 
 
 def draw_graph(graph: nx.Graph, path: PathLike) -> None:
-    """Labels go on the largest node of each of the first communities, which are the largest."""
-    styles = dict(graph.nodes(data="viz"))
-    points = {node: (style["position"]["x"], style["position"]["y"]) for node, style in styles.items()}
-    colours = [[style["color"][channel] / 255 for channel in "rgb"] for style in styles.values()]
-    by_size = sorted(styles, key=lambda node: styles[node]["size"])
-    largest = {graph.nodes[node]["community"]: node for node in by_size}
-    label_size = np.ptp([(0, 0), *points.values()], axis=0).max() * np.array([0.2, 0.02])
-    with plots.figure(path, panel=(11, 9)) as ((axes,),):
-        lines = [(points[a], points[b]) for a, b in graph.edges()]
-        axes.add_collection(LineCollection(lines, colors="#00000018", linewidths=0.5))
-        discs = [Circle(points[node], style["size"]) for node, style in styles.items()]
-        axes.add_collection(PatchCollection(discs, facecolors=colours, zorder=2))
-        labelled: list[np.ndarray] = []
-        for community in sorted(largest)[:MAX_LABELS]:
-            node = largest[community]
-            point = np.array(points[node], float)
-            while any((abs(point - other) < label_size).all() for other in labelled):
-                point[1] += label_size[1] / 2
-            labelled.append(point)
-            box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-            text = graph.nodes[node].get("label", node)
-            axes.annotate(text, point, (0, 8), textcoords="offset points", ha="center", bbox=box)
-        axes.autoscale()
-        axes.set_aspect("equal")
-        axes.axis("off")
+    """No label overlaps another. In a small graph, nodes move as far as their labels need."""
+    nodes = graph_legend.by_importance(graph)
+    styles = [graph.nodes[node]["viz"] for node in nodes]
+    points = np.array([[viz["position"][axis] for axis in "xy"] for viz in styles], float).reshape(-1, 2)
+    scale = (PAGE / np.maximum(np.ptp(points, axis=0), 1e-9)).min() if len(nodes) > 1 else 1
+    points *= scale
+    radii = np.array([viz["size"] for viz in styles], float) * min(scale, 0.7)
+    labels = [label_lines(graph_legend.caption(graph, node)) for node in nodes[:MAX_LABELS]]
+    with plots.figure(path) as ((axes,),):
+        sizes = np.array([_measure(lines) for lines in labels]).reshape(-1, 2)
+        if len(nodes) <= ALL_LABELLED:
+            points = _with_room(points, radii, sizes)
+        centres = points[: len(labels)] - np.outer(radii[: len(labels)] + sizes[:, 1] / 2, [0, 1])
+        _draw_edges(axes, graph, dict(zip(nodes, np.column_stack([points, radii]), strict=True)))
+        discs = [Circle((x, y), radius) for (x, y), radius in zip(points, radii, strict=True)]
+        colours = [graph_legend.colour(graph, node) for node in nodes]
+        axes.add_collection(PatchCollection(discs, facecolors=colours, edgecolors="white", zorder=2))
+        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}
+        for row in _those_that_fit(centres, sizes):
+            x, y = centres[row]
+            axes.text(x, y, "\n".join(labels[row]), size=FONT_SIZE, ha="center", va="center", bbox=backing)
+        corners = [points - radii[:, None], points + radii[:, None], centres - sizes / 2, centres + sizes / 2]
+        _frame(axes, graph, np.vstack(corners) if nodes else np.zeros((1, 2)))
+
+
+def _measure(lines: list[str]) -> tuple[float, float]:
+    font = FontProperties(size=FONT_SIZE)
+    widths = [text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines]
+    return 1.05 * max(widths) + 6, LINE_HEIGHT * len(lines) + 4
+
+
+def _with_room(points: np.ndarray, radii: np.ndarray, label_sizes: np.ndarray) -> np.ndarray:
+    widths, heights = label_sizes.T
+    boxes = np.column_stack([np.maximum(widths, 2 * radii), heights + 2 * radii]) + 4
+    drops = np.outer(heights / 2, [0, 1])
+    return separate_boxes(points - drops, boxes) + drops
+
+
+def _those_that_fit(centres: np.ndarray, sizes: np.ndarray) -> list[int]:
+    kept: list[int] = []
+    for row, (centre, size) in enumerate(zip(centres, sizes, strict=True)):
+        if not (abs(centres[kept] - centre) < (sizes[kept] + size) / 2).all(1).any():
+            kept.append(row)
+    return kept
+
+
+def _draw_edges(axes: Axes, graph: nx.Graph, discs: dict[str, np.ndarray]) -> None:
+    """``discs`` has each node's x, y and radius."""
+    dashed, is_small = graph_legend.relations(graph), len(graph) <= ALL_LABELLED
+    lines, dashes, heads = [], [], []
+    for source, target, edge in graph.edges(data=True):
+        start, end = discs[source][:2], discs[target][:2]
+        lines.append([start, end])
+        dashes.append("--" if dashed.get(str(edge.get("relation"))) else "-")
+        if is_small and graph_legend.has_arrow(graph, edge) and source != target:
+            along = (end - start) / np.hypot(*(end - start))
+            tip = (start + end) / 2 + 4 * along  # at its end, a label could hide it
+            across = np.array([-along[1], along[0]])
+            heads.append([tip, tip - 8 * along + 3 * across, tip - 8 * along - 3 * across])
+    alpha, width = (0.7, 0.7) if is_small else (0.2, 0.4)
+    axes.add_collection(
+        LineCollection(
+            lines, colors=EDGE_COLOUR, alpha=alpha, linewidths=width, linestyles=dashes or "-", zorder=1
+        )
+    )
+    axes.add_collection(PolyCollection(heads, facecolors=EDGE_COLOUR, zorder=1))
+
+
+def _frame(axes: Axes, graph: nx.Graph, corners: np.ndarray) -> None:
+    """Size the figure so that a unit is a point, with the legend below the graph."""
+    entries = [
+        Line2D(
+            [], [], marker="o", linestyle="", color=colour, label=textwrap.shorten(name, 50, placeholder="…")
+        )
+        for name, colour in graph_legend.groups(graph).items()
+    ]
+    entries += [
+        Line2D([], [], linestyle="--" if dashed else "-", color=EDGE_COLOUR, linewidth=1, label=name)
+        for name, dashed in graph_legend.relations(graph).items()
+    ]
+    note = textwrap.wrap(str(graph.graph.get("legend", "")), 150)
+    legend_height = 16 * -(-len(entries) // 3) + 12 * len(note) + 2 * MARGIN
+    low, high = corners.min(0) - (MARGIN, legend_height), corners.max(0) + MARGIN
+    spare = max(PAGE[0] - (high - low)[0], 0) / 2
+    axes.set(xlim=(low[0] - spare, high[0] + spare), ylim=(low[1], high[1]))
+    axes.axis("off")
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    figure.set_layout_engine("none")
+    figure.set_size_inches((high[0] - low[0] + 2 * spare) / 72, (high[1] - low[1]) / 72)
+    axes.set_position((0, 0, 1, 1))
+    if entries:
+        axes.legend(
+            handles=entries, loc="lower center", ncols=3, fontsize=9, title="\n".join(note), title_fontsize=9
+        )

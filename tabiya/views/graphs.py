@@ -1,4 +1,4 @@
-"""Writing any networkx graph for Gephi, or as a picture."""
+"""Writing any networkx graph for Gephi, as a picture, or as a page."""
 
 import math
 import xml.etree.ElementTree as ET
@@ -14,19 +14,24 @@ from tabiya.errors import InputError, LimitError
 from tabiya.files import PathLike, atomic_path, write_text
 from tabiya.views.graph_attributes import xml_ready
 from tabiya.views.graph_layout import style_graph
+from tabiya.views.graph_page import write_graph_page
 
-SUFFIXES = (".gexf", ".graphml", ".png", ".svg", ".pdf")
+SUFFIXES = (".gexf", ".graphml", ".html", ".htm", ".png", ".svg", ".pdf")
 MAX_LAYOUT_NODES = 2_000  # ForceAtlas2 compares every pair of nodes at each step
 
 
 def write_graph(graph: nx.Graph, path: PathLike) -> None:
-    """Write any networkx graph as .gexf, .graphml, .png, .svg or .pdf. The graph itself is not changed.
+    """Write any networkx graph as .gexf, .graphml, .html, .png, .svg or .pdf. The graph is not changed.
 
     Nodes keep the position, size and colour in their ``viz`` entries, and get whichever they lack. Lists
     and mappings among the attributes are written as text, and None is left out.
 
-    Past 2,000 nodes no layout is computed: the files then have no positions, and a picture raises
-    ``LimitError``. Another suffix raises ``InputError``.
+    A picture or a page names a node by its ``caption`` or ``label``, and has a legend of the nodes' ``group``
+    (or else community) and the edges' ``relation``. A picture labels every node of up to 60, and of more, as
+    many as fit. The page is one file, with search and zoom, and shows each node's ``description``.
+
+    Past 2,000 nodes no layout is computed: the files then have no positions, and a picture or a page
+    raises ``LimitError``. Another suffix raises ``InputError``.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
@@ -41,6 +46,8 @@ def write_graph(graph: nx.Graph, path: PathLike) -> None:
             "Write it as .gexf, and lay it out in Gephi.",
             path=path,
         )
+    elif suffix in (".html", ".htm"):
+        write_graph_page(xml_ready(_styled(graph)), path)
     else:
         from tabiya.views.graph_picture import draw_graph  # matplotlib is slow to import
 

@@ -48,6 +48,8 @@ def test_any_graph_is_written_in_every_format_and_left_as_it_was(name, tmp_path)
         assert len(nx.read_gexf(tmp_path / "again.gexf")) == len(graph)
     tabiya.write_graph(graph, tmp_path / "g.svg")
     assert ET.parse(tmp_path / "g.svg").getroot().tag.endswith("svg")
+    tabiya.write_graph(graph, tmp_path / "g.html")
+    assert (tmp_path / "g.html").read_text("utf-8").count('"keywords":') == len(graph)
     assert nx.utils.graphs_equal(graph, before)
 
 

@@ -1,3 +1,4 @@
+import json
 import xml.etree.ElementTree as ET
 
 import chess
@@ -5,7 +6,7 @@ import networkx as nx
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from tabiya.views.boards import Diagram, board_text
+from tabiya.views.boards import Arrow, Diagram, board_text
 from tabiya.views.graphs import style_graph, write_graph
 
 
@@ -13,6 +14,24 @@ def test_a_diagram_is_well_formed_and_puts_pieces_on_their_squares():
     svg = ET.fromstring(Diagram(pieces={chess.G8: chess.Piece.from_symbol("k")}).svg(title="<&>"))
     assert svg[0].text == "<&>"
     assert svg[-1].attrib == {"href": "#black-king", "x": "270", "y": "0"}
+
+
+def test_a_diagram_is_read_back_from_its_json():
+    king, pawn = chess.Piece.from_symbol("k"), chess.Piece.from_symbol("P")
+    diagram = Diagram(
+        pieces={62: king},
+        possible=[(8, pawn)],
+        ruled_out=[(9, pawn)],
+        squares={3: "empty"},
+        files={4},
+        tray=[(pawn, "e", "gone")],
+        heat=[0.5] * 64,
+        arrows=[Arrow(1, 18, "red")],
+        marked={5},
+        context={10: pawn},
+    )
+    assert all(vars(diagram).values())
+    assert Diagram.from_json(json.loads(json.dumps(diagram.to_json()))) == diagram
 
 
 def test_a_text_board_is_python_chesss_with_coordinates():
