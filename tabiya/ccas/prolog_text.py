@@ -13,6 +13,11 @@ def atom(text: str) -> str:
     return "'" + "".join(letters).replace("\\x27\\", "\\'") + "'"
 
 
+def comment(text: str) -> str:
+    """``text`` as a comment of one line."""
+    return "% " + "".join(letter if letter.isprintable() else " " for letter in text) + "\n"
+
+
 def value_term(attribute: str, value: str) -> str:
     """An attribute's value: an integer or ``3+4`` for pawns, otherwise an atom."""
     return value if is_pawn(attribute) else atom(value)

@@ -13,6 +13,7 @@ from tabiya.cli import (
     graph,
     lists,
     mining,
+    motifs,
     networks,
     probes,
     questions,
@@ -30,6 +31,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Concepts": [
         mining.nilpatterns,
         mining.mine,
+        motifs.motifs,
         mining.report,
         graph.graph,
         mining.associations,

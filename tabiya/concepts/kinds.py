@@ -12,6 +12,7 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
     {
         "pattern": "tabiya.ccas.patterns:Pattern",
         "named": "tabiya.rules.named:NamedConcept",
+        "motif": "tabiya.ccas.motifs.motif:Motif",
         "conjunction": "tabiya.concepts.conjunction:Conjunction",
         "plan": "tabiya.atlas.plans:ChessPlan",
     },

@@ -51,7 +51,7 @@ def count_extensions(
 
 
 @step
-def _lanes_of_prefix(word: np.ndarray, columns: np.ndarray, prefix: np.ndarray, lanes: np.ndarray) -> int:
+def lanes_of_prefix(word: np.ndarray, columns: np.ndarray, prefix: np.ndarray, lanes: np.ndarray) -> int:
     """Fill ``lanes`` (variables, most lanes) with where each piece passes. Returns where all of it holds."""
     matches = -1
     for item in prefix:
@@ -87,7 +87,7 @@ def count_extensions_in_lanes(
             for lane in range(lanes.shape[1]):
                 lanes[variable, lane] = -1
         for word in range(len(bits)):
-            matches = _lanes_of_prefix(bits[word], columns, prefix, lanes)
+            matches = lanes_of_prefix(bits[word], columns, prefix, lanes)
             low, high = ranges[prefix[len(prefix) - 1]]
             while matches and low < high:
                 end = min(columns[low, RUN_END], high)
@@ -95,7 +95,8 @@ def count_extensions_in_lanes(
                 for item in range(len(totals)):
                     some[item] = 0
                 for lane in range(columns[low, LANES]):
-                    if mask := matches & lanes[columns[low, VARIABLE], lane]:
+                    mask = matches & lanes[columns[low, VARIABLE], lane]
+                    if mask:
                         others = bits[word, columns[low, FIRST] + lane * columns[low, STRIDE] :]
                         for item in range(len(totals)):
                             some[item] |= mask & others[item]
