@@ -28,6 +28,9 @@ _KIND_GROUPS = (
 _PIECE_SUBJECTS = ("wK", "bK", "wQ", "wN", "wB", "wR", "wAny", "bAny")
 # These tell more of the opening or the ending that a motif arose in than of the motif.
 _LEFT_OUT = ("shade", "pawns_on_shade", "islands", "pawns", "to_move", "from")
+# A denial holds where a move is not known, so of an earlier move it could pick out the start of each puzzle.
+# Only these may be denied of one: they say that it was quiet, as most moves of real games are.
+_FORCING = ("checks", "takes", "threatens")
 _OF_KINGS = ("free", "flights", "covered_by", "shelter")
 
 
@@ -52,11 +55,11 @@ def _value_sets(attribute: RelationAttribute) -> Iterator[tuple[str, ...]]:
 
 
 def _selectors_on(attribute: RelationAttribute) -> Iterator[Selector]:
-    # A denial holds where a move is not known. Of an earlier move it would pick out each game's start.
-    may_deny = attribute.relation.several and attribute.subject not in ("prev", "reply")
+    relation = attribute.relation
+    may_deny = relation.name in _FORCING if attribute.subject in ("prev", "reply") else relation.several
     for values in _value_sets(attribute):
         yield Selector.of(attribute.name, values)
-        if may_deny and values != ("-",) and len(values) < len(KINDS) // 2:
+        if may_deny and values not in (("-",), ("no",)):
             yield Selector.of(attribute.name, values, negated=True)
 
 
