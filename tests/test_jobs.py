@@ -8,7 +8,6 @@ from support import FIANCHETTO
 
 import tabiya
 from tabiya import jobs
-from tabiya.ccas.concept_files import concepts_to_json
 from tabiya.datasets.readers.sources import ShardReader
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.jobs import Runner, open_runner
@@ -28,7 +27,7 @@ def everything(folder, runner):
         "parts": [part.read_bytes() for part in sorted(folder.glob("*.parquet"))],
         "found": tabiya.find(corpus, FIANCHETTO, scheduler=runner).to_frame().to_json(),
         "trend": tabiya.trend(corpus, FIANCHETTO, scheduler=runner).to_json(),
-        "concepts": json.dumps(concepts_to_json(concepts)),
+        "concepts": json.dumps(concepts.to_json()),
     }
 
 

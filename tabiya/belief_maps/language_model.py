@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from tabiya import training
 from tabiya.belief_maps.settings import LanguageModelSettings
-from tabiya.belief_maps.settings import Recipe as Recipe
 from tabiya.errors import InputError, clipped, require
 from tabiya.files import PathLike, write_failure
 

@@ -10,7 +10,6 @@ import chess
 import numpy as np
 
 from tabiya.belief_maps.openings import Openings
-from tabiya.belief_maps.openings import read_openings as read_openings
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games

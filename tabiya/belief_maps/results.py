@@ -11,19 +11,13 @@ _JSON_KEYS = {"origin": "from", "target": "to"}  # "from" cannot name a field
 
 
 class Result(Record):
-    """A record that converts to JSON, and merges with ``|`` into a dict."""
+    """A record that converts to JSON."""
 
     def __iter__(self) -> Iterator[str]:
         return (_JSON_KEYS.get(name, name) for name in super().__iter__())
 
     def __getitem__(self, key: str) -> Any:
         return dict(zip(self, vars(self).values(), strict=True))[key]
-
-    def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
-        return {**self, **other}
-
-    def __ror__(self, other: Mapping[str, Any]) -> dict[str, Any]:
-        return {**other, **self}
 
     def to_json(self) -> dict[str, Any]:
         """Plain dicts and lists, as ``--json`` prints them."""

@@ -11,7 +11,7 @@ from tabiya.ccas.prolog_text import value_term
 from tabiya.ccas.relations.attributes import relation_attribute
 from tabiya.ccas.selectors import Selector, value_order
 from tabiya.concepts.items import Itemsets, sizes
-from tabiya.concepts.support import min_count as min_count
+from tabiya.concepts.support import min_count
 from tabiya.datasets.positions import Positions
 
 if TYPE_CHECKING:

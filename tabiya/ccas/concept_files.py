@@ -15,6 +15,3 @@ def read_concepts(path: PathLike) -> ConceptSet[Any]:
         concepts = ConceptSet.from_json(data)
         mined = Concepts.backing(concepts, data["lists"])
         return concepts if mined is None else mined
-
-
-concepts_to_json = ConceptSet.to_json

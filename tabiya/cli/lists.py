@@ -25,7 +25,7 @@ def lists() -> None:
 def check(file: str, as_json: bool) -> None:
     """Report every mistake in a list file, with its line and column."""
     from tabiya.ccas.relevance import RelevanceList
-    from tabiya.loading.concepts import check_lists
+    from tabiya.loading.lists import check_lists
 
     found = check_lists(file)
     for fault in (*found.errors, *found.warnings):
@@ -38,6 +38,30 @@ def check(file: str, as_json: bool) -> None:
         say(f"{file}: {len(found.facts)} lists, no mistakes.")
     if found.errors:
         raise SystemExit(1)
+
+
+@lists.command()
+@options.json_option
+def relations(as_json: bool) -> None:
+    """Show the relations that a list or a pattern may use, such as wN.attacks."""
+    from tabiya.ccas.relations.definitions import RELATIONS
+
+    if as_json:
+        rows = [
+            {"name": name, "of": relation.of, "values": relation.values}
+            for name, relation in RELATIONS.items()
+        ]
+        emit({"relations": rows})
+        return
+    examples = {"piece": "wN", "move": "move", "side": "white"}
+    table(
+        ["relation", "says that it", "values"],
+        (
+            (f"{examples[relation.of]}.{name}", relation.says.format("…"), relation.values_in_words)
+            for name, relation in RELATIONS.items()
+        ),
+    )
+    say("\nIn place of wN, write any piece (bP, wqN, bK, wAny), a square (d5), or move, reply or prev.")
 
 
 @lists.command()
@@ -65,7 +89,7 @@ def score(
 ) -> None:
     """Count the questions that lists save on held-out games."""
     from tabiya.ccas.worth.scoring import score_lists
-    from tabiya.loading.concepts import read_lists
+    from tabiya.loading.lists import read_lists
 
     relevance_lists = read_lists(file)
     found = score_lists(
@@ -160,7 +184,7 @@ def suggest(
     from tabiya.ccas.relevance import list_text
     from tabiya.ccas.worth.suggesting import suggest_and_score_lists
     from tabiya.files import write_text
-    from tabiya.loading.concepts import read_lists
+    from tabiya.loading.lists import read_lists
 
     start = read_lists(list_file) if list_file else None
     positions = selection.positions(identity)

@@ -91,7 +91,7 @@ def learn(
     from tabiya.ccas.questions.chunk_mining import CHUNK_LENGTH
     from tabiya.ccas.questions.models import load_model
     from tabiya.ccas.relevance import RelevanceLists
-    from tabiya.loading.concepts import read_lists
+    from tabiya.loading.lists import read_lists
 
     lists = None
     if no_lists:

@@ -8,7 +8,6 @@ from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.kinds import KindTable
 from tabiya.loading.subject_kinds import SubjectKind, is_stored_file
-from tabiya.loading.targets import labelled_positions as labelled_positions
 from tabiya.probes.networks import NetworkSubject, network_subject
 from tabiya.probes.subjects import Subject
 from tabiya.stored import read_stored

@@ -14,7 +14,7 @@ def test_concepts_come_back_whole_from_json(concepts, tmp_path):
     concepts.save(tmp_path / "c.json")
     again = tabiya.read_concepts(tmp_path / "c.json")
     assert list(again) == list(concepts)
-    assert json.dumps(tabiya.ConceptSet.to_json(again)) == json.dumps(tabiya.ConceptSet.to_json(concepts))
+    assert json.dumps(again.to_json()) == json.dumps(concepts.to_json())
 
 
 def test_the_table_has_a_row_for_each_concept(concepts, tmp_path):
@@ -25,9 +25,7 @@ def test_the_table_has_a_row_for_each_concept(concepts, tmp_path):
 
 
 def test_a_damaged_concept_file_is_named(concepts, tmp_path):
-    (tmp_path / "c.json").write_text(
-        json.dumps(tabiya.ConceptSet.to_json(concepts) | {"concepts": [{"kind": "pattern"}]})
-    )
+    (tmp_path / "c.json").write_text(json.dumps(concepts.to_json() | {"concepts": [{"kind": "pattern"}]}))
     with pytest.raises(tabiya.InputError, match=r"c\.json: is damaged"):
         tabiya.read_concepts(tmp_path / "c.json")
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from tabiya.ccas.motifs import vocabulary
 from tabiya.ccas.motifs.examples import ExampleGames, as_white_moves
 from tabiya.ccas.motifs.motif import Motif
-from tabiya.ccas.motifs.sampling import GameSample, sample_of, thinned
+from tabiya.ccas.motifs.sampling import GameSample, examples_and_others, thinned
 from tabiya.ccas.motifs.search import Search
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import comment
@@ -26,12 +25,10 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
-from tabiya.jobs import open_runner
-from tabiya.progress import muted, notice, task
+from tabiya.progress import notice, task
 from tabiya.stats import Estimate, mixed
 
-KEPT_POSITIONS = 2_000_000  # of the examples, and of the other games
-LEARNED_POSITIONS = 40_000, 160_000  # of those, the most that the search looks at
+LEARNED_POSITIONS = 40_000, 120_000  # the most that the search looks at: of the examples, and of the others
 FEWEST_EXAMPLES = 5  # to learn from
 RAREST_SELECTOR = 0.02  # the share of the examples that must show it
 SHOWN_POSITIONS = 500  # that a saved motif is measured on, for its pictures
@@ -128,7 +125,7 @@ def _split(sample: GameSample, holdout: float, seed: int) -> tuple[GameTable, Ga
 
 
 def _count(games: GameTable) -> int:
-    return len(np.unique(games.ids))
+    return len(games.first_rows)
 
 
 def _common_selectors(examples: Positions, relations: bool) -> list[Selector]:
@@ -188,13 +185,7 @@ def learn_motif(
     if against is None and not games.filter.tag:
         raise InputError("say which games are the examples, with `tag`; or which are not, with `against`.")
     plies, games = Plies(move=move, ply=ply, turn=turn), _with_moves(games)
-    with open_runner() as runner:
-        positive = sample_of(games, plies, KEPT_POSITIONS, without=np.empty(0), seed=seed, runner=runner)
-        rest = _with_moves(against or replace(games, filter=replace(games.filter, tag=None)))
-        with muted() if against is None else nullcontext():
-            negative = sample_of(
-                rest, plies, KEPT_POSITIONS, without=positive.fingerprints, seed=seed, runner=runner
-            )
+    positive, negative = examples_and_others(games, against and _with_moves(against), plies, seed)
     examples, held_examples = _split(positive, holdout, seed)
     others, held_others = _split(negative, holdout, seed)
     if (

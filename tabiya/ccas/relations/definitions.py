@@ -14,6 +14,8 @@ DISTANCES = ("0", "1", "2", "3", "4+")
 
 @dataclass(frozen=True, kw_only=True)
 class Relation:
+    """What can be asked of a piece, a move or a side. ``RELATIONS`` has them all, by name."""
+
     name: str
     of: Literal["piece", "move", "side"] = "piece"  # a move also has every relation of the piece that moved
     labels: tuple[str, ...] = NO_YES  # a kernel gives the set of those that apply, as bits in this order
@@ -32,6 +34,12 @@ class Relation:
     def values(self) -> tuple[str, ...]:
         """In the order in which they print."""
         return self.labels + SQUARES if self.has_squares else self.labels
+
+    @property
+    def values_in_words(self) -> str:
+        """Such as "no, yes", or "a piece such as bQ, or - for none"."""
+        labels = "a piece such as bQ, or - for none" if self.labels == KINDS else ", ".join(self.labels)
+        return "; ".join(filter(None, [labels, "a square" if self.has_squares else ""]))
 
 
 def _kinds(

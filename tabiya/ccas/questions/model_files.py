@@ -1,3 +1,0 @@
-"""The former home of ``load_model``."""
-
-from tabiya.ccas.questions.models import load_model as load_model
