@@ -11,6 +11,7 @@ from tabiya.cli import (
     centaur,
     games,
     graph,
+    learn,
     lists,
     mining,
     motifs,
@@ -38,7 +39,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         search.find,
         search.trend,
     ],
-    "What concepts are worth": [questions.learn, questions.reconstruct, questions.quiz, lists.lists],
+    "What concepts are worth": [learn.learn, questions.reconstruct, questions.quiz, lists.lists],
     "Rules": [rules.rules],
     "Who has the concepts": [networks.net, probes.probe, belief.belief, centaur.centaur, rewards.reward],
 }
