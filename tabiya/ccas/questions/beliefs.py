@@ -30,6 +30,17 @@ class Belief(Protocol):
         """The weight and the concept that most favours one of these codes; None if no concept does."""
         return None
 
+    def reasons(self, codes: np.ndarray, step: int, values: list[int]) -> list[tuple[float, Pattern]]:
+        """The concepts behind a question, each with the log-odds that it adds, strongest first.
+
+        The question is whether the attribute at ``step`` has one of the codes in ``values``. ``codes`` (32,)
+        holds what is known, of which only earlier steps are read. A concept may hold relations, such as
+        ``[wN.outpost=yes]``; ``describe()`` puts it in words. The list is empty if no concept favours those
+        codes, or if the belief has no concepts. By default it holds what ``reason`` gives.
+        """
+        strongest = self.reason(codes, step, values)
+        return [strongest] if strongest else []
+
 
 def masked_softmax(logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """Softmax over the allowed values, along the last axis; zeros where none is allowed."""

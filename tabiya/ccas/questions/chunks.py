@@ -13,6 +13,7 @@ import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.questions.beliefs import Belief
 from tabiya.ccas.questions.rules_kernel import VALUES
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
@@ -63,6 +64,8 @@ def item_table(codes: np.ndarray) -> np.ndarray:
 def _items(selector: Selector) -> tuple[int, ...]:
     """The items that each make a selector true. There is none for an empty square, ``wX`` or a value set."""
     name, value = selector.attribute, selector.values[0]
+    if selector.relation:
+        return ()
     if not selector.is_plain or name in EXTRAS or (attrs.is_square(name) and selector.says_absent):
         return ()
     if not attrs.is_square(name):
@@ -97,7 +100,7 @@ def _padded_links(entries: list[tuple[list[int], int, int]]) -> Links:
     return Links(contexts, codes, concepts)
 
 
-class ChunkBelief:
+class ChunkBelief(Belief):
     """A ``Belief`` that is one multinomial logistic regression for each attribute, on mined concepts."""
 
     def __init__(
@@ -108,10 +111,14 @@ class ChunkBelief:
         weights: Sequence[np.ndarray],
         biases: np.ndarray,
     ) -> None:
-        self.order, self.patterns = order, patterns
+        self._order, self.patterns = order, patterns
         self.links, self.weights, self.biases = links, weights, biases  # all by step
         self._pattern: Callable[[int], Pattern] = cache(patterns.pattern)
         self._tests = [np.divmod(step.context.T, VALUES) for step in links]
+
+    @property
+    def order(self) -> np.ndarray:
+        return self._order
 
     def _active(self, codes: np.ndarray, step: int) -> np.ndarray:
         """(n, links): whose context holds."""

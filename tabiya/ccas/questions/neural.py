@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tabiya.ccas.questions.beliefs import Belief
 from tabiya.ccas.questions.board_rules import ORDER, feature_planes
 from tabiya.ccas.questions.rules_kernel import FEATURES, VALUES
 from tabiya.datasets.attributes import ABSENT
@@ -35,7 +36,7 @@ def weight_shapes(width: int, trunk: int, hidden: int) -> dict[str, tuple[int, .
     }
 
 
-class NeuralBelief:
+class NeuralBelief(Belief):
     """A deep NADE: the attributes so far are summed into one vector, which a small network reads.
 
     For a piece it also weighs twelve features of each square, such as "an enemy pawn attacks it".
@@ -63,9 +64,6 @@ class NeuralBelief:
             planes = feature_planes(codes, ORDER, np.array([step]))[:, 0]  # (n, FEATURES, 64)
             out[:, :ABSENT] += (out[:, None, VALUES:] @ planes)[:, 0]
         return out[:, :VALUES]
-
-    def reason(self, codes: np.ndarray, step: int, values: list[int]) -> None:
-        """The network has no concepts to name."""
 
 
 def _layer_norm(x: np.ndarray) -> np.ndarray:
