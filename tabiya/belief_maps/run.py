@@ -35,7 +35,7 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.decoding import read_text
 from tabiya.errors import EmptySelectionError, InputError
-from tabiya.files import PathLike, write_text
+from tabiya.files import PathLike, check_replaceable, write_text
 from tabiya.progress import notice, task
 from tabiya.stats import mixed
 from tabiya.stored import Journal
@@ -95,7 +95,7 @@ class BeliefRun:
         """
         check_numbers(holdout=holdout, most=most, seed=seed)
         table = _choose_games(games.table() if isinstance(games, Games) else games, most, seed)
-        draws = mixed(table.fingerprints, seed) / 2.0**64
+        draws = mixed(table.split_hashes, seed) / 2.0**64
         is_held_out = (draws < holdout) | (draws == draws.min())
         if is_held_out.all():
             raise EmptySelectionError("no game is left to learn from. Give more games, or lower `holdout`.")
@@ -130,6 +130,7 @@ class BeliefRun:
         stamp = self._stages.require("narrate").stamp
 
         def work() -> TrainingResult:
+            check_replaceable(self.folder / "model")
             require_transformers()
             from tabiya.belief_maps.training import train_language_model
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tabiya.cli.options import together
+from tabiya.cli.options import COUNT, together
 
 if TYPE_CHECKING:
     from tabiya.concepts.protocol import Concept
@@ -25,10 +25,19 @@ time_limit_option = click.option(
     default=10.0,
     help="Seconds for Prolog, for each 250 positions.",
 )
+plan_options = together(
+    click.option(
+        "--plan", "plans", multiple=True, help="Such as 'Nd2-f1-g3' or 'Bxh7+, Ng5+'. May be repeated."
+    ),
+    click.option(
+        "--within", type=COUNT, help="Moves in which to carry out a plan. By default, the rest of the game."
+    ),
+)
 concept_options = together(
     click.option(
         "--pattern", "patterns", multiple=True, help="Such as '[bK=g8] & [bkB=g7]'. May be repeated."
     ),
+    plan_options,
     click.option(
         "--concepts",
         "concept_files",
@@ -48,12 +57,20 @@ def chosen_concepts(given: dict[str, Any], top: int | None = None) -> tuple[list
     """Take ``concept_options`` out of ``given``: the concepts, and the identity that they were mined with."""
     from tabiya.loading.concepts import choose_concepts
 
-    patterns, names = given.pop("patterns"), given.pop("concept_names")
+    patterns, plans, names = given.pop("patterns"), given.pop("plans"), given.pop("concept_names")
     files = [*given.pop("concept_files"), *given.pop("rule_files")]
-    if not (patterns or files or names):
-        raise click.UsageError("give --pattern, --concept or --concepts.", click.get_current_context())
+    if not (patterns or plans or files or names):
+        raise click.UsageError(
+            "give --pattern, --plan, --concept or --concepts.", click.get_current_context()
+        )
     chosen = choose_concepts(
-        patterns=patterns, files=files, names=names, top=top, time_limit=given.pop("time_limit")
+        patterns=patterns,
+        plans=plans,
+        within=given.pop("within"),
+        files=files,
+        names=names,
+        top=top,
+        time_limit=given.pop("time_limit"),
     )
     return chosen.concepts, chosen.identity
 

@@ -110,6 +110,8 @@ def import_(
     if any(selection.where.values()):
         remark("A corpus keeps whole games. Give --move, --ply or --turn when you use it.")
     games = selection.games()
+    if games.turns_colours:
+        remark("A corpus keeps games as they were played. Turn their colours when you use it.")
     with open_runner(scheduler, workers=workers) as runner:
         done = import_games(games, output, dedupe=dedupe, scheduler=runner)
     if as_json:

@@ -7,7 +7,7 @@ import click
 from tabiya.cli import options
 from tabiya.cli.console import emit, remark, say, wrote
 from tabiya.cli.mining import naming_options
-from tabiya.cli.outputs import output_option, protecting_inputs
+from tabiya.cli.outputs import output_option
 
 DATA_FILES = (".gexf", ".graphml")
 
@@ -35,7 +35,6 @@ DATA_FILES = (".gexf", ".graphml")
 @naming_options
 @options.seed_option
 @options.json_option
-@protecting_inputs
 def graph(
     concept_files: tuple[str, ...],
     output: tuple[Path, ...],

@@ -10,7 +10,7 @@ from tabiya.cli import options
 from tabiya.cli.concept_options import chosen_concepts, concept_options, identity_for, rules_option
 from tabiya.cli.console import emit, percent, records, say, table, wrote
 from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import Output, output_option, protecting_inputs
+from tabiya.cli.outputs import Output, output_option
 from tabiya.cli.selection import FILTERS, Selection, games_options
 
 if TYPE_CHECKING:
@@ -212,7 +212,6 @@ def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
 @output_option(".html", ".htm", ".csv", required=True, help="The report (.html), or a table (.csv).")
 @naming_options
 @options.json_option
-@protecting_inputs
 def report(
     concept_file: str, output: Path, rule_files: tuple[str, ...], no_names: bool, as_json: bool
 ) -> None:

@@ -1,7 +1,6 @@
 """Options that name files and folders to write. ``guard.py`` knows outputs by these types."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -55,15 +54,6 @@ def _check_writable(folder: Path, shown: str) -> None:
             f"cannot be written, since {nearest.absolute()} is not a folder that you can write in.",
             path=shown,
         )
-
-
-def protect_inputs() -> None:
-    """Does nothing: every command runs under the guard."""
-
-
-def protecting_inputs(command: Callable[..., None]) -> Any:
-    """Does nothing: every command runs under the guard."""
-    return command
 
 
 def output_option(*suffixes: str, help: str, **settings: Any) -> Decorator:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli.concept_options import plan_options
 from tabiya.cli.console import emit, percent, say, table, wrote
 from tabiya.cli.networks import fill_option
 from tabiya.cli.options import COUNT
@@ -41,6 +42,7 @@ target_options = options.together(
         help="basic, stockfish, library, a concept or rule file, or a table. May be repeated.",
     ),
     click.option("--pattern", "patterns", multiple=True, help="A pattern to probe for. May be repeated."),
+    plan_options,
     click.option(
         "--only", "--concept", multiple=True, metavar="NAME", help="Only the target with this name or id."
     ),
@@ -108,6 +110,8 @@ def _labelled(
     *,
     sources: tuple[str, ...],
     patterns: tuple[str, ...],
+    plans: tuple[str, ...],
+    within: int | None,
     only: tuple[str, ...],
     top: int | None,
     table_view: str,
@@ -117,11 +121,11 @@ def _labelled(
     count: int,
 ) -> "Labelled":
     """The positions and targets that ``target_options`` ask for."""
-    from tabiya.ccas.patterns import Pattern
     from tabiya.engines.uci import EngineSpec
+    from tabiya.loading.concepts import choose_concepts
     from tabiya.loading.targets import labelled_positions
 
-    concepts = list(map(Pattern.parse, patterns))
+    concepts = choose_concepts(patterns=patterns, plans=plans, within=within).concepts
     return labelled_positions(
         selection.games(),
         sources or None,
@@ -253,10 +257,13 @@ def paper(
 
     GAMES is a table of Stockfish's terms in White's view, with columns such as mobility_total_mg.
     """
+    from tabiya.loading.targets import check_unturned
     from tabiya.probes.paper import paper_experiment
     from tabiya.probes.tables import read_table
 
-    found = paper_experiment(read_table(selection.games()), subjects, layers=layers, cache=cache, seed=seed)
+    games = selection.games()
+    check_unturned(games)
+    found = paper_experiment(read_table(games), subjects, layers=layers, cache=cache, seed=seed)
     _conclude(found, folder, as_json, shown=1_000)
 
 

@@ -161,8 +161,7 @@ def _test(model: "Model", selection: Selection, unseen: bool, files: list[Path],
     from tabiya.ccas.questions.reconstruction import evaluate
     from tabiya.files import write_csv
 
-    if not any(selection.where.values()):
-        selection = replace(selection, where=model.provenance.get("positions", {}))
+    selection = selection.like(model.provenance)
     result = evaluate(model, selection.positions(model.identity), unseen=unseen)
     for path in files:
         if path.suffix.lower() == ".csv":
@@ -239,6 +238,7 @@ def quiz(
     elif fen is not None:
         game = Quiz(fen)
     else:
+        selection = selection.like(model.provenance)
         positions = replace(selection, sources=selection.sources or (str(SAMPLE_PATH),)).positions()
         unseen = model.unseen(positions)
         if not len(unseen):

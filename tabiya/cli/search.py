@@ -115,6 +115,9 @@ def find(
         if matches:
             say()
             columns = [">game", ">ply", ">move", ">duration", "white", "black", "year", "result"]
+            if "turned" in matches[0]:
+                columns.append("colours")
+                matches = [match | {"colours": "turned" if match["turned"] else ""} for match in matches]
             table(columns, ([match[name.lstrip(">")] for name in columns] for match in matches))
     wrote(*output)
 

@@ -1,14 +1,13 @@
 """GAMES, with the options that choose games and positions."""
 
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tabiya.cli.options import COUNT, Decorator, as_usage, option, together
-from tabiya.cli.outputs import protect_inputs
 
 if TYPE_CHECKING:
     from tabiya.datasets.filters import Plies
@@ -19,6 +18,10 @@ FILTERS: dict[str, dict[str, Any]] = {
     "eco": {"metavar": "A60-A79", "help": "Games of these openings."},
     "player": {"metavar": "NAME", "help": "Games of this player."},
     "player_colour": {"type": click.Choice(["white", "black"], False), "help": "The player's colour."},
+    "player_as": {
+        "type": click.Choice(["white", "black"], False),
+        "help": "Turn the board so that the player always has this colour.",
+    },
     "years": {"metavar": "1990-2010", "help": "Games of these years."},
     "min_elo": {"type": int, "help": "Both players rated at least this."},
     "result": {"metavar": "RESULT", "help": "1-0, 0-1 or draw; with --player, also win or loss."},
@@ -46,6 +49,25 @@ _PLIES: dict[str, dict[str, Any]] = {
     "ply": {"metavar": "N|N-M", "help": "The positions after so many half-moves."},
     "turn": {"type": click.Choice(["white", "black", "both"], False), "help": "The side to move."},
 }
+_WHERE = together(
+    click.option(
+        "--where",
+        "where_concepts",
+        multiple=True,
+        metavar="CONCEPT",
+        help="Only where this holds, at any move: a pattern, a plan, a name or FILE:NAME. May be repeated.",
+    ),
+    click.option(
+        "--when",
+        type=click.Choice(["holds", "first", "from-first"]),
+        help="With --where: while it holds (the default), at its first appearance, or from then on.",
+    ),
+    click.option(
+        "--pool-colours",
+        is_flag=True,
+        help="With --where: take the other side's cases too, with colours turned.",
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -56,12 +78,42 @@ class Selection:
     filters: dict[str, Any]
     reading: dict[str, Any]
     where: dict[str, Any]  # move, ply and turn
+    concepts: tuple[str, ...] = ()  # of --where
+    when: str | None = None
+    pool_colours: bool = False
+    concept_files: tuple[str, ...] = ()  # the command's own, in which --where may find a name
+    identity: str = "diagram"
+    stored_where: Mapping[str, Any] | None = None  # a model's, in place of --where
 
     def games(self) -> "Games":
         from tabiya.datasets.games import read_games
 
         with as_usage():
-            return read_games(self.sources, **self.filters, **self.reading)
+            games = read_games(self.sources, **self.filters, **self.reading)
+        if not (self.concepts or self.stored_where):
+            return games
+        from tabiya.loading.where import as_stored, narrowed
+
+        if self.stored_where:
+            return as_stored(games, self.stored_where)
+        return narrowed(
+            games,
+            self.concepts,
+            files=self.concept_files,
+            when=self.when or "holds",
+            pool_colours=self.pool_colours,
+            identity=self.identity,
+        )
+
+    def like(self, provenance: Mapping[str, Any]) -> "Selection":
+        """With positions chosen as a stored model's were, in whatever the command line leaves open."""
+        chosen = self if self.concepts else replace(self, stored_where=provenance.get("where"))
+        filters = provenance.get("filters")
+        if isinstance(filters, dict) and self.filters.get("player") and not self.filters.get("player_as"):
+            chosen = replace(chosen, filters=self.filters | {"player_as": filters.get("player_as")})
+        if self.concepts or any(self.where.values()):
+            return chosen
+        return replace(chosen, where=provenance.get("positions", {}))
 
     def plies(self) -> "Plies":
         from tabiya.datasets.filters import Plies
@@ -85,13 +137,20 @@ def games_options(*, argument: bool = True, required: bool = True) -> Decorator:
                 filters={name: given.pop(name) for name in FILTERS},
                 reading={name: given.pop(name) for name in _READING},
                 where={name: given.pop(name) for name in _PLIES},
+                concepts=given.pop("where_concepts"),
+                when=given.pop("when"),
+                pool_colours=given.pop("pool_colours"),
+                concept_files=(*given.get("rule_files", ()), *given.get("concept_files", ())),
+                identity=given.get("identity") or "diagram",
             )
             if any(value is not None for value in selection.where.values()):
                 selection.plies()
-            protect_inputs()
+            if not selection.concepts and (selection.when or selection.pool_colours):
+                raise click.UsageError("--when and --pool-colours go with --where.")
             command(selection, **given)
 
         options = [option(name, **settings) for name, settings in (_PLIES | FILTERS | _READING).items()]
+        options.insert(len(_PLIES), _WHERE)
         if argument:
             options.insert(0, click.argument("games", nargs=-1, required=required))
         return together(*options)(with_selection)

@@ -30,7 +30,7 @@ def evidence_to_json(evidence: Evidence) -> dict[str, Any]:
         "interval": evidence.results.interval,
         "rated_games": evidence.rated_games,
         "expected_score": evidence.expected_score,
-    }
+    } | ({"first_move_elo": evidence.first_move_elo} if evidence.first_move_elo else {})
 
 
 def concept_to_json(concept: Concept, examples: dict[Example, int] | None = None) -> dict[str, Any]:
@@ -103,6 +103,7 @@ def evidence_from_json(data: Mapping[str, Any], examples: Sequence[Example] = ()
             for move in data.get("next_moves", ())
         ),
         examples=tuple(examples[count_from_json(index, "an example")] for index in data.get("examples", ())),
+        first_move_elo=count_from_json(data.get("first_move_elo", 0), "first_move_elo"),
     )
 
 

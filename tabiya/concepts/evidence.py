@@ -31,9 +31,10 @@ class Results:
     @classmethod
     def of(cls, positions: Positions, matches: np.ndarray) -> "Results":
         """Of the games in which some position matches."""
-        shows = np.zeros(len(positions.games), bool)
-        shows[positions.row[matches]] = True
-        return cls.by_outcome(np.bincount(positions.games.outcomes[shows], minlength=4).tolist())
+        games = positions.games
+        shows = np.zeros(len(games.first_rows), bool)
+        shows[games.game_index[positions.row[matches]]] = True
+        return cls.by_outcome(np.bincount(games.outcomes[games.first_rows[shows]], minlength=4).tolist())
 
     @property
     def total(self) -> int:
@@ -79,6 +80,7 @@ class Example:
     continuation: str = ""  # the next few moves, in SAN
     earlier_fen: str = ""  # up to four half-moves before
     nearby_moves: str = ""  # in UCI, from there to the end of the continuation
+    turned: bool = False  # the position, the players and the result all have their colours exchanged
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Example":
@@ -96,10 +98,12 @@ class Example:
         return positions_of([self.earlier_fen or self.fen], [self.game], moves=[moves], plies=[self.ply])
 
     def __str__(self) -> str:
+        turned = " (colours turned)" if self.turned else ""
         if not (self.white or self.black):
-            return f"{self.source}, line {self.line}"
+            return f"{self.source}, line {self.line}{turned}"
         where = " ".join(str(part) for part in (self.event, self.year) if part and part != "?")
-        return ", ".join(filter(None, (f"{self.white or '?'} – {self.black or '?'}", where, self.result)))
+        players = f"{self.white or '?'} – {self.black or '?'}"
+        return ", ".join(filter(None, (players, where, self.result))) + turned
 
 
 @dataclass(frozen=True)
@@ -111,3 +115,4 @@ class Evidence:
     expected_score: float | None = None  # over those games, by the Elo formula
     next_moves: tuple[NextMove, ...] = ()
     examples: tuple[Example, ...] = ()
+    first_move_elo: int = 0  # what `expected_score` allows for moving first; 0 in files of format 1

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +16,13 @@ from tabiya.concepts.kinds import as_concept as as_concept
 from tabiya.concepts.kinds import as_concepts as as_concepts
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.attributes import check_identity
+from tabiya.datasets.colours import TURNED
+from tabiya.datasets.export import games_as_pgn
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
 from tabiya.datasets.positions import Positions, check_trackable
 from tabiya.datasets.table import GameTable
+from tabiya.datasets.where import marks_of
 from tabiya.errors import InputError
 from tabiya.files import PathLike, atomic_path, csv_text
 from tabiya.jobs import Runner, open_runner
@@ -42,6 +45,14 @@ _SHOWN = [
     "source",
     "line",
 ]
+
+
+@runtime_checkable
+class Timed(Protocol):
+    """A concept that looks ahead, as a plan does, and so happens later than the positions where it holds."""
+
+    def carried_out(self, positions: Positions) -> np.ndarray:
+        """For each position, the ply at which it is complete; -1 where it does not hold."""
 
 
 def matches_along(
@@ -135,7 +146,10 @@ class Found:
         return pa.concat_tables(self.tables).slice(0, count).to_pylist()
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row a game: where the concept first holds for long enough, and for how long."""
+        """One row a game: where the concept first holds for long enough, and for how long.
+
+        For a plan, ``ply`` is where it is carried out. In a turned game, ``ply`` and ``move`` are as played.
+        """
         import pandas as pd
 
         return pa.concat_tables(self.tables).to_pandas(types_mapper={pa.int16(): pd.Int16Dtype()}.get)
@@ -157,40 +171,55 @@ def _first_runs(matches: np.ndarray, counts: np.ndarray, shortest: int) -> tuple
 
 
 def _search(search: Search, games: GameTable) -> Found:
+    games = games.grouped()
     first, counts, stride = search.plies.steps(games)
-    at, length = np.zeros((2, len(games)), np.int64)
-    swapped = np.zeros(len(games), bool)
+    ends, marks = np.cumsum(counts), marks_of(games, search.plies)
+    by_game = np.add.reduceat(counts, games.first_rows) if len(games) else counts  # positions
+    starts, outcomes = np.cumsum(by_game) - by_game, games.outcomes[games.first_rows]
     swaps = {"as-given": [False], "swapped": [True], "either": [False, True]}[search.colours]
     tests = [concept.mirrored() if swap else concept for concept in search.concepts for swap in swaps]
-    which, shows = np.zeros(len(games), np.int64), np.zeros((len(search.concepts), len(games)), bool)
+    rows, plies, lengths, which = np.zeros((4, len(by_game)), np.int64)  # of each game's earliest match
+    shows = np.zeros((len(search.concepts), len(by_game)), bool)
     for index, matches in enumerate(matches_along(games, tests, search.plies, search.identity)):
-        number, swap = index // len(swaps), swaps[index % len(swaps)]
-        run_at, run_length = _first_runs(matches, counts, search.min_duration)
-        sooner = (run_length > 0) & ((length == 0) | (run_at < at))
-        at[sooner], length[sooner], swapped[sooner] = run_at[sooner], run_length[sooner], swap
-        which[sooner] = number
-        shows[number] |= run_length > 0
-    rows = np.flatnonzero(length)
-    ply = (games.start_plies + first + stride * at)[rows]
+        at, length = _first_runs(matches if marks is None else matches & marks, by_game, search.min_duration)
+        game = np.flatnonzero(length)
+        places = starts[game] + at[game]
+        row = np.searchsorted(ends, places, side="right")
+        steps = first[row] + stride * (places - (ends - counts)[row])
+        ply = games.start_plies[row] + steps
+        if isinstance(test := tests[index], Timed) and len(row):
+            ply = test.carried_out(Positions.at(games, row, steps))
+        shows[index // len(swaps), game] = True
+        sooner = (lengths[game] == 0) | (row < rows[game]) | ((row == rows[game]) & (ply < plies[game]))
+        game = game[sooner]
+        rows[game], plies[game], lengths[game], which[game] = row[sooner], ply[sooner], length[game], index
+    matched, swapped = lengths > 0, np.array(swaps)[which % len(swaps)]
+    rows = rows[matched]
+    plies = plies[matched] - games.turned[rows]
     shown = games.arrow.select(_SHOWN).take(rows)
     columns = {
         "game": shown["id"],
-        "ply": ply,
-        "move": (ply + 1) // 2,
-        "duration": length[rows],
-        "swapped": swapped[rows],
+        "ply": plies,
+        "move": (plies + 1) // 2,
+        "duration": lengths[matched],
+        "swapped": swapped[matched],
     }
+    if TURNED in games.arrow.column_names:
+        columns["turned"] = games.turned[rows]
     if len(search.concepts) > 1:
-        columns["concept"] = pa.array([concept.name for concept in search.concepts]).take(which[rows])
-    groups = (length > 0) & ~swapped, swapped, counts > 0
+        names = pa.array([concept.name for concept in search.concepts])
+        columns["concept"] = names.take(which[matched] // len(swaps))
+    if marks is not None:
+        by_game = np.diff(np.append(0, np.cumsum(marks))[np.append(starts, len(marks))])
+    groups = matched & ~swapped, matched & swapped, by_game > 0
     return Found(
-        len(rows),
-        int(np.count_nonzero(counts)),
-        int(counts.sum()),
-        np.array([np.bincount(games.outcomes[group], minlength=4) for group in groups]),
-        np.array([np.bincount(games.outcomes[showing], minlength=4) for showing in shows]),
-        [pa.table(columns | {name: shown[name] for name in _SHOWN[1:]})],
-        [games.pgn(row) for row in rows.tolist()] if search.pgn else [],
+        games=len(rows),
+        searched=int(np.count_nonzero(by_game)),
+        positions=int(by_game.sum()),
+        outcomes=np.array([np.bincount(outcomes[group], minlength=4) for group in groups]),
+        by_concept=np.array([np.bincount(outcomes[showing], minlength=4) for showing in shows]),
+        tables=[pa.table(columns | {name: shown[name] for name in _SHOWN[1:]})],
+        pgn=games_as_pgn(games.as_played(), rows) if search.pgn else [],
     )
 
 
@@ -199,18 +228,20 @@ def find_to_files(
 ) -> Found:
     """Search, writing the matches as they come: games to a ``.pgn`` path, a table to any other.
 
-    Only about the first ``rows`` matches are kept in memory.
+    Only about the first ``rows`` matches are kept in memory. PGN has the games as they were played.
     """
     as_pgn = [Path(path).suffix.lower() == ".pgn" for path in paths]
-    found, job = Found(), partial(_search, replace(search, pgn=search.pgn or any(as_pgn)))
+    wants_pgn = search.pgn or any(as_pgn)
+    found, job = Found(), partial(_search, replace(search, pgn=wants_pgn))
     with ExitStack() as stack:
         temporaries = (stack.enter_context(atomic_path(path)) for path in paths)
         files = [stack.enter_context(path.open("w", encoding="utf-8", newline="")) for path in temporaries]
-        for number, part in enumerate(games.map(job, runner, tags=search.pgn or any(as_pgn))):
+        parts = games.map(job, runner, tags=wants_pgn, annotations=wants_pgn, plies=search.plies)
+        for number, part in enumerate(parts):
             for file, pgn in zip(files, as_pgn, strict=True):
                 file.write("".join(part.pgn) if pgn else csv_text(part.to_frame(), header=not number))
             found.add(part, rows=found.games <= rows and (not found.tables or part.games > 0))
-        report_short_games(games.report.games, found.searched, search.plies)
+        report_short_games(games.report.distinct_games, found.searched, search.plies)
     return found
 
 

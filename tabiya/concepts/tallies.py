@@ -14,7 +14,7 @@ from tabiya.concepts.items import ItemBits, Itemsets, item_bits, packed
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of, nearby_moves
-from tabiya.datasets.table import UNFINISHED
+from tabiya.datasets.table import FIRST_MOVE_ELO, UNFINISHED
 from tabiya.progress import task
 from tabiya.stats import mixed
 
@@ -158,6 +158,7 @@ def _examples(wanted: np.ndarray, block: Block) -> dict[int, Example]:
             continuation=board.variation_san(moves[played[index] :]),
             earlier_fen=earlier_fens[index],
             nearby_moves=" ".join(move.uci() for move in moves),
+            turned=bool(positions.games.turned[positions.row[index]]),
         )
     return examples
 
@@ -176,7 +177,14 @@ def gather_evidence(concepts: Itemsets, rows: Blocks) -> tuple[np.ndarray, list[
             expected = totals[kernel.EXPECTED] / _MILLION / rated if rated else None
             shown = tuple(examples[rank] for rank in best if rank >= 0)
             evidence.append(
-                Evidence(Results.by_outcome(totals), rated, expected, next(next_moves, ()), shown)
+                Evidence(
+                    results=Results.by_outcome(totals),
+                    rated_games=rated,
+                    expected_score=expected,
+                    next_moves=next(next_moves, ()),
+                    examples=shown,
+                    first_move_elo=FIRST_MOVE_ELO,
+                )
             )
             advance(1)
     return found.positions[:-1], evidence[:-1], evidence[-1]

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabiya.concepts.finding import matches_along
+from tabiya.concepts.finding import Timed, matches_along
 from tabiya.concepts.kinds import as_concepts
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
+from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
+from tabiya.datasets.where import chosen_steps, marks_of
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
@@ -26,38 +28,56 @@ FEWEST_PLOTTED = 10  # games behind a point
 _Counts = dict[tuple[int, int, int], np.ndarray]  # (concept, axis, bin): games by [shows it, outcome]
 
 
+def _game_moves(games: GameTable, rows: np.ndarray, plies: np.ndarray) -> np.ndarray:
+    """A key for each position: its game's index, then the number of its move as played."""
+    return games.game_index[rows] << 32 | (plies - games.turned[rows] + 1) // 2
+
+
+def _distinct(keys: np.ndarray) -> np.ndarray:
+    keys = np.sort(keys, kind="stable")  # they are nearly in order
+    return keys[np.diff(keys, prepend=-1) != 0]
+
+
+def _by_bin(bins: np.ndarray, outcomes: np.ndarray, shows: np.ndarray) -> dict[int, np.ndarray]:
+    size = 8 * (int(bins.max(initial=0)) + 1)
+    table = np.bincount(8 * bins + 4 * shows + outcomes, minlength=size).reshape(-1, 2, 4)
+    return {index: table[index] for index in np.flatnonzero(table.any((1, 2))).tolist()}
+
+
 def _count(
     concepts: Sequence[Concept], plies: Plies, identity: str, steps: dict[str, int], games: GameTable
 ) -> tuple[int, _Counts]:
-    rows, played = plies.rows_and_steps(games)
-    moves = (games.start_plies[rows] + played + 1) // 2
+    games = games.grouped()
+    (rows, played), marks = chosen_steps(games, plies), marks_of(games, plies)
     counts: _Counts = {}
     if not len(rows):
         return 0, counts
-    new_game = np.diff(rows, prepend=-1) != 0
-    game_starts, move_starts = (
-        np.flatnonzero(new_game),
-        np.flatnonzero(new_game | (np.diff(moves, prepend=-1) != 0)),
+    keys, outcomes = (
+        _game_moves(games, rows, games.start_plies[rows] + played),
+        games.outcomes[games.first_rows],
     )
-    values = {
-        "move": (move_starts, moves[move_starts]),
-        "year": (game_starts, games.numbers("year")[rows[game_starts]]),
-        "rating": (game_starts, games.ratings[rows[game_starts]]),
-    }
+    chosen_moves, searched = _distinct(keys), _distinct(games.game_index[rows])
+    values = {"year": games.numbers("year"), "rating": games.ratings}
     for number, matches in enumerate(matches_along(games, concepts, plies, identity)):
-        for axis, (name, (starts, value)) in enumerate(values.items()):
-            known = (value > 0) | (name == "move")
-            cells = (
-                value // steps[name] * 8
-                + 4 * np.logical_or.reduceat(matches, starts)
-                + games.outcomes[rows[starts]]
-            )
-            table = np.bincount(cells[known], minlength=8 * (int(value.max()) // steps[name] + 1)).reshape(
-                -1, 2, 4
-            )
-            for index in np.flatnonzero(table.any((1, 2))).tolist():
-                counts[number, axis, index * steps[name]] = table[index]
-    return len(game_starts), counts
+        holds = matches if marks is None else matches[marks]
+        moves, shown = chosen_moves, keys[holds]
+        if isinstance(concept := concepts[number], Timed):
+            every_row, every_step = Plies().rows_and_steps(games)
+            moves = _distinct(_game_moves(games, every_row, games.start_plies[every_row] + every_step))
+            moves = moves[np.isin(moves >> 32, searched)]
+            if holds.any():
+                done = concept.carried_out(Positions.at(games, rows[holds], played[holds]))
+                shown = _game_moves(games, rows[holds], done)
+        shows = np.zeros(len(moves), bool)
+        shows[np.searchsorted(moves, shown)] = True
+        tables = {"move": _by_bin(moves & 0xFFFFFFFF, outcomes[moves >> 32], shows)}
+        for name, column in values.items():
+            value = column[games.first_rows]
+            known = searched[value[searched] > 0]
+            tables[name] = _by_bin(value[known] // steps[name], outcomes[known], np.isin(known, shown >> 32))
+        for axis, name in enumerate(AXES):
+            counts |= {(number, axis, index * steps[name]): table for index, table in tables[name].items()}
+    return len(searched), counts
 
 
 def trend(
@@ -75,7 +95,8 @@ def trend(
     """One row for each concept and each move number, span of years and band of ratings.
 
     By move, a game counts if the concept holds after either side's move; by year and rating, if it holds
-    at any chosen ply. ``score`` is White's in those games, and ``baseline_score`` in all of the row's.
+    at any chosen ply. A plan counts at the move that completes it, among the games that last so long.
+    ``score`` is White's in those games, and ``baseline_score`` in all of the row's.
     """
     import pandas as pd
 
@@ -86,10 +107,10 @@ def trend(
     totals: _Counts = {}
     giving = 0
     with open_runner(scheduler) as runner:
-        for searched, counts in games.map(job, runner, tags=False):
+        for searched, counts in games.map(job, runner, tags=False, plies=plies):
             giving += searched
             totals |= {key: totals.get(key, 0) + table for key, table in counts.items()}
-    report_short_games(games.report.games, giving, plies)
+    report_short_games(games.report.distinct_games, giving, plies)
     keys = sorted(totals)
     tables = np.array([totals[key] for key in keys]).reshape(-1, 2, 4)
     total, matching = tables.sum((1, 2)), tables[:, 1].sum(1)

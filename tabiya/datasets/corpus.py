@@ -32,7 +32,9 @@ class CorpusPart:
     def load(self, keep: GameFilter, *, tags: bool = True) -> tuple[GameTable, Tally]:
         names = [name for name in SCHEMA.names if tags or name != "tags"]
         try:
-            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
+            # Arrow cannot open a path that is not UTF-8.
+            with Path(self.path).open("rb") as stream:
+                file = pq.ParquetFile(stream, page_checksum_verification=True)
                 arrow = file.read(names, use_threads=False).cast(pa.schema(map(SCHEMA.field, names)))
             if arrow.num_rows != self.games:
                 raise ValueError(f"it has {arrow.num_rows} games, where the manifest has {self.games}")

@@ -77,6 +77,7 @@ class GameFilter:
     eco: str | None = None  # "A60-A79", "B", "B20-B99,C00"
     player: str | None = None  # whole words, in any order and case
     player_colour: str | None = None  # "white" or "black"
+    player_as: str | None = None  # no test: the colour that the player has once the games are turned
     years: Span | None = None
     min_elo: int | None = None  # for both players
     result: str | None = None  # "1-0", "0-1", "draw"; with a player, also "win" and "loss"
@@ -89,6 +90,10 @@ class GameFilter:
             raise InputError("`player` needs a name.")
         if self.player_colour not in (None, "white", "black"):
             raise InputError(f"`player_colour` must be white or black, not '{self.player_colour}'.")
+        if self.player_as not in (None, "white", "black"):
+            raise InputError(f"`player_as` must be white or black, not '{self.player_as}'.")
+        if self.player is None and self.player_as:
+            raise InputError("`player_as` needs `player`, to say whose side to take.")
         if self.player is None and (self.player_colour or self.result in ("win", "loss")):
             option = "`player_colour`" if self.player_colour else f'`result="{self.result}"`'
             raise InputError(f"{option} needs `player`, to say whose.")
@@ -124,6 +129,13 @@ class GameFilter:
             option = f"--{name.replace('_', '-')} {value}"  # as the journal of an import stores it
             tally.passed[option] = tally.passed.get(option, 0) + int(kept.sum())
         return kept
+
+    def to_turn(self, games: GameTable) -> np.ndarray:
+        """Which games must be turned for the player to have the colour ``player_as``."""
+        columns = {name: games.column(name) for name in _SIDES}
+        return ~GameFilter(player=self.player, player_colour=self.player_as).apply(
+            columns, len(games), Tally()
+        )
 
     def _column_tests(self, columns: Mapping[str, Any]) -> Iterator[tuple[str, object, Any]]:
         if self.eco is not None:

@@ -1,7 +1,7 @@
 """``Games``: a selection of games that is read when it is used, a shard at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -14,50 +14,20 @@ from tabiya.datasets.filters import GameFilter, Plies, Span
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.readers.sources import Shard, ShardReader, find_sources, total_bytes
 from tabiya.datasets.readers.streams import STDIN, check_encoding
-from tabiya.datasets.table import GameTable, Skipped, Tally
-from tabiya.errors import EmptySelectionError, InputError, clipped
+from tabiya.datasets.reports import NAMED_SKIPS as NAMED_SKIPS
+from tabiya.datasets.reports import ReadReport as ReadReport
+from tabiya.datasets.table import GameTable, Tally
+from tabiya.datasets.turning import turned_games
+from tabiya.datasets.where import Test, Where, chosen_steps, unmarked
+from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task
 
 R = TypeVar("R")
+_Load = Callable[[Shard], tuple[GameTable, Tally]]
 
-NAMED_SKIPS = 100  # past this many, skipped games are only counted on screen
-KEPT_SKIPS = 10_000  # and past this many, in the report
 LIMITED_SHARD_BYTES = 1 << 20  # with a limit, read little beyond it
-
-
-@dataclass
-class ReadReport:
-    """What became of the games in the latest reading."""
-
-    read: int = 0
-    games: int = 0
-    skipped: int = 0
-    skips: list[Skipped] = field(default_factory=list)  # the first 10,000
-    passed: dict[str, int] = field(default_factory=dict)  # by filter: the games left after it
-    false_castling: int = 0  # FENs whose impossible castling rights were dropped
-    assumed_turn: int = 0  # FENs that gave only the pieces
-    unread: dict[str, str] = field(default_factory=dict)  # by tag: a table's value that cannot be read
-    extra_rows: int = 0  # rows of a table after the first of each game
-
-    @property
-    def distinct_games(self) -> int:
-        """``games`` counts every row of a table; this counts the rows that share a game once."""
-        return self.games - self.extra_rows
-
-    def add(self, tally: Tally) -> None:
-        """Count in one more shard."""
-        self.read += tally.read
-        self.games += tally.kept
-        self.skipped += len(tally.skipped)
-        self.skips += tally.skipped[: KEPT_SKIPS - len(self.skips)]
-        self.false_castling += tally.false_castling
-        self.assumed_turn += tally.assumed_turn
-        self.unread = tally.unread | self.unread
-        self.extra_rows += tally.extra_rows
-        for name, count in tally.passed.items():
-            self.passed[name] = self.passed.get(name, 0) + count
 
 
 @dataclass(eq=False)
@@ -69,6 +39,7 @@ class Games:
     limit: int | None = None
     strict: bool = False
     reader: ShardReader = field(default_factory=ShardReader)
+    condition: Where | None = None  # see `where`
     report: ReadReport = field(default_factory=ReadReport, init=False, repr=False)
     _stdin_used: bool = field(default=False, init=False, repr=False)
 
@@ -78,12 +49,45 @@ class Games:
         filters = self.filter.to_json() | ({} if self.limit is None else {"limit": self.limit})
         if self.reader.rows:
             filters["rows"] = self.reader.rows
-        return {"input": [Path(source).absolute().name for source in self.sources], "filters": filters}
+        origin = {"input": [Path(source).absolute().name for source in self.sources], "filters": filters}
+        if self.condition:
+            return origin | {"filters": filters | self.condition.summary(), "where": self.condition.to_json()}
+        return origin
+
+    @property
+    def turns_colours(self) -> bool:
+        """Whether positions may come from games whose colours have been exchanged."""
+        return bool(self.filter.player_as or (self.condition and self.condition.pool_colours))
 
     @property
     def is_imported(self) -> bool:
         """Whether every source is a corpus, and so is quick to read again."""
         return all(source != STDIN and Path(source).is_dir() for source in self.sources)
+
+    def where(
+        self,
+        *concepts: Test | Sequence[Test],
+        when: str = "holds",
+        pool_colours: bool = False,
+        identity: str = "diagram",
+    ) -> "Games":
+        """These games, narrowed to the positions in which all the concepts hold, at whatever move.
+
+        Of a list of concepts, any one is enough. ``when="first"`` keeps only the first such position of each
+        game, and ``"from-first"`` that and all after it. With ``pool_colours``, a game that first shows the
+        concept with the colours exchanged is turned, so that every case looks like the concept as given.
+        Whatever takes whole games gets those in which it occurs, as they were played.
+        """
+        if self.condition:
+            raise InputError("these games have a `where` already. Give all the concepts in one call.")
+        if pool_colours and self.filter.player_as:
+            raise InputError(
+                "give `pool_colours` or `player_as`, not both: each decides which games to turn."
+            )
+        groups = tuple(tuple(group) if isinstance(group, Sequence) else (group,) for group in concepts)
+        return replace(
+            self, condition=Where(groups=groups, when=when, pool_colours=pool_colours, identity=identity)
+        )
 
     def table(self, *, scheduler: str | Runner | None = None) -> GameTable:
         """The selected games, in memory. Raises ``EmptySelectionError`` if there is none."""
@@ -109,10 +113,14 @@ class Games:
             parts = list(self.map_positions(Positions.trimmed, plies, identity, runner))
         return replace(Positions.concat(parts), origin=self.origin | {"positions": plies.to_json()})
 
+    def default_plies(self, plies: Plies) -> Plies:
+        """These plies, or move 21 if neither they nor ``where`` choose positions."""
+        return plies if self.condition else plies.or_default_move()
+
     def default_positions(self, plies: Plies, identity: str = "diagram") -> Positions:
         """The chosen positions; if none were chosen, those at move 21, with a notice."""
-        positions = self.positions(**plies.or_default_move().to_json(), identity=identity)
-        if not positions.games.is_diagram.all():
+        positions = self.positions(**self.default_plies(plies).to_json(), identity=identity)
+        if not (self.condition or positions.games.is_diagram.all()):
             plies.announce_default()
         return positions
 
@@ -127,11 +135,12 @@ class Games:
     ) -> Iterator[R]:
         """``function`` of each shard's positions. Tells how many games were too short to give one."""
         games_used = 0
-        for count, result in self.map(partial(_with_positions, function, plies, identity), runner, tags=tags):
+        job = partial(_with_positions, function, plies, identity)
+        for count, result in self.map(job, runner, tags=tags, plies=plies):
             games_used += count
             if count:
                 yield result
-        report_short_games(self.report.games, games_used, plies)
+        report_short_games(self.report.distinct_games, games_used, plies)
 
     def map(
         self,
@@ -140,13 +149,17 @@ class Games:
         *,
         tags: bool = True,
         annotations: bool = False,
+        plies: Plies | None = None,
     ) -> Iterator[R]:
         """``function`` of each shard's games, in order. It must be picklable to leave this process.
 
         With ``annotations``, each table also holds its movetext as it was written, for ``games_as_pgn``.
-        A corpus keeps none, and a notice says so.
+        A corpus keeps none, and a notice says so. Tables hold whole games as they were played, unless the
+        ``plies`` that ``function`` will use are given: they are then turned, and marked for ``chosen_steps``.
         """
-        for tally, result in self.scan(function, runner, tags=tags, annotations=annotations):
+        if plies is None and self.turns_colours:
+            notice("Whole games are used as they were played: none is turned.")
+        for tally, result in self.scan(function, runner, tags=tags, annotations=annotations, plies=plies):
             if tally.kept:
                 yield result
 
@@ -158,6 +171,7 @@ class Games:
         tags: bool = True,
         done: Iterable[Tally] = (),
         annotations: bool = False,
+        plies: Plies | None = None,
     ) -> Iterator[tuple[Tally, R]]:
         """Like ``map``, with each shard's tally. ``done`` has those of leading shards to pass over."""
         if self._stdin_used:
@@ -172,19 +186,24 @@ class Games:
             passed_over += 1
         with task("Reading games", total_bytes(self.sources), "bytes") as advance:
             shards = islice(reader.shards(self.sources, advance), passed_over, None)
+            load = partial(_load, self.filter, self.condition, plies, tags)
             if self.limit is None:
-                results = runner.map(partial(_load_and_apply, function, self.filter, tags), shards)
+                results = runner.map(partial(_load_and_apply, function, load), shards)
             else:
-                results = runner.map(partial(_apply, function), self._limited(shards, self.limit, tags))
+                results = runner.map(partial(_apply, function), self._limited(shards, self.limit, load))
             for tally, result in results:
                 self._account(tally)
                 yield tally, result
-        self._conclude()
+        self.report.conclude(self.sources, self.reader.encoding)
+        if plies is not None:
+            self._tell_of_colours()
+        if plies and plies.move and not plies.turn and self.condition and self.condition.when == "first":
+            notice('`move` leaves out first appearances with Black to move. `turn="both"` takes them too.')
 
-    def _limited(self, shards: Iterator[Shard], limit: int, tags: bool) -> Iterator[tuple[GameTable, Tally]]:
+    def _limited(self, shards: Iterator[Shard], limit: int, load: _Load) -> Iterator[tuple[GameTable, Tally]]:
         left = limit - self.report.distinct_games
         while left and (shard := next(shards, None)):
-            table, tally = shard.load(self.filter, tags=tags)
+            table, tally = load(shard)
             if len(table.first_rows) >= left:
                 table = table.take(np.flatnonzero(table.game_index < left))
                 tally.kept = len(table)
@@ -201,35 +220,18 @@ class Games:
             notice(f"{skipped} Skipped.")
         self.report.add(tally)
 
-    def _conclude(self) -> None:
-        report = self.report
-        if report.skipped > 1:
-            unnamed = f" The first {NAMED_SKIPS} are named above." if report.skipped > NAMED_SKIPS else ""
-            notice(f"Skipped {report.skipped:,} games.{unnamed}")
-        if report.false_castling:
-            notice(f"Dropped impossible castling rights from {report.false_castling:,} FENs.")
-        if report.assumed_turn:
-            notice(f"{report.assumed_turn:,} FENs give no side to move. White is assumed, where legal.")
-        for name, value in report.unread.items():
-            notice(f"Some values of {name}, such as '{clipped(value)}', cannot be read and count as unknown.")
-        if report.games:
-            return
-        where = self.sources[0] if len(self.sources) == 1 else None
-        if not report.read:
-            remedy = "Give PGN, a list of FENs, or a table with a fen, pgn or moves column."
-            if self.reader.encoding:
-                remedy = f"Is the text really {self.reader.encoding}? Try leaving `encoding` out."
-            raise EmptySelectionError(f"no game and no FEN was found. {remedy}", path=where)
-        before = report.read
-        for option, left in report.passed.items():
-            if not left:
-                flag, _, value = option.partition(" ")
-                argument = f'`{flag[2:].replace("-", "_")}="{value}"`'
-                raise EmptySelectionError(
-                    f"no game is left: {argument} removed the last {before:,}. Widen it."
-                )
-            before = left
-        raise EmptySelectionError(f"no game is left: all {report.skipped:,} were skipped.", path=where)
+    def _tell_of_colours(self) -> None:
+        keep, report = self.filter, self.report
+        turned = f"Turned the colours of {report.turned:,} of the {report.distinct_games:,} games"
+        if keep.player_as:
+            notice(f"{turned}, so that {keep.player} is always {keep.player_as.capitalize()}.")
+        elif self.turns_colours:
+            notice(f"{turned}, so that all show {self.condition}.")
+        elif keep.player and not keep.player_colour:
+            notice(
+                f"{keep.player}'s games with White and with Black are pooled, so each side is sometimes the "
+                'opponent. `player_as="white"` turns the board so that the player is always White.'
+            )
 
 
 def report_short_games(games: int, games_used: int, plies: Plies) -> None:
@@ -245,6 +247,7 @@ def read_games(
     eco: str | None = None,
     player: str | None = None,
     player_colour: str | None = None,
+    player_as: str | None = None,
     years: Span | None = None,
     min_elo: int | None = None,
     result: str | None = None,
@@ -262,6 +265,7 @@ def read_games(
     ``player`` and ``event`` match whole words, and so does ``tag``, as in ``["Themes=fork"]``, where all must
     hold. ``speed`` is read from the time control: ``"blitz"``, or ``"rapid,classical"``. A game that lacks a
     tag fails the test on it. Where a table has both a FEN and moves, ``rows="games"`` reads the moves.
+    ``player_as="white"`` turns the games in which the player had Black, wherever positions are taken.
 
     Nothing is read until the selection is used. A bad game is then skipped with a ``TabiyaWarning`` and
     noted in ``report``, or raises ``InputError`` if ``strict``.
@@ -281,6 +285,7 @@ def read_games(
         eco=eco,
         player=player,
         player_colour=player_colour,
+        player_as=player_as,
         years=years,
         min_elo=min_elo,
         result=result,
@@ -301,16 +306,28 @@ def _unchanged(table: GameTable) -> GameTable:
 def _apply(function: Callable[[GameTable], R], loaded: tuple[GameTable, Tally]) -> tuple[Tally, R]:
     table, tally = loaded
     tally.extra_rows = len(table) - len(table.first_rows)
+    tally.turned = int(table.turned[table.first_rows].sum())
     return tally, function(table)
 
 
-def _load_and_apply(
-    function: Callable[[GameTable], R], keep: GameFilter, tags: bool, shard: Shard
-) -> tuple[Tally, R]:
-    return _apply(function, shard.load(keep, tags=tags))
+def _load(
+    keep: GameFilter, condition: Where | None, plies: Plies | None, tags: bool, shard: Shard
+) -> tuple[GameTable, Tally]:
+    table, tally = shard.load(keep, tags=tags)
+    if keep.player_as:
+        table = turned_games(table, keep.to_turn(table))
+    if condition:
+        table = condition.marked(table, plies or Plies())
+        tally.kept = tally.passed[f"--where {condition}"] = len(table)
+    return (unmarked(table).as_played() if plies is None else table), tally
+
+
+def _load_and_apply(function: Callable[[GameTable], R], load: _Load, shard: Shard) -> tuple[Tally, R]:
+    return _apply(function, load(shard))
 
 
 def _with_positions(
     function: Callable[[Positions], R], plies: Plies, identity: str, table: GameTable
 ) -> tuple[int, R]:
-    return int(np.count_nonzero(plies.steps(table)[1])), function(Positions.of(table, plies, identity))
+    rows, steps = chosen_steps(table, plies)
+    return table.count_games(rows), function(Positions.at(unmarked(table), rows, steps, identity))

@@ -151,8 +151,8 @@ class Positions:
 
     @property
     def move_number(self) -> np.ndarray:
-        """The number of the last move played; 0 at the start."""
-        return (self.ply + 1) // 2
+        """The number of the last move played; 0 at the start. In a turned game, its number as played."""
+        return (self.ply - self.games.turned[self.row] + 1) // 2
 
     @property
     def steps(self) -> np.ndarray:

@@ -35,6 +35,7 @@ def repeat_keys(table: GameTable) -> np.ndarray:
     Two players may also repeat a draw or a known line on another day. For such a game the last nine bits
     are its day of the year, and otherwise 0: databases often disagree about the day of one game.
     """
+    table = table.as_played()
     keys = table.fingerprints ^ table.numbers("year")
     if len(table.first_rows) < len(table):  # a position is a repeat only with the rest of its game
         keys += 2 * (table.by_game(table.fingerprints) - table.fingerprints)

@@ -9,6 +9,7 @@ from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games, report_short_games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
+from tabiya.datasets.where import chosen_steps, unmarked
 from tabiya.jobs import open_runner
 from tabiya.stats import mixed
 
@@ -22,13 +23,13 @@ def _lowest(draws: np.ndarray, count: int) -> np.ndarray:
 def _drawn(
     plies: Plies, count: int, seed: int, identity: str, games: GameTable
 ) -> tuple[int, np.ndarray, Positions]:
-    rows, steps = plies.rows_and_steps(games)
+    rows, steps = chosen_steps(games, plies)
     draws = np.where(games.is_diagram[rows], np.uint64(0), mixed(games.ids[rows] << 15 | steps, seed))
     chosen = _lowest(draws, count)
     return (
-        len(np.unique(rows)),
+        games.count_games(rows),
         draws[chosen],
-        Positions.at(games, rows[chosen], steps[chosen], identity).trimmed(),
+        Positions.at(unmarked(games), rows[chosen], steps[chosen], identity).trimmed(),
     )
 
 
@@ -43,10 +44,10 @@ def sample_positions(
     draws, parts = np.empty(0, np.uint64), list[Positions]()
     with open_runner() as runner:
         for shard_games, shard_draws, shard in games.map(
-            partial(_drawn, plies, count, seed, identity), runner
+            partial(_drawn, plies, count, seed, identity), runner, plies=plies
         ):
             draws, games_used = np.concatenate([draws, shard_draws]), games_used + shard_games
             chosen = _lowest(draws, count)
             draws, parts = draws[chosen], [Positions.concat([*parts, shard])[chosen].trimmed()]
-    report_short_games(games.report.games, games_used, plies)
+    report_short_games(games.report.distinct_games, games_used, plies)
     return replace(parts[0], origin=games.origin | {"positions": plies.to_json()})

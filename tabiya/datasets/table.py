@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabiya.datasets.colours import PLAYED_FEN, TURNED, exchanged, with_columns
 from tabiya.datasets.fen import decode_move, states_of
 from tabiya.datasets.kernels import board_kernel
 from tabiya.datasets.kernels.replay_kernel import hash_runs, replay
@@ -38,6 +39,7 @@ SCHEMA = pa.schema(
 )
 MOVETEXT = "movetext"  # an extra column, where games are read with their annotations
 SPLIT_PLIES = 42
+FIRST_MOVE_ELO = 35  # what moving first is worth, in games between masters
 UNFINISHED, WHITE_WON, DRAWN, BLACK_WON = range(4)
 SCORES = np.array([np.nan, 1, 0.5, 0])  # White's, by outcome
 
@@ -103,6 +105,29 @@ class GameTable:
         """The first row of each game, in the order of ``game_index``."""
         return np.unique(self.ids, return_index=True)[1]
 
+    def count_games(self, rows: np.ndarray) -> int:
+        """How many games these rows belong to."""
+        return int(np.count_nonzero(np.bincount(self.game_index[rows])))
+
+    def grouped(self) -> "GameTable":
+        """The same rows in their order, but with those of each game together, by rising id."""
+        return self if (np.diff(self.ids) >= 0).all() else self.take(np.argsort(self.ids, kind="stable"))
+
+    @cached_property
+    def turned(self) -> np.ndarray:
+        """Which games have had their colours exchanged. Their plies are one more than as played."""
+        if TURNED not in self.arrow.column_names:
+            return np.zeros(len(self), bool)
+        return self.column(TURNED).fill_null(False).to_numpy(zero_copy_only=False)
+
+    def as_played(self) -> "GameTable":
+        """The same games, with any that were turned turned back."""
+        if TURNED not in self.arrow.column_names:
+            return self
+        starts = pc.if_else(self.turned, self.column(PLAYED_FEN), self.column("fen"))
+        arrow = with_columns(exchanged(self.arrow, self.turned), {"fen": starts})
+        return GameTable(arrow.drop_columns([TURNED, PLAYED_FEN]))
+
     def by_game(self, hashes: np.ndarray) -> np.ndarray:
         """For each row, the sum of ``hashes`` over the rows of its game."""
         sums = np.zeros(len(self.first_rows), np.int64)
@@ -121,9 +146,13 @@ class GameTable:
 
     @cached_property
     def expected_scores(self) -> np.ndarray:
-        """White's score as the Elo formula predicts it; NaN unless both players have a rating."""
+        """White's score by the Elo formula; NaN unless both players have a rating.
+
+        The player who moved first is given ``FIRST_MOVE_ELO`` points more: Black, in a turned game.
+        """
         white, black = self.numbers("white_elo"), self.numbers("black_elo")
-        return np.where((white > 0) & (black > 0), 1 / (1 + 10 ** ((black - white) / 400)), np.nan)
+        lead = white - black + np.where(self.turned, -FIRST_MOVE_ELO, FIRST_MOVE_ELO)
+        return np.where((white > 0) & (black > 0), 1 / (1 + 10 ** (-lead / 400)), np.nan)
 
     @cached_property
     def ratings(self) -> np.ndarray:
@@ -152,7 +181,9 @@ class GameTable:
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
-        """A hash of each game's start and moves: the same in every file, however the tags are spelt."""
+        """A hash of each game's start and moves: the same in every file, however spelt or turned."""
+        if self.turned.any():
+            return self.as_played().fingerprints
         hashes = np.zeros(len(self), np.int64)
         hash_texts(self.column("fen"), hashes)
         hash_runs(*self.replay_data[2:], hashes)
@@ -165,6 +196,8 @@ class GameTable:
         Copies in two databases often differ in the order of the opening, or in where they stop. A shorter
         game gives its last diagram, and the rows of one game in a table give one hash together.
         """
+        if self.turned.any():
+            return self.as_played().split_hashes
         rows, state = np.flatnonzero(~self.is_diagram), np.empty(board_kernel.STATE_SIZE, np.int64)
         codes, extra = np.empty((len(rows), 96), np.uint8), np.empty((len(rows), 3), np.int16)
         replay(
@@ -208,7 +241,8 @@ class GameTable:
         """The typed columns, one row a game."""
         import pandas as pd
 
-        names = [name for name in self.arrow.column_names if name not in ("tags", "moves", "diagram")]
+        hidden = ("tags", "moves", "diagram", PLAYED_FEN)
+        names = [name for name in self.arrow.column_names if name not in hidden]
         return self.arrow.select(names).to_pandas(types_mapper={pa.int16(): pd.Int16Dtype()}.get)
 
 
@@ -237,6 +271,7 @@ class Tally:
     assumed_turn: int = 0  # FENs that give only the pieces
     unread: dict[str, str] = field(default_factory=dict)  # by tag: a value that cannot be read
     extra_rows: int = 0  # of those kept, the rows after the first of each game
+    turned: int = 0  # games whose colours were exchanged
 
     def add(self, other: "Tally") -> None:
         self.read += other.read
@@ -246,5 +281,6 @@ class Tally:
         self.assumed_turn += other.assumed_turn
         self.unread = other.unread | self.unread
         self.extra_rows += other.extra_rows
+        self.turned += other.turned
         for name, count in other.passed.items():
             self.passed[name] = self.passed.get(name, 0) + count

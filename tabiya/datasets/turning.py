@@ -1,21 +1,17 @@
 """Games with their colours exchanged, so that Black's cases of an idea can be pooled with White's."""
 
-import chess
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from tabiya.datasets.colours import PLAYED_FEN, TURNED, exchanged, flipped_moves, turned_fen, with_columns
 from tabiya.datasets.table import GameTable
 
-_FLIP_RANKS = 56 | 56 << 6  # of both squares of a 16-bit move
 
-
-def _turned_fen(fen: str | None) -> str:
-    board, turn, castling, en_passant, *counters = (fen or chess.STARTING_FEN).split()
-    if en_passant != "-":
-        en_passant = en_passant[0] + str(9 - int(en_passant[1]))
-    ranks = "/".join(reversed(board.swapcase().split("/")))
-    rights = "".join(sorted(castling.swapcase()))
-    return " ".join([ranks, "b" if turn == "w" else "w", rights, en_passant, *counters])
+def _turned_starts(games: GameTable, which: np.ndarray) -> pa.Array:
+    starts = games.column("fen").to_pylist()
+    turned = {fen: turned_fen(fen) for fen in set(starts)}
+    return pc.if_else(which, pa.array([turned[fen] for fen in starts], pa.string()), games.column("fen"))
 
 
 def turned_boards(games: GameTable) -> GameTable:
@@ -23,14 +19,18 @@ def turned_boards(games: GameTable) -> GameTable:
 
     A game from the usual position then starts with Black to move. Players, results and tags stay as they are.
     """
-    _, _, moves, offsets = games.replay_data
-    starts = games.column("fen").to_pylist()
-    turned = {fen: _turned_fen(fen) for fen in set(starts)}
-    columns = {
-        "fen": pa.array([turned[fen] for fen in starts], pa.string()),
-        "moves": pa.ListArray.from_arrays(offsets.astype(np.int32), moves ^ np.uint16(_FLIP_RANKS)),
-    }
-    arrow = games.arrow
-    for name, column in columns.items():
-        arrow = arrow.set_column(arrow.schema.get_field_index(name), arrow.schema.field(name), column)
-    return GameTable(arrow)
+    every = np.ones(len(games), bool)
+    columns = {"fen": _turned_starts(games, every), "moves": flipped_moves(games.column("moves"), every)}
+    return GameTable(with_columns(games.arrow, columns))
+
+
+def turned_games(games: GameTable, which: np.ndarray) -> GameTable:
+    """The games, with those of a mask turned whole: boards, moves, players, ratings, results and tags.
+
+    A turned game starts with Black's first move, so each of its plies is one more than it was as played.
+    ``GameTable.turned`` tells which they are, and ``GameTable.as_played`` turns them back.
+    """
+    games = games.as_played()
+    arrow = with_columns(exchanged(games.arrow, which), {"fen": _turned_starts(games, which)})
+    arrow = arrow.append_column(TURNED, pa.array(which, pa.bool_()))
+    return GameTable(arrow.append_column(PLAYED_FEN, games.column("fen")))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tabiya.atlas.plans import ChessPlan
 from tabiya.ccas import concept_files
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
@@ -99,21 +100,27 @@ class ChosenConcepts:
 def choose_concepts(
     *,
     patterns: Sequence[str] = (),
+    plans: Sequence[str] = (),
+    within: int | None = None,
     files: Sequence[PathLike] = (),
     names: Sequence[str] = (),
     top: int | None = None,
     time_limit: float | None = None,
 ) -> ChosenConcepts:
-    """The ``patterns``, then the concepts of the ``files``, as the command line chooses them.
+    """The ``patterns``, the ``plans``, then the concepts of the ``files``, as the command line chooses them.
 
+    A plan is to be carried out in the next ``within`` moves, or in the rest of the game.
     ``names`` picks among the files' concepts; the library's are among them unless a file of saved concepts
     is given. Without ``names``, ``top`` keeps the most telling of each file.
     """
+    if within is not None and not plans:
+        raise InputError("`within` limits a `plan`, and none was given.")
+    written = [*map(as_concept, patterns), *(ChessPlan.parse(plan, within) for plan in plans)]
     if names and all(map(is_rule_file, files)):
         files = [LIBRARY, *files]
     sets = read_concept_files(files, time_limit=time_limit)
     identity = next((concepts.identity for concepts in sets if concepts.identity), None)
-    return ChosenConcepts([*map(as_concept, patterns), *pick_concepts(sets, names, top=top)], identity)
+    return ChosenConcepts([*written, *pick_concepts(sets, names, top=top)], identity)
 
 
 def shortlisted(concepts: ConceptSet[Any], top: int | None) -> ConceptSet[Any]:

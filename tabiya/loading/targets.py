@@ -70,6 +70,7 @@ def labelled_positions(
         positions = sample_positions(games, count, plies=plies, seed=seed, identity=identity)
         groups = positions.game
     else:
+        check_unturned(games)
         if _are_read_from(games, table_path):
             table = read_table(games)
         else:
@@ -87,6 +88,12 @@ def labelled_positions(
         targets, named = _only(only, targets, chosen)
         chosen = [*concepts, *named]
     return Labelled(positions, targets + concept_targets(chosen, positions, view), groups, provenance)
+
+
+def check_unturned(games: Games) -> None:
+    """Raise ``InputError`` if games would be turned: a table's values are for the boards as written."""
+    if games.turns_colours:
+        raise InputError("a table of targets cannot be turned. Leave out `pool_colours` and `player_as`.")
 
 
 def identity_of(files: Sequence[ConceptSet[Any]]) -> str:

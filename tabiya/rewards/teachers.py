@@ -57,7 +57,7 @@ class Teacher:
 
         Each part has at least one game. Raises ``EmptySelectionError`` if there is only one.
         """
-        keys = mixed(self.fingerprints, seed) / 2.0**64
+        keys = mixed(self.games.split_hashes[self.rows], seed) / 2.0**64
         held_out = ((keys < share) | (keys == keys.min())) & (keys < keys.max())
         if not held_out.any():
             raise EmptySelectionError(

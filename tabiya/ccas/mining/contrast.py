@@ -83,7 +83,7 @@ def mine_against(
         runner = stack.enter_context(open_runner(scheduler, workers=workers))
         opened = partial(open_rows, attributes=names, identity=identity, scheduler=runner, workers=workers)
         first = stack.enter_context(opened(source, plies=plies))
-        others_plies = Plies() if isinstance(against, Positions) else plies.or_default_move()
+        others_plies = Plies() if isinstance(against, Positions) else against.default_plies(plies)
         whole_second = stack.enter_context(opened(against, plies=others_plies))
         second = _without_games_of(first, whole_second, names)
         least = [min_count(settings.min_support, rows.census.positions) for rows in (first, second)]

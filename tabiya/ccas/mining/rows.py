@@ -19,7 +19,7 @@ from tabiya.ccas.mining.columns import ItemColumns
 from tabiya.concepts.blocks import Block, by_game
 from tabiya.concepts.items import Item
 from tabiya.datasets.attributes import check_identity
-from tabiya.datasets.filters import Plies
+from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.importing import import_games
 from tabiya.datasets.positions import Positions
@@ -104,7 +104,7 @@ class StreamedRows:
         runner: Runner,
         origin: Mapping[str, Any],
     ) -> None:
-        self.games, self.plies, self.runner = games, plies.or_default_move(), runner
+        self.games, self.plies, self.runner = games, games.default_plies(plies), runner
         self.identity, self.origin = check_identity(identity), origin
         self.census = census_of(games, plies, identity, attributes, runner)
 
@@ -196,12 +196,12 @@ def _first_pass(attributes: Sequence[str], positions: Positions) -> tuple[Census
 
 
 def census_of(games: Games, plies: Plies, identity: str, attributes: Sequence[str], runner: Runner) -> Census:
-    """One pass over games, at move 21 unless other plies are chosen."""
+    """One pass over games, at move 21 unless other positions are chosen."""
     parts = games.map_positions(
-        partial(_first_pass, attributes), plies.or_default_move(), identity, runner, tags=False
+        partial(_first_pass, attributes), games.default_plies(plies), identity, runner, tags=False
     )
     census, has_games = reduce(lambda a, b: (a[0] + b[0], a[1] or b[1]), parts)
-    if has_games:
+    if has_games and not games.condition:
         plies.announce_default()
     return census
 
@@ -217,8 +217,12 @@ def imported(games: Games, runner: Runner) -> Iterator[Games]:
         yield games
         return
     with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
-        import_games(games, Path(folder) / "corpus", scheduler=runner)
-        yield Games((str(Path(folder) / "corpus"),))
+        corpus, keep = Path(folder) / "corpus", games.filter
+        whole = replace(games, filter=replace(keep, player_as=None), condition=None)
+        # A limit counts the games that show the concept, so then it must be sought here too.
+        import_games(games if games.limit and games.condition else whole, corpus, scheduler=runner)
+        player = GameFilter(player=keep.player, player_colour=keep.player_colour, player_as=keep.player_as)
+        yield Games((str(corpus),), player, condition=games.condition)
 
 
 def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> None:
@@ -247,7 +251,7 @@ def open_rows(
         warn_of_unused_choice(source, plies, identity)
         yield HeldRows(source, attributes, workers)
         return
-    chosen = plies.or_default_move()
+    chosen = source.default_plies(plies)
     origin = source.origin | {"positions": chosen.to_json()}
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(scheduler, workers=workers))

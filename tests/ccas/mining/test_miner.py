@@ -113,7 +113,9 @@ def test_a_game_counts_once_however_long_a_pattern_lasts(random_file, random_gam
     concept = tabiya.mine(tabiya.read_games(random_file), RelevanceLists([("wX", [])]), move="0-3")[0]
     gaps = np.array([int(game.headers["WhiteElo"]) - int(game.headers["BlackElo"]) for game in random_games])
     assert (concept.count, concept.games) == (240, 60)
-    assert concept.evidence.expected_score == pytest.approx(np.mean(1 / (1 + 10 ** (-gaps / 400))), abs=1e-5)
+    assert concept.evidence.expected_score == pytest.approx(
+        np.mean(1 / (1 + 10 ** (-(gaps + 35) / 400))), abs=1e-5
+    )
 
 
 def test_held_cut_and_streamed_positions_give_one_result(paper, monkeypatch):

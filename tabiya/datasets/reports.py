@@ -1,0 +1,76 @@
+"""``ReadReport``: what became of the games in a reading, and what the user is told of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tabiya.datasets.table import Skipped, Tally
+from tabiya.errors import EmptySelectionError, clipped
+from tabiya.progress import notice
+
+NAMED_SKIPS = 100  # past this many, skipped games are only counted on screen
+KEPT_SKIPS = 10_000  # and past this many, in the report
+
+
+@dataclass
+class ReadReport:
+    """What became of the games in the latest reading."""
+
+    read: int = 0
+    games: int = 0
+    skipped: int = 0
+    skips: list[Skipped] = field(default_factory=list)  # the first 10,000
+    passed: dict[str, int] = field(default_factory=dict)  # by filter: the games left after it
+    false_castling: int = 0  # FENs whose impossible castling rights were dropped
+    assumed_turn: int = 0  # FENs that gave only the pieces
+    unread: dict[str, str] = field(default_factory=dict)  # by tag: a table's value that cannot be read
+    extra_rows: int = 0  # rows of a table after the first of each game
+    turned: int = 0  # games whose colours were exchanged
+
+    @property
+    def distinct_games(self) -> int:
+        """``games`` counts every row of a table; this counts the rows that share a game once."""
+        return self.games - self.extra_rows
+
+    def add(self, tally: Tally) -> None:
+        """Count in one more shard."""
+        self.read += tally.read
+        self.games += tally.kept
+        self.skipped += len(tally.skipped)
+        self.skips += tally.skipped[: KEPT_SKIPS - len(self.skips)]
+        self.false_castling += tally.false_castling
+        self.assumed_turn += tally.assumed_turn
+        self.unread = tally.unread | self.unread
+        self.turned += tally.turned
+        self.extra_rows += tally.extra_rows
+        for name, count in tally.passed.items():
+            self.passed[name] = self.passed.get(name, 0) + count
+
+    def conclude(self, sources: Sequence[str], encoding: str | None) -> None:
+        """Tell what was skipped or assumed. Raises ``EmptySelectionError`` if no game is left."""
+        if self.skipped > 1:
+            unnamed = f" The first {NAMED_SKIPS} are named above." if self.skipped > NAMED_SKIPS else ""
+            notice(f"Skipped {self.skipped:,} games.{unnamed}")
+        if self.false_castling:
+            notice(f"Dropped impossible castling rights from {self.false_castling:,} FENs.")
+        if self.assumed_turn:
+            notice(f"{self.assumed_turn:,} FENs give no side to move. White is assumed, where legal.")
+        for name, value in self.unread.items():
+            notice(f"Some values of {name}, such as '{clipped(value)}', cannot be read and count as unknown.")
+        if self.games:
+            return
+        where = sources[0] if len(sources) == 1 else None
+        if not self.read:
+            remedy = "Give PGN, a list of FENs, or a table with a fen, pgn or moves column."
+            if encoding:
+                remedy = f"Is the text really {encoding}? Try leaving `encoding` out."
+            raise EmptySelectionError(f"no game and no FEN was found. {remedy}", path=where)
+        before = self.read
+        for option, left in self.passed.items():
+            if not left:
+                flag, _, value = option.partition(" ")
+                argument = f'`{flag[2:].replace("-", "_")}="{value}"`'
+                raise EmptySelectionError(
+                    f"no game is left: {argument} removed the last {before:,}. Widen it."
+                )
+            before = left
+        raise EmptySelectionError(f"no game is left: all {self.skipped:,} were skipped.", path=where)
