@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from tabiya.cli import (
+    atlas,
     belief,
     centaur,
     games,
@@ -39,6 +40,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         search.find,
         search.trend,
     ],
+    "Structures and plans": [atlas.atlas, atlas.route],
     "What concepts are worth": [learn.learn, questions.reconstruct, questions.quiz, lists.lists],
     "Rules": [rules.rules],
     "Who has the concepts": [networks.net, probes.probe, belief.belief, centaur.centaur, rewards.reward],

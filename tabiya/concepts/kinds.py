@@ -15,6 +15,7 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
         "motif": "tabiya.ccas.motifs.motif:Motif",
         "conjunction": "tabiya.concepts.conjunction:Conjunction",
         "plan": "tabiya.atlas.plans:ChessPlan",
+        "structure": "tabiya.atlas.structures:NamedStructure",
     },
 )
 

@@ -60,3 +60,7 @@ concept(pawn_triangle(Side), P) :- has(P, Side, [c3, d4, e3]).
 % Pawns on c4, d3 and e4.
 concept(botvinnik_formation(Side), P) :- has(P, Side, [c4, d3, e4]).
 title(botvinnik_formation(_), "Botvinnik formation").
+
+% The atlas names a structure after the first of these that holds, so the narrower ones come first.
+name_order([hedgehog, maroczy_bind, modern_benoni, carlsbad, hanging_pawns, isolated_queens_pawn, stonewall,
+            french_chain, kings_indian_chain, benoni_chain, scheveningen, boleslavsky, caro_slav, botvinnik_formation]).

@@ -1,0 +1,73 @@
+"""Which structures some games have more often than others do, or less."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tabiya.atlas.collection import Collection, Entry
+from tabiya.atlas.naming import Sketch
+from tabiya.atlas.openings import commonest_openings
+from tabiya.atlas.skeletons import Stays
+from tabiya.atlas.visits import TYPICAL_SAMPLE, evenly, typical_fen
+from tabiya.datasets.positions import Positions
+from tabiya.stats import false_discovery_rates, fisher_exact
+
+FEWEST_GAMES = 5  # that have a structure, or would at the other games' rate, for it to be compared
+
+
+@dataclass(frozen=True)
+class Comparison:
+    entry: Entry
+    sketch: Sketch
+    against_share: float
+    q_value: float
+
+
+def compare(
+    entries: Sequence[Entry], collection: Collection, others: Collection, stays: Stays
+) -> list[Comparison]:
+    """Fisher's exact test of each entry's share, the clearest first. ``stays`` are those of the others.
+
+    A player is set beside someone who has White as often, and is otherwise like the players of the other games.
+    """
+    as_white, other_games = float(collection.player_is_white.mean()), len(others)
+    shares = []
+    for entry in entries:
+        is_reversed = stays.reversed[stays.structure == entry.place]
+        if entry.side is None or entry.shape.is_symmetrical:
+            shares.append(len(is_reversed) / other_games)
+        else:
+            shares.append(
+                float(np.where(is_reversed != entry.side, as_white, 1 - as_white).sum()) / other_games
+            )
+    games, usual = np.array([len(entry.stays) for entry in entries]), np.array(shares)
+    tested = np.flatnonzero(np.maximum(games, usual * len(collection)) >= FEWEST_GAMES)
+    if not len(tested):
+        return []
+    other_hits = np.rint(usual[tested] * other_games).astype(np.int64)
+    p_values = fisher_exact(games[tested], len(collection), other_hits, other_games)
+    q_values = false_discovery_rates(p_values)
+    return [
+        Comparison(
+            entries[tested[index]],
+            _sketch(entries[tested[index]], collection, others, stays),
+            shares[tested[index]],
+            float(q_values[index]),
+        )
+        for index in np.argsort(p_values, kind="stable").tolist()
+    ]
+
+
+def _sketch(entry: Entry, collection: Collection, others: Collection, stays: Stays) -> Sketch:
+    """What it takes to name a structure that may have no chapter, from whichever games have more of it."""
+    games, found = others.games, stays[stays.structure == entry.place]
+    found = replace(found, reversed=found.reversed != entry.is_turned)
+    if len(found) < len(entry.stays):
+        games, found = collection.games, entry.stays
+    found = found[evenly(len(found), TYPICAL_SAMPLE)]
+    table = games.take(found.row)
+    positions = Positions.at(table, np.arange(len(table)), found.first + 3 - table.start_plies)
+    return Sketch(
+        entry.pattern, typical_fen(positions, found.reversed), commonest_openings(table), entry.player_side
+    )

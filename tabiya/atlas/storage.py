@@ -1,0 +1,47 @@
+"""An atlas's dataclasses as JSON values, and back by their fields' types."""
+
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+from tabiya.atlas.plans import ChessPlan
+from tabiya.atlas.routes import PLAN_MOVES
+from tabiya.atlas.structures import Plans, StructurePlan
+from tabiya.ccas.patterns import Pattern
+
+_KEYS = {"title": "name"}  # where a key is not the field's name
+_type_hints = cache(get_type_hints)
+
+
+def to_plain(value: Any) -> Any:
+    """Patterns and plans become their printed forms."""
+    if isinstance(value, Pattern | ChessPlan):
+        return str(value)
+    if is_dataclass(value):
+        return {
+            _KEYS.get(field.name, field.name): to_plain(getattr(value, field.name)) for field in fields(value)
+        }
+    return list(map(to_plain, value)) if isinstance(value, tuple) else value
+
+
+def from_plain(kind: Any, value: Any) -> Any:
+    """The value of this type that ``to_plain`` gave. Raises ``TypeError`` or ``KeyError`` if it is another."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return None if value is None else from_plain(arguments[0], value)
+    if kind is Pattern:
+        return Pattern.parse(value)
+    if kind is ChessPlan:
+        return ChessPlan.parse(value, PLAN_MOVES)
+    if kind is Plans:
+        return Plans(from_plain(StructurePlan, item) for item in value)
+    if isinstance(kind, type) and is_dataclass(kind):
+        hints = _type_hints(kind)
+        return kind(**{name: from_plain(hint, value[_KEYS.get(name, name)]) for name, hint in hints.items()})
+    if origin is tuple:
+        kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
+        return tuple(from_plain(part, item) for part, item in zip(kinds, value, strict=True))
+    if not isinstance(value, (int, float) if kind is float else origin or kind):
+        raise TypeError(f"{value!r} is not of type {kind.__name__}")
+    return value

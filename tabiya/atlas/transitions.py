@@ -1,0 +1,72 @@
+"""The edges of the map: which structure games settle into next, and by which moves."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import chess
+import numpy as np
+
+from tabiya.atlas.plans import ChessPlan
+from tabiya.atlas.results import Transition
+from tabiya.atlas.routes import PLAN_MOVES, move_keys, step_of
+from tabiya.atlas.skeletons import Stays
+from tabiya.atlas.traces import Trace
+from tabiya.datasets.table import GameTable
+
+LONGEST_GAP = 12  # plies from the last position of one stay to the first of the next
+MOST_MOVES = 4  # that change the centre on the way
+FEWEST_GAMES = 3
+LEAST_SHARE = 0.002
+
+# The source, the target, whether the colours swap, and each move's key and side.
+Change = tuple[int, int, bool, tuple[tuple[int, bool], ...]]
+
+
+def count_changes(job: tuple[GameTable, Stays]) -> Counter[Change]:
+    """The changes in some games, given their stays in the atlas's structures and colours."""
+    games, stays = job
+    gaps = stays.first[1:] - stays.last[:-1]
+    pairs = np.flatnonzero((stays.row[1:] == stays.row[:-1]) & (gaps <= LONGEST_GAP))
+    before, after, gaps = stays[pairs], stays[pairs + 1], gaps[pairs]
+    trace, steps = Trace.of(games), np.arange(LONGEST_GAP)
+    is_between = steps < gaps[:, None]
+    first = trace.offsets[before.row] + before.last - games.start_plies[before.row]
+    indices = np.where(is_between, first[:, None] + steps, 0)
+    pieces, moves = trace.pieces[indices], trace.moves[indices]
+    leaves, reaches = (np.isin(square & 7, (2, 3, 4)) for square in (moves, moves >> 6))
+    counts = (pieces % 6 == chess.PAWN) & (leaves | reaches) | (
+        trace.victims[indices] % 6 == chess.PAWN
+    ) & reaches
+    counts |= (steps == 0) | (steps == gaps[:, None] - 1)  # these end one stay and begin the other
+    counts &= is_between
+    keys, is_white = move_keys(trace, indices), (pieces <= 6) != before.reversed[:, None]
+    changes: Counter[Change] = Counter()
+    for pair in np.flatnonzero(counts.sum(1) <= MOST_MOVES).tolist():
+        made = zip(keys[pair, counts[pair]].tolist(), is_white[pair, counts[pair]].tolist(), strict=True)
+        swaps = bool(before.reversed[pair] != after.reversed[pair])
+        changes[int(before.structure[pair]), int(after.structure[pair]), swaps, tuple(made)] += 1
+    return changes
+
+
+def transitions_of(changes: Counter[Change], games: Sequence[int]) -> tuple[Transition, ...]:
+    """One for each pair of structures that enough games pass between. ``games`` has each structure's."""
+    totals: Counter[tuple[int, int]] = Counter()
+    commonest: dict[tuple[int, int], Change] = {}
+    for change in sorted(changes, key=lambda change: (-changes[change], change)):
+        totals[change[:2]] += changes[change]
+        commonest.setdefault(change[:2], change)
+    return tuple(
+        Transition(
+            source=source,
+            target=target,
+            games=total,
+            share=total / games[source],
+            moves=ChessPlan(
+                tuple(step_of(key, side) for key, side in commonest[source, target][3]), PLAN_MOVES
+            ),
+            moves_games=changes[commonest[source, target]],
+            swaps_colours=commonest[source, target][2],
+        )
+        for (source, target), total in totals.most_common()
+        if total >= max(FEWEST_GAMES, LEAST_SHARE * games[source])
+    )

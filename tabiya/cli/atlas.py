@@ -1,0 +1,162 @@
+"""``atlas`` and ``route``."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.console import emit, percent, say, table, wrote
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import folder_option
+from tabiya.cli.selection import FILTERS, Selection, games_options
+
+if TYPE_CHECKING:
+    from tabiya.atlas.results import Atlas
+    from tabiya.atlas.structures import Score
+
+_against_filters = [
+    options.option(f"against_{name}", **settings | {"help": "The same, for the --against games."})
+    for name, settings in FILTERS.items()
+]
+
+
+@click.command()
+@click.option("--structures", type=click.IntRange(1, 1000), default=100, help="The most chapters to write.")
+@click.option("--min-games", type=COUNT, default=20, help="The fewest games that make a chapter.")
+@folder_option("Where to write atlas.html, atlas.json, map.gexf and games.pgn.")
+@click.option("--plans-in-map", is_flag=True, help="Put the plans in map.gexf too.")
+@click.option("--show", type=click.IntRange(min=0), default=15, help="How many structures to print.")
+@click.option("--against", multiple=True, metavar="GAMES", help="Say what is sought or avoided beside these.")
+@options.together(*_against_filters)
+@games_options()
+@options.seed_option
+@options.scheduler_options
+@options.json_option
+def atlas(
+    selection: Selection,
+    folder: Path,
+    plans_in_map: bool,
+    show: int,
+    against: tuple[str, ...],
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Write a book of the games' pawn structures, with their plans.
+
+    With --player, everything is from that player's side, in both colours together. --against GAMES takes only
+    the --against-... filters; without it, those filters choose among GAMES.
+    """
+    from tabiya.atlas import building
+
+    if any(selection.where.get(name) is not None for name in ("move", "ply", "turn")):
+        raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
+    given = {name: settings.pop(f"against_{name}") for name in FILTERS}
+    filters = {name: value for name, value in given.items() if value is not None}
+    others = None
+    if against or filters:
+        others = replace(selection, sources=against or selection.sources, filters=filters).games()
+    book = building.atlas(selection.games(), against=others, **settings)
+    book.save(folder / "atlas.json")
+    if as_json:
+        emit(book.to_json())
+    else:
+        _print_structures(book, show)
+        _print_player(book, show)
+    wrote(folder / "atlas.json")
+
+
+def _excess(score: "Score | None") -> str:
+    if score is None:
+        return "-"
+    return f"{percent(score.score, 0)} ({100 * score.excess.mean:+.0f}){'*' if score.is_significant else ''}"
+
+
+def _print_structures(book: "Atlas", show: int) -> None:
+    say(f"{len(book):,} structures, in {percent(book.coverage, 0)} of {book.games:,} games.")
+    if not show:
+        return
+    table(
+        [">", "structure", ">games", f">{'player' if book.player else 'White'} scores", "White", "Black"],
+        (
+            (
+                number,
+                structure.name,
+                f"{structure.games:,}",
+                _excess(structure.score),
+                *("; ".join(map(str, structure.plans.of(side)[:2])) for side in ("white", "black")),
+            )
+            for number, structure in enumerate(book[:show], 1)
+        ),
+    )
+    say(
+        "In brackets: points in a hundred above what ratings and colour predict; * if that is unlikely by chance."
+    )
+
+
+def _print_player(book: "Atlas", show: int) -> None:
+    for verdict in ("seeks", "avoids") if book.against_games else ():
+        found = [preference for preference in book.preferences if preference.verdict == verdict]
+        say(
+            f"\n{'Sought' if verdict == 'seeks' else 'Avoided'}, beside {book.against_games:,} other games: {len(found) or 'none'}."
+        )
+        if found[:show]:
+            table(
+                ["structure", ">games", ">share", ">others"],
+                (
+                    (row.name, f"{row.games:,}", percent(row.share), percent(row.against_share))
+                    for row in found[:show]
+                ),
+            )
+    if book.player:
+        clear = [
+            (structure.name, structure.score)
+            for structure in book
+            if structure.score and structure.score.is_significant
+        ]
+        say(
+            f"\nScores that differ from {book.player.name}'s usual, after correcting for {len(book)} tests: {len(clear) or 'none'}."
+        )
+        for name, score in clear:
+            say(f"  {name}: {score.excess:+.2f} points a game, in {score.games:,} games.")
+
+
+@click.command()
+@click.argument("folder", metavar="ATLAS")
+@click.argument("start")
+@click.argument("end")
+@click.option("--show", type=click.IntRange(1, 100), default=3, help="How many routes to print.")
+@options.json_option
+def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
+    """Show how games get from one structure to another.
+
+    ATLAS is a folder that atlas wrote. START and END are words of the structures' names, or their numbers:
+    tabiya route book Carlsbad "hanging pawns"
+    """
+    from tabiya.atlas.results import read_atlas
+
+    book = read_atlas(folder)
+    numbers = {str(place + 1): place for place in range(len(book))}
+    first, last = (numbers.get(text, text) for text in (start, end))
+    routes = book.routes(first, last, show)
+    if as_json:
+        described = [
+            {
+                "structures": [structure.name for structure in way.structures],
+                "moves": list(map(str, way.moves)),
+                "games": [transition.games for transition in way.transitions],
+                "share": way.share,
+            }
+            for way in routes
+        ]
+        emit({"routes": described})
+        return
+    if not routes:
+        say(
+            f"No games lead from {book[first].name} to {book[last].name}. Pawns do not move back: try the other way."
+        )
+    for number, way in enumerate(routes, 1):
+        say(f"{number}. {way.structures[0].name}")
+        for moves, transition, reached in zip(way.moves, way.transitions, way.structures[1:], strict=True):
+            say(f"   {moves} → {reached.name} ({transition.games:,} games, {percent(transition.share)})")
