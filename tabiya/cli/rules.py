@@ -14,32 +14,25 @@ from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
+    from tabiya.loading.rules import RuleFiles
     from tabiya.rules.induction import Induction
-    from tabiya.rules.named import Rules
 
 program_options = options.together(
     rules_option,
     click.option(
-        "--concepts", "concept_files", multiple=True, metavar="FILE", help="Mined concepts, or more rules."
+        "--concepts", "concept_files", multiple=True, metavar="FILE", help="Saved concepts, or more rules."
     ),
     time_limit_option,
 )
 
 
-def _read(given: dict[str, Any]) -> tuple["Rules", list[Any]]:
-    """Take ``program_options`` out of ``given``: the rules, and each file of mined concepts."""
-    from tabiya.ccas.concept_files import read_concepts
-    from tabiya.loading import concepts as api
-    from tabiya.rules.named import Rules
+def _read(given: dict[str, Any]) -> "RuleFiles":
+    """Take ``program_options`` out of ``given``, and read their files."""
+    from tabiya.loading.rules import read_rule_files
 
-    others = given.pop("concept_files")
-    mined = [read_concepts(path) for path in others if not api.is_rule_file(path)]
-    files = *given.pop("rule_files"), *filter(api.is_rule_file, others)
-    return Rules.read(*files, mined=mined, time_limit=given.pop("time_limit")), mined
-
-
-def _identity(given: str, mined: list[Any]) -> str:
-    return identity_for(given, mined[0].identity if mined else None)
+    return read_rule_files(
+        given.pop("rule_files"), given.pop("concept_files"), time_limit=given.pop("time_limit")
+    )
 
 
 @click.group()
@@ -49,31 +42,22 @@ def rules() -> None:
 
 @rules.command("list")
 @program_options
-@click.option("--own", is_flag=True, help="Leave out the library.")
+@click.option("--own", "files_only", is_flag=True, help="Leave out the library.")
 @options.json_option
-def list_(own: bool, as_json: bool, **given: Any) -> None:
+def list_(files_only: bool, as_json: bool, **given: Any) -> None:
     """Show the named concepts, and what each implies."""
-    read = _read(given)[0]
-    concepts = read.own_concepts if own else read.concepts
-    implied = {one.id: sorted(read.implications[one.id]) for one in concepts}
+    from tabiya.rules.listing import listed_concepts
+
+    read = _read(given).rules
+    concepts = read.own_concepts if files_only else read.concepts
     if as_json:
-        emit({"concepts": [one.to_json() | {"implies": implied[one.id]} for one in concepts]})
-        return
-    # Both colours come from one clause, and are shown as one row.
-    rows = {(one.definition.source.name, one.definition.offset): one for one in reversed(concepts)}
-
-    def shown(id_: str, both: bool) -> str:
-        return id_.replace("(white)", "(Side)").replace("(black)", "(Other)") if both else id_
-
-    table(
-        ["concept", "meaning", "implies"],
-        (
-            (shown(one.id, both), one.description, ", ".join(shown(other, both) for other in implied[one.id]))
-            for one in concepts
-            if one in rows.values()
-            for both in [one.id.endswith("(white)") and one.id.replace("(white)", "(black)") in implied]
-        ),
-    )
+        entries = [
+            concept.to_json() | {"implies": sorted(read.implications[concept.id])} for concept in concepts
+        ]
+        emit({"concepts": entries})
+    else:
+        rows = ((row.id, row.description, ", ".join(row.implies)) for row in listed_concepts(concepts))
+        table(["concept", "meaning", "implies"], rows)
 
 
 @rules.command()
@@ -118,18 +102,14 @@ def query(
     """Count the positions in which a goal succeeds."""
     from tabiya.files import write_csv
 
-    read, mined = _read(given)
-    positions = selection.positions(_identity(identity, mined))
-    found = read.query(goal, positions, shown=len(positions) if output else show)
-    rows = [
-        {
-            "game": int(positions[row].game[0]),
-            "ply": int(positions.ply[row]),
-            "fen": positions.fen(row),
-            **values,
-        }
-        for row, values in found.bindings.items()
-    ]
+    files = _read(given)
+    positions = selection.positions(identity_for(identity, files.identity))
+    found = files.rules.query(goal, positions, shown=len(positions) if output else show)
+    rows = found.rows(positions)
+    if output:
+        import pandas as pd
+
+        write_csv(output, pd.DataFrame(rows, columns=None if rows else ["game", "ply", "fen"]))
     if as_json:
         games = positions[found.mask].game_count
         emit({"positions": len(positions), "matches": found.count, "games": games, "examples": rows[:show]})
@@ -141,10 +121,6 @@ def query(
         if names := list(dict.fromkeys(name for row in rows[:show] for name in row)):
             say()
             table(names, ([row.get(name) for name in names] for row in rows[:show]))
-    if output:
-        import pandas as pd
-
-        write_csv(output, pd.DataFrame(rows, columns=None if rows else ["game", "ply", "fen"]))
     wrote(output)
 
 
@@ -160,9 +136,9 @@ def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
     from tabiya.rules import explaining
     from tabiya.views.boards import board_text
 
-    found = explaining.explain(_read(given)[0], fen)
+    found = explaining.explain(_read(given).rules, fen)
     if as_json:
-        concepts = [one.to_json() | {"why": asdict(why)} for one, why in found.concepts]
+        concepts = [concept.to_json() | {"why": asdict(why)} for concept, why in found.concepts]
         emit({"fen": found.board.fen(), "concepts": concepts, "rules": list(map(asdict, found.firings))})
         return
     say(f"{board_text(found.board.piece_map())}\n")
@@ -171,13 +147,11 @@ def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
     else:
         table(
             ["concept", "squares", "meaning"],
-            ((one.name, " ".join(why.squares), one.description) for one, why in found.concepts),
+            ((concept.name, " ".join(why.squares), concept.description) for concept, why in found.concepts),
         )
     for firing in found.firings:
-        say(
-            f"\n{f'{firing.side.title()}: ' if firing.side else ''}{firing.advice}\n  Rule "
-            f"{firing.rule}, because:"
-        )
+        advice = f"{firing.side.title()}: {firing.advice}" if firing.side else firing.advice
+        say(f"\n{advice}\n  Rule {firing.rule}, because:")
         say("\n".join(line for reason in firing.reasons for line in reason.lines(2)))
     if not found.firings:
         say("\nNo rule fires.")
@@ -189,7 +163,7 @@ def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
     type=click.Choice(["result", "next-move", "plan", "opening", "player"]),
     help="What to predict.",
 )
-@click.option("--plan", metavar="MOVE", help="Predict whether this is played: e5, ...b5, Nc4.")
+@click.option("--plan", metavar="PLAN", help="Predict whether this is played: e5, ...b5, Nd2-c4.")
 @click.option("--within", type=click.IntRange(1, 100), default=5, help="With --plan: in so many moves.")
 @click.option("--whose", metavar="NAME", help="With --target player: this player against the rest.")
 @click.option(
@@ -200,6 +174,7 @@ def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
 @options.holdout_option
 @program_options
 @click.option("--no-library", is_flag=True, help="Use only the concepts of your files.")
+@click.option("--no-relations", is_flag=True, help="Add no relations to the concepts.")
 @output_option(help="Write the rules as Prolog.")
 @options.seed_option
 @options.identity_option
@@ -209,6 +184,7 @@ def induce(
     selection: Selection,
     target: str | None,
     no_library: bool,
+    no_relations: bool,
     output: Path | None,
     identity: str,
     as_json: bool,
@@ -218,17 +194,21 @@ def induce(
     from tabiya.rules import induction
 
     if not (target or given["plan"] or given["whose"]):
-        raise click.UsageError("give --target, or --plan MOVE.")
-    read, mined = _read(given)
-    concepts = [
-        *(read.own_concepts if no_library else read.concepts),
-        *(one for own in mined for one in own.patterns),
-    ]
-    positions = selection.positions(_identity(identity, mined))
-    found = induction.induce(positions, target or ("plan" if given["plan"] else "player"), concepts, **given)
+        raise click.UsageError("give --target, or --plan PLAN.")
+    files = _read(given)
+    found = induction.induce(
+        selection.positions(identity_for(identity, files.identity)),
+        target or ("plan" if given["plan"] else "player"),
+        files.concepts(library=not no_library),
+        relations=not (no_library or no_relations),
+        **given,
+    )
     if output:
         found.save(output)
-    emit(_induction_json(found)) if as_json else _print_induction(found)
+    if as_json:
+        emit(_induction_json(found))
+    else:
+        _print_induction(found)
     wrote(output)
 
 
@@ -249,23 +229,27 @@ def _induction_json(found: "Induction") -> dict[str, Any]:
         )
     found_rules = [
         vars(rule)
-        | {"conditions": [{"id": one.id, "name": one.name, "holds": holds} for one, holds in rule.conditions]}
+        | {
+            "conditions": [
+                {"id": concept.id, "name": concept.name, "holds": holds} for concept, holds in rule.conditions
+            ]
+        }
         for rule in found.rules
     ]
     return data | estimate_json("bits_saved", found.bits_saved) | {"rules": found_rules}
 
 
 def _print_induction(found: "Induction") -> None:
-    def shares(own: dict[str, float]) -> str:
-        if set(own) <= {"yes", "no"}:
-            return f"yes {own.get('yes', 0):.0%}" if own else ""
-        return ", ".join(f"{label} {share:.0%}" for label, share in list(own.items())[:3])
+    def shares(by_class: dict[str, float]) -> str:
+        if set(by_class) <= {"yes", "no"}:
+            return f"yes {by_class.get('yes', 0):.0%}" if by_class else ""
+        return ", ".join(f"{label} {share:.0%}" for label, share in list(by_class.items())[:3])
 
     say(f"Rules for {found.question}, from {found.learned:,} positions.\n")
     rows = sorted(found.rules, key=lambda rule: -rule.shares.get("yes", 0))
     table(
         ["if", ">positions", "then", "held out"],
-        ((r, f"{r.count:,}", shares(r.shares), shares(r.held_out_shares)) for r in rows),
+        ((rule, f"{rule.count:,}", shares(rule.shares), shares(rule.held_out_shares)) for rule in rows),
     )
     say()
     scores = {
@@ -303,17 +287,25 @@ def export(
 ) -> None:
     """Write instances, nilpatterns and concepts for plain swipl."""
     from tabiya.ccas.concept_files import read_concepts
-    from tabiya.loading import concepts as api
+    from tabiya.loading.lists import read_lists
     from tabiya.rules.export import export_prolog
 
     if no_library and given["rule_files"]:
         raise click.UsageError("--rules needs the library.")
-    read, mined = (None, list(map(read_concepts, given["concept_files"]))) if no_library else _read(given)
-    if len(mined) > 1:
+    files = None if no_library else _read(given)
+    saved = files.saved if files else list(map(read_concepts, given["concept_files"]))
+    if len(saved) > 1:
         raise click.UsageError("give one file of mined concepts.")
-    positions, concepts = selection.positions(_identity(identity, mined)), mined[0] if mined else None
-    lists = api.read_lists(list_file or "paper") if list_file or not mined else None
-    export_prolog(positions, output, concepts=concepts, lists=lists, rules=read, min_support=min_support)
+    concepts = saved[0] if saved else None
+    positions = selection.positions(identity_for(identity, concepts.identity if concepts else None))
+    export_prolog(
+        positions,
+        output,
+        concepts=concepts,
+        lists=read_lists(list_file or "paper") if list_file or not saved else None,
+        rules=files.rules if files else None,
+        min_support=min_support,
+    )
     if as_json:
         emit({"positions": len(positions), "concepts": len(concepts or ()), "file": str(output)})
     wrote(output)

@@ -55,15 +55,17 @@ def _put(values: dict[str, str], square: int, man: str) -> bool:
         ranks = set(values.get(attribute, "0").split("+")) - {"0"} | {name[1]}
         values[attribute] = "+".join(sorted(ranks))
         return values[attribute] in attrs.PAWN_VALUES
-    own = [a for a in attrs.ATTRIBUTES if a[0] + a[-1] == man and name in _present_values(a)]
-    free = [a for a in own if values.get(a) == name] or [a for a in own if a not in values]
+    roles = [role for role in attrs.ATTRIBUTES if role[0] + role[-1] == man and name in _present_values(role)]
+    free = [role for role in roles if values.get(role) == name] or [
+        role for role in roles if role not in values
+    ]
     if free:
         values[free[0]] = name
     return bool(free)
 
 
 def _complete(pattern: Pattern, density: float, rng: random.Random) -> dict[str, str] | None:
-    values = {one.attribute: rng.choice(_accepted(one) or ("-",)) for one in pattern.selectors}
+    values = {selector.attribute: rng.choice(_accepted(selector) or ("-",)) for selector in pattern.selectors}
     named = {attrs.SQUARES.index(name): value for name, value in values.items() if attrs.is_square(name)}
     if not all(man == "-" or _put(values, square, man) for square, man in named.items()):
         return None

@@ -19,14 +19,14 @@ def computed_lists(text: str, path: PathLike) -> ListFile:
         try:
             if not isinstance(attributes, list):
                 raise InputError(f"'{clipped(attributes)}' is not a list. Write it as [bkR,bkB].")
-            one = RelevanceList(key, tuple(attributes))
+            found = RelevanceList(key, tuple(attributes))
         except InputError as error:
             cause = f"in a list of {clipped(key)}: {error.cause}"
             word = next((word for word in (key, *attributes) if f"'{word}'" in error.cause), "rel")
             file.errors.append(Source(str(path), text).fault(cause, 0, None, word))
         else:
-            if (one.key, one.attributes, "") not in file.facts:
-                file.facts.append((one.key, one.attributes, ""))
+            if (found.key, found.attributes, "") not in file.facts:
+                file.facts.append((found.key, found.attributes, ""))
     if not file.facts and not file.errors:
         file.errors.append(InputError("holds no list: rel(Key, List) has no solution.", path=path))
     return file

@@ -8,6 +8,7 @@ import chess
 
 from tabiya.ccas.prolog_text import atom
 from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError
 from tabiya.rules.named import NamedConcept, Rules
 from tabiya.rules.program import listed
 from tabiya.rules.terms import instance_terms
@@ -22,6 +23,7 @@ class Reason:
     parts: tuple["Reason", ...] = ()
 
     def lines(self, depth: int = 0) -> list[str]:
+        """Its text, then that of its parts, each level indented further."""
         return ["  " * depth + self.text, *(line for part in self.parts for line in part.lines(depth + 1))]
 
 
@@ -39,24 +41,33 @@ class Firing:
 
 @dataclass(frozen=True)
 class Explanation:
+    """What ``explain`` found: each concept that holds, with its proof, and each rule that fires."""
+
     board: chess.Board
     concepts: list[tuple[NamedConcept, Reason]]
     firings: list[Firing]
 
 
-def explain(rules: Rules, position: str | chess.BaseBoard) -> Explanation:
-    """The concepts that hold in a position, given as a FEN or a board, and the rules that fire."""
-    positions = Positions.from_fens([position])
+def explain(rules: Rules, position: str | chess.BaseBoard | Positions) -> Explanation:
+    """The concepts that hold in a position, and the rules that fire.
+
+    Give a FEN, a board, or one row of ``Positions``, which alone has the moves that tactical motifs need.
+    Raises ``InputError`` for an impossible position.
+    """
+    positions = position if isinstance(position, Positions) else Positions.from_fens([position])
+    if len(positions) != 1:
+        raise InputError(f"`position` must be one position, not {len(positions):,}.")
     ids = listed([atom(id_) for id_ in rules.program.load().definitions])
-    proofs, fired = rules.program.ask("explain", ids, instance_terms(positions)[0])
+    (instance,) = instance_terms(positions, handed=rules.program.load().handed)
+    proofs, fired = rules.program.ask("explain", ids, instance)
     steps, known = dict(proofs), rules.program.load().definitions
 
     def reason(kind: str, text: str, squares: Sequence[str], above: tuple[str, ...] = ()) -> Reason:
         name = rules[text].name if text in known else text
         if kind != "concept":
             return Reason(f"not {name}" if kind == "not" else text, tuple(dict.fromkeys(squares)))
-        own: list[Any] = [] if text in above else steps.get(text, [])
-        parts = tuple(reason(*step, (*above, text)) for step in own)  # type: ignore[call-arg]
+        below: list[Any] = [] if text in above else steps.get(text, [])
+        parts = tuple(reason(*step, (*above, text)) for step in below)  # type: ignore[call-arg]
         return Reason(name, tuple(dict.fromkeys(square for part in parts for square in part.squares)), parts)
 
     firings = []

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import chess
 import numpy as np
 
+from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.positions import Positions
@@ -15,7 +16,7 @@ from tabiya.errors import EmptySelectionError, InputError, clipped
 TARGETS = ("result", "next-move", "plan", "opening", "player")
 OTHER = "other"
 
-_PLAN = re.compile(r"(\.{2,3}|…)?([NBRQK]?)([a-h][1-8](?=[-x]?[a-h][1-8]))?[-x]?([a-h][1-8])")
+_MOVE = re.compile(r"(\.{2,3}|…)?([NBRQK]?)([a-h][1-8](?=[-x]?[a-h][1-8]))?[-x]?([a-h][1-8])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +35,11 @@ def labelled(
     whose: str | None = None,
     classes: int = 5,
 ) -> Labelled:
-    """``plan`` is a move such as ``e5``, ``...b5`` or ``Nc4``. Rare classes are merged as "other"."""
+    """``plan`` is a move such as ``...b5``, or any longer plan. Rare classes are merged as "other"."""
     if target not in TARGETS:
-        raise InputError(f"the target must be one of {', '.join(TARGETS)}, not '{clipped(target)}'.")
+        raise InputError(f"`target` must be one of {', '.join(TARGETS)}, not '{clipped(target)}'.")
     if (target == "plan") != (plan is not None) or (whose and target != "player"):
-        raise InputError("--plan MOVE goes with the target plan, and --whose NAME with the target player.")
+        raise InputError("`plan` goes with the target plan, and `whose` with the target player.")
     if plan is not None:
         question, labels = _plan(positions, plan, within)
     elif target == "result":
@@ -89,12 +90,18 @@ def _next_moves(positions: Positions) -> np.ndarray:
 
 
 def _plan(positions: Positions, plan: str, within: int) -> tuple[str, np.ndarray]:
-    match = _PLAN.fullmatch(plan.strip())
-    if not match or not 1 <= within <= 100:
-        raise InputError(
-            "a plan is a move such as e5, ...b5, e4-e5 or Nc4, within 1 to 100 moves, "
-            f"not '{clipped(plan)}' in {within}."
-        )
+    if not 1 <= within <= 100:
+        raise InputError(f"`within` must be from 1 to 100 moves, not {within}.")
+    if match := _MOVE.fullmatch(plan.strip()):
+        return _single_move(positions, match, within)
+    concept = CONCEPT_KINDS.named("plan").parse(plan, within=within)
+    answers = np.where(concept.evaluate(positions), "yes", "no")
+    question = f"whether {concept.notation()} is played within {within} moves"
+    return question, np.where(positions.move_codes() != 0, answers, "").astype(object)
+
+
+def _single_move(positions: Positions, match: re.Match[str], within: int) -> tuple[str, np.ndarray]:
+    """A capture counts too, and the question is asked only where there is a piece to make the move."""
     black, to = bool(match[1]), chess.parse_square(match[4])
     code = PIECE_LETTERS.index((match[2] or "P").lower() if black else match[2] or "P")
     origins = [chess.parse_square(match[3])] if match[3] else list(chess.SQUARES)
@@ -111,5 +118,5 @@ def _plan(positions: Positions, plan: str, within: int) -> tuple[str, np.ndarray
         before = positions[rows].shifted(offset)
         played[rows] |= before.squares[np.arange(len(rows)), moves[rows] & 63] == code
     askable = able.any(1) & (positions.move_codes() != 0)
-    question = f"whether {'Black' if black else 'White'} plays {plan.strip()} within {within} moves"
+    question = f"whether {'Black' if black else 'White'} plays {match[0]} within {within} moves"
     return question, np.where(askable, np.where(played, "yes", "no"), "").astype(object)

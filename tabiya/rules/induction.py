@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,10 +13,14 @@ from tabiya.datasets.attributes import ATTRIBUTES
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
+from tabiya.rules.features import relation_features
 from tabiya.rules.goals import labelled
 from tabiya.rules.named import Rules
 from tabiya.rules.writing import comment, concept_goal, definitions_of
 from tabiya.stats import Estimate, mean_by_game
+
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeClassifier
 
 SMALLEST_LEAF = 0.01  # of the positions
 
@@ -33,13 +37,11 @@ class InducedRule:
     held_out_shares: dict[str, float]
 
     def __str__(self) -> str:
-        return (
-            " and ".join(
-                ("" if holds else "not ") + (f"[{one.name}]" if with_defaults(one).parts() else one.name)
-                for one, holds in self.conditions
-            )
-            or "always"
-        )
+        words = []
+        for concept, holds in self.conditions:
+            name = f"[{concept.name}]" if with_defaults(concept).parts() else concept.name
+            words.append(name if holds else f"not {name}")
+        return " and ".join(words) or "always"
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Induction:
+    """What ``induce`` found: the rules, and how they and two baselines score on held-out games."""
+
     question: str
     rules: list[InducedRule]
     learned: int
@@ -62,12 +66,17 @@ class Induction:
     bits_saved: Estimate  # by the concepts over the raw attributes, paired by position
     seed: int
 
+    @property
+    def _concepts_used(self) -> list[Concept]:
+        return list(dict.fromkeys(concept for rule in self.rules for concept, _ in rule.conditions))
+
     def predict(self, positions: Positions) -> np.ndarray:
-        used = list(dict.fromkeys(one for rule in self.rules for one, _ in rule.conditions))
+        """For each position, the prediction of the one rule that covers it."""
+        used = self._concepts_used
         values = dict(zip(used, evaluate_all(used, positions), strict=True))
         predictions = np.empty(len(positions), object)
         for rule in self.rules:
-            tests = [(values[one] > 0) == holds for one, holds in rule.conditions]
+            tests = [(values[concept] > 0) == holds for concept, holds in rule.conditions]
             predictions[np.all([np.ones(len(positions), bool), *tests], axis=0)] = rule.prediction
         return predictions
 
@@ -87,7 +96,7 @@ class Induction:
         for number, rule in enumerate(self.rules, 1):
             shares = ", ".join(f"{label} {share:.0%}" for label, share in rule.shares.items())
             goals = ",\n    ".join(
-                ("" if holds else "\\+ ") + concept_goal(one) for one, holds in rule.conditions
+                ("" if holds else "\\+ ") + concept_goal(concept) for concept, holds in rule.conditions
             )
             advice = atom(f"As to {self.question}: {shares}.")
             parts.append(
@@ -96,9 +105,10 @@ class Induction:
                 + f"induced({number}, P, {atom(rule.prediction)}) :-\n    {goals or 'true'}.\n"
                 + f"induced_{number} :: if {{{goals or 'true'}}}\n    then {advice}.\n"
             )
-        return "\n".join([*parts, *definitions_of(one for rule in self.rules for one, _ in rule.conditions)])
+        return "\n".join([*parts, *definitions_of(self._concepts_used)])
 
     def save(self, path: PathLike) -> None:
+        """Write ``to_prolog``. Raises ``InputError`` if a rule uses a concept that Prolog cannot say."""
         write_text(path, self.to_prolog())
 
 
@@ -107,7 +117,9 @@ def _raw_table(positions: Positions) -> np.ndarray:
     return np.hstack([column[:, None] == np.unique(column) for column in columns])
 
 
-def _fit(table: np.ndarray, classes: np.ndarray, leaves: int, depth: int, seed: int) -> Any:
+def _fit(
+    table: np.ndarray, classes: np.ndarray, leaves: int, depth: int, seed: int
+) -> "DecisionTreeClassifier":
     from sklearn.tree import DecisionTreeClassifier
 
     return DecisionTreeClassifier(
@@ -132,10 +144,10 @@ def _tally(leaves: np.ndarray, classes: np.ndarray, shape: tuple[int, int]) -> n
 
 
 def _judged(leaves: np.ndarray, classes: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each held-out position, whether its leaf's commonest class is right, and the bits of its own."""
+    """For each held-out position, whether its leaf's commonest class is right, and its bits of surprise."""
     counts = _tally(leaves[~test], classes[~test], (leaves.max() + 1, classes.max() + 1))[leaves[test]] + 0.5
-    own = counts[np.arange(len(counts)), classes[test]]
-    return counts.argmax(1) == classes[test], -np.log2(own / counts.sum(1))
+    true = counts[np.arange(len(counts)), classes[test]]
+    return counts.argmax(1) == classes[test], -np.log2(true / counts.sum(1))
 
 
 def induce(
@@ -143,33 +155,50 @@ def induce(
     target: str,
     concepts: Sequence[Concept] | None = None,
     *,
+    plan: str | None = None,
+    within: int = 5,
+    whose: str | None = None,
+    classes: int = 5,
+    relations: bool | None = None,
     leaves: int = 8,
     depth: int = 4,
     holdout: float = 0.2,
     seed: int = 0,
-    **options: Any,
 ) -> Induction:
-    """Rules for a target of ``goals.labelled``, which takes the ``options``. By default, over the library."""
+    """At most ``leaves`` rules, of at most ``depth`` conditions, that predict a ``target`` from concepts.
+
+    The target is ``"result"``, ``"next-move"``, ``"opening"``, ``"player"`` (with ``whose``, that player
+    against the rest) or ``"plan"`` (whether ``plan`` is played ``within`` so many moves). Past the commonest
+    ``classes``, answers are merged. The ``concepts`` may be of any kinds, and are by default the library's.
+    ``relations`` adds patterns of one relation each; by default it does unless ``concepts`` are given. About
+    ``holdout`` of the games are held out. Raises ``EmptySelectionError`` if there is nothing to learn.
+    """
     if leaves < 2 or depth < 1 or not 0 < holdout < 1:
-        raise InputError(
-            "a tree needs at least 2 leaves, a depth of at least 1, and a held-out share below 1."
-        )
-    data = labelled(positions, target, **options)
-    features = [as_concept(one) for one in (Rules.read().concepts if concepts is None else concepts)]
-    names, classes = np.unique(data.labels.astype(str), return_inverse=True)
+        raise InputError("`leaves` must be at least 2, `depth` at least 1, and `holdout` between 0 and 1.")
+    data = labelled(positions, target, plan=plan, within=within, whose=whose, classes=classes)
+    features = list(map(as_concept, Rules.read().concepts if concepts is None else concepts))
+    relations = concepts is None if relations is None else relations
+    names, answers = np.unique(data.labels.astype(str), return_inverse=True)
     test = data.positions.split_keys(seed) < holdout
-    if test.all() or not test.any() or len(np.unique(classes[~test])) < 2 or not features:
+    if test.all() or not test.any() or len(np.unique(answers[~test])) < 2 or not (features or relations):
         raise EmptySelectionError(
             f"there is nothing to learn about {data.question}: it needs concepts, games to learn from and to "
             "hold out, and more than one answer. Give more games, or other moves."
         )
-    table, raw = np.column_stack(evaluate_all(features, data.positions)) > 0, _raw_table(data.positions)
-    tree = _fit(table[~test], classes[~test], leaves, depth, seed)
-    raw_tree = _fit(raw[~test], classes[~test], tree.get_n_leaves(), depth, seed)
+    columns = [values > 0 for values in evaluate_all(features, data.positions)]
+    if relations:
+        patterns = relation_features(data.positions[~test])
+        features.extend(patterns)
+        columns.extend(patterns.matches(data.positions))
+    table, raw = np.column_stack(columns), _raw_table(data.positions)
+    tree = _fit(table[~test], answers[~test], leaves, depth, seed)
+    raw_tree = _fit(raw[~test], answers[~test], tree.get_n_leaves(), depth, seed)
     reached, games = tree.apply(table), data.positions.game[test]
-    judged = [_judged(own, classes, test) for own in (reached, raw_tree.apply(raw), np.zeros_like(reached))]
+    judged = [
+        _judged(nodes, answers, test) for nodes in (reached, raw_tree.apply(raw), np.zeros_like(reached))
+    ]
     shape = tree.tree_.node_count, len(names)
-    learned, held = _tally(reached[~test], classes[~test], shape), _tally(reached[test], classes[test], shape)
+    learned, held = _tally(reached[~test], answers[~test], shape), _tally(reached[test], answers[test], shape)
 
     def shares(counts: np.ndarray) -> dict[str, float]:
         order = np.argsort(-counts, kind="stable")
@@ -191,5 +220,13 @@ def induce(
     )
     saved = mean_by_game(judged[1][1] - judged[0][1], games)
     return Induction(
-        data.question, rules, int((~test).sum()), len(games), ours, theirs, majority, saved, seed
+        question=data.question,
+        rules=rules,
+        learned=int((~test).sum()),
+        held_out=len(games),
+        concepts=ours,
+        raw_attributes=theirs,
+        majority=majority,
+        bits_saved=saved,
+        seed=seed,
     )

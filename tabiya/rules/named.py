@@ -11,25 +11,34 @@ import numpy as np
 from tabiya.ccas.prolog_text import atom
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.concepts.sets import ConceptSet
+from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.progress import notice, task
+from tabiya.rules.circuits import circuit_of
 from tabiya.rules.program import DEFAULT_SECONDS, Definition, Program, listed
 from tabiya.rules.remarks import Remarks
 from tabiya.rules.sources import LIBRARY, Source, library_source
 from tabiya.rules.terms import instance_terms
-from tabiya.rules.writing import definitions_by_id
+from tabiya.rules.writing import definition_texts, definitions_by_id
 
 BATCH = 250  # positions in one request
 CALLS = 50_000  # and concepts times positions
+CHUNK = 40 * BATCH  # positions that are written as terms at once
+FEW = 500  # so few positions are not worth compiling for
+CIRCUIT_BATCH = 1 << 17
 
 _SIDED = re.compile(r"(.*)\((white|black)\)")
 
 
 @dataclass(frozen=True, repr=False)
 class NamedConcept(BaseConcept):
-    """A ``Concept`` that Prolog clauses define."""
+    """A ``Concept`` that Prolog clauses define. Get one from ``Rules``.
+
+    Evaluating it raises ``InputError`` if its clauses go wrong, and ``LimitError`` if they pass a limit.
+    """
 
     family: "Rules"
     definition: Definition
@@ -40,7 +49,8 @@ class NamedConcept(BaseConcept):
 
     @property
     def id(self) -> str:
-        return self.definition.id + "~" * self.swapped
+        """Its name in Prolog, such as ``hedgehog(black)``, with a ``~`` after it if colours are swapped."""
+        return f"{self.definition.id}~" if self.swapped else self.definition.id
 
     @property
     def name(self) -> str:
@@ -48,7 +58,9 @@ class NamedConcept(BaseConcept):
         sided = _SIDED.fullmatch(self.definition.id)
         stem = sided[1] if sided else self.definition.id
         title = self.definition.title or (stem.strip("'") if sided else stem).replace("_", " ")
-        return title + (f" ({sided[2].title()})" if sided else "") + ", colours swapped" * self.swapped
+        if sided:
+            title += f" ({sided[2].title()})"
+        return f"{title}, colours swapped" if self.swapped else title
 
     @property
     def description(self) -> str:
@@ -57,10 +69,24 @@ class NamedConcept(BaseConcept):
 
     @property
     def goal(self) -> str:
+        """The call of its definition, on the position ``P``."""
         return f"concept({self.definition.term}, P)"
 
     def evaluate(self, positions: Positions) -> np.ndarray:
         return self.family.evaluate_many([self], positions)[0]
+
+    def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
+        if plies.steps(games)[1].sum() <= FEW:
+            return None
+        matches = circuit_of(self.family.program, (self._request,)).scan(games, plies, identity)
+        return None if matches is None else matches[0]
+
+    @property
+    def _request(self) -> tuple[str, bool]:
+        return self.definition.id, self.swapped
+
+    def needs_moves(self) -> bool:
+        return bool(self.family.program.ask("needs_moves", listed([atom(self.definition.id)])))
 
     def mirrored(self) -> "NamedConcept":
         if not self.family.is_library_alone:  # an expert's two sides need not be alike
@@ -112,12 +138,24 @@ class Matches:
 
     @property
     def count(self) -> int:
+        """In how many positions it succeeds."""
         return int(self.mask.sum())
+
+    def rows(self, positions: Positions) -> list[dict[str, Any]]:
+        """For each match with ``bindings``: its game, ply and FEN in these positions, then its variables."""
+        games = positions.game
+        return [
+            {"game": int(games[row]), "ply": int(positions.ply[row]), "fen": positions.fen(row), **values}
+            for row, values in self.bindings.items()
+        ]
 
 
 @dataclass(frozen=True, repr=False)
 class Rules:
-    """Make one with ``read`` or ``parse``. It may be used from any thread, and sent to other processes."""
+    """The library of named concepts and production rules, with an expert's files.
+
+    Make one with ``read`` or ``parse``. It may be used from any thread, and sent to other processes.
+    """
 
     program: Program
 
@@ -128,19 +166,35 @@ class Rules:
         mined: Iterable[Iterable[Concept]] | ConceptSet[Any] = (),
         time_limit: float = DEFAULT_SECONDS,
     ) -> "Rules":
-        """The library with these files. Each of the ``mined`` concepts is there too, under its id."""
+        """The library with these files. Each of the ``mined`` concepts is there too, under its id.
+
+        ``mined`` is a set of concepts of any kinds, or several sets. ``time_limit`` is in seconds, for
+        loading or for 250 positions. Raises ``InputError`` at the first mistake, and
+        ``MissingDependencyError`` without SWI-Prolog.
+        """
         return cls.unchecked(_sources(paths), mined, time_limit).checked()
 
     @classmethod
     def parse(cls, text: str, *, name: str = "<rules>", time_limit: float = DEFAULT_SECONDS) -> "Rules":
+        """``read``, for the text of one file. Messages call it ``name``."""
         return cls.unchecked([Source(name, text)], (), time_limit).checked()
 
     @classmethod
     def unchecked(
         cls, sources: Iterable[Source], mined: Iterable[Iterable[Concept]] | ConceptSet[Any], seconds: float
     ) -> "Rules":
-        text = definitions_by_id(mined)
-        return cls(Program((library_source(), Source("mined concepts", text, "mined"), *sources), seconds))
+        """The rules, not yet loaded: a mistake in them is raised when they are first used."""
+        sets = [mined] if isinstance(mined, ConceptSet) else mined
+        concepts = [concept for given in sets for concept in ConceptSet.holding(given).bare()]
+        by_id = Source("mined concepts", definitions_by_id(concepts), "mined")
+        return cls(Program((library_source(), by_id, *sources), seconds)).including(concepts)
+
+    def including(self, concepts: Iterable[Concept]) -> "Rules":
+        """These rules, with any clauses that the concepts need and that are not among them yet."""
+        known = {source.text for source in self.program.sources}
+        texts = [text for text in definition_texts(concepts) if text not in known]
+        added = [Source(f"definitions {number}", text) for number, text in enumerate(texts, 1)]
+        return Rules(replace(self.program, sources=(*self.program.sources, *added)))
 
     def checked(self) -> "Rules":
         """Raises the files' first mistake, and passes on their warnings."""
@@ -152,10 +206,11 @@ class Rules:
         return self
 
     def __repr__(self) -> str:
-        return f"<Rules: {', '.join(one.name for one in self.program.sources if one.text)}>"
+        return f"<Rules: {', '.join(source.name for source in self.program.sources if source.text)}>"
 
     @property
     def is_library_alone(self) -> bool:
+        """Whether no file and no mined concept was added."""
         return all(source.kind == "library" or not source.text for source in self.program.sources)
 
     @property
@@ -165,18 +220,22 @@ class Rules:
     @property
     def concepts(self) -> list[NamedConcept]:
         """The library's and the files', in the order written."""
-        return [NamedConcept(self, one) for one in self._by_id.values() if one.source.kind != "mined"]
+        return [
+            NamedConcept(self, definition)
+            for definition in self._by_id.values()
+            if definition.source.kind != "mined"
+        ]
 
     @property
     def own_concepts(self) -> list[NamedConcept]:
         """Those of the files alone."""
-        return [one for one in self.concepts if one.definition.source.kind == "user"]
+        return [concept for concept in self.concepts if concept.definition.source.kind == "user"]
 
     def __getitem__(self, name: str) -> NamedConcept:
-        """The concept with this id, such as ``"hedgehog(black)"``, or with this name."""
+        """The concept with this name, or an id such as ``"hedgehog(black)"``. Raises ``InputError``."""
         if name in self._by_id:
             return NamedConcept(self, self._by_id[name])
-        known = {key.casefold(): one for one in self.concepts for key in (one.name, one.id)}
+        known = {key.casefold(): concept for concept in self.concepts for key in (concept.name, concept.id)}
         if name.casefold() not in known:
             raise InputError(f"no concept is named '{clipped(name)}'.{suggestion(name, known)}")
         return known[name.casefold()]
@@ -192,22 +251,50 @@ class Rules:
     def hierarchy(self) -> list[tuple[str, str]]:
         """Pairs of ids in which the first implies the second in one step."""
         definitions = self._by_id
-        pairs = [(one.id, other) for one in definitions.values() for other in one.needs]
-        pairs += [(other, one.id) for one in definitions.values() for other in one.enough]
+        pairs = [(id_, other) for id_, definition in definitions.items() for other in definition.needs]
+        pairs += [(other, id_) for id_, definition in definitions.items() for other in definition.enough]
         return [(a, b) for a, b in dict.fromkeys(pairs) if a != b and a in definitions and b in definitions]
 
-    def evaluate_many(self, concepts: Sequence[NamedConcept], positions: Positions) -> np.ndarray:
-        """Truth values as an array (concepts, positions)."""
+    def evaluate_many(
+        self, concepts: Sequence[NamedConcept], positions: Positions, *, compiled: bool | None = None
+    ) -> np.ndarray:
+        """Truth values as an array (concepts, positions).
+
+        For more than 500 positions the definitions are ``compiled``, and Prolog decides only what is left in
+        doubt. The answers are the same either way.
+        """
+        if not (len(positions) > FEW if compiled is None else compiled):
+            return self._interpreted(concepts, positions)
+        circuit = circuit_of(self.program, tuple(concept._request for concept in concepts))
+        values = np.empty((len(concepts), len(positions)), bool)
+        for start in range(0, len(positions), CIRCUIT_BATCH):
+            batch = positions[start : start + CIRCUIT_BATCH]
+            holds, doubts = circuit.evaluate(batch)
+            rows = np.flatnonzero(doubts.any(1))
+            if len(rows):
+                columns = np.flatnonzero(doubts.any(0))
+                doubtful = [concepts[row] for row in rows]
+                holds[np.ix_(rows, columns)] = self._interpreted(doubtful, batch[columns])
+            values[:, start : start + len(batch)] = holds
+        return values
+
+    def _interpreted(self, concepts: Sequence[NamedConcept], positions: Positions) -> np.ndarray:
         values = np.zeros((len(concepts), len(positions)), bool)
         size = min(max(CALLS // max(len(concepts), 1), 1), BATCH)
         with task("Applying the rules", values.size) as advance:
-            for swapped in {one.swapped for one in concepts}:
-                rows = [row for row, one in enumerate(concepts) if one.swapped == swapped]
+            for swapped in {concept.swapped for concept in concepts}:
+                rows = [row for row, concept in enumerate(concepts) if concept.swapped == swapped]
                 ids = [concepts[row].definition.id for row in rows]
-                for start, terms in _batches(positions, size, swapped):
+                for start, terms in _batches(self.program, positions, size, swapped):
                     values[rows, start : start + len(terms)] = self.holds([(ids, terms)])[0].T
                     advance(len(rows) * len(terms))
         return values
+
+    def without_moves(self) -> list[NamedConcept]:
+        """Those of ``concepts`` that look at the board alone."""
+        concepts = self.concepts
+        needing = set(self.program.ask("needs_moves", listed([atom(concept.id) for concept in concepts])))
+        return [concept for concept in concepts if concept.id not in needing]
 
     def holds(self, jobs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[np.ndarray]:
         """For each job of concept ids and instance terms, truth values as an array (instances, ids)."""
@@ -218,12 +305,15 @@ class Rules:
         ]
 
     def query(self, goal: str, positions: Positions, *, shown: int = 100) -> Matches:
-        """Where a goal about ``P`` succeeds, with its other variables in the first ``shown`` matches."""
+        """Where a goal about ``P`` succeeds, with its other variables in the first ``shown`` matches.
+
+        The goal is vetted like a file. Raises ``InputError`` for a mistake, and ``LimitError`` past a limit.
+        """
         text = goal.strip().removeprefix("?-").removesuffix(".") + "\n."
-        program = replace(self.program, sources=(*self.program.sources, Source("--goal", text, "goal")))
+        program = replace(self.program, sources=(*self.program.sources, Source("`goal`", text, "goal")))
         mask, bindings = np.zeros(len(positions), bool), dict[int, dict[str, str]]()
         with task("Applying the rules", len(positions)) as advance:
-            for _, terms in _batches(positions, BATCH, False):
+            for _, terms in _batches(program, positions, BATCH, False):
                 for row, found in program.ask("goal", str(len(bindings) < shown).lower(), listed(terms)):
                     mask[row] = True
                     if len(bindings) < shown:
@@ -239,9 +329,16 @@ def _stored_rules(definitions: tuple[str, ...]) -> Rules:
     return Rules.unchecked(sources, (), DEFAULT_SECONDS).checked()
 
 
-def _batches(positions: Positions, size: int, mirrored: bool) -> Iterator[tuple[int, list[str]]]:
-    for start in range(0, len(positions), size):
-        yield start, instance_terms(positions[start : start + size], first=start, mirrored=mirrored)
+def _batches(
+    program: Program, positions: Positions, size: int, mirrored: bool
+) -> Iterator[tuple[int, list[str]]]:
+    handed = program.load().handed
+    for first in range(0, len(positions), CHUNK):
+        terms = instance_terms(
+            positions[first : first + CHUNK], first=first, mirrored=mirrored, handed=handed
+        )
+        for start in range(0, len(terms), size):
+            yield first + start, terms[start : start + size]
 
 
 def _sources(paths: Iterable[PathLike]) -> list[Source]:
@@ -249,5 +346,5 @@ def _sources(paths: Iterable[PathLike]) -> list[Source]:
 
 
 def check_rules(*paths: PathLike, mined: Iterable[Iterable[Concept]] = ()) -> Remarks:
-    """Every mistake and doubt in these files."""
+    """Every mistake and doubt in these files, as ``errors`` and ``warnings`` with their places."""
     return Rules.unchecked(_sources(paths), mined, DEFAULT_SECONDS).program.load().remarks

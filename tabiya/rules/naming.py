@@ -2,11 +2,13 @@
 
 A definition is any Prolog, so implication is tested rather than proved. A pattern implies a concept if the
 concept holds on each of 200 made-up boards that share nothing but the pattern. Real positions would not
-do: in Benoni games, nearly every pattern would "imply" a queenside majority.
+do: in Benoni games, nearly every pattern would "imply" a queenside majority. For relations, see
+``witnesses``.
 """
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -17,30 +19,32 @@ from tabiya.concepts.measured import Naming
 from tabiya.progress import task
 from tabiya.rules.completions import completions
 from tabiya.rules.named import NamedConcept, Rules
+from tabiya.rules.witnesses import Witnesses
 
 SCREENING = (1, 2, 7, 20)  # boards at a time: most false hopes end in the first few
 CONFIRMING = (*SCREENING, 50, 120)
 
 
 class Namer:
-    """Remembers each smallest pattern, or *core*, found to imply a concept."""
+    """Names patterns after the concepts of ``rules`` that they imply.
+
+    It remembers each smallest pattern, or *core*, found to imply a concept, so later calls are quicker.
+    """
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.concepts = {one.id: one for one in rules.concepts}
+        self.concepts = {concept.id: concept for concept in rules.concepts}
+        self._board_ids = [concept.id for concept in rules.without_moves()]
         self.cores: dict[tuple[Pattern, str], None] = {}
 
     def _surviving(self, pattern: Pattern, ids: Sequence[str], stages: Sequence[int]) -> list[str]:
-        plain = [selector for selector in pattern.selectors if not selector.relation]
-        if not plain:
-            return []
-        boards, left = completions(Pattern(plain)), list(ids)
+        boards, left = completions(pattern), list(ids)
         for size in stages:
             terms = list(islice(boards, size)) if left else []
             if not terms:
                 return []
             holds = self.rules.holds([(left, terms)])[0].T
-            left = [id_ for id_, own in zip(left, holds, strict=True) if own.all()]
+            left = [id_ for id_, row in zip(left, holds, strict=True) if row.all()]
         return left
 
     def _core(self, pattern: Pattern, id_: str) -> Pattern | None:
@@ -59,10 +63,29 @@ class Namer:
 
     def implied(self, patterns: PatternSet) -> list[dict[str, Pattern]]:
         """For each pattern, the id of every concept that it implies, with the core that does so."""
+        if not any(selector.relation for selector in patterns.selectors):
+            return self._implied_by_squares(patterns)
+        found = self._witnesses.implied(patterns)
+        plain = [
+            tuple(selector for selector in pattern.selectors if not selector.relation) for pattern in patterns
+        ]
+        distinct = list(filter(None, dict.fromkeys(plain)))
+        by_squares = dict(
+            zip(distinct, self._implied_by_squares(PatternSet.of(map(Pattern, distinct))), strict=True)
+        )
+        return [implied | by_squares.get(part, {}) for implied, part in zip(found, plain, strict=True)]
+
+    @cached_property
+    def _witnesses(self) -> Witnesses:
+        return Witnesses(self.rules)
+
+    def _implied_by_squares(self, patterns: PatternSet) -> list[dict[str, Pattern]]:
         found: list[dict[str, Pattern]] = [{} for _ in range(len(patterns))]
 
         def spread(core: Pattern, id_: str) -> None:
-            tables = ([own.implies(wanted) for own in patterns.selectors] for wanted in core.selectors)
+            tables = (
+                [selector.implies(wanted) for selector in patterns.selectors] for wanted in core.selectors
+            )
             for row in np.flatnonzero(
                 np.all([patterns.total(table) > 0 for table in tables], axis=0)
             ).tolist():
@@ -75,7 +98,7 @@ class Namer:
         with task("Naming the patterns", len(rows)) as advance:
             for row in rows:
                 pattern = patterns.pattern(row)
-                open_ids = [id_ for id_ in self.concepts if id_ not in found[row]]
+                open_ids = [id_ for id_ in self._board_ids if id_ not in found[row]]
                 for id_ in self._surviving(pattern, open_ids, SCREENING):
                     if core := self._core(pattern, id_):
                         self.cores[core, id_] = None
@@ -99,7 +122,7 @@ class Namer:
         return [self.concepts[id_] for id_ in kept]
 
     def namings(self, patterns: PatternSet) -> list[Naming | None]:
-        """None for a pattern that implies no concept."""
+        """For each pattern, its name and all that it implies; None if it implies no concept."""
         named: list[Naming | None] = []
         for pattern, implied in zip(patterns, self.implied(patterns), strict=True):
             if not (best := self.most_telling(implied)):
@@ -108,11 +131,15 @@ class Namer:
             name, core = best[0].name, implied[best[0].id]
             if rest := [selector for selector in pattern.selectors if selector not in core.selectors]:
                 name = f"{name} + {Pattern(rest).name}"
-            if len(core) == 1 and len(pattern) > 1:  # "Kg8" is shorter than its name
+            if (
+                len(core) == 1 and len(pattern) > 1 and not core.has_relations
+            ):  # "Kg8" is shorter than its name
                 name = pattern.name
-            named.append(Naming(name, tuple(one.name for one in best), tuple(implied)))
-        uses = Counter(one.name for one in named if one)
+            named.append(Naming(name, tuple(concept.name for concept in best), tuple(implied)))
+        uses = Counter(naming.name for naming in named if naming)
         return [
-            one._replace(name=f"{one.known_as[0]}: {pattern.name}") if one and uses[one.name] > 1 else one
-            for pattern, one in zip(patterns, named, strict=True)
+            naming._replace(name=f"{naming.known_as[0]}: {pattern.name}")
+            if naming and uses[naming.name] > 1
+            else naming
+            for pattern, naming in zip(patterns, named, strict=True)
         ]

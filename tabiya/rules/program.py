@@ -2,16 +2,17 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from tabiya.ccas.prolog_text import atom
 from tabiya.errors import InputError, LimitError, clipped
 from tabiya.rules.engine import TroubleError, engine
+from tabiya.rules.handed import Handed, has_handed_part, is_handed
 from tabiya.rules.remarks import Remarks, read_remarks
 from tabiya.rules.sources import Source
-from tabiya.rules.terms import pattern_goal
+from tabiya.rules.terms import pattern_body
 
 DEFAULT_SECONDS = 10.0
 
@@ -19,7 +20,7 @@ _LOOP = "Does it call itself without end, or search without a bound?"
 _TROUBLES = {
     "inferences": f"passed the limit of 1,000,000 steps in one position. {_LOOP}",
     "memory": f"ran out of the memory that rules may use. {_LOOP}",
-    "time": "passed the time limit. If the rules are slow but do end, raise --time-limit.",
+    "time": "passed the time limit. If the rules are slow but do end, raise `time_limit`.",
     "lists": "gives more than the limit of 1,000 lists.",
     "unbound": "uses a variable before it has a value. Put the goal that finds the value first.",
 }
@@ -44,6 +45,7 @@ class Loaded:
     remarks: Remarks
     definitions: dict[str, Definition]
     lists: list[Any]  # every solution of rel/2
+    handed: Handed = field(default_factory=Handed)
 
 
 @dataclass(frozen=True)
@@ -70,33 +72,50 @@ class Program:
             return worker.loaded[self.key]
 
     def _load(self) -> Loaded:
-        sources = ",".join(f"source({n},{one.kind},{atom(one.text)})" for n, one in enumerate(self.sources))
-        mined = sum(len(one.text) for one in self.sources if one.kind == "mined")
+        sources = ",".join(
+            f"source({number},{source.kind},{atom(source.text)})"
+            for number, source in enumerate(self.sources)
+        )
+        mined = sum(len(source.text) for source in self.sources if source.kind == "mined")
         noted, callable_, described = engine().ask(
             f"load({self.key},[{sources}])", self.seconds + mined / 50_000
         )
         definitions = {
-            id_: Definition(id_, self.sources[place[0]], place[1], term, title, *map(tuple, links))
-            for id_, place, term, title, *links in described
+            id_: Definition(
+                id=id_,
+                source=self.sources[number],
+                offset=offset,
+                term=term,
+                title=title,
+                needs=tuple(needs),
+                enough=tuple(enough),
+                uses=tuple(uses),
+            )
+            for id_, (number, offset, _), term, title, needs, enough, uses in described
         }
         remarks = read_remarks(noted, self.sources, callable_, definitions)
         if remarks.errors:
             return Loaded(remarks, definitions, [])
-        if remarks.patterns:
-            clauses = (
-                f"(pattern(P,{atom(text)}):-{pattern_goal(one)})" for text, one in remarks.patterns.items()
-            )
-            engine().ask(f"patterns({self.key},[{','.join(clauses)}])", self.seconds)
-        return Loaded(remarks, definitions, engine().ask(f"lists({self.key})", self.seconds))
+        handed = Handed(attributes=list(filter(is_handed, remarks.relations)))
+        clauses = []
+        for text, pattern in remarks.patterns.items():
+            body = handed.goal(pattern) if has_handed_part(pattern) else pattern_body(pattern)
+            clauses.append(f"(pattern(P,{atom(text)}):-!,{body})")
+        for (text, within), plan in remarks.plans.items():
+            clauses.append(f"(plan(P,{atom(text)},{within}):-!,{handed.goal(plan)})")
+        engine().ask(f"patterns({self.key},{listed(clauses)})", self.seconds + mined / 50_000)
+        return Loaded(remarks, definitions, engine().ask(f"lists({self.key})", self.seconds), handed)
 
-    def ask(self, request: str, *arguments: str) -> Any:
+    def ask(self, request: str, *arguments: str, extra_seconds: float = 0) -> Any:
         """The answer to ``request(Key, Arguments...)``. Raises the files' first mistake, if they have one."""
         with engine().lock:
             loaded = self.load()
             if loaded.remarks.errors:
                 raise loaded.remarks.errors[0]
             try:
-                return engine().ask(f"{request}({','.join([self.key, *arguments])})", self.seconds)
+                return engine().ask(
+                    f"{request}({','.join([self.key, *arguments])})", self.seconds + extra_seconds
+                )
             except TroubleError as trouble:
                 raise self._error(trouble, loaded.definitions) from trouble
 
@@ -111,7 +130,7 @@ class Program:
             return kind(
                 f"the concept {clipped(definition.id)} {cause}", path=definition.source.name, line=line
             )
-        files = [one.name for one in self.sources if one.kind == "user"]
+        files = [source.name for source in self.sources if source.kind == "user"]
         subject = {"goal": "the goal", "rel": "rel/2"}.get(trouble.subject, "Prolog")
         return kind(f"{subject} {cause}", path=", ".join(files) or None)
 

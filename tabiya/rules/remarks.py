@@ -7,7 +7,11 @@ from typing import Any
 
 import chess
 
+from tabiya.ccas.attribute_names import parse_attribute, parse_value
 from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.relations.attributes import RelationAttribute, relation_attribute
+from tabiya.concepts.kinds import CONCEPT_KINDS
+from tabiya.concepts.protocol import Concept
 from tabiya.datasets import attributes as attrs
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.rules.sources import Source
@@ -45,6 +49,8 @@ class Remarks:
     errors: list[InputError] = field(default_factory=list)
     warnings: list[InputError] = field(default_factory=list)
     patterns: dict[str, Pattern] = field(default_factory=dict)  # by their text in `pattern/2`
+    plans: dict[tuple[str, int], Concept] = field(default_factory=dict)  # by the arguments of `plan/3`
+    relations: list[RelationAttribute] = field(default_factory=list)  # that `at/3` asks for
 
 
 def read_remarks(
@@ -96,10 +102,9 @@ def _check(
     if kind == "unknown":
         counts = sorted({str(arity) for name, arity in callable_ if name == word})
         hint = f" {word} takes {' or '.join(counts)} arguments." if counts else ""
-        if not hint and any(one.split("(")[0] == word for one in concepts):
-            hint = (
-                f" It is a concept: write concept({next(c for c in concepts if c.split('(')[0] == word)}, P)."
-            )
+        namesakes = [id_ for id_ in concepts if id_.split("(")[0] == word]
+        if namesakes and not hint:
+            hint = f" It is a concept: write concept({namesakes[0]}, P)."
         hint = (
             hint or suggestion(word, (name for name, _ in callable_)) or " Define it, or check its spelling."
         )
@@ -110,7 +115,19 @@ def _check(
         raise InputError(f"unknown concept '{clipped(word)}'.{hint}")
     if kind == "pattern":
         found.patterns[word] = Pattern.parse(word)
+    elif kind == "plan":
+        if len(details) < 2:
+            raise InputError("write the plan and its number of moves out, as in plan(P, 'b2-b4-b5', 10).")
+        found.plans[word, details[1]] = CONCEPT_KINDS.named("plan").parse(word, within=details[1])
+    elif kind == "relation":
+        try:
+            _check_selector(f"a1.{word}", *details[1:])
+        except InputError as error:
+            cause = error.cause.replace("of a1.", "of ").replace("a1.", "").replace("a1 has", "a square has")
+            raise InputError(cause, excerpt=error.excerpt) from error
     elif kind == "at":
+        if (relation := relation_attribute(word)) and relation not in found.relations:
+            found.relations.append(relation)
         _check_selector(word, *details[1:])
     elif word not in _WORDS[kind]:
         choices = "a1 to h8" if kind == "square" else ", ".join(_WORDS[kind])
@@ -118,11 +135,11 @@ def _check(
 
 
 def _check_selector(written: str, value: str | None = None) -> None:
-    attribute = attrs.parse_attribute(written)
-    if written not in (attribute, attribute.lower()):
+    attribute = parse_attribute(written)
+    if written != attribute and (written != attribute.lower() or "." in attribute):
         raise InputError(f"write the attribute as {attribute}.")
     try:
-        if value is not None and (printed := attrs.parse_value(attribute, value)) != value:
+        if value is not None and (printed := parse_value(attribute, value)) != value:
             raise InputError(f"write this value of {attribute} as {printed}.")
     except InputError as error:
         raise InputError(error.cause, excerpt=value) from error

@@ -11,6 +11,7 @@ from tabiya.rules.engine import PROLOG_FILES
 
 MAX_RULE_BYTES = 1 << 20
 LIBRARY = "library"
+LIBRARY_FILES = ("library.pl", "formations.pl", "tactics.pl")
 
 
 @dataclass(frozen=True)
@@ -52,5 +53,5 @@ class Source:
 
 @cache
 def library_source() -> Source:
-    texts = ((PROLOG_FILES / name).read_text(encoding="utf-8") for name in ("library.pl", "formations.pl"))
+    texts = ((PROLOG_FILES / name).read_text(encoding="utf-8") for name in LIBRARY_FILES)
     return Source(LIBRARY, "\n".join(texts), "library")

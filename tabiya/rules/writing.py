@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import atom
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.concepts.sets import ConceptSet
 from tabiya.errors import InputError
 from tabiya.rules.terms import pattern_goal
 
@@ -24,29 +22,37 @@ def concept_goal(concept: Concept) -> str:
     return goal
 
 
-def definitions_of(concepts: Iterable[Concept]) -> list[str]:
-    """The clauses behind these concepts, beyond the library's, so that a written file stands alone."""
+def is_named(concept: Concept) -> bool:
+    """Whether Prolog clauses define it, so that it has a name there already."""
+    return concept.to_json().get("kind") == "named"
+
+
+def definition_texts(concepts: Iterable[Concept]) -> list[str]:
+    """The clauses behind these concepts, beyond the library's, without repeats."""
     texts = (text for concept in concepts for text in with_defaults(concept).prolog_definitions())
-    return [f"% Definitions that the rules above use\n\n{text}\n" for text in dict.fromkeys(texts)]
+    return list(dict.fromkeys(texts))
 
 
-def definitions_by_id(sets: Iterable[Iterable[Concept]] | ConceptSet[Any]) -> str:
-    """Clauses that make each concept of one set, or of several, ``concept(Id, P)``."""
-    concepts: dict[str, Concept] = {}
-    for given in [sets] if isinstance(sets, ConceptSet) else sets:
-        concepts |= {concept.id: concept for concept in ConceptSet.holding(given).bare()}
-    clauses = []
-    for concept in concepts.values():
-        selectors = getattr(concept, "selectors", ())
-        goal = pattern_goal(Pattern(selectors)) if selectors else with_defaults(concept).prolog_goal()
-        if goal is not None and not goal.startswith("concept("):
-            name = atom(concept.id)
-            clauses.append(f"concept({name}, P) :- {goal}.\ntitle({name}, {atom(concept.name)}).\n")
-    return "".join(clauses + definitions_of(concepts.values()))
+def definitions_of(concepts: Iterable[Concept]) -> list[str]:
+    """``definition_texts``, each under a heading, so that a written file stands alone."""
+    return [f"% Definitions that the rules above use\n\n{text}\n" for text in definition_texts(concepts)]
+
+
+def definitions_by_id(concepts: Iterable[Concept]) -> str:
+    """Clauses that make each concept ``concept(Id, P)``; none for a named one, or one that has no goal."""
+    clauses = {}
+    for concept in concepts:
+        name, goal = atom(concept.id), with_defaults(concept).prolog_goal()
+        if goal is not None and not is_named(concept):
+            clauses[name] = f"concept({name}, P) :- {goal}.\ntitle({name}, {atom(concept.name)}).\n"
+    return "".join(clauses.values())
 
 
 def concept_clause(title: str, pattern: Pattern) -> str:
-    """The clauses that give a pattern a name, with any text for its title."""
+    """The clauses that give a pattern a name, with any text for its title.
+
+    Raises ``InputError`` for a title without a letter or digit, or of over 80 characters.
+    """
     title = " ".join(title.split())
     name = re.sub(r"\W+", "_", title.lower().replace("'", "")).strip("_")
     if not name or len(title) > 80:

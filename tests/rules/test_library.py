@@ -4,6 +4,7 @@ import pytest
 from support import needs_prolog
 
 import tabiya
+from tabiya.datasets.snapshots import positions_of
 
 pytestmark = needs_prolog
 
@@ -71,7 +72,7 @@ CASES = {
     "rook_on_half_open_file": ("Rd1 pd6", "Pd2"),
     "connected_rooks": ("Ra1 Rd1", "Bc1"),
     "doubled_rooks": ("Rd1 Rd3", "-d3 Ra1"),
-    "battery": ("Qd3 Bb1", "Pc2"),
+    "battery": ("Qd3 Bb1 kg8", "Pc2"),
     "check": ("bb4", "Pc3"),
     "pinned_piece": ("bb4 Nc3", "Bd2"),
     "hanging_piece": ("Na4 ra8", "Pb3"),
@@ -80,6 +81,32 @@ CASES = {
     "exchange_up": ("Ra1 nb8", "Nb1"),
     "queens_off": ("Ra1", "qa7"),
     "rook_ending": ("Ra1 rh8", "Nb1"),
+}
+
+# A board, moves from it after which White has the motif, and others after which White has not.
+MOTIFS = {
+    "mid_exchange": ("Pc4 pd5 pe6 Pa4 pb5", "cxd5", "axb5"),
+    "pawn_exchange": ("Pc4 pd5 pe6 Pa4 pb5", "cxd5", "axb5"),
+    "bishop_en_prise": ("Bg5 nf6 pg7 nd2", "Bxf6", "Bxd2"),
+    "fork": ("Nd5 ra8", "Nc7+", "Nf6+"),
+    "pin": ("Rh2 Kd1 qe6", "Re2", "Rh8+"),
+    "attack_on_pinned_piece": ("Re2 ne5 pd6 Pf2", "f4", "f3"),
+    "skewer": ("Rh1 qa8", "Rh8+ Ke7 Rxa8", "Rh8+ Ke7 Rb8"),
+    "discovered_attack": ("Rd1 Bd3 qd8", "Bg6+", "Bc2"),
+    "discovered_check": ("Re2 Ne4", "Nc3+", "Re3"),
+    "double_check": ("Re2 Ne4", "Nf6+", "Nc3+"),
+    "hanging_piece_taken": ("Ra1 nc6 Pb2 Ph2", "h3 Na5 Rxa5", "b4 Nxb4 Ra4"),
+    "sacrifice": ("Nf3 pe5 pd6 ph4", "Nxe5", "Nxh4"),
+    "exchange_sacrifice": ("Rf1 nf6 pg7", "Rxf6", "Rf5"),
+    "greek_gift": ("Bd3 kg8 ph7 pa6", "Bxh7+", "Bxa6"),
+    "promotion": ("Pa7 Pb6", "a8=N", "b7"),
+    "checkmate": ("Ra1 Rb7", "Ra8#", "Rb8+"),
+    "back_rank_mate": ("Ra1 kg8 pf7 pg7 ph7", "Ra8#", "Ra7"),
+    "smothered_mate": ("Ng5 kh8 rg8 pg7 ph7", "Nf7#", "Ne6"),
+    "arabian_mate": ("Nf6 Ra7 kh8", "Rh7#", "Ra8+"),
+    "anastasia_mate": ("Ne7 Ra3 kh7 pg7", "Rh3#", "Rg3"),
+    "hook_mate": ("Re2 Nf6 Pg5 kf8 pg7 pf7", "Re8#", "Re7"),
+    "boden_mate": ("Bf4 Bf1 kc8 rd8 nd7", "Ba6#", "Bb5"),
 }
 
 
@@ -97,16 +124,16 @@ def board_with(words):
 
 def test_every_concept_has_a_case_and_a_meaning():
     concepts = tabiya.Rules.read().concepts
-    assert {one.id.split("(")[0] for one in concepts} == set(CASES)
+    assert {concept.id.split("(")[0] for concept in concepts} == {*CASES, *MOTIFS}
     assert len(CASES) >= 40
-    assert all(one.description for one in concepts)
+    assert all(concept.description for concept in concepts)
 
 
 @pytest.mark.parametrize("stem", CASES)
 def test_a_concept_holds_on_its_board_and_not_on_a_near_miss_for_both_colours(stem):
     rules, (pieces, change) = tabiya.Rules.read(), CASES[stem]
     boards = [board_with(pieces), board_with(f"{pieces} {change}")]
-    concept = next(one for one in rules.concepts if one.id in (stem, f"{stem}(white)"))
+    concept = next(concept for concept in rules.concepts if concept.id in (stem, f"{stem}(white)"))
     assert concept.evaluate(tabiya.Positions.from_fens(boards)).tolist() == [True, False]
     turned = tabiya.Positions.from_fens(board.mirror() for board in boards)
     assert concept.mirrored().evaluate(turned).tolist() == [True, False]
@@ -115,11 +142,53 @@ def test_a_concept_holds_on_its_board_and_not_on_a_near_miss_for_both_colours(st
 def test_the_library_treats_both_colours_alike_and_obeys_its_hierarchy(sample):
     rules, some = tabiya.Rules.read(), sample[::3]
     turned = tabiya.Positions.from_fens(some.board(row).mirror() for row in range(len(some)))
+    mirrors = [concept.mirrored() for concept in rules.concepts]
+    bare = tabiya.Positions.from_fens(some.board(row) for row in range(len(some)))
+    assert np.array_equal(rules.evaluate_many(rules.concepts, bare), rules.evaluate_many(mirrors, turned))
     values = rules.evaluate_many(rules.concepts, some)
-    assert np.array_equal(values, rules.evaluate_many([one.mirrored() for one in rules.concepts], turned))
-    by_id = dict(zip((one.id for one in rules.concepts), values, strict=True))
+    by_id = dict(zip((concept.id for concept in rules.concepts), values, strict=True))
     assert rules.implications["kings_fianchetto(black)"] == {
         "kingside_fianchetto(black)",
         "fianchetto(black)",
     }
     assert all((by_id[id_] <= by_id[other]).all() for id_ in by_id for other in rules.implications[id_])
+
+
+def after(board, moves, *, mirrored=False):
+    """The position after some moves in SAN, with its game."""
+    played = board.copy()
+    line = [played.push_san(move) for move in moves.split()]
+    flip, start = (56, board.mirror()) if mirrored else (0, board)
+    codes = [
+        move.from_square ^ flip | (move.to_square ^ flip) << 6 | (move.promotion or 0) << 12 for move in line
+    ]
+    return positions_of([start.fen()], moves=[codes], plies=[start.ply() + len(codes)])
+
+
+@pytest.mark.parametrize("stem", MOTIFS)
+def test_a_motif_holds_after_its_move_and_not_after_another_for_both_colours(stem):
+    rules, (pieces, *lines) = tabiya.Rules.read(), MOTIFS[stem]
+    for side in ("white", "black"):
+        positions = tabiya.Positions.concat(
+            [after(board_with(pieces), line, mirrored=side == "black") for line in lines]
+        )
+        assert rules[f"{stem}({side})"].evaluate(positions).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("moves", "name", "holds"),
+    [
+        ("e4 c5 Nf3 d6 d4 cxd4 Nxd4 Nf6 Nc3 g6", "central_majority(black)", False),  # the Dragon
+        ("e4 c5 Nf3 d6 d4 cxd4", "central_majority(black)", False),
+        ("d4 Nf6 c4 c5 d5 e6 Nc3 exd5 cxd5 d6 e4", "central_majority(white)", True),
+        ("e4 e5 Nf3 Nc6 Bb5 a6 Bxc6 dxc6 d4 exd4 Qxd4", "queenside_majority(black)", False),  # it is crippled
+        ("e4 e5 Nf3 Nc6 Bb5 a6 Bxc6 dxc6 d4 exd4 Qxd4", "kingside_majority(white)", False),
+        ("e4 e5 Nf3 Nc6 Be2 Nf6", "battery(white)", False),
+        ("e4 g6 d4 Bg7 Be3 Nf6 Qd2 O-O", "battery(white)", True),
+        ("d4 d5 c4 e6 Nc3 Nf6 cxd5", "material_lead(white)", False),
+        ("d4 d5 c4 e6 Nc3 Nf6 cxd5 Be7", "material_lead(white)", True),
+        ("d4 e6 c4 Bb4+ Bd2 Bxd2+", "bishop_pair(black)", False),
+    ],
+)
+def test_the_library_reads_openings_as_a_coach_does(moves, name, holds):
+    assert tabiya.Rules.read()[name].evaluate(after(chess.Board(), moves)).tolist() == [holds]

@@ -52,7 +52,7 @@ def test_a_goal_is_vetted_like_a_file(sample, tmp_path):
         f"at(P,bK,g8), shell('touch {tmp_path}/mark')",
         f"at(P,bK,g8)), shell('touch {tmp_path}/mark'",
     ):
-        with pytest.raises(tabiya.InputError, match="--goal:1"):
+        with pytest.raises(tabiya.InputError, match="`goal`:1"):
             tabiya.Rules.read().query(goal, sample)
     assert not list(tmp_path.iterdir())
 
@@ -80,7 +80,7 @@ def test_a_runaway_concept_is_stopped_and_named_and_prolog_goes_on(body, cause, 
 def test_work_that_counts_few_steps_is_ended_by_the_clock(sample):
     text = "concept(a, _) :- between(1, 100000, N), _ is 7 ** (9000000 + N), fail."
     rules = tabiya.Rules.parse(text, time_limit=1.5)
-    with pytest.raises(tabiya.LimitError, match="--time-limit"):
+    with pytest.raises(tabiya.LimitError, match="`time_limit`"):
         rules["a"].evaluate(sample)
     assert tabiya.Rules.read()["modern_benoni(black)"].evaluate(sample).any()
 

@@ -1,8 +1,11 @@
 % Heeffer's CCAS, as plainly as it can be said. It needs rel/2, position/2 and at/3.
 % A pattern is a list of Attribute=Value. Least is the fewest instances that must match.
+% Lists with relations are refused: it could not keep two selectors to the same piece.
 
 % ccas(+Algorithm, +Least, -Pattern, -Count), where Algorithm is permutation or backtracking.
 ccas(Algorithm, Least, Pattern, Count) :-
+    forall(( rel(First, Rest), member(Name, [First|Rest]), sub_atom(Name, _, _, _, '.') ),
+           domain_error(list_without_relations, rel(First, Rest))),
     findall(P, position(_, P), Everything),
     rel(Key, Relevant),
     narrowed(Key, Least, Everything, Value, Matching),

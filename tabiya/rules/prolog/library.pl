@@ -42,7 +42,7 @@ concept(broken_shelter(Side), P) :- no_pawn(P, Side, g), has(P, Side, [king-Squa
 % The king is on the back rank behind its own pawns, no rook or queen guards that rank, and the enemy has one.
 concept(weak_back_rank(Side), P) :-
     piece(P, Side, king, King), relative_rank(Side, King, 1),
-    forall(( attacks(P, King, Square), relative_rank(Side, Square, 2) ), pawn(P, Side, Square)),
+    forall(( attacker(P, Side, king, King, Square), relative_rank(Side, Square, 2) ), pawn(P, Side, Square)),
     \+ ( member(Kind, [rook, queen]), piece(P, Side, Kind, Guard), relative_rank(Side, Guard, 1) ),
     member(Heavy, [rook, queen]), faces(P, Side, [Heavy-_]).
 
@@ -104,7 +104,7 @@ concept(protected_passed_pawn(Side), P) :-
 % Passed pawns on neighbouring files, at most a rank apart.
 concept(connected_passed_pawns(Side), P) :-
     concept(passed_pawn(Side), P), passed(P, Side, One), square(One, File, _), next_file(File, Next),
-    pawn(P, Side, Two), square(Two, Next, _), distance(One, Two, 1), passed(P, Side, Two).
+    square(Two, Next, _), distance(One, Two, 1), passed(P, Side, Two).
 
 % A passed pawn on the sixth or seventh rank.
 concept(advanced_passed_pawn(Side), P) :-
@@ -118,20 +118,21 @@ concept(hanging_pawns(Side), P) :-
     has(P, Side, [c4, d4]), no_pawn(P, Side, b), no_pawn(P, Side, e),
     opponent(Side, Other), no_pawn(P, Other, c), no_pawn(P, Other, d).
 
-% More pawns than the enemy on the files a to c.
+% More pawns than the enemy on the files a to c, with one unopposed; not in mid-exchange.
 concept(queenside_majority(Side), P) :-
-    pawns_on_files(P, Side, [a, b, c], Own), opponent(Side, Other), pawns_on_files(P, Other, [a, b, c], Theirs),
-    Own > Theirs.
+    pawns_on_files(P, Side, [a, b, c], Ours), opponent(Side, Other), pawns_on_files(P, Other, [a, b, c], Theirs),
+    Ours > Theirs, \+ \+ ( member(File, [a, b, c]), half_open_file(P, Other, File) ), \+ concept(pawn_exchange(Side), P).
 
-% More pawns than the enemy on the files f to h.
+% More pawns than the enemy on the files f to h, with one unopposed; not in mid-exchange.
 concept(kingside_majority(Side), P) :-
-    pawns_on_files(P, Side, [f, g, h], Own), opponent(Side, Other), pawns_on_files(P, Other, [f, g, h], Theirs),
-    Own > Theirs.
+    pawns_on_files(P, Side, [f, g, h], Ours), opponent(Side, Other), pawns_on_files(P, Other, [f, g, h], Theirs),
+    Ours > Theirs, \+ \+ ( member(File, [f, g, h]), half_open_file(P, Other, File) ), \+ concept(pawn_exchange(Side), P).
 
-% More pawns than the enemy on the d- and e-files.
+% More pawns than the enemy on the d- and e-files, with an unopposed one on the fourth rank or beyond; not in mid-exchange.
 concept(central_majority(Side), P) :-
-    pawns_on_files(P, Side, [d, e], Own), opponent(Side, Other), pawns_on_files(P, Other, [d, e], Theirs),
-    Own > Theirs.
+    pawns_on_files(P, Side, [d, e], Ours), opponent(Side, Other), pawns_on_files(P, Other, [d, e], Theirs), Ours > Theirs,
+    \+ \+ ( member(File, [d, e]), no_pawn(P, Other, File), pawn_on_file(P, Side, File, Rank), Rank >= 4 ),
+    \+ concept(pawn_exchange(Side), P).
 
 % Pawns on d4 and e4.
 concept(classical_centre(Side), P) :- has(P, Side, [d4, e4]).
@@ -169,25 +170,26 @@ concept(knight_on_the_rim(Side), P) :- piece(P, Side, knight, Square), square(Sq
 
 % A knight stands in front of an enemy pawn that is passed or isolated.
 concept(knight_blockade(Side), P) :-
-    has(P, Side, [knight-Own]), square(Own, File, Rank), Ahead is Rank + 1, square(Front, File, Ahead),
+    has(P, Side, [knight-Knight]), square(Knight, File, Rank), Ahead is Rank + 1, square(Front, File, Ahead),
     relative(Side, Front, Square), opponent(Side, Other), ( passed(P, Other, Square) ; isolated(P, Other, Square) ).
 
-% Bishops of both shades, which the enemy does not have.
+% Bishops of both shades, which the enemy does not have; not in mid-exchange.
 concept(bishop_pair(Side), P) :-
-    piece(P, Side, bishop, Light), shade(Light, light), piece(P, Side, bishop, Dark), shade(Dark, dark),
-    opponent(Side, Other), count(P, Other, bishop, Count), Count < 2.
+    \+ \+ ( piece(P, Side, bishop, Light), shade(Light, light) ), \+ \+ ( piece(P, Side, bishop, Dark), shade(Dark, dark) ),
+    opponent(Side, Other), ( count(P, Other, bishop, 0) ; count(P, Other, bishop, 1) ), \+ concept(bishop_en_prise(Side), P).
 
-% Each side has one bishop, and they move on different shades.
+% Each side has one bishop, and they move on different shades; not in mid-exchange.
 concept(opposite_bishops, P) :-
-    count(P, white, bishop, 1), count(P, black, bishop, 1),
-    piece(P, white, bishop, White), piece(P, black, bishop, Black), shade(White, Shade), \+ shade(Black, Shade).
+    count(P, white, bishop, 1), count(P, black, bishop, 1), member(Shade, [light, dark]),
+    \+ ( piece(P, white, bishop, White), shade(White, Shade) ), \+ \+ ( piece(P, black, bishop, Black), shade(Black, Shade) ),
+    \+ concept(bishop_en_prise(_), P).
 
 % The only bishop shares its shade with two or more of its own pawns on the files c to f that are blocked by pawns.
 concept(bad_bishop(Side), P) :-
-    count(P, Side, bishop, 1), has(P, Side, [bishop-Bishop]), shade(Bishop, Shade),
+    count(P, Side, bishop, 1), member(Shade, [light, dark]), \+ \+ ( has(P, Side, [bishop-Bishop]), shade(Bishop, Shade) ),
     aggregate_all(count,
-                  ( pawn_on_file(P, Side, File, Rank), member(File, [c, d, e, f]), square(Own, File, Rank),
-                    shade(Own, Shade), Ahead is Rank + 1, square(Front, File, Ahead), faces(P, Side, [Front]) ),
+                  ( pawn_on_file(P, Side, File, Rank), member(File, [c, d, e, f]), square(Pawn, File, Rank),
+                    shade(Pawn, Shade), Ahead is Rank + 1, square(Front, File, Ahead), faces(P, Side, [Front]) ),
                   Count),
     Count >= 2.
 
@@ -204,15 +206,20 @@ concept(rook_on_half_open_file(Side), P) :-
 title(rook_on_half_open_file(_), "rook on a half-open file").
 
 % Two rooks that guard each other.
-concept(connected_rooks(Side), P) :- piece(P, Side, rook, One), piece(P, Side, rook, Two), One @< Two, attacks(P, One, Two).
+concept(connected_rooks(Side), P) :- attacker(P, Side, rook, _, Twin), piece(P, Side, rook, Twin).
 
 % Two rooks that guard each other along a file.
 concept(doubled_rooks(Side), P) :-
-    concept(connected_rooks(Side), P), piece(P, Side, rook, One), square(One, File, _),
-    piece(P, Side, rook, Two), square(Two, File, _), attacks(P, One, Two).
+    concept(connected_rooks(Side), P), attacker(P, Side, rook, Rook, Twin), square(Rook, File, _), square(Twin, File, _),
+    piece(P, Side, rook, Twin).
 
-% The queen and a bishop stand on one diagonal, with nothing between them.
-concept(battery(Side), P) :- piece(P, Side, queen, Queen), attacker(P, Side, bishop, _, Queen).
+% The queen and a bishop stand on one diagonal, and aim up the board at a square within two steps of the enemy king.
+concept(battery(Side), P) :-
+    attacker(P, Side, bishop, Bishop, Queen), piece(P, Side, queen, Queen),
+    member(Rear-Front, [Bishop-Queen, Queen-Bishop]), in_line(Rear, Front, Target),
+    relative_rank(Side, Rear, Low), relative_rank(Side, Target, High), High > Low, High >= 6,
+    \+ ( in_line(Front, Blocker, Target), \+ empty(P, Blocker) ),
+    opponent(Side, Other), \+ \+ ( piece(P, Other, king, King), distance(King, Target, Steps), Steps =< 2 ).
 title(battery(_), "queen and bishop battery").
 
 % ---- Tactics and material
@@ -232,18 +239,19 @@ concept(hanging_piece(Side), P) :-
 % A knight attacks two enemy pieces that are worth more.
 concept(knight_fork(Side), P) :-
     piece(P, Side, knight, From), opponent(Side, Other),
-    aggregate_all(count, ( attacks(P, From, To), piece(P, Other, Kind, To), member(Kind, [rook, queen, king]) ), Count),
+    aggregate_all(count, ( attacker(P, Side, knight, From, To), member(Kind, [rook, queen, king]), piece(P, Other, Kind, To) ), Count),
     Count >= 2.
 
-% More material, counting 1, 3, 3, 5 and 9.
-concept(material_lead(Side), P) :- material(P, Side, Own), opponent(Side, Other), material(P, Other, Theirs), Own > Theirs.
+% More material, counting 1, 3, 3, 5 and 9; not in mid-exchange.
+concept(material_lead(Side), P) :-
+    seen_by(P, Side, Q), pattern(Q, '[white.material=ahead|far_ahead]'), \+ concept(mid_exchange(Side), P).
 
-% One rook more, for one minor piece less.
+% One rook more, for one minor piece less; not in mid-exchange.
 concept(exchange_up(Side), P) :-
     opponent(Side, Other), count(P, Side, rook, Rooks), count(P, Other, rook, TheirRooks), Rooks =:= TheirRooks + 1,
-    count(P, Side, knight, Knights), count(P, Side, bishop, Bishops),
-    count(P, Other, knight, TheirKnights), count(P, Other, bishop, TheirBishops),
-    Knights + Bishops + 1 =:= TheirKnights + TheirBishops.
+    aggregate_all(count, ( member(Kind, [knight, bishop]), piece(P, Side, Kind, _) ), Minors),
+    aggregate_all(count, ( member(Kind, [knight, bishop]), piece(P, Other, Kind, _) ), TheirMinors),
+    Minors + 1 =:= TheirMinors, \+ concept(mid_exchange(Side), P).
 title(exchange_up(_), "the exchange up").
 
 % Neither side has a queen.
@@ -252,7 +260,7 @@ concept(queens_off, P) :- \+ piece(P, _, queen, _).
 % Both sides have a rook, and there is no other piece but kings and pawns.
 concept(rook_ending, P) :-
     concept(queens_off, P), \+ piece(P, _, knight, _), \+ piece(P, _, bishop, _),
-    piece(P, white, rook, _), piece(P, black, rook, _).
+    \+ \+ piece(P, white, rook, _), \+ \+ piece(P, black, rook, _).
 
 % ---- Production rules
 

@@ -5,13 +5,14 @@
 :- use_module(library(listing)).
 :- use_module(library(occurs)).
 :- use_module(vetting).
-:- load_files(tabiya_vocabulary:vocabulary, [optimise(true)]).
+:- load_files(tabiya_vocabulary:[vocabulary, relations], [optimise(true)]).
 
 % Room for the stack to double to 512 MiB, so that an endless recursion meets the inference limit first. Near
 % the stack limit, SWI-Prolog 10.0 enlarges the stack by a few bytes at a time, and all but stops.
 :- set_prolog_flag(stack_limit, 600_000_000).
 :- dynamic((named/3, written/4)).
 :- multifile(answer/2).  % other modules may add requests
+:- use_module(compiling).
 
 inference_limit(1_000_000).  % for one concept in one position; the library's dearest takes a few thousand
 most_lists(1_000).
@@ -39,7 +40,7 @@ limited(Subject, Goal) :-
 answer(load(Key, Sources), [Remarks, Callable, Concepts]) :-
     vetted(Sources, Clauses, Noted, Callable),
     add_import_module(Key, tabiya_vocabulary, start),
-    dynamic([Key:concept/2, Key:title/2, Key:rel/2, Key:listed/2, Key:production/6, Key:pattern/2, Key:goal/2]),
+    dynamic([Key:concept/2, Key:title/2, Key:rel/2, Key:listed/2, Key:production/6, Key:pattern/2, Key:plan/3, Key:goal/2]),
     assertz(Key:(advice(Advice, P) :- production(_, _, _, Advice, _, P))),
     findall(Name, ( member(clause(user, _, (concept(Name, _) :- _), _), Clauses), nonvar(Name) ), UserNames),
     exclude(replaced(UserNames), Clauses, Kept),
@@ -138,7 +139,7 @@ proof(Key, Name, P, Steps) :-
 
 proof_step(_, concept(Name, _), [concept, Id, []]) :- !, name_id(Name, Id).
 proof_step(P, Goal, [goal, Text, Squares]) :-
-    \+ memberchk(Goal, [true, !, opponent(_, _)]), about(P, Goal, Text), findall(Square, points_at(P, Goal, Square), Squares).
+    \+ memberchk(Goal, [true, !, opponent(_, _), seen_by(_, _, _), swapped(_, _)]), about(P, Goal, Text), findall(Square, points_at(P, Goal, Square), Squares).
 
 points_at(_, Goal, Square) :-
     ( Goal = has(_, Side, Men) ; Goal = faces(_, Side, Men) ), !,
@@ -168,6 +169,7 @@ about(P, Term, Text) :-
 
 abridged(_, _, Term, '$VAR'('_')) :- var(Term), !.
 abridged(P, _, Term, '$VAR'('P')) :- Term == P, !.
+abridged(_, _, position(_, _, _, _, _, _, _), '$VAR'('Q')) :- !.
 abridged(_, _, Term, Term) :- atomic(Term), !.
 abridged(_, 0, _, ...) :- !.
 abridged(P, Depth, Term, Short) :-

@@ -12,13 +12,14 @@
 :- op(1000, xfy, and).
 :- op(900, fy, not).
 
-:- dynamic((remark/1, own/2)).
+:- dynamic((remark/1, defined/2)).
 
 vocabulary([ at/3, at_any/3, attribute/1, piece/4, pawn/3, empty/2, count/4, material/3, to_move/2, move_number/2,
              can_castle/3, has/3, faces/3, attacks/3, attacked/3, attacker/5, in_check/2, pin/4, pinned/3,
              pawn_on_file/4, pawns_on_files/4, no_pawn/3, open_file/2, half_open_file/3, isolated/3, doubled/3,
              passed/3, backward/3, pawn_guards/3, outpost/3, side/1, opponent/2, worth/2, file/1, next_file/2,
-             wing/2, square/3, shade/2, relative/3, relative_rank/3, distance/3, mirror/2, swapped/2 ]).
+             wing/2, square/3, shade/2, relative/3, relative_rank/3, distance/3, mirror/2, swapped/2, seen_by/3,
+             in_line/3, relation/4 ]).
 
 % What all the files add to together.
 shared([concept/2, title/2, rel/2, advice/2]).
@@ -46,15 +47,15 @@ listed(List, Indicator) :- call(List, Indicators), memberchk(Indicator, Indicato
 % vetted(+Sources, -Clauses, -Remarks, -Callable)
 % Sources are source(Number, Kind, Text); Clauses are clause(Kind, Place, Clause, VariableNames).
 vetted(Sources, Clauses, Remarks, Callable) :-
-    retractall(remark(_)), retractall(own(_, _)),
+    retractall(remark(_)), retractall(defined(_, _)),
     foldl(source_items, Sources, Items, []),
     forall(( member(item(user, _, (Head :- _), _), Items), functor(Head, Name, Arity),
-             \+ listed(shared, Name/Arity), \+ own(Name/Arity, _) ),
-           ( safe_name(Name/Arity, Safe), assertz(own(Name/Arity, Safe)) )),
+             \+ listed(shared, Name/Arity), \+ defined(Name/Arity, _) ),
+           ( safe_name(Name/Arity, Safe), assertz(defined(Name/Arity, Safe)) )),
     convlist(translated, Items, Clauses),
     findall(Remark, remark(Remark), Remarks),
-    findall([Name, Arity], ( own(Name/Arity, _) ; member(List, [vocabulary, shared, pure]), call(List, All),
-                             member(Name/Arity, [pattern/2|All]) ), Callable).
+    findall([Name, Arity], ( defined(Name/Arity, _) ; member(List, [vocabulary, shared, pure]), call(List, All),
+                             member(Name/Arity, [pattern/2, plan/3|All]) ), Callable).
 
 note(Place, Kind, Details) :- append(Place, [Kind|Details], Remark), assertz(remark(Remark)).
 
@@ -64,7 +65,7 @@ refuse(Place, Kind, Details) :- note(Place, Kind, Details), fail.
 safe_name(Name/Arity, Safe) :-
     (   (   member(Module, [system, user, tabiya_vocabulary]), current_predicate(Module:Name/Arity)
         ;   listed(pure, Name/Arity)
-        ;   memberchk(Name, [production, listed, pattern, goal, instance, position, nilpattern, mined, ccas,
+        ;   memberchk(Name, [production, listed, pattern, plan, handed, printed_goals, printed_selector, printed_goal, plain_test, goal, instance, position, nilpattern, mined, ccas,
                              narrowed, has_value, grown, next_attribute, end_of_file, begin_of_file])
         ;   sub_atom(Name, 0, _, _, own_)
         )
@@ -92,8 +93,9 @@ items(Stream, Number, Kind, Patience, Items, Rest) :-
     ;   Term == end_of_file
     ->  Items = Rest
     ;   stream_position_data(char_count, Position, From), Place = [Number, From, End],
-        findall(Item, term_item(Kind, Place, Term, Names, Once, Quotations, Item), Own),
-        append(Own, Later, Items),
+        ( Kind == library -> Plain = Term ; undotted(Term, Plain) ),
+        findall(Item, term_item(Kind, Place, Plain, Names, Once, Quotations, Item), Found),
+        append(Found, Later, Items),
         items(Stream, Number, Kind, Patience, Later, Rest)
     ).
 
@@ -107,6 +109,16 @@ term_item(Kind, Place, Term, Names, Once, Quotations, item(Role, Place, Clause, 
         once(shaped(Term, Place, Names, Shape, Clause)), Shape \== nothing,
         ( Shape == production -> Role = production(Kind) ; Role = Kind ),
         for_each_side(Clause, Names)
+    ).
+
+% SWI-Prolog reads a bare wN.attacks as a call on a dict. It stands for the atom.
+undotted(Term, Term) :- ( \+ compound(Term) ; is_dict(Term) ), !.
+undotted(Term, Plain) :-
+    compound_name_arguments(Term, Name, Arguments),
+    (   Name == '.', Arguments = [Written, Relation], atom(Written), atom(Relation),
+        tabiya_vocabulary:subject(Subject), downcase_atom(Subject, Lower), downcase_atom(Written, Lower)
+    ->  atomic_list_concat(Arguments, '.', Plain)
+    ;   maplist(undotted, Arguments, Inner), compound_name_arguments(Plain, Name, Inner)
     ).
 
 % Dicts call functions when a file that holds them is consulted.
@@ -171,7 +183,7 @@ translated(item(Role, Place, (Head :- Body), Names), clause(Kind, Place, (Safe :
 
 renamed(Goal, Extra, Safe) :-
     Goal =.. [Name|Arguments], length(Arguments, Given), Arity is Given + Extra,
-    own(Name/Arity, SafeName), Safe =.. [SafeName|Arguments].
+    defined(Name/Arity, SafeName), Safe =.. [SafeName|Arguments].
 
 checked(?, _, Data, Data) :- !.
 checked(_, _-Place, Goal, _) :- \+ callable(Goal), !, refuse(Place, not_a_goal, []).
@@ -186,9 +198,9 @@ checked(Extra, Kind-Place, Goal, Safe) :-
     Goal =.. [Name|Arguments], length(Arguments, Given), Arity is Given + Extra,
     (   Name/Arity == rel/2
     ->  Safe =.. [listed|Arguments]
-    ;   ( Name/Arity == pattern/2, Extra == 0 ; member(List, [vocabulary, shared, pure]), listed(List, Name/Arity) )
+    ;   ( memberchk(Name/Arity, [pattern/2, plan/3]), Extra == 0 ; member(List, [vocabulary, shared, pure]), listed(List, Name/Arity) )
     ->  Safe = Goal,
-        forall(( memberchk(Kind, [user, goal]), mention(Goal, What, Details) ), note(Place, What, Details))
+        forall(( once(( memberchk(Kind, [user, goal]) ; memberchk(Name, [pattern, plan]) )), mention(Goal, What, Details) ), note(Place, What, Details))
     ;   ( Name == (:) ; current_predicate(system:Name/Arity) ; memberchk(Name, [shell, process_create, sleep]) )
     ->  refuse(Place, forbidden, [Name, Arity])
     ;   refuse(Place, unknown, [Name, Arity])
@@ -200,6 +212,8 @@ checked_in(Context, Spec, Argument, Checked) :- checked(Spec, Context, Argument,
 mention(at(_, Attribute, Value), at, [Attribute|Texts]) :- atom(Attribute), constant(Value, Texts).
 mention(at_any(P, Attribute, Values), at, Details) :- is_list(Values), member(Value, Values), mention(at(P, Attribute, Value), at, Details).
 mention(pattern(_, Text), pattern, [Known]) :- ( atom(Text) -> Known = Text ; Known = '' ).
+mention(plan(_, Text, Within), plan, Details) :- ( atom(Text), integer(Within) -> Details = [Text, Within] ; Details = [''] ).
+mention(relation(_, _, Name, Value), relation, [Name|Texts]) :- atom(Name), constant(Value, Texts).
 mention(concept(Name, _), concept, [Name]) :- nonvar(Name).
 mention(Goal, What, [Text]) :-
     functor(Goal, Name, Arity), functor(Types, Name, Arity), takes(Types),
@@ -214,6 +228,7 @@ typed(Type, Value, Type, Value).
 constant(Value, Texts) :- ( ground(Value) -> format(atom(Text), '~w', [Value]), Texts = [Text] ; Texts = [] ).
 
 takes(piece(?, side, kind, square)).  takes(count(?, side, kind, ?)).  takes(empty(?, square)).
+takes(relation(?, square, ?, ?)).  takes(seen_by(?, side, ?)).
 takes(has(?, side, men)).  takes(faces(?, side, men)).  takes(attacks(?, square, square)).
 takes(material(?, side, ?)).  takes(to_move(?, side)).  takes(in_check(?, side)).
 takes(open_file(?, file)).  takes(half_open_file(?, side, file)).  takes(no_pawn(?, side, file)).

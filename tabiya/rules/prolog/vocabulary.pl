@@ -39,7 +39,7 @@ shade(Square, Shade) :-
     point(Square, X, Y),
     ( (X + Y) mod 2 =:= 0 -> Shade = dark ; Shade = light ).
 
-relative_rank(Side, Square, Rank) :- relative(Side, Own, Square), square(Own, _, Rank).
+relative_rank(Side, Square, Rank) :- relative(Side, Ours, Square), square(Ours, _, Rank).
 
 distance(From, To, Steps) :- point(From, X, Y), point(To, U, V), Steps is max(abs(X - U), abs(Y - V)).
 
@@ -64,18 +64,25 @@ ray(From, DX, DY, To, Between) :-
     shifted(From, DX, DY, Next),
     ( To = Next, Between = [] ; Between = [Next|Rest], ray(Next, DX, DY, To, Rest) ).
 
+% in_line(?From, ?Through, ?To): the three lie on one line, in this order.
+in_line(From, Through, To) :- line(From, To, _, Between), member(Through, Between).
+
 attribute_names([wK, wQ, wqR, wkR, wqB, wkB, wqN, wkN, wap, wbp, wcp, wdp, wep, wfp, wgp, whp,
                  bK, bQ, bqR, bkR, bqB, bkB, bqN, bkN, bap, bbp, bcp, bdp, bep, bfp, bgp, bhp, wX, bX]).
 
 attribute(Attribute) :- attribute_slot(Attribute, _).
 
-% mirror(+Thing, -Mirrored): an attribute, square or side, or a list of them, for the other colour.
+% mirror(+Thing, -Mirrored): an attribute, subject, square or side, or a list of them, for the other colour.
 mirror(Thing, Other) :- var(Thing), !, nonvar(Other), mirror(Other, Thing).
 mirror(List, Other) :- is_list(List), !, maplist(mirror, List, Other).
 mirror(Side, Other) :- side(Side), !, opponent(Side, Other).
 mirror(Square, Other) :- square_slot(Square, _), !, relative(black, Square, Other).
+mirror(Move, Move) :- move_subject(Move), !.
 mirror(Written, Other) :-
-    spelling(Written, Attribute),
+    atom(Written), atomic_list_concat([Subject, Name], '.', Written), !,
+    mirror(Subject, Twin), atomic_list_concat([Twin, Name], '.', Other).
+mirror(Written, Other) :-
+    once(( spelling(Written, Attribute) ; some_piece(Attribute, _, _), ( Written = Attribute ; downcase_atom(Attribute, Written) ) )),
     atom_chars(Attribute, [Letter|Rest]),
     memberchk(Letter-Swapped, [w-b, b-w]),
     atom_chars(Other, [Swapped|Rest]).
@@ -95,7 +102,10 @@ table_row(line(From, To, Way, Between)) :-
 
 % ---- From an instance, which lists the values of the attributes, to a position
 
-position_of(instance(Number, _Game, Move, Turn, Rights, Values), position(Number, Row, Board, Men, Turn, Move, Rights)) :-
+% An instance may end with Facts-SwappedFacts: what only its game can tell, as Tabiya has worked it out.
+position_of(instance(Number, Game, Move, Turn, Rights, Values), P) :-
+    position_of(instance(Number, Game, Move, Turn, Rights, Values, []-[]), P).
+position_of(instance(_, _, Move, Turn, Rights, Values, Given), position(Given, Row, Board, Men, Turn, Move, Rights)) :-
     Row =.. [row|Values],
     length(White, 16), length(Black, 16), append(White, Later, Values), append(Black, [WhiteX, BlackX], Later),
     army(White, WhiteX, Lists, Rest), army(Black, BlackX, Rest, []),
@@ -124,29 +134,39 @@ place(_, _, []) :- !.
 place(Board, Man, [Square|Squares]) :- square_slot(Square, Slot), arg(Slot, Board, Man), place(Board, Man, Squares).
 
 % swapped(+P, -Q): the same position with its colours exchanged.
-swapped(position(Number, Row, _, _, Turn, Move, Rights), Q) :-
+swapped(position(Facts-Swapped, Row, _, _, Turn, Move, Rights), Q) :-
     opponent(Turn, Next),
     findall(Other-Wing, ( member(Side-Wing, Rights), opponent(Side, Other) ), Theirs),
-    findall(Value, ( attribute(Name), mirror(Name, Twin), attribute_slot(Twin, Slot), arg(Slot, Row, Own), once(turned(Own, Value)) ), Values),
-    once(position_of(instance(Number, 0, Move, Next, Theirs, Values), Q)).
+    findall(Value, ( attribute(Name), mirror(Name, Twin), attribute_slot(Twin, Slot), arg(Slot, Row, Ours), once(turned(Ours, Value)) ), Values),
+    once(position_of(instance(0, 0, Move, Next, Theirs, Values, Swapped-Facts), Q)).
+
+% seen_by(+P, ?Side, -Q): the position as if Side were White.
+seen_by(P, white, P).
+seen_by(P, black, Q) :- swapped(P, Q).
+
+given(position(Facts-_, _, _, _, _, _, _), Fact) :- memberchk(Fact, Facts).
 
 turned(Value, Value) :- memberchk(Value, [-, 0]).
-turned(Ranks, Turned) :- \+ atom(Ranks), setof(R, Own^( among(Ranks, Own), R is 9 - Own ), [First|Rest]), foldl(stacked, Rest, First, Turned).
+turned(Ranks, Turned) :- \+ atom(Ranks), setof(R, Ours^( among(Ranks, Ours), R is 9 - Ours ), [First|Rest]), foldl(stacked, Rest, First, Turned).
 turned(Square, Turned) :- relative(black, Square, Turned).
 turned(Extras, Turned) :- atom_chars(Extras, Letters), maplist(turned_letter, Letters, Others), atom_chars(Turned, Others).
 
 stacked(Rank, Lower, Lower+Rank).
 
-turned_letter(Letter, Other) :- ( char_type(Letter, digit(Rank)) -> Own is 9 - Rank, char_type(Other, digit(Own)) ; Other = Letter ).
+turned_letter(Letter, Other) :- ( char_type(Letter, digit(Rank)) -> Ours is 9 - Rank, char_type(Other, digit(Ours)) ; Other = Letter ).
 
 % ---- What stands where
 
-at(position(_, Row, Board, _, _, _, _), Written, Value) :-
+at(P, Written, Value) :-
+    P = position(_, Row, Board, _, _, _, _),
     (   var(Written)
     ->  ( attribute_slot(Written, Slot), arg(Slot, Row, Value) ; square_slot(Written, Slot), arg(Slot, Board, Value) )
     ;   spelling(Written, Attribute)
     ->  attribute_slot(Attribute, Slot), arg(Slot, Row, Value)
-    ;   square_slot(Written, Slot), arg(Slot, Board, Value)
+    ;   square_slot(Written, Slot)
+    ->  arg(Slot, Board, Value)
+    ;   atom(Written), sub_atom(Written, _, _, _, '.')
+    ->  relation_at(P, Written, Value)
     ).
 
 at_any(P, Attribute, Values) :- at(P, Attribute, Value), memberchk(Value, Values).
@@ -181,13 +201,13 @@ has(P, Side, Men) :- side(Side), placed(Men, P, Side, Side).
 faces(P, Side, Men) :- opponent(Side, Other), placed(Men, P, Side, Other).
 
 placed([], _, _, _).
-placed([Man|Men], P, Viewer, Owner) :-
+placed([Man|Men], P, Viewer, Ourser) :-
     ( Man = Kind-Written -> true ; Kind = pawn, Written = Man ),
     (   var(Written)
-    ->  piece(P, Owner, Kind, Square), relative(Viewer, Square, Written)
-    ;   relative(Viewer, Written, Square), piece(P, Owner, Kind, Square)
+    ->  piece(P, Ourser, Kind, Square), relative(Viewer, Square, Written)
+    ;   relative(Viewer, Written, Square), piece(P, Ourser, Kind, Square)
     ),
-    placed(Men, P, Viewer, Owner).
+    placed(Men, P, Viewer, Ourser).
 
 % ---- Attacks
 
@@ -221,7 +241,7 @@ pawn_on_file(position(_, Row, _, _, _, _, _), Side, File, Rank) :-
     side(Side), file_number(File, X),
     (   Side == white
     ->  Slot is X + 8, arg(Slot, Row, Ranks), among(Ranks, Rank)
-    ;   Slot is X + 24, arg(Slot, Row, Ranks), among(Ranks, Own), Rank is 9 - Own
+    ;   Slot is X + 24, arg(Slot, Row, Ranks), among(Ranks, Ours), Rank is 9 - Ours
     ).
 
 among(Lower+Top, Rank) :- !, ( among(Lower, Rank) ; Rank = Top ).
@@ -250,7 +270,7 @@ passed(P, Side, Square) :-
 % Its neighbours have all gone ahead, and an enemy pawn guards the empty square in front of it.
 backward(P, Side, Square) :-
     pawn(P, Side, Square), square(Square, File, _), relative_rank(Side, Square, Rank),
-    \+ ( next_file(File, Next), pawn_on_file(P, Side, Next, Own), Own =< Rank ),
+    \+ ( next_file(File, Next), pawn_on_file(P, Side, Next, Ours), Ours =< Rank ),
     \+ isolated(P, Side, Square),
     Ahead is Rank + 1, square(Written, File, Ahead), relative(Side, Written, Stop), empty(P, Stop),
     opponent(Side, Other), pawn_guards(P, Other, Stop).

@@ -1,0 +1,42 @@
+"""Rule files and saved concepts, given together, as one set of rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sets import ConceptSet
+from tabiya.files import PathLike
+from tabiya.loading.concepts import is_rule_file, read_concepts
+from tabiya.rules.named import Rules
+from tabiya.rules.program import DEFAULT_SECONDS
+
+
+@dataclass(frozen=True)
+class RuleFiles:
+    """What ``read_rule_files`` found."""
+
+    rules: Rules  # in which each saved concept can be called by its id
+    saved: list[ConceptSet[Any]]
+
+    @property
+    def identity(self) -> str | None:
+        """That the saved concepts were mined with, if any were."""
+        return next((concepts.identity for concepts in self.saved if concepts.identity), None)
+
+    def concepts(self, *, library: bool = True) -> list[Concept]:
+        """The named concepts, with or without the library's, and then the saved ones."""
+        named = self.rules.concepts if library else self.rules.own_concepts
+        return [*named, *(concept for concepts in self.saved for concept in concepts.bare())]
+
+
+def read_rule_files(
+    rule_files: Sequence[PathLike] = (),
+    concept_files: Sequence[PathLike] = (),
+    *,
+    time_limit: float = DEFAULT_SECONDS,
+) -> RuleFiles:
+    """The library with these files. A file of concepts may be a saved set of any kinds, or more rules."""
+    saved = [read_concepts(path) for path in concept_files if not is_rule_file(path)]
+    paths = [*rule_files, *filter(is_rule_file, concept_files)]
+    return RuleFiles(Rules.read(*paths, mined=saved, time_limit=time_limit), saved)

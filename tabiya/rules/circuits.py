@@ -1,0 +1,131 @@
+"""Named concepts as a boolean circuit, which ``prolog/compiling.pl`` derives from their clauses.
+
+Each concept has two outputs: where it holds, and where the circuit cannot tell, so that Prolog must.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.prolog_text import atom
+from tabiya.ccas.relations.attributes import relation_attribute
+from tabiya.ccas.relations.definitions import RELATIONS
+from tabiya.ccas.selectors import Selector
+from tabiya.concepts.items import Itemsets, packed, unpacked
+from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
+from tabiya.errors import LimitError
+from tabiya.rules import circuit_kernel
+from tabiya.rules.handed import itemsets_of
+from tabiya.rules.program import Program, listed
+from tabiya.rules.remarks import Remarks
+
+TRUE, FALSE = 1, -1
+MOST_SCANS = 12  # with more leaves, one pass that packs them all is quicker than a scan for each
+SECONDS_EACH = 0.5  # that compiling a concept may take, beyond the program's time limit
+
+
+@dataclass(frozen=True)
+class ColumnBit:
+    """A leaf: one bit of a column of ``Positions``."""
+
+    column: str
+    bit: int
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        return getattr(positions, self.column) >> self.bit & 1
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    leaves: dict[int, Any]  # by node: a concept or a `ColumnBit`. A node that is nowhere defined is false
+    gates: list[list[int]]  # as `circuit_kernel.run` takes them
+    outputs: np.ndarray  # (concepts, 2)
+    size: int  # how many nodes there are
+
+    @cached_property
+    def _itemsets(self) -> Itemsets:
+        return itemsets_of(list(self.leaves.values()))
+
+    @cached_property
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.fromiter(chain.from_iterable(self.gates), np.int64), np.cumsum([0, *map(len, self.gates)])
+
+    def evaluate(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
+        """Where each concept holds, and where it is in doubt, as arrays (concepts, positions)."""
+        return self._run(self._itemsets.bits(positions), len(positions))
+
+    def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
+        """Where each concept holds, if there is no doubt and only a few leaves, which can all be scanned."""
+        if len(self.leaves) > MOST_SCANS or (self.outputs[:, 1] != FALSE).any():
+            return None
+        total = int(plies.steps(games)[1].sum())
+        bits = np.empty((len(self.leaves), -(-total // 64)), np.int64)
+        for row, leaf in zip(bits, self.leaves.values(), strict=True):
+            matches = with_defaults(leaf).scan(games, plies, identity)
+            if matches is None:
+                return None
+            row[:] = packed(matches[None])[0]
+        return self._run(bits, total)[0]
+
+    def _run(self, leaves: np.ndarray, positions: int) -> tuple[np.ndarray, np.ndarray]:
+        values = np.zeros((self.size, circuit_kernel.BLOCK), np.int64)
+        values[TRUE] = -1
+        bits = np.empty((self.outputs.size, leaves.shape[1]), np.int64)
+        gates, ends = self._arrays
+        nodes = np.array(list(self.leaves), np.int64)
+        circuit_kernel.run(leaves, nodes, gates, ends, self.outputs.ravel(), values, bits)
+        truths = unpacked(bits, positions)
+        return truths[0::2], truths[1::2]
+
+    def sufficient(self, row: int) -> list[Concept]:
+        """Leaves each of which is enough for the concept in this row to hold."""
+        holds, doubt = self.outputs[row].tolist()
+        ways = next((gate[2:] for gate in self.gates if gate[:2] == [-holds, 0]), [-holds])
+        return [self.leaves[-way] for way in ways if -way in self.leaves and doubt == FALSE]
+
+
+@lru_cache(maxsize=64)
+def circuit_of(program: Program, wanted: tuple[tuple[str, bool], ...]) -> Circuit:
+    """The circuit of some concepts, each given by its id and by whether the colours are swapped."""
+    labels = [f"{name}-{listed(list(map(atom, relation.values)))}" for name, relation in RELATIONS.items()]
+    concepts = [f"{atom(id_)}-{int(swapped)}" for id_, swapped in wanted]
+    try:
+        leaves, text, outputs = program.ask(
+            "circuit", listed(labels), listed(concepts), extra_seconds=SECONDS_EACH * len(wanted)
+        )
+    except LimitError:  # Prolog may still manage real positions; if not, it will say why
+        leaves, text, outputs = [], "[]", [[FALSE, TRUE]] * len(wanted)
+    gates, remarks = json.loads(text), program.load().remarks
+    tests = {node: _leaf(remarks, *details) for node, *details in leaves}
+    return Circuit(
+        leaves={node: test for node, test in tests.items() if test is not None},
+        gates=gates,
+        outputs=np.array(outputs, np.int64).reshape(-1, 2),
+        size=max([TRUE, *tests, *(gate[0] + gate[1] for gate in gates)]) + 1,
+    )
+
+
+def _leaf(remarks: Remarks, kind: str, first: Any, second: Any, swapped: int) -> Concept | ColumnBit | None:
+    """None for what can never be, such as a white knight that attacks a white piece."""
+    if kind == "move_number":
+        return ColumnBit("move_number", first)
+    if kind == "castling":
+        return ColumnBit("castling", 2 * ((first == "black") != bool(swapped)) + (second == "queenside"))
+    concept: Concept
+    if kind == "pattern":
+        concept = remarks.patterns[first]
+    elif kind == "plan":
+        concept = remarks.plans[first, second]
+    elif (relation := relation_attribute(first)) and second not in relation.values:
+        return None
+    else:
+        concept = Pattern([Selector(first, (second,))])
+    return concept.mirrored() if swapped else concept
