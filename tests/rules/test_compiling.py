@@ -59,7 +59,7 @@ def test_the_whole_library_compiles_to_what_prolog_answers(positions):
     expected = rules.evaluate_many(rules.concepts, positions, compiled=False)
     circuit = circuit_of(rules.program, tuple((concept.id, False) for concept in rules.concepts))
     holds, doubts = circuit.evaluate(positions)
-    assert not doubts.any()
+    assert [concept.id for concept, row in zip(rules.concepts, doubts, strict=True) if row.any()] == []
     assert [
         c.id
         for c, ours, theirs in zip(rules.concepts, holds, expected, strict=True)

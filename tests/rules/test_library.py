@@ -89,10 +89,9 @@ MOTIFS = {
     "pawn_exchange": ("Pc4 pd5 pe6 Pa4 pb5", "cxd5", "axb5"),
     "bishop_en_prise": ("Bg5 nf6 pg7 nd2", "Bxf6", "Bxd2"),
     "fork": ("Nd5 ra8", "Nc7+", "Nf6+"),
-    "pin": ("Rh2 Kd1 qe6", "Re2", "Rh8+"),
-    "attack_on_pinned_piece": ("Re2 ne5 pd6 Pf2", "f4", "f3"),
+    "pin": ("Re2 ne5 pd6 Pf2", "f4", "f3"),
     "skewer": ("Rh1 qa8", "Rh8+ Ke7 Rxa8", "Rh8+ Ke7 Rb8"),
-    "discovered_attack": ("Rd1 Bd3 qd8", "Bg6+", "Bc2"),
+    "discovered_attack": ("Rd1 Bd3 qd7", "Bg6+ Kf8 Rxd7", "Bg6+ Kf8 Rd6"),
     "discovered_check": ("Re2 Ne4", "Nc3+", "Re3"),
     "double_check": ("Re2 Ne4", "Nf6+", "Nc3+"),
     "hanging_piece_taken": ("Ra1 nc6 Pb2 Ph2", "h3 Na5 Rxa5", "b4 Nxb4 Ra4"),
@@ -105,7 +104,7 @@ MOTIFS = {
     "smothered_mate": ("Ng5 kh8 rg8 pg7 ph7", "Nf7#", "Ne6"),
     "arabian_mate": ("Nf6 Ra7 kh8", "Rh7#", "Ra8+"),
     "anastasia_mate": ("Ne7 Ra3 kh7 pg7", "Rh3#", "Rg3"),
-    "hook_mate": ("Re2 Nf6 Pg5 kf8 pg7 pf7", "Re8#", "Re7"),
+    "hook_mate": ("Ra8 Nf6 Pe5 ke7 pf7 ne6 pd7", "Re8#", "Rb8"),
     "boden_mate": ("Bf4 Bf1 kc8 rd8 nd7", "Ba6#", "Bb5"),
 }
 

@@ -248,10 +248,10 @@ concept(material_lead(Side), P) :-
 
 % One rook more, for one minor piece less; not in mid-exchange.
 concept(exchange_up(Side), P) :-
-    opponent(Side, Other), count(P, Side, rook, Rooks), count(P, Other, rook, TheirRooks), Rooks =:= TheirRooks + 1,
-    aggregate_all(count, ( member(Kind, [knight, bishop]), piece(P, Side, Kind, _) ), Minors),
+    opponent(Side, Other), count(P, Other, rook, TheirRooks), Rooks is TheirRooks + 1, count(P, Side, rook, Rooks),
+    aggregate_all(count, ( member(Kind, [knight, bishop]), piece(P, Side, Kind, _) ), Minors), TheirMinors is Minors + 1,
     aggregate_all(count, ( member(Kind, [knight, bishop]), piece(P, Other, Kind, _) ), TheirMinors),
-    Minors + 1 =:= TheirMinors, \+ concept(mid_exchange(Side), P).
+    \+ concept(mid_exchange(Side), P).
 title(exchange_up(_), "the exchange up").
 
 % Neither side has a queen.

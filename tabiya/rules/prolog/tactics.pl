@@ -28,26 +28,22 @@ concept(fork(Side), P) :-
 concept(fork(Side), P) :-
     seen_by(P, Side, Q), pattern(Q, '[move.piece=wP|wN|wB|wR|wQ] & [move.loose=no] & [move.threatens=bN] & [move.threatens=bQ]').
 
-% The piece that moved is safe, and pins a dearer or unguarded piece to the king.
+% A pin to the king tells: the pinned piece is loose, or may not take what it threatens.
 concept(pin(Side), P) :-
-    seen_by(P, Side, Q), pattern(Q, '[move.piece=wB|wR|wQ] & [move.loose=no] & [move.xrays=bK] & [move.threatens=bN|bB|bR|bQ] & [bAny.pinned=yes] & [bAny.loose=yes]').
-title(pin(_), "winning pin").
-
-% The move threatens a piece, and one that is pinned to the king is loose.
-concept(attack_on_pinned_piece(Side), P) :-
-    seen_by(P, Side, Q), pattern(Q, '[black.to_move=yes] & [move.threatens=bN|bB|bR|bQ] & [bAny.pinned=yes] & [bAny.loose=yes] & [bAny.piece=bN|bB|bR|bQ]').
+    seen_by(P, Side, Q), pattern(Q, '[move.piece=wP|wN|wB|wR|wQ|wK] & [bAny.piece=bN|bB|bR|bQ] & [bAny.pinned=yes] & [bAny.loose=yes]').
+concept(pin(Side), P) :-
+    seen_by(P, Side, Q), pattern(Q, '[move.piece=wN|wB|wR|wQ] & [move.attacked_by!=-] & [bAny.pinned=yes] & [bAny.threatens=wN|wB|wR|wQ]').
+title(pin(_), "pin that tells").
 
 % A piece has been driven aside by an attack, and the attacker takes the one that stood behind it.
 concept(skewer(Side), P) :-
     seen_by(P, Side, Q), pattern(Q, '[move.piece=wB|wR|wQ] & [move.takes=bN|bB|bR|bQ] & [move.crosses=enemy] & [move.trade=up|free] & [reply.piece=bR|bQ|bK]').
 
-% The move uncovers a check, or checks and uncovers an attack on a heavy piece, or wins a piece along the line just opened.
+% The move uncovers a check, or captures along a line that its side's last move opened.
+concept(discovered_attack(Side), P) :- concept(discovered_check(Side), P).
 concept(discovered_attack(Side), P) :-
-    seen_by(P, Side, Q), pattern(Q, '[move.uncovers=bK]').
-concept(discovered_attack(Side), P) :-
-    seen_by(P, Side, Q), pattern(Q, '[move.uncovers=bR|bQ] & [move.checks=yes]').
-concept(discovered_attack(Side), P) :-
-    seen_by(P, Side, Q), pattern(Q, '[move.piece=wB|wR|wQ] & [move.takes=bN|bB|bR|bQ] & [move.crosses=own] & [move.takes_mover=no] & [move.same_piece=no] & [move.trade=up|free]').
+    seen_by(P, Side, Q),
+    pattern(Q, '[move.takes=bP|bN|bB|bR|bQ] & [move.crosses=own] & [move.takes_mover=no] & [move.same_piece=no]').
 
 % The move uncovers a check.
 concept(discovered_check(Side), P) :-
@@ -82,13 +78,10 @@ concept(promotion(Side), P) :-
 concept(checkmate(Side), P) :-
     seen_by(P, Side, Q), pattern(Q, '[move.piece=wP|wN|wB|wR|wQ|wK] & [move.checks=yes] & [move.replies=0]').
 
-% A rook or queen mates along the back rank, and the king's own men keep it there.
+% A rook or queen mates along the back rank, and the king's own pawns keep it there.
 concept(back_rank_mate(Side), P) :-
-    concept(checkmate(Side), P),
-    seen_by(P, Side, Q), pattern(Q, '[bK.rank=1] & [bK.covered_by!=wP|wN|wB|wK] & [bK.free=1|2] & [bK.next_to!=wR|wQ] & [move.piece=wR|wQ] & [move.rank=8]').
-concept(back_rank_mate(Side), P) :-
-    concept(checkmate(Side), P),
-    seen_by(P, Side, Q), pattern(Q, '[bK.rank=1] & [bK.covered_by!=wP|wN|wB|wK] & [bK.free=1|2] & [bK.shelter=2|3+] & [move.piece=wR|wQ] & [move.rank=8]').
+    concept(checkmate(Side), P), seen_by(P, Side, Q),
+    pattern(Q, '[bK.rank=1] & [bK.next_to=bP] & [bK.free=1|2] & [bK.shelter=2|3+] & [move.piece=wP|wR|wQ] & [move.rank=8] & [move.attacks=bK]').
 title(back_rank_mate(_), "back-rank mate").
 
 % A knight mates a king that its own men surround.
@@ -113,8 +106,8 @@ concept(hook_mate(Side), P) :-
     concept(checkmate(Side), P),
     seen_by(P, Side, Q), pattern(Q, '[move.piece=wR] & [move.king_distance=1] & [move.guarded_by=wN] & [wN.king_distance=1] & [wN.guards=wR] & [wN.guarded_by=wP]').
 
-% Two bishops mate: one checks, and nothing but bishops covers the king's flights.
+% Two bishops mate a king that is not in the corner: one checks, and nothing but bishops covers the king's flights.
 concept(boden_mate(Side), P) :-
     concept(checkmate(Side), P),
-    seen_by(P, Side, Q), pattern(Q, '[bK.attacked_by=wB] & [bK.covered_by!=wP|wN|wR|wQ|wK] & [white.bishops=2|3+]').
+    seen_by(P, Side, Q), pattern(Q, '[bK.edge!=corner] & [bK.attacked_by=wB] & [bK.covered_by!=wP|wN|wR|wQ|wK] & [white.bishops=2|3+]').
 title(boden_mate(_), "Boden's mate").
