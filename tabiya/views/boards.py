@@ -183,8 +183,8 @@ def definitions() -> str:
         for index in range(8)
     )
     return (
-        f'<defs><g id="board"><rect width="{BOARD}" height="{BOARD}" fill="{LIGHT}"/><path d="{dark}" '
-        f'fill="{DARK}"/>'
+        f'<defs><g id="board"><g id="board-squares"><rect width="{BOARD}" height="{BOARD}" fill="{LIGHT}"/>'
+        f'<path d="{dark}" fill="{DARK}"/></g>'
         f'<g id="coordinates" font-size="11" font-family="sans-serif" fill="#5b4226">{labels}</g></g>'
         f'<path id="gone" d="M9 11L36 38M36 11L9 38" stroke="{ALERT}" stroke-width="3.5" '
         'stroke-linecap="round"/>'

@@ -1,10 +1,11 @@
 // A laid-out graph with search, zoom and a legend. `data` is what graph_page.graph_view_data gives.
 // The element fires "choose", with the node's id (or null) in `event.detail.id`.
 // `options.describe(node)` may return elements to show under the chosen node's name.
+// An edge marked `minor` is drawn only while it is lit, and its `remark` is listed after its label.
 class GraphView {
   static LINE_HEIGHT = 13;
   static MAX_LABELS = 150;
-  static MAX_LISTED = 60;
+  static MAX_LISTED = 150;
 
   constructor(element, data, options = {}) {
     Object.assign(this, {element, options, chosen: null, route: [], found: null, scale: 1, x: 0, y: 0, fitted: true});
@@ -139,7 +140,7 @@ class GraphView {
       const isOut = edge.source === node, way = !edge.arrow ? "with" : isOut ? "to" : "from";
       const heading = edge.relation ? `${edge.relation[0].toUpperCase()}${edge.relation.slice(1)} ${way}` : {with: "Joined to", to: "Leads to", from: "Comes from"}[way];
       if (!lists.has(heading)) lists.set(heading, html("ul"));
-      lists.get(heading).append(entry(isOut ? edge.target : edge.source, edge.label));
+      lists.get(heading).append(entry(isOut ? edge.target : edge.source, `${edge.label} ${edge.remark ?? ""}`.trim()));
     }
     this.side.replaceChildren(
       html("h2", {}, node.label), html("div", {innerHTML: node.diagram}), ...this.options.describe?.(node) ?? [],
@@ -149,7 +150,7 @@ class GraphView {
 
   point(node) { return [node.x * this.scale + this.x, node.y * this.scale + this.y]; }
 
-  radius(node) { return Math.max(2, node.size * Math.min(this.scale * 0.8, 1)); }
+  radius(node) { return Math.max(2, node.size * Math.min(Math.max(this.scale * 0.8, this.nodes.size > 200 ? 0 : this.svg.clientWidth / 1700), 1)); }
 
   fit() {
     const {width, height} = this.svg.getBoundingClientRect(), nodes = [...this.nodes.values()];
@@ -195,7 +196,7 @@ class GraphView {
       node.disc.setAttribute("class", node === this.chosen ? "chosen" : bright.has(node) ? "" : "dim");
     }
     const opacity = lit.nodes ? 0.25 : this.edges.length > 300 ? 0.5 : 0.9;
-    this.lines.replaceChildren(GraphView.shape("g", {opacity}, ...this.paths(this.edges, "")), ...this.paths(lit.edges, "lit"));
+    this.lines.replaceChildren(GraphView.shape("g", {opacity}, ...this.paths(this.edges.filter(edge => !edge.minor), "")), ...this.paths(lit.edges, "lit"));
     this.drawLabels(bright, lit.edges);
   }
 
@@ -228,11 +229,13 @@ class GraphView {
     const discOf = node => { const [x, y] = this.point(node), side = 1.6 * this.radius(node); return {x, y, w: side, h: side}; };
     const inView = node => clash(discOf(node), {x: width / 2, y: height / 2, w: width, h: height});
     const obstacles = [...bright].filter(inView).slice(0, MAX_LABELS).map(discOf);
+    // In a crowd, fewer labels are drawn, and none over a disc unless its node is among the first.
+    const isCrowded = obstacles.length > 60, most = isCrowded ? width * height / 13000 : MAX_LABELS;
     const put = (lines, centres, attributes, stretch = 1) => {
       const w = stretch * Math.max(...lines.map(line => this.ruler.measureText(line).width)) + 4, h = LINE_HEIGHT * lines.length + 2;
       const free = centres(w, h).map(([x, y]) => ({x, y, w, h})).filter(isFree);
-      const box = free.find(place => !obstacles.some(disc => clash(place, disc))) ?? free[0];
-      if (!box || labels.length >= MAX_LABELS) return;
+      const box = free.find(place => !obstacles.some(disc => clash(place, disc))) ?? (isCrowded && labels.length >= most / 2 ? null : free[0]);
+      if (!box || labels.length >= most) return;
       taken.push(box);
       const spans = lines.map((line, row) => shape("tspan", {x: box.x, y: box.y - h / 2 + 11 + LINE_HEIGHT * row}, line));
       labels.push(shape("text", attributes, ...spans));
@@ -240,7 +243,7 @@ class GraphView {
     const name = (node, style) => {
       const [x, y] = this.point(node), r = this.radius(node);
       const around = (w, h) => [[0, 1], [0, -1], [1, 0], [-1, 0], [.7, .9], [-.7, .9], [.7, -.9], [-.7, -.9]].map(([right, down]) => [x + right * (r + w / 2), y + down * (r + h / 2)]);
-      if (inView(node) && labels.length < MAX_LABELS) put(node.lines, around, {"data-id": node.id, class: style});
+      if (inView(node) && labels.length < most) put(node.lines, around, {"data-id": node.id, class: style});
     };
     const move = edge => {
       const {at, start, end} = this.segment(edge);
@@ -248,8 +251,9 @@ class GraphView {
     };
     for (const node of bright) name(node, "");
     litEdges.forEach(move);
-    for (const node of this.nodes.values()) if (!bright.has(node)) name(node, "dim");
-    if (bright.size === this.nodes.size && !litEdges.length && obstacles.length <= 30) this.edges.forEach(move);
+    const visible = [...this.nodes.values()].filter(inView);
+    if (visible.length <= 60) for (const node of visible) if (!bright.has(node)) name(node, "dim");
+    if (bright.size === this.nodes.size && !litEdges.length && obstacles.length <= 30) this.edges.filter(edge => !edge.minor).forEach(move);
     this.labels.replaceChildren(...labels);
   }
 }

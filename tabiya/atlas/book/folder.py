@@ -1,0 +1,33 @@
+"""All of an atlas's files."""
+
+from pathlib import Path
+
+from tabiya.atlas.book.maps import write_map
+from tabiya.atlas.book.page import write_book
+from tabiya.atlas.book.study import write_study
+from tabiya.atlas.results import Atlas
+from tabiya.errors import InputError
+from tabiya.files import PathLike, check_replaceable
+from tabiya.progress import task
+
+FILES = ("atlas.html", "games.pgn", "map.gexf", "atlas.json")
+
+
+def write_atlas(atlas: Atlas, folder: PathLike, *, plans_in_map: bool = False) -> list[Path]:
+    """Write ``atlas.html``, ``games.pgn``, ``map.gexf`` and ``atlas.json``, and return their paths.
+
+    The folder is made if need be. ``plans_in_map`` adds a node for each plan to ``map.gexf``. Raises
+    ``InputError`` if the folder is a file, or cannot be written to.
+    """
+    if Path(folder).is_file():
+        raise InputError("is a file. An atlas needs a folder.", path=folder)
+    paths = [Path(folder) / name for name in FILES]
+    for path in paths:
+        check_replaceable(path)
+    book, study, gexf, record = paths
+    atlas.save(record)  # first, since the others can be made from it
+    with task("Writing the book"):
+        write_book(atlas, book)
+        write_study(atlas, study)
+        write_map(atlas, gexf, plans=plans_in_map)
+    return paths
