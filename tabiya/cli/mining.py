@@ -119,6 +119,12 @@ def nilpatterns(
     default=0.05,
     help="With --against: the false discovery rate.",
 )
+@click.option(
+    "--against-where",
+    multiple=True,
+    metavar="CONCEPT",
+    help="Compare with the positions where this holds, in place of --where.",
+)
 @options.together(*_against_filters)
 @games_options()
 @options.scheduler_options
@@ -131,6 +137,7 @@ def mine(
     page: Path | None,
     top: int,
     against: tuple[str, ...],
+    against_where: tuple[str, ...],
     fdr: float,
     rule_files: tuple[str, ...],
     no_names: bool,
@@ -150,9 +157,14 @@ def mine(
     given = {name: settings.pop(f"against_{name}") for name in FILTERS}
     filters = {name: value for name, value in given.items() if value is not None}
     lists = None if no_lists else read_lists(list_file)
-    if against or filters:
+    if against or filters or against_where:
         filters = filters if against else selection.filters | filters
-        others = replace(selection, sources=against or selection.sources, filters=filters).games()
+        others = replace(
+            selection,
+            sources=against or selection.sources,
+            filters=filters,
+            concepts=against_where or selection.concepts,
+        ).games()
         concepts = contrast.mine_against(
             selection.games(), others, lists, fdr=fdr, **selection.where, **settings
         )
@@ -176,35 +188,56 @@ def mine(
 
 
 def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
-    from tabiya.loading.concepts import named_if_possible
+    from tabiya.concepts.sides import has_scores, rows_by_side, side_names, turning_note
 
-    results, contrasted = concepts.baseline.results, concepts.contrasts is not None
-    scored = "" if results.score is None else f" White scores {percent(results.score)} in all of them."
-    say(
-        f"{len(concepts):,} concepts in {concepts.positions:,} positions from {results.total:,} "
-        f"games.{scored}"
-    )
+    results, provenance = concepts.baseline.results, concepts.provenance
+    sentences = [
+        f"{len(concepts):,} concepts in {concepts.positions:,} positions from {results.total:,} games."
+    ]
+    if results.score is not None and has_scores(provenance):
+        sentences.append(f"White scores {percent(results.score)} in all of them.")
+    say(" ".join(sentences))
+    if note := turning_note(provenance):
+        say(note)
     if not len(concepts):
         say(
-            "No pattern differs clearly enough."
-            if contrasted
-            else "Lower --min-support, or change the lists."
+            "Lower --min-support, or change the lists."
+            if concepts.contrasts is None
+            else "No pattern differs clearly enough."
         )
         return
-    shown = concepts if concepts.provenance["settings"]["keep"] == "compact" else concepts.top(top)
+    if concepts.contrasts is None:
+        shown = [concepts if provenance["settings"]["keep"] == "compact" else concepts.top(top)]
+        say()
+        _print_table(shown[0], named=named)
+    else:
+        shown = []
+        for name, rows in zip(side_names(provenance), rows_by_side(concepts), strict=True):
+            say(f"\nCommoner in {name}:" if len(rows) else f"\nNothing is clearly commoner in {name}.")
+            if len(rows):
+                shown.append(concepts[rows].top(top))
+                _print_table(shown[-1], named=named)
+    if (count := sum(map(len, shown))) < len(concepts):
+        say(f"\nThese are the {count} most telling. See them all with -o report.html.")
+
+
+def _print_table(concepts: "Concepts", *, named: bool) -> None:
+    from tabiya.concepts.sides import has_scores, side_names
+    from tabiya.loading.concepts import named_if_possible
+
     rows = []
-    for concept in named_if_possible(shown) if named else shown:
-        other = concept.contrast
-        figures = [percent(other.support), f"{other.q_value:.1g}"] if other else [f"{concept.lift:.2f}"]
-        rows.append(
-            [concept.name, percent(concept.support), *figures, percent(concept.score, 0), concept.pattern]
-        )
-    say()
-    table(
-        ["concept", ">support", *([">others", ">q"] if contrasted else [">lift"]), ">White", "pattern"], rows
-    )
-    if len(shown) < len(concepts):
-        say(f"\nThese are the {len(shown)} most telling. See them all with -o report.html.")
+    for concept in named_if_possible(concepts) if named else concepts:
+        row = {"concept": concept.name}
+        if other := concept.contrast:
+            first, second = side_names(concepts.provenance)
+            row[f">{first}"], row[f">{second}"] = percent(other.share), percent(other.other_share)
+            row[">q"] = f"{other.q_value:.1g}"
+        else:
+            row[">support"], row[">lift"] = percent(concept.support), f"{concept.lift:.2f}"
+        if has_scores(concepts.provenance):
+            row[">White"] = percent(concept.score, 0)
+        rows.append(row | {"pattern": str(concept.pattern)})
+    table(list(rows[0]), (list(row.values()) for row in rows))
 
 
 @click.command()

@@ -105,7 +105,7 @@ def find(
         )
     else:
         say(f"{found.games:,} of {found.searched:,} games match ({percent(found.games / found.searched)}).")
-        if found.results.score is not None:
+        if found.results.score is not None and not selection.filters["result"]:
             say(f"White scores {_scored(found.results)}; in all the games, {percent(found.baseline.score)}.")
         if found.results.score is not None and search.colours == "either":
             say(f"With the swapped games turned back, White scores {_scored(found.results_as_given)}.")

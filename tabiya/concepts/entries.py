@@ -8,6 +8,7 @@ from tabiya.concepts.evidence import Evidence, Example, NextMove, Results
 from tabiya.concepts.kinds import concept_from_json
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.concepts.sides import has_scores, side_names, side_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -159,8 +160,18 @@ def _row(concept: Concept, selection_score: float | None) -> dict[str, Any]:
     }
 
 
-def concept_frame(concepts: Sequence[Concept], baseline: Evidence, *, named: bool) -> "pd.DataFrame":
-    """One row a concept. ``lists`` counts from 1."""
+def concept_frame(
+    concepts: Sequence[Concept],
+    baseline: Evidence,
+    *,
+    named: bool,
+    provenance: Mapping[str, Any] | None = None,
+) -> "pd.DataFrame":
+    """One row a concept. ``lists`` counts from 1.
+
+    Scores are empty if the games were chosen by result. In a contrast, ``marks`` names the selection in
+    which a concept is commoner.
+    """
     import pandas as pd
 
     frame = pd.DataFrame([_row(concept, baseline.results.score) for concept in concepts], columns=COLUMNS)
@@ -170,4 +181,10 @@ def concept_frame(concepts: Sequence[Concept], baseline: Evidence, *, named: boo
             3, "known_as", ["; ".join(measured.known_as if measured else ()) for measured in figures]
         )
     contrasts = [asdict(measured.contrast) if measured and measured.contrast else {} for measured in figures]
-    return frame.join(pd.DataFrame(contrasts).add_prefix("against_")) if any(contrasts) else frame
+    if not has_scores(provenance or {}):
+        frame[["score", "score_low", "score_high", "selection_score", "expected_score"]] = float("nan")
+    if not any(contrasts):
+        return frame
+    names = dict(enumerate(side_names(provenance or {})))
+    frame = frame.join(pd.DataFrame(contrasts).add_prefix("against_"))
+    return frame.assign(marks=[None if side is None else names[side] for side in map(side_of, concepts)])

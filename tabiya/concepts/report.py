@@ -7,6 +7,7 @@ from pathlib import Path
 from tabiya.concepts.evidence import Example
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.concepts.sides import has_scores, side_names, side_of, turning_note
 from tabiya.files import PathLike
 from tabiya.views.pages import write_page
 
@@ -28,6 +29,25 @@ def write_cards(path: PathLike, cards: Sequence[Card], *, concepts: Sequence[Con
         concept, figures = with_defaults(card.concept), figures_of(card.concept)
         games = [examples.setdefault(game, len(examples)) for game in figures.examples] if figures else []
         bare = with_defaults(concept.bare())
-        shown.append(vars(card) | {"concept": concept, "bare": bare, "figures": figures, "examples": games})
+        shown.append(
+            vars(card)
+            | {
+                "concept": concept,
+                "bare": bare,
+                "figures": figures,
+                "examples": games,
+                "side": side_of(card.concept) or 0,
+            }
+        )
     titled = [{"title": str(example), **vars(example)} for example in examples]
-    write_page(path, Path(__file__).with_name("report.html"), concepts=concepts, cards=shown, games=titled)
+    provenance = getattr(concepts, "provenance", {})
+    write_page(
+        path,
+        Path(__file__).with_name("report.html"),
+        concepts=concepts,
+        cards=shown,
+        games=titled,
+        scored=has_scores(provenance),
+        sides=side_names(provenance),
+        turning=turning_note(provenance),
+    )

@@ -16,6 +16,7 @@ from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.measured import MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.report import MAX_CARDS, Card, write_cards
+from tabiya.concepts.sides import rows_by_side
 from tabiya.concepts.tallies import draw_sample, gather_evidence
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.positions import Positions
@@ -220,7 +221,9 @@ class ConceptSet(Sequence[C], Generic[C]):
 
     def to_frame(self) -> "pd.DataFrame":
         """One row a concept, with its figures."""
-        return entries.concept_frame(list(self), self.baseline, named=self.is_named)
+        return entries.concept_frame(
+            list(self), self.baseline, named=self.is_named, provenance=self.provenance
+        )
 
     def to_json(self) -> dict[str, Any]:
         """What ``save`` writes as JSON."""
@@ -266,6 +269,9 @@ class ConceptSet(Sequence[C], Generic[C]):
 
     def _cards(self) -> list[Card]:
         ranked = self.ranking().tolist() if self.positions else list(range(len(self)))
+        if self.positions and "against" in self.provenance:
+            sides = [rows for rows in rows_by_side(self) if len(rows)]
+            ranked = [row for rows in sides for row in rows[self[rows].ranking(12)].tolist()]
         rows = list(dict.fromkeys(ranked + self.by_merit().tolist()))[:MAX_CARDS]
         shown = zip(self[rows], self.specific_mask()[rows].tolist(), strict=True)
         return [

@@ -71,7 +71,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     with reading(folder / MANIFEST):
         counts = [manifest["games"], manifest["next_id"], len(manifest["imports"])]
         for part in manifest["parts"]:
-            counts += [part["games"], part["bytes"]]
+            counts += [part["games"], part["bytes"], part.get("extra_rows", 0)]
             if Path(part["file"]).name != part["file"]:
                 raise ValueError("a part lies outside the folder")
         if not all(isinstance(count, int) for count in counts):

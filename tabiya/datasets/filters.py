@@ -115,6 +115,11 @@ class GameFilter:
         """Whether a test reads a tag that has no typed column."""
         return bool(self.tag) or self.speed is not None
 
+    @property
+    def winner(self) -> str | None:
+        """``result``, if it names a colour. Where games are turned, it is tested after that."""
+        return self.result if parse_result(str(self.result)) in ("1-0", "0-1") else None
+
     def to_json(self) -> dict[str, Any]:
         """The tests that are set, as stored files record them."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}

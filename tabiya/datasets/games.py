@@ -313,12 +313,16 @@ def _apply(function: Callable[[GameTable], R], loaded: tuple[GameTable, Tally]) 
 def _load(
     keep: GameFilter, condition: Where | None, plies: Plies | None, tags: bool, shard: Shard
 ) -> tuple[GameTable, Tally]:
-    table, tally = shard.load(keep, tags=tags)
+    winner = keep.winner if keep.player_as or (condition and condition.pool_colours) else None
+    table, tally = shard.load(replace(keep, result=None) if winner else keep, tags=tags)
     if keep.player_as:
         table = turned_games(table, keep.to_turn(table))
     if condition:
         table = condition.marked(table, plies or Plies())
         tally.kept = tally.passed[f"--where {condition}"] = len(table)
+    if winner:
+        won = GameFilter(result=winner).apply({"result": table.column("result")}, len(table), tally)
+        table, tally.kept = table.take(np.flatnonzero(won)), int(won.sum())
     return (unmarked(table).as_played() if plies is None else table), tally
 
 

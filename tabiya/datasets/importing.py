@@ -38,6 +38,7 @@ _LEFT_BY_FILE_BROWSERS = (".DS_Store", "desktop.ini", "Thumbs.db")
 class Imported:
     """The outcome of an import.
 
+    Rows of a table that share a game count once.
     ``games`` were added, ``resumed`` of them by an earlier, interrupted run. ``skipped`` could not be read,
     and ``repeats`` were dropped by ``dedupe``. The corpus now holds ``total``.
     """
@@ -106,11 +107,17 @@ def _renumbered(table: GameTable, first_id: int) -> GameTable:
     return GameTable(table.arrow.set_column(0, "id", pc.add(table.arrow["id"], first_id)))
 
 
-def _encoded(first_id: int, table: GameTable) -> tuple[bytes, int, int]:
-    """A part's bytes, its games, and the id after its last."""
+def _encoded(first_id: int, table: GameTable) -> tuple[bytes, int, int, int]:
+    """A part's bytes, its rows, its games, and the id after its last."""
     if not len(table):
-        return b"", 0, 0
-    return corpus.encode_part(_renumbered(table, first_id)), len(table), first_id + int(table.ids.max()) + 1
+        return b"", 0, 0, 0
+    data = corpus.encode_part(_renumbered(table, first_id))
+    return data, len(table), len(table.first_rows), first_id + int(table.ids.max()) + 1
+
+
+def _game_count(parts: list[dict[str, Any]]) -> int:
+    """The manifest's ``games`` are rows, which a part of a table has more of."""
+    return sum(part["games"] - part.get("extra_rows", 0) for part in parts)
 
 
 def _keyed(table: GameTable) -> tuple[GameTable, np.ndarray]:
@@ -148,17 +155,19 @@ class _Import:
 
     def run(self, runner: Runner) -> Imported:
         shards_done = self._recover()
-        resumed = sum(part["games"] for part in self.parts)
+        resumed = _game_count(self.parts)
         if resumed:
             notice(f"Resuming the import after {resumed:,} games.")
         entries = self._entries()
         done = map(_tally, islice(entries, shards_done))
         try:
-            for tally, (data, count, next_id) in self._encoded_shards(runner, done):
+            for tally, (data, count, games, next_id) in self._encoded_shards(runner, done):
                 part = None
                 if count:
                     name = f"part-{len(self.manifest['parts']) + len(self.parts):06d}.parquet"
                     part = {"file": name, "games": count, "bytes": len(data)}
+                    if games < count:
+                        part["extra_rows"] = count - games
                     self.parts.append(part)
                     self.next_id = max(self.next_id, next_id)
                 self._record({"tally": asdict(tally), "part": part, "next_id": self.next_id}, data)
@@ -172,7 +181,7 @@ class _Import:
 
     def _encoded_shards(
         self, runner: Runner, done: Iterator[Tally]
-    ) -> Iterator[tuple[Tally, tuple[bytes, int, int]]]:
+    ) -> Iterator[tuple[Tally, tuple[bytes, int, int, int]]]:
         encode = partial(_encoded, self.manifest["next_id"])
         if not self.dedupe:
             yield from self.games.scan(encode, runner, done=done)
@@ -248,7 +257,14 @@ class _Import:
         }
         write_json(self.folder / corpus.MANIFEST, manifest)
         self.journal.unlink()
-        return Imported(added, report.skipped, report.games - added, manifest["games"], resumed)
+        games = _game_count(self.parts)
+        return Imported(
+            games=games,
+            skipped=report.skipped,
+            repeats=report.distinct_games - games,
+            total=_game_count(manifest["parts"]),
+            resumed=resumed,
+        )
 
     def _write_skipped(self) -> None:
         """Every skipped game, in a file of this import's own."""

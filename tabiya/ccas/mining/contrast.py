@@ -56,8 +56,9 @@ def mine_against(
     scheduler: str | Runner | None = None,
     workers: int | None = None,
 ) -> Concepts:
-    """The patterns, frequent in either selection, whose share of games differs; the clearest first.
+    """The patterns, frequent in either selection, whose share of games differs.
 
+    Those that are commoner in ``source`` come first, then the others; in each part, the clearest first.
     Games of ``source`` are left out of ``against``. The false discovery rate is held to ``fdr`` over every
     pattern that the two selections together match often enough to have been frequent in one of them. That
     family does not depend on which side a match fell, so choosing by frequency does not bias the test.
@@ -100,6 +101,7 @@ def mine_against(
         q_values = false_discovery_rates(p_values, tests=len(family.counts))
         odds = (games + 0.5) / (size - games + 0.5) / ((other_games + 0.5) / (other_size - other_games + 0.5))
         order = [row for row in np.argsort(p_values, kind="stable").tolist() if q_values[row] <= fdr]
+        order.sort(key=lambda row: bool(games[row] / size < other_games[row] / other_size))
         other_counts = other.positions.tolist()
         contrasts = [
             Contrast(

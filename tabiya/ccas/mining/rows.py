@@ -218,11 +218,18 @@ def imported(games: Games, runner: Runner) -> Iterator[Games]:
         return
     with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
         corpus, keep = Path(folder) / "corpus", games.filter
-        whole = replace(games, filter=replace(keep, player_as=None), condition=None)
-        # A limit counts the games that show the concept, so then it must be sought here too.
-        import_games(games if games.limit and games.condition else whole, corpus, scheduler=runner)
-        player = GameFilter(player=keep.player, player_colour=keep.player_colour, player_as=keep.player_as)
-        yield Games((str(corpus),), player, condition=games.condition)
+        winner = keep.winner if games.turns_colours else None
+        untested = replace(keep, player_as=None, result=None if winner else keep.result)
+        # What depends on turning or on a concept waits for the corpus, unless a limit must count after it.
+        import_games(
+            games if games.limit else replace(games, filter=untested, condition=None),
+            corpus,
+            scheduler=runner,
+        )
+        later = GameFilter(
+            result=winner, player=keep.player, player_colour=keep.player_colour, player_as=keep.player_as
+        )
+        yield Games((str(corpus),), later, condition=games.condition)
 
 
 def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> None:
