@@ -1,0 +1,53 @@
+"""What ``find``, ``mine``, ``report`` and ``belief run`` keep, refuse and warn of."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import tabiya
+from tabiya.datasets.sample import SAMPLE_PATH
+from tests.support import games_in
+
+
+def test_find_keeps_comments_and_variations(cli):
+    Path("g.pgn").write_text("1. d4 *\n\n1. e4 $1 {best by test} e5 (1... c5 2. Nf3) 2. Ke2 1-0\n")
+    cli("find", "g.pgn", "--pattern", "[wK=e2]", "-o", "found.pgn")
+    (game,) = games_in(Path("found.pgn").read_text())
+    first = game.next()
+    assert (first.comment, first.nags) == ("best by test", {1})
+    assert [reply.san() for reply in first.variations] == ["e5", "c5"]
+
+
+def test_options_that_choose_positions_bring_a_warning_with_positions(sample, paper, concepts):
+    with pytest.warns(tabiya.TabiyaWarning, match="`move` had no effect"):
+        found = tabiya.mine(sample, paper, min_support=0.15, move=5)
+    assert found.counts.tolist() == concepts.counts.tolist()
+
+
+def test_a_negative_count_is_refused(cli, concepts):
+    data = concepts[:3].to_json()
+    data["concepts"][0]["count"] = -5
+    Path("c.json").write_text(json.dumps(data))
+    assert "-5" in cli("report", "c.json", "-o", "c.html", status=1).stderr
+    assert not Path("c.html").exists()
+
+
+def test_a_file_that_left_out_the_first_move_says_so(cli):
+    Path("g.pgn").write_text('[WhiteElo "2000"]\n[BlackElo "2000"]\n\n1. e4 e5 1-0\n')
+    cli("mine", "g.pgn", "--ply", 2, "--no-names", "-o", "c.json", "-o", "new.html")
+    assert "predict 55.0%, with 35 points for moving first" in Path("new.html").read_text(encoding="utf-8")
+    data = json.loads(Path("c.json").read_text())
+    for entry in (data["baseline"], *data["concepts"]):
+        del entry["first_move_elo"]
+        entry["expected_score"] = 0.5
+    Path("c.json").write_text(json.dumps(data))
+    cli("report", "c.json", "--no-names", "-o", "old.html")
+    assert "predict 50.0%, without White" in Path("old.html").read_text(encoding="utf-8")
+
+
+def test_a_run_does_not_replace_the_model_that_it_starts_from(cli):
+    Path("run/model").mkdir(parents=True)
+    Path("run/model/config.json").write_text("{}")
+    result = cli("belief", "run", SAMPLE_PATH, "--limit", 5, "--from", "run/model", "-o", "run", status=1)
+    assert "is an input" in result.stderr and Path("run/model/config.json").read_text() == "{}"
