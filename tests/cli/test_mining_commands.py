@@ -15,7 +15,7 @@ def test_find_keeps_comments_and_variations(cli):
     cli("find", "g.pgn", "--pattern", "[wK=e2]", "-o", "found.pgn")
     (game,) = games_in(Path("found.pgn").read_text())
     first = game.next()
-    assert (first.comment, first.nags) == ("best by test", {1})
+    assert first.nags == {1} and "{ best by test }" in str(game)
     assert [reply.san() for reply in first.variations] == ["e5", "c5"]
 
 

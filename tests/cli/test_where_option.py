@@ -117,7 +117,7 @@ def test_a_bare_name_means_either_colour_and_the_library_is_listed_briefly(cli):
 
 @pytest.fixture
 def wins_and_losses(cli):
-    """Anna wins when she develops her king's knight, and loses when she pushes her h-pawn, with either colour."""
+    """With either colour, Anna wins when she develops her knight and loses when she pushes her h-pawn."""
     games = [
         ("Anna", "Bo", "1. Nf3 a6 2. a3 b6 1-0"),
         ("Bo", "Anna", "1. a3 Nf6 2. b3 a6 0-1"),
