@@ -3,6 +3,7 @@
 import numpy as np
 
 from tabiya.compiled import kernel, step
+from tabiya.datasets.attributes import FIRST_SQUARE
 
 BLOCK = 32  # words at a time, so that every node's value stays in the cache
 
@@ -38,14 +39,31 @@ def _add_up(values: np.ndarray, node: int, width: int, inputs: np.ndarray) -> No
                 break
 
 
+@step
+def _load_squares(
+    codes: np.ndarray, men: np.ndarray, by_man: np.ndarray, values: np.ndarray, word: int
+) -> None:
+    """One word of the leaves that say what stands on a square, from up to 64 positions."""
+    for index in range(len(by_man)):
+        by_man[index] = 0
+    for bit in range(len(codes)):
+        for square in range(64):
+            by_man[16 * square + (codes[bit, FIRST_SQUARE + square] & 15)] |= 1 << bit
+    for leaf in range(len(men)):
+        values[men[leaf, 0], word] = by_man[men[leaf, 1]]
+
+
 @kernel
 def run(
     leaves: np.ndarray,  # (leaves, words)
     leaf_nodes: np.ndarray,  # (leaves,)
+    codes: np.ndarray,  # (positions, 96)
+    men: np.ndarray,  # (more leaves, 2): a node, and 16 times a square plus the piece code that is on it
     gates: np.ndarray,  # end to end: a node, then 0 and literals to conjoin, or a sum's width and inputs
     ends: np.ndarray,  # (gates + 1,) into gates
     outputs: np.ndarray,  # literals: a node, negative for its negation
     values: np.ndarray,  # scratch (nodes, BLOCK), with row 1 all ones
+    by_man: np.ndarray,  # scratch (16 * 64,)
     bits: np.ndarray,  # out (outputs, words)
 ) -> None:
     """Write each output's bitset."""
@@ -54,6 +72,8 @@ def run(
         for leaf in range(len(leaves)):
             for word in range(words):
                 values[leaf_nodes[leaf], word] = leaves[leaf, first + word]
+        for word in range(words if len(men) else 0):
+            _load_squares(codes[64 * (first + word) : 64 * (first + word + 1)], men, by_man, values, word)
         for gate in range(len(ends) - 1):
             node, width = gates[ends[gate]], gates[ends[gate] + 1]
             if width:

@@ -18,6 +18,7 @@ from tabiya.ccas.relations.definitions import RELATIONS
 from tabiya.ccas.selectors import Selector
 from tabiya.concepts.items import Itemsets, packed, unpacked
 from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.datasets.attributes import SQUARE_VALUES, SQUARES
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
@@ -51,8 +52,19 @@ class Circuit:
     size: int  # how many nodes there are
 
     @cached_property
-    def _itemsets(self) -> Itemsets:
-        return itemsets_of(list(self.leaves.values()))
+    def _men(self) -> np.ndarray:
+        """The leaves that say what stands on one square, which the kernel reads off the board itself."""
+        rows = []
+        for node, leaf in self.leaves.items():
+            match getattr(leaf, "selectors", ()):
+                case [Selector(attribute=square, values=[man], negated=False)] if square in SQUARES:
+                    rows.append([node, 16 * SQUARES.index(square) + SQUARE_VALUES.index(man)])
+        return np.array(rows, np.int64).reshape(-1, 2)
+
+    @cached_property
+    def _other_leaves(self) -> tuple[list[int], Itemsets]:
+        nodes = sorted(self.leaves.keys() - set(self._men[:, 0].tolist()))
+        return nodes, itemsets_of([self.leaves[node] for node in nodes])
 
     @cached_property
     def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +72,10 @@ class Circuit:
 
     def evaluate(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
         """Where each concept holds, and where it is in doubt, as arrays (concepts, positions)."""
-        return self._run(self._itemsets.bits(positions), len(positions))
+        nodes, itemsets = self._other_leaves
+        bits = self._run(nodes, itemsets.bits(positions), np.ascontiguousarray(positions.codes), self._men)
+        truths = unpacked(bits, len(positions))
+        return truths[0::2], truths[1::2]
 
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
         """Where each concept holds, if there is no doubt and only a few leaves, which can all be scanned."""
@@ -73,17 +88,20 @@ class Circuit:
             if matches is None:
                 return None
             row[:] = packed(matches[None])[0]
-        return self._run(bits, total)[0]
+        outputs = self._run(list(self.leaves), bits, np.empty((0, 96), np.uint8), self._men[:0])
+        return unpacked(outputs[0::2].copy(), total)
 
-    def _run(self, leaves: np.ndarray, positions: int) -> tuple[np.ndarray, np.ndarray]:
+    def _run(self, nodes: list[int], leaves: np.ndarray, codes: np.ndarray, men: np.ndarray) -> np.ndarray:
+        """The outputs' bitsets, from the bitsets of these nodes and from the men on the boards."""
         values = np.zeros((self.size, circuit_kernel.BLOCK), np.int64)
         values[TRUE] = -1
-        bits = np.empty((self.outputs.size, leaves.shape[1]), np.int64)
+        bits, by_man = np.empty((self.outputs.size, leaves.shape[1]), np.int64), np.empty(16 * 64, np.int64)
         gates, ends = self._arrays
-        nodes = np.array(list(self.leaves), np.int64)
-        circuit_kernel.run(leaves, nodes, gates, ends, self.outputs.ravel(), values, bits)
-        truths = unpacked(bits, positions)
-        return truths[0::2], truths[1::2]
+        outputs = self.outputs.ravel()
+        circuit_kernel.run(
+            leaves, np.array(nodes, np.int64), codes, men, gates, ends, outputs, values, by_man, bits
+        )
+        return bits
 
     def sufficient(self, row: int) -> list[Concept]:
         """Leaves each of which is enough for the concept in this row to hold."""
