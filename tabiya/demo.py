@@ -1,10 +1,12 @@
-"""The whole job on the shipped sample: mine, reconstruct, export."""
+"""The whole job on the shipped sample: mine, reconstruct, export, and write an atlas."""
 
 import gzip
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tabiya.atlas.book import write_atlas
+from tabiya.atlas.building import atlas
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.questions.learning import learn
 from tabiya.ccas.questions.reconstruction import evaluate, reconstruct
@@ -28,7 +30,8 @@ def run_demo(folder: PathLike, *, seed: int = 0) -> Iterator[Written]:
     out = Path(folder)
     if out.exists() and not out.is_dir():
         raise InputError("is a file. The demo needs a folder.", path=out)
-    positions, lists = sample_games().positions(move=21), RelevanceLists.read("paper")
+    games = sample_games()
+    positions, lists = games.positions(move=21), RelevanceLists.read("paper")
     starters = {
         "benoni.pgn": (
             gzip.decompress(SAMPLE_PATH.read_bytes()),
@@ -77,3 +80,13 @@ def run_demo(folder: PathLike, *, seed: int = 0) -> Iterator[Written]:
         f"in {result.questions.mean():.1f} questions on average"
     )
     yield Written(out / "accuracy.png", summary)
+
+    structures = atlas(games, seed=seed)
+    contents = {
+        "atlas.html": f"a book of {len(structures)} pawn structures and their plans: open it in a browser",
+        "games.pgn": "its model games, for a Lichess study",
+        "map.gexf": "its map, for Gephi",
+        "atlas.json": "its figures",
+    }
+    for path in write_atlas(structures, out / "atlas"):
+        yield Written(path, contents[path.name])

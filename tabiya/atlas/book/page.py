@@ -43,9 +43,10 @@ def _attributes(diagram: Diagram) -> dict[str, str | None]:
         arrow.colour[0].upper() + chess.square_name(arrow.tail) + chess.square_name(arrow.head)
         for arrow in diagram.arrows
     ]
+    pale = diagram.context | dict(diagram.possible)
     return {
         "data-fen": _placement(diagram.pieces),
-        "data-pale": _placement(diagram.context) if diagram.context else None,
+        "data-pale": _placement(pale) if pale else None,
         "data-arrows": " ".join(dict.fromkeys(arrows)) or None,
     }
 

@@ -1,7 +1,7 @@
 """The model games as PGN that Lichess imports as a study."""
 
-import re
 import textwrap
+from dataclasses import replace
 
 import chess
 import chess.pgn
@@ -9,12 +9,11 @@ import chess.pgn
 from tabiya.atlas.book import words
 from tabiya.atlas.book.games import AnnotatedGame
 from tabiya.atlas.results import Atlas
+from tabiya.datasets.tags import pgn_tags
 from tabiya.files import PathLike, write_text
 
 STUDY_CHAPTERS = 64  # the most that a Lichess study holds
 NAME_LENGTH = 80  # of a chapter, on Lichess
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 def write_study(atlas: Atlas, path: PathLike, *, max_games: int | None = STUDY_CHAPTERS) -> None:
@@ -31,9 +30,8 @@ def write_study(atlas: Atlas, path: PathLike, *, max_games: int | None = STUDY_C
     texts = []
     for turn, chapter in sorted(places[:max_games], key=lambda place: place[::-1]):
         annotated = AnnotatedGame(atlas[chapter].model_games[turn], atlas[chapter])
-        game = _commented(annotated)
-        game.headers.update(_study_tags(annotated, chapter + 1, words.title(atlas)))
-        game.headers.update({name: _CONTROL.sub(" ", value) for name, value in game.headers.items()})
+        tags = annotated.game.tags | _study_tags(annotated, chapter + 1, words.title(atlas))
+        game = _commented(annotated, tags)
         texts.append(game.accept(chess.pgn.StringExporter(columns=None)) + "\n\n")
     write_text(path, "".join(texts))
 
@@ -50,9 +48,9 @@ def _study_tags(annotated: AnnotatedGame, number: int, title: str) -> dict[str, 
     }
 
 
-def _commented(annotated: AnnotatedGame) -> chess.pgn.Game:
+def _commented(annotated: AnnotatedGame, tags: dict[str, str]) -> chess.pgn.Game:
     model, structure = annotated.game, annotated.structure
-    game = model.game()
+    game = replace(model, tags=pgn_tags(tags, model.fen, tags.get("Result", "*"))).game()
     notes = annotated.notes()
     introduction = (
         f"{structure.name}. {words.pawns(structure.pattern, structure.fen)} {annotated.remark} "

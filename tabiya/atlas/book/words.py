@@ -13,7 +13,9 @@ from tabiya.datasets import attributes
 
 
 def percent(share: float) -> str:
-    """Whole numbers, but for a share that would then seem to be nothing, or like its neighbours."""
+    """A whole number, but with a decimal below 10%."""
+    if 0 < share < 0.0005:
+        return "under 0.1%"
     return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
 
 
