@@ -10,7 +10,7 @@ from tabiya.atlas.choosing import choose_plans, expected_counts
 from tabiya.atlas.examples import model_games, setups
 from tabiya.atlas.openings import commonest_openings
 from tabiya.atlas.plans import ChessPlan
-from tabiya.atlas.routes import PLAN_MOVES, RouteCounts, Routes, first_leg, move_keys, step_of
+from tabiya.atlas.routes import PLAN_MOVES, PLIES, RouteCounts, Routes, first_leg, move_keys, step_of
 from tabiya.atlas.scoring import PlanScorer, score_of
 from tabiya.atlas.structures import Plans, Share, Structure, StructurePlan
 from tabiya.atlas.visits import Visits, turned_squares
@@ -19,8 +19,8 @@ from tabiya.ccas.patterns import Pattern
 MOST_VARIANTS = 5
 PREPARING_MOVES = 3
 MOST_PREPARATIONS, MOST_ANSWERS = 3, 2
-LEAST_MOVE_SHARE = 0.15
-LEAST_PREPARATION_LIFT = 1.3
+LEAST_MOVE_SHARE = 0.12
+LEAST_PREPARATION_LIFT = 1.25
 FEWEST_MOVE_GAMES = 4
 
 
@@ -93,7 +93,7 @@ def _plans(
     routes = visits.routes[visits.is_to_move(side, visits.routes.row, visits.routes.ply)]
     keys = np.sort([candidate.key for candidate in chosen])
     usual = expected_counts(visits, side, keys, background, np.ones(len(visits), bool))[0]
-    scorer, rates, found = PlanScorer(visits, side), _move_rates(visits, side), []
+    scorer, usual_moves, found = PlanScorer(visits, side), _usual_moves(visits, side), []
     for candidate in chosen:
         every = routes[routes.key == candidate.key]
         played = every[np.unique(every.row, return_index=True)[1]]
@@ -108,7 +108,7 @@ def _plans(
             lift=float(len(every) / usual[np.searchsorted(keys, candidate.key)]),
             first_move=int(np.median(played.ply)) // 2 + 1,
             last_move=int(np.median(last_plies)) // 2 + 1,
-            preparation=_preparation(visits, side, played, rates),
+            preparation=_preparation(visits, side, played, usual_moves),
             answers=_answers(visits, side, played),
             score=scorer.score(played),
             fen=visits.typical_fen(played.row, played.ply),
@@ -121,25 +121,31 @@ def _plan(key: int, side: chess.Color) -> ChessPlan:
     return ChessPlan((step_of(key, side),), PLAN_MOVES)
 
 
-def _move_rates(visits: Visits, side: chess.Color) -> dict[int, float]:
-    """Each move's share of all that the side plays in the structure."""
+def _usual_moves(visits: Visits, side: chess.Color) -> tuple[np.ndarray, np.ndarray]:
+    """The keys of the side's moves in the structure, and each one's share of the moves at each ply."""
     rows, plies, indices = visits.moves
-    keys = move_keys(visits.trace, indices[visits.is_to_move(side, rows, plies)])
-    distinct, counts = np.unique(keys, return_counts=True)
-    return dict(zip(distinct.tolist(), (counts / len(keys)).tolist(), strict=True))
+    is_ours = visits.is_to_move(side, rows, plies)
+    keys, which = np.unique(move_keys(visits.trace, indices[is_ours]), return_inverse=True)
+    counts = np.bincount(which * PLIES + plies[is_ours], minlength=len(keys) * PLIES).reshape(-1, PLIES)
+    return keys, counts / np.maximum(counts.sum(0), 1)
 
 
 def _preparation(
-    visits: Visits, side: chess.Color, played: Routes, rates: dict[int, float]
+    visits: Visits, side: chess.Color, played: Routes, usual: tuple[np.ndarray, np.ndarray]
 ) -> tuple[Share, ...]:
-    """The side's quiet moves in the structure that come just before the plan, more than they do at other times."""
-    back = 2 * np.arange(1, PREPARING_MOVES + 1)
-    is_inside = played.ply[:, None] - back >= visits.first[played.row, None]
-    keys = move_keys(visits.trace, (played.indices[:, :1] - back)[is_inside])
+    """The side's quiet moves just before the plan or amid it, that other games play less at those plies."""
+    shifts = 2 * np.arange(-PREPARING_MOVES, PLAN_MOVES)
+    plies, indices = played.ply[:, None] + shifts, played.indices[:, :1] + shifts
+    counts = (plies >= visits.first[played.row, None]) & (plies <= visits.last[played.row, None])
+    counts &= (indices < played.indices[:, -1:]) & (indices[:, :, None] != played.indices[:, None]).all(2)
+    keys, rates = usual
+    expected = rates @ np.bincount(plies[counts], minlength=PLIES)
+    moves = move_keys(visits.trace, indices[counts])
+    once_a_game = np.unique(moves * len(played) + np.nonzero(counts)[0]) // len(played)
     ranked = []
-    for key, games in _common_moves(keys, len(played)):
-        lift = games / len(keys) / rates[key]
-        if lift >= LEAST_PREPARATION_LIFT and not key & 1:
+    for key, games in _common_moves(once_a_game, len(played)):
+        lift = games / expected[np.searchsorted(keys, key)]
+        if lift >= LEAST_PREPARATION_LIFT and not key & 1 and not step_of(key, side).is_castling:
             ranked.append((games * np.log(lift), Share(str(_plan(key, side)), games, games / len(played))))
     return tuple(share for _, share in sorted(ranked, key=lambda pair: -pair[0])[:MOST_PREPARATIONS])
 

@@ -19,6 +19,7 @@ LEAST_LIFT = 1.5
 FALSE_DISCOVERY_RATE = 0.01
 SMOOTHING = 0.01  # added to both shares of a lift, so that a route is not prized only for being unheard of
 CARRIED_ON = 0.3  # a route is a fragment if this share of its games go on to a longer one
+LED_UP_TO = 0.5  # or if this share come by a longer one
 MOSTLY = 0.6
 ELSEWHERE = 4  # with fewer than this many moves elsewhere for each one here, the other colour's count too
 
@@ -110,7 +111,8 @@ def choose_plans(visits: Visits, side: chess.Color, background: RouteCounts) -> 
             other
             for other in candidates
             if other.contains(candidate)
-            and other.games >= CARRIED_ON * candidate.games
+            and other.games
+            >= (CARRIED_ON if other.step.origin == candidate.step.origin else LED_UP_TO) * candidate.games
             and not any(other.repeats(plan) for plan in chosen)
         ]
         whole = max(wholes, key=lambda other: len(other.squares), default=candidate)
@@ -150,24 +152,25 @@ def _kind(step: Step, played: Routes, visits: Visits) -> str | None:
     if len(set(squares)) < len(squares) or (trace.victims[played.indices] > 0).mean(0).max() > 1 - MOSTLY:
         return None
     if step.piece == chess.PAWN:
-        if (flags[played.indices] == BREAK).any(1).mean() > 0.5:
-            return "break"
-        return "advance" if step.legs[-1].target >= chess.A4 else None
+        is_break = flags[played.indices] == BREAK
+        if step.legs[0].target < chess.A4 and is_break[:, 0].mean() <= 0.5:
+            return None  # a pawn's step to its third rank is development
+        return "break" if is_break.any(1).mean() > 0.5 else "advance"
     if _is_development(step) or (flags[played.indices] == CHASED).mean(0).max() > MOSTLY:
         return None
     return "manoeuvre"
 
 
 def _kind_of_capture(played: Routes, visits: Visits) -> str | None:
-    """A recapture is no plan, and nor is taking what has been left to be taken."""
+    """A recapture is no plan. Nor is taking what has just arrived or was left to be taken, or a trade of rooks."""
     trace, (_, leads) = visits.trace, visits.circumstances
     index, last = played.indices[:, 0], trace.offsets[played.row + 1] - 1
-    target = trace.moves[index] >> 6 & 63
-    recaptures = (trace.victims[index - 1] > 0) & (
-        (trace.moves[index - 1] >> 6 & 63 == target) | (leads[index] < 0)
+    before, target, after = (
+        trace.moves[at] >> 6 & 63 for at in (index - 1, index, np.minimum(index + 1, last))
     )
-    is_retaken = (index < last) & (trace.moves[np.minimum(index + 1, last)] >> 6 & 63 == target)
-    if recaptures.mean() > 1 - MOSTLY or is_retaken.mean() < MOSTLY:
+    is_reply = (before == target) | (trace.victims[index - 1] > 0) & (leads[index] < 0)
+    trades_rooks = (trace.pieces[index] % 6 == chess.ROOK) & (trace.victims[index] % 6 == chess.ROOK)
+    if (is_reply | trades_rooks).mean() > 0.5 or ((index < last) & (after == target)).mean() < MOSTLY:
         return None
     later = np.where(index + 4 <= last, index + 4, index)
     gives_more = _WORTH[trace.pieces[index]] > _WORTH[trace.victims[index]]
@@ -175,7 +178,7 @@ def _kind_of_capture(played: Routes, visits: Visits) -> str | None:
 
 
 def _is_development(step: Step) -> bool:
-    """A piece's first move, castling, a king's one step, or a rook's way along the back rank to the centre."""
+    """A piece's first move, a knight's way to c3 or f3, castling, a king's step, or a rook's way to the centre."""
     first, is_single = step.legs[0].target, len(step.legs) == 1
     if step.piece == chess.KING:
         return is_single or (step.origin == chess.E1 and first in (chess.C1, chess.G1))
@@ -184,7 +187,10 @@ def _is_development(step: Step) -> bool:
         return stays_back and (
             step.origin in (chess.A1, chess.H1) or chess.C1 <= step.legs[-1].target <= chess.F1
         )
-    return is_single and step.origin in _HOMES[step.piece]
+    is_home = step.origin in _HOMES[step.piece]
+    if step.piece == chess.KNIGHT and step.legs[-1].target in (chess.C3, chess.F3):
+        return is_single or is_home
+    return is_single and is_home
 
 
 def _interest(step: Step, kind: str) -> float:

@@ -17,7 +17,7 @@ from tabiya.progress import muted
 
 MINED_GAMES = 500
 FEWEST_SETUP_GAMES = 5
-LEAST_SETUP_SHARE = 0.05
+LEAST_SETUP_SHARE = 0.04
 MOST_SETUPS = 2  # for each side
 MODEL_PLANS = 2  # for each side, the plans that get a game of their own
 LONG_GAME = 110  # plies
@@ -43,7 +43,7 @@ def setups(visits: Visits) -> tuple[Setup, ...]:
     is_whole = (itemsets.total(is_idle) == 0) & (sizes >= 4)
     shares = mined.counts / len(rows)
     found: list[Setup] = []
-    for row in np.flatnonzero(is_whole)[np.argsort(-(shares * 2.5**sizes)[is_whole], kind="stable")].tolist():
+    for row in np.flatnonzero(is_whole)[np.argsort(-(shares * 2.0**sizes)[is_whole], kind="stable")].tolist():
         selectors = itemsets.items_of(row)
         side = "white" if selectors[0].attribute[0] == "w" else "black"
         others = [setup.pattern.selectors for setup in found if setup.side == side]

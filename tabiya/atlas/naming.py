@@ -4,22 +4,29 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import chess
-import numpy as np
 
-from tabiya import rules
 from tabiya.atlas.structures import Share
 from tabiya.ccas.patterns import Pattern
 from tabiya.datasets.positions import Positions
 from tabiya.errors import MissingDependencyError
 from tabiya.progress import notice
-from tabiya.rules.named import Rules
+from tabiya.rules.named import NamedConcept, Rules
 
-FORMATIONS = Path(rules.__file__).with_name("prolog") / "formations.pl"
-LEAST_OPENING_SHARE = 0.2  # of its games, for a structure to be named after an opening
+# A structure is named after the first of the library's concepts here that holds, so narrower ones come first.
+FORMATIONS = (
+    *("hedgehog", "maroczy_bind", "scheveningen", "dragon_formation", "boleslavsky", "najdorf_formation"),
+    *("french_backward_pawn", "carlsbad", "panov_chain", "hanging_pawns", "isolated_pawn_couple"),
+    *("isolated_queens_pawn", "winawer_structure", "french_chain", "french_outpost", "kings_indian_attack"),
+    *("stonewall", "samisch_structure", "grunfeld_centre", "caro_formation", "slav_formation", "caro_slav"),
+    *("czech_benoni", "spanish_chain", "kings_indian_open_c_file", "kings_indian_chain", "benko_structure"),
+    *("modern_benoni", "symmetrical_benoni", "benoni_chain", "open_kings_indian", "rauzer_formation"),
+    *("spanish_centre", "berlin_structure", "botvinnik_formation", "closed_sicilian", "exchange_slav"),
+    *("exchange_french", "rival_majorities", "open_c_and_d_files", "open_centre"),
+)
+LEAST_OPENING_SHARE = 0.12  # of its games, for a structure to be named after an opening
 
 
 @dataclass(frozen=True)
@@ -38,21 +45,34 @@ class Name(NamedTuple):
 
 
 def names_of(sketches: Sequence[Sketch]) -> list[Name]:
-    """The first structure of a formation has its title alone. Others have their centre pawns added."""
+    """The first structure of a formation has its title alone. All others have their centre pawns added."""
     names, seen = [], Counter[str]()
     for sketch, formation in zip(sketches, _formations([sketch.fen for sketch in sketches]), strict=True):
-        side = "" if sketch.player_side is None else f", as {chess.COLOR_NAMES[sketch.player_side].title()}"
-        pawns = _centre(sketch.pattern, sketch.fen)
-        if formation:
-            name = f"{formation.name}: {pawns}" if seen[formation.name + side] else formation.name
-        elif sketch.openings and sketch.openings[0].share >= LEAST_OPENING_SHARE:
-            name = f"{sketch.openings[0].name}: {pawns}"
-        else:
-            name = f"Pawns {pawns}"
-        seen[name + side] += 1
-        number = f" ({seen[name + side]})" if seen[name + side] > 1 else ""
-        names.append(Name(name + number + side, formation.formation if formation else None))
+        name = _title(sketch, formation)
+        seen[name] += 1
+        if formation is None or seen[name] > 1:
+            name = f"{name}: {_centre(sketch.pattern, sketch.fen)}"
+            seen[name] += 1
+        names.append(
+            Name(f"{name} ({seen[name]})" if seen[name] > 1 else name, formation.id if formation else None)
+        )
     return names
+
+
+def _title(sketch: Sketch, formation: NamedConcept | None) -> str:
+    """In a player's atlas, it also says which side is the player's."""
+    side = None if sketch.player_side is None else chess.COLOR_NAMES[sketch.player_side]
+    if formation:
+        title = re.sub(r" \((White|Black)\)$", "", formation.name)
+        if side and title != formation.name:
+            return f"{'With' if formation.id.endswith(f'({side})') else 'Against'} the {title}"
+    elif sketch.openings and sketch.openings[0].share >= LEAST_OPENING_SHARE:
+        title = sketch.openings[0].name
+    else:
+        title = "centre"
+    if side and sketch.pattern != sketch.pattern.mirrored():
+        title += f", {side.capitalize()}'s side"
+    return title[0].upper() + title[1:]
 
 
 def _centre(pattern: Pattern, fen: str) -> str:
@@ -65,22 +85,14 @@ def _centre(pattern: Pattern, fen: str) -> str:
     return " v ".join(sides)
 
 
-def _formations(fens: Sequence[str]) -> list[Name | None]:
-    """For each position, the title and the id of the first formation in ``name_order/1`` that holds."""
-    order = re.search(r"^name_order\(\[(.*?)\]\)", FORMATIONS.read_text("utf-8"), re.M | re.S)
-    stems = re.findall(r"\w+", order[1]) if order else []
+def _formations(fens: Sequence[str]) -> list[NamedConcept | None]:
+    """For each position, the first formation that holds."""
     try:
         library = Rules.read()
-        concepts = [
-            concept for stem in stems for concept in library.concepts if concept.id.split("(")[0] == stem
-        ]
-        holds = library.evaluate_many(concepts, Positions.from_fens(fens))
     except MissingDependencyError:
         notice("Without SWI-Prolog, structures are named after their openings, and not as in the books.")
         return [None] * len(fens)
-    found: list[Name | None] = []
-    for column in holds.T:
-        concept = concepts[int(np.argmax(column))] if column.any() else None
-        title = re.sub(r" \((White|Black)\)$", "", concept.name) if concept else ""
-        found.append(Name(title[0].upper() + title[1:], concept.id) if concept else None)
-    return found
+    known = library.concepts
+    concepts = [concept for stem in FORMATIONS for concept in known if concept.id.split("(")[0] == stem]
+    holds = library.evaluate_many(concepts, Positions.from_fens(fens))
+    return [concepts[column.argmax()] if column.any() else None for column in holds.T]

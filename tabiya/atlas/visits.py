@@ -94,12 +94,20 @@ def turned_squares(positions: Positions, is_reversed: np.ndarray) -> np.ndarray:
 def typical_fen(positions: Positions, is_reversed: np.ndarray) -> str:
     """The position that has most in common with the others, above all in its pawns, once some are turned."""
     squares = turned_squares(positions, is_reversed)
-    agreement = np.zeros(len(squares), np.int64)
-    for codes, weight in ((squares, 1), (np.where(np.isin(squares, (1, 7)), squares, 0), 4)):
-        agreement += weight * (codes[:, :, None] == np.arange(13)).sum(0)[np.arange(64), codes].sum(1)
+    pawns = np.where(np.isin(squares, (1, 7)), squares, 0)
+    agreement = 3 * _agreeing(pawns).sum(1) + np.where(squares > 0, _agreeing(squares), 0).sum(1)
+    # A position in the middle of an exchange is no good as a diagram.
+    is_capture_next = positions.squares[np.arange(len(positions)), positions.move_codes() >> 6 & 63] > 0
+    agreement -= 2 * len(positions) * is_capture_next
     index = int(agreement.argmax())
     board = positions.board(index)
     return (board.mirror() if is_reversed[index] else board).fen()
+
+
+def _agreeing(squares: np.ndarray) -> np.ndarray:
+    """For each square of each position, in how many of the positions it has the same code."""
+    cells = squares + 13 * np.arange(64)
+    return np.bincount(cells.ravel())[cells]
 
 
 def evenly(total: int, most: int) -> np.ndarray:

@@ -61,6 +61,124 @@ concept(pawn_triangle(Side), P) :- has(P, Side, [c3, d4, e3]).
 concept(botvinnik_formation(Side), P) :- has(P, Side, [c4, d3, e4]).
 title(botvinnik_formation(_), "Botvinnik formation").
 
-% The atlas names a structure after the first of these that holds, so the narrower ones come first.
-name_order([hedgehog, maroczy_bind, modern_benoni, carlsbad, hanging_pawns, isolated_queens_pawn, stonewall,
-            french_chain, kings_indian_chain, benoni_chain, scheveningen, boleslavsky, caro_slav, botvinnik_formation]).
+% The Caro-Slav structure in which the enemy has given up its e-pawn, and kept its c-pawn.
+concept(caro_formation(Side), P) :-
+    concept(caro_slav(Side), P), opponent(Side, Other), no_pawn(P, Other, e), \+ no_pawn(P, Other, c).
+title(caro_formation(_), "Caro formation").
+
+% The Caro-Slav structure in which the enemy has given up its c-pawn, and kept its e-pawn.
+concept(slav_formation(Side), P) :-
+    concept(caro_slav(Side), P), opponent(Side, Other), no_pawn(P, Other, c), \+ no_pawn(P, Other, e).
+title(slav_formation(_), "Slav formation").
+
+% Pawns on d3, e2 and g3 and no c-pawn, against a pawn on e5 and no d-pawn.
+concept(dragon_formation(Side), P) :-
+    has(P, Side, [d3, e2, g3]), no_pawn(P, Side, c), faces(P, Side, [e5]), opponent(Side, Other), no_pawn(P, Other, d).
+title(dragon_formation(_), "Dragon formation").
+
+% Pawns on d3 and e4 and no c-pawn, against a pawn on d4 and no e-pawn: the Boleslavsky hole, filled by a pawn.
+concept(najdorf_formation(Side), P) :-
+    has(P, Side, [d3, e4]), no_pawn(P, Side, c), faces(P, Side, [d4]), opponent(Side, Other), no_pawn(P, Other, e).
+title(najdorf_formation(_), "Najdorf formation").
+
+% Pawns on c4 and g3 and a d-pawn that has not passed d3, against pawns on d6 and e5.
+concept(closed_sicilian(Side), P) :-
+    has(P, Side, [c4, g3]), member(Square, [d2, d3]), has(P, Side, [Square]), faces(P, Side, [d6, e5]).
+title(closed_sicilian(_), "Closed Sicilian formation").
+
+% A pawn on d3, a c-pawn behind it or beside it and no e-pawn, against pawns on c5 and e5 and no d-pawn.
+concept(open_kings_indian(Side), P) :-
+    has(P, Side, [d3]), member(Square, [c2, c3]), has(P, Side, [Square]), no_pawn(P, Side, e),
+    faces(P, Side, [c5, e5]), opponent(Side, Other), no_pawn(P, Other, d).
+title(open_kings_indian(_), "open King's Indian formation").
+
+% Pawns on e4 and on c2 or c3 and no d-pawn, against pawns on c5 and e5 and no d-pawn. The hole is on d5.
+concept(rauzer_formation(Side), P) :-
+    has(P, Side, [e4]), member(Square, [c2, c3]), has(P, Side, [Square]), open_file(P, d), faces(P, Side, [c5, e5]).
+title(rauzer_formation(_), "Rauzer formation").
+
+% The King's Indian chain, with both c-pawns gone.
+concept(kings_indian_open_c_file(Side), P) :- concept(kings_indian_chain(Side), P), open_file(P, c).
+title(kings_indian_open_c_file(_), "King's Indian chain with an open c-file").
+
+% Pawns on c4, d3 and e4, against c5, d4 and e5: three files are locked.
+concept(czech_benoni(Side), P) :- concept(benoni_chain(Side), P), has(P, Side, [e4]), faces(P, Side, [c5, e5]).
+title(czech_benoni(_), "Czech Benoni wall").
+
+% The Benoni chain against a pawn on c5, with both e-pawns gone.
+concept(symmetrical_benoni(Side), P) :- concept(benoni_chain(Side), P), faces(P, Side, [c5]), open_file(P, e).
+title(symmetrical_benoni(_), "symmetrical Benoni structure").
+
+% The Benoni chain with a pawn on e2 and no b-pawn, against no c-pawn.
+concept(benko_structure(Side), P) :-
+    concept(benoni_chain(Side), P), has(P, Side, [e2]), no_pawn(P, Side, b), opponent(Side, Other), no_pawn(P, Other, c).
+title(benko_structure(_), "Benko structure").
+
+% Pawns on d4 and e4 and no b-pawn, against no d-pawn.
+concept(grunfeld_centre(Side), P) :- has(P, Side, [d4, e4]), no_pawn(P, Side, b), opponent(Side, Other), no_pawn(P, Other, d).
+title(grunfeld_centre(_), "Grünfeld centre").
+
+% Pawns on c5 and d4 and no e-pawn, against pawns on d5 and e6 and no c-pawn.
+concept(panov_chain(Side), P) :-
+    has(P, Side, [c5, d4]), no_pawn(P, Side, e), faces(P, Side, [d5, e6]), opponent(Side, Other), no_pawn(P, Other, c).
+title(panov_chain(_), "Panov chain").
+
+% The French chain, with doubled pawns on c2 and c3.
+concept(winawer_structure(Side), P) :- concept(french_chain(Side), P), has(P, Side, [c2, c3]).
+title(winawer_structure(_), "Winawer structure").
+
+% A pawn on e5 and no d-pawn, against pawns on d5 and e6 and no c-pawn. The square d4 is left for a piece.
+concept(french_outpost(Side), P) :-
+    has(P, Side, [e5]), no_pawn(P, Side, d), faces(P, Side, [d5, e6]), opponent(Side, Other), no_pawn(P, Other, c).
+title(french_outpost(_), "French outpost structure").
+
+% Pawns on d4 and e3 and no c- or f-pawn, against a pawn on d5 and no e-pawn: the French after both its breaks.
+concept(french_backward_pawn(Side), P) :-
+    has(P, Side, [d4, e3]), no_pawn(P, Side, c), no_pawn(P, Side, f), faces(P, Side, [d5]),
+    opponent(Side, Other), no_pawn(P, Other, e).
+title(french_backward_pawn(_), "French backward e-pawn").
+
+% Pawns on d3 and e5, against pawns on d5 and e6.
+concept(kings_indian_attack(Side), P) :- has(P, Side, [d3, e5]), faces(P, Side, [d5, e6]).
+title(kings_indian_attack(_), "King's Indian Attack wedge").
+
+% Doubled pawns on c3 and c4, a pawn on d4, and no b-pawn.
+concept(samisch_structure(Side), P) :- has(P, Side, [c3, c4, d4]), no_pawn(P, Side, b).
+title(samisch_structure(_), "Sämisch doubled pawns").
+
+% Pawns on c3, d4 and e4, against pawns on d6 and e5.
+concept(spanish_centre(Side), P) :- has(P, Side, [c3, d4, e4]), faces(P, Side, [d6, e5]).
+title(spanish_centre(_), "Spanish centre").
+
+% The King's Indian chain, with the c-pawn on c3.
+concept(spanish_chain(Side), P) :- concept(kings_indian_chain(Side), P), has(P, Side, [c3]).
+title(spanish_chain(_), "Spanish chain").
+
+% Doubled pawns on c2 and c3 and no d- or e-pawn, against a pawn on e4 and no d-pawn.
+concept(berlin_structure(Side), P) :- has(P, Side, [c2, c3]), no_pawn(P, Side, e), open_file(P, d), faces(P, Side, [e4]).
+title(berlin_structure(_), "Berlin structure").
+
+% Pawns on c3 and d4, with no b- or e-pawn, and no enemy pawn on their files.
+concept(isolated_pawn_couple(Side), P) :-
+    has(P, Side, [c3, d4]), no_pawn(P, Side, b), no_pawn(P, Side, e),
+    opponent(Side, Other), no_pawn(P, Other, c), no_pawn(P, Other, d).
+
+% A c-pawn and no e-pawn, against an e-pawn and no c-pawn, with the d-file open: each side has a wing majority.
+concept(rival_majorities(Side), P) :-
+    open_file(P, d), half_open_file(P, Side, e), opponent(Side, Other), half_open_file(P, Other, c).
+
+% Pawns on d4 and d5 and both e-pawns, with the c-file open.
+concept(exchange_slav, P) :-
+    has(P, white, [d4]), has(P, black, [d4]), open_file(P, c),
+    forall(side(Side), ( member(Square, [e2, e3]), has(P, Side, [Square]) )).
+title(exchange_slav, "Exchange Slav structure").
+
+% Pawns on d4 and d5 and both c-pawns, with the e-file open.
+concept(exchange_french, P) :-
+    has(P, white, [d4]), has(P, black, [d4]), open_file(P, e),
+    forall(side(Side), ( member(Square, [c2, c3]), has(P, Side, [Square]) )).
+title(exchange_french, "Exchange French structure").
+
+% Both sides have an e-pawn, and the c- and d-files are open.
+concept(open_c_and_d_files, P) :- open_file(P, c), open_file(P, d), \+ no_pawn(P, white, e), \+ no_pawn(P, black, e).
+title(open_c_and_d_files, "open c- and d-files").
