@@ -148,6 +148,7 @@ def trend(
 ) -> None:
     """A concept's frequency and score by move number, year and rating."""
     from tabiya.concepts import trends
+    from tabiya.concepts.finding import Timed
     from tabiya.files import write_csv
     from tabiya.jobs import open_runner
 
@@ -168,10 +169,14 @@ def trend(
             trends.plot_trend(frame, path)
     if as_json:
         emit({"trend": records(frame)})
+    plans = {concept.name for concept in concepts if isinstance(concept, Timed)}
     for (name, axis), rows in () if as_json else frame.groupby(["concept", "by"], sort=False):
         if axis == "move":
             say(f"\n{name}")
-            rows = rows[rows["value"] <= rows["value"].min() + 60][:: 5 if len(rows) > 20 else 1]
+            if name in plans:  # the moves at which it is most often complete
+                rows = rows[rows["matching"] > 0].nlargest(15, "matching").sort_values("value")
+            else:
+                rows = rows[rows["value"] <= rows["value"].min() + 60][:: 5 if len(rows) > 20 else 1]
         cells = (
             (r.value, f"{r.games:,}", percent(r.frequency), percent(r.score), percent(r.baseline_score))
             for r in rows.itertuples()

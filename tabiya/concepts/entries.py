@@ -31,7 +31,7 @@ def evidence_to_json(evidence: Evidence) -> dict[str, Any]:
         "interval": evidence.results.interval,
         "rated_games": evidence.rated_games,
         "expected_score": evidence.expected_score,
-    } | ({"first_move_elo": evidence.first_move_elo} if evidence.first_move_elo else {})
+    } | ({} if evidence.first_move_elo is None else {"first_move_elo": evidence.first_move_elo})
 
 
 def concept_to_json(concept: Concept, examples: dict[Example, int] | None = None) -> dict[str, Any]:
@@ -94,7 +94,9 @@ def _results(data: Mapping[str, Any]) -> Results:
 
 
 def evidence_from_json(data: Mapping[str, Any], examples: Sequence[Example] = ()) -> Evidence:
-    expected = data["expected_score"]
+    expected, first_move = data["expected_score"], data.get("first_move_elo")
+    if first_move is not None and type(first_move) is not int:
+        raise ValueError(f"first_move_elo is {first_move!r}")
     return Evidence(
         results=_results(data),
         rated_games=count_from_json(data["rated_games"], "rated_games"),
@@ -104,7 +106,7 @@ def evidence_from_json(data: Mapping[str, Any], examples: Sequence[Example] = ()
             for move in data.get("next_moves", ())
         ),
         examples=tuple(examples[count_from_json(index, "an example")] for index in data.get("examples", ())),
-        first_move_elo=count_from_json(data.get("first_move_elo", 0), "first_move_elo"),
+        first_move_elo=first_move,
     )
 
 

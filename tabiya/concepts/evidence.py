@@ -115,4 +115,4 @@ class Evidence:
     expected_score: float | None = None  # over those games, by the Elo formula
     next_moves: tuple[NextMove, ...] = ()
     examples: tuple[Example, ...] = ()
-    first_move_elo: int = 0  # what `expected_score` allows for moving first; 0 in files of format 1
+    first_move_elo: int | None = None  # the points that it allows for moving first; older files allow none

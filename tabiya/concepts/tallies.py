@@ -10,6 +10,7 @@ import numpy as np
 from tabiya.concepts import evidence_kernel as kernel
 from tabiya.concepts.blocks import Block, Blocks
 from tabiya.concepts.evidence import Evidence, Example, NextMove, Results
+from tabiya.concepts.first_move import first_move_elo
 from tabiya.concepts.items import ItemBits, Itemsets, item_bits, packed
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.positions import Positions
@@ -62,9 +63,9 @@ def _example_ranks(block: Block) -> np.ndarray:
     return block.positions.games.ratings[block.positions.row] << 49 | (_LAST_KEY - block.keys)
 
 
-def game_totals(concepts: Itemsets, block: Block) -> GameTotals:
+def game_totals(concepts: Itemsets, block: Block, *, first_move: int = FIRST_MOVE_ELO) -> GameTotals:
     games, rows = block.positions.games, block.positions.row
-    expected = np.nan_to_num(np.round(games.expected_scores * _MILLION), nan=-1).astype(np.int64)
+    expected = np.nan_to_num(np.round(games.expected_with(first_move) * _MILLION), nan=-1).astype(np.int64)
     expected[games.outcomes == UNFINISHED] = -1
     facts = np.column_stack([block.game_starts, games.outcomes[rows], expected[rows], _example_ranks(block)])
     (bits, layout), members = _bits_with_all(concepts, block)
@@ -166,7 +167,8 @@ def _examples(wanted: np.ndarray, block: Block) -> dict[int, Example]:
 def gather_evidence(concepts: Itemsets, rows: Blocks) -> tuple[np.ndarray, list[Evidence], Evidence]:
     """Each concept's count and evidence, and the evidence of all the positions together."""
     with task("Gathering results and examples", len(concepts)) as advance:
-        found = rows.fold(partial(game_totals, concepts))
+        first_move = first_move_elo(rows)
+        found = rows.fold(partial(game_totals, concepts, first_move=first_move))
         ranks = np.unique(found.examples[:-1])
         examples = rows.fold(partial(_examples, ranks), lambda a, b: a | b)
         next_moves = _next_moves(concepts, found.positions[:-1], rows)
@@ -183,7 +185,7 @@ def gather_evidence(concepts: Itemsets, rows: Blocks) -> tuple[np.ndarray, list[
                     expected_score=expected,
                     next_moves=next(next_moves, ()),
                     examples=shown,
-                    first_move_elo=FIRST_MOVE_ELO,
+                    first_move_elo=first_move,
                 )
             )
             advance(1)

@@ -9,6 +9,7 @@ import numpy as np
 from tabiya.concepts.finding import Timed, matches_along
 from tabiya.concepts.kinds import as_concepts
 from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sides import turning_note
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games, report_short_games
 from tabiya.datasets.positions import Positions
@@ -124,6 +125,7 @@ def trend(
     )
     frame["score"], frame["score_low"], frame["score_high"] = score_interval(*tables[:, 1, 1:].T)
     frame["baseline_score"] = score_interval(*tables.sum(1)[:, 1:].T)[0]
+    frame.attrs["note"] = turning_note(games.origin)
     return frame
 
 
@@ -157,4 +159,6 @@ def plot_trend(frame: "pd.DataFrame", path: PathLike) -> None:
             plots.percent(top, bottom)
         panels[0, 0].set_ylabel("games that show it")
         panels[1, 0].set_ylabel("White's score")
+        if note := frame.attrs.get("note"):
+            panels[0, 0].figure.supxlabel(note, fontsize="medium")
         plots.legend(panels[0, 0], panels[1, 0])

@@ -44,6 +44,11 @@ UNFINISHED, WHITE_WON, DRAWN, BLACK_WON = range(4)
 SCORES = np.array([np.nan, 1, 0.5, 0])  # White's, by outcome
 
 
+def elo_score(lead: np.ndarray) -> np.ndarray:
+    """The score that Elo's formula predicts for a lead of so many rating points."""
+    return 1 / (1 + 10 ** (-lead / 400))
+
+
 def start_states(fens: Any) -> tuple[np.ndarray, np.ndarray]:
     """The distinct start states of a ``fen`` column, and each game's index into them."""
     coded = pc.dictionary_encode(fens)
@@ -146,13 +151,17 @@ class GameTable:
 
     @cached_property
     def expected_scores(self) -> np.ndarray:
-        """White's score by the Elo formula; NaN unless both players have a rating.
+        """``expected_with`` the ``FIRST_MOVE_ELO`` points that moving first is worth between masters."""
+        return self.expected_with(FIRST_MOVE_ELO)
 
-        The player who moved first is given ``FIRST_MOVE_ELO`` points more: Black, in a turned game.
+    def expected_with(self, first_move_elo: int) -> np.ndarray:
+        """White's score by Elo's formula; NaN unless both players have a rating.
+
+        The player who moved first is given so many points more: Black, in a turned game.
         """
         white, black = self.numbers("white_elo"), self.numbers("black_elo")
-        lead = white - black + np.where(self.turned, -FIRST_MOVE_ELO, FIRST_MOVE_ELO)
-        return np.where((white > 0) & (black > 0), 1 / (1 + 10 ** (-lead / 400)), np.nan)
+        lead = white - black + np.where(self.turned, -first_move_elo, first_move_elo)
+        return np.where((white > 0) & (black > 0), elo_score(lead), np.nan)
 
     @cached_property
     def ratings(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What ``find``, ``mine``, ``report`` and ``belief run`` keep, refuse and warn of."""
 
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -33,10 +34,23 @@ def test_a_negative_count_is_refused(cli, concepts):
     assert not Path("c.html").exists()
 
 
+@pytest.mark.parametrize("white_wins", [500, 640, 430])
+def test_the_first_move_is_worth_what_the_games_say(cli, white_wins):
+    """Between equals, 400 log10 of the odds, after adding 100 games that score 55%."""
+    game = '[WhiteElo "2000"]\n[BlackElo "2000"]\n\n1. e4 e5 {}\n\n'
+    Path("g.pgn").write_text(game.format("1-0") * white_wins + game.format("0-1") * (1000 - white_wins))
+    baseline = cli("mine", "g.pgn", "--ply", 2, "--json")["baseline"]
+    score = (white_wins + 55) / 1100
+    assert baseline["first_move_elo"] == round(400 * math.log10(score / (1 - score)))
+    assert baseline["expected_score"] == pytest.approx(score, abs=0.001)
+
+
 def test_a_file_that_left_out_the_first_move_says_so(cli):
-    Path("g.pgn").write_text('[WhiteElo "2000"]\n[BlackElo "2000"]\n\n1. e4 e5 1-0\n')
+    Path("g.pgn").write_text('[WhiteElo "2000"]\n[BlackElo "2000"]\n\n1. e4 e5 1/2-1/2\n')
     cli("mine", "g.pgn", "--ply", 2, "--no-names", "-o", "c.json", "-o", "new.html")
-    assert "predict 55.0%, with 35 points for moving first" in Path("new.html").read_text(encoding="utf-8")
+    assert "predict 55.0%, with the 35 points that moving first" in Path("new.html").read_text(
+        encoding="utf-8"
+    )
     data = json.loads(Path("c.json").read_text())
     for entry in (data["baseline"], *data["concepts"]):
         del entry["first_move_elo"]

@@ -29,7 +29,6 @@ NEEDS = {
     "quiz": "model.json",
     "lists score": "paper",
     "rules query": "--goal true",
-    "rules induce": "--result-is 1-0",
     "probe": "--net NET",
     "reward score": "reward",
     "reward explain": "reward",

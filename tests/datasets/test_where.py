@@ -197,7 +197,7 @@ def test_a_plan_is_found_and_trended_where_it_is_carried_out(played, file):
     assert dict(zip(by_move["value"], by_move["matching"], strict=True)) == {m: moves.count(m) for m in moves}
 
 
-@pytest.mark.parametrize("way", ["held", "spooled", "streamed"])
+@pytest.mark.parametrize("way", ["held", "spooled", "streamed", "processes"])
 def test_every_way_of_mining_takes_the_same_positions(played, file, monkeypatch, way):
     games = read_games(file).where(KING, pool_colours=True)
     expected = mine(games.positions(), None, max_length=2, min_support=0.3)
@@ -205,7 +205,8 @@ def test_every_way_of_mining_takes_the_same_positions(played, file, monkeypatch,
         monkeypatch.setattr(mining_rows, "IN_MEMORY_POSITIONS", 0)
     if way == "streamed":
         monkeypatch.setattr(mining_rows, "SPOOLED_BYTES", 0)
-    found = mine(games, None, max_length=2, min_support=0.3)
+    scheduler = way if way == "processes" else None
+    found = mine(games, None, max_length=2, min_support=0.3, scheduler=scheduler, workers=2)
     assert found.positions == sum(len(plies) for _, _, plies in pooled(played))
     assert found.to_frame().equals(expected.to_frame())
     assert found.provenance["filters"] == {"where": KING.name, "pool_colours": True}

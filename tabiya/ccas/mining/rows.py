@@ -243,6 +243,17 @@ def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> 
         )
 
 
+def _if_few(games: Games, plies: Plies, identity: str, runner: Runner) -> Positions | None:
+    """The positions if they fit in memory, which saves seeking a ``where`` concept a second time."""
+    parts, count = [], 0
+    for part in games.map_positions(Positions.trimmed, plies, identity, runner):
+        parts.append(part)
+        count += len(part)
+        if count > IN_MEMORY_POSITIONS:
+            return None
+    return Positions.concat(parts)
+
+
 @contextmanager
 def open_rows(
     source: Positions | Games,
@@ -263,6 +274,9 @@ def open_rows(
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(scheduler, workers=workers))
         games = stack.enter_context(imported(source, runner))
+        if games.condition and runner.shares_memory and (few := _if_few(games, chosen, identity, runner)):
+            yield HeldRows(replace(few, origin=origin), attributes, runner.workers)
+            return
         rows = StreamedRows(games, plies, identity, attributes, runner, origin)
         if runner.shares_memory and rows.census.positions <= IN_MEMORY_POSITIONS:
             with muted():

@@ -114,7 +114,7 @@ def test_a_game_counts_once_however_long_a_pattern_lasts(random_file, random_gam
     gaps = np.array([int(game.headers["WhiteElo"]) - int(game.headers["BlackElo"]) for game in random_games])
     assert (concept.count, concept.games) == (240, 60)
     assert concept.evidence.expected_score == pytest.approx(
-        np.mean(1 / (1 + 10 ** (-(gaps + 35) / 400))), abs=1e-5
+        np.mean(1 / (1 + 10 ** (-(gaps + concept.evidence.first_move_elo) / 400))), abs=1e-5
     )
 
 
