@@ -29,6 +29,7 @@ NEEDS = {
     "quiz": "model.json",
     "lists score": "paper",
     "rules query": "--goal true",
+    "rules induce": "--target result",
     "probe": "--net NET",
     "reward score": "reward",
     "reward explain": "reward",
