@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tabiya.cli.console import remark
 from tabiya.cli.options import COUNT, Decorator, as_usage, option, together
 
 if TYPE_CHECKING:
@@ -95,7 +96,9 @@ class Selection:
         from tabiya.loading.where import as_stored, narrowed
 
         if self.stored_where:
-            return as_stored(games, self.stored_where)
+            games = as_stored(games, self.stored_where)
+            remark(f"The model was learned where {games.condition} holds, so the games must show that.")
+            return games
         return narrowed(
             games,
             self.concepts,
@@ -122,7 +125,7 @@ class Selection:
             return Plies(**self.where)
 
     def positions(self, identity: str = "diagram") -> "Positions":
-        """In memory; at move 21 unless others were chosen."""
+        """In memory; at move 21 unless --move, --ply or --where chose others."""
         return self.games().default_positions(self.plies(), identity)
 
 

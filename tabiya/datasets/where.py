@@ -146,7 +146,7 @@ def _differ_in_colour(concept: Test, other: Test) -> bool:
 
 
 def _described(concept: Test) -> dict[str, Any]:
-    definitions = getattr(concept, "prolog_definitions", tuple)()
+    definitions = concept.prolog_definitions() if hasattr(concept, "prolog_definitions") else ()
     return concept.to_json() | ({"definitions": list(definitions)} if definitions else {})
 
 

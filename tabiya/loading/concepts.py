@@ -73,7 +73,7 @@ def pick_concepts(
         return [concept for concepts in sets for concept in (concepts.top(top) if top else concepts)]
     everything = [concept for concepts in sets for concept in concepts]
     by_name = {key.casefold(): concept for concept in everything for key in (concept.name, concept.id)}
-    picked = []
+    picked: list[Concept] = []
     for name in names:
         key = name.casefold()
         sided = [f"{key}{space}({side})" for side in ("white", "black") for space in ("", " ")]
