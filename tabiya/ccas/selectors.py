@@ -78,7 +78,7 @@ class Selector:
     @property
     def says_absent(self) -> bool:
         """Whether all it says is that a piece is gone, a square empty, or a relation not there."""
-        nothing = ("-", "no") if self.relation else (attrs.absent_value(self.attribute),)
+        nothing = self.relation.relation.idle if self.relation else (attrs.absent_value(self.attribute),)
         return self.is_plain and self.values[0] in nothing
 
     def accepts(self, value: str) -> bool:

@@ -11,8 +11,8 @@ rel(move.leaves_loose,[move.piece,move.checks,move.takes]).
 % Pins and skewers: what stands behind an attacked piece.
 rel(wB.xrays,[wB.attacks,wB.on]).
 rel(bB.xrays,[bB.attacks,bB.on]).
-rel(wR.xrays,[wR.attacks,wR.file]).
-rel(bR.xrays,[bR.attacks,bR.file]).
+rel(wR.xrays,[wR.attacks,wR.on]).
+rel(bR.xrays,[bR.attacks,bR.on]).
 rel(wAny.pinned,[wAny.piece,wAny.attacked_by,wAny.loose]).
 rel(bAny.pinned,[bAny.piece,bAny.attacked_by,bAny.loose]).
 % Hanging pieces.

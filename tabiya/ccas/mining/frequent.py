@@ -45,6 +45,17 @@ def _choices(selectors: Sequence[Selector]) -> Entry:
     return list(choices.values())
 
 
+def _suits(selector: Selector, listed: RelevanceList) -> bool:
+    """A key must say that its relation is there. Beside a piece's square, those it reaches are no news."""
+    if selector.relation is None:
+        return True
+    if selector.attribute == listed.key and selector.says_absent:
+        return False
+    subject = selector.relation.subject
+    is_placed = subject in SQUARES or subject in listed.mined_attributes or f"{subject}.on" in listed.members
+    return not (is_placed and selector.is_repeatable and selector.values[0] in SQUARES)
+
+
 def _tree(
     listed: RelevanceList, tried: Mapping[str, list[Selector]], counts: Mapping[Selector, int], in_order: bool
 ) -> Tree:
@@ -52,7 +63,8 @@ def _tree(
     if not is_attribute(listed.key) and not in_order:  # every pattern has some relation of that subject
         about_key = [name for name in names if name.startswith(f"{listed.key}.")]
         names, keys = tuple(dict.fromkeys([*about_key, *names])), len(about_key)
-    return Tree([_choices(tried[name]) for name in names], counts, keys=keys, in_order=in_order)
+    entries = [_choices([selector for selector in tried[name] if _suits(selector, listed)]) for name in names]
+    return Tree(entries, counts, keys=keys, in_order=in_order)
 
 
 def _repeating(tree: Tree) -> np.ndarray:

@@ -29,6 +29,7 @@ class Relation:
     )
     words: Mapping[str, str] = field(default_factory=dict)  # for labels that do not read well as they are
     nothing: str = ""  # what the value "-" says
+    idle: tuple[str, ...] = ("-", "no")  # values that say only that nothing of note is there
 
     @property
     def values(self) -> tuple[str, ...]:
@@ -98,6 +99,7 @@ _OF_PIECES = (
             "exposed": "a file that is half-open for the enemy",
             "closed": "a closed file",
         },
+        idle=("exposed", "closed"),
     ),
     Relation(name="outpost", says="is on an outpost"),
     Relation(
@@ -168,14 +170,9 @@ _OF_MOVES = (
         name="trade",
         of="move",
         labels=("-", "down", "even", "up", "free"),
-        says="takes {}",
-        denies="does not take {}",
-        words={
-            "down": "something cheaper that is guarded",
-            "even": "its equal, which is guarded",
-            "up": "something dearer that is guarded",
-            "free": "something that is unguarded",
-        },
+        says="captures {}",
+        denies="does not capture {}",
+        words={"down": "at a loss", "even": "on even terms", "up": "at a profit", "free": "for free"},
         nothing="takes nothing",
     ),
     Relation(name="recaptures", of="move", says="recaptures", denies="does not recapture"),

@@ -138,6 +138,13 @@ def _predicates(tests: Sequence[RelationTest], *, colours: bool) -> list[str]:
             and texts[-1].startswith(verb)
         ):
             texts[-1] += f" and {text.removeprefix(verb)}"
+        elif (
+            test.attribute.subject in SIDES
+            and text.startswith("has ")
+            and texts
+            and texts[-1].startswith("has ")
+        ):
+            texts[-1] += f" and {text.removeprefix('has ')}"
         else:
             texts.append(text)
     return texts
