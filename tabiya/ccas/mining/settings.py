@@ -44,6 +44,7 @@ class MiningSettings:
             raise InputError('`keep="compact"` needs exact values, so it cannot be used with `widen`.')
 
     def to_json(self) -> dict[str, Any]:
+        """The settings as stored files record them."""
         return asdict(self) | {"min_support": str(self.min_support), "widen": list(self.widen)}
 
     def attributes(self, lists: RelevanceLists) -> list[str]:
@@ -55,4 +56,5 @@ class MiningSettings:
         return list(SQUARES if self.squares else ATTRIBUTES)
 
     def length_limit(self, lists: RelevanceLists) -> int | None:
+        """The most selectors in a pattern of a run with these lists; None for no limit."""
         return self.max_length or (None if lists else UNLISTED_LENGTH)

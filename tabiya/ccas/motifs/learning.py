@@ -1,7 +1,7 @@
 """``learn_motif``: a definition from examples, in each of which the motif occurs somewhere."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -84,7 +84,12 @@ class LearnedMotif:
             )
             write_text(path, "".join(map(comment, heading)) + "\n" + self.motif.to_prolog())
             return
-        concepts: Sequence[Concept] = self.motif.patterns if suffix in (".html", ".htm") else [self.motif]
+        concepts = [self.motif]
+        if suffix in (".html", ".htm"):
+            numbered = enumerate(self.motif.patterns, 1)
+            concepts = [
+                Motif(f"{self.motif.title}, form {n}", (pattern,), "white") for n, pattern in numbered
+            ]
         shown = replace(self.shown, origin={**self.provenance, "motif": self.to_json()})
         ConceptSet(concepts).measured(shown).save(path)
 

@@ -10,6 +10,17 @@ from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.views.boards import Arrow, Diagram
 
+_OF_FILES = ("file", "passed", "isolated", "doubled")
+_COUNTED = {
+    "knights": "N",
+    "bishops": "B",
+    "rooks": "R",
+    "queens": "Q",
+    "pieces": "NBRQ",
+    "material": "PNBRQ",
+}
+_COUNTED |= dict.fromkeys(("pawns", "islands", "majority"), "P")
+
 
 def _named(board: chess.Board, squares: Iterable[int], values: Sequence[str]) -> list[int]:
     """Those of the squares that the values name, or whose pieces they name."""
@@ -100,39 +111,74 @@ def _arrows_of_move(board: chess.Board, side: chess.Color, test: RelationTest) -
     ]
 
 
+def _after(now: chess.Board, subject: str) -> chess.Board | None:
+    """The board right after the move that a subject names; None if that move is not known."""
+    later = len(MOVES) - 1 - MOVES.index(subject)
+    if len(now.move_stack) <= later:
+        return None
+    board = now.copy()
+    for _ in range(later):
+        board.pop()
+    return board
+
+
+def _counted(board: chess.Board, square: int | None, test: RelationTest) -> Iterable[int]:
+    """The pieces that a selector speaks of, and that no arrow points to."""
+    name, subject = test.attribute.relation.name, test.attribute.subject
+    if square is None:
+        return _named(board, board.piece_map(), [subject[0] + letter for letter in _COUNTED.get(name, "")])
+    near = [other for other in board.piece_map() if chess.square_distance(square, other) == 1]
+    if name in ("next_to", "blocked_by"):
+        return _named(board, near, test.values)
+    if name in ("free", "flights"):
+        return near
+    side = board.color_at(square)
+    pawns = [] if side is None else list(board.pieces(chess.PAWN, side))
+    if name == "shelter":
+        return [
+            pawn for pawn in pawns if abs(pawn % 8 - square % 8) <= 1 and abs(pawn // 8 - square // 8) <= 2
+        ]
+    if name == "pawns_on_shade":
+        return [pawn for pawn in pawns if (pawn + pawn // 8 + square + square // 8) % 2 == 0]
+    return []
+
+
 def draw(
     diagram: Diagram, tests: Sequence[RelationTest], squares: Mapping[str, int], example: Positions
 ) -> Diagram:
-    """Add the tests to a diagram of the other selectors. ``squares`` says which piece each subject means."""
+    """Add the tests to a diagram of the other selectors. ``squares`` says which piece each subject means.
+
+    If the only attacks to show are an earlier move's, the board is the one after that move.
+    """
     now = example.board(0, history=True)
-    involved = set(squares.values())
+    involved, moves, shown = set(squares.values()), [], []
     for test in tests:
         subject, board, square = test.attribute.subject, now, squares.get(test.attribute.subject)
-        if subject in MOVES and len(now.move_stack) >= (back := len(MOVES) - MOVES.index(subject)):
-            board = now.copy()
-            for _ in range(back - 1):
-                board.pop()
-            square = board.peek().to_square
-            diagram.arrows.append(Arrow(board.peek().from_square, square, "yellow" if back == 2 else "blue"))
-        if square is None or test.negated:
+        if subject in MOVES:
+            if (then := _after(now, subject)) is None:
+                continue
+            board, square = then, then.peek().to_square
+            moves.append(Arrow(then.peek().from_square, square, "yellow" if subject == "reply" else "blue"))
+        if test.negated:
             continue
-        diagram.arrows += _arrows(board, square, test)
-        if test.attribute.relation.name in ("file", "passed", "isolated", "doubled") and test.values != (
-            "no",
-        ):
+        involved.update(_counted(board, square, test))
+        arrows = [] if square is None else _arrows(board, square, test)
+        diagram.arrows += arrows
+        if arrows or subject not in MOVES:
+            shown.append(board)
+        if square is not None and test.attribute.relation.name in _OF_FILES and test.values != ("no",):
             diagram.marked.update(chess.SquareSet(chess.BB_FILES[chess.square_file(square)]))
-        if test.attribute.relation.name in ("next_to", "blocked_by"):
-            involved.update(_named(now, chess.SquareSet(chess.BB_KING_ATTACKS[square]), test.values))
-    diagram.arrows = list(dict.fromkeys(diagram.arrows))
+    diagram.arrows = list(dict.fromkeys(moves + diagram.arrows))
     diagram.marked.update(squares.values())
     for arrow in diagram.arrows:
         involved.update([arrow.tail, arrow.head, *chess.SquareSet(chess.between(arrow.tail, arrow.head))])
-    for square, piece in now.piece_map().items():
+    board = now if diagram.pieces else max(shown, key=lambda board: len(board.move_stack), default=now)
+    for square, piece in board.piece_map().items():
         if square in involved:
             diagram.pieces[square] = piece
         elif square not in diagram.pieces:
             diagram.context[square] = piece
-    diagram.possible = diagram.ruled_out = []  # the real board shows which
+    diagram.possible, diagram.ruled_out = [], []  # the real board shows which
     return diagram
 
 

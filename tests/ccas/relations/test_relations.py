@@ -216,7 +216,7 @@ def test_every_pattern_can_be_drawn_on_a_position_that_matches(both):
     for pattern in random_patterns(slow, 150):
         row = int(pattern.evaluate(positions).argmax())
         diagram = pattern.illustrate(positions[row])
-        if pattern.has_relations:
+        if pattern.has_relations and not pattern.topics() & {"prev", "reply"}:
             assert diagram.pieces | diagram.context == slow[row].board.piece_map()
         assert diagram.svg().count('opacity=".8"') == len(diagram.arrows)
 
