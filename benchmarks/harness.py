@@ -39,7 +39,7 @@ def timed(job: Callable[[], object]) -> float:
 def paired(jobs: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
     """The median seconds of each job. They take turns, so a slow spell of the machine hits all alike."""
     times = [{name: timed(job) for name, job in jobs.items()} for _ in range(rounds)]
-    return {name: sorted(own[name] for own in times)[rounds // 2] for name in jobs}
+    return {name: sorted(turn[name] for turn in times)[rounds // 2] for name in jobs}
 
 
 def command(*arguments: object) -> tuple[float, float]:
@@ -64,7 +64,7 @@ def paired_commands(
     commands: Mapping[str, Callable[[], Sequence[object]]], rounds: int = 3
 ) -> dict[str, float]:
     times = [{name: command(*line())[0] for name, line in commands.items()} for _ in range(rounds)]
-    return {name: sorted(own[name] for own in times)[rounds // 2] for name in commands}
+    return {name: sorted(turn[name] for turn in times)[rounds // 2] for name in commands}
 
 
 def show(what: str, value: float, *, least: float | None = None, most: float | None = None) -> None:

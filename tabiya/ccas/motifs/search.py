@@ -17,7 +17,7 @@ from tabiya.ccas.motifs.vocabulary import says_white_has_moved
 Members = tuple[int, ...]  # a pattern, as numbers of selectors in ascending order
 
 SELECTOR_COST = 0.0015  # in F1; with few examples it is that of one example
-EARLIER_MOVE_COST = 0.012  # more for `prev` and `reply`, so that a motif holds as soon as it is on the board
+EARLIER_MOVE_COST = 0.008  # more for `prev` and `reply`, so that a motif holds as soon as it is on the board
 # A short pattern's false alarms may yet be removed. The beam has a part for each guess at the share left.
 ALARMS_LEFT = (1.0, 0.4, 0.1, 0.02)
 FIRST_ALARM_WEIGHT = 2.0  # the first patterns lean to precision, since later ones can only add recall

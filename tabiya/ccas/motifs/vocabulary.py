@@ -55,10 +55,14 @@ def _value_sets(attribute: RelationAttribute) -> Iterator[tuple[str, ...]]:
 
 
 def _selectors_on(attribute: RelationAttribute) -> Iterator[Selector]:
+    """Of an earlier move, only what it did: what its piece attacked would put the motif a move late."""
     relation = attribute.relation
-    may_deny = relation.name in _FORCING if attribute.subject in ("prev", "reply") else relation.several
+    is_earlier = attribute.subject in ("prev", "reply")
+    may_assert = not is_earlier or relation.of == "move" or relation.name in ("piece", "on")
+    may_deny = relation.name in _FORCING if is_earlier else relation.several
     for values in _value_sets(attribute):
-        yield Selector.of(attribute.name, values)
+        if may_assert:
+            yield Selector.of(attribute.name, values)
         if may_deny and values not in (("-",), ("no",)):
             yield Selector.of(attribute.name, values, negated=True)
 

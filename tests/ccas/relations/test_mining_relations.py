@@ -9,7 +9,10 @@ import tabiya
 from tabiya import Pattern, RelevanceLists
 
 KNIGHTS = "rel(wN, [wN.on, wN.attacks, wN.guarded_by, wN.outpost])."
-MIXED = "rel(bK, [wN.attacks, bP.attacked_by, wN.on, move.piece]).\nrel(move, [move.takes, move.trade, wdp.guarded_by])."
+MIXED = """
+rel(bK, [wN.attacks, bP.attacked_by, wN.on, move.piece]).
+rel(move, [move.takes, move.trade, wdp.guarded_by]).
+"""
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +66,7 @@ def test_nothing_frequent_is_missed_but_what_the_rules_of_chess_give(sample, slo
 
 
 def test_patterns_that_the_rules_of_chess_give_are_dropped(sample):
-    lists = "rel(wN, [wN.attacks, wN.rank, wN.outpost, wN.guarded_by]). rel(bK, [bK.pinned, wB.on, wB.shade]). rel(wK.pinned, [wK])."
+    lists = "rel(wN, [wN.attacks, wN.outpost, wN.guarded_by]). rel(bK, [bK.pinned, wB.on, wB.shade])."
     concepts = mined(sample, lists, min_support=0.005, max_length=3)
     for kept, truism in [
         ("[wN.outpost=yes]", "[wN.outpost=yes] & [wN.guarded_by=wP]"),
