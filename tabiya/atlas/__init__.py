@@ -1,7 +1,7 @@
 """Pawn structures, their plans, and the map of how one structure turns into another.
 
-``tabiya.atlas`` is this package's name, and also that of the function in ``building``. Python puts the package
-in the function's place as soon as it is imported, so calling the package calls the function.
+``tabiya.atlas`` is this package's name, and also that of the function in ``building``. Python puts the
+package in the function's place as soon as it is imported, so calling the package calls the function.
 """
 
 import sys

@@ -10,12 +10,12 @@ import numpy as np
 from tabiya.atlas.chapters import Assignment, write_chapter
 from tabiya.atlas.collection import BATCH_GAMES, Collection, Entry, entries_of
 from tabiya.atlas.comparing import Comparison, compare
-from tabiya.atlas.discovery import Settlings, discover, find_settlings
+from tabiya.atlas.discovery import Settlings, discover, earliness, find_settlings
 from tabiya.atlas.naming import Sketch, names_of
 from tabiya.atlas.results import Atlas, Player, Preference, Transition
 from tabiya.atlas.routes import RouteCounts
 from tabiya.atlas.scoring import corrected, expected_scores, score_of
-from tabiya.atlas.skeletons import LAST_PLY, Shape, Stays
+from tabiya.atlas.skeletons import Shape, Stays
 from tabiya.atlas.structures import Plans, Structure
 from tabiya.atlas.transitions import Change, count_changes, transitions_of
 from tabiya.atlas.visits import Visits, evenly
@@ -31,7 +31,7 @@ FEWEST_GAMES = 100
 MIN_GAMES = 20  # for a chapter
 MAX_STRUCTURES = 1_000
 BACKGROUND_GAMES = 40_000
-HELD_OUT = 0.5
+HELD_OUT = 1 / 3
 
 
 def atlas(
@@ -47,9 +47,10 @@ def atlas(
     """The pawn structures that the games settle into, each with its plans, and the map between them.
 
     It has up to ``structures`` chapters, each of at least ``min_games`` games. If the games were selected by
-    ``player``, everything is from that player's side. With ``against``, it also says which structures the games
-    have more often than those, or less. ``seed`` decides which games choose the plans and which score them. The
-    result is the same on any ``scheduler``. Raises ``EmptySelectionError`` if the games are too few.
+    ``player``, everything is from that player's side. With ``against``, it also says which structures the
+    games have more often than those, or less. ``seed`` decides which games choose the plans and which score
+    them. The result is the same on any ``scheduler``. Raises ``EmptySelectionError`` if the games are too
+    few.
     """
     if not 1 <= structures <= MAX_STRUCTURES:
         raise InputError(f"`structures` must be from 1 to {MAX_STRUCTURES:,}, not {structures}.")
@@ -66,7 +67,7 @@ def atlas(
             entries = entries_of(shapes, collection.stays(shapes, runner), collection) if shapes else []
         common = [entry for entry in entries if len(entry.stays) >= min_games]
         if player or others:
-            common.sort(key=lambda entry: -int(((LAST_PLY - entry.stays.first) ** 2).sum()))
+            common.sort(key=lambda entry: -int(earliness(entry.stays.first).sum()))
         if not (chosen := common[:structures]):
             raise EmptySelectionError(
                 f"no pawn structure stands for four moves in {min_games} of these {len(collection):,} games. "

@@ -1,6 +1,8 @@
 """Choosing a side's plans: the routes that are played in a structure far more than elsewhere at that stage."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import chess
 import numpy as np
@@ -17,7 +19,7 @@ FEWEST_GAMES = 5
 LEAST_SHARE = 0.015
 LEAST_LIFT = 1.5
 FALSE_DISCOVERY_RATE = 0.01
-SMOOTHING = 0.01  # added to both shares of a lift, so that a route is not prized only for being unheard of
+SMOOTHING = 0.02  # added to both shares of a lift, so that a route is not prized only for being unheard of
 CARRIED_ON = 0.3  # a route is a fragment if this share of its games go on to a longer one
 LED_UP_TO = 0.5  # or if this share come by a longer one
 MOSTLY = 0.6
@@ -32,7 +34,7 @@ MANOEUVRE_INTEREST = {
     chess.QUEEN: 0.4,
     chess.KING: 0.4,
 }
-LONGER_INTEREST, QUIET_INTEREST = 1.6, 0.6
+LONGER_INTEREST, DEVELOPING_INTEREST, QUIET_INTEREST = 1.6, 0.8, 0.6
 
 _WORTH = np.array([0, *[1, 3, 3, 5, 9, 0] * 2])
 _HOMES = {chess.KNIGHT: (chess.B1, chess.G1), chess.BISHOP: (chess.C1, chess.F1), chess.QUEEN: (chess.D1,)}
@@ -46,7 +48,7 @@ class Candidate:
     games: int  # among those that choose
     value: float
 
-    @property
+    @cached_property
     def squares(self) -> tuple[int | None, ...]:
         return (self.step.origin, *(leg.target for leg in self.step.legs))
 
@@ -60,14 +62,14 @@ class Candidate:
         )
 
     def repeats(self, other: "Candidate") -> bool:
-        """Whether the two are one idea: one is part of the other, or they end alike."""
+        """Whether it adds no idea to the other: it has the other in it, or it ends with one of the other's moves."""
         if self.step.piece != other.step.piece:
             return False
         if self.step.piece == chess.PAWN and not (self.key | other.key) & 1:
             return not set(self.squares[1:]).isdisjoint(other.squares[1:])
         if self.key & other.key & 1:
             return self.squares[-1] == other.squares[-1]
-        return self.contains(other) or other.contains(self) or self.squares[-2:] == other.squares[-2:]
+        return self.contains(other) or self.squares[-2:] in pairwise(other.squares)
 
 
 def expected_counts(
@@ -195,6 +197,9 @@ def _is_development(step: Step) -> bool:
 
 def _interest(step: Step, kind: str) -> float:
     interest = INTEREST.get(kind) or MANOEUVRE_INTEREST[step.piece]
+    if len(step.legs) == 2 and step.origin in _HOMES.get(step.piece, ()):  # development, and then one move
+        is_forward = step.piece == chess.KNIGHT and step.legs[1].target >= chess.A4
+        return interest * LONGER_INTEREST if is_forward else interest * DEVELOPING_INTEREST
     if len(step.legs) > 1:
         return interest * LONGER_INTEREST
     is_quiet = kind == "manoeuvre" and step.legs[0].target < chess.A5

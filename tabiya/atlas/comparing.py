@@ -29,7 +29,8 @@ def compare(
 ) -> list[Comparison]:
     """Fisher's exact test of each entry's share, the clearest first. ``stays`` are those of the others.
 
-    A player is set beside someone who has White as often, and is otherwise like the players of the other games.
+    A player is set beside someone who has White as often, and is otherwise like the players of the other
+    games.
     """
     as_white, other_games = float(collection.player_is_white.mean()), len(others)
     shares = []

@@ -1,11 +1,12 @@
 """Finding the pawn structures that games settle into.
 
-Skeletons with one centre make a family. A family is divided where one pawn makes a lasting difference, and the
-games with it go on differently from those without. Any other variants stay together.
+Skeletons with one centre make a family. A family is divided where one pawn makes a lasting difference, and
+the games with it go on differently from those without. Any other variants stay together.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from tabiya.atlas.skeletons import (
     FIFTH,
     FOURTH,
     LAST_PLY,
-    SECOND,
     SETTLED_PLIES,
     THIRD,
     Columns,
@@ -30,17 +30,24 @@ FEWEST_CENTRE_PAWNS = 2
 LEAST_MATERIAL = 36  # of 62, without the pawns: with less when it arises, a structure is an ending
 SEQUEL_PLIES = 12
 LEAST_PART = 0.0006  # of all the stays, for each part of a divided family
-LEAST_LASTING = 0.6  # the correlation between having the pawn at the start of a stay, and at its end
-LEAST_DIFFERENCE = 0.15  # between the two parts' sequels: 0 for the same moves, 1 for none in common
-RARE_VARIANT = 0.1
 
 _CODES = np.arange(64)
 _MOVE_KINDS = 13 * 64
-# What may divide a family, as a file and the codes of one answer: a centre pawn's first step, or an f-pawn
-# that has joined the centre.
+
+
+class Question(NamedTuple):
+    """What may divide a family."""
+
+    column: int
+    codes: np.ndarray  # (64,): those that answer yes
+    least_lasting: float  # the correlation between the answers at the start of a stay and at its end
+    least_difference: float  # between the two parts' sequels: 0 for the same moves, 1 for none in common
+
+
+# Has a centre pawn taken its first step? Has an f-pawn joined the centre?
 _QUESTIONS = [
-    *((column, _CODES == THIRD) for column in CENTRE),
-    *((column, np.isin(_CODES, (FOURTH, FIFTH))) for column in (5, 13)),
+    *(Question(column, _CODES == THIRD, 0.7, 0.175) for column in CENTRE),
+    *(Question(column, np.isin(_CODES, (FOURTH, FIFTH)), 0.6, 0.13) for column in (5, 13)),
 ]
 
 
@@ -55,6 +62,11 @@ class Settlings(Columns):
     settled: np.ndarray  # when it has stood for long enough
     at_last: np.ndarray
     sequel: np.ndarray  # (n, SEQUEL_PLIES): the next moves, as 64 * piece + target; 0 after the game's end
+
+
+def earliness(plies: np.ndarray) -> np.ndarray:
+    """What a game counts for in ranking a structure. One that arises at move 19 counts an eighth of one at move 8."""
+    return (LAST_PLY - plies.astype(np.int64)) ** 3
 
 
 def find_settlings(games: GameTable) -> Settlings:
@@ -72,7 +84,7 @@ def find_settlings(games: GameTable) -> Settlings:
     return Settlings(
         family=family[heads],
         material=spans.material[heads],
-        weight=spans.material[heads] * (LAST_PLY - spans.first[heads]) ** 2,
+        weight=spans.material[heads] * earliness(spans.first[heads]),
         at_first=turned(spans.files[heads], flip),
         settled=turned(spans.files[middles], flip),
         at_last=turned(spans.files[tails], flip),
@@ -92,20 +104,20 @@ def discover(settlings: Settlings, fewest_games: int, most: int) -> list[Shape]:
             members = settlings[order[starts[index] : starts[index] + counts[index]]]
             for shape, part in _divided(Shape.whole(family), members, least_part):
                 if part.material.mean() >= LEAST_MATERIAL:
-                    found.append((int(part.weight.sum()), _without_rare_variants(shape, part)))
+                    found.append((int(part.weight.sum()), shape))
     return [shape for _, shape in sorted(found, key=lambda pair: -pair[0])[:most]]
 
 
 def _divided(shape: Shape, members: Settlings, least_part: float) -> Iterator[tuple[Shape, Settlings]]:
     best, most_gained = None, 0.0
-    for column, codes in () if shape.is_symmetrical else _QUESTIONS:
+    for column, codes, least_lasting, least_difference in () if shape.is_symmetrical else _QUESTIONS:
         answers = codes[members.settled[:, column]]
         smaller = min(answers.sum(), (~answers).sum())
         if smaller < least_part:
             continue
         lasting = _correlation(codes[members.at_first[:, column]], codes[members.at_last[:, column]])
         difference = _difference(members.sequel[answers], members.sequel[~answers], column)
-        if lasting >= LEAST_LASTING and difference >= LEAST_DIFFERENCE and difference * smaller > most_gained:
+        if lasting >= least_lasting and difference >= least_difference and difference * smaller > most_gained:
             best, most_gained = (column, codes, answers), difference * smaller
     if best is None:
         yield shape, members
@@ -130,15 +142,3 @@ def _difference(first: np.ndarray, second: np.ndarray, column: int) -> float:
     counts[:, 0] = counts[:, pawn + column % 8 : pawn + 64 : 8] = 0
     lengths = np.sqrt((counts * (counts - 1)).sum(1).prod())
     return float(1 - counts[0] @ counts[1] / lengths) if lengths else 0.0
-
-
-def _without_rare_variants(shape: Shape, members: Settlings) -> Shape:
-    """Where a centre pawn nearly always stands on one of its two ranks, the shape asks for that one."""
-    files = members.settled
-    if shape.is_symmetrical:
-        files = np.vstack([files, np.roll(files, 8, axis=1)])
-    for column in CENTRE:
-        for code in (SECOND, THIRD):
-            if (files[:, column] == code).mean() > 1 - RARE_VARIANT:
-                shape = shape.narrowed(column, code == _CODES)
-    return shape

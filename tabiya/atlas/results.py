@@ -130,7 +130,8 @@ class Atlas(Sequence[Structure]):
     def places(self, words: str) -> list[int]:
         """The places of the structures with these words in their names, in any case and without accents.
 
-        One whose whole name it is comes first, then those that begin so. Raises ``InputError`` if there is none.
+        One whose whole name it is comes first, then those that begin so. Raises ``InputError`` if there is
+        none.
         """
         wanted, names = tag_words(words), [tag_words(structure.name) for structure in self]
         places = [place for place, name in enumerate(names) if wanted in name]
@@ -164,8 +165,8 @@ class Atlas(Sequence[Structure]):
     def graph(self, *, seed: int = 0) -> "nx.DiGraph":
         """The map, laid out by ForceAtlas2. Nodes are places in the atlas.
 
-        A node has ``label``, ``pattern``, ``games``, ``community`` and ``viz`` (position, size and colour). An
-        edge has ``label`` (its moves), ``games``, ``share`` and ``weight``.
+        A node has ``label``, ``pattern``, ``games``, ``community`` and ``viz`` (position, size and colour).
+        An edge has ``label`` (its moves), ``games``, ``share`` and ``weight``.
         """
         import networkx as nx
 

@@ -11,15 +11,15 @@ from tabiya.atlas.routes import PLAN_MOVES, Routes
 from tabiya.atlas.skeletons import LAST_PLY
 from tabiya.atlas.structures import Score
 from tabiya.atlas.visits import Visits
-from tabiya.datasets.table import SCORES, GameTable
+from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, GameTable
 from tabiya.stats import FEWEST_GAMES, Estimate, false_discovery_rates
 
 LEVEL = 1  # the greatest lead, in pawns, at which a plan's games are compared
 _MOVES = LAST_PLY // 2 + PLAN_MOVES + 1
 _LEADS = 2 * LEVEL + 1
 _ELO = np.log(10) / 400
-# Before any game is seen: White's first move is worth 35 points, Elo's formula holds, and a player is as rated.
-_PRIOR, _PRIOR_WEIGHT = np.array([35 * _ELO, 1, 0]), 5.0
+# Before any game is seen: the first move has its usual worth, Elo's formula holds, and a player is as rated.
+_PRIOR, _PRIOR_WEIGHT = np.array([FIRST_MOVE_ELO * _ELO, 1, 0]), 5.0
 
 
 def expected_scores(
@@ -84,8 +84,8 @@ class PlanScorer:
     """Scores one side's plans on the held-out games of a structure.
 
     A game is compared at the move that completes the plan. It is set beside the games that had reached the
-    structure, were still going on with the same material, and had not completed the plan. So a plan gains nothing
-    by needing a long game, or an extra piece.
+    structure, were still going on with the same material, and had not completed the plan. So a plan gains
+    nothing by needing a long game, or an extra piece.
     """
 
     def __init__(self, visits: Visits, side: chess.Color) -> None:

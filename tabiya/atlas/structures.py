@@ -1,7 +1,7 @@
 """A chapter of an atlas: a pawn structure, with its figures, plans, set-ups and model games.
 
-Everything in a chapter is in the colours of its ``pattern``. Games that had the structure with colours reversed
-are turned round, except for the model games, which stay as they were played.
+Everything in a chapter is in the colours of its ``pattern``. Games that had the structure with colours
+reversed are turned round, except for the model games, which stay as they were played.
 """
 
 from collections.abc import Mapping, Sequence

@@ -49,6 +49,7 @@ def atlas(
     the --against-... filters; without it, those filters choose among GAMES.
     """
     from tabiya.atlas import building
+    from tabiya.atlas.book import write_atlas
 
     if any(selection.where.get(name) is not None for name in ("move", "ply", "turn")):
         raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
@@ -58,13 +59,13 @@ def atlas(
     if against or filters:
         others = replace(selection, sources=against or selection.sources, filters=filters).games()
     book = building.atlas(selection.games(), against=others, **settings)
-    book.save(folder / "atlas.json")
+    paths = write_atlas(book, folder, plans_in_map=plans_in_map)
     if as_json:
         emit(book.to_json())
     else:
         _print_structures(book, show)
         _print_player(book, show)
-    wrote(folder / "atlas.json")
+    wrote(*paths)
 
 
 def _excess(score: "Score | None") -> str:
@@ -90,35 +91,22 @@ def _print_structures(book: "Atlas", show: int) -> None:
             for number, structure in enumerate(book[:show], 1)
         ),
     )
-    say(
-        "In brackets: points in a hundred above what ratings and colour predict; * if that is unlikely by chance."
-    )
+    say("In brackets: the points in 100 games above what ratings and colour predict. * is beyond chance.")
 
 
 def _print_player(book: "Atlas", show: int) -> None:
-    for verdict in ("seeks", "avoids") if book.against_games else ():
+    for verdict, heading in (("seeks", "Sought"), ("avoids", "Avoided")) if book.against_games else ():
         found = [preference for preference in book.preferences if preference.verdict == verdict]
-        say(
-            f"\n{'Sought' if verdict == 'seeks' else 'Avoided'}, beside {book.against_games:,} other games: {len(found) or 'none'}."
-        )
-        if found[:show]:
-            table(
-                ["structure", ">games", ">share", ">others"],
-                (
-                    (row.name, f"{row.games:,}", percent(row.share), percent(row.against_share))
-                    for row in found[:show]
-                ),
-            )
+        say(f"\n{heading}, beside {book.against_games:,} other games: {len(found) or 'none'}.")
+        rows = [(row.name, f"{row.games:,}", percent(row.share), percent(row.against_share)) for row in found]
+        if rows[:show]:
+            table(["structure", ">games", ">share", ">others"], rows[:show])
     if book.player:
-        clear = [
-            (structure.name, structure.score)
-            for structure in book
-            if structure.score and structure.score.is_significant
-        ]
-        say(
-            f"\nScores that differ from {book.player.name}'s usual, after correcting for {len(book)} tests: {len(clear) or 'none'}."
-        )
-        for name, score in clear:
+        scores = {structure.name: structure.score for structure in book if structure.score}
+        clear = {name: score for name, score in scores.items() if score.is_significant}
+        tests = f"corrected for {len(scores)} tests"
+        say(f"\nScores unlike {book.player.name}'s usual, {tests}: {len(clear) or 'none'}.")
+        for name, score in clear.items():
             say(f"  {name}: {score.excess:+.2f} points a game, in {score.games:,} games.")
 
 
@@ -153,9 +141,7 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
         emit({"routes": described})
         return
     if not routes:
-        say(
-            f"No games lead from {book[first].name} to {book[last].name}. Pawns do not move back: try the other way."
-        )
+        say(f"No games lead from {book[first].name} to {book[last].name}.")
     for number, way in enumerate(routes, 1):
         say(f"{number}. {way.structures[0].name}")
         for moves, transition, reached in zip(way.moves, way.transitions, way.structures[1:], strict=True):
