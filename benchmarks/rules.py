@@ -68,7 +68,7 @@ def find(data: Path) -> None:
 
 
 def motifs(data: Path) -> None:
-    """A puzzle counts if the solver's motif holds at any ply. The definitions were tuned on the other half."""
+    """A puzzle counts if the solver's motif holds at any ply. The other half served for tuning."""
     import numpy as np
 
     import tabiya

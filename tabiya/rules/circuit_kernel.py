@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tabiya.compiled import kernel, step
-from tabiya.datasets.attributes import FIRST_SQUARE
+from tabiya.compiled import kernel, lowest_bit, step
+from tabiya.datasets.kernels.board_kernel import copy_state, occupied, push
 
 BLOCK = 32  # words at a time, so that every node's value stays in the cache
 
@@ -40,40 +40,56 @@ def _add_up(values: np.ndarray, node: int, width: int, inputs: np.ndarray) -> No
 
 
 @step
-def _load_squares(
-    codes: np.ndarray, men: np.ndarray, by_man: np.ndarray, values: np.ndarray, word: int
-) -> None:
-    """One word of the leaves that say what stands on a square, from up to 64 positions."""
-    for index in range(len(by_man)):
-        by_man[index] = 0
-    for bit in range(len(codes)):
-        for square in range(64):
-            by_man[16 * square + (codes[bit, FIRST_SQUARE + square] & 15)] |= 1 << bit
-    for leaf in range(len(men)):
-        values[men[leaf, 0], word] = by_man[men[leaf, 1]]
+def _mark_men(state: np.ndarray, by_man: np.ndarray, bit: int) -> None:
+    """Set a position's bit for each man on the board, and under the code 0 for each occupied square."""
+    squares = occupied(state)
+    while squares:
+        square = lowest_bit(squares) & 63
+        by_man[16 * square] |= bit
+        by_man[16 * square + (state[square] & 15)] |= bit
+        squares &= squares - 1
 
 
 @kernel
 def run(
-    leaves: np.ndarray,  # (leaves, words)
-    leaf_nodes: np.ndarray,  # (leaves,)
-    codes: np.ndarray,  # (positions, 96)
-    men: np.ndarray,  # (more leaves, 2): a node, and 16 times a square plus the piece code that is on it
+    starts: np.ndarray,  # these four are a table's `replay_data`
+    start_of: np.ndarray,
+    moves: np.ndarray,
+    offsets: np.ndarray,
+    rows: np.ndarray,  # (n,) the game of each position
+    steps: np.ndarray,  # (n,) how many of its moves lead there
+    men: np.ndarray,  # (leaves, 2): a node, and 16 times a square plus the piece code that is on it
+    leaves: np.ndarray,  # (other leaves, words)
+    leaf_nodes: np.ndarray,  # (other leaves,)
     gates: np.ndarray,  # end to end: a node, then 0 and literals to conjoin, or a sum's width and inputs
     ends: np.ndarray,  # (gates + 1,) into gates
     outputs: np.ndarray,  # literals: a node, negative for its negation
-    values: np.ndarray,  # scratch (nodes, BLOCK), with row 1 all ones
+    state: np.ndarray,  # scratch
     by_man: np.ndarray,  # scratch (16 * 64,)
+    values: np.ndarray,  # scratch (nodes, BLOCK), with row 1 all ones
     bits: np.ndarray,  # out (outputs, words)
 ) -> None:
-    """Write each output's bitset."""
+    """Write each output's bitset. Fastest when steps ascend within each game."""
+    game, played = -1, 0
     for first in range(0, bits.shape[1], BLOCK):
         words = min(BLOCK, bits.shape[1] - first)
         for leaf in range(len(leaves)):
             for word in range(words):
                 values[leaf_nodes[leaf], word] = leaves[leaf, first + word]
         for word in range(words if len(men) else 0):
-            _load_squares(codes[64 * (first + word) : 64 * (first + word + 1)], men, by_man, values, word)
+            for index in range(len(by_man)):
+                by_man[index] = 0
+            for index in range(64 * (first + word), min(64 * (first + word + 1), len(rows))):
+                if rows[index] != game or steps[index] < played:
+                    game, played = rows[index], 0
+                    copy_state(starts[start_of[game]], state)
+                while played < steps[index]:
+                    push(state, np.int64(moves[offsets[game] + played]))
+                    played += 1
+                _mark_men(state, by_man, 1 << (index & 63))
+            for leaf in range(len(men)):
+                found = by_man[men[leaf, 1]]
+                values[men[leaf, 0], word] = found if men[leaf, 1] & 15 else ~found
         for gate in range(len(ends) - 1):
             node, width = gates[ends[gate]], gates[ends[gate] + 1]
             if width:

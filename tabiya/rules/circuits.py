@@ -4,6 +4,7 @@ Each concept has two outputs: where it holds, and where the circuit cannot tell,
 """
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -20,6 +21,7 @@ from tabiya.concepts.items import Itemsets, packed, unpacked
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.attributes import SQUARE_VALUES, SQUARES
 from tabiya.datasets.filters import Plies
+from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import LimitError
@@ -29,7 +31,8 @@ from tabiya.rules.program import Program, listed
 from tabiya.rules.remarks import Remarks
 
 TRUE, FALSE = 1, -1
-MOST_SCANS = 12  # with more leaves, one pass that packs them all is quicker than a scan for each
+FEW = 500  # so few positions are not worth compiling for
+MOST_SCANS = 12  # with more patterns, one pass that packs them all is quicker than a scan for each
 SECONDS_EACH = 0.5  # that compiling a concept may take, beyond the program's time limit
 
 
@@ -72,42 +75,66 @@ class Circuit:
 
     def evaluate(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
         """Where each concept holds, and where it is in doubt, as arrays (concepts, positions)."""
-        nodes, itemsets = self._other_leaves
-        bits = self._run(nodes, itemsets.bits(positions), np.ascontiguousarray(positions.codes), self._men)
-        truths = unpacked(bits, len(positions))
-        return truths[0::2], truths[1::2]
+        leaves = self._other_leaves[1].bits(positions)
+        return self._run(positions.games, positions.row, positions.steps, leaves)
 
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
-        """Where each concept holds, if there is no doubt and only a few leaves, which can all be scanned."""
-        if len(self.leaves) > MOST_SCANS or (self.outputs[:, 1] != FALSE).any():
+        """Where each concept holds; None if some leaf cannot be scanned, or some position is in doubt."""
+        tests = [self.leaves[node] for node in self._other_leaves[0]]
+        if len(tests) > MOST_SCANS or any(isinstance(test, ColumnBit) for test in tests):
             return None
-        total = int(plies.steps(games)[1].sum())
-        bits = np.empty((len(self.leaves), -(-total // 64)), np.int64)
-        for row, leaf in zip(bits, self.leaves.values(), strict=True):
-            matches = with_defaults(leaf).scan(games, plies, identity)
+        rows, steps = plies.rows_and_steps(games)
+        leaves = np.empty((len(tests), -(-len(rows) // 64)), np.int64)
+        for bits, test in zip(leaves, tests, strict=True):
+            matches = with_defaults(test).scan(games, plies, identity)
             if matches is None:
                 return None
-            row[:] = packed(matches[None])[0]
-        outputs = self._run(list(self.leaves), bits, np.empty((0, 96), np.uint8), self._men[:0])
-        return unpacked(outputs[0::2].copy(), total)
+            bits[:] = packed(matches[None])[0]
+        holds, doubts = self._run(games, rows, steps, leaves)
+        return None if doubts.any() else holds
 
-    def _run(self, nodes: list[int], leaves: np.ndarray, codes: np.ndarray, men: np.ndarray) -> np.ndarray:
-        """The outputs' bitsets, from the bitsets of these nodes and from the men on the boards."""
+    def _run(
+        self, games: GameTable, rows: np.ndarray, steps: np.ndarray, leaves: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         values = np.zeros((self.size, circuit_kernel.BLOCK), np.int64)
         values[TRUE] = -1
-        bits, by_man = np.empty((self.outputs.size, leaves.shape[1]), np.int64), np.empty(16 * 64, np.int64)
+        bits = np.empty((self.outputs.size, leaves.shape[1]), np.int64)
         gates, ends = self._arrays
-        outputs = self.outputs.ravel()
         circuit_kernel.run(
-            leaves, np.array(nodes, np.int64), codes, men, gates, ends, outputs, values, by_man, bits
+            *games.replay_data,
+            rows.astype(np.int64, copy=False),
+            steps.astype(np.int64, copy=False),
+            self._men,
+            leaves,
+            np.array(self._other_leaves[0], np.int64),
+            gates,
+            ends,
+            self.outputs.ravel(),
+            np.empty(STATE_SIZE, np.int64),
+            np.empty(16 * 64, np.int64),
+            values,
+            bits,
         )
-        return bits
+        truths = unpacked(bits, len(rows))
+        return truths[0::2], truths[1::2]
 
     def sufficient(self, row: int) -> list[Concept]:
         """Leaves each of which is enough for the concept in this row to hold."""
         holds, doubt = self.outputs[row].tolist()
         ways = next((gate[2:] for gate in self.gates if gate[:2] == [-holds, 0]), [-holds])
         return [self.leaves[-way] for way in ways if -way in self.leaves and doubt == FALSE]
+
+
+@lru_cache(maxsize=64)
+def _positions_asked(program: Program, wanted: tuple[tuple[str, bool], ...]) -> Counter[str]:
+    return Counter()
+
+
+def is_worth_compiling(program: Program, wanted: tuple[tuple[str, bool], ...], positions: int) -> bool:
+    """Whether these positions, with those asked about before, are more than a few."""
+    asked = _positions_asked(program, wanted)
+    asked["positions"] += positions
+    return asked["positions"] > FEW
 
 
 @lru_cache(maxsize=64)

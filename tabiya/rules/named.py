@@ -17,7 +17,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.progress import notice, task
-from tabiya.rules.circuits import circuit_of
+from tabiya.rules.circuits import FEW, circuit_of, is_worth_compiling
 from tabiya.rules.program import DEFAULT_SECONDS, Definition, Program, listed
 from tabiya.rules.remarks import Remarks
 from tabiya.rules.sources import LIBRARY, Source, library_source
@@ -27,7 +27,6 @@ from tabiya.rules.writing import definition_texts, definitions_by_id
 BATCH = 250  # positions in one request
 CALLS = 50_000  # and concepts times positions
 CHUNK = 40 * BATCH  # positions that are written as terms at once
-FEW = 500  # so few positions are not worth compiling for
 CIRCUIT_BATCH = 1 << 17
 
 _SIDED = re.compile(r"(.*)\((white|black)\)")
@@ -260,12 +259,15 @@ class Rules:
     ) -> np.ndarray:
         """Truth values as an array (concepts, positions).
 
-        For more than 500 positions the definitions are ``compiled``, and Prolog decides only what is left in
-        doubt. The answers are the same either way.
+        Once these concepts have been asked about more than 500 positions, their definitions are ``compiled``,
+        and Prolog decides only what is left in doubt. The answers are the same either way.
         """
-        if not (len(positions) > FEW if compiled is None else compiled):
+        wanted = tuple(concept._request for concept in concepts)
+        if compiled is None:
+            compiled = is_worth_compiling(self.program, wanted, len(positions))
+        if not compiled:
             return self._interpreted(concepts, positions)
-        circuit = circuit_of(self.program, tuple(concept._request for concept in concepts))
+        circuit = circuit_of(self.program, wanted)
         values = np.empty((len(concepts), len(positions)), bool)
         for start in range(0, len(positions), CIRCUIT_BATCH):
             batch = positions[start : start + CIRCUIT_BATCH]

@@ -5,6 +5,7 @@ import pytest
 from support import needs_prolog
 
 import tabiya
+from tabiya.concepts.finding import matches_along
 from tabiya.datasets.filters import Plies
 from tabiya.rules.circuits import FALSE, circuit_of
 
@@ -13,7 +14,8 @@ pytestmark = needs_prolog
 HELPERS = """
 near(P, Square) :- piece(P, black, king, King), distance(King, Square, Steps), Steps < 3.
 chain(_, _, 0).
-chain(P, Square, N) :- N > 0, attacker(P, white, pawn, Square, Next), pawn(P, white, Next), M is N - 1, chain(P, Next, M).
+chain(P, Square, N) :-
+    N > 0, attacker(P, white, pawn, Square, Next), pawn(P, white, Next), M is N - 1, chain(P, Next, M).
 first([X|_], X) :- !.
 """
 WHOLE = [  # these need no help from Prolog
@@ -44,7 +46,7 @@ PARTLY = [
     "at(P, wX, -), dif(S, g1), at(P, wK, S)",
     "P = position(_, _, _, _, white, _, _)",
     "arg(5, P, black)",
-    "piece(P, white, _, A), piece(P, black, _, B), piece(P, white, rook, C), distance(A, B, 1), distance(B, C, 1)",
+    "piece(P, _, _, A), piece(P, black, _, B), piece(P, white, rook, C), in_line(A, B, C), distance(A, C, 2)",
 ]
 
 
@@ -77,6 +79,17 @@ def test_an_experts_definition_compiles_to_what_prolog_answers(body, positions):
     assert np.array_equal(rules.evaluate_many(both, positions, compiled=True), expected)
     if body in WHOLE:
         assert (circuit_of(rules.program, (("a", False), ("a", True))).outputs[:, 1] == FALSE).all()
+
+
+@pytest.mark.parametrize(
+    "body", ["concept(hanging_piece(white), P)", "concept(exchange_up(black), P)", PARTLY[0]]
+)
+def test_a_search_finds_what_prolog_does(body):
+    rules, games = tabiya.Rules.parse(f"concept(a, P) :- {body}."), tabiya.sample_games().table()
+    plies = Plies(ply="57-60")
+    expected = rules.evaluate_many([rules["a"]], tabiya.Positions.of(games, plies), compiled=False)[0]
+    assert expected.any() and len(expected) > 500
+    assert np.array_equal(next(matches_along(games, [rules["a"]], plies, "diagram")), expected)
 
 
 def test_the_part_that_compiles_is_a_filter_for_the_rest(positions):

@@ -1,4 +1,4 @@
-"""Relations in Prolog against the kernels; and what rules, lists, names, exports and induction make of them."""
+"""Relations in Prolog against the kernels; and in rules, lists, names, exports and induction."""
 
 import subprocess
 

@@ -38,7 +38,7 @@ def test_concepts_build_on_each_other_and_on_mined_ones(sample, concepts, tmp_pa
         rules["a"].evaluate(sample), concepts[5].evaluate(sample) & pattern.evaluate(sample)
     )
     assert rules.implications["pressure"] == {"modern_benoni(black)", "benoni_chain(black)"}
-    assert [one.name for one in rules.own_concepts] == [
+    assert [concept.name for concept in rules.own_concepts] == [
         "pressure",
         "home king (White)",
         "home king (Black)",
@@ -61,8 +61,8 @@ def test_an_experts_definition_replaces_the_librarys(sample):
 
 def test_explain_gives_the_rules_that_fire_and_their_proofs():
     found = tabiya.explain(tabiya.Rules.parse(OWN, name="own.pl"), BENONI_FEN)
-    assert "Never." not in [one.advice for one in found.firings]
-    (firing,) = (one for one in found.firings if one.rule == "regroup")
+    assert "Never." not in [firing.advice for firing in found.firings]
+    (firing,) = (firing for firing in found.firings if firing.rule == "regroup")
     assert (firing.advice, firing.line) == ("Guard e4.", 5)
     assert [reason.text for reason in firing.reasons] == [
         "pressure",
@@ -90,12 +90,12 @@ def test_patterns_get_only_the_names_that_they_imply(sample, paper, random_file)
     for positions in (sample, others):
         named = dict(
             zip(
-                (one.id for one in rules.concepts),
+                (concept.id for concept in rules.concepts),
                 rules.evaluate_many(rules.concepts, positions),
                 strict=True,
             )
         )
-        for concept in (one for one in mined if one.naming):
+        for concept in (concept for concept in mined if concept.naming):
             assert all((concept.evaluate(positions) <= named[id_]).all() for id_ in concept.naming.implies)
 
 
@@ -109,7 +109,7 @@ def test_the_reference_ccas_in_plain_swipl_agrees_with_the_miner(algorithm, samp
     }
     mined = tabiya.mine(sample[:100], paper, min_support=0.07, algorithm=algorithm)
     assert len(expected) > 30
-    assert {(one.pattern, one.count) for one in mined} == expected
+    assert {(concept.pattern, concept.count) for concept in mined} == expected
 
 
 def test_an_export_holds_instances_nilpatterns_and_all_concepts(sample, concepts, tmp_path):

@@ -32,7 +32,7 @@ concept(fork(Side), P) :-
 concept(pin(Side), P) :-
     seen_by(P, Side, Q), pattern(Q, '[move.piece=wP|wN|wB|wR|wQ|wK] & [bAny.piece=bN|bB|bR|bQ] & [bAny.pinned=yes] & [bAny.loose=yes]').
 concept(pin(Side), P) :-
-    seen_by(P, Side, Q), pattern(Q, '[move.piece=wN|wB|wR|wQ] & [move.attacked_by!=-] & [bAny.pinned=yes] & [bAny.threatens=wN|wB|wR|wQ]').
+    seen_by(P, Side, Q), pattern(Q, '[move.piece=wN|wB|wR|wQ] & [move.attacked_by!=-] & [bAny.attacked_by=wB|wR|wQ] & [bAny.pinned=yes] & [bAny.threatens=wN|wB|wR|wQ]').
 title(pin(_), "pin that tells").
 
 % A piece has been driven aside by an attack, and the attacker takes the one that stood behind it.
