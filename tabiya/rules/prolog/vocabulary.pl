@@ -133,8 +133,11 @@ officers([Square|Values], Letter, Extras, [Square|Squares]) :- officers(Values, 
 place(_, _, []) :- !.
 place(Board, Man, [Square|Squares]) :- square_slot(Square, Slot), arg(Slot, Board, Man), place(Board, Man, Squares).
 
-% swapped(+P, -Q): the same position with its colours exchanged.
-swapped(position(Facts-Swapped, Row, _, _, Turn, Move, Rights), Q) :-
+% swapped(+P, -Q): the same position with its colours exchanged. The last one is remembered.
+swapped(P, Q) :- nb_current(last_swapped, Last-Turned), Last == P, !, Q = Turned.
+swapped(P, Q) :- turned_position(P, Turned), nb_setval(last_swapped, P-Turned), Q = Turned.
+
+turned_position(position(Facts-Swapped, Row, _, _, Turn, Move, Rights), Q) :-
     opponent(Turn, Next),
     findall(Other-Wing, ( member(Side-Wing, Rights), opponent(Side, Other) ), Theirs),
     findall(Value, ( attribute(Name), mirror(Name, Twin), attribute_slot(Twin, Slot), arg(Slot, Row, Ours), once(turned(Ours, Value)) ), Values),
