@@ -58,6 +58,32 @@ CASES = {
     "caro_slav": ("Pc3 Pe3 pd5", "Pd2"),
     "pawn_triangle": ("Pc3 Pd4 Pe3", "-c3 Pc4"),
     "botvinnik_formation": ("Pc4 Pd3 Pe4", "-d3 Pd4"),
+    "caro_formation": ("Pc3 Pe3 pd5 pc7", "pe6"),
+    "slav_formation": ("Pc3 Pe3 pd5 pe6", "pc7"),
+    "dragon_formation": ("Pd3 Pe2 Pg3 pe5", "-e2 Pe3"),
+    "najdorf_formation": ("Pd3 Pe4 pd4", "pe5"),
+    "closed_sicilian": ("Pc4 Pg3 Pd3 pd6 pe5", "-d3 Pd4"),
+    "open_kings_indian": ("Pd3 Pc3 pc5 pe5", "Pe2"),
+    "rauzer_formation": ("Pe4 Pc3 pc5 pe5", "pd6"),
+    "kings_indian_open_c_file": ("Pd5 Pe4 pd6 pe5", "Pc4"),
+    "czech_benoni": ("Pc4 Pd3 Pe4 pc5 pd4 pe5", "-e4 Pe3"),
+    "symmetrical_benoni": ("Pc4 Pd3 pc5 pd4", "Pe2"),
+    "benko_structure": ("Pc4 Pd3 Pe2 pd4", "Pb2"),
+    "grunfeld_centre": ("Pd4 Pe4 Pc3", "Pb2"),
+    "panov_chain": ("Pc5 Pd4 pd5 pe6", "pc6"),
+    "winawer_structure": ("Pc2 Pc3 Pd4 Pe5 pd5 pe6", "-c2 Pb2"),
+    "french_outpost": ("Pe5 pd5 pe6", "Pd4"),
+    "french_backward_pawn": ("Pd4 Pe3 pd5", "Pf2"),
+    "kings_indian_attack": ("Pd3 Pe5 pd5 pe6", "-e5 Pe4"),
+    "samisch_structure": ("Pc3 Pc4 Pd4", "Pb2"),
+    "spanish_centre": ("Pc3 Pd4 Pe4 pd6 pe5", "-c3 Pc4"),
+    "spanish_chain": ("Pc3 Pd5 Pe4 pd6 pe5", "-c3 Pc4"),
+    "berlin_structure": ("Pc2 Pc3 pe4", "Pe2"),
+    "isolated_pawn_couple": ("Pc3 Pd4", "Pb2"),
+    "rival_majorities": ("Pc4 pe6", "Pe3"),
+    "exchange_slav": ("Pd4 Pe3 pd5 pe6", "Pc2"),
+    "exchange_french": ("Pd4 Pc3 pd5 pc6", "Pe3"),
+    "open_c_and_d_files": ("Pe3 pe6", "pd5"),
     "queenside_clamp": ("Pa4 pa6 pb7", "-b7 pb5"),
     "kingside_pawn_storm": ("Pg4 Ph5 kg8", "-g4 Pg3"),
     "knight_outpost": ("Nd5 Pe4 pd6 pe5", "pc7"),
@@ -136,6 +162,7 @@ def test_a_concept_holds_on_its_board_and_not_on_a_near_miss_for_both_colours(st
     assert concept.evaluate(tabiya.Positions.from_fens(boards)).tolist() == [True, False]
     turned = tabiya.Positions.from_fens(board.mirror() for board in boards)
     assert concept.mirrored().evaluate(turned).tolist() == [True, False]
+    assert rules.evaluate_many([concept.mirrored()], turned, compiled=True).tolist() == [[True, False]]
 
 
 def test_the_library_treats_both_colours_alike_and_obeys_its_hierarchy(sample):
@@ -172,6 +199,9 @@ def test_a_motif_holds_after_its_move_and_not_after_another_for_both_colours(ste
             [after(board_with(pieces), line, mirrored=side == "black") for line in lines]
         )
         assert rules[f"{stem}({side})"].evaluate(positions).tolist() == [True, False]
+        assert rules.evaluate_many([rules[f"{stem}({side})"]], positions, compiled=True).tolist() == [
+            [True, False]
+        ]
 
 
 @pytest.mark.parametrize(

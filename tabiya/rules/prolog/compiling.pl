@@ -69,7 +69,7 @@ solve(Goal, In, Path0, Path) :- control(Goal, Plain), !, solve(Plain, In, Path0,
 solve(Goal, in(_, Mode, Depth), Path0, Path) :- stand_in(Goal, Body), !, solve(Body, in(tabiya_vocabulary, Mode, Depth), Path0, Path).
 solve(Goal, In, Path0, Path) :- is_basic(Goal, In), arg(1, Goal, P), is_position(P, Swapped), !, basic(Goal, Swapped, Path0, Path).
 solve(Goal, In, Path0, Path) :- In = in(_, any, _), binds_nothing(Goal), !,
-    truth(unfolded(Goal), In, Holds, Doubt, unfold(Goal)), unless(Doubt, also(Holds), Path0, Path).
+    outcome(unfold(Goal), In, Holds, Doubt), unless(Doubt, also(Holds), Path0, Path).
 solve(Goal, In, Path0, Path) :- unfold(Goal, In, Path0, Path).
 
 unfold(Goal, in(Module, Mode, Depth), Path0, Path) :-
@@ -99,19 +99,20 @@ branch(If, Then, Else, In, Path0, Path) :-
         solve(Next, In, Path1, Path)
     ).
 
-% Where a goal has a solution, and where that is in doubt. Each is worked out once.
-truth(Goal, In, Holds, Doubt) :- truth(Goal, In, Holds, Doubt, solve(Goal)).
+% Where a goal has a solution, and where that is in doubt.
+truth(Goal, In, Holds, Doubt) :- outcome(solve(Goal), In, Holds, Doubt).
 
-truth(Goal, in(Module, _, Depth), Holds, Doubt, Run) :-
-    term_attvars(Goal, Positions), maplist(is_position, Positions, Views), copy_term_nat(Goal-Positions, Bare),
-    nb_getval(table, Table), Key = truth(Module, Bare, Views), !,
-    (   trie_lookup(Table, Key, Holds-Doubt)
-    ->  true
-    ;   findall(1-Path, call(Run, in(Module, any, Depth), [], Path), Paths),
-        outcomes(Paths, Sure, Doubt), pairs_values(Sure, Literals), any_of(Literals, Holds),
-        trie_update(Table, Key, Holds-Doubt)
-    ).
-truth(_, _, -1, 1, _).
+outcome(Run, in(Module, _, Depth), Holds, Doubt) :-
+    remembered(Module-Run, any_path(Run, in(Module, any, Depth)), Found) -> Found = Holds-Doubt ; Holds = -1, Doubt = 1.
+
+any_path(Run, In, Holds-Doubt) :-
+    findall(1-Path, call(Run, In, [], Path), Paths), outcomes(Paths, Sure, Doubt), pairs_values(Sure, Literals), any_of(Literals, Holds).
+
+% Work gives Value once for all the variants of About. It fails if About has a constraint, as from dif/2.
+remembered(About, Work, Value) :-
+    term_attvars(About, Positions), maplist(is_position, Positions, Views), copy_term_nat(About-Positions, Bare),
+    nb_getval(table, Table),
+    ( trie_lookup(Table, Bare-Views, Value) -> true ; call(Work, Value), trie_update(Table, Bare-Views, Value) ).
 
 outcomes(Paths, Sure, Doubt) :-
     findall(Weight-Literal, ( member(Weight-Path, Paths), Path \= doubt(_), path_literal(Path, Literal) ), Sure),
@@ -119,11 +120,16 @@ outcomes(Paths, Sure, Doubt) :-
 
 % Number is the sum of Weight over the solutions. An unbound one is tried up to Most, and is in doubt past that.
 tally(Weight, Goal, Most, Number, in(Module, _, Depth), Path0, Path) :-
-    findall(Weight-Found, solve(Goal, in(Module, each, Depth), [], Found), Paths), outcomes(Paths, Terms, Doubt),
+    (   remembered(Module-sum(Weight, Goal), summed(Weight, Goal, in(Module, each, Depth)), Found)
+    ->  Found = sum(Sum, Greatest, Doubt), unless(Doubt, total(Sum, Greatest, Most, Number), Path0, Path)
+    ;   Path = doubt(Path0)
+    ).
+
+summed(Weight, Goal, In, sum(Sum-Width, Greatest, Doubt)) :-
+    findall(Weight-Path, solve(Goal, In, [], Path), Paths), outcomes(Paths, Terms, Doubt),
     pairs_keys(Terms, Weights), sum_list(Weights, Greatest), Width is msb(Greatest \/ 1) + 1,
     findall([Literal, Bit], ( member(Each-Literal, Terms), between(0, Width, Bit), Each >> Bit /\ 1 =:= 1 ), Addends),
-    append(Addends, Inputs), node(sum(Width, Inputs), Sum),
-    unless(Doubt, total(Sum-Width, Greatest, Most, Number), Path0, Path).
+    append(Addends, Inputs), node(sum(Width, Inputs), Sum).
 
 total(Sum, Greatest, _, Number, Path0, Path) :-
     integer(Number), !, between(0, Greatest, Number), equals(Sum, Number, Literal), also(Literal, Path0, Path).

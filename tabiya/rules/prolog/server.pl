@@ -135,7 +135,11 @@ goal_answer(Key, Shown, Instance, [Number, Bindings]) :-
 % The goals of the first clause that succeeds, with the values that they found.
 proof(Key, Name, P, Steps) :-
     clause(Key:concept(Name, P), Body), call(Key:Body), !,
-    conjuncts(Body, Goals, []), convlist(proof_step(P), Goals, Steps).
+    conjuncts(Body, Goals, []), foldl(witnessed(Key), Goals, Shown, []), convlist(proof_step(P), Shown, Steps).
+
+% A doubly negated goal keeps no values, so it is run again for its first.
+witnessed(Key, \+ \+ Goal, Goals, Rest) :- copy_term(Goal, Copy), call(Key:Copy), !, conjuncts(Copy, Goals, Rest).
+witnessed(_, Goal, [Goal|Rest], Rest).
 
 proof_step(_, concept(Name, _), [concept, Id, []]) :- !, name_id(Name, Id).
 proof_step(P, Goal, [goal, Text, Squares]) :-
