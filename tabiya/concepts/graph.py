@@ -18,9 +18,10 @@ MAX_NODES = 2_000  # the layout compares every pair of nodes at each step
 PARTNERS = 3  # co-occurrence edges chosen by each concept
 MIN_CORRELATION = 0.1
 MIN_Z = 4.0  # there are very many pairs, so a correlation must be well beyond chance
-LEGEND = (
-    "The larger a disc, the more positions show the concept. A specialisation runs from a concept to a "
-    "special case of it. Co-occurrence joins concepts that tend to hold together."
+LEGEND = "A specialisation runs from a concept to a special case of it."
+MEASURED_LEGEND = (
+    f"{LEGEND} Co-occurrence joins concepts that tend to hold together. The larger a disc, the more "
+    "positions show the concept."
 )
 
 
@@ -47,7 +48,7 @@ def concept_graph(
 
     from tabiya.views.graph_layout import style_graph
 
-    graph = nx.DiGraph(name="The concept graph", legend=LEGEND)
+    graph = nx.DiGraph(name="The concept graph", legend=MEASURED_LEGEND if nodes else LEGEND)
     if nodes is not None:
         _add_nodes(graph, nodes)
         positions = positions or nodes.sample

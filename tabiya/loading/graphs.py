@@ -10,7 +10,7 @@ import networkx as nx
 from tabiya.ccas.words import piece_name
 from tabiya.concepts.graph import concept_graph, join_landmarks
 from tabiya.concepts.measured import figures_of
-from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.concepts.sets import ConceptSet, named_graph
 from tabiya.files import PathLike
 from tabiya.loading.concepts import is_rule_file, named_if_possible, read_concept_files
@@ -19,6 +19,7 @@ from tabiya.rules.sources import LIBRARY
 from tabiya.views.graph_layout import colour_groups, make_room_for_labels, style_graph
 
 OVERVIEW_SIZE = 36
+UNMEASURED_RADIUS = 9.0
 YOURS, NAMED, UNNAMED = "your own concepts", "named concepts", "other mined patterns"
 COLOURS = {YOURS: "#d55e00", NAMED: "#0072b2", UNNAMED: "#a39b8b"}
 
@@ -78,8 +79,8 @@ def concept_overview(
     concepts that were never measured, it keeps those that imply, or are implied by, the most others.
     """
     if concepts.positions:
-        holding = ConceptSet(yours).evaluate(concepts.sample).any(0) if yours else []
-        landmarks = [concept for concept, holds in zip(yours, holding, strict=True) if holds][:count]
+        values = zip(yours, evaluate_all(yours, concepts.sample), strict=True)
+        landmarks = [concept for concept, holds in values if (holds > 0).any()][:count]
         captions = _distinct_patterns(concepts, count - len(landmarks), landmarks)
         nodes = concepts[sorted(captions)].graph_nodes() if captions else None
         graph = concept_graph(nodes, landmarks=landmarks, positions=concepts.sample, seed=seed)
@@ -127,6 +128,9 @@ def _style_overview(graph: nx.DiGraph, yours: Sequence[Concept], seed: int) -> N
             attributes["group"] = UNNAMED
         attributes["rank"] = list(COLOURS).index(attributes["group"]) + 1
     style_graph(graph, {node: support**0.5 for node, support in graph.nodes("support", 0.1)}, seed=seed)
+    for _, attributes in graph.nodes(data=True):
+        if "support" not in attributes:
+            attributes["viz"]["size"] = UNMEASURED_RADIUS
     colour_groups(graph, COLOURS)
     make_room_for_labels(graph)
 

@@ -32,13 +32,15 @@ def by_importance(graph: nx.Graph) -> list[Hashable]:
 
 
 def groups(graph: nx.Graph) -> dict[str, str]:
-    """The legend's colour for each ``group``. A community without one is named after its chief node."""
-    chiefs: dict[Hashable, Hashable] = {}
+    """The colour of each of the largest groups. A community without a ``group`` is named after its chief."""
+    members: dict[Hashable, list[Hashable]] = {}
     for node in by_importance(graph):
-        chiefs.setdefault(graph.nodes[node].get("group", graph.nodes[node]["community"]), node)
+        members.setdefault(graph.nodes[node].get("group", graph.nodes[node]["community"]), []).append(node)
+    largest = sorted(members, key=lambda group: -len(members[group]))[:MAX_GROUPS]
+    chiefs = [nodes[0] for group, nodes in members.items() if group in largest]
     return {
         str(graph.nodes[node].get("group", f"around {caption(graph, node)}")): colour(graph, node)
-        for node in list(chiefs.values())[:MAX_GROUPS]
+        for node in chiefs
     }
 
 

@@ -1,6 +1,7 @@
 """A styled graph as a picture. Lengths are in points, so that labels can be measured beforehand."""
 
 import textwrap
+from collections.abc import Hashable
 
 import networkx as nx
 import numpy as np
@@ -36,7 +37,7 @@ def draw_graph(graph: nx.Graph, path: PathLike) -> None:
         if len(nodes) <= ALL_LABELLED:
             points = _with_room(points, radii, sizes)
         centres = points[: len(labels)] - np.outer(radii[: len(labels)] + sizes[:, 1] / 2, [0, 1])
-        _draw_edges(axes, graph, dict(zip(nodes, np.column_stack([points, radii]), strict=True)))
+        _draw_edges(axes, graph, dict(zip(nodes, points, strict=True)), centres, sizes)
         discs = [Circle((x, y), radius) for (x, y), radius in zip(points, radii, strict=True)]
         colours = [graph_legend.colour(graph, node) for node in nodes]
         axes.add_collection(PatchCollection(discs, facecolors=colours, edgecolors="white", zorder=2))
@@ -69,17 +70,21 @@ def _those_that_fit(centres: np.ndarray, sizes: np.ndarray) -> list[int]:
     return kept
 
 
-def _draw_edges(axes: Axes, graph: nx.Graph, discs: dict[str, np.ndarray]) -> None:
-    """``discs`` has each node's x, y and radius."""
+def _draw_edges(
+    axes: Axes, graph: nx.Graph, points: dict[Hashable, np.ndarray], labels: np.ndarray, sizes: np.ndarray
+) -> None:
+    """An arrowhead stands near its edge's middle, clear of the labels with these centres and sizes."""
     dashed, is_small = graph_legend.relations(graph), len(graph) <= ALL_LABELLED
     lines, dashes, heads = [], [], []
     for source, target, edge in graph.edges(data=True):
-        start, end = discs[source][:2], discs[target][:2]
+        start, end = points[source], points[target]
         lines.append([start, end])
         dashes.append("--" if dashed.get(str(edge.get("relation"))) else "-")
         if is_small and graph_legend.has_arrow(graph, edge) and source != target:
             along = (end - start) / np.hypot(*(end - start))
-            tip = (start + end) / 2 + 4 * along  # at its end, a label could hide it
+            places = start + np.outer([0.5, 0.6, 0.4, 0.7, 0.3], end - start)
+            is_hidden = (abs(places[:, None] - labels) < sizes / 2 + 3).all(2).any(1)
+            tip = places[is_hidden.argmin()] + 4 * along
             across = np.array([-along[1], along[0]])
             heads.append([tip, tip - 8 * along + 3 * across, tip - 8 * along - 3 * across])
     alpha, width = (0.7, 0.7) if is_small else (0.2, 0.4)
