@@ -9,7 +9,7 @@ from harness import TABIYA, command, masters, run_jobs, show, timed
 CONCEPTS = (
     "carlsbad(white)",
     "hanging_piece(white)",
-    "pinned_piece(black)",
+    "pin(black)",
     "exchange_up(white)",
     "fork(black)",
 )

@@ -84,7 +84,8 @@ def run(
                     game, played = rows[index], 0
                     copy_state(starts[start_of[game]], state)
                 while played < steps[index]:
-                    push(state, np.int64(moves[offsets[game] + played]))
+                    move = np.int64(moves[offsets[game] + played])
+                    push(state, move)  # type: ignore[arg-type]
                     played += 1
                 _mark_men(state, by_man, 1 << (index & 63))
             for leaf in range(len(men)):

@@ -275,7 +275,7 @@ class Rules:
             rows = np.flatnonzero(doubts.any(1))
             if len(rows):
                 columns = np.flatnonzero(doubts.any(0))
-                doubtful = [concepts[row] for row in rows]
+                doubtful = [concepts[row] for row in rows.tolist()]
                 holds[np.ix_(rows, columns)] = self._interpreted(doubtful, batch[columns])
             values[:, start : start + len(batch)] = holds
         return values
