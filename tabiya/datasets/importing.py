@@ -14,7 +14,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import pyarrow.compute as pc
 
@@ -84,6 +83,8 @@ def _without_corpus(games: Games, folder: Path) -> Games:
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
     """Hold the folder against other imports. One that this call made, and left empty, is removed."""
+    import filelock  # slow to import, and every search imports this module
+
     if folder.exists() and not folder.is_dir():
         raise InputError("is a file. A corpus is a folder: give a new name.", path=folder)
     is_new = not folder.exists()

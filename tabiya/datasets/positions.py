@@ -183,7 +183,14 @@ class Positions:
         name = attrs.parse_attribute(attribute)
         if name in EXTRAS:
             return self._extras[EXTRAS.index(name)]
-        return self.codes[:, COLUMN[name]], attrs.domain(name)
+        if name not in self._columns:
+            self._columns[name] = np.ascontiguousarray(self.codes[:, COLUMN[name]])
+        return self._columns[name], attrs.domain(name)
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        """Those read so far. A pass down one column of ``codes`` touches all of its memory."""
+        return {}
 
     def values(self, attribute: str) -> np.ndarray:
         """An attribute's printed value in each position."""

@@ -70,9 +70,9 @@ class ItemColumns(NamedTuple):
 def _clustered(items: Sequence[Item], positions: Positions) -> np.ndarray:
     """The positions sorted by the leading attributes, which gathers a pattern's matches into few words."""
     names = dict.fromkeys(getattr(item, "attribute", "") for item in items)
-    leading = [COLUMN[name] for name in names if name in COLUMN][:CLUSTERING_ATTRIBUTES]
+    leading = [name for name in names if name in COLUMN][:CLUSTERING_ATTRIBUTES]
     order = np.arange(len(positions))
     for first, second in reversed(list(zip(leading[::2], leading[1::2], strict=False))):
-        keys = positions.codes[:, first].astype(np.uint16) << 8 | positions.codes[:, second]
+        keys = positions.column(first)[0].astype(np.uint16) << 8 | positions.column(second)[0]
         order = order[np.argsort(keys[order], kind="stable")]  # 16-bit keys get NumPy's radix sort
     return order

@@ -43,9 +43,10 @@ class MiningBlock(Block):
         self._columns: dict[tuple[Item, ...], ItemColumns] = {}
 
     def columns(self, items: tuple[Item, ...]) -> ItemColumns:
-        if items not in self._columns:
-            self._columns[items] = ItemColumns.of(items, self.positions)
-        return self._columns[items]
+        columns = self._columns.get(items)
+        if columns is None:
+            columns = self._columns[items] = ItemColumns.of(items, self.positions)
+        return columns
 
 
 class Rows(Protocol):
