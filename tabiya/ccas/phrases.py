@@ -29,6 +29,9 @@ def _clause(selector: Selector) -> tuple[str, str, str]:
     present = [value for value in selector.values if value != absent]
     has_absent = len(present) < len(selector.values)
     empty = ["empty"] if has_absent else []
+    if name in attrs.EXTRAS and not present:
+        amount = "an" if selector.negated else "no"
+        return "there", "is", f"{amount} extra promoted piece of {_SIDES[name[0]]}'s"
     if name in attrs.EXTRAS:
         subject = f"{_SIDES[name[0]]}'s set of extra promoted pieces"
         options = empty + [value.replace("+", " with ") for value in present]
@@ -58,23 +61,24 @@ def _clause(selector: Selector) -> tuple[str, str, str]:
 
 def statement(selector: Selector) -> str:
     """Such as "Black's king is on g8"."""
-    return _statements([selector])[0]
+    return statements([selector])[0]
 
 
-def _statements(selectors: Sequence[Selector]) -> list[str]:
+def statements(selectors: Sequence[Selector]) -> list[str]:
+    """One for each selector; relations of one subject share theirs."""
     plain = [" ".join(_clause(selector)) for selector in selectors if not selector.relation]
     return plain + relation_words.statements(relation_tests(selectors))
 
 
 def sentence(selectors: Sequence[Selector]) -> str:
-    text = "; ".join(_statements(selectors)) + "."
+    text = "; ".join(statements(selectors)) + "."
     return text if attrs.is_square(text[:2]) else text[0].upper() + text[1:]
 
 
 def question(selectors: Sequence[Selector]) -> str:
     """Such as "Is Black's king on g8?"."""
     if len(selectors) > 1 or selectors[0].relation:
-        return f"Is all this true: {'; '.join(_statements(selectors))}?"
+        return f"Is all this true: {'; '.join(statements(selectors))}?"
     subject, verb, rest = _clause(selectors[0])
     return f"{verb.capitalize()} {subject} {rest}?"
 

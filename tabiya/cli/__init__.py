@@ -10,6 +10,7 @@ from tabiya.cli import (
     atlas,
     belief,
     centaur,
+    experiment,
     games,
     graph,
     learn,
@@ -41,7 +42,13 @@ SECTIONS: dict[str, list[click.Command]] = {
         search.trend,
     ],
     "Structures and plans": [atlas.atlas, atlas.route],
-    "What concepts are worth": [learn.learn, questions.reconstruct, questions.quiz, lists.lists],
+    "What concepts are worth": [
+        learn.learn,
+        questions.reconstruct,
+        questions.quiz,
+        experiment.experiment,
+        lists.lists,
+    ],
     "Rules": [rules.rules],
     "Who has the concepts": [networks.net, probes.probe, belief.belief, centaur.centaur, rewards.reward],
 }

@@ -26,6 +26,7 @@ from tabiya.progress import muted
 # The inputs that it is a command's job to update, and what each must be.
 STORES = {
     "reconstruct": {"MODEL": "a model"},
+    "run": {"EXPERIMENT": "an experiment"},
     "workbench": {"--lists": "a list file", "--rules": "a rule file"},
 }
 # No command reads these, so they may be made again inside a folder that is read.

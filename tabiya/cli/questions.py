@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tabiya.cli import options
-from tabiya.cli.concept_options import rules_option
+from tabiya.cli.concept_options import explained_concepts_option, rules_option
 from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
 from tabiya.cli.outputs import Output, output_option
 from tabiya.cli.selection import Selection, games_options
@@ -30,6 +30,12 @@ session_option = click.option(
 @click.option("--fen", help="Answer for this position, and print the transcript.")
 @click.option("--test", multiple=True, metavar="GAMES", help="Answer for every position of these games.")
 @click.option("--protocol", is_flag=True, help="Let another program answer, over stdin and stdout.")
+@click.option(
+    "--simple/--no-simple",
+    default=None,
+    help="Short questions that the diagram alone answers. The default when you answer.",
+)
+@click.option("--careful", is_flag=True, help="With simple questions: confirm the board, to catch a slip.")
 @click.option("--unseen", is_flag=True, help="With --test: leave out the games that the model learned from.")
 @click.option("--plot", type=Output(*options.PLOTS), help="With --test: draw accuracy by question.")
 @output_option(
@@ -48,6 +54,8 @@ def reconstruct(
     fen: str | None,
     test: tuple[str, ...],
     protocol: bool,
+    simple: bool | None,
+    careful: bool,
     unseen: bool,
     plot: Path | None,
     output: tuple[Path, ...],
@@ -64,7 +72,8 @@ def reconstruct(
     """
     from tabiya.ccas.questions import reconstruction
     from tabiya.ccas.questions.models import load_model
-    from tabiya.cli import dialogue
+    from tabiya.ccas.questions.session import Session
+    from tabiya.cli import answering, dialogue
 
     modes = [fen is not None, bool(test), protocol, bool(session)]
     if modes.count(True) > 1 or (add and (test or protocol)):
@@ -73,26 +82,32 @@ def reconstruct(
         )
     if not test and (more or unseen or plot or output):
         raise click.UsageError("games, --unseen, --plot and -o go with --test.")
+    if careful and (test or fen is not None or simple is False):
+        raise click.UsageError("--careful goes with simple questions that you or another program answer.")
     model = load_model(model_file)
     gc.freeze()  # or a sweep of all that is loaded now would make some question late
     if test:
         files = [*output, plot] if plot else list(output)
-        _test(model, replace(selection, sources=test + more), unseen, files, as_json)
+        _test(model, replace(selection, sources=test + more), unseen, bool(simple), files, as_json)
         return
     if add:
         model.check_growable()
     ply = None if selection.plies().is_open else selection.plies().bounds()[0]
     if protocol:
-        dialogue.speak_protocol(model, ply)
+        dialogue.speak_protocol(lambda: reconstruction.questioner_for(model, ply, simple or careful, careful))
         return
     if fen is None:
-        answers = dialogue.answer_in_terminal(model, ply, session, as_json)
-        added = add and answers.question is None
+        if session and session.exists():
+            answers = Session.load(session, model, simple=simple)
+        else:
+            answers = Session(model, ply=ply, simple=simple is not False, careful=careful)
+        found = answering.answer_in_terminal(answers, session, as_json) and answers.question is None
+        added = add and found
         if added:
             _add_position(model, answers.questioner.board(), model_file)
-        dialogue.print_outcome(answers, session, as_json)
+        answering.print_outcome(answers, found, session, as_json)
     else:
-        transcript = reconstruction.reconstruct(model, fen, ply=ply)
+        transcript = reconstruction.reconstruct(model, fen, ply=ply, simple=bool(simple))
         names = _concept_names(transcript, rule_files)
         added = add
         if added:
@@ -150,19 +165,37 @@ def _print_transcript(transcript: "Transcript", names: list[str | None]) -> None
     has_concepts, rows = any(names), []
     for number, (turn, name) in enumerate(zip(transcript.turns, names, strict=True), 1):
         question, answer = turn.question, "y" if turn.answer else "n"
-        words = name if has_concepts else question.english
-        rows.append((number, question.pattern, f"{question.probability:.2f}", answer, words))
-    table([">", "question", ">chance", "answer", "concept behind it" if has_concepts else "in words"], rows)
+        row = [
+            number,
+            question.english if question.simple else question.pattern,
+            f"{question.probability:.2f}",
+            answer,
+        ]
+        if has_concepts:
+            row.append(name)
+        else:
+            row.append(question.pattern if question.simple else question.english)
+        rows.append(row)
+    last = (
+        "concept behind it"
+        if has_concepts
+        else "as a pattern"
+        if transcript.turns[0].question.simple
+        else "in words"
+    )
+    table([">", "question", ">chance", "answer", last], rows)
     say(f"\n{board_text(transcript.board.piece_map())}\n\n{transcript.board.board_fen()}")
     say(f"{'Exact' if transcript.exact else 'Wrong'} after {len(transcript)} questions.")
 
 
-def _test(model: "Model", selection: Selection, unseen: bool, files: list[Path], as_json: bool) -> None:
+def _test(
+    model: "Model", selection: Selection, unseen: bool, simple: bool, files: list[Path], as_json: bool
+) -> None:
     from tabiya.ccas.questions.reconstruction import evaluate
     from tabiya.files import write_csv
 
     selection = selection.like(model.provenance)
-    result = evaluate(model, selection.positions(model.identity), unseen=unseen)
+    result = evaluate(model, selection.positions(model.identity), unseen=unseen, simple=simple)
     for path in files:
         if path.suffix.lower() == ".csv":
             write_csv(path, result.to_frame())
@@ -213,6 +246,13 @@ def _print_evaluation(result: "Evaluation") -> None:
 @click.option("--fen", help="Hide this position, for someone else to find.")
 @session_option
 @click.option("--seed", type=options.SEED, help="Hide the same position again.")
+@click.option(
+    "--identity",
+    type=click.Choice(["diagram", "tracked"]),
+    help="Name rooks and knights by where they stand, or where they started. By default, as in MODEL.",
+)
+@explained_concepts_option
+@rules_option
 @games_options(required=False)
 @options.json_option
 def quiz(
@@ -221,6 +261,9 @@ def quiz(
     fen: str | None,
     session: Path | None,
     seed: int | None,
+    identity: str | None,
+    concept_files: tuple[str, ...],
+    rule_files: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Ask the questions yourself, and compare your count with the machine's.
@@ -229,19 +272,27 @@ def quiz(
     """
     from tabiya.ccas.questions.models import load_model
     from tabiya.ccas.questions.quiz import Quiz
-    from tabiya.cli import dialogue
+    from tabiya.cli.asking import ask_in_terminal
     from tabiya.datasets.sample import SAMPLE_PATH
+    from tabiya.loading.spoken_names import ConceptResolver
 
     model = load_model(model_file)
     if session and session.exists():
         game = Quiz.load(session)
     elif fen is not None:
+        if identity == "tracked":
+            raise click.UsageError("--identity tracked needs GAMES: a FEN does not say where pieces started.")
         game = Quiz(fen)
+        if model.identity == "tracked":
+            remark("A FEN does not say where pieces started, so they are named by where they stand.")
     else:
-        selection = selection.like(model.provenance)
-        positions = replace(selection, sources=selection.sources or (str(SAMPLE_PATH),)).positions()
+        identity = identity or model.identity
+        sources = selection.sources or (str(SAMPLE_PATH),)
+        positions = replace(selection.like(model.provenance), sources=sources, identity=identity).positions(
+            identity
+        )
         unseen = model.unseen(positions)
         if not len(unseen):
             remark("The model has learned from all of these games, which gives it an edge.")
         game = Quiz.draw(unseen or positions, seed=seed)
-    dialogue.ask_in_terminal(game, model, session, as_json)
+    ask_in_terminal(game, model, ConceptResolver([*concept_files, *rule_files]), session, as_json)

@@ -3,18 +3,21 @@
 import chess
 
 import tabiya
+from tabiya.ccas.questions.reconstruction import questioner_for
+from tabiya.ccas.questions.speech import read_question, understood
+from tabiya.ccas.questions.wording import open_men
 from tabiya.workbench.state import Reply, WorkbenchState, pieces_json
 
 
 def reconstruct(workbench: WorkbenchState, text: str, answers: list[bool]) -> Reply:
     """Tabiya asks, believing what the lists say."""
-    questioner = workbench.chunk_model(text).questioner()
+    questioner = questioner_for(workbench.chunk_model(text), None, simple=True)
     for answer in answers:
         questioner.tell(answer)
     found = {"pieces": pieces_json(questioner.pieces()), "asked": len(answers)}
     if not (question := questioner.ask()):
         return found | {"fen": questioner.board().board_fen()}
-    picture = question.pattern.diagram().svg(title=question.english, standalone=False)
+    picture = question.diagram().svg(title=question.english, standalone=False)
     return found | {
         "question": question.english,
         "pattern": str(question.pattern),
@@ -28,14 +31,14 @@ def quiz(workbench: WorkbenchState, text: str, seed: int, asked: list[str], give
     model = workbench.chunk_model(text)
     game = tabiya.Quiz.draw(model.unseen(workbench.scored) or workbench.scored, seed=abs(seed))
     answers = [
-        {"question": pattern.describe(), "answer": game.ask(pattern)}
-        for pattern in map(tabiya.parse_question, asked)
+        {"question": understood(concept), "answer": game.ask(concept)}
+        for concept in map(read_question, asked)
     ]
     found = {
         "answers": answers,
         "asked": len(game.facts),
         "pieces": pieces_json(game.pieces()),
-        "open": game.open_attributes(),
+        "open": [open_men(game.open_attributes())] if not game.finished else [],
     }
     if found["open"] and not give_up:
         return found

@@ -135,7 +135,8 @@ def test_another_program_can_hold_the_position(models, tmp_path, strategy):
 @pytest.mark.parametrize("strategy", ["nilpattern", "chunks"])
 def test_a_person_answers_slips_stops_and_resumes(cli, models, strategy):
     models[strategy].save("m")
-    answers = ["y" if turn.answer else "n" for turn in tabiya.reconstruct(models[strategy], BENONI_FEN).turns]
+    turns = tabiya.reconstruct(models[strategy], BENONI_FEN, simple=True).turns
+    answers = ["y" if turn.answer else "n" for turn in turns]
     first = cli(
         "reconstruct",
         "m",

@@ -6,6 +6,7 @@ import mimetypes
 import chess
 import networkx as nx
 import pytest
+from person import says_yes
 from support import BENONI_FEN, FIANCHETTO, needs_prolog, slow_attributes, slow_holds
 
 import tabiya
@@ -85,9 +86,9 @@ def test_worth_is_the_librarys_score_and_suggestions_come_best_first(ask, sample
 
 
 def test_both_guessing_games(ask):
-    values, answers = slow_attributes(chess.Board(BENONI_FEN)), []
+    board, answers = chess.Board(BENONI_FEN), []
     while "fen" not in (turn := ask("reconstruct", text=LISTS, answers=answers)):
-        answers.append(slow_holds(turn["pattern"], values))
+        answers.append(says_yes(turn["question"], board))
     assert turn["fen"] == BENONI_FEN.split()[0]
     quiz = ask("quiz", text=LISTS, seed=1, asked=["wKg1"], give_up=True)
     assert (quiz["asked"], quiz["answers"][0]["answer"]) == (1, quiz["pieces"].get("g1") == "K")

@@ -8,14 +8,13 @@ import threading
 import chess
 import networkx as nx
 import pytest
+from person import says_yes
 from playwright.sync_api import expect
 from support import (
     BENONI_FEN,
     FIANCHETTO,
     needs_prolog,
     random_game,
-    slow_attributes,
-    slow_holds,
     write_games,
 )
 
@@ -146,19 +145,19 @@ def test_worth_suggestions_heat_maps_and_graph(workbench, sample):
 
 
 def test_both_guessing_games(workbench):
-    values = slow_attributes(chess.Board(BENONI_FEN))
+    board = chess.Board(BENONI_FEN)
     workbench.get_by_role("tab", name="Play").click()
     with workbench.expect_response("**/reconstruct") as reply:
         workbench.get_by_role("button", name="Tabiya guesses").click()
     while "fen" not in (turn := reply.value.json()):
         expect(workbench.locator("#question")).to_contain_text(f"{turn['asked'] + 1}. ")
         with workbench.expect_response("**/reconstruct") as reply:
-            workbench.keyboard.press("y" if slow_holds(turn["pattern"], values) else "n")
+            workbench.keyboard.press("y" if says_yes(turn["question"], board) else "n")
     expect(workbench.locator("#question")).to_contain_text(BENONI_FEN.split()[0])
     workbench.get_by_role("button", name="I guess").click()
     expect(workbench.locator("#standing")).to_contain_text("0 questions")
     workbench.get_by_role("button", name="g1", exact=True).click()
-    expect(workbench.locator("#answers li")).to_contain_text(["g1 is occupied by a white king"])
+    expect(workbench.locator("#answers li")).to_contain_text(["Is there a white king on g1?"])
     workbench.get_by_role("button", name="Give up").click()
     expect(workbench.locator("#standing")).to_contain_text("You gave up after 1 questions; Tabiya needs")
 

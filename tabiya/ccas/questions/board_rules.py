@@ -47,7 +47,7 @@ def feature_planes(codes: np.ndarray, order: np.ndarray, steps: np.ndarray) -> n
 
 
 @cache
-def _pair_table(queens: int, kings: int) -> np.ndarray:
+def pair_table(queens: int, kings: int) -> np.ndarray:
     """[a, b]: whether the queen's piece can have code a while the king's has code b."""
     known, rows = nothing_known(), []
     for code in range(VALUES):
@@ -64,8 +64,8 @@ def propagate(options: np.ndarray, tracked: bool) -> np.ndarray:
         options &= allowed_now(known, tracked)
         for queens, kings in PAIRS:
             if not tracked and known[queens] == known[kings] == UNKNOWN:
-                options[queens] &= _pair_table(queens, kings) @ options[kings]
-                options[kings] &= options[queens] @ _pair_table(queens, kings)
+                options[queens] &= pair_table(queens, kings) @ options[kings]
+                options[kings] &= options[queens] @ pair_table(queens, kings)
         if np.count_nonzero(options) == before:
             return known
 

@@ -1,7 +1,7 @@
 """An exact belief over boards, as a tree that is grown only where the questions go.
 
-Each level settles one thing: whether White and Black have extra pieces, then the 32 attributes in the
-belief's order, then (only if there are extras) the empty squares one by one. A leaf is a board.
+Each level settles one thing: the 32 attributes in the belief's order, with whether White and Black have
+extra pieces half-way through; then, only if there are extras, the empty squares. A leaf is a board.
 """
 
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ATTRIBUTES, EXTRAS, SQUARE_VALUES, SQUARES
 
 FURTHER_EXTRA = 0.005  # the probability, on each square, of one more extra piece once a side has shown one
+EXTRAS_DEPTH = 16  # in mid-dialogue it rides along with another question, and does not open the game
 KIND_SHARES = {"Q": 0.91, "N": 0.05, "R": 0.03, "B": 0.01}
 
 
@@ -33,7 +34,10 @@ class Node:
     @property
     def step(self) -> int | None:
         """This level's place in the belief's order, if it settles one of the 32 attributes."""
-        return self.depth - len(EXTRAS) if 0 <= self.depth - len(EXTRAS) < len(ATTRIBUTES) else None
+        if self.depth < EXTRAS_DEPTH:
+            return self.depth
+        step = self.depth - len(EXTRAS)
+        return step if EXTRAS_DEPTH <= step < len(ATTRIBUTES) else None
 
 
 class BoardTree:
@@ -62,9 +66,10 @@ class BoardTree:
         return node.children[code]
 
     def _expand(self, node: Node, next_square: int) -> Node:
-        if node.depth < len(EXTRAS):
-            probability = self._extra_probabilities[node.depth]
-            node.attribute, node.prior = EXTRAS[node.depth], np.array([1 - probability, probability])
+        side = node.depth - EXTRAS_DEPTH
+        if 0 <= side < len(EXTRAS):
+            probability = self._extra_probabilities[side]
+            node.attribute, node.prior = EXTRAS[side], np.array([1 - probability, probability])
         elif node.step is not None:
             column = int(self.belief.order[node.step])
             logits = self.belief.logits(node.known[None], node.step, self._plies)[0]

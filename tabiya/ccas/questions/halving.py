@@ -10,7 +10,14 @@ import numpy as np
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.questions.board_tree import BoardTree, Node
-from tabiya.ccas.questions.questioner import MAX_SELECTORS, ContradictionError, Dialogue, Question, Questioner
+from tabiya.ccas.questions.questioner import (
+    MAX_SELECTORS,
+    ContradictionError,
+    Dialogue,
+    Question,
+    Questioner,
+    concept_behind,
+)
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import EXTRAS
@@ -80,12 +87,8 @@ class HalvingQuestioner(Questioner):
     def _question(self, choice: _Choice) -> Question:
         levels = [(node, [code]) for node, code in choice.path if np.count_nonzero(node.mass) > 1]
         levels.append((choice.last, choice.codes))
-        reasons = [
-            self._tree.belief.reason(node.known, node.step, codes)
-            for node, codes in levels
-            if node.step is not None
-        ]
-        _, concept = max(filter(None, reasons), key=lambda reason: reason[0], default=(0, None))
+        asked = [(node.known, node.step, codes) for node, codes in levels if node.step is not None]
+        concept = concept_behind(self._tree.belief, asked)
         return Question(
             Pattern(_selector(node, codes) for node, codes in levels), choice.probability, concept
         )

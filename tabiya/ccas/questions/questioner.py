@@ -1,21 +1,21 @@
 """What every questioner shares. It never holds the hidden position: it sees only answers."""
 
-from collections.abc import Generator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, field
 
 import chess
 import numpy as np
 
 from tabiya.ccas import phrases
 from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.questions import wording
+from tabiya.ccas.questions.beliefs import Belief
 from tabiya.ccas.questions.board_rules import known_pieces, nothing_known
+from tabiya.ccas.questions.knowledge import ContradictionError as ContradictionError
 from tabiya.errors import InputError
+from tabiya.views.boards import Diagram
 
 MAX_SELECTORS = 8
-
-
-class ContradictionError(InputError):
-    """No board fits all the answers."""
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,40 @@ class Question:
     pattern: Pattern
     probability: float  # of "yes", given the answers so far
     concept: Pattern | None = None  # the mined concept that most favours a "yes"
+    simple: bool = field(default=False, kw_only=True)  # whether the diagram alone decides it
+    repeats: int | None = field(default=None, kw_only=True)  # the number of a doubtful answer, from 1
 
     @property
     def english(self) -> str:
         """The question as a sentence."""
-        return phrases.question(self.pattern.selectors)
+        return wording.question(self.pattern) if self.simple else phrases.question(self.pattern.selectors)
+
+    @property
+    def statements(self) -> list[str]:
+        """The things that must all be true for a "yes"."""
+        if self.simple:
+            return [clause.statement for clause in wording.clauses(self.pattern)]
+        return phrases.statements(self.pattern.selectors)
+
+    @property
+    def squares(self) -> set[int]:
+        """The squares that it speaks of, to be marked on a board."""
+        return wording.squares_named(self.pattern)
+
+    def diagram(self) -> Diagram:
+        """The men that it names, on marked squares."""
+        return wording.diagram(self.pattern)
+
+
+def concept_behind(belief: Belief, asked: Iterable[tuple[np.ndarray, int, list[int]]]) -> Pattern | None:
+    """The concept that most favours a "yes". Each of ``asked`` is what is known, a step, and its codes."""
+    reasons = []
+    for known, step, codes in asked:
+        if hasattr(belief, "reasons"):
+            reasons += belief.reasons(known, step, codes)
+        elif reason := belief.reason(known, step, codes):
+            reasons.append(reason)
+    return max(reasons, key=lambda reason: reason[0])[1] if reasons else None
 
 
 Dialogue = Generator[Question, bool, None]

@@ -1,117 +1,195 @@
-"""Jongman's experiment: Tabiya hides a position, and a person asks."""
+"""The game of Jongman's experiment: Tabiya hides a position, and a person asks."""
 
 import base64
-import re
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.questions import stored_fields
-from tabiya.ccas.questions.knowledge import Fact, Knowledge
+from tabiya.ccas.questions.knowledge import Knowledge
 from tabiya.ccas.questions.models import Model
 from tabiya.ccas.questions.questioner import MAX_SELECTORS
-from tabiya.ccas.questions.reconstruction import Transcript, all_values, reconstruct
-from tabiya.ccas.questions.session import facts_from_json, facts_to_json
-from tabiya.datasets.attributes import EXTRAS
+from tabiya.ccas.questions.reconstruction import Transcript, play
+from tabiya.ccas.questions.rivals import has_rival
+from tabiya.ccas.questions.speech import parse_question as parse_question
+from tabiya.concepts.kinds import concept_from_json
+from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.datasets.attributes import EXTRAS, Identity, check_identity
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import positions_from_json, positions_to_json
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
 from tabiya.stored import envelope, read_json, reading, write_json
 
-KIND, VERSION = "quiz", 1
-
-_SHORT = re.compile(r"(?<![\w=|\[])([wb][KQRBNP])([a-h][1-8])\b", re.IGNORECASE)
-_SEPARATOR = re.compile(r"(?<=[\w\]-])[\s,]+(?=\[|\w+\s*(!?=|≠))")
+KIND, VERSION = "quiz", 2
 
 
-def parse_question(text: str) -> Pattern:
-    """A pattern, in which ``wNc4`` may stand for ``[c4=wN]``, and a space or a comma for ``&``.
-
-    Raises ``InputError`` for text that is no pattern.
-    """
-    expanded = _SHORT.sub(r"[\2=\1]", text.strip(" ?"))
-    return Pattern.parse(_SEPARATOR.sub(" & ", expanded))
+def rows_fit_to_hide(positions: Positions) -> np.ndarray:
+    """Those without an extra promoted piece."""
+    return np.flatnonzero(np.logical_and.reduce([positions.column(name)[0] == 0 for name in EXTRAS]))
 
 
 class Quiz:
-    """A hidden position that answers questions. ``facts`` holds the counted ones, with their answers.
+    """A hidden position that answers any concept. ``facts`` holds the counted ones, with their answers.
 
-    The asker knows that it has no extra promoted piece; a FEN with one raises ``InputError``.
+    The asker knows that it has no extra promoted piece; a FEN with one raises ``InputError``. ``position`` is
+    the same one with its game, which lets it answer about moves and name pieces by where they started.
     """
 
     def __init__(
-        self, fen: str, *, title: str = "", ply: int | None = None, asked: Iterable[Pattern] = ()
+        self,
+        fen: str,
+        *,
+        title: str = "",
+        ply: int | None = None,
+        asked: Iterable[Concept] = (),
+        position: Positions | None = None,
     ) -> None:
         self.fen, self.title, self.ply = fen, title, ply
-        self._values = all_values(Positions.from_fens([fen]), 0)
-        if any(self._values[name] != "-" for name in EXTRAS):
+        diagram = Positions.from_fens([fen])
+        self._position = diagram if position is None else position
+        if not np.array_equal(self._position.squares, diagram.squares):
+            raise InputError("`position` must be the one position that the FEN shows.")
+        if not len(rows_fit_to_hide(self._position)):
             raise InputError("a quiz position cannot have an extra promoted piece.")
-        self._knowledge = Knowledge(extras=False)
-        self.facts: list[Fact] = []
-        for pattern in asked:
-            self.ask(pattern)
+        self._knowledge = Knowledge(tracked=self.identity == "tracked", extras=False)
+        self._finished: bool | None = False
+        self.facts: list[tuple[Concept, bool]] = []
+        for concept in asked:
+            self.ask(concept)
 
     @classmethod
-    def draw(cls, positions: Positions, *, seed: int | None = None) -> "Quiz":
-        """Hide one of these positions, at random. Raises ``EmptySelectionError`` if none is fit to hide."""
-        rows = np.flatnonzero((positions.column("wX")[0] == 0) & (positions.column("bX")[0] == 0))
-        if not len(rows):
-            raise EmptySelectionError(
-                "no position is left to hide. Give games that the model has not learned."
-            )
-        row = int(np.random.default_rng(seed).choice(rows))
+    def of(cls, positions: Positions, row: int) -> "Quiz":
+        """Hide one of these positions, under their identity."""
         if positions.games.is_diagram[positions.row[row]]:
             return cls(positions.fen(row))
         tags = positions.tags(row)
         title = f"{tags.get('White', '?')} – {tags.get('Black', '?')} {tags.get('Date', '')[:4].strip('?')}"
-        return cls(positions.fen(row), title=title, ply=int(positions.ply[row]))
+        return cls(positions.fen(row), title=title, ply=int(positions.ply[row]), position=positions[row])
 
-    def settled(self, pattern: Pattern) -> bool | None:
-        """The answer, if it follows from earlier ones; otherwise None."""
-        return self._knowledge.verdict(pattern)
+    @classmethod
+    def draw(cls, positions: Positions, *, seed: int | None = None) -> "Quiz":
+        """Hide one of these positions, at random. Raises ``EmptySelectionError`` if none is fit to hide."""
+        rows = rows_fit_to_hide(positions)
+        if not len(rows):
+            raise EmptySelectionError(
+                "no position is left to hide. Give games that the model has not learned."
+            )
+        return cls.of(positions, int(np.random.default_rng(seed).choice(rows)))
 
-    def ask(self, pattern: Pattern) -> bool:
-        """The answer. A question that was settled already is not counted.
+    @property
+    def identity(self) -> Identity:
+        """How ``wqN`` and the like are meant: by the diagram, or by where the pieces started."""
+        return self._position.identity
 
-        Raises ``InputError`` for more than eight selectors.
+    @property
+    def _has_moves(self) -> bool:
+        return not self._position.games.is_diagram[self._position.row[0]]
+
+    def settled(self, pattern: Concept) -> bool | None:
+        """The answer, if it was given before or follows by elimination; otherwise None."""
+        if isinstance(pattern, Pattern):
+            return self._knowledge.verdict(pattern)
+        return next((answer for concept, answer in self.facts if concept.id == pattern.id), None)
+
+    def ask(self, pattern: Concept) -> bool:
+        """The answer, for a pattern or any other concept. A question that was settled is not counted.
+
+        Raises ``InputError`` for more than eight selectors, and for a question about unknown moves.
         """
-        if len(pattern) > MAX_SELECTORS:
+        concept = with_defaults(pattern)
+        parts = concept.parts() or (concept,)
+        if sum(with_defaults(part).size() for part in parts) > MAX_SELECTORS:
             raise InputError(f"a question has at most {MAX_SELECTORS} selectors, as the machine's do.")
-        answer = pattern.holds(self._values)
+        if concept.needs_moves() and not self._has_moves:
+            raise InputError("this position is a bare diagram, so nothing is known of the moves around it.")
+        answer = bool(concept.evaluate(self._position)[0] > 0)
         if self.settled(pattern) is None:
-            self._knowledge.learn(pattern, answer)
+            for part in [pattern, *parts] if answer and not isinstance(pattern, Pattern) else [pattern]:
+                if isinstance(part, Pattern):
+                    self._knowledge.learn(part, answer)
             self.facts.append((pattern, answer))
+            self._finished = self._finished or None
         return answer
+
+    @property
+    def finished(self) -> bool:
+        """Whether the answers leave one diagram."""
+        if self._finished is None:
+            self._finished = not has_rival(self._position, self._knowledge, self.facts)
+        return self._finished
 
     def pieces(self) -> dict[int, chess.Piece]:
         """The pieces that the answers have placed for certain, by square."""
-        return self._knowledge.pieces()
+        return self._position.board(0).piece_map() if self.finished else self._knowledge.pieces()
 
     def open_attributes(self) -> list[str]:
-        """What is still to be found; the quiz is over when nothing is."""
-        return self._knowledge.open_attributes()
+        """What elimination has not settled; nothing once the quiz is ``finished``."""
+        return [] if self.finished else self._knowledge.open_attributes()
 
     def machine(self, model: Model) -> Transcript:
         """How the model does on the same position."""
-        return reconstruct(model, self.fen, ply=self.ply)
+        position = self._position if self.identity == model.identity else Positions.from_fens([self.fen])
+        return play(model, position, 0, self.ply, simple=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """The position, in Base64 so that a glance spoils nothing, and the answers."""
+        hidden: dict[str, Any] = {"fen": self.fen, "title": self.title}
+        if self._has_moves:
+            hidden |= {"identity": self.identity, "position": positions_to_json(self._position, moves=True)}
+        return {
+            "hidden": base64.b64encode(json.dumps(hidden).encode()).decode(),
+            "ply": self.ply,
+            "answers": [fact_to_json(concept, answer) for concept, answer in self.facts],
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Quiz":
+        """The quiz that ``to_json`` described. Raises ``ValueError`` or ``KeyError`` if it is damaged."""
+        text = base64.b64decode(stored_fields.of_type(str, data["hidden"], "hidden"), validate=True).decode()
+        if data.get("format_version") == 1:
+            hidden = dict(zip(("fen", "title"), text.split("\n", 1), strict=True))
+        else:
+            hidden = json.loads(text)
+        quiz = cls(
+            stored_fields.of_type(str, hidden["fen"], "fen"),
+            title=stored_fields.of_type(str, hidden["title"], "title"),
+            ply=stored_fields.optional_ply(data["ply"]),
+            position=_stored_position(hidden),
+        )
+        for number, entry in enumerate(stored_fields.list_of(dict, data["answers"], "answers"), 1):
+            notation = stored_fields.of_type(str, entry["ask"], "ask")
+            concept = concept_from_json(entry["concept"]) if "concept" in entry else Pattern.parse(notation)
+            if quiz.ask(concept) != stored_fields.of_type(bool, entry["answer"], "answer"):
+                raise ValueError(f"answer {number} is not true of the hidden position")
+        return quiz
 
     def save(self, path: PathLike) -> None:
         """Write the quiz as JSON, with the position in Base64 so that a glance spoils nothing."""
-        hidden = base64.b64encode(f"{self.fen}\n{self.title}".encode()).decode()
-        fields = {"hidden": hidden, "ply": self.ply, "answers": facts_to_json(self.facts)}
-        write_json(path, envelope(KIND, VERSION, {}) | fields)
+        write_json(path, envelope(KIND, VERSION, {}) | self.to_json())
 
     @classmethod
     def load(cls, path: PathLike) -> "Quiz":
         """Resume a saved quiz. Raises ``InputError`` if it is damaged, or an answer is not the true one."""
         data = read_json(path, what="a session of 'tabiya quiz'", versions={KIND: VERSION})
         with reading(path):
-            hidden = base64.b64decode(stored_fields.of_type(str, data["hidden"], "hidden"), validate=True)
-            fen, title = hidden.decode().split("\n", 1)
-            quiz = cls(fen, title=title, ply=stored_fields.optional_ply(data["ply"]))
-            for number, (pattern, answer) in enumerate(facts_from_json(data["answers"]), 1):
-                if quiz.ask(pattern) != answer:
-                    raise ValueError(f"answer {number} is not true of the hidden position")
-            return quiz
+            return cls.from_json(data)
+
+
+def _stored_position(hidden: Mapping[str, Any]) -> Positions | None:
+    if "position" not in hidden:
+        return None
+    return positions_from_json(hidden["position"], check_identity(hidden["identity"]))
+
+
+def fact_to_json(concept: Concept, answer: bool) -> dict[str, Any]:
+    """A pattern is kept as its text. Any other concept is kept whole, so that it needs no other file."""
+    full = with_defaults(concept)
+    entry: dict[str, Any] = {"ask": full.notation(), "answer": answer}
+    if not isinstance(concept, Pattern):
+        entry["concept"] = concept.to_json() | {"definitions": list(full.prolog_definitions())}
+    return entry

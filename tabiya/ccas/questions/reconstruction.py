@@ -10,8 +10,11 @@ import numpy as np
 
 from tabiya.ccas.questions.models import Model
 from tabiya.ccas.questions.questioner import Question, Questioner
+from tabiya.ccas.questions.simple.questioner import SimpleQuestioner
+from tabiya.ccas.questions.simple.tree import SlotTree
 from tabiya.datasets.attributes import SQUARE_VALUES, SQUARES
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import positions_of
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
 from tabiya.progress import task
@@ -56,19 +59,29 @@ def _turns(questioner: Questioner, values: dict[str, str]) -> Iterator[Turn]:
         yield Turn(question, answer, len(questioner.pieces()), time.perf_counter() - start)
 
 
-def _play(model: Model, positions: Positions, index: int, ply: int | None) -> Transcript:
-    questioner = model.questioner(ply=ply)
+def questioner_for(model: Model, ply: int | None, simple: bool, careful: bool = False) -> Questioner:
+    """The strategy's own questioner, or the one for people. If ``careful``, that one checks its board."""
+    return SimpleQuestioner(SlotTree(model, ply), disputed=careful) if simple else model.questioner(ply=ply)
+
+
+def play(model: Model, positions: Positions, index: int, ply: int | None, simple: bool) -> Transcript:
+    """Answer for one of some positions: by their identity, or for simple questions by the diagram."""
+    if simple and positions.identity == "tracked":
+        positions, index = positions_of([positions.fen(index)]), 0
+    questioner = questioner_for(model, ply, simple)
     turns = tuple(_turns(questioner, all_values(positions, index)))
     return Transcript(turns, questioner.board(), questioner.pieces() == positions.board(index).piece_map())
 
 
-def reconstruct(model: Model, position: str | chess.BaseBoard, *, ply: int | None = None) -> Transcript:
+def reconstruct(
+    model: Model, position: str | chess.BaseBoard, *, ply: int | None = None, simple: bool = False
+) -> Transcript:
     """Answer the model's questions about one position, given as a FEN or a board.
 
-    The questioner is told ``ply``, or assumes the model's; the FEN's move number is not used. Raises
-    ``InputError`` for a FEN that is no position.
+    The questioner is told ``ply``, or assumes the model's; the FEN's move number is not used. ``simple``
+    asks the short questions that people get. Raises ``InputError`` for a FEN that is no position.
     """
-    return _play(model, Positions.from_fens([position]), 0, ply)
+    return play(model, Positions.from_fens([position]), 0, ply, simple)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,11 +146,11 @@ class Evaluation:
             plots.legend(panels[0])
 
 
-def evaluate(model: Model, positions: Positions, *, unseen: bool = False) -> Evaluation:
+def evaluate(model: Model, positions: Positions, *, unseen: bool = False, simple: bool = False) -> Evaluation:
     """Reconstruct every position; with ``unseen``, only those from games that the model has not learned.
 
-    Raises ``EmptySelectionError`` if none is left, and ``InputError`` for tracked positions with a model that
-    names pieces from the diagram.
+    ``simple`` asks the short questions that people get. Raises ``EmptySelectionError`` if none is left, and
+    ``InputError`` for tracked positions with a model that names pieces from the diagram.
     """
     if model.identity == "diagram" and positions.identity == "tracked":
         raise InputError(
@@ -150,7 +163,7 @@ def evaluate(model: Model, positions: Positions, *, unseen: bool = False) -> Eva
     curves, exact, slowest = [], [], 0.0
     with task("Reconstructing", len(positions), "positions") as advance:
         for index, ply in enumerate(model.plies_told(positions).tolist()):
-            transcript = _play(model, positions, index, ply)
+            transcript = play(model, positions, index, ply, simple)
             pieces = transcript.board.occupied.bit_count()
             curves.append(np.array([0, *(turn.placed / pieces for turn in transcript.turns)], np.float32))
             exact.append(transcript.exact)

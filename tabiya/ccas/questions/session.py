@@ -1,36 +1,69 @@
 """A reconstruction with a person, who can slip, go back, and stop for the day."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.questions import stored_fields
-from tabiya.ccas.questions.knowledge import Fact, Knowledge
+from tabiya.ccas.questions.knowledge import ContradictionError, Fact, Knowledge
 from tabiya.ccas.questions.models import Model
-from tabiya.ccas.questions.questioner import ContradictionError, Question, Questioner
+from tabiya.ccas.questions.questioner import Question, Questioner
+from tabiya.ccas.questions.simple.questioner import SimpleQuestioner
+from tabiya.ccas.questions.simple.tree import SlotTree
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.stored import envelope, read_json, reading, write_json
 
-KIND, VERSION = "session", 1
+KIND, VERSION = "session", 2
 UNLIKELY = 0.003  # the probability of a run of "no" answers, below which a slip is the better explanation
+
+
+@dataclass(frozen=True)
+class _State:
+    facts: list[Fact]
+    asked: int
+    sure: frozenset[Pattern] = frozenset()  # answered twice, or stated: never doubted
+    disputed: bool = False  # the finished board is to be checked
 
 
 class Session:
     """A dialogue whose answers can be taken back, corrected and saved.
 
-    The state is the list of ``facts``. After a change, a new questioner skips what they settle, so mending
-    one answer costs none of the others. Facts that contradict each other raise ``ContradictionError``.
+    Mending one answer keeps all the others that still apply. With ``simple``, the questions are short, the
+    diagram alone decides them, and a doubtful one is asked again; ``careful`` then has the finished board
+    confirmed too, until one wrong answer is found. Without ``simple`` the questions are the strategy's own,
+    and ``facts`` that contradict each other raise ``ContradictionError``.
     """
 
-    def __init__(self, model: Model, facts: Iterable[Fact] = (), *, ply: int | None = None) -> None:
-        self.model, self.ply = model, ply
-        self._earlier: list[list[Fact]] = []
-        self._restart(list(facts))
+    def __init__(
+        self,
+        model: Model,
+        facts: Iterable[Fact] = (),
+        *,
+        ply: int | None = None,
+        simple: bool = False,
+        careful: bool = False,
+    ) -> None:
+        self.model, self.ply, self.simple = model, ply, simple
+        self._tree = SlotTree(model, ply) if simple else None
+        self._earlier: list[_State] = []
+        given = list(facts)
+        self._restart(_State(given, len(given), disputed=careful))
+
+    @property
+    def facts(self) -> list[Fact]:
+        """Each pattern that was asked or stated, with the answer that now stands."""
+        return self._state.facts
+
+    @property
+    def asked(self) -> int:
+        """How many answers were given, with those that were repeated or dropped, but not those undone."""
+        return self._state.asked
 
     def _deduce(self, facts: Sequence[Fact]) -> tuple[Knowledge, list[int]]:
         """What these facts say, and the places of those that contradict earlier ones."""
-        knowledge, clashes = Knowledge(tracked=self.model.identity == "tracked"), []
+        knowledge, clashes = Knowledge(tracked=self.model.identity == "tracked" and not self.simple), []
         for index, fact in enumerate(facts):
             try:
                 knowledge.learn(*fact)
@@ -38,16 +71,25 @@ class Session:
                 clashes.append(index)
         return knowledge, clashes
 
-    def _restart(self, facts: list[Fact]) -> None:
-        knowledge, clashes = self._deduce(facts)
-        if clashes:
-            raise ContradictionError("the answers contradict each other.")
-        questioner = self.model.questioner(ply=self.ply)
-        _skip_settled(questioner, knowledge)
-        self.facts = facts
-        self.questioner = questioner
-        self._knowledge = knowledge
+    def _restart(self, state: _State) -> None:
+        questioner: Questioner
+        if self._tree:
+            questioner = SimpleQuestioner(self._tree, state.facts, state.sure, state.disputed)
+            questioner.ask()
+        else:
+            knowledge, clashes = self._deduce(state.facts)
+            if clashes:
+                raise ContradictionError("the answers contradict each other.")
+            questioner = self.model.questioner(ply=self.ply)
+            _skip_settled(questioner, knowledge)
+            self._knowledge = knowledge
+        self._state, self.questioner = state, questioner
         self._denials = 1.0  # the probability of the latest run of "no" answers
+
+    def _change(self, state: _State) -> None:
+        before = self._state
+        self._restart(state)
+        self._earlier.append(before)
 
     @property
     def question(self) -> Question | None:
@@ -58,15 +100,21 @@ class Session:
         """Answer the open question. Raises ``ContradictionError``, and keeps nothing, if no board fits."""
         if (question := self.question) is None:
             raise InputError("there is no open question to answer.")
+        questioner = self.questioner
         try:
-            self._knowledge.learn(question.pattern, answer)
-            self.questioner.tell(answer)
-            _skip_settled(self.questioner, self._knowledge)
+            questioner.tell(answer)
+            if isinstance(questioner, SimpleQuestioner):
+                sure = frozenset(questioner.sure)
+                state = _State(list(questioner.facts), self.asked + 1, sure, questioner.disputed)
+            else:
+                self._knowledge.learn(question.pattern, answer)
+                _skip_settled(questioner, self._knowledge)
+                state = _State([*self.facts, (question.pattern, answer)], self.asked + 1)
         except ContradictionError:
-            self._restart(self.facts)
+            self._restart(self._state)
             raise
-        self._earlier.append(self.facts)
-        self.facts = [*self.facts, (question.pattern, answer)]
+        self._earlier.append(self._state)
+        self._state = state
         self._denials = 1.0 if answer else self._denials * (1 - question.probability)
 
     @property
@@ -74,11 +122,23 @@ class Session:
         """Whether so many likely things have been denied in a row that an answer was probably wrong."""
         return self._denials < UNLIKELY
 
+    def dispute(self) -> bool:
+        """Say that the finished board is wrong, so that the next questions look for the wrong answer.
+
+        False if there is nothing to ask: all of it has been confirmed, or the session is not ``simple``.
+        """
+        if self.simple and self.question is None:
+            self._change(replace(self._state, disputed=True))
+        return self.question is not None
+
     def undo(self) -> bool:
         """Take back the last answer or correction. False if there is none."""
-        if not self._earlier and not self.facts:
+        if self._earlier:
+            self._restart(self._earlier.pop())
+        elif self.facts:
+            self._restart(_State(self.facts[:-1], self.asked - 1, self._state.sure - {self.facts[-1][0]}))
+        else:
             return False
-        self._restart(self._earlier.pop() if self._earlier else self.facts[:-1])
         return True
 
     def clashes(self, pattern: Pattern, answer: bool = True) -> list[int]:
@@ -94,11 +154,21 @@ class Session:
         return clashes
 
     def state(self, pattern: Pattern, answer: bool = True) -> list[int]:
-        """Take the person's word for something, dropping the answers that clash. Returns their numbers."""
-        clashes, before = self.clashes(pattern, answer), self.facts
-        kept = [fact for number, fact in enumerate(before, 1) if number not in clashes]
-        self._restart([*kept, (pattern, answer)])
-        self._earlier.append(before)
+        """Take the person's word for something, dropping the answers that clash. Returns their numbers.
+
+        If it reverses an answer, it takes that answer's place in ``facts``.
+        """
+        clashes = self.clashes(pattern, answer)
+        facts = [
+            (asked, answer if asked == pattern else said)
+            for number, (asked, said) in enumerate(self.facts, 1)
+            if asked == pattern or number not in clashes
+        ]
+        is_new = (pattern, answer) not in facts
+        if is_new:
+            facts.append((pattern, answer))
+        sure = {asked for asked, _ in facts if asked == pattern or asked in self._state.sure}
+        self._change(_State(facts, self.asked + is_new, frozenset(sure)))
         return clashes
 
     def fix(self, number: int) -> list[int]:
@@ -110,15 +180,38 @@ class Session:
 
     def save(self, path: PathLike) -> None:
         """Write the answers and the ply as JSON. The model is not saved."""
-        fields = {"ply": self.ply, "answers": facts_to_json(self.facts)}
+        fields = {
+            "ply": self.ply,
+            "simple": self.simple,
+            "asked": self.asked,
+            "sure": sorted(map(str, self._state.sure)),
+            "disputed": self._state.disputed,
+            "answers": facts_to_json(self.facts),
+        }
         write_json(path, envelope(KIND, VERSION, {}) | fields)
 
     @classmethod
-    def load(cls, path: PathLike, model: Model) -> "Session":
-        """Resume with any model, as the answers hold whoever asked. A damaged file raises ``InputError``."""
+    def load(cls, path: PathLike, model: Model, *, simple: bool | None = None) -> "Session":
+        """Resume with any model, as the answers hold whoever asked. A damaged file raises ``InputError``.
+
+        The questions stay of the kind that they were, unless ``simple`` is given.
+        """
         data = read_json(path, what="a session of 'tabiya reconstruct'", versions={KIND: VERSION})
         with reading(path):
-            return cls(model, facts_from_json(data["answers"]), ply=stored_fields.optional_ply(data["ply"]))
+            facts = facts_from_json(data["answers"])
+            if data["format_version"] == 1:
+                data |= {"simple": False, "asked": len(facts), "sure": [], "disputed": False}
+            if simple is None:
+                simple = stored_fields.of_type(bool, data["simple"], "simple")
+            session = cls(model, ply=stored_fields.optional_ply(data["ply"]), simple=simple)
+            state = _State(
+                facts=facts,
+                asked=stored_fields.whole_number(data["asked"], "asked"),
+                sure=frozenset(map(Pattern.parse, stored_fields.list_of(str, data["sure"], "sure"))),
+                disputed=stored_fields.of_type(bool, data["disputed"], "disputed"),
+            )
+            session._restart(state)
+            return session
 
 
 def _skip_settled(questioner: Questioner, knowledge: Knowledge) -> None:

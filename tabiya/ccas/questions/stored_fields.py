@@ -59,3 +59,9 @@ def weights(values: Any, name: str) -> list[float]:
 def check_weight_array(array: np.ndarray, name: str) -> None:
     if array.dtype.kind != "f" or not (np.abs(array, dtype=float) <= MAX_WEIGHT).all():
         raise ValueError(f"'{name}' must be floating-point numbers of at most {MAX_WEIGHT:,} in size")
+
+
+def seconds(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 <= value <= MAX_COUNT:
+        raise _refusal("seconds", "a number that is not negative", value)
+    return value

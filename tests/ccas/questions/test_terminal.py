@@ -29,8 +29,10 @@ def run(*arguments, input=None, charset="utf-8"):
     return CliRunner(charset=charset).invoke(main, list(map(str, arguments)), input=input)
 
 
-def answers_for(model):
-    return ["y" if turn.answer else "n" for turn in tabiya.reconstruct(model, BENONI_FEN).turns]
+def answers_for(model, simple=True):
+    return [
+        "y" if turn.answer else "n" for turn in tabiya.reconstruct(model, BENONI_FEN, simple=simple).turns
+    ]
 
 
 def fail_output(monkeypatch, at="", code=errno.ENOSPC):
@@ -82,7 +84,9 @@ class TestWindowsCodePages:
         typed = "\r\n".join([*answers, "y", ""]).encode("utf-8-sig")
         result = json.loads(run("reconstruct", "m", "--json", input=typed, charset=code_page).stdout)
         assert (result["board"], result["mean_questions"]) == (BENONI_FEN.split()[0], len(answers))
-        spoken = run("reconstruct", "m", "--protocol", input=typed, charset=code_page).stdout.splitlines()
+        spoken = run(
+            "reconstruct", "m", "--protocol", "--simple", input=typed, charset=code_page
+        ).stdout.splitlines()
         assert json.loads(spoken[len(answers)]) == {"board": result["board"], "questions": len(answers)}
 
     def test_letters_outside_the_code_page_stop_nothing(self, model, code_page):
@@ -103,4 +107,4 @@ def test_ctrl_z_ends_the_input(model):
 @pytest.mark.parametrize("at", ['"ask"', '"board"'])
 def test_the_protocol_ends_quietly_when_the_other_program_leaves(model, monkeypatch, code, at):
     fail_output(monkeypatch, at, code)
-    assert run("reconstruct", "m", "--protocol", input="\n".join(answers_for(model))).exit_code == 0
+    assert run("reconstruct", "m", "--protocol", input="\n".join(answers_for(model, False))).exit_code == 0

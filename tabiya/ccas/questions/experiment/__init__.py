@@ -1,0 +1,1 @@
+"""Jongman's experiment: people and machines find the same hidden positions."""

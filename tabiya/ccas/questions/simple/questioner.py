@@ -1,0 +1,151 @@
+"""The questioner for people: its questions are short, and it allows for a wrong answer."""
+
+from collections.abc import Generator, Iterable
+
+import chess
+import numpy as np
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.questions.knowledge import Fact, Knowledge
+from tabiya.ccas.questions.questioner import (
+    ContradictionError,
+    Dialogue,
+    Question,
+    Questioner,
+    concept_behind,
+)
+from tabiya.ccas.questions.simple.choosing import MOST_SELECTORS, choose
+from tabiya.ccas.questions.simple.evidence import Evidence, masks_of
+from tabiya.ccas.questions.simple.squares import square_prior, square_question
+from tabiya.ccas.questions.simple.tree import Node, SlotTree
+from tabiya.ccas.selectors import Selector
+
+# An answer is asked again once its reversal would make the answers this many times as likely.
+DOUBTFUL_ODDS = 40.0
+
+
+class SimpleQuestioner(Questioner):
+    """It asks at most three selectors of at most four values, which the diagram alone decides.
+
+    It starts from any ``facts``, and adds each answer to them. Those whose patterns are in ``sure`` are never
+    asked again. With ``disputed``, the board that the facts give is checked, until a wrong answer is found.
+    """
+
+    def __init__(
+        self, tree: SlotTree, facts: Iterable[Fact] = (), sure: Iterable[Pattern] = (), disputed: bool = False
+    ) -> None:
+        super().__init__()
+        self.tree, self.disputed = tree, disputed
+        self.facts, self.sure = list(facts), set(sure)
+        self._pieces: dict[int, chess.Piece] = {}
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._evidence, self._node = Evidence(self.tree, self.facts), self.tree.top
+
+    def pieces(self) -> dict[int, chess.Piece]:
+        self.ask()
+        return dict(self._pieces)
+
+    def dialogue(self) -> Dialogue:
+        while True:
+            node = self._node
+            weights = self._evidence.weights(node)
+            self._pieces = node.pieces | _certain_pieces(node, weights)
+            if doubt := self._doubt(node, weights.sum()):
+                yield from self._ask_again(doubt)
+            elif node.slot and np.count_nonzero(weights) == 1:
+                self._node = self.tree.child(node, int(weights.argmax()))
+            elif node.slot and weights.any():
+                pattern, probability = choose(self.tree, self._evidence, node)
+                yield from self._ask(
+                    Question(pattern, probability, self._concept(node, pattern), simple=True)
+                )
+            elif (node.slot or self.disputed) and (check := self._check(node)):
+                self.sure.add(check)
+                if not (yield from self._ask(Question(check, 0.9, simple=True))):
+                    self.disputed = False
+                    self._start_over()
+            elif node.slot:
+                raise ContradictionError("the answers leave no board.")
+            else:
+                self.disputed = False
+                if node.level < len(self.tree.slots):
+                    yield from self._ask_by_squares()
+                return
+
+    def _ask(self, question: Question) -> Generator[Question, bool, bool]:
+        answer = yield question
+        self.facts.append((question.pattern, answer))
+        self._evidence.add(question.pattern, answer)
+        return answer
+
+    def _doubt(self, node: Node, left: float) -> Question | None:
+        """An earlier question, if so little is left at this node that its answer was probably wrong."""
+        if left * DOUBTFUL_ODDS >= 1:
+            return None
+        pattern, gain = self._evidence.most_doubtful(node, self.sure)
+        if pattern is None or gain <= left * DOUBTFUL_ODDS:
+            return None
+        index = [asked for asked, _ in self.facts].index(pattern)
+        wrong = gain / (gain + left * DOUBTFUL_ODDS)
+        return Question(pattern, 1 - wrong if self.facts[index][1] else wrong, simple=True, repeats=index + 1)
+
+    def _ask_again(self, question: Question) -> Dialogue:
+        answer = yield question
+        self.sure.add(question.pattern)
+        if (question.pattern, not answer) in self.facts:
+            self.facts = [
+                (asked, answer if asked == question.pattern else said) for asked, said in self.facts
+            ]
+            self.disputed = False
+            self._start_over()
+
+    def _check(self, end: Node) -> Pattern | None:
+        """The most surprising things on the board so far that have not been confirmed; None if all have."""
+        confirmed, node = self._evidence.affirmed_levels(self.sure), self.tree.top
+        unconfirmed = []
+        for slot, value in zip(self.tree.slots, end.values, strict=False):
+            if node.level not in confirmed:
+                unconfirmed.append((node.prior[value], slot.saying(value)))
+            node = node.children[value]
+        said: list[Selector] = []
+        for _, selectors in sorted(unconfirmed, key=lambda entry: entry[0]):
+            if len(said) + len(selectors) <= MOST_SELECTORS:
+                said += selectors
+        return Pattern(said) if said and Pattern(said) not in self.sure else None
+
+    def _ask_by_squares(self) -> Dialogue:
+        knowledge, prior = Knowledge(), square_prior(self.tree.frequencies, self.tree.slots)
+        knowledge.learn_all(self.facts)
+        while True:
+            self._pieces = knowledge.pieces()
+            if (found := square_question(knowledge, prior)) is None:
+                return
+            pattern, probability = found
+            knowledge.learn(pattern, (yield from self._ask(Question(pattern, probability, simple=True))))
+
+    def _concept(self, node: Node, pattern: Pattern) -> Pattern | None:
+        """The concept that most favours a "yes", for each attribute whose predecessors the question fixes."""
+        asked, masks = [], masks_of(pattern, self.tree.slots)
+        while node.slot and masks:
+            passing = (self._evidence.weights(node) > 0) & masks.get(node.level, True)
+            if node.level in masks and node.slot.columns:
+                step, index = min(
+                    (self.tree.order.index(column), index) for index, column in enumerate(node.slot.columns)
+                )
+                asked.append((node.known, step, np.unique(node.slot.codes[passing, index]).tolist()))
+            if node.level >= max(masks) or passing.sum() != 1:
+                break
+            node = self.tree.child(node, int(passing.argmax()))
+        return concept_behind(self.tree.belief, asked)
+
+
+def _certain_pieces(node: Node, weights: np.ndarray) -> dict[int, chess.Piece]:
+    """Such as one knight, while the other is still sought."""
+    if node.slot is None or not weights.any():
+        return {}
+    certain = node.slot.fills[weights > 0].all(0)
+    return {
+        square: piece for square, piece in node.slot.pieces(int(weights.argmax())).items() if certain[square]
+    }

@@ -1,0 +1,206 @@
+"""Simple questions, answered by a player who knows nothing of Tabiya's attributes."""
+
+import json
+import random
+import subprocess
+import sys
+
+import chess
+import numpy as np
+import pytest
+from person import says_yes
+from support import BENONI_FEN, ODD_FENS, boards_of, slow_attributes, slow_holds
+
+import tabiya
+from tabiya import Pattern, Session
+
+CROSSED_KNIGHTS = "r1n1r1k1/1q1b1pbp/p2p1np1/2pP4/4P3/N1NQ2PP/1P3P1K/R1B1RB2"
+SPANISH = "r1b2rk1/2q1bppp/p2p1n2/npp1p3/3PP3/2P2N1P/PPBN1PP1/R1BQR1K1"
+HARD_BOARDS = [chess.Board(fen) for fen in (CROSSED_KNIGHTS, SPANISH, *ODD_FENS)]
+
+
+def pattern_holds(pattern, board):
+    """By the printed form alone."""
+    name, _, squares = str(pattern).strip("[]").partition(".on=")
+    values = slow_attributes(board)
+    return (
+        any(values[square] == name for square in squares.split("|"))
+        if squares
+        else slow_holds(pattern, values)
+    )
+
+
+def play(session, board, slip=None, until=400):
+    questions = []
+    while (question := session.question) and session.asked < until:
+        questions.append(question)
+        session.answer(says_yes(question.english, board) != (session.asked == slip))
+    return questions
+
+
+def assert_found(model, board):
+    session = Session(model, simple=True)
+    for question in play(session, board):
+        assert says_yes(question.english, board) == pattern_holds(question.pattern, board), question
+        assert len(question.pattern) <= 3
+        assert all(len(selector.values) <= 4 for selector in question.pattern.selectors)
+    assert session.question is None and session.questioner.pieces() == board.piece_map()
+
+
+@pytest.mark.parametrize("strategy", ["nilpattern", "chunks", "neural"])
+def test_the_words_alone_give_the_board(models, sample, strategy):
+    for board in [*HARD_BOARDS, *map(sample.board, range(4))]:
+        assert_found(models[strategy], board)
+
+
+def test_so_they_do_in_random_games(models, random_games):
+    for game in random_games[-2:]:
+        for board in list(boards_of(game))[30::70]:
+            assert_found(models["chunks"], board)
+
+
+def test_so_they_do_with_a_model_that_tracks_pieces():
+    positions = tabiya.read_games(tabiya.datasets.sample.SAMPLE_PATH).positions(move=21, identity="tracked")
+    model = tabiya.learn(positions, "chunks")
+    for board in HARD_BOARDS[:4]:
+        assert_found(model, board)
+    assert tabiya.evaluate(model, positions[:5], simple=True).exact.all()
+
+
+def test_words_and_pattern_agree_on_other_boards_too(models, sample):
+    questions = [
+        turn.question
+        for row in range(3)
+        for turn in tabiya.reconstruct(models["chunks"], sample.fen(row), simple=True).turns
+    ]
+    for board in [*HARD_BOARDS[:2], *map(sample.board, range(10, 20))]:
+        for question in questions:
+            assert says_yes(question.english, board) == pattern_holds(question.pattern, board), question
+
+
+def test_the_marked_squares_are_those_in_the_words(models):
+    for question in play(Session(models["chunks"], simple=True), HARD_BOARDS[0]):
+        named = {square for square in chess.SQUARES if chess.square_name(square) in question.english}
+        assert named == question.squares or ("-file" in question.english and named < question.squares)
+        assert question.diagram().marked == question.squares
+
+
+@pytest.mark.parametrize("simple", [False, True])
+def test_the_first_question_is_not_about_promoted_pieces(models, simple):
+    first = Session(models["chunks"], simple=simple).question
+    assert {"wX", "bX"}.isdisjoint(first.pattern.attributes)
+
+
+def test_simple_questions_cost_at_most_two_more_on_held_out_games(benoni):
+    model = tabiya.learn(benoni, "chunks", holdout=0.2)
+    positions = model.unseen(benoni)[::14]
+    usual, simple = (tabiya.evaluate(model, positions, simple=simple) for simple in (False, True))
+    assert simple.exact.all() and (simple.questions - usual.questions).mean() <= 2
+
+
+def test_one_wrong_answer_is_found_by_yes_and_no_alone(models, sample):
+    rng, first_boards = random.Random(0), []
+    for board in map(sample.board, range(16)):
+        session = Session(models["chunks"], simple=True)
+        repeats = [question.repeats for question in play(session, board, slip=rng.randrange(35))]
+        first_boards.append(session.questioner.pieces() == board.piece_map())
+        assert any(repeats) or not first_boards[-1]
+        if not first_boards[-1]:
+            assert session.dispute()
+            play(session, board)
+        assert session.questioner.pieces() == board.piece_map()
+    assert 0 < np.mean(first_boards) < 1
+
+
+def test_a_careful_session_needs_no_look_at_the_board(models, sample):
+    for row in range(6):
+        session = Session(models["chunks"], simple=True, careful=True)
+        play(session, sample.board(row), slip=6 * row)
+        assert session.questioner.pieces() == sample.board(row).piece_map()
+
+
+def test_a_right_board_survives_being_disputed(models):
+    session, board = Session(models["chunks"], simple=True), HARD_BOARDS[0]
+    play(session, board)
+    assert session.dispute() and 10 <= len(play(session, board)) <= 14
+    assert not session.dispute() and session.questioner.pieces() == board.piece_map()
+
+
+@pytest.mark.parametrize("slip", [0, 7, 20])
+def test_changing_one_answer_keeps_the_others(models, slip):
+    session, board = Session(models["chunks"], simple=True), HARD_BOARDS[0]
+    play(session, board, until=30)
+    facts = session.facts
+    wrong = [(pattern, answer != (index == slip)) for index, (pattern, answer) in enumerate(facts)]
+    mended = Session(models["chunks"], wrong, simple=True)
+    assert mended.fix(slip + 1) == [slip + 1] and mended.facts == facts
+    assert mended.undo() and mended.facts == wrong
+
+
+def test_saying_where_a_piece_is_mends_the_board(models):
+    session, truth = Session(models["chunks"], simple=True), chess.Board(ODD_FENS[0])
+    play(session, chess.Board(BENONI_FEN))
+    assert 1 <= len(session.state(Pattern.parse("[d3=wQ]"))) <= 3
+    assert len(play(session, truth)) <= 6 and session.questioner.pieces() == truth.piece_map()
+
+
+def test_a_session_resumes_at_the_same_question(models, tmp_path):
+    session, board = Session(models["chunks"], simple=True), HARD_BOARDS[0]
+    for until in range(5, 75, 7):
+        play(session, board, slip=9, until=until)
+        session.save(tmp_path / "s")
+        resumed = Session.load(tmp_path / "s", models["chunks"])
+        assert (resumed.question, resumed.asked) == (session.question, session.asked)
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_a_session_may_change_its_kind_of_question(models, tmp_path, first):
+    session, board = Session(models["chunks"], simple=first), HARD_BOARDS[0]
+    for _ in range(45):
+        session.answer(pattern_holds(session.question.pattern, board))
+    session.save(tmp_path / "s")
+    session = Session.load(tmp_path / "s", models["chunks"], simple=not first)
+    while session.question:
+        session.answer(pattern_holds(session.question.pattern, board))
+    assert session.questioner.pieces() == board.piece_map()
+
+
+def test_any_answers_at_all_end_in_a_board_or_a_contradiction(models):
+    for seed, share in enumerate([0, 0.2, 0.5, 0.8, 1]):
+        session, rng = Session(models["nilpattern"], simple=True), random.Random(seed)
+        try:
+            while session.question and session.asked < 2_000:
+                session.answer(rng.random() < share)
+        except tabiya.ContradictionError:
+            continue
+        assert session.question is None
+
+
+def test_the_simple_protocol_needs_only_attributes_and_squares(models, tmp_path):
+    models["chunks"].save(tmp_path / "m")
+    command = [sys.executable, "-m", "tabiya", "reconstruct", tmp_path / "m", "--protocol", "--simple"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+    ) as child:
+        for board in HARD_BOARDS[:4]:
+            asked, values = 0, slow_attributes(board)
+            while "ask" in (line := json.loads(child.stdout.readline())):
+                answer = slow_holds(line["ask"], values)
+                assert answer == says_yes(line["english"], board) and line["ask"].count("&") < 3
+                child.stdin.write("y\n" if answer else "n\n")
+                asked += 1
+            assert line == {"board": board.board_fen(), "questions": asked}
+        child.stdin.close()
+    assert child.returncode == 0
+
+
+def test_in_the_terminal_a_wrong_board_is_mended_or_not_called_found(cli, models):
+    models["chunks"].save("m")
+    session = Session(models["chunks"], simple=True)
+    held, board = chess.Board(BENONI_FEN), chess.Board(ODD_FENS[0])
+    typed = ["yn"[not says_yes(question.english, held)] for question in play(session, held)]
+    assert cli("reconstruct", "m", "--json", input="\n".join([*typed, "n"]))["board"] is None
+    while session.questioner.pieces() != board.piece_map():
+        assert session.dispute()
+        typed += ["n", *("yn"[not says_yes(question.english, board)] for question in play(session, board))]
+    assert cli("reconstruct", "m", "--json", input="\n".join([*typed, "y"]))["board"] == board.board_fen()
