@@ -5,18 +5,18 @@ The positions are the held-out fifth of the Benoni games, at move 21. Models are
 
 import gc
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness import run_jobs, show
-from questions import cached_model, split, spread
+from questions import cached_model, split
 
 if TYPE_CHECKING:
     from tabiya import Model, Positions
 
-SLIPPED = 200  # positions in which an answer is made wrong
+SLIP_EVERY = 4  # an answer is made wrong in every fourth position
 MOST_QUESTIONS = 300  # after which a person is taken to give up
 
 
@@ -24,86 +24,84 @@ MOST_QUESTIONS = 300  # after which a person is taken to give up
 class Outcome:
     questions: int
     exact: bool
+    slowest: float  # CPU seconds, for one question
 
 
-def models(data: Path) -> Iterator[tuple[str, "Model", "Positions"]]:
-    import tabiya
-
-    learned, held_out = split(data / "games/benoni.pgn.zst")
-    for strategy in ("nilpattern", "chunks", "neural"):
-        model = cached_model(f"people-{strategy}", lambda name=strategy: tabiya.learn(learned, name))  # type: ignore[misc]
-        tabiya.evaluate(model, held_out[:2], simple=True)  # loads the kernels
-        gc.freeze()  # as the command does
-        yield strategy, model, held_out
-
-
-def play(
-    model: "Model", positions: "Positions", row: int, slip: int | None
-) -> tuple[Outcome, Outcome, list[float]]:
-    """With answer number ``slip`` wrong: the first board, the last, and each question's CPU seconds.
+def play(model: "Model", positions: "Positions", row: int, slip: int | None, careful: bool) -> list[Outcome]:
+    """Each board that is offered, when the answer after ``slip`` others is wrong.
 
     The person says only yes or no, also to "Is this your position?".
     """
     import tabiya
     from tabiya.ccas.questions.reconstruction import all_values
+    from tabiya.ccas.questions.wording import opposite_without_relations
 
-    session = tabiya.Session(model, ply=int(positions.ply[row]), simple=True)
+    session = tabiya.Session(model, ply=int(positions.ply[row]), simple=True, careful=careful)
     values, pieces = all_values(positions, row), positions.board(row).piece_map()
-    outcomes, seconds = [], []
+    outcomes, slowest = [], 0.0
     while True:
         while (question := session.question) and session.asked < MOST_QUESTIONS:
-            answer, start = question.pattern.holds(values) != (session.asked == slip), time.process_time()
+            opposite = opposite_without_relations(question.pattern)  # quicker to test
+            truth = not opposite.holds(values) if opposite else question.pattern.holds(values)
+            start = time.process_time()
             try:
-                session.answer(answer)
+                session.answer(truth != (session.asked == slip))
             except tabiya.ContradictionError:
                 break
-            seconds.append(time.process_time() - start)
+            slowest = max(slowest, time.process_time() - start)
         is_exact = session.question is None and session.questioner.pieces() == pieces
-        outcomes.append(Outcome(session.asked, is_exact))
+        outcomes.append(Outcome(session.asked, is_exact, slowest))
         if is_exact or session.question or not session.dispute():
-            return outcomes[0], outcomes[-1], seconds
+            return outcomes
 
 
-def simple(data: Path) -> None:
+def report(label: str, outcomes: list[Outcome], baseline: list[int]) -> tuple[float, float]:
+    """Prints, and returns, the share of exact boards and the mean of the questions beyond the baseline."""
+    from tabiya.stats import mean_by_game, score_interval
+
+    counts, games = [outcome.questions for outcome in outcomes], range(len(outcomes))
+    exact = sum(outcome.exact for outcome in outcomes)
+    share, low, high = score_interval(exact, 0, len(outcomes) - exact)
+    more = mean_by_game([count - base for count, base in zip(counts, baseline, strict=True)], games)
+    print(
+        f"  {label:<34}{mean_by_game(counts, games):.1f} questions, {more:.1f} more; "
+        f"{share:.1%} ({low:.1%} to {high:.1%}) of {len(outcomes)} exact",
+        flush=True,
+    )
+    return float(share), more.mean
+
+
+def measure(strategy: str, data: Path) -> None:
     import numpy as np
 
     import tabiya
-    from tabiya.stats import mean_by_game
 
-    for name, model, positions in models(data):
-        usual = tabiya.evaluate(model, positions)
-        games = [play(model, positions, row, None) for row in range(len(positions))]
-        counts = np.array([first.questions for first, _, _ in games])
-        extra = mean_by_game(counts - usual.questions, positions.game)
-        print(
-            f"  {name}: usual {usual.mean_questions:.1f}, simple {mean_by_game(counts, positions.game):.1f}, "
-            f"more {extra:.1f}; {np.mean([first.exact for first, _, _ in games]):.0%} of {len(games)} exact"
-        )
-        show("more questions", extra.mean, most=2)
-        show("slowest question, ms of CPU", 1000 * max(max(seconds) for _, _, seconds in games), most=50)
+    learned, positions = split(data / "games/benoni.pgn.zst")
+    minutes = 1 if strategy == "neural" else None
+    model = cached_model(f"people-{strategy}", lambda: tabiya.learn(learned, strategy, minutes=minutes))
+    usual = tabiya.evaluate(model, positions)
+    print(f"  {'usual':<34}{usual.mean_questions:.1f} questions")
+    play(model, positions, 0, None, careful=False)  # loads the kernels
+    gc.freeze()  # as the command does
+    clean = [play(model, positions, row, None, careful=False)[0] for row in range(len(positions))]
+    show("more questions than usual", report("simple", clean, usual.questions.tolist())[1], most=2)
 
-
-def slips(data: Path) -> None:
-    """One answer, chosen evenly among those of the faultless game, is wrong once."""
-    import numpy as np
-
-    from tabiya.stats import mean_by_game, score_interval
-
-    for name, model, held_out in models(data):
-        positions, rng = spread(held_out, SLIPPED), np.random.default_rng(0)
-        clean = np.array([play(model, positions, row, None)[0].questions for row in range(SLIPPED)])
-        games = [play(model, positions, row, int(rng.integers(clean[row]))) for row in range(SLIPPED)]
-        for label, index in (("first board", 0), ("after saying no to a wrong board", 1)):
-            outcomes: list[Outcome] = [game[index] for game in games]  # type: ignore[misc]
-            exact = sum(outcome.exact for outcome in outcomes)
-            share, low, high = score_interval(exact, 0, SLIPPED - exact)
-            cost = mean_by_game([outcome.questions for outcome in outcomes] - clean, positions.game)
-            print(
-                f"  {name}, {label}: {share:.1%} exact ({low:.1%} to {high:.1%}), {cost:.1f} more questions"
-            )
-            show("exact", float(share), least=0.8)
-        show("slowest question, ms of CPU", 1000 * max(max(seconds) for _, _, seconds in games), most=50)
+    rows, rng = range(0, len(positions), SLIP_EVERY), np.random.default_rng(0)
+    baseline = [clean[row].questions for row in rows]
+    slips = dict(zip(rows, rng.integers(baseline).tolist(), strict=True))
+    slipped = [play(model, positions, row, slips[row], careful=False) for row in rows]
+    careful = [play(model, positions, row, slips[row], careful=True)[0] for row in rows]
+    ways = {
+        "one slip: the first board": [boards[0] for boards in slipped],
+        "one slip: after no to a wrong one": [boards[-1] for boards in slipped],
+        "one slip: careful, first board": careful,
+    }
+    for label, outcomes in ways.items():
+        show("exact", report(label, outcomes, baseline)[0], least=0.8)
+    report("no slip: careful", [play(model, positions, row, None, careful=True)[0] for row in rows], baseline)
+    everything = [*clean, *careful, *(boards[-1] for boards in slipped)]
+    show("slowest question, ms of CPU", 1000 * max(outcome.slowest for outcome in everything), most=50)
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, {job.__name__: job for job in (simple, slips)})
+    run_jobs(__doc__, {name: partial(measure, name) for name in ("nilpattern", "chunks", "neural")})

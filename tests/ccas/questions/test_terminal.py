@@ -84,9 +84,9 @@ class TestWindowsCodePages:
         typed = "\r\n".join([*answers, "y", ""]).encode("utf-8-sig")
         result = json.loads(run("reconstruct", "m", "--json", input=typed, charset=code_page).stdout)
         assert (result["board"], result["mean_questions"]) == (BENONI_FEN.split()[0], len(answers))
-        spoken = run(
-            "reconstruct", "m", "--protocol", "--simple", input=typed, charset=code_page
-        ).stdout.splitlines()
+        answers = answers_for(model, simple=False)
+        typed = "\r\n".join([*answers, "y", ""]).encode("utf-8-sig")
+        spoken = run("reconstruct", "m", "--protocol", input=typed, charset=code_page).stdout.splitlines()
         assert json.loads(spoken[len(answers)]) == {"board": result["board"], "questions": len(answers)}
 
     def test_letters_outside_the_code_page_stop_nothing(self, model, code_page):
