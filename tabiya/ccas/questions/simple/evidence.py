@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -23,6 +23,10 @@ class _Answer:
     pattern: Pattern
     holds: bool
     masks: Masks
+
+    @cached_property
+    def levels(self) -> range:
+        return range(min(self.masks), max(self.masks) + 1)
 
     @property
     def spans(self) -> bool:
@@ -109,7 +113,7 @@ class Evidence:
 
     def weights(self, node: Node, *, without: Pattern | None = None) -> np.ndarray:
         """What the answers leave of a node's prior."""
-        denials = [denial for denial in self._open_denials(node) if denial.pattern != without]
+        denials = [denial for denial in self._open_denials(node) if denial.pattern is not without]
         return self._after_denials(node, self._local_weights(node, without), denials, without)
 
     def _open_denials(self, node: Node) -> list[_Answer]:
@@ -117,23 +121,24 @@ class Evidence:
         return [
             denial
             for denial in self._spanning
-            if min(denial.masks) <= node.level <= max(denial.masks)
+            if node.level in denial.levels
             and all(mask[node.values[level]] for level, mask in denial.masks.items() if level < node.level)
         ]
 
     def _local_weights(self, node: Node, without: Pattern | None) -> np.ndarray:
-        weights = node.prior.copy()
-        for answer in self._local[node.level]:
-            if without is None or answer.pattern != without:
-                weights[answer.masks[node.level] != answer.holds] = 0
-        return weights
+        passing = [
+            answer.masks[node.level] == answer.holds
+            for answer in self._local[node.level]
+            if answer.pattern is not without
+        ]
+        return node.prior * np.all(passing, axis=0)
 
     def _after_denials(
         self, node: Node, weights: np.ndarray, denials: Sequence[_Answer], without: Pattern | None
     ) -> np.ndarray:
         """A denial that goes on to later slots is followed through the likeliest value that it names."""
         passing = {denial: denial.masks.get(node.level, np.ones(len(weights), bool)) for denial in denials}
-        deeper = [denial for denial in denials if max(denial.masks) > node.level]
+        deeper = [denial for denial in denials if denial.levels[-1] > node.level]
         for denial in denials:
             if denial not in deeper:
                 weights[passing[denial]] = 0

@@ -1,6 +1,7 @@
 """A belief as a tree with one slot at each level. It holds no answers, so a correction recomputes nothing."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import chess
 import numpy as np
@@ -42,7 +43,7 @@ class Node:
     swapped: np.ndarray | None = None  # values of a pair that a tracked belief names the other way round
     children: dict[int, "Node"] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def level(self) -> int:
         return len(self.values)
 
