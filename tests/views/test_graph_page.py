@@ -105,3 +105,13 @@ def test_search_finds_a_label_that_stays_text(opened):
     assert opened.inner_text(".graph-side h2") == MARKUP and not opened.locator("img").count()
     opened.set_viewport_size({"width": 390, "height": 800})
     assert opened.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_two_fingers_zoom_by_how_far_they_spread(opened):
+    before, session = opened.evaluate("view.scale"), opened.context.new_cdp_session(opened)
+    for kind, right in (("touchStart", 400), ("touchMove", 500)):
+        fingers = [{"x": 300, "y": 300, "id": 0}, {"x": right, "y": 300, "id": 1}]
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    opened.evaluate("new Promise(requestAnimationFrame)")
+    assert opened.evaluate("view.scale") == pytest.approx(2 * before) and "#" not in opened.url

@@ -92,12 +92,12 @@ def timing(plan: StructurePlan) -> str:
     return f"about moves {plan.first_move} to {plan.last_move}"
 
 
-def figures(score: Score) -> str:
+def figures(score: Score, games: str = "games") -> str:
     """Such as "58% in 312 games, where 53% was expected: +5.0 (+1.2 to +8.8)"."""
     interval = score.excess.interval
     margin = f" ({signed(interval[0])} to {signed(interval[1])})" if interval else ""
     return (
-        f"{score.score:.0%} in {score.games:,} games, where {score.expected:.0%} was expected: "
+        f"{score.score:.0%} in {score.games:,} {games}, where {score.expected:.0%} was expected: "
         f"{signed(score.excess.mean)}{margin}"
     )
 
@@ -114,7 +114,7 @@ def verdict(score: Score) -> str:
 def plan_score(plan: StructurePlan) -> str:
     if plan.score is None:
         return "Too few games to say how it scores."
-    return f"Scores {figures(plan.score)}. {verdict(plan.score)}."
+    return f"Scores {figures(plan.score, 'test games')}. {verdict(plan.score)}."
 
 
 def structure_score(atlas: Atlas, structure: Structure) -> str:
