@@ -59,9 +59,10 @@ def atlas(
     player = games.filter.player
     with open_runner(scheduler, workers=workers) as runner:
         collection = Collection(_whole_games(games.table(scheduler=runner), "games"), player)
-        others = against and Collection(
-            _whole_games(_without(player, against.table(scheduler=runner)), "`against` games")
-        )
+        others = None
+        if against is not None:
+            without_player = _without(player, against.table(scheduler=runner))
+            others = Collection(_whole_games(without_player, "games to compare with"))
         with task("Finding the structures"):
             shapes = _shapes(collection, others, structures, min_games, runner)
             entries = entries_of(shapes, collection.stays(shapes, runner), collection) if shapes else []
@@ -112,8 +113,8 @@ def _whole_games(games: GameTable, what: str) -> GameTable:
         games = games.take(np.flatnonzero(~games.is_diagram))
     if len(games) < FEWEST_GAMES:
         raise EmptySelectionError(
-            f"too few {what} for an atlas: there are {len(games)}, and it needs at least {FEWEST_GAMES}. A few "
-            "hundred of one opening will do, or a few thousand of all openings."
+            f"too few {what} for an atlas: there are {len(games)}, and it needs at least {FEWEST_GAMES}. "
+            "A few hundred of one opening will do, or a few thousand of all openings."
         )
     return games
 
@@ -121,7 +122,7 @@ def _whole_games(games: GameTable, what: str) -> GameTable:
 def _shapes(
     collection: Collection, others: Collection | None, most: int, min_games: int, runner: Runner
 ) -> list[Shape]:
-    """With other games, theirs are found too: a structure that is avoided is rare in the collection itself."""
+    """The other games' are found too, since a structure that is avoided is rare in the collection."""
     batches = (batch for part in (collection, others) if part for batch in part.batches())
     settlings = Settlings.concat(list(runner.map(find_settlings, batches)))
     return discover(settlings, min_games, max(3 * most, 300) if others or collection.player else most + 20)

@@ -1,4 +1,4 @@
-"""Choosing a side's plans: the routes that are played in a structure far more than elsewhere at that stage."""
+"""Choosing a side's plans: the routes played in a structure far more than elsewhere at that stage."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -62,14 +62,14 @@ class Candidate:
         )
 
     def repeats(self, other: "Candidate") -> bool:
-        """Whether it adds no idea to the other: it has the other in it, or it ends with one of the other's moves."""
+        """Whether it adds no idea: it has the other in it, or it ends with one of the other's moves."""
         if self.step.piece != other.step.piece:
             return False
         if self.step.piece == chess.PAWN and not (self.key | other.key) & 1:
             return not set(self.squares[1:]).isdisjoint(other.squares[1:])
         if self.key & other.key & 1:
             return self.squares[-1] == other.squares[-1]
-        return self.contains(other) or self.squares[-2:] in pairwise(other.squares)
+        return self.contains(other) or (self.squares[-2], self.squares[-1]) in pairwise(other.squares)
 
 
 def expected_counts(
@@ -164,7 +164,7 @@ def _kind(step: Step, played: Routes, visits: Visits) -> str | None:
 
 
 def _kind_of_capture(played: Routes, visits: Visits) -> str | None:
-    """A recapture is no plan. Nor is taking what has just arrived or was left to be taken, or a trade of rooks."""
+    """None for a recapture, a trade of rooks, or taking what has just arrived or is not guarded."""
     trace, (_, leads) = visits.trace, visits.circumstances
     index, last = played.indices[:, 0], trace.offsets[played.row + 1] - 1
     before, target, after = (
@@ -180,7 +180,7 @@ def _kind_of_capture(played: Routes, visits: Visits) -> str | None:
 
 
 def _is_development(step: Step) -> bool:
-    """A piece's first move, a knight's way to c3 or f3, castling, a king's step, or a rook's way to the centre."""
+    """A first move, a knight's way to c3 or f3, castling, a king's step, or a rook's to the centre."""
     first, is_single = step.legs[0].target, len(step.legs) == 1
     if step.piece == chess.KING:
         return is_single or (step.origin == chess.E1 and first in (chess.C1, chess.G1))

@@ -30,6 +30,7 @@ FEWEST_CENTRE_PAWNS = 2
 LEAST_MATERIAL = 36  # of 62, without the pawns: with less when it arises, a structure is an ending
 SEQUEL_PLIES = 12
 LEAST_PART = 0.0006  # of all the stays, for each part of a divided family
+LARGE_PART, LARGE_PART_DIFFERENCE = 7, 0.1  # with parts so many times that size, this difference is enough
 
 _CODES = np.arange(64)
 _MOVE_KINDS = 13 * 64
@@ -65,7 +66,7 @@ class Settlings(Columns):
 
 
 def earliness(plies: np.ndarray) -> np.ndarray:
-    """What a game counts for in ranking a structure. One that arises at move 19 counts an eighth of one at move 8."""
+    """What a stay counts for in the ranking: from move 19, an eighth of what it does from move 8."""
     return (LAST_PLY - plies.astype(np.int64)) ** 3
 
 
@@ -117,7 +118,10 @@ def _divided(shape: Shape, members: Settlings, least_part: float) -> Iterator[tu
             continue
         lasting = _correlation(codes[members.at_first[:, column]], codes[members.at_last[:, column]])
         difference = _difference(members.sequel[answers], members.sequel[~answers], column)
-        if lasting >= least_lasting and difference >= least_difference and difference * smaller > most_gained:
+        is_wide = difference >= (
+            LARGE_PART_DIFFERENCE if smaller >= LARGE_PART * least_part else least_difference
+        )
+        if lasting >= least_lasting and is_wide and difference * smaller > most_gained:
             best, most_gained = (column, codes, answers), difference * smaller
     if best is None:
         yield shape, members

@@ -45,7 +45,7 @@ class Route:
 
     @property
     def share(self) -> float:
-        """The product of its transitions' shares: about how many of the first structure's games go this way."""
+        """The product of its transitions' shares: about how many of the first one's games go this way."""
         return math.prod(transition.share for transition in self.transitions)
 
     @property
@@ -227,7 +227,7 @@ class Atlas(Sequence[Structure]):
 
 
 def read_atlas(path: PathLike) -> Atlas:
-    """The atlas in an ``atlas.json``, or in the folder that holds one. Raises ``InputError`` for another file."""
+    """The atlas in an ``atlas.json``, or in its folder. Raises ``InputError`` for any other file."""
     file = Path(path) / "atlas.json" if Path(path).is_dir() else path
     data = read_json(file, what="an atlas", versions={KIND: VERSION})
     with reading(file):

@@ -62,7 +62,7 @@ class Routes(Columns):
 
     @classmethod
     def beginning(cls, trace: Trace, rows: np.ndarray, plies: np.ndarray, indices: np.ndarray) -> "Routes":
-        """All that begin with these moves. A piece's capture is there twice: as a capture, and as any move."""
+        """All that begin with these moves. A piece's capture counts as a capture, and as any move."""
         keys = move_keys(trace, indices)
         single = cls(keys, rows, plies, np.repeat(indices[:, None].astype(np.int32), MOST_LEGS, axis=1))
         is_pawn, takes = keys >> 1 & 7 == chess.PAWN, keys & 1 == 1

@@ -58,7 +58,7 @@ def score_of(scores: np.ndarray, expected: np.ndarray) -> Score | None:
 
 
 def _spread(residuals: np.ndarray) -> float:
-    """Their standard deviation, as if with one more win and one more loss: a few like results prove little."""
+    """Their standard deviation, as if with one more win and loss: a few like results prove little."""
     return float(np.sqrt((((residuals - residuals.mean()) ** 2).sum() + 0.5) / (len(residuals) + 1)))
 
 
@@ -126,4 +126,4 @@ class PlanScorer:
         residuals = self._residuals[self._rows]
         spread = max(_spread(residuals[weights != 0]), _spread(residuals[cases]))
         error = spread * np.sqrt(weights @ weights)
-        return _score(self._scores[self._rows[cases]], (weights * residuals).sum(), error)
+        return _score(self._scores[self._rows[cases]], float((weights * residuals).sum()), error)

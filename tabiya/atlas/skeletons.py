@@ -77,8 +77,8 @@ class Shape:
             if not allowed.all():
                 negated = bool(allowed.sum() > 32)
                 codes = np.flatnonzero(allowed != negated)
-                codes = codes if column < 8 else _REVERSED[codes]
-                selectors.append(Selector.of_codes(PAWN_ATTRIBUTES[column], codes.tolist(), negated=negated))
+                values = (codes if column < 8 else _REVERSED[codes]).tolist()
+                selectors.append(Selector.of_codes(PAWN_ATTRIBUTES[column], values, negated=negated))
         return Pattern(selectors)
 
 

@@ -26,7 +26,7 @@ def to_plain(value: Any) -> Any:
 
 
 def from_plain(kind: Any, value: Any) -> Any:
-    """The value of this type that ``to_plain`` gave. Raises ``TypeError`` or ``KeyError`` if it is another."""
+    """The value of this type that ``to_plain`` gave. Raises ``TypeError`` or the like for another."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return None if value is None else from_plain(arguments[0], value)

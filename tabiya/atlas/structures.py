@@ -290,7 +290,7 @@ class Structure(NamedStructure):
         return f"<Structure: {self.name}, {self.games:,} games, {len(self.plans)} plans>"
 
     def diagram(self, plans: Sequence[StructurePlan] = ()) -> Diagram:
-        """The pawns of the typical position. Any ``plans`` are drawn on them, each with the piece that moves."""
+        """The pawns of the typical position. Any ``plans`` are drawn on them, each with its piece."""
         diagram = replace(_pawns_in(self.fen, set()), context={})
         for plan in plans:
             step = plan.plan.steps[0]

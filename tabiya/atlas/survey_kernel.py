@@ -1,5 +1,7 @@
 """Compiled replay for the atlas: each game's pawn skeletons, and what kind of move each move is."""
 
+# mypy: disable-error-code="arg-type"
+
 import numpy as np
 
 from tabiya.compiled import kernel, popcount, step

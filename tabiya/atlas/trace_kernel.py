@@ -1,5 +1,7 @@
 """Compiled replay that notes what each move did, and when its piece moves next."""
 
+# mypy: disable-error-code="arg-type"
+
 import numpy as np
 
 from tabiya.compiled import kernel, lowest_bit

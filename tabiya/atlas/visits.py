@@ -1,5 +1,6 @@
 """``Visits``: the games of one structure, each with its stay there, replayed."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import SCORES, GameTable
 
 TYPICAL_SAMPLE = 200
+_CENTRE_SQUARES = list(chess.SquareSet(chess.BB_FILE_C | chess.BB_FILE_D | chess.BB_FILE_E))
 _MIRRORED_SQUARES = np.arange(64) ^ 56
 _MIRRORED_PIECES = np.array([0, *range(7, 13), *range(1, 7)], np.uint8)
 
@@ -92,14 +94,18 @@ def turned_squares(positions: Positions, is_reversed: np.ndarray) -> np.ndarray:
 
 
 def typical_fen(positions: Positions, is_reversed: np.ndarray) -> str:
-    """The position that has most in common with the others, above all in its pawns, once some are turned."""
+    """Of the positions with the commonest centre, the one most like all the others, once some are turned."""
     squares = turned_squares(positions, is_reversed)
     pawns = np.where(np.isin(squares, (1, 7)), squares, 0)
     agreement = 3 * _agreeing(pawns).sum(1) + np.where(squares > 0, _agreeing(squares), 0).sum(1)
     # A position in the middle of an exchange is no good as a diagram.
     is_capture_next = positions.squares[np.arange(len(positions)), positions.move_codes() >> 6 & 63] > 0
     agreement -= 2 * len(positions) * is_capture_next
-    index = int(agreement.argmax())
+    centres = list(map(bytes, pawns[:, _CENTRE_SQUARES]))
+    usual_centre = Counter(centres).most_common(1)[0][0]
+    index = max(
+        (row for row, centre in enumerate(centres) if centre == usual_centre), key=agreement.__getitem__
+    )
     board = positions.board(index)
     return (board.mirror() if is_reversed[index] else board).fen()
 

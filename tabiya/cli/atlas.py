@@ -14,7 +14,7 @@ from tabiya.cli.selection import FILTERS, Selection, games_options
 
 if TYPE_CHECKING:
     from tabiya.atlas.results import Atlas
-    from tabiya.atlas.structures import Score
+    from tabiya.atlas.structures import Score, Structure
 
 _against_filters = [
     options.option(f"against_{name}", **settings | {"help": "The same, for the --against games."})
@@ -74,19 +74,25 @@ def _excess(score: "Score | None") -> str:
     return f"{percent(score.score, 0)} ({100 * score.excess.mean:+.0f}){'*' if score.is_significant else ''}"
 
 
+def _sides(structure: "Structure") -> tuple[str, str]:
+    """The player's side comes first."""
+    return ("black", "white") if structure.player_side == "black" else ("white", "black")
+
+
 def _print_structures(book: "Atlas", show: int) -> None:
     say(f"{len(book):,} structures, in {percent(book.coverage, 0)} of {book.games:,} games.")
     if not show:
         return
+    first, second = ("player", "opponent") if book.player else ("White", "Black")
     table(
-        [">", "structure", ">games", f">{'player' if book.player else 'White'} scores", "White", "Black"],
+        [">", "structure", ">games", f">{first} scores", f"{first}'s plans", f"{second}'s plans"],
         (
             (
                 number,
                 structure.name,
                 f"{structure.games:,}",
                 _excess(structure.score),
-                *("; ".join(map(str, structure.plans.of(side)[:2])) for side in ("white", "black")),
+                *("; ".join(map(str, structure.plans.of(side)[:2])) for side in _sides(structure)),
             )
             for number, structure in enumerate(book[:show], 1)
         ),
