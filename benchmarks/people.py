@@ -16,6 +16,7 @@ from questions import cached_model, split
 if TYPE_CHECKING:
     from tabiya import Model, Positions
 
+EVERY = {"chunks": 1, "neural": 3, "nilpattern": 3}  # every position is played, or every third
 SLIP_EVERY = 4  # an answer is made wrong in every fourth position
 MOST_QUESTIONS = 300  # after which a person is taken to give up
 
@@ -72,11 +73,10 @@ def report(label: str, outcomes: list[Outcome], baseline: list[int]) -> tuple[fl
 
 
 def measure(strategy: str, data: Path) -> None:
-    import numpy as np
-
     import tabiya
 
     learned, positions = split(data / "games/benoni.pgn.zst")
+    positions = positions[:: EVERY[strategy]]
     minutes = 1 if strategy == "neural" else None
     model = cached_model(f"people-{strategy}", lambda: tabiya.learn(learned, strategy, minutes=minutes))
     usual = tabiya.evaluate(model, positions)
@@ -85,6 +85,14 @@ def measure(strategy: str, data: Path) -> None:
     gc.freeze()  # as the command does
     clean = [play(model, positions, row, None, careful=False)[0] for row in range(len(positions))]
     show("more questions than usual", report("simple", clean, usual.questions.tolist())[1], most=2)
+    show("slowest question, ms of CPU", 1000 * max(outcome.slowest for outcome in clean), most=50)
+    if strategy == "chunks":
+        measure_slips(model, positions, clean)
+
+
+def measure_slips(model: "Model", positions: "Positions", clean: list[Outcome]) -> None:
+    """The wrong answer is chosen evenly among those of the faultless game."""
+    import numpy as np
 
     rows, rng = range(0, len(positions), SLIP_EVERY), np.random.default_rng(0)
     baseline = [clean[row].questions for row in rows]
@@ -104,4 +112,4 @@ def measure(strategy: str, data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, {name: partial(measure, name) for name in ("nilpattern", "chunks", "neural")})
+    run_jobs(__doc__, {name: partial(measure, name) for name in EVERY})

@@ -30,7 +30,7 @@ def answer_in_terminal(session: Session, file: Path | None, as_json: bool) -> bo
     show = printer(as_json)
     show(f"Think of a position. {_naming(session)}\n{HELP}")
     shown: object = None
-    is_disputed = False
+    rejected = None  # the answers that gave a board which the person said was wrong
     while True:
         question = session.question
         if question is None or question != shown:
@@ -39,10 +39,11 @@ def answer_in_terminal(session: Session, file: Path | None, as_json: bool) -> bo
             shown = question
         line = read_line(_prompt(session), as_json)
         if line is None or is_quit(line):
-            return not is_disputed
+            return session.facts != rejected
         if question is None and ANSWERS.get(line.lower()):
             return True
-        is_disputed = question is None and line.lower() in ANSWERS
+        if question is None and line.lower() in ANSWERS:
+            rejected = session.facts
         try:
             reply = _reply(session, line)
         except ContradictionError as error:

@@ -5,6 +5,7 @@ import io
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -30,8 +31,23 @@ def printer(as_json: bool) -> Callable[[str], None]:
     return remark if as_json else say
 
 
+def _read_typed_line(prompt: str) -> str | None:
+    """With the arrow keys for editing and for earlier lines. Windows's console has them by itself."""
+    with suppress(ImportError):
+        import readline  # noqa: F401 (importing it is what gives ``input`` those keys)
+    above, newline, last = prompt.rpartition("\n")
+    click.echo(above + newline, nl=False)
+    try:
+        return input(last).strip()
+    except (EOFError, KeyboardInterrupt):
+        click.echo()
+        return None
+
+
 def read_line(prompt: str, to_stderr: bool) -> str | None:
     """The next line; None at the end of input, or on Ctrl-C."""
+    if prompt and not to_stderr and sys.stdin.isatty() and sys.stdout.isatty():
+        return _read_typed_line(prompt)
     click.echo(prompt, nl=False, err=to_stderr)
     try:
         line = sys.stdin.readline(LONGEST_LINE)

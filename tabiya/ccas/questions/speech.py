@@ -46,6 +46,12 @@ _WINGS = {
 }
 _SQUARE = "[a-h][1-8]"
 _MAN = re.compile(rf"([wb](?=[kqrbnp]{_SQUARE}))?([kqrbnp])?({_SQUARE}(?:\|\1?\2?{_SQUARE})*)")
+_MOVE = re.compile(rf"\b(?:([KQRBN])[a-h1-8]?x?|[a-h]x)({_SQUARE})\b[+#]?")  # only where it lands matters
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"]
+_REGION = re.compile(
+    r"(king|queen|rook|bishop|knight|pawn)s? (?:(queenside|kingside)|([a-h])[ -]file"
+    rf"|(back|{'|'.join(_ORDINALS)}|[1-8](?:st|nd|rd|th))(?: rank)?)"
+)
 _BLACKS_RANKS = "678"  # a man named with no colour is Black's on these
 
 
@@ -84,6 +90,8 @@ def _read_parts(text: str, resolve: Resolver | None) -> Concept:
     for clause in filter(str.strip, _CLAUSE_END.split(_SELECTOR.sub(",", text))):
         if read := reader.selectors(clause):
             selectors += read
+        elif re.search(r"\b(no|not)\b|n't", clause, re.IGNORECASE):
+            named.append(_denied_name(clause.strip(), resolve))
         elif resolve:
             named.append(resolve(clause.strip()))
         else:
@@ -95,6 +103,16 @@ def _read_parts(text: str, resolve: Resolver | None) -> Concept:
     if not parts:
         raise InputError("there is no question here. Try Kg1, ...Bg7 or e4.")
     return parts[0] if len(parts) == 1 else Conjunction(tuple(parts))
+
+
+def _denied_name(clause: str, resolve: Resolver | None) -> Concept:
+    """A concept whose own name has a "no" in it. No other can be denied."""
+    if resolve:
+        with suppress(InputError):
+            return resolve(clause)
+    raise InputError(
+        f"'{clipped(clause)}' is not understood. Ask without the 'no': the answer tells as much."
+    )
 
 
 def understood(concept: Concept) -> str:
@@ -116,7 +134,9 @@ class _Reader:
 
     def selectors(self, clause: str) -> list[Selector] | None:
         """None unless all of the clause is understood."""
-        text = clause.lower().replace("...", " black ").replace("n't", " not").rstrip(" .!")
+        text = (
+            _MOVE.sub(r"\1\2", clause).lower().replace("...", " black ").replace("n't", " not").rstrip(" .!")
+        )
         text = re.sub(r"\b(white|black)s\b", r"\1", _FILLERS.sub(" ", text))
         text = re.sub(r"\s*(?:\bor\b|[/|])\s*", "|", text)
         words = text.split()
@@ -183,7 +203,26 @@ def _phrase(text: str, side: str | None, negated: bool, is_side_named: bool) -> 
         squares = _CASTLED[_WINGS.get(wing, wing)]
         squares = squares if side == "w" else [mirror_value("wK", square) for square in squares]
         return [Selector.of(f"{side}K", squares, negated=negated)]
-    return _material(text, side, negated)
+    return _material(text, side, negated) or _in_region(text, side, negated)
+
+
+def _in_region(text: str, side: str, negated: bool) -> list[Selector] | None:
+    """Such as "rook d-file" or "queen queenside". Ranks are counted from the man's own side."""
+    found = _REGION.fullmatch(text)
+    if not found:
+        return None
+    piece, wing, file, place = found.groups()
+    files = file or {"queenside": "abcd", "kingside": "efgh", None: "abcdefgh"}[wing]
+    ranks = list(range(1, 9))
+    if place:
+        number = 1 if place == "back" else _ORDINALS.index(place) + 1 if place in _ORDINALS else int(place[0])
+        ranks = [number if side == "w" else 9 - number]
+    squares, kind = [f"{name}{rank}" for name in files for rank in ranks], side + _LETTERS[piece]
+    if piece in ("king", "queen"):
+        return [Selector.of(kind, squares, negated=negated)]
+    if negated:
+        return None
+    return [Selector.of(f"{kind}.on", squares)]
 
 
 def _material(text: str, side: str, negated: bool) -> list[Selector] | None:
