@@ -39,13 +39,6 @@ def attribute_codes(codes: np.ndarray) -> np.ndarray:
     return np.array(codes[:, : len(ATTRIBUTES)], np.uint8, order="C")
 
 
-def feature_planes(codes: np.ndarray, order: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """(n, steps, FEATURES, 64) zeros and ones: each square's attackers, defenders and targets so far."""
-    features = np.empty((len(codes), len(steps), rules_kernel.FEATURES), np.int64)
-    rules_kernel.features_in_order(attribute_codes(codes), order, steps, features)
-    return np.unpackbits(features[..., None].view(np.uint8), axis=-1, bitorder="little")
-
-
 @cache
 def pair_table(queens: int, kings: int) -> np.ndarray:
     """[a, b]: whether the queen's piece can have code a while the king's has code b."""

@@ -1,6 +1,6 @@
 """Fitting the weights of concepts: one regularised logistic regression for each attribute."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.questions.board_rules import ORDER, allowed_in_order, attribute_codes
-from tabiya.ccas.questions.chunks import ChunkBelief, Links, item_table, links_by_step
+from tabiya.ccas.questions.chunk_cues import have_relations
+from tabiya.ccas.questions.chunks import ALL_CODES, ChunkBelief, Features, Links, features_by_step, item_table
 from tabiya.ccas.questions.frequencies import smoothed, value_counts
 from tabiya.ccas.questions.rules_kernel import VALUES
 from tabiya.ccas.relevance import RelevanceLists
@@ -18,15 +19,18 @@ from tabiya.datasets.positions import Positions
 from tabiya.jobs import open_runner
 from tabiya.progress import task
 
-PENALTY = 1.5  # the inverse variance of a weight's prior
+PENALTY = 2.0  # the inverse variance of a weight's prior
 LONGER_PENALTY = 1.4  # times this for each selector past two: a long concept mostly restates shorter ones
+CUE_PENALTY = 2.5  # and times this for a cue, which holds of many values at once
 BIAS_PENALTY = 0.3
-ITERATIONS = 60
+ITERATIONS = 30
+NEARBY_PLIES = (-4, 4, -8, 8)
+NEARBY_POSITIONS = 20_000  # they are added only as far as this many positions in all
 
 
 @dataclass(frozen=True)
 class StepFit:
-    links: Links
+    features: Features
     weights: np.ndarray
     bias: np.ndarray
     cost: float  # the penalised loss in bits a position
@@ -38,6 +42,8 @@ class Fitter:
     def __init__(self, positions: Positions, order: np.ndarray = ORDER) -> None:
         self.order, self.codes = order, attribute_codes(positions.codes)
         self.allowed = allowed_in_order(self.codes, order, positions.identity == "tracked")
+        self.plies = positions.ply
+        self._absorbed: dict[int, np.ndarray] = {}  # by step: the logits that later fits add to
         # Positions of one game are near copies: together they count for little more than one.
         self.row_weight = (positions.game_count / len(positions)) ** 0.7
 
@@ -58,56 +64,74 @@ class Fitter:
         matrix = np.ones(len(rows), np.float32), rows, np.cumsum([0, *map(len, found)])
         return sparse.csc_array(matrix, shape=(len(self.codes), len(distinct))).tocsr(), place.ravel()
 
+    def _logits(self, step: int, fit: StepFit) -> np.ndarray:
+        links, cues = fit.features.links, fit.features.cues
+        holds, place = self.contexts(links)
+        table = _weight_table(holds.shape[1], VALUES, VALUES * place + links.code, fit.weights[: len(links)])
+        logits = holds @ table + fit.bias.astype(np.float32) + self._absorbed.get(step, 0)
+        if len(cues):
+            logits += cues.judge(self.codes, self.plies, ALL_CODES).logits(fit.weights[len(links) :])
+        return logits
+
+    def absorb(self, step: int, fit: StepFit) -> None:
+        """Hold a fit fixed. Later fits at this step explain only what it leaves, as in boosting."""
+        self._absorbed[step] = self._logits(step, fit)
+
     def probabilities(self, step: int, fit: StepFit) -> np.ndarray:
         """(n, VALUES) under a fit, which may come from other positions."""
-        holds, place = self.contexts(fit.links)
-        table = _weight_table(holds.shape[1], VALUES, VALUES * place + fit.links.code, fit.weights)
-        return _softmax(holds @ table + fit.bias.astype(np.float32), self.allowed[:, step])
+        return _softmax(self._logits(step, fit), self.allowed[:, step])
 
     def bits(self, step: int, fit: StepFit) -> np.ndarray:
         truth = self.codes[:, self.order[step]]
         return -np.log2(self.probabilities(step, fit)[np.arange(len(truth)), truth].astype(float))
 
-    def fit(self, step: int, links: Links) -> StepFit:
-        column = self.order[step]
+    def fit(self, step: int, features: Features) -> StepFit:
+        column, links, cues = self.order[step], features.links, features.cues
         holds, place = self.contexts(links)
         # Values that never occur have nothing to fit but their small share, and are left out.
         seen, truth = np.unique(self.codes[:, column], return_inverse=True)
+        judged = cues.judge(self.codes, self.plies, seen)
         used = np.isin(links.code, seen)
         cells = (len(seen) * place + np.searchsorted(seen, links.code))[used]
-        allowed, base = self.allowed[:, step][:, seen], self._log_marginals[column, seen]
+        bias = np.zeros(VALUES) if step in self._absorbed else self._log_marginals[column].copy()
+        base = (bias + self._absorbed.get(step, 0))[..., seen].astype(np.float32)
+        allowed = self.allowed[:, step][:, seen]
         at_truth = len(seen) * np.arange(len(truth)) + truth
-        lengths = (links.context[used] < VALUES * len(ATTRIBUTES)).sum(1)
-        penalties = np.append(np.full(len(seen), BIAS_PENALTY), PENALTY * LONGER_PENALTY ** (lengths - 1))
+        lengths = np.append((links.context[used] < VALUES * len(ATTRIBUTES)).sum(1) + 1, cues.lengths)
+        penalties = np.append(np.full(len(seen), BIAS_PENALTY), PENALTY * LONGER_PENALTY ** (lengths - 2.0))
+        penalties[len(seen) + len(cells) :] *= CUE_PENALTY
 
         def sum_by_parameter(by_row: np.ndarray) -> np.ndarray:
-            return self.row_weight * np.append(by_row.sum(0), (holds.T @ by_row).ravel()[cells])
+            sums = [by_row.sum(0), (holds.T @ by_row).ravel()[cells]]
+            return self.row_weight * np.concatenate([*sums, judged.totals(by_row)] if len(cues) else sums)
 
-        start = _softmax(np.tile(base.astype(np.float32), (len(truth), 1)), allowed)
+        start = _softmax(np.broadcast_to(base, allowed.shape).copy(), allowed)
         scale = (sum_by_parameter(start * (1 - start)) + penalties) ** -0.5  # evens out the curvature
 
         def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             values = scaled * scale
-            table = _weight_table(holds.shape[1], len(seen), cells, values[len(seen) :])
-            errors = _softmax(holds @ table + (base + values[: len(seen)]).astype(np.float32), allowed)
+            shifts, link_weights, cue_weights = np.split(values, [len(seen), len(seen) + len(cells)])
+            logits = holds @ _weight_table(holds.shape[1], len(seen), cells, link_weights)
+            logits += base + shifts.astype(np.float32)
+            if len(cues):
+                logits += judged.logits(cue_weights)
+            errors = _softmax(logits, allowed)
             log_loss = -self.row_weight * np.log(errors.ravel()[at_truth]).sum(dtype=float)
             errors.ravel()[at_truth] -= 1
-            return log_loss + penalties @ values**2 / 2, (
-                sum_by_parameter(errors) + penalties * values
-            ) * scale
+            gradient = sum_by_parameter(errors) + penalties * values
+            return log_loss + penalties @ values**2 / 2, gradient * scale
 
         options = {"maxiter": ITERATIONS, "ftol": 3e-5}
         result = optimize.minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options)
-        values = result.x * scale
-        bias, weights = self._log_marginals[column].copy(), np.zeros(len(links))
+        values, weights = result.x * scale, np.zeros(len(features))
         bias[seen] += values[: len(seen)]
-        weights[used] = values[len(seen) :]
+        weights[np.append(used, np.ones(len(cues), bool))] = values[len(seen) :]
         cost = result.fun / self.row_weight / len(truth) / np.log(2)
-        return StepFit(links, weights.round(4), bias.round(4), cost)
+        return StepFit(features, weights.round(4), bias.round(4), cost)
 
     def fit_all(self, patterns: PatternSet) -> list[StepFit]:
         """One fit for each step of the order."""
-        jobs, fits = list(enumerate(links_by_step(patterns, self.order))), []
+        jobs, fits = list(enumerate(features_by_step(patterns, self.order))), []
         with (
             task("Weighing the concepts", len(jobs)) as advance,
             threadpool_limits(1),
@@ -121,7 +145,7 @@ class Fitter:
     def belief(self, patterns: PatternSet, fits: list[StepFit]) -> ChunkBelief:
         biases = np.array([fit.bias for fit in fits])
         return ChunkBelief(
-            self.order, patterns, [fit.links for fit in fits], [fit.weights for fit in fits], biases
+            self.order, patterns, [fit.features for fit in fits], [fit.weights for fit in fits], biases
         )
 
 
@@ -145,9 +169,35 @@ def fit_in_best_order(
     """Fit with the usual order, and with the keys first; keep whichever describes the positions better.
 
     Every concept holds its key, so a key that is asked early lets its concepts speak of all the others.
+    Relations need the usual order, in which the pawns are known before the pieces.
     """
     keys = [COLUMN[relevance.key] for relevance in lists if relevance.key in ATTRIBUTES]
+    if have_relations(patterns).any():
+        keys = []
     orders = dict.fromkeys([tuple(ORDER.tolist()), tuple(dict.fromkeys([*keys, *ORDER.tolist()]))])
     fitters = (Fitter(positions, np.array(order)) for order in orders)
     fitted = ((fitter, fitter.fit_all(patterns)) for fitter in fitters)
     return min(fitted, key=lambda pair: sum(fit.cost for fit in pair[1]))
+
+
+def fit_belief(positions: Positions, patterns: PatternSet, lists: RelevanceLists) -> ChunkBelief:
+    """The patterns with their weights. Where games are few, nearby positions in them help to fit those.
+
+    The biases are then fitted again on ``positions`` alone, since pieces come off as a game goes on.
+    """
+    widened = with_nearby(positions) if len(patterns) else positions
+    fitter, fits = fit_in_best_order(widened, patterns, lists)
+    if len(widened) > len(positions):
+        fitter = Fitter(positions, fitter.order)
+        for step, nothing in enumerate(features_by_step(PatternSet.of([]), fitter.order)):
+            fitter.absorb(step, fits[step])
+            fits[step] = replace(fits[step], bias=(fits[step].bias + fitter.fit(step, nothing).bias).round(4))
+    return fitter.belief(patterns, fits)
+
+
+def with_nearby(positions: Positions) -> Positions:
+    """These, with earlier and later ones if they are few; not if some are bare diagrams or share a game."""
+    if positions.games.is_diagram[positions.row].any() or len(positions) > positions.game_count:
+        return positions
+    pairs = (NEARBY_POSITIONS // len(positions) - 1) // 2
+    return Positions.concat([positions, *map(positions.shifted, NEARBY_PLIES[: 2 * max(pairs, 0)])])

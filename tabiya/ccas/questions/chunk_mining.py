@@ -10,9 +10,12 @@ from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.mining.compact import DEFAULT_SIZE
 from tabiya.ccas.mining.miner import mine
+from tabiya.ccas.questions.chunk_cues import can_be_judged, have_relations, is_about_moves
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.ccas.words import joined
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
+from tabiya.progress import notice
 
 # A weight costs little, so chunks are mined deeper than a report is; past three selectors they add nothing.
 CHUNK_SUPPORT = 0.001
@@ -57,12 +60,34 @@ class ChunkSettings:
         }
 
 
+def without_moves(lists: RelevanceLists) -> RelevanceLists:
+    """The lists without relations of moves, and without the lists that have one as key. Gives a notice."""
+    about_moves = [name for listed in lists for name in listed.mined_attributes if is_about_moves(name)]
+    if not about_moves:
+        return lists
+    notice(
+        f"A diagram shows no moves, so {joined(list(dict.fromkeys(about_moves)), 'and')} "
+        "cannot help to find it. They are left out, with any list that has one as its key."
+    )
+    return RelevanceLists(
+        replace(listed, attributes=tuple(name for name in listed.attributes if not is_about_moves(name)))
+        for listed in lists
+        if not is_about_moves(listed.key)
+    )
+
+
+def are_chunks(patterns: PatternSet) -> np.ndarray:
+    """Which patterns can carry a weight: those that relate two attributes or more, or judge a relation."""
+    judged = patterns.total([not can_be_judged(selector) for selector in patterns.selectors]) == 0
+    return np.where(have_relations(patterns), judged, patterns.lengths > 1)
+
+
 def chunk_patterns(positions: Positions, lists: RelevanceLists, settings: ChunkSettings) -> PatternSet:
-    """The mined patterns that relate two attributes or more."""
+    """The mined patterns that can carry a weight."""
     if not lists:
         return PatternSet.of([])
     patterns = settings.mine(positions, lists).patterns
-    return patterns.take(patterns.lengths > 1)
+    return patterns.take(are_chunks(patterns))
 
 
 def subsample_games(positions: Positions, count: int) -> Positions:

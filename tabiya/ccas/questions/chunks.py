@@ -1,31 +1,48 @@
 """The belief that knows only mined concepts, each with one weight.
 
 A concept bears on whichever of its attributes is asked last: once its other selectors hold, its weight is
-added to the log-odds of the value that would complete it. With no concepts, this is the control.
+added to the log-odds of the value that would complete it. A concept with relations is a cue (see
+``chunk_cues``), and adds its weight to each value that would make it true.
+With no concepts, this is the control.
 """
 
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.questions.beliefs import Belief
+from tabiya.ccas.questions.chunk_cues import Cues, cues_by_step
 from tabiya.ccas.questions.rules_kernel import VALUES
+from tabiya.ccas.relations.attributes import SIDES
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN, EXTRAS
 
 # An item is one value of one attribute, numbered VALUES * column + code. This one pads, and always holds.
 ALWAYS = VALUES * len(ATTRIBUTES)
+ALL_CODES = np.arange(VALUES)
+MAX_REASONS = 3
+_PROVISIONAL = (
+    "mobility",
+    "hanging",
+    "loose",
+    "threatens",
+    "free",
+    "flights",
+    "passed",
+    "isolated",
+    "backward",
+)
 
 
 @dataclass(frozen=True)
 class Links:
-    """The features of one attribute's regression: each links a context to the value that it predicts."""
+    """The concepts without relations that bear on one attribute: each links a context to a value."""
 
     context: np.ndarray  # (links, longest) items, padded with ALWAYS
     code: np.ndarray  # (links,) the value that completes the concept
@@ -51,6 +68,36 @@ class Links:
         return both.take(np.union1d(np.arange(len(self)), first))
 
 
+@dataclass(frozen=True)
+class Features:
+    """Those of one attribute's regression. Its weights are the links', then the cues'."""
+
+    links: Links
+    cues: Cues
+
+    def __len__(self) -> int:
+        return len(self.links) + len(self.cues)
+
+    @property
+    def concept(self) -> np.ndarray:
+        """Each one's row among the patterns."""
+        return np.append(self.links.concept, self.cues.concept)
+
+    def keeping(self, concepts: np.ndarray) -> "Features":
+        """Those of the patterns that a mask marks."""
+        return Features(
+            self.links.take(concepts[self.links.concept]), self.cues.take(concepts[self.cues.concept])
+        )
+
+    def joined(self, other: "Features") -> "Features":
+        """These features, and those of ``other`` that are new."""
+        return Features(self.links.joined(other.links), self.cues.joined(other.cues))
+
+
+def features_by_step(patterns: PatternSet, order: np.ndarray) -> list[Features]:
+    return list(map(Features, links_by_step(patterns, order), cues_by_step(patterns, order)))
+
+
 def item_table(codes: np.ndarray) -> np.ndarray:
     """(items, n): which items hold in each row of ``codes``. An unknown attribute has none."""
     table = np.zeros((ALWAYS + 1, len(codes)), bool)
@@ -62,7 +109,7 @@ def item_table(codes: np.ndarray) -> np.ndarray:
 
 @cache
 def _items(selector: Selector) -> tuple[int, ...]:
-    """The items that each make a selector true. There is none for an empty square, ``wX`` or a value set."""
+    """The items that each make a selector true. An empty square, ``wX``, a set or a relation has none."""
     name, value = selector.attribute, selector.values[0]
     if selector.relation:
         return ()
@@ -107,14 +154,14 @@ class ChunkBelief(Belief):
         self,
         order: np.ndarray,
         patterns: PatternSet,
-        links: Sequence[Links],
+        features: Sequence[Features],
         weights: Sequence[np.ndarray],
         biases: np.ndarray,
     ) -> None:
         self._order, self.patterns = order, patterns
-        self.links, self.weights, self.biases = links, weights, biases  # all by step
+        self.features, self.weights, self.biases = features, weights, biases  # all by step
         self._pattern: Callable[[int], Pattern] = cache(patterns.pattern)
-        self._tests = [np.divmod(step.context.T, VALUES) for step in links]
+        self._tests = [np.divmod(step.links.context.T, VALUES) for step in features]
 
     @property
     def order(self) -> np.ndarray:
@@ -128,15 +175,46 @@ class ChunkBelief(Belief):
         return (padded[:, columns] == wanted).all(1)
 
     def logits(self, codes: np.ndarray, step: int, plies: np.ndarray) -> np.ndarray:
+        features, weights = self.features[step], self.weights[step]
         rows, links = np.nonzero(self._active(codes, step))
-        cells = VALUES * rows + self.links[step].code[links]
-        added = np.bincount(cells, self.weights[step][links], minlength=VALUES * len(codes))
-        return self.biases[step] + added.reshape(-1, VALUES)
+        cells = VALUES * rows + features.links.code[links]
+        added = np.bincount(cells, weights[links], minlength=VALUES * len(codes))
+        logits = self.biases[step] + added.reshape(-1, VALUES)
+        if len(features.cues):
+            logits += features.cues.judge(codes, plies, ALL_CODES).logits(weights[len(features.links) :])
+        return logits
 
     def reason(self, codes: np.ndarray, step: int, values: list[int]) -> tuple[float, Pattern] | None:
-        wanted = np.zeros(VALUES, bool)
-        wanted[values] = True
-        weights = self.weights[step] * (self._active(codes[None], step)[0] & wanted[self.links[step].code])
-        if not (weights > 0).any():
-            return None
-        return float(weights.max()), self._pattern(int(self.links[step].concept[weights.argmax()]))
+        return next(iter(self.reasons(codes, step, values)), None)
+
+    def reasons(self, codes: np.ndarray, step: int, values: list[int]) -> list[tuple[float, Pattern]]:
+        """The ``MAX_REASONS`` strongest. A cue counts by how much more often it holds of these values than of
+        the others, and not at all if the rest of the board could well make it false."""
+        features, asked = self.features[step], np.isin(ALL_CODES, values)
+        shares = self._active(codes[None], step)[0] & asked[features.links.code]
+        if len(features.cues):
+            judged = features.cues.judge(codes[None], np.zeros(1), ALL_CODES)
+            odds = np.exp(self.biases[step] - self.biases[step].max()) + 1e-9
+            contrast = np.where(asked, odds / odds[asked].sum(), -odds / max(odds[~asked].sum(), 1e-9))
+            cue_shares = np.maximum(judged.totals(contrast), 0) * self._is_lasting[features.cues.concept]
+            shares = np.append(shares, cue_shares)
+        strengths, concepts = shares * self.weights[step], features.concept
+        strongest = np.argsort(-strengths, kind="stable")[:MAX_REASONS]
+        return [
+            (float(strengths[row]), self._pattern(int(concepts[row])))
+            for row in strongest
+            if strengths[row] > 0
+        ]
+
+    @cached_property
+    def _is_lasting(self) -> np.ndarray:
+        return self.patterns.total(list(map(_is_provisional, self.patterns.selectors))) == 0
+
+
+def _is_provisional(selector: Selector) -> bool:
+    """Whether it tends to hold of a partial board only because the rest is missing, as "unguarded" does."""
+    if selector.relation is None:
+        return False
+    if selector.relation.subject in SIDES:
+        return selector.values != ("level",)
+    return selector.says_absent or selector.relation.relation.name in _PROVISIONAL

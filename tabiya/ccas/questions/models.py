@@ -22,7 +22,7 @@ from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.stored import envelope, read_stored, reading, write_json, write_weights
 
-KIND, VERSION = "reconstructor", 1
+KIND, VERSION = "reconstructor", 2
 # What every model file holds. All else in it belongs to the strategy.
 _SHARED_FIELDS = {
     "kind",

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from torch import nn
+from torch.autograd.function import FunctionCtx
 from torch.nn import functional
 
-from tabiya.ccas.questions.board_rules import ORDER, allowed_in_order, feature_planes
-from tabiya.ccas.questions.neural import FIRST_PIECE_STEP, ply_features, weight_shapes
+from tabiya.ccas.questions import network_kernel
+from tabiya.ccas.questions.board_rules import ORDER, allowed_in_order
+from tabiya.ccas.questions.neural import cues_at, ply_features, weight_shapes
 from tabiya.ccas.questions.rules_kernel import VALUES
-from tabiya.datasets.attributes import ABSENT
 
 MATRICES = ("down", "expand", "contract")
-EMBEDDINGS = ("values", "ply", "start")
+EMBEDDINGS = ("values", "ply", "start", "counts")
 
 
 class Nade(nn.Module):
@@ -32,28 +33,83 @@ class Nade(nn.Module):
     def forward(self, codes: np.ndarray, plies: np.ndarray) -> torch.Tensor:
         """The cross-entropy of these positions, in bits a position."""
         w = self.weights()
-        targets = torch.from_numpy(codes[:, ORDER].T.astype(np.int64))  # (32, n)
-        rows = (targets + VALUES * torch.arange(32)[:, None])[:-1]
-        embedded = functional.embedding(rows, w["values"].flatten(0, 1))  # (31, n, width)
-        if self.training and self.dropout:  # whole attributes are dropped, so that no game is memorised
-            embedded = embedded * functional.dropout(torch.ones(*rows.shape, 1), self.dropout / 8)
+        targets = np.ascontiguousarray(codes[:, ORDER].T, np.int64)  # (32, n)
+        bitboards, counts = cues_at(codes, range(32))
+        dropout = self.dropout if self.training else 0
+        # Whole attributes are dropped, so that no game is memorised.
+        scales = functional.dropout(torch.ones(targets.shape), dropout / 8).numpy()
         ply_embedding = torch.from_numpy(ply_features(plies)) @ w["ply"]
-        terms = torch.cat([ply_embedding[None], embedded])
-        summed = (torch.ones(32, 32).tril() @ terms.flatten(1)).view_as(terms)  # far faster than cumsum
-        hidden = (summed + w["start"][:, None]).relu_()
-        if self.training and self.dropout:  # one mask for all the steps, since drawing it is slow
-            hidden = hidden * functional.dropout(torch.ones_like(ply_embedding), self.dropout)
-        x = hidden @ w["down"].T + w["step"][:, None]  # (32, n, trunk)
+        hidden = _Accumulate.apply(w["values"], w["start"], ply_embedding, targets, scales)  # (32, n, width)
+        if dropout:  # one mask for all the steps, since drawing it is slow
+            hidden = hidden * functional.dropout(torch.ones_like(ply_embedding), dropout)
+        x = (
+            hidden @ w["down"].T + torch.from_numpy(counts) @ w["counts"] + w["step"][:, None]
+        )  # (32, n, trunk)
         x = x + (_layer_norm(x) @ w["expand"].T + w["expand_step"][:, None]).relu_() @ w["contract"].T
-        out = torch.baddbmm(w["head_bias"][:, None], _layer_norm(x), w["heads"])  # (32, n, VALUES + FEATURES)
+        out = torch.baddbmm(w["head_bias"][:, None], _layer_norm(x), w["heads"])  # (32, n, VALUES + CUES)
+        nats = _CrossEntropy.apply(out, bitboards, allowed_in_order(codes, ORDER, self.tracked), targets)
+        return nats / (len(codes) * np.log(2))
 
-        planes = torch.from_numpy(feature_planes(codes, ORDER, np.arange(FIRST_PIECE_STEP, 32)))
-        by_square = out[FIRST_PIECE_STEP:, :, None, VALUES:] @ planes.transpose(0, 1).contiguous().float()
-        padding = (0, VALUES - ABSENT, 0, 0, FIRST_PIECE_STEP, 0)
-        logits = out[..., :VALUES] + functional.pad(by_square[:, :, 0], padding)
-        allowed = torch.from_numpy(allowed_in_order(codes, ORDER, self.tracked)).transpose(0, 1)
-        masked = logits.masked_fill(~allowed, -50)  # further down, the softmax meets slow denormal numbers
-        return 32 * functional.cross_entropy(masked.flatten(0, 1), targets.flatten()) / np.log(2)
+
+class _Context(FunctionCtx):
+    """What a forward pass leaves for its backward pass."""
+
+    arrays: tuple[np.ndarray, ...]
+
+
+class _Accumulate(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: _Context,
+        values: torch.Tensor,
+        start: torch.Tensor,
+        ply_embedding: torch.Tensor,
+        targets: np.ndarray,
+        scales: np.ndarray,
+    ) -> torch.Tensor:
+        hidden = np.empty((32, *ply_embedding.shape), np.float32)
+        total = ply_embedding.detach().numpy().copy()
+        network_kernel.accumulate(
+            values.detach().numpy(), start.detach().numpy(), targets, scales, total, hidden
+        )
+        ctx.arrays = hidden, targets, scales
+        return torch.from_numpy(hidden)
+
+    @staticmethod
+    def backward(ctx: _Context, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        hidden, targets, scales = ctx.arrays
+        _, rows, width = hidden.shape
+        values, start, total = (
+            torch.zeros(32, VALUES, width),
+            torch.zeros(32, width),
+            torch.zeros(rows, width),
+        )
+        network_kernel.accumulate_backward(
+            hidden,
+            gradient.contiguous().numpy(),
+            targets,
+            scales,
+            values.numpy(),
+            start.numpy(),
+            total.numpy(),
+        )
+        return values, start, total, None, None
+
+
+class _CrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: _Context, out: torch.Tensor, bitboards: np.ndarray, allowed: np.ndarray, targets: np.ndarray
+    ) -> torch.Tensor:
+        gradient = np.empty(out.shape, np.float32)
+        ctx.arrays = (gradient,)
+        return torch.tensor(
+            network_kernel.cross_entropy(out.detach().numpy(), bitboards, allowed, targets, gradient)
+        )
+
+    @staticmethod
+    def backward(ctx: _Context, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        return gradient * torch.from_numpy(ctx.arrays[0]), None, None, None
 
 
 def _layer_norm(x: torch.Tensor) -> torch.Tensor:

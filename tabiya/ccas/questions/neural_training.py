@@ -22,7 +22,7 @@ class NeuralSettings:
     sizes: tuple[int, int, int]  # the summed embedding, the trunk, its hidden layer
     dropout: float  # of the summed embedding's units; an eighth of it for whole attributes
     ply_std: float  # the standard deviation, in plies, of the neighbours that are trained on
-    samples_per_game: int  # beyond this, games are memorised
+    samples_per_game: float  # beyond this, games are memorised
     lr_scale: float  # scales all learning rates
     weight_decay: float
     batch_size: int = 256
@@ -43,20 +43,26 @@ class NeuralSettings:
         long = minutes > 10 and games > 20_000
         return cls(
             sizes=(512, 128, 256) if long else (384, 96, 192),
-            dropout=0.4 * scarcity,
-            ply_std=7 + 4 * scarcity,
+            dropout=0.4 * scarcity if games < 40_000 else 0,
+            ply_std=4 + 7 * scarcity,
             samples_per_game=70,
             lr_scale=0.7 if long else 1,
             weight_decay=0.05 if long else 0.1,
+            batch_size=256 if long else 128,
         )
 
 
 def train_belief(
-    positions: Positions, *, start: NeuralBelief | None = None, minutes: float | None = None, seed: int = 0
+    positions: Positions,
+    *,
+    start: NeuralBelief | None = None,
+    minutes: float | None = None,
+    seed: int = 0,
+    settings: NeuralSettings | None = None,
 ) -> tuple[NeuralBelief, training.History]:
     """A belief trained from scratch, or tuned from ``start``, with its validation bits along the way."""
     minutes = DEFAULT_MINUTES if minutes is None else minutes
-    settings = NeuralSettings.suited_to(positions.game_count, minutes, tuning=start is not None)
+    settings = settings or NeuralSettings.suited_to(positions.game_count, minutes, tuning=start is not None)
     train, validation = _split(positions, seed)
     rng = np.random.default_rng(seed)
     if start is None:

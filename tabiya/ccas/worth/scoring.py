@@ -7,8 +7,14 @@ import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.questions.chunk_fitting import Fitter, StepFit, fit_in_best_order
-from tabiya.ccas.questions.chunk_mining import CHUNK_POSITIONS, ChunkSettings, subsample_games
-from tabiya.ccas.questions.chunks import Links, links_by_step
+from tabiya.ccas.questions.chunk_mining import (
+    CHUNK_POSITIONS,
+    ChunkSettings,
+    are_chunks,
+    subsample_games,
+    without_moves,
+)
+from tabiya.ccas.questions.chunks import Features, features_by_step
 from tabiya.ccas.questions.models import Model
 from tabiya.ccas.questions.reconstruction import evaluate
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
@@ -63,10 +69,11 @@ class _Ablation:
         self.learned = learned
         self.held_out = held_out
         self.settings = settings
-        concepts = settings.mine(learned, lists)
-        compound = concepts.patterns.lengths > 1
-        self.patterns = concepts.patterns.take(compound)
-        self.found_by = concepts.found_by[compound]
+        self.patterns, self.found_by = PatternSet.of([]), np.zeros((0, 0), bool)
+        if lists:
+            concepts = settings.mine(learned, lists)
+            chunks = are_chunks(concepts.patterns)
+            self.patterns, self.found_by = concepts.patterns.take(chunks), concepts.found_by[chunks]
         self.fitter, self.fits = fit_in_best_order(learned, self.patterns, lists)
         self.control = self.fitter.fit_all(PatternSet.of([]))
         self._tester = Fitter(held_out, self.fitter.order)
@@ -83,26 +90,26 @@ class _Ablation:
     def estimate(self, values: np.ndarray) -> Estimate:
         return mean_by_game(values, self.held_out.game)
 
-    def _bits_with(self, links: Sequence[Links]) -> np.ndarray:
-        """Held-out bits with fewer links, or more. Only the attributes that they touch are weighed anew."""
+    def _bits_with(self, by_step: Sequence[Features]) -> np.ndarray:
+        """Held-out bits with fewer features, or more. Only the attributes that they touch are refitted."""
         total = np.zeros(len(self.held_out))
-        for step, step_links in enumerate(links):
-            if len(step_links) == len(self.fits[step].links):
+        for step, features in enumerate(by_step):
+            if len(features) == len(self.fits[step].features):
                 total += self._bits[step]
-            elif len(step_links):
-                total += self._tester.bits(step, self.fitter.fit(step, step_links))
+            elif len(features):
+                total += self._tester.bits(step, self.fitter.fit(step, features))
             else:
                 total += self._control_bits[step]
         return total
 
     def bits_keeping(self, concepts: np.ndarray) -> np.ndarray:
-        return self._bits_with([fit.links.take(concepts[fit.links.concept]) for fit in self.fits])
+        return self._bits_with([fit.features.keeping(concepts) for fit in self.fits])
 
     def bits_adding(self, relevance: RelevanceList, attribute: str) -> np.ndarray:
         longer = RelevanceLists([(relevance.key, (*relevance.attributes, attribute))])
         patterns = self.settings.mine(self.learned, longer).patterns
-        more = links_by_step(patterns.take(mentions(patterns, attribute)), self.fitter.order)
-        return self._bits_with([fit.links.joined(links) for fit, links in zip(self.fits, more, strict=True)])
+        more = features_by_step(patterns.take(mentions(patterns, attribute)), self.fitter.order)
+        return self._bits_with([fit.features.joined(new) for fit, new in zip(self.fits, more, strict=True)])
 
     def gains(self) -> np.ndarray:
         """(32, 32) by column: what pairing two attributes promises."""
@@ -160,6 +167,7 @@ def score_lists(
         max_concepts=max_concepts,
     )
     learned, held_out = split_for_scoring(positions, holdout, seed)
+    lists = without_moves(lists)
     ablation = _Ablation(learned, held_out, lists, settings)
     score = ListScore(
         learned=len(learned),

@@ -1,17 +1,27 @@
 """``suggest_lists``: relevance lists written from the data, or an expert's lists made longer."""
 
+import textwrap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tabiya.ccas.phrases import attribute_name
-from tabiya.ccas.questions.chunk_fitting import Fitter, StepFit, fit_in_best_order
-from tabiya.ccas.questions.chunk_mining import CHUNK_MIN_GAMES, ChunkSettings, chunk_patterns, subsample_games
-from tabiya.ccas.questions.chunks import Links
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.questions.board_rules import ORDER
+from tabiya.ccas.questions.chunk_fitting import Fitter, StepFit, with_nearby
+from tabiya.ccas.questions.chunk_mining import (
+    CHUNK_MIN_GAMES,
+    ChunkSettings,
+    chunk_patterns,
+    subsample_games,
+    without_moves,
+)
+from tabiya.ccas.questions.chunks import Links, features_by_step
 from tabiya.ccas.questions.rules_kernel import VALUES
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
+from tabiya.ccas.worth.ideas import MATERIAL_IDEAS, PIECE_IDEAS, Idea, connection, in_words
 from tabiya.ccas.worth.scoring import ListScore, score_lists, split_for_scoring
 from tabiya.ccas.worth.screening import pair_gains
 from tabiya.datasets.attributes import ATTRIBUTES
@@ -21,39 +31,45 @@ from tabiya.jobs import open_runner
 from tabiya.progress import task
 
 SEARCHED_POSITIONS = 20_000
-MIN_GAIN = 0.01  # bits a position
+IDEA_POSITIONS = 3_000  # an idea has few weights, so it is judged on fewer
+MIN_GAIN = 0.004  # bits a position, for a pair
+MIN_LIST_GAIN = 0.02
 DEFAULT_LENGTH = 6  # as in Heeffer's lists
+NOTE_WIDTH = 100
 
 
 def suggest_lists(
     positions: Positions, start: RelevanceLists | None = None, *, length: int = DEFAULT_LENGTH
 ) -> RelevanceLists:
-    """Lists with up to ``length`` new attributes each, best first, with a note on what each should save.
+    """Lists with up to ``length`` new attributes each, with a note on the idea and on what it should save.
 
-    For each attribute, the one that best explains what the concepts so far get wrong is added, again and
-    again. Nothing is taken out of the lists in ``start``, and their notes are kept. Raises
+    Ideas of material are tried first. Then each piece and pawn gets, one by one, the partners that best
+    explain what is still wrong, among those with a reason in chess. Last come ideas of relations, such as
+    safety and open files. Nothing is taken out of the lists in ``start``, and their notes are kept. Raises
     ``EmptySelectionError`` if there is nothing to suggest and no ``start``.
     """
     if length < 1:
         raise InputError(f"`length` must be at least 1, not {length}.")
-    positions = subsample_games(positions, SEARCHED_POSITIONS)
     start = start or RelevanceLists([])
-    fitter, fits = fit_in_best_order(positions, chunk_patterns(positions, start, ChunkSettings()), start)
-    lists = list(start)
-    added: list[dict[str, float]] = [{} for _ in start]
-    with task("Searching for lists", len(fits)) as advance, threadpool_limits(1), open_runner() as runner:
-        for step, partners in enumerate(runner.map(partial(_partners, fitter, length), enumerate(fits))):
-            for partner, gain in partners.items():
-                _add_pair(lists, added, len(start), ATTRIBUTES[fitter.order[step]], partner, gain, length)
+    search = _Search(subsample_games(positions, SEARCHED_POSITIONS), without_moves(start), length)
+    steps = range(len(ORDER))
+    with (
+        task("Searching for lists", len(MATERIAL_IDEAS) + len(steps) + len(PIECE_IDEAS)) as advance,
+        threadpool_limits(1),
+        open_runner() as runner,
+    ):
+        material = search.worthwhile(MATERIAL_IDEAS, advance)
+        partners = []
+        for found in runner.map(search.partners, steps):
+            partners.append(found)
             advance(1)
+        relations = search.worthwhile(PIECE_IDEAS, advance)
+    lists = [*_with_pairs(start, partners, length, search.everything.codes), *material, *relations]
     if not lists:
         raise EmptySelectionError(
-            f"{len(positions):,} positions show no attributes that go together. Give more games."
+            f"{len(search.positions):,} positions show no attributes that go together. Give more games."
         )
-    return RelevanceLists(
-        _with_note(relevance, gains, new=number >= len(start))
-        for number, (relevance, gains) in enumerate(zip(lists, added, strict=True))
-    )
+    return RelevanceLists(lists)
 
 
 @dataclass(frozen=True)
@@ -89,19 +105,82 @@ def suggest_and_score_lists(
     return Suggestion(suggested, score(suggested), score(start) if start else None)
 
 
-def _partners(fitter: Fitter, most: int, job: tuple[int, StepFit]) -> dict[str, float]:
-    """The earlier attributes that say most about the one at this step, with the bits that each promises."""
-    step, fit = job
-    chosen: dict[int, float] = {}
-    while len(chosen) < min(most, step):
-        gains = pair_gains(fitter, step, fit)
-        gains[list(chosen)] = 0
-        best = int(gains.argmax())
-        if gains[best] < MIN_GAIN:
-            break
-        chosen[best] = float(gains[best])
-        fit = fitter.fit(step, fit.links.joined(_pair_links(fitter, best, step)))
-    return {ATTRIBUTES[fitter.order[earlier]]: gain for earlier, gain in chosen.items()}
+class _Search:
+    """A belief that grows as in boosting: what is accepted is held fixed, and the next must add to it.
+
+    Pairs are chosen on all the positions. An idea is fitted on some, and must pay on others.
+    """
+
+    def __init__(self, positions: Positions, start: RelevanceLists, length: int) -> None:
+        self.positions, self.start, self.length = positions, start, length
+        self.everything = Fitter(with_nearby(positions))
+        self._learned, checked = subsample_games(positions, IDEA_POSITIONS).split(0.3, seed=len(positions))
+        self._learner, self._checker = Fitter(self._learned), Fitter(checked)
+        self._can_check = len(self._learned) > 0 and len(checked) > 1
+        self._nothing = features_by_step(PatternSet.of([]), ORDER)
+        self._paired: set[int] = set()
+        self._bits: dict[int, np.ndarray] = {}  # by step, of the checked positions
+        for step, fit in enumerate(
+            self.everything.fit_all(chunk_patterns(positions, start, ChunkSettings()))
+        ):
+            self._accept(step, fit)
+
+    def _accept(self, step: int, fit: StepFit) -> None:
+        if step not in self._paired:  # else only ideas are left to try
+            self.everything.absorb(step, fit)
+        if self._can_check:
+            self._bits[step] = self._checker.bits(step, fit)
+            self._learner.absorb(step, fit)
+            self._checker.absorb(step, fit)
+
+    def worthwhile(self, ideas: Sequence[Idea], advance: Callable[[float], None]) -> list[RelevanceList]:
+        """The lists of the ideas that save bits, tried in turn, with the saving in their notes."""
+        found = []
+        for idea in ideas:
+            lists = [replace(listed, attributes=listed.attributes[: self.length]) for listed in idea]
+            lists = [listed for listed in lists if not self._is_given(listed)]
+            if self._can_check and lists and (gain := self._try(RelevanceLists(lists))):
+                found += [
+                    replace(listed, note=f"{listed.note}\n{_saving(gain / len(lists))}") for listed in lists
+                ]
+            advance(1)
+        return found
+
+    def _is_given(self, listed: RelevanceList) -> bool:
+        return any(set(listed.mined_attributes) <= set(given.members) for given in self.start)
+
+    def _try(self, idea: RelevanceLists) -> float:
+        """Accept an idea and give the bits that it saves; 0 if they are few, or within a standard error."""
+        patterns = chunk_patterns(self._learned, idea, ChunkSettings())
+        by_step = enumerate(features_by_step(patterns, ORDER))
+        fits = {step: self._learner.fit(step, features) for step, features in by_step if len(features)}
+        saved = np.zeros(len(self._checker.codes))
+        for step, fit in fits.items():
+            saved += self._bits[step] - self._checker.bits(step, fit)
+        if saved.mean() < max(MIN_LIST_GAIN, saved.std() / len(saved) ** 0.5):
+            return 0
+        for step, fit in fits.items():
+            self._accept(step, fit)
+        return float(saved.mean())
+
+    def partners(self, step: int) -> dict[str, float]:
+        """The earlier attributes that say most about the one at this step, each with the bits it promises."""
+        fitter, name = self.everything, ATTRIBUTES[ORDER[step]]
+        earlier = [ATTRIBUTES[column] for column in ORDER[:step]]
+        is_open = np.array([connection(name, partner, fitter.codes) is not None for partner in earlier], bool)
+        fit = fitter.fit(step, self._nothing[step])
+        chosen: dict[str, float] = {}
+        while len(chosen) < self.length and is_open.any():
+            gains = pair_gains(fitter, step, fit) * is_open
+            best = int(gains.argmax())
+            if gains[best] < (MIN_GAIN if chosen else MIN_LIST_GAIN):
+                break
+            chosen[earlier[best]], is_open[best] = float(gains[best]), False
+            links = fit.features.links.joined(_pair_links(fitter, best, step))
+            fit = fitter.fit(step, replace(fit.features, links=links))
+        self._paired.add(step)
+        self._accept(step, fit)
+        return chosen
 
 
 def _pair_links(fitter: Fitter, earlier: int, step: int) -> Links:
@@ -110,34 +189,37 @@ def _pair_links(fitter: Fitter, earlier: int, step: int) -> Links:
     return Links((VALUES * fitter.order[earlier] + context)[:, None], code, np.zeros_like(code))
 
 
-def _add_pair(
-    lists: list[RelevanceList],
-    added: list[dict[str, float]],
-    given: int,
-    name: str,
-    partner: str,
-    gain: float,
-    most: int,
-) -> None:
-    """Put a pair into an expert's list with room and either as its key; else into the list of ``name``."""
-    for number, relevance in enumerate(lists):
-        if relevance.key == name or (relevance.key == partner and number < given):
-            other = partner if relevance.key == name else name
-            if other in relevance.members:
-                return
-            if len(added[number]) < (most if number >= given else (most + 1) // 2):
-                lists[number] = replace(relevance, attributes=(*relevance.attributes, other))
-                added[number][other] = gain
-                return
-    lists.append(RelevanceList(name, (partner,)))
-    added.append({partner: gain})
+def _with_pairs(
+    start: RelevanceLists, partners: Sequence[dict[str, float]], length: int, codes: np.ndarray
+) -> list[RelevanceList]:
+    """The lists of ``start``, longer where they have room; then one for each attribute's other partners."""
+    lists, room = list(start), [(length + 1) // 2] * len(start)
+    for column, gains in zip(ORDER.tolist(), partners, strict=True):
+        name = ATTRIBUTES[column]
+        left = []
+        for partner, gain in gains.items():
+            reason = (partner, str(connection(name, partner, codes)))
+            keyed = [number for number in range(len(start)) if lists[number].key in (name, partner)]
+            if any({name, partner} <= set(lists[number].members) for number in keyed):
+                continue
+            number = next((number for number in keyed if room[number]), None)
+            if number is None:
+                left.append(reason)
+                continue
+            listed = lists[number]
+            note = f"{listed.note}\nSuggested: {in_words(name, [reason])} {_saving(gain)}".strip()
+            lists[number] = RelevanceList(listed.key, (*listed.attributes, name, partner), note)
+            room[number] -= 1
+        if left:
+            attributes = tuple(partner for partner, _ in left)
+            saving = _saving(sum(gains[partner] for partner in attributes))
+            lists.append(
+                RelevanceList(
+                    name, attributes, f"{textwrap.fill(in_words(name, left), NOTE_WIDTH)}\n{saving}"
+                )
+            )
+    return lists
 
 
-def _with_note(relevance: RelevanceList, gains: dict[str, float], *, new: bool) -> RelevanceList:
-    if not gains:
-        return relevance
-    figures = ", ".join(f"{name} {gain:.2f}" for name, gain in gains.items())
-    title = f"{attribute_name(relevance.key)}." if new else relevance.note
-    return replace(
-        relevance, note=f"{title}\nSuggested, with the questions that each should save: {figures}.".strip()
-    )
+def _saving(bits: float) -> str:
+    return f"It should save about {bits:.2f} questions."

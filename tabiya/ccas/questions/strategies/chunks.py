@@ -7,9 +7,9 @@ import numpy as np
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.questions import stored_fields
-from tabiya.ccas.questions.chunk_fitting import fit_in_best_order
-from tabiya.ccas.questions.chunk_mining import CHUNK_POSITIONS, chunk_patterns, subsample_games
-from tabiya.ccas.questions.chunks import ChunkBelief, links_by_step
+from tabiya.ccas.questions.chunk_fitting import fit_belief
+from tabiya.ccas.questions.chunk_mining import CHUNK_POSITIONS, chunk_patterns, subsample_games, without_moves
+from tabiya.ccas.questions.chunks import ChunkBelief, features_by_step
 from tabiya.ccas.questions.rules_kernel import VALUES
 from tabiya.ccas.questions.strategies.protocol import FitOptions, FittedBelief, StoredBelief, Strategy
 from tabiya.ccas.relevance import RelevanceLists
@@ -24,22 +24,21 @@ class ChunkStrategy(Strategy):
     options = ("lists", "mining")
 
     def fit(self, positions: Positions, options: FitOptions) -> FittedBelief:
-        lists = RelevanceLists.read("paper") if options.lists is None else options.lists
+        lists = RelevanceLists.read("paper") if options.lists is None else without_moves(options.lists)
         positions = subsample_games(positions, CHUNK_POSITIONS)
         settings = options.mining.suited_to(positions)
         patterns = chunk_patterns(positions, lists, settings)
-        fitter, fits = fit_in_best_order(positions, patterns, lists)
         provenance = {
             "lists": list(map(str, lists)),
             "settings": settings.to_json(),
             "concepts": len(patterns),
         }
-        return FittedBelief(fitter.belief(patterns, fits), provenance)
+        return FittedBelief(fit_belief(positions, patterns, lists), provenance)
 
     def save(self, belief: ChunkBelief) -> StoredBelief:
         by_concept: list[list[float]] = [[] for _ in range(len(belief.patterns))]
-        for links, step_weights in zip(belief.links, belief.weights, strict=True):
-            for concept, weight in zip(links.concept.tolist(), step_weights.tolist(), strict=True):
+        for features, step_weights in zip(belief.features, belief.weights, strict=True):
+            for concept, weight in zip(features.concept.tolist(), step_weights.tolist(), strict=True):
                 by_concept[concept].append(weight)
         concepts = [
             {"pattern": str(pattern), "weights": weights}
@@ -63,15 +62,15 @@ class ChunkStrategy(Strategy):
         texts = [stored_fields.of_type(str, concept["pattern"], "pattern") for concept in concepts]
         parse = cache(_parse_selector)  # few selectors make up many patterns
         patterns = PatternSet.of(Pattern(map(parse, text.split(" & "))) for text in texts)
-        links = links_by_step(patterns, order)
+        features = features_by_step(patterns, order)
 
         by_concept = [stored_fields.weights(concept["weights"], "weights") for concept in concepts]
-        link_counts = np.bincount(np.concatenate([step.concept for step in links]), minlength=len(concepts))
-        if link_counts.tolist() != [len(weights) for weights in by_concept]:
+        counts = np.bincount(np.concatenate([step.concept for step in features]), minlength=len(concepts))
+        if counts.tolist() != [len(weights) for weights in by_concept]:
             raise ValueError("its 'weights' do not fit its concepts")
         unread = [iter(weights) for weights in by_concept]
-        by_step = [np.array([next(unread[row]) for row in step.concept.tolist()], float) for step in links]
-        return ChunkBelief(order, patterns, links, by_step, biases)
+        by_step = [np.array([next(unread[row]) for row in step.concept.tolist()], float) for step in features]
+        return ChunkBelief(order, patterns, features, by_step, biases)
 
 
 def _parse_selector(text: str) -> Selector:

@@ -4,7 +4,7 @@ from typing import cast
 
 from tabiya import training
 from tabiya.ccas.questions import stored_fields
-from tabiya.ccas.questions.neural import NeuralBelief
+from tabiya.ccas.questions.neural import NeuralBelief, with_all_cues
 from tabiya.ccas.questions.strategies.protocol import FitOptions, FittedBelief, StoredBelief, Strategy
 from tabiya.datasets.positions import Positions
 
@@ -36,7 +36,8 @@ class NeuralStrategy(Strategy):
             raise ValueError("'ply_range' must rise")
         for name, array in stored.arrays.items():
             stored_fields.check_weight_array(array, name)
-        return NeuralBelief(stored.arrays, (plies[0], plies[1]))
+        weights = stored.arrays if "counts" in stored.arrays else with_all_cues(stored.arrays)
+        return NeuralBelief(weights, (plies[0], plies[1]))
 
 
 STRATEGY = NeuralStrategy()
