@@ -114,9 +114,11 @@ class _Search:
     def __init__(self, positions: Positions, start: RelevanceLists, length: int) -> None:
         self.positions, self.start, self.length = positions, start, length
         self.everything = Fitter(with_nearby(positions))
-        self._learned, checked = subsample_games(positions, IDEA_POSITIONS).split(0.3, seed=len(positions))
-        self._learner, self._checker = Fitter(self._learned), Fitter(checked)
-        self._can_check = len(self._learned) > 0 and len(checked) > 1
+        few = subsample_games(positions, IDEA_POSITIONS)
+        learned, checked = few.split(0.3, seed=len(positions) + 1)  # not the seed that picked them
+        self._can_check = len(learned) > 0 and len(checked) > 1
+        if self._can_check:
+            self._learned, self._learner, self._checker = learned, Fitter(learned), Fitter(checked)
         self._nothing = features_by_step(PatternSet.of([]), ORDER)
         self._paired: set[int] = set()
         self._bits: dict[int, np.ndarray] = {}  # by step, of the checked positions

@@ -4,6 +4,7 @@ import pytest
 
 import tabiya
 from tabiya import RelevanceLists
+from tabiya.ccas.worth.ideas import connection
 from tabiya.ccas.worth.suggesting import suggest_and_score_lists
 
 
@@ -74,3 +75,42 @@ def test_mining_options_reach_the_miner(planted):
 def test_scoring_needs_games_to_hold_out(sample, paper):
     with pytest.raises(tabiya.EmptySelectionError, match="too few"):
         tabiya.score_lists(sample[:1], paper)
+
+
+def test_a_relation_is_credited_with_the_information_that_it_holds():
+    """One of seven files has lost its pawns, and White's rook stands on that one."""
+    boards = []
+    for file in np.random.default_rng(0).integers(0, 7, 500).tolist():
+        board = chess.Board("7k/pppppppp/8/8/8/8/PPPPPPPP/7K w - - 0 1")
+        board.remove_piece_at(8 + file)
+        board.remove_piece_at(48 + file)
+        board.set_piece_at(file, chess.Piece.from_symbol("R"))
+        boards.append(board)
+    positions = tabiya.Positions.from_fens(boards)
+    lists = RelevanceLists.parse("rel(wR,[wR.file,wR.pinned]).")
+    (worth,) = tabiya.score_lists(positions, lists, ask=False, candidates=0).lists
+    assert worth.alone.mean == pytest.approx(np.log2(7), abs=0.25)
+    assert worth.attributes["wR.file"].mean == pytest.approx(np.log2(7), abs=0.25)
+    assert worth.attributes["wR.pinned"].mean == pytest.approx(0, abs=0.05)
+
+
+def test_suggestions_from_real_games_are_ideas_with_words(sample):
+    lists = tabiya.suggest_lists(sample[:200], length=2)
+    by_members = {listed.members: listed.note for listed in lists}
+    assert by_members["white", "white.material", "white.pieces"].startswith("Material")
+    assert by_members["bAny", "bAny.attacked_by", "bAny.guarded_by"].startswith("Safety")
+    for listed in lists:
+        assert listed.has_relations or all(name in listed.note for name in listed.attributes)
+
+
+def test_a_pair_needs_a_reason_in_chess(sample):
+    assert (
+        connection("bK", "bbp", sample.codes) is None
+    )  # in the Benoni, that king is seldom on the queenside
+    assert connection("bK", "bgp", sample.codes) == "its shelter"
+    assert connection("whp", "bap", sample.codes) is None
+
+
+def test_one_game_suggests_nothing(sample):
+    with pytest.raises(tabiya.EmptySelectionError, match="Give more games"):
+        tabiya.suggest_lists(sample[:1])
