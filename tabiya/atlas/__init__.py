@@ -1,26 +1,28 @@
 """Pawn structures, their plans, and the map of how one structure turns into another.
 
-``tabiya.atlas`` is this package's name, and also that of the function in ``building``. Python puts the
-package in the function's place as soon as it is imported, so calling the package calls the function.
+``tabiya.atlas`` names both this package and the function in ``building``. So at run time it is always the
+package, and calling the package calls the function. Type checkers see the function.
 """
 
+import importlib
 import sys
 from collections.abc import Callable
 from types import ModuleType
-
-import lazy_loader
-
-__getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"building": ["atlas"]})
+from typing import TYPE_CHECKING
 
 
 class _CallablePackage(ModuleType):
     @property
     def __wrapped__(self) -> Callable[..., object]:
-        """The function. ``inspect.signature`` follows this."""
-        return self.atlas
+        """The function, which ``inspect.signature`` and ``inspect.unwrap`` look for here."""
+        return importlib.import_module("tabiya.atlas.building").atlas
 
     def __call__(self, *arguments: object, **options: object) -> object:
         return self.__wrapped__(*arguments, **options)
 
 
-sys.modules[__name__].__class__ = _CallablePackage
+if TYPE_CHECKING:
+    from tabiya.atlas.building import atlas as atlas
+else:
+    atlas = sys.modules[__name__]
+    atlas.__class__ = _CallablePackage

@@ -87,7 +87,7 @@ class RouteCounts:
     """How often each route begins at each ply of some games."""
 
     keys: np.ndarray  # rising
-    counts: np.ndarray  # (keys, PLIES)
+    counts: np.ndarray  # (keys, PLIES) uint16, so of at most 65,535 games: it goes to every worker
     moves: np.ndarray  # (PLIES,): how many moves were played at each
 
     @classmethod
@@ -103,7 +103,7 @@ class RouteCounts:
         distinct, played = np.unique(np.concatenate(cells), return_counts=True)
         keys, which = np.unique(distinct // PLIES, return_inverse=True)
         is_common = np.bincount(which, played) > len(games) // 5_000
-        counts, kept = np.zeros((is_common.sum(), PLIES), np.int32), is_common[which]
+        counts, kept = np.zeros((is_common.sum(), PLIES), np.uint16), is_common[which]
         counts[np.cumsum(is_common)[which[kept]] - 1, distinct[kept] % PLIES] = played[kept]
         return cls(keys[is_common], counts, moves)
 

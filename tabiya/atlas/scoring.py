@@ -126,4 +126,4 @@ class PlanScorer:
         residuals = self._residuals[self._rows]
         spread = max(_spread(residuals[weights != 0]), _spread(residuals[cases]))
         error = spread * np.sqrt(weights @ weights)
-        return _score(self._scores[self._rows[cases]], float((weights * residuals).sum()), error)
+        return _score(self._scores[self._rows[cases]], float((weights * residuals).sum()), float(error))
