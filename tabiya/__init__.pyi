@@ -1,3 +1,8 @@
+from .atlas.book import write_atlas as write_atlas
+from .atlas.book import write_book as write_book
+from .atlas.book import write_map as write_map
+from .atlas.book import write_study as write_study
+from .atlas.plans import ChessPlan as ChessPlan
 from .belief_maps.mapping import belief_map as belief_map
 from .belief_maps.mapping import board_fit as board_fit
 from .belief_maps.narration import narrate as narrate
@@ -102,9 +107,11 @@ from .loading.concepts import choose_concepts as choose_concepts
 from .loading.concepts import name_concepts as name_concepts
 from .loading.concepts import pick_concepts as pick_concepts
 from .loading.concepts import read_concepts as read_concepts
+from .loading.graphs import concept_overview as concept_overview
 from .loading.lists import check_list_text as check_list_text
 from .loading.lists import check_lists as check_lists
 from .loading.lists import read_lists as read_lists
+from .loading.rules import read_rule_files as read_rule_files
 from .loading.subjects import load_subject as load_subject
 from .loading.subjects import register_subject as register_subject
 from .loading.targets import labelled_positions as labelled_positions

@@ -14,9 +14,21 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _QuickCache(FunctionCache):
+    """Numba's cache, without first importing its whole library and SciPy's, which takes half a second.
+
+    Only compiling needs those: a cached kernel allocates nothing and calls no library.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel(function: F) -> F:
@@ -31,7 +43,7 @@ def kernel(function: F) -> F:
     name = function.__qualname__
     function.__qualname__ = f"{name}-{_source_digest(function.__module__)}"
     with suppress(RuntimeError, AttributeError):  # no folder can be written in; or NUMBA_DISABLE_JIT is set
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     function.__qualname__ = name
     return cast(F, compiled)
 

@@ -102,7 +102,7 @@ class Concepts(ConceptSet[MinedConcept]):
         )
 
     @cached_property
-    def _details(self) -> Details:  # type: ignore[override]
+    def _details(self) -> Details:
         return self.load_details()
 
     def __len__(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
@@ -69,7 +70,11 @@ class ConceptSet(Sequence[C], Generic[C]):
     ) -> None:
         self._concepts, self.lists = list(concepts), ()
         self.positions, self.identity, self.provenance = positions, identity, provenance or {}
-        self._details = details or Details((), Evidence(Results()), positions_of([]))
+        self._given_details = details
+
+    @cached_property
+    def _details(self) -> Details:
+        return self._given_details or Details((), Evidence(Results()), positions_of([]))
 
     @staticmethod
     def holding(concepts: Iterable[Concept]) -> "ConceptSet[Any]":

@@ -131,9 +131,8 @@ class Namer:
             name, core = best[0].name, implied[best[0].id]
             if rest := [selector for selector in pattern.selectors if selector not in core.selectors]:
                 name = f"{name} + {Pattern(rest).name}"
-            if (
-                len(core) == 1 and len(pattern) > 1 and not core.has_relations
-            ):  # "Kg8" is shorter than its name
+            # "Kg8" is shorter than its name, and a relation says its own: "knight on d5, on an outpost".
+            if rest and (len(core) == 1 or core.has_relations):
                 name = pattern.name
             named.append(Naming(name, tuple(concept.name for concept in best), tuple(implied)))
         uses = Counter(naming.name for naming in named if naming)

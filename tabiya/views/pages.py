@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
 from tabiya.files import PathLike, write_text
@@ -53,6 +52,8 @@ def page_text(template: PathLike, **context: Any) -> str:
     Values are escaped. The template may use the filters percent, count, number, estimate, board, shade and
     picture. Raises ``jinja2.TemplateNotFound`` if there is no such file.
     """
+    import jinja2  # slow to import, and a search needs no page
+
     template = Path(template)
     loader = jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")])
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=False)

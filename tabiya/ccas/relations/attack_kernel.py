@@ -5,6 +5,7 @@ import numpy as np
 
 from tabiya.compiled import highest_bit, lowest_bit, routine, step
 from tabiya.datasets.kernels.board_kernel import (
+    BETWEEN,
     BISHOP,
     KING,
     KNIGHT,
@@ -75,13 +76,18 @@ def reach(piece: int, square: int, blockers: int) -> int:
 def attackers(state: np.ndarray, side: int, square: int, blockers: int) -> int:
     """The squares of the pieces of ``side`` that attack a square."""
     first = PIECES + 6 * side
-    return (
+    found = (
         REACH[1 - side, square] & state[first + PAWN]
         | REACH[KNIGHT, square] & state[first + KNIGHT]
         | REACH[KING, square] & state[first + KING]
-        | diagonals(square, blockers) & (state[first + BISHOP] | state[first + QUEEN])
-        | straights(square, blockers) & (state[first + ROOK] | state[first + QUEEN])
     )
+    sliders = REACH[BISHOP, square] & (state[first + BISHOP] | state[first + QUEEN])
+    sliders |= REACH[ROOK, square] & (state[first + ROOK] | state[first + QUEEN])
+    while sliders:
+        if not BETWEEN[square, first_square(sliders)] & blockers:
+            found |= sliders & -sliders
+        sliders &= sliders - 1
+    return found
 
 
 @routine

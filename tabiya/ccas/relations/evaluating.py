@@ -14,6 +14,7 @@ from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 
+_QUICK = ("piece", "on", "from", "takes", "rank", "edge", "pinned", "same_piece", "crosses", "takes_mover")
 _KERNELS = {"piece": piece_kernel, "move": move_kernel, "side": side_kernel}
 
 
@@ -51,6 +52,12 @@ def _query(attribute: RelationAttribute) -> list[int]:
     if subject in attrs.SQUARE_VALUES:
         return [kernel.SOME_KIND, attrs.SQUARE_VALUES.index(subject), number]
     return [kernel.SOME_PIECE, "wb".index(subject[0]), number]
+
+
+def _dearness(test: RelationTest) -> tuple[bool, str, bool]:
+    """The order in which to test: subject by subject, with single pieces and quick relations first."""
+    attribute = test.attribute
+    return attribute.variable is not None, attribute.subject, attribute.relation.name not in _QUICK
 
 
 def _ring(tests: Sequence[RelationTest]) -> np.ndarray:
@@ -103,8 +110,9 @@ def scan(
     plies: Plies,
     identity: str,
 ) -> np.ndarray:
-    """Where the tests hold, which come subject by subject, and the ``columns`` have ``allowed`` codes."""
+    """Where the tests hold, and the ``columns`` have ``allowed`` codes."""
     first, counts, stride = plies.steps(games)
+    tests = sorted(tests, key=_dearness)
     ends = {test.attribute.subject: number for number, test in enumerate(tests, 1)}
     rows = [[*_query(test.attribute), *test.masks(), ends[test.attribute.subject]] for test in tests]
     matches, tracked = np.empty(int(counts.sum()), bool), identity == "tracked"

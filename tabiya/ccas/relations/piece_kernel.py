@@ -17,7 +17,7 @@ from tabiya.ccas.relations.attack_kernel import (
     xrayed,
 )
 from tabiya.compiled import popcount, routine, step
-from tabiya.datasets.kernels.board_kernel import KING, PAWN, PIECES, REACH, SIDES, occupied
+from tabiya.datasets.kernels.board_kernel import BETWEEN, KING, PAWN, PIECES, QUEEN, REACH, SIDES, occupied
 
 PIECE, ON, EDGE, SHADE, FILE, HOLE, NEXT_TO, ATTACKED_BY, GUARDED_BY = range(9)  # an empty square has these
 PINNED, HANGING, LOOSE, OUTPOST, PASSED, ISOLATED, DOUBLED, BACKWARD = range(9, 17)  # and these, as "no"
@@ -104,7 +104,10 @@ def _holds(state: np.ndarray, square: int, relation: int) -> bool:
     side = piece // 7
     ours, theirs = pawns(state, side), pawns(state, 1 - side)
     if relation == PINNED:
-        return shielded(state, square) & state[PIECES + 6 * side + KING] != 0
+        king = king_of(state, side)
+        if not REACH[QUEEN, king] >> square & 1 or BETWEEN[king, square] & occupied(state):
+            return False
+        return shielded(state, square) >> king & 1 != 0
     if relation == LOOSE:
         return is_loose(state, square)
     if relation == HANGING:
