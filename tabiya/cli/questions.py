@@ -162,28 +162,14 @@ def _emit_transcript(transcript: "Transcript", names: list[str | None]) -> None:
 def _print_transcript(transcript: "Transcript", names: list[str | None]) -> None:
     from tabiya.views.boards import board_text
 
-    has_concepts, rows = any(names), []
+    has_concepts, simple, rows = any(names), any(turn.question.simple for turn in transcript.turns), []
     for number, (turn, name) in enumerate(zip(transcript.turns, names, strict=True), 1):
         question, answer = turn.question, "y" if turn.answer else "n"
-        row = [
-            number,
-            question.english if question.simple else question.pattern,
-            f"{question.probability:.2f}",
-            answer,
-        ]
-        if has_concepts:
-            row.append(name)
-        else:
-            row.append(question.pattern if question.simple else question.english)
-        rows.append(row)
-    last = (
-        "concept behind it"
-        if has_concepts
-        else "as a pattern"
-        if transcript.turns[0].question.simple
-        else "in words"
-    )
-    table([">", "question", ">chance", "answer", last], rows)
+        forms = [question.english, str(question.pattern)]
+        first, second = forms if simple else reversed(forms)
+        rows.append((number, first, f"{question.probability:.2f}", answer, name if has_concepts else second))
+    other_form = "as a pattern" if simple else "in words"
+    table([">", "question", ">chance", "answer", "concept behind it" if has_concepts else other_form], rows)
     say(f"\n{board_text(transcript.board.piece_map())}\n\n{transcript.board.board_fen()}")
     say(f"{'Exact' if transcript.exact else 'Wrong'} after {len(transcript)} questions.")
 

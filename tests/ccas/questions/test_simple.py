@@ -78,6 +78,19 @@ def test_words_and_pattern_agree_on_other_boards_too(models, sample):
             assert says_yes(question.english, board) == pattern_holds(question.pattern, board), question
 
 
+def test_the_concept_behind_a_question_speaks_of_its_square(models, sample):
+    turns = [
+        turn
+        for row in range(4)
+        for turn in tabiya.reconstruct(models["chunks"], sample.fen(row), simple=True).turns
+    ]
+    explained = [turn.question for turn in turns if turn.question.concept and len(turn.question.pattern) == 1]
+    knights = [question for question in explained if "a white knight on" in question.english]
+    assert knights
+    for question in knights:
+        assert question.concept.has_relations or question.squares & question.concept.diagram().pieces.keys()
+
+
 def test_the_marked_squares_are_those_in_the_words(models):
     for question in play(Session(models["chunks"], simple=True), HARD_BOARDS[0]):
         named = {square for square in chess.SQUARES if chess.square_name(square) in question.english}

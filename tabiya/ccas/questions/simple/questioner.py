@@ -18,6 +18,7 @@ from tabiya.ccas.questions.simple.choosing import MOST_SELECTORS, choose
 from tabiya.ccas.questions.simple.evidence import Evidence, masks_of
 from tabiya.ccas.questions.simple.squares import square_prior, square_question
 from tabiya.ccas.questions.simple.tree import Node, SlotTree
+from tabiya.ccas.questions.wording import squares_named
 from tabiya.ccas.selectors import Selector
 
 # An answer is asked again once its reversal would make the answers this many times as likely.
@@ -131,14 +132,20 @@ class SimpleQuestioner(Questioner):
         while node.slot and masks:
             passing = (self._evidence.weights(node) > 0) & masks.get(node.level, True)
             if node.level in masks and node.slot.columns:
-                step, index = min(
-                    (self.tree.order.index(column), index) for index, column in enumerate(node.slot.columns)
-                )
-                asked.append((node.known, step, np.unique(node.slot.codes[passing, index]).tolist()))
+                column = min(node.slot.columns, key=self.tree.order.index)
+                codes = set(node.slot.codes[passing, node.slot.columns.index(column)].tolist())
+                if node.slot.is_pair:  # the other of the two may be anywhere, which is no reason to ask
+                    codes &= _squares_affirmed(pattern)
+                asked.append((node.known, self.tree.order.index(column), sorted(codes)))
             if node.level >= max(masks) or passing.sum() != 1:
                 break
             node = self.tree.child(node, int(passing.argmax()))
-        return concept_behind(self.tree.belief, asked)
+        return concept_behind(self.tree.belief, [part for part in asked if part[2]])
+
+
+def _squares_affirmed(pattern: Pattern) -> set[int]:
+    affirming = [selector for selector in pattern.selectors if not selector.negated]
+    return squares_named(Pattern(affirming)) if affirming else set()
 
 
 def _certain_pieces(node: Node, weights: np.ndarray) -> dict[int, chess.Piece]:
