@@ -160,7 +160,7 @@ class Evidence:
         left = self.weights(node).sum()
         gains = {
             answer.pattern: float(self.weights(node, without=answer.pattern).sum() - left)
-            for answer in answers
+            for answer in dict.fromkeys(answers)
             if answer.pattern not in sure
         }
         return max(gains.items(), key=lambda item: item[1], default=(None, 0.0))

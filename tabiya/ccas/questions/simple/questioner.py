@@ -19,10 +19,10 @@ from tabiya.ccas.questions.simple.evidence import Evidence, masks_of
 from tabiya.ccas.questions.simple.squares import square_prior, square_question
 from tabiya.ccas.questions.simple.tree import Node, SlotTree
 from tabiya.ccas.questions.wording import squares_named
-from tabiya.ccas.selectors import Selector
 
 # An answer is asked again once its reversal would make the answers this many times as likely.
 DOUBTFUL_ODDS = 40.0
+CHECK_REACH = 4  # levels; a "no" to things that lie further apart is slow to weigh
 
 
 class SimpleQuestioner(Questioner):
@@ -66,7 +66,7 @@ class SimpleQuestioner(Questioner):
                 self.sure.add(check)
                 if not (yield from self._ask(Question(check, 0.9, simple=True))):
                     self.disputed = False
-                    self._start_over()
+                self._start_over()
             elif node.slot:
                 raise ContradictionError("the answers leave no board.")
             else:
@@ -103,18 +103,25 @@ class SimpleQuestioner(Questioner):
             self._start_over()
 
     def _check(self, end: Node) -> Pattern | None:
-        """The most surprising things on the board so far that have not been confirmed; None if all have."""
+        """The most surprising thing on the board so far that is not confirmed, with some near it.
+
+        Things that were denied together are asked one by one. None if there is nothing left to ask.
+        """
         confirmed, node = self._evidence.affirmed_levels(self.sure), self.tree.top
-        unconfirmed = []
+        priors, sayings = {}, {}
         for slot, value in zip(self.tree.slots, end.values, strict=False):
             if node.level not in confirmed:
-                unconfirmed.append((node.prior[value], slot.saying(value)))
+                priors[node.level], sayings[node.level] = node.prior[value], slot.saying(value)
             node = node.children[value]
-        said: list[Selector] = []
-        for _, selectors in sorted(unconfirmed, key=lambda entry: entry[0]):
-            if len(said) + len(selectors) <= MOST_SELECTORS:
-                said += selectors
-        return Pattern(said) if said and Pattern(said) not in self.sure else None
+        for level in sorted(priors, key=priors.__getitem__):
+            said = list(sayings[level])
+            for other in sorted(priors, key=priors.__getitem__):
+                if 0 < abs(other - level) <= CHECK_REACH and len(said + sayings[other]) <= MOST_SELECTORS:
+                    said += sayings[other]
+            for pattern in (Pattern(said), Pattern(sayings[level])):
+                if pattern not in self.sure:
+                    return pattern
+        return None
 
     def _ask_by_squares(self) -> Dialogue:
         knowledge, prior = Knowledge(), square_prior(self.tree.frequencies, self.tree.slots)
