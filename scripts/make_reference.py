@@ -104,9 +104,14 @@ def class_lines(name: str, cls: type) -> Iterator[str]:
         yield f"- `{shown}`: {inherited_contract(cls, member_name)}"
 
 
-def entry(name: str) -> str:
+def public(name: str) -> Any:
+    """What a name stands for. ``atlas`` is a package that can be called, and stands for its function."""
     value = getattr(tabiya, name)
-    value = getattr(value, name) if inspect.ismodule(value) else value
+    return getattr(value, name) if inspect.ismodule(value) else value
+
+
+def entry(name: str) -> str:
+    value = public(name)
     if name in CONSTANTS:
         lines = [CONSTANTS[name]]
     elif value.__name__ != name:

@@ -1,8 +1,13 @@
+from .atlas import atlas as atlas
 from .atlas.book import write_atlas as write_atlas
 from .atlas.book import write_book as write_book
 from .atlas.book import write_map as write_map
 from .atlas.book import write_study as write_study
 from .atlas.plans import ChessPlan as ChessPlan
+from .atlas.results import Atlas as Atlas
+from .atlas.results import read_atlas as read_atlas
+from .atlas.structures import Structure as Structure
+from .atlas.structures import StructurePlan as StructurePlan
 from .belief_maps.mapping import belief_map as belief_map
 from .belief_maps.mapping import board_fit as board_fit
 from .belief_maps.narration import narrate as narrate

@@ -37,7 +37,7 @@ def test_every_public_name_and_member_has_a_contract(reference):
     bare = [
         name
         for name in tabiya.__all__
-        if name not in reference["CONSTANTS"] and not reference["contract"](getattr(tabiya, name))
+        if name not in reference["CONSTANTS"] and not reference["contract"](reference["public"](name))
     ]
     assert bare + re.findall(r"^- `(\w+).*`: ?$", page, re.MULTILINE) == []
 
