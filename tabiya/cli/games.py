@@ -20,7 +20,7 @@ def demo(output: str, seed: int, as_json: bool) -> None:
     """Mine, reconstruct and export, on a sample of engine-played games."""
     from tabiya.demo import run_demo
 
-    remark("The first run compiles Tabiya's inner loops, which takes about half a minute.")
+    remark("The first run compiles Tabiya's inner loops, which takes a minute or two.")
     files = {}
     tell = remark if as_json else say
     for written in run_demo(output, seed=seed):
