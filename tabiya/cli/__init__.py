@@ -1,4 +1,4 @@
-"""The command line. Its modules import the library inside commands, so that ``--help`` is instant."""
+"""The command line. A command's module, and the library, are imported only when it is run."""
 
 import io
 import sys
@@ -6,61 +6,66 @@ from typing import Any
 
 import click
 
-from tabiya.cli import (
-    atlas,
-    belief,
-    centaur,
-    experiment,
-    games,
-    graph,
-    learn,
-    lists,
-    mining,
-    motifs,
-    networks,
-    probes,
-    questions,
-    rewards,
-    rules,
-    search,
-    workbench,
-)
 from tabiya.errors import TabiyaError
+from tabiya.kinds import KindTable
 from tabiya.version import __version__
 
-SECTIONS: dict[str, list[click.Command]] = {
-    "Start here": [games.demo, workbench.workbench],
-    "Games": [games.fetch, games.import_],
+# By section: each command's name, where it is defined, and the line that --help gives it.
+SECTIONS = {
+    "Start here": [
+        ("demo", "games:demo", "Mine, reconstruct and export, on a sample of engine-played games."),
+        ("workbench", "workbench:workbench", "Write relevance lists on a board, in your browser."),
+    ],
+    "Games": [
+        ("fetch", "games:fetch", "Download public games into a cache, and print their paths."),
+        ("import", "games:import_", "Store games as a corpus, which is far quicker to use."),
+    ],
     "Concepts": [
-        mining.nilpatterns,
-        mining.mine,
-        motifs.motifs,
-        mining.report,
-        graph.graph,
-        mining.associations,
-        search.find,
-        search.trend,
+        ("nilpatterns", "mining:nilpatterns", "The usual squares of each piece, commonest first."),
+        ("mine", "mining:mine", "Find the frequent patterns that relevance lists allow."),
+        ("motifs", "motifs:motifs", "Learn motifs, such as the fork, from example games."),
+        ("report", "mining:report", "Show mined concepts as diagrams, in one HTML file."),
+        ("graph", "graph:graph", "Draw the concept graph, or write it laid out and coloured for Gephi."),
+        ("associations", "mining:associations", "Rules between concepts: where these hold, so does that."),
+        ("find", "search:find", "Find the games that show a concept, at any ply unless --move is given."),
+        ("trend", "search:trend", "A concept's frequency and score by move number, year and rating."),
     ],
-    "Structures and plans": [atlas.atlas, atlas.route],
+    "Structures and plans": [
+        ("atlas", "atlas:atlas", "Write a book of the games' pawn structures, with their plans."),
+        ("route", "atlas:route", "Show how games get from one structure to another."),
+    ],
     "What concepts are worth": [
-        learn.learn,
-        questions.reconstruct,
-        questions.quiz,
-        experiment.experiment,
-        lists.lists,
+        ("learn", "learn:learn", "Learn what to ask about a hidden position."),
+        ("reconstruct", "questions:reconstruct", "Find a hidden position by yes/no questions."),
+        ("quiz", "questions:quiz", "Ask the questions yourself, and compare your count with the machine's."),
+        (
+            "experiment",
+            "experiment:experiment",
+            "Run Jongman's experiment: people and machines find the same positions.",
+        ),
+        ("lists", "lists:lists", "Check, score and suggest relevance lists."),
     ],
-    "Rules": [rules.rules],
-    "Who has the concepts": [networks.net, probes.probe, belief.belief, centaur.centaur, rewards.reward],
+    "Rules": [
+        ("rules", "rules:rules", "Name concepts and write rules in Prolog; induce rules from games."),
+    ],
+    "Who has the concepts": [
+        ("net", "networks:net", "Ask a Leela or Maia network about a position."),
+        ("probe", "probes:probe", "Test which concepts a network has, and whether it uses them."),
+        ("belief", "belief:belief", "Map what a GPT-2 believes about the board."),
+        ("centaur", "centaur:centaur", "Play two networks as a team, train its manager, and explain the..."),
+        ("reward", "rewards:reward", "Learn a dense reward from expert games, test it, and explain it."),
+    ],
 }
+COMMANDS: Any = KindTable(
+    "command", {name: f"tabiya.cli.{place}" for section in SECTIONS.values() for name, place, _ in section}
+)
 
 
 class _Tabiya(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl(
-                    [(str(command.name), command.get_short_help_str(70)) for command in commands]
-                )
+                formatter.write_dl([(name, summary) for name, _, summary in commands])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -99,7 +104,7 @@ class _Tabiya(click.Group):
 
 @click.group(
     cls=_Tabiya,
-    commands=[command for commands in SECTIONS.values() for command in commands],
+    commands=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="tabiya")

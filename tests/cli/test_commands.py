@@ -13,6 +13,13 @@ import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH as GAMES
 
 
+def test_the_overview_sums_up_each_command_as_its_own_help_does():
+    from tabiya.cli import SECTIONS, main
+
+    listed = {name: summary for section in SECTIONS.values() for name, _, summary in section}
+    assert listed == {command.name: command.get_short_help_str(70) for command in main.commands.values()}
+
+
 def test_help_imports_nothing_heavy():
     result = run_python("-X", "importtime", "-m", "tabiya", "--help")
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
