@@ -1,7 +1,7 @@
 """Questions to reconstruct held-out positions, for each strategy: the figures of docs/questions.md.
 
-A fifth of all games is held out by a hash of their moves, so it is the same fifth in every file. Models are
-kept in runs/, and a run that is broken off goes on from there.
+A fifth of all games is held out by a hash of their diagram at move 21, so it is the same fifth in every file.
+Models are kept in runs/, and a run that is broken off goes on from there.
 """
 
 import gc
@@ -93,6 +93,41 @@ def pretrained(data: Path) -> None:
     )
 
 
+def scaling(data: Path) -> None:
+    """Draws docs/questions-scaling.png, from games that are not held out."""
+    import tabiya
+
+    draw_scaling(tabiya.read_games(masters(data)).positions(move=21).split(0.2, seed=0)[0])
+
+
+def draw_scaling(learned: "Positions") -> None:
+    from dataclasses import replace
+
+    import tabiya
+    from tabiya.ccas.questions.neural_training import NeuralSettings, train_belief
+    from tabiya.views import plots
+
+    learned, validation = learned.split(0.01, seed=2)
+    game_counts = [1_000, 8_000, 150_000]
+    runs = {  # sizes, and positions trained on
+        "usual network, 16,000 positions": ((384, 96, 192), 16_000),
+        "a quarter as wide, 64,000 positions": ((96, 24, 48), 64_000),
+        "usual network, 64,000 positions": ((384, 96, 192), 64_000),
+    }
+    with plots.figure("docs/questions-scaling.png", panel=(7, 3.4)) as ((axes,),):
+        for name, (sizes, samples) in runs.items():
+            bits = []
+            for games in game_counts:
+                few, usual = spread(learned, games), NeuralSettings.suited_to(games, 1, tuning=False)
+                settings = replace(usual, sizes=sizes, samples_per_game=samples / games, checks=1)
+                belief, _ = train_belief(few, minutes=600, settings=settings)
+                bits.append(tabiya.Model.of(few, "neural", belief, {}).bits(validation).mean())
+            print(f"  {name}: " + ", ".join(f"{value:.2f}" for value in bits), flush=True)
+            axes.plot(game_counts, bits, marker="o", label=name)
+        axes.set(xscale="log", xlabel="games learned from", ylabel="bits a position, on other games")
+        plots.legend(axes)
+
+
 def paper(data: Path) -> None:
     import tabiya
 
@@ -141,4 +176,4 @@ def moves(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, {job.__name__: job for job in (benoni, openings, pretrained, paper, moves)})
+    run_jobs(__doc__, {job.__name__: job for job in (benoni, openings, pretrained, scaling, paper, moves)})

@@ -33,7 +33,10 @@ class _StrategyChoice(click.Choice):
 )
 @output_option(required=True, help="The model to write.")
 @click.option(
-    "--lists", "list_file", metavar="FILE", help="For chunks: a list file, or paper (the default) or general."
+    "--lists",
+    "list_file",
+    metavar="FILE",
+    help="For chunks: a list file, or paper (the default), general, strategy or tactics.",
 )
 @click.option("--no-lists", is_flag=True, help="For chunks: the control, which has no concepts.")
 @options.support_option(None, "For chunks. By default, 0.001 or three games.")

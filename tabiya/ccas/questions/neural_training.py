@@ -26,6 +26,7 @@ class NeuralSettings:
     lr_scale: float  # scales all learning rates
     weight_decay: float
     batch_size: int = 256
+    checks: int = 20  # on the validation games
 
     @classmethod
     def suited_to(cls, games: int, minutes: float, *, tuning: bool) -> "NeuralSettings":
@@ -60,7 +61,10 @@ def train_belief(
     seed: int = 0,
     settings: NeuralSettings | None = None,
 ) -> tuple[NeuralBelief, training.History]:
-    """A belief trained from scratch, or tuned from ``start``, with its validation bits along the way."""
+    """A belief trained from scratch, or tuned from ``start``, with its validation bits along the way.
+
+    By default, the ``settings`` suit the number of games and the ``minutes``.
+    """
     minutes = DEFAULT_MINUTES if minutes is None else minutes
     settings = settings or NeuralSettings.suited_to(positions.game_count, minutes, tuning=start is not None)
     train, validation = _split(positions, seed)
@@ -86,7 +90,7 @@ def train_belief(
     # A game's many positions are worth less than as many games.
     effective_games = train.game_count * (len(train) / train.game_count) ** 0.3
     step_count = max(int(settings.samples_per_game * effective_games / settings.batch_size), 20)
-    budget = training.Budget(steps=step_count, minutes=minutes)
+    budget = training.Budget(steps=step_count, minutes=minutes, checks=settings.checks)
     with training.seeded(seed):
         history = training.train(module, _optimisers(module, settings), batch_loss, validation_loss, budget)
 

@@ -42,7 +42,10 @@ def test_better_beliefs_need_fewer_bits_on_held_out_games(models, held_out):
 
 def test_tuning_starts_from_the_model_and_remembers_its_games(models, sample, held_out):
     tuned = tabiya.learn(held_out[:40], "neural", start=models["neural"], minutes=0.02)
-    assert tuned.has_seen(sample).sum() == 400 - len(held_out) + 40
+    learned = np.concatenate(
+        [part.games.fingerprints[part.row] for part in (sample.split(0.2)[0], held_out[:40])]
+    )
+    assert set(tuned.seen) == set(learned)
     assert tuned.bits(held_out[40:]).mean() < models["control"].bits(held_out[40:]).mean() - 2
     with pytest.raises(tabiya.InputError, match="needs a neural model"):
         tabiya.learn(held_out, "neural", start=models["chunks"])
