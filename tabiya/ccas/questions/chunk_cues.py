@@ -173,6 +173,20 @@ class Cues:
             return Judged(
                 np.zeros((len(codes), len(candidates)), int), sparse.csc_array((1, 0), dtype=np.float32)
             )
+        holding = self._holding(codes, plies, candidates)
+        cases, case = _distinct_rows(holding.reshape(-1, holding.shape[2]))
+        return Judged(case.reshape(holding.shape[:2]), _conjunctions(cases, self._compiled[1]))
+
+    def judge_one(self, codes: np.ndarray, ply: int, candidates: np.ndarray) -> np.ndarray:
+        """(cues, candidates): as ``judge``, for the one position of a question, where tables cost too much."""
+        if not len(self):
+            return np.zeros((0, len(candidates)), np.uint8)
+        (holding,) = self._holding(codes[None], np.array([ply]), candidates)
+        by_part = np.unpackbits(holding.view(np.uint8).T, axis=0, bitorder="little")
+        return np.bitwise_and.reduce(np.ascontiguousarray(by_part)[self._compiled[1].T])
+
+    def _holding(self, codes: np.ndarray, plies: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        """(n, candidates, words), with a bit for each part."""
         tests, members = self._compiled
         holding = np.zeros((len(codes), len(candidates), members.max() // 64 + 1), np.int64)
         kernel.judge(
@@ -187,8 +201,7 @@ class Cues:
             np.zeros((kernel.MEMO_SIZE, 3), np.int64),
             holding,
         )
-        cases, case = _distinct_rows(holding.reshape(-1, holding.shape[2]))
-        return Judged(case.reshape(holding.shape[:2]), _conjunctions(cases, members))
+        return holding
 
 
 def _distinct_rows(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,13 +9,14 @@ With no concepts, this is the control.
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.questions.beliefs import Belief
+from tabiya.ccas.questions.beliefs import Belief, masked_softmax
+from tabiya.ccas.questions.board_rules import attribute_codes
 from tabiya.ccas.questions.chunk_cues import Cues, cues_by_step
 from tabiya.ccas.questions.rules_kernel import VALUES
 from tabiya.ccas.relations.attributes import SIDES
@@ -27,6 +28,7 @@ from tabiya.datasets.attributes import ATTRIBUTES, COLUMN, EXTRAS
 ALWAYS = VALUES * len(ATTRIBUTES)
 ALL_CODES = np.arange(VALUES)
 MAX_REASONS = 3
+REMEMBERED = 64  # partial boards, since a questioner asks for the reasons soon after the logits
 _PROVISIONAL = (
     "mobility",
     "hanging",
@@ -161,6 +163,7 @@ class ChunkBelief(Belief):
         self._order, self.patterns = order, patterns
         self.features, self.weights, self.biases = features, weights, biases  # all by step
         self._pattern: Callable[[int], Pattern] = cache(patterns.pattern)
+        self._weighed = lru_cache(REMEMBERED)(self._weigh)
         self._tests = [np.divmod(step.links.context.T, VALUES) for step in features]
 
     @property
@@ -174,7 +177,18 @@ class ChunkBelief(Belief):
         padded[:, :-1] = codes
         return (padded[:, columns] == wanted).all(1)
 
+    def _weigh(self, known: bytes, step: int, turn: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For one partial board: the logits, the links whose context holds, and the cues of each value."""
+        codes, features, weights = np.frombuffer(known, np.uint8), self.features[step], self.weights[step]
+        links = np.flatnonzero(self._active(codes[None], step)[0])
+        cues = features.cues.judge_one(codes, turn, ALL_CODES).astype(np.float32)
+        by_links = np.bincount(features.links.code[links], weights[links], minlength=VALUES)
+        by_cues = weights[len(features.links) :].astype(np.float32) @ cues
+        return self.biases[step] + by_links + by_cues, links, cues
+
     def logits(self, codes: np.ndarray, step: int, plies: np.ndarray) -> np.ndarray:
+        if len(codes) == 1:
+            return self._weighed(attribute_codes(codes).tobytes(), step, int(plies[0]) % 2)[0][None].copy()
         features, weights = self.features[step], self.weights[step]
         rows, links = np.nonzero(self._active(codes, step))
         cells = VALUES * rows + features.links.code[links]
@@ -188,23 +202,20 @@ class ChunkBelief(Belief):
         return next(iter(self.reasons(codes, step, values)), None)
 
     def reasons(self, codes: np.ndarray, step: int, values: list[int]) -> list[tuple[float, Pattern]]:
-        """The ``MAX_REASONS`` strongest. A cue counts by how much more often it holds of these values than of
-        the others, and not at all if the rest of the board could well make it false."""
-        features, asked = self.features[step], np.isin(ALL_CODES, values)
-        shares = self._active(codes[None], step)[0] & asked[features.links.code]
-        if len(features.cues):
-            judged = features.cues.judge(codes[None], np.zeros(1), ALL_CODES)
-            odds = np.exp(self.biases[step] - self.biases[step].max()) + 1e-9
-            contrast = np.where(asked, odds / odds[asked].sum(), -odds / max(odds[~asked].sum(), 1e-9))
-            cue_shares = np.maximum(judged.totals(contrast), 0) * self._is_lasting[features.cues.concept]
-            shares = np.append(shares, cue_shares)
-        strengths, concepts = shares * self.weights[step], features.concept
-        strongest = np.argsort(-strengths, kind="stable")[:MAX_REASONS]
-        return [
-            (float(strengths[row]), self._pattern(int(concepts[row])))
-            for row in strongest
-            if strengths[row] > 0
-        ]
+        """The ``MAX_REASONS`` strongest. A weight counts by how much likelier its concept is to hold after a
+        "yes" than after a "no", and not at all if the rest of the board could well make it false."""
+        logits, links, cues = self._weighed(attribute_codes(codes[None]).tobytes(), step, 0)
+        features, asked = self.features[step], np.zeros(VALUES, bool)
+        asked[values] = True
+        given_yes, given_no = masked_softmax(logits, np.array([asked, ~asked]))
+        contrast = given_yes - given_no
+        by_cue = cues @ contrast.astype(np.float32) * self._is_lasting[features.cues.concept]
+        shares = np.append(contrast[features.links.code[links]], by_cue)
+        rows = np.append(links, len(features.links) + np.arange(len(cues)))
+        strengths = np.maximum(shares, 0) * self.weights[step][rows]
+        strongest = [row for row in np.argsort(-strengths)[:MAX_REASONS].tolist() if strengths[row] > 0]
+        concepts = features.concept[rows[strongest]].tolist()
+        return list(zip(strengths[strongest].tolist(), map(self._pattern, concepts), strict=True))
 
     @cached_property
     def _is_lasting(self) -> np.ndarray:

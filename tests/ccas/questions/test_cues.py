@@ -120,6 +120,7 @@ def test_the_belief_reads_nothing_that_is_not_yet_known(model, sample):
         logits = model.belief.logits(codes, step, sample.ply[:10])
         codes[:, ORDER[step:]] = 255
         assert (model.belief.logits(codes, step, sample.ply[:10]) == logits).all()
+        assert model.belief.logits(codes[:1], step, sample.ply[:1]) == pytest.approx(logits[:1], abs=1e-4)
 
 
 def test_questions_stay_about_pieces_and_name_relations_as_their_reasons(model, sample):
