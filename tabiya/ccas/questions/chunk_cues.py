@@ -178,7 +178,7 @@ class Cues:
         return Judged(case.reshape(holding.shape[:2]), _conjunctions(cases, self._compiled[1]))
 
     def judge_one(self, codes: np.ndarray, ply: int, candidates: np.ndarray) -> np.ndarray:
-        """(cues, candidates): as ``judge``, for the one position of a question, where tables cost too much."""
+        """(cues, candidates): as ``judge``, for the one position of a question, and without tables."""
         if not len(self):
             return np.zeros((0, len(candidates)), np.uint8)
         (holding,) = self._holding(codes[None], np.array([ply]), candidates)
