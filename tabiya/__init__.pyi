@@ -32,6 +32,8 @@ from .ccas.motifs.motif import Motif as Motif
 from .ccas.patterns import Pattern as Pattern
 from .ccas.phrases import attribute_name as attribute_name
 from .ccas.questions.beliefs import Belief as Belief
+from .ccas.questions.experiment.records import JongmanExperiment as JongmanExperiment
+from .ccas.questions.experiment.results import ExperimentResults as ExperimentResults
 from .ccas.questions.frequencies import Frequencies as Frequencies
 from .ccas.questions.learning import learn as learn
 from .ccas.questions.models import Model as Model
@@ -44,6 +46,7 @@ from .ccas.questions.quiz import parse_question as parse_question
 from .ccas.questions.reconstruction import evaluate as evaluate
 from .ccas.questions.reconstruction import reconstruct as reconstruct
 from .ccas.questions.session import Session as Session
+from .ccas.questions.speech import read_question as read_question
 from .ccas.questions.strategies.protocol import FitOptions as FitOptions
 from .ccas.questions.strategies.protocol import FittedBelief as FittedBelief
 from .ccas.questions.strategies.protocol import StoredBelief as StoredBelief
@@ -117,6 +120,7 @@ from .loading.lists import check_list_text as check_list_text
 from .loading.lists import check_lists as check_lists
 from .loading.lists import read_lists as read_lists
 from .loading.rules import read_rule_files as read_rule_files
+from .loading.spoken_names import ConceptResolver as ConceptResolver
 from .loading.subjects import load_subject as load_subject
 from .loading.subjects import register_subject as register_subject
 from .loading.targets import labelled_positions as labelled_positions

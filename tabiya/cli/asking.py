@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tabiya.ccas.questions import wording
-from tabiya.ccas.questions.experiment.records import Experiment
+from tabiya.ccas.questions.experiment.records import JongmanExperiment
 from tabiya.ccas.questions.models import Model
 from tabiya.ccas.questions.quiz import Quiz
 from tabiya.ccas.questions.speech import Resolver, read_question, understood
@@ -105,7 +105,7 @@ def ask_in_terminal(quiz: Quiz, model: Model, resolve: Resolver, file: Path | No
         emit(result)
 
 
-def take_part(experiment: Experiment, participant: str, resolve: Resolver, file: Path) -> None:
+def take_part(experiment: JongmanExperiment, participant: str, resolve: Resolver, file: Path) -> None:
     """Let a participant go through the positions that are left, saving after each line."""
     read_pipes_as_utf8()
     remaining, total = experiment.remaining(participant), len(experiment.numbers)
@@ -119,7 +119,9 @@ def take_part(experiment: Experiment, participant: str, resolve: Resolver, file:
     say(f"\n{participant} has done all {total} positions. The results are in {file}.")
 
 
-def _trial(experiment: Experiment, participant: str, number: int, resolve: Resolver, file: Path) -> bool:
+def _trial(
+    experiment: JongmanExperiment, participant: str, number: int, resolve: Resolver, file: Path
+) -> bool:
     def reply(line: str, seconds: float) -> str:
         entry = experiment.ask(participant, number, line, seconds=seconds, resolve=resolve)
         experiment.save(file)

@@ -43,13 +43,13 @@ def new(
     as_json: bool,
 ) -> None:
     """Draw the positions that every participant will get."""
-    from tabiya.ccas.questions.experiment.records import Experiment
+    from tabiya.ccas.questions.experiment.records import JongmanExperiment
     from tabiya.ccas.questions.models import load_model
 
     models = list(map(load_model, model_files))
     if models:
         selection = selection.like(models[0].provenance)
-    Experiment.draw(selection.positions(identity), count, seed=seed, unseen_by=models).save(output)
+    JongmanExperiment.draw(selection.positions(identity), count, seed=seed, unseen_by=models).save(output)
     if as_json:
         emit({"positions": count, "seed": seed})
     else:
@@ -71,12 +71,12 @@ def run_trials(
     rule_files: tuple[str, ...],
 ) -> None:
     """Let one participant ask. Every line is saved in EXPERIMENT, with its answer and time."""
-    from tabiya.ccas.questions.experiment.records import Experiment
+    from tabiya.ccas.questions.experiment.records import JongmanExperiment
     from tabiya.cli.asking import take_part
     from tabiya.loading.spoken_names import ConceptResolver
 
     path = Path(file).expanduser()
-    loaded, resolve = Experiment.load(path), ConceptResolver([*concept_files, *rule_files])
+    loaded, resolve = JongmanExperiment.load(path), ConceptResolver([*concept_files, *rule_files])
     loaded.enrol(participant, rating)
     loaded.save(path)
     take_part(loaded, participant, resolve, path)
@@ -88,9 +88,9 @@ def run_trials(
 @options.json_option
 def merge(files: tuple[str, ...], output: Path, as_json: bool) -> None:
     """Join the copies that several computers have filled."""
-    from tabiya.ccas.questions.experiment.records import Experiment
+    from tabiya.ccas.questions.experiment.records import JongmanExperiment
 
-    merged = Experiment.load(*files)
+    merged = JongmanExperiment.load(*files)
     merged.save(output)
     if as_json:
         emit({"participants": len(merged.ratings), "trials": len(merged.trials)})
@@ -119,12 +119,12 @@ def report_results(
     as_json: bool,
 ) -> None:
     """Compare the people with each other and with machines, paired by position."""
-    from tabiya.ccas.questions.experiment.records import Experiment
+    from tabiya.ccas.questions.experiment.records import JongmanExperiment
     from tabiya.ccas.questions.experiment.results import ExperimentResults
     from tabiya.ccas.questions.models import load_model
     from tabiya.files import write_csv
 
-    loaded = Experiment.load(*files)
+    loaded = JongmanExperiment.load(*files)
     names = [Path(file).stem for file in model_files]
     if len(set(names)) < len(names) or not loaded.ratings.keys().isdisjoint(names):
         names = list(model_files)

@@ -10,7 +10,7 @@ import scipy.stats
 
 import tabiya
 from tabiya import InputError
-from tabiya.ccas.questions.experiment.records import Experiment
+from tabiya.ccas.questions.experiment.records import JongmanExperiment
 from tabiya.ccas.questions.experiment.results import ExperimentResults
 from tabiya.datasets.sample import SAMPLE_PATH
 
@@ -39,7 +39,7 @@ def fens(experiment):
 
 def test_the_seed_fixes_positions_that_no_model_has_learned(sample, models):
     model = models["chunks"]
-    drawn = [Experiment.draw(sample, 5, seed=seed, unseen_by=[model]) for seed in (1, 1, 2)]
+    drawn = [JongmanExperiment.draw(sample, 5, seed=seed, unseen_by=[model]) for seed in (1, 1, 2)]
     assert fens(drawn[0]) == fens(drawn[1]) != fens(drawn[2])
     unseen = model.unseen(sample)
     assert set(fens(drawn[0])) <= set(map(unseen.fen, range(len(unseen))))
@@ -51,11 +51,13 @@ def test_the_seed_fixes_positions_that_no_model_has_learned(sample, models):
         5,
     ]
     with pytest.raises(tabiya.EmptySelectionError):
-        Experiment.draw(sample, len(unseen) + 1, unseen_by=[model])
+        JongmanExperiment.draw(sample, len(unseen) + 1, unseen_by=[model])
 
 
 def test_differences_are_paired_by_position(sample, models):
-    experiment = take_part(take_part(Experiment.draw(sample, 4), "a", 2000, 8), "b", 1500, 1, positions=3)
+    experiment = take_part(
+        take_part(JongmanExperiment.draw(sample, 4), "a", 2000, 8), "b", 1500, 1, positions=3
+    )
     experiment.give_up("b", experiment.remaining("b")[0])
     results = ExperimentResults.of(experiment, {"chunks": models["chunks"]})
     counts = results.log().groupby(["participant", "position"]).counted.sum().unstack(0).dropna()
@@ -72,7 +74,7 @@ def test_differences_are_paired_by_position(sample, models):
 
 def test_copies_merge_unless_they_disagree(sample, tmp_path):
     def copy(name, *who, seed=0, **settings):
-        take_part(Experiment.draw(sample, 2, seed=seed), *who, **settings).save(tmp_path / name)
+        take_part(JongmanExperiment.draw(sample, 2, seed=seed), *who, **settings).save(tmp_path / name)
         return tmp_path / name
 
     early, late, other = (
@@ -82,7 +84,7 @@ def test_copies_merge_unless_they_disagree(sample, tmp_path):
     )
     stored = json.loads(late.read_text())
     early.write_text(json.dumps(stored | {"trials": stored["trials"][:1]}))
-    merged = Experiment.load(early, other, late, late)
+    merged = JongmanExperiment.load(early, other, late, late)
     assert merged.ratings == {"a": 1900, "b": 1500} and len(merged.trials) == 4
     clashes = [copy("4", "a", 1900, 4), copy("5", "b", 1600, 8), copy("6", "c", None, 8, seed=1)]
     for clash, cause in zip(clashes, ["differently", "rated both", "another experiment"], strict=True):
@@ -93,28 +95,28 @@ def test_copies_merge_unless_they_disagree(sample, tmp_path):
 
 
 def test_two_people_may_share_one_file(sample, tmp_path):
-    Experiment.draw(sample, 1).save(tmp_path / "e")
-    first, second = Experiment.load(tmp_path / "e"), Experiment.load(tmp_path / "e")
+    JongmanExperiment.draw(sample, 1).save(tmp_path / "e")
+    first, second = JongmanExperiment.load(tmp_path / "e"), JongmanExperiment.load(tmp_path / "e")
     take_part(first, "a", 1, 8).save(tmp_path / "e")
     take_part(second, "b", 2, 8).save(tmp_path / "e")
-    assert set(Experiment.load(tmp_path / "e").trials) == {("a", 1), ("b", 1)}
+    assert set(JongmanExperiment.load(tmp_path / "e").trials) == {("a", 1), ("b", 1)}
 
 
 @pytest.mark.parametrize(("key", "value"), [("counted", "no"), ("seconds", -1), ("fact", 3), ("typed", None)])
 def test_a_damaged_record_is_refused(sample, tmp_path, key, value):
-    take_part(Experiment.draw(sample, 1), "a", 1, 8).save(tmp_path / "e")
+    take_part(JongmanExperiment.draw(sample, 1), "a", 1, 8).save(tmp_path / "e")
     data = json.loads((tmp_path / "e").read_text())
     data["trials"][0]["entries"][0][key] = value
     (tmp_path / "e").write_text(json.dumps(data))
     with pytest.raises(InputError, match="damaged"):
-        Experiment.load(tmp_path / "e")
+        JongmanExperiment.load(tmp_path / "e")
 
 
 def test_the_commands_from_drawing_to_the_report(cli, models):
     models["chunks"].save("chunks.model")
     cli("experiment", "new", SAMPLE_PATH, "--positions", 2, "--model", "chunks.model", "-o", "a.json")
     shutil.copy("a.json", "b.json")
-    experiment = Experiment.load("a.json")
+    experiment = JongmanExperiment.load("a.json")
     lines = lines_that_find(experiment.new_quiz(experiment.remaining("p1")[0]), 8)
     cli(
         "experiment",

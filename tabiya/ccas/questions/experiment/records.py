@@ -1,4 +1,4 @@
-"""``Experiment``: a fixed set of hidden positions, and all that each participant asked about them."""
+"""``JongmanExperiment``: a fixed set of hidden positions, and all that each participant asked about them."""
 
 import hashlib
 import json
@@ -61,7 +61,7 @@ class Trial:
 
 
 @dataclass(eq=False, repr=False)
-class Experiment:
+class JongmanExperiment:
     """Hidden positions, numbered from 1, with participants and their trials. Make one with ``draw``.
 
     Copies of it may be used apart, and joined with ``merge``.
@@ -76,7 +76,7 @@ class Experiment:
     @classmethod
     def draw(
         cls, positions: Positions, count: int = 10, *, seed: int = 0, unseen_by: Iterable[Model] = ()
-    ) -> "Experiment":
+    ) -> "JongmanExperiment":
         """``count`` different diagrams, each from its own game, which none of these models has learned.
 
         Raises ``EmptySelectionError`` if there are too few.
@@ -102,7 +102,7 @@ class Experiment:
         return cls(hidden, seed)
 
     def __repr__(self) -> str:
-        return f"<Experiment: {len(self.hidden)} positions, {len(self.ratings)} participants>"
+        return f"<JongmanExperiment: {len(self.hidden)} positions, {len(self.ratings)} participants>"
 
     @property
     def numbers(self) -> range:
@@ -183,14 +183,14 @@ class Experiment:
         """End a trial without its board. Raises as ``ask`` does."""
         self.trials[participant, number] = replace(self._open_trial(participant, number), status=GAVE_UP)
 
-    def merge(self, other: "Experiment") -> None:
+    def merge(self, other: "JongmanExperiment") -> None:
         """Take in another copy's results. A trial that one copy has taken further counts once.
 
         Raises ``InputError``, and changes nothing, if the positions differ or the copies disagree.
         """
         if (self.hidden, self.seed) != (other.hidden, other.seed):
             raise InputError("is another experiment: its positions or its seed differ.")
-        joined = Experiment(self.hidden, self.seed, dict(self.ratings), dict(self.trials))
+        joined = JongmanExperiment(self.hidden, self.seed, dict(self.ratings), dict(self.trials))
         for participant, rating in other.ratings.items():
             joined.enrol(participant, rating)
         for (participant, number), theirs in other.trials.items():
@@ -213,7 +213,7 @@ class Experiment:
         """
         if Path(path).is_file():
             with reading(path):
-                self.merge(Experiment.load(path))
+                self.merge(JongmanExperiment.load(path))
         fields = {
             "seed": self.seed,
             "positions": self.hidden,
@@ -226,7 +226,7 @@ class Experiment:
         write_json(path, envelope(KIND, VERSION, {}) | fields)
 
     @classmethod
-    def load(cls, path: PathLike, *more: PathLike) -> "Experiment":
+    def load(cls, path: PathLike, *more: PathLike) -> "JongmanExperiment":
         """A saved experiment, merged with any further copies. Raises ``InputError`` for a damaged file."""
         data = read_json(path, what="an experiment from 'tabiya experiment new'", versions={KIND: VERSION})
         with reading(path):
@@ -237,7 +237,7 @@ class Experiment:
         return experiment
 
     @classmethod
-    def _from_json(cls, data: Mapping[str, Any]) -> "Experiment":
+    def _from_json(cls, data: Mapping[str, Any]) -> "JongmanExperiment":
         hidden = stored_fields.list_of(dict, data["positions"], "positions")
         if not hidden or any(type(position["game"]) is not int for position in hidden):
             raise ValueError("'positions' must list some positions, each with its game")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabiya.ccas.questions.experiment.records import FOUND, GAVE_UP, Experiment
+from tabiya.ccas.questions.experiment.records import FOUND, GAVE_UP, JongmanExperiment
 from tabiya.ccas.questions.models import Model
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
@@ -52,11 +52,13 @@ def _mean(values: np.ndarray) -> Estimate | None:
 class ExperimentResults:
     """The questions that each player needed for each position. A position that was given up has no count."""
 
-    experiment: Experiment
+    experiment: JongmanExperiment
     players: dict[str, Player]  # the people, by falling rating; then the machines
 
     @classmethod
-    def of(cls, experiment: Experiment, models: Mapping[str, Model] | None = None) -> "ExperimentResults":
+    def of(
+        cls, experiment: JongmanExperiment, models: Mapping[str, Model] | None = None
+    ) -> "ExperimentResults":
         """Lets each of ``models``, by name, play every position.
 
         Raises ``InputError`` if one has the name of a participant.
@@ -167,7 +169,7 @@ def _draw(
         means.errorbar(mean.mean, row, xerr=margin, marker=marker, color=colour)
 
 
-def _person(experiment: Experiment, name: str) -> Player:
+def _person(experiment: JongmanExperiment, name: str) -> Player:
     trials = [experiment.trial(name, number) for number in experiment.numbers]
     found = [trial for trial in trials if trial.status == FOUND]
     asked = sum(trial.questions for trial in found)
