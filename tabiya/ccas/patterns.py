@@ -128,7 +128,7 @@ class Pattern(BaseConcept):
         """Relations are drawn as arrows on that position. A pattern without any is drawn as it always is."""
         if not self.has_relations:
             return diagram_of(self._plain)
-        tests, squares = relation_tests(self.selectors), {}
+        tests, squares = relation_tests(self.selectors), dict[str, int]()
         for subject in dict.fromkeys(test.attribute.subject for test in tests):
             about = [selector for selector in self.selectors if selector.attribute.startswith(f"{subject}.")]
             for square in drawing.candidates(subject, example):

@@ -77,7 +77,7 @@ def _repeating(tree: Tree) -> np.ndarray:
                 for other in tree.items
             ]
     level = tree.levels[-1]
-    return (overlap | overlap.T)[level[:, :-1], level[:, -1:]].any(1)
+    return np.any((overlap | overlap.T)[level[:, :-1], level[:, -1:]], axis=1)
 
 
 def frequent_patterns(

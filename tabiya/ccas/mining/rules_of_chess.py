@@ -38,7 +38,8 @@ def random_positions() -> Positions:
     steps = np.arange(PLIES + 1)
     ends = games.lengths[:, None]
     chosen = (steps <= ends) & (steps >= 3) & ((steps % STRIDE == 0) | (steps == ends))
-    return Positions.at(games, *np.nonzero(chosen))
+    rows, steps = np.nonzero(chosen)
+    return Positions.at(games, rows, steps)
 
 
 class TruismFilter:

@@ -58,7 +58,7 @@ def _square(selector: Selector) -> Clause | None:
 
 
 def _pawns(selector: Selector) -> Clause | None:
-    side, file = selector.attribute[:2]
+    side, file = selector.attribute[0], selector.attribute[1]
     where = f"on the {file}-file"
     if selector.negated:
         return _has(side, f"a pawn {where}") if selector.values == ("0",) else None

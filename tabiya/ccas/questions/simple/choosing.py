@@ -62,7 +62,7 @@ def _attribute_tests(slot: Slot, weights: np.ndarray, is_alone: bool) -> Iterato
     """``weights`` add up to the probability of all that the question has said before."""
     name, total = slot.names[0], weights.sum()
     codes = _likeliest(weights)
-    subsets = _subsets(len(codes), min(MOST_VALUES, np.count_nonzero(weights) - 1))
+    subsets = _subsets(len(codes), min(MOST_VALUES, int(np.count_nonzero(weights)) - 1))
     sums = subsets @ weights[codes]
     best = _best(subsets, sums)
     yield Choice([Selector.of_codes(name, codes[subsets[best]])], sums[best])

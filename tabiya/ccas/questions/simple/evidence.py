@@ -40,7 +40,9 @@ def _selector_masks(selector: Selector, slots: tuple[Slot, ...]) -> Masks | None
     if kind := some_piece_on(selector):
         squares = [SQUARES.index(value) for value in selector.values]
         masks = {
-            level: slot.fills[:, squares].any(1) for level, slot in enumerate(slots) if slot.kind == kind
+            level: np.any(slot.fills[:, squares], axis=1)
+            for level, slot in enumerate(slots)
+            if slot.kind == kind
         }
         return masks if len(masks) == 1 else None
     if selector.relation or (name in EXTRAS and selector.values != ("-",)):

@@ -159,7 +159,7 @@ def _certain_pieces(node: Node, weights: np.ndarray) -> dict[int, chess.Piece]:
     """Such as one knight, while the other is still sought."""
     if node.slot is None or not weights.any():
         return {}
-    certain = node.slot.fills[weights > 0].all(0)
+    certain = np.all(node.slot.fills[weights > 0], axis=0)
     return {
         square: piece for square, piece in node.slot.pieces(int(weights.argmax())).items() if certain[square]
     }

@@ -72,7 +72,7 @@ def _slot(column: int) -> Slot:
     if pair is None:
         return Slot((ATTRIBUTES[column],), np.arange(values)[:, None], fills)
     codes = np.argwhere(pair_table(*pair))
-    return Slot((ATTRIBUTES[pair[0]], ATTRIBUTES[pair[1]]), codes, fills[codes].any(1))
+    return Slot((ATTRIBUTES[pair[0]], ATTRIBUTES[pair[1]]), codes, np.any(fills[codes], axis=1))
 
 
 @cache
