@@ -110,9 +110,9 @@ def draw_scaling(learned: "Positions") -> None:
     learned, validation = learned.split(0.01, seed=2)
     game_counts = [1_000, 8_000, 150_000]
     runs = {  # sizes, and positions trained on
-        "usual network, 16,000 positions": ((384, 96, 192), 16_000),
-        "a quarter as wide, 64,000 positions": ((96, 24, 48), 64_000),
-        "usual network, 64,000 positions": ((384, 96, 192), 64_000),
+        "usual network, 12,000 positions": ((384, 96, 192), 12_000),
+        "a quarter as wide, 48,000 positions": ((96, 24, 48), 48_000),
+        "usual network, 48,000 positions": ((384, 96, 192), 48_000),
     }
     with plots.figure("docs/questions-scaling.png", panel=(7, 3.4)) as ((axes,),):
         for name, (sizes, samples) in runs.items():
@@ -125,6 +125,8 @@ def draw_scaling(learned: "Positions") -> None:
             print(f"  {name}: " + ", ".join(f"{value:.2f}" for value in bits), flush=True)
             axes.plot(game_counts, bits, marker="o", label=name)
         axes.set(xscale="log", xlabel="games learned from", ylabel="bits a position, on other games")
+        axes.set_xticks(game_counts, [f"{games:,}" for games in game_counts])
+        axes.minorticks_off()
         plots.legend(axes)
 
 

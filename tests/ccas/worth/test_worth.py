@@ -78,10 +78,12 @@ def test_scoring_needs_games_to_hold_out(sample, paper):
 
 
 def test_a_relation_is_credited_with_the_information_that_it_holds():
-    """One of seven files has lost its pawns, and White's rook stands on that one."""
+    """One of four files has lost its pawns, and White's rook stands on that one."""
     boards = []
-    for file in np.random.default_rng(0).integers(0, 7, 500).tolist():
-        board = chess.Board("7k/pppppppp/8/8/8/8/PPPPPPPP/7K w - - 0 1")
+    for file, white, black in np.random.default_rng(0).integers((0, 16, 60), (4, 40, 64), (500, 3)).tolist():
+        board = chess.Board("8/pppppppp/8/8/8/8/PPPPPPPP/8 w - - 0 1")
+        board.set_piece_at(white, chess.Piece.from_symbol("K"))
+        board.set_piece_at(black, chess.Piece.from_symbol("k"))
         board.remove_piece_at(8 + file)
         board.remove_piece_at(48 + file)
         board.set_piece_at(file, chess.Piece.from_symbol("R"))
@@ -89,8 +91,8 @@ def test_a_relation_is_credited_with_the_information_that_it_holds():
     positions = tabiya.Positions.from_fens(boards)
     lists = RelevanceLists.parse("rel(wR,[wR.file,wR.pinned]).")
     (worth,) = tabiya.score_lists(positions, lists, ask=False, candidates=0).lists
-    assert worth.alone.mean == pytest.approx(np.log2(7), abs=0.25)
-    assert worth.attributes["wR.file"].mean == pytest.approx(np.log2(7), abs=0.25)
+    assert worth.alone.mean == pytest.approx(2, abs=0.25)
+    assert worth.attributes["wR.file"].mean == pytest.approx(2, abs=0.25)
     assert worth.attributes["wR.pinned"].mean == pytest.approx(0, abs=0.05)
 
 
