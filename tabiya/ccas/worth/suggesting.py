@@ -121,7 +121,6 @@ class _Search:
             self._learned, self._learner, self._checker = learned, Fitter(learned), Fitter(checked)
         self._nothing = features_by_step(PatternSet.of([]), ORDER)
         self._paired: set[int] = set()
-        self._bits: dict[int, np.ndarray] = {}  # by step, of the checked positions
         for step, fit in enumerate(
             self.everything.fit_all(chunk_patterns(positions, start, ChunkSettings()))
         ):
@@ -131,7 +130,6 @@ class _Search:
         if step not in self._paired:  # else only ideas are left to try
             self.everything.absorb(step, fit)
         if self._can_check:
-            self._bits[step] = self._checker.bits(step, fit)
             self._learner.absorb(step, fit)
             self._checker.absorb(step, fit)
 
@@ -158,7 +156,8 @@ class _Search:
         fits = {step: self._learner.fit(step, features) for step, features in by_step if len(features)}
         saved = np.zeros(len(self._checker.codes))
         for step, fit in fits.items():
-            saved += self._bits[step] - self._checker.bits(step, fit)
+            without = self._learner.fit(step, self._nothing[step])  # new biases alone cost bits in few games
+            saved += self._checker.bits(step, without) - self._checker.bits(step, fit)
         if saved.mean() < max(MIN_LIST_GAIN, saved.std() / len(saved) ** 0.5):
             return 0
         for step, fit in fits.items():
