@@ -66,16 +66,16 @@ def mining(data: Path) -> None:
         tabiya.read_lists("paper"),
     )
     frame = positions.to_frame()
-    tables = [pd.get_dummies(frame[list(one.members)], prefix_sep="=") for one in lists]
+    tables = [pd.get_dummies(frame[list(listed.members)], prefix_sep="=") for listed in lists]
     baskets = [
         (
             pd.DataFrame(
-                {name: frame[name].cat.codes.astype(int) + 100 * i for i, name in enumerate(one.members)}
+                {name: frame[name].cat.codes.astype(int) + 100 * i for i, name in enumerate(listed.members)}
             )
         )
         .to_numpy()
         .tolist()
-        for one in lists
+        for listed in lists
     ]
     found: dict[str, int] = {}
 
@@ -85,14 +85,14 @@ def mining(data: Path) -> None:
     def mlxtend() -> None:
         sets = [fpgrowth(table, 0.001, use_colnames=True)["itemsets"] for table in tables]
         keyed = (
-            any(item.startswith(f"{one.key}=") for item in items)
-            for one, own in zip(lists, sets, strict=True)
-            for items in own
+            any(item.startswith(f"{listed.key}=") for item in items)
+            for listed, itemsets in zip(lists, sets, strict=True)
+            for items in itemsets
         )
         found["mlxtend"] = sum(keyed)
 
     def pyfim() -> None:
-        found["PyFIM"] = sum(min(items) < 100 for own in baskets for items, _ in fim.eclat(own, supp=-157))
+        found["PyFIM"] = sum(min(items) < 100 for rows in baskets for items, _ in fim.eclat(rows, supp=-157))
 
     ours()
     seconds = paired({"Tabiya": ours, "mlxtend": mlxtend, "PyFIM": pyfim})

@@ -194,7 +194,7 @@ class Concepts(ConceptSet[MinedConcept]):
         if self.contrasts is not None:
             strength = -np.log(np.array([contrast.p_value for contrast in self.contrasts]) + 1e-300)
             return strength * (1 - 0.01 * self.patterns.lengths)
-        return merits(self.patterns, self.counts / self.positions, self.lifts)
+        return merits(self.patterns, self.counts / self.positions, self.lifts, self.found_by)
 
     def ranking(self, count: int = 24, *, sample: Positions | None = None) -> np.ndarray:
         """The rows of the most telling concepts, without near-duplicates.

@@ -3,20 +3,37 @@
 import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.selectors import Selector
 from tabiya.datasets.positions import Positions
 
 CANDIDATES = 20_000
+PAWN_TARGET = 0.1
+LIST_LEVELLING = 0.95  # 0 would rank by bits alone, and 1 would tie the best of every list
+_THREATS = (".threatens", ".xrays", ".uncovers")
 SAME_POSITIONS = 0.6  # Jaccard overlap of matches
 SAME_SELECTORS = 0.6  # share of a pattern's selectors that a better one has too
 
 
-def merits(patterns: PatternSet, supports: np.ndarray, lifts: np.ndarray) -> np.ndarray:
-    """Bits a position that knowing each pattern saves, discounted for selectors that show nothing."""
-    shown = patterns.total(
-        [selector.is_plain and not selector.says_absent for selector in patterns.selectors]
-    )
+def _telling(selector: Selector) -> float:
+    """1 for a selector that shows something, 0 for one that does not, and little for a threat to a pawn."""
+    if not selector.is_plain or selector.says_absent:
+        return 0
+    return PAWN_TARGET if selector.attribute.endswith(_THREATS) and selector.values[0][1:] == "P" else 1
+
+
+def merits(patterns: PatternSet, supports: np.ndarray, lifts: np.ndarray, found_by: np.ndarray) -> np.ndarray:
+    """Bits a position that knowing each pattern saves, discounted for selectors that show nothing.
+
+    Lists of relations differ a hundredfold in the bits that they can save: a fork is rare, and a rook on an
+    open file is not. So those are measured mostly against the best of their own list.
+    """
+    shown = patterns.total(list(map(_telling, patterns.selectors)))
     bits = supports * np.log2(np.maximum(lifts, 1))
-    return (bits + 1e-9 * supports) * ((shown + 0.1) / patterns.lengths) ** 2
+    scores = (bits + 1e-9 * supports) * ((shown + 0.1) / patterns.lengths) ** 2
+    if not any(selector.relation for selector in patterns.selectors):
+        return scores
+    best = np.where(found_by, scores[:, None], 0).max(0, initial=1e-12)
+    return scores / np.where(found_by, best, np.inf).min(1) ** LIST_LEVELLING
 
 
 def shortlist(patterns: PatternSet, merits: np.ndarray, sample: Positions, count: int) -> np.ndarray:

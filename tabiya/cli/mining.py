@@ -218,7 +218,7 @@ def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
                 shown.append(concepts[rows].top(top))
                 _print_table(shown[-1], named=named)
     if (count := sum(map(len, shown))) < len(concepts):
-        say(f"\nThese are the {count} most telling. See them all with -o report.html.")
+        say(f"\nThese are the {count} most telling. The report (-o FILE.html) has them all.")
 
 
 def _print_table(concepts: "Concepts", *, named: bool) -> None:

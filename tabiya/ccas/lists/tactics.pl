@@ -1,9 +1,11 @@
 % Lists for tactical ideas. They are model-written. Mine them with --turn both, over a range of moves.
 
-% Double attacks, and whether the attacker is safe.
-rel(move.threatens,[move.piece,move.checks,move.loose]).
+% Double attacks. A relation with several values may stand twice in a pattern, so a key alone is enough.
+rel(move.threatens,[]).
 % Discovered attacks.
 rel(move.uncovers,[move.piece,move.checks,move.threatens]).
+rel(wN.threatens,[]).
+rel(bN.threatens,[]).
 % Captures: what is taken, and at what price.
 rel(move.takes,[move.piece,move.trade,move.recaptures,move.checks]).
 % Pieces that a move leaves loose.
@@ -11,8 +13,6 @@ rel(move.leaves_loose,[move.piece,move.checks,move.takes]).
 % Pins and skewers: what stands behind an attacked piece.
 rel(wB.xrays,[wB.attacks,wB.on]).
 rel(bB.xrays,[bB.attacks,bB.on]).
-rel(wR.xrays,[wR.attacks,wR.on]).
-rel(bR.xrays,[bR.attacks,bR.on]).
 rel(wAny.pinned,[wAny.piece,wAny.attacked_by,wAny.loose]).
 rel(bAny.pinned,[bAny.piece,bAny.attacked_by,bAny.loose]).
 % Hanging pieces.

@@ -9,7 +9,7 @@ from tabiya.ccas.mining.widening import WIDENINGS
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.support import DEFAULT_SUPPORT, min_count
 from tabiya.datasets.attributes import ATTRIBUTES, SQUARES
-from tabiya.errors import InputError
+from tabiya.errors import InputError, clipped
 
 ALGORITHMS = ("permutation", "backtracking")
 KEEPS = ("all", "closed", "maximal", "compact")
@@ -49,6 +49,10 @@ class MiningSettings:
 
     def attributes(self, lists: RelevanceLists) -> list[str]:
         """All that a run with these lists looks at."""
+        if isinstance(lists, str):
+            raise InputError(
+                f"`lists` takes relevance lists, not a name. Use read_lists('{clipped(lists)}')."
+            )
         if lists:
             return list(dict.fromkeys(name for listed in lists for name in listed.mined_attributes))
         if self.algorithm == "backtracking":

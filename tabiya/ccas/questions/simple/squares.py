@@ -33,7 +33,7 @@ def square_question(knowledge: Knowledge, prior: np.ndarray) -> tuple[Pattern, f
     if not squares:
         return None
     squares.sort(key=lambda square: -weights[square, 0])
-    empty, probability = list[int](), 1.0
+    empty, probability = list[Selector](), 1.0
     for square in squares[:MOST_SELECTORS]:
         longer = [*empty, Selector(SQUARES[square], ("-",))]
         if knowledge.verdict(Pattern(longer)) is not None or (
