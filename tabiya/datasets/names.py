@@ -28,7 +28,8 @@ def name_words(name: str) -> list[str]:
 class PlayerName:
     """A name to look for. Whole words must match, so Tal is not Vitaly and Wang Yue is not Wang Yu.
 
-    Beside a whole word, an initial stands for a word on either side: one letter, or two before a full stop.
+    Beside a whole word, an initial stands for a word on either side: one letter, or two before a full stop
+    or straight after a comma, as in "Nakamura,Hi". A hyphen and a space are alike.
     """
 
     def __init__(self, name: str) -> None:
@@ -36,11 +37,12 @@ class PlayerName:
 
     def matches(self, name: str) -> bool:
         words = name_words(name)
-        words += [part for word in words if "-" in word for part in word.split("-")]
-        missing = [word for word in self._words if word not in words]
+        spaced = f" {' '.join(words)} ".replace("-", " ")
+        missing = [word for word in self._words if f" {word.replace('-', ' ')} " not in spaced]
         if len(missing) == len(self._words):
             return False
-        spare = [word for word in words if word not in self._words]
+        sought = " ".join(self._words).replace("-", " ").split()
+        spare = [word for word in spaced.split() if word not in sought]
         initials = tuple(_initials(name).intersection(spare))
         return all(
             word.startswith(initials)
@@ -50,7 +52,7 @@ class PlayerName:
 
 
 def _initials(name: str) -> set[str]:
-    return set(re.findall(r"\b(?:\w\b|\w\w(?=\.))", _folded(name)))
+    return set(re.findall(r"\b(?:\w\b|\w\w(?=\.))|(?<=,)\w\w(?![\w-])", _folded(name)))
 
 
 def tag_words(text: str) -> str:

@@ -120,6 +120,28 @@ def test_an_initial_in_the_file_stands_for_a_word(read):
     assert read(text, player="Judit Polgar").ids.tolist() == [0, 1, 3]
 
 
+SPELLINGS = [
+    *("Nakamura,Hi", "Nakamura,H", "Nakamura, Hikaru", "Nakamura,Ha", "Wang Yue", "Wang Yu", "Wang, Yu"),
+    *("Vachier Lagrave,M", "Vachier-Lagrave, Maxime", "Lagrave,V"),
+]
+
+
+@pytest.mark.parametrize(
+    ("player", "found"),
+    [
+        ("Hikaru Nakamura", [0, 1, 2]),
+        ("Nakamura,Hi", [0, 1, 2]),
+        ("Wang Yue", [4]),
+        ("Vachier-Lagrave", [7, 8]),
+        ("Vachier Lagrave, Maxime", [7, 8]),
+        ("Maxime Vachier-Lagrave", [7, 8]),
+    ],
+)
+def test_a_name_is_found_as_databases_spell_it(read, player, found):
+    text = "".join(f'[White "{name}"]\n\n{ITALIAN} *\n\n' for name in SPELLINGS)
+    assert read(text, player=player).ids.tolist() == found
+
+
 TAGGED = [
     ("Tata Steel Masters", "40/7200:3600", "fork mateIn2"),
     ("Rated Blitz game", "180+2", "mate pin"),
