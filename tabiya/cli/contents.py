@@ -55,6 +55,10 @@ def contents_of(path: Path) -> Contents:
     has_moves = b"pgn" in columns or (b"moves" in columns and re.search(_MOVE + rb" ", text))
     if has_moves or _PGN.search(text) or (text.startswith((b"{", b"[")) and _JSON_GAMES.search(text)):
         return Contents.GAMES
+    from tabiya.datasets.readers.sources import is_table_of_games
+
+    if path.is_file() and is_table_of_games(path):
+        return Contents.GAMES
     if b"fen" in columns or any(_PLACEMENT.match(line) for line in text.split(b"\n")[:3]):
         return Contents.POSITIONS
     return Contents.OTHER

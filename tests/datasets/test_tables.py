@@ -142,11 +142,27 @@ def test_bad_rows_are_skipped_by_line_and_the_rest_are_read(tmp_path):
         ("a.json", '{"name": "x", "size": 3}', "no FEN, pgn or moves column. Its columns are: name, size"),
         ("a.csv", 'white,moves\nAl,"e4 e5\nBo,d4 d5\n', "quote is never closed"),
         ("a.csv", 'white,note,moves\nAl,"open,e4 e5\nBo,x,d4 d5\n', "quote is never closed"),
+        ("a.csv", 'white,moves\n"A,e4 e5\nC,d4 d5\n"E",c4 c5\nG,e4\n', r"a\.csv:2: .*quote is never closed"),
+        ("a.csv", 'white,moves\nG,e4\n"A,e4 e5\n"E",c4 c5\n', r"a\.csv:3: .*quote is never closed"),
+        ("a.csv", 'moves,note\ne4,"open\nd4,x\nc4,y\n', r"a\.csv:2: .*quote is never closed"),
+        ("a.csv", "white,moves\nCarlsen, M,e4 e5\n", r"a\.csv:2: the row has 3 cells, and the header 2"),
     ],
 )
 def test_a_broken_table_names_its_cause(tmp_path, name, content, cause):
     with pytest.raises(tabiya.InputError, match=cause):
         tabiya.read_games(written(tmp_path, name, content)).table()
+
+
+@pytest.mark.parametrize(("column", "cell"), [("moves", "e4 e5"), ("fen", BENONI_FEN)])
+def test_a_row_with_too_many_cells_is_skipped_and_named(tmp_path, column, cell):
+    path = written(tmp_path, "a.csv", f"white,black,{column}\nCarlsen, M,B,{cell}\nC,D,{cell},,\n")
+    with pytest.warns(tabiya.TabiyaWarning, match=r"a\.csv:2: .*the row has 4 cells, and the header 3"):
+        assert tabiya.read_games(path).table().column("white").to_pylist() == ["C"]
+
+
+def test_a_cell_of_several_lines_may_hold_commas(tmp_path):
+    path = written(tmp_path, "a.csv", "moves,note\n" + 'e4,"a, b\n""c"", d\ne, f\ng, h\ni, j\nk" \n' * 40)
+    assert len(tabiya.read_games(path, tag="note=k", strict=True).table()) == 40
 
 
 def test_a_folder_gives_its_json_only_if_it_has_nothing_else(tmp_path):

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import Any
 
 from tabiya.datasets.fen import PLACEMENT
@@ -39,6 +39,7 @@ class CsvLayout:
     separator: str
     header: list[str]
     fen_column: str | None = None
+    has_header: bool = True  # without one, the columns are numbered, and a row may have more
 
 
 def text_lines(stream: Stream, limit: int = MAX_ROW_BYTES) -> Iterator[str]:
@@ -63,18 +64,27 @@ def text_lines(stream: Stream, limit: int = MAX_ROW_BYTES) -> Iterator[str]:
 def csv_records(lines: Iterable[str], layout: CsvLayout, name: str) -> Iterator[Record]:
     """The rows of a table, without empty ones, comments and repeats of the header."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_GAME_BYTES))
-    reader = csv.reader(
-        islice(lines, layout.first_row, None), delimiter=layout.separator, skipinitialspace=True
-    )
+    parsed, written = tee(islice(lines, layout.first_row, None))
+    reader = csv.reader(parsed, delimiter=layout.separator, skipinitialspace=True)
     header, line = layout.header, layout.first_row + 1
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
+            row_lines = list(islice(written, layout.first_row + reader.line_num + 1 - line))
             if any(cells) and cells != header and not (cells[0].startswith("#") and len(cells) < len(header)):
                 row = {column: cell for column, cell in zip(header, cells, strict=False) if column and cell}
-                if layout.first_row + reader.line_num > line and _swallowed_rows(row, layout, len(cells)):
+                if len(row_lines) > 1 and (
+                    _swallowed_rows(row, layout, len(cells)) or _has_stray_quote(row_lines, layout)
+                ):
                     raise csv.Error("a quote is never closed")
-                yield Record(line, row)
+                if layout.has_header and any(cells[len(header) :]):
+                    fault = (
+                        f"the row has {len(cells)} cells, and the header {len(header)}. "
+                        f"Put quotes around a cell that holds {layout.separator!r}."
+                    )
+                    yield Record(line, {}, fault)
+                else:
+                    yield Record(line, row)
             line = layout.first_row + reader.line_num + 1
     except csv.Error as error:
         cause = str(error)
@@ -97,6 +107,19 @@ def _swallowed_rows(row: dict[str, str], layout: CsvLayout, width: int) -> bool:
     return False
 
 
+def _has_stray_quote(lines: Sequence[str], layout: CsvLayout) -> bool:
+    """Whether a cell runs on over what looks like another row, and no quote closes it at a cell's end."""
+    if not any(line.count(layout.separator) >= max(len(layout.header) - 1, 1) for line in lines[1:]):
+        return False
+    padding = re.compile(rf'(?<=") +(?=[{layout.separator}\n])')
+    trimmed = [padding.sub("", line) for line in lines]
+    try:
+        list(csv.reader(trimmed, delimiter=layout.separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return False
+
+
 def _cells(line: str, separator: str) -> list[str]:
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
@@ -113,7 +136,11 @@ def games_layout(head: Sequence[str], header_lines: int, name: str) -> CsvLayout
             if any(spelling(cell) in MOVE_COLUMNS for cell in header):
                 layouts.append(CsvLayout(index + 1, separator, header))
     for layout in sorted(layouts, key=lambda layout: -len(layout.header)):
-        if moves_column([record.cells for record in islice(csv_records(head, layout, name), SAMPLE_ROWS)]):
+        closed = chain(head, ['"\n'])  # the head may end inside a cell
+        sample = list(islice(csv_records(closed, layout, name), SAMPLE_ROWS))
+        if moves_column([record.cells for record in sample]):
+            return layout
+        if sample and len(layout.header) > 1 and all(record.fault for record in sample):
             return layout
     return None
 
@@ -142,7 +169,7 @@ def positions_layout(head: Sequence[str], name: str) -> CsvLayout | None:
         found = ", ".join(header[index] for index in columns)
         raise InputError(f"several columns hold a FEN ({found}). Name one 'fen'.", path=name, line=first + 1)
     header[columns[0]] = header[columns[0]] or "fen"
-    return CsvLayout(first, separator, header, header[columns[0]])
+    return CsvLayout(first, separator, header, header[columns[0]], has_header=len(above) == len(cells))
 
 
 def json_records(stream: Stream) -> Iterator[Record]:

@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,7 @@ from tabiya.datasets import corpus
 from tabiya.datasets.fen import PLACEMENT
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.readers import records
+from tabiya.datasets.readers.columns import moves_column
 from tabiya.datasets.readers.pgn import PgnRun, looks_like_pgn, split_pgn
 from tabiya.datasets.readers.streams import (
     GAME_SUFFIXES,
@@ -27,7 +29,7 @@ from tabiya.datasets.readers.tables import Run, TableSplitter
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.decoding import decode
 from tabiya.errors import InputError, suggestion
-from tabiya.progress import notice
+from tabiya.progress import muted, notice
 
 SHARD_BYTES = 16 << 20  # of PGN: about 25,000 plain games, or 7,000 with clocks
 
@@ -158,17 +160,34 @@ class ShardReader:
         )
         if records.JSON_START.match(text):
             return splitter.json()
-        lines = list(
-            islice(records.text_lines(Stream(stream.name, iter([head])), len(head)), records.HEAD_LINES)
-        )
-        layout = None
-        if suffix in (".csv", ".tsv"):
-            layout = records.games_layout(lines, len(lines), stream.name)
-        elif lines and not looks_like_pgn(lines[0]) and set(lines[0]) & set(records.SEPARATORS):
-            layout = records.games_layout(lines, 1, stream.name)
+        layout = _games_layout(head, stream.name)
         if layout or _holds_positions(text, suffix):
             return splitter.csv(layout)
         return split_pgn(stream, first_id, self.shard_bytes, annotations=self.annotations)
+
+
+def is_table_of_games(path: Path) -> bool:
+    """Whether a file is a CSV or JSON table in which the readers find a column of moves."""
+    with suppress(InputError), muted():
+        for opened in open_streams(str(path), None, lambda _: None):
+            head, stream = peeked(opened)
+            if records.JSON_START.match(decode(head).replace("\r", "\n")):
+                rows = islice(records.json_records(stream), records.SAMPLE_ROWS)
+                return moves_column([row.cells for row in rows]) is not None
+            try:
+                return _games_layout(head, stream.name) is not None
+            except InputError:  # the header names a column of moves, and a row is damaged
+                return True
+    return False
+
+
+def _games_layout(head: bytes, name: str) -> records.CsvLayout | None:
+    lines = list(islice(records.text_lines(Stream(name, iter([head])), len(head)), records.HEAD_LINES))
+    if format_suffix(name) in (".csv", ".tsv"):
+        return records.games_layout(lines, len(lines), name)
+    if lines and not looks_like_pgn(lines[0]) and set(lines[0]) & set(records.SEPARATORS):
+        return records.games_layout(lines, 1, name)
+    return None
 
 
 def _holds_positions(head: str, suffix: str) -> bool:

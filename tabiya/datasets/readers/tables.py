@@ -74,6 +74,8 @@ class TableSplitter:
         elif rows == "positions" and fen:
             for run in self._cut(chain(head, rest), partial(_diagram_row, fen), columns.GAME_COLUMNS):
                 yield DiagramRun(name, run)
+        elif head[0].fault and not any(sample):
+            raise InputError(head[0].fault, path=name, line=head[0].line)
         else:
             wanted = {"games": "pgn or moves", "positions": "FEN", None: "FEN, pgn or moves"}[self.rows]
             found = clipped(", ".join(sample[0]), 200) or "none"
