@@ -93,7 +93,7 @@ def test_a_new_command_is_guarded_with_no_code_of_its_own(cli, monkeypatch):
         if extra:
             write_text(extra, "extra")
 
-    monkeypatch.setitem(main.commands, "new", new)
+    monkeypatch.setattr(main, "commands", {"new": new})
     write_text("out/model/weights", "weights")
     assert "is an input" in cli("new", "out/model", "-o", "out", status=1).stderr
     assert "two outputs" in cli("new", "x", "-o", "out", "--extra", "out/fixed.txt", status=1).stderr
