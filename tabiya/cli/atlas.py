@@ -50,9 +50,11 @@ def atlas(
     """
     from tabiya.atlas import building
     from tabiya.atlas.book import write_atlas
+    from tabiya.atlas.book.folder import check_folder
 
     if any(selection.where.get(name) is not None for name in ("move", "ply", "turn")):
         raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
+    check_folder(folder)
     given = {name: settings.pop(f"against_{name}") for name in FILTERS}
     filters = {name: value for name, value in given.items() if value is not None}
     others = None

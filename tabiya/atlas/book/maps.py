@@ -19,7 +19,8 @@ PLAN_COLOUR = {"r": 170, "g": 165, "b": 155}
 def write_map(atlas: Atlas, path: PathLike, *, plans: bool = False) -> None:
     """Write the map, laid out and coloured, in any format of ``write_graph``. An edge's label is its moves.
 
-    With ``plans``, each plan is a grey node too, with an edge from every structure that has it.
+    With ``plans``, each plan is a grey node too, with an edge from every structure that has it. Raises
+    ``InputError`` for a suffix that is no graph's.
     """
     graph = _structures(atlas)
     if plans:

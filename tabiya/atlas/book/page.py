@@ -10,6 +10,7 @@ from tabiya.atlas.book.games import AnnotatedGame
 from tabiya.atlas.book.maps import map_view_data
 from tabiya.atlas.results import Atlas
 from tabiya.atlas.structures import Setup, Structure, StructurePlan
+from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.views.boards import Diagram
 from tabiya.views.pages import write_page
@@ -19,7 +20,12 @@ SIDE_PLANS = 4  # on the diagram of one side's plans
 
 
 def write_book(atlas: Atlas, path: PathLike) -> None:
-    """Write one HTML file that needs no other: contents, a chapter for each structure, and the map."""
+    """Write one HTML file that needs no other: contents, a chapter for each structure, and the map.
+
+    Raises ``InputError`` unless the name ends in ``.html`` or ``.htm``.
+    """
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError("a book's name must end in .html.", path=path)
     games = [[AnnotatedGame(game, structure) for game in structure.model_games] for structure in atlas]
     write_page(
         path,

@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import replace
+from pathlib import Path
 
 import chess
 import chess.pgn
@@ -10,8 +11,10 @@ from tabiya.atlas.book import words
 from tabiya.atlas.book.games import AnnotatedGame
 from tabiya.atlas.results import Atlas
 from tabiya.datasets.tags import pgn_tags
-from tabiya.files import PathLike, write_text
+from tabiya.errors import InputError
+from tabiya.files import PathLike, read_failure, write_text
 
+ANNOTATOR = "Tabiya"
 STUDY_CHAPTERS = 64  # the most that a Lichess study holds
 NAME_LENGTH = 80  # of a chapter, on Lichess
 
@@ -20,8 +23,11 @@ def write_study(atlas: Atlas, path: PathLike, *, max_games: int | None = STUDY_C
     """Write model games with comments and ``[%cal]`` arrows, in the order of the atlas's chapters.
 
     A Lichess study holds 64 games. So each structure in turn gives its first game, then each its second,
-    until there are ``max_games``. With None, all are written.
+    until there are ``max_games``. With None, all are written. Raises ``InputError`` unless the name ends in
+    ``.pgn``.
     """
+    if Path(path).suffix.lower() != ".pgn":
+        raise InputError("a study's name must end in .pgn.", path=path)
     places = sorted(
         (turn, chapter)
         for chapter, structure in enumerate(atlas)
@@ -36,6 +42,16 @@ def write_study(atlas: Atlas, path: PathLike, *, max_games: int | None = STUDY_C
     write_text(path, "".join(texts))
 
 
+def is_study(path: PathLike) -> bool:
+    """Whether every game in the file has the tags that ``write_study`` gives."""
+    try:
+        with Path(path).open(encoding="utf-8", errors="replace") as file:
+            games = iter(lambda: chess.pgn.read_headers(file), None)
+            return all(tags.get("Annotator") == ANNOTATOR and "ChapterName" in tags for tags in games)
+    except OSError as error:
+        raise read_failure(error, path) from error
+
+
 def _study_tags(annotated: AnnotatedGame, number: int, title: str) -> dict[str, str]:
     theme = f": {annotated.theme}" if annotated.theme else ""
     room = max(NAME_LENGTH - len(theme), NAME_LENGTH // 2)
@@ -44,7 +60,7 @@ def _study_tags(annotated: AnnotatedGame, number: int, title: str) -> dict[str, 
         "StudyName": title,
         "ChapterName": name[:NAME_LENGTH],
         "Orientation": chess.COLOR_NAMES[annotated.seen_from],
-        "Annotator": "Tabiya",
+        "Annotator": ANNOTATOR,
     }
 
 

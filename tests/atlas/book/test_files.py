@@ -6,7 +6,7 @@ import pytest
 from support import games_in
 
 import tabiya
-from tabiya.atlas.book import words, write_atlas, write_map, write_study
+from tabiya.atlas.book import words, write_atlas, write_book, write_map, write_study
 from tabiya.atlas.results import read_atlas
 from tabiya.atlas.structures import Score
 from tabiya.stats import Estimate
@@ -97,3 +97,26 @@ def test_pawns_and_files_are_put_in_words():
 def test_only_a_score_that_survives_the_correction_is_called_clear(low, high, q_value, verdict):
     excess = Estimate((low + high) / 2, (low, high))
     assert words.verdict(Score(100, 0.5, 0.5 - excess.mean, excess, 0.01, q_value)) == verdict
+
+
+def test_only_an_earlier_atlass_games_are_replaced(book, tmp_path, cli):
+    folder, mine = tmp_path / "book", '[White "Me"]\n\n1. e4 e5 *\n'
+    write_atlas(book, folder)
+    _, study, _, record = write_atlas(book, folder)
+    ours = study.read_text("utf-8")
+    for text, has_record in ((mine, True), (ours + mine, True), (mine, False), (ours, False)):
+        study.write_text(text, "utf-8")
+        if not has_record:
+            record.unlink(missing_ok=True)
+        with pytest.raises(tabiya.InputError, match="not an earlier atlas's"):
+            write_atlas(book, folder)
+        assert (study.read_text("utf-8"), record.exists()) == (text, has_record)
+    (tmp_path / "few.pgn").write_text(mine)  # too few for an atlas, which is found out later
+    assert "not an earlier atlas's" in cli("atlas", "few.pgn", "-o", folder, status=2).output
+
+
+@pytest.mark.parametrize("write", [write_book, write_map, write_study])
+def test_a_wrong_suffix_is_refused(book, tmp_path, write):
+    with pytest.raises(tabiya.InputError, match="must end in"):
+        write(book, tmp_path / "notes.txt")
+    assert not list(tmp_path.iterdir())
