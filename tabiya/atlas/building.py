@@ -49,8 +49,8 @@ def atlas(
     It has up to ``structures`` chapters, each of at least ``min_games`` games. If the games were selected by
     ``player``, everything is from that player's side. With ``against``, it also says which structures the
     games have more often than those, or less. ``seed`` decides which games choose the plans and which score
-    them. The result is the same on any ``scheduler``. Raises ``EmptySelectionError`` if the games are too
-    few.
+    them. The result is the same on any ``scheduler``. Games that were selected by ``result`` get no scores.
+    Raises ``EmptySelectionError`` if the games are too few.
     """
     if not 1 <= structures <= MAX_STRUCTURES:
         raise InputError(f"`structures` must be from 1 to {MAX_STRUCTURES:,}, not {structures}.")
@@ -81,7 +81,7 @@ def atlas(
     if not any(chapter.plans for chapter in chapters):
         notice("No structure has enough games to show a plan. It takes about 50 games of one structure.")
     settings = {"structures": structures, "min_games": min_games, "seed": seed}
-    return Atlas(
+    found = Atlas(
         games=len(collection),
         covered_games=len(np.unique(np.concatenate([entry.stays.row for entry in chosen]))),
         structures=_with_q_values(chapters),
@@ -91,6 +91,15 @@ def atlas(
         preferences=preferences,
         provenance=games.origin | {"settings": settings} | ({"against": against.origin} if against else {}),
     )
+    return _without_scores(found) if found.chosen_by_result else found
+
+
+def _without_scores(found: Atlas) -> Atlas:
+    chapters = tuple(
+        replace(chapter, score=None, plans=Plans(replace(plan, score=None) for plan in chapter.plans))
+        for chapter in found
+    )
+    return replace(found, structures=chapters, player=found.player and replace(found.player, score=None))
 
 
 def _without(player: str | None, games: GameTable) -> GameTable:

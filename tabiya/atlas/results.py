@@ -127,6 +127,13 @@ class Atlas(Sequence[Structure]):
         """The share of the games that have at least one of the structures."""
         return self.covered_games / self.games
 
+    @property
+    def chosen_by_result(self) -> bool:
+        """Whether the games were selected by their result. Every ``score`` is then None."""
+        filters = self.provenance.get("filters", {})
+        tags = [test.partition("=")[0].strip().lower() for test in filters.get("tag", ())]
+        return "result" in filters or "result" in tags
+
     def places(self, words: str) -> list[int]:
         """The places of the structures with these words in their names, in any case and without accents.
 

@@ -82,6 +82,8 @@ def _sides(structure: "Structure") -> tuple[str, str]:
 
 
 def _print_structures(book: "Atlas", show: int) -> None:
+    from tabiya.atlas.book.words import NO_SCORES
+
     say(f"{len(book):,} structures, in {percent(book.coverage, 0)} of {book.games:,} games.")
     if not show:
         return
@@ -99,7 +101,10 @@ def _print_structures(book: "Atlas", show: int) -> None:
             for number, structure in enumerate(book[:show], 1)
         ),
     )
-    say("In brackets: the points in 100 games above what ratings and colour predict. * is beyond chance.")
+    if book.chosen_by_result:
+        say(NO_SCORES)
+    else:
+        say("In brackets: the points in 100 games above what ratings and colour predict. * is beyond chance.")
 
 
 def _print_player(book: "Atlas", show: int) -> None:
@@ -109,7 +114,7 @@ def _print_player(book: "Atlas", show: int) -> None:
         rows = [(row.name, f"{row.games:,}", percent(row.share), percent(row.against_share)) for row in found]
         if rows[:show]:
             table(["structure", ">games", ">share", ">others"], rows[:show])
-    if book.player:
+    if book.player and not book.chosen_by_result:
         scores = {structure.name: structure.score for structure in book if structure.score}
         clear = {name: score for name, score in scores.items() if score.is_significant}
         tests = f"corrected for {len(scores)} tests"

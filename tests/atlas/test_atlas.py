@@ -277,3 +277,17 @@ def test_a_player_has_each_side_of_a_structure_in_both_colours(games, tmp_path):
 def test_the_package_can_be_called_as_the_function(first):
     script = f"{first}; import inspect, tabiya.atlas; print(inspect.signature(tabiya.atlas))"
     assert re.match(r"\(games: .*structures: int = 100", run_python("-c", script).stdout)
+
+
+@pytest.mark.parametrize("choice", [("--result", "1-0"), ("--player", "Pupil", "--result", "win")])
+def test_games_chosen_by_their_result_have_no_scores(tmp_path, cli, choice):
+    rng = random.Random(5)
+    lines = [f"{CARLSBAD} {LEVEL} {rng.choice([MINORITY_ATTACK, WAITING])}" for _ in range(150)]
+    read(tmp_path, [scripted(line, "1-0", rng, White="Pupil") for line in lines])
+    printed = cli("atlas", "games.pgn", *choice, "-o", "book").stdout
+    found, page = read_atlas(tmp_path / "book"), (tmp_path / "book" / "atlas.html").read_text("utf-8")
+    assert found.chosen_by_result and found[0].plans
+    assert {part.score for part in [*found, *found[0].plans, found.player] if part} == {None}
+    for text in (printed, page):
+        assert "chosen by their result" in text
+        assert not re.search("beyond chance|was expected|Too few games|Scores (above|unlike)", text)

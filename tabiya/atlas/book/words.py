@@ -11,6 +11,8 @@ from tabiya.ccas.phrases import statement
 from tabiya.ccas.words import joined
 from tabiya.datasets import attributes
 
+NO_SCORES = "There are no scores, since the games were chosen by their result."
+
 
 def percent(share: float) -> str:
     """A whole number, but with a decimal below 10%."""
@@ -115,6 +117,15 @@ def plan_score(plan: StructurePlan) -> str:
     if plan.score is None:
         return "Too few games to say how it scores."
     return f"Scores {figures(plan.score, 'test games')}. {verdict(plan.score)}."
+
+
+def results(atlas: Atlas, structure: Structure) -> str:
+    """White's wins, draws and losses, or in a player's atlas the player's."""
+    if atlas.chosen_by_result:
+        return NO_SCORES
+    wins, draws, losses = structure.results[::-1] if structure.player_side == "black" else structure.results
+    who = atlas.player.name if atlas.player else "White"
+    return f"{who} wins {wins:,}, draws {draws:,} and loses {losses:,}."
 
 
 def structure_score(atlas: Atlas, structure: Structure) -> str:
