@@ -221,13 +221,12 @@ def _named(
         sketches.setdefault(comparison.entry, comparison.sketch)
     names = dict(zip(sketches, names_of(list(sketches.values())), strict=True))
     places = {entry: place for place, entry in enumerate(chosen)}
+    sides = {None: None, chess.WHITE: "white", chess.BLACK: "black"}
     preferences = tuple(
         Preference(
             name=names[comparison.entry].name,
-            pattern=comparison.entry.pattern,
-            player_side=None
-            if comparison.entry.player_side is None
-            else chess.COLOR_NAMES[comparison.entry.player_side],
+            pattern=sketches[comparison.entry].pattern,
+            player_side=sides[sketches[comparison.entry].player_side],
             structure=places.get(comparison.entry),
             games=len(comparison.entry.stays),
             share=len(comparison.entry.stays) / len(collection),

@@ -61,14 +61,19 @@ def compare(
 
 
 def _sketch(entry: Entry, collection: Collection, others: Collection, stays: Stays) -> Sketch:
-    """What it takes to name a structure that may have no chapter, from whichever games have more of it."""
+    """What it takes to name a structure that may have no chapter, from whichever games have more of it.
+
+    It is in the colours that those games more often have, since their openings may name it.
+    """
     games, found = others.games, stays[stays.structure == entry.place]
     found = replace(found, reversed=found.reversed != entry.is_turned)
     if len(found) < len(entry.stays):
         games, found = collection.games, entry.stays
+    pattern, side = entry.pattern, entry.player_side
+    if 2 * found.reversed.sum() > len(found):
+        found = replace(found, reversed=~found.reversed)
+        pattern, side = pattern.mirrored(), None if side is None else not side
     found = found[evenly(len(found), TYPICAL_SAMPLE)]
     table = games.take(found.row)
     positions = Positions.at(table, np.arange(len(table)), found.first + 3 - table.start_plies)
-    return Sketch(
-        entry.pattern, typical_fen(positions, found.reversed), commonest_openings(table), entry.player_side
-    )
+    return Sketch(pattern, typical_fen(positions, found.reversed), commonest_openings(table), side)

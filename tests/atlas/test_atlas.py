@@ -13,6 +13,7 @@ from support import needs_prolog, run_python
 
 import tabiya
 from tabiya.atlas import naming
+from tabiya.atlas.book import write_book
 from tabiya.atlas.building import atlas
 from tabiya.atlas.choosing import choose_plans
 from tabiya.atlas.plans import ChessPlan
@@ -243,6 +244,7 @@ def test_the_map_leads_from_the_carlsbad_to_hanging_pawns(tmp_path, cli):
 @needs_prolog
 def test_a_player_has_each_side_of_a_structure_in_both_colours(games, tmp_path):
     rng, texts, scores = random.Random(4), [], defaultdict(list)
+    reversed_games = defaultdict(int)
     chances = {
         "With the Carlsbad structure": 0.9,
         "Against the Carlsbad structure": 0.5,
@@ -256,6 +258,7 @@ def test_a_player_has_each_side_of_a_structure_in_both_colours(games, tmp_path):
         )
         moves = FRENCH if "French" in name else f"{CARLSBAD} {LEVEL}"
         texts.append(scripted(moves, result, rng, turned=turned, **players))
+        reversed_games[name] += turned
         scores[name].append((result == "1-0") == has_it)
     found = atlas(read(tmp_path, texts, player="Pupil"), against=games)
     assert {structure.name for structure in found} == set(chances)
@@ -267,6 +270,16 @@ def test_a_player_has_each_side_of_a_structure_in_both_colours(games, tmp_path):
     verdicts = {preference.name: preference for preference in found.preferences}
     assert {verdicts[name].verdict for name in chances} == {"seeks"}
     benoni = verdicts["With the Modern Benoni structure"]
+    against = verdicts["Against the Modern Benoni structure"]
+    assert (benoni.player_side, against.player_side) == ("black", "white")
+    assert benoni.pattern == against.pattern and "[wdp=5]" in str(benoni.pattern)
+    write_book(found, tmp_path / "atlas.html")
+    page = (tmp_path / "atlas.html").read_text("utf-8")
+    for name, won in scores.items():
+        assert f"Pupil wins {sum(won)}, draws 0 and loses {len(won) - sum(won)}." in page
+        assert f"with the colours reversed, in {reversed_games[name]}." in page
+    assert "Pupil’s plans" in page and "The opponent’s plans" in page
+    assert "White wins" not in page and "White’s plans" not in page
     as_black = found.player.black_games / 300
     pattern = benoni.pattern
     elsewhere = tabiya.find(games, pattern, ply="15-60", min_duration=8, colours="either").games / 400

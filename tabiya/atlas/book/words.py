@@ -119,6 +119,28 @@ def plan_score(plan: StructurePlan) -> str:
     return f"Scores {figures(plan.score, 'test games')}. {verdict(plan.score)}."
 
 
+def whose(atlas: Atlas, structure: Structure, side: str) -> str:
+    """Such as "White's". In a player's atlas it is the player's or the opponent's, who have both colours."""
+    if atlas.player is None or structure.player_side is None:
+        return f"{side.title()}’s"
+    return f"{atlas.player.name}’s" if side == structure.player_side else "The opponent’s"
+
+
+def player_colours(atlas: Atlas, structure: Structure) -> str:
+    """Which pawns are the player's, and in how many games with each colour. Empty without a player."""
+    if atlas.player is None or structure.player_side is None:
+        return ""
+    side, turned = structure.player_side, structure.reversed_games
+    has = f"{atlas.player.name} has the diagram’s {side} pawns"
+    if not turned:
+        return f"{has}, always as {side.title()}."
+    other = "Black" if side == "white" else "White"
+    return (
+        f"{has}: as {side.title()} in {structure.games - turned:,} of the games, "
+        f"and as {other}, with the colours reversed, in {turned:,}."
+    )
+
+
 def results(atlas: Atlas, structure: Structure) -> str:
     """White's wins, draws and losses, or in a player's atlas the player's."""
     if atlas.chosen_by_result:
