@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
+from tabiya.atlas.concept_file import KIND, VERSION
 from tabiya.atlas.plans import ChessPlan
 from tabiya.atlas.storage import from_plain, to_plain
 from tabiya.atlas.structures import FALSE_DISCOVERY_RATE, Score, Structure, score_columns
@@ -19,8 +20,6 @@ from tabiya.stored import envelope, read_json, reading, write_json
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
-
-KIND, VERSION = "atlas", 1
 
 
 @dataclass(frozen=True, kw_only=True)

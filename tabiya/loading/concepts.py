@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tabiya.atlas.concept_file import is_atlas, read_structures
 from tabiya.atlas.plans import ChessPlan
 from tabiya.ccas import concept_files
 from tabiya.ccas.mining.bitsets import PatternSet
@@ -34,18 +35,27 @@ def is_rule_file(path: PathLike) -> bool:
 
 
 def read_concepts(path: PathLike) -> ConceptSet[Any]:
-    """A saved ``ConceptSet``, or the named concepts of a rule file or of ``"library"``.
+    """A saved ``ConceptSet``, an atlas's structures, or the named concepts of a rule file or of ``"library"``.
 
     Mined patterns come back as ``Concepts``. Raises ``InputError`` for a damaged file or an unknown kind.
     """
     return read_concept_files([path])[0]
 
 
+def _read_saved(path: PathLike) -> ConceptSet[Any]:
+    try:
+        return concept_files.read_concepts(path)
+    except InputError:
+        if not is_atlas(path):
+            raise
+    return read_structures(path)
+
+
 def read_concept_files(
     paths: Sequence[PathLike], *, time_limit: float | None = None
 ) -> list[ConceptSet[Any]]:
     """The concepts of each file. Rule files may use each other's, and the saved ones."""
-    sets = {path: concept_files.read_concepts(path) for path in paths if not is_rule_file(path)}
+    sets = {path: _read_saved(path) for path in paths if not is_rule_file(path)}
     if rule_files := [path for path in paths if path not in sets]:
         saved = [] if set(rule_files) == {LIBRARY} else list(sets.values())
         named = Rules.read(*rule_files, mined=saved, time_limit=time_limit or DEFAULT_SECONDS).concepts

@@ -23,6 +23,7 @@ from tabiya.atlas.scoring import expected_scores
 from tabiya.atlas.visits import Visits
 from tabiya.datasets.filters import Plies
 from tabiya.errors import EmptySelectionError, InputError, MissingDependencyError, TabiyaWarning
+from tabiya.loading.where import concepts_called
 
 CARLSBAD = "d4 d5 c4 e6 Nc3 Nf6 cxd5 exd5 Bg5 c6 e3 Be7 Bd3 O-O Nf3 Nbd7 O-O Re8 Qc2 Nf8 h3"
 LEVEL, BLUNDER = "Be6 Rfe1 Rc8 Rab1 Ra8", "Bxh3 gxh3 Rc8 Rab1 Ra8"
@@ -304,3 +305,13 @@ def test_games_chosen_by_their_result_have_no_scores(tmp_path, cli, choice):
     for text in (printed, page):
         assert "chosen by their result" in text
         assert not re.search("beyond chance|was expected|Too few games|Scores (above|unlike)", text)
+
+
+def test_an_atlas_is_a_file_of_concepts(games, book, tmp_path, cli):
+    book.save(tmp_path / "atlas.json")
+    assert list(tabiya.read_concepts("atlas.json")) == [structure.bare() for structure in book]
+    assert concepts_called(f"atlas.json:{book[1].name}") == [book[1].bare()]
+    assert book[1].name in cli("find", *games.sources, "--concepts", "atlas.json").stdout
+    (tmp_path / "atlas.json").write_text(json.dumps(book.to_json() | {"structures": [{}]}))
+    with pytest.raises(InputError, match="is damaged"):
+        tabiya.read_concepts("atlas.json")
