@@ -52,6 +52,11 @@ def atlas(
     them. The result is the same on any ``scheduler``. Games that were selected by ``result`` get no scores.
     Raises ``EmptySelectionError`` if the games are too few.
     """
+    for name, given in (("games", games), ("against", games if against is None else against)):
+        if not isinstance(given, Games):
+            raise InputError(
+                f"`{name}` must be games, not a {type(given).__name__}. Read a file with tabiya.read_games first."
+            )
     if not 1 <= structures <= MAX_STRUCTURES:
         raise InputError(f"`structures` must be from 1 to {MAX_STRUCTURES:,}, not {structures}.")
     if min_games < 1:

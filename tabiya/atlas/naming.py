@@ -26,7 +26,7 @@ FORMATIONS = (
     *("spanish_centre", "berlin_structure", "botvinnik_formation", "closed_sicilian", "exchange_slav"),
     *("exchange_french", "rival_majorities", "open_c_and_d_files", "open_centre"),
 )
-LEAST_OPENING_SHARE = 0.12  # of its games, for a structure to be named after an opening
+LEAST_OPENING_SHARE = 0.25  # of its games, for a structure to be named after one opening alone
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,10 @@ def _title(sketch: Sketch, formation: NamedConcept | None) -> str:
             return f"{'With' if formation.id.endswith(f'({side})') else 'Against'} the {title}"
     elif sketch.openings and sketch.openings[0].share >= LEAST_OPENING_SHARE:
         title = sketch.openings[0].name
+    elif sketch.openings:
+        title = f"{sketch.openings[0].name} and others"
     else:
-        title = "centre"
+        title = "Unknown opening"
     if side and sketch.pattern != sketch.pattern.mirrored():
         title += f", {side.capitalize()}'s side"
     return title[0].upper() + title[1:]

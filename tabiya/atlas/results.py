@@ -112,7 +112,8 @@ class Atlas(Sequence[Structure]):
         return iter(self.structures)
 
     def __repr__(self) -> str:
-        return f"<Atlas: {len(self)} structures, in {self.coverage:.0%} of {self.games:,} games>"
+        noun = "structure" if len(self) == 1 else "structures"
+        return f"<Atlas: {len(self)} {noun}, in {self.coverage:.0%} of {self.games:,} games>"
 
     @overload
     def __getitem__(self, key: int | str) -> Structure: ...

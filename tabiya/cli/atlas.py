@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from tabiya.atlas.results import Atlas
     from tabiya.atlas.structures import Score, Structure
 
+MOST_LISTED = 5  # of the other chapters that a name matches
+
 _against_filters = [
     options.option(f"against_{name}", **settings | {"help": "The same, for the --against games."})
     for name, settings in FILTERS.items()
@@ -84,7 +86,8 @@ def _sides(structure: "Structure") -> tuple[str, str]:
 def _print_structures(book: "Atlas", show: int) -> None:
     from tabiya.atlas.book.words import NO_SCORES
 
-    say(f"{len(book):,} structures, in {percent(book.coverage, 0)} of {book.games:,} games.")
+    noun = "structure" if len(book) == 1 else "structures"
+    say(f"{len(book):,} {noun}, in {percent(book.coverage, 0)} of {book.games:,} games.")
     if not show:
         return
     first, second = ("player", "opponent") if book.player else ("White", "Black")
@@ -123,6 +126,24 @@ def _print_player(book: "Atlas", show: int) -> None:
             say(f"  {name}: {score.excess:+.2f} points a game, in {score.games:,} games.")
 
 
+def _place(book: "Atlas", text: str) -> int:
+    """The chapter with this number or these words. If several match, a notice says which is taken."""
+    from tabiya.progress import notice
+
+    numbers = {str(place + 1): place for place in range(len(book))}
+    if text in numbers:
+        return numbers[text]
+    taken, *others = book.places(text)
+    if others and book[taken].name.casefold() != text.casefold():
+        listed = "; ".join(f"{place + 1}. {book[place].name}" for place in others[:MOST_LISTED])
+        more = f"; and {len(others) - MOST_LISTED} more" if others[MOST_LISTED:] else ""
+        notice(
+            f"Took {taken + 1}. {book[taken].name} for '{text}'. It also matches {listed}{more}. "
+            "Give a number to choose another."
+        )
+    return taken
+
+
 @click.command()
 @click.argument("folder", metavar="ATLAS")
 @click.argument("start")
@@ -138,8 +159,7 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
     from tabiya.atlas.results import read_atlas
 
     book = read_atlas(folder)
-    numbers = {str(place + 1): place for place in range(len(book))}
-    first, last = (numbers.get(text, text) for text in (start, end))
+    first, last = _place(book, start), _place(book, end)
     routes = book.routes(first, last, show)
     if as_json:
         described = [

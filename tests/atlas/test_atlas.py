@@ -4,6 +4,7 @@ import json
 import random
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import chess
 import chess.pgn
@@ -20,6 +21,7 @@ from tabiya.atlas.plans import ChessPlan
 from tabiya.atlas.results import read_atlas
 from tabiya.atlas.routes import RouteCounts
 from tabiya.atlas.scoring import expected_scores
+from tabiya.atlas.structures import Share
 from tabiya.atlas.visits import Visits
 from tabiya.datasets.filters import Plies
 from tabiya.errors import EmptySelectionError, InputError, MissingDependencyError, TabiyaWarning
@@ -315,3 +317,33 @@ def test_an_atlas_is_a_file_of_concepts(games, book, tmp_path, cli):
     (tmp_path / "atlas.json").write_text(json.dumps(book.to_json() | {"structures": [{}]}))
     with pytest.raises(InputError, match="is damaged"):
         tabiya.read_concepts("atlas.json")
+
+
+def test_route_says_which_of_several_chapters_it_took(book, tmp_path, cli):
+    titles = ["With the chain", "Against the chain", *(f"Other {place}" for place in range(2, len(book)))]
+    chapters = tuple(replace(chapter, title=title) for chapter, title in zip(book, titles, strict=True))
+    replace(book, structures=chapters).save(tmp_path / "atlas.json")
+    said = " ".join(cli("route", ".", "chain", "3").stderr.split())
+    assert "Took 1. With the chain for 'chain'. It also matches 2. Against the chain." in said
+    assert not cli("route", ".", "against", "3").stderr
+
+
+@pytest.mark.parametrize(
+    ("share", "title"), [(0.25, "Pirc"), (0.18, "Pirc and others"), (0.05, "Pirc and others")]
+)
+def test_an_opening_with_few_of_the_games_does_not_name_a_chapter_alone(monkeypatch, share, title):
+    monkeypatch.setattr(naming, "_formations", lambda fens: [None])
+    pattern, fen = tabiya.Pattern.parse("[wep=4] & [bdp=6]"), "4k3/8/3p4/8/4P3/8/8/4K3 w - - 0 1"
+    [named] = naming.names_of([naming.Sketch(pattern, fen, (Share("Pirc", 10, share),), None)])
+    assert named.name == f"{title}: e4 v d6"
+
+
+def test_a_single_structure_is_singular(games, cli):
+    assert cli("atlas", *games.sources, "--structures", 1, "-o", "book").stdout.startswith("1 structure, in")
+
+
+def test_a_path_is_not_games(games):
+    with pytest.raises(InputError, match=r"`games` .*read_games"):
+        tabiya.atlas("games.pgn")
+    with pytest.raises(InputError, match=r"`against` .*read_games"):
+        tabiya.atlas(games, against="games.pgn")
