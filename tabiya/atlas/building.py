@@ -55,7 +55,7 @@ def atlas(
     for name, given in (("games", games), ("against", games if against is None else against)):
         if not isinstance(given, Games):
             raise InputError(
-                f"`{name}` must be games, not a {type(given).__name__}. Read a file with tabiya.read_games first."
+                f"`{name}` must be games, not a {type(given).__name__}. Use tabiya.read_games first."
             )
     if not 1 <= structures <= MAX_STRUCTURES:
         raise InputError(f"`structures` must be from 1 to {MAX_STRUCTURES:,}, not {structures}.")

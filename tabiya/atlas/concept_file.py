@@ -1,4 +1,4 @@
-"""An ``atlas.json`` as a file of concepts. Every search imports this, so it leaves the rest of the atlas alone."""
+"""An ``atlas.json`` as a file of concepts. Every search imports this, so it imports little."""
 
 import sys
 

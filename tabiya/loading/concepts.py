@@ -35,7 +35,7 @@ def is_rule_file(path: PathLike) -> bool:
 
 
 def read_concepts(path: PathLike) -> ConceptSet[Any]:
-    """A saved ``ConceptSet``, an atlas's structures, or the named concepts of a rule file or of ``"library"``.
+    """A saved ``ConceptSet``, an atlas's structures, or the concepts of a rule file or of ``"library"``.
 
     Mined patterns come back as ``Concepts``. Raises ``InputError`` for a damaged file or an unknown kind.
     """

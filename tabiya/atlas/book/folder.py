@@ -20,7 +20,7 @@ def check_folder(folder: PathLike) -> None:
     study, record = Path(folder) / "games.pgn", Path(folder) / "atlas.json"
     if study.is_file() and not (record.is_file() and is_study(study)):
         raise InputError(
-            "is not an earlier atlas's, and the model games would replace it. Choose another folder, or move it.",
+            "is not an earlier atlas's, and the model games would replace it. Choose another folder.",
             path=study,
         )
 

@@ -112,7 +112,7 @@ def test_only_an_earlier_atlass_games_are_replaced(book, tmp_path, cli):
             write_atlas(book, folder)
         assert (study.read_text("utf-8"), record.exists()) == (text, has_record)
     (tmp_path / "few.pgn").write_text(mine)  # too few for an atlas, which is found out later
-    assert "not an earlier atlas's" in cli("atlas", "few.pgn", "-o", folder, status=2).output
+    assert "not an earlier atlas's" in cli("atlas", "few.pgn", "-o", folder, status=1).output
 
 
 @pytest.mark.parametrize("write", [write_book, write_map, write_study])
