@@ -25,6 +25,8 @@ class ReadReport:
     unread: dict[str, str] = field(default_factory=dict)  # by tag: a table's value that cannot be read
     extra_rows: int = 0  # rows of a table after the first of each game
     turned: int = 0  # games whose colours were exchanged
+    two_results: int = 0  # games whose moves end with another result than their tag gives
+    first_two_results: str = ""  # the file and line of the first of them
 
     @property
     def distinct_games(self) -> int:
@@ -41,6 +43,8 @@ class ReadReport:
         self.assumed_turn += tally.assumed_turn
         self.unread = tally.unread | self.unread
         self.turned += tally.turned
+        self.two_results += tally.two_results
+        self.first_two_results = self.first_two_results or tally.first_two_results
         self.extra_rows += tally.extra_rows
         for name, count in tally.passed.items():
             self.passed[name] = self.passed.get(name, 0) + count
@@ -54,6 +58,12 @@ class ReadReport:
             notice(f"Dropped impossible castling rights from {self.false_castling:,} FENs.")
         if self.assumed_turn:
             notice(f"{self.assumed_turn:,} FENs give no side to move. White is assumed, where legal.")
+        if self.two_results:
+            total = f" There are {self.two_results:,} such games." if self.two_results > 1 else ""
+            notice(
+                f"{self.first_two_results}: the moves end with another result than the Result tag gives. "
+                f"The tag is used.{total}"
+            )
         for name, value in self.unread.items():
             notice(f"Some values of {name}, such as '{clipped(value)}', cannot be read and count as unknown.")
         if self.games:

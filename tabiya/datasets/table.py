@@ -281,6 +281,8 @@ class Tally:
     unread: dict[str, str] = field(default_factory=dict)  # by tag: a value that cannot be read
     extra_rows: int = 0  # of those kept, the rows after the first of each game
     turned: int = 0  # games whose colours were exchanged
+    two_results: int = 0  # games whose moves end with another result than their tag gives
+    first_two_results: str = ""  # the file and line of the first of them
 
     def add(self, other: "Tally") -> None:
         self.read += other.read
@@ -291,5 +293,7 @@ class Tally:
         self.unread = other.unread | self.unread
         self.extra_rows += other.extra_rows
         self.turned += other.turned
+        self.two_results += other.two_results
+        self.first_two_results = self.first_two_results or other.first_two_results
         for name, count in other.passed.items():
             self.passed[name] = self.passed.get(name, 0) + count

@@ -120,6 +120,13 @@ def test_an_initial_in_the_file_stands_for_a_word(read):
     assert read(text, player="Judit Polgar").ids.tolist() == [0, 1, 3]
 
 
+def test_the_result_tag_wins_over_the_closing_result_with_a_notice(read):
+    endings = ("1-0", "0-1", "*", "1/2-1/2")
+    text = "".join(f'[Result "1-0"]\n\n{ITALIAN} {ending}\n\n' for ending in endings)
+    with pytest.warns(tabiya.TabiyaWarning, match=r"a\.pgn:5: the moves end with another .* 2 such games"):
+        assert read(text).column("result").to_pylist() == ["1-0"] * 4
+
+
 SPELLINGS = [
     *("Nakamura,Hi", "Nakamura,H", "Nakamura, Hikaru", "Nakamura,Ha", "Wang Yue", "Wang Yu", "Wang, Yu"),
     *("Vachier Lagrave,M", "Vachier-Lagrave, Maxime", "Lagrave,V"),

@@ -129,6 +129,7 @@ class GameReader:
         columns["fen"] = self._start_fens(tags.get("FEN"))
         columns["moves"], closing = self._moves(columns["fen"])
         decided = pa.array([None, *RESULTS[1:]], pa.string()).take(closing)
+        self._note_two_results(columns["result"], decided)
         columns["result"] = pc.coalesce(columns["result"], decided)
         columns["id"] = self.ids
         columns["source"] = pa.repeat(self.source, count)
@@ -159,6 +160,13 @@ class GameReader:
             tail = self.text[max(start, end - 8) : end].tobytes().decode("latin-1").split()
             found[game] = tail[-1] if tail and tail[-1] in RESULTS[1:] else None
         return pa.array(found, pa.string())
+
+    def _note_two_results(self, tagged: Any, closing: Any) -> None:
+        differ = pc.not_equal(tagged, closing).fill_null(False).to_numpy(zero_copy_only=False)
+        games = np.flatnonzero(differ & self.kept)
+        self.tally.two_results = len(games)
+        if len(games):
+            self.tally.first_two_results = f"{self.source}:{self.games[games[0], _LINE]}"
 
     def _refuse_oversized(self, tags: Tags) -> None:
         sizes = self.games[:, _END] - self.games[:, _START]
