@@ -52,3 +52,5 @@ class KindTable(Mapping[str, T], Generic[T]):
     def remove(self, name: str) -> None:
         """Take out a kind that was added."""
         del self._added[name]
+
+    __setitem__, __delitem__ = add, remove

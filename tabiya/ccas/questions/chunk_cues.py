@@ -18,7 +18,7 @@ from tabiya.ccas.questions import chunk_cue_kernel as kernel
 from tabiya.ccas.questions.board_rules import attribute_codes
 from tabiya.ccas.relations.attributes import MOVES, SIDES, SOME_PIECES, RelationAttribute
 from tabiya.ccas.relations.definitions import KINDS
-from tabiya.ccas.relations.evaluating import _query
+from tabiya.ccas.relations.evaluating import query_of
 from tabiya.ccas.selectors import Selector, relation_tests
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ABSENT, ATTRIBUTES, COLUMN, EXTRAS
@@ -105,7 +105,7 @@ def _test_row(selector: Selector, column: int) -> list[int]:
         accepted = selector.accepted_codes()
         codes = int(np.packbits(accepted[:ABSENT], bitorder="little").view(np.int64)[0])
         return [kernel.CODE, COLUMN[selector.attribute], 0, int(accepted[ABSENT]), codes, 0]
-    sort, which, relation = _query(tests[0].attribute)
+    sort, which, relation = query_of(tests[0].attribute)
     if selector.variable and column in _subject_columns(tests[0].attribute):
         sort = kernel.PLACED
     return [sort, which, relation, *tests[0].masks()]

@@ -33,7 +33,8 @@ class RelationTest(NamedTuple):
         return [listed, squares - (squares >> 63 << 64), self.negated]
 
 
-def _query(attribute: RelationAttribute) -> list[int]:
+def query_of(attribute: RelationAttribute) -> list[int]:
+    """The sort of subject, which one it is, and the relation's number, as ``walk_kernel`` takes them."""
     subject, relation = attribute.subject, attribute.relation
     if relation.name == "piece" and subject in MOVES:
         number = move_kernel.MOVER  # a pawn, even if it promotes
@@ -85,7 +86,7 @@ def pack(tests: Sequence[RelationTest], positions: Positions, order: np.ndarray)
     lanes, total = {}, 0
     for attribute in attributes:
         lanes[attribute] = range(total, total := total + widths[attribute.variable])
-    queries = [[*_query(attribute), span.start, len(span)] for attribute, span in lanes.items()]
+    queries = [[*query_of(attribute), span.start, len(span)] for attribute, span in lanes.items()]
     wanted = [[lane, *masks] for test in tests for masks in [test.masks()] for lane in lanes[test.attribute]]
     bits = np.empty((len(wanted), -(-len(order) // 64)), np.int64)
     kernel.pack(
@@ -114,7 +115,7 @@ def scan(
     first, counts, stride = plies.steps(games)
     tests = sorted(tests, key=_dearness)
     ends = {test.attribute.subject: number for number, test in enumerate(tests, 1)}
-    rows = [[*_query(test.attribute), *test.masks(), ends[test.attribute.subject]] for test in tests]
+    rows = [[*query_of(test.attribute), *test.masks(), ends[test.attribute.subject]] for test in tests]
     matches, tracked = np.empty(int(counts.sum()), bool), identity == "tracked"
     table = np.array(rows, np.int64)
     kernel.scan(

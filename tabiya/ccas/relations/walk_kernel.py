@@ -12,7 +12,7 @@ from tabiya.ccas.relations.side_kernel import side_values
 from tabiya.compiled import kernel, lowest_bit, routine, step
 from tabiya.datasets.attributes import ABSENT
 from tabiya.datasets.kernels.board_kernel import PIECES, SIDES, TRACKED, copy_state, follow, push
-from tabiya.datasets.kernels.replay_kernel import _start, code_at
+from tabiya.datasets.kernels.replay_kernel import code_at, start_game
 
 # Sorts of subject, and what `WHICH` holds for each.
 SOME_KIND = 0  # a piece code
@@ -126,7 +126,7 @@ def scan(
     out, mask = 0, len(ring) - 1
     for game in range(len(counts)):
         if counts[game]:
-            _start(starts[start_of[game]], ring[0], tracked)
+            start_game(starts[start_of[game]], ring[0], tracked)
         line, played = moves[offsets[game] : offsets[game + 1]], 0
         for index in range(counts[game]):
             while played < first[game] + index * stride:

@@ -72,7 +72,7 @@ def code_at(state: np.ndarray, column: int, tracked: bool) -> int:
 
 
 @step
-def _start(source: np.ndarray, state: np.ndarray, tracked: bool) -> None:
+def start_game(source: np.ndarray, state: np.ndarray, tracked: bool) -> None:
     """Set up a game. Tracked pieces start with the identities that the diagram gives them."""
     copy_state(source, state)
     if tracked:
@@ -99,7 +99,7 @@ def replay(
     for index in range(len(rows)):
         if rows[index] != game or steps[index] < played:
             game, played = rows[index], 0
-            _start(starts[start_of[game]], state, tracked)
+            start_game(starts[start_of[game]], state, tracked)
         while played < steps[index]:
             move = np.int64(moves[offsets[game] + played])
             if tracked:
@@ -134,7 +134,7 @@ def scan(
     out = 0
     for game in range(len(counts)):
         if counts[game]:
-            _start(starts[start_of[game]], state, tracked)
+            start_game(starts[start_of[game]], state, tracked)
         played = 0
         for index in range(counts[game]):
             while played < first[game] + index * stride:
