@@ -94,6 +94,11 @@ def mixed(keys: ArrayLike, seed: int = 0) -> np.ndarray:
     return x ^ (x >> np.uint64(31))
 
 
+def uniform_keys(hashes: ArrayLike, seed: int = 0) -> np.ndarray:
+    """A seeded number in [0, 1) for each integer. Every split by games compares these with its share."""
+    return (mixed(hashes, seed) >> np.uint64(11)) / 2.0**53
+
+
 def fisher_exact(hits: np.ndarray, size: int, other_hits: np.ndarray, other_size: int) -> np.ndarray:
     """Two-sided p-values, as twice the smaller tail, for shares of two groups of fixed sizes."""
     tables, index = np.unique(np.column_stack([hits, hits + other_hits]), axis=0, return_inverse=True)

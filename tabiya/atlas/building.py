@@ -25,7 +25,7 @@ from tabiya.datasets.table import SCORES, GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task
-from tabiya.stats import mixed
+from tabiya.stats import uniform_keys
 
 FEWEST_GAMES = 100
 MIN_GAMES = 20  # for a chapter
@@ -145,7 +145,7 @@ def _shapes(
 def _hashes(collection: Collection, seed: int) -> np.ndarray:
     """A number in [0, 1) for each game, as ``Positions.split_keys`` gives it."""
     hashes = np.concatenate([batch.split_hashes for batch in collection.batches()])
-    return (mixed(hashes, seed) >> np.uint64(11)) / 2.0**53
+    return uniform_keys(hashes, seed)
 
 
 def _chapters(

@@ -4,13 +4,14 @@ import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.selectors import Selector
+from tabiya.concepts.items import sizes
+from tabiya.concepts.sets import SAME_POSITIONS
 from tabiya.datasets.positions import Positions
 
 CANDIDATES = 20_000
 PAWN_TARGET = 0.1
 LIST_LEVELLING = 0.95  # 0 would rank by bits alone, and 1 would tie the best of every list
 _THREATS = (".threatens", ".xrays", ".uncovers")
-SAME_POSITIONS = 0.6  # Jaccard overlap of matches
 SAME_SELECTORS = 0.6  # share of a pattern's selectors that a better one has too
 
 
@@ -45,13 +46,13 @@ def shortlist(patterns: PatternSet, merits: np.ndarray, sample: Positions, count
     rows = np.argsort(-merits, kind="stable")[:CANDIDATES]
     candidates = patterns.take(rows)
     bits = candidates.bits(sample)
-    sizes = np.bitwise_count(bits.view(np.uint64)).sum(1)
+    counts = sizes(bits)
     alive, chosen = np.ones(len(rows), bool), list[int]()
     while alive.any() and len(chosen) < count:
         best = int(alive.argmax())
         chosen.append(best)
-        both = np.bitwise_count((bits & bits[best]).view(np.uint64)).sum(1)
+        both = sizes(bits & bits[best])
         shared = (np.isin(candidates.members, candidates.members[best]) & (candidates.members >= 0)).sum(1)
-        alive &= both <= SAME_POSITIONS * (sizes + sizes[best] - both)
+        alive &= both <= SAME_POSITIONS * (counts + counts[best] - both)
         alive &= (shared <= SAME_SELECTORS * candidates.lengths) & (shared < candidates.lengths[best])
     return rows[chosen]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tabiya.ccas.prolog_text import comment
 from tabiya.centaur.arena import MEMBERS
 from tabiya.centaur.results import ConceptAdvantage, GameMean
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.rules.writing import comment
 from tabiya.stats import FEWEST_GAMES, false_discovery_rates, games_on_rarer_side, p_value
 
 MAX_RULES, MIN_Z_SCORE = 5, 2.0

@@ -12,8 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabiya.concepts.evidence import Results
-from tabiya.concepts.kinds import as_concept as as_concept
-from tabiya.concepts.kinds import as_concepts as as_concepts
+from tabiya.concepts.kinds import as_concepts
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.colours import TURNED

@@ -31,10 +31,6 @@ class ItemBits(NamedTuple):
         np.ndarray
     )  # (items, 3): each one's first row in `bits`, its lanes, and its variable's number or -1
 
-    @property
-    def has_variables(self) -> bool:
-        return bool((self.layout[:, item_kernel.VARIABLE] >= 0).any())
-
 
 def packed(truths: np.ndarray) -> np.ndarray:
     """Truth values (rows, positions) as bitsets (rows, words)."""

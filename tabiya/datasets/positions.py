@@ -17,7 +17,7 @@ from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.readers.diagram_lists import DiagramRow, DiagramRun
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
-from tabiya.stats import mixed
+from tabiya.stats import uniform_keys
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -264,8 +264,7 @@ class Positions:
         So a game falls on the same side of a split in every file that holds it, and so do copies of it
         that reach the same diagram at move 21. Rows of a table that share a game take one key.
         """
-        hashes = mixed(self.games.split_hashes[self.row], seed)
-        return (hashes >> np.uint64(11)) / 2.0**53
+        return uniform_keys(self.games.split_hashes[self.row], seed)
 
     def split(self, test_share: float = 0.2, *, seed: int = 0) -> tuple["Positions", "Positions"]:
         """Training and held-out positions, with no game in both.

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from tabiya.datasets.attributes import ABSENT, Identity
 from tabiya.datasets.fen import PIECE_LETTERS
+from tabiya.datasets.kernels.board_kernel import TRACKED_COLUMNS
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import SCHEMA, GameTable
 
 EARLIER_PLIES, LATER_PLIES = 4, 60  # as far as relations look back, and plans ahead
 
 _LETTERS = np.frombuffer(PIECE_LETTERS.encode(), np.uint8)
-_TRACKED_COLUMNS = [2, 3, 6, 7, 18, 19, 22, 23]
 _RIGHTS = ["".join(right for bit, right in enumerate("KQkq") if code >> bit & 1) or "-" for code in range(16)]
 
 
@@ -47,7 +47,7 @@ def positions_to_json(positions: Positions, *, moves: bool = False) -> dict[str,
     """With ``moves``, each position keeps the four half-moves before it and the sixty after."""
     data: dict[str, Any] = {"games": positions.game.tolist(), "fens": fens_of(positions)}
     if positions.identity == "tracked":
-        data["tracked"] = positions.codes[:, _TRACKED_COLUMNS].tolist()
+        data["tracked"] = positions.codes[:, TRACKED_COLUMNS].tolist()
     if moves and len(positions):
         earlier, played = nearby_moves(positions, LATER_PLIES)
         data |= {"fens": fens_of(earlier), "plies": positions.ply.tolist(), "moves": played}
@@ -92,5 +92,5 @@ def positions_from_json(data: dict[str, Any], identity: Identity) -> Positions:
     """Raises ``ValueError`` or the like if ``data`` is damaged."""
     positions = positions_of(data["fens"], data["games"], moves=data.get("moves"), plies=data.get("plies"))
     if identity == "tracked" and len(positions):
-        positions.codes[:, _TRACKED_COLUMNS] = np.clip(data["tracked"], 0, ABSENT)
+        positions.codes[:, TRACKED_COLUMNS] = np.clip(data["tracked"], 0, ABSENT)
     return replace(positions, identity=identity)

@@ -16,8 +16,6 @@ from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.errors import InputError, MissingDependencyError, clipped, suggestion
 from tabiya.files import PathLike
-from tabiya.loading.lists import check_lists as check_lists
-from tabiya.loading.lists import read_lists as read_lists
 from tabiya.progress import notice
 from tabiya.rules.named import Rules
 from tabiya.rules.naming import Namer

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tabiya.ccas.prolog_text import atom
+from tabiya.ccas.prolog_text import atom, comment
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.attributes import ATTRIBUTES
@@ -16,7 +16,7 @@ from tabiya.files import PathLike, write_text
 from tabiya.rules.features import relation_features
 from tabiya.rules.goals import labelled
 from tabiya.rules.named import Rules
-from tabiya.rules.writing import comment, concept_goal, definitions_of
+from tabiya.rules.writing import concept_goal, definitions_of
 from tabiya.stats import Estimate, mean_by_game
 
 if TYPE_CHECKING:

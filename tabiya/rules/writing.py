@@ -4,14 +4,10 @@ import re
 from collections.abc import Iterable
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.prolog_text import atom
+from tabiya.ccas.prolog_text import atom, comment
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.errors import InputError
 from tabiya.rules.terms import pattern_goal
-
-
-def comment(text: str) -> str:
-    return "% " + "".join(letter if letter.isprintable() else " " for letter in text) + "\n"
 
 
 def concept_goal(concept: Concept) -> str:

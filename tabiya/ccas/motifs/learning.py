@@ -26,7 +26,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
 from tabiya.progress import notice, task
-from tabiya.stats import Estimate, mixed
+from tabiya.stats import Estimate, uniform_keys
 
 LEARNED_POSITIONS = 40_000, 120_000  # the most that the search looks at: of the examples, and of the others
 FEWEST_EXAMPLES = 5  # to learn from
@@ -125,7 +125,7 @@ def score_motif(
 
 def _split(sample: GameSample, holdout: float, seed: int) -> tuple[GameTable, GameTable]:
     games = sample.table
-    held_out = (mixed(games.split_hashes, seed) >> np.uint64(11)) / 2.0**53 < holdout
+    held_out = uniform_keys(games.split_hashes, seed) < holdout
     return games.take(np.flatnonzero(~held_out)), games.take(np.flatnonzero(held_out))
 
 

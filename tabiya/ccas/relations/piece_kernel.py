@@ -17,7 +17,18 @@ from tabiya.ccas.relations.attack_kernel import (
     xrayed,
 )
 from tabiya.compiled import popcount, routine, step
-from tabiya.datasets.kernels.board_kernel import BETWEEN, KING, PAWN, PIECES, QUEEN, REACH, SIDES, occupied
+from tabiya.datasets.kernels.board_kernel import (
+    BETWEEN,
+    KING,
+    LIGHT_SQUARES,
+    PAWN,
+    PIECES,
+    QUEEN,
+    REACH,
+    SIDES,
+    as_bitboards,
+    occupied,
+)
 
 PIECE, ON, EDGE, SHADE, FILE, HOLE, NEXT_TO, ATTACKED_BY, GUARDED_BY = range(9)  # an empty square has these
 PINNED, HANGING, LOOSE, OUTPOST, PASSED, ISOLATED, DOUBLED, BACKWARD = range(9, 17)  # and these, as "no"
@@ -26,19 +37,14 @@ KING_DISTANCE, OWN_KING_DISTANCE, PAWNS_ON_SHADE = range(25, 28)
 FREE, FLIGHTS, COVERED_BY, SHELTER = range(28, 32)  # only a king has these
 
 NO, YES = 1, 2
-LIGHT_SQUARES = 0x55AA55AA55AA55AA
 
 
-def _signed(masks: list[int] | list[list[int]]) -> np.ndarray:
-    return np.array(masks, np.uint64).view(np.int64)
-
-
-FILES = _signed(chess.BB_FILES)
-BESIDE = _signed(
+FILES = as_bitboards(chess.BB_FILES)
+BESIDE = as_bitboards(
     [sum(chess.BB_FILES[near] for near in (file - 1, file + 1) if 0 <= near < 8) for file in range(8)]
 )
 # By side and rank: the ranks in front of it, as that side looks.
-AHEAD = _signed(
+AHEAD = as_bitboards(
     [
         [sum(chess.BB_RANKS[rank + 1 :]) for rank in range(8)],
         [sum(chess.BB_RANKS[:rank]) for rank in range(8)],

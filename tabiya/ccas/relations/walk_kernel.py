@@ -11,7 +11,15 @@ from tabiya.ccas.relations.piece_kernel import FILES, pawns, piece_values
 from tabiya.ccas.relations.side_kernel import side_values
 from tabiya.compiled import kernel, lowest_bit, routine, step
 from tabiya.datasets.attributes import ABSENT
-from tabiya.datasets.kernels.board_kernel import PIECES, SIDES, TRACKED, copy_state, follow, push
+from tabiya.datasets.kernels.board_kernel import (
+    PIECES,
+    SIDES,
+    TRACKED,
+    TRACKED_COLUMNS,
+    copy_state,
+    follow,
+    push,
+)
 from tabiya.datasets.kernels.replay_kernel import code_at, start_game
 
 # Sorts of subject, and what `WHICH` holds for each.
@@ -29,7 +37,6 @@ FIRST_LANE, LANES = range(3, 5)  # and a query for bitsets with these
 
 PRESENT = 128  # after 64 labels and 64 squares
 NO_SQUARE = -1
-TRACKED_COLUMNS = np.array([2, 3, 6, 7, 18, 19, 22, 23])
 
 
 @step

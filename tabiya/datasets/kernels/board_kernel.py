@@ -21,9 +21,11 @@ TRACKED = 83  # + 4 * side + (0 … 3): the squares of qR, kR, qN and kN, follow
 STATE_SIZE = 91
 
 FILE_A = 0x0101010101010101
+LIGHT_SQUARES = 0x55AA55AA55AA55AA
+TRACKED_COLUMNS = np.array([2, 3, 6, 7, 18, 19, 22, 23])  # the attributes that the `TRACKED` slots hold
 
 
-def _signed(masks: list[list[int]]) -> np.ndarray:
+def as_bitboards(masks: list[int] | list[list[int]]) -> np.ndarray:
     return np.array(masks, np.uint64).view(np.int64)
 
 
@@ -35,11 +37,11 @@ def _empty_board_reach() -> np.ndarray:
     ]
     queen = [a | b for a, b in zip(diagonal, straight, strict=True)]
     pawns = [chess.BB_PAWN_ATTACKS[chess.WHITE], chess.BB_PAWN_ATTACKS[chess.BLACK]]
-    return _signed([*pawns, chess.BB_KNIGHT_ATTACKS, diagonal, straight, queen, chess.BB_KING_ATTACKS])
+    return as_bitboards([*pawns, chess.BB_KNIGHT_ATTACKS, diagonal, straight, queen, chess.BB_KING_ATTACKS])
 
 
 REACH = _empty_board_reach()
-BETWEEN = _signed([[chess.between(a, b) for b in chess.SQUARES] for a in chess.SQUARES])
+BETWEEN = as_bitboards([[chess.between(a, b) for b in chess.SQUARES] for a in chess.SQUARES])
 RIGHTS_KEPT = np.full(64, 15, np.int64)  # the castling rights that survive a move from or to a square
 RIGHTS_KEPT[[chess.H1, chess.A1, chess.E1, chess.H8, chess.A8, chess.E8]] = [14, 13, 12, 11, 7, 3]
 

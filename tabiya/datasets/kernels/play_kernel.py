@@ -11,6 +11,7 @@ from tabiya.datasets.kernels.board_kernel import (
     EN_PASSANT,
     KING,
     KNIGHT,
+    LIGHT_SQUARES,
     PAWN,
     PIECES,
     PLY,
@@ -31,7 +32,6 @@ TRAIL = 8  # boards remembered
 REPEATS, RIGHTS, BEHIND, TRAIL_ROW = 12, 13, 14, 15
 HASHES = 160  # the 75-move rule ends a game before an older position could recur
 ONGOING, CHECKMATE, STALEMATE, NO_MATERIAL, FIFTY_MOVES, REPETITION = range(6)
-LIGHT_SQUARES = 0x55AA55AA55AA55AA
 
 
 @step

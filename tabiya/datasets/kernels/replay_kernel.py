@@ -12,6 +12,7 @@ from tabiya.datasets.kernels.board_kernel import (
     FILE_A,
     KING,
     KNIGHT,
+    LIGHT_SQUARES,
     PAWN,
     PIECES,
     QUEEN,
@@ -22,7 +23,6 @@ from tabiya.datasets.kernels.board_kernel import (
     push,
 )
 
-LIGHT_SQUARES = 0x55AA55AA55AA55AA
 # Multiplying by this gathers one file's bits for ranks 2 to 7 into bits 56 to 61.
 GATHER_RANKS = sum(1 << (56 + bit - 8 * (bit + 1)) for bit in range(6))
 INNER_FILE_A = FILE_A & 0x00FFFFFFFFFFFF00
