@@ -1,0 +1,145 @@
+"""``probe use`` and ``probe discover``: what a network does with a concept, and what it has of its own."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli.console import emit, percent, say, table, wrote
+from tabiya.cli.probe_options import (
+    chosen_targets,
+    positions_option,
+    probing,
+    target_options,
+    with_interval,
+)
+from tabiya.cli.selection import Selection, games_options
+
+if TYPE_CHECKING:
+    from tabiya.probes.interventions import Use
+    from tabiya.probes.subjects import Subject
+
+
+@click.command()
+@target_options
+@click.option("--layer", help="By default, the middle one.")
+@games_options()
+@probing
+def use(
+    selection: Selection,
+    subjects: list["Subject"],
+    layer: str | None,
+    top: int | None,
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+    **targeting: Any,
+) -> None:
+    """Test whether concepts steer the network: TCAV, erasing, adding, and changed boards."""
+    from tabiya.probes.interventions import check_use
+    from tabiya.probes.results import save_section
+
+    labelled = chosen_targets(selection, subjects[0].view, seed, top=top or 5, **targeting)
+    uses: list[Use] = []
+    for subject in subjects:
+        uses += check_use(
+            labelled.positions,
+            subject,
+            labelled.targets,
+            layer=layer,
+            games=labelled.games,
+            cache=cache,
+            seed=seed,
+        )
+    report = save_section(
+        folder, "uses", uses, {**labelled.positions.origin, **labelled.provenance, "seed": seed}
+    )
+    if as_json:
+        emit({"uses": list(map(asdict, uses))})
+    else:
+        for found in uses:
+            _print_use(found)
+    wrote(report)
+
+
+def _print_use(found: "Use") -> None:
+    low, high = found.tcav_random
+    say(
+        f"\n{found.target}, in {found.layer} of {found.net}: TCAV {found.tcav:.2f} (random directions "
+        f"{low:.2f} to {high:.2f}), p = {found.tcav_p:.2f}\n"
+    )
+    changes = {
+        "erase it": found.erased,
+        "erase a random direction": found.erased_random,
+        "add it": found.added,
+        "add a random direction": found.added_random,
+    }
+    for edit in found.counterfactuals:
+        changes[f"break {edit.selector}" if edit.selector else "move another piece"] = edit.change
+    rows = (
+        (
+            what,
+            change.positions,
+            f"{change.value:+.3f}",
+            percent(change.policy.mean if change.policy else None),
+            percent(change.best_move.mean if change.best_move else None),
+        )
+        for what, change in changes.items()
+        if change
+    )
+    table(["change", ">positions", "value", ">policy moved", ">new best move"], rows)
+
+
+@click.command()
+@click.option("--layer", help="By default, the last block.")
+@click.option("--factors", type=click.IntRange(1, 200), default=12, help="How many to find.")
+@click.option(
+    "--concepts",
+    "concept_file",
+    metavar="FILE",
+    help="Explain by these; by default the general lists are mined.",
+)
+@positions_option
+@games_options()
+@probing
+def discover(
+    selection: Selection,
+    subjects: list["Subject"],
+    layer: str | None,
+    factors: int,
+    concept_file: str | None,
+    count: int,
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Find a layer's own factors, and the concept that fits each."""
+    from tabiya.loading.factors import named_factors
+    from tabiya.probes.results import save_section
+
+    if len(subjects) > 1:
+        raise click.UsageError("give one --net.")
+    found, positions = named_factors(
+        selection.games(),
+        subjects[0],
+        concept_file=concept_file,
+        plies=selection.plies(),
+        count=count,
+        layer=layer,
+        factors=factors,
+        cache=cache,
+        seed=seed,
+    )
+    report = save_section(folder, "factors", found, {**positions.origin, "seed": seed})
+    if as_json:
+        emit({"factors": list(map(asdict, found))})
+    else:
+        rows = ((f.number, f.name, with_interval(f.fit, f.interval), f"{f.shuffled:.2f}") for f in found)
+        table([">factor", "best concept", "held-out correlation", ">shuffled"], rows)
+    wrote(report)
+
+
+COMMANDS = (use, discover)

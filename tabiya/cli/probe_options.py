@@ -1,0 +1,141 @@
+"""The options that the ``probe`` commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.cli import options
+from tabiya.cli.concept_options import plan_options
+from tabiya.cli.networks import fill_option
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import folder_option
+from tabiya.cli.selection import Selection
+
+if TYPE_CHECKING:
+    from tabiya.loading.targets import Labelled
+
+positions_option = click.option(
+    "--positions",
+    "count",
+    type=click.IntRange(20, 1_000_000),
+    default=4_000,
+    help="How many to sample from the games.",
+)
+layers_option = click.option(
+    "--layers", "--layer", multiple=True, metavar="NAME,...", help="Or all. See 'tabiya net layers'."
+)
+target_options = options.together(
+    click.option(
+        "--targets",
+        "--concepts",
+        "sources",
+        multiple=True,
+        metavar="WHAT",
+        help="basic, stockfish, library, a concept or rule file, or a table. May be repeated.",
+    ),
+    click.option("--pattern", "patterns", multiple=True, help="A pattern to probe for. May be repeated."),
+    plan_options,
+    click.option(
+        "--only", "--concept", multiple=True, metavar="NAME", help="Only the target with this name or id."
+    ),
+    click.option("--top", type=COUNT, help="Only so many of the most telling mined concepts."),
+    click.option(
+        "--view",
+        "table_view",
+        type=click.Choice(["mover", "white"]),
+        default="mover",
+        help="Whose view a table is in.",
+    ),
+    click.option(
+        "--as-is",
+        multiple=True,
+        metavar="COLUMN",
+        help="With --view white: a column that belongs to no side.",
+    ),
+    click.option(
+        "--phase", type=click.Choice(["mg", "eg", "both"]), default="mg", help="Of Stockfish's terms."
+    ),
+    click.option(
+        "--engine", default="stockfish", metavar="PATH", help="For Stockfish's terms: version 8 to 16."
+    ),
+    positions_option,
+)
+
+
+def probing(command: Callable[..., None]) -> Any:
+    """The options that all these commands share. The command gets ``subjects`` and a ``cache``."""
+
+    @functools.wraps(command)
+    def with_subjects(
+        *arguments: Any, nets: tuple[str, ...], fill: str, no_cache: bool, **given: Any
+    ) -> None:
+        from tabiya.loading.subjects import load_subjects
+
+        subjects = load_subjects(nets, fill=fill)
+        command(
+            *arguments,
+            subjects=subjects,
+            cache=None if no_cache else given["folder"] / "activations",
+            **given,
+        )
+
+    return options.together(
+        click.option(
+            "--net",
+            "nets",
+            multiple=True,
+            required=True,
+            help="A network, or a model that Tabiya trained. May be repeated.",
+        ),
+        folder_option("The folder for the results and the report."),
+        fill_option,
+        click.option("--no-cache", is_flag=True, help="Do not keep the activations in the folder."),
+        options.seed_option,
+        options.json_option,
+    )(with_subjects)
+
+
+def chosen_targets(
+    selection: Selection,
+    view: str,
+    seed: int,
+    *,
+    sources: tuple[str, ...],
+    patterns: tuple[str, ...],
+    plans: tuple[str, ...],
+    within: int | None,
+    only: tuple[str, ...],
+    top: int | None,
+    table_view: str,
+    as_is: tuple[str, ...],
+    phase: str,
+    engine: str,
+    count: int,
+) -> "Labelled":
+    """The positions and targets that ``target_options`` ask for."""
+    from tabiya.engines.uci import EngineSpec
+    from tabiya.loading.concepts import choose_concepts
+    from tabiya.loading.targets import labelled_positions
+
+    concepts = choose_concepts(patterns=patterns, plans=plans, within=within).concepts
+    return labelled_positions(
+        selection.games(),
+        sources or None,
+        concepts=concepts,
+        view=view,
+        plies=selection.plies(),
+        count=count,
+        top=top,
+        only=only,
+        table_view=table_view,
+        as_is=as_is,
+        phase=phase,
+        engine=EngineSpec(engine),
+        seed=seed,
+    )
+
+
+def with_interval(score: float, interval: tuple[float, float]) -> str:
+    return f"{score:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
