@@ -125,8 +125,8 @@ from .loading.subjects import load_subject as load_subject
 from .loading.subjects import register_subject as register_subject
 from .loading.targets import labelled_positions as labelled_positions
 from .loading.where import concepts_called as concepts_called
-from .probes.discovery import discover as discover
-from .probes.interventions import check_use as check_use
+from .probes.causes.discovery import discover as discover
+from .probes.causes.use import check_use as check_use
 from .probes.probing import run_probes as run_probes
 from .probes.results import save_probes as save_probes
 from .probes.scores import Probed as Probed

@@ -17,7 +17,7 @@ from tabiya.cli.probe_options import (
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.probes.interventions import Use
+    from tabiya.probes.causes.use import Use
     from tabiya.probes.subjects import Subject
 
 
@@ -38,7 +38,7 @@ def use(
     **targeting: Any,
 ) -> None:
     """Test whether concepts steer the network: TCAV, erasing, adding, and changed boards."""
-    from tabiya.probes.interventions import check_use
+    from tabiya.probes.causes.use import check_use
     from tabiya.probes.results import save_section
 
     labelled = chosen_targets(selection, subjects[0].view, seed, top=top or 5, **targeting)

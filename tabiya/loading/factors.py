@@ -10,7 +10,7 @@ from tabiya.datasets.sampling import sample_positions
 from tabiya.files import PathLike
 from tabiya.loading.concepts import pattern_names, read_concept_files
 from tabiya.loading.targets import identity_of
-from tabiya.probes.discovery import Factor, discover
+from tabiya.probes.causes.discovery import Factor, discover
 from tabiya.probes.networks import Probeable
 
 

@@ -1,5 +1,4 @@
 import json
-import random
 from dataclasses import dataclass
 
 import chess
@@ -8,14 +7,13 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
-from support import BENONI_FEN, FIANCHETTO, slow_attributes, slow_holds
+from support import BENONI_FEN, slow_attributes, slow_holds
 
 import tabiya
 from tabiya.cli import main
 from tabiya.datasets.boards import PIECE_WORTH, movers_view
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.engines.terms import TERMS
-from tabiya.probes.counterfactuals import break_selector
 from tabiya.probes.results import save_section
 from tabiya.probes.validation import raw_board
 from tabiya.views.boards import Arrow, Diagram
@@ -90,41 +88,6 @@ def test_a_planted_concept_is_found_and_another_is_not(planted, positions):
     assert abs(there.shuffled - 0.5) < 0.08
     assert absent.interval[0] < absent.score < absent.interval[1] < 0.8 < 0.99 < absent.raw_board
     assert 0.5 < there.context < 1
-
-
-def test_use_is_found_for_the_unit_that_the_value_reads_and_not_for_the_idle_one(planted, positions):
-    targets = tabiya.concept_targets([SHELTER, tabiya.Pattern.parse("[wap=2]")], positions)
-    used, idle = tabiya.check_use(positions, planted, targets)
-    assert (used.tcav, used.erased.value.mean, used.added.value.mean) == pytest.approx((1, -0.5, 0.5))
-    assert [edit.change.value.mean for edit in used.counterfactuals] == pytest.approx([-0.5, -0.5, 0])
-    assert set(np.argsort(used.saliency)[-2:]) == {chess.G8, chess.G7}
-    assert abs(idle.erased.value.mean) < 0.15
-    assert idle.counterfactuals[0].change.value_size.mean == 0
-
-
-def test_discovery_explains_the_planted_unit(planted, positions):
-    factors = tabiya.discover(positions, planted, factors=2)
-    (factor,) = (found for found in factors if found.pattern == str(SHELTER))
-    assert factor.fit > 0.99
-    assert abs(factor.shuffled) < 0.25
-    assert all(slow_holds(SHELTER, slow_attributes(chess.BaseBoard(fen))) for fen in factor.top)
-
-
-def test_counterfactual_boards_are_legal_and_break_one_selector():
-    pattern = tabiya.Pattern.parse(
-        f"{FIANCHETTO} & [wcp=0] & [c4=-] & [wQ!=c2]".replace("[c4=-]", "[h3=-]").replace(
-            "[wcp=0]", "[bep=0]"
-        )
-    )
-    board = chess.Board(
-        BENONI_FEN.replace("1np1/", "2p1/").replace("pp3pbp", "p4pbp").replace("PP1NBPPP", "PP1NBP1P")
-    )
-    for selector in pattern.selectors:
-        changed = break_selector(pattern, selector, board, random.Random(1))
-        assert changed.is_valid()
-        assert [part for part in pattern.selectors if not slow_holds(part, slow_attributes(changed))] == [
-            selector
-        ]
 
 
 def write_table(path, positions, separator=","):

@@ -14,7 +14,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.probes.activations import Activations, cache_in
-from tabiya.probes.counterfactuals import Edit, board_edits
+from tabiya.probes.causes.counterfactuals import Edit, board_edits
 from tabiya.probes.networks import Probeable, as_subject
 from tabiya.probes.samples import FEWEST, Sample
 from tabiya.probes.subjects import Outputs, TorchSubject, chosen_layers
