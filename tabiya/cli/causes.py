@@ -24,12 +24,19 @@ if TYPE_CHECKING:
 @click.command()
 @target_options
 @click.option("--layer", help="By default, the middle one.")
+@click.option(
+    "--match",
+    type=click.Choice(["material,move", "material", "move", "none"]),
+    default="material,move",
+    help="What positions with and without the concept must share to be compared.",
+)
 @games_options()
 @probing
 def use(
     selection: Selection,
     subjects: list["Subject"],
     layer: str | None,
+    match: str,
     top: int | None,
     folder: Path,
     cache: Path | None,
@@ -49,6 +56,7 @@ def use(
             subject,
             labelled.targets,
             layer=layer,
+            match=[] if match == "none" else match.split(","),
             games=labelled.games,
             cache=cache,
             seed=seed,
@@ -68,7 +76,12 @@ def _print_use(found: "Use") -> None:
     low, high = found.tcav_random
     say(
         f"\n{found.target}, in {found.layer} of {found.net}: TCAV {found.tcav:.2f} (random directions "
-        f"{low:.2f} to {high:.2f}), p = {found.tcav_p:.2f}\n"
+        f"{low:.2f} to {high:.2f}), p = {found.tcav_p:.2f}"
+    )
+    matched = " and ".join(found.matched_on).replace("move", "move number") or "nothing"
+    say(
+        f"Where it holds, the lead in material differs by {found.material_gap:+.1f} points. "
+        f"Positions are matched on {matched}.\n"
     )
     changes = {
         "erase it": found.erased,
@@ -77,7 +90,8 @@ def _print_use(found: "Use") -> None:
         "add a random direction": found.added_random,
     }
     for edit in found.counterfactuals:
-        changes[f"break {edit.selector}" if edit.selector else "move another piece"] = edit.change
+        what = f"break {edit.selector}" if edit.selector else "move another piece"
+        changes[f"{what} (material {edit.material:+.1f})" if edit.material else what] = edit.change
     rows = (
         (
             what,

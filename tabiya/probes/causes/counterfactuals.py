@@ -13,9 +13,10 @@ from tabiya.ccas.selectors import Selector
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import positions_of
 from tabiya.probes.targets import Target
 
-CANDIDATES = 8  # tried for each board
+BATCH = 16  # boards tried at a time
 
 Edit = Callable[[chess.Board, random.Random], chess.Board | None]  # None where no such board is near
 
@@ -43,6 +44,17 @@ def _nudges(board: chess.Board, origin: int, rng: random.Random) -> Iterator[che
         reach &= chess.BB_DIAG_ATTACKS[origin][0]
     targets = list(chess.SquareSet(reach & ~board.occupied))
     return (_moved(board, piece, origin, target) for target in rng.sample(targets, len(targets)))
+
+
+def any_nudges(board: chess.Board, rng: random.Random) -> Iterator[chess.Board]:
+    """Each piece in turn, in random order, on each nearby empty square."""
+    origins = rng.sample(list(board.piece_map()), len(board.piece_map()))
+    return (changed for origin in origins for changed in _nudges(board, origin, rng))
+
+
+def is_playable(changed: chess.Board, board: chess.Board) -> bool:
+    """Whether a changed board is legal, has a move, and is in check just if the real one is."""
+    return changed.is_valid() and changed.is_check() == board.is_check() and any(changed.legal_moves)
 
 
 def _breakers(
@@ -78,29 +90,26 @@ def _breakers(
 def _first_fitting(
     board: chess.Board, candidates: Iterator[chess.Board], fits: Callable[[Positions], np.ndarray]
 ) -> chess.Board | None:
-    """The first candidate that fits, is legal, has a move, and is in check just if ``board`` is."""
-    legal = [
-        changed
-        for changed in islice(candidates, CANDIDATES)
-        if changed.is_valid() and changed.is_check() == board.is_check() and any(changed.legal_moves)
-    ]
-    if not legal:
-        return None
-    fitting = np.flatnonzero(fits(Positions.from_fens(legal)))
-    return legal[fitting[0]] if len(fitting) else None
+    """The first candidate that is playable and fits."""
+    while batch := list(islice(candidates, BATCH)):
+        if playable := [changed for changed in batch if is_playable(changed, board)]:
+            for row in np.flatnonzero(fits(positions_of([changed.fen() for changed in playable]))):
+                return playable[row]
+    return None
 
 
 def break_selector(
     pattern: Pattern, selector: Selector, board: chess.Board, rng: random.Random
 ) -> chess.Board | None:
-    """A legal board on which this selector fails and all the pattern's others still hold, if one is near."""
+    """A legal board on which the pattern fails for want of this selector alone, if one is near."""
+    others = [other for other in pattern.selectors if other != selector]
 
     def fits(positions: Positions) -> np.ndarray:
-        return np.all(
-            [other.evaluate(positions) != (other == selector) for other in pattern.selectors], axis=0
-        )
+        return ~pattern.evaluate(positions) & (Pattern(others).evaluate(positions) if others else True)
 
-    value = Positions.from_fens([board]).values(selector.attribute)[0]
+    if selector.relation:  # it may depend on any piece
+        return _first_fitting(board, any_nudges(board, rng), fits)
+    value = positions_of([board.fen()]).values(selector.attribute)[0]
     return _first_fitting(board, _breakers(board, selector, value, rng), fits)
 
 
@@ -115,9 +124,7 @@ def move_piece(
 
 def nudge_elsewhere(concept: Concept, board: chess.Board, rng: random.Random) -> chess.Board | None:
     """The control: a change of the same size that leaves the concept whole."""
-    origins = rng.sample(list(board.piece_map()), len(board.piece_map()))
-    candidates = (changed for origin in origins for changed in islice(_nudges(board, origin, rng), 1))
-    return _first_fitting(board, candidates, lambda changed: concept.evaluate(changed) > 0)
+    return _first_fitting(board, any_nudges(board, rng), lambda changed: concept.evaluate(changed) > 0)
 
 
 def board_edits(target: Target) -> dict[str | None, Edit]:

@@ -4,32 +4,41 @@ Directions are learned on three folds, and everything is measured on the fourth.
 """
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 
 from tabiya.datasets.positions import Positions
-from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.probes.activations import Activations, cache_in
 from tabiya.probes.causes.counterfactuals import Edit, board_edits
-from tabiya.probes.networks import Probeable, as_subject
-from tabiya.probes.samples import FEWEST, Sample
+from tabiya.probes.causes.directions import (
+    MATCHES,
+    Direction,
+    comparable,
+    covariates,
+    holding,
+    material,
+    strata_of,
+)
+from tabiya.probes.causes.running import reads_bare_boards, recorded, replaced, rows_of, steerable
+from tabiya.probes.networks import Probeable
+from tabiya.probes.samples import Sample
 from tabiya.probes.subjects import Outputs, TorchSubject, chosen_layers
 from tabiya.probes.targets import Target, pattern_text, upright
 from tabiya.progress import notice, task
-from tabiya.stats import Estimate, mean_by_game
+from tabiya.stats import Estimate, games_on_rarer_side, mean_by_game
 from tabiya.training import import_torch
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-RANDOM_DIRECTIONS = 99  # for TCAV: each is learned, as the concept's is, but from shuffled labels
-EDITED_CONTROLS = 3
 MOST_POSITIONS, MOST_BOARDS = 200, 60
-ALPHA = 100.0
+RESAMPLES, RESAMPLED_POSITIONS = 20, 32  # each resampled direction is tried on the same few positions
+FEWEST_GAMES, ENOUGH_GAMES = 5, 30  # on the rarer side: to test at all, and to test without a warning
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,7 @@ class Counterfactual:
     change: Change
     reading: Estimate  # the change in what the probe reads, where 1 is the whole concept
     example: tuple[str, str]  # FENs before and after, in the subject's view
+    material: float = 0  # the mean change in points, which is 0 unless a piece had to be put back
 
 
 @dataclass(frozen=True)
@@ -70,14 +80,10 @@ class Use:
     added_random: Change | None
     counterfactuals: list[Counterfactual]
     saliency: list[float] | None  # by square, in the subject's view: input times the probe's gradient
-
-
-def _run(
-    subject: TorchSubject, positions: Positions, layer: str, hook: "Callable[[Tensor], Tensor | None]"
-) -> Outputs:
-    assert subject.read_out
-    with import_torch("Probing").no_grad(), subject.hooked({layer: hook}):
-        return subject.read_out(subject.module(subject.encode(positions)), positions)
+    matched_on: tuple[str, ...] = ()  # what the positions that were compared have in common
+    material_gap: float = 0  # before matching: the mean lead in points with the concept, less that without
+    games: int = 0  # behind the direction: those with the concept or those without, whichever are fewer
+    warning: str | None = None
 
 
 def _differences(before: Outputs, after: Outputs) -> np.ndarray:
@@ -89,86 +95,82 @@ def _differences(before: Outputs, after: Outputs) -> np.ndarray:
             logits.masked_fill(barred, -1e9).softmax(1) for logits in (before.policy, after.policy)
         )
         rows += [(first - second).abs().sum(1) / 2, first.argmax(1) != second.argmax(1)]
-    return np.array([row.numpy() for row in rows], float)
+    return np.array([row.cpu().numpy() for row in rows], float)
 
 
-def _change(differences: np.ndarray, games: np.ndarray) -> Change:
-    value, value_size, *of_policy = (mean_by_game(row, games) for row in differences)
-    policy, best_move = of_policy or (None, None)
-    return Change(
-        positions=len(games), value=value, value_size=value_size, policy=policy, best_move=best_move
-    )
+def _change(differences: np.ndarray, games: np.ndarray, margins: Sequence[float] = (0, 0, 0, 0)) -> Change:
+    """``margins`` are half-widths from the direction's sampling, which is independent of these games'."""
+    bounds = ((-np.inf, np.inf), (0, np.inf), (0, 1), (0, 1))
+    estimates = []
+    for row, margin, (least, most) in zip(differences, margins, bounds, strict=False):
+        estimate = mean_by_game(row, games)
+        if estimate.interval:
+            both = np.hypot(estimate.interval[1] - estimate.mean, margin)
+            low, high = np.clip([estimate.mean - both, estimate.mean + both], least, most).tolist()
+            estimate = Estimate(estimate.mean, (low, high))
+        estimates.append(estimate)
+    return Change(len(games), *estimates)
 
 
 class _Tester:
-    """A concept's direction in one layer, learned from activations ``x`` and labels ``y``."""
+    """The tests of one concept's direction in one layer."""
 
-    def __init__(self, subject: TorchSubject, layer: str, x: np.ndarray, y: np.ndarray, seed: int) -> None:
-        from sklearn.linear_model import Ridge
-
-        self.subject, self.layer, self.seed = subject, layer, seed
-        rng = np.random.default_rng(seed)
-        labels = np.column_stack([y, *(rng.permutation(y) for _ in range(RANDOM_DIRECTIONS))]).astype(
-            np.float32
-        )
-        self.directions = Ridge(ALPHA).fit(x, labels).coef_  # what the probe reads along
-        # How activations really differ with the concept: editing along this stays close to real ones.
-        gaps = np.array(
-            [x[held > 0].mean(0) - x[held == 0].mean(0) for held in labels.T[: 1 + EDITED_CONTROLS]]
-        )
-        self.gaps = gaps * (np.linalg.norm(gaps[0]) / (np.linalg.norm(gaps, axis=1, keepdims=True) + 1e-12))
-        self.unit = float(self.gaps[0] @ self.directions[0]) or 1.0
+    def __init__(self, subject: TorchSubject, layer: str, direction: Direction, seed: int) -> None:
+        self.subject, self.layer, self.direction, self.seed = subject, layer, direction, seed
+        self.rng = np.random.default_rng([seed, 1])
+        self.probes = direction.probes(self.rng)
+        self.unit = float(direction.gap @ self.probes[0]) or 1.0
 
     def gradients(self, positions: Positions) -> tuple[np.ndarray, list[float] | None]:
-        """The value's slope along each direction, and the saliency of the probe's reading."""
-        import torch
-
-        subject = self.subject
+        """The value's slope along each probe's direction, and the saliency of the first probe's reading."""
+        torch, subject = import_torch("Probing"), self.subject
         kept: list[Tensor] = []
         assert subject.read_out
         inputs = subject.encode(positions)
-        drawn = subject.on_squares is not None and inputs.is_floating_point()
+        on_squares = subject.on_squares if subject.on_squares and inputs.is_floating_point() else None
 
         def keep(output: "Tensor") -> "Tensor":
             kept.append(output if output.requires_grad else output.requires_grad_())
-            return output
+            return output.clone()
 
         with torch.enable_grad(), subject.hooked({self.layer: keep}):
-            value = subject.read_out(
-                subject.module(inputs.requires_grad_() if drawn else inputs), positions
-            ).value
+            output = subject.module(inputs.requires_grad_() if on_squares else inputs)
+            value = subject.read_out(output, positions).value
             (slopes,) = torch.autograd.grad(
                 value.sum(), kept[0], retain_graph=True, allow_unused=True, materialize_grads=True
             )
             saliency = None
-            if drawn and subject.on_squares:
-                reading = (kept[0].flatten(1) @ torch.from_numpy(self.directions[0])).sum() / self.unit
-                saliency = (
-                    subject.on_squares(torch.autograd.grad(reading, inputs)[0] * inputs.detach())
-                    .mean(0)
-                    .tolist()
-                )
-        units = self.directions / (np.linalg.norm(self.directions, axis=1, keepdims=True) + 1e-12)
-        return slopes.flatten(1).numpy() @ units.T, saliency
+            if on_squares:
+                reading = (kept[0].flatten(1) @ kept[0].new_tensor(self.probes[0])).sum() / self.unit
+                (gradient,) = torch.autograd.grad(reading, inputs)
+                saliency = on_squares(gradient * inputs.detach()).mean(0).tolist()
+        units = self.probes / (np.linalg.norm(self.probes, axis=1, keepdims=True) + 1e-12)
+        return slopes.flatten(1).float().cpu().numpy() @ units.T, saliency
 
-    def edited(self, positions: Positions, games: np.ndarray, sign: int) -> tuple[Change, Change]:
+    def steered(self, positions: Positions, games: np.ndarray, sign: int) -> tuple[Change, Change]:
         """The change from adding the concept's gap to the layer, and from random ones of the same length."""
-        import torch
+        before, layers = recorded(self.subject, positions, [self.layer])
+        x, everything = layers[self.layer], np.arange(len(positions))
 
-        before = _run(self.subject, positions, self.layer, lambda output: None)
+        def shifted(rows: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+            steps = x.new_tensor(sign * gaps).view(-1, *x.shape[1:])
+            after = replaced(self.subject, positions[rows], self.layer, x[rows] + steps)
+            return _differences(rows_of(before, rows), after)
 
-        def shifted(gap: np.ndarray) -> np.ndarray:
-            step = torch.from_numpy(sign * gap)
-            return _differences(
-                before, _run(self.subject, positions, self.layer, lambda out: out + step.view(out.shape[1:]))
-            )
-
-        real, *controls = map(shifted, self.gaps)
-        return _change(real, games), _change(np.mean(controls, axis=0), games)
+        real, few = shifted(everything, self.direction.gap), everything[:RESAMPLED_POSITIONS]
+        resampled = [shifted(few, gap).mean(1) for gap in self.direction.resampled_gaps(RESAMPLES, self.rng)]
+        errors = np.sqrt(np.mean((resampled - real[:, few].mean(1)) ** 2, axis=0))
+        freedom = 1 / (1 / RESAMPLES + 1 / (self.direction.games - 1))
+        # Each game gets a random direction of its own, so the control's interval covers their sampling too.
+        game = np.unique(games, return_inverse=True)[1]
+        control = shifted(everything, self.direction.random_gaps(game.max() + 1, self.rng)[game])
+        return _change(real, games, scipy.special.stdtrit(freedom, 0.975) * errors), _change(control, games)
 
     def counterfactuals(
         self, edits: Mapping[str | None, Edit], positions: Positions, games: np.ndarray
     ) -> list[Counterfactual]:
+        if not edits or not reads_bare_boards(self.subject, positions):
+            return []
         rng, found = random.Random(self.seed), []
         straight = upright(positions, self.subject.view)
         boards = [
@@ -176,22 +178,23 @@ class _Tester:
             for row in range(len(positions))
         ]
         for selector, edit in edits.items():
-            changed = [edit(board, rng) for board in boards]
-            if not (rows := [row for row, board in enumerate(changed) if board]):
+            changed = {row: board for row in range(len(boards)) if (board := edit(boards[row], rng))}
+            if not (rows := list(changed)):
                 continue
-            pairs = [boards[row].fen() for row in rows], [board.fen() for board in changed if board]
-            layers: list[Tensor] = []
-            before, after = (
-                _run(self.subject, Positions.from_fens(fens), self.layer, layers.append) for fens in pairs
+            real, edited = (
+                Positions.from_fens(boards[row] for row in rows),
+                Positions.from_fens(changed.values()),
             )
-            reading = (layers[1] - layers[0]).flatten(1).numpy() @ self.directions[0] / self.unit
-            change = _change(_differences(before, after), games[rows])
+            before, real_layers = recorded(self.subject, real, [self.layer])
+            after, edited_layers = recorded(self.subject, edited, [self.layer])
+            moved = (edited_layers[self.layer] - real_layers[self.layer]).flatten(1).cpu().numpy()
             found.append(
                 Counterfactual(
-                    selector,
-                    change,
-                    mean_by_game(reading, games[rows]),
-                    (pairs[0][0], pairs[1][0]),
+                    selector=selector,
+                    change=_change(_differences(before, after), games[rows]),
+                    reading=mean_by_game(moved @ self.probes[0] / self.unit, games[rows]),
+                    example=(real.fen(0), edited.fen(0)),
+                    material=float((material(edited, "white") - material(real, "white")).mean()),
                 )
             )
         return found
@@ -203,56 +206,81 @@ def check_use(
     targets: Sequence[Target],
     *,
     layer: str | None = None,
+    match: Sequence[str] = MATCHES,
     games: np.ndarray | None = None,
     cache: PathLike | None = None,
     seed: int = 0,
 ) -> list[Use]:
     """Test each target at one layer, by default the middle one. A number counts as "above its median".
 
-    The subject must be a ``TorchSubject`` with a ``read_out``, as a network, a manager and a reward are;
-    otherwise this raises ``InputError``. Boards are edited for a concept that has selectors, or pieces in
-    its diagram. A target that holds in under eight held-out positions is left out with a notice.
+    Positions with the target are compared only with those that ``match`` them in material and move number,
+    unless that alone decides the target. Intervals cover the sampling of the direction and of the positions
+    tested. Boards are edited for a concept that has selectors, or pieces in its diagram.
+
+    A target with under 30 games on either side gets a warning, and with under five it is left out. Raises
+    ``InputError`` unless the subject has a ``read_out``, as a network, a manager and a reward do.
     """
-    subject = cast(TorchSubject, as_subject(subject))
-    if getattr(subject, "read_out", None) is None:
-        raise InputError(f"{subject.name} has no value or policy whose change could be measured.")
-    layer = (
-        chosen_layers(subject, [layer])[0]
-        if layer
-        else subject.default_layers[len(subject.default_layers) // 2]
-    )
+    subject = steerable(subject)
+    usual = subject.default_layers
+    layer = chosen_layers(subject, [layer])[0] if layer else usual[len(usual) // 2]
     sample, found = Sample.of(positions, targets, [subject], games, seed), []
+    columns = covariates(sample.positions, subject.view, [match] if isinstance(match, str) else match)
     with cache_in(cache) as folder, task("Testing use", len(sample.targets)) as advance:
         x = Activations(subject, sample.positions, folder)[layer]
         for target in sample.targets:
-            if use := _use(subject, layer, sample, target, x, seed):
+            if use := _use(subject, layer, sample, target, x, columns, seed):
                 found.append(use)
             advance(1)
     return found
 
 
+def _matchable(target: Target, holds: np.ndarray, columns: Mapping[str, np.ndarray]) -> list[str]:
+    """The covariates that do not decide the target by themselves."""
+    names = [name for name, column in columns.items() if comparable(column, holds, target.known).any()]
+    for name in columns:
+        if name not in names:
+            notice(f"{target.name} follows from the {name} alone, so positions are not matched on that.")
+    return names
+
+
 def _use(
-    subject: TorchSubject, layer: str, sample: Sample, target: Target, x: np.ndarray, seed: int
+    subject: TorchSubject,
+    layer: str,
+    sample: Sample,
+    target: Target,
+    x: np.ndarray,
+    columns: Mapping[str, np.ndarray],
+    seed: int,
 ) -> Use | None:
-    holds = target.values > (0 if target.share is not None else np.nanmedian(target.values))
-    train, rng = target.known & (sample.folds > 0), np.random.default_rng(seed)
-    having, lacking = (
-        rng.permutation(np.flatnonzero(target.known & ~train & rows))[:MOST_POSITIONS]
-        for rows in (holds, ~holds)
-    )
-    if len(having) < FEWEST or not 0 < holds[train].mean() < 1:
-        notice(f"{target.name} holds in too few held-out positions to test. Raise `positions`.")
+    holds = holding(target)
+    matched_on, games = _matchable(target, holds, columns), sample.games
+    strata = strata_of([columns[name] for name in matched_on], len(holds))
+    usable = target.known & comparable(strata, holds, target.known & (sample.folds > 0))
+    train, test = usable & (sample.folds > 0), usable & (sample.folds == 0)
+    learned_from, tested_on = (games_on_rarer_side(holds[rows], games[rows]) for rows in (train, test))
+    counts = f"{learned_from} games to learn from and {tested_on} to test on"
+    if min(learned_from, tested_on) < FEWEST_GAMES:
+        notice(f"{target.name} is left out: like positions give only {counts}. Raise `positions`.")
         return None
-    tester = _Tester(subject, layer, x[train].astype(np.float32), holds[train], seed)
-    positions, games = sample.positions[having], sample.games[having]
-    slopes, saliency = tester.gradients(positions)
+    warning = None
+    if min(learned_from, tested_on) < ENOUGH_GAMES:
+        warning = f"It has only {counts}, so its intervals are rough."
+        notice(f"{target.name}: {warning} Raise `positions`.")
+    direction = Direction.fit(x[train], holds[train], strata[train], games[train])
+    tester, rng = _Tester(subject, layer, direction, seed), np.random.default_rng(seed)
+    having, lacking = (
+        rng.permutation(np.flatnonzero(test & rows))[:MOST_POSITIONS] for rows in (holds, ~holds)
+    )
+    slopes, saliency = tester.gradients(sample.positions[having])
     shares, sizes = (slopes > 0).mean(0), abs(slopes.mean(0))
     low, high = np.quantile(shares[1:], [0.025, 0.975]).tolist()
-    erased, erased_random = tester.edited(positions, games, -1)
-    added = added_random = None
-    if len(lacking):
-        added, added_random = tester.edited(sample.positions[lacking], sample.games[lacking], 1)
-    edits = board_edits(target) if positions.identity == "diagram" else {}
+    erased, erased_random = tester.steered(sample.positions[having], games[having], -1)
+    added, added_random = tester.steered(sample.positions[lacking], games[lacking], 1)
+    edits, edited = (
+        board_edits(target) if sample.positions.identity == "diagram" else {},
+        having[:MOST_BOARDS],
+    )
+    lead = material(sample.positions, subject.view)
     return Use(
         net=subject.name,
         target=target.name,
@@ -265,6 +293,10 @@ def _use(
         erased_random=erased_random,
         added=added,
         added_random=added_random,
-        counterfactuals=tester.counterfactuals(edits, positions[:MOST_BOARDS], games[:MOST_BOARDS]),
+        counterfactuals=tester.counterfactuals(edits, sample.positions[edited], games[edited]),
         saliency=saliency,
+        matched_on=tuple(matched_on),
+        material_gap=float(lead[target.known & holds].mean() - lead[target.known & ~holds].mean()),
+        games=direction.games,
+        warning=warning,
     )
