@@ -127,6 +127,9 @@ from .loading.targets import labelled_positions as labelled_positions
 from .loading.where import concepts_called as concepts_called
 from .probes.causes.discovery import discover as discover
 from .probes.causes.use import check_use as check_use
+from .probes.fitted import Probe as Probe
+from .probes.fitted import fit_probe as fit_probe
+from .probes.fitted import load_probes as load_probes
 from .probes.probing import run_probes as run_probes
 from .probes.results import save_probes as save_probes
 from .probes.scores import Probed as Probed
@@ -137,6 +140,7 @@ from .probes.subjects import TorchSubject as TorchSubject
 from .probes.tables import read_table as read_table
 from .probes.targets import Target as Target
 from .probes.targets import basic_targets as basic_targets
+from .probes.targets import board_targets as board_targets
 from .probes.targets import concept_targets as concept_targets
 from .probes.targets import stockfish_targets as stockfish_targets
 from .progress import Reporter as Reporter

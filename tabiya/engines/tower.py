@@ -10,10 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tabiya.engines.planes import MOVES, PLANES, POLICY_PLACES
+from tabiya.engines.planes import CLOCK_PLANE, MOVES, PLANES, POLICY_PLACES
 from tabiya.engines.weights import folded, numbers
 
 Layer = TypeVar("Layer", nn.Conv2d, nn.Linear)
+
+CLOCK_SCALE = 99  # training divides the half-move clock by this, and a saved stem has that folded in
 
 
 def _filled(layer: Layer, weight: np.ndarray, bias: np.ndarray) -> Layer:
@@ -106,6 +108,27 @@ class Tower(nn.Module):
             logits = self.policy2(policy.flatten(1))
         value = tap["value"](act(tap["value_conv"](self.value0(x))))
         return logits, self.value2(tap["value_dense"](act(self.value1(value.flatten(1)))))
+
+    @torch.no_grad()
+    def normalise(self, planes: Tensor) -> None:
+        """Fold into fresh weights what a saved network has folded in: the clock's scale, and batch norm.
+
+        Each channel of each convolution then has mean 0 and variance 1 on these ``planes``.
+        """
+
+        def standardise(conv: nn.Conv2d, _inputs: object, output: Tensor) -> Tensor:
+            mean, spread = output.mean((0, 2, 3)), output.std((0, 2, 3)) + 1e-5
+            assert conv.bias is not None
+            conv.weight.div_(spread[:, None, None, None])
+            conv.bias.sub_(mean).div_(spread)
+            return (output - mean[:, None, None]) / spread[:, None, None]
+
+        self.stem.weight[:, CLOCK_PLANE] /= CLOCK_SCALE
+        with ExitStack() as hooks:
+            for part in self.modules():
+                if isinstance(part, nn.Conv2d):
+                    hooks.enter_context(part.register_forward_hook(standardise))
+            self(planes)
 
 
 class FastTower:

@@ -10,10 +10,9 @@ import numpy as np
 
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike, atomic_path
-from tabiya.probes.subjects import Subject
+from tabiya.probes.subjects import BATCH, Subject, TorchSubject
 from tabiya.progress import task
 
-BATCH = 256
 LARGEST = 60_000  # that half precision holds
 
 
@@ -28,11 +27,13 @@ def cache_in(folder: PathLike | None) -> Iterator[Path]:
 
 
 class Activations:
-    """The folder's name is a hash of the subject and the positions, so nothing stale is ever read."""
+    """The folder's name is a hash of the subject, its inputs and the positions, so nothing stale is read."""
 
     def __init__(self, subject: Subject, positions: Positions, cache: Path) -> None:
         digest = hashlib.sha256(subject.checksum.encode())
         digest.update(positions.games.fingerprints[positions.row].tobytes() + positions.ply.tobytes())
+        if isinstance(subject, TorchSubject):
+            digest.update(subject.inputs_checksum(positions).encode())
         self.subject, self.positions, self.folder = subject, positions, cache / digest.hexdigest()[:16]
 
     def _path(self, layer: str) -> Path:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tabiya.errors import LimitError
 from tabiya.probes import metrics
+from tabiya.probes.readouts import Readout
 from tabiya.probes.samples import FEWEST
 from tabiya.probes.solvers import SOLVERS, Solver
 from tabiya.probes.targets import Target
@@ -14,6 +15,7 @@ from tabiya.probes.validation import cross_validate
 
 MOST_MASKS = 20  # different sets of missing rows: each needs factorisations of its own
 MOST_SIDE = 12_000  # of the matrix that is factorised
+VARIANCE = 100.0  # of all features together: the alphas then suit an R² from about 0.1 to 0.999
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Fit:
     predictions: np.ndarray  # of the rows where the target is known
     alpha: float
     by_alpha: dict[str, float]
+    readout: Readout
 
 
 def fit_probes(
@@ -46,7 +49,7 @@ def fit_probes(
     fits: dict[int, Fit] = {}
     for indices in groups.values():
         known = targets[indices[0]].known
-        solver = SOLVERS[probe](features if known.all() else features[known], folds[known], seed)
+        solver = SOLVERS[probe](features if known.all() else features[known], folds[known], seed, VARIANCE)
         fits.update(zip(indices, _fit_together(solver, [targets[i] for i in indices], known), strict=True))
         del solver  # its matrices are large, and the next one's are about to be made
     return [fits[index] for index in range(len(targets))]
@@ -54,7 +57,9 @@ def fit_probes(
 
 def _fit_together(solver: Solver, targets: Sequence[Target], known: np.ndarray) -> list[Fit]:
     labels = np.column_stack([target.values[known] for target in targets])
-    validated = cross_validate(solver, labels, [target.metric for target in targets])
+    validated = cross_validate(
+        solver, labels, [target.metric for target in targets], [len(target.classes) for target in targets]
+    )
     fits = []
     for column, target in enumerate(targets):
         truth, predictions = target.values[known], validated.predictions[:, column]
@@ -70,6 +75,7 @@ def _fit_together(solver: Solver, targets: Sequence[Target], known: np.ndarray) 
                 predictions=predictions,
                 alpha=float(validated.alphas[column]),
                 by_alpha={f"{alpha:g}": score for alpha, score in curve} if len(solver.alphas) > 1 else {},
+                readout=validated.readouts[column],
             )
         )
     return fits

@@ -3,7 +3,14 @@
 import numpy as np
 
 RESAMPLES = 200
-METRIC_NAMES = {"r2": "R²", "auc": "area under the ROC curve", "average_precision": "average precision"}
+MOST_CUTS = 200  # between predictions, when a ranking is resampled
+METRIC_NAMES = {
+    "r2": "R²",
+    "auc": "area under the ROC curve",
+    "average_precision": "average precision",
+    "accuracy": "accuracy",
+}
+SHORT_NAMES = {"r2": "R²", "auc": "AUC", "average_precision": "AP", "accuracy": "accuracy"}
 
 
 def resampled_weights(games: np.ndarray, seed: int) -> np.ndarray:
@@ -16,6 +23,8 @@ def resampled_weights(games: np.ndarray, seed: int) -> np.ndarray:
 def weighted_scores(metric: str, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The score under each column of weights; NaN where it is not defined."""
     with np.errstate(divide="ignore", invalid="ignore"):
+        if metric == "accuracy":
+            return (truth == predicted).astype(np.float32) @ weights / weights.sum(0, dtype=float)
         if metric == "r2":
             centred = truth - truth.mean(dtype=float)
             error, square, total, count = (
@@ -46,14 +55,46 @@ def weighted_scores(metric: str, truth: np.ndarray, predicted: np.ndarray, weigh
 
 
 def score(metric: str, truth: np.ndarray, predicted: np.ndarray) -> float:
-    return float(weighted_scores(metric, truth, predicted, np.ones((len(truth), 1), np.float32))[0])
+    """The score with every row counted once; NaN where it is not defined."""
+    if metric == "accuracy":
+        return float((truth == predicted).mean())
+    if metric == "r2":
+        spread = truth.var(dtype=float)
+        return float(1 - np.square(truth - predicted, dtype=float).mean() / spread) if spread else np.nan
+    ranked, positives = np.sort(predicted), np.sort(predicted[truth > 0])
+    count, below = len(positives), np.searchsorted(ranked, positives)
+    if not count or (metric == "auc" and count == len(ranked)):
+        return np.nan
+    if metric == "auc":
+        ranks = (below + np.searchsorted(ranked, positives, "right")) / 2
+        return float((ranks.mean() - count / 2) / (len(ranked) - count))
+    return float(((count - np.searchsorted(positives, positives)) / (len(ranked) - below)).mean())
+
+
+def resampled_scores(
+    metric: str, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """``weighted_scores``, more quickly: a long ranking is rounded to ``MOST_CUTS`` steps.
+
+    The rounding's own effect on the score is added back.
+    """
+    if metric in ("r2", "accuracy") or (truth > 0).sum() <= MOST_CUTS:
+        return weighted_scores(metric, truth, predicted, weights)
+    positives = np.sort(predicted[truth > 0])
+    rounded = np.searchsorted(positives[:: len(positives) // MOST_CUTS + 1], predicted, "right")
+    lost = score(metric, truth, predicted) - score(metric, truth, rounded)
+    return np.minimum(weighted_scores(metric, truth, rounded, weights) + lost, 1)
+
+
+def middle(scores: np.ndarray) -> tuple[float, float]:
+    """The middle 95% of resampled scores."""
+    low, high = np.quantile(
+        scores[np.isfinite(scores)] if np.isfinite(scores).any() else [np.nan], [0.025, 0.975]
+    )
+    return float(low), float(high)
 
 
 def interval(
     metric: str, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    scores = weighted_scores(metric, truth, predicted, weights)
-    low, high = np.quantile(
-        scores[np.isfinite(scores)] if np.isfinite(scores).any() else [np.nan], [0.025, 0.975]
-    )
-    return float(low), float(high)
+    return middle(resampled_scores(metric, truth, predicted, weights))

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.sample import sample_games
+from tabiya.datasets.sampling import sample_positions
 from tabiya.engines.leela import Network
 from tabiya.engines.planes import move_indices
 from tabiya.errors import InputError
@@ -41,15 +43,25 @@ class NetworkSubject(TorchSubject):
     def checksum(self) -> str:
         return f"{self.network.checksum}-{self.network.fill}"
 
+    def inputs_checksum(self, positions: Positions) -> str:
+        """The positions and ``fill`` decide its planes."""
+        return self.network.fill
+
     def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
         _, _, found = self.network.fast(self.encode(positions), layers)
         return {name: values.numpy() for name, values in found.items()}
 
     def untrained(self, seed: int) -> "NetworkSubject":
-        """Networks of one shape share theirs, so it is run only once."""
+        """As lc0's training begins. Networks of one shape share theirs, so it is run only once."""
         module = cast("Tower", super().untrained(seed).module)
+        module.normalise(self.network.planes(_typical_positions()))
         checksum = TorchSubject(name="", module=module, encode=self.encode, taps={}).checksum
         return network_subject(replace(self.network, name="untrained", checksum=checksum, module=module))
+
+
+@cache
+def _typical_positions() -> Positions:
+    return sample_positions(sample_games(), 128)
 
 
 def _read_out(output: "tuple[Tensor, Tensor]", positions: Positions) -> Outputs:

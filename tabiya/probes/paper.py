@@ -25,9 +25,9 @@ def paper_experiment(
 ) -> Probed:
     """``table`` holds Stockfish's terms in White's view, in columns such as ``mobility_total_mg``."""
     terms = {f"{term}_total_mg": term.replace("_", " ") for term in TERMS}
-    targets = [
-        replace(target, name=terms[target.name] + suffix, view=shown)
-        for view, shown, suffix in (("white", "mover", ""), ("mover", "white", LEFT))
+    targets = [  # a table that is said to be in the mover's view already is left as it was written
+        replace(target, name=terms[target.name] + suffix)
+        for view, suffix in (("white", ""), ("mover", LEFT))
         for target in table.targets(view=view)
         if target.name in terms
     ]
@@ -35,6 +35,10 @@ def paper_experiment(
         raise InputError("the table has no column of Stockfish's terms, such as mobility_total_mg.")
     networks = as_subjects(subjects)
     layers = layers or [name for name in LAYERS if all(name in subject.layers for subject in networks)]
-    return run_probes(
+    probed = run_probes(
         table.positions, networks, targets, layers=layers, games=table.games, cache=cache, seed=seed
     )
+    results = [
+        replace(result, view="white") if result.target.endswith(LEFT) else result for result in probed.results
+    ]
+    return replace(probed, results=results)

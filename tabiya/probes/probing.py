@@ -1,6 +1,8 @@
 """``run_probes``: every target against every layer, each beside its controls."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +12,22 @@ from tabiya.errors import InputError, LimitError, clipped
 from tabiya.files import PathLike
 from tabiya.probes import metrics
 from tabiya.probes.activations import Activations, cache_in
+from tabiya.probes.controls import Control, board_controls, inputs_of, move_controls, reads_board
+from tabiya.probes.fitted import Probe, probe_of
 from tabiya.probes.fitting import Fit, fit_probes
+from tabiya.probes.gains import Scored, Scorer, gain
 from tabiya.probes.networks import Probeable, as_subjects
 from tabiya.probes.samples import Sample
 from tabiya.probes.scores import Probed, ProbeResult
-from tabiya.probes.solvers import SOLVERS
 from tabiya.probes.subjects import Subject, chosen_layers
 from tabiya.probes.targets import Target, pattern_text
+from tabiya.probes.twins import checked_twin
 from tabiya.probes.validation import context, raw_board
-from tabiya.progress import task
+from tabiya.progress import notice, task
 
 MOST_TARGETS = 2_000
+ENOUGH_POSITIONS = 2_000
+ENOUGH_GAMES = 30  # with a yes/no target, and without it
 
 
 def run_probes(
@@ -35,123 +42,215 @@ def run_probes(
     cache: PathLike | None = None,
     seed: int = 0,
 ) -> Probed:
-    """Held-out scores for each subject, layer, probe and target, beside the controls.
+    """Held-out scores for each subject, layer, probe and target, beside the controls, and the fitted probes.
 
     A subject may also be a ``Network``, a manager or a reward. ``layers`` are names, or ``"all"``; by
     default, each subject's usual ones. The four folds go by game, or by ``games`` if it gives each position
     a group. Activations are kept in the folder ``cache``, if there is one.
 
-    A target that hardly varies is left out with a notice. Raises ``InputError`` if none is left, if there
-    are under eight games, or if the subjects see the board from different sides.
+    Targets are turned into the subjects' view. One that hardly varies is left out with a notice. Raises
+    ``InputError`` if none is left, if there are under eight games, if the subjects see the board from
+    different sides, or if an untrained twin keeps the trained weights.
     """
+    networks = comparable(subjects, targets)
+    sample = Sample.of(positions, targets, networks, games, seed)
+    return probe_sample(
+        sample, Features(sample, with_context), networks, layers=layers, probes=probes, cache=cache, seed=seed
+    )
+
+
+def comparable(subjects: Probeable | Sequence[Probeable], targets: Sequence[object]) -> list[Subject]:
+    """The subjects of one run. Raises ``InputError`` if they, or so many targets, cannot share one."""
     networks = as_subjects(subjects)
-    if unknown := set(probes) - set(SOLVERS):
-        raise InputError(f"a probe must be one of {', '.join(SOLVERS)}, not '{clipped(min(unknown))}'.")
     if len({subject.view for subject in networks}) != 1:
         raise InputError("these networks see the board from different sides. Probe them in separate runs.")
+    if not targets:
+        raise InputError("`targets` is empty. Give something to probe for.")
     if len(targets) > MOST_TARGETS:
         raise LimitError(f"a run is limited to {MOST_TARGETS:,} targets. Lower `top`.")
-    layers_of = [chosen_layers(subject, layers) for subject in networks]
-    sample = Sample.of(positions, targets, networks, games, seed)
-    results: list[ProbeResult] = []
-    with cache_in(cache) as folder, task("Probing", len(probes) * sum(map(len, layers_of))) as advance:
-        for probe in dict.fromkeys(probes):
-            run = _Run(sample, probe, networks[0].view, with_context, folder, seed)
-            for subject, names in zip(networks, layers_of, strict=True):
-                for layer_results in run.layers(subject, names):
-                    results += layer_results
+    return networks
+
+
+class Features:
+    """What a run's probes read, with one row a position: a whole layer, or a control's features."""
+
+    def __init__(self, sample: Sample, with_context: bool = False) -> None:
+        self.positions, self.with_context = sample.positions, with_context
+
+    def layer(self, activations: Activations, layer: str) -> np.ndarray:
+        return activations[layer]
+
+    def raw_board(self, view: str) -> np.ndarray:
+        return raw_board(self.positions, view)
+
+    def controls(self, view: str, inputs: np.ndarray | None, sees_board: bool) -> Iterator[Control]:
+        yield from (board_controls if sees_board else move_controls)(self.positions, view, inputs)
+        if self.with_context:
+            yield "context", context(self.positions)
+
+
+def probe_sample(
+    sample: Sample,
+    features: Features,
+    subjects: Sequence[Subject],
+    *,
+    layers: Sequence[str],
+    probes: Sequence[str],
+    cache: PathLike | None,
+    seed: int,
+) -> Probed:
+    """``run_probes``, once the rows and their folds are settled."""
+    layers_of = [chosen_layers(subject, layers) for subject in subjects]
+    targets_of = {kind: sample.targets_for(kind) for kind in probes}
+    layer_count = sum(map(len, layers_of))
+    tests = layer_count * sum(map(len, targets_of.values()))
+    found: list[tuple[ProbeResult, Probe, Scored]] = []
+    with cache_in(cache) as folder, task("Probing", len(targets_of) * layer_count) as advance:
+        twins = [checked_twin(subject, sample.positions, folder, seed) for subject in subjects]
+        for kind, targets in targets_of.items():
+            run = _Run(replace(sample, targets=targets), features, kind, folder, tests, seed)
+            if not found:
+                _warn_if_few(len(sample.positions), targets, run.scorer.games)
+            for subject, twin, names in zip(subjects, twins, layers_of, strict=True):
+                for of_layer in run.layers(subject, twin, names):
+                    found += of_layer
                     advance(1)
-    checksums = {subject.name: subject.checksum for subject in networks}
+    results, fitted, scored = map(list, zip(*found, strict=True))
     return Probed(
         results=results,
         positions=len(sample.positions),
         games=len(np.unique(sample.games)),
-        provenance={**positions.origin, "seed": seed, "networks": checksums},
+        provenance={
+            **sample.positions.origin,
+            "seed": seed,
+            "networks": {probe.net: probe.checksum for probe in fitted},
+        },
         concepts={
             target.concept.id: target.concept for target in sample.targets if target.concept is not None
         },
+        probes=fitted,
+        resampled=scored,
     )
 
 
+def _warn_if_few(positions: int, targets: Sequence[Target], games: Sequence[int]) -> None:
+    if positions < ENOUGH_POSITIONS:
+        notice(
+            f"Warning: {positions:,} positions are too few to show what the controls can do, so a "
+            "network may seem to add what more data would not bear out. "
+            f"Raise `positions` to {ENOUGH_POSITIONS:,} or more."
+        )
+    elif rare := [target.name for target, count in zip(targets, games, strict=True) if count < ENOUGH_GAMES]:
+        notice(
+            f"Warning: {len(rare):,} targets rest on under {ENOUGH_GAMES} games, which is too few for a firm "
+            f"score: {clipped(', '.join(rare), 200)}. Raise `positions`."
+        )
+
+
 class _Run:
-    """One kind of probe, with the controls that all subjects share."""
+    """One kind of probe. Subjects that read the same inputs, or have the same twin, share those controls."""
 
     def __init__(
-        self, sample: Sample, probe: str, view: str, with_context: bool, cache: Path, seed: int
+        self, sample: Sample, features: Features, kind: str, cache: Path, tests: int, seed: int
     ) -> None:
-        self.sample, self.probe, self.cache, self.seed = sample, probe, cache, seed
-        self.targets = [
-            target for target in sample.targets if probe != "logistic" or target.share is not None
+        self.sample, self.features, self.kind = sample, features, kind
+        self.cache, self.tests, self.seed = cache, tests, seed
+        self.targets = sample.targets
+        self.scorer = Scorer(self.targets, sample.games, seed)
+        self.raw: list[Fit] = []
+        self.controls: dict[tuple[bool, bytes], dict[str, list[Scored]]] = {}  # by what a subject reads
+        self.untrained: dict[tuple[Path, str], list[Scored]] = {}  # by the twin's activations and the layer
+
+    def fit(self, features: np.ndarray, targets: Sequence[Target] = ()) -> list[Fit]:
+        return fit_probes(features, targets or self.targets, self.sample.folds, self.kind, self.seed)
+
+    def scored(self, fits: Sequence[Fit]) -> list[Scored]:
+        return [self.scorer(index, fit.predictions) for index, fit in enumerate(fits)]
+
+    def controls_of(self, subject: Subject) -> dict[str, list[Scored]]:
+        """Every control but the twin, each with a score for each target."""
+        inputs, sees_board = inputs_of(subject, self.sample.positions), reads_board(subject)
+        key = sees_board, b"" if inputs is None else hashlib.sha256(inputs.data).digest()
+        if key not in self.controls:
+            with task("Fitting the controls"):
+                self.raw = self.raw or self.fit(self.features.raw_board(subject.view))
+                controls = {"chance": list(map(self.scorer.chance, range(len(self.targets))))}
+                if sees_board:
+                    controls["raw board"] = self.scored(self.raw)
+                for name, features in self.features.controls(subject.view, inputs, sees_board):
+                    controls[name] = self.scored(self.fit(features))
+            self.controls[key] = controls
+        return self.controls[key]
+
+    def twin_scores(self, twin: Subject, layers: Sequence[str]) -> dict[str, list[Scored]]:
+        activations = Activations(twin, self.sample.positions, self.cache)
+        if missing := [layer for layer in layers if (activations.folder, layer) not in self.untrained]:
+            activations.compute(missing)
+            with task("Probing the untrained twin", len(missing)) as advance:
+                for layer in missing:
+                    fits = self.fit(self.features.layer(activations, layer))
+                    self.untrained[activations.folder, layer] = self.scored(fits)
+                    advance(1)
+        return {layer: self.untrained[activations.folder, layer] for layer in layers}
+
+    def layers(
+        self, subject: Subject, twin: Subject, layers: Sequence[str]
+    ) -> Iterator[list[tuple[ProbeResult, Probe, Scored]]]:
+        """For each layer, each target's result, probe and resampled scores."""
+        controls, untrained = self.controls_of(subject), self.twin_scores(twin, layers)
+        best_untrained = [
+            max(by_layer, key=lambda scored: scored.score)
+            for by_layer in zip(*untrained.values(), strict=True)
         ]
-        if not self.targets:
-            raise InputError("a logistic probe needs a yes/no target. For numbers, use ridge.")
-        self.weights = metrics.resampled_weights(sample.games, seed)
-        self.raw = self.fit(raw_board(sample.positions, view), self.targets)
-        self.context = self.fit(context(sample.positions), self.targets) if with_context else None
-        self.untrained: dict[tuple[str, str], list[float]] = {}  # scores, by checksum and layer
-
-    def fit(self, features: np.ndarray, targets: Sequence[Target]) -> list[Fit]:
-        return fit_probes(features, targets, self.sample.folds, self.probe, self.seed)
-
-    def layers(self, subject: Subject, layers: Sequence[str]) -> Iterator[list[ProbeResult]]:
-        trained = Activations(subject, self.sample.positions, self.cache)
-        untrained = Activations(subject.untrained(self.seed), self.sample.positions, self.cache)
-        trained.compute(layers)
-        untrained.compute(layers)
+        controls = controls | {"untrained": best_untrained}
+        activations, checksum = Activations(subject, self.sample.positions, self.cache), subject.checksum
+        activations.compute(layers)
         shuffled, count = [_shuffled(target, self.seed) for target in self.targets], len(self.targets)
         for layer in layers:
-            if (key := (untrained.subject.checksum, layer)) not in self.untrained:
-                fits = self.fit(_rescaled(untrained[layer], like=trained[layer]), self.targets)
-                self.untrained[key] = [fit.score for fit in fits]
-            if self.probe == "mlp":  # its targets share hidden units, so noise must not be among them
-                fits = self.fit(trained[layer], self.targets) + self.fit(trained[layer], shuffled)
+            features = self.features.layer(activations, layer)
+            if self.kind == "mlp":  # its targets share hidden units, so noise must not be among them
+                fits = self.fit(features) + self.fit(features, shuffled)
             else:
-                fits = self.fit(trained[layer], [*self.targets, *shuffled])
-            yield [
-                self._result(subject, layer, i, fits[i], self.untrained[key][i], fits[count + i].score)
-                for i in range(count)
-            ]
-
-    def _result(
-        self, subject: Subject, layer: str, index: int, fit: Fit, untrained: float, shuffled: float
-    ) -> ProbeResult:
-        target, raw = self.targets[index], self.raw[index]
-        known = slice(None) if target.known.all() else target.known
-        return ProbeResult(
-            net=subject.name,
-            target=target.name,
-            layer=layer,
-            probe=self.probe,
-            metric=target.metric,
-            score=fit.score,
-            interval=metrics.interval(
-                target.metric, target.values[known], fit.predictions, self.weights[known]
-            ),
-            raw_board=raw.score,
-            random_net=untrained,
-            shuffled=shuffled,
-            added=fit.score - max(raw.score, untrained),
-            view=target.view,
-            share=target.share,
-            id=target.concept.id if target.concept is not None else None,
-            pattern=pattern_text(target.concept),
-            alpha=fit.alpha,
-            by_alpha=fit.by_alpha,
-            context=self.context[index].score if self.context else None,
-            near_miss=fit.near_miss,
-            near_miss_raw_board=raw.near_miss,
-        )
+                fits = self.fit(features, [*self.targets, *shuffled])
+            found = []
+            for index, scored in enumerate(self.scored(fits[:count])):
+                target, fit = self.targets[index], fits[index]
+                rivals = {name: scores[index] for name, scores in controls.items()}
+                best = gain(scored, rivals, self.tests)
+                result = ProbeResult(
+                    net=subject.name,
+                    target=target.name,
+                    layer=layer,
+                    probe=self.kind,
+                    metric=target.metric,
+                    score=scored.score,
+                    interval=metrics.middle(scored.resampled),
+                    baseline=best.baseline,
+                    best_control=best.control,
+                    added=best.added,
+                    added_interval=best.interval,
+                    controls={name: rival.score for name, rival in rivals.items()},
+                    raw_board=self.raw[index].score,
+                    random_net=untrained[layer][index].score,
+                    shuffled=fits[count + index].score,
+                    view=target.view,
+                    share=target.share,
+                    id=target.concept.id if target.concept is not None else None,
+                    pattern=pattern_text(target.concept),
+                    alpha=fit.alpha,
+                    by_alpha=fit.by_alpha,
+                    context=rivals["context"].score if "context" in rivals else None,
+                    near_miss=fit.near_miss,
+                    near_miss_raw_board=self.raw[index].near_miss,
+                )
+                probe = probe_of(
+                    fit, target, self.sample, subject=subject, checksum=checksum, layer=layer, kind=self.kind
+                )
+                found.append((result, probe, scored))
+            yield found
 
 
 def _shuffled(target: Target, seed: int) -> Target:
     values = target.values.copy()
     values[target.known] = np.random.default_rng(seed).permutation(values[target.known])
-    return Target(target.name, values)
-
-
-def _rescaled(features: np.ndarray, *, like: np.ndarray) -> np.ndarray:
-    """Untrained activations are tiny, and the same alphas would flatten them: give them a fair spread."""
-    spread, wanted = (
-        np.median(x[:: len(x) // 500 + 1].std(0, dtype=float) + 1e-12) for x in (features, like)
-    )
-    return features * np.float32(1 if min(spread, wanted) < 1e-9 else wanted / spread)
+    return Target(target.name, values, classes=target.classes)

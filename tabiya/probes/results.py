@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tabiya.errors import InputError
 from tabiya.files import PathLike, write_csv
+from tabiya.probes.fitted import write_probes
 from tabiya.probes.report import concept_card, write_report
 from tabiya.probes.scores import Probed
 from tabiya.stored import envelope, read_json, reading, write_json
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     import networkx as nx
     from _typeshed import DataclassInstance
 
-VERSION = 2  # version 1 has no "concepts", and every factor has a pattern
+# Version 1 has no "concepts", and every factor has a pattern. Before 3, a result has no "baseline".
+VERSION = 3
 SECTIONS = ("results", "uses", "factors")
 
 
@@ -37,11 +39,12 @@ def save_section(
 
 
 def save_probes(probed: Probed, folder: PathLike) -> Path:
-    """Write ``results.csv``, ``results.json``, the plots and ``report.html``, whose path is returned.
+    """Write ``results.csv``, ``results.json``, ``probes.safetensors`` and the report, whose path is returned.
 
     Earlier probe results in the folder are replaced. Its tests of use and its factors stay in the report.
     """
     write_csv(Path(folder) / "results.csv", probed.to_frame())
+    write_probes(Path(folder) / "probes.safetensors", probed.probes)
     cards = list(map(concept_card, probed.concepts.values()))
     header = {"positions": probed.positions, "games": probed.games, "concepts": cards}
     return save_section(folder, "results", probed.results, probed.provenance, header)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError, clipped
-from tabiya.probes.solvers import FOLDS
+from tabiya.probes.solvers import FOLDS, SOLVERS
 from tabiya.probes.subjects import Subject
 from tabiya.probes.targets import Target
 from tabiya.probes.validation import folded_rows
@@ -23,7 +23,8 @@ class Sample:
     positions: Positions
     games: np.ndarray
     folds: np.ndarray
-    targets: list[Target]
+    targets: list[Target]  # in the first subject's view
+    rows: np.ndarray  # where each position was among those given
 
     @classmethod
     def of(
@@ -35,16 +36,21 @@ class Sample:
         seed: int,
     ) -> "Sample":
         for target in targets:
-            if len(target.values) != len(positions):
-                raise InputError(
-                    f"the target '{clipped(target.name)}' has {len(target.values):,} values for "
-                    f"{len(positions):,} positions. Make the `targets` from the same positions."
-                )
+            target.check_length(positions)
         games = positions.game if games is None else np.asarray(games)
+        if games.shape != (len(positions),):
+            raise InputError(f"`games` has {games.size:,} values for {len(positions):,} positions.")
         readable = np.flatnonzero(np.all([subject.readable(positions) for subject in subjects], axis=0))
         rows, folds = folded_rows(positions[readable], games[readable], seed)
         rows = readable[rows]
-        taken = [target.take(rows) for target in targets]
+        view, chosen = subjects[0].view, positions[rows]
+        taken = [target.take(rows).seen_from(view, chosen) for target in targets]
+        if unturned := [target.name for target in taken if target.view != view]:
+            notice(
+                f'{subjects[0].name} has the view "{view}", and these targets cannot be turned into it: '
+                f"{clipped(', '.join(unturned), 200)}. If they belong to a side, they will score near "
+                "chance. Make them in that view."
+            )
         usable = [target for target in taken if is_scorable(target, folds)]
         if unfit := [target.name for target in taken if target not in usable]:
             cause = (
@@ -54,7 +60,16 @@ class Sample:
             if not usable:
                 raise EmptySelectionError(f"{cause}. Give more positions, or other games.")
             notice(f"{cause}.")
-        return cls(positions[rows], games[rows], folds, usable)
+        return cls(chosen, games[rows], folds, usable, rows)
+
+    def targets_for(self, probe: str) -> list[Target]:
+        """Those that this kind of probe can read. Raises ``InputError`` for an unknown kind, or if none."""
+        if probe not in SOLVERS:
+            raise InputError(f"a probe must be one of {', '.join(SOLVERS)}, not '{clipped(probe)}'.")
+        targets = [target for target in self.targets if probe != "logistic" or target.metric != "r2"]
+        if not targets:
+            raise InputError("a logistic probe needs a yes/no target. For numbers, use ridge.")
+        return targets
 
 
 def is_scorable(target: Target, folds: np.ndarray) -> bool:

@@ -1,11 +1,15 @@
 """What a run of probes gives: a score for each network, layer and target, with its controls."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tabiya.compatibility import former_fields
 from tabiya.concepts.protocol import Concept
+from tabiya.errors import InputError, clipped, suggestion
+from tabiya.probes.fitted import Probe
+from tabiya.probes.gains import Scored, paired_interval
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,13 +23,13 @@ class ProbeResult:
     target: str
     layer: str
     probe: str
-    metric: str  # "r2", "auc" or "average_precision"
+    metric: str  # "r2", "auc", "average_precision" or "accuracy"
     score: float
     interval: tuple[float, float]  # 95%, from resampling games
     raw_board: float  # the score from the board alone
     random_net: float  # from the same layer of an untrained network
     shuffled: float  # for the labels in random order
-    added: float  # the score, less the better of the raw board and the untrained network
+    added: float  # the score, less the baseline
     view: str
     share: float | None  # how often a yes/no target holds
     id: str | None  # the concept's
@@ -35,6 +39,24 @@ class ProbeResult:
     context: float | None = None  # from move number and opening alone
     near_miss: float | None = None  # the area under the ROC curve, matches against near misses
     near_miss_raw_board: float | None = None
+    baseline: float = math.nan  # the best control's score
+    best_control: str = ""
+    added_interval: tuple[float, float] = (math.nan, math.nan)  # paired; 95% for all of a run's together
+    controls: dict[str, float] = field(default_factory=dict)  # each one's score; the twin's at its best layer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    """One network's score for a target less another's, each at its best layer, on the same positions."""
+
+    target: str
+    probe: str
+    metric: str
+    nets: tuple[str, str]
+    layers: tuple[str, str]
+    scores: tuple[float, float]
+    difference: float
+    interval: tuple[float, float]  # paired; 95% for all targets and layers together
 
 
 @former_fields(made="provenance")
@@ -47,17 +69,66 @@ class Probed:
     games: int
     provenance: dict[str, Any]  # the inputs, the seed and each network's checksum
     concepts: Mapping[str, Concept] = field(default_factory=dict)  # those among the targets, by id
+    probes: Sequence[Probe] = field(default=(), repr=False)  # one for each result
+    resampled: Sequence[Scored] = field(default=(), repr=False)  # one for each result, for `compare`
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row a result, with its interval as ``low`` and ``high``."""
+        """One row a result, with a column for each control.
+
+        The intervals are ``low`` and ``high``, and ``added_low`` and ``added_high``.
+        """
         import pandas as pd
 
         frame = pd.DataFrame(map(asdict, self.results))
         frame[["low", "high"]] = frame.pop("interval").tolist()
-        return frame.drop(columns="by_alpha")
+        frame[["added_low", "added_high"]] = frame.pop("added_interval").tolist()
+        controls = pd.DataFrame(frame.pop("controls").tolist())
+        controls = controls.rename(columns=lambda name: name.replace(" ", "_"))
+        return frame.drop(columns="by_alpha").join(controls[controls.columns.difference(frame.columns)])
 
     def best(self) -> list[ProbeResult]:
         """For each network, target and probe its best layer, by what the network adds, most first."""
         rising = sorted(self.results, key=lambda result: result.score)
         best = {(result.net, result.target, result.probe): result for result in rising}
         return sorted(best.values(), key=lambda result: -result.added)
+
+    def probe(
+        self, target: str, *, layer: str | None = None, net: str | None = None, kind: str | None = None
+    ) -> Probe:
+        """A target's fitted probe: of those that fit the description, the one with the best score."""
+        pairs = list(zip(self.results, self.probes, strict=False))
+        for part, wanted in {"target": target, "layer": layer, "net": net, "probe": kind}.items():
+            if wanted is not None:
+                _check_among(wanted, [getattr(result, part) for result, _ in pairs], part)
+                pairs = [pair for pair in pairs if getattr(pair[0], part) == wanted]
+        return max(pairs, key=lambda pair: pair[0].score)[1]
+
+    def compare(self, first: str, second: str) -> list[Difference]:
+        """For each target, the first network's best score less the second's; the largest difference first."""
+        rising = sorted(zip(self.results, self.resampled, strict=False), key=lambda pair: pair[0].score)
+        best = {(pair[0].net, pair[0].target, pair[0].probe): pair for pair in rising}
+        for name in (first, second):
+            _check_among(name, [net for net, _, _ in best], "net")
+        tests = sum(result.net in (first, second) for result in self.results)
+        differences = []
+        for (net, target, kind), (result, scored) in best.items():
+            if net == first:
+                other, other_scored = best[second, target, kind]
+                differences.append(
+                    Difference(
+                        target=target,
+                        probe=kind,
+                        metric=result.metric,
+                        nets=(first, second),
+                        layers=(result.layer, other.layer),
+                        scores=(result.score, other.score),
+                        difference=result.score - other.score,
+                        interval=paired_interval(scored, other_scored, tests),
+                    )
+                )
+        return sorted(differences, key=lambda found: -found.difference)
+
+
+def _check_among(name: str, names: Sequence[str], what: str) -> None:
+    if name not in names:
+        raise InputError(f"this run has no {what} '{clipped(name)}'.{suggestion(name, names)}")

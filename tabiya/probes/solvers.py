@@ -3,38 +3,69 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
 
+from tabiya.probes.readouts import Readout
+
 FOLDS = 4
 ALPHAS = (0.1, 1.0, 10.0, 50.0, 100.0, 500.0, 1000.0)  # Marchiafava and Sen's
 HIDDEN_UNITS = 64
+CERTAIN = 10.0  # the logit of a label that never varies in training
 
 
 class Solver:
-    """Features ``x``, which it takes over, with their rows in the order of their ``folds``."""
+    """Features ``x``, with their rows in the order of their ``folds``.
+
+    It keeps a centred copy of those that vary. With ``variance``, one factor scales them all so that their
+    variances sum to that, and an alpha means the same for any layer.
+    """
 
     alphas: Sequence[float] = ALPHAS
 
-    def __init__(self, x: np.ndarray, folds: np.ndarray, seed: int = 0) -> None:
-        varying = (x != x[0]).any(0)
-        self.x = np.array(x if varying.all() else x[:, varying], np.float32, order="C")
-        self.x -= self.x.mean(0, dtype=float).astype(np.float32)
+    def __init__(
+        self, x: np.ndarray, folds: np.ndarray, seed: int = 0, variance: float | None = None
+    ) -> None:
+        self.x = np.array(x, np.float32, order="C")
+        self.varying = self.x.min(0) < self.x.max(0)
+        if not self.varying.all():
+            self.x = self.x.compress(self.varying, 1)
+        self.means = self.x.mean(0, dtype=float).astype(np.float32)
+        self.x -= self.means
+        self.scale = 1.0
+        if variance and self.x.size:
+            self.scale = float(np.sqrt(variance / np.einsum("ij,ij->i", self.x, self.x).mean(dtype=float)))
+            self.x *= np.float32(self.scale)
         self.folds, self.seed = folds, seed
+        self.parts = np.split(self.x, np.searchsorted(folds, range(1, FOLDS)))
 
     def rows(self, folds: Sequence[int]) -> np.ndarray:
         return np.isin(self.folds, folds)
 
-    def predict(self, train: Sequence[int], alpha: float, y: np.ndarray) -> np.ndarray:
-        """Learn ``y`` (all rows, targets) from the ``train`` folds; the predictions for the other rows."""
+    def fit(self, train: Sequence[int], alpha: float, y: np.ndarray) -> Readout:
+        """Learn ``y`` (all rows, targets) from the ``train`` folds. The readout takes the solver's copy."""
         rows = self.rows(train)
         if not self.x.shape[1]:
-            return np.broadcast_to(y[rows].mean(0), ((~rows).sum(), y.shape[1]))
-        with _quiet():
-            return self._predict(tuple(train), rows, alpha, y[rows])
+            return Readout(np.zeros((0, y.shape[1]), np.float32), y[rows].mean(0))
+        return self._fit(tuple(train), rows, alpha, y[rows])
 
-    def _predict(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> np.ndarray:
+    def predict(self, train: Sequence[int], alpha: float, y: np.ndarray) -> np.ndarray:
+        """Learn as ``fit`` does; the predictions for the other rows."""
+        readout = self.fit(train, alpha, y)
+        return np.vstack([readout(part) for fold, part in enumerate(self.parts) if fold not in train])
+
+    def for_given_features(self, readout: Readout) -> Readout:
+        """The same readout for features as they were given: neither centred, scaled nor thinned."""
+        if readout.hidden is not None:
+            return replace(readout, hidden=self.for_given_features(readout.hidden))
+        weights = np.zeros((len(self.varying), readout.weights.shape[1]), np.float32)
+        weights[self.varying] = self.scale * readout.weights
+        intercepts = readout.intercepts - self.means.astype(float) @ weights[self.varying]
+        return replace(readout, weights=weights, intercepts=intercepts.astype(np.float32))
+
+    def _fit(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> Readout:
         raise NotImplementedError
 
 
@@ -53,30 +84,34 @@ class Ridge(Solver):
     With fewer rows than features it works on the products of the rows instead.
     """
 
-    def __init__(self, x: np.ndarray, folds: np.ndarray, seed: int = 0) -> None:
-        super().__init__(x, folds, seed)
+    def __init__(
+        self, x: np.ndarray, folds: np.ndarray, seed: int = 0, variance: float | None = None
+    ) -> None:
+        super().__init__(x, folds, seed, variance)
         self.by_rows = len(x) * (FOLDS - 1) / FOLDS < self.x.shape[1]
-        self.parts = np.split(self.x, np.searchsorted(folds, range(1, FOLDS)))
         self.products = [self.x @ self.x.T] if self.by_rows else [part.T @ part for part in self.parts]
-        self._system: tuple[tuple[int, ...], np.ndarray, np.ndarray] | None = None
+        self.sums = np.array([part.sum(0, dtype=float) for part in self.parts])
+        self._system: tuple[tuple[int, ...], np.ndarray] | None = None
 
-    def _centred(self, train: tuple[int, ...], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The matrix to invert; with the held-out rows' products, or the features' means."""
+    def _centred(self, train: tuple[int, ...], rows: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """The matrix to invert: the products, about the training rows' own means."""
         if self._system is None or self._system[0] != train:
             if self.by_rows:
-                both = self.products[0][rows]
-                both -= both.mean(0)
-                both -= both[:, rows].mean(1, keepdims=True)
-                self._system = train, both.compress(rows, 1), both.compress(~rows, 1).T
+                matrix = self.products[0][rows].compress(rows, 1)
+                matrix -= matrix.mean(0)
+                matrix -= matrix.mean(1, keepdims=True)
             else:
-                means = (sum(self.parts[fold].sum(0, dtype=float) for fold in train) / rows.sum()).astype(
-                    np.float32
-                )
                 matrix = np.outer(means, -np.float32(rows.sum()) * means)
                 for fold in train:
                     matrix += self.products[fold]
-                self._system = train, matrix, means
-        return self._system[1:]
+            self._system = train, matrix
+        return self._system[1]
+
+    def _times_features(self, train: tuple[int, ...], columns: np.ndarray) -> np.ndarray:
+        """The training rows' features, transposed, times ``columns``."""
+        pieces = np.split(columns, np.cumsum([len(self.parts[fold]) for fold in train])[:-1])
+        products = [piece.T @ self.parts[fold] for fold, piece in zip(train, pieces, strict=True)]
+        return np.sum(products, axis=0).T
 
     def _solve(self, matrix: np.ndarray, alpha: float, right: np.ndarray) -> np.ndarray:
         while True:
@@ -88,19 +123,16 @@ class Ridge(Solver):
             except linalg.LinAlgError:  # an alpha this small is lost in rounding
                 alpha = max(4 * alpha, 1e-7 * float(matrix.diagonal().max()))
 
-    def _predict(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> np.ndarray:
-        matrix, other = self._centred(train, rows)
-        mean = y.mean(0, dtype=float)
+    def _fit(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> Readout:
+        means = (self.sums[list(train)].sum(0) / len(y)).astype(np.float32)
+        matrix, mean = self._centred(train, rows, means), y.mean(0, dtype=float)
         centred = (y - mean).astype(np.float32)
         if self.by_rows:
-            return other @ self._solve(matrix, alpha, centred) + mean
-        pieces = np.split(centred, np.cumsum([len(self.parts[fold]) for fold in train])[:-1])
-        right = np.sum(
-            [self.parts[fold].T @ piece for fold, piece in zip(train, pieces, strict=True)], axis=0
-        )
-        weights = self._solve(matrix, alpha, right)
-        held_out = [part @ weights for fold, part in enumerate(self.parts) if fold not in train]
-        return np.vstack(held_out) - other @ weights + mean
+            by_row = self._solve(matrix, alpha, centred)
+            weights = self._times_features(train, by_row - by_row.mean(0))
+        else:
+            weights = self._solve(matrix, alpha, self._times_features(train, centred))
+        return Readout(weights, mean - means @ weights)
 
 
 class LeastSquares(Ridge):
@@ -115,28 +147,27 @@ class LeastSquares(Ridge):
 class Lasso(Solver):
     """Alpha weighs the penalty against half the summed squares, so the paper's values suit it too."""
 
-    def _predict(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> np.ndarray:
+    @_quiet()
+    def _fit(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> Readout:
         from sklearn import linear_model
 
         model = linear_model.Lasso(
             alpha / len(y), max_iter=100, tol=1e-3, precompute=len(y) > self.x.shape[1]
-        )
-        return model.fit(self.x[rows], y).predict(self.x[~rows]).reshape(-1, y.shape[1])
+        ).fit(self.x[rows], y)
+        return Readout(model.coef_.reshape(y.shape[1], -1).T, np.reshape(model.intercept_, -1))
 
 
 class Logistic(Solver):
-    def _predict(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> np.ndarray:
+    @_quiet()
+    def _fit(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> Readout:
         from sklearn.linear_model import LogisticRegression
 
-        learned, held_out = self.x[rows], self.x[~rows]
-        return np.column_stack(
-            [
-                LogisticRegression(C=1 / alpha, tol=1e-3).fit(learned, labels).predict_proba(held_out)[:, 1]
-                if labels.min() < labels.max()
-                else np.full(len(held_out), labels[0])
-                for labels in y.T
-            ]
-        )
+        x, weights = self.x[rows], np.zeros((self.x.shape[1], y.shape[1]), np.float32)
+        intercepts = np.where(y[0] > 0, CERTAIN, -CERTAIN)
+        for column in np.flatnonzero(y.min(0) < y.max(0)):
+            model = LogisticRegression(C=1 / alpha, tol=1e-3).fit(x, y[:, column])
+            weights[:, column], intercepts[column] = model.coef_[0], model.intercept_[0]
+        return Readout(weights, intercepts, logistic=True)
 
 
 class Perceptron(Solver):
@@ -144,7 +175,8 @@ class Perceptron(Solver):
 
     alphas = (1.0,)
 
-    def _predict(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> np.ndarray:
+    @_quiet()
+    def _fit(self, train: tuple[int, ...], rows: np.ndarray, alpha: float, y: np.ndarray) -> Readout:
         from sklearn.neural_network import MLPRegressor
 
         scale, mean, spread = 0.3 / self.x.std(), y.mean(0), y.std(0) + 1e-9
@@ -157,7 +189,8 @@ class Perceptron(Solver):
             random_state=self.seed,
         )
         model.fit(self.x[rows] * scale, np.squeeze((y - mean) / spread))
-        return model.predict(self.x[~rows] * scale).reshape(-1, y.shape[1]) * spread + mean
+        hidden = Readout(model.coefs_[0] * scale, model.intercepts_[0])
+        return Readout(model.coefs_[1] * spread, model.intercepts_[1] * spread + mean, hidden)
 
 
 SOLVERS: dict[str, type[Solver]] = {

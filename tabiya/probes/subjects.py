@@ -4,8 +4,7 @@ import copy
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
@@ -17,9 +16,14 @@ from tabiya.training import import_torch, seeded
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+BATCH = 256  # positions that a subject is given at a time
+
 
 class Subject(Protocol):
-    """All that ``run_probes`` needs. ``TorchSubject`` makes one of any torch module."""
+    """All that ``run_probes`` needs. ``TorchSubject`` makes one of any torch module.
+
+    A subject may also have ``inputs``, as ``TorchSubject`` does; all that it reads is then a control.
+    """
 
     @property
     def name(self) -> str:
@@ -74,12 +78,27 @@ class TorchSubject:
     read_out: Callable[[Any, Positions], Outputs] | None = None  # from the module's output; for `check_use`
     on_squares: "Callable[[Tensor], Tensor] | None" = None  # sums input-shaped saliency to (n, 64)
 
-    @cached_property
+    @property
     def checksum(self) -> str:
-        """A hash of its name, view, taps and weights, taken when first asked for."""
-        digest = hashlib.sha256(repr((self.name, self.view, dict(self.taps))).encode())
-        for tensor in self.module.state_dict().values():
-            digest.update(tensor.detach().cpu().numpy().tobytes())
+        """A hash of its name, view and taps, and of the module's layers and weights as they are now."""
+        digest = hashlib.sha256(repr((self.name, self.view, dict(self.taps), self.module)).encode())
+        for chunk in _bytes_of(self.module.state_dict()):
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def inputs(self, positions: Positions) -> np.ndarray | None:
+        """All that the module reads, for the controls: what ``encode`` gives, if that is one tensor."""
+        encoded = self.encode(positions)
+        if not isinstance(encoded, import_torch("Probing").Tensor) or len(encoded) != len(positions):
+            return None
+        return (encoded.float() if encoded.is_floating_point() else encoded).detach().cpu().numpy()
+
+    def inputs_checksum(self, positions: Positions) -> str:
+        """A hash of what ``encode`` gives, so that stored activations are not taken for another's."""
+        digest = hashlib.sha256()
+        for batch in positions.batches(BATCH):
+            for chunk in _bytes_of(self.encode(batch)):
+                digest.update(chunk)
         return digest.hexdigest()
 
     @property
@@ -121,13 +140,45 @@ class TorchSubject:
         return found
 
     def untrained(self, seed: int) -> "TorchSubject":
-        """A copy in which every submodule that has ``reset_parameters`` is initialised again."""
-        module = copy.deepcopy(self.module)
-        with seeded(seed):
+        """A copy with every weight drawn again, by ``reset_parameters`` where a submodule has that.
+
+        Any other parameter is drawn from a normal distribution with its own mean and spread.
+        """
+        torch, module = import_torch("Probing"), copy.deepcopy(self.module)
+        with seeded(seed), torch.no_grad():
             for part in module.modules():
                 for reset in ("reset_parameters", "_reset_parameters"):
                     getattr(part, reset, lambda: None)()
+            for drawn, trained in zip(module.parameters(), self.module.parameters(), strict=True):
+                if drawn.is_floating_point() and drawn.numel() > 1 and torch.equal(drawn, trained):
+                    drawn.normal_(float(trained.mean()), float(trained.std()))
         return replace(self, name="untrained", module=module)
+
+
+def _bytes_of(value: object) -> Iterator[bytes]:
+    """The contents of tensors and arrays, however they are nested."""
+    torch = import_torch("Probing")
+    if isinstance(value, torch.Tensor):
+        yield value.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes()
+    elif isinstance(value, np.ndarray):
+        yield value.tobytes()
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _bytes_of(item)
+    elif is_dataclass(value):
+        yield from _bytes_of([getattr(value, field.name) for field in fields(value)])
+    else:
+        yield repr(value).encode()
+
+
+def by_square(values: np.ndarray) -> np.ndarray | None:
+    """(n, 64, channels), from planes or from a token for each square; None for any other shape."""
+    count, shape = len(values), values.shape[1:]
+    if len(shape) == 3 and shape[1:] == (8, 8):
+        return values.reshape(count, -1, 64).transpose(0, 2, 1)
+    if shape[:-1] in ((8, 8), (64,)):
+        return values.reshape(count, 64, -1)
+    return values.transpose(0, 2, 1) if shape[1:] == (64,) else None
 
 
 def chosen_layers(subject: Subject, wanted: Sequence[str] = ()) -> list[str]:

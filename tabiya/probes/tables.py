@@ -59,8 +59,11 @@ class Table:
         straight = upright(self.positions, view) == upright(self.positions, wanted)
         targets = []
         for name, written in self.columns.items():
-            values = written if name in as_is else turned(self.columns, name, straight)
-            targets.append(Target(name, values.astype(np.float32), wanted))
+            values, opposite = (
+                (written if name in as_is else turned(self.columns, name, side)).astype(np.float32)
+                for side in (straight, ~straight)
+            )
+            targets.append(Target(name, values, wanted, opposite=opposite))
         return targets
 
     def joined(self, games: Games, plies: Plies | None = None, identity: str = "diagram") -> "Table":

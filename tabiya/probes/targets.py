@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
+import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
@@ -23,19 +24,33 @@ VIEWS = {
     "moved": "that of the side that has just moved, for which White stands",
 }
 RARE = 0.1  # below this share, average precision says more than the area under the ROC curve
+PIECE_CLASSES = tuple("-PNBRQKpnbrqk")  # by piece code
 
 _SIDE_WORD = re.compile(r"(?<![a-z])(white|black)(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """What a probe is asked to read: a number, or 0 and 1, for each position, in one of ``VIEWS``."""
+    """What a probe is asked to read: a number, 0 and 1, or a class, for each position, in one of ``VIEWS``.
+
+    It can be turned into a network's view if it has a ``concept``, or ``opposite`` values.
+    """
 
     name: str
     values: np.ndarray  # one a position; NaN where it has none
     view: str = "mover"
     concept: Concept | None = None
     near_misses: np.ndarray | None = None  # where all the concept's parts hold but one
+    classes: tuple[str, ...] = ()  # the names of a many-class target's values 0, 1, 2 …
+    opposite: np.ndarray | None = None  # each position's value from the other side's view
+
+    @classmethod
+    def of_labels(cls, name: str, labels: Sequence[str | None], view: str = "mover") -> "Target":
+        """A many-class target from a label for each position; None or "" where there is none."""
+        classes = tuple(sorted({label for label in labels if label}))
+        numbers = {label: number for number, label in enumerate(classes)}
+        values = np.array([numbers[label] if label else np.nan for label in labels], np.float32)
+        return cls(name, values, view, classes=classes)
 
     @property
     def known(self) -> np.ndarray:
@@ -44,24 +59,58 @@ class Target:
 
     @property
     def share(self) -> float | None:
-        """How often a yes/no target holds; None for a number."""
+        """How often a yes/no target holds; None for a number or a class."""
         values = self.values[self.known]
-        return float(values.mean()) if len(values) and np.isin(values, (0, 1)).all() else None
+        is_yes_or_no = len(values) and not self.classes and ((values == 0) | (values == 1)).all()
+        return float(values.mean()) if is_yes_or_no else None
 
     @property
     def metric(self) -> str:
-        """``"r2"`` for a number; ``"auc"`` for yes or no, or ``"average_precision"`` if yes is under 10%."""
-        return "r2" if self.share is None else "average_precision" if self.share < RARE else "auc"
+        """``"r2"`` for a number, ``"accuracy"`` for a class, and ``"auc"`` for yes or no.
+
+        If yes is under 10%, it is ``"average_precision"``.
+        """
+        if (share := self.share) is None:
+            return "accuracy" if self.classes else "r2"
+        return "average_precision" if share < RARE else "auc"
 
     @property
     def pattern(self) -> Pattern | None:
         """The pattern that its concept's ``selectors`` make, or its parts' do; None if there are none."""
         return pattern_of(self.concept)
 
+    def check_length(self, positions: Positions) -> None:
+        """Raise ``InputError`` unless there is one value for each of these positions."""
+        if np.shape(self.values) != (len(positions),):
+            raise InputError(
+                f"the target '{clipped(self.name)}' has {np.size(self.values):,} values for "
+                f"{len(positions):,} positions. Make the `targets` from the same positions."
+            )
+
     def take(self, rows: np.ndarray) -> "Target":
         """The same target for these rows alone."""
-        near = None if self.near_misses is None else self.near_misses[rows]
-        return Target(self.name, self.values[rows], self.view, self.concept, near)
+        return replace(
+            self,
+            values=self.values[rows],
+            near_misses=None if self.near_misses is None else self.near_misses[rows],
+            opposite=None if self.opposite is None else self.opposite[rows],
+        )
+
+    def seen_from(self, view: str, positions: Positions) -> "Target":
+        """The target in that view, for the positions that it was made for; itself if it cannot be turned."""
+        if view == self.view:
+            return self
+        if self.concept is not None:
+            return replace(concept_targets([self.concept], positions, view)[0], name=self.name)
+        if self.opposite is None:
+            return self
+        alike = upright(positions, view) == upright(positions, self.view)
+        return replace(
+            self,
+            view=view,
+            values=np.where(alike, self.values, self.opposite),
+            opposite=np.where(alike, self.opposite, self.values),
+        )
 
 
 def pattern_of(concept: Concept | None) -> Pattern | None:
@@ -122,7 +171,13 @@ def basic_targets(positions: Positions, view: str = "mover") -> list[Target]:
 
     "Own" is the mover's, or White's in that view.
     """
-    boards, straight = Boards.of(positions), upright(positions, view)
+    straight = upright(positions, view)
+    facts, opposite = _facts(positions, straight), _facts(positions, ~straight)
+    return [Target(name, values, view, opposite=opposite[name]) for name, values in facts.items()]
+
+
+def _facts(positions: Positions, straight: np.ndarray) -> dict[str, np.ndarray]:
+    boards = Boards.of(positions)
     squares = movers_view(positions.squares, straight)
     legal, attacks = boards.legal_moves(), boards.attacks()
     attacks[~straight] = attacks[~straight][:, ::-1][..., np.arange(64) ^ 56]
@@ -145,7 +200,22 @@ def basic_targets(positions: Positions, view: str = "mover") -> list[Target]:
         "squares_attacked": attacks[:, 0].sum(1),
         "centre_control": attacks[:, 0, [27, 28, 35, 36]].sum(1) - attacks[:, 1, [27, 28, 35, 36]].sum(1),
     }
-    return [Target(name, values.astype(np.float32), view) for name, values in facts.items()]
+    return {name: values.astype(np.float32) for name, values in facts.items()}
+
+
+def board_targets(positions: Positions, view: str = "mover") -> list[Target]:
+    """What stands on each square: 64 targets, named ``a1`` to ``h8``, each of 13 classes.
+
+    In the mover's view the board is turned for Black, and capitals are the mover's pieces.
+    """
+    straight = upright(positions, view)
+    seen, opposite = (
+        movers_view(positions.squares, side).astype(np.float32) for side in (straight, ~straight)
+    )
+    return [
+        Target(name, seen[:, square], view, classes=PIECE_CLASSES, opposite=opposite[:, square])
+        for square, name in enumerate(chess.SQUARE_NAMES)
+    ]
 
 
 def counterpart(name: str) -> str:
@@ -192,9 +262,10 @@ def stockfish_targets(
     for name in columns:
         if phase not in ("both", name[-2:]):
             continue
-        values = np.where(
-            straight, columns[name], -columns[name] if "_total_" in name else columns[counterpart(name)]
+        blacks = -columns[name] if "_total_" in name else columns[counterpart(name)]
+        values, opposite = (
+            np.where(side, columns[name], blacks).astype(np.float32) for side in (straight, ~straight)
         )
         shown = name.replace("_white_", "_own_").replace("_black_", "_opponent_") if view != "white" else name
-        targets.append(Target(shown, values.astype(np.float32), view))
+        targets.append(Target(shown, values, view, opposite=opposite))
     return targets, engine_name

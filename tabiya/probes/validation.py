@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tabiya.datasets.boards import movers_castling, movers_view
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError
 from tabiya.probes.metrics import score
+from tabiya.probes.readouts import Readout, averaged, joined
 from tabiya.probes.solvers import FOLDS, Solver
 from tabiya.probes.tables import position_keys
 from tabiya.probes.targets import upright
@@ -51,29 +53,57 @@ class Validated:
     predictions: np.ndarray  # (rows, targets), each from the other three folds
     alphas: np.ndarray  # (targets,) the one that most folds chose
     by_alpha: np.ndarray  # (alphas, targets): the scores inside the training folds
+    readouts: list[Readout]  # for each target, the mean of the four folds'
 
 
-def cross_validate(solver: Solver, y: np.ndarray, metrics: Sequence[str]) -> Validated:
-    """To score fold 0, alpha is chosen by learning from folds 2 and 3 and scoring fold 1; and so on."""
+def cross_validate(
+    solver: Solver, y: np.ndarray, metrics: Sequence[str], classes: Sequence[int] = ()
+) -> Validated:
+    """To score fold 0, alpha is chosen by learning from folds 2 and 3 and scoring fold 1; and so on.
+
+    ``y`` is (rows, targets). A target that has a count of ``classes`` holds class numbers. It gets an
+    output for each class, of which the largest is the prediction.
+    """
+    labels = [
+        values[:, None] == np.arange(count) if count else values[:, None]
+        for values, count in zip_longest(y.T, classes)
+    ]
+    widths = [label.shape[1] for label in labels]
+    spans = [slice(start, stop) for start, stop in pairwise(np.cumsum([0, *widths]))]
+    wanted = np.hstack(labels, dtype=np.float32)
+
+    def decided(outputs: np.ndarray) -> list[np.ndarray]:
+        return [
+            outputs[:, span].argmax(1) if metric == "accuracy" else outputs[:, span.start]
+            for span, metric in zip(spans, metrics, strict=True)
+        ]
+
     alphas, folds = np.array(solver.alphas), solver.folds
-    inner = np.zeros((FOLDS, len(alphas), y.shape[1]))  # by the fold that is scored
-    for train in ((2, 3), (0, 1)) if len(alphas) > 1 else ():
-        held_out = ~solver.rows(train)
+    inner = np.zeros((FOLDS, len(alphas), len(metrics)))  # by the fold that is scored
+    for train, scored in (((2, 3), (0, 1)), ((0, 1), (2, 3))) if len(alphas) > 1 else ():
+        truths = {fold: y[folds == fold].T.copy() for fold in scored}
         for index, alpha in enumerate(alphas.tolist()):
-            held_out_predictions = solver.predict(train, alpha, y)
-            for fold in set(range(FOLDS)) - set(train):
-                columns = zip(
-                    metrics, y[folds == fold].T, held_out_predictions[folds[held_out] == fold].T, strict=True
-                )
-                inner[fold, index] = [score(metric, truth, predicted) for metric, truth, predicted in columns]
+            readout = solver.fit(train, alpha, wanted)
+            for fold, truth in truths.items():
+                inner[fold, index] = list(map(score, metrics, truth, decided(readout(solver.parts[fold]))))
     # The largest alpha wins a tie, and a fold without a score.
     choices = len(alphas) - 1 - np.nan_to_num(inner, nan=-np.inf, posinf=-np.inf)[:, ::-1].argmax(1)
-    predictions = np.empty(y.shape, np.float32)
-    for fold in range(FOLDS):
-        others, chosen = [other for other in range(FOLDS) if other != fold], choices[fold ^ 1]
-        for index in np.unique(chosen):
-            predictions[np.ix_(folds == fold, chosen == index)] = solver.predict(
-                others, alphas[index], y[:, chosen == index]
-            )
-    usual = np.array([np.bincount(by_fold).argmax() for by_fold in choices.T])
-    return Validated(predictions, alphas[usual], np.ma.masked_invalid(inner).mean(0).filled(np.nan))
+    by_fold = [
+        _fit_without(fold, solver, wanted, alphas[np.repeat(choices[fold ^ 1], widths)])
+        for fold in range(FOLDS)
+    ]
+    outputs = np.vstack([readout(part) for readout, part in zip(by_fold, solver.parts, strict=True)])
+    mean = solver.for_given_features(averaged(by_fold))
+    return Validated(
+        predictions=np.column_stack(decided(outputs)).astype(np.float32),
+        alphas=alphas[[np.bincount(chosen).argmax() for chosen in choices.T]],
+        by_alpha=np.ma.masked_invalid(inner).mean(0).filled(np.nan),
+        readouts=[mean.outputs(span) for span in spans],
+    )
+
+
+def _fit_without(fold: int, solver: Solver, y: np.ndarray, alphas: np.ndarray) -> Readout:
+    """Learn from the other folds, each column of ``y`` with its own alpha."""
+    others = [other for other in range(FOLDS) if other != fold]
+    readouts = [solver.fit(others, alpha, y[:, alphas == alpha]) for alpha in np.unique(alphas).tolist()]
+    return joined(readouts, np.argsort(alphas, kind="stable"))

@@ -131,17 +131,11 @@ def test_a_table_joins_to_games_and_gains_their_history(positions, tmp_path):
 
 
 def test_activations_are_cached_by_subject_and_positions(planted, positions, tmp_path):
-    calls = []
-    subject = tabiya.TorchSubject(
-        name="counted",
-        module=planted.module,
-        taps=planted.taps,
-        encode=lambda some: calls.append(len(some)) or planted.encode(some),
-    )
-    counts = []
-    for some in (positions[:300], positions[:300], positions[:301]):
-        tabiya.run_probes(some, subject, tabiya.concept_targets([SHELTER], some), cache=tmp_path)
-        counts.append(len(calls))
+    calls, counts = [], []
+    with planted.module.register_forward_hook(lambda *_: calls.append(1)):
+        for some in (positions[:100], positions[:100], positions[:101]):
+            tabiya.fit_probe(some, planted, *tabiya.concept_targets([SHELTER], some), cache=tmp_path)
+            counts.append(len(calls))
     assert 0 < counts[0] == counts[1] < counts[2]
 
 
@@ -167,7 +161,8 @@ def test_the_commands_store_what_they_print(commands):
         assert json.loads((folder / f"{section}.json").read_text())[section] == printed[section]
     assert {row["layer"] for row in printed["results"]} == {"stem", "block1", "block2"}
     for row in printed["results"]:
-        assert row["added"] == pytest.approx(row["score"] - max(row["raw_board"], row["random_net"]))
+        assert row["baseline"] == max(row["controls"].values()) >= max(row["raw_board"], row["random_net"])
+        assert row["added"] == pytest.approx(row["score"] - row["baseline"])
     assert printed["uses"][0]["erased"]["policy"]["mean"] > 0
     assert sorted(factor["number"] for factor in printed["factors"]) == [1, 2]
 

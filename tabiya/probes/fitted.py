@@ -1,0 +1,226 @@
+"""``Probe``: a fitted probe as an object, with its direction, its folds and its predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError, clipped
+from tabiya.files import PathLike
+from tabiya.probes import metrics
+from tabiya.probes.activations import Activations, cache_in
+from tabiya.probes.fitting import Fit, fit_probes
+from tabiya.probes.networks import Probeable, as_subject
+from tabiya.probes.readouts import Readout
+from tabiya.probes.samples import Sample
+from tabiya.probes.subjects import BATCH, Subject, chosen_layers
+from tabiya.probes.targets import Target
+from tabiya.progress import notice
+from tabiya.stored import envelope, read_stored, reading, write_weights
+
+KIND, VERSION = "probes", 1
+_WORDS = ("net", "layer", "target", "kind", "metric", "view", "checksum")
+_ARRAYS = ("rows", "folds", "labels", "held_out")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Probe:
+    """One target's probe of one layer. Its weights are the mean of those of the four folds' models.
+
+    ``rows`` are the positions that it used, as indices into those given. For each of them, ``folds`` has its
+    fold, ``labels`` the target's value, and ``held_out`` the prediction of the model that did not see it.
+    """
+
+    net: str
+    layer: str
+    target: str
+    kind: str  # ridge, ols, lasso, logistic or mlp
+    metric: str
+    view: str
+    checksum: str  # the network's
+    classes: tuple[str, ...]  # empty unless the target has many
+    alpha: float
+    readout: Readout
+    rows: np.ndarray
+    folds: np.ndarray
+    labels: np.ndarray
+    held_out: np.ndarray
+    subject: Subject | None = field(default=None)  # None after loading, unless it was given
+
+    def __repr__(self) -> str:
+        return f"<Probe: {self.target} in {self.layer} of {self.net}, {self.metric} {self.score():.3f}>"
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(features,), or (classes, features), on the layer's own scale. Raises ``InputError`` for an MLP."""
+        if self.readout.hidden is not None:
+            raise InputError("an mlp probe is not linear, so it has no direction. Fit a ridge probe.")
+        return self.readout.weights.T if self.classes else self.readout.weights[:, 0]
+
+    @property
+    def intercept(self) -> np.ndarray:
+        """What is added to the product of activations and ``weights``."""
+        return self.readout.intercepts if self.classes else self.readout.intercepts[0]
+
+    @property
+    def direction(self) -> np.ndarray:
+        """``weights`` at unit length: the way in which the layer's reading of the target rises."""
+        return self.weights / np.maximum(np.linalg.norm(self.weights, axis=-1, keepdims=True), 1e-30)
+
+    def read(self, activations: np.ndarray) -> np.ndarray:
+        """The prediction for each row of (positions, features): a number, or a class's index."""
+        if activations.ndim != 2 or activations.shape[1] != self.readout.features:
+            raise InputError(
+                f"this probe reads {self.readout.features:,} features a position, "
+                f"and these activations have the shape {activations.shape}."
+            )
+        outputs = self.readout(activations.astype(np.float32))
+        return outputs.argmax(1) if self.classes else outputs[:, 0]
+
+    def predict(self, positions: Positions, subject: Probeable | None = None) -> np.ndarray:
+        """``read`` for any positions, through ``subject`` or the probe's own; NaN where that cannot read one.
+
+        A yes/no target gets a number near 0 or 1, which is a probability if the probe is logistic.
+        """
+        return predictions([self], positions, subject)[:, 0]
+
+    def score(self, positions: Positions | None = None, target: Target | None = None) -> float:
+        """Its ``metric`` on the held-out predictions, or on other positions and their target."""
+        if positions is None or target is None:
+            return metrics.score(self.metric, self.labels, self.held_out)
+        target.check_length(positions)
+        truth, predicted = target.seen_from(self.view, positions).values, self.predict(positions)
+        known = np.isfinite(truth) & np.isfinite(predicted)
+        return metrics.score(self.metric, truth[known], predicted[known])
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file, atomically, for ``load_probes``."""
+        write_probes(path, [self])
+
+
+def predictions(
+    probes: Sequence[Probe], positions: Positions, subject: Probeable | None = None
+) -> np.ndarray:
+    """(positions, probes), from one pass of the network that the probes share."""
+    network = probes[0].subject if subject is None else as_subject(subject)
+    if network is None:
+        raise InputError(f"this probe was loaded without its network. Give {probes[0].net} as `subject`.")
+    if subject is not None and {network.checksum} != {probe.checksum for probe in probes}:
+        notice(f"The probe was fitted to {clipped(probes[0].net)}, and {network.name} has other weights.")
+    layers = chosen_layers(network, [probe.layer for probe in probes])
+    values = np.full((len(positions), len(probes)), np.nan, np.float32)
+    readable = np.flatnonzero(network.readable(positions)) if len(positions) else np.empty(0, int)
+    for start in range(0, len(readable), BATCH):
+        rows = readable[start : start + BATCH]
+        activations = network.activations(positions[rows], layers)
+        values[rows] = np.column_stack([probe.read(activations[probe.layer]) for probe in probes])
+    return values
+
+
+def probe_of(
+    fit: Fit, target: Target, sample: Sample, *, subject: Subject, checksum: str, layer: str, kind: str
+) -> Probe:
+    known = slice(None) if target.known.all() else target.known
+    return Probe(
+        net=subject.name,
+        layer=layer,
+        target=target.name,
+        kind=kind,
+        metric=target.metric,
+        view=target.view,
+        checksum=checksum,
+        classes=target.classes,
+        alpha=fit.alpha,
+        readout=fit.readout,
+        rows=sample.rows[known],
+        folds=sample.folds[known],
+        labels=target.values[known],
+        held_out=fit.predictions,
+        subject=subject,
+    )
+
+
+def fit_probe(
+    positions: Positions,
+    subject: Probeable,
+    target: Target,
+    *,
+    layer: str | None = None,
+    kind: str = "ridge",
+    games: np.ndarray | None = None,
+    cache: PathLike | None = None,
+    seed: int = 0,
+) -> Probe:
+    """The probe that ``run_probes`` would fit, without its controls. By default, of the middle layer."""
+    network = as_subject(subject)
+    usual = network.default_layers
+    layer = chosen_layers(network, [layer])[0] if layer else usual[len(usual) // 2]
+    sample = Sample.of(positions, [target], [network], games, seed)
+    with cache_in(cache) as folder:
+        features = Activations(network, sample.positions, folder)[layer]
+    (fit,) = fit_probes(features, sample.targets_for(kind), sample.folds, kind, seed)
+    return probe_of(
+        fit, sample.targets[0], sample, subject=network, checksum=network.checksum, layer=layer, kind=kind
+    )
+
+
+def write_probes(path: PathLike, probes: Sequence[Probe]) -> None:
+    """Arrays that several probes share, such as the folds, are stored once."""
+    arrays: dict[str, np.ndarray] = {}
+    names: dict[tuple[str, tuple[int, ...], bytes], str] = {}
+
+    def stored(array: np.ndarray, name: str) -> str:
+        name = names.setdefault((array.dtype.str, array.shape, array.tobytes()), name)
+        arrays.setdefault(name, array)
+        return name
+
+    described = []
+    for number, probe in enumerate(probes):
+        parts = {name: getattr(probe, name) for name in _ARRAYS}
+        for prefix, readout in (("", probe.readout), ("hidden_", probe.readout.hidden)):
+            if readout is not None:
+                parts |= {f"{prefix}weights": readout.weights, f"{prefix}intercepts": readout.intercepts}
+        described.append(
+            {name: getattr(probe, name) for name in (*_WORDS, "classes", "alpha")}
+            | {"logistic": probe.readout.logistic}
+            | {"arrays": {name: stored(array, f"{number}.{name}") for name, array in parts.items()}}
+        )
+    write_weights(path, envelope(KIND, VERSION, {}) | {"probes": described}, arrays)
+
+
+def load_probes(path: PathLike, subject: Probeable | None = None) -> list[Probe]:
+    """The probes of a file that ``Probe.save`` or ``save_probes`` wrote.
+
+    With ``subject``, those that were fitted to it, ready to ``predict``. Raises ``InputError`` if there
+    are none, or the file is damaged or of another kind.
+    """
+    data, arrays = read_stored(path, what="a file of probes", versions={KIND: VERSION})
+    probes = []
+    with reading(path):
+        for entry in data["probes"]:
+            parts = {name: arrays[key] for name, key in entry["arrays"].items()}
+            hidden = None
+            if "hidden_weights" in parts:
+                hidden = Readout(parts["hidden_weights"], parts["hidden_intercepts"])
+            readout = Readout(parts["weights"], parts["intercepts"], hidden, bool(entry["logistic"]))
+            readout(np.zeros((1, readout.features), np.float32))  # fails if the shapes do not fit
+            probes.append(
+                Probe(
+                    **{name: entry[name] for name in _WORDS},
+                    **{name: parts[name] for name in _ARRAYS},
+                    classes=tuple(entry["classes"]),
+                    alpha=float(entry["alpha"]),
+                    readout=readout,
+                )
+            )
+    if subject is None:
+        return probes
+    network = as_subject(subject)
+    checksum = network.checksum
+    if not (fitting := [replace(probe, subject=network) for probe in probes if probe.checksum == checksum]):
+        nets = clipped(", ".join(dict.fromkeys(str(probe.net) for probe in probes)), 200)
+        raise InputError(
+            f"holds no probe of {network.name} as it is now. It has those of: {nets}.", path=path
+        )
+    return fitting
