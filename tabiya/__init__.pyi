@@ -18,6 +18,12 @@ from .belief_maps.parsing import read_moves as read_moves
 from .belief_maps.run import BeliefRun as BeliefRun
 from .belief_maps.settings import LanguageModelSettings as LanguageModelSettings
 from .belief_maps.settings import Recipe as Recipe
+from .belief_maps.structure_maps.comparing import compare_atlases as compare_atlases
+from .belief_maps.structure_maps.files import write_comparison as write_comparison
+from .belief_maps.structure_maps.graphs import comparison_graph as comparison_graph
+from .belief_maps.structure_maps.results import AtlasComparison as AtlasComparison
+from .belief_maps.structure_maps.results import read_comparison as read_comparison
+from .belief_maps.structure_maps.routes import structure_route as structure_route
 from .ccas.concepts import Concepts as Concepts
 from .ccas.concepts import MinedConcept as MinedConcept
 from .ccas.mining.bitsets import PatternSet as PatternSet

@@ -140,13 +140,7 @@ class Atlas(Sequence[Structure]):
         One whose whole name it is comes first, then those that begin so. Raises ``InputError`` if there is
         none.
         """
-        wanted, names = tag_words(words), [tag_words(structure.name) for structure in self]
-        places = [place for place, name in enumerate(names) if wanted in name]
-        places = places or [place for place, name in enumerate(names) if wanted[:-1] in name]
-        if not places or not words.strip():
-            hint = suggestion(words, [structure.name for structure in self])
-            raise InputError(f"no structure in this atlas is named '{clipped(words)}'.{hint}")
-        return sorted(places, key=lambda place: (names[place] != wanted, not names[place].startswith(wanted)))
+        return places_named(words, [structure.name for structure in self])
 
     def routes(self, start: int | str, end: int | str, count: int = 3) -> list[Route]:
         """The likeliest ways from one structure to another; none if no games lead there.
@@ -231,6 +225,17 @@ class Atlas(Sequence[Structure]):
     def save(self, path: PathLike) -> None:
         """Write it as JSON, which ``read_atlas`` reads back whole."""
         write_json(path, self.to_json())
+
+
+def places_named(words: str, titles: Sequence[str]) -> list[int]:
+    """What ``Atlas.places`` gives, for structures with these names."""
+    wanted, names = tag_words(words), list(map(tag_words, titles))
+    places = [place for place, name in enumerate(names) if wanted in name]
+    places = places or [place for place, name in enumerate(names) if wanted[:-1] in name]
+    if not places or not words.strip():
+        hint = suggestion(words, titles)
+        raise InputError(f"no structure in this atlas is named '{clipped(words)}'.{hint}")
+    return sorted(places, key=lambda place: (names[place] != wanted, not names[place].startswith(wanted)))
 
 
 def read_atlas(path: PathLike) -> Atlas:

@@ -27,8 +27,12 @@ def count_changes(job: tuple[GameTable, Stays]) -> Counter[Change]:
     games, stays = job
     gaps = stays.first[1:] - stays.last[:-1]
     pairs = np.flatnonzero((stays.row[1:] == stays.row[:-1]) & (gaps <= LONGEST_GAP))
-    before, after, gaps = stays[pairs], stays[pairs + 1], gaps[pairs]
-    trace, steps = Trace.of(games), np.arange(LONGEST_GAP)
+    return Counter(changes_between(games, stays[pairs], stays[pairs + 1]).values())
+
+
+def changes_between(games: GameTable, before: Stays, after: Stays) -> dict[int, Change]:
+    """The change from each stay to a later one of the same game, by the pair's place, where it is direct."""
+    trace, steps, gaps = Trace.of(games), np.arange(LONGEST_GAP), after.first - before.last
     is_between = steps < gaps[:, None]
     first = trace.offsets[before.row] + before.last - games.start_plies[before.row]
     indices = np.where(is_between, first[:, None] + steps, 0)
@@ -40,12 +44,16 @@ def count_changes(job: tuple[GameTable, Stays]) -> Counter[Change]:
     counts |= (steps == 0) | (steps == gaps[:, None] - 1)  # these end one stay and begin the other
     counts &= is_between
     keys, is_white = move_keys(trace, indices), (pieces <= 6) != before.reversed[:, None]
-    changes: Counter[Change] = Counter()
-    for pair in np.flatnonzero(counts.sum(1) <= MOST_MOVES).tolist():
+    changes: dict[int, Change] = {}
+    for pair in np.flatnonzero((gaps <= LONGEST_GAP) & (counts.sum(1) <= MOST_MOVES)).tolist():
         made = zip(keys[pair, counts[pair]].tolist(), is_white[pair, counts[pair]].tolist(), strict=True)
         swaps = bool(before.reversed[pair] != after.reversed[pair])
-        changes[int(before.structure[pair]), int(after.structure[pair]), swaps, tuple(made)] += 1
+        changes[pair] = (int(before.structure[pair]), int(after.structure[pair]), swaps, tuple(made))
     return changes
+
+
+def moves_of(change: Change) -> ChessPlan:
+    return ChessPlan(tuple(step_of(key, side) for key, side in change[3]), PLAN_MOVES)
 
 
 def transitions_of(changes: Counter[Change], games: Sequence[int]) -> tuple[Transition, ...]:
@@ -61,9 +69,7 @@ def transitions_of(changes: Counter[Change], games: Sequence[int]) -> tuple[Tran
             target=target,
             games=total,
             share=total / games[source],
-            moves=ChessPlan(
-                tuple(step_of(key, side) for key, side in commonest[source, target][3]), PLAN_MOVES
-            ),
+            moves=moves_of(commonest[source, target]),
             moves_games=changes[commonest[source, target]],
             swaps_colours=commonest[source, target][2],
         )

@@ -1,5 +1,6 @@
 """``atlas`` and ``route``."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -126,19 +127,20 @@ def _print_player(book: "Atlas", show: int) -> None:
             say(f"  {name}: {score.excess:+.2f} points a game, in {score.games:,} games.")
 
 
-def _place(book: "Atlas", text: str) -> int:
+def place_of(names: Sequence[str], text: str) -> int:
     """The chapter with this number or these words. If several match, a notice says which is taken."""
+    from tabiya.atlas.results import places_named
     from tabiya.progress import notice
 
-    numbers = {str(place + 1): place for place in range(len(book))}
+    numbers = {str(place + 1): place for place in range(len(names))}
     if text in numbers:
         return numbers[text]
-    taken, *others = book.places(text)
-    if others and book[taken].name.casefold() != text.casefold():
-        listed = "; ".join(f"{place + 1}. {book[place].name}" for place in others[:MOST_LISTED])
+    taken, *others = places_named(text, names)
+    if others and names[taken].casefold() != text.casefold():
+        listed = "; ".join(f"{place + 1}. {names[place]}" for place in others[:MOST_LISTED])
         more = f"; and {len(others) - MOST_LISTED} more" if others[MOST_LISTED:] else ""
         notice(
-            f"Took {taken + 1}. {book[taken].name} for '{text}'. It also matches {listed}{more}. "
+            f"Took {taken + 1}. {names[taken]} for '{text}'. It also matches {listed}{more}. "
             "Give a number to choose another."
         )
     return taken
@@ -159,7 +161,8 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
     from tabiya.atlas.results import read_atlas
 
     book = read_atlas(folder)
-    first, last = _place(book, start), _place(book, end)
+    names = [structure.name for structure in book]
+    first, last = place_of(names, start), place_of(names, end)
     routes = book.routes(first, last, show)
     if as_json:
         described = [

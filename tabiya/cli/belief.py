@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.belief_maps.settings import MOST_GAMES, LanguageModelSettings
-from tabiya.cli import belief_text, options
+from tabiya.cli import belief_atlas, belief_text, options
 from tabiya.cli.console import emit, percent, records, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option
@@ -124,6 +124,10 @@ def belief() -> None:
 
     'run' goes through every stage. Each can be run alone on the folder, and resumes if it was broken off.
     """
+
+
+belief.add_command(belief_atlas.atlas)
+belief.add_command(belief_atlas.route)
 
 
 @belief.command()
