@@ -1,17 +1,17 @@
-"""A ``transformers`` GPT-2: a new compact one, and loading and saving a Hugging Face folder."""
+"""``transformers`` models: a new compact GPT-2, and loading and saving a Hugging Face folder."""
 
 import shutil
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tabiya import training
-from tabiya.belief_maps.settings import LanguageModelSettings
+from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, save_openings
 from tabiya.errors import InputError, clipped, require
 from tabiya.files import PathLike, write_failure
 
 if TYPE_CHECKING:
-    from transformers import GPT2LMHeadModel, PreTrainedTokenizerBase
+    from transformers import GPT2LMHeadModel, PreTrainedModel, PreTrainedTokenizerBase
 
 SINUSOID_AMPLITUDE = 0.2  # of the position embeddings, at the start
 LARGE_MODEL = 20_000_000  # parameters; past this many, the stages do less by default
@@ -23,20 +23,19 @@ def require_transformers() -> None:
     require("transformers", extra="neural", purpose="A language model").utils.logging.disable_progress_bar()
 
 
-def new_language_model(
-    settings: LanguageModelSettings, tokenizer: "PreTrainedTokenizerBase"
+def new_gpt2(
+    tokenizer: "PreTrainedTokenizerBase", *, layers: int, width: int, context: int
 ) -> "GPT2LMHeadModel":
     """A compact GPT-2 with random weights."""
     import torch
     from transformers import GPT2Config, GPT2LMHeadModel
 
-    context, width = settings.context_length, settings.width
     head_width = 24 if width % 24 == 0 else 32
     config = GPT2Config(
         vocab_size=len(tokenizer),
         n_positions=context,
         n_embd=width,
-        n_layer=settings.layers,
+        n_layer=layers,
         n_head=width // head_width,
         activation_function="relu",  # a fifth faster than GELU on a CPU
         resid_pdrop=0,
@@ -57,35 +56,55 @@ def new_language_model(
     return model
 
 
-def load_language_model(name: PathLike) -> tuple["GPT2LMHeadModel", "PreTrainedTokenizerBase"]:
-    """The model and tokenizer in a folder, or on the Hugging Face hub. Only safetensors are read."""
+def load_causal_model(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedTokenizerBase"]:
+    """The model and tokenizer in a folder, or on the Hugging Face hub.
+
+    Only safetensors are read, and no code that comes with the model is run.
+    """
     require_transformers()
     import torch
-    from transformers import AutoConfig, AutoTokenizer, GPT2LMHeadModel
+    from transformers import AutoModelForCausalLM, AutoTokenizer
 
     try:
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if config.model_type != "gpt2":
-            raise InputError(f"is a {clipped(config.model_type)} model, where a GPT-2 is needed.", path=name)
-        model = GPT2LMHeadModel.from_pretrained(name, use_safetensors=True)
+        model, loading = AutoModelForCausalLM.from_pretrained(
+            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        )
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except InputError:
-        raise
     except Exception as error:  # the hub, safetensors and tokenizers each have errors of their own
         cause = clipped(str(error).strip().split("\n")[0], 200)
         raise InputError(
-            f"is no GPT-2 folder with safetensors, nor one that could be downloaded ({cause}).", path=name
+            "is no causal language model with safetensors and without code of its own, "
+            f"nor one that could be downloaded ({cause}).",
+            path=name,
         ) from error
+    if missing := sorted(loading["missing_keys"]):  # `transformers` would leave them random
+        raise InputError(f"lacks {len(missing):,} of its weights, such as {clipped(missing[0])}.", path=name)
     torch.nn.Module.to(model, training.device()).eval()
     return model, tokenizer
 
 
-def save_language_model(model: "GPT2LMHeadModel", tokenizer: "PreTrainedTokenizerBase", folder: Path) -> None:
-    """The old folder goes only once the new one is whole."""
+def load_gpt2(name: PathLike) -> tuple["GPT2LMHeadModel", "PreTrainedTokenizerBase"]:
+    """As ``load_causal_model``, for the stages that train or prompt a GPT-2."""
+    model, tokenizer = load_causal_model(name)
+    if model.config.model_type != "gpt2":
+        raise InputError(
+            f"is a {clipped(model.config.model_type)} model, where a GPT-2 is needed.", path=name
+        )
+    return cast("GPT2LMHeadModel", model), tokenizer
+
+
+def save_language_model(
+    model: "GPT2LMHeadModel",
+    tokenizer: "PreTrainedTokenizerBase",
+    folder: Path,
+    openings: Openings | None = None,
+) -> None:
+    """With its narratives' opening names, if any. The old folder goes only once the new one is whole."""
     try:
         with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as name:
             model.save_pretrained(Path(name) / "new")
             tokenizer.save_pretrained(Path(name) / "new")
+            save_openings(Path(name) / "new" / OPENINGS_FILE, openings)
             if folder.exists():
                 shutil.move(folder, Path(name) / "old")
             shutil.move(Path(name) / "new", folder)
@@ -98,5 +117,5 @@ def trained_context(model: "GPT2LMHeadModel") -> int:
     return int(getattr(model.config, "tabiya", {}).get("context", min(model.config.n_positions, 128)))
 
 
-def is_large(model: "GPT2LMHeadModel") -> bool:
+def is_large(model: "PreTrainedModel") -> bool:
     return model.num_parameters() > LARGE_MODEL

@@ -126,6 +126,23 @@ def _move_text(move: _Ply, is_first: bool, names: tuple[str, str], rng: random.R
     return f"\n{text}"
 
 
+def tell_move(board: chess.Board, move: chess.Move, rng: random.Random) -> str:
+    """The text of one legal move, in a game between "White" and "Black"."""
+    after = board.copy(stack=False)
+    after.push(move)
+    told = _Ply(
+        ply=board.ply(),
+        origin=move.from_square,
+        target=move.to_square,
+        promotion=move.promotion or 0,
+        piece=board.piece_type_at(move.from_square) or 0,
+        captured=board.piece_type_at(move.to_square) or 0,
+        check=after.is_check(),
+        mate=after.is_checkmate(),
+    )
+    return _move_text(told, not board.ply(), ("White", "Black"), rng)
+
+
 def _opening(tags: Mapping[str, str], fens: list[str], openings: Openings) -> str:
     """By the tags, or else by the latest named position, or else by the ECO code."""
     eco = tags.get("ECO", "")[:3]

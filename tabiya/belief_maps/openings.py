@@ -10,8 +10,11 @@ import chess
 from tabiya.decoding import read_text
 from tabiya.errors import InputError
 from tabiya.files import PathLike
+from tabiya.stored import envelope, read_json, reading, write_json
 
 Openings = Mapping[str, str]  # names, by a position's first FEN field or by an ECO code
+OPENINGS_FILE = "opening-names.json"  # in a run's folder, and in its model's
+KIND, VERSION = "opening-names", 1
 
 
 def read_openings(*paths: PathLike) -> dict[str, str]:
@@ -45,6 +48,23 @@ def read_openings(*paths: PathLike) -> dict[str, str]:
     if not names:
         raise InputError("names no opening.", path=paths[0])
     return names
+
+
+def save_openings(path: Path, openings: Openings | None) -> None:
+    """Store the names that some narratives used. Where they used none, no file is left."""
+    if openings:
+        write_json(path, {**envelope(KIND, VERSION, {}), "names": dict(openings)})
+    else:
+        path.unlink(missing_ok=True)
+
+
+def load_openings(path: Path) -> dict[str, str] | None:
+    """What ``save_openings`` was given."""
+    if not path.exists():
+        return None
+    with reading(path):
+        names = read_json(path, what="a file of opening names", versions={KIND: VERSION})["names"]
+        return {key: str(name) for key, name in dict(names).items()}
 
 
 def _is_header(line: str) -> bool:

@@ -13,11 +13,12 @@ import pandas as pd
 
 from tabiya.belief_maps import drawing, mapping, navigation
 from tabiya.belief_maps.comparison import compare
-from tabiya.belief_maps.language_model import is_large, load_language_model, require_transformers
+from tabiya.belief_maps.language_model import is_large, load_gpt2, require_transformers
 from tabiya.belief_maps.map_files import read_map, save_maps
 from tabiya.belief_maps.move_tables import move_table, read_move_table, write_move_table
 from tabiya.belief_maps.narration import narrate
-from tabiya.belief_maps.openings import Openings
+from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, load_openings, save_openings
+from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.results import (
     MapResult,
     NarrationResult,
@@ -121,13 +122,16 @@ class BeliefRun:
             "holdout": holdout,
             "seed": seed,
         }
-        return self._stages.run("narrate", job, work, lambda stored: NarrationResult(**stored))
+        result = self._stages.run("narrate", job, work, lambda stored: NarrationResult(**stored))
+        save_openings(self.folder / OPENINGS_FILE, openings)
+        return result
 
     @former_arguments(recipe="settings")
     def train(self, settings: LanguageModelSettings | None = None) -> TrainingResult:
         """Write model/, a Hugging Face folder, with the weights that did best on the held-out games."""
         chosen = settings or LanguageModelSettings()
-        stamp = self._stages.require("narrate").stamp
+        narrated = self._stages.require("narrate")
+        stamp = narrated.stamp
 
         def work() -> TrainingResult:
             check_replaceable(self.folder / "model")
@@ -135,7 +139,8 @@ class BeliefRun:
             from tabiya.belief_maps.training import train_language_model
 
             training, held_out = self._narratives("train.txt"), self._narratives("held-out.txt")
-            return train_language_model(training, held_out, chosen, self.folder / "model", stamp)
+            narration = English(narrated.job.get("seed", 0), load_openings(self.folder / OPENINGS_FILE))
+            return train_language_model(training, held_out, chosen, self.folder / "model", stamp, narration)
 
         job = asdict(chosen) | {"after": stamp}
         return self._stages.run("train", job, work, lambda stored: TrainingResult(**stored))
@@ -155,7 +160,7 @@ class BeliefRun:
         journal = Journal(self.folder / "sampling.jsonl", job)
 
         def work() -> SamplingResult:
-            model, tokenizer = load_language_model(self.folder / "model")
+            model, tokenizer = load_gpt2(self.folder / "model")
             from tabiya.belief_maps.sampling import sample_moves
 
             samples = sample_moves(
@@ -186,7 +191,7 @@ class BeliefRun:
         def work() -> StatsResult:
             comparison = compare(self.moves(), self.moves(human=True))
             self._stages.require("train", "model")
-            model, tokenizer = load_language_model(self.folder / "model")
+            model, tokenizer = load_gpt2(self.folder / "model")
             from tabiya.belief_maps.legality import true_legality
 
             usual = 200 if is_large(model) else 1_000

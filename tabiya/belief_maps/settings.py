@@ -9,6 +9,11 @@ WINDOW_CONTEXT = 64  # tokens: a few moves
 WHOLE_GAME_CONTEXT = 1024  # tokens: about 60 moves
 MAX_PARAMETERS = 2_000_000_000  # the largest GPT-2 has 1.5 billion
 MOST_GAMES = 50_000  # Feldman used 23,000; half an hour on one core reads about this many
+MOST_WHOLE_GAMES = 5_000_000  # their tokens take 1.5 GB
+GAME_MOVES = 30  # how far whole games are learned, played and scored
+MOST_GAME_MOVES = 200
+FEWEST_MOVES = 25  # of a sampled game; one that ends sooner is replaced
+OWN_GAMES = 3_000
 PROMPTS = (
     # The four that Feldman names.
     "The game begins as",
@@ -32,6 +37,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "minutes": (1e-6, 1e6),
     "steps": (1, 10**9),
     "moves": (1, 10**7),
+    "games": (1, 10**6),
     "temperature": (1e-6, 1e6),
     "continued": (0, 10**6),
     "min_count": (0, 10**9),
@@ -50,6 +56,16 @@ def check_numbers(**arguments: float | None) -> None:
         if value is None or not isinstance(value, Integral if whole else Real) or not low <= value <= high:
             wanted = f"a whole number from {low:,} to {high:,}" if whole else f"from {low:g} to {high:,.0f}"
             raise InputError(f"`{name}` must be {wanted}, not {clipped(repr(value))}.")
+
+
+def _check_shape(layers: int, width: int) -> None:
+    if width % 32:
+        raise InputError(f"`width` must be a multiple of 32, not {width}.")
+    if (parameters := 12 * layers * width**2) > MAX_PARAMETERS:
+        raise InputError(
+            f"the model would have {parameters:,} weights, over the limit of {MAX_PARAMETERS:,}. "
+            "Lower `layers` or `width`."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,13 +97,7 @@ class LanguageModelSettings:
             steps=self.steps,
             seed=self.seed,
         )
-        if self.width % 32:
-            raise InputError(f"`width` must be a multiple of 32, not {self.width}.")
-        if (parameters := 12 * self.layers * self.width**2) > MAX_PARAMETERS:
-            raise InputError(
-                f"the model would have {parameters:,} weights, over the limit of {MAX_PARAMETERS:,}. "
-                "Lower `layers` or `width`."
-            )
+        _check_shape(self.layers, self.width)
 
     @property
     def context_length(self) -> int:
@@ -98,3 +108,30 @@ class LanguageModelSettings:
 
 
 Recipe = LanguageModelSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class MoveModelSettings:
+    """How ``WholeGameRun.train`` makes its GPT-2. Raises ``InputError`` for a number out of range.
+
+    It learns the first ``moves`` moves of each game. ``base`` is such a model to fine-tune, by its folder.
+    Without it one of ``layers`` and ``width`` (a multiple of 32) is trained from scratch. Training ends
+    within ``minutes``; ``steps`` makes it repeatable.
+    """
+
+    base: str | None = None
+    layers: int = 4
+    width: int = 128
+    moves: int = GAME_MOVES
+    minutes: float = 5
+    steps: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_numbers(
+            layers=self.layers, width=self.width, minutes=self.minutes, steps=self.steps, seed=self.seed
+        )
+        _check_shape(self.layers, self.width)
+        check_numbers(moves=self.moves)
+        if self.moves > MOST_GAME_MOVES:
+            raise InputError(f"`moves` is limited to {MOST_GAME_MOVES} of each game.")

@@ -20,11 +20,21 @@ from tabiya.stored import envelope, read_json, reading, write_json
 R = TypeVar("R", bound=Result)
 
 KIND, VERSION = "belief-stage", 2
+BASELINE_FILES = {
+    "frequency table": "frequency-table.pgn",
+    "frequency table by move": "frequency-table-by-move.pgn",
+    "barely trained": "barely-trained.pgn",
+}
 STAGE_FILES = {
     "narrate": ("train.txt", "held-out.txt", "human.parquet"),
     "train": ("model",),
     "sample": ("moves.parquet", "samples.txt", "unreadable.txt"),
     "stats": ("stats.png",),
+    # Those of the text `moves`.
+    "learn": ("model", "barely-trained", "held-out.pgn"),
+    "score": (),
+    "play": ("games.pgn",),
+    "baselines": tuple(BASELINE_FILES.values()),
 }
 _PREVIOUS = {"train": "narrate", "sample": "train", "stats": "sample"}
 _MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json")  # others may be added beside them
@@ -84,6 +94,15 @@ class Stages:
                 raise KeyError("after")
             return record, dict(data["files"]) if data["format_version"] > 1 else None
 
+    def is_done(self, stage: str, job: Mapping[str, Any]) -> bool:
+        """Whether the stage finished this job, and all its files are intact."""
+        if not self._path(stage).exists():
+            return False
+        record, checksums = self.read(stage)
+        # An older record may say less of its job than today's do.
+        is_same_job = all(job.get(name) == value for name, value in record.job.items())
+        return is_same_job and all(self._is_intact(name, checksums) for name in STAGE_FILES[stage])
+
     def run(
         self, stage: str, job: Mapping[str, Any], work: Callable[[], R], load: Callable[[dict[str, Any]], R]
     ) -> R:
@@ -91,9 +110,7 @@ class Stages:
         job = json.loads(json.dumps(job, default=lambda number: number.item()))
         if self._path(stage).exists():
             record, checksums = self.read(stage)
-            # An older record may say less of its job than today's do.
-            is_same_job = all(job.get(name) == value for name, value in record.job.items())
-            if is_same_job and all(self._is_intact(name, checksums) for name in STAGE_FILES[stage]):
+            if self.is_done(stage, job):
                 notice(f"The stage '{stage}' is already done with these settings.")
                 with reading(self._path(stage)):
                     return load(record.figures)

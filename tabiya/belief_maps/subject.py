@@ -1,61 +1,92 @@
 """A language model as a subject for probes: its residual stream, at the last token of the latest move."""
 
 import copy
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from tabiya import training
-from tabiya.belief_maps.language_model import load_language_model, trained_context
-from tabiya.belief_maps.narration import narrate
-from tabiya.belief_maps.settings import WHOLE_GAME_CONTEXT
-from tabiya.belief_maps.tokens import Encoder
+from tabiya.belief_maps.players.notations import English
+from tabiya.belief_maps.players.player import LanguageModel
+from tabiya.belief_maps.players.spelling import Speller
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
-from tabiya.files import PathLike
 from tabiya.probes.subjects import TorchSubject
 from tabiya.progress import notice
 
 if TYPE_CHECKING:
     import torch
-    from transformers import GPT2Model
+    from transformers import PreTrainedModel
 
-_REMEDY = f"Train with `whole_games`, which sets a context of {WHOLE_GAME_CONTEXT} tokens."
+BATCH_TOKENS = 2048
 
 
 class EncodedGames(NamedTuple):
-    """The narratives of some positions' games, as tokens."""
+    """The text of some positions' games, as tokens."""
 
-    tokens: list[np.ndarray]  # for each game
+    tokens: list[np.ndarray]  # for each game, as far as its last position
     game: np.ndarray  # for each position, an index into `tokens`
     last_token: np.ndarray  # for each position, where the move that led to it ends
 
 
+def encode_games(speller: Speller, positions: Positions) -> EncodedGames:
+    rows, game = np.unique(positions.row, return_inverse=True)
+    steps, plies = positions.steps, np.zeros(len(rows), np.int64)
+    np.maximum.at(plies, game, steps)
+    tokens, ends = [], []
+    for narrative in speller.notation.write(positions.games.take(rows), plies):
+        opening, moves = speller.game(narrative)
+        tokens.append(np.concatenate([opening, *moves]))
+        ends.append(np.cumsum([len(opening), *map(len, moves)]) - 1)
+    last_token = [ends[number][step] for number, step in zip(game, steps, strict=True)]
+    return EncodedGames(tokens, game, np.array(last_token, np.int64))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LanguageSubject(TorchSubject):
-    """A GPT-2 that reads narrated games. Its ``encode`` gives ``EncodedGames``."""
+    """A causal model without its output layer. Its ``encode`` gives ``EncodedGames``."""
 
-    module: "GPT2Model"
+    module: "PreTrainedModel"
+    speller: Speller
     context: int
+    most_moves: int | None = None
+
+    @cached_property
+    def checksum(self) -> str:
+        """A hash of its name, its weights, and the text and tokens that it reads."""
+        notation = self.speller.notation
+        text = notation if isinstance(notation, English) else notation.name
+        vocabulary = sorted(self.speller.tokenizer.get_vocab().items())
+        digest = hashlib.sha256(repr((self.name, text, vocabulary)).encode())
+        for tensor in self.module.state_dict().values():
+            digest.update(tensor.cpu().numpy().tobytes())
+        return digest.hexdigest()
 
     def readable(self, positions: Positions) -> np.ndarray:
         """Those with a move, within the context. Raises ``InputError`` for a bare FEN, or if most are not."""
         if positions.games.is_diagram[positions.row].any():
             raise InputError("a language model reads the game so far, and a bare FEN has none. Give games.")
-        fits = (self.encode(positions).last_token < self.context) & (positions.steps > 0)
+        fits = self.speller.notation.can_write(positions.games)[positions.row]
         if fits.mean() < 0.5:
             raise InputError(
-                f"a context of {self.context} tokens is too short for the game so far in "
-                f"{(~fits).sum():,} of "
-                f"{len(fits):,} positions. Choose earlier moves with `move`. {_REMEDY}"
+                f"{self.name} reads games from the usual start, and most of these begin from a FEN or have "
+                "their colours exchanged."
+            )
+        fits[fits] = self.encode(positions[fits]).last_token < self.context
+        fits &= (positions.steps > 0) & (positions.move_number <= (self.most_moves or np.inf))
+        if fits.mean() < 0.5:
+            limit = f"{self.most_moves} moves" if self.most_moves else f"{self.context} tokens"
+            raise InputError(
+                f"a context of {limit} is too short for the game so far in "
+                f"{(~fits).sum():,} of {len(fits):,} positions. Choose earlier moves with `move`."
             )
         if not fits.all():
             notice(
-                f"Left out {(~fits).sum():,} positions that have no move yet, "
+                f"Left out {(~fits).sum():,} positions that have no move yet, come from a set-up position, "
                 "or lie beyond the model's context."
             )
         return fits
@@ -65,63 +96,57 @@ class LanguageSubject(TorchSubject):
         import torch
 
         encoded: EncodedGames = self.encode(positions)
-        width = self.module.config.n_embd
-        activations = {name: np.empty((len(positions), width), np.float32) for name in layers}
+        order = np.argsort([len(tokens) for tokens in encoded.tokens])
+        batch_size = max(BATCH_TOKENS // len(encoded.tokens[order[-1]]), 1)
+        activations: dict[str, np.ndarray] = {}
         streams: dict[str, torch.Tensor] = {}
 
         def keep(name: str, output: "torch.Tensor | tuple[torch.Tensor, ...]") -> None:
-            streams[name] = output[0] if isinstance(output, tuple) else output  # (1, tokens, width)
+            streams[name] = output[0] if isinstance(output, tuple) else output  # (games, tokens, width)
 
         with torch.inference_mode(), self.hooked({name: partial(keep, name) for name in layers}):
-            for game, tokens in enumerate(encoded.tokens):
-                rows = np.flatnonzero(encoded.game == game)
-                ends = encoded.last_token[rows]
-                inputs = torch.tensor(tokens[None, : ends.max() + 1], device=self.module.device)
-                self.module(inputs, use_cache=False)
+            for start in range(0, len(order), batch_size):
+                games = np.sort(order[start : start + batch_size])
+                texts = [torch.from_numpy(encoded.tokens[game]) for game in games]
+                padded = torch.nn.utils.rnn.pad_sequence(texts, batch_first=True)  # no token sees a later one
+                self.module(padded.to(self.module.device), use_cache=False)
+                rows = np.flatnonzero(np.isin(encoded.game, games))
                 for name, stream in streams.items():
-                    activations[name][rows] = stream[0, ends].cpu().numpy()
+                    if name not in activations:
+                        activations[name] = np.empty((len(positions), stream.shape[2]), np.float32)
+                    chosen = stream[games.searchsorted(encoded.game[rows]), encoded.last_token[rows]]
+                    activations[name][rows] = chosen.cpu().numpy()
         return activations
 
     def untrained(self, seed: int) -> "LanguageSubject":
         """The same architecture with random weights."""
         with training.seeded(seed):
             module = type(self.module)(copy.deepcopy(self.module.config))
+        module.to(self.module.device)
         return replace(self, name="untrained", module=module)
 
 
-def is_language_model(path: PathLike) -> bool:
-    return any((Path(path) / name).is_file() for name in ("config.json", "model/config.json"))
+def language_subject(model: LanguageModel) -> LanguageSubject:
+    """Its layers are ``embedding``, and ``block1`` onwards. Raises ``InputError`` if it has no such stack."""
+    import torch
 
-
-def language_subject(path: PathLike) -> LanguageSubject:
-    """The model of a ``belief`` folder, or a GPT-2 folder."""
-    folder = Path(path) / "model" if (Path(path) / "model").is_dir() else Path(path)
-    model, tokenizer = load_language_model(folder)
-    settings, encoder = getattr(model.config, "tabiya", {"whole_games": True}), Encoder(tokenizer)
-    if not settings["whole_games"]:
-        raise InputError(
-            f"learned from stretches of {trained_context(model)} tokens, "
-            f"a context too short to hold a game. {_REMEDY}",
-            path=path,
-        )
-
-    def encode(positions: Positions) -> EncodedGames:
-        rows, game = np.unique(positions.row, return_inverse=True)
-        tokens, last_token, steps = [], np.empty(len(positions), np.int64), positions.steps
-        for number, narrative in enumerate(narrate(positions.games.take(rows))):
-            parts = [encoder.game(narrative.opening_lines), *map(encoder, narrative.moves)]
-            tokens.append(np.concatenate(parts))
-            ends = np.cumsum([len(part) for part in parts]) - 1
-            last_token[game == number] = ends[steps[game == number]]
-        return EncodedGames(tokens, game, last_token)
-
-    taps = {"embedding": "drop", **{f"block{n + 1}": f"h.{n}" for n in range(model.config.n_layer)}}
+    body = model.module.base_model
+    paths = {module: path for path, module in body.named_modules()}
+    depth = getattr(body.config.get_text_config(), "num_hidden_layers", None)
+    stacks = [module for module in paths if isinstance(module, torch.nn.ModuleList) and len(module) == depth]
+    if not stacks:
+        raise InputError(f"{model.name} has no stack of blocks that could be probed.")
+    blocks = {f"block{number}": paths[block] for number, block in enumerate(stacks[0], 1)}
+    # GPT-2 adds the positions before `drop`.
+    embedding = "drop" if body.config.model_type == "gpt2" else paths[body.get_input_embeddings()]
     return LanguageSubject(
-        name=Path(path).absolute().name,
-        module=model.transformer,
-        encode=encode,
-        taps=taps,
+        name=model.name,
+        module=body,
+        encode=partial(encode_games, model.speller),
+        taps={"embedding": embedding, **blocks},
         view="white",
-        usual_layers=list(taps)[1:],
-        context=settings.get("context", model.config.n_positions),
+        usual_layers=list(blocks),
+        speller=model.speller,
+        context=model.context,
+        most_moves=model.most_moves,
     )

@@ -10,7 +10,8 @@ import torch
 from transformers import GPT2LMHeadModel, PreTrainedTokenizerBase
 
 from tabiya import training
-from tabiya.belief_maps.language_model import load_language_model, new_language_model, save_language_model
+from tabiya.belief_maps.language_model import load_gpt2, new_gpt2, save_language_model
+from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import LanguageModelSettings
 from tabiya.belief_maps.tokens import Encoder, word_tokenizer
@@ -79,8 +80,9 @@ def _initial_model(
     with training.seeded(settings.seed):
         if not settings.base:
             words = word_tokenizer(games[:: len(games) // VOCABULARY_GAMES + 1])
-            return new_language_model(settings, words), words
-        model, tokenizer = load_language_model(settings.base)
+            context = settings.context_length
+            return new_gpt2(words, layers=settings.layers, width=settings.width, context=context), words
+        model, tokenizer = load_gpt2(settings.base)
     if settings.context_length > model.config.n_positions:
         raise InputError(f"`context` is limited to {model.config.n_positions} tokens for this model.")
     model.transformer.wte.requires_grad_(False)  # half the weights, and a short run hardly moves them
@@ -102,11 +104,17 @@ def _optimisers(model: GPT2LMHeadModel, fine_tuning: bool) -> list[torch.optim.O
 
 
 def train_language_model(
-    games: Sequence[str], held_out: Sequence[str], settings: LanguageModelSettings, folder: Path, stamp: str
+    games: Sequence[str],
+    held_out: Sequence[str],
+    settings: LanguageModelSettings,
+    folder: Path,
+    stamp: str,
+    narration: English,
 ) -> TrainingResult:
     """Train on narrated games, and write ``folder``.
 
     A broken run is resumed if it had the same settings and the same ``stamp``, which identifies the games.
+    ``narration`` is how they were told. The model keeps it, so that it is probed on the same text.
     """
     fine_tuning, on_cpu = bool(settings.base), training.device() == "cpu"
     if fine_tuning and on_cpu:
@@ -149,8 +157,13 @@ def train_language_model(
     )
     optimisers = _optimisers(model, fine_tuning)
     history = training.train(model, optimisers, batch_loss, held_out_loss, budget, checkpoint)
-    model.config.update({"tabiya": {"context": settings.context, "whole_games": settings.whole_games}})
-    save_language_model(model, tokenizer, folder)
+    text = {
+        "context": settings.context,
+        "whole_games": settings.whole_games,
+        "narration_seed": narration.seed,
+    }
+    model.config.update({"tabiya": text})
+    save_language_model(model, tokenizer, folder, narration.openings)
     checkpoint.path.unlink(missing_ok=True)
     return TrainingResult(
         tokens=history.steps[-1] * batch_size * settings.context_length,

@@ -7,9 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from tabiya.belief_maps.settings import MOST_GAMES, LanguageModelSettings
-from tabiya.cli import belief_atlas, belief_text, options
+from tabiya.belief_maps.settings import (
+    GAME_MOVES,
+    MOST_GAME_MOVES,
+    MOST_GAMES,
+    MOST_WHOLE_GAMES,
+    OWN_GAMES,
+    LanguageModelSettings,
+    MoveModelSettings,
+)
+from tabiya.cli import belief_atlas, belief_games_text, belief_text, options
 from tabiya.cli.console import emit, percent, records, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option
@@ -21,6 +30,11 @@ if TYPE_CHECKING:
 
 MAP_FILES = ("map.html", "map.gexf", "map.png")
 SHOWN_DIFFERENCES = 8  # for each source
+# The parameters of `run` that belong to one text alone.
+ONLY_FOR = {
+    "english": ("openings", "context", "whole_games", "moves", "prompts", "weights", "min_count", "by"),
+    "moves": ("own_games", "game_moves"),
+}
 
 folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 narrate_options = options.together(
@@ -31,8 +45,7 @@ narrate_options = options.together(
         "--most-games",
         "most",
         type=click.IntRange(min=2),
-        default=MOST_GAMES,
-        help="Past this many, a random part.",
+        help=f"Past this many, a random part. By default {MOST_GAMES:,}; {MOST_WHOLE_GAMES:,} for moves.",
     ),
     click.option(
         "--holdout",
@@ -50,8 +63,12 @@ train_options = options.together(
         metavar="NAME",
         help="Fine-tune openai-community/gpt2, distilbert/distilgpt2 or a folder.",
     ),
-    click.option("--layers", type=click.IntRange(1, 48), default=2, help="Of the compact model."),
-    click.option("--width", type=click.IntRange(32, 2048), default=96, help="Of the compact model."),
+    click.option(
+        "--layers", type=click.IntRange(1, 48), help="Of the compact model. By default 2; 4 for moves."
+    ),
+    click.option(
+        "--width", type=click.IntRange(32, 2048), help="Of the compact model. By default 96; 128 for moves."
+    ),
     click.option(
         "--context", type=click.IntRange(32, 4096), help="In tokens. By default 64, or 1024 for whole games."
     ),
@@ -107,11 +124,27 @@ def _with_settings(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_settings(*arguments: Any, **given: Any) -> None:
         values = {field.name: given.pop(field.name) for field in fields(LanguageModelSettings)}
+        values = {name: value for name, value in values.items() if value is not None}
+        game_moves = given.pop("game_moves", None)
+        settings: LanguageModelSettings | MoveModelSettings
         with options.as_usage():
-            settings = LanguageModelSettings(**values)
+            if given.pop("text", None) == "moves":
+                shared = {field.name for field in fields(MoveModelSettings)} & set(values)
+                settings = MoveModelSettings(moves=game_moves, **{name: values[name] for name in shared})
+            else:
+                settings = LanguageModelSettings(**values)
         command(*arguments, settings=settings, **given)
 
     return with_settings
+
+
+def _refuse_options_of_other_texts() -> None:
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        is_given = context.get_parameter_source(str(parameter.name)) != ParameterSource.DEFAULT
+        for text, names in ONLY_FOR.items():
+            if is_given and parameter.name in names and text != context.params["text"]:
+                raise click.UsageError(f"{parameter.opts[0]} goes only with --text {text}.")
 
 
 def _wrote(folder: Path, *names: str) -> None:
@@ -132,6 +165,19 @@ belief.add_command(belief_atlas.route)
 
 @belief.command()
 @folder_option("The folder for every stage.")
+@click.option(
+    "--text",
+    type=click.Choice(list(ONLY_FOR)),
+    default="english",
+    help="Learn fragments of English narratives, as Feldman did, or whole games as compact moves.",
+)
+@click.option("--own-games", type=COUNT, default=OWN_GAMES, help="For moves: how many games the model plays.")
+@click.option(
+    "--game-moves",
+    type=click.IntRange(1, MOST_GAME_MOVES),
+    default=GAME_MOVES,
+    help="For moves: how far into each game it learns and plays.",
+)
 @narrate_options
 @train_options
 @sample_options
@@ -145,9 +191,10 @@ def run(
     *,
     folder: Path,
     openings: tuple[str, ...],
-    most: int,
+    most: int | None,
     holdout: float,
-    settings: LanguageModelSettings,
+    settings: LanguageModelSettings | MoveModelSettings,
+    own_games: int,
     moves: int | None,
     prompts: tuple[str, ...],
     temperature: float,
@@ -157,13 +204,30 @@ def run(
     by: str | None,
     as_json: bool,
 ) -> None:
-    """Narrate, train, sample, compare, map and navigate."""
+    """Narrate, train, sample, compare, map and navigate.
+
+    With --text moves the model learns whole games and plays its own, and the map is of their structures.
+    """
+    _refuse_options_of_other_texts()
+    if isinstance(settings, MoveModelSettings):
+        from tabiya.belief_maps.players.run import WholeGameRun
+
+        whole = WholeGameRun(
+            folder, selection.games(), settings, holdout=holdout, most=most or MOST_WHOLE_GAMES
+        )
+        found = whole.run_all(games=own_games, continued=continued, temperature=temperature)
+        if as_json:
+            emit(found.to_json())
+        else:
+            belief_games_text.print_run(found)
+        _wrote(folder, "games.pgn", "held-out.pgn", "model")
+        return
     result = _open(folder).run_all(
         selection.games(),
         settings,
         openings=_openings(openings),
         holdout=holdout,
-        most=most,
+        most=most or MOST_GAMES,
         moves=moves,
         prompts=prompts,
         temperature=temperature,
@@ -188,14 +252,14 @@ def narrate(
     *,
     folder: Path,
     openings: tuple[str, ...],
-    most: int,
+    most: int | None,
     holdout: float,
     seed: int,
     as_json: bool,
 ) -> None:
     """Tell games in English."""
     result = _open(folder).narrate(
-        selection.games(), openings=_openings(openings), holdout=holdout, most=most, seed=seed
+        selection.games(), openings=_openings(openings), holdout=holdout, most=most or MOST_GAMES, seed=seed
     )
     belief_text.report(result, belief_text.print_narration, as_json)
     _wrote(folder, "train.txt", "held-out.txt", "human.parquet")

@@ -15,6 +15,11 @@ fill_option = click.option(
     default="fen_only",
     help="What the network sees before the earliest known position, as in lc0.",
 )
+text_option = click.option(
+    "--text",
+    metavar="TEXT",
+    help="How a language model reads games: pgn, uci, english, moves, or a template such as '{from}-{to}'.",
+)
 
 
 @click.group()
@@ -67,12 +72,13 @@ def eval_(name: str, fen: str, moves: str, fill: str, temperature: float, top: i
 
 @net.command()
 @click.argument("name", metavar="NET")
+@text_option
 @options.json_option
-def layers(name: str, as_json: bool) -> None:
+def layers(name: str, text: str | None, as_json: bool) -> None:
     """List the layers that can be probed."""
     from tabiya.loading.subjects import load_subject
 
-    subject = load_subject(name)
+    subject = load_subject(name, text=text)
     if as_json:
         emit(
             {"layers": subject.layers, "default_layers": subject.default_layers, "checksum": subject.checksum}

@@ -1,14 +1,17 @@
 """The built-in kinds of network: how to tell each one's files, and how to open them."""
 
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tabiya.belief_maps.subject import is_language_model, language_subject
+from tabiya.belief_maps.players.player import load_language_model, model_folder
+from tabiya.belief_maps.subject import language_subject
 from tabiya.centaur import models as managers
 from tabiya.engines.leela import load_network
 from tabiya.errors import InputError
+from tabiya.files import PathLike
 from tabiya.probes.networks import network_subject
 from tabiya.probes.subjects import Subject
 from tabiya.rewards import models as rewards
@@ -38,7 +41,19 @@ def is_stored_as(path: Path, kind: str) -> bool:
     return True
 
 
-LANGUAGE_MODEL = SubjectKind(recognises=is_language_model, load=language_subject)
+def names_language_model(name: PathLike, text: str | None) -> bool:
+    """Whether this is a model's folder, or with a ``text`` to read, a name such as ``owner/model``.
+
+    Without a text, a mistyped path is never looked for on the hub.
+    """
+    is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", Path(name).as_posix()) and not Path(name).exists()
+    return model_folder(name) is not None or (text is not None and bool(is_hub_name))
+
+
+LANGUAGE_MODEL = SubjectKind(
+    recognises=lambda path: names_language_model(path, None),
+    load=lambda path: language_subject(load_language_model(path)),
+)
 MANAGER = SubjectKind(
     recognises=lambda path: is_stored_as(path, managers.KIND),
     load=lambda path: managers.load_manager(path).subject(),

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from tabiya.belief_maps.players.player import load_language_model
+from tabiya.belief_maps.subject import language_subject
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.kinds import KindTable
-from tabiya.loading.subject_kinds import SubjectKind, is_stored_file
+from tabiya.loading.subject_kinds import SubjectKind, is_stored_file, names_language_model
 from tabiya.probes.networks import NetworkSubject, network_subject
 from tabiya.probes.subjects import Subject
 from tabiya.stored import read_stored
@@ -35,12 +37,15 @@ def register_subject(
     SUBJECT_KINDS.add(name, SubjectKind(recognises, load))
 
 
-def load_subject(name: PathLike, *, fill: str = "fen_only") -> Subject:
-    """An lc0 network or Maia's name, a GPT-2 folder, a manager, a reward, or a registered kind's file.
+def load_subject(name: PathLike, *, fill: str = "fen_only", text: str | None = None) -> Subject:
+    """An lc0 network or Maia's name, a language model, a manager, a reward, or a registered kind's file.
 
-    ``fill`` is as in ``load_network``, and matters to lc0 networks alone. Raises ``InputError`` for a file
-    that is missing, damaged or of no known kind.
+    ``fill`` is as in ``load_network``, and matters to lc0 networks alone. ``text`` is as in
+    ``load_language_model``, and matters to language models alone. Raises ``InputError`` for a file that is
+    missing, damaged or of no known kind.
     """
+    if text is not None and names_language_model(name, text):
+        return language_subject(load_language_model(name, text=text))
     path = Path(name)
     for kind in reversed(list(SUBJECT_KINDS.values())):
         if kind.recognises(path):
@@ -51,13 +56,15 @@ def load_subject(name: PathLike, *, fill: str = "fen_only") -> Subject:
     if is_stored_file(path):  # no kind is allowed, so this raises with the file's own kind or its damage
         read_stored(path, what="a network that can be probed", versions={})
     raise InputError(
-        "is a folder that holds no GPT-2. Give a 'belief' folder, or a network's file.", path=name
+        "is a folder that holds no language model. Give a 'belief' folder, or a network's file.", path=name
     )
 
 
-def load_subjects(names: Iterable[PathLike], *, fill: str = "fen_only") -> list[Subject]:
+def load_subjects(
+    names: Iterable[PathLike], *, fill: str = "fen_only", text: str | None = None
+) -> list[Subject]:
     """Networks to set side by side, each once. Raises ``InputError`` if two would have the same name."""
-    subjects = [load_subject(name, fill=fill) for name in dict.fromkeys(names)]
+    subjects = [load_subject(name, fill=fill, text=text) for name in dict.fromkeys(names)]
     if len({subject.name for subject in subjects}) < len(subjects):
         raise InputError("two networks have the same name. Rename one file.")
     return subjects

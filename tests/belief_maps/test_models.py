@@ -9,7 +9,7 @@ from support import BENONI_FEN
 
 import tabiya
 from tabiya.belief_maps import sampling
-from tabiya.belief_maps.language_model import load_language_model
+from tabiya.belief_maps.language_model import load_gpt2
 from tabiya.belief_maps.settings import PROMPTS, LanguageModelSettings
 from tabiya.belief_maps.training import density_power_loss
 from tabiya.datasets.sample import SAMPLE_PATH
@@ -42,7 +42,7 @@ def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tm
 
 
 def test_sampling_follows_the_models_probabilities_without_truncation(trained):
-    model, tokenizer = load_language_model(trained[0].folder / "model")
+    model, tokenizer = load_gpt2(trained[0].folder / "model")
     prompt = tokenizer.encode("White moves knight from")
     probabilities = model(torch.tensor([prompt])).logits[0, -1].softmax(0).detach().numpy()
     drawn = sampling.generate(model, tokenizer, np.tile(prompt, (6000, 1)), 1)
@@ -90,7 +90,7 @@ def test_a_stage_with_a_missing_or_foreign_file_is_done_again(trained, tmp_path)
     with pytest.raises(tabiya.InputError, match="Run 'tabiya belief train' again"):
         run.sample(moves=100)
     run.train(settings)
-    assert load_language_model(run.folder / "model")[0].config.n_layer == 1
+    assert load_gpt2(run.folder / "model")[0].config.n_layer == 1
 
 
 def test_a_saved_folder_can_be_fine_tuned(trained, tmp_path):
@@ -106,7 +106,7 @@ def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, 
     run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
     run.train(LanguageModelSettings(layers=1, width=32, context=260, whole_games=True, steps=3))
     subject, early = tabiya.load_subject(run.folder), sample.shifted(-25)
-    model, tokenizer = load_language_model(run.folder / "model")
+    model, tokenizer = load_gpt2(run.folder / "model")
     narrative = next(tabiya.narrate(early[0].trimmed().games))
     tokens = tokenizer.encode("<|endoftext|>" + narrative.opening_lines + "".join(narrative.moves[:17]))
     expected = model.transformer.ln_f(
@@ -139,3 +139,15 @@ def test_the_loss_is_least_for_the_true_probabilities_so_it_sharpens_nothing(bet
 
     optimiser.step(expected_loss)
     assert torch.allclose(logits.softmax(0), truth, rtol=0.01)
+
+
+def test_a_model_is_probed_on_the_text_that_it_was_trained_on(tmp_path):
+    (tmp_path / "g.pgn").write_text("1. e4 e5 2. Nf3 Nc6 *\n\n1. d4 d5 2. c4 e6 *\n\n1. c4 c5 2. g3 g6 *\n")
+    run, games = tabiya.BeliefRun(tmp_path / "run"), tabiya.read_games(tmp_path / "g.pgn").table()
+    run.narrate(games, openings={"rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR": "Zed"}, seed=3)
+    run.train(LanguageModelSettings(layers=1, width=32, context=64, whole_games=True, steps=1))
+    subject = tabiya.load_subject(shutil.move(run.folder / "model", tmp_path / "alone"))
+    texts = (run.folder / "train.txt").read_text() + (run.folder / "held-out.txt").read_text()
+    for narrative in subject.speller.notation.write(games, games.lengths):
+        assert "begins as the Zed." in narrative.opening_lines
+        assert str(narrative) in texts

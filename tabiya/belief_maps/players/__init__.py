@@ -1,0 +1,1 @@
+"""Language models that read and play whole games: notations, decoding, training, scoring and steering."""

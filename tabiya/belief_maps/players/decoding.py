@@ -1,0 +1,154 @@
+"""Many texts written at once through one key-value cache, each able to take back what it has tried.
+
+Each text is driven by a generator, which yields whenever it needs the model to read a token. One pass of the
+model serves them all. A token that is taken back stays in the cache, hidden by the attention mask.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from transformers import PreTrainedModel
+from transformers.cache_utils import Cache, DynamicLayer
+
+from tabiya.belief_maps.players.spelling import Tokens
+
+T = TypeVar("T")
+SPARE_COLUMNS = 64
+
+
+class _GrowingLayer(DynamicLayer):
+    """Keeps room to spare. The usual layer copies itself for every token, which costs more than the model."""
+
+    def update(
+        self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        start = self.get_seq_length()
+        end = start + key_states.shape[2]
+        if not self.is_initialized:
+            self.lazy_initialization(key_states, value_states)
+            self.buffers = [key_states[:, :, :0], value_states[:, :, :0]]  # (texts, heads, columns, width)
+        if end > self.buffers[0].shape[2]:
+            room = (0, 0, 0, end - start + SPARE_COLUMNS)
+            self.buffers = [torch.nn.functional.pad(buffer, room) for buffer in self.buffers]
+        self.buffers[0][:, :, start:end], self.buffers[1][:, :, start:end] = key_states, value_states
+        self.keys, self.values = (buffer[:, :, :end] for buffer in self.buffers)
+        return self.keys, self.values
+
+    def batch_select_indices(self, indices: torch.Tensor) -> None:
+        end = self.get_seq_length()
+        self.buffers = [buffer[indices] for buffer in self.buffers]
+        self.keys, self.values = (buffer[:, :, :end] for buffer in self.buffers)
+
+
+class _Request(NamedTuple):
+    token: int
+    context: list[int]  # the columns of the cache that come before it
+
+
+class _Node(NamedTuple):
+    columns: list[int]  # of the whole text so far
+    cumulative: np.ndarray  # probabilities of the next token
+
+
+Writing = Generator[_Request, tuple[int, np.ndarray], T]
+
+
+class Draft:
+    """One text. It remembers what has been tried since the last ``keep``, so a second try costs nothing."""
+
+    def __init__(self, columns: list[int], cumulative: np.ndarray) -> None:
+        self._tried: dict[Tokens, _Node] = {(): _Node(columns, cumulative)}
+
+    def __len__(self) -> int:
+        return len(self._tried[()].columns)
+
+    @property
+    def last_column(self) -> int:
+        """Where the text's last token lies in the cache."""
+        return self._tried[()].columns[-1]
+
+    @property
+    def tried(self) -> int:
+        """How many tokens the model has read since the last ``keep``."""
+        return len(self._tried) - 1
+
+    def _node(self, tokens: Tokens) -> Writing[_Node]:
+        if tokens not in self._tried:
+            before = yield from self._node(tokens[:-1])
+            column, cumulative = yield _Request(tokens[-1], before.columns)
+            self._tried[tokens] = _Node([*before.columns, column], cumulative)
+        return self._tried[tokens]
+
+    def draw(self, tokens: Tokens, uniform: float) -> Writing[int]:
+        """The token that follows the text and then ``tokens``, for a random number in [0, 1)."""
+        cumulative = (yield from self._node(tokens)).cumulative
+        return int(cumulative.searchsorted(uniform * cumulative[-1], "right"))
+
+    def probability(self, tokens: Tokens) -> Writing[float]:
+        """That the text goes on with these tokens."""
+        product = 1.0
+        for index, token in enumerate(tokens):
+            cumulative = (yield from self._node(tokens[:index])).cumulative
+            product *= float(cumulative[token] - (cumulative[token - 1] if token else 0))
+        return product
+
+    def keep(self, tokens: Tokens) -> Writing[None]:
+        """Add tokens to the text."""
+        self._tried = {(): (yield from self._node(tokens))}
+
+
+@torch.inference_mode()
+def write_together(
+    model: PreTrainedModel,
+    prompts: Sequence[Tokens],
+    writer: Callable[[int, Draft], Writing[T]],
+    *,
+    temperature: float = 1,
+) -> list[T]:
+    """Run ``writer`` on each prompt's number and draft, and give what each returns."""
+    cache = Cache(layer_class_to_replicate=_GrowingLayer)
+
+    def read(tokens: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        positions = np.maximum(mask.cumsum(1)[:, -tokens.shape[1] :] - 1, 0)
+        logits = model(
+            torch.from_numpy(tokens).to(model.device),
+            attention_mask=torch.from_numpy(mask).to(model.device),
+            position_ids=torch.from_numpy(positions).to(model.device),
+            cache=cache,
+            use_cache=True,
+            logits_to_keep=1,
+        ).logits[:, -1]
+        return (logits.float() / temperature).softmax(1).cpu().cumsum(1, dtype=torch.float64).numpy()
+
+    width = max(map(len, prompts))
+    mask = np.arange(width) >= width - np.array([len(prompt) for prompt in prompts])[:, None]
+    tokens = np.zeros(mask.shape, np.int64)
+    tokens[mask] = np.concatenate(prompts)
+    cumulative = read(tokens, mask)
+    writers = [
+        writer(number, Draft(np.flatnonzero(mask[number]).tolist(), cumulative[number]))
+        for number in range(len(prompts))
+    ]
+    numbers = list(range(len(prompts)))  # the text in each row of the cache
+    replies: list[Any] = [None] * len(prompts)
+    results: dict[int, T] = {}
+    while True:
+        tokens, mask = np.zeros((len(numbers), 1), np.int64), np.zeros((len(numbers), width + 1), bool)
+        mask[:, width] = True
+        for row, number in enumerate(numbers):
+            if number not in results:
+                try:
+                    tokens[row], context = writers[number].send(replies[row])
+                    mask[row, context] = True
+                except StopIteration as end:
+                    results[number] = end.value
+        rows = [row for row, number in enumerate(numbers) if number not in results]
+        if not rows:
+            return [results[number] for number in range(len(prompts))]
+        if len(rows) <= len(numbers) * 2 // 3:
+            cache.batch_select_indices(torch.tensor(rows, device=model.device))
+            numbers, tokens, mask = [numbers[row] for row in rows], tokens[rows], mask[rows]
+        replies = [(width, row.copy()) for row in read(tokens, mask)]
+        width += 1

@@ -1,0 +1,184 @@
+"""``WholeGameRun``: from people's games to a model that plays its own, in one folder."""
+
+import hashlib
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tabiya.belief_maps.language_model import require_transformers
+from tabiya.belief_maps.players.frequencies import FrequencyTable
+from tabiya.belief_maps.players.game_tables import count_copies
+from tabiya.belief_maps.players.move_tokens import tokenize_games
+from tabiya.belief_maps.players.notations import BoardChanges
+from tabiya.belief_maps.players.player import load_language_model
+from tabiya.belief_maps.players.results import (
+    BaselineGames,
+    LegalityResult,
+    OwnGamesResult,
+    WholeGameResult,
+    write_games,
+)
+from tabiya.belief_maps.results import TrainingResult
+from tabiya.belief_maps.settings import (
+    FEWEST_MOVES,
+    MOST_WHOLE_GAMES,
+    OWN_GAMES,
+    MoveModelSettings,
+    check_numbers,
+)
+from tabiya.belief_maps.stages import BASELINE_FILES, Stages
+from tabiya.datasets.games import Games
+from tabiya.datasets.table import GameTable
+from tabiya.errors import EmptySelectionError
+from tabiya.files import PathLike, check_replaceable
+from tabiya.progress import notice
+from tabiya.stats import mixed, uniform_keys
+
+TABLE_GAMES = 30_000  # the most that a frequency table counts
+BARELY_TRAINED_STEPS = 50
+BARELY_TRAINED = "barely trained"
+
+
+class WholeGameRun:
+    """Train a GPT-2 on the text ``moves``, score it on held-out games, and let it play its own.
+
+    The games are split by game. Those from a set-up position are left out, and so is all but a random part of
+    more than ``most``. A stage that is done with the same settings and games is passed over, and training
+    resumes where it was broken off. It needs the extra ``neural``.
+    """
+
+    def __init__(
+        self,
+        folder: PathLike,
+        games: Games | GameTable,
+        settings: MoveModelSettings | None = None,
+        *,
+        holdout: float = 0.1,
+        most: int = MOST_WHOLE_GAMES,
+    ) -> None:
+        check_numbers(holdout=holdout, most=most)
+        require_transformers()
+        self.folder, self.settings = Path(folder), settings or MoveModelSettings()
+        self._stages = Stages(self.folder)
+        table, seed = games.table() if isinstance(games, Games) else games, self.settings.seed
+        rows = np.flatnonzero(BoardChanges().can_write(table) & (table.lengths > 0))
+        if min(len(rows), most) < len(table):
+            notice(
+                f"Using {min(len(rows), most):,} of the {len(table):,} games: those with moves from the "
+                "usual start, up to `most`."
+            )
+        rows = rows[np.argsort(mixed(table.fingerprints[rows], seed + 1), kind="stable")[:most]]
+        keys = uniform_keys(table.split_hashes[rows], seed)
+        is_held_out = (keys < holdout) | (keys == keys.min(initial=1))
+        if (~is_held_out).sum() < 2:
+            raise EmptySelectionError(
+                "fewer than two games from the usual start are left to learn from. "
+                "Give more games, or lower `holdout`."
+            )
+        self.training, self.held_out = table.take(rows[~is_held_out]), table.take(rows[is_held_out])
+        self._digest = hashlib.sha256(table.fingerprints[rows].tobytes() + is_held_out.tobytes()).hexdigest()
+
+    @cached_property
+    def _tables(self) -> dict[str, FrequencyTable]:
+        games = self.training.take(np.arange(min(len(self.training), TABLE_GAMES)))
+        return FrequencyTable.of(games, self.settings.moves).baselines()
+
+    def train(self) -> TrainingResult:
+        """Write held-out.pgn, and two Hugging Face folders: model/, and barely-trained/ after 50 steps."""
+        settings = self.settings
+
+        def work() -> TrainingResult:
+            from tabiya.belief_maps.players.move_training import train_move_model
+
+            for name in ("model", "barely-trained", "held-out.pgn"):
+                check_replaceable(self.folder / name)
+            write_games(self.held_out, self.folder / "held-out.pgn")
+            tokens = tokenize_games(self.training, settings.moves)
+            result = train_move_model(tokens, settings, self.folder / "model", self._digest)
+            steps = min(BARELY_TRAINED_STEPS, max(result.steps[-1] // 10, 1))
+            barely = replace(settings, base=None, steps=steps, minutes=1e6)
+            train_move_model(tokens, barely, self.folder / "barely-trained", self._digest)
+            return result
+
+        job = asdict(settings) | {"games": self._digest}
+        return self._stages.run("learn", job, work, lambda stored: TrainingResult(**stored))
+
+    def _after_training(self) -> dict[str, Any]:
+        if not self._stages.is_done("learn", asdict(self.settings) | {"games": self._digest}):
+            self.train()
+        return {"after": self._stages.read("learn")[0].stamp}
+
+    def score(self, *, continued: int | None = None) -> LegalityResult:
+        """First attempts in about ``continued`` held-out positions (18,000), beside the baselines'."""
+        check_numbers(continued=continued)
+        job, moves, seed = self._after_training(), self.settings.moves, self.settings.seed
+
+        def work() -> LegalityResult:
+            from tabiya.belief_maps.players.scoring import first_attempts, games_to_continue
+
+            model, barely = (load_language_model(self.folder / name) for name in ("model", "barely-trained"))
+            games = games_to_continue(model, self.held_out, continued, moves, seed)
+            baselines = {name: table.legal_share(games) for name, table in self._tables.items()}
+            baselines[BARELY_TRAINED] = first_attempts(barely, games, moves, seed).legal
+            return LegalityResult(first_attempts(model, games, moves, seed), baselines)
+
+        return self._stages.run("score", job | {"continued": continued}, work, LegalityResult.from_json)
+
+    def play(self, count: int = OWN_GAMES, *, temperature: float = 1) -> OwnGamesResult:
+        """Write games.pgn, the model's own games, and count the copies of training games among them."""
+        check_numbers(games=count, temperature=temperature)
+        job, moves = (
+            self._after_training() | {"games": count, "temperature": temperature},
+            self.settings.moves,
+        )
+
+        def work() -> OwnGamesResult:
+            from tabiya.belief_maps.players.playing import play_games
+
+            model = replace(load_language_model(self.folder / "model"), name=self.folder.absolute().name)
+            played = play_games(model, count, moves=moves, temperature=temperature, seed=self.settings.seed)
+            played.save(self.folder / "games.pgn")
+            compared = min(moves, FEWEST_MOVES)
+            people = self.held_out.take(np.flatnonzero(self.held_out.lengths >= 2 * compared)[:count])
+            return OwnGamesResult(
+                own_games=len(played),
+                own_moves=played.moves,
+                first_attempts_legal=played.first_attempts_legal,
+                illegal_attempts=played.illegal_attempts,
+                short_games=played.short_games,
+                copies=count_copies(played.table, self.training, compared),
+                held_out_copies=count_copies(people, self.training, compared),
+            )
+
+        return self._stages.run("play", job, work, OwnGamesResult.from_json)
+
+    def play_baselines(self, count: int = OWN_GAMES) -> dict[str, Path]:
+        """Write as many games of each baseline, and give their files by name."""
+        check_numbers(games=count)
+        job, moves, seed = self._after_training() | {"games": count}, self.settings.moves, self.settings.seed
+        files = {name: self.folder / file for name, file in BASELINE_FILES.items()}
+
+        def work() -> BaselineGames:
+            from tabiya.belief_maps.players.playing import play_games
+
+            for name, table in self._tables.items():
+                write_games(table.play(count, name, seed), files[name])
+            barely = load_language_model(self.folder / "barely-trained")
+            play_games(barely, count, moves=moves, seed=seed).save(files[BARELY_TRAINED])
+            return BaselineGames(count)
+
+        self._stages.run("baselines", job, work, lambda stored: BaselineGames(**stored))
+        return files
+
+    def run_all(
+        self, *, games: int = OWN_GAMES, continued: int | None = None, temperature: float = 1
+    ) -> WholeGameResult:
+        """Every stage in turn. The model and each baseline play ``games`` games."""
+        check_numbers(games=games, continued=continued, temperature=temperature)
+        training, legality = self.train(), self.score(continued=continued)
+        own_games = self.play(games, temperature=temperature)
+        self.play_baselines(games)
+        return WholeGameResult(len(self.training), len(self.held_out), training, legality, own_games)

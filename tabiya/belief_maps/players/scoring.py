@@ -1,0 +1,84 @@
+"""How often a language model's first attempt at the next move of a real game is legal."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from tabiya.belief_maps.language_model import is_large
+from tabiya.belief_maps.narration import Narrative
+from tabiya.belief_maps.players.decoding import Draft, Writing, write_together
+from tabiya.belief_maps.players.notations import English
+from tabiya.belief_maps.players.player import LanguageModel
+from tabiya.belief_maps.players.playing import batch_size, check_moves, check_room, draw_attempt
+from tabiya.belief_maps.players.results import FirstAttempts
+from tabiya.belief_maps.players.spelling import squeezed
+from tabiya.belief_maps.results import LegalShare
+from tabiya.belief_maps.settings import check_numbers
+from tabiya.datasets.games import Games
+from tabiya.datasets.table import GameTable
+from tabiya.errors import EmptySelectionError
+from tabiya.progress import task
+from tabiya.stats import mean_by_game, mixed
+
+
+def games_to_continue(
+    model: LanguageModel, games: Games | GameTable, count: int | None, moves: int, seed: int
+) -> GameTable:
+    """A random part of the games, with about ``count`` positions in their first ``moves`` moves."""
+    table = games.table() if isinstance(games, Games) else games
+    rows = np.flatnonzero(model.speller.notation.can_write(table) & (table.lengths > 0))
+    if not len(rows):
+        raise EmptySelectionError("there is no game from the usual start for the model to continue.")
+    rows = rows[np.argsort(mixed(table.fingerprints[rows], seed), kind="stable")]
+    positions = np.minimum(table.lengths[rows], 2 * moves).cumsum()
+    wanted = count or (600 if is_large(model.module) else 18_000)
+    return table.take(rows[: positions.searchsorted(wanted) + 1])
+
+
+def _continue(
+    model: LanguageModel, games: GameTable, narratives: Sequence[Narrative], seed: int
+) -> list[list[tuple[int, bool, bool]]]:
+    """For each move of each game: its number, and whether the model's attempt is legal, and exact."""
+    spelt = [model.speller.game(narrative) for narrative in narratives]
+    spell = model.speller.notation.spell
+
+    def attempts(row: int, draft: Draft) -> Writing[list[tuple[int, bool, bool]]]:
+        board, rng, outcomes = games.start(row), random.Random(f"{seed} {games.fingerprints[row]}"), []
+        for move, tokens in zip(games.moves(row), spelt[row][1], strict=False):
+            check_room(model, len(draft) + len(tokens), board)
+            tried, text = yield from draw_attempt(model, board, draft, rng)
+            is_exact = tried is not None and squeezed(spell(board, tried)).startswith(squeezed(text))
+            outcomes.append((board.fullmove_number, tried is not None, is_exact))
+            yield from draft.keep(tokens)
+            board.push(move)
+        return outcomes
+
+    return write_together(model.module, [opening for opening, _ in spelt], attempts)
+
+
+def share_by_game(values: Sequence[float] | np.ndarray, games: np.ndarray) -> LegalShare:
+    estimate = mean_by_game(values, games)
+    return LegalShare(estimate.mean, estimate.interval)
+
+
+def first_attempts(model: LanguageModel, games: GameTable, moves: int, seed: int) -> FirstAttempts:
+    """One attempt at every half-move of these games' first ``moves`` moves."""
+    check_numbers(moves=moves, seed=seed)
+    check_moves(model, moves)
+    by_game = []
+    with task("Continuing real games", len(games), "games") as advance:
+        for start in range(0, len(games), batch_size(model)):
+            batch = games.take(np.arange(len(games))[start : start + batch_size(model)])
+            narratives = list(model.speller.notation.write(batch, np.full(len(batch), 2 * moves)))
+            by_game += _continue(model, batch, narratives, seed)
+            advance(len(batch))
+    game = np.repeat(np.arange(len(games)), list(map(len, by_game)))
+    numbers, legal, exact = np.concatenate(by_game).T
+    return FirstAttempts(
+        games=len(games),
+        positions=len(game),
+        legal=share_by_game(legal, game),
+        exact=None if isinstance(model.speller.notation, English) else share_by_game(exact, game),
+        by_move=[float(legal[numbers == number].mean()) for number in np.unique(numbers)],
+    )
