@@ -20,11 +20,6 @@ from tabiya.stored import envelope, read_json, reading, write_json
 R = TypeVar("R", bound=Result)
 
 KIND, VERSION = "belief-stage", 2
-BASELINE_FILES = {
-    "frequency table": "frequency-table.pgn",
-    "frequency table by move": "frequency-table-by-move.pgn",
-    "barely trained": "barely-trained.pgn",
-}
 STAGE_FILES = {
     "narrate": ("train.txt", "held-out.txt", "human.parquet"),
     "train": ("model",),
@@ -34,7 +29,7 @@ STAGE_FILES = {
     "learn": ("model", "barely-trained", "held-out.pgn"),
     "score": (),
     "play": ("games.pgn",),
-    "baselines": tuple(BASELINE_FILES.values()),
+    "play-barely-trained": ("barely-trained.pgn",),
 }
 _PREVIOUS = {"train": "narrate", "sample": "train", "stats": "sample"}
 _MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json")  # others may be added beside them

@@ -220,7 +220,13 @@ def run(
             emit(found.to_json())
         else:
             belief_games_text.print_run(found)
-        _wrote(folder, "games.pgn", "held-out.pgn", "model")
+        _wrote(
+            folder,
+            *(("structures.html", "structures.gexf") if found.atlas else ()),
+            "games.pgn",
+            "held-out.pgn",
+            "model",
+        )
         return
     result = _open(folder).run_all(
         selection.games(),

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from tabiya.cli.belief_atlas import print_comparison
 from tabiya.cli.belief_text import print_training
 from tabiya.cli.console import percent, say, table
 
@@ -40,3 +41,6 @@ def print_run(result: "results.WholeGameResult") -> None:
                 f"Of {whose} {copies.games:,} games, {copies.copies:,} copy a training game for "
                 f"{copies.moves} moves; half have left them all by move {copies.median_new_move:g}."
             )
+    if result.atlas:
+        say()
+        print_comparison(result.atlas)

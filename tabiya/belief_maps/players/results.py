@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tabiya.belief_maps.results import LegalShare, Result, TrainingResult
+from tabiya.belief_maps.structure_maps.results import AtlasComparison
 from tabiya.datasets.export import games_as_pgn
 from tabiya.datasets.table import GameTable
 from tabiya.files import PathLike, write_text
@@ -122,24 +123,22 @@ class OwnGamesResult(Result):
         return cls(**{**data, **{name: Copies(**data[name]) for name in ("copies", "held_out_copies")}})
 
 
-@dataclass(frozen=True, eq=False)
-class BaselineGames(Result):
-    """How many games each baseline played."""
-
-    games: int
-
-
 @dataclass(frozen=True)
 class WholeGameResult:
-    """The result of every stage of a ``WholeGameRun``."""
+    """The result of every stage of a ``WholeGameRun``. ``atlas`` is None if there were too few games for it."""
 
     games: int
     held_out_games: int
     training: TrainingResult
     legality: LegalityResult
     own_games: OwnGamesResult
+    atlas: AtlasComparison | None
 
     def to_json(self) -> dict[str, Any]:
         """The stages' keys in one object, as ``belief run --text moves --json`` prints it."""
         counts = {"games": self.games, "held_out_games": self.held_out_games}
-        return self.legality.to_json() | counts | self.training.to_json() | self.own_games.to_json()
+        stages = self.legality.to_json() | counts | self.training.to_json() | self.own_games.to_json()
+        if self.atlas is None:
+            return stages | {"structure_r": None, "atlas": None}
+        structure_r = self.atlas.contrasts[0].structure_r
+        return stages | {"structure_r": structure_r and structure_r.mean, "atlas": self.atlas.summary()}

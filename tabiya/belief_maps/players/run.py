@@ -2,20 +2,18 @@
 
 import hashlib
 from dataclasses import asdict, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tabiya.belief_maps.language_model import require_transformers
-from tabiya.belief_maps.players.frequencies import FrequencyTable
+from tabiya.belief_maps.players.frequencies import frequency_baselines
 from tabiya.belief_maps.players.game_tables import count_copies
 from tabiya.belief_maps.players.move_tokens import tokenize_games
 from tabiya.belief_maps.players.notations import BoardChanges
 from tabiya.belief_maps.players.player import load_language_model
 from tabiya.belief_maps.players.results import (
-    BaselineGames,
     LegalityResult,
     OwnGamesResult,
     WholeGameResult,
@@ -29,15 +27,18 @@ from tabiya.belief_maps.settings import (
     MoveModelSettings,
     check_numbers,
 )
-from tabiya.belief_maps.stages import BASELINE_FILES, Stages
-from tabiya.datasets.games import Games
+from tabiya.belief_maps.stages import STAGE_FILES, Stages
+from tabiya.belief_maps.structure_maps.census import CENTRE_PLY
+from tabiya.belief_maps.structure_maps.comparing import FEWEST_PEOPLE, compare_atlases
+from tabiya.belief_maps.structure_maps.files import write_comparison
+from tabiya.belief_maps.structure_maps.results import AtlasComparison
+from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
 from tabiya.files import PathLike, check_replaceable
 from tabiya.progress import notice
 from tabiya.stats import mixed, uniform_keys
 
-TABLE_GAMES = 30_000  # the most that a frequency table counts
 BARELY_TRAINED_STEPS = 50
 BARELY_TRAINED = "barely trained"
 
@@ -81,11 +82,6 @@ class WholeGameRun:
         self.training, self.held_out = table.take(rows[~is_held_out]), table.take(rows[is_held_out])
         self._digest = hashlib.sha256(table.fingerprints[rows].tobytes() + is_held_out.tobytes()).hexdigest()
 
-    @cached_property
-    def _tables(self) -> dict[str, FrequencyTable]:
-        games = self.training.take(np.arange(min(len(self.training), TABLE_GAMES)))
-        return FrequencyTable.of(games, self.settings.moves).baselines()
-
     def train(self) -> TrainingResult:
         """Write held-out.pgn, and two Hugging Face folders: model/, and barely-trained/ after 50 steps."""
         settings = self.settings
@@ -121,7 +117,7 @@ class WholeGameRun:
 
             model, barely = (load_language_model(self.folder / name) for name in ("model", "barely-trained"))
             games = games_to_continue(model, self.held_out, continued, moves, seed)
-            baselines = {name: table.legal_share(games) for name, table in self._tables.items()}
+            baselines = frequency_baselines(self.training, games, moves)
             baselines[BARELY_TRAINED] = first_attempts(barely, games, moves, seed).legal
             return LegalityResult(first_attempts(model, games, moves, seed), baselines)
 
@@ -129,18 +125,21 @@ class WholeGameRun:
 
     def play(self, count: int = OWN_GAMES, *, temperature: float = 1) -> OwnGamesResult:
         """Write games.pgn, the model's own games, and count the copies of training games among them."""
+        return self._play("play", "model", count, temperature)
+
+    def _play_job(self, count: int, temperature: float) -> dict[str, Any]:
+        return self._after_training() | {"games": count, "temperature": temperature}
+
+    def _play(self, stage: str, source: str, count: int, temperature: float) -> OwnGamesResult:
         check_numbers(games=count, temperature=temperature)
-        job, moves = (
-            self._after_training() | {"games": count, "temperature": temperature},
-            self.settings.moves,
-        )
+        moves, seed = self.settings.moves, self.settings.seed
 
         def work() -> OwnGamesResult:
             from tabiya.belief_maps.players.playing import play_games
 
-            model = replace(load_language_model(self.folder / "model"), name=self.folder.absolute().name)
-            played = play_games(model, count, moves=moves, temperature=temperature, seed=self.settings.seed)
-            played.save(self.folder / "games.pgn")
+            model = load_language_model(self.folder / source)
+            played = play_games(model, count, moves=moves, temperature=temperature, seed=seed)
+            played.save(self.folder / STAGE_FILES[stage][0])
             compared = min(moves, FEWEST_MOVES)
             people = self.held_out.take(np.flatnonzero(self.held_out.lengths >= 2 * compared)[:count])
             return OwnGamesResult(
@@ -153,32 +152,41 @@ class WholeGameRun:
                 held_out_copies=count_copies(people, self.training, compared),
             )
 
-        return self._stages.run("play", job, work, OwnGamesResult.from_json)
+        return self._stages.run(stage, self._play_job(count, temperature), work, OwnGamesResult.from_json)
 
-    def play_baselines(self, count: int = OWN_GAMES) -> dict[str, Path]:
-        """Write as many games of each baseline, and give their files by name."""
-        check_numbers(games=count)
-        job, moves, seed = self._after_training() | {"games": count}, self.settings.moves, self.settings.seed
-        files = {name: self.folder / file for name, file in BASELINE_FILES.items()}
+    def map(self, count: int = OWN_GAMES, *, temperature: float = 1) -> AtlasComparison:
+        """Write structures.html, .png, .gexf and .json: the atlas of its games beside the held-out ones'.
 
-        def work() -> BaselineGames:
-            from tabiya.belief_maps.players.playing import play_games
-
-            for name, table in self._tables.items():
-                write_games(table.play(count, name, seed), files[name])
-            barely = load_language_model(self.folder / "barely-trained")
-            play_games(barely, count, moves=moves, seed=seed).save(files[BARELY_TRAINED])
-            return BaselineGames(count)
-
-        self._stages.run("baselines", job, work, lambda stored: BaselineGames(**stored))
-        return files
+        The barely trained model plays as many, in barely-trained.pgn. Raises as ``compare_atlases`` does.
+        """
+        moves = min(self.settings.moves, FEWEST_MOVES)
+        if moves < CENTRE_PLY // 2 or (self.held_out.lengths >= 2 * moves).sum() < FEWEST_PEOPLE:
+            raise EmptySelectionError(
+                f"it takes {FEWEST_PEOPLE} held-out games of {max(moves, CENTRE_PLY // 2)} moves."
+            )
+        if not self._stages.is_done("play", self._play_job(count, temperature)):
+            self.play(count, temperature=temperature)
+        self._play("play-barely-trained", "barely-trained", count, temperature)
+        comparison = compare_atlases(
+            self.held_out,
+            {"model": read_games(self.folder / "games.pgn")},
+            baselines={BARELY_TRAINED: read_games(self.folder / "barely-trained.pgn")},
+            moves=moves,
+            seed=self.settings.seed,
+        )
+        write_comparison(comparison, self.folder)
+        return comparison
 
     def run_all(
         self, *, games: int = OWN_GAMES, continued: int | None = None, temperature: float = 1
     ) -> WholeGameResult:
-        """Every stage in turn. The model and each baseline play ``games`` games."""
+        """Every stage in turn; the model plays ``games`` games. With too few for a map, there is a notice."""
         check_numbers(games=games, continued=continued, temperature=temperature)
         training, legality = self.train(), self.score(continued=continued)
         own_games = self.play(games, temperature=temperature)
-        self.play_baselines(games)
-        return WholeGameResult(len(self.training), len(self.held_out), training, legality, own_games)
+        try:
+            atlas = self.map(games, temperature=temperature)
+        except EmptySelectionError as error:
+            notice(f"There is no map: {error}")
+            atlas = None
+        return WholeGameResult(len(self.training), len(self.held_out), training, legality, own_games, atlas)
