@@ -24,7 +24,7 @@ from tabiya.progress import task
 MOST_ATTEMPTS = 20  # then the move is drawn among the legal ones, as further attempts would draw it
 MOST_TRIED_TOKENS = 32  # or after the model has read so many for one move
 LONGEST_ATTEMPT = 24  # tokens
-MOST_COLUMNS = 400  # added to the cache, before it is made again without what was taken back
+MOST_COLUMNS = 200  # added to the cache, before it is made again without what was taken back
 
 
 def batch_size(model: LanguageModel) -> int:

@@ -1,7 +1,7 @@
 """``WholeGameRun``: from people's games to a model that plays its own, in one folder."""
 
 import hashlib
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ from tabiya.files import PathLike, check_replaceable
 from tabiya.progress import notice
 from tabiya.stats import mixed, uniform_keys
 
-BARELY_TRAINED_STEPS = 50
+BARELY_TRAINED_LAYERS, BARELY_TRAINED_WIDTH, BARELY_TRAINED_STEPS = 2, 96, 100  # at most
 BARELY_TRAINED = "barely trained"
 
 
@@ -83,7 +83,7 @@ class WholeGameRun:
         self._digest = hashlib.sha256(table.fingerprints[rows].tobytes() + is_held_out.tobytes()).hexdigest()
 
     def train(self) -> TrainingResult:
-        """Write held-out.pgn, and two Hugging Face folders: model/, and barely-trained/ after 50 steps."""
+        """Write held-out.pgn, and two Hugging Face folders: model/, and a small barely-trained/."""
         settings = self.settings
 
         def work() -> TrainingResult:
@@ -94,8 +94,14 @@ class WholeGameRun:
             write_games(self.held_out, self.folder / "held-out.pgn")
             tokens = tokenize_games(self.training, settings.moves)
             result = train_move_model(tokens, settings, self.folder / "model", self._digest)
-            steps = min(BARELY_TRAINED_STEPS, max(result.steps[-1] // 10, 1))
-            barely = replace(settings, base=None, steps=steps, minutes=1e6)
+            barely = MoveModelSettings(
+                layers=min(BARELY_TRAINED_LAYERS, settings.layers),
+                width=min(BARELY_TRAINED_WIDTH, settings.width),
+                steps=min(BARELY_TRAINED_STEPS, max(result.steps[-1] // 10, 1)),
+                moves=settings.moves,
+                minutes=1e6,
+                seed=settings.seed,
+            )
             train_move_model(tokens, barely, self.folder / "barely-trained", self._digest)
             return result
 
