@@ -95,6 +95,7 @@ from .concepts.sets import ConceptSet as ConceptSet
 from .concepts.sets import named_graph as named_graph
 from .concepts.trends import plot_trend as plot_trend
 from .concepts.trends import trend as trend
+from .concepts.upcoming import Upcoming as Upcoming
 from .datasets.attributes import ATTRIBUTES as ATTRIBUTES
 from .datasets.attributes import board_from_attributes as board_from_attributes
 from .datasets.attributes import placed as placed
@@ -117,6 +118,8 @@ from .errors import TabiyaError as TabiyaError
 from .errors import TabiyaWarning as TabiyaWarning
 from .files import write_text as write_text
 from .jobs import open_runner as open_runner
+from .loading.atlas_scores import atlas_scores as atlas_scores
+from .loading.checkpoints import load_checkpoints as load_checkpoints
 from .loading.concepts import choose_concepts as choose_concepts
 from .loading.concepts import name_concepts as name_concepts
 from .loading.concepts import pick_concepts as pick_concepts
@@ -125,6 +128,7 @@ from .loading.graphs import concept_overview as concept_overview
 from .loading.lists import check_list_text as check_list_text
 from .loading.lists import check_lists as check_lists
 from .loading.lists import read_lists as read_lists
+from .loading.mined_targets import mined_targets as mined_targets
 from .loading.rules import read_rule_files as read_rule_files
 from .loading.spoken_names import ConceptResolver as ConceptResolver
 from .loading.subjects import load_subject as load_subject
@@ -133,13 +137,17 @@ from .loading.targets import labelled_positions as labelled_positions
 from .loading.where import concepts_called as concepts_called
 from .probes.causes.discovery import discover as discover
 from .probes.causes.use import check_use as check_use
+from .probes.export import export_activations as export_activations
 from .probes.fitted import Probe as Probe
 from .probes.fitted import fit_probe as fit_probe
 from .probes.fitted import load_probes as load_probes
+from .probes.probing import probe_checkpoints as probe_checkpoints
 from .probes.probing import run_probes as run_probes
 from .probes.results import save_probes as save_probes
 from .probes.scores import Probed as Probed
 from .probes.scores import ProbeResult as ProbeResult
+from .probes.square_targets import square_targets as square_targets
+from .probes.squares import run_square_probes as run_square_probes
 from .probes.subjects import Outputs as Outputs
 from .probes.subjects import Subject as Subject
 from .probes.subjects import TorchSubject as TorchSubject

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.console import emit, percent, say, table, wrote
+from tabiya.cli.console import emit, percent, remark, say, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import FILTERS, Selection, games_options
@@ -30,6 +30,7 @@ _against_filters = [
 @click.option("--min-games", type=COUNT, default=20, help="The fewest games that make a chapter.")
 @folder_option("Where to write atlas.html, atlas.json, map.gexf and games.pgn.")
 @click.option("--plans-in-map", is_flag=True, help="Put the plans in map.gexf too.")
+@click.option("--scores", metavar="DIR", help="Show the networks' scores in a folder that probe wrote.")
 @click.option("--show", type=click.IntRange(min=0), default=15, help="How many structures to print.")
 @click.option("--against", multiple=True, metavar="GAMES", help="Say what is sought or avoided beside these.")
 @options.together(*_against_filters)
@@ -41,6 +42,7 @@ def atlas(
     selection: Selection,
     folder: Path,
     plans_in_map: bool,
+    scores: str | None,
     show: int,
     against: tuple[str, ...],
     as_json: bool,
@@ -64,7 +66,13 @@ def atlas(
     if against or filters:
         others = replace(selection, sources=against or selection.sources, filters=filters).games()
     book = building.atlas(selection.games(), against=others, **settings)
-    paths = write_atlas(book, folder, plans_in_map=plans_in_map)
+    of_networks = None
+    if scores:
+        from tabiya.loading.atlas_scores import atlas_scores
+
+        of_networks = atlas_scores(book, scores)
+        remark(f"{len(of_networks):,} structures and plans have scores in {scores}.")
+    paths = write_atlas(book, folder, plans_in_map=plans_in_map, scores=of_networks)
     if as_json:
         emit(book.to_json())
     else:

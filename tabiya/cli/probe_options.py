@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,12 +17,25 @@ from tabiya.cli.selection import Selection
 if TYPE_CHECKING:
     from tabiya.loading.targets import Labelled
 
-positions_option = click.option(
-    "--positions",
-    "count",
-    type=click.IntRange(20, 1_000_000),
-    default=4_000,
-    help="How many to sample from the games.",
+
+def sample_option(default: int) -> options.Decorator:
+    return click.option(
+        "--positions",
+        "count",
+        type=click.IntRange(20, 1_000_000),
+        default=default,
+        help="How many to sample from the games.",
+    )
+
+
+positions_option = sample_option(4_000)
+probes_option = click.option(
+    "--probe",
+    "probes",
+    type=click.Choice(["ridge", "ols", "lasso", "logistic", "mlp"]),
+    multiple=True,
+    default=["ridge"],
+    help="May be repeated.",
 )
 layers_option = click.option(
     "--layers", "--layer", multiple=True, metavar="NAME,...", help="Or all. See 'tabiya net layers'."
@@ -33,7 +47,7 @@ target_options = options.together(
         "sources",
         multiple=True,
         metavar="WHAT",
-        help="basic, stockfish, library, a concept or rule file, or a table. May be repeated.",
+        help="basic, board, stockfish, library, a concept or rule file, or a table. May be repeated.",
     ),
     click.option("--pattern", "patterns", multiple=True, help="A pattern to probe for. May be repeated."),
     plan_options,
@@ -54,6 +68,7 @@ target_options = options.together(
         metavar="COLUMN",
         help="With --view white: a column that belongs to no side.",
     ),
+    click.option("--classes", multiple=True, metavar="COLUMN", help="A table's column that holds classes."),
     click.option(
         "--phase", type=click.Choice(["mg", "eg", "both"]), default="mg", help="Of Stockfish's terms."
     ),
@@ -61,6 +76,15 @@ target_options = options.together(
         "--engine", default="stockfish", metavar="PATH", help="For Stockfish's terms: version 8 to 16."
     ),
     positions_option,
+)
+
+
+_run_options = options.together(
+    folder_option("The folder for the results and the report."),
+    fill_option,
+    click.option("--no-cache", is_flag=True, help="Do not keep the activations in the folder."),
+    options.seed_option,
+    options.json_option,
 )
 
 
@@ -74,27 +98,41 @@ def probing(command: Callable[..., None]) -> Any:
         from tabiya.loading.subjects import load_subjects
 
         subjects = load_subjects(nets, fill=fill)
-        command(
-            *arguments,
-            subjects=subjects,
-            cache=None if no_cache else given["folder"] / "activations",
-            **given,
-        )
+        command(*arguments, subjects=subjects, cache=_cache(given["folder"], no_cache), **given)
 
-    return options.together(
-        click.option(
-            "--net",
-            "nets",
-            multiple=True,
-            required=True,
-            help="A network, or a model that Tabiya trained. May be repeated.",
-        ),
-        folder_option("The folder for the results and the report."),
-        fill_option,
-        click.option("--no-cache", is_flag=True, help="Do not keep the activations in the folder."),
-        options.seed_option,
-        options.json_option,
-    )(with_subjects)
+    nets_option = click.option(
+        "--net",
+        "nets",
+        multiple=True,
+        required=True,
+        help="A network, or a model that Tabiya trained. May be repeated.",
+    )
+    return nets_option(_run_options(with_subjects))
+
+
+def probing_checkpoints(command: Callable[..., None]) -> Any:
+    """As ``probing``, but the command gets ``checkpoints``, by step."""
+
+    @functools.wraps(command)
+    def with_checkpoints(*arguments: Any, source: str, fill: str, no_cache: bool, **given: Any) -> None:
+        from tabiya.loading.checkpoints import load_checkpoints
+        from tabiya.loading.subjects import load_subject
+
+        checkpoints = load_checkpoints(source, load=functools.partial(load_subject, fill=fill))
+        command(*arguments, checkpoints=checkpoints, cache=_cache(given["folder"], no_cache), **given)
+
+    source_option = click.option(
+        "--checkpoints",
+        "source",
+        required=True,
+        metavar="DIR",
+        help="A folder of networks, each with its training step in its name.",
+    )
+    return source_option(_run_options(with_checkpoints))
+
+
+def _cache(folder: Path, no_cache: bool) -> Path | None:
+    return None if no_cache else folder / "activations"
 
 
 def chosen_targets(
@@ -110,6 +148,7 @@ def chosen_targets(
     top: int | None,
     table_view: str,
     as_is: tuple[str, ...],
+    classes: tuple[str, ...],
     phase: str,
     engine: str,
     count: int,
@@ -131,6 +170,7 @@ def chosen_targets(
         only=only,
         table_view=table_view,
         as_is=as_is,
+        classes=classes,
         phase=phase,
         engine=EngineSpec(engine),
         seed=seed,

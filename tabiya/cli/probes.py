@@ -1,6 +1,7 @@
 """``probe``: which concepts a network has, and whether it uses them."""
 
 from dataclasses import asdict, replace
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,17 +9,22 @@ import click
 
 from tabiya.cli import causes
 from tabiya.cli.console import emit, say, table, wrote
+from tabiya.cli.options import COUNT
 from tabiya.cli.probe_options import (
     chosen_targets,
     layers_option,
+    positions_option,
+    probes_option,
     probing,
+    probing_checkpoints,
+    sample_option,
     target_options,
     with_interval,
 )
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.probes.scores import Probed
+    from tabiya.probes.scores import Difference, Probed
     from tabiya.probes.subjects import Subject
 
 
@@ -30,17 +36,8 @@ def probe() -> None:
 @probe.command()
 @target_options
 @layers_option
-@click.option(
-    "--probe",
-    "probes",
-    type=click.Choice(["ridge", "ols", "lasso", "logistic", "mlp"]),
-    multiple=True,
-    default=["ridge"],
-    help="May be repeated.",
-)
-@click.option(
-    "--context", "with_context", is_flag=True, help="Also score what move number and opening alone predict."
-)
+@probes_option
+@click.option("--context", "with_context", is_flag=True, help="Make move number and opening a control too.")
 @games_options()
 @probing
 def run(
@@ -73,46 +70,186 @@ def run(
     _conclude(replace(found, provenance=found.provenance | labelled.provenance), folder, as_json)
 
 
-def _conclude(found: "Probed", folder: Path, as_json: bool, shown: int = 30) -> None:
-    from tabiya.probes.results import save_probes
+@probe.command()
+@click.option(
+    "--pattern",
+    "patterns",
+    multiple=True,
+    help="A pattern about some piece, such as [wB.attacks=bN]. May be repeated. By default, ten basic ones.",
+)
+@click.option("--pieces", is_flag=True, help="Also read what stands on the square.")
+@sample_option(1_500)
+@layers_option
+@probes_option
+@games_options()
+@probing
+def squares(
+    selection: Selection,
+    subjects: list["Subject"],
+    patterns: tuple[str, ...],
+    pieces: bool,
+    count: int,
+    layers: tuple[str, ...],
+    probes: tuple[str, ...],
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Read relations, such as "this piece is attacked", from each square's own channels."""
+    from tabiya.datasets.sampling import sample_positions
+    from tabiya.probes.square_targets import piece_target, square_targets
+    from tabiya.probes.squares import run_square_probes
 
-    report = save_probes(found, folder)
+    positions = sample_positions(selection.games(), count, plies=selection.plies(), seed=seed)
+    targets = square_targets(positions, patterns or None, subjects[0].view)
+    if pieces:
+        targets.append(piece_target(positions, subjects[0].view))
+    found = run_square_probes(
+        positions, subjects, targets, layers=layers, probes=probes, cache=cache, seed=seed
+    )
+    _conclude(found, folder, as_json)
+
+
+@probe.command()
+@click.option("--top", type=click.IntRange(1, 400), default=20, help="The most concepts of each family.")
+@click.option(
+    "--atlas", "book", metavar="DIR", help="Take structures and plans from this atlas, not a new one."
+)
+@click.option(
+    "--motifs", multiple=True, metavar="FILE", help="Add motifs that were learned. May be repeated."
+)
+@click.option("--show", type=COUNT, default=30, help="How many rows to print.")
+@positions_option
+@layers_option
+@games_options()
+@probing
+def concepts(
+    selection: Selection,
+    subjects: list["Subject"],
+    top: int,
+    book: str | None,
+    motifs: tuple[str, ...],
+    show: int,
+    count: int,
+    layers: tuple[str, ...],
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Mine relations, motifs, structures and plans, and rank them by what each network adds.
+
+    The folder also gets the concepts, as concepts.json, and an atlas that shows the scores.
+    """
+    from tabiya.atlas.book import write_atlas
+    from tabiya.atlas.book.folder import check_folder
+    from tabiya.atlas.results import read_atlas
+    from tabiya.concepts.sets import ConceptSet
+    from tabiya.loading.atlas_scores import atlas_scores
+    from tabiya.loading.concepts import read_concept_files
+    from tabiya.loading.mined_targets import mined_targets
+    from tabiya.probes.probing import run_probes
+    from tabiya.probes.results import save_probes
+    from tabiya.probes.subjects import chosen_layers
+
+    check_folder(folder / "atlas")
+    for subject in subjects:  # before the mining
+        chosen_layers(subject, layers)
+    mined = mined_targets(
+        selection.games(),
+        view=subjects[0].view,
+        count=count,
+        top=top,
+        book=read_atlas(book) if book else None,
+        motifs=[motif for file in read_concept_files(motifs) for motif in file],
+        plies=selection.plies(),
+        seed=seed,
+    )
+    labelled = mined.labelled
+    found = run_probes(labelled.positions, subjects, labelled.targets, layers=layers, cache=cache, seed=seed)
+    found = replace(found, provenance=found.provenance | labelled.provenance)
+    paths = [save_probes(found, folder), folder / "results.csv", folder / "concepts.json"]
+    ConceptSet(found.concepts.values(), provenance=labelled.positions.origin).save(paths[-1])
+    if mined.atlas is not None:
+        scores = atlas_scores(mined.atlas, folder)
+        page, _, graph, _ = write_atlas(mined.atlas, folder / "atlas", plans_in_map=True, scores=scores)
+        paths += [page, graph]
+    _show(found, as_json, show)
+    wrote(*paths)
+
+
+@probe.command()
+@target_options
+@layers_option
+@probes_option
+@games_options()
+@probing_checkpoints
+def training(
+    selection: Selection,
+    checkpoints: dict[int, "Subject"],
+    layers: tuple[str, ...],
+    probes: tuple[str, ...],
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+    **targeting: Any,
+) -> None:
+    """Probe a folder of checkpoints, and plot each target by layer and training step."""
+    from tabiya.probes.probing import probe_checkpoints
+
+    labelled = chosen_targets(selection, checkpoints[max(checkpoints)].view, seed, **targeting)
+    found = probe_checkpoints(
+        labelled.positions,
+        checkpoints,
+        labelled.targets,
+        layers=layers,
+        probes=probes,
+        games=labelled.games,
+        cache=cache,
+        seed=seed,
+    )
+    _conclude(replace(found, provenance=found.provenance | labelled.provenance), folder, as_json)
+
+
+@probe.command()
+@target_options
+@layers_option
+@games_options()
+@probing
+def export(
+    selection: Selection,
+    subjects: list["Subject"],
+    layers: tuple[str, ...],
+    folder: Path,
+    cache: Path | None,
+    seed: int,
+    as_json: bool,
+    **targeting: Any,
+) -> None:
+    """Write activations with their labels and folds, as activations.safetensors."""
+    from tabiya.probes.export import export_activations
+
+    labelled, path = (
+        chosen_targets(selection, subjects[0].view, seed, **targeting),
+        folder / "activations.safetensors",
+    )
+    shapes = export_activations(
+        labelled.positions,
+        subjects,
+        labelled.targets,
+        path,
+        layers=layers,
+        games=labelled.games,
+        cache=cache,
+        seed=seed,
+    )
     if as_json:
-        emit(
-            {"positions": found.positions, "games": found.games, "results": list(map(asdict, found.results))}
-        )
+        emit({"arrays": shapes})
     else:
-        say(
-            f"{found.positions:,} positions from {found.games:,} games. Each target's best layer, "
-            "by what it adds:\n"
-        )
-        table(
-            [
-                "target",
-                "net",
-                "layer",
-                "probe",
-                "metric",
-                "score",
-                ">raw board",
-                ">untrained",
-                ">shuffled",
-                ">added",
-            ],
-            (
-                (
-                    r.target,
-                    r.net,
-                    r.layer,
-                    r.probe,
-                    r.metric,
-                    with_interval(r.score, r.interval),
-                    *(f"{x:.2f}" for x in (r.raw_board, r.random_net, r.shuffled, r.added)),
-                )
-                for r in found.best()[:shown]
-            ),
-        )
-    wrote(report, folder / "results.csv")
+        table(["array", "shape"], ((name, " × ".join(map(str, shape))) for name, shape in shapes.items()))
+    wrote(path)
 
 
 @probe.command()
@@ -140,3 +277,60 @@ def paper(
     check_unturned(games)
     found = paper_experiment(read_table(games), subjects, layers=layers, cache=cache, seed=seed)
     _conclude(found, folder, as_json, shown=1_000)
+
+
+def _conclude(found: "Probed", folder: Path, as_json: bool, shown: int = 30) -> None:
+    from tabiya.probes.results import save_probes
+
+    report = save_probes(found, folder)
+    _show(found, as_json, shown)
+    wrote(report, folder / "results.csv")
+
+
+def _show(found: "Probed", as_json: bool, shown: int) -> None:
+    from tabiya.probes.metrics import SHORT_NAMES
+
+    if as_json:
+        lists = {"results": found.results, "differences": found.differences()}
+        sizes = {"positions": found.positions, "games": found.games, "steps": dict(found.steps)}
+        emit(sizes | {name: list(map(asdict, rows)) for name, rows in lists.items()})
+        return
+    say(
+        f"{found.positions:,} positions from {found.games:,} games. Each target's best layer, "
+        "by what it adds to the best control:\n"
+    )
+    has_kinds = len({result.probe for result in found.results}) > 1
+    rows = (
+        (
+            result.target + (f" ({result.probe})" if has_kinds else ""),
+            result.net,
+            result.layer,
+            f"{SHORT_NAMES[result.metric]} {result.score:.2f}",
+            f"{result.baseline:.2f} {result.best_control}",
+            with_interval(result.added, result.added_interval)
+            + ("*" if result.added_interval[0] > 0 else ""),
+        )
+        for result in found.best()[:shown]
+    )
+    table(["target", "net", "layer", "score", "baseline", "added"], rows)
+    say("The intervals hold for all targets and layers together, at 95%. * is above zero.")
+    for nets, differences in groupby(found.differences(), lambda difference: difference.nets):
+        _show_differences(nets, list(differences), shown)
+
+
+def _show_differences(nets: tuple[str, str], differences: list["Difference"], shown: int) -> None:
+    from tabiya.probes.gains import excludes_zero
+    from tabiya.stats import Estimate
+
+    clear = [row for row in differences if excludes_zero(row.interval)]
+    say(f"\n{nets[0]} and {nets[1]} clearly differ on {len(clear)} of {len(differences)} targets.")
+    rows = [
+        (
+            row.target,
+            *(f"{score:.3f}" for score in row.scores),
+            f"{Estimate(row.difference, row.interval):+.3f}",
+        )
+        for row in sorted(clear, key=lambda row: -abs(row.difference))[:shown]
+    ]
+    if rows:
+        table(["target", *(f">{net}" for net in nets), "difference"], rows)

@@ -14,6 +14,7 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
         "named": "tabiya.rules.named:NamedConcept",
         "motif": "tabiya.ccas.motifs.motif:Motif",
         "conjunction": "tabiya.concepts.conjunction:Conjunction",
+        "upcoming": "tabiya.concepts.upcoming:Upcoming",
         "plan": "tabiya.atlas.plans:ChessPlan",
         "structure": "tabiya.atlas.structures:NamedStructure",
     },

@@ -18,10 +18,10 @@ from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.loading.concepts import is_rule_file, read_concept_files, shortlisted
 from tabiya.probes.tables import read_table
-from tabiya.probes.targets import Target, basic_targets, concept_targets, stockfish_targets
+from tabiya.probes.targets import Target, basic_targets, board_targets, concept_targets, stockfish_targets
 from tabiya.probes.view_check import warn_of_turned_columns
 
-BUILT_IN = ("basic", "stockfish")
+BUILT_IN = ("basic", "board", "stockfish")
 
 
 @former_fields(made="provenance")
@@ -47,11 +47,12 @@ def labelled_positions(
     only: Sequence[str] = (),
     table_view: str = "mover",
     as_is: Collection[str] = (),
+    classes: Collection[str] = (),
     phase: str = "mg",
     engine: EngineSpec | None = None,
     seed: int = 0,
 ) -> Labelled:
-    """Positions with the targets of each source: basic, stockfish, library, a concept or rule file, a table.
+    """Positions with each source's targets: basic, board, stockfish, library, concepts, rules or a table.
 
     A table decides the positions; otherwise ``count`` are sampled. Targets are turned into ``view``. ``only``
     chooses targets by name or id, and ``top`` keeps the most telling of each mined file. With no ``sources``,
@@ -67,19 +68,23 @@ def labelled_positions(
     targets: list[Target] = []
     provenance: dict[str, Any] = {"targets": [Path(source).name for source in sources]}
     if table_path is None:
+        if classes:
+            raise InputError("`classes` names columns of a table, and no table is among the `targets`.")
         positions = sample_positions(games, count, plies=plies, seed=seed, identity=identity)
         groups = positions.game
     else:
         check_unturned(games)
         if _are_read_from(games, table_path):
-            table = read_table(games)
+            table = read_table(games, classes=classes)
         else:
-            table = read_table(table_path).joined(games, plies, identity)
+            table = read_table(table_path, classes=classes).joined(games, plies, identity)
         positions, groups = table.positions, table.games
         targets = table.targets(view=table_view, wanted=view, as_is=as_is)
         warn_of_turned_columns(positions, targets, groups, view)
     if "basic" in sources:
         targets += basic_targets(positions, view)
+    if "board" in sources:
+        targets += board_targets(positions, view)
     if "stockfish" in sources:
         terms, provenance["engine"] = stockfish_targets(positions, view, phase=phase, engine=engine)
         targets += terms
@@ -117,7 +122,8 @@ def _table_among(sources: Sequence[str]) -> str | None:
         if not Path(table).exists():
             hint = suggestion(str(table), (*BUILT_IN, "library"))
             raise InputError(
-                f"no such file.{hint or ' Give basic, stockfish, library, concepts or a table.'}", path=table
+                f"no such file.{hint or ' Give basic, board, stockfish, library, concepts or a table.'}",
+                path=table,
             )
     if len(tables) > 1:
         raise InputError("give one table of targets. Join the columns of several into one.")

@@ -57,10 +57,10 @@ def board_controls(positions: Positions, view: str, inputs: np.ndarray | None) -
     pieces = board[:, :768].astype(np.float32).reshape(-1, 12, 8, 8)
     counts = pieces.sum((2, 3))
     yield "piece counts", counts
-    sums = _whitened(counts)
+    sums = whitened(counts)
     if inputs is not None:
-        each_input, totals = _inputs_and_sums(inputs)
-        yield "sums", (sums := _whitened(np.hstack([counts, totals])))
+        each_input, totals = inputs_and_sums(inputs)
+        yield "sums", (sums := whitened(np.hstack([counts, totals])))
         yield "inputs", balanced(each_input, sums)
     lines = np.hstack([pieces.sum(2), pieces.sum(3)]).reshape(len(pieces), -1)  # by file and by rank
     yield "neighbourhood", balanced(neighbouring_pairs(squares), board, lines, sums)
@@ -70,10 +70,10 @@ def move_controls(positions: Positions, view: str, inputs: np.ndarray | None) ->
     """For a network that reads the game so far, and has to work the board out."""
     batches = [_moves_so_far(batch, view) for batch in positions.batches(BATCH)]
     counted, latest, totals = (np.vstack(part) for part in zip(*batches, strict=True))
-    yield "sums", (sums := _whitened(totals))
+    yield "sums", (sums := whitened(totals))
     yield "moves", balanced(counted, latest, sums)
     if inputs is not None:
-        yield "inputs", balanced(*_inputs_and_sums(inputs))
+        yield "inputs", balanced(*inputs_and_sums(inputs))
 
 
 def neighbouring_pairs(squares: np.ndarray) -> np.ndarray:
@@ -122,7 +122,7 @@ def _moves_so_far(positions: Positions, view: str) -> tuple[np.ndarray, np.ndarr
     return all_moves.reshape(count, -1), latest.reshape(count, -1).astype(np.uint8), all_moves.sum(2)
 
 
-def _inputs_and_sums(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def inputs_and_sums(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every input as a feature; and their sums, by plane or by token."""
     count = len(inputs)
     if inputs.dtype == np.int32:
@@ -161,7 +161,7 @@ def _most_varying(features: np.ndarray, most: int) -> np.ndarray:
     return features if features.shape[1] <= most else features[:, np.argsort(_variances(features))[-most:]]
 
 
-def _whitened(sums: np.ndarray) -> np.ndarray:
+def whitened(sums: np.ndarray) -> np.ndarray:
     """The same span, with small differences between sums, such as a capture, as large as the sums."""
     left, sizes, _ = np.linalg.svd(sums - sums.mean(0, dtype=float), full_matrices=False)
     return (left * (sizes / np.sqrt(sizes**2 / len(sums) + 0.01))).astype(np.float32)

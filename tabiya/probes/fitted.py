@@ -1,7 +1,7 @@
 """``Probe``: a fitted probe as an object, with its direction, its folds and its predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class Probe:
 
     ``rows`` are the positions that it used, as indices into those given. For each of them, ``folds`` has its
     fold, ``labels`` the target's value, and ``held_out`` the prediction of the model that did not see it.
+
+    A probe on squares has a row for each square, numbered 64 times its position plus the square. It reads a
+    square's ``channels``, and predicts for all 64.
     """
 
     net: str
@@ -46,7 +49,8 @@ class Probe:
     folds: np.ndarray
     labels: np.ndarray
     held_out: np.ndarray
-    subject: Subject | None = field(default=None)  # None after loading, unless it was given
+    channels: np.ndarray | None = None  # (64, channels): their places among the layer's features
+    subject: Subject | None = None  # None after loading, unless it was given
 
     def __repr__(self) -> str:
         return f"<Probe: {self.target} in {self.layer} of {self.net}, {self.metric} {self.score():.3f}>"
@@ -70,52 +74,50 @@ class Probe:
 
     def read(self, activations: np.ndarray) -> np.ndarray:
         """The prediction for each row of (positions, features): a number, or a class's index."""
-        if activations.ndim != 2 or activations.shape[1] != self.readout.features:
+        width = self.readout.features if self.channels is None else self.channels.size
+        if activations.ndim != 2 or activations.shape[1] != width:
             raise InputError(
-                f"this probe reads {self.readout.features:,} features a position, "
+                f"this probe reads {width:,} features a position, "
                 f"and these activations have the shape {activations.shape}."
             )
-        outputs = self.readout(activations.astype(np.float32))
-        return outputs.argmax(1) if self.classes else outputs[:, 0]
+        features = activations if self.channels is None else activations[:, self.channels]
+        outputs = self.readout(features.astype(np.float32))
+        return outputs.argmax(-1) if self.classes else outputs[..., 0]
 
     def predict(self, positions: Positions, subject: Probeable | None = None) -> np.ndarray:
         """``read`` for any positions, through ``subject`` or the probe's own; NaN where that cannot read one.
 
         A yes/no target gets a number near 0 or 1, which is a probability if the probe is logistic.
         """
-        return predictions([self], positions, subject)[:, 0]
+        network = self.subject if subject is None else as_subject(subject)
+        if network is None:
+            raise InputError(f"this probe was loaded without its network. Give {self.net} as `subject`.")
+        if subject is not None and network.checksum != self.checksum:
+            notice(f"The probe was fitted to {clipped(self.net)}, and {network.name} has other weights.")
+        layers = chosen_layers(network, [self.layer])
+        values = np.full(
+            len(positions) if self.channels is None else (len(positions), 64), np.nan, np.float32
+        )
+        readable = np.flatnonzero(network.readable(positions)) if len(positions) else np.empty(0, int)
+        for start in range(0, len(readable), BATCH):
+            rows = readable[start : start + BATCH]
+            values[rows] = self.read(network.activations(positions[rows], layers)[self.layer])
+        return values
 
     def score(self, positions: Positions | None = None, target: Target | None = None) -> float:
         """Its ``metric`` on the held-out predictions, or on other positions and their target."""
         if positions is None or target is None:
             return metrics.score(self.metric, self.labels, self.held_out)
-        target.check_length(positions)
-        truth, predicted = target.seen_from(self.view, positions).values, self.predict(positions)
+        if self.channels is None:
+            target.check_length(positions)
+            target = target.seen_from(self.view, positions)
+        truth, predicted = target.values, self.predict(positions)
         known = np.isfinite(truth) & np.isfinite(predicted)
         return metrics.score(self.metric, truth[known], predicted[known])
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, atomically, for ``load_probes``."""
         write_probes(path, [self])
-
-
-def predictions(
-    probes: Sequence[Probe], positions: Positions, subject: Probeable | None = None
-) -> np.ndarray:
-    """(positions, probes), from one pass of the network that the probes share."""
-    network = probes[0].subject if subject is None else as_subject(subject)
-    if network is None:
-        raise InputError(f"this probe was loaded without its network. Give {probes[0].net} as `subject`.")
-    if subject is not None and {network.checksum} != {probe.checksum for probe in probes}:
-        notice(f"The probe was fitted to {clipped(probes[0].net)}, and {network.name} has other weights.")
-    layers = chosen_layers(network, [probe.layer for probe in probes])
-    values = np.full((len(positions), len(probes)), np.nan, np.float32)
-    readable = np.flatnonzero(network.readable(positions)) if len(positions) else np.empty(0, int)
-    for start in range(0, len(readable), BATCH):
-        rows = readable[start : start + BATCH]
-        activations = network.activations(positions[rows], layers)
-        values[rows] = np.column_stack([probe.read(activations[probe.layer]) for probe in probes])
-    return values
 
 
 def probe_of(
@@ -178,6 +180,8 @@ def write_probes(path: PathLike, probes: Sequence[Probe]) -> None:
     described = []
     for number, probe in enumerate(probes):
         parts = {name: getattr(probe, name) for name in _ARRAYS}
+        if probe.channels is not None:
+            parts["channels"] = probe.channels
         for prefix, readout in (("", probe.readout), ("hidden_", probe.readout.hidden)):
             if readout is not None:
                 parts |= {f"{prefix}weights": readout.weights, f"{prefix}intercepts": readout.intercepts}
@@ -212,6 +216,7 @@ def load_probes(path: PathLike, subject: Probeable | None = None) -> list[Probe]
                     classes=tuple(entry["classes"]),
                     alpha=float(entry["alpha"]),
                     readout=readout,
+                    channels=parts.get("channels"),
                 )
             )
     if subject is None:

@@ -75,6 +75,10 @@ def paired_interval(first: Scored, second: Scored, tests: int) -> tuple[float, f
     return first.score - second.score - margin, first.score - second.score + margin
 
 
+def excludes_zero(interval: Sequence[float]) -> bool:
+    return interval[0] > 0 or interval[1] < 0
+
+
 def gain(scored: Scored, controls: Mapping[str, Scored], tests: int) -> Gain:
     """The interval's lower end is the lowest against any control: above zero, every control is beaten."""
     name, best = max(controls.items(), key=lambda item: item[1].score)

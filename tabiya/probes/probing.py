@@ -1,7 +1,7 @@
 """``run_probes``: every target against every layer, each beside its controls."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +26,6 @@ from tabiya.probes.validation import context, raw_board
 from tabiya.progress import notice, task
 
 MOST_TARGETS = 2_000
-ENOUGH_POSITIONS = 2_000
 ENOUGH_GAMES = 30  # with a yes/no target, and without it
 
 
@@ -59,11 +58,36 @@ def run_probes(
     )
 
 
+def probe_checkpoints(
+    positions: Positions,
+    checkpoints: Mapping[int, Probeable],
+    targets: Sequence[Target],
+    *,
+    layers: Sequence[str] = (),
+    probes: Sequence[str] = ("ridge",),
+    games: np.ndarray | None = None,
+    cache: PathLike | None = None,
+    seed: int = 0,
+) -> Probed:
+    """``run_probes`` for one network at several steps of its training, as ``load_checkpoints`` gives them.
+
+    The result has ``steps``, and its report plots each target by layer and step.
+    """
+    steps = sorted(checkpoints)
+    subjects = as_subjects([checkpoints[step] for step in steps])
+    probed = run_probes(
+        positions, subjects, targets, layers=layers, probes=probes, games=games, cache=cache, seed=seed
+    )
+    return replace(probed, steps={subject.name: step for subject, step in zip(subjects, steps, strict=True)})
+
+
 def comparable(subjects: Probeable | Sequence[Probeable], targets: Sequence[object]) -> list[Subject]:
     """The subjects of one run. Raises ``InputError`` if they, or so many targets, cannot share one."""
     networks = as_subjects(subjects)
     if len({subject.view for subject in networks}) != 1:
         raise InputError("these networks see the board from different sides. Probe them in separate runs.")
+    if len({subject.name for subject in networks}) < len(networks):
+        raise InputError("two networks have the same name. Give each its own.")
     if not targets:
         raise InputError("`targets` is empty. Give something to probe for.")
     if len(targets) > MOST_TARGETS:
@@ -74,11 +98,20 @@ def comparable(subjects: Probeable | Sequence[Probeable], targets: Sequence[obje
 class Features:
     """What a run's probes read, with one row a position: a whole layer, or a control's features."""
 
+    enough_positions = 2_000
+
     def __init__(self, sample: Sample, with_context: bool = False) -> None:
         self.positions, self.with_context = sample.positions, with_context
 
-    def layer(self, activations: Activations, layer: str) -> np.ndarray:
-        return activations[layer]
+    def layers(self, subject: Subject, wanted: Sequence[str]) -> list[str]:
+        return chosen_layers(subject, wanted)
+
+    def channels(self, subject: Subject, layer: str) -> np.ndarray | None:
+        """Which of a layer's features each square has, if probes read it by square."""
+        return None
+
+    def layer(self, subject: Subject, layer: str, activations: np.ndarray) -> np.ndarray:
+        return activations
 
     def raw_board(self, view: str) -> np.ndarray:
         return raw_board(self.positions, view)
@@ -100,7 +133,7 @@ def probe_sample(
     seed: int,
 ) -> Probed:
     """``run_probes``, once the rows and their folds are settled."""
-    layers_of = [chosen_layers(subject, layers) for subject in subjects]
+    layers_of = [features.layers(subject, layers) for subject in subjects]
     targets_of = {kind: sample.targets_for(kind) for kind in probes}
     layer_count = sum(map(len, layers_of))
     tests = layer_count * sum(map(len, targets_of.values()))
@@ -110,7 +143,7 @@ def probe_sample(
         for kind, targets in targets_of.items():
             run = _Run(replace(sample, targets=targets), features, kind, folder, tests, seed)
             if not found:
-                _warn_if_few(len(sample.positions), targets, run.scorer.games)
+                _warn_if_few(len(sample.positions), features.enough_positions, targets, run.scorer.games)
             for subject, twin, names in zip(subjects, twins, layers_of, strict=True):
                 for of_layer in run.layers(subject, twin, names):
                     found += of_layer
@@ -133,12 +166,12 @@ def probe_sample(
     )
 
 
-def _warn_if_few(positions: int, targets: Sequence[Target], games: Sequence[int]) -> None:
-    if positions < ENOUGH_POSITIONS:
+def _warn_if_few(positions: int, enough: int, targets: Sequence[Target], games: Sequence[int]) -> None:
+    if positions < enough:
         notice(
             f"Warning: {positions:,} positions are too few to show what the controls can do, so a "
             "network may seem to add what more data would not bear out. "
-            f"Raise `positions` to {ENOUGH_POSITIONS:,} or more."
+            f"Raise `positions` to {enough:,} or more."
         )
     elif rare := [target.name for target, count in zip(targets, games, strict=True) if count < ENOUGH_GAMES]:
         notice(
@@ -188,7 +221,7 @@ class _Run:
             activations.compute(missing)
             with task("Probing the untrained twin", len(missing)) as advance:
                 for layer in missing:
-                    fits = self.fit(self.features.layer(activations, layer))
+                    fits = self.fit(self.features.layer(twin, layer, activations[layer]))
                     self.untrained[activations.folder, layer] = self.scored(fits)
                     advance(1)
         return {layer: self.untrained[activations.folder, layer] for layer in layers}
@@ -207,7 +240,8 @@ class _Run:
         activations.compute(layers)
         shuffled, count = [_shuffled(target, self.seed) for target in self.targets], len(self.targets)
         for layer in layers:
-            features = self.features.layer(activations, layer)
+            features = self.features.layer(subject, layer, activations[layer])
+            channels = self.features.channels(subject, layer)
             if self.kind == "mlp":  # its targets share hidden units, so noise must not be among them
                 fits = self.fit(features) + self.fit(features, shuffled)
             else:
@@ -235,6 +269,7 @@ class _Run:
                     shuffled=fits[count + index].score,
                     view=target.view,
                     share=target.share,
+                    family=target.family,
                     id=target.concept.id if target.concept is not None else None,
                     pattern=pattern_text(target.concept),
                     alpha=fit.alpha,
@@ -246,7 +281,7 @@ class _Run:
                 probe = probe_of(
                     fit, target, self.sample, subject=subject, checksum=checksum, layer=layer, kind=self.kind
                 )
-                found.append((result, probe, scored))
+                found.append((result, replace(probe, channels=channels), scored))
             yield found
 
 

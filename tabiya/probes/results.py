@@ -10,6 +10,7 @@ from tabiya.errors import InputError
 from tabiya.files import PathLike, write_csv
 from tabiya.probes.fitted import write_probes
 from tabiya.probes.report import concept_card, write_report
+from tabiya.probes.rows import TargetRows, by_target
 from tabiya.probes.scores import Probed
 from tabiya.stored import envelope, read_json, reading, write_json
 
@@ -22,6 +23,11 @@ VERSION = 3
 SECTIONS = ("results", "uses", "factors")
 
 
+def _plain(rows: Sequence["DataclassInstance"]) -> list[Any]:
+    """As JSON values, with null for NaN."""
+    return json.loads(json.dumps(list(map(asdict, rows))), parse_constant=lambda _: None)
+
+
 def save_section(
     folder: PathLike,
     name: str,
@@ -30,8 +36,7 @@ def save_section(
     header: Mapping[str, Any] | None = None,
 ) -> Path:
     """Write one section, with the keys of ``header``, and the report again. Returns the report's path."""
-    plain = json.loads(json.dumps(list(map(asdict, rows))), parse_constant=lambda _: None)
-    section = {**envelope(f"probe-{name}", VERSION, provenance), **(header or {}), name: plain}
+    section = {**envelope(f"probe-{name}", VERSION, provenance), **(header or {}), name: _plain(rows)}
     write_json(Path(folder) / f"{name}.json", section)
     with reading(folder):
         write_report(read_sections(folder), Path(folder))
@@ -46,7 +51,14 @@ def save_probes(probed: Probed, folder: PathLike) -> Path:
     write_csv(Path(folder) / "results.csv", probed.to_frame())
     write_probes(Path(folder) / "probes.safetensors", probed.probes)
     cards = list(map(concept_card, probed.concepts.values()))
-    header = {"positions": probed.positions, "games": probed.games, "concepts": cards}
+    header = {
+        "positions": probed.positions,
+        "games": probed.games,
+        "concepts": cards,
+        "differences": _plain(probed.differences()),
+        "examples": _plain(probed.examples),
+        "steps": dict(probed.steps),
+    }
     return save_section(folder, "results", probed.results, probed.provenance, header)
 
 
@@ -59,19 +71,20 @@ def read_sections(folder: PathLike) -> dict[str, dict[str, Any]]:
     }
 
 
-def add_scores(graph: "nx.Graph", folder: PathLike) -> int:
-    """Give the nodes of a concept graph their best probe scores, as columns. Returns how many got some."""
+def read_results(folder: PathLike) -> list[TargetRows]:
+    """A folder's probe results, ranked. Raises ``InputError`` if it has none."""
     if "results" not in (sections := read_sections(folder)):
         raise InputError(
             "holds no results.json. Give the folder that 'tabiya probe run -o' wrote.", path=folder
         )
     with reading(folder):
-        rows = [
-            row for row in sections["results"]["results"] if row["id"] in graph and row["score"] is not None
-        ]
-        for row in sorted(rows, key=lambda row: row["score"]):
-            shown = {
-                name: row[name] for name in ("score", "added", "layer", "metric") if row[name] is not None
-            }
-            graph.nodes[row["id"]].update({f"{row['net']} {name}": value for name, value in shown.items()})
+        return by_target(sections["results"]["results"])
+
+
+def add_scores(graph: "nx.Graph", folder: PathLike) -> int:
+    """Give the nodes of a concept graph their best probe scores, as columns. Returns how many got some."""
+    rows = [row for target in read_results(folder) for row in target.bests.values() if row["id"] in graph]
+    for row in sorted(rows, key=lambda row: row["score"]):
+        names = ("score", "baseline", "added", "layer", "metric")
+        graph.nodes[row["id"]].update({f"{row['net']} {name}": row[name] for name in names})
     return len({row["id"] for row in rows})

@@ -51,16 +51,7 @@ class Sample:
                 f"{clipped(', '.join(unturned), 200)}. If they belong to a side, they will score near "
                 "chance. Make them in that view."
             )
-        usable = [target for target in taken if is_scorable(target, folds)]
-        if unfit := [target.name for target in taken if target not in usable]:
-            cause = (
-                f"{len(unfit):,} targets hardly vary in these positions, and are left out: "
-                f"{clipped(', '.join(unfit), 200)}"
-            )
-            if not usable:
-                raise EmptySelectionError(f"{cause}. Give more positions, or other games.")
-            notice(f"{cause}.")
-        return cls(chosen, games[rows], folds, usable, rows)
+        return cls(chosen, games[rows], folds, scorable(taken, folds), rows)
 
     def targets_for(self, probe: str) -> list[Target]:
         """Those that this kind of probe can read. Raises ``InputError`` for an unknown kind, or if none."""
@@ -70,6 +61,20 @@ class Sample:
         if not targets:
             raise InputError("a logistic probe needs a yes/no target. For numbers, use ridge.")
         return targets
+
+
+def scorable(targets: Sequence[Target], folds: np.ndarray) -> list[Target]:
+    """Those that can be scored. The rest get a notice, or ``EmptySelectionError`` if they are all."""
+    usable = [target for target in targets if is_scorable(target, folds)]
+    if unfit := [target.name for target in targets if target not in usable]:
+        cause = (
+            f"{len(unfit):,} targets hardly vary in these positions, and are left out: "
+            f"{clipped(', '.join(unfit), 200)}"
+        )
+        if not usable:
+            raise EmptySelectionError(f"{cause}. Give more positions, or other games.")
+        notice(f"{cause}.")
+    return usable
 
 
 def is_scorable(target: Target, folds: np.ndarray) -> bool:

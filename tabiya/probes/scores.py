@@ -43,6 +43,7 @@ class ProbeResult:
     best_control: str = ""
     added_interval: tuple[float, float] = (math.nan, math.nan)  # paired; 95% for all of a run's together
     controls: dict[str, float] = field(default_factory=dict)  # each one's score; the twin's at its best layer
+    family: str | None = None  # what sort of discovered concept the target is
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,18 @@ class Difference:
     interval: tuple[float, float]  # paired; 95% for all targets and layers together
 
 
+@dataclass(frozen=True, kw_only=True)
+class SquareExample:
+    """What a probe on squares read in one position that it had not seen. All is in the network's view."""
+
+    net: str
+    target: str
+    layer: str
+    fen: str
+    holds: list[int]  # the squares where the target holds
+    readings: list[float]  # by square; 0 where the target has no value
+
+
 @former_fields(made="provenance")
 @dataclass(frozen=True, eq=False)
 class Probed:
@@ -71,6 +84,8 @@ class Probed:
     concepts: Mapping[str, Concept] = field(default_factory=dict)  # those among the targets, by id
     probes: Sequence[Probe] = field(default=(), repr=False)  # one for each result
     resampled: Sequence[Scored] = field(default=(), repr=False)  # one for each result, for `compare`
+    examples: Sequence[SquareExample] = ()  # from probes on squares
+    steps: Mapping[str, int] = field(default_factory=dict)  # of each network, if they are checkpoints
 
     def to_frame(self) -> "pd.DataFrame":
         """One row a result, with a column for each control.
@@ -84,6 +99,8 @@ class Probed:
         frame[["added_low", "added_high"]] = frame.pop("added_interval").tolist()
         controls = pd.DataFrame(frame.pop("controls").tolist())
         controls = controls.rename(columns=lambda name: name.replace(" ", "_"))
+        if self.steps:
+            frame["step"] = frame["net"].map(self.steps)
         return frame.drop(columns="by_alpha").join(controls[controls.columns.difference(frame.columns)])
 
     def best(self) -> list[ProbeResult]:
@@ -103,13 +120,20 @@ class Probed:
                 pairs = [pair for pair in pairs if getattr(pair[0], part) == wanted]
         return max(pairs, key=lambda pair: pair[0].score)[1]
 
+    def differences(self) -> list[Difference]:
+        """``compare`` for the first network and each other one; for checkpoints, the last and the first."""
+        first, *others = dict.fromkeys(result.net for result in self.results)
+        if self.steps and others:
+            first, others = others[-1], [first]
+        return [difference for other in others if self.resampled for difference in self.compare(first, other)]
+
     def compare(self, first: str, second: str) -> list[Difference]:
         """For each target, the first network's best score less the second's; the largest difference first."""
         rising = sorted(zip(self.results, self.resampled, strict=False), key=lambda pair: pair[0].score)
         best = {(pair[0].net, pair[0].target, pair[0].probe): pair for pair in rising}
         for name in (first, second):
             _check_among(name, [net for net, _, _ in best], "net")
-        tests = sum(result.net in (first, second) for result in self.results)
+        tests = len(self.results)
         differences = []
         for (net, target, kind), (result, scored) in best.items():
             if net == first:

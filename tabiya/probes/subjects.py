@@ -181,6 +181,20 @@ def by_square(values: np.ndarray) -> np.ndarray | None:
     return values.transpose(0, 2, 1) if shape[1:] == (64,) else None
 
 
+def square_channels(subject: Subject, layer: str, example: Positions) -> np.ndarray | None:
+    """(64, channels): where each square's channels are among a layer's features; None if it has none."""
+    if not isinstance(subject, TorchSubject) or subject.inputs(example) is None:
+        return None
+    shapes: list[tuple[int, ...]] = []
+    with (
+        import_torch("Probing").no_grad(),
+        subject.hooked({layer: lambda output: shapes.append(output.shape[1:])}),
+    ):
+        subject.module(subject.encode(example))
+    channels = by_square(np.arange(np.prod(shapes[-1])).reshape(1, *shapes[-1]))
+    return None if channels is None else channels[0]
+
+
 def chosen_layers(subject: Subject, wanted: Sequence[str] = ()) -> list[str]:
     """The layers with these names, every one for ``all``, or the subject's usual ones."""
     names = [

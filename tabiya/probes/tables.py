@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -43,6 +43,7 @@ class Table:
     columns: dict[str, np.ndarray]
     games: np.ndarray  # what the folds go by
     has_games: bool
+    labels: dict[str, np.ndarray] = field(default_factory=dict)  # the many-class columns, as text
 
     def targets(
         self, *, view: str = "mover", wanted: str = "mover", as_is: Collection[str] = ()
@@ -64,6 +65,8 @@ class Table:
                 for side in (straight, ~straight)
             )
             targets.append(Target(name, values, wanted, opposite=opposite))
+        for name, labels in self.labels.items():
+            targets.append(Target.of_labels(name, labels.tolist(), wanted))
         return targets
 
     def joined(self, games: Games, plies: Plies | None = None, identity: str = "diagram") -> "Table":
@@ -92,6 +95,7 @@ class Table:
             columns,
             self.games[rows] if self.has_games else found.game,
             True,
+            {name: labels[rows] for name, labels in self.labels.items()},
         )
 
 
@@ -113,11 +117,12 @@ def _number(text: str) -> float | None:
     return value if abs(value) < 1e15 else math.nan
 
 
-def read_table(source: PathLike | Games) -> Table:
+def read_table(source: PathLike | Games, *, classes: Collection[str] = ()) -> Table:
     """A CSV file with a ``fen`` column. Every numeric column but ``game`` is a target.
 
-    Empty cells are NaN, and so are terms that Stockfish did not compute. Raises ``InputError`` if there
-    are no FENs, or no numeric column.
+    The columns named in ``classes`` are many-class targets instead, and are never turned. Empty cells are
+    NaN, and so are terms that Stockfish did not compute. Raises ``InputError`` if there are no FENs, or no
+    target.
     """
     games = source if isinstance(source, Games) else read_games(source)
     path, positions = Path(games.sources[0]), games.positions()
@@ -125,9 +130,13 @@ def read_table(source: PathLike | Games) -> Table:
         raise InputError("is not a table with a fen column.", path=path)
     rows = [dict(tags) for tags in positions.games.column("tags").to_pylist()]
     names = list(dict.fromkeys(name for row in rows for name in row))
+    for name in classes:
+        if name not in names:
+            raise InputError(f"has no column '{clipped(name)}'.{suggestion(name, names)}", path=path)
+    labels = {name: np.array([row.get(name, "").strip() for row in rows])[positions.row] for name in classes}
     columns = {}
     for name in names:
-        if name.lower() == "game":
+        if name.lower() == "game" or name in labels:
             continue
         values = [_number(row.get(name, "")) for row in rows]
         if (texts := values.count(None)) > len(values) / 2:
@@ -145,7 +154,7 @@ def read_table(source: PathLike | Games) -> Table:
                 f"{texts:,} such cells of {name} are left out."
             )
         columns[name] = np.array(values, float)[positions.row]
-    if not columns:
+    if not columns and not labels:
         raise InputError("has no numeric column to probe for, beside fen and game.", path=path)
     terms = [name for name in columns if _TERM_COLUMN.fullmatch(name)]
     if len(terms) >= len(TERMS) and (unknown := np.all([columns[name] == 0 for name in terms], axis=0)).any():
@@ -156,4 +165,4 @@ def read_table(source: PathLike | Games) -> Table:
         for values in columns.values():
             values[unknown] = np.nan
     report_skipped_terms(blank_skipped_terms({name: columns[name] for name in terms}), len(positions))
-    return Table(positions, columns, positions.game, "game" in map(str.lower, names))
+    return Table(positions, columns, positions.game, "game" in map(str.lower, names), labels)

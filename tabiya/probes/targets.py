@@ -16,7 +16,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of
 from tabiya.engines.terms import classical_terms
 from tabiya.engines.uci import EngineSpec
-from tabiya.errors import InputError, clipped
+from tabiya.errors import InputError, LimitError, clipped
 
 VIEWS = {
     "mover": "the mover's: White stands for the side to move",
@@ -24,6 +24,7 @@ VIEWS = {
     "moved": "that of the side that has just moved, for which White stands",
 }
 RARE = 0.1  # below this share, average precision says more than the area under the ROC curve
+MOST_CLASSES = 100
 PIECE_CLASSES = tuple("-PNBRQKpnbrqk")  # by piece code
 
 _SIDE_WORD = re.compile(r"(?<![a-z])(white|black)(?![a-z])", re.IGNORECASE)
@@ -43,11 +44,19 @@ class Target:
     near_misses: np.ndarray | None = None  # where all the concept's parts hold but one
     classes: tuple[str, ...] = ()  # the names of a many-class target's values 0, 1, 2 …
     opposite: np.ndarray | None = None  # each position's value from the other side's view
+    family: str | None = None  # what sort of discovered concept it is, such as "plan"
 
     @classmethod
     def of_labels(cls, name: str, labels: Sequence[str | None], view: str = "mover") -> "Target":
-        """A many-class target from a label for each position; None or "" where there is none."""
+        """A many-class target from a label for each position; None or "" where there is none.
+
+        Raises ``LimitError`` for over 100 classes.
+        """
         classes = tuple(sorted({label for label in labels if label}))
+        if len(classes) > MOST_CLASSES:
+            raise LimitError(
+                f"'{clipped(name)}' has {len(classes):,} classes, and the limit is {MOST_CLASSES}."
+            )
         numbers = {label: number for number, label in enumerate(classes)}
         values = np.array([numbers[label] if label else np.nan for label in labels], np.float32)
         return cls(name, values, view, classes=classes)
@@ -101,7 +110,9 @@ class Target:
         if view == self.view:
             return self
         if self.concept is not None:
-            return replace(concept_targets([self.concept], positions, view)[0], name=self.name)
+            return replace(
+                concept_targets([self.concept], positions, view)[0], name=self.name, family=self.family
+            )
         if self.opposite is None:
             return self
         alike = upright(positions, view) == upright(positions, self.view)

@@ -17,9 +17,14 @@ from tabiya.probes.targets import upright
 from tabiya.stats import mixed
 
 
+def distinct_rows(positions: Positions) -> np.ndarray:
+    """The first row of each position. One with the colours swapped is the same."""
+    return np.sort(np.unique(position_keys(positions, turned_alike=True), return_index=True)[1])
+
+
 def folded_rows(positions: Positions, games: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows to use, in the order of their folds, and those folds. A repeated position is used once."""
-    rows = np.sort(np.unique(position_keys(positions, turned_alike=True), return_index=True)[1])
+    rows = distinct_rows(positions)
     ids, index = np.unique(games[rows], return_inverse=True)
     if len(ids) < 2 * FOLDS:
         raise EmptySelectionError(

@@ -25,6 +25,8 @@ def warn_of_turned_columns(
     straight = positions.white_to_move != (view == "moved")
     both: list[Target] = []  # each target as given, then turned
     for target in targets:
+        if target.classes:
+            continue
         pair = [target.take(rows), Target(target.name, turned(columns, target.name, straight)[rows])]
         if all(is_scorable(version, folds) for version in pair):
             both += pair

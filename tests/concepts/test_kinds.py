@@ -84,6 +84,7 @@ EXAMPLES = {
     "named": lambda: tabiya.Rules.parse("concept(home, P) :- at(P, bK, g8), pawn(P, black, f7).")["home"],
     "named in the library": lambda: tabiya.Rules.read()["kingside_fianchetto(black)"],
     "plan": lambda: CONCEPT_KINDS["plan"].parse("f2-f4", within=5),
+    "upcoming": lambda: tabiya.Upcoming(Pattern.parse("[wN.attacks=bP]")),
     "lonely": lambda: Lonely(True, 13),
     "king-on": lambda: KingOn(chess.G1, chess.WHITE),
 }

@@ -6,6 +6,7 @@ from typing import Any
 import networkx as nx
 
 from tabiya.atlas.book import words
+from tabiya.atlas.book.networks import NetworkScores
 from tabiya.atlas.results import Atlas
 from tabiya.files import PathLike
 from tabiya.views.graph_layout import make_room_for_labels, style_graph
@@ -16,15 +17,22 @@ MAIN_ROADS = 2  # out of each structure; the page draws other edges only for the
 PLAN_COLOUR = {"r": 170, "g": 165, "b": 155}
 
 
-def write_map(atlas: Atlas, path: PathLike, *, plans: bool = False) -> None:
+def write_map(
+    atlas: Atlas, path: PathLike, *, plans: bool = False, scores: NetworkScores | None = None
+) -> None:
     """Write the map, laid out and coloured, in any format of ``write_graph``. An edge's label is its moves.
 
-    With ``plans``, each plan is a grey node too, with an edge from every structure that has it. Raises
-    ``InputError`` for a suffix that is no graph's.
+    With ``plans``, each plan is a grey node too, with an edge from every structure that has it. Networks'
+    ``scores`` become columns. Raises ``InputError`` for a suffix that is no graph's.
     """
     graph = _structures(atlas)
     if plans:
         _add_plans(graph, atlas)
+    nodes = {structure.id: number for number, structure in enumerate(atlas, 1)}
+    for key, of_concept in (scores or {}).items():
+        if (node := nodes.get(key, key)) in graph:
+            for score in of_concept:
+                graph.nodes[node].update(score.columns())
     write_graph(graph, path)
 
 

@@ -8,6 +8,7 @@ import chess
 from tabiya.atlas.book import words
 from tabiya.atlas.book.games import AnnotatedGame
 from tabiya.atlas.book.maps import map_view_data
+from tabiya.atlas.book.networks import NetworkScores
 from tabiya.atlas.results import Atlas
 from tabiya.atlas.structures import Setup, Structure, StructurePlan
 from tabiya.errors import InputError
@@ -19,7 +20,7 @@ LEADING_PLANS = 2  # of each side, on a chapter's first diagram
 SIDE_PLANS = 4  # on the diagram of one side's plans
 
 
-def write_book(atlas: Atlas, path: PathLike) -> None:
+def write_book(atlas: Atlas, path: PathLike, *, scores: NetworkScores | None = None) -> None:
     """Write one HTML file that needs no other: contents, a chapter for each structure, and the map.
 
     Raises ``InputError`` unless the name ends in ``.html`` or ``.htm``.
@@ -32,6 +33,7 @@ def write_book(atlas: Atlas, path: PathLike) -> None:
         Path(__file__).with_name("templates") / "atlas.html",
         atlas=atlas,
         words=words,
+        scores=scores or {},
         games=games,
         viewer_data=[[game.viewer_data() for game in chapter] for chapter in games],
         map=map_view_data(atlas),
