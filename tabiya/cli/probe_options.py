@@ -9,7 +9,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.concept_options import plan_options
-from tabiya.cli.networks import fill_option
+from tabiya.cli.networks import fill_option, text_option
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import Selection
@@ -82,6 +82,7 @@ target_options = options.together(
 _run_options = options.together(
     folder_option("The folder for the results and the report."),
     fill_option,
+    text_option,
     click.option("--no-cache", is_flag=True, help="Do not keep the activations in the folder."),
     options.seed_option,
     options.json_option,
@@ -93,11 +94,11 @@ def probing(command: Callable[..., None]) -> Any:
 
     @functools.wraps(command)
     def with_subjects(
-        *arguments: Any, nets: tuple[str, ...], fill: str, no_cache: bool, **given: Any
+        *arguments: Any, nets: tuple[str, ...], fill: str, text: str | None, no_cache: bool, **given: Any
     ) -> None:
         from tabiya.loading.subjects import load_subjects
 
-        subjects = load_subjects(nets, fill=fill)
+        subjects = load_subjects(nets, fill=fill, text=text)
         command(*arguments, subjects=subjects, cache=_cache(given["folder"], no_cache), **given)
 
     nets_option = click.option(
@@ -105,7 +106,7 @@ def probing(command: Callable[..., None]) -> Any:
         "nets",
         multiple=True,
         required=True,
-        help="A network, or a model that Tabiya trained. May be repeated.",
+        help="An lc0 network, a language model, a manager or a reward. May be repeated.",
     )
     return nets_option(_run_options(with_subjects))
 
@@ -114,11 +115,13 @@ def probing_checkpoints(command: Callable[..., None]) -> Any:
     """As ``probing``, but the command gets ``checkpoints``, by step."""
 
     @functools.wraps(command)
-    def with_checkpoints(*arguments: Any, source: str, fill: str, no_cache: bool, **given: Any) -> None:
+    def with_checkpoints(
+        *arguments: Any, source: str, fill: str, text: str | None, no_cache: bool, **given: Any
+    ) -> None:
         from tabiya.loading.checkpoints import load_checkpoints
         from tabiya.loading.subjects import load_subject
 
-        checkpoints = load_checkpoints(source, load=functools.partial(load_subject, fill=fill))
+        checkpoints = load_checkpoints(source, load=functools.partial(load_subject, fill=fill, text=text))
         command(*arguments, checkpoints=checkpoints, cache=_cache(given["folder"], no_cache), **given)
 
     source_option = click.option(
