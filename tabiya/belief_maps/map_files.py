@@ -11,10 +11,12 @@ from tabiya.belief_maps.geometry import pieces_that_could_move
 from tabiya.belief_maps.mapping import board_fit, coordinates_of
 from tabiya.files import PathLike, write_failure
 from tabiya.stored import envelope, read_json, reading, write_json
+from tabiya.views.graph_page import graph_view_data
 from tabiya.views.graphs import write_graph
 from tabiya.views.pages import write_page
 
 KIND, VERSION = "belief-map", 1
+DRAWN_LINKS = 350  # the commonest, until a place is chosen
 
 
 def save_maps(
@@ -58,13 +60,23 @@ def read_map(path: PathLike) -> nx.Graph:
 
 def write_map_page(maps: Mapping[str, nx.Graph], path: PathLike) -> None:
     """One page, with a menu of the maps."""
-    entries = []
-    for title, graph in maps.items():
-        fit, entry = board_fit(graph), _to_json(graph)
-        for edge in entry["edges"]:
-            edge["movers"] = pieces_that_could_move(edge["from"], edge["to"])
-        entries.append(entry | {"title": title, "fit": fit and fit.fit, "angle": fit and fit.diagonal_angle})
-    write_page(path, Path(__file__).with_name("map.html"), maps=entries)
+    write_page(path, Path(__file__).with_name("map.html"), maps=[_view(*entry) for entry in maps.items()])
+
+
+def _view(title: str, graph: nx.Graph) -> dict[str, Any]:
+    """What ``GraphView`` takes, with what ``map.js`` shows of each link."""
+    view, fit = graph_view_data(graph), board_fit(graph)
+    counts = sorted((count for *_, count in graph.edges(data="count")), reverse=True)
+    least = counts[:DRAWN_LINKS][-1]
+    for edge, (origin, target, link) in zip(view["edges"], graph.edges(data=True), strict=True):
+        edge.update({name: link[name] for name in ("count", "pieces", "sentences")})
+        edge.update(
+            movers=pieces_that_could_move(origin, target),
+            remark=f"({link['count']:,} times)",
+            minor=link["count"] < least,
+        )
+    note = "A disc's area is how often the place is named. The rarer links show when a place is chosen."
+    return view | {"title": title, "note": note, "fit": fit and fit.fit, "angle": fit and fit.diagonal_angle}
 
 
 def _write_gexf(graph: nx.Graph, path: PathLike) -> None:

@@ -60,7 +60,7 @@ def move_graph(moves: pd.DataFrame, *, weights: str = "sqrt", min_count: int = 1
         edge["count"] += 1
         if isinstance(piece, str):
             edge["pieces"][piece] = edge["pieces"].get(piece, 0) + 1
-        if len(edge["sentences"]) < SENTENCES and text not in edge["sentences"]:
+        if text and len(edge["sentences"]) < SENTENCES and text not in edge["sentences"]:
             edge["sentences"].append(text)
     nx.set_node_attributes(graph, dict(graph.degree(weight="count")), "uses")
     graph.remove_edges_from([(a, b) for a, b, count in graph.edges(data="count") if count < min_count])
@@ -196,5 +196,9 @@ def summarise(maps: Mapping[str, nx.Graph]) -> list[MapSummary]:
 
 
 def shuffled(moves: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The control: each square is used as often, but a move's end has nothing to do with its start."""
-    return moves.assign(to=np.random.default_rng(seed).permutation(moves["to"].to_numpy()))
+    """The control: each square is used as often, but a move's end has nothing to do with its start.
+
+    Nobody said these moves, so they have no sentences and no pieces.
+    """
+    targets = np.random.default_rng(seed).permutation(moves["to"].to_numpy())
+    return moves[["from"]].assign(to=targets, text="")

@@ -1,7 +1,7 @@
 """What the stages of a ``BeliefRun`` return. Each is also a read-only mapping, with the keys of its JSON."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from tabiya.compatibility import Record
@@ -127,10 +127,24 @@ class Legality(Result):
 
 
 @dataclass(frozen=True, eq=False)
+class Baseline(Result):
+    """The figures of ``StatsResult`` for a frequency table, a barely trained model, or other people."""
+
+    name: str
+    moves: int
+    unparsed_share: float
+    illegal_share: float | None
+    piece_correlation: float | None
+    cramers_v: float | None
+    legal: LegalShare | None
+
+
+@dataclass(frozen=True, eq=False)
 class StatsResult(Comparison, SamplingResult):
     """The sampling's counts and the comparison. ``true_legality`` is None if no game was continued."""
 
     true_legality: Legality | None
+    baselines: list[Baseline] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
@@ -139,6 +153,10 @@ class StatsResult(Comparison, SamplingResult):
             "pieces": [PieceShare(**row) for row in data["pieces"]],
             "columns": [FileShare(**row) for row in data["columns"]],
             "true_legality": data["true_legality"] and Legality.from_json(data["true_legality"]),
+            "baselines": [
+                Baseline(**{**row, "legal": row["legal"] and LegalShare(**row["legal"])})
+                for row in data.get("baselines", ())
+            ],
         }
         return cls(**{**data, **parts})
 

@@ -5,13 +5,14 @@ The stages that need torch import it when they start, so that games can be narra
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tabiya.belief_maps import drawing, mapping, navigation
+from tabiya.belief_maps import baselines, drawing, mapping, navigation
 from tabiya.belief_maps.comparison import compare
 from tabiya.belief_maps.language_model import is_large, load_gpt2, require_transformers
 from tabiya.belief_maps.map_files import read_map, save_maps
@@ -183,7 +184,8 @@ class BeliefRun:
         """Compare the sampled moves with people's, and draw stats.png.
 
         The model also continues held-out games from ``continued`` positions, to see if its moves are legal
-        there: by default 1,000, or 200 for a large model.
+        there: by default 1,000, or 200 for a large model. The same figures are given for a frequency table,
+        for other people, and for a model that is trained here for a tenth of the steps.
         """
         check_numbers(continued=continued, seed=seed)
         sampling = self._stages.require("sample", "moves.parquet")
@@ -192,13 +194,21 @@ class BeliefRun:
             comparison = compare(self.moves(), self.moves(human=True))
             self._stages.require("train", "model")
             model, tokenizer = load_gpt2(self.folder / "model")
+            from tabiya.belief_maps.barely_trained import barely_trained
             from tabiya.belief_maps.legality import true_legality
 
             usual = 200 if is_large(model) else 1_000
             count = usual if continued is None else continued
             legality = true_legality(model, tokenizer, self._narratives("held-out.txt"), count, seed=seed)
             drawing.plot_comparison(comparison, self.folder / "stats.png")
-            return StatsResult(**(sampling.figures | comparison), true_legality=legality)
+            training, held_out = self._narratives("train.txt"), self._narratives("held-out.txt")
+            barely = barely_trained(
+                training, held_out, self.record("train"), sampling, continued=count, seed=seed
+            )
+            write_move_table(self.folder / "barely-trained.parquet", barely.moves)
+            peoples = baselines.peoples_baselines(training, comparison.moves, seed)
+            rows = baselines.figures(peoples, barely, self.moves(human=True), legality)
+            return StatsResult(**(sampling.figures | comparison), true_legality=legality, baselines=rows)
 
         job = {"after": sampling.stamp, "continued": continued, "seed": seed}
         return self._stages.run("stats", job, work, StatsResult.from_json)
@@ -212,15 +222,21 @@ class BeliefRun:
         min_count: int = 1,
         seed: int = 0,
     ) -> MapResult:
-        """Write map.html, .png, .gexf and .json: the model's map, the people's, and a shuffled control.
+        """Write map.html, .png, .gexf and .json: the model's map, the people's, and the baselines'.
 
-        With ``human`` the model's is left out, and only narrate need be done. ``by`` adds a map for each
+        With ``human`` the model's is left out, and only narrate need be done. The barely trained model's
+        is there once stats is done. ``by`` adds a map for each
         value of a column of ``moves()``. The other arguments and the errors are those of ``belief_map``.
         """
         check_numbers(min_count=min_count, seed=seed)
         tables = {} if human else {"model": self.moves()}
         tables["people"] = self.moves(human=True)
         tables["shuffled control"] = mapping.shuffled(tables["people" if human else "model"], seed)
+        count = len(next(iter(tables.values())))
+        tables |= baselines.peoples_baselines(self._narratives("train.txt"), count, seed)
+        with suppress(InputError):  # stats is not done, or is out of date
+            if not human and self._stages.require("stats", "barely-trained.parquet"):
+                tables[baselines.BARELY_TRAINED] = read_move_table(self.folder / "barely-trained.parquet")
         maps = mapping.belief_maps(tables, by=by, weights=weights, min_count=min_count, seed=seed)
         provenance = {"seed": seed, "human": human, "weights": weights, "min_count": min_count}
         save_maps(maps, self.folder, provenance=provenance)

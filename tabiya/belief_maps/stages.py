@@ -24,7 +24,7 @@ STAGE_FILES = {
     "narrate": ("train.txt", "held-out.txt", "human.parquet"),
     "train": ("model",),
     "sample": ("moves.parquet", "samples.txt", "unreadable.txt"),
-    "stats": ("stats.png",),
+    "stats": ("stats.png", "barely-trained.parquet"),
     # Those of the text `moves`.
     "learn": ("model", "barely-trained", "held-out.pgn"),
     "score": (),

@@ -77,8 +77,10 @@ def atlas(
     """Map the structures and plans of models' games beside people's.
 
     GAMES are people's, and the filters choose among those alone. A second sample of them and a frequency
-    table are always scored too.
+    table are always scored too, and so is the barely trained model of the first model's run.
     """
+    from tabiya.belief_maps.baselines import BARELY_TRAINED
+    from tabiya.belief_maps.stages import BASELINE_FILES
     from tabiya.belief_maps.structure_maps.comparing import compare_atlases
     from tabiya.belief_maps.structure_maps.files import write_comparison
 
@@ -86,6 +88,9 @@ def atlas(
         raise click.UsageError(
             "whole games are compared, so there is no --move, --ply or --turn. See --moves."
         )
+    first = Path(next(iter(models.values())))
+    if first.name == RUN_GAMES and (barely := first.with_name(BASELINE_FILES[BARELY_TRAINED])).is_file():
+        baselines = {BARELY_TRAINED: str(barely)} | baselines
     comparison = compare_atlases(
         selection.games(),
         _read(models, selection),

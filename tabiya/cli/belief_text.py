@@ -37,25 +37,30 @@ def print_sampling(result: "results.SamplingResult") -> None:
 def print_stats(result: "results.StatsResult") -> None:
     print_sampling(result)
     say()
-    rows = (
+    pieces = (
         (row.piece, f"{row.count:,}", percent(row.share), percent(row.human_share), row.illegal)
         for row in result.pieces
     )
-    table(["piece", ">moves", ">share", ">people", ">impossible"], rows)
+    table(["piece", ">moves", ">share", ">people", ">impossible"], pieces)
+    legal = result.true_legality and result.true_legality.legal
+    rows = [
+        ("model", *_figures(result, legal)),
+        *((row.name, *_figures(row, row.legal)) for row in result.baselines),
+    ]
+    say()
+    table(["", ">moves", ">unreadable", ">impossible", ">pieces' r", ">Cramér's V", ">legal"], rows)
     say(
-        f"\nImpossible for that piece: {percent(result.illegal_share, 2)}; "
-        f"of the people's moves, {result.human_illegal}."
+        "Impossible: for that piece, on any board. r and V compare the pieces' shares with people's.\n"
+        "Legal: of the next moves in real games. Only this figure needs a knowledge of the position."
     )
-    if result.piece_correlation is not None:
-        say(
-            f"Piece shares correlate at {result.piece_correlation:.3f}; "
-            f"chi-square {result.chi_square:,.0f}, Cramér's V {result.cramers_v:.3f}."
-        )
-    if legality := result.true_legality:
-        say(
-            f"Continuing a real game, {percent(legality.legal.mean)} of its moves are "
-            f"legal; of another game's moves, {percent(legality.baseline.mean)}."
-        )
+
+
+def _figures(
+    row: "results.StatsResult | results.Baseline", legal: "results.LegalShare | None"
+) -> tuple[str, ...]:
+    shares = (percent(share, 2) for share in (row.unparsed_share, row.illegal_share))
+    pieces = ("-" if value is None else f"{value:.3f}" for value in (row.piece_correlation, row.cramers_v))
+    return (f"{row.moves:,}", *shares, *pieces, percent(legal.mean if legal else None))
 
 
 def print_maps(maps: Sequence["results.MapSummary"]) -> None:

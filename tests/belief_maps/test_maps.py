@@ -87,21 +87,50 @@ def test_a_difference_ranks_what_one_side_does_more(king_moves):
     assert first["q_value"] < 0.001 < min(row["q_value"] for row in rest)
 
 
-def test_the_page_finds_the_same_routes_and_shows_neighbours_and_sentences(board_map, page, tmp_path):
+def test_the_page_finds_the_same_routes_and_shows_neighbours(board_map, page, tmp_path):
     write_map_page({"first": board_map}, tmp_path / "map.html")
     page.goto((tmp_path / "map.html").as_uri())
+    page.click("circle[data-id=d4]")
+    lit = page.locator("circle[data-id]:not(.dim)").evaluate_all(
+        "discs => discs.map(disc => disc.dataset.id)"
+    )
+    assert set(lit) == {"d4", *board_map["d4"]}
     for origin, target in (("a1", "h8"), ("a8", "h1"), ("g2", "b6")):
-        for name in (origin, target):
-            page.get_by_role("button", name=name).click()
-        expected = [
-            f"{kind}: {' → '.join(tabiya.route(board_map, origin, target, kind))}"
-            for kind in ("coarse", "granular")
-        ]
-        assert page.locator("#routes h2").all_inner_texts() == expected
-    page.get_by_role("button", name="d4").hover()
-    assert set(page.locator(".node.near text").all_text_contents()) == {"d4", *board_map["d4"]}
-    page.locator(".edge").last.dispatch_event("click")
-    assert page.locator("#sentences li").first.inner_text().startswith("<i>")
+        page.select_option("#from", origin)
+        page.select_option("#to", target)
+        for kind in ("coarse", "granular"):
+            expected = [f"{a}–{b}" for a, b in pairwise(tabiya.route(board_map, origin, target, kind))]
+            assert page.locator(f"#{kind} .step").all_inner_texts() == expected
+
+
+def test_a_links_sentences_are_in_view_by_mouse_and_by_keyboard(board_map, page, tmp_path):
+    def quoted():
+        box = page.locator("#sentences").bounding_box()
+        assert box["y"] + box["height"] < 800
+        return set(page.locator("#sentences li").all_inner_texts())
+
+    write_map_page({"first": board_map}, tmp_path / "map.html")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto((tmp_path / "map.html").as_uri())
+    boxes = [page.locator(f"circle[data-id={name}]").bounding_box() for name in ("a1", "a2")]
+    page.mouse.click(
+        *(
+            np.mean([box[at] + box[size] / 2 for box in boxes])
+            for at, size in (("x", "width"), ("y", "height"))
+        )
+    )
+    assert quoted() == {"<i>a1</i> to a2", "<i>a2</i> to a1"}
+
+    page.get_by_role("searchbox").fill("h8")
+    page.keyboard.press("Enter")
+    page.focus("#link")
+    for other in page.locator("#link option").evaluate_all("options => options.map(option => option.value)"):
+        assert quoted() == {f"<i>h8</i> to {other}", f"<i>{other}</i> to h8"}
+        page.keyboard.press("ArrowDown")
+
+
+def test_the_shuffled_map_quotes_no_sentences(king_moves):
+    assert not any(sentences for *_, sentences in move_graph(shuffled(king_moves, 0)).edges(data="sentences"))
 
 
 def test_a_map_is_written_for_gephi_and_read_back_as_the_same_board(board_map, tmp_path):

@@ -38,6 +38,11 @@ def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tm
     )
     assert 0 < found["illegal_share"] < 1
     assert found["human_board_fit"] > 0.7 > found["shuffled_board_fit"]
+    table, barely, people = found["baselines"]
+    assert table["illegal_share"] == people["illegal_share"] == 0
+    assert barely["unparsed_share"] > found["unparsed_share"]
+    fits = {row["map"]: row["board_fit"] for row in found["maps"]}
+    assert min(table["piece_correlation"], fits["frequency table"], fits["other people"]) > 0.7
     assert (found["true_legality"]["positions"], len(found["routes"])) == (40, 4)
 
 

@@ -15,6 +15,7 @@ from tabiya.atlas.openings import commonest_openings
 from tabiya.atlas.plans import ChessPlan
 from tabiya.atlas.routes import PLAN_MOVES, step_of
 from tabiya.atlas.skeletons import LAST_PLY, Shape
+from tabiya.belief_maps.players.frequencies import FrequencyTable
 from tabiya.belief_maps.structure_maps import samples
 from tabiya.belief_maps.structure_maps.census import CENTRE_PLY, Census, Plan, take_censuses
 from tabiya.belief_maps.structure_maps.contrasts import Yardstick, contrast, structure_differences
@@ -60,7 +61,8 @@ def compare_atlases(
 
     ``baselines``, such as a barely trained model, get figures but no place on the map. Two are always added,
     with as many games as the first model: "other people", who are held out from ``people`` (a third at
-    most), and a "frequency table" that knows no position. Raises ``EmptySelectionError`` with fewer than 200
+    most), and a "frequency table by move" that knows no position, unless it is given.
+    Raises ``EmptySelectionError`` with fewer than 200
     of people's games, or 20 of another's.
     """
     baselines = baselines or {}
@@ -95,7 +97,7 @@ def compare_atlases(
 def _check(models: Mapping[str, object], baselines: Mapping[str, object], numbers: Mapping[str, int]) -> None:
     if not isinstance(models, Mapping) or not 1 <= len(models) <= MOST_MODELS:
         raise InputError(f"`models` must give the games of 1 to {MOST_MODELS} models, each under a name.")
-    names = [PEOPLE, OTHER_PEOPLE, FREQUENCY_TABLE, *models, *baselines]
+    names = [PEOPLE, OTHER_PEOPLE, *models, *baselines]
     for name, uses in Counter(names).items():
         if uses > 1 or not isinstance(name, str) or not name.strip():
             raise InputError(f"the name '{clipped(str(name))}' is taken, or is no name. Choose another.")
@@ -120,9 +122,11 @@ def _tables(
     table = samples.of_equal_length(PEOPLE, people, moves=moves, opening=first_moves, fewest=FEWEST_PEOPLE)
     reference, second = samples.split_people(table, size, seed)
     reference = samples.at_most(PEOPLE, reference, seed)
-    with task("Playing the frequency table's games"):
-        frequency = samples.frequency_games(reference, size, seed)
-    return {PEOPLE: reference, **tables, FREQUENCY_TABLE: frequency, OTHER_PEOPLE: second}
+    if FREQUENCY_TABLE not in tables:
+        with task("Playing the frequency table's games"):
+            played = FrequencyTable.of(reference, moves).play(size, FREQUENCY_TABLE, seed)
+        tables[FREQUENCY_TABLE] = played.take(np.flatnonzero(played.lengths == 2 * moves))
+    return {PEOPLE: reference, **tables, OTHER_PEOPLE: second}
 
 
 def _mapped(

@@ -75,6 +75,6 @@ def _draw_shares(axes: Axes, comparison: AtlasComparison, sample: Sample) -> Non
     axes.scatter(x, y, s=12, alpha=0.7, linewidths=0, clip_on=False)
     axes.axline((0, 0), slope=1, **plots.BASELINE)
     r = comparison[sample.name].structure_r
-    axes.set_title(sample.name[:24] + (f": r = {r.mean:.2f}" if r else ""), fontsize=11)
+    axes.set_title(sample.name[:30] + (f"\nr = {r.mean:.2f}" if r else ""), fontsize=11)
     axes.set(xlim=(0, 1.05 * x.max()), ylim=(0, 1.05 * max(x.max(), y.max())))
     axes.set(xlabel="% of people's games", ylabel="% of its games")

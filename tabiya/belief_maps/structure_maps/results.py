@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 KIND, VERSION, FILE_NAME = "belief-atlas", 1, "structures.json"
-PEOPLE, OTHER_PEOPLE, FREQUENCY_TABLE = "people", "other people", "frequency table"
+PEOPLE, OTHER_PEOPLE, FREQUENCY_TABLE = "people", "other people", "frequency table by move"
 
 
 @dataclass(frozen=True, kw_only=True)

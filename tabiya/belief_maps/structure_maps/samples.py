@@ -1,25 +1,21 @@
-"""Games made fit to compare: all of one length, with a second sample of people and a frequency table."""
+"""Games made fit to compare: all of one length, with a second sample of people held out."""
 
 from collections.abc import Sequence
 
 import chess
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.atlas.traces import Trace
-from tabiya.datasets.boards import Boards
 from tabiya.datasets.colours import with_columns
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.games import Games
-from tabiya.datasets.table import SCHEMA, GameTable
+from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.progress import notice
 from tabiya.stats import uniform_keys
 
 MOST_GAMES = 50_000  # of one sample
 LARGEST_SECOND_SAMPLE = 1 / 3  # of people's games
-UNSEEN = 1e-3  # the count of a move that nobody played at that ply
 
 
 def opening_moves(opening: str) -> list[int]:
@@ -79,39 +75,3 @@ def split_people(people: GameTable, size: int, seed: int) -> tuple[GameTable, Ga
     if not is_second.any():
         raise EmptySelectionError("people's games are nearly all copies of one game. Give other games.")
     return people.take(np.flatnonzero(~is_second)), people.take(np.flatnonzero(is_second))
-
-
-def frequency_games(people: GameTable, count: int, seed: int) -> GameTable:
-    """Games by a table that knows no position: how often people play each move at each ply.
-
-    A move is a piece with its two squares. The table draws among the legal ones. ``people``'s games are all
-    of one length, and a game that ends sooner is played again.
-    """
-    trace, rng = Trace.of(people), np.random.default_rng(seed)
-    played = _move_keys(trace.pieces, trace.moves).reshape(len(people), -1)  # (games, plies)
-    games = np.empty((0, played.shape[1]), np.uint16)
-    while len(games) < count:
-        games = np.vstack([games, _play(played, count - len(games), rng)])
-    rows = [
-        {"id": number, "tags": [], "diagram": False, "moves": codes}
-        for number, codes in enumerate(games.tolist())
-    ]
-    return GameTable(pa.Table.from_pylist(rows, SCHEMA))
-
-
-def _move_keys(pieces: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    return pieces.astype(np.int64) << 12 | moves & 0xFFF
-
-
-def _play(played: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    boards = Boards.after(chess.STARTING_FEN)[np.zeros(count, np.int64)]
-    games = np.zeros((count, played.shape[1]), np.uint16)
-    for ply, keys in enumerate(played.T):
-        frequencies = np.bincount(keys, minlength=13 << 12) + UNSEEN
-        legal = boards.legal_moves().moves  # (count, most), padded with 0
-        pieces = np.take_along_axis(boards.squares, legal & 63, axis=1)
-        totals = np.where(legal > 0, frequencies[_move_keys(pieces, legal)], 0).cumsum(1)
-        drawn = (totals > rng.random((count, 1)) * totals[:, -1:]).argmax(1)
-        games[:, ply] = legal[np.arange(count), drawn]
-        boards.push(games[:, ply])
-    return games[games[:, -1] > 0]

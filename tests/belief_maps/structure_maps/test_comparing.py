@@ -5,7 +5,6 @@ from itertools import groupby
 
 import chess
 import networkx as nx
-import numpy as np
 import pytest
 import scipy
 from support import slow_attributes, slow_holds
@@ -145,19 +144,6 @@ def test_the_second_sample_shares_no_game_with_the_first(tables):
     first, second = samples.split_people(doubled, 100, seed=0)
     assert 95 <= len(second) <= 100 and len(first) + len(second) == 500
     assert not set(first.fingerprints) & set(second.fingerprints)
-
-
-def test_the_frequency_table_plays_legal_moves_as_often_as_people_do(tables):
-    people = samples.of_equal_length("people", tables["people"], moves=15, opening=[], fewest=1)
-    games = samples.frequency_games(people, 400, seed=0)
-    for row in range(40):
-        moves = games.moves(row)
-        assert len(moves) == 30 and all(map(chess.Board.is_legal, boards(moves), moves))
-    theirs, ours = (
-        np.mean([str(table.moves(row)[0]) == "d2d4" for row in range(len(table))])
-        for table in (people, games)
-    )
-    assert ours == pytest.approx(theirs, abs=0.05)
 
 
 def test_a_coarse_route_leaps_and_a_granular_one_takes_small_steps(comparison):

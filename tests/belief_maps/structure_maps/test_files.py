@@ -66,12 +66,24 @@ def test_the_page_lists_differences_keeps_names_as_text_and_fits_a_phone(
 
 def test_the_commands_map_a_runs_folder_and_find_routes(cli, tables, tmp_path):
     (tmp_path / "run").mkdir()
-    for name, table in (("people.pgn", "people"), ("run/games.pgn", "alike"), ("other.pgn", "narrow")):
+    for name, table in (
+        ("people.pgn", "people"),
+        ("run/games.pgn", "alike"),
+        ("other.pgn", "narrow"),
+        ("run/barely-trained.pgn", "narrow"),
+    ):
         (tmp_path / name).write_text("".join(games_as_pgn(tables[table], range(len(tables[table])))), "utf-8")
     line = ["belief", "atlas", "people.pgn", "--model", "run", "--baseline", "early=other.pgn", "--moves", 21]
     printed = cli(*line, "--structures", 6, "-o", "run").stdout
     found = tabiya.read_comparison("run")
-    assert list(found.summary()["games"]) == ["people", "run", "early", "frequency table", "other people"]
+    assert list(found.summary()["games"]) == [
+        "people",
+        "run",
+        "barely trained",
+        "early",
+        "frequency table by move",
+        "other people",
+    ]
     for contrast in found.contrasts:
         assert f"{contrast.structure_r.mean:.2f} (" in next(
             row for row in printed.splitlines() if row.startswith(contrast.name)
