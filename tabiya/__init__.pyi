@@ -162,6 +162,10 @@ from .progress import reporting as reporting
 from .rewards.comparing import ComparisonSettings as ComparisonSettings
 from .rewards.comparing import Experiment as Experiment
 from .rewards.comparing import compare_rewards as compare_rewards
+from .rewards.concepts.breakdown import break_down_moves as break_down_moves
+from .rewards.concepts.learning import ConceptRewardSettings as ConceptRewardSettings
+from .rewards.concepts.learning import train_concept_reward as train_concept_reward
+from .rewards.concepts.model import ConceptReward as ConceptReward
 from .rewards.environment import ChessEnv as ChessEnv
 from .rewards.environment import LearnedReward as LearnedReward
 from .rewards.environment import ReplaceIllegal as ReplaceIllegal

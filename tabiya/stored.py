@@ -129,11 +129,16 @@ def write_weights(path: PathLike, description: Mapping[str, Any], arrays: Mappin
     write_bytes(path, safetensors.numpy.save(contiguous, header))
 
 
+def is_weights(path: PathLike) -> bool:
+    """Whether a file begins as safetensors does."""
+    with Path(path).open("rb") as handle:
+        return handle.read(9)[4:] == b"\0\0\0\0{"
+
+
 def is_stored(path: PathLike) -> bool:
     """Whether a file begins as JSON or safetensors does."""
     with Path(path).open("rb") as handle:
-        head = handle.read(9)
-    return head.startswith(b"{") or head[4:] == b"\0\0\0\0{"
+        return handle.read(1) == b"{" or is_weights(path)
 
 
 def read_stored(

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli import reward_tables as shown
 from tabiya.cli.concept_options import explained_concepts_option
-from tabiya.cli.console import emit, estimate_json, in_flags, percent, say, table, wrote
+from tabiya.cli.console import emit, in_flags, percent, say, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option, output_option
 from tabiya.cli.selection import Selection, games_options
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from tabiya.rewards.teachers import Teacher
 
 WEIGHT = click.FloatRange(0, 1_000)
+FOR_CONCEPTS = ("most_concepts", "positions", "concepts")  # the other options of `train` are for a network
 
 
 def _teacher(selection: Selection) -> "Teacher":
@@ -34,59 +36,113 @@ def reward() -> None:
 
 
 @reward.command()
-@output_option(required=True, help="The model to write. Its learning curves go beside it, as a PNG.")
-@click.option("--minutes", type=options.MINUTES, default=3.0, help="The most time to train.")
+@output_option(required=True, help="The model to write. A network's learning curves go beside it, as a PNG.")
+@click.option(
+    "--kind",
+    type=click.Choice(["network", "concepts"]),
+    default="network",
+    help="concepts is a weighted sum of mined concepts, which 'reward explain' can read out.",
+)
+@click.option(
+    "--minutes",
+    type=options.MINUTES,
+    help="The most time to train. By default, 2 for a network and 5 for concepts.",
+)
+@click.option("--most-concepts", type=click.IntRange(1, 500), help="To mine. By default, 500.")
+@click.option(
+    "--positions", type=click.IntRange(1, 500_000), help="The most to weigh concepts on. By default, 60,000."
+)
+@click.option(
+    "--concepts",
+    metavar="FILE",
+    help="Mine none, and weigh those of this concept reward or file of patterns.",
+)
 @click.option(
     "--size",
     type=click.Choice(["small", "large"]),
-    default="small",
-    help="large is Miller and Sun's first model, with no regularisation.",
+    help="Of the network. large is Miller and Sun's first model, with no regularisation. By default, small.",
 )
 @click.option(
     "--ranking", type=WEIGHT, help="The weight of the supervised ranking loss; 0 is IRL alone. By default, 1."
 )
+@click.option("--irl", type=WEIGHT, help="The weight of the IRL loss; 0 is supervised alone. By default, 1.")
 @click.option("--restraint", type=WEIGHT, help="The penalty on the squared reward. By default, 1.5.")
 @click.option("--weight-decay", type=WEIGHT, help="By default, 0.05.")
 @click.option("--entropy", type=WEIGHT, help="The policy's bonus for it. By default, 0.02.")
 @click.option("--blocks", type=click.IntRange(1, 40), help="By default, 2.")
 @click.option("--filters", type=click.IntRange(4, 512), help="By default, 32.")
+@click.option(
+    "--tactics/--no-tactics",
+    default=None,
+    help="Show the network what attacks what. By default, if it is small.",
+)
 @options.seed_option
 @games_options()
 @options.json_option
-def train(
-    selection: Selection,
-    output: Path,
-    minutes: float,
-    size: str,
-    seed: int,
-    as_json: bool,
-    **overrides: float | None,
-) -> None:
-    """Learn a reward by inverse reinforcement learning."""
+def train(selection: Selection, output: Path, kind: str, as_json: bool, **overrides: Any) -> None:
+    """Learn a reward by inverse reinforcement learning: a network, or a weighted sum of concepts."""
+    given = {name: value for name, value in overrides.items() if value is not None}
+    for name in given.keys() - {"minutes", "seed"}:
+        if (name in FOR_CONCEPTS) != (kind == "concepts"):
+            other = "network" if kind == "concepts" else "concepts"
+            raise click.UsageError(in_flags(f"`{name}` is for --kind {other}."), click.get_current_context())
+    if kind == "concepts":
+        _train_concepts(selection, output, given, as_json)
+    else:
+        _train_network(selection, output, given, as_json)
+
+
+def _train_concepts(selection: Selection, output: Path, given: dict[str, Any], as_json: bool) -> None:
+    from tabiya.loading.rewards import concepts_to_weigh
+    from tabiya.rewards.concepts.learning import ConceptRewardSettings, train_concept_reward
+    from tabiya.rewards.scoring import RewardScore
+
+    if {"concepts", "most_concepts"} <= given.keys():
+        raise click.UsageError("with --concepts none are mined, so leave out --most-concepts.")
+    concepts = concepts_to_weigh(given.pop("concepts")) if "concepts" in given else None
+    model = train_concept_reward(
+        _teacher(selection), output, ConceptRewardSettings(**given), concepts=concepts
+    )
+    held_out, fitted = RewardScore.from_json(model.provenance["held_out"]), model.provenance["fitted"]
+    if as_json:
+        figures = {"concepts": len(model.concepts), "fitted": fitted, "seconds": model.provenance["seconds"]}
+        emit({"kind": "concepts"} | figures | shown.score_json(held_out))
+    else:
+        say(f"Weighed {len(model.concepts):,} concepts on {fitted:,} decisions.")
+        say("The surest weights, in log-odds. White stands for the side that moves.\n")
+        surest = model.to_frame().head(shown.ROWS)
+        table(
+            [">weight", "concept"],
+            zip(map("{:+.2f}".format, surest["weight"]), surest["concept"], strict=True),
+        )
+        say()
+        shown.say_score(held_out, "games kept back")
+    wrote(output)
+
+
+def _train_network(selection: Selection, output: Path, given: dict[str, Any], as_json: bool) -> None:
     from tabiya.rewards.learning import plot_learning, train_reward, warnings_about
+    from tabiya.rewards.scoring import RewardScore
     from tabiya.rewards.settings import RewardSettings
 
-    preset = RewardSettings.large() if size == "large" else RewardSettings()
-    given: dict[str, Any] = {name: value for name, value in overrides.items() if value is not None}
-    model = train_reward(_teacher(selection), output, replace(preset, minutes=minutes, seed=seed, **given))
+    preset = RewardSettings.large() if given.pop("size", None) == "large" else RewardSettings()
+    with options.as_usage():
+        settings = replace(preset, **given)
+    model = train_reward(_teacher(selection), output, settings)
     plot = Path(f"{output}.png")
     plot_learning(model, plot)
     curve, best = model.provenance["curve"], model.provenance["best"]
-    kept = curve[best]
+    kept, held_out = curve[best], RewardScore.from_json(model.provenance["held_out"])
     if as_json:
-        figures = {
-            "iterations": len(curve),
-            "seconds": model.provenance["seconds"],
-            "expert_preferred": kept["preferred"],
-        }
-        emit(figures | kept | {"warnings": list(map(in_flags, warnings_about(kept))), "curve": curve})
+        figures = {"kind": "network", "iterations": len(curve), "seconds": model.provenance["seconds"]}
+        warnings = list(map(in_flags, warnings_about(kept)))
+        emit(figures | shown.score_json(held_out) | kept | {"warnings": warnings, "curve": curve})
     else:
         say(
             f"Kept iteration {best + 1} of {len(curve)}. "
-            f"It prefers the expert's move in {percent(kept['preferred'])} of the "
-            f"positions kept back to check on, and {percent(kept['train_preferred'])} of its own; "
-            f"{percent(kept['saturated'])} of rewards are saturated."
+            f"In its own games it prefers {percent(kept['train_preferred'])} of the expert's moves."
         )
+        shown.say_score(held_out, "games kept back to choose it")
     wrote(output, plot)
 
 
@@ -95,32 +151,29 @@ def train(
 @click.option(
     "--positions", "count", type=click.IntRange(1, 200_000), default=20_000, help="The most to score."
 )
+@click.option(
+    "--ranked",
+    type=click.IntRange(1, 200_000),
+    default=2_000,
+    help="The most in which to rank every legal move.",
+)
 @click.option("--seen", is_flag=True, help="Also score the games that training read.")
 @options.seed_option
 @games_options()
 @options.json_option
-def score(selection: Selection, model_file: str, count: int, seen: bool, seed: int, as_json: bool) -> None:
-    """How often the expert's move outranks a random one."""
+def score(
+    selection: Selection, model_file: str, count: int, ranked: int, seen: bool, seed: int, as_json: bool
+) -> None:
+    """How often the expert's move outranks a random one, and all others."""
     from tabiya.rewards.models import load_reward
     from tabiya.rewards.scoring import score_reward
 
-    found = score_reward(load_reward(model_file), _teacher(selection), count=count, seen=seen, seed=seed)
-    shares = {name: getattr(found, name) for name in ("expert_preferred", "simple_rule", "untrained")}
+    model = load_reward(model_file)
+    found = score_reward(model, _teacher(selection), count=count, ranked=ranked, seen=seen, seed=seed)
     if as_json:
-        figures = asdict(found)
-        for name, share in shares.items():
-            figures |= estimate_json(name, share)
-        emit(figures)
-        return
-    say(
-        f"{found.positions:,} positions from {found.games:,} games; "
-        f"{percent(found.saturated)} of the rewards lie beyond ±0.95.\n"
-    )
-    names = "this reward", "material, loose pieces and the centre", "an untrained network"
-    table(
-        ["", "prefers the expert's move"],
-        ((name, f"{share:.1%}") for name, share in zip(names, shares.values(), strict=True)),
-    )
+        emit(shown.score_json(found))
+    else:
+        shown.say_score(found, "games")
 
 
 @reward.command()
@@ -142,10 +195,11 @@ def score(selection: Selection, model_file: str, count: int, seen: bool, seed: i
 @click.option(
     "--arm",
     "arms",
-    type=click.Choice(["sparse", "material", "dense", "potential"]),
+    type=click.Choice(["sparse", "material", "dense", "potential", "concepts"]),
     multiple=True,
-    help="By default, all four.",
+    help="By default, all that there is a reward for.",
 )
+@click.option("--concepts", metavar="MODEL", help="A concept reward, for one more arm.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler's address, local or processes.")
 @options.seed_option
 @options.json_option
@@ -160,12 +214,13 @@ def compare(
     depth: int,
     learning_rate: float,
     arms: tuple[str, ...],
+    concepts: str | None,
     scheduler: str | None,
     seed: int,
     as_json: bool,
 ) -> None:
     """Train dense and sparse agents alike, and score them by real games."""
-    from tabiya.rewards.comparing import ARMS, ComparisonSettings, compare_rewards
+    from tabiya.rewards.comparing import ComparisonSettings, compare_rewards
 
     settings = ComparisonSettings(
         steps=steps, games=games, checks=checks, opponents=opponents, depth=depth, learning_rate=learning_rate
@@ -174,7 +229,8 @@ def compare(
         model_file,
         folder,
         settings,
-        arms=arms or tuple(ARMS),
+        concepts=concepts,
+        arms=arms or None,
         seeds=range(seed, seed + seeds),
         scheduler=scheduler,
     )
@@ -199,6 +255,9 @@ def compare(
 @explained_concepts_option
 @click.option("--game", type=click.IntRange(min=0), default=0, help="The one to follow, counting from 0.")
 @click.option(
+    "--at", metavar="MOVE", help="Its move to break into concepts: 15 for White's, 15... for Black's."
+)
+@click.option(
     "--positions",
     "count",
     type=click.IntRange(20, 200_000),
@@ -215,27 +274,28 @@ def explain(
     others: tuple[str, ...],
     concept_files: tuple[str, ...],
     game: int,
+    at: str | None,
     count: int,
     folder: Path,
     seed: int,
     as_json: bool,
 ) -> None:
-    """Show rewards along a game, on the board, and in concepts."""
+    """Show rewards along a game, on the board, and in concepts.
+
+    Of concept rewards, list the weights, break one move down, and set the teachers side by side.
+    """
     from tabiya.loading.concepts import concepts_to_explain
     from tabiya.rewards.explaining import explain_rewards
-    from tabiya.rewards.models import load_reward
+    from tabiya.rewards.models import RewardModel, load_reward
 
     models = [load_reward(path) for path in (model_file, *others)]
-    teacher, concepts = _teacher(selection), concepts_to_explain(concept_files)
+    has_network = any(isinstance(model, RewardModel) for model in models)
+    concepts = concepts_to_explain(concept_files) if concept_files or has_network else []
     explanation = explain_rewards(
-        models, teacher, folder, concepts=concepts, game=game, count=count, seed=seed
+        models, _teacher(selection), folder, concepts=concepts, game=game, at=at, count=count, seed=seed
     )
     if as_json:
         emit(asdict(explanation))
     else:
-        say("In standard deviations of the reward. White stands for the side that has just moved.\n")
-        rows = (
-            (row.concept, *(f"{effect:+.2f}" for effect in row.effects)) for row in explanation.concepts[:12]
-        )
-        table(["concept", *explanation.models], rows)
+        shown.say_explanation(explanation)
     wrote(folder / "explanation.html")

@@ -4,10 +4,10 @@ import copy
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from tabiya.errors import InputError, clipped, require
 from tabiya.files import PathLike
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
+from tabiya.rewards.concepts.model import ConceptReward
 from tabiya.rewards.episodes import Episodes, Shaping, play_games
-from tabiya.rewards.models import RewardModel, load_reward
-from tabiya.rewards.players import MAX_DEPTH, Player, player_named, policy_player
+from tabiya.rewards.models import AnyReward, RewardModel, load_reward
+from tabiya.rewards.players import MAX_DEPTH, player_named, policy_player
 from tabiya.rewards.results import ArmResult, CurvePoint, RewardComparison, SeedMean
 from tabiya.stats import mean_by_game
 from tabiya.stored import Journal, envelope, reading, write_json
@@ -31,6 +32,7 @@ ARMS = {
     "dense": "the result, and the learned reward at every move",
     "potential": "the result, and the change in the learned reward",
 }
+CONCEPTS = "concepts"  # one more arm: as dense, with a concept reward
 START = "start"  # as an arm or an opponent: the policy that every agent starts from
 DENSE_SCALE, LEARNING_RATE = 0.2, 1e-3
 MAX_SEEDS = 10_000
@@ -67,27 +69,50 @@ class ComparisonSettings:
 Experiment = ComparisonSettings  # its former name
 
 
-def _opponent(name: str, model: RewardModel, depth: int) -> Player:
-    return policy_player(model.imitation) if name == START else player_named(name, depth)
+@dataclass(frozen=True)
+class _Files:
+    """The rewards of a comparison."""
+
+    model: Path
+    start: Path  # a network's file, for its imitation policy
+    concepts: Path | None
 
 
-def _shaping(arm: str, model: RewardModel) -> Shaping:
-    return {
-        "sparse": Shaping(),
-        "material": Shaping(material=True),
-        "dense": Shaping(model, scale=DENSE_SCALE),
-        "potential": Shaping(model, potential=True),
-    }[arm]
+def _shaping(arm: str, files: _Files) -> Shaping:
+    if arm in ("sparse", "material"):
+        return Shaping(material=arm == "material")
+    reward = load_reward(files.concepts if arm == CONCEPTS and files.concepts else files.model)
+    return Shaping(reward, potential=True) if arm == "potential" else Shaping(reward, scale=DENSE_SCALE)
 
 
-def _train_agent(path: str, settings: ComparisonSettings, threads: int | None, job: tuple[str, int]) -> Curve:
+def _start_file(path: Path, model: AnyReward, folder: Path) -> Path:
+    """A concept reward has no policy network, so one is cloned from it, and kept in the folder."""
+    if isinstance(model, RewardModel):
+        return path
+    from tabiya.rewards.concepts.cloning import clone_policy
+
+    start, provenance = folder / "start.model", {"cloned_from": _checksum(path)}
+    if not start.is_file() or not provenance.items() <= load_reward(start).provenance.items():
+        clone = replace(RewardModel.fresh(0, 1), provenance=provenance)
+        clone_policy(model, clone.imitation)
+        clone.policy.load_state_dict(clone.imitation.state_dict())
+        clone.save(start)
+    return start
+
+
+def _train_agent(
+    files: _Files, settings: ComparisonSettings, threads: int | None, job: tuple[str, int]
+) -> Curve:
     from tabiya.rewards import agents
 
     training.use_threads(threads)
     arm, seed = job
-    model = load_reward(path)
-    policy = copy.deepcopy(model.imitation)
-    opponents = {name: _opponent(name, model, settings.depth) for name in settings.opponents}
+    start = cast(RewardModel, load_reward(files.start)).imitation
+    policy = copy.deepcopy(start)
+    opponents = {
+        name: policy_player(start) if name == START else player_named(name, settings.depth)
+        for name in settings.opponents
+    }
 
     def scores(games: int) -> dict[str, float]:
         player = policy_player(policy)
@@ -99,7 +124,7 @@ def _train_agent(path: str, settings: ComparisonSettings, threads: int | None, j
     if arm == START:
         return [{"steps": 0, **scores(settings.games)}]
     episodes = Episodes(agents.EPISODES, opponents[settings.opponents[0]], np.random.default_rng(seed))
-    env = agents.VectorEnv(episodes, _shaping(arm, model))
+    env = agents.VectorEnv(episodes, _shaping(arm, files))
     agent = agents.ppo_for(policy, env, entropy=0, seed=seed, learning_rate=settings.learning_rate)
     curve = []
     for check in range(1, settings.checks + 1):
@@ -116,30 +141,33 @@ def _checksum(path: PathLike) -> str:
 
 
 def _curves(
-    path: Path,
+    files: _Files,
     folder: Path,
     settings: ComparisonSettings,
     wanted: Sequence[tuple[str, int]],
     scheduler: str | Runner | None,
 ) -> dict[tuple[str, int], Curve]:
     """The curve of each arm and seed: from the journal if it is there, or else by training an agent."""
-    job = asdict(settings) | {"model": _checksum(path)}
+    job = asdict(settings) | {"model": _checksum(files.model)}
     if settings.learning_rate == LEARNING_RATE:
         del job["learning_rate"]  # a journal without one means this rate
     journal = Journal(folder / "agents.jsonl", job)
     # An opponent's file may have been replaced under the same name. Earlier releases did not record this.
-    files = {name: _checksum(name) for name in settings.opponents if Path(name).is_file()}
+    opponent_files = {name: _checksum(name) for name in settings.opponents if Path(name).is_file()}
+    concepts = _checksum(files.concepts) if files.concepts else None
     with reading(journal.path):
         curves = {
             (entry["arm"], entry["seed"]): entry["curve"]
             for entry in journal.entries()
-            if entry.get("opponent_files", files) == files
+            if entry.get("opponent_files", opponent_files) == opponent_files
+            and (entry["arm"] != CONCEPTS or entry.get("concepts") == concepts)
         }
     left = [agent for agent in wanted if agent not in curves]
     with open_runner(scheduler or SERIAL) as runner, task("Training agents", len(left)) as advance:
-        train = partial(_train_agent, str(path.absolute()), settings, None if runner.shares_memory else 1)
+        train = partial(_train_agent, files, settings, None if runner.shares_memory else 1)
         for (arm, seed), curve in zip(left, runner.map(train, left), strict=True):
-            journal.add({"arm": arm, "seed": seed, "curve": curve, "opponent_files": files})
+            entry = {"arm": arm, "seed": seed, "curve": curve, "opponent_files": opponent_files}
+            journal.add(entry | ({"concepts": concepts} if arm == CONCEPTS else {}))
             curves[arm, seed] = curve
             advance(1)
     return curves
@@ -169,22 +197,28 @@ def compare_rewards(
     folder: PathLike,
     settings: ComparisonSettings | None = None,
     *,
-    arms: Sequence[str] = tuple(ARMS),
+    concepts: PathLike | None = None,
+    arms: Sequence[str] | None = None,
     seeds: Sequence[int] = (0, 1, 2),
     scheduler: str | Runner | None = None,
 ) -> RewardComparison:
     """Train an agent for each arm and seed from the imitation policy at ``path``, and score it by real games.
 
     An arm is what the agent gets beside the game's result: nothing (sparse), material, the learned reward
-    (dense), or its change (potential). Writes comparison.json and comparison.png. Agents that an earlier run
+    (dense), its change (potential), or the concept reward in the file ``concepts``. By default all are run.
+    If ``path`` is itself a concept reward, the agents start from a policy that is cloned from it.
+
+    Writes comparison.json and comparison.png. Agents that an earlier run
     of the same job finished are not trained again. Raises ``InputError`` for an unknown arm or a bad seed.
     Needs the extra ``rl``.
     """
     require("sb3_contrib", extra="rl", purpose="Training an agent")
     settings, folder = settings or ComparisonSettings(), Path(folder)
+    if arms is None:
+        arms = [*ARMS, CONCEPTS] if concepts else list(ARMS)
     for arm in arms:
-        if arm not in ARMS:
-            raise InputError(f"an arm must be one of {', '.join(ARMS)}, not '{clipped(arm)}'.")
+        if arm not in (*ARMS, CONCEPTS):
+            raise InputError(f"an arm must be one of {', '.join(ARMS)} or {CONCEPTS}, not '{clipped(arm)}'.")
     if not arms:
         raise InputError(f"`arms` must hold at least one of {', '.join(ARMS)}.")
     if not 0 < len(seeds[: MAX_SEEDS + 1]) <= MAX_SEEDS:
@@ -193,8 +227,16 @@ def compare_rewards(
         training.check_integer("seed", seed, 0, training.MAX_SEED)
     arms, seeds = list(dict.fromkeys(arms)), list(dict.fromkeys(map(int, seeds)))
     model = load_reward(path)
+    if (concepts or CONCEPTS in arms) and not isinstance(load_reward(concepts or path), ConceptReward):
+        raise InputError(
+            "is a network's reward. Give `concepts` a concept reward.",
+            path=concepts or path,
+        )
+    model_file = Path(path).absolute()
+    start_file = _start_file(model_file, model, folder.absolute())
+    files = _Files(model_file, start_file, Path(concepts).absolute() if concepts else None)
     wanted = [(arm, seed) for seed in seeds for arm in (START, *arms)]
-    curves = _curves(Path(path), folder, settings, wanted, scheduler)
+    curves = _curves(files, folder, settings, wanted, scheduler)
     comparison = RewardComparison(
         steps=curves[arms[0], seeds[0]][-1]["steps"],
         seeds=seeds,

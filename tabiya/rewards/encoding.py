@@ -6,9 +6,11 @@ import numpy as np
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.kernels.play_kernel import BEHIND, REPEATS, RIGHTS
 from tabiya.engines.planes import STEPS, unpacked
+from tabiya.rewards.tactics_kernel import PLANES_PER_SIDE, attack_masks
 
 HISTORY, PLANES_PER_POSITION = 4, 16
 OBSERVATION, ACTIONS = (HISTORY * PLANES_PER_POSITION, 8, 8), 73 * 64
+TACTICAL_PLANES = 2 * PLANES_PER_SIDE
 
 _CORNERS = (chess.BB_H1, chess.BB_A1, chess.BB_H8, chess.BB_A8)
 _RIGHTS = np.array(
@@ -33,6 +35,17 @@ def observations(boards: Boards, white: np.ndarray) -> np.ndarray:
     masks[..., 15] = white[:, None].astype(np.int64) - 1
     masks[~white] = masks[~white].byteswap()
     return unpacked(masks.reshape(len(boards), OBSERVATION[0]))
+
+
+def tactical_planes(boards: Boards, white: np.ndarray) -> np.ndarray:
+    """(n, 16, 8, 8) bytes, in the view of ``observations``: eight planes for the agent, then the opponent.
+
+    They are the squares that each kind of piece attacks, those attacked twice, and the side's loose pieces.
+    """
+    masks = np.zeros((len(boards), 2, PLANES_PER_SIDE), np.int64)
+    attack_masks(boards.states, masks)
+    masks[~white] = masks[~white, ::-1].byteswap()
+    return unpacked(masks.reshape(len(boards), TACTICAL_PLANES))
 
 
 def _action_table() -> np.ndarray:

@@ -1,5 +1,6 @@
 """What rewards value: along a game, on the board, and in concepts."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -8,14 +9,20 @@ import chess
 import numpy as np
 
 from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.boards import PIECE_WORTH, Boards
+from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
-from tabiya.errors import InputError
+from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
 from tabiya.probes.targets import in_view
-from tabiya.rewards.encoding import observations
-from tabiya.rewards.models import RewardModel
-from tabiya.rewards.results import ConceptEffects, RewardEffect, RewardExplanation, Saliency
+from tabiya.rewards.concepts.breakdown import break_down_moves
+from tabiya.rewards.concepts.choices import Choices
+from tabiya.rewards.concepts.model import ConceptReward
+from tabiya.rewards.concepts.page import page_variables
+from tabiya.rewards.concepts.values import ConceptValues
+from tabiya.rewards.models import AnyReward, RewardModel
+from tabiya.rewards.results import ConceptEffects, MoveBreakdown, RewardEffect, RewardExplanation, Saliency
 from tabiya.rewards.teachers import Teacher
 from tabiya.stats import FEWEST_GAMES, false_discovery_rates, games_on_rarer_side, mean_by_game, p_value
 from tabiya.stored import envelope, write_json
@@ -31,7 +38,7 @@ def saliency(model: RewardModel, boards: Boards, white: np.ndarray) -> list[Sali
     """For White where ``white`` is true, and else Black. A square's planes have their gradients summed."""
     import torch
 
-    planes = torch.from_numpy(observations(boards, white)).float().requires_grad_()  # (n, 64, 8, 8)
+    planes = torch.from_numpy(model.planes(boards, white)).float().requires_grad_()  # (n, planes, 8, 8)
     rewards = model.reward.eval()(planes)  # (n,)
     (gradient,) = torch.autograd.grad(rewards.sum(), planes)
     sizes = gradient.abs().sum(1).flatten(1).numpy()  # (n, 64), in that side's view
@@ -85,17 +92,41 @@ def _agreement(effects: Sequence[dict[int, RewardEffect]]) -> list[list[float]] 
     return np.nan_to_num(np.corrcoef(np.array(means))).tolist()
 
 
+def _step_of(at: str | None, teacher: Teacher, row: int) -> int:
+    """How many plies of a game come before the move that ``at`` names, or else its middle decision."""
+    if at is None:
+        steps = teacher.steps[teacher.rows == row]
+        return int(steps[len(steps) // 2])
+    named = re.fullmatch(r"([0-9]{1,6})(\.?|\.\.\.|…)", str(at).strip())
+    if not named:
+        raise InputError(f"`at` must be like 15 (White's move) or 15... (Black's), not '{clipped(str(at))}'.")
+    step = 2 * (int(named[1]) - 1) + (named[2] in ("...", "…")) - int(teacher.games.start_plies[row])
+    if not 0 <= step < teacher.games.lengths[row]:
+        raise InputError(f"`at` names move {named[0]}, which this `game` does not have.")
+    return step
+
+
+def _played_and_best_other(model: ConceptReward, position: Positions) -> list[MoveBreakdown]:
+    played = decode_move(int(position.move_codes()[0])).uci()
+    moves = break_down_moves(model, Boards.of(position))
+    return sorted(moves, key=lambda move: move.uci != played)[:2]
+
+
 def explain_rewards(
-    models: Sequence[RewardModel],
+    models: Sequence[AnyReward],
     teacher: Teacher,
     folder: PathLike,
     *,
     concepts: Sequence[Concept] = (),
     game: int = 0,
+    at: str | None = None,
     count: int = 6_000,
     seed: int = 0,
 ) -> RewardExplanation:
-    """Show each model's reward along a game, its saliency, and the effects of concepts of any kind.
+    """Show each model's reward along a game, a network's saliency, and the effects of concepts of any kind.
+
+    Of concept rewards it also lists the weights, sets the teachers side by side, and breaks down the move
+    ``at`` (``"15"`` for White's, ``"15..."`` for Black's); their concepts go to concepts.json.
 
     ``game`` counts from 0 among the teacher's; past the last, it is the last. Effects are measured after up
     to ``count`` of the teacher's moves; a concept that varies in fewer than ten games is left out. Writes
@@ -108,15 +139,19 @@ def explain_rewards(
     check_integer("seed", seed, 0, MAX_SEED)
     folder, rows = Path(folder), np.unique(teacher.rows)
     row = int(rows[min(game, len(rows) - 1)])
+    decision = Positions.at(teacher.games, np.array([row]), np.array([_step_of(at, teacher, row)]))
+    networks = [model for model in models if isinstance(model, RewardModel)]
+    readable = [model for model in models if isinstance(model, ConceptReward)]
     tags, steps = teacher.games.tags(row), np.arange(1, teacher.games.lengths[row] + 1)
     along = Boards.of(Positions.at(teacher.games, np.full(len(steps), row), steps))
     shown = Boards.concat([Boards.after(chess.STARTING_FEN), along[[len(along) // 3, 2 * len(along) // 3]]])
     for_white = ~shown.white_to_move
     for_white[0] = True  # nobody has moved in the start position
 
-    positions = teacher.sample(count, np.random.default_rng(seed)).positions().shifted(1)
+    sample = teacher.sample(count, np.random.default_rng(seed))
+    positions = sample.positions().shifted(1)
     boards, holds = Boards.of(positions), in_view(concepts, positions, "moved")
-    effects = [concept_effects(model(boards), holds, positions) for model in models]
+    effects = [concept_effects(model(boards), holds, positions) if concepts else {} for model in models]
     table = [
         ConceptEffects(concepts[index].name, concepts[index].id, [of_model[index] for of_model in effects])
         for index in effects[0]
@@ -126,15 +161,27 @@ def explain_rewards(
         positions=len(positions),
         game=f"{tags.get('White', '?')} – {tags.get('Black', '?')}, {tags.get('Result', '*')}",
         along=[model(along).tolist() for model in models],
-        saliency=[board for model in models for board in saliency(model, shown, for_white)],
+        saliency=[board for model in networks for board in saliency(model, shown, for_white)],
         concepts=sorted(table, key=lambda concept: min(effect.p for effect in concept.effects)),
         agreement=_agreement(effects),
     )
-    description = envelope("reward-explanation", 1, {**teacher.origin, "seed": seed})
+    variables = {}
+    if readable:
+        values = ConceptValues(readable, Choices.of(sample))
+        explanation = replace(
+            explanation,
+            concept_models=[model.name for model in readable],
+            weights=values.table(),
+            contrasts=values.contrasts(),
+            breakdowns=[_played_and_best_other(model, decision) for model in readable],
+        )
+        variables = page_variables(explanation, values)
+        ConceptSet(values.patterns).save(folder / "concepts.json")
+    description = envelope("reward-explanation", 2, {**teacher.origin, "seed": seed})
     write_json(folder / "explanation.json", description | asdict(explanation))
     _plot_along(explanation, along, folder / "along.png")
     template = Path(__file__).with_name("explanation.html")
-    write_page(folder / "explanation.html", template, folder=folder, heat=_heat, **explanation)
+    write_page(folder / "explanation.html", template, folder=folder, heat=_heat, **explanation, **variables)
     return explanation
 
 

@@ -9,53 +9,37 @@ from collections import deque
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from tabiya import training
 from tabiya.datasets.boards import Boards
-from tabiya.rewards import agents
-from tabiya.rewards.encoding import actions_of, observations
+from tabiya.rewards import agents, imitation
 from tabiya.rewards.episodes import Episodes, Shaping, play_games
 from tabiya.rewards.models import RewardModel
 from tabiya.rewards.networks import PolicyNetwork, optimisers_for
-from tabiya.rewards.players import policy_player, random_player
-from tabiya.rewards.settings import GATE, VALIDATION_POSITIONS, RewardSettings
-from tabiya.rewards.teachers import Teacher, after
+from tabiya.rewards.players import policy_player
+from tabiya.rewards.scoring import VALIDATION_POSITIONS
+from tabiya.rewards.settings import GATE, RewardSettings
+from tabiya.rewards.teachers import Teacher, after, random_player
 
 POOL_SIZE, GATE_GAMES = 5, 30
 EPISODE_MOVES = 2
 REPLAY_ROLLOUTS = 6  # how many of the agent's latest rollouts the reward learns from
-BATCH, IMITATION_BATCH, IMITATION_EPOCHS = 64, 128, 10
+BATCH, IMITATION_EPOCHS = 64, 10
 
 
-def imitate(policy: PolicyNetwork, train_set: Teacher, held_out: Teacher, settings: RewardSettings) -> float:
+def imitate_teacher(
+    policy: PolicyNetwork, train_set: Teacher, held_out: Teacher, settings: RewardSettings
+) -> float:
     """Behaviour cloning, in place. Returns the best held-out cross-entropy."""
     rng = np.random.default_rng(settings.seed)
-
-    def loss(decisions: tuple[Boards, np.ndarray]) -> Tensor:
-        boards, moves = decisions
-        legal = boards.legal_moves().moves  # (B, M), padded with 0
-        logits = policy(torch.from_numpy(observations(boards, boards.white_to_move)))  # (B, 4672)
-        logits = logits.gather(1, torch.from_numpy(actions_of(boards, legal)))  # (B, M)
-        logits = logits.masked_fill(torch.from_numpy(legal == 0), -1e9)
-        played = torch.from_numpy((legal == moves[:, None]).argmax(1))  # (B,)
-        return functional.cross_entropy(logits, played)
-
     validation = held_out.sample(VALIDATION_POSITIONS, rng).decisions()
     budget = training.Budget(
-        steps=max(IMITATION_EPOCHS * len(train_set) // IMITATION_BATCH, 10),
+        steps=max(IMITATION_EPOCHS * len(train_set) // imitation.BATCH, 10),
         minutes=settings.minutes * settings.imitation,
         checks=6,
     )
-    history = training.train(
-        policy,
-        optimisers_for(policy, 0.01),
-        batch_loss=lambda: loss(train_set.draw(IMITATION_BATCH, rng)),
-        held_out_loss=lambda: float(loss(validation)),
-        budget=budget,
-    )
-    return history.best
+    return imitation.imitate(policy, lambda count: train_set.draw(count, rng), validation, budget)
 
 
 class Trainer:
@@ -112,11 +96,11 @@ class Trainer:
             if settings.ranking:
                 groups.append(after(boards, random_player(boards, self.rng)))
             batch = Boards.concat(groups)
-            planes = torch.from_numpy(observations(batch, ~batch.white_to_move))
+            planes = torch.from_numpy(self.model.planes(batch))
             logits = network.logits(planes).view(-1, BATCH)  # (groups, B): expert, agent, and perhaps random
             rewards = logits.tanh()
             margin = rewards[0].mean() - rewards[1].mean()
-            loss = settings.restraint * rewards.square().mean() - margin
+            loss = settings.restraint * rewards.square().mean() - settings.irl * margin
             if settings.ranking:
                 loss += settings.ranking * functional.softplus(4 * (logits[2] - logits[0])).mean()
             network.zero_grad()

@@ -14,13 +14,15 @@ from tabiya import training
 from tabiya.errors import TabiyaError, require
 from tabiya.files import PathLike
 from tabiya.progress import notice, task
+from tabiya.rewards.baselines import FrequencyRule
 from tabiya.rewards.models import RewardModel
-from tabiya.rewards.scoring import MAX_SATURATED, SATURATED, MovePairs
-from tabiya.rewards.settings import GATE, GATE_EVERY, VALIDATION_POSITIONS, RewardSettings
-from tabiya.rewards.teachers import Teacher
+from tabiya.rewards.scoring import MAX_SATURATED, VALIDATION_POSITIONS, held_out_figures
+from tabiya.rewards.settings import GATE, GATE_EVERY, RewardSettings
+from tabiya.rewards.teachers import SATURATED, MovePairs, Teacher
 from tabiya.stored import reading
 from tabiya.views import plots
 
+_UNRECORDED = ("tactics", False), ("irl", 1)  # what a checkpoint without these settings means
 MAX_GAP = 0.1  # between a figure on the training games and on held-out ones
 
 
@@ -56,12 +58,15 @@ class _Progress:
     best: int = 0  # the row whose weights are kept
 
     def finished(self, settings: RewardSettings) -> bool:
-        """Whether another iteration would not fit in the time, or patience has run out."""
+        """Whether another iteration would not fit in the time, or patience has run out on a failing reward.
+
+        A sound reward gains most while the learning rate falls, so a plateau is no reason to stop.
+        """
         if not self.curve:
             return False
         if self.spent * (1 + 1 / len(self.curve)) >= 60 * settings.minutes:
             return True
-        if not settings.patience:
+        if not settings.patience or not warnings_about(self.curve[-1]):
             return False
         return len(self.curve) - 1 - self.best >= max(settings.patience, self.best)
 
@@ -69,23 +74,26 @@ class _Progress:
 def _checkpoint(path: PathLike, teacher: Teacher, provenance: Mapping[str, Any]) -> training.Checkpoint:
     digest = hashlib.sha256(teacher.fingerprints.tobytes() + teacher.steps.astype(np.int64).tobytes())
     job = {**provenance, "checksum": digest.hexdigest()}
+    if "settings" in job:
+        job["settings"] = dict(item for item in job["settings"].items() if item not in _UNRECORDED)
     return training.Checkpoint(Path(f"{path}.checkpoint"), job, optional=["checksum"])
 
 
 def train_reward(teacher: Teacher, path: PathLike, settings: RewardSettings | None = None) -> RewardModel:
     """Learn a reward from the teacher's moves by inverse RL, write it to ``path``, and return it.
 
-    The iteration that is best on held-out games is kept, with a warning if it is saturated or overfitted.
+    The iteration that is best on held-out games is kept, with a warning if it is saturated or overfitted;
+    ``provenance["held_out"]`` has its score there.
     The clock sets the learning rate, so two runs may differ. An interrupted run resumes from
     ``path.checkpoint``. Raises ``EmptySelectionError`` for fewer than two games. Needs the extra ``rl``.
     """
     settings = settings or RewardSettings()
     require("sb3_contrib", extra="rl", purpose="Training an agent")
-    from tabiya.rewards.irl import Trainer, imitate
+    from tabiya.rewards.irl import Trainer, imitate_teacher
 
     train_set, held_out = teacher.split(settings.holdout, settings.seed)
     provenance = {**teacher.origin, "decisions": len(teacher), "settings": asdict(settings)}
-    model = RewardModel.fresh(settings.blocks, settings.filters, settings.seed)
+    model = RewardModel.fresh(settings.blocks, settings.filters, settings.seed, tactics=settings.tactics)
     checkpoint = _checkpoint(path, teacher, provenance)
     start = time.monotonic()
     if saved := checkpoint.load():
@@ -98,7 +106,7 @@ def train_reward(teacher: Teacher, path: PathLike, settings: RewardSettings | No
                 training.load_weights(rival, arrays, f"pool{number}/")
         start -= progress.spent
     else:
-        progress = _Progress(imitation_loss=imitate(model.policy, train_set, held_out, settings))
+        progress = _Progress(imitation_loss=imitate_teacher(model.policy, train_set, held_out, settings))
         model.imitation.load_state_dict(model.policy.state_dict())
         pool, arrays = [copy.deepcopy(model.policy)], {}
     trainer = Trainer(model, train_set, settings, pool, len(progress.curve))
@@ -136,7 +144,9 @@ def train_reward(teacher: Teacher, path: PathLike, settings: RewardSettings | No
             checkpoint.save(asdict(progress), trainer.arrays() | best_weights)
 
     training.load_weights(model.reward, best_weights, "best/")
+    model = replace(model, frequency_rule=FrequencyRule.fit(train_set, settings.seed))
     provenance |= {
+        "held_out": held_out_figures(model, held_out, settings.seed),
         "curve": curve,
         "best": progress.best,
         "imitation_loss": progress.imitation_loss,

@@ -14,7 +14,10 @@ from tabiya.datasets.boards import Boards
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike
 from tabiya.probes.subjects import Outputs, TorchSubject
-from tabiya.rewards.encoding import HISTORY, observations
+from tabiya.rewards.baselines import FrequencyRule
+from tabiya.rewards.concepts import model as concept_model
+from tabiya.rewards.concepts.model import ConceptReward
+from tabiya.rewards.encoding import HISTORY, OBSERVATION, observations, tactical_planes
 from tabiya.stored import envelope, read_stored, reading, write_weights
 
 if TYPE_CHECKING:
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
 
     from tabiya.rewards.networks import PolicyNetwork, RewardNetwork
 
-KIND, VERSION = "reward", 1
+KIND, VERSION = "reward", 2
 POLICY_BLOCKS, POLICY_FILTERS = 2, 32
 MAX_BLOCKS, MAX_FILTERS = 100, 1_024
 CHUNK = 2_048  # positions that are encoded at once
@@ -39,9 +42,10 @@ class RewardModel:
     seen: np.ndarray  # the fingerprints of the games that training read
     provenance: Mapping[str, Any]
     name: str = "reward"
+    frequency_rule: FrequencyRule | None = None  # the baseline, fitted on the same games
 
     @classmethod
-    def fresh(cls, blocks: int, filters: int, seed: int = 0) -> "RewardModel":
+    def fresh(cls, blocks: int, filters: int, seed: int = 0, *, tactics: bool = True) -> "RewardModel":
         """An untrained model. Raises ``InputError`` for a number out of range."""
         training.check_integer("blocks", blocks, 0, MAX_BLOCKS)
         training.check_integer("filters", filters, 1, MAX_FILTERS)
@@ -49,7 +53,7 @@ class RewardModel:
         with training.seeded(seed):
             from tabiya.rewards.networks import PolicyNetwork, RewardNetwork
 
-            reward = RewardNetwork(blocks, filters).eval()
+            reward = RewardNetwork(blocks, filters, tactics).eval()
             policy = PolicyNetwork(POLICY_BLOCKS, POLICY_FILTERS).eval()
         return cls(reward, policy, copy.deepcopy(policy), np.empty(0, np.int64), {}, "untrained")
 
@@ -58,21 +62,33 @@ class RewardModel:
         """The reward network's blocks and filters."""
         return len(self.reward.trunk.blocks), int(self.reward.state_dict()["head.0.weight"].shape[1])
 
+    def untrained(self, seed: int = 0) -> "RewardModel":
+        """A network of the same design with random weights."""
+        return RewardModel.fresh(*self.shape, seed, tactics=self.reward.tactics)
+
+    def planes(self, boards: Boards, white: np.ndarray | None = None) -> np.ndarray:
+        """The network's input: for White where ``white`` is true; by default, for the side that moved."""
+        white = ~boards.white_to_move if white is None else white
+        if not self.reward.tactics:
+            return observations(boards, white)
+        return np.concatenate([observations(boards, white), tactical_planes(boards, white)], 1)
+
     def __call__(self, boards: Boards) -> np.ndarray:
         """The reward of each position, from -1 to 1, for the side that has just moved."""
         from tabiya.rewards.networks import outputs
 
         chunks = (boards[start : start + CHUNK] for start in range(0, len(boards) or 1, CHUNK))
-        return np.concatenate(
-            [outputs(self.reward, observations(chunk, ~chunk.white_to_move)) for chunk in chunks]
-        )
+        return np.concatenate([outputs(self.reward, self.planes(chunk)) for chunk in chunks])
 
     def subject(self) -> TorchSubject:
         """The reward network, ready to probe. It sees the board from the side that has just moved."""
         import torch
 
         def encode(positions: Positions) -> "Tensor":
-            return torch.from_numpy(observations(Boards.of(positions), ~positions.white_to_move)).float()
+            return torch.from_numpy(self.planes(Boards.of(positions))).float()
+
+        def on_squares(planes: "Tensor") -> "Tensor":
+            return planes[:, : OBSERVATION[0]].reshape(len(planes), HISTORY, -1, 64)[:, :, :12].sum((1, 2))
 
         blocks = {f"block{n + 1}": f"trunk.blocks.{n}" for n in range(self.shape[0])}
         return TorchSubject(
@@ -82,7 +98,7 @@ class RewardModel:
             taps={"stem": "trunk.stem", **blocks, "hidden": "head.4"},
             view="moved",
             read_out=lambda reward, _: Outputs(reward),
-            on_squares=lambda planes: planes.reshape(len(planes), HISTORY, -1, 64)[:, :, :12].sum((1, 2)),
+            on_squares=on_squares,
         )
 
     def _networks(self) -> dict[str, "nn.Module"]:
@@ -102,17 +118,33 @@ class RewardModel:
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, atomically, for ``load_reward``."""
-        write_weights(path, envelope(KIND, VERSION, self.provenance), self.arrays() | {"seen": self.seen})
+        arrays = self.arrays() | {"seen": self.seen}
+        if self.frequency_rule is not None:
+            arrays["frequency_rule"] = self.frequency_rule.bonuses
+        write_weights(path, envelope(KIND, VERSION, self.provenance), arrays)
 
 
-def load_reward(path: PathLike) -> RewardModel:
-    """The reward that ``train_reward`` wrote, named after its file.
+AnyReward = RewardModel | ConceptReward
 
-    Raises ``InputError`` if the file is missing, damaged or of another kind. Needs torch.
+
+def load_reward(path: PathLike) -> AnyReward:
+    """The reward that ``train_reward`` or ``train_concept_reward`` wrote, named after its file.
+
+    Raises ``InputError`` if the file is missing, damaged or of another kind. A network needs torch.
     """
-    data, arrays = read_stored(path, what="a reward from 'tabiya reward train'", versions={KIND: VERSION})
+    versions = {KIND: VERSION, concept_model.KIND: concept_model.VERSION}
+    data, arrays = read_stored(path, what="a reward from 'tabiya reward train'", versions=versions)
     with reading(path):
+        if data["kind"] == concept_model.KIND:
+            return ConceptReward.from_stored(data, arrays, Path(path).stem)
         blocks = {name.split(".")[2] for name in arrays if name.startswith("reward/trunk.blocks.")}
-        model = RewardModel.fresh(len(blocks), arrays["reward/head.0.weight"].shape[1])
+        filters, tactics = arrays["reward/head.0.weight"].shape[1], "reward/trunk.stem.places" in arrays
+        model = RewardModel.fresh(len(blocks), filters, tactics=tactics)
         model.load(arrays)
-        return replace(model, seen=arrays["seen"], provenance=dict(data["made"]), name=Path(path).stem)
+        return replace(
+            model,
+            seen=arrays["seen"],
+            provenance=dict(data["made"]),
+            name=Path(path).stem,
+            frequency_rule=FrequencyRule(arrays["frequency_rule"]) if "frequency_rule" in arrays else None,
+        )

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tabiya.rewards.encoding import OBSERVATION, PLANES_PER_POSITION
+from tabiya.rewards.encoding import OBSERVATION, PLANES_PER_POSITION, TACTICAL_PLANES
 from tabiya.training import muon
 
 BATCH = 256
@@ -33,20 +33,41 @@ class ResidualBlock(nn.Module):
         return (x + self.convolutions(x)).relu()  # (B, F, 8, 8)
 
 
-class Trunk(nn.Module):
-    """From observations to features."""
+class SquareStem(nn.Module):
+    """Each square's features from its own planes and its place. The tactical planes tell it of the others."""
 
-    def __init__(self, blocks: int, filters: int, batch_norm: bool) -> None:
+    def __init__(self, filters: int) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_convolution(OBSERVATION[0], filters, batch_norm), nn.ReLU())
+        self.convolution = nn.Conv2d(OBSERVATION[0] + TACTICAL_PLANES, filters, 1, bias=False)
+        self.norm = nn.BatchNorm2d(filters)
+        self.places = nn.Parameter(torch.zeros(filters, 8, 8))
+
+    def reset_parameters(self) -> None:
+        nn.init.zeros_(self.places)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (self.norm(self.convolution(x)) + 5 * self.places).relu()  # the factor speeds their learning
+
+
+class Trunk(nn.Module):
+    """From observations to features. With ``tactics``, the tactical planes follow each observation's."""
+
+    def __init__(self, blocks: int, filters: int, batch_norm: bool, tactics: bool = False) -> None:
+        super().__init__()
+        self.stem: nn.Module = (
+            SquareStem(filters)
+            if tactics
+            else nn.Sequential(_convolution(OBSERVATION[0], filters, batch_norm), nn.ReLU())
+        )
         self.blocks = nn.Sequential(*(ResidualBlock(filters, batch_norm) for _ in range(blocks)))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.contiguous(memory_format=torch.channels_last).float()  # (B, 64, 8, 8)
+        x = x.contiguous(memory_format=torch.channels_last).float()  # (B, 64 or 80, 8, 8)
+        x, tactical = x[:, : OBSERVATION[0]], x[:, OBSERVATION[0] :]
         newest = x[:, :PLANES_PER_POSITION]  # (B, 16, 8, 8)
         # Earlier positions enter as differences from the next. Nothing is lost, and the moves stand out.
         changes = x[:, :-PLANES_PER_POSITION] - x[:, PLANES_PER_POSITION:]  # (B, 48, 8, 8)
-        x = self.stem(torch.cat([newest, 3 * changes], 1))  # (B, F, 8, 8)
+        x = self.stem(torch.cat([newest, 3 * changes, tactical], 1))  # (B, F, 8, 8)
         return self.blocks(x)  # (B, F, 8, 8)
 
 
@@ -66,9 +87,10 @@ class RewardNetwork(nn.Module):
 
     stored_names: ClassVar[dict[str, str]] = {"convolutions": "inner", "square_head": "by_square"}
 
-    def __init__(self, blocks: int, filters: int) -> None:
+    def __init__(self, blocks: int, filters: int, tactics: bool) -> None:
         super().__init__()
-        self.trunk = Trunk(blocks, filters, batch_norm=True)
+        self.tactics = tactics
+        self.trunk = Trunk(blocks, filters, batch_norm=True, tactics=tactics)
         self.head = _scalar_head(filters, 16, 64)
         # Beside Miller and Sun's dense head: an MLP shared by the squares, which sees 64 examples a position.
         self.square_head = nn.Sequential(nn.Conv2d(filters, filters, 1), nn.ReLU(), nn.Conv2d(filters, 1, 1))

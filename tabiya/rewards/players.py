@@ -12,8 +12,10 @@ from tabiya.datasets.boards import Boards
 from tabiya.engines.leela import load_network
 from tabiya.engines.search import Lines, Searcher
 from tabiya.engines.uci import EngineSpec
+from tabiya.rewards.concepts.model import ConceptReward
 from tabiya.rewards.encoding import actions_of, observations
 from tabiya.rewards.models import load_reward
+from tabiya.rewards.teachers import random_player
 from tabiya.stored import is_stored
 from tabiya.training import check_integer
 
@@ -22,12 +24,6 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 1_000  # of an engine's search
 Player = Callable[[Boards, np.random.Generator], np.ndarray]
-
-
-def random_player(boards: Boards, rng: np.random.Generator) -> np.ndarray:
-    """A legal move on each board, all equally likely."""
-    legal = boards.legal_moves()
-    return legal.moves[np.arange(len(boards)), rng.integers(np.maximum(legal.counts, 1))]
 
 
 def policy_player(network: "PolicyNetwork", temperature: float = 1) -> Player:
@@ -49,7 +45,8 @@ def player_named(name: str, depth: int = 1) -> Player:
     if name == "random":
         return random_player
     if Path(name).is_file() and is_stored(name):
-        return policy_player(load_reward(name).policy)
+        model = load_reward(name)
+        return model.play if isinstance(model, ConceptReward) else policy_player(model.policy)
     if re.search(r"^maia-\d+$|\.pb(\.gz)?$", name):
         network = load_network(name)
         return lambda boards, rng: network.evaluate(boards).sampled(rng)

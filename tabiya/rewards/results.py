@@ -1,6 +1,6 @@
 """What ``compare_rewards`` and ``explain_rewards`` find. Each class also reads as a mapping."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tabiya.compatibility import Record
 from tabiya.stats import Estimate
@@ -71,9 +71,72 @@ class ConceptEffects(Record):
     effects: list[RewardEffect]
 
 
+@dataclass(frozen=True, eq=False)
+class ConceptValue(Record):
+    """What one concept reward makes of a concept. The intervals are from the uncertainty of its weights."""
+
+    weight: Estimate  # in log-odds
+    rate: Estimate | None  # of choosing a move after which it holds, in its chances; None for too few
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WeightedConcept(Record):
+    """A concept of some concept rewards. White stands for the side that has just moved."""
+
+    concept: str
+    id: str
+    pattern: str
+    description: str
+    chances: int  # positions in which it holds after some legal moves, but not all
+    random_rate: float | None  # how often it holds there after a random move
+    by_model: list[ConceptValue | None]  # None for a reward without it
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TeacherContrast(Record):
+    """How much more often one teacher than another would bring a concept about, in the same positions."""
+
+    concept: str
+    id: str
+    models: tuple[str, str]
+    rates: tuple[float, float]
+    difference: Estimate  # the first rate less the second
+    p: float
+    q: float  # corrected over the concepts that the two share
+    distinct: bool  # q is below 0.05, and no larger contrast is about much the same moves
+
+
+@dataclass(frozen=True, eq=False)
+class MoveTerm(Record):
+    """A concept that holds after a move, named in the game's colours."""
+
+    concept: str
+    id: str
+    weight: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MoveBreakdown(Record):
+    """A move's ``score`` is ``base`` plus the weights of its ``terms``. Its ``reward`` is a tenth of that."""
+
+    model: str
+    fen: str  # before the move
+    move: str  # in SAN
+    uci: str
+    rank: int  # among the legal moves, from 1
+    probability: float  # that the teacher would play it
+    reward: float
+    score: float
+    base: float  # the intercept, and the concepts that hold after every legal move
+    terms: list[MoveTerm]  # the heaviest first
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RewardExplanation(Record):
-    """What some rewards value. Whatever is given for each model is in the order of ``models``."""
+    """What some rewards value. Whatever is given for each model is in the order of ``models``.
+
+    Only networks have a ``saliency``. The last four fields are of the concept rewards alone.
+    """
 
     models: list[str]
     positions: int
@@ -82,3 +145,7 @@ class RewardExplanation(Record):
     saliency: list[Saliency]
     concepts: list[ConceptEffects]  # the smallest p-value first
     agreement: list[list[float]] | None  # the correlations of the effects; needs two models, three concepts
+    concept_models: list[str] = field(default_factory=list)
+    weights: list[WeightedConcept] = field(default_factory=list)
+    contrasts: list[TeacherContrast] = field(default_factory=list)  # the first against each of the others
+    breakdowns: list[list[MoveBreakdown]] = field(default_factory=list)  # the move played, and the best other

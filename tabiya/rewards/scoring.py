@@ -1,77 +1,31 @@
-"""Does a reward prefer the expert's move to a random one, and does it use its range?"""
+"""Does a reward prefer the expert's move to a random one, and to all others? Does it use its range?"""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
-from tabiya.datasets.boards import PIECE_WORTH, Boards
 from tabiya.errors import EmptySelectionError
 from tabiya.progress import notice
-from tabiya.rewards.models import RewardModel
-from tabiya.rewards.players import random_player
-from tabiya.rewards.teachers import Teacher, after
+from tabiya.rewards.baselines import FrequencyRule, simple_rule
+from tabiya.rewards.models import AnyReward
+from tabiya.rewards.teachers import SATURATED, MovePairs, RewardFunction, Teacher, legal_rewards
 from tabiya.stats import Estimate, mean_by_game
 from tabiya.training import MAX_SEED, check_integer
 
-SATURATED, MAX_SATURATED = 0.95, 0.1
-_CENTRALITY = np.add.outer(*[3.5 - abs(np.arange(8) - 3.5)] * 2).ravel()
-
-
-def simple_rule(boards: Boards) -> np.ndarray:
-    """The baseline, for the side that just moved: material, less its dearest loose piece, and the centre."""
-    sign = np.where(boards.white_to_move, -1, 1)
-    worth = PIECE_WORTH[boards.squares] * sign[:, None]  # above 0 for the side that just moved
-    attacks, rows = boards.attacks(), np.arange(len(boards))
-    guarded, attacked = attacks[rows, (sign < 0).astype(int)], attacks[rows, (sign > 0).astype(int)]
-    cheapest_attacker = np.where(_by_pawns(worth == -1, sign), 1, 3)
-    loss_if_taken = np.where(guarded, np.maximum(worth - cheapest_attacker, 0), worth)
-    loose = np.where(attacked & (worth > 0), loss_if_taken, 0).max(1)
-    centre = np.where((worth > 0) & (worth < 4), _CENTRALITY, 0).sum(1)  # of pawns and minor pieces
-    return worth.sum(1) - loose + 0.05 * centre + 0.01 * guarded.sum(1)
-
-
-def _by_pawns(pawns: np.ndarray, sign: np.ndarray) -> np.ndarray:
-    """The squares that the opponent's pawns attack."""
-    padded = np.pad(pawns.reshape(-1, 8, 8), ((0, 0), (1, 1), (1, 1)))
-    behind = np.where(sign[:, None, None] > 0, padded[:, 2:], padded[:, :-2])
-    return (behind[..., 2:] | behind[..., :-2]).reshape(-1, 64)
-
-
-class PairScores(NamedTuple):
-    preferred: Estimate  # how often the expert's move has the higher reward; a tie is half
-    saturated: float  # the share of rewards beyond ±SATURATED
-    expert_reward: float  # the mean
-
-
-class MovePairs:
-    """Positions after the expert's move, and after a random legal one, which may be the same."""
-
-    def __init__(self, teacher: Teacher, count: int, seed: int) -> None:
-        rng = np.random.default_rng(seed)
-        sample = teacher.sample(count, rng)
-        boards, moves = sample.decisions()
-        self.games = sample.rows
-        self.expert = after(boards, moves)
-        self.random = after(boards, random_player(boards, rng))
-
-    def score(self, reward: Callable[[Boards], np.ndarray]) -> PairScores:
-        expert, random = reward(self.expert), reward(self.random)
-        same = (self.expert.squares == self.random.squares).all(1)
-        return PairScores(
-            preferred=mean_by_game(np.where(same, 0.5, (1 + np.sign(expert - random)) / 2), self.games),
-            saturated=float((abs(np.concatenate([expert, random])) > SATURATED).mean()),
-            expert_reward=float(expert.mean()),
-        )
+MAX_SATURATED = 0.1
+FOLDS = 5  # for a reward whose file has no table of move frequencies
+VALIDATION_POSITIONS = 2_400
 
 
 @dataclass(frozen=True)
 class RewardScore:
-    """The share of positions in which the expert's move outranks a random legal one; a tie counts half.
+    """How often the expert's move outranks a random legal one, and how often it ranks first of them all.
 
-    ``simple_rule`` and ``untrained`` are that share for two baselines. ``saturated`` is the share of rewards
-    beyond ±0.95.
+    ``expert_preferred`` is the first share, in which a tie counts half. ``simple_rule``, ``frequency_rule``
+    and ``untrained`` are that share for three baselines. The fields that end in ``first`` are the second
+    share, in ``ranked`` of the positions; moves that tie for first divide it. ``saturated`` is the share of
+    rewards beyond ±0.95.
     """
 
     positions: int
@@ -80,18 +34,96 @@ class RewardScore:
     saturated: float
     simple_rule: Estimate
     untrained: Estimate
+    frequency_rule: Estimate
+    ranked: int
+    expert_first: Estimate
+    simple_rule_first: Estimate
+    frequency_rule_first: Estimate
+    chance_first: Estimate
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "RewardScore":
+        """From what ``dataclasses.asdict`` gave, such as a reward's ``provenance["held_out"]``."""
+        fields: dict[str, Any] = {
+            name: Estimate(**value) if isinstance(value, dict) else value for name, value in data.items()
+        }
+        return cls(**fields)
+
+
+def first_shares(reward: RewardFunction, teacher: Teacher) -> np.ndarray:
+    """For each decision, 1 if the teacher's move has the highest reward, divided by the moves that tie."""
+    shares = [np.zeros(0)]
+    for block in teacher.blocks(256):
+        boards, played = block.decisions()
+        moves, rewards = legal_rewards(reward, boards)
+        best = rewards == rewards.max(1, keepdims=True)
+        shares.append(best[moves == played[:, None]] / best.sum(1))
+    return np.concatenate(shares)
+
+
+def _frequency_rule_shares(
+    rule: FrequencyRule | None, teacher: Teacher, pairs: MovePairs, ranked: Teacher, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Its wins and its first places. With no rule given, each game's is fitted on the other folds' games."""
+    if rule is not None:
+        return pairs.wins(rule), first_shares(rule, ranked)
+    wins, firsts = np.zeros(len(pairs.games)), np.zeros(len(ranked))
+    for fold in np.unique(teacher.rows % FOLDS):
+        others = teacher[teacher.rows % FOLDS != fold]
+        fitted = FrequencyRule.fit(others, seed) if len(others) else simple_rule
+        wins = np.where(pairs.games % FOLDS == fold, pairs.wins(fitted), wins)
+        firsts[ranked.rows % FOLDS == fold] = first_shares(fitted, ranked[ranked.rows % FOLDS == fold])
+    return wins, firsts
+
+
+def _score(model: AnyReward, teacher: Teacher, count: int, ranked: int, seed: int) -> RewardScore:
+    pairs = MovePairs(teacher, count, seed)
+    sample = teacher.sample(min(ranked, count), np.random.default_rng(seed))
+    scores = pairs.score(model)
+    rule_wins, rule_firsts = _frequency_rule_shares(model.frequency_rule, teacher, pairs, sample, seed)
+    legal = np.concatenate([block.decisions()[0].legal_moves().counts for block in sample.blocks(4_096)])
+    return RewardScore(
+        positions=len(pairs.games),
+        games=len(np.unique(pairs.games)),
+        expert_preferred=scores.preferred,
+        saturated=scores.saturated,
+        simple_rule=pairs.score(simple_rule).preferred,
+        untrained=pairs.score(model.untrained(seed)).preferred,
+        frequency_rule=mean_by_game(rule_wins, pairs.games),
+        ranked=len(sample),
+        expert_first=mean_by_game(first_shares(model, sample), sample.rows),
+        simple_rule_first=mean_by_game(first_shares(simple_rule, sample), sample.rows),
+        frequency_rule_first=mean_by_game(rule_firsts, sample.rows),
+        chance_first=mean_by_game(1 / legal, sample.rows),
+    )
+
+
+def held_out_figures(model: AnyReward, held_out: Teacher, seed: int) -> dict[str, Any]:
+    """A quick ``RewardScore`` as JSON, for the provenance of a reward that has just been trained."""
+    return asdict(_score(model, held_out, VALIDATION_POSITIONS, VALIDATION_POSITIONS // 4, seed))
 
 
 def score_reward(
-    model: RewardModel, teacher: Teacher, *, count: int = 20_000, seen: bool = False, seed: int = 0
+    model: AnyReward,
+    teacher: Teacher,
+    *,
+    count: int = 20_000,
+    ranked: int = 2_000,
+    seen: bool = False,
+    seed: int = 0,
 ) -> RewardScore:
     """How often the reward prefers the teacher's move to a random one, on up to ``count`` decisions.
 
-    Games that training read are left out, unless ``seen``; if it read them all, they are scored with a
+    In up to ``ranked`` decisions, but no more than ``count``, it also ranks all the legal moves. The table of
+    move frequencies is from the reward's training games; for a file that has none, from the teacher's other
+    games. Games that training read are left out, unless ``seen``; if it read them all, they are scored with a
     warning. Raises ``EmptySelectionError`` if there is no move to score.
     """
     check_integer("count", count, 1, 10**9)
+    check_integer("ranked", ranked, 1, 10**9)
     check_integer("seed", seed, 0, MAX_SEED)
+    if not len(teacher):
+        raise EmptySelectionError("there is no move to score.")
     known = np.isin(teacher.fingerprints, model.seen)
     if known.all():
         notice(
@@ -100,21 +132,10 @@ def score_reward(
     elif known.any() and not seen:
         notice(f"Left out {len(np.unique(teacher.rows[known])):,} games that training read.")
         teacher = teacher[~known]
-    if not len(teacher):
-        raise EmptySelectionError("there is no move to score.")
-    pairs = MovePairs(teacher, count, seed)
-    scores = pairs.score(model)
-    if scores.saturated > MAX_SATURATED:
+    score = _score(model, teacher, count, ranked, seed)
+    if score.saturated > MAX_SATURATED:
         notice(
-            f"Warning: {scores.saturated:.0%} of the rewards lie beyond ±{SATURATED}. "
+            f"Warning: {score.saturated:.0%} of the rewards lie beyond ±{SATURATED}. "
             "Such a reward gives an agent little to climb."
         )
-    blocks, filters = model.shape
-    return RewardScore(
-        positions=len(pairs.games),
-        games=len(np.unique(pairs.games)),
-        expert_preferred=scores.preferred,
-        saturated=scores.saturated,
-        simple_rule=pairs.score(simple_rule).preferred,
-        untrained=pairs.score(RewardModel.fresh(blocks, filters, seed)).preferred,
-    )
+    return score

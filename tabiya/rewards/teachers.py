@@ -1,6 +1,8 @@
-"""An expert's decisions: positions from games, each with the move that was played."""
+"""An expert's decisions: positions from games, each with the move that was played and its rivals."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +12,11 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
-from tabiya.stats import mixed
+from tabiya.stats import Estimate, mean_by_game, mixed
+
+SATURATED = 0.95
+
+RewardFunction = Callable[[Boards], np.ndarray]  # for the side that has just moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +59,7 @@ class Teacher:
         return self.games.fingerprints[self.rows]
 
     def split(self, share: float, seed: int) -> tuple["Teacher", "Teacher"]:
-        """The decisions to learn from, and those of about ``share`` of the games, held_out out.
+        """The decisions to learn from, and those of about ``share`` of the games, held out.
 
         Each part has at least one game. Raises ``EmptySelectionError`` if there is only one.
         """
@@ -70,6 +76,10 @@ class Teacher:
         return self[np.sort(rng.choice(len(self), min(count, len(self)), replace=False))]
 
     some = sample  # its former name
+
+    def blocks(self, size: int) -> Iterator["Teacher"]:
+        """The decisions in their order, ``size`` at a time."""
+        return (self[np.arange(start, min(start + size, len(self)))] for start in range(0, len(self), size))
 
     def positions(self) -> Positions:
         """The position before each decision."""
@@ -90,3 +100,55 @@ def after(boards: Boards, moves: np.ndarray) -> Boards:
     later = boards[:]
     later.push(moves)
     return later
+
+
+def random_player(boards: Boards, rng: np.random.Generator) -> np.ndarray:
+    """A legal move on each board, all equally likely."""
+    legal = boards.legal_moves()
+    return legal.moves[np.arange(len(boards)), rng.integers(np.maximum(legal.counts, 1))]
+
+
+def legal_rewards(reward: RewardFunction, boards: Boards) -> tuple[np.ndarray, np.ndarray]:
+    """(n, most) legal moves, padded with 0, and their rewards, padded with minus infinity."""
+    moves = boards.legal_moves().moves
+    rewards = np.full(moves.shape, -np.inf)
+    rewards[moves != 0] = reward(after(boards[np.nonzero(moves)[0]], moves[moves != 0]))
+    return moves, rewards
+
+
+class PairScores(NamedTuple):
+    preferred: Estimate  # how often the expert's move has the higher reward; a tie is half
+    saturated: float  # the share of rewards beyond ±SATURATED
+    expert_reward: float  # the mean
+
+
+class MovePairs:
+    """Positions after the expert's move, and after a random legal one, which may be the same."""
+
+    def __init__(self, teacher: Teacher, count: int, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        sample = teacher.sample(count, rng)
+        boards, moves = sample.decisions()
+        self.games = sample.rows
+        self.expert = after(boards, moves)
+        self.random = after(boards, random_player(boards, rng))
+
+    def margins(self, reward: RewardFunction) -> np.ndarray:
+        """The reward of the expert's move, less that of the random one."""
+        return reward(self.expert) - reward(self.random)
+
+    def wins(self, reward: RewardFunction) -> np.ndarray:
+        """1 where the expert's move has the higher reward, a half for a tie, and else 0."""
+        return self._wins(self.margins(reward))
+
+    def _wins(self, margins: np.ndarray) -> np.ndarray:
+        same = (self.expert.squares == self.random.squares).all(1)
+        return np.where(same, 0.5, (1 + np.sign(margins)) / 2)
+
+    def score(self, reward: RewardFunction) -> PairScores:
+        expert, random = reward(self.expert), reward(self.random)
+        return PairScores(
+            preferred=mean_by_game(self._wins(expert - random), self.games),
+            saturated=float((abs(np.concatenate([expert, random])) > SATURATED).mean()),
+            expert_reward=float(expert.mean()),
+        )

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -8,13 +9,13 @@ from sklearn.linear_model import LinearRegression
 from support import needs_prolog
 
 import tabiya
+from tabiya import training
 from tabiya.datasets.boards import PIECE_WORTH
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.rewards import irl, learning
 from tabiya.rewards.comparing import ComparisonSettings
 from tabiya.rewards.explaining import concept_effects
 from tabiya.rewards.models import RewardModel
-from tabiya.rewards.scoring import MovePairs, simple_rule
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +38,7 @@ def path(teacher, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(irl.Trainer, "improve_policy", failing)
         patch.setattr(learning, "_merit", lambda row: -len(calls) if len(calls) > 3 else -1)
+        patch.setattr(learning, "MAX_GAP", -1)  # so that patience counts
         with pytest.raises(KeyboardInterrupt):
             tabiya.train_reward(teacher[teacher.rows < 300], path, settings)
         with pytest.warns(tabiya.TabiyaWarning, match="Resuming"):
@@ -46,7 +48,7 @@ def path(teacher, tmp_path_factory):
 
 def test_a_reward_resumes_learns_and_is_scored_on_other_games(path, teacher):
     model = tabiya.load_reward(path)
-    found = tabiya.score_reward(model, teacher, count=3000)
+    found = tabiya.score_reward(model, teacher, count=3000, ranked=100)
     assert len(model.provenance["curve"]) == 2
     assert found.games == 100
     assert found.expert_preferred.interval[0] > 0.55 > found.untrained.mean
@@ -59,14 +61,27 @@ def test_a_players_own_moves_are_the_only_ones(random_file):
     assert (len(black), black.positions().white_to_move.any()) == (20, False)
 
 
-def test_the_measure_counts_a_tie_as_half(teacher):
-    pairs = MovePairs(teacher, 2000, 0)
-    assert pairs.score(lambda boards: np.ones(len(boards))).preferred.mean == 0.5
-    assert pairs.score(lambda boards: np.ones(len(boards))).saturated == 1
-    assert pairs.score(simple_rule).preferred.mean == pytest.approx(
-        1 - pairs.score(lambda boards: -simple_rule(boards)).preferred.mean
-    )
-    assert pairs.score(simple_rule).preferred.mean > 0.65
+def test_only_a_reward_that_is_failing_stops_early():
+    sound = {
+        "saturated": 0,
+        "preferred": 0.8,
+        "train_preferred": 0.8,
+        "expert_reward": 0,
+        "train_expert_reward": 0,
+    }
+    settings = tabiya.RewardSettings(minutes=50)
+    for row, stops in ((sound, False), (sound | {"train_preferred": 0.95}, True)):
+        stale = learning._Progress(imitation_loss=2, spent=600, curve=[row] * 100, best=10)
+        assert stale.finished(settings) == stops
+
+
+def test_a_checkpoint_without_the_newer_settings_is_that_of_a_run_without_tactics(teacher, tmp_path):
+    stored = dict(minutes=3, imitation=0.15, blocks=2, filters=32, weight_decay=0.05, entropy=0.02)  # noqa: C408
+    stored |= dict(restraint=1.5, ranking=1, reward_steps=80, patience=25, holdout=0.1, seed=0)  # noqa: C408
+    training.Checkpoint(tmp_path / "r.checkpoint", {"settings": stored}).save({"spent": 1}, {})
+    for tactics in (False, True):
+        settings = asdict(tabiya.RewardSettings(minutes=3, tactics=tactics))
+        assert bool(learning._checkpoint(tmp_path / "r", teacher, {"settings": settings}).load()) != tactics
 
 
 def test_saturation_and_learning_by_heart_get_warnings():
@@ -142,7 +157,11 @@ def test_an_effect_is_the_coefficient_beside_move_number_and_material(sample):
 @needs_prolog
 def test_the_commands(cli, path, tmp_path):
     assert (
-        0.5 < cli("reward", "score", path, SAMPLE_PATH, "--positions", 500, "--json")["expert_preferred"] < 1
+        0.5
+        < cli("reward", "score", path, SAMPLE_PATH, "--positions", 500, "--ranked", 50, "--json")[
+            "expert_preferred"
+        ]
+        < 1
     )
     line = ["--steps=1", "--seeds=2", "--games=4", "--checks=1", "--opponent=random"]
     line += ["--arm=sparse", "--arm=potential"]

@@ -64,6 +64,15 @@ def _amount(values: Sequence[str]) -> str:
     return joined(texts, "or")
 
 
+def _by_lines(values: Sequence[str]) -> list[str]:
+    """All the squares of one file or rank as "the d-file" or "rank 1". Other values stay as they are."""
+    if len(values) == 8 and set(values) <= set(attrs.SQUARES):
+        files, ranks = map(set, zip(*values, strict=True))
+        if len(files) == 1 or len(ranks) == 1:
+            return [f"the {values[0][0]}-file" if len(files) == 1 else f"rank {values[0][1]}"]
+    return list(values)
+
+
 def _denial(says: str) -> str:
     return f"is not {says[3:]}" if says.startswith("is ") else f"does not have {says.removeprefix('has ')}"
 
@@ -85,7 +94,7 @@ def predicate(test: RelationTest, *, colours: bool = True) -> str:
     if relation.banded and not relation.words and values[0][0].isdigit():
         filling = _amount(values)
     else:
-        others = [relation.words.get(value, value) for value in values if value not in KINDS]
+        others = _by_lines([relation.words.get(value, value) for value in values if value not in KINDS])
         kinds = [value for value in values if value in KINDS]
         filling = joined([*_pieces(kinds, colours=colours or relation.whose == "either"), *others], "or")
     text = (denies if negated else relation.says).format(filling)

@@ -1,0 +1,26 @@
+"""Which reader a file of concepts for a reward needs."""
+
+from pathlib import Path
+
+from tabiya.concepts.protocol import Concept
+from tabiya.errors import InputError
+from tabiya.files import PathLike
+from tabiya.loading.concepts import read_concepts
+from tabiya.progress import notice
+from tabiya.rewards.concepts.model import MAX_CONCEPTS, ConceptReward
+from tabiya.rewards.models import load_reward
+from tabiya.stored import is_weights
+
+
+def concepts_to_weigh(path: PathLike) -> list[Concept]:
+    """Those of a concept reward, or the 500 most telling of a file of concepts."""
+    if Path(path).is_file() and is_weights(path):
+        model = load_reward(path)
+        if not isinstance(model, ConceptReward):
+            raise InputError("is a network's reward, which has no concepts.", path=path)
+        return list(model.concepts)
+    concepts = read_concepts(path)
+    if len(concepts) <= MAX_CONCEPTS:
+        return list(concepts)
+    notice(f"Taking the {MAX_CONCEPTS} most telling of {len(concepts):,} concepts.")
+    return list(concepts.top(MAX_CONCEPTS))

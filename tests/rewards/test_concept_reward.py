@@ -1,0 +1,201 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import chess
+import numpy as np
+import pytest
+
+import tabiya
+from tabiya.datasets.fen import decode_move
+from tabiya.datasets.sample import SAMPLE_PATH
+from tabiya.probes.targets import in_view
+from tabiya.rewards.concepts import cloning
+from tabiya.rewards.concepts.choices import Choices
+from tabiya.rewards.concepts.values import ConceptValues
+from tabiya.rewards.models import RewardModel
+from tabiya.stored import read_stored, write_weights
+
+PATTERNS = ["[move.checks=yes]", "[move.takes!=-]", "[move.loose=yes]", "[move.piece=wK]"]
+QUICK = tabiya.ConceptRewardSettings(most_concepts=30, positions=2_500, minutes=1_000)
+
+
+@pytest.fixture(scope="module")
+def teacher():
+    return tabiya.Teacher.of(tabiya.sample_games())
+
+
+@pytest.fixture(scope="module")
+def path(teacher, tmp_path_factory):
+    path = tmp_path_factory.mktemp("concepts") / "mined.model"
+    tabiya.train_concept_reward(teacher[teacher.rows < 100], path, QUICK)
+    return path
+
+
+@pytest.fixture(scope="module")
+def model(path):
+    return tabiya.load_reward(path)
+
+
+@pytest.fixture(scope="module")
+def halves(teacher, tmp_path_factory):
+    """The same four concepts, weighed on two sets of one teacher's games."""
+    folder = tmp_path_factory.mktemp("halves")
+    return [
+        tabiya.train_concept_reward(
+            teacher[teacher.rows % 8 == half], folder / name, QUICK, concepts=PATTERNS
+        )
+        for half, name in enumerate(["even", "odd<i>"])
+    ]
+
+
+def test_it_beats_the_hand_rule_on_other_games_and_random_weights_do_not(model, teacher):
+    found = tabiya.score_reward(model, teacher, count=3_000, ranked=200)
+    assert len(model.concepts) == 30
+    assert found.expert_preferred.interval[0] > found.simple_rule.mean > found.untrained.interval[1]
+    assert found.expert_first.interval[0] > 2 * found.chance_first.mean
+
+
+def test_a_reward_is_the_weighted_sum_of_its_concepts_in_the_real_game(model, teacher):
+    looks_far_back = tabiya.Pattern.parse("[prev.same_piece=yes]")
+    concepts = tabiya.ConceptSet([*model.concepts, looks_far_back])
+    longer = replace(model, concepts=concepts, weights=np.append(model.weights, 1))
+    positions = teacher[np.arange(400)].positions().shifted(1)
+    expected = longer.intercept + longer.weights @ in_view(list(concepts), positions, "moved")
+    assert longer(tabiya.Boards.of(positions)) == pytest.approx(np.clip(expected / 10, -1, 1))
+    assert model(tabiya.Boards.of(positions[:0])).shape == (0,)
+
+
+def test_a_breakdown_adds_up_to_the_reward_and_is_named_in_the_games_colours(halves):
+    model, line = halves[0], ["e4", "e5", "f4", "exf4", "d4"]
+    moves = tabiya.break_down_moves(model, tabiya.Boards.after(chess.STARTING_FEN, line))
+    assert {move.move for move in moves} == set(map((b := chess.Board(moves[0].fen)).san, b.legal_moves))
+    for move in moves:
+        assert move.reward == pytest.approx(
+            model(tabiya.Boards.after(chess.STARTING_FEN, [*line, move.uci]))[0]
+        )
+        assert move.score == pytest.approx(move.base + sum(term.weight for term in move.terms))
+    terms = {move.move: [term.concept for term in move.terms] for move in moves}
+    assert (terms["Qh4+"], terms["Ke7"], terms["a6"]) == (["move: gives check"], ["move: black king"], [])
+    assert tabiya.break_down_moves(model, tabiya.Boards.after("7k/5Q2/6K1/8/8/8/8/8 b - - 0 1")) == []
+
+
+def test_it_plays_each_move_with_its_probability(halves):
+    board = tabiya.Boards.after(chess.STARTING_FEN, ["e4", "d5", "d4"])
+    played = [
+        decode_move(code).uci()
+        for code in halves[0].play(board[[0] * 1500], np.random.default_rng(0)).tolist()
+    ]
+    for move in tabiya.break_down_moves(halves[0], board):
+        assert played.count(move.uci) / 1500 == pytest.approx(move.probability, abs=0.035)
+
+
+def test_it_pays_and_plays_in_the_environment(model, path):
+    env = tabiya.LearnedReward(tabiya.ChessEnv(str(path), colour="black"), model)
+    env.reset(seed=0)
+    _, reward, *_, info = env.step(env.action_masks().argmax())
+    assert reward == model(env.unwrapped.last_step.moved)[0] != 0
+    assert chess.Board(info["fen"]).ply() == 3
+
+
+def test_on_its_own_decisions_a_teachers_rate_is_how_often_it_played_so(teacher, tmp_path):
+    games = teacher[teacher.rows < 20]
+    model = tabiya.train_concept_reward(games, tmp_path / "r", QUICK, concepts=PATTERNS)
+    fitted = games.split(QUICK.holdout, QUICK.seed)[0]
+    positions, checked, at_random = fitted.positions(), [], []
+    for row in range(len(positions)):
+        board = positions.board(row)
+        checks = [board.gives_check(move) for move in board.legal_moves]
+        if any(checks) and not all(checks) and len(checks) <= 64:
+            checked.append(board.gives_check(positions.next_move(row)))
+            at_random.append(np.mean(checks))
+    (row,) = [row for row in ConceptValues([model], Choices.of(fitted)).table() if row.pattern == PATTERNS[0]]
+    assert (row.chances, row.random_rate) == (len(checked), pytest.approx(np.mean(at_random)))
+    assert row.by_model[0].rate.mean == pytest.approx(np.mean(checked), abs=0.005)
+
+
+def test_two_halves_of_a_teacher_do_not_differ_and_a_planted_taste_does(halves, teacher, tmp_path, page):
+    even, odd = halves
+    assert not any(
+        row.distinct for row in tabiya.explain_rewards(halves, teacher, tmp_path, count=800).contrasts
+    )
+    keen = replace(
+        odd, weights=odd.weights + [1.5 * (str(concept) == PATTERNS[0]) for concept in odd.concepts]
+    )
+    found = tabiya.explain_rewards([even, keen], teacher, tmp_path, count=800, at="12...")
+    largest = found.contrasts[0]
+    assert (largest.concept, largest.distinct) == ("move: gives check", True)
+    assert largest.difference.interval[1] < 0
+    position = teacher[np.array([23])].positions()
+    assert found.breakdowns[0][0].move == position.board(0).san(position.next_move(0))
+    page.goto((tmp_path / "explanation.html").as_uri())
+    section = page.locator("h2:has-text('What odd<i> plays more often than even') + .cards .card").first
+    assert f"{largest.rates[1]:.1%}" in section.inner_text()
+    assert section.locator("svg").count() == 1
+    assert set(map(str, tabiya.read_concepts(tmp_path / "concepts.json"))) == set(PATTERNS)
+
+
+@pytest.mark.parametrize("at", ["0", "999", "e4", "1..", ""])
+def test_a_move_that_the_game_lacks_is_refused(model, teacher, tmp_path, at):
+    with pytest.raises(tabiya.InputError, match="`at`"):
+        tabiya.explain_rewards([model], teacher, tmp_path, at=at)
+
+
+@pytest.mark.parametrize(
+    ("description", "arrays"),
+    [
+        ({"patterns": ["[bK=g8]"]}, {}),
+        ({"patterns": [1] * 30}, {}),
+        ({"patterns": ["[move.dances=yes]"] * 30}, {}),
+        ({"intercept": None}, {}),
+        ({}, {"weights": np.full(30, np.nan)}),
+        ({}, {"covariance": -np.eye(30)}),
+        ({}, {"frequency_rule": np.zeros(3)}),
+    ],
+)
+def test_a_damaged_file_is_named(path, tmp_path, description, arrays):
+    stored = read_stored(path, what="a reward", versions={"concept-reward": 1})
+    write_weights(tmp_path / "bad.model", stored[0] | description, stored[1] | arrays)
+    with pytest.raises(tabiya.InputError, match=r"bad\.model"):
+        tabiya.load_reward(tmp_path / "bad.model")
+
+
+def test_only_patterns_within_the_limit_can_be_weighed(teacher, tmp_path):
+    many = [f"[move.from={a}] & [move.on={b}]" for a in chess.SQUARE_NAMES[:8] for b in chess.SQUARE_NAMES]
+    for concepts, cause in ((many, "over the limit"), ([tabiya.ChessPlan.parse("b2-b4")], "patterns")):
+        with pytest.raises(tabiya.InputError, match=cause):
+            tabiya.train_concept_reward(teacher, tmp_path / "r", concepts=concepts)
+
+
+def test_it_needs_no_torch(path):
+    script = "import sys, tabiya; sys.modules['torch'] = None; tabiya.load_reward(sys.argv[1]).to_frame()"
+    subprocess.run([sys.executable, "-c", script, path], check=True)
+
+
+def test_the_commands(cli, path, model, tmp_path):
+    games = [SAMPLE_PATH, "--limit", 12]
+    trained = cli(
+        "reward", "train", *games, "--kind", "concepts", "--concepts", path, "-o", "r.model", "--json"
+    )
+    assert set(tabiya.load_reward(tmp_path / "r.model").concepts) == set(model.concepts)
+    assert {"expert_first", "frequency_rule", "frequency_rule_first"} <= set(trained)
+    assert 0.6 < trained["expert_preferred"] < 1
+    explained = cli("reward", "explain", path, *games, "--with", "r.model", "-o", "out", "--json")
+    assert [row["by_model"][0]["weight"]["mean"] for row in explained["weights"]] == model.weights.tolist()
+    assert explained["contrasts"][0]["models"] == ["mined", "r"]
+
+
+def test_agents_start_from_a_clone_of_a_concept_reward_which_is_made_once(path, tmp_path, monkeypatch):
+    for name, value in {"GAMES": 20, "PLIES": 10, "STEPS": 12}.items():
+        monkeypatch.setattr(cloning, name, value)
+    settings = tabiya.ComparisonSettings(steps=1, games=2, checks=1, opponents=("random",))
+    first = tabiya.compare_rewards(path, tmp_path, settings, arms=["concepts"], seeds=[0])
+    assert [row.arm for row in first.results] == ["start", "concepts"]
+    start = tabiya.load_reward(tmp_path / "start.model")
+    assert not start.imitation.policy_head.weight.equal(RewardModel.fresh(0, 1).imitation.policy_head.weight)
+    monkeypatch.setattr(cloning, "clone_policy", None)
+    assert tabiya.compare_rewards(path, tmp_path, settings, arms=["concepts"], seeds=[0]) == first
+    assert len([json.loads(line) for line in (tmp_path / "agents.jsonl").read_text().splitlines()]) == 3
+    with pytest.raises(tabiya.InputError, match="concept reward"):
+        tabiya.compare_rewards(tmp_path / "start.model", tmp_path, settings, arms=["concepts"])
