@@ -15,8 +15,16 @@ from .belief_maps.navigation import route as route
 from .belief_maps.openings import read_openings as read_openings
 from .belief_maps.parsing import NarratedMove as NarratedMove
 from .belief_maps.parsing import read_moves as read_moves
+from .belief_maps.players.player import LanguageModel as LanguageModel
+from .belief_maps.players.player import load_language_model as load_language_model
+from .belief_maps.players.playing import move_probabilities as move_probabilities
+from .belief_maps.players.playing import play_games as play_games
+from .belief_maps.players.run import WholeGameRun as WholeGameRun
+from .belief_maps.players.scoring import legal_share as legal_share
+from .belief_maps.players.steering import steer as steer
 from .belief_maps.run import BeliefRun as BeliefRun
 from .belief_maps.settings import LanguageModelSettings as LanguageModelSettings
+from .belief_maps.settings import MoveModelSettings as MoveModelSettings
 from .belief_maps.settings import Recipe as Recipe
 from .belief_maps.structure_maps.comparing import compare_atlases as compare_atlases
 from .belief_maps.structure_maps.files import write_comparison as write_comparison

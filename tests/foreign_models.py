@@ -2,7 +2,13 @@
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import GPT2Config, GPT2LMHeadModel, LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    GPT2Config,
+    GPT2LMHeadModel,
+    PreTrainedTokenizerFast,
+)
 
 from tabiya.training import seeded
 
@@ -47,7 +53,8 @@ def write_model(folder, kind, tokenizer, context=400):
         else:
             shape = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2}
             heads = {"num_attention_heads": 2, "num_key_value_heads": 1}
-            model = LlamaForCausalLM(LlamaConfig(max_position_embeddings=context, **shape, **heads, **shared))
+            config = AutoConfig.for_model(kind, max_position_embeddings=context, **shape, **heads, **shared)
+            model = AutoModelForCausalLM.from_config(config)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder

@@ -38,6 +38,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "steps": (1, 10**9),
     "moves": (1, 10**7),
     "games": (1, 10**6),
+    "controls": (2, 1_000),
+    "strength": (-100.0, 100.0),
     "temperature": (1e-6, 1e6),
     "continued": (0, 10**6),
     "min_count": (0, 10**9),

@@ -91,6 +91,14 @@ class LanguageSubject(TorchSubject):
             )
         return fits
 
+    def inputs(self, positions: Positions) -> np.ndarray:
+        """The tokens of each position's game so far, padded with -1, for the controls."""
+        encoded: EncodedGames = self.encode(positions)
+        tokens = np.full((len(positions), encoded.last_token.max() + 1), -1, np.int64)
+        for row, (game, last) in enumerate(zip(encoded.game, encoded.last_token, strict=True)):
+            tokens[row, : last + 1] = encoded.tokens[game][: last + 1]
+        return tokens
+
     def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
         """The residual stream after each layer, as an array (positions, width)."""
         import torch

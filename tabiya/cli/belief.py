@@ -18,7 +18,7 @@ from tabiya.belief_maps.settings import (
     LanguageModelSettings,
     MoveModelSettings,
 )
-from tabiya.cli import belief_atlas, belief_games_text, belief_text, options
+from tabiya.cli import belief_atlas, belief_games, belief_games_text, belief_text, options
 from tabiya.cli.console import emit, percent, records, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option
@@ -161,6 +161,9 @@ def belief() -> None:
 
 belief.add_command(belief_atlas.atlas)
 belief.add_command(belief_atlas.route)
+belief.add_command(belief_games.play)
+belief.add_command(belief_games.score)
+belief.add_command(belief_games.steer)
 
 
 @belief.command()

@@ -1,5 +1,6 @@
 """What the ``belief`` commands print of a model that plays whole games."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tabiya.cli.belief_atlas import print_comparison
@@ -8,6 +9,7 @@ from tabiya.cli.console import percent, say, table
 
 if TYPE_CHECKING:
     from tabiya.belief_maps.players import results
+    from tabiya.belief_maps.players.steering import Steering
 
 
 def print_legality(result: "results.LegalityResult") -> None:
@@ -17,14 +19,33 @@ def print_legality(result: "results.LegalityResult") -> None:
     table(["", ">legal (95% interval)"], [(name, f"{share:.1%}") for name, share in rows if share])
 
 
-def print_played(
-    games: int, moves: int, first_attempts_legal: int, illegal_attempts: int, short: int
-) -> None:
+def print_played(counts: "results.PlayCounts") -> None:
+    legal = percent(counts.first_attempts_legal / counts.own_moves)
     say(
-        f"\nIt played {games:,} games. Of its {moves:,} half-moves {percent(first_attempts_legal / moves)} "
-        f"were legal at the first attempt; {illegal_attempts:,} illegal attempts were drawn again, and "
-        f"{short:,} games that ended too soon were replaced."
+        f"It played {counts.own_games:,} games. Of its {counts.own_moves:,} half-moves {legal} were legal at "
+        f"the first attempt; {counts.illegal_attempts:,} illegal attempts were drawn again, and "
+        f"{counts.short_games:,} games that ended too soon were replaced."
     )
+
+
+def print_steering(found: Sequence["Steering"], moves: int) -> None:
+    for result in found:
+        say(f"\n{result.concept.name}: games that reach it by move {moves}\n")
+        rows = [
+            ("people", result.people, None),
+            ("the model", result.plain, result.legal["plain"]),
+            (f"with {len(result.random_shares)} random directions", result.random, result.legal["random"]),
+            (
+                f"steered at {result.layer}, strength {result.strength:g}",
+                result.steered,
+                result.legal["steered"],
+            ),
+        ]
+        table(
+            ["", ">share (95% interval)", ">first attempts legal"],
+            [(name, f"{share:.1%}", percent(legal)) for name, share, legal in rows],
+        )
+        say(f"Steered less random: {result.effect:+.1%}.")
 
 
 def print_run(result: "results.WholeGameResult") -> None:
@@ -32,9 +53,8 @@ def print_run(result: "results.WholeGameResult") -> None:
     print_training(result.training)
     print_legality(result.legality)
     own = result.own_games
-    print_played(
-        own.own_games, own.own_moves, own.first_attempts_legal, own.illegal_attempts, own.short_games
-    )
+    say()
+    print_played(own)
     for whose, copies in (("its", own.copies), ("people's held-out", own.held_out_copies)):
         if copies.games:
             say(

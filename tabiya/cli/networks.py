@@ -1,10 +1,16 @@
-"""``net``: asking Leela and Maia networks about positions."""
+"""``net``: asking Leela and Maia networks, and language models, about positions."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, percent, say, table
 from tabiya.cli.options import COUNT
+
+if TYPE_CHECKING:
+    import chess
 
 START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"
 
@@ -24,10 +30,41 @@ text_option = click.option(
 
 @click.group()
 def net() -> None:
-    """Ask a Leela or Maia network about a position.
+    """Ask a network or a language model about a position.
 
-    NET is an lc0 weight file (.pb.gz), or a name from maia-1100 to maia-1900, which is downloaded once.
+    NET is an lc0 weight file (.pb.gz), or a name from maia-1100 to maia-1900, which is downloaded once. Or it
+    is a 'belief' folder, or with --text any causal model's folder or name on the Hugging Face hub.
     """
+
+
+def _print_policy(board: "chess.Board", policy: Mapping[str, float], top: int) -> None:
+    import chess
+
+    rows = [(board.san(chess.Move.from_uci(uci)), uci, percent(share)) for uci, share in policy.items()]
+    if rows:
+        table(["move", "uci", ">probability"], rows[:top])
+    else:
+        say("There is no legal move.")
+
+
+def _eval_language_model(
+    name: str, text: str | None, moves: str, temperature: float, top: int, as_json: bool
+) -> None:
+    from tabiya.belief_maps.players.player import load_language_model
+    from tabiya.belief_maps.players.playing import board_after, move_probabilities
+    from tabiya.views.boards import board_text
+
+    board = board_after(moves)
+    written = move_probabilities(load_language_model(name, text=text), moves, temperature=temperature)
+    legal = sum(written.values())
+    policy = {uci: probability / legal for uci, probability in written.items()}
+    if as_json:
+        emit({"policy": policy, "legal_probability": legal, "fen": board.fen()})
+        return
+    say(
+        f"{board_text(board.piece_map())}\n\nIt writes a legal move with probability {legal:.3g}. Of those:\n"
+    )
+    _print_policy(board, policy, top)
 
 
 @net.command("eval")
@@ -37,19 +74,36 @@ def net() -> None:
     "--moves", default="", help='Played from the FEN, such as "e2e4 e7e5": the network reads history.'
 )
 @fill_option
+@text_option
 @click.option(
     "--temperature", type=click.FloatRange(0.01, 100), default=1.0, help="Of the move probabilities."
 )
 @click.option("--top", type=COUNT, default=10, help="How many moves to print.")
 @options.json_option
-def eval_(name: str, fen: str, moves: str, fill: str, temperature: float, top: int, as_json: bool) -> None:
+def eval_(
+    *,
+    name: str,
+    fen: str,
+    moves: str,
+    fill: str,
+    text: str | None,
+    temperature: float,
+    top: int,
+    as_json: bool,
+) -> None:
     """Show a network's moves, and its probabilities of a win, draw and loss."""
     import chess
 
     from tabiya.datasets.boards import Boards
     from tabiya.engines.leela import load_network
+    from tabiya.loading.subject_kinds import names_language_model
     from tabiya.views.boards import board_text
 
+    if names_language_model(name, text):
+        if fen != START:
+            raise click.UsageError("a language model reads the game from its start. Give --moves, not --fen.")
+        _eval_language_model(name, text, moves, temperature, top, as_json)
+        return
     boards = Boards.after(fen, (word for word in moves.replace(",", " ").split() if not word.endswith(".")))
     network = load_network(name, fill=fill)
     found, board = network.evaluate(boards), chess.Board(boards.fens()[0])
@@ -63,11 +117,7 @@ def eval_(name: str, fen: str, moves: str, fill: str, temperature: float, top: i
         f"{board_text(board.piece_map())}\n\nFor {'White' if board.turn else 'Black'}, to move: "
         f"value {value:+.3f}.{outcomes}\n"
     )
-    rows = [(board.san(chess.Move.from_uci(uci)), uci, percent(share)) for uci, share in policy.items()]
-    if rows:
-        table(["move", "uci", ">probability"], rows[:top])
-    else:
-        say("There is no legal move.")
+    _print_policy(board, policy, top)
 
 
 @net.command()

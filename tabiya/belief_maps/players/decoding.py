@@ -5,41 +5,16 @@ model serves them all. A token that is taken back stays in the cache, hidden by 
 """
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
-import torch
-from transformers import PreTrainedModel
-from transformers.cache_utils import Cache, DynamicLayer
 
 from tabiya.belief_maps.players.spelling import Tokens
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
 T = TypeVar("T")
-SPARE_COLUMNS = 64
-
-
-class _GrowingLayer(DynamicLayer):
-    """Keeps room to spare. The usual layer copies itself for every token, which costs more than the model."""
-
-    def update(
-        self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        start = self.get_seq_length()
-        end = start + key_states.shape[2]
-        if not self.is_initialized:
-            self.lazy_initialization(key_states, value_states)
-            self.buffers = [key_states[:, :, :0], value_states[:, :, :0]]  # (texts, heads, columns, width)
-        if end > self.buffers[0].shape[2]:
-            room = (0, 0, 0, end - start + SPARE_COLUMNS)
-            self.buffers = [torch.nn.functional.pad(buffer, room) for buffer in self.buffers]
-        self.buffers[0][:, :, start:end], self.buffers[1][:, :, start:end] = key_states, value_states
-        self.keys, self.values = (buffer[:, :, :end] for buffer in self.buffers)
-        return self.keys, self.values
-
-    def batch_select_indices(self, indices: torch.Tensor) -> None:
-        end = self.get_seq_length()
-        self.buffers = [buffer[indices] for buffer in self.buffers]
-        self.keys, self.values = (buffer[:, :, :end] for buffer in self.buffers)
 
 
 class _Request(NamedTuple):
@@ -99,34 +74,22 @@ class Draft:
         self._tried = {(): (yield from self._node(tokens))}
 
 
-@torch.inference_mode()
 def write_together(
-    model: PreTrainedModel,
+    model: "PreTrainedModel",
     prompts: Sequence[Tokens],
     writer: Callable[[int, Draft], Writing[T]],
     *,
     temperature: float = 1,
 ) -> list[T]:
     """Run ``writer`` on each prompt's number and draft, and give what each returns."""
-    cache = Cache(layer_class_to_replicate=_GrowingLayer)
+    from tabiya.belief_maps.players.cached_model import CachedModel  # it needs torch
 
-    def read(tokens: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        positions = np.maximum(mask.cumsum(1)[:, -tokens.shape[1] :] - 1, 0)
-        logits = model(
-            torch.from_numpy(tokens).to(model.device),
-            attention_mask=torch.from_numpy(mask).to(model.device),
-            position_ids=torch.from_numpy(positions).to(model.device),
-            cache=cache,
-            use_cache=True,
-            logits_to_keep=1,
-        ).logits[:, -1]
-        return (logits.float() / temperature).softmax(1).cpu().cumsum(1, dtype=torch.float64).numpy()
-
+    reader = CachedModel(model, temperature)
     width = max(map(len, prompts))
     mask = np.arange(width) >= width - np.array([len(prompt) for prompt in prompts])[:, None]
     tokens = np.zeros(mask.shape, np.int64)
     tokens[mask] = np.concatenate(prompts)
-    cumulative = read(tokens, mask)
+    cumulative = reader.read(tokens, mask)
     writers = [
         writer(number, Draft(np.flatnonzero(mask[number]).tolist(), cumulative[number]))
         for number in range(len(prompts))
@@ -148,7 +111,7 @@ def write_together(
         if not rows:
             return [results[number] for number in range(len(prompts))]
         if len(rows) <= len(numbers) * 2 // 3:
-            cache.batch_select_indices(torch.tensor(rows, device=model.device))
+            reader.keep_rows(rows)
             numbers, tokens, mask = [numbers[row] for row in rows], tokens[rows], mask[rows]
-        replies = [(width, row.copy()) for row in read(tokens, mask)]
+        replies = [(width, row.copy()) for row in reader.read(tokens, mask)]
         width += 1

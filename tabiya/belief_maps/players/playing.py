@@ -14,7 +14,7 @@ from tabiya.belief_maps.players.decoding import Draft, Writing, write_together
 from tabiya.belief_maps.players.game_tables import table_of
 from tabiya.belief_maps.players.notations import Attempt
 from tabiya.belief_maps.players.player import LanguageModel
-from tabiya.belief_maps.players.results import PlayedGames
+from tabiya.belief_maps.players.results import PlayCounts, PlayedGames
 from tabiya.belief_maps.players.spelling import Tokens
 from tabiya.belief_maps.settings import FEWEST_MOVES, GAME_MOVES, check_numbers
 from tabiya.datasets.fen import encode_move
@@ -198,10 +198,12 @@ def play_games(
             drawn += len(batch)
             advance(len(long_enough))
     attempts = np.concatenate([game.illegal_attempts for game in kept])
-    return PlayedGames(
-        table=table_of([list(map(encode_move, game.board.move_stack)) for game in kept], model.name),
-        moves=len(attempts),
+    counts = PlayCounts(
+        own_games=count,
+        own_moves=len(attempts),
         first_attempts_legal=int((attempts == 0).sum()),
         illegal_attempts=int(attempts.sum()),
         short_games=drawn - count,
     )
+    codes = [list(map(encode_move, game.board.move_stack)) for game in kept]
+    return PlayedGames(table_of(codes, model.name), counts)

@@ -27,19 +27,27 @@ class FirstAttempts(Result):
 
 
 @dataclass(frozen=True, eq=False)
-class PlayedGames:
-    """A model's own games, all legal, with what it took to draw them.
+class PlayCounts(Result):
+    """What it took to draw a model's own games.
 
-    ``moves`` counts the half-moves that the model chose, and ``first_attempts_legal`` those that needed no
-    second attempt. ``illegal_attempts`` counts at most 20 for a move. ``short_games`` ended too soon, and
+    ``own_moves`` counts the half-moves that the model chose, and ``first_attempts_legal`` those that needed
+    no second attempt. ``illegal_attempts`` counts at most 20 for a move. ``short_games`` ended too soon, and
     were replaced.
     """
 
-    table: GameTable
-    moves: int
+    own_games: int
+    own_moves: int
     first_attempts_legal: int
     illegal_attempts: int
     short_games: int
+
+
+@dataclass(frozen=True, eq=False)
+class PlayedGames:
+    """A model's own games, all legal, with the counts of its attempts."""
+
+    table: GameTable
+    counts: PlayCounts
 
     def __len__(self) -> int:
         return len(self.table)
@@ -106,14 +114,9 @@ class LegalityResult(Result):
 
 
 @dataclass(frozen=True, eq=False)
-class OwnGamesResult(Result):
-    """The counts of ``PlayedGames``, and its copies of training games beside those among held-out games."""
+class OwnGamesResult(PlayCounts):
+    """The counts, and the model's copies of training games beside those among as many held-out games."""
 
-    own_games: int
-    own_moves: int
-    first_attempts_legal: int
-    illegal_attempts: int
-    short_games: int
     copies: Copies
     held_out_copies: Copies
 
@@ -125,7 +128,7 @@ class OwnGamesResult(Result):
 
 @dataclass(frozen=True)
 class WholeGameResult:
-    """The result of every stage of a ``WholeGameRun``. ``atlas`` is None if there were too few games for it."""
+    """The result of every stage of a ``WholeGameRun``. ``atlas`` is None with too few games for one."""
 
     games: int
     held_out_games: int

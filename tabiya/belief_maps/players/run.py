@@ -13,12 +13,14 @@ from tabiya.belief_maps.players.game_tables import count_copies
 from tabiya.belief_maps.players.move_tokens import tokenize_games
 from tabiya.belief_maps.players.notations import BoardChanges
 from tabiya.belief_maps.players.player import load_language_model
+from tabiya.belief_maps.players.playing import play_games
 from tabiya.belief_maps.players.results import (
     LegalityResult,
     OwnGamesResult,
     WholeGameResult,
     write_games,
 )
+from tabiya.belief_maps.players.scoring import first_attempts, games_to_continue
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import (
     FEWEST_MOVES,
@@ -119,8 +121,6 @@ class WholeGameRun:
         job, moves, seed = self._after_training(), self.settings.moves, self.settings.seed
 
         def work() -> LegalityResult:
-            from tabiya.belief_maps.players.scoring import first_attempts, games_to_continue
-
             model, barely = (load_language_model(self.folder / name) for name in ("model", "barely-trained"))
             games = games_to_continue(model, self.held_out, continued, moves, seed)
             baselines = frequency_baselines(self.training, games, moves)
@@ -141,19 +141,13 @@ class WholeGameRun:
         moves, seed = self.settings.moves, self.settings.seed
 
         def work() -> OwnGamesResult:
-            from tabiya.belief_maps.players.playing import play_games
-
             model = load_language_model(self.folder / source)
             played = play_games(model, count, moves=moves, temperature=temperature, seed=seed)
             played.save(self.folder / STAGE_FILES[stage][0])
             compared = min(moves, FEWEST_MOVES)
             people = self.held_out.take(np.flatnonzero(self.held_out.lengths >= 2 * compared)[:count])
             return OwnGamesResult(
-                own_games=len(played),
-                own_moves=played.moves,
-                first_attempts_legal=played.first_attempts_legal,
-                illegal_attempts=played.illegal_attempts,
-                short_games=played.short_games,
+                **played.counts,
                 copies=count_copies(played.table, self.training, compared),
                 held_out_copies=count_copies(people, self.training, compared),
             )

@@ -8,13 +8,14 @@ import numpy as np
 from tabiya.belief_maps.language_model import is_large
 from tabiya.belief_maps.narration import Narrative
 from tabiya.belief_maps.players.decoding import Draft, Writing, write_together
-from tabiya.belief_maps.players.notations import English
+from tabiya.belief_maps.players.frequencies import frequency_baselines
+from tabiya.belief_maps.players.notations import BoardChanges, English
 from tabiya.belief_maps.players.player import LanguageModel
 from tabiya.belief_maps.players.playing import batch_size, check_moves, check_room, draw_attempt
-from tabiya.belief_maps.players.results import FirstAttempts
+from tabiya.belief_maps.players.results import FirstAttempts, LegalityResult
 from tabiya.belief_maps.players.spelling import squeezed
 from tabiya.belief_maps.results import LegalShare
-from tabiya.belief_maps.settings import check_numbers
+from tabiya.belief_maps.settings import GAME_MOVES, check_numbers
 from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
@@ -23,17 +24,13 @@ from tabiya.stats import mean_by_game, mixed
 
 
 def games_to_continue(
-    model: LanguageModel, games: Games | GameTable, count: int | None, moves: int, seed: int
+    model: LanguageModel, games: GameTable, count: int | None, moves: int, seed: int
 ) -> GameTable:
     """A random part of the games, with about ``count`` positions in their first ``moves`` moves."""
-    table = games.table() if isinstance(games, Games) else games
-    rows = np.flatnonzero(model.speller.notation.can_write(table) & (table.lengths > 0))
-    if not len(rows):
-        raise EmptySelectionError("there is no game from the usual start for the model to continue.")
-    rows = rows[np.argsort(mixed(table.fingerprints[rows], seed), kind="stable")]
-    positions = np.minimum(table.lengths[rows], 2 * moves).cumsum()
+    rows = np.argsort(mixed(games.fingerprints, seed), kind="stable")
+    positions = np.minimum(games.lengths[rows], 2 * moves).cumsum()
     wanted = count or (600 if is_large(model.module) else 18_000)
-    return table.take(rows[: positions.searchsorted(wanted) + 1])
+    return games.take(rows[: positions.searchsorted(wanted) + 1])
 
 
 def _continue(
@@ -57,15 +54,13 @@ def _continue(
     return write_together(model.module, [opening for opening, _ in spelt], attempts)
 
 
-def share_by_game(values: Sequence[float] | np.ndarray, games: np.ndarray) -> LegalShare:
+def _share(values: Sequence[float] | np.ndarray, games: np.ndarray) -> LegalShare:
     estimate = mean_by_game(values, games)
     return LegalShare(estimate.mean, estimate.interval)
 
 
 def first_attempts(model: LanguageModel, games: GameTable, moves: int, seed: int) -> FirstAttempts:
     """One attempt at every half-move of these games' first ``moves`` moves."""
-    check_numbers(moves=moves, seed=seed)
-    check_moves(model, moves)
     by_game = []
     with task("Continuing real games", len(games), "games") as advance:
         for start in range(0, len(games), batch_size(model)):
@@ -78,7 +73,37 @@ def first_attempts(model: LanguageModel, games: GameTable, moves: int, seed: int
     return FirstAttempts(
         games=len(games),
         positions=len(game),
-        legal=share_by_game(legal, game),
-        exact=None if isinstance(model.speller.notation, English) else share_by_game(exact, game),
+        legal=_share(legal, game),
+        exact=None if isinstance(model.speller.notation, English) else _share(exact, game),
         by_move=[float(legal[numbers == number].mean()) for number in np.unique(numbers)],
+    )
+
+
+def legal_share(
+    model: LanguageModel,
+    games: Games | GameTable,
+    *,
+    continued: int | None = None,
+    moves: int = GAME_MOVES,
+    seed: int = 0,
+) -> LegalityResult:
+    """How often a model's first attempt is legal in the first ``moves`` moves of games that it has not seen.
+
+    It continues about ``continued`` positions from half of the games: by default 18,000, or 600 for a large
+    model. The baselines are tables of move frequencies, counted in the other half of the games. Raises
+    ``EmptySelectionError`` without two games from the usual start.
+    """
+    check_numbers(continued=continued, moves=moves, seed=seed)
+    check_moves(model, moves)
+    table = games.table() if isinstance(games, Games) else games
+    table = table.take(np.flatnonzero(BoardChanges().can_write(table) & (table.lengths > 0)))
+    if len(table) < 2:
+        raise EmptySelectionError("it takes two games with moves from the usual start.")
+    halves = np.array_split(np.random.default_rng(seed).permutation(len(table)), 2)
+    tested, counted = (
+        games_to_continue(model, table.take(halves[0]), continued, moves, seed),
+        table.take(halves[1]),
+    )
+    return LegalityResult(
+        first_attempts(model, tested, moves, seed), frequency_baselines(counted, tested, moves)
     )

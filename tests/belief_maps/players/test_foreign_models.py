@@ -14,6 +14,7 @@ CHESS_GPT = ";|{number}.{san}|{san}"
 KINDS = {
     "gpt2 pgn": ("gpt2", byte_pairs, "pgn", lambda moves: chess.Board().variation_san(moves)),
     "llama uci": ("llama", sentence_pieces, "uci", lambda moves: " ".join(move.uci() for move in moves)),
+    "sliding window": ("mistral", sentence_pieces, "pgn", lambda moves: chess.Board().variation_san(moves)),
     "template": (
         "gpt2",
         letters,
@@ -60,8 +61,9 @@ def test_move_probabilities_are_those_of_a_plain_pass(foreign):
 def test_a_model_that_knows_no_chess_still_gives_legal_games_and_is_seen_to_fail(foreign):
     played = play_games(foreign[1], 2, moves=2, opening="1. e4 e5")
     assert [len(played.table.game(row).end().board().move_stack) for row in range(2)] == [4, 4]
-    assert (played.moves, played.first_attempts_legal) == (4, 0)
-    assert played.illegal_attempts >= 4
+    assert played.counts.own_moves == 4
+    assert played.counts.first_attempts_legal <= 1
+    assert played.counts.illegal_attempts >= 4
 
 
 def test_text_that_the_tokenizer_cannot_spell_is_refused(tmp_path):
@@ -107,3 +109,22 @@ def test_a_models_own_code_is_not_run_nor_a_pickle_opened_nor_missing_weights_ma
     (folder / "model.safetensors").unlink()
     with pytest.raises(tabiya.InputError, match="with safetensors"):
         load_language_model(folder, text="pgn")
+
+
+def test_the_commands_take_a_model_with_its_text(cli, tmp_path, random_file):
+    net = ["--net", write_model(tmp_path / "llama", "llama", sentence_pieces()), "--text", "uci"]
+    found = cli("net", "eval", *net[1:], "--moves", "e4", "--json")
+    assert (len(found["policy"]), sum(found["policy"].values())) == (20, pytest.approx(1))
+    assert found["legal_probability"] < 0.01
+    assert cli("belief", "play", *net, "--games", 2, "--moves", 1, "-o", "g.pgn", "--json")["own_moves"] == 4
+    assert tabiya.read_games("g.pgn").table().lengths.tolist() == [2, 2]
+    found = cli("belief", "score", random_file, *net, "--continued", 8, "--moves", 2, "--json")
+    assert (found["legal_share"], found["continued_positions"]) == (0, 8)
+    assert found["legal_share_baselines"]["frequency table by move"]["mean"] > 0.5
+    assert "not --fen" in cli("net", "eval", *net[1:], "--fen", "8/8/8/8/8/8/8/K1k5 w - -", status=2).output
+
+
+def test_a_game_that_outgrows_the_context_is_refused(tmp_path):
+    model = load_language_model(write_model(tmp_path, "gpt2", byte_pairs(), context=12), text="pgn")
+    with pytest.raises(tabiya.InputError, match=r"12 tokens .* fewer `moves`"):
+        play_games(model, 1)

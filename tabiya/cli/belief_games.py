@@ -1,0 +1,206 @@
+"""``belief play``, ``score`` and ``steer``: any language model that reads whole games."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tabiya.belief_maps.settings import FEWEST_MOVES, GAME_MOVES, MOST_GAME_MOVES, OWN_GAMES
+from tabiya.cli import belief_games_text, options
+from tabiya.cli.concept_options import chosen_concepts, concept_options
+from tabiya.cli.console import emit, estimate_json, wrote
+from tabiya.cli.networks import text_option
+from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import output_option
+from tabiya.cli.selection import Selection, games_options
+
+if TYPE_CHECKING:
+    from tabiya.belief_maps.players.player import LanguageModel
+    from tabiya.belief_maps.players.steering import Steering
+    from tabiya.datasets.games import Games
+
+MOST_STEERED = 20  # concepts in one command
+
+model_options = options.together(
+    click.option(
+        "--net",
+        required=True,
+        help="A 'belief' folder, or any causal model's folder or name on the Hugging Face hub.",
+    ),
+    text_option,
+)
+opening_option = click.option(
+    "--opening", default="", metavar="MOVES", help="Every game begins so, such as '1. d4 d5 2. c4'."
+)
+common = options.together(options.seed_option, options.json_option)
+
+
+def _moves_option(default: int) -> options.Decorator:
+    return click.option(
+        "--moves", type=click.IntRange(1, MOST_GAME_MOVES), default=default, help="How far into each game."
+    )
+
+
+def _model(net: str, text: str | None) -> "LanguageModel":
+    from tabiya.belief_maps.players.player import load_language_model
+
+    return load_language_model(net, text=text)
+
+
+def whole_games(selection: Selection) -> "Games":
+    if any(value is not None for value in selection.where.values()):
+        raise click.UsageError("whole games are read, so there is no --move, --ply or --turn.")
+    return selection.games()
+
+
+@click.command()
+@model_options
+@output_option(".pgn", required=True, help="Where to write the games.")
+@click.option("--games", "count", type=COUNT, default=OWN_GAMES, help="How many to play.")
+@_moves_option(GAME_MOVES)
+@opening_option
+@click.option("--temperature", type=click.FloatRange(0.01, 100), default=1.0, help="Of the sampling.")
+@common
+def play(
+    *,
+    net: str,
+    text: str | None,
+    output: Path,
+    count: int,
+    moves: int,
+    opening: str,
+    temperature: float,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Let a language model write its own games.
+
+    An illegal attempt is drawn again, and counted. 'belief atlas' maps the games.
+    """
+    model = _model(net, text)
+    from tabiya.belief_maps.players.playing import play_games
+
+    played = play_games(model, count, moves=moves, opening=opening, temperature=temperature, seed=seed)
+    played.save(output)
+    if as_json:
+        emit(played.counts.to_json())
+    else:
+        belief_games_text.print_played(played.counts)
+    wrote(output)
+
+
+@click.command()
+@model_options
+@click.option("--continued", type=COUNT, help="Positions. By default 18,000, or 600 for a large model.")
+@_moves_option(GAME_MOVES)
+@games_options()
+@common
+def score(
+    selection: Selection,
+    *,
+    net: str,
+    text: str | None,
+    continued: int | None,
+    moves: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Measure how often a language model's next move is legal.
+
+    GAMES should be games that it was not trained on.
+    """
+    games, model = whole_games(selection), _model(net, text)
+    from tabiya.belief_maps.players.scoring import legal_share
+
+    result = legal_share(model, games, continued=continued, moves=moves, seed=seed)
+    if as_json:
+        emit(result.to_json())
+    else:
+        belief_games_text.print_legality(result)
+
+
+def _steering_json(result: "Steering") -> dict[str, Any]:
+    described = {
+        "concept": result.concept.name,
+        "layer": result.layer,
+        "strength": result.strength,
+        "games": len(result.games),
+        "random_shares": result.random_shares,
+        "first_attempts_legal": result.legal,
+        "direction": result.direction.tolist(),
+    }
+    for name in ("people", "plain", "steered", "random", "effect"):
+        described |= estimate_json(name, getattr(result, name))
+    return described
+
+
+@click.command()
+@model_options
+@concept_options
+@click.option("--layer", help="Where to add the direction. By default, the middle block.")
+@click.option(
+    "--strength",
+    type=click.FloatRange(-100, 100),
+    default=2.0,
+    help="In differences of means; below 0 repels.",
+)
+@click.option("--own-games", "count", type=COUNT, default=300, help="Plain, steered, and over the controls.")
+@click.option("--controls", type=click.IntRange(2, 1000), default=10, help="How many random directions.")
+@_moves_option(FEWEST_MOVES)
+@opening_option
+@output_option(".pgn", help="Write the steered games, of each concept in turn.")
+@games_options()
+@common
+def steer(
+    selection: Selection,
+    *,
+    net: str,
+    text: str | None,
+    layer: str | None,
+    strength: float,
+    count: int,
+    controls: int,
+    moves: int,
+    opening: str,
+    output: Path | None,
+    seed: int,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Push a language model towards a structure or a plan.
+
+    The direction is learned from GAMES. The model then plays with it added, and with random ones of its size.
+    """
+    concepts, identity = chosen_concepts(given)
+    if len(concepts) > MOST_STEERED:
+        raise click.UsageError(
+            f"that is {len(concepts):,} concepts. Choose up to {MOST_STEERED} with --concept."
+        )
+    games, model = whole_games(selection).table(), _model(net, text)
+    from tabiya.belief_maps.players import steering
+    from tabiya.belief_maps.players.results import write_games
+    from tabiya.datasets.table import GameTable
+
+    results = [
+        steering.steer(
+            model,
+            games,
+            concept,
+            layer=layer,
+            strength=strength,
+            count=count,
+            controls=controls,
+            moves=moves,
+            opening=opening,
+            identity=identity or "diagram",
+            seed=seed,
+        )
+        for concept in concepts
+    ]
+    if output:
+        write_games(GameTable.concat(result.games.table for result in results), output)
+    if as_json:
+        emit({"results": list(map(_steering_json, results))})
+    else:
+        belief_games_text.print_steering(results, moves)
+    wrote(output)
