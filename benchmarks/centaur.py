@@ -1,18 +1,115 @@
-"""Games in batches, against one game at a time."""
+"""The team's managers, on our openings and in the paper's set-up; and games in batches.
 
+Games and judged disputes are kept in tabiya-centaur, in the temporary folder, so an interrupted job resumes.
+The jobs named paper… need Stockfish 11, on the PATH as stockfish-11.
+"""
+
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import chess.engine
 import numpy as np
 from harness import run_jobs, show, timed
 
 import tabiya
+from tabiya.centaur.arena import Arena, GameBatch, after_each_proposal
+from tabiya.centaur.managers import Expert
+from tabiya.centaur.matches import Match
 from tabiya.centaur.openings import games_from
+from tabiya.centaur.rules.learning import LOOSE_PIECE_RULE
+from tabiya.centaur.standings import gain, standing
+from tabiya.datasets.snapshots import positions_of
+
+FOLDER = Path(tempfile.gettempdir()) / "tabiya-centaur"
+GAMES, TRAINING_GAMES = 1_000, 1_750
+STOCKFISH_11 = tabiya.EngineSpec("stockfish-11")
+
+
+class PapersExpert(Expert):
+    """As the authors' code has it: blind to the earlier moves, and comparing chances rounded to 0.1%.
+
+    Where the game is won or lost after both moves, the chances are equal, and a coin decides.
+    """
+
+    name = "the paper's expert, depth 1"
+
+    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+        bare = games_from(tabiya.Boards.of(positions_of(games.lines.boards.fens())), games.ids)
+        centipawns = arena.judged(after_each_proposal(bare, proposals), self.depth).tolist()
+        chances = [chess.engine.Cp(score).wdl(model="sf15.1").expectation() for score in centipawns]
+        first, second = np.split(np.array(chances), 2)
+        return second - first
+
+
+def our_setup(data: Path, maia: int = 1100) -> tabiya.Setup:
+    team = str(data / f"nets/maia-{maia}.pb.gz"), str(data / "nets/meangirl-8.pb.gz")
+    return tabiya.Setup(team=team, opponent=tabiya.EngineSpec("stockfish", {"Use NNUE": "false"}))
+
+
+def our_openings(data: Path) -> list[str]:
+    return tabiya.read_start_positions(data / "openings/masters-ply6.epd")
+
+
+def papers_openings(data: Path) -> list[str]:
+    return tabiya.read_start_positions(data / "openings/centaur-test-opening-positions.csv")
+
+
+def compare(
+    setup: tabiya.Setup, managers: list[tabiya.Manager | str], openings: list[str], folder: str
+) -> None:
+    """Each manager's score, and its gain over each one before it."""
+    matches: list[Match] = []
+    for manager in managers:
+        match = tabiya.play_match(setup, manager, openings, GAMES, FOLDER / folder, batch=GAMES // 2)
+        row = standing(match)
+        print(
+            f"  {row.manager}: {row.score:.3f} ± {row.error:.3f}; {row.wins} won, {row.draws} drawn",
+            flush=True,
+        )
+        for earlier in matches:
+            print(f"      over {earlier.name}: {gain(match, earlier).estimate:+.3f}", flush=True)
+        matches.append(match)
+
+
+def learning(data: Path) -> None:
+    """What ``centaur rules`` does, with and without ``--position-only``."""
+    for name, position_only in (("moves", False), ("position", True)):
+        found = tabiya.learn_manager_rules(
+            our_setup(data),
+            FOLDER / f"{name}.pl",
+            position_only=position_only,
+            games=TRAINING_GAMES,
+            openings=our_openings(data)[500:],
+            disputes_file=FOLDER / "team.disputes",
+        )
+        print(f"  {name}.pl: {len(found.rules)} rules from {found.disputes:,} disputes")
+        for manager, mean in found.gains.items():
+            print(f"      {manager}: {mean:+.4f}", flush=True)
+
+
+def rules(data: Path) -> None:
+    """Run ``learning`` first."""
+    (FOLDER / "loose.pl").write_text(LOOSE_PIECE_RULE)
+    files = [str(FOLDER / name) for name in ("loose.pl", "moves.pl", "position.pl")]
+    compare(our_setup(data), ["random", *files, "first"], our_openings(data)[:500], "ours")
+
+
+def paper(data: Path) -> None:
+    """Our team, with the paper's opponent, start positions and rule for draws. Run ``learning`` first."""
+    setup = replace(our_setup(data), opponent=STOCKFISH_11, claim_draws=False)
+    managers = ["random", PapersExpert(1), "expert", str(FOLDER / "moves.pl"), "first", "second"]
+    compare(setup, managers, papers_openings(data), "paper")
+
+
+def paper_maia(data: Path) -> None:
+    """The one row of the paper's table for which we have every part: Maia 1900 alone."""
+    setup = replace(our_setup(data, 1900), opponent=STOCKFISH_11, claim_draws=False)
+    compare(setup, ["first"], papers_openings(data), "paper")
 
 
 def batching(data: Path) -> None:
-    team = str(data / "nets/maia-1100.pb.gz"), str(data / "nets/meangirl-8.pb.gz")
-    setup = tabiya.Setup(team=team, opponent=tabiya.EngineSpec("stockfish", {"Use NNUE": "false"}))
-    openings = tabiya.read_start_positions(data / "openings/masters-ply6.epd")
+    setup, openings = our_setup(data), our_openings(data)
     tabiya.play_match(setup, "random", openings, 2)  # loads the networks and the kernels
     with setup.opened() as arena:
 
@@ -32,4 +129,4 @@ def batching(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, {"batching": batching})
+    run_jobs(__doc__, {job.__name__: job for job in (learning, rules, paper, paper_maia, batching)})

@@ -86,6 +86,8 @@ from .centaur.openings import read_start_positions as read_start_positions
 from .centaur.pipeline import play_team as play_team
 from .centaur.pipeline import run_centaur as run_centaur
 from .centaur.report import write_standings as write_standings
+from .centaur.rules.learning import ManagerRules as ManagerRules
+from .centaur.rules.learning import learn_manager_rules as learn_manager_rules
 from .centaur.training import ManagerSettings as ManagerSettings
 from .centaur.training import Plan as Plan
 from .centaur.training import train_manager as train_manager

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ import numpy as np
 
 from tabiya.centaur import values
 from tabiya.compatibility import former_fields
-from tabiya.datasets.kernels.play_kernel import CHECKMATE
+from tabiya.datasets.boards import Boards
+from tabiya.datasets.kernels.play_kernel import CHECKMATE, FIFTY_MOVES, REPEATS, REPETITION
 from tabiya.engines.leela import Network, load_network
 from tabiya.engines.search import Lines, Searcher
 from tabiya.engines.uci import EngineSpec
@@ -35,7 +36,8 @@ class Setup:
     """Who plays whom: a ``team`` of two lc0 networks, by path or Maia's name, against an engine at ``depth``.
 
     The ``expert`` engine scores moves, for a manager or for labels. Nothing is opened until it is needed, so
-    a setup can be sent to another process. Raises ``InputError`` for a number out of range.
+    a setup can be sent to another process. Unless the players ``claim_draws``, a game goes on until
+    fivefold repetition or the 75-move rule. Raises ``InputError`` for a number out of range.
     """
 
     team: tuple[str, str]
@@ -43,6 +45,7 @@ class Setup:
     depth: int = 1
     expert: EngineSpec = field(default_factory=EngineSpec)
     seed: int = 0
+    claim_draws: bool = True
 
     def __post_init__(self) -> None:
         if isinstance(self.team, str) or len(self.team) != 2:
@@ -70,6 +73,12 @@ class Setup:
             yield Arena(self, stack)
 
 
+def extended(histories: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """Each tuple of moves with one more, unless that is 0."""
+    pairs = zip(histories, moves.tolist(), strict=True)
+    return np.fromiter(((*history, move) if move else history for history, move in pairs), object)
+
+
 @dataclass(eq=False)
 class GameBatch:
     """Games under way, with the team to move unless it is said otherwise."""
@@ -77,15 +86,20 @@ class GameBatch:
     lines: Lines
     white: np.ndarray  # whether the team has White
     ids: np.ndarray  # seed each game's coin
+    starts: np.ndarray  # FENs
+    moves: np.ndarray  # a tuple for each game: its moves so far
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, rows: np.ndarray) -> "GameBatch":
-        return GameBatch(self.lines[rows], self.white[rows], self.ids[rows])
+        return GameBatch(
+            self.lines[rows], self.white[rows], self.ids[rows], self.starts[rows], self.moves[rows]
+        )
 
     def after(self, moves: np.ndarray) -> "GameBatch":
-        return GameBatch(self.lines.after(moves), self.white, self.ids)
+        """A copy with a move made in each game; 0 leaves a game as it is."""
+        return replace(self, lines=self.lines.after(moves), moves=extended(self.moves, moves))
 
     @classmethod
     def concat(cls, parts: list["GameBatch"]) -> "GameBatch":
@@ -93,6 +107,8 @@ class GameBatch:
             lines=Lines.concat([part.lines for part in parts]),
             white=np.concatenate([part.white for part in parts]),
             ids=np.concatenate([part.ids for part in parts]),
+            starts=np.concatenate([part.starts for part in parts]),
+            moves=np.concatenate([part.moves for part in parts]),
         )
 
     @property
@@ -177,6 +193,8 @@ class Arena:
             boards = games.lines.boards
             endings = boards.legal_moves().endings
             over = (endings > 0) | (boards.played >= MAX_PLIES)
+            if not self.setup.claim_draws:
+                over &= ~_may_play_on(boards, endings)
             if over.any():
                 scores[rows[over]] = np.where(endings == CHECKMATE, ~games.team_to_move, 0.5)[over]
                 games, rows = games[~over], rows[~over]
@@ -200,11 +218,19 @@ class Arena:
 
     def describe(self) -> dict[str, Any]:
         """The opponent, as stored files record it."""
-        return {
+        description = {
             "engine": self.opponent.name,
             "depth": self.setup.depth,
             "options": dict(self.setup.opponent.options),
         }
+        return description if self.setup.claim_draws else description | {"claim_draws": False}
+
+
+def _may_play_on(boards: Boards, endings: np.ndarray) -> np.ndarray:
+    """Where a draw could be claimed, but no rule ends the game."""
+    repeats = boards.history(1)[:, 0, REPEATS]
+    is_open = (repeats < 4) & (boards.halfmove_clock < 150) & (boards.played < MAX_PLIES)
+    return np.isin(endings, (FIFTY_MOVES, REPETITION)) & is_open
 
 
 def alone(moves: np.ndarray) -> Turn:

@@ -68,7 +68,7 @@ class RuleList:
     def to_prolog(self, names: Sequence[str]) -> str:
         """A rule file that stands alone, and can be played as a manager."""
         title = f"A concept manager for {names[0]} (first) and {names[1]} (second)."
-        parts = [comment(f"{title} The first clause that holds decides.")]
+        parts = [comment(title) + comment("It sees the position only. The first clause that holds decides.")]
         definitions: list[str] = []
         for (index, member), line in zip(self.rules, self.describe(names), strict=False):
             concept = self.concepts[index]

@@ -10,6 +10,7 @@ from tabiya.centaur.arena import MAX_DEPTH, Arena, GameBatch, Turn, after_each_p
 from tabiya.centaur.managers import Manager
 from tabiya.centaur.openings import after_sampled_moves, games_from
 from tabiya.centaur.values import values_of
+from tabiya.stats import mixed
 from tabiya.training import check_integer
 
 EXTRA_PLIES = 2  # sampled after an opening, or every game from it would begin alike
@@ -74,6 +75,12 @@ class Decisions:
         return np.diff(values_of(self.leaves, self.chosen, self.results))[:, 0]
 
 
+def held_out_games(games: np.ndarray, seed: int, parts: int) -> np.ndarray:
+    """A mask of the decisions of about one game in ``parts``: at least one game, and never all."""
+    mask = mixed(games, seed) % np.uint64(parts) == 0
+    return mask if 0 < mask.mean() < 1 else games == games[0]
+
+
 def _start_games(
     arena: Arena, openings: Sequence[str], ids: np.ndarray, rng: np.random.Generator
 ) -> GameBatch:
@@ -92,7 +99,7 @@ def gather_decisions(
     judge: Judge,
     openings: Sequence[str],
     ids: np.ndarray,
-    limit: int,
+    limit: int | None,
     rng: np.random.Generator,
 ) -> Decisions:
     """Play a game for each id, and judge at most ``limit`` disagreements. No openings means sampled ones."""

@@ -11,7 +11,7 @@ import numpy as np
 from tabiya.centaur.arena import Arena, GameBatch, Setup
 from tabiya.centaur.attention import AttentionSamples, attention_by_square, move_tests, square_tests
 from tabiya.centaur.concepts import learn_rule_list, rank_concepts
-from tabiya.centaur.decisions import Decisions, Judge, gather_decisions
+from tabiya.centaur.decisions import Decisions, Judge, gather_decisions, held_out_games
 from tabiya.centaur.encoding import tokens_of
 from tabiya.centaur.features import board_features, move_features
 from tabiya.centaur.managers import Manager, check_team
@@ -25,7 +25,7 @@ from tabiya.errors import EmptySelectionError
 from tabiya.files import PathLike, write_text
 from tabiya.probes.targets import in_view
 from tabiya.progress import notice, task
-from tabiya.stats import effect_size, mixed
+from tabiya.stats import effect_size
 from tabiya.stored import envelope, write_json
 from tabiya.training import check_integer
 
@@ -110,12 +110,6 @@ def _board_concepts(concepts: Sequence[Concept]) -> list[Concept]:
     return kept
 
 
-def _held_out(games: np.ndarray, seed: int) -> np.ndarray:
-    """A mask of the decisions of about a third of the games: at least one game, and never all."""
-    mask = mixed(games, seed) % np.uint64(3) == 0
-    return mask if 0 < mask.mean() < 1 else games == games[0]
-
-
 def explain_team(
     setup: Setup,
     folder: PathLike,
@@ -148,7 +142,7 @@ def explain_team(
     sample_boards = [chess.Board(fen) for fen in sample.lines.boards.fens()]
     boards, ids, advantages = decisions.games.lines.boards, decisions.games.ids, decisions.advantages
     holds = in_view(concepts, positions_of(boards.fens(), ids), "mover") > 0
-    held_out = _held_out(ids, setup.seed)
+    held_out = held_out_games(ids, setup.seed, 3)
 
     rule_list = learn_rule_list(concepts, holds[:, ~held_out], advantages[~held_out])
     write_text(folder / CONCEPT_MANAGER, rule_list.to_prolog(names))

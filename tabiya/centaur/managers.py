@@ -9,7 +9,8 @@ import numpy as np
 
 from tabiya.centaur.arena import MAX_DEPTH, MEMBERS, Arena, GameBatch, Setup, Turn, after_each_proposal, alone
 from tabiya.centaur.models import ManagerModel, load_manager
-from tabiya.datasets.snapshots import positions_of
+from tabiya.centaur.rules.asking import preferences, read_manager_rules, sees_moves
+from tabiya.centaur.rules.disputes import Disputes
 from tabiya.errors import InputError, suggestion
 from tabiya.progress import notice
 from tabiya.rules.named import Rules
@@ -177,15 +178,12 @@ class ByRules(Manager):
         return f"{Path(self.rules.program.sources[-1].name).stem} (rules)"
 
     def describe(self, arena: Arena) -> dict[str, Any]:
-        return super().describe(arena) | {
-            "rules": hashlib.sha256(self.rules.program.sources[-1].text.encode()).hexdigest()
-        }
+        description = super().describe(arena)
+        description["rules"] = hashlib.sha256(self.rules.program.sources[-1].text.encode()).hexdigest()
+        return description | {"sees_moves": True} if sees_moves(self.rules) else description
 
     def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
-        positions = positions_of(games.lines.boards.fens())
-        found = self.rules.query("prefer(P, Member)", positions, shown=len(games))
-        chosen = [found.bindings.get(row, {}).get("Member") for row in range(len(games))]
-        return np.array([(name == "second") - (name == "first") for name in chosen], float)
+        return preferences(self.rules, Disputes.of(games, proposals))
 
 
 def check_team(model: ManagerModel, setup: Setup) -> None:
@@ -214,7 +212,7 @@ def manager_named(name: str, setup: Setup, *, depth: int = 1) -> Manager:
             path=name,
         )
     if Path(name).suffix.lower() == ".pl":
-        return ByRules(Rules.read(name))
+        return ByRules(read_manager_rules(name))
     model = load_manager(name)
     check_team(model, setup)
     return Learned(model)

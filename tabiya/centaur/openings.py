@@ -69,4 +69,5 @@ def sample_openings(network: Network, count: int, seed: int) -> list[str]:
 
 def games_from(boards: Boards, ids: np.ndarray) -> GameBatch:
     """The team has White in the games with even ids."""
-    return GameBatch(Lines.of(boards), ids % 2 == 0, ids)
+    no_moves = np.fromiter([()] * len(ids), object)
+    return GameBatch(Lines.of(boards), ids % 2 == 0, ids, np.array(boards.fens(), object), no_moves)

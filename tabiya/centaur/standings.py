@@ -38,6 +38,7 @@ class Standing:
     disputes: int
     ties: int  # left to the coin
     second_share: float | None  # of the disputes that the manager decided
+    sees: str = ""  # what its choices rest on; empty for a coin, a lone player, or a class of your own
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,17 @@ def gain(match: Match, over: Match | None) -> Gain | None:
     return Gain(estimate, p_value(estimate, len(set(openings))), len(pairs))
 
 
+def _sees(match: Match) -> str:
+    settings = match.settings
+    if settings.get("sees_moves"):
+        return "position and moves"
+    if "rules" in settings or "model" in settings:
+        return "position only"
+    if "plays_on" in settings:
+        return "how both moves end"
+    return "an engine's scores" if "expert" in settings and "team" in settings else ""
+
+
 def standing(match: Match, best: Match | None = None, random: Match | None = None) -> Standing:
     """The match's row, compared with the ``best`` member alone and with the ``random`` manager."""
     scores = match.scores
@@ -85,6 +97,7 @@ def standing(match: Match, best: Match | None = None, random: Match | None = Non
         disputes=len(logits),
         ties=len(logits) - len(decided),
         second_share=float((decided > 0).mean()) if len(decided) else None,
+        sees=_sees(match),
     )
 
 
@@ -126,6 +139,8 @@ def _belongs(match: Match, team: Any, opponent: Any) -> bool:
 def _opponent(match: Match) -> str:
     opponent = match.settings["opponent"]
     options = [f"{name}={value}" for name, value in opponent["options"].items()]
+    if not opponent.get("claim_draws", True):
+        options.append("no draw claimed")
     return ", ".join([f"{opponent['engine']} at depth {opponent['depth']}", *options])
 
 

@@ -59,7 +59,12 @@ def expected_scores(leaves: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return scores
 
 
-def values_of(leaves: np.ndarray, chosen: np.ndarray, results: np.ndarray) -> np.ndarray:
-    """(n, 2) expected scores for both members, from how the games ended after the ``chosen`` one."""
-    weights = fit_calibration(leaves[np.arange(len(chosen)), chosen], results)
+def values_of(
+    leaves: np.ndarray, chosen: np.ndarray, results: np.ndarray, calibrating: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """(n, 2) expected scores for both members, from how the games ended after the ``chosen`` one.
+
+    Only the results of the ``calibrating`` rows are used.
+    """
+    weights = fit_calibration(leaves[np.arange(len(chosen)), chosen][calibrating], results[calibrating])
     return np.column_stack([expected_scores(leaves[:, member], weights) for member in (0, 1)])

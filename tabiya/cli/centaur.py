@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
+from tabiya.cli.centaur_text import print_explanation, print_rules, show_standings
 from tabiya.cli.concept_options import explained_concepts_option
-from tabiya.cli.console import emit, percent, say, table, wrote
+from tabiya.cli.console import emit, percent, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option, output_option
 
 if TYPE_CHECKING:
     from tabiya.centaur.arena import Setup
-    from tabiya.centaur.matches import Match
-    from tabiya.centaur.results import TeamExplanation
-    from tabiya.centaur.standings import TeamStandings
 
 DEPTH = click.IntRange(1, 60)
+horizon_option = click.option(
+    "--horizon", type=click.IntRange(min=0), default=0, help="Team moves before the engine scores a proposal."
+)
 
 
 def team_options(command: Callable[..., None]) -> Any:
@@ -37,6 +38,7 @@ def team_options(command: Callable[..., None]) -> Any:
         engine_timeout: float,
         openings: str | None,
         skip: int,
+        claim_draws: bool,
         seed: int,
         **others: Any,
     ) -> None:
@@ -50,6 +52,7 @@ def team_options(command: Callable[..., None]) -> Any:
             depth=depth,
             expert=EngineSpec(expert or opponent, expert_option, engine_timeout),
             seed=seed,
+            claim_draws=claim_draws,
         )
         command(setup, read_start_positions(openings, skip=skip) if openings else [], **others)
 
@@ -82,53 +85,19 @@ def team_options(command: Callable[..., None]) -> Any:
             default=0,
             help="Leave out the file's first so many.",
         ),
+        click.option(
+            "--claim-draws/--no-claim-draws",
+            default=True,
+            help="End a game at threefold repetition or 50 moves; or only at fivefold or 75.",
+        ),
         options.seed_option,
         options.json_option,
     )(with_setup)
 
 
-def _show_standings(tables: list["TeamStandings"], last: "Match", as_json: bool) -> None:
-    """The JSON's top-level keys are those of the ``last`` match."""
-    from tabiya.centaur.standings import standing
-
-    if as_json:
-        emit(asdict(standing(last)) | {"teams": list(map(asdict, tables))})
-        return
-    for standings in tables:
-        say(f"\n{' + '.join(filter(None, standings.team)) or 'Alone'}, against {standings.opponent}\n")
-        rows = (
-            (
-                row.manager,
-                row.games,
-                f"{row.score:.3f} ± {row.error:.3f}",
-                row.synergy and f"{row.synergy.estimate:+.3f}",
-                row.over_random and f"{row.over_random.estimate:+.3f}",
-                percent(row.second_share, 0),
-            )
-            for row in standings.rows
-        )
-        table(["manager", ">games", "score", "synergy", "over random", ">chose second"], rows)
-
-
-def _print_explanation(explanation: "TeamExplanation") -> None:
-    say(
-        f"{explanation.decisions:,} disagreements. Above 0 favours {explanation.team[1]}; "
-        "White stands for the team.\n"
-    )
-    rows = (
-        (row.concept, f"{row.decisions:,}", f"{row.advantage.mean:+.4f}", f"{row.q_value:.2g}")
-        for row in explanation.concepts[:10]
-    )
-    table(["concept", ">decisions", ">advantage", ">q"], rows)
-    say("\nThe concept manager:\n  " + "\n  ".join(explanation.rules))
-    if explanation.retold:
-        say(f"\nThe manager, retold ({percent(explanation.retold.agreement.mean, 0)} of its choices):")
-        say("  " + "\n  ".join(explanation.retold.rules))
-
-
 @click.group()
 def centaur() -> None:
-    """Play two networks as a team, train its manager, and explain the manager."""
+    """Play two networks as a team; learn its manager, as rules or as a network; and explain it."""
 
 
 @centaur.command()
@@ -171,7 +140,7 @@ def play(
         scheduler=scheduler,
         workers=workers,
     )
-    _show_standings(results.standings, results.matches[-1], as_json)
+    show_standings(results.standings, results.matches[-1], as_json)
     wrote(folder / "report.html", folder / f"{results.matches[-1].stem}.pgn")
 
 
@@ -233,12 +202,71 @@ def train(
 
 
 @centaur.command()
+@output_option(".pl", required=True, help="The rule file to write, for 'centaur play --manager'.")
+@click.option(
+    "--position-only", is_flag=True, help="Hide the proposed moves from the rules, as the paper does."
+)
+@explained_concepts_option
+@click.option(
+    "--max-rules", type=click.IntRange(1, 20), default=20, help="Fewer are written if no more help."
+)
+@click.option("--games", type=click.IntRange(4, 1_000_000), default=2_000, help="To gather disputes from.")
+@click.option(
+    "--disputes",
+    "disputes_file",
+    metavar="FILE",
+    help="Keep the judged disputes here, or reuse and add to them.",
+)
+@click.option("--expert-depth", "judge_depth", type=DEPTH, default=1, help="Of the engine that scores.")
+@horizon_option
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler's address, local or processes.")
+@team_options
+def rules(
+    setup: "Setup",
+    openings: list[str],
+    output: Path,
+    position_only: bool,
+    concept_files: tuple[str, ...],
+    max_rules: int,
+    games: int,
+    disputes_file: str | None,
+    judge_depth: int,
+    horizon: int,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Induce readable rules that choose between the two proposed moves.
+
+    An engine judges the training games' disputes. The rules ask no engine when they play.
+    """
+    from tabiya.centaur.decisions import Judge
+    from tabiya.centaur.rules.learning import learn_manager_rules
+    from tabiya.loading.concepts import concepts_to_explain
+
+    found = learn_manager_rules(
+        setup,
+        output,
+        position_only=position_only,
+        concepts=concepts_to_explain(concept_files),
+        max_rules=max_rules,
+        games=games,
+        openings=openings,
+        judge=Judge(horizon, judge_depth),
+        disputes_file=disputes_file,
+        scheduler=scheduler,
+    )
+    if as_json:
+        emit(asdict(found))
+    else:
+        print_rules(found)
+    wrote(output)
+
+
+@centaur.command()
 @click.argument("model_file", metavar="[MODEL]", required=False)
 @explained_concepts_option
 @click.option("--games", type=click.IntRange(min=4), default=200, help="To gather disagreements from.")
-@click.option(
-    "--horizon", type=click.IntRange(min=0), default=0, help="Team moves before the engine scores a proposal."
-)
+@horizon_option
 @folder_option("The folder for the explanation.")
 @team_options
 def explain(
@@ -265,7 +293,7 @@ def explain(
     if as_json:
         emit(asdict(explanation))
     else:
-        _print_explanation(explanation)
+        print_explanation(explanation)
     wrote(folder / "explanation.html", folder / CONCEPT_MANAGER, folder / RETOLD_MANAGER if model else None)
 
 
@@ -292,6 +320,6 @@ def run(
 
     concepts = concepts_to_explain(concept_files)
     results = run_centaur(setup, folder, games=games, minutes=minutes, concepts=concepts, openings=openings)
-    _show_standings(results.standings, results.matches[-1], as_json)
+    show_standings(results.standings, results.matches[-1], as_json)
     wrote(folder / "report.html", folder / f"{results.matches[-1].stem}.pgn")
     wrote(folder / "explanation.html")

@@ -26,6 +26,7 @@ from tabiya.progress import muted
 # The inputs that it is a command's job to update, and what each must be.
 STORES = {
     "reconstruct": {"MODEL": "a model"},
+    "rules": {"--disputes": "a file of judged disputes"},
     "run": {"EXPERIMENT": "an experiment"},
     "workbench": {"--lists": "a list file", "--rules": "a rule file"},
 }

@@ -41,6 +41,7 @@ _WORDS = {
     "kind": tuple(map(chess.piece_name, chess.PIECE_TYPES)),
     "file": tuple("abcdefgh"),
     "square": attrs.SQUARES,
+    "member": ("first", "second"),
 }
 
 
@@ -119,6 +120,10 @@ def _check(
         if len(details) < 2:
             raise InputError("write the plan and its number of moves out, as in plan(P, 'b2-b4-b5', 10).")
         found.plans[word, details[1]] = CONCEPT_KINDS.named("plan").parse(word, within=details[1])
+    elif kind == "measure":
+        if word not in (known := details[1].split()):
+            hint = suggestion(word, known) or f" There are: {', '.join(known)}."
+            raise InputError(f"unknown measure '{clipped(word)}'.{hint}")
     elif kind == "relation":
         try:
             _check_selector(f"a1.{word}", *details[1:])

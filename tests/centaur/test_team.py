@@ -71,6 +71,14 @@ def test_the_pgn_holds_legal_games_that_follow_the_protocol(setup, random_match)
     assert 0.2 < np.mean(chosen) < 0.8
 
 
+def test_without_claims_a_game_goes_on_until_python_chess_ends_it(setup):
+    endings = [OPENINGS[3], "8/8/4k3/3p4/3P4/4K3/8/8 w - - 140 90"]
+    match = tabiya.play_match(replace(setup, claim_draws=False), "random", endings, 4)
+    ends = [game.end() for game in games_in(match.pgn())]
+    assert all(end.board().is_game_over() and not end.parent.board().is_game_over() for end in ends)
+    assert any(end.parent.board().can_claim_draw() for end in ends)
+
+
 def test_games_do_not_depend_on_the_batch_or_the_runner_and_a_run_resumes(
     setup, random_match, tmp_path, monkeypatch
 ):

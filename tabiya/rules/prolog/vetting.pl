@@ -19,7 +19,7 @@ vocabulary([ at/3, at_any/3, attribute/1, piece/4, pawn/3, empty/2, count/4, mat
              pawn_on_file/4, pawns_on_files/4, no_pawn/3, open_file/2, half_open_file/3, isolated/3, doubled/3,
              passed/3, backward/3, pawn_guards/3, outpost/3, side/1, opponent/2, worth/2, file/1, next_file/2,
              wing/2, square/3, shade/2, relative/3, relative_rank/3, distance/3, mirror/2, swapped/2, seen_by/3,
-             in_line/3, relation/4 ]).
+             in_line/3, relation/4, team_view/2, proposal/4, measure/3, exceeds/4 ]).
 
 % What all the files add to together.
 shared([concept/2, title/2, rel/2, advice/2]).
@@ -215,6 +215,9 @@ mention(pattern(_, Text), pattern, [Known]) :- ( atom(Text) -> Known = Text ; Kn
 mention(plan(_, Text, Within), plan, Details) :- ( atom(Text), integer(Within) -> Details = [Text, Within] ; Details = [''] ).
 mention(relation(_, _, Name, Value), relation, [Name|Texts]) :- atom(Name), constant(Value, Texts).
 mention(concept(Name, _), concept, [Name]) :- nonvar(Name).
+mention(Goal, measure, [Text, Names]) :-
+    ( Goal = measure(_, Name, _) ; Goal = exceeds(_, _, Name, _) ), atomic(Name), format(atom(Text), '~w', [Name]),
+    tabiya_vocabulary:measures(Known), atomic_list_concat(Known, ' ', Names).
 mention(Goal, What, [Text]) :-
     functor(Goal, Name, Arity), functor(Types, Name, Arity), takes(Types),
     arg(Index, Types, Type), Type \== ?, arg(Index, Goal, Argument), typed(Type, Argument, What, Value),
@@ -228,7 +231,7 @@ typed(Type, Value, Type, Value).
 constant(Value, Texts) :- ( ground(Value) -> format(atom(Text), '~w', [Value]), Texts = [Text] ; Texts = [] ).
 
 takes(piece(?, side, kind, square)).  takes(count(?, side, kind, ?)).  takes(empty(?, square)).
-takes(relation(?, square, ?, ?)).  takes(seen_by(?, side, ?)).
+takes(relation(?, square, ?, ?)).  takes(seen_by(?, side, ?)).  takes(proposal(?, member, ?, ?)).
 takes(has(?, side, men)).  takes(faces(?, side, men)).  takes(attacks(?, square, square)).
 takes(material(?, side, ?)).  takes(to_move(?, side)).  takes(in_check(?, side)).
 takes(open_file(?, file)).  takes(half_open_file(?, side, file)).  takes(no_pawn(?, side, file)).

@@ -102,6 +102,9 @@ table_row(line(From, To, Way, Between)) :-
 
 % ---- From an instance, which lists the values of the attributes, to a position
 
+% A team's dispute is an instance with the two proposed moves, each as its Measures-Instance.
+position_of(dispute(_, Instance, Proposed), P) :-
+    maplist(outcome_of, Proposed, [First, Second]), with_fact(proposed(First, Second), Instance, P).
 % An instance may end with Facts-SwappedFacts: what only its game can tell, as Tabiya has worked it out.
 position_of(instance(Number, Game, Move, Turn, Rights, Values), P) :-
     position_of(instance(Number, Game, Move, Turn, Rights, Values, []-[]), P).
@@ -113,6 +116,11 @@ position_of(instance(_, _, Move, Turn, Rights, Values, Given), position(Given, R
     functor(Board, board, 64),
     maplist(place(Board), [wP, wN, wB, wR, wQ, wK, bP, bN, bB, bR, bQ, bK], Lists),
     term_variables(Board, Vacant), maplist(=(-), Vacant).
+
+outcome_of(Measures-Instance, Move) :- with_fact(measured(Measures), Instance, Move).
+
+with_fact(Fact, Instance, position([Fact|Facts]-[Fact|Swapped], Row, Board, Men, Turn, Move, Rights)) :-
+    once(position_of(Instance, position(Facts-Swapped, Row, Board, Men, Turn, Move, Rights))).
 
 army([K, Q, QR, KR, QB, KB, QN, KN|Files], Extras, [Pawns, Knights, Bishops, Rooks, Queens, Kings|Rest], Rest) :-
     foldl(file_pawns, [a, b, c, d, e, f, g, h], Files, Pawns, []),
@@ -157,6 +165,23 @@ turned(Extras, Turned) :- atom_chars(Extras, Letters), maplist(turned_letter, Le
 stacked(Rank, Lower, Lower+Rank).
 
 turned_letter(Letter, Other) :- ( char_type(Letter, digit(Rank)) -> Ours is 9 - Rank, char_type(Other, digit(Ours)) ; Other = Letter ).
+
+% ---- For a team's manager
+
+% team_view(+P, -Q): the position as if the side to move were White.
+team_view(P, Q) :- to_move(P, Side), once(seen_by(P, Side, Q)).
+
+% proposal(+P, ?Member, -Move, -Other): the positions after that member's move and after its partner's, with the
+% team as White. It fails unless a manager is being asked.
+proposal(P, first, Move, Other) :- given(P, proposed(Move, Other)).
+proposal(P, second, Move, Other) :- given(P, proposed(Other, Move)).
+
+measures([nets, takes, risks, threatens, forks, allows_fork, allows_checks, mates, allows_mate, threatens_mate, draws,
+          repeats, mobility, enemy_mobility, king_attack, king_danger, advances, centralises]).
+
+measure(Move, Name, Value) :- given(Move, measured(Measures)), member(Name-Value, Measures).
+
+exceeds(Move, Other, Name, Margin) :- measure(Move, Name, Ours), measure(Other, Name, Theirs), Ours - Theirs >= Margin.
 
 % ---- What stands where
 

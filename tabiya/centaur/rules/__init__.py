@@ -1,0 +1,1 @@
+"""Managers that a person can read: production rules, induced from judged disagreements."""

@@ -1,0 +1,222 @@
+"""The conditions that a rule may use: each as a Prolog goal, in words, and as truth values.
+
+A dispute is looked at from both sides, so truth values have the shape (2, disputes): row 0 takes the first
+member's proposal as ``Move`` and the second's as ``Other``, and row 1 the reverse.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import Pattern
+from tabiya.centaur.arena import MEMBERS
+from tabiya.centaur.rules.disputes import Disputes
+from tabiya.centaur.rules.measures import MEASURES, Measure
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import fens_of, positions_of
+from tabiya.rules.features import relation_features
+
+FEWEST_DISPUTES = 30  # in which a condition must hold, and fail
+
+# The words follow "the move".
+STYLES = {
+    "[move.piece=wP]": "is a pawn move",
+    "[move.piece=wN]": "is a knight move",
+    "[move.piece=wB]": "is a bishop move",
+    "[move.piece=wR]": "is a rook move",
+    "[move.piece=wQ]": "is a queen move",
+    "[move.piece=wK] & [move.castles=-]": "is a king move",
+    "[move.castles=short|long]": "castles",
+    "[move.promotes=yes]": "promotes",
+    "[move.checks=yes]": "gives check",
+    "[move.takes!=-]": "is a capture",
+    "[move.takes=bP]": "takes a pawn",
+    "[move.takes=bN|bB]": "takes a minor piece",
+    "[move.takes=bR]": "takes a rook",
+    "[move.takes=bQ]": "takes the queen",
+    "[move.trade=free]": "takes for free",
+    "[move.trade=even]": "is an even trade",
+    "[move.trade=down]": "takes something cheaper that is guarded",
+    "[move.takes_mover=yes]": "takes the piece that has just moved",
+    "[move.same_piece=yes]": "moves the same piece again",
+    "[move.piece=wP] & [move.passed=yes]": "pushes a passed pawn",
+    "[move.piece=wP] & [move.rank=6|7]": "puts a pawn on the sixth or seventh rank",
+    "[move.piece=wN|wB] & [move.from=b1|c1|f1|g1]": "develops a minor piece",
+    "[move.piece=wN|wB|wR|wQ] & [move.rank=5|6|7|8]": "puts a piece in the enemy's half",
+    "[move.piece=wN|wB|wR|wQ] & [move.mobility=0|1-2]": "puts a piece where it has at most two moves",
+    "[move.piece=wN|wB|wR|wQ] & [move.guarded_by=-]": "puts a piece on an unguarded square",
+    "[move.piece=wN|wB] & [move.outpost=yes]": "occupies an outpost",
+    "[move.piece=wR] & [move.file=open|half_open]": "puts a rook on an open or half-open file",
+}
+MOVE_KINDS = STYLES | {
+    "[move.attacked_by!=-]": "goes to an attacked square",
+    "[move.loose=yes]": "goes where it is loose",
+    "[move.pinned=yes]": "walks into a pin",
+    "[move.attacks=bQ]": "attacks the queen",
+    "[move.uncovers!=-]": "uncovers an attack",
+    "[move.leaves_loose!=-]": "makes something loose",
+    "[wAny.piece=wN|wB|wR|wQ] & [wAny.loose=yes]": "leaves a piece loose",
+    "[wP.loose=yes]": "leaves a pawn loose",
+    "[wQ.attacked_by!=-]": "leaves the queen attacked",
+    "[wAny.pinned=yes]": "leaves something pinned to the king",
+    "[wAny.shields=wQ]": "leaves something pinned to the queen",
+    "[bAny.pinned=yes]": "keeps something pinned to the enemy king",
+    "[wK.flights=0]": "leaves the king no flight square",
+    "[bK.flights=0]": "leaves the enemy king no flight square",
+    "[bP.passed=yes] & [bP.rank=6|7]": "leaves the enemy a passed pawn near promotion",
+}
+# For rules about moves, these stand beside the concepts. Rules about the position alone get many more.
+SITUATIONS = {
+    "[white.material=ahead|far_ahead]": "the team is ahead in material",
+    "[white.material=far_ahead]": "the team is three points or more ahead",
+    "[white.material=behind|far_behind]": "the team is behind in material",
+    "[white.material=far_behind]": "the team is three points or more behind",
+    "[black.pieces=0]": "the enemy has no piece",
+    "[black.pieces=0|1-2]": "the enemy has at most two pieces",
+    "[black.pieces=5+]": "the enemy has five pieces or more",
+    "[black.queens=0]": "the enemy has no queen",
+}
+
+_QUOTED_OR_VARIABLE = re.compile(r"'(?:[^'\\]|\\x[0-9a-f]+\\|\\.)*'|\b[A-Z]\w*")
+
+
+# "only move" holds of Move and not of Other; "margin" compares a measure of the two.
+Subject = Literal["member", "margin", "only move", "only other", "move", "other", "position"]
+OPENERS = ("member", "margin", "only move", "only other")  # none holds from both sides, so they begin rules
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One test in a rule. Its words are a member's name, a sentence on the position, or what a move does."""
+
+    subject: Subject
+    goals: tuple[str, ...]
+    words: str
+    definitions: tuple[str, ...] = ()  # the clauses that its goals need, beyond the library's
+    is_style: bool = False  # a kind of move that is neither good nor bad in itself
+
+
+@dataclass(frozen=True, eq=False)
+class ConditionTable:
+    """Conditions, and where each holds."""
+
+    conditions: list[Condition]
+    holds: np.ndarray  # (2, disputes, conditions)
+
+    def __getitem__(self, rows: np.ndarray) -> "ConditionTable":
+        return ConditionTable(self.conditions, self.holds[:, rows])
+
+
+Column = tuple[Condition, np.ndarray]
+
+
+def _goal_about(concept: Concept, variable: str) -> str:
+    """Its goal with ``variable`` for P, and with any other variable kept apart from the rule's."""
+
+    def renamed(word: re.Match[str]) -> str:
+        return word[0] if word[0][0] == "'" else variable if word[0] == "P" else variable + word[0]
+
+    return _QUOTED_OR_VARIABLE.sub(renamed, with_defaults(concept).prolog_goal() or "")
+
+
+def _for_the_team(name: str) -> str:
+    return name.replace("(White)", "(the team's)").replace("(Black)", "(the enemy's)")
+
+
+def _as_clause(sentence: str) -> str:
+    sentence = sentence.rstrip(".")
+    return sentence if sentence.startswith(("White", "Black")) else sentence[0].lower() + sentence[1:]
+
+
+def _truth(concepts: Sequence[Concept], positions: Positions) -> np.ndarray:
+    return np.array(evaluate_all(concepts, positions)).reshape(len(concepts), len(positions)) > 0
+
+
+def _of_position(concept: Concept, words: str, holds: np.ndarray) -> Column:
+    definitions = with_defaults(concept).prolog_definitions()
+    return Condition("position", (_goal_about(concept, "Q"),), words, definitions), holds
+
+
+def _position_columns(concepts: Sequence[Concept], views: Positions, *, relations: bool) -> Iterator[Column]:
+    situations = PatternSet.of(map(Pattern.parse, SITUATIONS))
+    for pattern, words, holds in zip(situations, SITUATIONS.values(), situations.matches(views), strict=True):
+        yield _of_position(pattern, words, holds)
+    for concept, holds in zip(concepts, _truth(concepts, views), strict=True):
+        yield _of_position(concept, f'"{_for_the_team(concept.name)}" holds', holds)
+    if relations:
+        patterns = relation_features(views)
+        for pattern, holds in zip(patterns, patterns.matches(views), strict=True):
+            yield _of_position(pattern, _as_clause(pattern.describe()), holds)
+
+
+def _move_test(test: Condition, holds: np.ndarray, *, singly: bool = True) -> Iterator[Column]:
+    """A test, with its goals for Move and for Other, as what tells the two apart; and ``singly`` of each."""
+    of_move, of_other = test.goals
+    yield replace(test, subject="only move", goals=(of_move, f"\\+ {of_other}")), holds > holds[::-1]
+    yield replace(test, subject="only other", goals=(of_other, f"\\+ {of_move}")), holds < holds[::-1]
+    if singly:
+        yield replace(test, subject="move", goals=(of_move,)), holds
+        yield replace(test, subject="other", goals=(of_other,)), holds[::-1]
+
+
+def _concept_test(concept: Concept, words: str, holds: np.ndarray, *, singly: bool) -> Iterator[Column]:
+    goals = _goal_about(concept, "Move"), _goal_about(concept, "Other")
+    test = Condition(
+        "move", goals, words, with_defaults(concept).prolog_definitions(), words in STYLES.values()
+    )
+    return _move_test(test, holds.reshape(2, -1), singly=singly)
+
+
+def _measure_columns(name: str, measure: Measure, values: np.ndarray) -> Iterator[Column]:
+    if not measure.unit:
+        goals = f"measure(Move, {name}, 1)", f"measure(Other, {name}, 1)"
+        yield from _move_test(Condition("move", goals, measure.words), values > 0)
+        return
+    margins = values - values[::-1]
+    for step in measure.steps:
+        least = f"at least {step} " if step > 1 else ""
+        for word, pair, sign in (("more", "Move, Other", 1), ("fewer", "Other, Move", -1)):
+            words = measure.words.format(f"{least}{word} {measure.unit}s")
+            yield Condition("margin", (f"exceeds({pair}, {name}, {step})",), words), sign * margins >= step
+
+
+def _move_columns(concepts: Sequence[Concept], disputes: Disputes) -> Iterator[Column]:
+    for name, measure in MEASURES.items():
+        yield from _measure_columns(name, measure, disputes.measures[name])
+    kinds = PatternSet.of(map(Pattern.parse, MOVE_KINDS))
+    for pattern, words, holds in zip(
+        kinds, MOVE_KINDS.values(), kinds.matches(disputes.outcomes), strict=True
+    ):
+        yield from _concept_test(pattern, words, holds, singly=True)
+    for concept, holds in zip(concepts, _truth(concepts, disputes.outcomes), strict=True):
+        yield from _concept_test(concept, f'leads to "{_for_the_team(concept.name)}"', holds, singly=False)
+
+
+def condition_table(
+    disputes: Disputes, concepts: Sequence[Concept], names: Sequence[str], *, position_only: bool
+) -> ConditionTable:
+    """Every condition that varies enough in these disputes; of equal ones, the first.
+
+    White in a concept stands for the team. ``names`` are the members'.
+    """
+    columns: list[Column] = [
+        (Condition("member", (member,), name), np.arange(2)[:, None] == index)
+        for index, (member, name) in enumerate(zip(MEMBERS, names, strict=True))
+    ]
+    if position_only:
+        columns += _position_columns(concepts, positions_of(fens_of(disputes.team_views)), relations=True)
+    else:
+        columns += _move_columns(concepts, disputes)
+        columns += _position_columns(concepts, disputes.team_views, relations=False)
+    kept: dict[bytes, Column] = {}
+    for condition, values in columns:
+        holds = np.broadcast_to(values, (2, len(disputes)))
+        if condition.subject == "member" or min(holds.any(0).sum(), (~holds).any(0).sum()) >= FEWEST_DISPUTES:
+            kept.setdefault(np.packbits(holds).tobytes(), (condition, holds))
+    table = np.array([holds for _, holds in kept.values()])
+    return ConditionTable([condition for condition, _ in kept.values()], table.transpose(1, 2, 0).copy())
