@@ -18,6 +18,7 @@ from tabiya.progress import task
 # The standard errors that a rule of 1, 2 or 3 conditions must gain. Longer ones are picked from far more.
 CAUTION = (2.5, 3.0, 4.0)
 HARM = 2.5  # and that it must lose where a further condition keeps it from holding
+KEEP = 1.0  # and that a rule, or a condition, must still gain once others have been added
 BEAM = 12  # the rules of each length that are tried with one more condition
 
 
@@ -123,11 +124,11 @@ def _simpler_lists(rules: list[Rule]) -> Iterator[list[Rule]]:
 
 
 def _pruned(rules: list[Rule], firing: Callable[[Rule], np.ndarray], advantages: np.ndarray) -> list[Rule]:
-    """New rules take over the work of old ones. What no longer gains one standard error goes."""
+    """New rules take over the work of old ones. What no longer gains enough goes."""
     signs = decide(list(map(firing, rules)), len(advantages))[1]
     for simpler in _simpler_lists(rules):
         losses = (signs - decide(list(map(firing, simpler)), len(advantages))[1]) * advantages
-        if losses.sum() <= np.sqrt(losses @ losses):
+        if losses.sum() <= KEEP * np.sqrt(losses @ losses):
             return _pruned(simpler, firing, advantages)
     return rules
 

@@ -126,7 +126,7 @@ def test_planted_rules_are_found_in_their_order_and_by_their_stakes(table):
     rng = np.random.default_rng(0)
     # The first rule is wrong more often than right, but where it is right far more is at stake.
     stakes = np.where(deciders == 0, np.where(rng.random(len(signs)) < 0.45, 0.6, -0.02), 0.1)
-    found = induce_rules(table, signs * stakes + rng.normal(0, 0.02, len(signs)), 20)
+    found = induce_rules(table, signs * (stakes + rng.normal(0, 0.05, len(signs))), 20)
     assert found == planted
     assert [writing.in_words(rule, table.conditions) for rule in found] == [
         'Avoid the move that is a queen move, if "castled (the team\'s)" holds.',
