@@ -16,8 +16,8 @@ from questions import cached_model, split
 if TYPE_CHECKING:
     from tabiya import Model, Positions
 
-EVERY = {"chunks": 1, "neural": 3, "nilpattern": 3}  # every position is played, or every third
-SLIP_EVERY = 4  # an answer is made wrong in every fourth position
+EVERY = {"chunks": 2, "neural": 5, "nilpattern": 10}  # every second position is played, and so on
+SLIP_EVERY = 2  # an answer is made wrong in every second of those
 MOST_QUESTIONS = 300  # after which a person is taken to give up
 
 
@@ -28,7 +28,15 @@ class Outcome:
     slowest: float  # CPU seconds, for one question
 
 
-def play(model: "Model", positions: "Positions", row: int, slip: int | None, careful: bool) -> list[Outcome]:
+def play(
+    model: "Model",
+    positions: "Positions",
+    row: int,
+    slip: int | None,
+    *,
+    careful: bool = False,
+    cross_check: bool = True,
+) -> list[Outcome]:
     """Each board that is offered, when the answer after ``slip`` others is wrong.
 
     The person says only yes or no, also to "Is this your position?".
@@ -37,7 +45,9 @@ def play(model: "Model", positions: "Positions", row: int, slip: int | None, car
     from tabiya.ccas.questions.reconstruction import all_values
     from tabiya.ccas.questions.wording import opposite_without_relations
 
-    session = tabiya.Session(model, ply=int(positions.ply[row]), simple=True, careful=careful)
+    session = tabiya.Session(
+        model, ply=int(positions.ply[row]), simple=True, careful=careful, cross_check=cross_check
+    )
     values, pieces = all_values(positions, row), positions.board(row).piece_map()
     outcomes, slowest = [], 0.0
     while True:
@@ -81,9 +91,9 @@ def measure(strategy: str, data: Path) -> None:
     model = cached_model(f"people-{strategy}", lambda: tabiya.learn(learned, strategy, minutes=minutes))
     usual = tabiya.evaluate(model, positions)
     print(f"  {'usual':<34}{usual.mean_questions:.1f} questions")
-    play(model, positions, 0, None, careful=False)  # loads the kernels
+    play(model, positions, 0, None)  # loads the kernels
     gc.freeze()  # as the command does
-    clean = [play(model, positions, row, None, careful=False)[0] for row in range(len(positions))]
+    clean = [play(model, positions, row, None)[0] for row in range(len(positions))]
     show("more questions than usual", report("simple", clean, usual.questions.tolist())[1], most=2)
     show("slowest question, ms of CPU", 1000 * max(outcome.slowest for outcome in clean), most=50)
     if strategy == "chunks":
@@ -97,7 +107,7 @@ def measure_slips(model: "Model", positions: "Positions", clean: list[Outcome]) 
     rows, rng = range(0, len(positions), SLIP_EVERY), np.random.default_rng(0)
     baseline = [clean[row].questions for row in rows]
     slips = dict(zip(rows, rng.integers(baseline).tolist(), strict=True))
-    slipped = [play(model, positions, row, slips[row], careful=False) for row in rows]
+    slipped = [play(model, positions, row, slips[row]) for row in rows]
     careful = [play(model, positions, row, slips[row], careful=True)[0] for row in rows]
     ways = {
         "one slip: the first board": [boards[0] for boards in slipped],
@@ -106,6 +116,8 @@ def measure_slips(model: "Model", positions: "Positions", clean: list[Outcome]) 
     }
     for label, outcomes in ways.items():
         show("exact", report(label, outcomes, baseline)[0], least=0.8)
+    unchecked = [play(model, positions, row, slips[row], cross_check=False)[0] for row in rows]
+    report("one slip: no cross-checks", unchecked, baseline)
     report("no slip: careful", [play(model, positions, row, None, careful=True)[0] for row in rows], baseline)
     everything = [*clean, *careful, *(boards[-1] for boards in slipped)]
     show("slowest question, ms of CPU", 1000 * max(outcome.slowest for outcome in everything), most=50)

@@ -36,6 +36,11 @@ session_option = click.option(
     help="Short questions that the diagram alone answers. The default when you answer.",
 )
 @click.option("--careful", is_flag=True, help="With simple questions: confirm the board, to catch a slip.")
+@click.option(
+    "--cross-check/--no-cross-check",
+    default=True,
+    help="With simple questions: restate placed men in later questions, which catches most slips.",
+)
 @click.option("--unseen", is_flag=True, help="With --test: leave out the games that the model learned from.")
 @click.option("--plot", type=Output(*options.PLOTS), help="With --test: draw accuracy by question.")
 @output_option(
@@ -56,6 +61,7 @@ def reconstruct(
     protocol: bool,
     simple: bool | None,
     careful: bool,
+    cross_check: bool,
     unseen: bool,
     plot: Path | None,
     output: tuple[Path, ...],
@@ -82,8 +88,9 @@ def reconstruct(
         )
     if not test and (more or unseen or plot or output):
         raise click.UsageError("games, --unseen, --plot and -o go with --test.")
-    if careful and (test or fen is not None or simple is False):
-        raise click.UsageError("--careful goes with simple questions that you or another program answer.")
+    if (careful or not cross_check) and (test or fen is not None or simple is False):
+        flag = "--careful" if careful else "--no-cross-check"
+        raise click.UsageError(f"{flag} goes with simple questions that you or another program answer.")
     model = load_model(model_file)
     gc.freeze()  # or a sweep of all that is loaded now would make some question late
     if test:
@@ -94,13 +101,18 @@ def reconstruct(
         model.check_growable()
     ply = None if selection.plies().is_open else selection.plies().bounds()[0]
     if protocol:
-        dialogue.speak_protocol(lambda: reconstruction.questioner_for(model, ply, simple or careful, careful))
+        is_simple = simple or careful or not cross_check
+        dialogue.speak_protocol(
+            lambda: reconstruction.questioner_for(model, ply, is_simple, careful, cross_check=cross_check)
+        )
         return
     if fen is None:
         if session and session.exists():
-            answers = Session.load(session, model, simple=simple)
+            answers = Session.load(session, model, simple=simple, cross_check=cross_check)
         else:
-            answers = Session(model, ply=ply, simple=simple is not False, careful=careful)
+            answers = Session(
+                model, ply=ply, simple=simple is not False, careful=careful, cross_check=cross_check
+            )
         found = answering.answer_in_terminal(answers, session, as_json) and answers.question is None
         added = add and found
         if added:

@@ -59,9 +59,13 @@ def _turns(questioner: Questioner, values: dict[str, str]) -> Iterator[Turn]:
         yield Turn(question, answer, len(questioner.pieces()), time.perf_counter() - start)
 
 
-def questioner_for(model: Model, ply: int | None, simple: bool, careful: bool = False) -> Questioner:
-    """The strategy's own questioner, or the one for people. If ``careful``, that one checks its board."""
-    return SimpleQuestioner(SlotTree(model, ply), disputed=careful) if simple else model.questioner(ply=ply)
+def questioner_for(
+    model: Model, ply: int | None, simple: bool, careful: bool = False, *, cross_check: bool = True
+) -> Questioner:
+    """The strategy's own questioner, or the one for people, with the options of ``Session``."""
+    if simple:
+        return SimpleQuestioner(SlotTree(model, ply), disputed=careful, cross_check=cross_check)
+    return model.questioner(ply=ply)
 
 
 def play(model: Model, positions: Positions, index: int, ply: int | None, simple: bool) -> Transcript:

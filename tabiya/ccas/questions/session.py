@@ -31,9 +31,10 @@ class Session:
     """A dialogue whose answers can be taken back, corrected and saved.
 
     Mending one answer keeps all the others that still apply. With ``simple``, the questions are short, the
-    diagram alone decides them, and a doubtful one is asked again; ``careful`` then has the finished board
-    confirmed too, until one wrong answer is found. Without ``simple`` the questions are the strategy's own,
-    and ``facts`` that contradict each other raise ``ContradictionError``.
+    diagram alone decides them, and a doubtful one is asked again. ``cross_check`` then has questions restate
+    men that rest on one answer, and ``careful`` has the finished board confirmed too, until one wrong answer
+    is found. Without ``simple`` the questions are the strategy's own, and ``facts`` that contradict each
+    other raise ``ContradictionError``.
     """
 
     def __init__(
@@ -44,8 +45,9 @@ class Session:
         ply: int | None = None,
         simple: bool = False,
         careful: bool = False,
+        cross_check: bool = True,
     ) -> None:
-        self.model, self.ply, self.simple = model, ply, simple
+        self.model, self.ply, self.simple, self.cross_check = model, ply, simple, cross_check
         self._tree = SlotTree(model, ply) if simple else None
         self._earlier: list[_State] = []
         given = list(facts)
@@ -74,7 +76,9 @@ class Session:
     def _restart(self, state: _State) -> None:
         questioner: Questioner
         if self._tree:
-            questioner = SimpleQuestioner(self._tree, state.facts, state.sure, state.disputed)
+            questioner = SimpleQuestioner(
+                self._tree, state.facts, state.sure, state.disputed, cross_check=self.cross_check
+            )
             questioner.ask()
         else:
             knowledge, clashes = self._deduce(state.facts)
@@ -191,7 +195,9 @@ class Session:
         write_json(path, envelope(KIND, VERSION, {}) | fields)
 
     @classmethod
-    def load(cls, path: PathLike, model: Model, *, simple: bool | None = None) -> "Session":
+    def load(
+        cls, path: PathLike, model: Model, *, simple: bool | None = None, cross_check: bool = True
+    ) -> "Session":
         """Resume with any model, as the answers hold whoever asked. A damaged file raises ``InputError``.
 
         The questions stay of the kind that they were, unless ``simple`` is given.
@@ -203,7 +209,9 @@ class Session:
                 data |= {"simple": False, "asked": len(facts), "sure": [], "disputed": False}
             if simple is None:
                 simple = stored_fields.of_type(bool, data["simple"], "simple")
-            session = cls(model, ply=stored_fields.optional_ply(data["ply"]), simple=simple)
+            session = cls(
+                model, ply=stored_fields.optional_ply(data["ply"]), simple=simple, cross_check=cross_check
+            )
             state = _State(
                 facts=facts,
                 asked=stored_fields.whole_number(data["asked"], "asked"),

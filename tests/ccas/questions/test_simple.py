@@ -114,7 +114,7 @@ def test_simple_questions_cost_at_most_two_more_on_held_out_games(benoni):
 def test_one_wrong_answer_is_found_by_yes_and_no_alone(models, sample):
     rng, first_boards = random.Random(0), []
     for board in map(sample.board, range(16)):
-        session = Session(models["chunks"], simple=True)
+        session = Session(models["chunks"], simple=True, cross_check=False)
         repeats = [question.repeats for question in play(session, board, slip=rng.randrange(35))]
         first_boards.append(session.questioner.pieces() == board.piece_map())
         assert any(repeats) or not first_boards[-1]
@@ -123,6 +123,34 @@ def test_one_wrong_answer_is_found_by_yes_and_no_alone(models, sample):
             play(session, board)
         assert session.questioner.pieces() == board.piece_map()
     assert 0 < np.mean(first_boards) < 1
+
+
+def test_cross_checks_catch_the_wrong_yes_that_leads_to_a_plausible_board(models, sample):
+    def is_found(board, cross_check):
+        faultless = Session(models["chunks"], simple=True, cross_check=cross_check)
+        play(faultless, board, until=30)
+        slip = next(index for index, (_, answer) in enumerate(faultless.facts) if index > 8 and not answer)
+        session = Session(models["chunks"], simple=True, cross_check=cross_check)
+        play(session, board, slip=slip)
+        return session.questioner.pieces() == board.piece_map()
+
+    boards = list(map(sample.board, range(10)))
+    assert sum(is_found(board, True) for board in boards) >= 9
+    assert sum(is_found(board, False) for board in boards) <= 4
+
+
+def test_a_slip_on_a_question_that_is_asked_again_is_mended_too(models, sample):
+    tried = 0
+    for board in map(sample.board, range(10)):
+        questions = play(Session(models["chunks"], simple=True), board)
+        for slip in [index for index, question in enumerate(questions) if question.repeats][:1]:
+            session = Session(models["chunks"], simple=True)
+            play(session, board, slip=slip)
+            while session.questioner.pieces() != board.piece_map() and session.dispute():
+                play(session, board)
+            assert session.questioner.pieces() == board.piece_map()
+            tried += 1
+    assert tried >= 2
 
 
 def test_a_careful_session_needs_no_look_at_the_board(models, sample):

@@ -16,6 +16,7 @@ from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import EXTRAS, SQUARES
 
 Masks = dict[int, np.ndarray]  # by level: the values that pass
+REACH = 4  # levels; a "no" is weighed ahead only this far, since each level on the way takes time
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +26,8 @@ class _Answer:
     masks: Masks
 
     @cached_property
-    def levels(self) -> range:
-        return range(min(self.masks), max(self.masks) + 1)
+    def last_level(self) -> int:
+        return max(self.masks)
 
     @property
     def spans(self) -> bool:
@@ -92,17 +93,14 @@ class Evidence:
     def __init__(self, tree: SlotTree, facts: Iterable[Fact]) -> None:
         self._tree = tree
         self._local: dict[int, list[_Answer]] = defaultdict(list)
-        self._spanning: list[_Answer] = []
+        self._spanning: dict[int, list[_Answer]] = defaultdict(list)
         for pattern, holds in facts:
             self.add(pattern, holds)
 
     def add(self, pattern: Pattern, holds: bool) -> None:
         answer = _read(pattern, holds, self._tree.slots)
-        if answer.spans:
-            self._spanning.append(answer)
-            return
         for level in answer.masks:
-            self._local[level].append(answer)
+            (self._spanning if answer.spans else self._local)[level].append(answer)
 
     def affirmed_levels(self, patterns: Collection[Pattern]) -> set[int]:
         """The levels at which a "yes" to one of these patterns leaves a single value."""
@@ -118,14 +116,29 @@ class Evidence:
         denials = [denial for denial in self._open_denials(node) if denial.pattern is not without]
         return self._after_denials(node, self._local_weights(node, without), denials, without)
 
-    def _open_denials(self, node: Node) -> list[_Answer]:
-        """Those that reach this level, and whose earlier parts are true here."""
+    def times_ruled_out(self, node: Node) -> np.ndarray:
+        """For each of a node's values, how many answers rule it out by themselves."""
+        against = [answer.masks[node.level] != answer.holds for answer in self._local[node.level]]
+        against += [denial.masks[node.level] for denial in self._ending_denials(node)]
+        return sum(against, np.zeros(len(node.prior), np.int16))
+
+    def _reached_denials(self, node: Node) -> list[_Answer]:
+        """Those that speak of this level, and whose earlier parts are true here."""
         return [
             denial
-            for denial in self._spanning
-            if node.level in denial.levels
-            and all(mask[node.values[level]] for level, mask in denial.masks.items() if level < node.level)
+            for denial in self._spanning[node.level]
+            if all(mask[node.values[level]] for level, mask in denial.masks.items() if level < node.level)
         ]
+
+    def _ending_denials(self, node: Node) -> list[_Answer]:
+        return [denial for denial in self._reached_denials(node) if denial.last_level == node.level]
+
+    def _open_denials(self, node: Node) -> list[_Answer]:
+        """Those to weigh here. Where one value is left, those that go on can wait until they end."""
+        ending = self._ending_denials(node)
+        if np.count_nonzero(self._after_denials(node, self._local_weights(node, None), ending, None)) == 1:
+            return ending
+        return [denial for denial in self._reached_denials(node) if denial.last_level <= node.level + REACH]
 
     def _local_weights(self, node: Node, without: Pattern | None) -> np.ndarray:
         passing = [
@@ -140,7 +153,7 @@ class Evidence:
     ) -> np.ndarray:
         """A denial that goes on to later slots is followed through the likeliest value that it names."""
         passing = {denial: denial.masks.get(node.level, np.ones(len(weights), bool)) for denial in denials}
-        deeper = [denial for denial in denials if denial.levels[-1] > node.level]
+        deeper = [denial for denial in denials if denial.last_level > node.level]
         for denial in denials:
             if denial not in deeper:
                 weights[passing[denial]] = 0

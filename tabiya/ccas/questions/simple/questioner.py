@@ -15,14 +15,17 @@ from tabiya.ccas.questions.questioner import (
     concept_behind,
 )
 from tabiya.ccas.questions.simple.choosing import MOST_SELECTORS, choose
-from tabiya.ccas.questions.simple.evidence import Evidence, masks_of
+from tabiya.ccas.questions.simple.cross_checks import suspected, unconfirmed, with_cross_checks
+from tabiya.ccas.questions.simple.evidence import REACH, Evidence, masks_of
 from tabiya.ccas.questions.simple.squares import square_prior, square_question
 from tabiya.ccas.questions.simple.tree import Node, SlotTree
 from tabiya.ccas.questions.wording import squares_named
 
 # An answer is asked again once its reversal would make the answers this many times as likely.
-DOUBTFUL_ODDS = 40.0
-CHECK_REACH = 4  # levels; a "no" to things that lie further apart is slow to weigh
+DOUBTFUL_ODDS = 80.0
+# A man is asked about alone once this many questions that named him got a "no". It takes fewer if they also
+# cast doubt on another answer, or if the board is complete.
+SUSPECT_DENIALS, EARLY_DENIALS = 7, 4
 
 
 class SimpleQuestioner(Questioner):
@@ -30,13 +33,20 @@ class SimpleQuestioner(Questioner):
 
     It starts from any ``facts``, and adds each answer to them. Those whose patterns are in ``sure`` are never
     asked again. With ``disputed``, the board that the facts give is checked, until a wrong answer is found.
+    With ``cross_check``, spare selectors restate men that rest on one answer.
     """
 
     def __init__(
-        self, tree: SlotTree, facts: Iterable[Fact] = (), sure: Iterable[Pattern] = (), disputed: bool = False
+        self,
+        tree: SlotTree,
+        facts: Iterable[Fact] = (),
+        sure: Iterable[Pattern] = (),
+        disputed: bool = False,
+        *,
+        cross_check: bool = True,
     ) -> None:
         super().__init__()
-        self.tree, self.disputed = tree, disputed
+        self.tree, self.disputed, self.cross_check = tree, disputed, cross_check
         self.facts, self.sure = list(facts), set(sure)
         self._pieces: dict[int, chess.Piece] = {}
         self._start_over()
@@ -53,20 +63,24 @@ class SimpleQuestioner(Questioner):
             node = self._node
             weights = self._evidence.weights(node)
             self._pieces = node.pieces | _certain_pieces(node, weights)
-            if doubt := self._doubt(node, weights.sum()):
-                yield from self._ask_again(doubt)
-            elif node.slot and np.count_nonzero(weights) == 1:
+            doubt = self._doubt(node, weights.sum())
+            if node.slot and np.count_nonzero(weights) == 1 and not doubt:
                 self._node = self.tree.child(node, int(weights.argmax()))
+                continue
+            men = unconfirmed(self.tree, self._evidence, self.facts, node) if self.cross_check else []
+            denials = SUSPECT_DENIALS if node.slot and not doubt else EARLY_DENIALS
+            if suspect := suspected(men, denials if weights.any() else 1, self._checked()):
+                yield from self._confirm(suspect)
+            elif doubt:
+                yield from self._ask_again(doubt)
             elif node.slot and weights.any():
                 pattern, probability = choose(self.tree, self._evidence, node)
+                concept = self._concept(node, pattern)
                 yield from self._ask(
-                    Question(pattern, probability, self._concept(node, pattern), simple=True)
+                    Question(with_cross_checks(pattern, men), probability, concept, simple=True)
                 )
             elif (node.slot or self.disputed) and (check := self._check(node)):
-                self.sure.add(check)
-                if not (yield from self._ask(Question(check, 0.9, simple=True))):
-                    self.disputed = False
-                self._start_over()
+                yield from self._confirm(check)
             elif node.slot:
                 raise ContradictionError("the answers leave no board.")
             else:
@@ -81,6 +95,22 @@ class SimpleQuestioner(Questioner):
         self._evidence.add(question.pattern, answer)
         return answer
 
+    def _confirm(self, pattern: Pattern) -> Dialogue:
+        """Ask about something that is on the board already."""
+        asked = [earlier for earlier, _ in self.facts]
+        if pattern in asked:
+            yield from self._ask_again(Question(pattern, 0.9, simple=True, repeats=asked.index(pattern) + 1))
+            return
+        if (yield from self._ask(Question(pattern, 0.9, simple=True))):
+            self.sure.add(pattern)
+        else:
+            self.disputed = False
+            self._start_over()
+
+    def _checked(self) -> set[Pattern]:
+        """What there is no point in confirming: it is sure, or was denied."""
+        return self.sure | {pattern for pattern, answer in self.facts if not answer}
+
     def _doubt(self, node: Node, left: float) -> Question | None:
         """An earlier question, if so little is left at this node that its answer was probably wrong."""
         if left * DOUBTFUL_ODDS >= 1:
@@ -93,9 +123,11 @@ class SimpleQuestioner(Questioner):
         return Question(pattern, 1 - wrong if self.facts[index][1] else wrong, simple=True, repeats=index + 1)
 
     def _ask_again(self, question: Question) -> Dialogue:
+        """The same answer twice is sure. A different one replaces the first, but may be the slip itself."""
         answer = yield question
-        self.sure.add(question.pattern)
-        if (question.pattern, not answer) in self.facts:
+        if (question.pattern, answer) in self.facts:
+            self.sure.add(question.pattern)
+        else:
             self.facts = [
                 (asked, answer if asked == question.pattern else said) for asked, said in self.facts
             ]
@@ -116,10 +148,10 @@ class SimpleQuestioner(Questioner):
         for level in sorted(priors, key=priors.__getitem__):
             said = list(sayings[level])
             for other in sorted(priors, key=priors.__getitem__):
-                if 0 < abs(other - level) <= CHECK_REACH and len(said + sayings[other]) <= MOST_SELECTORS:
+                if 0 < abs(other - level) <= REACH and len(said + sayings[other]) <= MOST_SELECTORS:
                     said += sayings[other]
             for pattern in (Pattern(said), Pattern(sayings[level])):
-                if pattern not in self.sure:
+                if pattern not in self._checked():
                     return pattern
         return None
 
