@@ -12,12 +12,13 @@ from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.belief_maps.structure_maps.results import AtlasComparison, Contrast
+    from tabiya.belief_maps.structure_maps.results import AtlasComparison, Contrast, Sample
     from tabiya.belief_maps.structure_maps.routes import StructureStep
     from tabiya.datasets.games import Games
 
-SHOWN = 5  # differences of each kind
-RUN_GAMES = "games.pgn"  # in a run's folder
+SHOWN = 5  # structures, and differences of each kind
+SHOWN_PLANS = 2
+RUN_GAMES, BARELY_TRAINED_GAMES = "games.pgn", "barely-trained.pgn"  # in a run's folder
 
 
 def _named_games(
@@ -57,7 +58,9 @@ def _read(sources: dict[str, str], selection: Selection) -> dict[str, "Games"]:
 @click.option("--moves", type=click.IntRange(15, 30), default=25, help="Every game is cut after so many.")
 @click.option("--opening", default="", metavar="MOVES", help="Only games that begin so, such as '1. e4 c5'.")
 @click.option("--structures", type=click.IntRange(3, 300), default=100, help="How many of people's to map.")
-@click.option("--show", type=click.IntRange(min=0), default=SHOWN, help="Differences of each kind to print.")
+@click.option(
+    "--show", type=click.IntRange(min=0), default=SHOWN, help="How many rows of each kind to print."
+)
 @games_options()
 @options.seed_option
 @options.json_option
@@ -79,18 +82,17 @@ def atlas(
     GAMES are people's, and the filters choose among those alone. A second sample of them and a frequency
     table are always scored too, and so is the barely trained model of the first model's run.
     """
-    from tabiya.belief_maps.baselines import BARELY_TRAINED
-    from tabiya.belief_maps.stages import BASELINE_FILES
     from tabiya.belief_maps.structure_maps.comparing import compare_atlases
-    from tabiya.belief_maps.structure_maps.files import write_comparison
+    from tabiya.belief_maps.structure_maps.files import check_folder, write_comparison
 
     if any(value is not None for value in selection.where.values()):
         raise click.UsageError(
             "whole games are compared, so there is no --move, --ply or --turn. See --moves."
         )
+    check_folder(folder)
     first = Path(next(iter(models.values())))
-    if first.name == RUN_GAMES and (barely := first.with_name(BASELINE_FILES[BARELY_TRAINED])).is_file():
-        baselines = {BARELY_TRAINED: str(barely)} | baselines
+    if first.name == RUN_GAMES and (barely := first.with_name(BARELY_TRAINED_GAMES)).is_file():
+        baselines = {"barely trained": str(barely)} | baselines
     comparison = compare_atlases(
         selection.games(),
         _read(models, selection),
@@ -126,9 +128,38 @@ def print_comparison(comparison: "AtlasComparison", show: int = SHOWN) -> None:
         "Each r is with people's shares of games, with its 95% interval. Plans played: 1 is people's rate.\n"
         "Differ: structures that do so at a false discovery rate of 5% (of those: invented, lacked)."
     )
+    for sample in comparison.samples:
+        if show and sample.role == "model":
+            _print_structures(comparison, sample, show)
     for contrast in comparison.contrasts:
         if show and comparison.sample(contrast.name).role == "model":
             _print_differences(comparison, contrast, show)
+
+
+def _print_structures(comparison: "AtlasComparison", sample: "Sample", show: int) -> None:
+    say(f"\nThe commonest structures of {sample.name}, with people's shares in brackets:")
+    people, rows = comparison.samples[0], []
+
+    def shares(games: int, total: int, peoples_games: int, peoples_total: int, digits: int = 0) -> str:
+        peoples = peoples_games / peoples_total if peoples_total else None
+        return f"{percent(games / total, digits)} ({percent(peoples, digits)})"
+
+    for place in sorted(range(len(comparison.structures)), key=lambda at: -sample.structure_games[at])[:show]:
+        structure, games = comparison.structures[place], sample.structure_games[place]
+        played = zip(sample.plan_games[place], people.plan_games[place], structure.plans, strict=True)
+        plans = [
+            f"{mapped.plan} {shares(ours, games, theirs, people.plan_totals[place])}"
+            for ours, theirs, mapped in sorted(played, key=lambda counts: -counts[0])[:SHOWN_PLANS]
+            if ours
+        ]
+        change = ""
+        for link in sample.changes_from(place)[:1]:
+            theirs = sum(other.changes for other in people.changes_from(place) if other.target == link.target)
+            often = shares(link.changes, games, theirs, people.structure_games[place])
+            change = f"{link.moves} → {link.target + 1}. {comparison.structures[link.target].name} {often}"
+        often = shares(games, sample.games, people.structure_games[place], people.games, digits=1)
+        rows.append((place + 1, structure.name, often, "; ".join(plans), change))
+    table([">", "structure", ">games", "its commonest plans", "its commonest change"], rows)
 
 
 def _print_differences(comparison: "AtlasComparison", contrast: "Contrast", show: int) -> None:

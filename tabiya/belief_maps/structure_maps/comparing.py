@@ -120,6 +120,8 @@ def _tables(
         tables[name] = samples.at_most(name, table, seed)
     size = len(next(iter(tables.values())))
     table = samples.of_equal_length(PEOPLE, people, moves=moves, opening=first_moves, fewest=FEWEST_PEOPLE)
+    for name, games in tables.items():
+        samples.warn_of_one_opening(name, games, table)
     reference, second = samples.split_people(table, size, seed)
     reference = samples.at_most(PEOPLE, reference, seed)
     if FREQUENCY_TABLE not in tables:

@@ -9,44 +9,67 @@ from tabiya.atlas.storage import to_plain
 from tabiya.belief_maps.navigation import KINDS
 from tabiya.belief_maps.structure_maps.graphs import ALIKE, COLOURS, comparison_graph
 from tabiya.belief_maps.structure_maps.picture import plot_comparison
-from tabiya.belief_maps.structure_maps.results import FILE_NAME, PEOPLE, AtlasComparison
+from tabiya.belief_maps.structure_maps.results import FILE_NAME, KIND, PEOPLE, AtlasComparison
 from tabiya.belief_maps.structure_maps.routes import predecessors
+from tabiya.decoding import read_text
+from tabiya.errors import InputError
 from tabiya.files import PathLike, check_replaceable
 from tabiya.progress import task
+from tabiya.stored import MAX_JSON_BYTES
 from tabiya.views.graph_layout import make_room_for_labels
 from tabiya.views.graph_page import graph_view_data
 from tabiya.views.graphs import write_graph
 from tabiya.views.pages import write_page
 
-FILES = ("structures.html", "structures.png", "structures.gexf", FILE_NAME)
+FILES = ("structures.html", "structures.png", FILE_NAME, "structures.gexf")
 MAIN_ROADS = 2  # out of each structure; the page draws other edges only for the chosen one
+
+
+def check_folder(folder: PathLike) -> None:
+    """Raise ``InputError`` if the folder has a ``structures.json`` of another kind, such as concepts."""
+    record = Path(folder) / FILE_NAME
+    if record.is_file() and f'"kind": "{KIND}"' not in read_text(record, limit=MAX_JSON_BYTES)[:100]:
+        raise InputError(
+            "is not an earlier map's, and would be replaced. Choose another folder.", path=record
+        )
 
 
 def write_comparison(comparison: AtlasComparison, folder: PathLike) -> list[Path]:
     """Write ``structures.html``, ``.png``, ``.gexf`` and ``.json`` in a folder, and return their paths.
 
-    The page has every map. The picture and the GEXF file set the first model against people; for another
-    pair, give ``comparison_graph`` to ``write_graph``. Raises ``InputError`` if a file cannot be written.
+    The page has every map. The picture and the GEXF file set the first model against people. The page's
+    further differences are ``structures-2.gexf`` and so on. Raises ``InputError``, with nothing written, if a
+    file cannot be replaced, or if ``structures.json`` is something else.
     """
-    paths = [Path(folder) / name for name in FILES]
+    check_folder(folder)
+    pairs = _pairs(comparison)
+    further = (f"structures-{number}.gexf" for number in range(2, len(pairs) + 1))
+    paths = [Path(folder) / name for name in (*FILES, *further)]
     for path in paths:
         check_replaceable(path)
-    page, picture, gexf, record = paths
+    page, picture, record, *graphs = paths
     comparison.save(record)  # first, since the others can be made from it
     with task("Drawing the maps"):
         write_comparison_page(comparison, page)
         plot_comparison(comparison, picture)
-        write_graph(comparison_graph(comparison), gexf)
+        for pair, path in zip(pairs, graphs, strict=True):
+            write_graph(comparison_graph(comparison, *pair), path)
     return paths
+
+
+def _pairs(comparison: AtlasComparison) -> list[tuple[str, str]]:
+    """The names of each model, and of what it is set against."""
+    return [
+        (contrast.name, contrast.against)
+        for contrast in comparison.contrasts
+        if comparison.sample(contrast.name).role == "model"
+    ]
 
 
 def write_comparison_page(comparison: AtlasComparison, path: PathLike) -> None:
     drawn = [sample for sample in comparison.samples if sample.role != "baseline"]
-    names = [sample.name for sample in drawn]
-    pairs = [(contrast.name, contrast.against) for contrast in comparison.contrasts if contrast.name in names]
-    graphs = {
-        pair: comparison_graph(comparison, *pair) for pair in [*pairs, *((name, None) for name in names)]
-    }
+    views = [*_pairs(comparison), *((sample.name, None) for sample in drawn)]
+    graphs = {names: comparison_graph(comparison, *names) for names in views}
     spread = comparison_graph(comparison)
     make_room_for_labels(spread)
     for graph in graphs.values():

@@ -88,6 +88,11 @@ class Sample:
     stays: tuple[tuple[Excerpt, ...], ...]  # by structure: a few games, while it stands
     examples: tuple[ExampleGame, ...]
 
+    def changes_from(self, place: int) -> list[Link]:
+        """The links from a structure that some games take directly, the commonest first."""
+        links = [link for link in self.links if link.source == place and link.changes]
+        return sorted(links, key=lambda link: -link.changes)
+
     def __repr__(self) -> str:
         return f"<Sample: {self.name}, {self.games:,} games>"
 

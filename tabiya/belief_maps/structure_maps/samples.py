@@ -16,6 +16,8 @@ from tabiya.stats import uniform_keys
 
 MOST_GAMES = 50_000  # of one sample
 LARGEST_SECOND_SAMPLE = 1 / 3  # of people's games
+OTHER_OPENINGS = 0.2
+SHOWN_PLIES = 12
 
 
 def opening_moves(opening: str) -> list[int]:
@@ -58,6 +60,15 @@ def of_equal_length(
         notice(f"{name}: using the {len(rows):,} of {len(table):,} games that {wanted}.")
     arrow = table.take(rows).arrow
     return GameTable(with_columns(arrow, {"moves": pc.list_slice(arrow["moves"], 0, 2 * moves)}))
+
+
+def warn_of_one_opening(name: str, games: GameTable, people: GameTable) -> None:
+    """Say so if all of a model's games begin with moves that a fifth or more of people's do not."""
+    ours, theirs = (table.replay_data[2].reshape(len(table), -1) for table in (games, people))
+    shared = int((ours == ours[0]).all(0).cumprod().sum())
+    if (theirs[:, :shared] == ours[0, :shared]).all(1).mean() <= 1 - OTHER_OPENINGS:
+        line = chess.Board().variation_san(games.moves(0)[: min(shared, SHOWN_PLIES)])
+        notice(f"Every game of {name} begins {line}. To compare it with such games alone, give `opening`.")
 
 
 def at_most(name: str, games: GameTable, seed: int) -> GameTable:

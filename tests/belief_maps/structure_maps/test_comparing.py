@@ -118,16 +118,16 @@ def test_a_model_without_e4_lacks_the_structures_that_have_it(comparison, model_
 def test_a_structure_that_people_never_have_is_invented(tables, tmp_path):
     stonewall = "d4 d5 e3 e6 f4 f5 c3 c6 Nf3 Nf6 Bd3 Bd6 O-O O-O" + " Ne5 Ne4 Nf3 Nf6" * 7
     (tmp_path / "model.pgn").write_text(f'[Event "?"]\n\n{stonewall} *\n\n' * 30)
-    found = tabiya.compare_atlases(
-        tables["people"], {"model": tabiya.read_games(tmp_path / "model.pgn")}, moves=21, structures=3
-    )
+    model = tabiya.read_games(tmp_path / "model.pgn")
+    with pytest.warns(tabiya.TabiyaWarning, match="Every game of model begins 1. d4 d5 2. e3"):
+        found = tabiya.compare_atlases(tables["people"], {"model": model}, moves=21, structures=3)
     [invented] = [row for row in found["model"].differences if row.verdict == "invents"]
     structure = found.structures[invented.structure]
     assert (invented.games, invented.against_games, structure.is_common) == (30, 0, False)
     assert chess.Board(structure.fen).pieces(chess.PAWN, chess.WHITE).issuperset([chess.D4, chess.F4])
     assert found["model"].structure_r is None
     assert tabiya.structure_route(found, 0, invented.structure) is None
-    tabiya.write_comparison(found, tmp_path)
+    assert all(path.stat().st_size for path in tabiya.write_comparison(found, tmp_path))
 
 
 def test_games_are_of_one_length_and_one_opening(tables):
