@@ -1,0 +1,69 @@
+"""The map of structures on games whose answer is known: further samples of the same people."""
+
+import time
+from itertools import pairwise, permutations
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+from harness import masters, run_jobs, show
+
+import tabiya
+from tabiya.belief_maps.navigation import KINDS
+from tabiya.belief_maps.structure_maps.results import FREQUENCY_TABLE
+
+SAMPLES, GAMES, PEOPLE = 20, 3_000, 53_000
+ROUTE_ENDS = 30  # the commonest structures
+
+
+def chance(data: Path) -> None:
+    """Each sample should differ from people in nothing, and each interval should cover the samples' mean."""
+    games = tabiya.read_games(masters(data)[:6]).table()
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(games.lengths >= 50))
+    parts = rows[PEOPLE : PEOPLE + SAMPLES * GAMES].reshape(SAMPLES, GAMES)
+    samples = {f"sample {number}": games.take(part) for number, part in enumerate(parts)}
+    first, *others = samples
+    start = time.process_time()
+    comparison = tabiya.compare_atlases(
+        games.take(rows[:PEOPLE]), {first: samples[first]}, baselines={name: samples[name] for name in others}
+    )
+    show("processor seconds", time.process_time() - start)
+    contrasts = [comparison[name] for name in samples]
+    for figure in ("structure_r", "centre_r", "change_r", "plan_ratio"):
+        estimates = [getattr(contrast, figure) for contrast in contrasts]
+        means = np.array([estimate.mean for estimate in estimates])
+        covering = sum(low <= means.mean() <= high for low, high in (each.interval for each in estimates))
+        print(
+            f"  {figure}: {means.mean():.3f}, from {means.min():.3f} to {means.max():.3f}; {covering} of "
+            f"{SAMPLES} intervals cover that; table {getattr(comparison[FREQUENCY_TABLE], figure):.2f}"
+        )
+    for kind in ("structure", "plan", "change"):
+        found = [sum(row.kind == kind for row in contrast.differences) for contrast in contrasts]
+        if kind == "structure":
+            found = [contrast.differing for contrast in contrasts]
+        print(f"  {kind}s said to differ: {sum(found)}, in {np.count_nonzero(found)} of {SAMPLES} samples")
+    _routes(comparison)
+
+
+def _routes(comparison: tabiya.AtlasComparison) -> None:
+    """The routes that are offered, beside Feldman's walk across the layout on the same links."""
+    links = {(link.source, link.target) for link in comparison.sample().links}
+    graph = nx.Graph((str(source), str(target)) for source, target in links)
+    for node in graph:
+        x, y = comparison.structures[int(node)].position
+        graph.nodes[node]["viz"] = {"position": {"x": x, "y": y}}
+    journeys = list(permutations(range(ROUTE_ENDS), 2))
+    for kind in KINDS:
+        routes = {ends: tabiya.structure_route(comparison, *ends, kind) for ends in journeys}
+        ours = [[step.is_backwards for step in steps] for steps in routes.values() if steps]
+        walks = (tabiya.route(graph, *map(str, ends), kind) or () for ends in journeys if routes[ends])
+        feldmans = [[step not in links for step in pairwise(map(int, walk))] for walk in walks]
+        for name, found in ((kind, ours), (f"Feldman's {kind}", feldmans)):
+            print(
+                f"  {name}: {len(found)} of {len(journeys)} journeys, {np.mean(list(map(len, found))):.1f} "
+                f"steps; {np.mean([not any(steps) for steps in found]):.0%} never go backwards"
+            )
+
+
+if __name__ == "__main__":
+    run_jobs(__doc__, {"chance": chance})
