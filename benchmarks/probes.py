@@ -1,8 +1,10 @@
-"""Running a network, sweeping probes, and the memory of a run over every layer."""
+"""Running a network, sweeping probes, and what the controls and intervals let through."""
 
+import json
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from unittest import mock
 
 from harness import TABIYA, command, paired, run_jobs, show
 
@@ -68,14 +70,96 @@ def sweep(data: Path) -> None:
     show("the largest difference in R²", difference, most=0.001)
 
 
-def memory(data: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        inputs = data / "games/amateur.pgn.zst", "--net", data / "nets/maia-1900.pb.gz"
-        seconds, peak = command(
-            *TABIYA, "probe", "run", *inputs, "--positions", 20_000, "--layers", "all", "-o", folder
+def _probe(name: str, *arguments: object) -> tuple[dict[str, Any], float, float]:
+    """A probe command's stored results, seconds and peak GB. Its folder is kept under ``runs/probes``."""
+    folder = Path("runs/probes") / name
+    seconds, peak = command(*TABIYA, "probe", *arguments, "--no-cache", "-o", folder)
+    return json.loads((folder / "results.json").read_text("utf-8")), seconds, peak
+
+
+def material(data: Path) -> None:
+    """At 20,000 one layer is enough: no layer can add more than 1 less the baseline."""
+    for count, layers in ((600, ()), (20_000, ("--layers", "block3"))):
+        games, net = data / "games/amateur.pgn.zst", data / "nets/maia-1900.pb.gz"
+        run, seconds, peak = _probe(
+            f"basic-{count}", "run", games, "--net", net, "--positions", count, *layers
         )
-    show(f"peak GB for 20,000 positions and all layers, in {seconds / 60:.0f} min", peak, most=4)
+        rows = [row for row in run["results"] if row["target"] == "material"]
+        show(f"{count:,} positions, {seconds:.0f} s, {peak:.1f} GB: material's baseline", rows[0]["baseline"])
+        show("the most that a layer adds", max(row["added"] for row in rows), most=0.05)
+
+
+def hundred(data: Path) -> None:
+    import tabiya
+
+    concepts = tabiya.mine(_positions(data, 4_000), tabiya.read_lists("general"), min_support=0.05)
+    with tempfile.TemporaryDirectory() as folder:
+        concepts.top(100).save(path := Path(folder) / "concepts.json")
+        inputs = data / "games/amateur.pgn.zst", "--net", data / "nets/maia-1900.pb.gz", "--targets", path
+        seconds, peak = command(*TABIYA, "probe", "run", *inputs, "-o", Path(folder) / "out")
+        results = json.loads((Path(folder) / "out/results.json").read_text("utf-8"))["results"]
+    show(f"seconds for a default run of {len({row['id'] for row in results})} concepts", seconds, most=180)
+    show("peak GB", peak, most=4)
+    clear = {row["id"] for row in results if row["added"] >= 0.05 and row["added_interval"][0] > 0}
+    show("of these patterns of pieces, those to which it clearly adds 0.05", len(clear))
+
+
+def discovered(data: Path) -> None:
+    import tabiya
+
+    nets = [word for name in ("1900", "1100") for word in ("--net", data / f"nets/maia-{name}.pb.gz")]
+    sizes = "--limit", 8_000, "--positions", 10_000, "--layers", "block3,block6"
+    run, seconds, peak = _probe("discovered", "concepts", data / "games/masters-02.pgn.zst", *nets, *sizes)
+    rows = [row for row in run["results"] if row["net"] == "maia-1900"]
+    clear = {row["id"] for row in rows if row["added"] >= 0.05 and row["added_interval"][0] > 0}
+    show(f"in {seconds:.0f} s and {peak:.1f} GB, concepts to which Maia 1900 clearly adds 0.05", len(clear))
+    concepts = [
+        concept
+        for concept in tabiya.read_concepts("runs/probes/discovered/concepts.json")
+        if concept.id in clear
+    ]
+    bare = [concept.concept if isinstance(concept, tabiya.Upcoming) else concept for concept in concepts]
+    ideas = {min(concept.id, concept.mirrored().id) for concept in bare}
+    show("the same, counting both colours, and present and upcoming, as one", len(ideas), least=10)
+    for who, sign in (("1900", 1), ("1100", -1)):
+        ahead = [row for row in run["differences"] if min(sign * end for end in row["interval"]) > 0]
+        show(f"concepts that Maia {who} reads clearly better", len(ahead))
+
+
+def false_alarms(data: Path) -> None:
+    """Labels from coin flips. Each interval is also taken as if it were the only one."""
+    import numpy as np
+
+    import tabiya
+    from tabiya.probes import gains
+
+    positions, rng = _positions(data, 1_000), np.random.default_rng(0)
+    shape = 100, len(positions)
+    flips = [
+        *(rng.random(shape) < 0.5),
+        *(rng.random(shape) < 0.04),
+        *(rng.random((100, positions.game.max() + 1)) < 0.5)[:, positions.game],
+        *rng.normal(size=shape),
+    ]
+    targets = [tabiya.Target(str(number), values.astype(float)) for number, values in enumerate(flips)]
+    nets = [tabiya.load_subject(data / f"nets/maia-{name}.pb.gz") for name in ("1900", "1100")]
+    alone = []
+
+    def recorded(scored: gains.Scored, controls: dict[str, gains.Scored], tests: int) -> gains.Gain:
+        alone.append(gains.gain(scored, controls, 1).interval[0] > 0)
+        return gains.gain(scored, controls, tests)
+
+    with mock.patch("tabiya.probes.probing.gain", recorded):
+        probed = tabiya.run_probes(positions, nets, targets, layers=["block3"])
+    show(f"of {len(alone)} uncorrected gains, the share above zero", np.mean(alone), most=0.025)
+    show("corrected gains above zero", sum(result.added_interval[0] > 0 for result in probed.results), most=0)
+    pairs = zip(probed.resampled[: len(targets)], probed.resampled[len(targets) :], strict=True)
+    apart = [gains.excludes_zero(gains.difference_interval(*pair, 1)) for pair in pairs]
+    show(f"of {len(apart)} uncorrected differences, the share apart from zero", np.mean(apart), most=0.05)
+    corrected = [gains.excludes_zero(row.interval) for row in probed.differences()]
+    show("corrected differences apart from zero", sum(corrected), most=0)
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, {job.__name__: job for job in (inference, sweep, memory)})
+    jobs = inference, sweep, material, hundred, discovered, false_alarms
+    run_jobs(__doc__, {job.__name__.replace("_", "-"): job for job in jobs})

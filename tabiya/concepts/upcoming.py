@@ -51,12 +51,12 @@ class Upcoming(BaseConcept):
 
     def to_json(self) -> dict[str, Any]:
         words = {"kind": "upcoming", "id": self.id, "name": self.name}
-        return words | {"side": self.side, "concept": self.concept.to_json()}
+        return words | {"side": self.side, "brings_about": self.concept.to_json()}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Upcoming":
         shared = {"definitions": data.get("definitions", ())}
-        return cls(concept_from_json(shared | data["concept"]), data["side"])
+        return cls(concept_from_json(shared | data["brings_about"]), data["side"])
 
     def describe(self) -> str:
         return f"{self.side.title()} is about to move, and then: {with_defaults(self.concept).describe()}"

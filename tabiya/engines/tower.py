@@ -1,8 +1,8 @@
 """lc0's residual tower as a plain torch module. Every layer passes through a named tap, for hooks."""
 
 import copy
-from collections.abc import Collection
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -143,16 +143,34 @@ class FastTower:
         self, planes: Tensor, layers: Collection[str] = ()
     ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """Move logits, value logits, and each of ``layers`` as (n, features)."""
+        with self._keeping(layers, stop=False) as activations:
+            policy, value = self.tower(planes.contiguous(memory_format=torch.channels_last))
+        return policy, value, activations
+
+    @torch.inference_mode()
+    def activations(self, planes: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+        """Each of ``layers`` as (n, features). What lies beyond the last of them is not run."""
+        with self._keeping(layers, stop=True) as activations, suppress(_AllKeptError):
+            self.tower(planes.contiguous(memory_format=torch.channels_last))
+        return activations
+
+    @contextmanager
+    def _keeping(self, layers: Collection[str], *, stop: bool) -> Iterator[dict[str, Tensor]]:
         activations: dict[str, Tensor] = {}
 
         def keep(name: str, _module: nn.Module, _inputs: object, output: Tensor) -> None:
             activations[name] = output.clone(memory_format=torch.contiguous_format).flatten(1)
+            if stop and len(activations) == len(set(layers)):
+                raise _AllKeptError
 
         with ExitStack() as hooks:
             for name in layers:
                 hooks.enter_context(self.tower.taps[name].register_forward_hook(partial(keep, name)))
-            policy, value = self.tower(planes.contiguous(memory_format=torch.channels_last))
-        return policy, value, activations
+            yield activations
+
+
+class _AllKeptError(Exception):
+    """Ends a forward pass early."""
 
 
 def expected_value(logits: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The controls' features: what a linear probe can have without the network."""
 
+import hashlib
 from collections.abc import Iterator
 from itertools import product
 
@@ -133,9 +134,12 @@ def inputs_and_sums(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         features = inputs.reshape(count, -1)
         sums = features.sum(1, np.float32, keepdims=True)
     else:
-        columns, totals = [], []
+        columns, totals, seen = [], [], set()
         for channel in range(squares.shape[2]):
             plane = squares[:, :, channel].astype(np.float32)
+            if (digest := hashlib.sha256(plane.tobytes()).digest()) in seen:
+                continue  # as a bare FEN's history is
+            seen.add(digest)
             plane /= max(float(abs(plane).max()), 1)  # a clock must not drown the pieces
             is_flat = (plane == plane[:, :1]).all()
             columns.append((plane[:, :1] if is_flat else plane).astype(np.float16))

@@ -41,7 +41,7 @@ def export_activations(
     fens = np.array(fens_of(sample.positions), "S")
     arrays = {
         "folds": sample.folds,
-        "games": np.unique(sample.games, return_inverse=True)[1] if games is not None else sample.games,
+        "games": sample.positions.game,
         "plies": sample.positions.ply,
         "rows": sample.rows,
         "fens": fens.view(np.uint8).reshape(len(fens), -1),

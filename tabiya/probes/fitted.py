@@ -107,7 +107,7 @@ class Probe:
     def score(self, positions: Positions | None = None, target: Target | None = None) -> float:
         """Its ``metric`` on the held-out predictions, or on other positions and their target."""
         if positions is None or target is None:
-            return metrics.score(self.metric, self.labels, self.held_out)
+            return metrics.held_out_score(self.metric, self.labels, self.held_out, self.folds)
         if self.channels is None:
             target.check_length(positions)
             target = target.seen_from(self.view, positions)

@@ -66,11 +66,11 @@ def _fit_together(solver: Solver, targets: Sequence[Target], known: np.ndarray) 
         near_miss = None
         if target.near_misses is not None and target.near_misses.sum() >= FEWEST:
             rows = target.near_misses[known] | (truth > 0)
-            near_miss = metrics.score("auc", truth[rows], predictions[rows])
+            near_miss = metrics.held_out_score("auc", truth[rows], predictions[rows], solver.folds[rows])
         curve = zip(solver.alphas, validated.by_alpha[:, column].tolist(), strict=True)
         fits.append(
             Fit(
-                score=metrics.score(target.metric, truth, predictions),
+                score=metrics.held_out_score(target.metric, truth, predictions, solver.folds),
                 near_miss=near_miss,
                 predictions=predictions,
                 alpha=float(validated.alphas[column]),

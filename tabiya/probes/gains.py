@@ -1,5 +1,6 @@
 """How much one held-out score exceeds others: paired intervals, corrected for the number of tests."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,20 +32,21 @@ class Gain(NamedTuple):
 
 
 class Scorer:
-    """Scores held-out predictions of these targets. ``games`` gives each row's game."""
+    """Scores held-out predictions of these targets. ``games`` and ``folds`` give each row's."""
 
-    def __init__(self, targets: Sequence[Target], games: np.ndarray, seed: int) -> None:
-        self.targets, self.weights = targets, metrics.resampled_weights(games, seed)
+    def __init__(self, targets: Sequence[Target], games: np.ndarray, folds: np.ndarray, seed: int) -> None:
+        self.targets, self.folds = targets, folds
+        self.weights = metrics.resampled_weights(games, seed)
         self.games = [_games_behind(target, games) for target in targets]
 
     def __call__(self, index: int, predictions: np.ndarray) -> Scored:
         """``predictions`` are for the rows where that target is known."""
         target = self.targets[index]
         known = slice(None) if target.known.all() else target.known
-        metric, truth = target.metric, target.values[known]
+        metric, truth, folds = target.metric, target.values[known], self.folds[known]
         return Scored(
-            score=metrics.score(metric, truth, predictions),
-            resampled=metrics.resampled_scores(metric, truth, predictions, self.weights[known]),
+            score=metrics.held_out_score(metric, truth, predictions, folds),
+            resampled=metrics.held_out_scores(metric, truth, predictions, folds, self.weights[known]),
             games=self.games[index],
         )
 
@@ -72,6 +74,17 @@ def paired_interval(first: Scored, second: Scored, tests: int) -> tuple[float, f
     differences = differences[np.isfinite(differences)]
     freedom = max(min(first.games, len(differences)) - 1, 1)
     margin = float(stdtrit(freedom, 1 - 0.025 / tests) * differences.std(ddof=1))
+    return first.score - second.score - margin, first.score - second.score + margin
+
+
+def difference_interval(first: Scored, second: Scored, tests: int) -> tuple[float, float]:
+    """``paired_interval`` for two networks, widened by √2.
+
+    Resampling leaves the probes as they were fitted. But each fold also trains the others' probes, which can
+    as much as double the variance. A gain needs no such allowance, since it must beat every control.
+    """
+    low, high = paired_interval(first, second, tests)
+    margin = math.sqrt(2) * (high - low) / 2
     return first.score - second.score - margin, first.score - second.score + margin
 
 

@@ -1,9 +1,13 @@
 """Scores of held-out predictions, with intervals from resampling whole games."""
 
+from itertools import pairwise
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 RESAMPLES = 200
-MOST_CUTS = 200  # between predictions, when a ranking is resampled
+RANKINGS = ("auc", "average_precision")
+MOST_CUTS = 100  # between predictions, when a ranking is resampled
 METRIC_NAMES = {
     "r2": "R²",
     "auc": "area under the ROC curve",
@@ -78,12 +82,48 @@ def resampled_scores(
 
     The rounding's own effect on the score is added back.
     """
-    if metric in ("r2", "accuracy") or (truth > 0).sum() <= MOST_CUTS:
+    if metric not in RANKINGS or (truth > 0).sum() <= MOST_CUTS:
         return weighted_scores(metric, truth, predicted, weights)
     positives = np.sort(predicted[truth > 0])
     rounded = np.searchsorted(positives[:: len(positives) // MOST_CUTS + 1], predicted, "right")
     lost = score(metric, truth, predicted) - score(metric, truth, rounded)
     return np.minimum(weighted_scores(metric, truth, rounded, weights) + lost, 1)
+
+
+def held_out_scores(
+    metric: str, truth: np.ndarray, predicted: np.ndarray, folds: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """``resampled_scores`` for rows in the order of their folds.
+
+    Each fold has its own model, whose numbers are on their own scale. So a ranking is scored within each
+    fold, and the folds count by their positives.
+    """
+    if metric not in RANKINGS:
+        return resampled_scores(metric, truth, predicted, weights)
+    parts = _fold_slices(folds)
+    return _mean_of_folds(
+        [resampled_scores(metric, truth[rows], predicted[rows], weights[rows]) for rows in parts],
+        [truth[rows] @ weights[rows] for rows in parts],
+    )
+
+
+def held_out_score(metric: str, truth: np.ndarray, predicted: np.ndarray, folds: np.ndarray) -> float:
+    """The same, with every row counted once."""
+    if metric not in RANKINGS:
+        return score(metric, truth, predicted)
+    parts = _fold_slices(folds)
+    scores = [score(metric, truth[rows], predicted[rows]) for rows in parts]
+    return float(_mean_of_folds(scores, [truth[rows].sum() for rows in parts]))
+
+
+def _fold_slices(folds: np.ndarray) -> list[slice]:
+    return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(np.diff(folds)) + 1), len(folds)])]
+
+
+def _mean_of_folds(scores: ArrayLike, positives: ArrayLike) -> np.ndarray:
+    counts = np.where(np.isfinite(scores), np.asarray(positives, float), 0)
+    with np.errstate(invalid="ignore"):
+        return (np.nan_to_num(scores) * counts).sum(0) / counts.sum(0)
 
 
 def middle(scores: np.ndarray) -> tuple[float, float]:

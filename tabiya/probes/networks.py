@@ -48,7 +48,7 @@ class NetworkSubject(TorchSubject):
         return self.network.fill
 
     def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
-        _, _, found = self.network.fast(self.encode(positions), layers)
+        found = self.network.fast.activations(self.encode(positions), layers)
         return {name: values.numpy() for name, values in found.items()}
 
     def untrained(self, seed: int) -> "NetworkSubject":

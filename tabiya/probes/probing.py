@@ -189,7 +189,7 @@ class _Run:
         self.sample, self.features, self.kind = sample, features, kind
         self.cache, self.tests, self.seed = cache, tests, seed
         self.targets = sample.targets
-        self.scorer = Scorer(self.targets, sample.games, seed)
+        self.scorer = Scorer(self.targets, sample.games, sample.folds, seed)
         self.raw: list[Fit] = []
         self.controls: dict[tuple[bool, bytes], dict[str, list[Scored]]] = {}  # by what a subject reads
         self.untrained: dict[tuple[Path, str], list[Scored]] = {}  # by the twin's activations and the layer

@@ -9,7 +9,7 @@ from tabiya.compatibility import former_fields
 from tabiya.concepts.protocol import Concept
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.probes.fitted import Probe
-from tabiya.probes.gains import Scored, paired_interval
+from tabiya.probes.gains import Scored, difference_interval
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -147,7 +147,7 @@ class Probed:
                         layers=(result.layer, other.layer),
                         scores=(result.score, other.score),
                         difference=result.score - other.score,
-                        interval=paired_interval(scored, other_scored, tests),
+                        interval=difference_interval(scored, other_scored, tests),
                     )
                 )
         return sorted(differences, key=lambda found: -found.difference)

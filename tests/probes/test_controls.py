@@ -132,7 +132,9 @@ def test_the_paired_interval_is_a_paired_t_test_widened_for_the_number_of_tests(
     rng = np.random.default_rng(0)
     truth = rng.integers(3, size=900)
     first, second = (np.where(rng.random(900) < right, truth, 0) for right in (0.7, 0.6))
-    scorer = gains.Scorer([tabiya.Target("x", truth, classes=("a", "b", "c"))], np.arange(900), 0)
+    scorer = gains.Scorer(
+        [tabiya.Target("x", truth, classes=("a", "b", "c"))], np.arange(900), np.zeros(900), 0
+    )
     test = stats.ttest_rel(1.0 * (first == truth), 1.0 * (second == truth))
     for tests in (1, 500):
         expected = test.confidence_interval(1 - 0.05 / tests)

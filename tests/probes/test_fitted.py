@@ -118,7 +118,7 @@ def test_exported_activations_stand_beside_their_labels(cli, tiny_net, tmp_path)
     boards = [chess.Board(row.tobytes().rstrip(b"\0").decode()) for row in arrays["fens"]]
     assert arrays["labels/mobility"].tolist() == [board.legal_moves.count() for board in boards]
     games = tabiya.sample_games().table()
-    again = tabiya.Positions.at(games, arrays["games"], arrays["plies"] - games.start_plies[arrays["games"]])
+    again = tabiya.Positions.at(games, arrays["games"], arrays["plies"])
     expected = tabiya.load_subject(tiny_net).activations(again, ["block1"])["block1"]
     assert np.allclose(arrays["activations/tiny/block1"], expected, atol=0.01, rtol=0.01)
     with safetensors.safe_open(tmp_path / "out/activations.safetensors", "numpy") as file:

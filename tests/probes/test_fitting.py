@@ -72,6 +72,27 @@ def test_weighted_scores_with_ties(metric, function):
     assert np.allclose(metrics.weighted_scores(metric, truth, guess, weights), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("metric", "function"),
+    [("auc", reference.roc_auc_score), ("average_precision", reference.average_precision_score)],
+)
+def test_a_ranking_is_scored_within_each_fold(metric, function):
+    rng, folds = np.random.default_rng(0), np.arange(400) // 100
+    truth = (rng.random(400) < 0.2) * (folds > 0).astype(float)
+    guess = (truth / 2 + rng.random(400)).round(1) * 10.0**folds
+    weights = np.column_stack([np.ones(400), metrics.resampled_weights(np.arange(400) // 4, 0)[:, 0]])
+    expected = [
+        np.average(
+            [function(truth[rows], guess[rows], sample_weight=column[rows]) for rows in parts],
+            weights=[truth[rows] @ column[rows] for rows in parts],
+        )
+        for column in weights.T
+        for parts in [folds == np.arange(1, 4)[:, None]]
+    ]
+    assert metrics.held_out_scores(metric, truth, guess, folds, weights) == pytest.approx(expected)
+    assert metrics.held_out_score(metric, truth, guess, folds) == pytest.approx(expected[0])
+
+
 def test_no_game_and_no_position_is_in_two_folds(sample):
     positions = sample.concat([sample.shifted(-plies) for plies in (40, 30, 0)])
     rows, folds = folded_rows(positions, positions.game, 0)
