@@ -18,6 +18,7 @@ class Upcoming(BaseConcept):
     """Holds where ``side`` is to move, and ``concept`` holds after the move that was played.
 
     A concept about the board alone must not hold yet. It never holds at a bare FEN, or at a game's end.
+    It has no Prolog goal.
     """
 
     concept: Concept

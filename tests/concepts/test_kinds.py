@@ -184,7 +184,7 @@ def test_it_is_an_item_for_the_miner(concept, positions):
 def test_its_prolog_goal_holds_where_it_does(concept, positions):
     full = tabiya.with_defaults(concept)
     if full.prolog_goal() is None:
-        assert concept.to_json()["kind"] in ("lonely", "king-on", "conjunction")
+        assert concept.to_json()["kind"] in ("lonely", "king-on", "conjunction", "upcoming")
         return
     rules = tabiya.Rules.parse("\n".join(full.prolog_definitions()))
     assert (rules.query(full.prolog_goal(), positions[:300]).mask == concept.evaluate(positions[:300])).all()
