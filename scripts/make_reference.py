@@ -23,7 +23,7 @@ SECTIONS = {
     "Games and positions": ("datasets",),
     "Concepts of any kind": ("concepts", "loading.concepts", "loading.graphs"),
     "Motifs": ("ccas.motifs",),
-    "Questions, and the worth of lists": ("ccas.questions", "ccas.worth"),
+    "Questions, and the worth of lists": ("ccas.questions", "ccas.worth", "ccas.trials"),
     "Patterns, relations and mining": ("ccas", "loading.lists"),
     "The atlas": ("atlas",),
     "Rules": ("rules",),

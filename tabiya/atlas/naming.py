@@ -87,6 +87,12 @@ def _centre(pattern: Pattern, fen: str) -> str:
     return " v ".join(sides)
 
 
+def formations(rules: Rules) -> list[NamedConcept]:
+    """The pawn structures that the library names, for each colour; the narrower ones first."""
+    known = rules.concepts
+    return [concept for stem in FORMATIONS for concept in known if concept.id.split("(")[0] == stem]
+
+
 def _formations(fens: Sequence[str]) -> list[NamedConcept | None]:
     """For each position, the first formation that holds."""
     try:
@@ -94,7 +100,6 @@ def _formations(fens: Sequence[str]) -> list[NamedConcept | None]:
     except MissingDependencyError:
         notice("Without SWI-Prolog, structures are named after their openings, and not as in the books.")
         return [None] * len(fens)
-    known = library.concepts
-    concepts = [concept for stem in FORMATIONS for concept in known if concept.id.split("(")[0] == stem]
+    concepts = formations(library)
     holds = library.evaluate_many(concepts, Positions.from_fens(fens))
     return [concepts[column.argmax()] if column.any() else None for column in holds.T]

@@ -1,9 +1,10 @@
 """Reading plain ``rel/2`` facts without Prolog, and saying exactly where and how a file is wrong."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 
 from tabiya.ccas.attribute_names import parse_attribute, parse_key
 from tabiya.ccas.relations.attributes import subject_named
@@ -39,6 +40,35 @@ def parse_lists(text: str, path: str) -> ListFile:
 
 def comments_in(text: str) -> list[str]:
     return [token[0] for token in _TOKEN.finditer(text) if token["comment"]]
+
+
+def rewritten(fact: str, key: str, attributes: Sequence[str]) -> str:
+    """The text of a right fact, with other members. Its comments, spacing and line breaks stay in place."""
+    tokens = [token for token in _TOKEN.finditer(fact) if token["comment"] is None]
+    key_token, members, commas, closing = tokens[2], tokens[5:-3:2], tokens[6:-3:2], tokens[-3]
+    separator = ", " if commas and fact[commas[0].end()] == " " and "\n" not in fact else ","
+    waiting, edits = list(attributes), [(*key_token.span(), key)]
+    last_end = None  # of the last member that stays, if no comma follows it
+    for member, comma in zip_longest(members, commas):
+        name = parse_attribute(member[0].strip(_QUOTES))
+        stays = name in waiting
+        if stays:
+            *earlier, _ = waiting[: waiting.index(name) + 1]
+            del waiting[: len(earlier) + 1]
+            edits.append((*member.span(), separator.join([*earlier, name])))
+            last_end = None if comma else member.end()
+        else:
+            edits.append((*member.span(), ""))
+        if comma and not (stays and waiting):
+            spaces = re.match(r" +(?=\w)", fact[comma.end() :])
+            edits.append((comma.start(), comma.end() + (spaces.end() if spaces else 0), ""))
+    if waiting:
+        if last_end is not None:
+            edits.append((last_end, last_end, separator))
+        edits.append((closing.start(), closing.start(), separator.join(waiting)))
+    for start, end, text in reversed(edits):
+        fact = fact[:start] + text + fact[end:]
+    return fact
 
 
 class _Reader:

@@ -13,6 +13,22 @@ def atom(text: str) -> str:
     return "'" + "".join(letters).replace("\\x27\\", "\\'") + "'"
 
 
+def readable_atom(text: str) -> str:
+    """``atom``, for a file that a person reads: accents and other printable letters stay as they are."""
+    if text.isascii():
+        return atom(text)
+    letters = (c if c.isprintable() and not c.isascii() else atom(f" {c}")[2:-1] for c in text)
+    return f"'{''.join(letters)}'"
+
+
+def name_for(title: str) -> str:
+    """A title as a concept's name: "Plan A+" gives ``plan_a_plus``. Empty if it has no letter or digit."""
+    if not re.search(r"[^\W_]", title):
+        return ""
+    words = re.sub(r"(?<=\S)[-−–](?!\w)", " minus ", title.lower()).replace("+", " plus ")
+    return re.sub(r"\W+", "_", re.sub("['’]", "", words)).strip("_")
+
+
 def comment(text: str) -> str:
     """``text`` as a comment of one line."""
     return "% " + "".join(letter if letter.isprintable() else " " for letter in text) + "\n"

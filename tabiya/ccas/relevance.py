@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import overload
 
 from tabiya.ccas.attribute_names import is_attribute, parse_attribute, parse_key
-from tabiya.ccas.list_reader import MAX_LIST_BYTES, MAX_LIST_LENGTH, ListFile, comments_in, parse_lists
+from tabiya.ccas.list_reader import (
+    MAX_LIST_BYTES,
+    MAX_LIST_LENGTH,
+    ListFile,
+    comments_in,
+    parse_lists,
+    rewritten,
+)
 from tabiya.compatibility import former_arguments
 from tabiya.decoding import read_text
 from tabiya.errors import InputError, LimitError
@@ -140,18 +147,23 @@ def written_lists(text: str) -> RelevanceLists:
 def with_list(text: str, index: int, replacement: RelevanceList | None) -> str:
     """The text with one of its ``written_lists`` replaced or removed, or with one more.
 
-    Every comment stays.
+    Every comment stays where it is. That above a removed list is parted from the next by an empty line.
     """
-    spans = parse_lists(text, "<lists>").spans
-    if index >= len(spans):
-        return f"{text.rstrip()}\n{replacement}\n".lstrip() if replacement else text
-    start, end = spans[index]
+    file = parse_lists(text, "<lists>")
+    if index >= len(file.spans):
+        is_under_comment = text.rstrip().rpartition("\n")[2].lstrip().startswith("%")
+        gap = "\n\n" if is_under_comment and text.endswith("\n\n") else "\n"
+        return (
+            f"{text.rstrip()}{gap}{RelevanceLists([replacement]).to_prolog()}".lstrip()
+            if replacement
+            else text
+        )
+    start, end = file.spans[index]
+    if replacement:
+        return text[:start] + rewritten(text[start:end], replacement.key, replacement.attributes) + text[end:]
     inside = "".join(f"{comment}\n" for comment in comments_in(text[start:end]))
-    return (
-        f"{text[:start]}{inside}{replacement}{text[end:]}"
-        if replacement
-        else text[:start] + inside + text[end:].removeprefix("\n")
-    )
+    has_comment = inside or file.facts[index][2]
+    return text[:start] + inside + (text[end:] if has_comment else text[end:].removeprefix("\n"))
 
 
 def _comment(text: str) -> str:

@@ -6,7 +6,7 @@ import click
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.questions import wording
-from tabiya.ccas.questions.knowledge import ContradictionError, Fact, some_piece_on
+from tabiya.ccas.questions.knowledge import ContradictionError, Fact
 from tabiya.ccas.questions.questioner import Question
 from tabiya.ccas.questions.session import Session
 from tabiya.ccas.questions.speech import read_question
@@ -14,6 +14,7 @@ from tabiya.cli.console import emit
 from tabiya.cli.dialogue import ANSWERS, is_quit, printer, read_line, read_pipes_as_utf8, stopped
 from tabiya.datasets.fen import parse_fen
 from tabiya.errors import InputError
+from tabiya.loading.spoken_names import as_statement
 from tabiya.views.boards import board_text
 
 HELP = """\
@@ -141,11 +142,7 @@ def _stated(line: str) -> Pattern | None:
         if "=" in line:
             raise
         return None
-    if not isinstance(pattern, Pattern) or any(
-        selector.relation and not some_piece_on(selector) for selector in pattern.selectors
-    ):
-        raise InputError("only where pieces stand can be used here, such as Qd3 or ...Bg7.")
-    return pattern
+    return as_statement(pattern)
 
 
 def print_outcome(session: Session, found: bool, file: Path | None, as_json: bool) -> None:

@@ -1,6 +1,6 @@
 """Rule files and saved concepts, given together, as one set of rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from tabiya.files import PathLike
 from tabiya.loading.concepts import is_rule_file, read_concepts
 from tabiya.rules.named import Rules
 from tabiya.rules.program import DEFAULT_SECONDS
+from tabiya.rules.remarks import Remarks
+from tabiya.rules.sources import Source
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,12 @@ def read_rule_files(
     saved = [read_concepts(path) for path in concept_files if not is_rule_file(path)]
     paths = [*rule_files, *filter(is_rule_file, concept_files)]
     return RuleFiles(Rules.read(*paths, mined=saved, time_limit=time_limit), saved)
+
+
+def check_rule_texts(texts: Mapping[str, str]) -> tuple[Rules, Remarks]:
+    """The library with these texts, by the names that messages give them, and their mistakes and doubts.
+
+    Mistakes are returned, not raised. Raises ``MissingDependencyError`` without SWI-Prolog.
+    """
+    rules = Rules.unchecked([Source(name, text) for name, text in texts.items()], (), DEFAULT_SECONDS)
+    return rules, rules.program.load().remarks

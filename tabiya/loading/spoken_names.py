@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.questions.knowledge import some_piece_on
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.protocol import Concept
 from tabiya.errors import InputError, MissingDependencyError, clipped, suggestion
@@ -46,12 +48,14 @@ def _words(text: str) -> tuple[str, str]:
 class ConceptResolver:
     """Called with some words, it gives the concept of that name or id: the library's, or one of ``files``.
 
+    ``concepts`` are known too, and come before those.
+
     Letter case, accents and small words do not matter. Nothing is read until the first call, unless files are
     given. It raises ``InputError`` for an unknown name, and for one that needs a side and has none.
     """
 
-    def __init__(self, files: Sequence[PathLike] = ()) -> None:
-        self._files = list(files)
+    def __init__(self, files: Sequence[PathLike] = (), *, concepts: Sequence[Concept] = ()) -> None:
+        self._files, self._concepts = list(files), concepts
         if files:
             self._by_words  # noqa: B018 (a faulty file is reported before any question is asked)
 
@@ -65,7 +69,7 @@ class ConceptResolver:
             sets = read_concept_files(self._files)
         return {
             _words(name): concept
-            for concepts in sets
+            for concepts in (*sets, self._concepts)
             for concept in concepts
             for name in (concept.id, concept.name)
         }
@@ -90,3 +94,12 @@ class ConceptResolver:
             or " Try Kg1, ...Bg7, e4 or White has the bishop pair."
         )
         raise InputError(f"'{clipped(text)}' is not understood.{hint}")
+
+
+def as_statement(concept: Concept) -> Pattern:
+    """What ``read_question`` gave, for ``Session.state``. Raises ``InputError`` unless it places pieces."""
+    if not isinstance(concept, Pattern) or any(
+        selector.relation and not some_piece_on(selector) for selector in concept.selectors
+    ):
+        raise InputError("only where pieces stand can be used here, such as Qd3 or ...Bg7.")
+    return concept

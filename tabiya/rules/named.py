@@ -348,5 +348,9 @@ def _sources(paths: Iterable[PathLike]) -> list[Source]:
 
 
 def check_rules(*paths: PathLike, mined: Iterable[Iterable[Concept]] = ()) -> Remarks:
-    """Every mistake and doubt in these files, as ``errors`` and ``warnings`` with their places."""
-    return Rules.unchecked(_sources(paths), mined, DEFAULT_SECONDS).program.load().remarks
+    """Every mistake and doubt in these files, as ``errors`` and ``warnings`` with their places.
+
+    A definition that replaces one of the library's is among the warnings.
+    """
+    remarks = Rules.unchecked(_sources(paths), mined, DEFAULT_SECONDS).program.load().remarks
+    return replace(remarks, warnings=[*remarks.warnings, *remarks.replaced.values()])

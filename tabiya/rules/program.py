@@ -93,7 +93,8 @@ class Program:
             )
             for id_, (number, offset, _), term, title, needs, enough, uses in described
         }
-        remarks = read_remarks(noted, self.sources, callable_, definitions)
+        uses = {id_: definition.uses for id_, definition in definitions.items()}
+        remarks = read_remarks(noted, self.sources, callable_, uses)
         if remarks.errors:
             return Loaded(remarks, definitions, [])
         handed = Handed(attributes=list(filter(is_handed, remarks.relations)))

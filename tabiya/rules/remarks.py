@@ -1,7 +1,7 @@
 """What Prolog noted while it read a file, as errors and warnings that an expert can act on."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,14 +52,16 @@ class Remarks:
     patterns: dict[str, Pattern] = field(default_factory=dict)  # by their text in `pattern/2`
     plans: dict[tuple[str, int], Concept] = field(default_factory=dict)  # by the arguments of `plan/3`
     relations: list[RelationAttribute] = field(default_factory=list)  # that `at/3` asks for
+    replaced: dict[str, InputError] = field(default_factory=dict)  # a note for each library concept's id
 
 
 def read_remarks(
     noted: Sequence[Sequence[Any]],
     sources: Sequence[Source],
     callable_: Collection[Any],
-    concepts: Collection[str],
+    concepts: Mapping[str, Collection[str]],
 ) -> Remarks:
+    """``concepts`` has, for each id, the ids that its definition uses."""
     found = Remarks()
     for number, start, end, kind, *details in dict.fromkeys(map(tuple, noted)):
         source, word = sources[number], str(details[0]) if details else ""
@@ -68,6 +70,8 @@ def read_remarks(
         elif kind == "singleton":
             cause = f"{word} is used only once. With its capital it is a variable, and stands for anything."
             found.warnings.append(source.fault(cause, start, end, word))
+        elif kind == "replaces":
+            found.replaced.setdefault(word, source.fault(_replacing(word, concepts), start, end))
         else:
             try:
                 _check(kind, details, callable_, concepts, found)
@@ -77,6 +81,14 @@ def read_remarks(
     # One syntax error hides a definition, and would make every use of it look wrong.
     found.errors.sort(key=lambda error: (not error.cause.startswith("syntax"), error.path, error.line))
     return found
+
+
+def _replacing(id_: str, uses: Mapping[str, Collection[str]]) -> str:
+    affected = [id_]
+    for changed in affected:
+        affected += [other for other in uses if changed in uses[other] and other not in affected]
+    also = f" That also changes {', '.join(affected[1:])}." if affected[1:] else ""
+    return f"this replaces the library's concept {id_}.{also} To keep both, give yours another name."
 
 
 def _syntax(what: str, clause: str) -> str:

@@ -1,10 +1,10 @@
 """Pieces of the rule files that Tabiya writes."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import chain, count
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.prolog_text import atom, comment
+from tabiya.ccas.prolog_text import atom, comment, name_for, readable_atom
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.errors import InputError
 from tabiya.rules.terms import pattern_goal
@@ -44,16 +44,25 @@ def definitions_by_id(concepts: Iterable[Concept]) -> str:
     return "".join(clauses.values())
 
 
-def concept_clause(title: str, pattern: Pattern) -> str:
-    """The clauses that give a pattern a name, with any text for its title.
+def concept_clause(title: str, pattern: Concept, *, taken: Collection[str] = ()) -> str:
+    """The clauses that give a pattern, or any concept with a goal, a name. Its title may be any text.
 
-    Raises ``InputError`` for a title without a letter or digit, or of over 80 characters.
+    The name is made from the title, with a number if it is among the ``taken`` ids. Raises ``InputError`` for
+    a title without a letter or digit, or of over 80 characters.
     """
-    title = " ".join(title.split())
-    name = re.sub(r"\W+", "_", title.lower().replace("'", "")).strip("_")
-    if not name or len(title) > 80:
-        raise InputError("a name needs a letter or a digit, and at most 80 characters.")
+    name, title = concept_name(title, taken=taken), " ".join(title.split())
+    goal = pattern_goal(pattern) if isinstance(pattern, Pattern) else concept_goal(pattern)
     return (
-        f"{comment(pattern.describe())}concept({atom(name)}, "
-        f"P) :- {pattern_goal(pattern)}.\ntitle({atom(name)}, {atom(title)}).\n"
+        f"{comment(with_defaults(pattern).describe())}concept({readable_atom(name)}, P) :- {goal}.\n"
+        f"title({readable_atom(name)}, {readable_atom(title)}).\n"
+    )
+
+
+def concept_name(title: str, *, taken: Collection[str] = ()) -> str:
+    """The id that ``concept_clause`` gives a concept of this title. Raises as it does."""
+    stem = name_for(title)
+    if not stem or len(" ".join(title.split())) > 80:
+        raise InputError("a name needs a letter or a digit, and at most 80 characters.")
+    return next(
+        name for name in chain([stem], (f"{stem}_{number}" for number in count(2))) if name not in taken
     )

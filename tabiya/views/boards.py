@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from html import escape
 from typing import Any, NamedTuple
 
@@ -96,29 +96,35 @@ class Diagram:
             context=dict(placed("context")),
         )
 
-    def svg(self, *, title: str = "", size: int | None = 300, standalone: bool = True) -> str:
-        """The picture. Unless ``standalone``, the page must hold ``definitions()`` once."""
+    def svg(
+        self, *, title: str = "", size: int | None = 300, standalone: bool = True, flipped: bool = False
+    ) -> str:
+        """The picture, with Black at the bottom if ``flipped``.
+
+        Unless ``standalone``, the page must hold ``definitions()`` once.
+        """
+        corner, prefix = partial(_corner, flipped=flipped), "flipped-" if flipped else ""
         body = [
             f"<title>{escape(title)}</title>",
             definitions() if standalone else "",
-            '<use href="#board"/>',
+            f'<use href="#{prefix}board"/>',
         ]
         for square, strength in enumerate(self.heat):
-            place = 'x="{}" y="{}" width="{size}" height="{size}"'.format(*_corner(square), size=SQUARE)
+            place = 'x="{}" y="{}" width="{size}" height="{size}"'.format(*corner(square), size=SQUARE)
             body.append(f'<rect {place} fill="{shade(strength)}" stroke="#ccc"/>')
         if len(self.heat):
-            body.append('<use href="#coordinates"/>')
+            body.append(f'<use href="#{prefix}coordinates"/>')
         for file in sorted(self.files):
             body.append(
-                f'<rect x="{SQUARE * file}" width="{SQUARE}" height="{BOARD}" fill="{ALERT}" opacity=".2"/>'
+                f'<rect x="{corner(file)[0]}" width="{SQUARE}" height="{BOARD}" fill="{ALERT}" opacity=".2"/>'
             )
-        body += [_use("marked-square", *_corner(square)) for square in sorted(self.marked)]
-        body += [_use(_id(piece), *_corner(square), 0.38) for square, piece in self.context.items()]
-        body += [_use(f"{state}-square", *_corner(square)) for square, state in self.squares.items()]
-        body += [_use(_id(piece), *_corner(square), 0.5) for square, piece in self.possible + self.ruled_out]
-        body += [_use("gone", *_corner(square)) for square, _ in self.ruled_out]
-        body += [_use(_id(piece), *_corner(square)) for square, piece in self.pieces.items()]
-        body += map(_arrow, self.arrows)
+        body += [_use("marked-square", *corner(square)) for square in sorted(self.marked)]
+        body += [_use(_id(piece), *corner(square), 0.38) for square, piece in self.context.items()]
+        body += [_use(f"{state}-square", *corner(square)) for square, state in self.squares.items()]
+        body += [_use(_id(piece), *corner(square), 0.5) for square, piece in self.possible + self.ruled_out]
+        body += [_use("gone", *corner(square)) for square, _ in self.ruled_out]
+        body += [_use(_id(piece), *corner(square)) for square, piece in self.pieces.items()]
+        body += [_arrow(arrow, flipped) for arrow in self.arrows]
         for index, (piece, caption, state) in enumerate(self.tray):
             x, y = SQUARE * (index % 8), BOARD + TRAY * (index // 8)
             body += [_use(_id(piece), x, y - 3, 1 if state == "kept" else 0.6), _use(state, x, y - 3)]
@@ -148,12 +154,13 @@ def heat_diagram(values: Sequence[float], pieces: Mapping[int, chess.Piece]) -> 
     return Diagram(dict(pieces), heat=[value / largest for value in values])
 
 
-def _corner(square: int) -> tuple[int, int]:
+def _corner(square: int, flipped: bool = False) -> tuple[int, int]:
+    square = 63 - square if flipped else square
     return SQUARE * chess.square_file(square), SQUARE * (7 - chess.square_rank(square))
 
 
-def _arrow(arrow: Arrow) -> str:
-    (x, y), (head_x, head_y) = _corner(arrow.tail), _corner(arrow.head)
+def _arrow(arrow: Arrow, flipped: bool) -> str:
+    (x, y), (head_x, head_y) = _corner(arrow.tail, flipped), _corner(arrow.head, flipped)
     tip = math.hypot(head_x - x, head_y - y) - 7
     angle = math.degrees(math.atan2(head_y - y, head_x - x))
     return (
@@ -170,6 +177,15 @@ def _use(name: str, x: int, y: int, opacity: float = 1) -> str:
     return f'<use href="#{name}" x="{x}" y="{y}"' + (f' opacity="{opacity}"/>' if opacity < 1 else "/>")
 
 
+def _coordinates(name: str, files: str, ranks: str) -> str:
+    labels = "".join(
+        f'<text x="{SQUARE * index + 36}" y="{BOARD - 3}">{files[index]}</text>'
+        f'<text x="2" y="{SQUARE * index + 11}">{ranks[index]}</text>'
+        for index in range(8)
+    )
+    return f'<g id="{name}" font-size="11" font-family="sans-serif" fill="#5b4226">{labels}</g>'
+
+
 @cache
 def definitions() -> str:
     """The board, python-chess's pieces and the marks, for diagrams to refer to."""
@@ -177,15 +193,11 @@ def definitions() -> str:
         f"M{x} {y}h{SQUARE}v{SQUARE}h-{SQUARE}z"
         for x, y in map(_corner, chess.SquareSet(chess.BB_DARK_SQUARES))
     )
-    labels = "".join(
-        f'<text x="{SQUARE * index + 36}" y="{BOARD - 3}">{"abcdefgh"[index]}</text>'
-        f'<text x="2" y="{SQUARE * index + 11}">{8 - index}</text>'
-        for index in range(8)
-    )
     return (
         f'<defs><g id="board"><g id="board-squares"><rect width="{BOARD}" height="{BOARD}" fill="{LIGHT}"/>'
-        f'<path d="{dark}" fill="{DARK}"/></g>'
-        f'<g id="coordinates" font-size="11" font-family="sans-serif" fill="#5b4226">{labels}</g></g>'
+        f'<path d="{dark}" fill="{DARK}"/></g>{_coordinates("coordinates", "abcdefgh", "87654321")}</g>'
+        '<g id="flipped-board"><use href="#board-squares"/>'
+        f"{_coordinates('flipped-coordinates', 'hgfedcba', '12345678')}</g>"
         f'<path id="gone" d="M9 11L36 38M36 11L9 38" stroke="{ALERT}" stroke-width="3.5" '
         'stroke-linecap="round"/>'
         f'<text id="maybe" x="32" y="18" font-size="18" font-weight="bold" fill="{ALERT}">?</text>'

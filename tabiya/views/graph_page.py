@@ -1,5 +1,6 @@
 """A styled graph as the data that ``graph.js`` draws, and as a page of its own."""
 
+import json
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -20,12 +21,20 @@ def write_graph_page(graph: nx.Graph, path: PathLike) -> None:
     write_page(path, Path(__file__).with_name("templates") / "graph.html", graph=graph_view_data(graph))
 
 
-def graph_view_data(graph: nx.Graph) -> dict[str, Any]:
+def graph_view_json(graph: nx.Graph, *, flipped: bool = False) -> str:
+    """A laid-out graph as the JSON that ``GraphView`` draws, for a ``page_text`` that includes ``graph.js``.
+
+    With ``flipped``, the nodes' diagrams have Black at the bottom.
+    """
+    return json.dumps(graph_view_data(graph, flipped=flipped))
+
+
+def graph_view_data(graph: nx.Graph, *, flipped: bool = False) -> dict[str, Any]:
     """What ``new GraphView(element, data)`` takes. Every node needs a ``community`` and a full ``viz``."""
     dashed = graph_legend.relations(graph)
     return {
         "title": str(graph.name or "A graph"),
-        "nodes": [_node(graph, node) for node in graph_legend.by_importance(graph)],
+        "nodes": [_node(graph, node, flipped) for node in graph_legend.by_importance(graph)],
         "edges": [
             {
                 "from": str(source),
@@ -44,7 +53,7 @@ def graph_view_data(graph: nx.Graph) -> dict[str, Any]:
     }
 
 
-def _node(graph: nx.Graph, node: Hashable) -> dict[str, Any]:
+def _node(graph: nx.Graph, node: Hashable, flipped: bool) -> dict[str, Any]:
     attributes, label = graph.nodes[node], graph_legend.caption(graph, node)
     viz = attributes["viz"]
     diagram = Diagram.from_json(viz.get("diagram", {}))
@@ -62,5 +71,5 @@ def _node(graph: nx.Graph, node: Hashable) -> dict[str, Any]:
             _SHARES[name].format(share) for name, share in shares.items() if is_number(share)
         ),
         "keywords": " ".join(str(attributes.get(name, "")) for name in ("label", "known_as", "pattern")),
-        "diagram": diagram.svg(title=label, standalone=False) if diagram else "",
+        "diagram": diagram.svg(title=label, standalone=False, flipped=flipped) if diagram else "",
     }

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import tabiya
 from tabiya import RelevanceList, RelevanceLists
@@ -52,3 +54,26 @@ def test_revising_a_file_keeps_every_comment():
 def test_the_general_lists_treat_both_colours_alike():
     names = {name for one in tabiya.read_lists("general") for name in one.members}
     assert names == set(tabiya.ATTRIBUTES)
+
+
+@pytest.mark.parametrize(
+    ("members", "expected"),
+    [
+        ("bK bkR bkB bfp bgp", "rel(bK,[bkR, % rook\n  bkB,bfp, /* f */ bgp])."),
+        ("bK bkB bfp", "rel(bK,[ % rook\n  bkB,bfp /* f */ ])."),
+        ("bK bkR", "rel(bK,[bkR % rook\n   /* f */ ])."),
+        ("wQ bkR bQ bkB bfp", "rel(wQ,[bkR, % rook\n  bQ,bkB,bfp /* f */ ])."),
+    ],
+)
+def test_an_edit_leaves_a_lists_comments_where_they_are(members, expected):
+    key, *attributes = members.split()
+    text = "rel(bK,[bkR, % rook\n  bkB,bfp /* f */ ])."
+    assert tabiya.with_list(text, 0, RelevanceList(key, tuple(attributes))) == expected
+
+
+@given(*[st.lists(st.sampled_from(["bQ", "bkB", "bfp", "bgp", "wN.on"]), max_size=5)] * 2)
+def test_any_list_can_be_edited_into_any_other(before, after):
+    wanted = RelevanceList("bK", tuple(after))
+    assert list(RelevanceLists.parse(tabiya.with_list(f"rel(bK, [{', '.join(before)}]).", 0, wanted))) == [
+        wanted
+    ]

@@ -51,3 +51,9 @@ def test_a_layout_separates_communities_and_keeps_nodes_apart(tmp_path):
     assert pdist(places).min() > 2 * graph.nodes[0]["viz"]["size"]
     write_graph(graph, tmp_path / "g.gexf")
     assert nx.read_gexf(tmp_path / "g.gexf").nodes["0"]["label"] == "a<b>"
+
+
+def test_a_flipped_diagram_has_black_at_the_bottom():
+    diagram = Diagram({chess.G8: chess.Piece.from_symbol("k")}, arrows=[Arrow(chess.G8, chess.G7)])
+    svg = diagram.svg(standalone=False, flipped=True)
+    assert '"#flipped-board"' in svg and '"#black-king" x="45" y="315"' in svg and "rotate(-90.0)" in svg

@@ -1,7 +1,6 @@
 """``Motif``: a concept that holds where any of a few patterns does."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.prolog_text import atom, comment
+from tabiya.ccas.prolog_text import comment, name_for, readable_atom
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
@@ -111,11 +110,11 @@ class Motif(BaseConcept):
 
     def to_prolog(self) -> str:
         """A rule file for an expert to edit: a clause for each pattern, and one that gives Black the same."""
-        stem = atom("learned_" + re.sub(r"\W+", "_", self.title.lower()).strip("_"))
+        stem = readable_atom(f"learned_{name_for(self.title)}")
         clauses = [
             f"{comment(pattern.describe())}concept({stem}(white), P) :-\n    {pattern.prolog_goal()}.\n"
             for pattern in self.patterns
         ]
         for_black = f"concept({stem}(black), P) :- swapped(P, Q), concept({stem}(white), Q).\n"
-        title = f"title({stem}(_), {atom(self.title)}).\n"
+        title = f"title({stem}(_), {readable_atom(self.title)}).\n"
         return "\n".join([*clauses, comment("The same, with the colours exchanged.") + for_black, title])

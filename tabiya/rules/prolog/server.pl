@@ -46,7 +46,8 @@ answer(load(Key, Sources), [Remarks, Callable, Concepts]) :-
     exclude(replaced(UserNames), Clauses, Kept),
     forall(member(clause(_, Place, Clause, Names), Kept), ( assertz(Key:Clause), assertz(written(Key, Place, Clause, Names)) )),
     findall(Id-Place, ( member(clause(_, Place, (concept(Name, _) :- _), _), Kept), register(Key, Name, Id) ), Ids),
-    convlist(outstanding(Key), Noted, Remarks),
+    findall(Remark, replacement(Clauses, Remark), Replacements),
+    convlist(outstanding(Key), Noted, Outstanding), append(Outstanding, Replacements, Remarks),
     maplist(described(Key), Ids, Concepts).
 answer(patterns(Key, Clauses), []) :-
     forall(member(Clause, Clauses), ( assertz(Key:Clause), assertz(written(Key, [], Clause, [])) )).
@@ -72,6 +73,10 @@ bound_name(_=Value) :- nonvar(Value).
 
 replaced(UserNames, clause(library, _, (Head :- _), _)) :-
     ( Head = concept(Name, _) ; Head = title(Name, _), ground(Name) ), \+ \+ memberchk(Name, UserNames), !.
+
+replacement(Clauses, [Source, From, To, replaces, Id]) :-
+    member(clause(user, [Source, From, To], (concept(Name, _) :- _), _), Clauses), nonvar(Name),
+    member(clause(library, _, (concept(Original, _) :- _), _), Clauses), \+ Original \= Name, name_id(Original, Id).
 
 register(Key, Name, Id) :- nonvar(Name), name_id(Name, Id), \+ named(Id, Key, _), assertz(named(Id, Key, Name)).
 

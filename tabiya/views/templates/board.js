@@ -23,10 +23,8 @@ function drawFen(fen, {flipped = false, pale = "", marked = [], arrows = []} = {
     const transform = `translate(${tail.x + 22.5} ${tail.y + 22.5}) rotate(${angle})`;
     return make("path", {d: `M9 -3H${tip - 14}v-5.5l14 8.5l-14 8.5v-5.5H9z`, fill: colours[code[0]], opacity: 0.85, transform, "data-arrow": code});
   };
-  const turnedCoordinates = () => make("g", {"font-size": 11, "font-family": "sans-serif", fill: "#5b4226"},
-    ...[..."hgfedcba"].flatMap((file, index) => [make("text", {x: 45 * index + 36, y: 357}, file), make("text", {x: 2, y: 45 * index + 11}, index + 1)]));
   return make("svg", {viewBox: "0 0 360 360", role: "img", "aria-label": fen},
-    ...flipped ? [make("use", {href: "#board-squares"}), turnedCoordinates()] : [make("use", {href: "#board"})],
+    make("use", {href: flipped ? "#flipped-board" : "#board"}),
     ...marked.map(square => make("use", {href: "#marked-square", ...corner(square)})),
     ...pieces(pale, {opacity: 0.42}), ...pieces(fen, {}), ...arrows.map(arrow));
 }
