@@ -8,6 +8,7 @@ import pytest
 from support import random_game, write_games
 
 import tabiya
+from tabiya.concepts.measured import Naming
 
 
 def test_concepts_come_back_whole_from_json(concepts, tmp_path):
@@ -102,3 +103,25 @@ def test_names_in_games_stay_text_in_the_report(page, tmp_path):
     page.click(".card summary")
     assert name in page.inner_text(".games button") and "<b>.pgn" in page.inner_text("h1")
     assert page.locator("img").count() == 0
+
+
+def test_the_report_searches_and_sorts_every_card_and_is_the_same_after_back(concepts, page, tmp_path):
+    first = concepts[0]
+    named = concepts.named([Naming("king's own", ("king's own",), ()), *[None] * (len(concepts) - 1)])
+    named.save(tmp_path / "r.html")
+    (tmp_path / "other.html").write_text("elsewhere")
+    page.goto((tmp_path / "r.html").as_uri())
+    shown = page.locator(".card:visible > code")
+    page.select_option("#sort", "support")
+    assert shown.count() == len(concepts) > 24 and shown.first.inner_text() == str(first.pattern)
+    page.fill("#search", "King’s own")
+    assert shown.all_inner_texts() == [str(first.pattern)]
+    page.fill("#search", "...Bg7")
+    page.check("#present")
+    expected = {str(c.pattern) for c in concepts if "[bkB=g7]" in str(c.pattern) and not c.pattern.absences()}
+    page.goto((tmp_path / "other.html").as_uri())
+    page.go_back()
+    assert page.input_value("#search") == "...Bg7" and page.is_checked("#present")
+    assert set(shown.all_inner_texts()) == expected and expected
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
