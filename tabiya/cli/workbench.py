@@ -16,13 +16,19 @@ from tabiya.cli.selection import Selection, games_options
     "list_file",
     default="paper",
     metavar="FILE",
-    help="The file to edit; it is made if it is new. Or paper, or general.",
+    help="The file to edit; a new one starts empty. Or paper, general, strategy or tactics.",
 )
 @click.option(
     "--rules",
     "rule_file",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Keep named concepts here, not in the list file.",
+)
+@click.option(
+    "--atlas",
+    "atlas_folder",
+    type=click.Path(exists=True, path_type=Path),
+    help="Show this atlas, in place of one written from the chosen games.",
 )
 @click.option(
     "--port",
@@ -35,19 +41,33 @@ from tabiya.cli.selection import Selection, games_options
 @options.identity_option
 @games_options(required=False)
 def workbench(
-    selection: Selection, list_file: str, rule_file: Path | None, port: int, no_browser: bool, identity: str
+    selection: Selection,
+    list_file: str,
+    rule_file: Path | None,
+    atlas_folder: Path | None,
+    port: int,
+    no_browser: bool,
+    identity: str,
 ) -> None:
-    """Write relevance lists on a board, in your browser."""
+    """Study games and write relevance lists on a board, in your browser."""
     import webbrowser
 
+    from tabiya.atlas.results import read_atlas
     from tabiya.datasets.sample import SAMPLE_PATH
     from tabiya.workbench.documents import Document
     from tabiya.workbench.server import open_server
     from tabiya.workbench.state import WorkbenchState
 
     lists = Document.of_lists(list_file)
-    positions = replace(selection, sources=selection.sources or (str(SAMPLE_PATH),)).positions(identity)
-    server = open_server(WorkbenchState(positions, lists, Document(rule_file) if rule_file else None), port)
+    state = WorkbenchState(
+        replace(selection, sources=selection.sources or (str(SAMPLE_PATH),)).games(),
+        lists,
+        Document(rule_file) if rule_file else None,
+        plies=selection.plies(),
+        identity=identity,
+        atlas=read_atlas(atlas_folder) if atlas_folder else None,
+    )
+    server = open_server(state, port)
     address = f"http://127.0.0.1:{server.port}/"
     say(address)
     remark("The workbench is open at that address. Press Ctrl-C to stop it.")

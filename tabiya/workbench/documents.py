@@ -7,9 +7,15 @@ from pathlib import Path
 
 import tabiya
 
+BUILT_IN_LISTS = ("paper", "general", "strategy", "tactics")
+
 
 class ConflictError(Exception):
-    """The file is no longer what the page last read."""
+    """What was asked would replace something, so the expert must decide. ``details`` go to the page."""
+
+    def __init__(self, message: str, details: dict[str, str]) -> None:
+        super().__init__(message)
+        self.details = details
 
 
 @dataclass(frozen=True)
@@ -20,15 +26,20 @@ class Document:
 
     @classmethod
     def of_lists(cls, name: str) -> "Document":
-        """A list file, which need not exist yet, or built-in lists."""
-        if name in ("paper", "general") and not Path(name).is_file():
+        """A list file, which starts empty if it is new; or built-in lists."""
+        if name in BUILT_IN_LISTS and not Path(name).is_file():
             return cls(None, tabiya.list_text(name))
-        document = cls(Path(name).absolute(), tabiya.list_text("paper"))
+        document = cls(Path(name).absolute())
         document.read()  # a file that cannot be read is told of now, in the terminal
         return document
 
+    @property
+    def name(self) -> str:
+        """What messages and downloads call it."""
+        return self.path.name if self.path else "lists.pl"
+
     def read(self) -> tuple[str, str]:
-        """The text, and a stamp that changes whenever the file does."""
+        """The text, and a stamp that changes whenever the file does. Without a file the stamp is empty."""
         if self.path is None or not self.path.exists():
             return self.starter, ""
         text = tabiya.list_text(self.path.absolute())
@@ -41,9 +52,16 @@ class Document:
                 "the workbench was started without a list file to save to, so download the text instead."
             )
         with self._lock:
-            if self.read()[1] != stamp:
-                raise ConflictError(
-                    f"{self.path.name} was changed in another editor, so it was not overwritten."
+            found, found_stamp = self.read()
+            if found_stamp and found == text:
+                return found_stamp
+            if stamp and not found_stamp:
+                message = (
+                    f"{self.name} is no longer in its folder: it was moved or deleted. Nothing was saved."
                 )
+                raise ConflictError(message, {"conflict": "missing", "stamp": ""})
+            if found_stamp != stamp:
+                message = f"{self.name} was changed in another editor, so it was not overwritten."
+                raise ConflictError(message, {"conflict": "changed", "stamp": found_stamp, "text": found})
             tabiya.write_text(self.path, text)
             return self.read()[1]

@@ -2,10 +2,12 @@
 
 import inspect
 import logging
+import re
 import secrets
 import socket
 import typing
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,51 +16,56 @@ import flask
 from werkzeug.serving import BaseWSGIServer, make_server
 
 import tabiya
-from tabiya.workbench import playing
 from tabiya.workbench.documents import ConflictError
-from tabiya.workbench.state import Reply, WorkbenchState
+from tabiya.workbench.routes import ROUTES
+from tabiya.workbench.selections import Choice
+from tabiya.workbench.sources import MAX_UPLOAD_BYTES
+from tabiya.workbench.state import Page, Reply, WorkbenchState
+from tabiya.workbench.words import message_words
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 3 << 20
 # Flask would guess these, and on Windows from the registry, where a script is often plain text.
 STATIC_TYPES = {".js": "text/javascript", ".css": "text/css"}
-# The methods of the state that the page may call, each at /api/<name>.
-_ACTIONS = (
-    "state",
-    "check",
-    "edit",
-    "concepts",
-    "card",
-    "names",
-    "name",
-    "games",
-    "game",
-    "worth",
-    "suggestions",
-    "graph",
-    "gexf",
-    "save",
-)
+MAX_ITEMS = 2_000  # in a list that a request gives
+MAX_NOTES = 3
+# What any request may say of the page, besides its route's own arguments.
+_PAGE_FIELDS = {"choice": Choice, "flipped": bool, "rule_text": str}
 
 
-def _has_type(value: object, kind: Any) -> bool:
-    """Whether a value from a request has the type that an action's annotation gives, and a sane size."""
-    if typing.get_origin(kind) is list:
-        return (
-            isinstance(value, list)
-            and len(value) <= 2_000
-            and all(_has_type(item, *typing.get_args(kind)) for item in value)
-        )
-    if type(value) is int:
-        return kind is int and -1 <= value < 2**31
-    return type(value) is kind
+def _read(value: object, kind: Any) -> Any:
+    """A value from a request, as the type that an annotation gives. Any other, or a huge one, gets a 400."""
+    if typing.get_origin(kind) is list and isinstance(value, list) and len(value) <= MAX_ITEMS:
+        return [_read(item, *typing.get_args(kind)) for item in value]
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**_arguments(kind, value))
+    if type(value) is not kind or (type(value) is int and not -1 <= value < 2**31):
+        flask.abort(400)
+    return value
+
+
+def _arguments(function: Callable[..., object], given: Any) -> dict[str, Any]:
+    signature = inspect.signature(function)
+    try:
+        bound = signature.bind(**given).arguments
+    except TypeError:
+        flask.abort(400)
+    return {name: _read(value, signature.parameters[name].annotation) for name, value in bound.items()}
+
+
+class _Notes(tabiya.Reporter):
+    """Keeps the library's notices out of the terminal."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    def notice(self, message: str) -> None:
+        self.messages.append(message)
 
 
 def make_app(workbench: WorkbenchState) -> flask.Flask:
     app = flask.Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    actions: dict[str, Callable[..., Reply]] = {name: getattr(workbench, name) for name in _ACTIONS}
-    actions |= {game.__name__: partial(game, workbench) for game in (playing.reconstruct, playing.quiz)}
 
     @app.before_request
     def refuse_other_sites() -> None:
@@ -94,26 +101,43 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
     def page() -> str:
         return tabiya.page_text(Path(__file__).with_name("workbench.html"), nonce=flask.g.nonce)
 
+    @app.post("/api/upload")
+    def upload() -> Reply:
+        """The body is the file itself."""
+        request, notes = flask.request, _Notes()
+        if request.mimetype != "application/octet-stream":
+            flask.abort(415)
+        request.max_content_length = MAX_UPLOAD_BYTES
+        with tabiya.reporting(notes):
+            key = workbench.sources.add_upload(request.args.get("name", "games.pgn")[-100:], request.stream)
+        told = [
+            re.sub(r"^.*?games-.*?:(\d+):", r"Line \1:", message) for message in notes.messages[-MAX_NOTES:]
+        ]
+        return {"source": key, "notes": list(map(message_words, told))}
+
     @app.post("/api/<name>")
-    def act(name: str) -> Reply | tuple[Reply, int]:
-        if name not in actions:
+    def answer(name: str) -> Reply:
+        if name not in ROUTES:
             flask.abort(404)
-        action, given = actions[name], flask.request.get_json()
-        signature = inspect.signature(action)
-        try:
-            bound = signature.bind(**given).arguments
-        except TypeError:
+        if not isinstance(given := flask.request.get_json(), dict):
             flask.abort(400)
-        if not all(_has_type(value, signature.parameters[key].annotation) for key, value in bound.items()):
-            flask.abort(400)
+        said = {
+            field: _read(given.pop(field), kind) for field, kind in _PAGE_FIELDS.items() if field in given
+        }
+        route = partial(ROUTES[name], Page(workbench, **{"choice": Choice()} | said))
         try:
-            return action(**given)
-        except ConflictError as error:
-            return {"error": str(error)}, 409
-        except tabiya.TabiyaError as error:
-            return {"error": str(error)}, 422
+            with tabiya.reporting(_Notes()):
+                return route(**_arguments(route, given))
         except IndexError:  # a game or a list that is not there
             flask.abort(404)
+
+    @app.errorhandler(ConflictError)
+    def ask_first(error: ConflictError) -> tuple[Reply, int]:
+        return {"error": str(error), **error.details}, 409
+
+    @app.errorhandler(tabiya.TabiyaError)
+    def refuse(error: tabiya.TabiyaError) -> tuple[Reply, int]:
+        return {"error": message_words(str(error)), "kind": type(error).__name__}, 422
 
     return app
 

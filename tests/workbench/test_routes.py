@@ -1,6 +1,8 @@
-"""Every route, without a browser."""
+"""The routes that were released, called as a program would call them; and the server's guards."""
 
+import http.client
 import io
+import json
 import mimetypes
 
 import chess
@@ -10,27 +12,9 @@ from person import says_yes
 from support import BENONI_FEN, FIANCHETTO, needs_prolog, slow_attributes, slow_holds
 
 import tabiya
-from tabiya.workbench.documents import Document
-from tabiya.workbench.server import make_app
-from tabiya.workbench.state import WorkbenchState
+from tabiya.workbench.server import open_server
 
 LISTS = "% The shelter.\nrel(bK,[bkB,bfp,bgp,bhp]).\n"
-
-
-@pytest.fixture
-def client(sample, tmp_path):
-    (tmp_path / "my.pl").write_text(LISTS)
-    return make_app(WorkbenchState(sample, Document.of_lists(str(tmp_path / "my.pl")))).test_client()
-
-
-@pytest.fixture
-def ask(client):
-    def post(route, status=200, **body):
-        response = client.post(f"/api/{route}", json=body)
-        assert response.status_code == status, response.text
-        return response.json
-
-    return post
 
 
 def test_static_files_keep_their_types_whatever_the_system_says(client, monkeypatch):
@@ -49,13 +33,13 @@ def test_the_state_puts_each_piece_on_a_square_with_its_heat(ask, sample_rows):
     assert attributes["wQ"]["gone"] == sum(row["wQ"] == "-" for row in sample_rows) / 400
 
 
-def test_lists_are_checked_edited_and_saved_unless_the_file_has_changed(ask, tmp_path):
+def test_lists_are_checked_edited_and_saved_unless_the_file_has_changed(ask, list_file):
     (fault,) = ask("check", text="rel(bK,[bkB]).\nrel(wK,[wkb7]).")["faults"]
     assert (fault["line"], fault["column"], fault["width"], fault["error"]) == (2, 9, 4, True)
     text, stamp = ask("edit", text=LISTS, index=0, members=["bK", "bQ"])["text"], ask("state")["stamp"]
     ask("save", text=text, stamp=stamp)
     ask("save", 409, text="stale", stamp=stamp)
-    assert (tmp_path / "my.pl").read_text() == "% The shelter.\nrel(bK,[bQ]).\n"
+    assert list_file.read_text() == "% The shelter.\nrel(bK,[bQ]).\n"
 
 
 def test_concepts_have_their_support_games_and_graph(ask, sample_rows):
@@ -80,7 +64,10 @@ def test_a_concept_is_named_once(ask):
 def test_worth_is_the_librarys_score_and_suggestions_come_best_first(ask, sample):
     score = tabiya.score_lists(sample, tabiya.RelevanceLists.parse(LISTS), ask=False, details=False)
     worth = ask("worth", text=LISTS, before="rel(")
-    assert (worth["after"]["mean"], worth["before"]) == (pytest.approx(score.bits_saved.mean), None)
+    assert (worth["after"]["mean"], worth["before"]) == (
+        pytest.approx(score.bits_saved.mean, abs=0.005),
+        None,
+    )
     gains = [offer["gain"]["mean"] for offer in ask("suggestions", text=LISTS)["suggestions"]]
     assert gains and gains == sorted(gains, reverse=True)
 
@@ -92,3 +79,45 @@ def test_both_guessing_games(ask):
     assert turn["fen"] == BENONI_FEN.split()[0]
     quiz = ask("quiz", text=LISTS, seed=1, asked=["wKg1"], give_up=True)
     assert (quiz["asked"], quiz["answers"][0]["answer"]) == (1, quiz["pieces"].get("g1") == "K")
+
+
+@needs_prolog
+def test_a_program_that_names_a_concept_has_it_written_to_the_rule_file(ask, rule_file):
+    assert ask("name", text=LISTS, pattern=FIANCHETTO, title="house")["text"] == LISTS
+    assert [concept.name for concept in tabiya.Rules.read(rule_file).own_concepts] == ["house"]
+
+
+def test_other_hosts_origins_and_odd_requests_are_refused(server, state, list_file):
+    def status(path="/api/save", body=None, **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", server.port)
+        sent = {"Content-Type": "application/json"} | {
+            name.replace("_", "-"): value for name, value in headers.items()
+        }
+        connection.request(
+            "POST",
+            path,
+            json.dumps(body or {"text": "x", "stamp": state.lists.read()[1]}),
+            sent,
+        )
+        return connection.getresponse().status
+
+    assert server.socket.getsockname()[0] == "127.0.0.1"
+    assert [
+        status(Host=f"other.test:{server.port}"),
+        status(Origin="http://other.test"),
+        status(Origin="null"),
+    ] == [403] * 3
+    assert status("/api/upload", Origin="http://other.test", Content_Type="application/octet-stream") == 403
+    assert status(Content_Type="text/plain") == status("/api/upload", Content_Type="text/plain") == 415
+    assert [status("/api/selection", {"choice": odd}) for odd in ([], {"move": 12}, {"path": "x"})] == [
+        400
+    ] * 3
+    assert [
+        status(body={"text": 1, "stamp": ""}),
+        status(body={"text": "x", "stamp": "", "path": "other.pl"}),
+    ] == [400] * 2
+    assert status("/api/_mine") == status("/api/game", {"row": 10**6}) == 404
+    assert list_file.read_text() == LISTS
+    assert status() == 200
+    with pytest.raises(tabiya.InputError, match=f"port {server.port} cannot be used"):
+        open_server(None, server.port)

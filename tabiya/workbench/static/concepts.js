@@ -1,95 +1,74 @@
-// Concepts as cards, with their games and their names.
-import {ask, button, diagram, filling, get, make, percent, state, support, text} from "./common.js";
-import {chosenList, save, setText} from "./editor.js";
+// The tab of what the lists find.
+import {ask, empty, fill, oneAtATime} from "./api.js";
+import {grid, patternButtons, patternCard} from "./cards.js";
+import {scoreWords} from "./choosing.js";
+import {button, capitalised, count, diagram, faint, get, make, percent, row} from "./dom.js";
+import {act, checked, chosen, firstError, listsKey, rewrite, work} from "./drafts.js";
+import {go, place} from "./place.js";
 
-const PAGE = 24;
-let naming = false, waiting = false;
+export const SUPPORTS = ["0.002", "0.005", "0.01", "0.02", "0.03", "0.05", "0.07", "0.1", "0.15", "0.2", "0.3", "0.5"];
+const PAGE = 24, MOST_CARDS = 480, NAMING_DELAY_MS = 300;
+const BUILT_IN = {general: "general lists", strategy: "strategic relations", tactics: "tactical relations", paper: "Heeffer's Benoni lists"};
+let wanted = {key: null, cards: PAGE}, drawn = null, namingTimer;
 
-export function card(concept) {
-  const title = make("h2", {}, concept.name);
-  const score = concept.score === null ? "" : `White scores ${percent(concept.score)} (${concept.interval.map(bound => Math.round(100 * bound)).join("–")})`;
-  const element = make("article", {className: "card"}, diagram(concept.svg), title, make("code", {}, concept.pattern),
-    make("p", {}, make("b", {}, percent(concept.support, 1)), ` support · ${concept.games.toLocaleString("en")} games`), make("p", {}, score),
-    make("div", {className: "row"}, button("Games", () => showGames(concept.pattern, title.textContent)), button("Name it", () => askName(concept.pattern))));
-  element.dataset.pattern = concept.pattern;
-  return element;
+export const support = () => SUPPORTS.includes(place.support) ? place.support : "0.05";
+export const hasLists = () => checked.lists.length + checked.computed.length > 0;
+
+// Why nothing can be worked out from the lists, as elements; null if something can.
+export function obstacle() {
+  if (firstError("lists")) return [make("p", {className: "note"}, "Mend the mistake in the list file first. It is marked in the text.")];
+  if (hasLists()) return null;
+  const add = name => act(() => rewrite("adding those lists", async () => ({text: `${work.lists.trimEnd()}\n\n${(await ask("built_in", {name})).text}`.trimStart()})));
+  return [make("div", {className: "welcome"}, make("h2", {}, "No list yet"),
+    make("p", {}, "A list says which pieces belong together. On the board, click a piece such as Black's king, then the pieces that matter to it. The arrangements that recur in these games appear here."),
+    row("Or begin with", button("a structure from the atlas", () => go({tab: "atlas"})), button("a suggestion", () => go({tab: "worth"}))),
+    row("Or take Tabiya's", ...Object.entries(BUILT_IN).map(([name, words]) => button(words, () => add(name)))))];
 }
 
-// One request at a time: names for cards that are no longer there would only keep the server busy.
-async function addNames() {
-  if (naming) return waiting = true;
-  naming = true;
-  const shown = () => [...get("cards").children];
-  const found = await ask("names", {text: text(), patterns: shown().map(element => element.dataset.pattern)}).catch(error => ({names: {}, note: error.message}));
-  for (const element of shown()) {
-    const named = found.names[element.dataset.pattern], title = element.querySelector("h2");
-    if (named) title.replaceChildren(named.name, ...named.known_as.filter(name => !named.name.includes(name)).flatMap(name => [" ", make("span", {className: "tag"}, name)]));
+const addNames = oneAtATime(async () => {
+  const cards = [...get("found-cards").querySelectorAll(".card")], about = checked;
+  if (!cards.length || firstError()) return;
+  const found = await ask("names", {text: about.work.lists, patterns: cards.map(card => card.dataset.pattern)}).catch(error => ({names: {}, note: error.message}));
+  if (about !== checked) return;
+  for (const card of cards) {
+    const named = found.names[card.dataset.pattern], heading = card.querySelector("h2");
+    card.dataset.plain ??= heading.textContent;
+    const tags = named?.known_as.filter(name => !named.name.includes(name)).flatMap(name => [" ", make("span", {className: "tag"}, name)]) ?? [];
+    heading.replaceChildren(capitalised(named?.title ?? card.dataset.plain), ...tags);
   }
-  if (found.note && !waiting) get("found").append(` ${found.note}`);
-  naming = false;
-  if (waiting) { waiting = false; addNames(); }
+  if (get("naming-note")) get("naming-note").textContent = found.note ?? "";
+});
+
+async function findCards(only) {
+  const given = {text: checked.work.lists, support: support(), only, count: wanted.cards};
+  const found = await ask("concepts", given).catch(error => {
+    throw error.details?.kind === "LimitError" ? Object.assign(error, {message: "These lists give too many patterns. Move the slider to the right, or shorten a list."}) : error;
+  });
+  const from = only < 0 ? "" : ` from list ${only + 1}`;
+  const note = faint(found.total ? `${count(found.total, "concept")}${from}. The most telling come first. ` : "No pattern is that frequent. Move the slider to the left.", make("span", {id: "naming-note"}));
+  const hasMore = found.concepts.length < Math.min(found.total, MOST_CARDS);
+  const more = button("Show more", () => { wanted.cards += 2 * PAGE; showConcepts(); }, {id: "more"});
+  return [Object.assign(note, {id: "found"}), grid(found.concepts.map(patternCard)), ...hasMore ? [more] : []];
 }
 
-export function showConcepts(count = PAGE) {
-  return filling(get("cards"), async current => {
-    let found = {concepts: [], total: 0}, note = "Mend the list file to see its concepts.";
-    if (state.valid) {
-      const given = {text: text(), support: support(), only: get("only").checked ? chosenList() : -1, count};
-      try {
-        found = await ask("concepts", given);
-        note = found.total ? `${found.total.toLocaleString("en")} concepts. The most telling come first.` : "No pattern is that frequent. Lower the support.";
-      } catch (error) {
-        if (error.status !== 422) throw error;
-        note = "These lists give too many patterns. Raise the support, or shorten a list.";
-      }
-    }
-    if (!current()) return;
-    get("found").textContent = note;
-    get("cards").replaceChildren(...found.concepts.map(card));
-    Object.assign(get("more"), {hidden: found.concepts.length >= Math.min(found.total, 480), onclick: () => showConcepts(count + 2 * PAGE)});
-    if (found.concepts.length) addNames();
-  });
+// What the expert has just drawn is shown even if it is too rare to be found.
+export function showDrawn(pattern = drawn) {
+  drawn = pattern;
+  if (!drawn) return empty(get("drawn"));
+  return fill(get("drawn"), pattern, async () => {
+    const concept = await ask("card", {pattern});
+    const figures = [`${percent(concept.support, 1)} of the positions`, count(concept.games, "game"), scoreWords(concept)].filter(Boolean).join(" · ");
+    return [make("div", {className: "banner"}, diagram(concept.svg), make("div", {}, faint("What you drew"), make("h2", {}, concept.description), make("p", {}, figures),
+      row(...patternButtons(pattern, () => concept.description, concept.description), button("Hide", () => showDrawn(null)))))];
+  }, "");
 }
 
-function showGames(pattern, title) {
-  let game, at;
-  const step = change => {
-    at = Math.max(0, Math.min(at + change, game.fens.length - 1));
-    get("position").replaceChildren(drawFen(game.fens[at]));
-    get("move").value = (game.moves[at] || "The start") + (at === game.at ? " – the concept holds here" : "");
-  };
-  const open = () => filling(get("position"), async current => {
-    const found = await ask("game", {row: Number(get("game").value)});
-    if (current()) { game = found; at = game.at; step(0); }
-  });
-  return filling(get("viewer"), async () => {
-    get("game").replaceChildren(...(await ask("games", {pattern})).games.map(entry => new Option(entry.title, entry.row)));
-    get("viewer-title").textContent = title;
-    await open();
-    get("game").onchange = open;
-    get("back").onclick = () => step(-1);
-    get("forward").onclick = () => step(1);
-    get("viewer").onkeydown = event => {
-      const change = {ArrowLeft: -1, ArrowRight: 1}[event.key];
-      if (change) { event.preventDefault(); step(change); }
-    };
-    get("viewer").showModal();
-  });
-}
-
-function askName(pattern) {
-  get("title").value = get("naming-fault").textContent = "";
-  get("cancel").onclick = () => get("naming").close();
-  get("naming").querySelector("form").onsubmit = async event => {
-    event.preventDefault();
-    try {
-      await setText((await ask("name", {text: text(), pattern, title: get("title").value})).text);
-      get("naming").close();
-      if (!state.ruleFile) get("text").scrollTop = get("text").scrollHeight;
-      if (state.hasFile && !state.ruleFile) await save();
-    } catch (error) {
-      get("naming-fault").textContent = error.message;
-    }
-  };
-  get("naming").showModal();
+export async function showConcepts() {
+  const only = get("only").checked && checked.lists[chosen] ? chosen : -1, key = JSON.stringify([listsKey(), support(), only, place]);
+  if (wanted.key !== key) wanted = {key, cards: PAGE};
+  clearTimeout(namingTimer);
+  showDrawn();
+  await fill(get("found-cards"), [listsKey(), support(), only, wanted.cards, Boolean(firstError("lists"))], async () => obstacle() ?? findCards(only));
+  clearTimeout(namingTimer);
+  namingTimer = setTimeout(addNames, NAMING_DELAY_MS);  // Prolog would slow the next of some quick edits
 }

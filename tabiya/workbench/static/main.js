@@ -1,35 +1,69 @@
-// The tabs. The one that is open is brought up to date whenever the lists change.
-import {get, percent, support, warn} from "./common.js";
-import {showConcepts} from "./concepts.js";
-import {startEditor} from "./editor.js";
-import {showGraph, showPieces, showWorth} from "./panels.js";
-import {startPlay} from "./play.js";
+// Starts every part, and keeps the open tab up to date with the lists and the choice of games.
+import {ask} from "./api.js";
+import {showAtlas} from "./atlas.js";
+import {startChoosing} from "./choosing.js";
+import {showConcepts, support, SUPPORTS} from "./concepts.js";
+import {button, get, on, percent, warn} from "./dom.js";
+import {checked, startDrafts} from "./drafts.js";
+import {showGraph} from "./graph.js";
+import {showMotifs, startMotifs} from "./motifs.js";
+import {showNames} from "./names.js";
+import {startPicker} from "./picker.js";
+import {showPieces} from "./pieces.js";
+import {followAddress, go, place, selection} from "./place.js";
+import {showPlay, startPlay} from "./play.js";
+import {startRelations} from "./relations.js";
+import {startSaving} from "./saving.js";
+import {showSearch, startSearch} from "./search.js";
+import {openStorage} from "./storage.js";
+import {startTextPane} from "./textpane.js";
+import {startViewer} from "./viewer.js";
+import {showWorth, startWorth} from "./worth.js";
 
-const PANELS = {concepts: showConcepts, pieces: showPieces, worth: showWorth, graph: showGraph, play: () => {}};
-const names = Object.keys(PANELS);
-let open = "concepts";
+const TABS = {
+  concepts: showConcepts, atlas: showAtlas, search: showSearch, motifs: showMotifs, names: showNames,
+  pieces: showPieces, worth: showWorth, graph: showGraph, play: showPlay,
+};
+const names = Object.keys(TABS);
+const showSupport = share => { get("support-shown").value = percent(share, share < 0.01 ? 1 : 0); };
 
 function refresh() {
-  get("support-shown").value = percent(support(), support() < 0.01 ? 1 : 0);
+  if (!selection || !checked) return;
+  const open = names.includes(place.tab) ? place.tab : "concepts";
+  if (get(open).hidden) get("panels").scrollTop = 0;
   for (const name of names) {
     get(name).hidden = name !== open;
     Object.assign(get(`tab-${name}`), {ariaSelected: name === open, tabIndex: name === open ? 0 : -1});
   }
   get("dials").hidden = !["concepts", "graph"].includes(open);
   get("only").parentNode.hidden = open !== "concepts";
-  PANELS[open]();
+  get("verdict").hidden = open === "worth";
+  get("support").value = SUPPORTS.indexOf(support());
+  showSupport(support());
+  TABS[open]();
 }
 
-names.forEach((name, index) => {
-  get(`tab-${name}`).onclick = () => { open = name; refresh(); };
-  get(`tab-${name}`).onkeydown = event => {
-    const change = {ArrowLeft: -1, ArrowRight: 1}[event.key], next = change && get(`tab-${names.at((index + change) % names.length)}`);
-    if (next) { next.focus(); next.click(); }
-  };
-});
-get("support").oninput = get("only").onchange = refresh;
-startPlay();
-startEditor(refresh).then(found => {
-  const score = found.score === null ? "" : ` White scores ${percent(found.score)} in them.`;
-  get("about").textContent = `${found.positions.toLocaleString("en")} positions from ${found.source}.${score}`;
-}, error => warn(error.message));
+function startTabs() {
+  names.forEach((name, index) => {
+    get(`tab-${name}`).onclick = () => go({tab: index ? name : ""});
+    get(`tab-${name}`).onkeydown = event => {
+      const step = {ArrowLeft: -1, ArrowRight: 1}[event.key], next = step && !event.altKey && get(`tab-${names.at((index + step) % names.length)}`);
+      if (next) { next.focus(); next.click(); }
+    };
+  });
+  get("support").oninput = ({target}) => showSupport(SUPPORTS[target.value]);
+  get("support").onchange = ({target}) => go({support: SUPPORTS[target.value]}, {replace: true});
+  get("only").onchange = refresh;
+  on("place check chosen", refresh);
+}
+
+try {
+  const state = await ask("state");
+  openStorage(state.files_id);
+  startDrafts(state);
+  for (const start of [startChoosing, startSaving, startTextPane, startPicker, startRelations, startViewer, startWorth, startSearch, startMotifs, startPlay, startTabs]) start(state);
+  await followAddress();
+} catch (error) {
+  warn(error.message, {remedies: [button("Try again", () => location.reload())]});
+  if (error instanceof TypeError) throw error;
+}

@@ -1,61 +1,105 @@
-// The two guessing games. Each keeps to the lists that it started with.
-import {ask, diagram, drawPieces, filling, get, make, percent, squareButton, text, warn} from "./common.js";
+// The tab of the two guessing games. Each goes on where it was left.
+import {ask} from "./api.js";
+import {Board, drawPieces, palette, pieceCode} from "./boards.js";
+import {obstacle} from "./concepts.js";
+import {Dialogue} from "./dialogue.js";
+import {button, confirmed, count, faint, get, isInDialog, isTyping, make, percent} from "./dom.js";
+import {firstError, inTurn, settle} from "./drafts.js";
+import {go, place} from "./place.js";
 
-const KINDS = {K: "king", Q: "queen", R: "rook", B: "bishop", N: "knight", P: "pawn"};
+const GIVE_UP = "give up";
+const games = {};
+let quizBoard;
 
-function showGame(name) {
-  for (const part of ["guess", "quiz"]) get(part).hidden = part !== name;
-  get("known").hidden = false;
-  get("known").replaceChildren(drawPieces({}));
+const answerRow = ({question, answer}, ...rest) => make("li", {}, `${question} `, make("b", {}, answer ? "Yes" : "No"), " ", ...rest);
+
+function questionOf({fen, asked, question, statements, repeats, answers, chance}) {
+  if (fen) return [make("p", {}, make("b", {}, "Is this your position?"), ` It took ${count(asked, "question")}.`), make("code", {}, fen)];
+  const words = statements.length > 1 ? [make("b", {}, "Is all of this true?"), make("ul", {}, ...statements.map(text => make("li", {}, text)))] : [make("b", {}, question)];
+  const remark = repeats ? `This board looks unlikely. You said ${answers[repeats - 1].answer ? "yes" : "no"} to this before; please look again.` : `Tabiya makes it ${percent(chance)}.`;
+  return [make("div", {}, `${repeats ?? answers.length + 1}. `, ...words), faint(remark)];
 }
 
-function startGuess() {
-  const lists = text();
-  let answers = [];
-  const turn = next => get("guess").ariaBusy === "true" || filling(get("guess"), async () => {
-    const found = await ask("reconstruct", {text: lists, answers: next});
-    answers = next;
-    get("known").replaceChildren(drawPieces(found.pieces));
-    get("question").textContent = found.fen ? `This is your position, after ${found.asked} questions: ${found.fen}` : `${found.asked + 1}. ${found.question} (I make it ${percent(found.chance)}.)`;
-    get("asked").replaceChildren(...found.svg ? [diagram(found.svg)] : []);
-    get("yes").disabled = get("no").disabled = Boolean(found.fen);
-    get("undo").disabled = !answers.length;
-  });
-  get("yes").onclick = () => turn([...answers, true]);
-  get("no").onclick = () => turn([...answers, false]);
-  get("undo").onclick = () => turn(answers.slice(0, -1));
-  get("question").textContent = "Think of a position. Learning from your lists…";
-  showGame("guess");
-  turn([]);
+function showGuess(standing, hasFailed) {
+  get("guess-board").replaceChildren(drawPieces(standing?.pieces ?? {}, {empty: standing?.fen ? [] : standing?.empty, marked: standing?.squares}));
+  get("question").replaceChildren(...standing ? questionOf(standing) : [hasFailed ? "The game could not start." : "Think of a position. Tabiya is learning from your lists…"]);
+  const change = number => button("Change", () => games.guess.say(`fix ${number}`), {className: "link", ariaLabel: `Change answer ${number}`});
+  get("guess-answers").replaceChildren(...(standing?.answers ?? []).map((entry, index) => answerRow(entry, change(index + 1))).reverse());
+  if (!standing) get("guess-note").replaceChildren();
 }
 
-function startQuiz() {
-  const given = {text: text(), seed: Math.floor(Math.random() * 2 ** 30)};
-  let asked = [];
-  const squares = [..."87654321"].flatMap(rank => [..."abcdefgh"].map(file => file + rank));
-  const turn = (next, giveUp = false) => filling(get("quiz"), async current => {
-    const found = await ask("quiz", {...given, asked: next, give_up: giveUp}), over = "machine" in found;
-    if (!current()) return;
-    asked = next;
-    warn("");
-    get("typed").value = "";
-    get("known").firstChild.replaceWith(drawPieces(found.pieces));
-    for (const element of [...get("known").querySelectorAll("button"), ...get("ask").elements]) element.disabled = over;
-    get("answers").replaceChildren(...found.answers.reverse().map(reply => make("li", {}, `${reply.question} `, make("b", {}, reply.answer ? "Yes" : "No"))));
-    get("standing").textContent = over ? `You ${giveUp ? "gave up after" : "needed"} ${found.asked} questions; Tabiya needs ${found.machine}. ${found.title}`
-      : `${found.asked} questions so far. Still open: ${found.open.join(" ")}`;
-  });
-  get("ask").onsubmit = event => { event.preventDefault(); turn([...asked, get("typed").value]); };
-  get("give-up").onclick = () => turn(asked, true);
-  showGame("quiz");
-  get("known").append(...squares.map(square => squareButton(square, square, () => turn([...asked, `${square}=${get("man").value}`]))));
-  turn([]);
+const isOver = name => name === "quiz" ? "machine" in (games.quiz.standing ?? {}) : Boolean(games.guess.standing?.fen);
+
+function quizWords({asked, machine, finished, title, open, ply}) {
+  if (machine !== undefined) return `You ${finished ? "needed" : "gave up after"} ${count(asked, "question")}; Tabiya needs ${machine}. ${title}`;
+  if (asked) return `${count(asked, "question")} so far. Still open: ${open.join(" ")}.`;
+  return `A position${ply ? ` after ${ply % 2 ? "White" : "Black"}'s move ${Math.ceil(ply / 2)}` : ""} is hidden. Find it in as few questions as you can.`;
+}
+
+function showQuiz(standing, hasFailed) {
+  quizBoard.draw(standing?.pieces ?? {}, {empty: standing?.empty});
+  get("standing").textContent = standing ? quizWords(standing) : hasFailed ? "The game could not start." : "Hiding a position…";
+  const remark = entry => entry.counted ? "" : make("span", {className: "faint"}, "(it followed, so it is not counted)");
+  get("quiz-answers").replaceChildren(...(standing?.answers ?? []).map(entry => answerRow(entry, remark(entry))).reverse());
+  for (const control of get("ask").elements) control.disabled = isOver("quiz");
+  if (!standing) get("quiz-note").replaceChildren();
+}
+
+function requestQuiz({given, seed}, lines) {
+  const end = lines.indexOf(GIVE_UP);
+  return ask("quiz", {...given, seed, asked: end < 0 ? lines : lines.slice(0, end), give_up: end >= 0});
+}
+
+const begin = name => inTurn(settle).then(() => {
+  get("play-help").replaceChildren(...firstError("lists") ? obstacle() : []);
+  if (!firstError("lists")) games[name].start();
+}, error => { get("play-help").textContent = error.message; });
+
+export function showPlay() {
+  const open = games[place.game]?.game ? place.game : null;
+  for (const [name, dialogue] of Object.entries(games)) {
+    get(name).hidden = name !== open;
+    get(`start-${name}`).ariaPressed = name === open;
+    if (name !== open) continue;
+    if (dialogue.standing) dialogue.show(dialogue.standing);
+    else dialogue.resume();
+  }
+  get("restart").hidden = !open;
+}
+
+function listenToForm(form, field, dialogue) {
+  get(form).onsubmit = event => {
+    event.preventDefault();
+    if (get(field).value.trim()) dialogue.say(get(field).value.trim());
+    get(field).value = "";
+  };
+  dialogue.onRefusal = line => { if (!/^(y|n|fix \d+)$/.test(line)) get(field).value ||= line; };
 }
 
 export function startPlay() {
-  const men = ["white", "black"].flatMap(side => Object.entries(KINDS).map(([letter, kind]) => new Option(`a ${side} ${kind}`, side[0] + letter)));
-  get("man").append(...men, new Option("nothing", "-"));
-  get("start-guess").onclick = startGuess;
-  get("start-quiz").onclick = startQuiz;
-  get("play").addEventListener("keydown", event => { if (!get("guess").hidden) get({y: "yes", n: "no"}[event.key])?.click(); });
+  const chosen = palette(get("quiz-palette"));
+  quizBoard = new Board(get("quiz-board"), {press: square => isOver("quiz") || games.quiz.say(`${square}=${pieceCode(chosen())}`)});
+  games.guess = new Dialogue("guess", get("guess-note"), ({given}, lines) => ask("guess", {...given, lines}), showGuess);
+  games.quiz = new Dialogue("quiz", get("quiz-note"), requestQuiz, showQuiz);
+  for (const name of Object.keys(games)) {
+    get(`start-${name}`).onclick = async () => {
+      if (!games[name].game) await begin(name);
+      go({game: name});
+    };
+  }
+  get("restart").onclick = async () => {
+    const name = place.game;
+    if (isOver(name) || !games[name].game.lines.length || await confirmed("Leave this game unfinished, and start another?", "Start another")) begin(name);
+  };
+  // Before the first question there is nothing to answer.
+  const answer = line => games.guess.standing && games.guess.say(line);
+  const keys = {y: () => answer("y"), n: () => answer(isOver("guess") && !games.guess.game.waiting.length ? "wrong" : "n"), u: () => answer("undo")};
+  [get("yes").onclick, get("no").onclick, get("take-back").onclick] = [keys.y, keys.n, keys.u];
+  addEventListener("keydown", event => {
+    const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat);
+    if (isPlain && get("guess").checkVisibility() && !isTyping(event) && !isInDialog()) keys[event.key.toLowerCase()]?.();
+  });
+  listenToForm("tell", "told", games.guess);
+  listenToForm("ask", "typed", games.quiz);
+  get("give-up").onclick = () => games.quiz.say(GIVE_UP);
 }

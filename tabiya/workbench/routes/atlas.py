@@ -1,0 +1,99 @@
+"""The atlas of the chosen games: its structures, each one's plans, and its model games."""
+
+import chess
+
+import tabiya
+from tabiya.workbench.routes.games import moves_json, plan_marks
+from tabiya.workbench.state import ATLAS_GAMES, Page, Reply
+from tabiya.workbench.words import game_title
+
+FIRST_PLANS = 2  # of each side, which a structure's diagram shows together
+LONGEST_WAIT = 3  # moves from a structure's arising to the move at which lists are written for it
+
+
+def atlas(page: Page) -> Reply:
+    book = page.atlas
+    return {
+        "games": book.games,
+        "is_sample": page.workbench.given_atlas is None and book.games == ATLAS_GAMES,
+        "given": ", ".join(book.provenance.get("input", ())[:3]) if page.workbench.given_atlas else None,
+        "structures": [
+            {
+                "name": structure.name,
+                "games": structure.games,
+                "share": structure.share,
+                "plans": [str(plan) for plan in _first_plans(structure, 1)],
+                "svg": page.svg(structure.diagram(_first_plans(structure, 1)), structure.describe()),
+            }
+            for structure in book
+        ],
+    }
+
+
+def chapter(page: Page, number: int) -> Reply:
+    """The structure at this place in the atlas, from 0."""
+    book = page.atlas
+    structure = book[number]
+    wins, draws, losses = structure.results
+    return {
+        "name": structure.name,
+        "pattern": str(structure.pattern),
+        "description": structure.describe(),
+        "games": structure.games,
+        "reversed_games": structure.reversed_games,
+        "player_side": structure.player_side,
+        "score": None if book.chosen_by_result else tabiya.Results(wins, draws, losses).score,
+        "first_move": structure.first_move,
+        "duration": structure.duration,
+        "move": structure.first_move + min(structure.duration // 2, LONGEST_WAIT),
+        "svg": page.svg(structure.diagram(_first_plans(structure, FIRST_PLANS)), structure.describe()),
+        "plans": [
+            {
+                "plan": str(plan),
+                "side": plan.side,
+                "kind": plan.kind,
+                "share": plan.share,
+                "description": plan.describe(),
+                "first_move": plan.first_move,
+                "preparation": [move.name for move in plan.preparation],
+                "answers": [move.name for move in plan.answers],
+                "svg": page.svg(plan.diagram(), plan.describe()),
+            }
+            for plan in structure.plans
+        ],
+        "model_games": [
+            {
+                "row": row,
+                "title": game_title(game.tags),
+                "plan": str(game.plans[0].plan) if game.plans else "",
+            }
+            for row, game in enumerate(structure.model_games)
+        ],
+        "leads_to": [
+            {
+                "number": edge.target,
+                "name": book[edge.target].name,
+                "moves": str(edge.moves),
+                "share": edge.share,
+            }
+            for edge in book.transitions
+            if edge.source == number
+        ][:4],
+    }
+
+
+def model_game(page: Page, number: int, row: int) -> Reply:
+    """As ``replay`` gives a game, with arrows for the plan that it was chosen for."""
+    game = page.atlas[number].model_games[row]
+    board, moves = chess.Board(game.fen), list(map(chess.Move.from_uci, game.moves))
+    start = board.ply()
+    marks: dict[int, Reply] = {game.key_ply - start: {"squares": [], "arrows": []}}
+    for played in game.plans[:1]:
+        marks = plan_marks(
+            moves, game.key_ply - start, [ply - start for ply in played.plies], played.plan.side
+        )
+    return moves_json(board, moves) | {"at": game.key_ply - start, "marks": marks, "reversed": game.reversed}
+
+
+def _first_plans(structure: tabiya.Structure, count: int) -> list[tabiya.StructurePlan]:
+    return [plan for side in ("white", "black") for plan in structure.plans.of(side)[:count]]

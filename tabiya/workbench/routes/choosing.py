@@ -1,0 +1,105 @@
+"""What there is to choose from, and what a choice leaves."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+import chess
+import numpy as np
+
+import tabiya
+from tabiya.workbench.openings import OPENINGS
+from tabiya.workbench.sources import MAX_UPLOAD_BYTES
+from tabiya.workbench.state import Page, Reply, pieces_json
+from tabiya.workbench.words import MENUS, RELATION_WORDS
+
+
+def state(page: Page) -> Reply:
+    """The files as they are on disk, what the page's menus hold, and the ``selection``."""
+    lists, rules = page.workbench.lists, page.workbench.rules
+    text, stamp = lists.read()
+    rule_text, rule_stamp = rules.read() if rules else ("", "")
+    files = ascii([lists.path, lists.starter, rules and rules.path and rules.path.absolute()])
+    return selection(page) | {
+        "text": text,
+        "stamp": stamp,
+        "file": lists.path and lists.name,
+        "rule_file": rules and rules.name,
+        "rule_text": rule_text,
+        "rule_stamp": rule_stamp,
+        "files_id": hashlib.sha256(files.encode()).hexdigest()[
+            :16
+        ],  # the browser keeps its drafts under this
+        "openings": OPENINGS,
+        "menus": {kind: [[name, RELATION_WORDS[name]] for name in names] for kind, names in MENUS.items()},
+        "upload_bytes": MAX_UPLOAD_BYTES,
+    }
+
+
+def selection(page: Page) -> Reply:
+    """What the percentages describe, and where the pieces stand in it."""
+    chosen = page.selection
+    positions = chosen.positions
+    census = tabiya.nilpatterns(positions, min_support=0)
+    maps = [_heat_map(name, census[name], len(positions)) for name in tabiya.ATTRIBUTES]
+    squares, results = _typical_squares(maps), tabiya.Results.of(positions, np.ones(len(positions), bool))
+    sources = page.workbench.sources.all().items()
+    return {
+        "source": chosen.source.name,
+        "sources": [[key, ", ".join([source.name, *source.filters])] for key, source in sources],
+        "filters": page.choice.in_words(chosen.source),
+        "moment": chosen.moment,
+        "move": str(chosen.plies.to_json().get("move", "")),
+        "structure": chosen.structure_words,
+        "share_read": chosen.share_read,
+        "positions": len(positions),
+        "games": results.total,
+        "score": results.score,
+        "has_scores": chosen.source.has_scores,
+        "attributes": [asdict(heat_map) | {"square": squares[heat_map.name]} for heat_map in maps],
+    }
+
+
+def structures(page: Page) -> Reply:
+    """The library's pawn structures, each as its id and name; none without SWI-Prolog."""
+    try:
+        concepts = tabiya.formations(tabiya.Rules.read())
+    except tabiya.MissingDependencyError:
+        concepts = []
+    concepts.sort(key=lambda concept: concept.name.casefold())
+    return {"structures": [[concept.id, concept.name] for concept in concepts]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _HeatMap:
+    """Where one attribute's piece stands."""
+
+    name: str
+    title: str
+    piece: str  # its letter in a FEN
+    gone: float  # the share of positions without it
+    heat: dict[str, float]  # the share of positions with it on each square
+
+
+def _heat_map(name: str, values: Iterable[tuple[str, int]], total: int) -> _HeatMap:
+    heat: defaultdict[str, float] = defaultdict(float)
+    for value, count in values:
+        for square in list(pieces_json(tabiya.placed(name, value))) or ["gone"]:
+            heat[square] += count / total
+    letter = name[-1].upper() if name[0] == "w" else name[-1].lower()
+    gone = heat.pop("gone", 0)
+    return _HeatMap(name=name, title=tabiya.attribute_name(name), piece=letter, gone=gone, heat=dict(heat))
+
+
+def _typical_squares(maps: list[_HeatMap]) -> dict[str, str]:
+    """Give each attribute its likeliest free square, so that all 32 fit on one typical board."""
+    shares = [(share, heat_map.name, square) for heat_map in maps for square, share in heat_map.heat.items()]
+    squares: dict[str, str] = {}
+    for _, name, square in sorted(shares, reverse=True):
+        if name not in squares and square not in squares.values():
+            squares[name] = square
+    centre_first = sorted(chess.SQUARE_NAMES, key=lambda square: abs(int(square[1]) - 4.5))
+    free = [square for square in centre_first if square not in squares.values()]
+    unplaced = [heat_map.name for heat_map in maps if heat_map.name not in squares]
+    return squares | dict(zip(unplaced, free, strict=False))

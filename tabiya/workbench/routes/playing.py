@@ -1,0 +1,143 @@
+"""The two guessing games. The page keeps all that was said, and sends it each time."""
+
+import re
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import chess
+
+import tabiya
+from tabiya.workbench.state import Page, Reply, pieces_json
+
+_EMPTY = {square: tabiya.Pattern.parse(f"[{square}=-]") for square in chess.SQUARE_NAMES}
+
+
+@dataclass
+class _Dialogue:
+    """A session after some lines. It saves playing a whole game again for each new answer."""
+
+    session: tabiya.Session
+    lines: list[str] = field(default_factory=list)
+    note: str = ""  # the reply to the last line
+
+
+_latest: dict[int, _Dialogue] = {}  # by the id of its model, which it keeps alive
+_latest_lock = threading.Lock()
+
+
+def guess(page: Page, text: str, lines: list[str]) -> Reply:
+    """Tabiya asks, believing what the lists say.
+
+    The ``lines`` are as in the terminal: "y", "n", "undo", "fix 12", or where a piece is, such as "Qd3".
+    """
+    model = page.selection.model(page.draft(text).lists)
+    with _latest_lock:
+        dialogue = _latest.pop(id(model), None)
+        _latest.clear()
+    if dialogue is None or dialogue.lines != lines[: len(dialogue.lines)]:
+        dialogue = _Dialogue(tabiya.Session(model, simple=True))
+    for line in lines[len(dialogue.lines) :]:
+        dialogue.note = _take(dialogue.session, line)
+        dialogue.lines.append(line)
+    reply = _standing(page, dialogue.session) | {"note": dialogue.note}
+    _latest[id(model)] = dialogue
+    return reply
+
+
+def _take(session: tabiya.Session, line: str) -> str:
+    """Act on one line. Returns what to tell the person, which may be nothing."""
+    before = session.facts
+    if line in ("y", "n") and session.question:
+        session.answer(line == "y")
+        return ""
+    if line == "y":
+        return f"Found after {session.asked} questions."
+    if line == "wrong":
+        if session.dispute():
+            return "Then an answer was wrong. Let us find it."
+        return "Say what differs, such as Qd3 or ...Bg7, or change one of your answers."
+    if line == "n":
+        return "There is no open question."
+    if line == "undo":
+        return "Taken back." if session.undo() else "There is nothing to take back."
+    if fixed := re.fullmatch(r"fix ([0-9]{1,6})", line):
+        number = int(fixed[1])
+        dropped = [other for other in session.fix(number) if other != number]
+        note = f"Answer {number} is now {'no' if before[number - 1][1] else 'yes'}."
+    else:
+        dropped, note = session.state(tabiya.as_statement(tabiya.read_question(line))), "Noted."
+    listed = " ".join(
+        f"{tabiya.understood(before[number - 1][0])} {'Yes' if before[number - 1][1] else 'No'}."
+        for number in dropped
+    )
+    return f"{note} These answers no longer count: {listed}" if dropped else note
+
+
+def _standing(page: Page, session: tabiya.Session) -> Reply:
+    knowledge, question = tabiya.Knowledge(), session.question
+    with suppress(tabiya.ContradictionError):
+        knowledge.learn_all(session.facts)
+    found: Reply = {
+        "pieces": pieces_json(session.questioner.pieces()),
+        "empty": [square for square, pattern in _EMPTY.items() if knowledge.verdict(pattern)],
+        "asked": session.asked,
+        "answers": [
+            {"question": tabiya.understood(pattern), "answer": answer} for pattern, answer in session.facts
+        ],
+    }
+    if question is None:
+        return found | {"fen": session.questioner.board().board_fen()}
+    return found | {
+        "question": question.english,
+        "statements": question.statements,
+        "repeats": question.repeats,
+        "squares": sorted(map(chess.square_name, question.squares)),
+        "pattern": str(question.pattern),
+        "chance": question.probability,
+        "svg": page.svg(question.diagram(), question.english),
+    }
+
+
+def reconstruct(page: Page, text: str, answers: list[bool]) -> Reply:
+    """For programs: ``guess``, with nothing but answers."""
+    return guess(page, text, ["y" if answer else "n" for answer in answers])
+
+
+@lru_cache(4)
+def _resolver(rules: tabiya.Rules | None) -> tabiya.ConceptResolver:
+    return tabiya.ConceptResolver(concepts=rules.own_concepts if rules else ())
+
+
+def quiz(page: Page, text: str, seed: int, asked: list[str], give_up: bool = False) -> Reply:
+    """Tabiya hides a position from a game that its model has not learned. ``asked`` is as in the terminal."""
+    draft, rules = page.draft(text), None
+    lists = draft.lists
+    if draft.clauses or page.rule_file_text.strip():
+        with suppress(tabiya.MissingDependencyError):
+            rules = page.names(text).checked()
+    game, answers = tabiya.Quiz.draw(page.selection.unlearned, seed=abs(seed)), []
+    for line in asked:
+        concept, counted = tabiya.read_question(line, _resolver(rules)), len(game.facts)
+        answer = game.ask(concept)
+        answers.append(
+            {"question": tabiya.understood(concept), "answer": answer, "counted": len(game.facts) > counted}
+        )
+    found = {
+        "answers": answers,
+        "asked": len(game.facts),
+        "pieces": pieces_json(game.pieces()),
+        "empty": [square for square, pattern in _EMPTY.items() if game.settled(pattern)],
+        "open": [] if game.finished else [tabiya.open_men(game.open_attributes())],
+        "finished": game.finished,
+        "ply": game.ply,
+    }
+    if not game.finished and not give_up:
+        return found
+    return found | {
+        "pieces": pieces_json(chess.Board(game.fen).piece_map()),
+        "empty": [],
+        "machine": len(game.machine(page.selection.model(lists))),
+        "title": game.title,
+    }

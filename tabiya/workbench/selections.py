@@ -1,0 +1,173 @@
+"""``Choice``: what the page has chosen. ``Selection``: those positions, and what is worked out from them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+import tabiya
+from tabiya.workbench.caching import shared_cache
+from tabiya.workbench.openings import opening_called
+from tabiya.workbench.sources import Source
+from tabiya.workbench.words import filter_words, label_words, moment_words
+
+MAX_POSITIONS = 250_000  # past this, further parts of the games are left out, and the page says so
+OVERLAP_SAMPLE = 4_000
+SCORED_POSITIONS = 4_000  # scoring more would keep the expert waiting
+PLAYED_POSITIONS = 12_000
+HELD_OUT = 0.2
+
+Lists = tuple[tabiya.RelevanceList, ...]  # hashable, for the caches
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """The fields of the page's form, as they were typed. An empty one chooses nothing."""
+
+    source: str = ""
+    opening: str = ""
+    player: str = ""
+    colour: str = ""  # the player's; with none, games with Black are turned
+    years: str = ""
+    rating: str = ""
+    move: str = ""
+    structure: str = ""  # a pattern, or the id of one of the library's concepts
+
+    def games(self, source: Source, limit: int | None = None) -> tabiya.Games:
+        """Whole games, whatever their structure. Raises ``InputError`` for a field that cannot be read."""
+        if self.rating and not (self.rating.isdecimal() and len(self.rating) < 5):
+            raise tabiya.InputError("the rating must be a whole number, such as 2500.")
+        return source.held().select(
+            eco=opening_called(self.opening)[1] if self.opening else None,
+            player=self.player or None,
+            player_colour=(self.colour or None) if self.player else None,
+            player_as="white" if self.player and not self.colour else None,
+            years=self.years or None,
+            min_elo=int(self.rating) if self.rating else None,
+            limit=limit,
+        )
+
+    def in_words(self, source: Source) -> list[str]:
+        """What narrows the games, without the move and the structure."""
+        words = [text for text in source.filters if not (self.player and text.startswith("turned so"))]
+        if self.opening:
+            name, codes = opening_called(self.opening)
+            words.append(f"{name} ({codes.replace('-', '–')})" if name else f"ECO {codes}")
+        if self.player and self.colour:
+            words.append(f"{self.player} as {self.colour.title()}")
+        elif self.player:
+            words.append(f"{self.player} with either colour, turned to be White")
+        years_and_rating = {"years": self.years.replace("-", "–"), "min_elo": self.rating}
+        return words + filter_words({name: value for name, value in years_and_rating.items() if value})
+
+
+def narrowed(
+    games: tabiya.Games, concepts: Sequence[tabiya.Concept], when: str, identity: str
+) -> tabiya.Games:
+    """``Games.where``, also for games that have a ``where`` already."""
+    if not games.condition:
+        return games.where(*concepts, when=when, identity=identity)
+    groups = (*games.condition.groups, *((concept,) for concept in concepts))
+    when = games.condition.when if when == "holds" else when
+    return replace(games, condition=replace(games.condition, groups=groups, when=when))
+
+
+class Selection:
+    """Raises ``InputError`` if the choice cannot be read, and ``EmptySelectionError`` if it leaves nothing.
+
+    ``plies`` are those of the command line, which hold until the page chooses a move.
+    """
+
+    def __init__(self, source: Source, choice: Choice, plies: tabiya.Plies, identity: str) -> None:
+        self.source, self.choice, self.identity = source, choice, identity
+        self.games = choice.games(source)
+        self.plies = (
+            tabiya.Plies(move=choice.move, turn=plies.turn)
+            if choice.move
+            else self.games.default_plies(plies)
+        )
+        self.structure: tabiya.Concept | None = None
+        if choice.structure:
+            is_pattern = choice.structure.startswith("[")
+            self.structure = (
+                tabiya.Pattern.parse(choice.structure)
+                if is_pattern
+                else tabiya.Rules.read()[choice.structure]
+            )
+            self.games = narrowed(self.games, [self.structure], "holds", identity)
+        self.positions, self.share_read = self._read()
+        self.sample = self.positions[:: math.ceil(len(self.positions) / OVERLAP_SAMPLE)]
+
+        self.mined = shared_cache(4, self._mine)
+        self.model = shared_cache(2, self._learn)
+        self.showing = shared_cache(8, self._showing)
+        self.trials = shared_cache(
+            1, lambda: tabiya.ListTrials(self._some(SCORED_POSITIONS), holdout=HELD_OUT)
+        )
+        self.offers = shared_cache(4, lambda lists: self.trials().offers(tabiya.RelevanceLists(lists)))
+
+    def _read(self) -> tuple[tabiya.Positions, float]:
+        games, parts, share = replace(self.games), [], 1.0
+        with tabiya.open_runner(workers=1) as runner:
+            for part in games.map_positions(tabiya.Positions.trimmed, self.plies, self.identity, runner):
+                parts.append(part)
+                if sum(map(len, parts)) > MAX_POSITIONS:
+                    share = games.report.read / len(self.source.held())
+                    break
+        origin = games.origin | {"positions": self.plies.to_json()}
+        return replace(tabiya.Positions.concat(parts), origin=origin), share
+
+    @property
+    def moment(self) -> str:
+        """Which positions of the games, in words."""
+        return "as they were given" if self.positions.games.is_diagram.all() else moment_words(self.plies)
+
+    @property
+    def structure_words(self) -> str:
+        return label_words(self.structure.name) if self.structure else ""
+
+    def _some(self, count: int) -> tabiya.Positions:
+        """Whole games, picked by their hash, with about so many positions between them."""
+        keys = self.positions.split_keys(len(self.positions))
+        return self.positions[keys <= np.quantile(keys, min(count / len(self.positions), 1))].trimmed()
+
+    def _mine(self, lists: Lists, support: str) -> tabiya.Concepts:
+        return tabiya.mine(self.positions, tabiya.RelevanceLists(lists), min_support=support)
+
+    @cached_property
+    def _played(self) -> tuple[tabiya.Positions, float]:
+        """The positions of the guessing games, and the share of them that the model does not see."""
+        positions = self._some(PLAYED_POSITIONS)
+        return positions, HELD_OUT if positions.game_count > 20 else 0.0
+
+    def _learn(self, lists: Lists) -> tabiya.Model:
+        positions, holdout = self._played
+        return tabiya.learn(positions, "chunks", lists=tabiya.RelevanceLists(lists), holdout=holdout)
+
+    @property
+    def unlearned(self) -> tabiya.Positions:
+        """Positions that no ``model`` has seen; or all, where the games are too few to hold any out."""
+        positions, holdout = self._played
+        return positions.split(holdout)[1] or positions
+
+    def _showing(
+        self, concepts: tuple[tabiya.Concept, ...], anywhere: bool
+    ) -> tuple[tabiya.Positions, np.ndarray]:
+        """Positions, and the row of each game's first in which all the concepts hold; strongest first."""
+        if anywhere and concepts:
+            try:
+                positions = narrowed(self.games, concepts, "first", self.identity).positions(
+                    identity=self.identity
+                )
+            except tabiya.EmptySelectionError:
+                positions = self.positions[:0]
+            rows = np.arange(len(positions))
+        else:
+            positions = self.positions
+            rows = np.arange(len(positions))
+            for concept in concepts:
+                rows = rows[concept.evaluate(positions)[rows] > 0]
+        rows = rows[np.unique(positions.game[rows], return_index=True)[1]]
+        return positions, rows[np.argsort(-positions.games.ratings[positions.row[rows]], kind="stable")]

@@ -1,0 +1,77 @@
+"""The games that the page may choose from: those that the workbench was started with, and dropped files."""
+
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from werkzeug.utils import secure_filename
+
+import tabiya
+from tabiya.workbench.caching import shared_cache
+from tabiya.workbench.words import filter_words
+
+MAX_UPLOAD_BYTES = 100_000_000
+MAX_UPLOAD_GAMES = 250_000
+KEPT_UPLOADS = 8
+HELD_FILES = 3  # of those that it was started with, besides the whole
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    filters: tuple[str, ...]  # in words: those of the command line
+    held: Callable[[], tabiya.HeldGames]
+    has_scores: bool = True  # not if the games were chosen by their result
+
+
+class Sources:
+    """By key. That of the games as the command line chose them is empty."""
+
+    def __init__(self, games: tabiya.Games) -> None:
+        names, filters = games.origin["input"], games.origin["filters"]
+        name = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        started = tabiya.HeldGames(games)
+        self._started = {
+            "": Source(name, tuple(filter_words(filters)), lambda: started, "result" not in filters)
+        }
+        self._uploads: dict[str, Source] = {}
+        if len(names) > 1 or filter_words(filters):
+            whole = replace(games, filter=type(games.filter)(), limit=None, condition=None)
+            hold = shared_cache(HELD_FILES, lambda path: tabiya.HeldGames(replace(whole, sources=(path,))))
+            for number, (path, name) in enumerate(zip(games.sources, names, strict=True), 1):
+                if Path(path).is_file() or Path(path).is_dir():  # a pipe can be read only once
+                    self._started[f"{number}-{name}"] = Source(name, (), partial(hold, path))
+
+    def all(self) -> dict[str, Source]:
+        return self._started | self._uploads
+
+    def __getitem__(self, key: str) -> Source:
+        if (source := self.all().get(key)) is None:
+            raise tabiya.InputError(
+                "those games are no longer here. Choose others, or drop the file in again."
+            )
+        return source
+
+    def add_upload(self, name: str, stream: IO[bytes]) -> str:
+        """Read a file's games into memory, and give their key. Its copy on disk is gone when this returns."""
+        with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
+            path = Path(folder) / secure_filename(f"games-{name[-100:]}")
+            with path.open("wb") as copy:
+                shutil.copyfileobj(stream, copy)
+            try:
+                held = tabiya.HeldGames(tabiya.read_games(path, limit=MAX_UPLOAD_GAMES + 1))
+            except tabiya.InputError as error:
+                raise tabiya.InputError(error.cause, path=name, line=error.line) from error
+        if len(held) > MAX_UPLOAD_GAMES:
+            raise tabiya.LimitError(
+                f"has over {MAX_UPLOAD_GAMES:,} games. Give it to 'tabiya workbench' instead.", path=name
+            )
+        key = f"dropped-{secrets.token_hex(4)}"
+        kept = list(self._uploads.items())[1 - KEPT_UPLOADS :]
+        self._uploads = dict([*kept, (key, Source(name, (), lambda: held))])
+        return key

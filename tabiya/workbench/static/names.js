@@ -1,0 +1,29 @@
+// The tab of the expert's own concepts.
+import {ask, fill} from "./api.js";
+import {card, grid} from "./cards.js";
+import {button, faint, get, make} from "./dom.js";
+import {act, checked, rewrite, work} from "./drafts.js";
+import {say} from "./lists.js";
+import {askName} from "./naming.js";
+import {openGames} from "./viewer.js";
+
+const remove = concept => act(async () => {
+  await rewrite(`removing “${concept.title}”`, () => ask("unname", {text: work.lists, concept: concept.id}));
+  say(`“${concept.title}” is removed. Undo brings it back.`);
+});
+
+function ownCard(concept) {
+  const element = card(concept,
+    button("Games", () => openGames(concept.title, {name: concept.id, text: work.lists})),
+    button("Rename", () => askName({concept: concept.id}, concept.description, concept.title.replace(/ \((White|Black)\)$/, ""))),
+    button("Remove", () => remove(concept)));
+  element.querySelector("h2").textContent = concept.title;
+  element.querySelector("h2").after(faint(concept.description), concept.replaces ? make("p", {className: "note"}, "This replaces the library's concept.") : "");
+  return element;
+}
+
+export const showNames = () => fill(get("own"), checked.work.lists, async () => {
+  const {concepts, note} = await ask("own_names", {text: checked.work.lists});
+  if (!concepts.length) return [faint(note ?? "You have named nothing yet. Press “Name it” on a concept, a search or a motif.")];
+  return [faint("Your own concepts, each on a position from the strongest game that shows it."), grid(concepts.map(ownCard))];
+});

@@ -1,0 +1,120 @@
+"""One workbench on the sample games, and one server for it, whose list file is made anew for each test."""
+
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+import tabiya
+from tabiya.workbench.documents import Document
+from tabiya.workbench.server import make_app, open_server
+from tabiya.workbench.state import WorkbenchState
+
+LISTS = "% The shelter.\nrel(bK,[bkB,bfp,bgp,bhp]).\n"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="package")
+def state(tmp_path_factory):
+    return WorkbenchState(tabiya.sample_games(), Document(tmp_path_factory.mktemp("workbench") / "my.pl"))
+
+
+@pytest.fixture
+def list_file(state):
+    state.lists.path.write_text(LISTS)
+    return state.lists.path
+
+
+@pytest.fixture
+def lists():
+    return LISTS
+
+
+@pytest.fixture
+def rule_file(state, tmp_path, monkeypatch):
+    monkeypatch.setattr(state, "rules", Document(tmp_path / "names.pl"))
+    return state.rules.path
+
+
+@pytest.fixture
+def client(state, list_file):
+    return make_app(state).test_client()
+
+
+@pytest.fixture
+def ask(client):
+    def post(route, status=200, **body):
+        response = client.post(f"/api/{route}", json=body)
+        assert response.status_code == status, response.text
+        return response.json
+
+    return post
+
+
+@pytest.fixture(scope="package")
+def server(state):
+    started = open_server(state)
+    threading.Thread(target=started.serve_forever, daemon=True).start()
+    yield started
+    started.shutdown()
+
+
+class Replies:
+    """Holds back the requests to some routes, to let them through later and in any order."""
+
+    def __init__(self, page, routes):
+        self.page, self.held, self.is_holding = page, [], True
+        page.route(
+            f"**/api/{routes}",
+            lambda route: self.held.append(route) if self.is_holding else route.continue_(),
+        )
+
+    def wait_for(self, count):
+        for _ in range(3_000):
+            if len(self.held) >= count:
+                return
+            self.page.wait_for_timeout(20)
+        raise AssertionError(f"only {len(self.held)} of {count} requests were made")
+
+    def release(self, index=0):
+        """Let one through, and wait until the page has had its reply."""
+        route = self.held.pop(index)
+        with self.page.expect_event("requestfinished", lambda request: request == route.request):
+            route.continue_()
+        self.page.evaluate("() => new Promise(done => requestAnimationFrame(() => setTimeout(done, 30)))")
+
+    def release_all(self):
+        """The latest first."""
+        self.is_holding = False
+        while self.held:
+            self.release(-1)
+
+
+@pytest.fixture
+def hold(page):
+    return lambda routes: Replies(page, routes)
+
+
+@pytest.fixture
+def visit(page, server, list_file):
+    """Opens the page on a laptop. Names and worth are slow, so they get no reply unless they are `wanted`."""
+
+    def open_page(query="", wanted=()):
+        page.set_viewport_size({"width": 1280, "height": 800})
+        page.set_default_timeout(90_000)
+        page.on("dialog", lambda dialog: dialog.accept())
+        for route in {"names", "worth", "structures"} - set(wanted):
+            page.route(f"**/api/{route}", lambda route: route.abort())
+        page.goto(f"http://127.0.0.1:{server.port}/{query}")
+        page.wait_for_selector("#picker [data-name]")
+        return page
+
+    return open_page
+
+
+@pytest.fixture
+def drag(page):
+    def between(start, end, board="#picker"):
+        page.locator(f"{board} [data-square={start}]").drag_to(page.locator(f"{board} [data-square={end}]"))
+
+    return between

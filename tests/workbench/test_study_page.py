@@ -1,0 +1,198 @@
+"""Choosing games, the atlas, searches, motifs, worth and the graph, in headless Chromium."""
+
+import re
+
+import chess
+import networkx as nx
+import pytest
+from playwright.sync_api import expect
+from support import FIANCHETTO, boards_of, random_game, slow_holds
+
+import tabiya
+
+CODE = re.compile(r"\b[wb]?[kq][RNB]\b|\b[wb]([KQ]|[a-h]p)\b")
+DROP = """([name, text]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([text], name));
+  document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+}"""
+
+
+def choose(page, field, value):
+    page.fill(f"[name={field}]", value)
+    page.keyboard.press("Enter")
+
+
+def test_the_header_and_the_address_follow_the_choice_through_reload_and_back(visit, hold):
+    page = visit()
+    about = page.locator("#about")
+    expect(about).to_contain_text("400 positions after Black's move 21")
+    white_score = int(re.search(r"White scores (\d+)%", about.inner_text())[1])
+    slow = hold("selection")
+    choose(page, "move", "11")
+    choose(page, "move", "12")
+    slow.wait_for(3)
+    slow.release_all()
+    expect(about).to_contain_text("after Black's move 12")
+    page.select_option("[name=bottom]", "black")
+    page.reload()
+    expect(about).to_contain_text(f"move 12: benoni-engine-sample.pgn.gz. Black scores {100 - white_score}%")
+    expect(page.locator(".card use[href='#flipped-board']").first).to_be_attached()
+    king, board = (page.locator(part).bounding_box() for part in ("[data-name=bK]", "#picker"))
+    assert king["y"] > board["y"] + board["height"] / 2
+    choose(page, "opening", "French")
+    expect(page.locator("#alert")).to_contain_text("No game is left")
+    assert page.url.endswith("/?move=12&bottom=black")
+    page.go_back()
+    expect(about).to_contain_text("White scores")
+    page.go_back()
+    expect(about).to_contain_text("move 21")
+    expect(page.locator("[name=move]")).to_have_value("")
+    expect(page.locator("[name=opening]")).to_have_value("")
+
+
+def test_a_dropped_file_is_chosen_and_its_names_stay_text(visit):
+    page, game = visit("?source=dropped-gone"), random_game(1, 50)
+    expect(page.locator("#alert")).to_contain_text("no longer here")
+    expect(page.locator("[name=source]")).to_contain_text("up to 100 MB")
+    game.headers["White"] = "<img src=x>"
+    page.evaluate(DROP, ["<i>club.pgn", str(game)])
+    expect(page.locator("#about")).to_contain_text("1 position after Black's move 21: <i>club.pgn")
+    page.reload()
+    page.get_by_role("button", name="Games").first.click()
+    expect(page.locator("#viewer-games")).to_contain_text("<img src=x>")
+    expect(page.locator("#moves button")).to_have_count(50)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#position svg")).to_have_attribute("aria-label", list(boards_of(game))[43].fen())
+
+
+def test_a_cards_games_are_counted_and_the_concept_is_marked(visit, hold, sample_rows):
+    page, total = visit(), sum(slow_holds(FIANCHETTO, row) for row in sample_rows)
+    slow = hold("replay")
+    page.locator(f'.card[data-pattern="{FIANCHETTO}"]').get_by_role("button", name="Games").dblclick()
+    expect(page.locator("#viewer-games")).to_contain_text(f"The 30 highest-rated of {total} games")
+    page.get_by_role("button", name="Show more games").dblclick()
+    expect(page.locator("#viewer-games li")).to_have_count(min(60, total))
+    page.locator("#viewer-games li button").nth(31).click()
+    slow.wait_for(2)
+    with page.expect_response("**/replay") as reply:
+        slow.release(1)
+    slow.release_all()
+    expect(page.locator("#position svg")).to_have_attribute("aria-label", reply.value.json()["fens"][42])
+    expect(page.locator("#position use[href='#marked-square']")).to_have_count(5)
+    expect(page.locator("#moves .holds[aria-current]")).to_have_count(1)
+    page.locator("#moves button").first.click()
+    expect(page.locator("#position use[href='#marked-square']")).to_have_count(0)
+
+
+def test_from_the_atlas_to_lists_for_a_structure(visit, state, lists):
+    page = visit("?tab=atlas")
+    page.locator("#book .card").first.click()
+    page.locator(".plan").first.click()
+    page.reload()
+    plan = page.locator(".plan[aria-pressed=true]").get_attribute("value")
+    expect(page.locator(".chapter .board-column path")).to_have_count(
+        len(tabiya.ChessPlan.parse(plan).arrows())
+    )
+    for games in ("Games with this plan", "Model games"):
+        page.get_by_role("button", name=games).click()
+        expect(page.locator("#position [data-arrow]").first).to_have_attribute(
+            "data-arrow", re.compile("^[GB]")
+        )
+        page.keyboard.press("Escape")
+    name = page.inner_text(".chapter h2")
+    page.get_by_role("button", name="Write lists for this structure").dblclick()
+    expect(page.locator("#about")).to_contain_text(f"showing {name}")
+    expect(page.locator("#which")).to_have_value("A new list")
+    page.click("#tab-pieces")
+    expect(page.locator("#heat figure", has_text="White's d-pawn")).to_contain_text("d5 100%")
+    page.go_back()
+    page.go_back()
+    expect(page.locator(".chapter h2")).to_have_text(name)
+    expect(page.locator("#about")).to_contain_text("400 positions")
+
+
+def test_pieces_on_a_board_find_games_whose_moments_teach_a_motif(visit, drag, sample_pgn):
+    page = visit("?tab=search")
+    page.get_by_role("button", name="a black knight").click()
+    page.click("#search-board [data-square=h4]")
+    drag("h4", "h5", "#search-board")
+    page.check("#search-here")
+    boards = (list(boards_of(game))[42] for game in sample_pgn)
+    total = sum(board.piece_at(chess.H5) == chess.Piece.from_symbol("n") for board in boards)
+    expect(page.locator("#hit-count")).to_contain_text(f"{total} games have this at the chosen move")
+    page.uncheck("#search-here")
+    expect(page.locator("#hit-count")).to_contain_text("at some move")
+    page.locator("#hits li button").first.click()
+    for number in range(6):
+        page.locator("#viewer-games li button").nth(number).click()
+        expect(page.locator("#position")).to_have_attribute("aria-busy", "false")
+        page.keyboard.press("m")
+        expect(page.locator("#mark")).to_contain_text(f"({number + 1} in all)")
+    page.keyboard.press("Escape")
+    page.click("#tab-motifs")
+    page.get_by_role("button", name="Remove all").click()
+    page.reload()
+    page.click("#undo")
+    page.click("#learn")
+    expect(page.locator("#learned h2")).to_contain_text(re.compile("knight.* h4"))  # as White would play it
+
+
+def test_worth_gives_the_paired_difference_of_a_suggestion_and_keeps_it_after_saving(visit, lists, sample):
+    page = visit("?tab=worth", wanted=["worth"])
+    page.locator("#offers button").first.dblclick()
+    expect(page.locator("#savings tr")).to_have_count(3)
+    before, after = (
+        tabiya.score_lists(
+            sample, tabiya.RelevanceLists.parse(text), ask=False, details=False
+        ).bits_saved.mean
+        for text in (lists, page.input_value("#text"))
+    )
+    page.click("#save")
+    expect(page.locator("#saved")).to_have_text("Saved in my.pl")
+    page.reload()
+    expect(page.locator("#savings tr")).to_have_count(3)
+    cells = page.locator("#savings tr").last.locator("td").all_inner_texts()
+    assert [float(cell.split()[0]) for cell in cells[1:4]] == pytest.approx(
+        [before, after, after - before], abs=0.011
+    )
+    page.click("#tab-concepts")
+    expect(page.locator("#verdict")).to_contain_text(f"Your last edit helped: {cells[3]}")
+    page.click("#delete")
+    expect(page.locator("#verdict")).to_contain_text("Your last edit hurt: −")
+
+
+def test_the_graph_has_labels_and_its_download_is_what_is_shown(visit):
+    page = visit("?tab=graph")
+    page.select_option("#graph-size", "18")
+    expect(page.locator("#drawing")).to_have_attribute("aria-busy", "false")
+    expect(page.locator(".graph-canvas text").first).to_be_visible()
+    shown = page.locator("#drawing circle[data-id]").evaluate_all(
+        "discs => discs.map(disc => [disc.dataset.id, disc.textContent])"
+    )
+    with page.expect_download() as download:
+        page.click("#gephi")
+    graph = nx.read_gexf(download.value.path())
+    assert dict(graph.nodes(data="label")) == dict(shown) and len(shown) > 3
+    node = max(graph, key=graph.degree)
+    page.fill("#drawing input[type=search]", graph.nodes[node]["label"])
+    page.locator(".graph-side").get_by_role("button", name=graph.nodes[node]["label"], exact=True).click()
+    neighbours = {graph.nodes[other]["label"] for other in nx.all_neighbors(graph, node)}
+    assert set(page.locator(".graph-side li button").all_inner_texts()) == neighbours
+    expect(page.locator(".graph-legend")).to_be_in_viewport()
+
+
+def test_no_tab_shows_a_bare_code_or_scrolls_sideways_on_a_phone(visit, list_file):
+    list_file.write_text("rel(wK,[wkN,wqB,wQ,c4]).\n")
+    page = visit("?support=0.3&search=Nc4&chapter=1")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.click("#choosing summary")
+    for tab in page.get_by_role("tab").all():
+        tab.click()
+        expect(page.locator("[role=tabpanel]:visible [aria-busy=true]")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        text = page.locator("[role=tabpanel]:visible").inner_text()
+        assert not CODE.search(re.sub(r"('s [\w' -]+) [wb]\w+\n", r"\1", text)), (
+            text
+        )  # a code may follow its words
+    expect(page.locator("#save")).to_be_in_viewport()
