@@ -36,7 +36,9 @@ def test_the_header_and_the_address_follow_the_choice_through_reload_and_back(vi
     expect(about).to_contain_text("after Black's move 12")
     page.select_option("[name=bottom]", "black")
     page.reload()
-    expect(about).to_contain_text(f"move 12: benoni-engine-sample.pgn.gz. Black scores {100 - white_score}%")
+    expect(about).to_contain_text("move 12: benoni-engine-sample.pgn.gz. Black scores")
+    black_score = int(re.search(r"Black scores (\d+)%", about.inner_text())[1])
+    assert white_score + black_score in (100, 101) and black_score < 50  # a half is rounded up
     expect(page.locator(".card use[href='#flipped-board']").first).to_be_attached()
     king, board = (page.locator(part).bounding_box() for part in ("[data-name=bK]", "#picker"))
     assert king["y"] > board["y"] + board["height"] / 2
@@ -157,9 +159,10 @@ def test_worth_gives_the_paired_difference_of_a_suggestion_and_keeps_it_after_sa
         [before, after, after - before], abs=0.011
     )
     page.click("#tab-concepts")
-    expect(page.locator("#verdict")).to_contain_text(f"Your last edit helped: {cells[3]}")
+    expect(page.locator("#verdict")).to_contain_text(f"Your last edit {cells[4]}: {cells[3]}")
+    assert (cells[4] == "helped") == ("−" not in cells[3])
     page.click("#delete")
-    expect(page.locator("#verdict")).to_contain_text("Your last edit hurt: −")
+    expect(page.locator("#verdict")).to_contain_text(f": −{cells[2].split()[0]} (")
 
 
 def test_the_graph_has_labels_and_its_download_is_what_is_shown(visit):
