@@ -1,15 +1,23 @@
 """What the page of an explanation shows of concept rewards."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import chess
 
 from tabiya.rewards.concepts.values import ConceptValues
 from tabiya.rewards.results import MoveBreakdown, RewardExplanation, TeacherContrast
+from tabiya.stats import Estimate
 from tabiya.views.boards import Arrow, Diagram
 
 CARDS = 10  # in each section
+
+
+def _reversed(contrast: TeacherContrast) -> TeacherContrast:
+    mean, interval = contrast.difference.mean, contrast.difference.interval
+    difference = Estimate(-mean, interval and (-interval[1], -interval[0]))
+    return replace(contrast, models=contrast.models[::-1], rates=contrast.rates[::-1], difference=difference)
 
 
 def leading_contrasts(
@@ -19,8 +27,8 @@ def leading_contrasts(
     sections = []
     for pair in dict.fromkeys(contrast.models for contrast in contrasts):
         distinct = [contrast for contrast in contrasts if contrast.distinct and contrast.models == pair]
-        for sign, (keener, other) in ((1, pair), (-1, pair[::-1])):
-            listed = [contrast for contrast in distinct if sign * contrast.difference.mean > 0]
+        for (keener, other), either in ((pair, distinct), (pair[::-1], map(_reversed, distinct))):
+            listed = [contrast for contrast in either if contrast.difference.mean > 0]
             sections.append((f"What {keener} plays more often than {other}", listed[:count]))
     return sections
 

@@ -6,16 +6,17 @@ from tabiya.ccas.selectors import Selector
 from tabiya.datasets.attributes import SQUARES
 
 # A selector's role: which piece moved; where from or to; what the move does by force; how the piece then
-# stands; what the moves before it did; how any piece stands after it; and the stage of the game.
-PIECE, SQUARE, TACTIC, PLACING, EARLIER, STATE, STAGE = "PQTLESG"
+# stands; what the moves before it did; how any piece stands after it; where the kings are; and the stage of
+# the game. The lead in material is left out: after a move, it tells more of that move's capture than of the game.
+PIECE, SQUARE, TACTIC, PLACING, EARLIER, STATE, KINGS, STAGE = "PQTLESKG"
 
 # The roles that a concept may join. Left free, the miner finds riddles that predict a little better, such as
 # "the queen has no squares, and the move guards the king" for a developing move.
 _FORMS = (
-    "P PG PGG PQ PQQ PQG PQT PL PLL PLG PLT PLQ "  # a move of a named piece
+    "P PG PK PQ PQQ PQK PQG PQT PL PLL PLG PLT PLQ "  # a move of a named piece
     "T TT TTT TG TTG PT PTT PTG "  # a capture, a check, a threat or a blunder
     "EP ET EPT ETT "  # an answer
-    "S SG G"  # the position that it leaves
+    "S SG K KG G"  # the position that it leaves
 )
 _READABLE = {"".join(sorted(form)) for form in _FORMS.split()}
 
@@ -85,12 +86,10 @@ _TABLE = {
         "wK.covered_by bK.covered_by": "!-",
         "white.bishops black.bishops": "2",
     },
+    KINGS: {"wK.on": "e1 g1|h1 a1|b1|c1", "bK.on": "e8 g8|h8 a8|b8|c8"},
     STAGE: {
-        "white.material": "far_behind far_behind|behind level ahead|far_ahead far_ahead",
         "black.pieces": "0 0|1-2 0|1-2|3-4 3-4|5+ 5+",
         "black.queens": "0",
-        "wK.on": "e1 g1|h1 a1|b1|c1",
-        "bK.on": "e8 g8|h8 a8|b8|c8",
     },
 }
 
