@@ -1,4 +1,4 @@
-"""The figures of docs/rewards.md. Models go to build/rewards, where `teachers` and `compare` look for them."""
+"""The figures of docs/rewards.md. Models go to build/rewards, where `teachers` and `compare` find them."""
 
 import json
 import statistics
@@ -11,7 +11,7 @@ from harness import TABIYA, command, run_jobs, show
 
 FOLDER = Path("build/rewards")
 SEEDS = 0, 1, 77
-MIDDLE_GAME = "--move", "12-60", "--turn", "both"  # after the engines' books, and before their long endings
+MOVES = "12-60"  # after the engines' books, and before their long endings
 
 
 def _tabiya(*arguments: object) -> dict[str, Any]:
@@ -45,7 +45,9 @@ def few_concepts(data: Path) -> None:
 
 def network(data: Path) -> None:
     scores = [_train_and_score(data, f"network-{seed}", "--seed", seed) for seed in SEEDS]
-    preferred, first = (statistics.mean(score[key] for score in scores) for key in ("expert_preferred", "expert_first"))
+    preferred, first = (
+        statistics.mean(score[key] for score in scores) for key in ("expert_preferred", "expert_first")
+    )
     show("prefers the expert's move, mean of the seeds, %", 100 * preferred, least=80)
     show("ranks it first, mean of the seeds, %", 100 * first)
 
@@ -59,11 +61,10 @@ def ablations(data: Path) -> None:
 
 def teachers(data: Path) -> None:
     """Carlsen against Stockfish on the masters' concepts, and against himself as a control."""
-    import numpy as np
-
     import tabiya
+    from tabiya.datasets.filters import Plies
 
-    masters, plies = tabiya.load_reward(FOLDER / "concepts.model"), tabiya.Plies.parse(move="12-60", turn="both")
+    masters, plies = tabiya.load_reward(FOLDER / "concepts.model"), Plies(move=MOVES, turn="both")
     carlsen, stockfish = (
         tabiya.Teacher.of(tabiya.read_games(data / f"games/{file}.pgn.zst", player=player), plies)
         for file, player in (("carlsen", "Carlsen"), ("engines", "Stockfish"))
@@ -83,12 +84,15 @@ def teachers(data: Path) -> None:
     explanation = tabiya.explain_rewards(models, neutral, FOLDER / "teachers", count=10_000)
     for other in models[1:]:
         contrasts = [contrast for contrast in explanation.contrasts if contrast.models[1] == other.name]
-        significant = np.sum([contrast.q < 0.05 for contrast in contrasts])
+        significant = sum(contrast.q < 0.05 for contrast in contrasts)
         print(f"  Carlsen against {other.name}: {significant} of {len(contrasts)} rates differ")
         for contrast in contrasts:
             if contrast.distinct:
                 first, second = contrast.rates
-                print(f"    {first:6.1%} {second:6.1%}  {contrast.difference:+.1%}  {contrast.concept}", flush=True)
+                print(
+                    f"    {first:6.1%} {second:6.1%}  {contrast.difference:+.1%}  {contrast.concept}",
+                    flush=True,
+                )
 
 
 def compare(data: Path) -> None:
@@ -99,4 +103,7 @@ def compare(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, {job.__name__: job for job in (concepts, few_concepts, network, ablations, teachers, compare)})
+    run_jobs(
+        __doc__,
+        {job.__name__: job for job in (concepts, few_concepts, network, ablations, teachers, compare)},
+    )

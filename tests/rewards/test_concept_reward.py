@@ -168,8 +168,17 @@ def test_only_patterns_within_the_limit_can_be_weighed(teacher, tmp_path):
             tabiya.train_concept_reward(teacher, tmp_path / "r", concepts=concepts)
 
 
+def test_forced_moves_teach_nothing(tmp_path):
+    starts = ["k7/8/1K6/8/8/8/8/7R b - - 0 1", "k7/8/1K6/8/8/8/8/6R1 b - - 0 1"]
+    (tmp_path / "forced.pgn").write_text("".join(f'[FEN "{fen}"]\n\n1... Kb8 *\n\n' for fen in starts))
+    teacher = tabiya.Teacher.of(tabiya.read_games(tmp_path / "forced.pgn"))
+    with pytest.raises(tabiya.InputError, match="choice"):
+        tabiya.train_concept_reward(teacher, tmp_path / "r")
+
+
 def test_it_needs_no_torch(path):
-    script = "import sys, tabiya; sys.modules['torch'] = None; tabiya.load_reward(sys.argv[1]).to_frame()"
+    script = "import sys, tabiya; tabiya.load_reward(sys.argv[1]); tabiya.train_concept_reward"
+    script += "; tabiya.explain_rewards; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script, path], check=True)
 
 

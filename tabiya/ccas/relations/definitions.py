@@ -182,7 +182,7 @@ _OF_MOVES = (
         says="takes the piece that had just moved",
         denies="does not take the piece that had just moved",
     ),
-    Relation(name="same_piece", of="move", says="is the piece that its side moved last"),
+    Relation(name="same_piece", of="move", says="is moved twice running"),
     Relation(
         name="crosses",
         of="move",

@@ -6,7 +6,7 @@ from itertools import groupby
 import chess
 
 from tabiya.ccas.relations.attributes import MOVES, SIDES, SOME_PIECES, RelationAttribute
-from tabiya.ccas.relations.definitions import KINDS, NO_YES
+from tabiya.ccas.relations.definitions import KINDS, NO_YES, Relation
 from tabiya.ccas.relations.evaluating import RelationTest
 from tabiya.ccas.words import joined, piece_name
 from tabiya.datasets import attributes as attrs
@@ -159,13 +159,21 @@ def _predicates(tests: Sequence[RelationTest], *, colours: bool) -> list[str]:
     return texts
 
 
+def _is_said_of_a_move(relation: Relation) -> bool:
+    """A move "takes a pawn", but it is the piece that "is loose"."""
+    return relation.of == "move" and not relation.says.startswith("is ")
+
+
 def statements(tests: Sequence[RelationTest]) -> list[str]:
     """One for each subject, such as "a white knight is on d5 and attacks a black pawn"."""
-    found = []
+    found, has_prev = [], any(test.attribute.subject == "prev" for test in tests)
     for subject, noun, predicates in _clauses(tests, short=False):
-        if subject in MOVES:
+        relations = [test.attribute.relation for test in tests if test.attribute.subject == subject]
+        if subject == "move" and all(map(_is_said_of_a_move, relations)):
+            found.append(f"the move {joined(predicates, 'and')}")
+        elif subject in MOVES:
             verb = "has just moved" if subject == "move" else "moved"
-            opening = _OPENINGS[subject].lower()
+            opening = "just before, " if subject == "reply" and not has_prev else _OPENINGS[subject].lower()
             found.append(
                 f"{opening}{noun} {verb}" + (f": it {joined(predicates, 'and')}" if predicates else "")
             )

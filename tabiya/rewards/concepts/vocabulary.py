@@ -7,7 +7,7 @@ from tabiya.datasets.attributes import SQUARES
 
 # A selector's role: which piece moved; where from or to; what the move does by force; how the piece then
 # stands; what the moves before it did; how any piece stands after it; where the kings are; and the stage of
-# the game. The lead in material is left out: after a move, it tells more of that move's capture than of the game.
+# the game. The lead in material is left out: after a move, it tells mostly of that move's capture.
 PIECE, SQUARE, TACTIC, PLACING, EARLIER, STATE, KINGS, STAGE = "PQTLESKG"
 
 # The roles that a concept may join. Left free, the miner finds riddles that predict a little better, such as

@@ -191,6 +191,11 @@ def test_a_mistake_is_shown_in_its_place(text, column, cause):
             "Black's king has one flight square; White has 2 or more rooks.",
         ),
         ("[move.piece=wB] & [move.takes!=-]", "A white bishop has just moved: it takes something."),
+        (
+            "[reply.piece=bN] & [move.from=a1|b1|c1|d1|e1|f1|g1|h1] & [move.checks=yes]",
+            "Just before, a black knight moved; the move comes from rank 1 and gives check.",
+        ),
+        ("[wR.on=d1|d2|d3|d4|d5|d6|d7|d8]", "A white rook is on the d-file."),
         ("[bdp.guarded_by=-]", "Black's d-pawn is unguarded."),
     ],
 )
