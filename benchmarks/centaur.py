@@ -56,12 +56,16 @@ def papers_openings(data: Path) -> list[str]:
 
 
 def compare(
-    setup: tabiya.Setup, managers: list[tabiya.Manager | str], openings: list[str], folder: str
+    setup: tabiya.Setup,
+    managers: list[tabiya.Manager | str],
+    openings: list[str],
+    folder: str,
+    games: int = GAMES,
 ) -> None:
     """Each manager's score, and its gain over each one before it."""
     matches: list[Match] = []
     for manager in managers:
-        match = tabiya.play_match(setup, manager, openings, GAMES, FOLDER / folder, batch=GAMES // 2)
+        match = tabiya.play_match(setup, manager, openings, games, FOLDER / folder, batch=500)
         row = standing(match)
         print(
             f"  {row.manager}: {row.score:.3f} ± {row.error:.3f}; {row.wins} won, {row.draws} drawn",
@@ -99,7 +103,7 @@ def paper(data: Path) -> None:
     """Our team, with the paper's opponent, start positions and rule for draws. Run ``learning`` first."""
     setup = replace(our_setup(data), opponent=STOCKFISH_11, claim_draws=False)
     managers = ["random", PapersExpert(1), "expert", str(FOLDER / "moves.pl"), "first", "second"]
-    compare(setup, managers, papers_openings(data), "paper")
+    compare(setup, managers, papers_openings(data), "paper", GAMES // 2)
 
 
 def paper_maia(data: Path) -> None:
