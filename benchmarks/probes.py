@@ -108,7 +108,7 @@ def discovered(data: Path) -> None:
     import tabiya
 
     nets = [word for name in ("1900", "1100") for word in ("--net", data / f"nets/maia-{name}.pb.gz")]
-    sizes = "--limit", 8_000, "--positions", 10_000, "--layers", "block3,block6"
+    sizes = "--limit", 10_000, "--positions", 16_000, "--layers", "block3,block5"
     run, seconds, peak = _probe("discovered", "concepts", data / "games/masters-02.pgn.zst", *nets, *sizes)
     rows = [row for row in run["results"] if row["net"] == "maia-1900"]
     clear = {row["id"] for row in rows if row["added"] >= 0.05 and row["added_interval"][0] > 0}

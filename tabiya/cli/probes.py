@@ -13,7 +13,6 @@ from tabiya.cli.options import COUNT
 from tabiya.cli.probe_options import (
     chosen_targets,
     layers_option,
-    positions_option,
     probes_option,
     probing,
     probing_checkpoints,
@@ -77,6 +76,13 @@ def run(
     multiple=True,
     help="A pattern about some piece, such as [wB.attacks=bN]. May be repeated. By default, ten basic ones.",
 )
+@click.option(
+    "--concepts",
+    "files",
+    multiple=True,
+    metavar="FILE",
+    help="Probe those of its patterns that are about some piece.",
+)
 @click.option("--pieces", is_flag=True, help="Also read what stands on the square.")
 @sample_option(1_500)
 @layers_option
@@ -87,6 +93,7 @@ def squares(
     selection: Selection,
     subjects: list["Subject"],
     patterns: tuple[str, ...],
+    files: tuple[str, ...],
     pieces: bool,
     count: int,
     layers: tuple[str, ...],
@@ -98,11 +105,12 @@ def squares(
 ) -> None:
     """Read relations, such as "this piece is attacked", from each square's own channels."""
     from tabiya.datasets.sampling import sample_positions
+    from tabiya.loading.targets import patterns_for_squares
     from tabiya.probes.square_targets import piece_target, square_targets
     from tabiya.probes.squares import run_square_probes
 
     positions = sample_positions(selection.games(), count, plies=selection.plies(), seed=seed)
-    targets = square_targets(positions, patterns or None, subjects[0].view)
+    targets = square_targets(positions, [*patterns, *patterns_for_squares(files)] or None, subjects[0].view)
     if pieces:
         targets.append(piece_target(positions, subjects[0].view))
     found = run_square_probes(
@@ -120,7 +128,7 @@ def squares(
     "--motifs", multiple=True, metavar="FILE", help="Add motifs that were learned. May be repeated."
 )
 @click.option("--show", type=COUNT, default=30, help="How many rows to print.")
-@positions_option
+@sample_option(10_000)
 @layers_option
 @games_options()
 @probing
@@ -302,17 +310,17 @@ def _show(found: "Probed", as_json: bool, shown: int) -> None:
     has_kinds = len({result.probe for result in found.results}) > 1
     rows = (
         (
-            result.target + (f" ({result.probe})" if has_kinds else ""),
             result.net,
             result.layer,
             f"{SHORT_NAMES[result.metric]} {result.score:.2f}",
             f"{result.baseline:.2f} {result.best_control}",
             with_interval(result.added, result.added_interval)
             + ("*" if result.added_interval[0] > 0 else ""),
+            result.target + (f" ({result.probe})" if has_kinds else ""),
         )
         for result in found.best()[:shown]
     )
-    table(["target", "net", "layer", "score", "baseline", "added"], rows)
+    table(["net", "layer", "score", "baseline", "added", "target"], rows)
     say("The intervals hold for all targets and layers together, at 95%. * is above zero.")
     for nets, differences in groupby(found.differences(), lambda difference: difference.nets):
         _show_differences(nets, list(differences), shown)

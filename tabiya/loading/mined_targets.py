@@ -27,6 +27,7 @@ from tabiya.progress import notice, task
 POOL, MOST_POOL = 30, 400_000  # positions that are labelled: for each one that is probed, and in all
 MINED_POSITIONS = 20_000
 RELATION_SUPPORT, MOTIF_SUPPORT = 0.02, 0.002
+MOTIF_LENGTH = 2  # selectors: longer ones are special cases of an idea
 CANDIDATES = 3  # for each concept that is kept
 MOST_OVERLAP = 0.5  # the Jaccard overlap of two concepts' positions
 LEAST_SHARE = 0.015  # of the positions probed, to which a rare concept is topped up
@@ -46,7 +47,7 @@ def mined_targets(
     games: Games,
     *,
     view: str = "mover",
-    count: int = 4_000,
+    count: int = 10_000,
     top: int = 20,
     book: Atlas | None = None,
     motifs: Sequence[Concept] = (),
@@ -96,7 +97,12 @@ def _mined(positions: Positions, learned: Sequence[Concept], most: int) -> dict[
         for motif in map(as_concept, learned)
     ]
     if not positions.white_to_move.all():
-        tactics = mine(positions[~positions.white_to_move], read_lists("tactics"), min_support=MOTIF_SUPPORT)
+        tactics = mine(
+            positions[~positions.white_to_move],
+            read_lists("tactics"),
+            min_support=MOTIF_SUPPORT,
+            max_length=MOTIF_LENGTH,
+        )
         motifs += tactics.top(most).bare()
     return {
         "relation": list(relations.bare()),

@@ -16,7 +16,9 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.sampling import sample_positions
 from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError, clipped, suggestion
+from tabiya.files import PathLike
 from tabiya.loading.concepts import is_rule_file, read_concept_files, shortlisted
+from tabiya.probes.square_targets import subject_of
 from tabiya.probes.tables import read_table
 from tabiya.probes.targets import Target, basic_targets, board_targets, concept_targets, stockfish_targets
 from tabiya.probes.view_check import warn_of_turned_columns
@@ -93,6 +95,16 @@ def labelled_positions(
         targets, named = _only(only, targets, chosen)
         chosen = [*concepts, *named]
     return Labelled(positions, targets + concept_targets(chosen, positions, view), groups, provenance)
+
+
+def patterns_for_squares(paths: Sequence[PathLike]) -> list[Concept]:
+    """The files' patterns that are about some piece. Raises ``InputError`` for a file that has none."""
+    patterns = []
+    for path, concepts in zip(paths, read_concept_files(paths), strict=True):
+        if not (found := [concept for concept in concepts.bare() if subject_of(concept)]):
+            raise InputError("has no pattern about some piece, such as [wB.attacks=bN].", path=path)
+        patterns += found
+    return patterns
 
 
 def check_unturned(games: Games) -> None:

@@ -42,6 +42,7 @@ def square_targets(
     if patterns is None:
         return [_target(name, Pattern.parse(text), positions, view) for name, text in BASIC_RELATIONS.items()]
     concepts = list(map(as_concept, patterns))
+    concepts = list({concept.id: concept for concept in concepts}.values())
     return [_target(concept.name, concept, positions, view) for concept in concepts]
 
 

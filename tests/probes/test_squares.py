@@ -98,9 +98,8 @@ def test_one_probe_reads_every_square(layout, positions, tmp_path):
 def test_the_command_draws_boards_and_refuses_a_layer_without_squares(cli, tiny_net, tmp_path):
     line = ["probe", "squares", SAMPLE_PATH, "--net", tiny_net, "--positions", 40, "-o", "out"]
     assert "cannot be read by square" in cli(*line, "--layers", "value_dense", status=1).stderr
-    pawns, pieces = cli(*line, "--pattern", "[wP.guarded_by=wP]", "--pieces", "--layers", "stem", "--json")[
-        "results"
-    ]
+    tabiya.ConceptSet(map(tabiya.Pattern.parse, ["[bK=g8]", "[wP.guarded_by=wP]"])).save(tmp_path / "c.json")
+    pawns, pieces = cli(*line, "--concepts", "c.json", "--pieces", "--layers", "stem", "--json")["results"]
     assert pawns["controls"]["neighbourhood"] > 0.99 > pawns["raw_board"]
     assert (pieces["metric"], pieces["raw_board"]) == ("accuracy", 1)
     assert (tmp_path / "out/report.html").read_text("utf-8").count("What the probe read") == 1
