@@ -14,6 +14,7 @@ GAME_MOVES = 30  # how far whole games are learned, played and scored
 MOST_GAME_MOVES = 200
 FEWEST_MOVES = 25  # of a sampled game; one that ends sooner is replaced
 OWN_GAMES = 3_000
+STEERING_METHODS = ("likelihood", "means")
 PROMPTS = (
     # The four that Feldman names.
     "The game begins as",

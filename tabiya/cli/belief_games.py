@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tabiya.belief_maps.settings import FEWEST_MOVES, GAME_MOVES, MOST_GAME_MOVES, OWN_GAMES
+from tabiya.belief_maps.settings import FEWEST_MOVES, GAME_MOVES, MOST_GAME_MOVES, OWN_GAMES, STEERING_METHODS
 from tabiya.cli import belief_games_text, options
 from tabiya.cli.concept_options import chosen_concepts, concept_options
 from tabiya.cli.console import emit, estimate_json, wrote
@@ -122,6 +122,7 @@ def score(
 def _steering_json(result: "Steering") -> dict[str, Any]:
     described = {
         "concept": result.concept.name,
+        "method": result.method,
         "layer": result.layer,
         "strength": result.strength,
         "games": len(result.games),
@@ -137,12 +138,18 @@ def _steering_json(result: "Steering") -> dict[str, Any]:
 @click.command()
 @model_options
 @concept_options
+@click.option(
+    "--method",
+    type=click.Choice(STEERING_METHODS),
+    default="likelihood",
+    help="The direction that most favours such games, or their difference of means.",
+)
 @click.option("--layer", help="Where to add the direction. By default, the middle block.")
 @click.option(
     "--strength",
     type=click.FloatRange(-100, 100),
-    default=2.0,
-    help="In differences of means; below 0 repels.",
+    default=3.0,
+    help="Multiplies the direction; below 0 it repels.",
 )
 @click.option("--own-games", "count", type=COUNT, default=300, help="Plain, steered, and over the controls.")
 @click.option("--controls", type=click.IntRange(2, 1000), default=10, help="How many random directions.")
@@ -156,6 +163,7 @@ def steer(
     *,
     net: str,
     text: str | None,
+    method: str,
     layer: str | None,
     strength: float,
     count: int,
@@ -186,6 +194,7 @@ def steer(
             model,
             games,
             concept,
+            method=method,
             layer=layer,
             strength=strength,
             count=count,

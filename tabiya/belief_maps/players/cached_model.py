@@ -73,7 +73,10 @@ class CachedModel:
             use_cache=True,
             logits_to_keep=1,
         ).logits[:, -1]
-        return (logits / self.temperature).softmax(1).cpu().cumsum(1, dtype=torch.float64).numpy()
+        cumulative = (logits / self.temperature).softmax(1).cpu().cumsum(1, dtype=torch.float64).numpy()
+        if not np.isfinite(cumulative[:, -1]).all():
+            raise InputError("the model's probabilities are not numbers. Its weights may be damaged.")
+        return cumulative
 
     @torch.inference_mode()
     def keep_rows(self, rows: list[int]) -> None:

@@ -1,34 +1,32 @@
 """Steering: add a concept's direction to the residual stream, and see where the model's games go."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy
 
 from tabiya.belief_maps.language_model import is_large
+from tabiya.belief_maps.players.directions import adding, by_likelihood, by_means
 from tabiya.belief_maps.players.player import LanguageModel
 from tabiya.belief_maps.players.playing import check_moves, play_games
 from tabiya.belief_maps.players.results import PlayedGames
-from tabiya.belief_maps.settings import FEWEST_MOVES, check_numbers
+from tabiya.belief_maps.settings import FEWEST_MOVES, STEERING_METHODS, check_numbers
 from tabiya.belief_maps.structure_maps.samples import of_equal_length, opening_moves
-from tabiya.belief_maps.subject import LanguageSubject, language_subject
+from tabiya.belief_maps.subject import language_subject
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.protocol import Concept, evaluate_all
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
-from tabiya.errors import EmptySelectionError, InputError
+from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.probes.subjects import chosen_layers
-from tabiya.progress import task
 from tabiya.stats import Estimate, mean_by_game, mixed, score_interval
 
 SEARCHED_GAMES = 20_000  # at most, for those that reach the concept
 FEWEST_EXAMPLES = 10  # games that reach it, and games that do not
-_GAMES_AT_ONCE = 50
+_GAMES_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +40,7 @@ class Steering:
     """
 
     concept: Concept
+    method: str
     layer: str
     strength: float
     people: Estimate
@@ -58,8 +57,8 @@ class Steering:
 def _last_steps(concept: Concept, games: GameTable, identity: str) -> np.ndarray:
     """For each game, the last half-move after which the concept holds; -1 if it never does."""
     last = np.full(len(games), -1)
-    for start in range(0, len(games), 40 * _GAMES_AT_ONCE):
-        batch = games.take(np.arange(len(games))[start : start + 40 * _GAMES_AT_ONCE])
+    for start in range(0, len(games), _GAMES_AT_ONCE):
+        batch = games.take(np.arange(len(games))[start : start + _GAMES_AT_ONCE])
         positions = Positions.of(batch, Plies(), identity)
         holds = evaluate_all([concept], positions)[0] > 0
         np.maximum.at(last, start + positions.row[holds], positions.steps[holds])
@@ -69,41 +68,6 @@ def _last_steps(concept: Concept, games: GameTable, identity: str) -> np.ndarray
 def _share(reached: np.ndarray) -> Estimate:
     share, low, high = score_interval(reached.sum(), 0, (~reached).sum())
     return Estimate(float(share), (float(low), float(high)))
-
-
-def _streams(subject: LanguageSubject, games: GameTable, steps: np.ndarray, layer: str) -> np.ndarray:
-    """(games, steps, width): the residual stream after each of these half-moves."""
-    parts = []
-    with task(f"Running {subject.name}", len(games), "games") as advance:
-        for start in range(0, len(games), _GAMES_AT_ONCE):
-            rows = np.arange(len(games))[start : start + _GAMES_AT_ONCE]
-            positions = Positions.at(games, np.repeat(rows, len(steps)), np.tile(steps, len(rows)))
-            if (subject.encode(positions[positions.steps == steps[-1]]).last_token >= subject.context).any():
-                raise InputError(f"{subject.name} cannot read so far into a game. Ask for fewer `moves`.")
-            parts.append(subject.activations(positions, [layer])[layer].reshape(len(rows), len(steps), -1))
-            advance(len(rows))
-    return np.concatenate(parts)
-
-
-def mean_difference(streams: np.ndarray, is_coming: np.ndarray) -> np.ndarray:
-    """The mean of the marked positions, each less the mean of the unmarked ones at its own ply."""
-    others = ~is_coming / np.maximum((~is_coming).sum(0), 1)  # (games, steps)
-    weights = (is_coming - others * is_coming.sum(0)) / is_coming.sum()
-    return np.tensordot(weights.astype(np.float32), streams)
-
-
-@contextmanager
-def adding(subject: LanguageSubject, layer: str, direction: np.ndarray) -> Iterator[None]:
-    """Inside the block, the vector is added to the layer's output at every token."""
-    import torch
-
-    vector = torch.from_numpy(direction).to(subject.module.device)
-
-    def add(output: Any) -> Any:
-        return (output[0] + vector, *output[1:]) if isinstance(output, tuple) else output + vector
-
-    with subject.hooked({layer: add}):
-        yield
 
 
 def difference_of_shares(reached: np.ndarray, shares: Sequence[float]) -> Estimate:
@@ -121,8 +85,9 @@ def steer(
     games: Games | GameTable,
     concept: Concept | str,
     *,
+    method: str = "likelihood",
     layer: str | None = None,
-    strength: float = 2,
+    strength: float = 3,
     count: int = 300,
     controls: int = 10,
     moves: int = FEWEST_MOVES,
@@ -132,15 +97,20 @@ def steer(
 ) -> Steering:
     """Add a concept's direction at one layer, by default the middle one, and let the model play.
 
-    The direction is ``strength`` times a difference of means in people's ``games``: of the positions at which
-    the concept holds or is still to come, less the others at the same ply. Each of the ``controls`` is
-    learned so with the labels shuffled between games, and is scaled to the same length. The model plays
-    ``count`` games of ``moves`` moves plainly, as many steered, and as many over all the controls.
+    The direction is learned from people's ``games``, and multiplied by ``strength``. By the ``method``
+    ``"likelihood"`` it is the one that most favours the games which reach the concept. By ``"means"`` it is
+    the mean stream where the concept holds or is still to come, less the mean elsewhere at the same ply.
+    Each of the ``controls`` is learned so with labels shuffled between games, and scaled to the same length.
+    The model plays ``count`` games of ``moves`` moves plainly, as many steered, and as many by the controls.
 
     Raises ``EmptySelectionError`` unless ten of people's games reach the concept, and ten do not.
     """
+    import torch
+
     check_numbers(games=count, controls=controls, strength=strength, moves=moves, seed=seed)
     check_moves(model, moves)
+    if method not in STEERING_METHODS:
+        raise InputError(f"`method` must be {' or '.join(STEERING_METHODS)}, not '{clipped(str(method))}'.")
     if not strength:
         raise InputError("`strength` must not be 0.")
     concept, subject, first_moves = as_concept(concept), language_subject(model), opening_moves(opening)
@@ -161,13 +131,22 @@ def steer(
         )
     most = 50 if is_large(model.module) else 300
     rows, rng = np.concatenate([having[:most], lacking[:most]]), np.random.default_rng(seed)
-    streams, is_coming = _streams(subject, people.take(rows), steps, layer), steps <= last_steps[rows, None]
-    direction = strength * mean_difference(streams, is_coming)
-    shuffled = np.array([mean_difference(streams, rng.permutation(is_coming)) for _ in range(controls)])
-    shuffled *= np.linalg.norm(direction) / np.linalg.norm(shuffled, axis=1, keepdims=True)
+    examples, is_coming = people.take(rows), steps <= last_steps[rows, None]
+    if (
+        subject.encode(Positions.at(examples, np.arange(len(rows)), examples.lengths)).last_token.max()
+        >= model.context
+    ):
+        raise InputError(f"{model.name} cannot read so far into a game. Ask for fewer `moves`.")
+    if method == "means":
+        learn = by_means(subject, examples, steps, layer)
+    else:
+        learn = by_likelihood(model, subject, examples, layer)
+    direction = strength * learn(is_coming)
+    shuffled = np.array([learn(rng.permutation(is_coming)) for _ in range(controls)])
+    shuffled *= np.linalg.norm(direction) / np.linalg.norm(shuffled, axis=1, keepdims=True).clip(1e-12)
 
     def played(vector: np.ndarray, size: int, number: int) -> PlayedGames:
-        with adding(subject, layer, vector):
+        with adding(subject, layer, torch.from_numpy(vector).to(model.module.device)):
             game_seed = int(mixed([number], seed)[0] >> 32)
             return play_games(model, size, moves=moves, opening=opening, seed=game_seed)
 
@@ -183,6 +162,7 @@ def steer(
     shares = [float(reached(sample).mean()) for sample in pushed]
     return Steering(
         concept=concept,
+        method=method,
         layer=layer,
         strength=strength,
         people=_share(last_steps >= steps[0]),

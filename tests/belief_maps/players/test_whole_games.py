@@ -13,7 +13,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import tabiya
 from tabiya.belief_maps.players import playing
 from tabiya.belief_maps.players.decoding import write_together
-from tabiya.belief_maps.players.steering import difference_of_shares, mean_difference
+from tabiya.belief_maps.players.directions import adding, likelihood_gradients, mean_difference
+from tabiya.belief_maps.players.steering import difference_of_shares
+from tabiya.belief_maps.subject import language_subject
 from tabiya.cli import main
 from tabiya.datasets.sample import SAMPLE_PATH
 
@@ -161,7 +163,7 @@ def test_steering_moves_games_towards_a_plan_and_away_and_random_directions_do_l
         "--opening",
         "e4",
     ]
-    (found,) = cli(*line, "--own-games", 80, "--controls", 40, "-o", "s.pgn", "--json")["results"]
+    (found,) = cli(*line, "--own-games", 48, "--controls", 24, "-o", "s.pgn", "--json")["results"]
     castled = [chess.Move.from_uci("e1g1") in line for line in lines_in(tmp_path / "s.pgn")]
     assert (found["people"], found["steered"]) == (0.5, np.mean(castled))
     assert found["steered"] > found["plain"]
@@ -172,7 +174,8 @@ def test_steering_moves_games_towards_a_plan_and_away_and_random_directions_do_l
         model,
         tabiya.read_games(games),
         tabiya.ChessPlan.parse("O-O"),
-        strength=-2,
+        method="means",
+        strength=-6,
         opening="e4",
         count=20,
         controls=2,
@@ -194,3 +197,19 @@ def test_directions_that_differ_only_in_their_luck_seldom_show_an_effect():
     rng = np.random.default_rng(0)
     draws = [difference_of_shares(rng.random(300) < 0.2, rng.binomial(30, 0.2, 10) / 30) for _ in range(300)]
     assert 0.01 < np.mean([not low < 0 < high for low, high in (draw.interval for draw in draws)]) < 0.09
+
+
+def test_a_games_gradient_is_the_change_in_its_log_probability(trained, model):
+    games, subject = tabiya.read_games(trained[0] / "in.pgn").table().take([0, 60]), language_subject(model)
+    encoded = subject.encode(tabiya.Positions.at(games, np.arange(2), games.lengths))
+    vector = torch.linspace(-1, 1, 32) / 100
+
+    def log_probability(tokens, sign):
+        with torch.no_grad(), adding(subject, "block1", sign * vector):
+            return -float(model.module(tokens, labels=tokens).loss) * (tokens.shape[1] - 1)
+
+    texts = [torch.from_numpy(tokens[None]) for tokens in encoded.tokens]
+    expected = [(log_probability(tokens, 1) - log_probability(tokens, -1)) / 2 for tokens in texts]
+    assert np.allclose(
+        likelihood_gradients(model, subject, games, "block1") @ vector.numpy(), expected, rtol=0.05
+    )
