@@ -105,7 +105,7 @@ class MapPage {
     const button = (id, text, values, properties) => html("button", {type: "button", id, className: "link", onclick: () => this.change(values), ...properties}, text);
     const steps = path.slice(1).flatMap((next, step) => [
       step ? ", " : "", button(`${kind}-${step}`, `${path[step].id}–${next.id}`, {route: kind, node: path[step].id, link: next.id}, {className: "link step"}),
-      html("span", {className: "faint"}, this.map.fit === null ? "" : ` ${edgeBetween(path[step], next).movers.join(", ") || "no piece can"}`),
+      html("span", {className: "faint"}, this.map.fit === null ? "" : ` ${edgeBetween(path[step], next).movers[path[step].id].join(", ") || "no piece can"}`),
     ]);
     return html("p", {id: kind}, button(`${kind}-route`, kind, {route: kind}, {ariaPressed: isShown}), ": ", ...path.length ? steps : ["there is no route."]);
   }

@@ -71,11 +71,14 @@ def _view(title: str, graph: nx.Graph) -> dict[str, Any]:
     for edge, (origin, target, link) in zip(view["edges"], graph.edges(data=True), strict=True):
         edge.update({name: link[name] for name in ("count", "pieces", "sentences")})
         edge.update(
-            movers=pieces_that_could_move(origin, target),
+            movers={
+                origin: pieces_that_could_move(origin, target),
+                target: pieces_that_could_move(target, origin),
+            },
             remark=f"({link['count']:,} times)",
             minor=link["count"] < least,
         )
-    note = "A disc's area is how often the place is named. The rarer links show when a place is chosen."
+    note = "The larger a disc, the more its place is named. The rarer links show when a place is chosen."
     return view | {"title": title, "note": note, "fit": fit and fit.fit, "angle": fit and fit.diagonal_angle}
 
 
