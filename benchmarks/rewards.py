@@ -39,10 +39,6 @@ def concepts(data: Path) -> None:
     show("minutes to train", score["seconds"] / 60, most=5)
 
 
-def few_concepts(data: Path) -> None:
-    _train_and_score(data, "concepts-40", "--kind", "concepts", "--most-concepts", 40, "--positions", 10_000)
-
-
 def network(data: Path) -> None:
     scores = [_train_and_score(data, f"network-{seed}", "--seed", seed) for seed in SEEDS]
     preferred, first = (
@@ -55,8 +51,6 @@ def network(data: Path) -> None:
 def ablations(data: Path) -> None:
     _train_and_score(data, "irl-alone", "--ranking", 0)
     _train_and_score(data, "supervised-alone", "--irl", 0)
-    _train_and_score(data, "no-tactics", "--no-tactics")
-    _train_and_score(data, "irl-alone-more-random", "--ranking", 0, "--entropy", 0.5)
 
 
 def teachers(data: Path) -> None:
@@ -97,7 +91,9 @@ def teachers(data: Path) -> None:
 
 def compare(data: Path) -> None:
     rewards = FOLDER / "network-0.model", "--concepts", FOLDER / "concepts.model"
-    found = _tabiya("reward", "compare", *rewards, "-o", FOLDER / "compared")
+    arms = (f"--arm={arm}" for arm in ("sparse", "material", "dense", "concepts"))
+    sizes = "--steps=15360", "--games=200", "--checks=1", "--opponent=start", "--seeds=3"
+    found = _tabiya("reward", "compare", *rewards, *arms, *sizes, "-o", FOLDER / "compared")
     for row in found["results"]:
         print(f"  against {row['opponent']}, {row['arm']}: {row['score']}; over sparse {row['over_sparse']}")
 
@@ -105,5 +101,5 @@ def compare(data: Path) -> None:
 if __name__ == "__main__":
     run_jobs(
         __doc__,
-        {job.__name__: job for job in (concepts, few_concepts, network, ablations, teachers, compare)},
+        {job.__name__: job for job in (concepts, network, ablations, teachers, compare)},
     )
