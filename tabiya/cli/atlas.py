@@ -60,6 +60,10 @@ def atlas(
     if any(selection.where.get(name) is not None for name in ("move", "ply", "turn")):
         raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
     check_folder(folder)
+    if scores:
+        from tabiya.probes.results import read_results
+
+        read_results(scores)  # a wrong folder is refused before the work
     given = {name: settings.pop(f"against_{name}") for name in FILTERS}
     filters = {name: value for name, value in given.items() if value is not None}
     others = None

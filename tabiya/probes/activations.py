@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError
 from tabiya.files import PathLike, atomic_path
 from tabiya.probes.subjects import BATCH, Subject, TorchSubject
 from tabiya.progress import task
@@ -49,6 +50,10 @@ class Activations:
             files = {layer: stack.enter_context(path.open("wb")) for layer, path in paths.items()}
             for batch in self.positions.batches(BATCH):
                 for layer, values in self.subject.activations(batch, missing).items():
+                    if np.isnan(values).any():
+                        raise InputError(
+                            f"{layer} of {self.subject.name} gives NaN, so its weights are damaged."
+                        )
                     files[layer].write(np.clip(values, -LARGEST, LARGEST).astype("<f2").tobytes())
                 advance(len(batch))
 

@@ -203,7 +203,10 @@ class _Run:
     def controls_of(self, subject: Subject) -> dict[str, list[Scored]]:
         """Every control but the twin, each with a score for each target."""
         inputs, sees_board = inputs_of(subject, self.sample.positions), reads_board(subject)
-        key = sees_board, b"" if inputs is None else hashlib.sha256(inputs.data).digest()
+        key = (
+            sees_board,
+            b"" if inputs is None else hashlib.sha256(np.ascontiguousarray(inputs).data).digest(),
+        )
         if key not in self.controls:
             with task("Fitting the controls"):
                 self.raw = self.raw or self.fit(self.features.raw_board(subject.view))

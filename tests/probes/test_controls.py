@@ -207,6 +207,9 @@ def test_the_cache_follows_the_encoding_and_the_weights(positions, tmp_path):
     with torch.no_grad():
         subject.module[0].weight[0] = 0
     assert score(subject) < 0.9
+    torch.nn.init.constant_(subject.module[0].bias, np.nan)
+    with pytest.raises(tabiya.InputError, match="out of mine gives NaN"):
+        score(subject)
 
 
 def test_targets_are_turned_into_the_subjects_view(positions):

@@ -68,6 +68,13 @@ def test_the_scores_reach_the_atlas_and_its_map(folder):
     assert "tiny foresees it" in page
 
 
+def test_a_new_atlas_takes_a_folders_scores(folder, cli, tmp_path):
+    line = ["atlas", SAMPLE_PATH, "--structures", 2, "-o", "book", "--scores"]
+    assert "holds no results.json" in cli(*line, "nowhere", status=1).stderr
+    cli(*line, folder)
+    assert nx.read_gexf(tmp_path / "book/map.gexf").nodes["1"]["tiny layer"] == "stem"
+
+
 def test_bare_positions_give_no_plans_and_say_so(tmp_path):
     positions = tabiya.sample_positions(tabiya.sample_games(), 300)
     (tmp_path / "a.fen").write_text("\n".join(map(positions.fen, range(len(positions)))))
