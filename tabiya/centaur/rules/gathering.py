@@ -117,14 +117,15 @@ def _load(path: PathLike, job: dict[str, Any]) -> Batches:
                 name for name in job if not same_job({name: data["made"]["job"][name]}, {name: job[name]})
             ]
             raise InputError(f"was gathered with another {' and '.join(changed)}. Give another file's name.")
-        Positions.from_fens(data["starts"])  # raises for one that is damaged
+        if data["starts"]:
+            Positions.from_fens(data["starts"])  # raises for one that is damaged
         lines = [tuple(line.tolist()) for line in np.split(arrays["moves"], arrays["lengths"].cumsum())]
         places = zip(arrays["games"].tolist(), arrays["steps"].tolist(), strict=True)
         disputes = Disputes(
             ids=arrays["ids"],
             starts=np.array(data["starts"], object)[arrays["games"]],
             moves=np.fromiter((lines[game][:step] for game, step in places), object),
-            proposals=arrays["proposals"].reshape(-1, 2),
+            proposals=arrays["proposals"].astype(np.uint16).astype(np.int64).reshape(len(arrays["games"]), 2),
         )
         leaves = arrays["leaves"].reshape(len(disputes), 2, WIDTH)
         judged = JudgedDisputes(disputes, leaves, arrays["chosen"].clip(0, 1), arrays["results"])

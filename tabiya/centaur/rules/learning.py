@@ -96,7 +96,7 @@ def _file_text(found: ManagerRules, definitions: Sequence[str]) -> str:
     ]
     for number, rule in enumerate(found.rules, 1):
         figures = (
-            f"Decides {rule.disputes:,}, and gains {rule.gain:+.3f} in each."
+            f"Decides {rule.disputes:,}, and gains {rule.gain:+.3f} a dispute."
             if rule.gain
             else "Decides none."
         )

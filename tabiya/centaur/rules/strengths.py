@@ -25,8 +25,8 @@ class Strength:
 
     def __str__(self) -> str:
         return (
-            f"{self.member} is the better {self.where}: by {self.advantage:.3f} points in each of "
-            f"{self.disputes:,} disputes."
+            f"{self.member} is the better {self.where}: by {self.advantage:.3f} points a dispute, "
+            f"over {self.disputes:,}."
         )
 
 

@@ -20,7 +20,7 @@ from tabiya.centaur.rules.induction import Term, decide, fires, induce_rules
 from tabiya.centaur.rules.learning import LOOSE_PIECE_RULE
 from tabiya.centaur.rules.strengths import find_strengths
 from tabiya.datasets.fen import encode_move
-from tabiya.errors import InputError
+from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import SERIAL
 from tabiya.rules.engine import PROLOG_FILES
 from tabiya.rules.handed import Handed
@@ -242,3 +242,14 @@ def test_the_command_writes_rules_of_either_kind_that_play(cli, setup):
     managers = ["--manager", "moves.pl", "--manager", "position.pl"]
     rows = cli("centaur", "play", *team, *managers, "--games", 2, "-o", "out")["teams"][0]["rows"]
     assert [row["sees"] for row in rows] == ["position and moves", "position only"]
+
+
+@needs_program("stockfish")
+def test_members_that_always_agree_leave_nothing_to_learn(setup, tmp_path):
+    twins = replace(setup, team=(setup.team[0], setup.team[0]))
+    for _ in range(2):  # the second time, from the file
+        with pytest.raises(EmptySelectionError, match="hardly ever disagree"):
+            tabiya.learn_manager_rules(
+                twins, tmp_path / "m.pl", games=2, openings=ENDINGS, disputes_file=tmp_path / "kept"
+            )
+    assert not (tmp_path / "m.pl").exists()
