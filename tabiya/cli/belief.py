@@ -216,7 +216,11 @@ def run(
         from tabiya.belief_maps.players.run import WholeGameRun
 
         whole = WholeGameRun(
-            folder, selection.games(), settings, holdout=holdout, most=most or MOST_WHOLE_GAMES
+            folder,
+            belief_games.whole_games(selection),
+            settings,
+            holdout=holdout,
+            most=most or MOST_WHOLE_GAMES,
         )
         found = whole.run_all(games=own_games, continued=continued, temperature=temperature)
         if as_json:

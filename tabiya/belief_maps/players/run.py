@@ -42,6 +42,7 @@ from tabiya.progress import notice
 from tabiya.stats import mixed, uniform_keys
 
 BARELY_TRAINED_LAYERS, BARELY_TRAINED_WIDTH, BARELY_TRAINED_STEPS = 2, 96, 100  # at most
+BARELY_TRAINED_GAMES = 500  # at most, since each of its moves takes many attempts
 BARELY_TRAINED = "barely trained"
 
 
@@ -157,7 +158,7 @@ class WholeGameRun:
     def map(self, count: int = OWN_GAMES, *, temperature: float = 1) -> AtlasComparison:
         """Write structures.html, .png, .gexf and .json: the atlas of its games beside the held-out ones'.
 
-        The barely trained model plays as many, in barely-trained.pgn. Raises as ``compare_atlases`` does.
+        The barely trained model plays up to 500, in barely-trained.pgn. Raises as ``compare_atlases`` does.
         """
         moves = min(self.settings.moves, FEWEST_MOVES)
         if moves < CENTRE_PLY // 2 or (self.held_out.lengths >= 2 * moves).sum() < FEWEST_PEOPLE:
@@ -166,7 +167,7 @@ class WholeGameRun:
             )
         if not self._stages.is_done("play", self._play_job(count, temperature)):
             self.play(count, temperature=temperature)
-        self._play("play-barely-trained", "barely-trained", count, temperature)
+        self._play("play-barely-trained", "barely-trained", min(count, BARELY_TRAINED_GAMES), temperature)
         comparison = compare_atlases(
             self.held_out,
             {"model": read_games(self.folder / "games.pgn")},
