@@ -1,0 +1,182 @@
+"""The search for the rule that says best where a unit is on. A unit is a factor, a feature or a neuron.
+
+A rule and a threshold are chosen on the training rows by their correlation (phi), which unlike F1 gives
+nothing for a unit that is on nearly everywhere. They are scored by F1 on the held-out games.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tabiya.ccas.mining.columns import ItemColumns
+from tabiya.concepts.items import packed, unpacked
+from tabiya.probes import metrics
+from tabiya.stats import Estimate
+
+Rule = tuple[int, ...]  # rows of a table of truths, which must all hold
+
+FEWEST_ON, RAREST = 8, 0.0002  # a unit must be on in so many training rows, and in this share
+BEAM = 3
+_EVERY, _UNIT, _FIRST = 0, 1, 2  # columns of the bitsets: all rows, the unit in hand, and then the truths
+
+
+def _phi(hits: np.ndarray, predicted: np.ndarray | int, on: np.ndarray | int, rows: int) -> np.ndarray:
+    both, first, second = hits / rows, np.divide(predicted, rows), np.divide(on, rows)
+    return (both - first * second) / np.sqrt(np.maximum(first * (1 - first) * second * (1 - second), 1e-18))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Positions, or their squares, split by game."""
+
+    train: np.ndarray
+    test: np.ndarray
+    game: np.ndarray  # of each test row, numbered from 0
+    weights: np.ndarray  # (games, resamples)
+
+    @classmethod
+    def of(cls, is_train: np.ndarray, games: np.ndarray, likeness: np.ndarray, seed: int) -> "Rows":
+        """Training rows are sorted by ``likeness``, which gathers a rule's matches into few words."""
+        train, test = np.flatnonzero(is_train), np.flatnonzero(~is_train)
+        ids, game = np.unique(games[test], return_inverse=True)
+        order = np.argsort(likeness[train], kind="stable")
+        return cls(train[order], test, game, metrics.resampled_weights(ids, seed))
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The sum over the test rows, and then over each resample of their games."""
+        by_game = np.bincount(self.game, values, len(self.weights))
+        return np.append(by_game.sum(), by_game @ self.weights)
+
+    def f1(self, predicted: np.ndarray, on: np.ndarray) -> np.ndarray:
+        """On the test rows, and then on each resample."""
+        return 2 * self.totals(predicted & on) / np.maximum(self.totals(predicted) + self.totals(on), 1)
+
+    def correlation(self, predicted: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Likewise."""
+        values, count = values.astype(float), self.totals(np.ones(len(values)))
+        share, mean, square, both = (
+            self.totals(x) / count for x in (predicted, values, values**2, predicted * values)
+        )
+        return (both - share * mean) / np.sqrt(np.maximum(share * (1 - share) * (square - mean**2), 1e-24))
+
+
+def estimate(resampled: np.ndarray) -> Estimate:
+    """From a figure, followed by its resamples."""
+    low, high = np.quantile(resampled[1:], [0.025, 0.975]).tolist()
+    return Estimate(float(resampled[0]), (low, high))
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Each unit's values as steps on a ladder of thresholds: it is on in half the rows, a third, a quarter…"""
+
+    thresholds: np.ndarray  # (units, steps), rising
+    train: np.ndarray  # (units, training rows) uint8: how many thresholds each value is above
+    test: np.ndarray
+    counts: np.ndarray  # (units, steps): the training rows above each threshold
+
+    @classmethod
+    def of(cls, columns: Iterable[np.ndarray], rows: Rows) -> "Units":
+        size = len(rows.train)
+        ranks = (size * 0.5 ** np.arange(1, 30, 0.5)).astype(int)
+        ranks = ranks[ranks >= min(max(FEWEST_ON, RAREST * size), ranks[0])]
+        thresholds, train, test = [], [], []
+        for values in columns:
+            values = values.astype(np.float32)
+            thresholds.append(ladder := np.sort(values[rows.train])[-1 - ranks])
+            steps, above = np.zeros(len(values), np.uint8), values > ladder[0]
+            steps[above] = np.searchsorted(ladder, values[above])
+            train.append(steps[rows.train])
+            test.append(steps[rows.test])
+        counts = np.array([_above(steps, len(ranks)) for steps in train])
+        return cls(np.array(thresholds), np.array(train), np.array(test), counts)
+
+    def __len__(self) -> int:
+        return len(self.train)
+
+    def hits(self, unit: int, matches: np.ndarray) -> np.ndarray:
+        """How many of these training rows are above each of the unit's thresholds."""
+        return _above(self.train[unit, matches], self.counts.shape[1])
+
+    def best_for(self, matches: np.ndarray) -> tuple[int, int]:
+        """The unit and the step with the best F1 for these training rows."""
+        hits = np.array([self.hits(unit, matches) for unit in range(len(self))])
+        unit, step = np.unravel_index((hits / (self.counts + len(matches))).argmax(), hits.shape)
+        return int(unit), int(step)
+
+
+def _above(steps: np.ndarray, count: int) -> np.ndarray:
+    return np.bincount(steps, minlength=count + 1)[:0:-1].cumsum()[::-1]
+
+
+class Explanation(NamedTuple):
+    rule: Rule
+    step: int  # the unit is on where it is above this threshold
+
+
+class Explainer:
+    """Beam search for a conjunction of at most ``longest`` rows of a table of truths."""
+
+    def __init__(self, truths: np.ndarray, costs: np.ndarray, longest: int, rows: Rows) -> None:
+        self.rows, self.longest, self.test = rows, longest, truths[:, rows.test]
+        every = np.ones((_FIRST, len(rows.train)), bool)
+        bits = np.vstack([packed(every), *(packed(row[None, rows.train]) for row in truths)])
+        layout = np.full((len(bits), 5), -1)  # no item has a variable
+        self._columns, self._costs = ItemColumns(np.ascontiguousarray(bits.T), layout), costs
+        self._ranges = np.tile([_FIRST, len(bits)], (len(bits), 1))
+        self._supports: dict[Rule, np.ndarray] = {}
+
+    def _counts(self, column: int, rule: Rule) -> np.ndarray:
+        prefix = np.array([[column, *(_FIRST + number for number in rule)]], np.int32)
+        return self._columns.count_extensions(prefix, self._ranges)[0, _FIRST:]
+
+    def search(self, on: np.ndarray, allowed: np.ndarray | bool = True) -> Rule:
+        """The rule whose correlation with the training rows that are ``on``, less its cost, is highest."""
+        self._columns.bits[:, _UNIT] = packed(on[None])[0]
+        scores: dict[Rule, float] = {}
+        beam: list[Rule] = [()]
+        for _ in range(self.longest):
+            longer: dict[Rule, float] = {}
+            for rule in beam:
+                if rule not in self._supports:
+                    self._supports[rule] = self._counts(_EVERY, rule)
+                support = self._supports[rule]
+                phi = _phi(self._counts(_UNIT, rule), support, int(on.sum()), len(on))
+                gains = phi - self._costs - self._costs[list(rule)].sum()
+                gains[~np.logical_and(allowed, support < (support[rule[0]] if rule else np.inf))] = -np.inf
+                for number in np.argsort(-gains, kind="stable")[:BEAM].tolist():
+                    if gains[number] > scores.get(rule, -np.inf):
+                        longer[tuple(sorted((*rule, number)))] = float(gains[number])
+            scores |= longer
+            beam = sorted(longer, key=lambda rule: -longer[rule])[:BEAM]
+        return max(scores, key=lambda rule: scores[rule])
+
+    def training_matches(self, rule: Rule) -> np.ndarray:
+        """Where it holds, as indices into the training rows."""
+        bits = np.bitwise_and.reduce(self._columns.bits[:, [_FIRST + number for number in rule]], 1)
+        return np.flatnonzero(unpacked(bits[None], len(self.rows.train))[0])
+
+    def test_matches(self, rule: Rule) -> np.ndarray:
+        return self.test[list(rule)].all(0)
+
+    def explain(self, units: Units, unit: int, allowed: np.ndarray | bool = True) -> Explanation | None:
+        """A rule for a middling threshold; the best threshold for it; and a rule for that. None if it is dead."""
+        counts, ladder = units.counts[unit], units.thresholds[unit]
+        if not len(usable := np.flatnonzero(counts >= min(FEWEST_ON, len(self.rows.train) // 4))):
+            return None
+        first = int(np.searchsorted(ladder, (2 * ladder[0] + ladder[usable[-1]]) / 3, "right")) - 1
+        first = int(np.clip(first, 0, usable[-1]))
+        rule = self.search(units.train[unit] > first, allowed)
+        matches = self.training_matches(rule)
+        step = int(
+            _phi(units.hits(unit, matches), len(matches), counts, len(self.rows.train))[usable].argmax()
+        )
+        if counts[step] != counts[first]:
+            rule = self.search(units.train[unit] > step, allowed)
+        return Explanation(rule, step)
+
+    def f1(self, units: Units, unit: int, explanation: Explanation) -> np.ndarray:
+        """On the held-out games, and then on each resample of them."""
+        return self.rows.f1(self.test_matches(explanation.rule), units.test[unit] > explanation.step)
