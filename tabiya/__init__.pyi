@@ -34,6 +34,7 @@ from .belief_maps.structure_maps.graphs import comparison_graph as comparison_gr
 from .belief_maps.structure_maps.results import AtlasComparison as AtlasComparison
 from .belief_maps.structure_maps.results import read_comparison as read_comparison
 from .belief_maps.structure_maps.routes import structure_route as structure_route
+from .belief_maps.token_patching import token_subject as token_subject
 from .ccas.concepts import Concepts as Concepts
 from .ccas.concepts import MinedConcept as MinedConcept
 from .ccas.mining.bitsets import PatternSet as PatternSet
@@ -157,7 +158,16 @@ from .loading.subjects import load_subject as load_subject
 from .loading.subjects import register_subject as register_subject
 from .loading.targets import labelled_positions as labelled_positions
 from .loading.where import concepts_called as concepts_called
+from .probes.causes.concept_patching import ConceptPatch as ConceptPatch
+from .probes.causes.concept_patching import patch_concepts as patch_concepts
+from .probes.causes.dictionaries import Dictionary as Dictionary
+from .probes.causes.dictionaries import load_dictionary as load_dictionary
 from .probes.causes.discovery import discover as discover
+from .probes.causes.factors import Discovery as Discovery
+from .probes.causes.pages import save_factors as save_factors
+from .probes.causes.pages import save_patches as save_patches
+from .probes.causes.patching import PairPatch as PairPatch
+from .probes.causes.patching import patch_pair as patch_pair
 from .probes.causes.use import check_use as check_use
 from .probes.export import export_activations as export_activations
 from .probes.fitted import Probe as Probe

@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli.console import emit, percent, say, table, wrote
+from tabiya.cli.options import COUNT
+from tabiya.cli.patching import patch
 from tabiya.cli.probe_options import (
     chosen_targets,
     positions_option,
     probing,
     target_options,
-    with_interval,
 )
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
+    from tabiya.probes.causes.factors import Discovery
     from tabiya.probes.causes.use import Use
     from tabiya.probes.subjects import Subject
+
+SHOWN_FACTORS = 30
 
 
 @click.command()
@@ -108,12 +112,26 @@ def _print_use(found: "Use") -> None:
 
 @click.command()
 @click.option("--layer", help="By default, the last block.")
-@click.option("--factors", type=click.IntRange(1, 200), default=12, help="How many to find.")
+@click.option(
+    "--method",
+    type=click.Choice(["nmf", "sae"]),
+    default="nmf",
+    help="Non-negative matrix factorisation, or a sparse autoencoder.",
+)
+@click.option(
+    "--factors", "--features", type=COUNT, help="How many to find: 12 by default, or for sae up to 256."
+)
+@click.option("--active", type=COUNT, default=4, help="For sae: how many may be on at a time.")
+@click.option(
+    "--per-square/--per-position",
+    default=None,
+    help="What a row is. By default, a square for sae, if the layer has squares.",
+)
 @click.option(
     "--concepts",
     "concept_file",
     metavar="FILE",
-    help="Explain by these; by default the general lists are mined.",
+    help="Explain whole positions by these; by default the built-in lists are mined.",
 )
 @positions_option
 @games_options()
@@ -122,7 +140,10 @@ def discover(
     selection: Selection,
     subjects: list["Subject"],
     layer: str | None,
-    factors: int,
+    method: str,
+    factors: int | None,
+    active: int,
+    per_square: bool | None,
     concept_file: str | None,
     count: int,
     folder: Path,
@@ -130,30 +151,76 @@ def discover(
     seed: int,
     as_json: bool,
 ) -> None:
-    """Find a layer's own factors, and the concept that fits each."""
+    """Find a layer's own factors, and the rule that explains each."""
     from tabiya.loading.factors import named_factors
-    from tabiya.probes.results import save_section
+    from tabiya.probes.causes.pages import save_factors
 
     if len(subjects) > 1:
         raise click.UsageError("give one --net.")
-    found, positions = named_factors(
+    found = named_factors(
         selection.games(),
         subjects[0],
         concept_file=concept_file,
         plies=selection.plies(),
         count=count,
         layer=layer,
+        method=method,
         factors=factors,
+        active=active,
+        per_square=per_square,
         cache=cache,
         seed=seed,
     )
-    report = save_section(folder, "factors", found, {**positions.origin, "seed": seed})
+    page = save_factors(found, folder)
     if as_json:
-        emit({"factors": list(map(asdict, found))})
+        emit(found.header() | {"factors": list(map(asdict, found))})
     else:
-        rows = ((f.number, f.name, with_interval(f.fit, f.interval), f"{f.shuffled:.2f}") for f in found)
-        table([">factor", "best concept", "held-out correlation", ">shuffled"], rows)
-    wrote(report)
+        _print_factors(found)
+    wrote(page, folder / "factors.csv", folder / "factors.safetensors", folder / "report.html")
 
 
-COMMANDS = (use, discover)
+def _print_factors(found: "Discovery") -> None:
+    from tabiya.probes.causes.factors import BASELINE_NAMES, WELL_EXPLAINED
+
+    def number(value: float | None) -> str:
+        return "-" if value is None else f"{value:.2f}"
+
+    table(
+        [">factor", "best rule", "held-out F1", ">without relations", ">single neuron", ">untrained"],
+        (
+            (
+                factor.number,
+                factor.name,
+                f"{factor.f1:.2f}",
+                *map(number, (factor.plain_f1, factor.neuron_f1, factor.untrained_f1)),
+            )
+            for factor in found[:SHOWN_FACTORS]
+        ),
+    )
+    say()
+    table(
+        [
+            "each with its own rule",
+            ">count",
+            "mean F1",
+            ">always on",
+            f">F1 {WELL_EXPLAINED}+",
+            ">needing relations",
+            ">variance kept",
+        ],
+        (
+            (
+                BASELINE_NAMES[row.units],
+                row.count,
+                f"{row.f1:.2f}",
+                number(row.always_f1),
+                row.well_explained,
+                row.relational,
+                percent(row.variance, 0),
+            )
+            for row in found.baselines
+        ),
+    )
+
+
+COMMANDS = (use, patch, discover)

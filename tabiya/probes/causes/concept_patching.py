@@ -124,7 +124,7 @@ def _grid(patches: Sequence[PairPatch], orders: Sequence[np.ndarray], measure: s
 
 
 def _by_group(patches: Sequence[PairPatch], measure: str) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Each group's name, the changes and controls (2, pairs, layers), and the gaps of the pairs that have it."""
+    """Each group's name, the changes and controls (2, pairs, layers), and the gaps of its pairs."""
     effects = [patch.effects[measure] for patch in patches]
     fullest_first = sorted(patches, key=lambda patch: -len(patch.groups))
     for name in dict.fromkeys(name for patch in fullest_first for name in patch.groups):
@@ -225,49 +225,59 @@ def _kinds(subject: Subject, positions: Positions, near_miss: str | None) -> lis
     return [near_miss]
 
 
-def patch_concept(
-    positions: Positions,
-    subject: Probeable,
-    target: Target,
-    *,
-    layers: Sequence[str] = (),
-    pairs: int = 50,
-    near_miss: str | None = None,
-    seed: int = 0,
+def _patch_concept(
+    subject: Subject, target: Target, near_miss: str, runs: Iterator[_Found], pairs: int, seed: int
 ) -> ConceptPatch:
-    """``patch_pair`` for up to ``pairs`` positions with the target, each from its own game.
-
-    A ``near_miss`` is ``"replayed"`` (one piece went elsewhere in the last 16 half-moves), ``"edited"`` (one
-    piece is shifted on the bare board) or ``"nearest"`` (from another game, as a plan needs). By default it
-    is the first of these that gives six pairs. Raises ``EmptySelectionError`` if none does.
-    """
-    check_integer("pairs", pairs, FEWEST_PAIRS, 10_000)
-    subject, rng = as_subject(subject), np.random.default_rng(seed)
-    runner, chosen = runner_of(subject), chosen_layers(subject, layers)
-    sample = Sample.of(positions, [target], [subject], None, seed)
-    for kind in _kinds(subject, sample.positions, near_miss):
-        candidates = pairs_for(sample.positions, sample.targets[0], kind, seed)
-        runs = islice(_runs(candidates, runner, chosen), pairs)
-        if len(first := list(islice(runs, FEWEST_PAIRS))) == FEWEST_PAIRS:
-            break
-    else:
-        raise EmptySelectionError(
-            f"{target.name} has under {FEWEST_PAIRS} positions with a near miss. Raise `positions`."
-        )
-    tell_of_skipped_layers(chosen, list(first[0].run.activations))
+    runner, rng = runner_of(subject), np.random.default_rng(seed)
     used, patches, control_gaps = [], [], []
     with task(f"Patching {target.name}", pairs) as advance:
-        for pair, run in chain(first, runs):
+        for pair, run in islice(runs, pairs):
             pieces = _concept_squares(target, pair) if tuple(run.sites) == SQUARE_NAMES else []
             groups = {"concept's other pieces": pieces}
             patches.append(patched(run, subject.name, pair.position, pair.near_miss, groups, rng))
             used.append(pair)
             if pair.control and "value" in run.measures:
-                with_concept, control = runner(
-                    pair.position, pair.control, patches[0].layers[:1], None
-                ).measures["value"]
-                control_gaps.append(with_concept - control)
+                control = runner(pair.position, pair.control, patches[0].layers[:1], None)
+                control_gaps.append(control.measures["value"][0] - control.measures["value"][1])
             advance(1)
     if len(patches) < min(pairs, ENOUGH_PAIRS):
         notice(f"{target.name} has only {len(patches)} pairs, so its intervals are rough. Raise `positions`.")
-    return _summary(subject, target, kind, used, patches, control_gaps)
+    return _summary(subject, target, near_miss, used, patches, control_gaps)
+
+
+def patch_concepts(
+    positions: Positions,
+    subject: Probeable,
+    targets: Sequence[Target],
+    *,
+    layers: Sequence[str] = (),
+    pairs: int = 50,
+    near_miss: str | None = None,
+    seed: int = 0,
+) -> list[ConceptPatch]:
+    """For each target, ``patch_pair`` for up to ``pairs`` positions that have it, each from its own game.
+
+    A ``near_miss`` is ``"replayed"`` (one piece went elsewhere in the last 16 half-moves), ``"edited"`` (one
+    piece is shifted on the bare board) or ``"nearest"`` (from another game, as a plan needs). By default it
+    is the first of these that gives six pairs. A target for which none does is left out with a notice; if
+    all are, this raises ``EmptySelectionError``.
+    """
+    check_integer("pairs", pairs, FEWEST_PAIRS, 10_000)
+    subject, found = as_subject(subject), []
+    runner, chosen = runner_of(subject), chosen_layers(subject, layers)
+    sample = Sample.of(positions, targets, [subject], None, seed)
+    kinds = _kinds(subject, sample.positions, near_miss)
+    for target in sample.targets:
+        for kind in kinds:
+            runs = _runs(pairs_for(sample.positions, target, kind, seed), runner, chosen)
+            if len(first := list(islice(runs, FEWEST_PAIRS))) == FEWEST_PAIRS:
+                found.append(_patch_concept(subject, target, kind, chain(first, runs), pairs, seed))
+                break
+        else:
+            notice(f"{target.name} is left out: under {FEWEST_PAIRS} of its positions have a near miss.")
+    if not found:
+        raise EmptySelectionError(
+            "there are too few pairs to patch. Raise `positions`, or try another `near_miss`."
+        )
+    tell_of_skipped_layers(chosen, found[0].layers)
+    return found

@@ -80,7 +80,7 @@ class Dictionary:
         return float(1 - error / max(x.var(0).sum(), 1e-12))
 
     def transform(self, positions: Positions, subject: Probeable) -> np.ndarray:
-        """The strengths (positions, factors); or (positions, 64, factors), by square in the subject's view."""
+        """The strengths (positions, factors); or (positions, 64, factors), in the subject's view."""
         subject = as_subject(subject)
         (layer,) = chosen_layers(subject, [self.layer])
         x = np.vstack([subject.activations(batch, [layer])[layer] for batch in positions.batches(BATCH)])

@@ -70,7 +70,7 @@ def estimate(resampled: np.ndarray) -> Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """Each unit's values as steps on a ladder of thresholds: it is on in half the rows, a third, a quarter…"""
+    """Each unit's values as steps on a ladder of thresholds: on in half the rows, a third, a quarter…"""
 
     thresholds: np.ndarray  # (units, steps), rising
     train: np.ndarray  # (units, training rows) uint8: how many thresholds each value is above
@@ -162,7 +162,7 @@ class Explainer:
         return self.test[list(rule)].all(0)
 
     def explain(self, units: Units, unit: int, allowed: np.ndarray | bool = True) -> Explanation | None:
-        """A rule for a middling threshold; the best threshold for it; and a rule for that. None if it is dead."""
+        """A rule for a middling threshold, the best threshold for it, and a rule for that. None if dead."""
         counts, ladder = units.counts[unit], units.thresholds[unit]
         if not len(usable := np.flatnonzero(counts >= min(FEWEST_ON, len(self.rows.train) // 4))):
             return None

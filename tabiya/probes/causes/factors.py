@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WELL_EXPLAINED, RELATIONS_ADD = 0.6, 0.2  # in F1
+BASELINE_NAMES = {
+    "factors": "factors",
+    "neurons": "single neurons",
+    "untrained": "untrained network's factors",
+}
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,14 @@ class Discovery(list[Factor]):
     def vectors(self) -> np.ndarray:
         """(factors, width), in the order of this list. ``dictionary`` has them all, by number."""
         return self.dictionary.vectors[[factor.number - 1 for factor in self]]
+
+    def header(self) -> dict[str, Any]:
+        """The method and the baselines, as they are stored beside the factors."""
+        return {
+            "method": self.dictionary.method,
+            "per_square": self.dictionary.per_square,
+            "baselines": list(map(asdict, self.baselines)),
+        }
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each factor."""

@@ -3,6 +3,7 @@
 The share of the difference in output that this restores says where the network carries that difference.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,9 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
+from tabiya.datasets.fen import encode_move
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import positions_of
 from tabiya.errors import InputError, clipped
 from tabiya.probes.causes.running import steerable
 from tabiya.probes.causes.runs import SQUARE_NAMES, BoardRun, KeyMove, PairRun
@@ -155,26 +158,45 @@ def tell_of_skipped_layers(asked: Sequence[str], patched_layers: Sequence[str]) 
         notice(f"Left out {', '.join(skipped)}, without the squares or tokens of {patched_layers[0]}.")
 
 
-def _single(position: Positions | str, name: str) -> Positions:
-    given = Positions.from_fens([position]) if isinstance(position, str) else position
+def _single(position: Positions | chess.Board | str, name: str) -> Positions:
+    if isinstance(position, chess.Board) and position.move_stack:
+        start = Positions.from_fens([position.root()])
+        moves = [list(map(encode_move, position.move_stack))]
+        return positions_of([start.fen(0)], moves=moves, plies=[start.ply[0] + len(position.move_stack)])
+    given = position if isinstance(position, Positions) else Positions.from_fens([position])
     if len(given) != 1:
         raise InputError(f"`{name}` must be one position, not {len(given):,}.")
     return given
 
 
-def _common_move(text: str, position: Positions, near_miss: Positions) -> chess.Move:
+def board_after(fen: str, moves: str | None) -> chess.Board:
+    """A FEN, and then moves in SAN or UCI. Raises ``InputError`` for a bad FEN or an illegal move."""
+    board = Positions.from_fens([fen]).board(0)
+    for text in re.sub(r"\d+\.+|,", " ", moves or "").split():
+        if not (move := _parsed(board, text)):
+            raise InputError(f"'{clipped(text)}' is not a legal move in {board.fen()}.")
+        board.push(move)
+    return board
+
+
+def _parsed(board: chess.Board, text: str) -> chess.Move:
+    """The null move, if it is not legal."""
     try:
-        move = position.board(0).parse_san(text)  # it reads UCI too
+        return board.parse_san(text)  # it reads UCI too
     except ValueError:
-        move = chess.Move.null()
+        return chess.Move.null()
+
+
+def _common_move(text: str, position: Positions, near_miss: Positions) -> chess.Move:
+    move = _parsed(position.board(0), text)
     if not near_miss.board(0).is_legal(move):
         raise InputError(f"the move to follow must be legal in both positions, and '{clipped(text)}' is not.")
     return move
 
 
 def patch_pair(
-    position: Positions | str,
-    near_miss: Positions | str,
+    position: Positions | chess.Board | str,
+    near_miss: Positions | chess.Board | str,
     subject: Probeable,
     *,
     layers: Sequence[str] = (),
@@ -183,8 +205,8 @@ def patch_pair(
 ) -> PairPatch:
     """Patch each square of each layer, or each token of a language model, from a position into its near miss.
 
-    Each is a FEN, or one row of ``Positions``, which brings its game. The outputs are the value, and the log
-    odds of ``move`` (SAN or UCI): by default, the one whose probability differs most between the two.
+    Each is a FEN, a python-chess board with its moves, or one row of ``Positions``. The outputs are the value
+    and the log odds of ``move`` (SAN or UCI): by default, the one whose probability differs most.
 
     Raises ``InputError`` if they differ in the side to move or not at all, or if the subject has no outputs.
     """

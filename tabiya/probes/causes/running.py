@@ -19,7 +19,11 @@ def steerable(model: Probeable) -> TorchSubject:
     """The model's subject. Raises ``InputError`` unless its outputs can be read."""
     subject = as_subject(model)
     if getattr(subject, "read_out", None) is None:
-        raise InputError(f"{subject.name} has no value or policy whose change could be measured.")
+        raise InputError(
+            f"{subject.name} has no value or policy whose change could be measured. A torch module needs a "
+            "read_out. A language model has no value, but can be patched: see 'tabiya probe patch' and "
+            "token_subject."
+        )
     return cast(TorchSubject, subject)
 
 
