@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.cluster import kmeans_plusplus
 from sklearn.decomposition import NMF, non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 METHODS = {"nmf": "non-negative matrix factorisation", "sae": "a sparse autoencoder"}
 KIND, VERSION = "probe-dictionary", 1
 EPOCHS, FEWEST_STEPS, MOST_STEPS, TRAINING_BATCH, LEARNING_RATE = 6, 300, 20_000, 1024, 0.01
+SEEDING_ROWS = 8_192
 NMF_ITERATIONS = 150
 ENCODED_AT_ONCE = 8_192
 
@@ -154,14 +156,16 @@ def fit_autoencoder(
     """A TopK autoencoder: each row is rebuilt from its ``active`` strongest features, by squared error.
 
     Units are standardised for training, and the result is put back in the layer's own scale. The decoder's
-    vectors keep unit length, and start as the encoder's.
+    vectors keep unit length. They start, as the encoder's do, at rows chosen by k-means++, so few stay dead.
     """
     torch = training.import_torch("A sparse autoencoder")
     mean, scale = x.mean(0, np.float32), x.std(0, np.float32)
     scale = np.maximum(scale, max(0.01 * scale.mean(), 1e-12))
     data = torch.from_numpy((x - mean) / scale)
     with training.seeded(seed):
-        start = torch.nn.functional.normalize(torch.randn(factors, x.shape[1]), dim=1)
+        drawn = data[torch.randint(len(data), (max(SEEDING_ROWS, factors),))].numpy()
+        start = torch.from_numpy(kmeans_plusplus(drawn, factors, random_state=seed)[0])
+        start = torch.nn.functional.normalize(start + 0.01 * torch.randn_like(start), dim=1)
         weights = torch.nn.ParameterDict(
             {
                 "encoder": start.clone(),

@@ -133,7 +133,7 @@ def test_the_autoencoder_recovers_more_vectors_than_there_are_dimensions():
 
 
 def test_nmf_explains_the_planted_unit_and_gives_its_vector(positions):
-    factors = tabiya.discover(positions, subject_of(Units(), "hidden"), factors=2)
+    factors = tabiya.discover(positions, subject_of(Units(), "hidden"), factors=3)
     assert (factors[0].pattern, factors[0].f1.mean, factors[0].neuron_f1) == (str(SHELTER), 1, 1)
     assert factors[0].fit > 0.99
     assert abs(factors[0].shuffled) < 0.25

@@ -10,6 +10,7 @@ from planted import SHELTER, Relay, Units, subject_of
 from support import BENONI_FEN, slow_attributes, slow_holds
 
 import tabiya
+from tabiya.belief_maps.players.player import load_language_model
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.probes.causes.concept_patching import share_restored
 from tabiya.probes.causes.near_misses import pairs_for
@@ -63,16 +64,22 @@ def test_a_concept_is_followed_over_many_pairs_and_an_idle_one_is_not(positions)
 
 @pytest.mark.parametrize("layer", ["block1", "block2_conv1"])
 def test_a_patch_is_what_a_plain_hook_gives(layer, tiny_net):
-    network, square = tabiya.load_network(tiny_net), chess.G6
+    def lively():
+        network = tabiya.load_network(tiny_net)
+        for weights in network.module.parameters():
+            weights *= 3
+        return network
+
+    network, square = lively(), chess.G6
     patch = tabiya.patch_pair(BENONI_FEN, BISHOP_ON_H6, network, layers=[layer], move="Nc4")
 
     def hook(module, inputs, output):
         output[1, :, square // 8, square % 8] = output[0, :, square // 8, square % 8]
 
-    def outputs():
+    def outputs(is_patched):
         common = {move.uci() for move in chess.Board(BENONI_FEN).legal_moves}
         common &= {move.uci() for move in chess.Board(BISHOP_ON_H6).legal_moves}
-        found = tabiya.load_network(tiny_net)
+        found = lively()
         found.fast.tower.taps[layer].register_forward_hook(hook if is_patched else lambda *_: None)
         output = found.evaluate(tabiya.Positions.from_fens([BENONI_FEN, BISHOP_ON_H6]))
         policy = output.policy(1)
@@ -80,11 +87,11 @@ def test_a_patch_is_what_a_plain_hook_gives(layer, tiny_net):
             [output.value[1], np.log(policy["d2c4"] / sum(policy[uci] for uci in common - {"d2c4"}))]
         )
 
-    plain, patched = (outputs() for is_patched in (False, True))
-    assert abs(patched - plain).min() > 1e-5
+    plain, patched = outputs(False), outputs(True)
+    assert abs(patched - plain).min() > 1e-3
     ours = [patch.effects[measure].by_site[0, square] for measure in ("value", "move")]
-    assert ours == pytest.approx(patched - plain, abs=3e-6)
-    assert (patch.move.san, patch.effects["move"].at_near_miss) == ("Nc4", pytest.approx(plain[1], abs=1e-5))
+    assert ours == pytest.approx(patched - plain, abs=3e-5)
+    assert (patch.move.san, patch.effects["move"].at_near_miss) == ("Nc4", pytest.approx(plain[1], abs=3e-5))
 
 
 def test_a_replayed_near_miss_is_a_legal_game_with_one_piece_elsewhere(positions):
@@ -114,7 +121,7 @@ def test_an_edited_near_miss_lacks_just_one_part(positions):
 
 
 def test_a_plan_takes_its_near_misses_from_other_games(positions):
-    plan, relay = tabiya.Plan.parse("a2-a4"), subject_of(Relay(), "above")
+    plan, relay = tabiya.ChessPlan.parse("a2-a4"), subject_of(Relay(), "above")
     early = positions[positions.ply < 30]
     (found,) = tabiya.patch_concepts(early, relay, tabiya.concept_targets([plan], early), pairs=6)
     assert found.near_miss == "nearest"
@@ -157,9 +164,7 @@ def test_a_layer_without_squares_is_refused():
 
 @pytest.mark.parametrize("kind", ["gpt2", "llama"])
 def test_a_language_model_is_patched_by_token(kind, tmp_path):
-    model = tabiya.load_language_model(
-        write_model(tmp_path, kind, letters()), text="{uci}".join(["; |", "|", ""])
-    )
+    model = load_language_model(write_model(tmp_path, kind, letters()), text="; |{uci}|{uci}")
     games = [board_after(chess.STARTING_FEN, moves) for moves in ("e4 e5 Nf3", "e3 e5 Nf3")]
     patch = tabiya.patch_pair(*games, tabiya.token_subject(model), layers=["all"], move="Nc6")
     assert "".join(patch.sites) == "4 e7e5 g1f3 b8c"
@@ -175,7 +180,7 @@ def test_a_language_model_is_patched_by_token(kind, tmp_path):
 
 
 def test_the_commands_take_a_language_model_or_say_why_not(cli, tmp_path):
-    options = ["--net", write_model(tmp_path / "lm", "gpt2", letters()), "--text", "pgn", "-o", "out"]
+    options = ["--net", write_model(tmp_path / "lm", "gpt2", letters()), "--text", ";|{uci}|{uci}", "-o", "out"]
     line = [SAMPLE_PATH, "--pattern", "[wdp=5]", "--move", "4-5", "--positions", 200, *options]
     (found,) = cli("probe", "patch", *line, "--near-miss", "replayed", "--pairs", 6, "--json")["patches"]
     assert found["sites"][-1] == "token -1"
