@@ -194,7 +194,7 @@ def _print_factors(found: "Discovery") -> None:
                 f"{factor.f1:.2f}",
                 *map(number, (factor.plain_f1, factor.neuron_f1, factor.untrained_f1)),
             )
-            for factor in found[:SHOWN_FACTORS]
+            for factor in found.by_gain()[:SHOWN_FACTORS]
         ),
     )
     say()

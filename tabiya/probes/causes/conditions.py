@@ -1,5 +1,6 @@
 """What can be said of *this square*, whichever it is: the vocabulary that explains a feature on squares."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -7,7 +8,6 @@ from functools import cache
 import chess
 import numpy as np
 
-from tabiya.ccas import phrases
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relations import words as relation_words
 from tabiya.ccas.relations.definitions import RELATIONS
@@ -30,19 +30,20 @@ _MOVES = {
     "reply.on": "is where the move before the last went",
     "reply.from": "is where the move before the last came from",
 }
-_OF_POSITIONS = (
-    "[white.queens=0]",
-    "[black.queens=0]",
-    "[black.queens=1]",
-    "[white.pieces=0|1-2]",
-    "[white.pieces=5+]",
-    "[white.material=far_behind]",
-    "[white.material=far_ahead]",
-    "[white.material=far_behind|behind]",
-    "[white.material=ahead|far_ahead]",
-    "[move.checks=yes]",
-    "[move.takes!=-]",
-)
+_OF_POSITIONS = {
+    "[white.queens=0]": "White has no queen",
+    "[black.queens=0]": "Black has no queen",
+    "[black.queens!=0]": "Black has a queen",
+    "[white.pieces=0|1-2]": "White has at most two pieces",
+    "[white.pieces=5+]": "White has five pieces or more",
+    "[white.material=far_behind]": "White is three points or more behind",
+    "[white.material=far_ahead]": "White is three points or more ahead",
+    "[white.material=far_behind|behind]": "White is behind in material",
+    "[white.material=ahead|far_ahead]": "White is ahead in material",
+    "[move.checks=yes]": "the last move gave check",
+    "[move.takes!=-]": "the last move was a capture",
+}
+_OF_ANY_SQUARE = ("on", "from", "file", "hole", "shade", "next_to", "attacked_by", "guarded_by")
 _RANKS = (
     *zip(range(8), range(8), strict=True),
     (0, 1),
@@ -111,7 +112,8 @@ def _places() -> Iterator[Condition]:
         for low, high in spans:
             squares = tuple(attrs.SQUARES[square] for square in chess.SQUARES if low <= of(square) <= high)
             span = f"{line} {names[low]}" if low == high else f"{line}s {names[low]} to {names[high]}"
-            yield Condition(Selector(f"{HERE}.on", squares), f"is on {span}", f"[{HERE} on {span}]")
+            yield Condition(Selector(f"{HERE}.on", squares), f"on {span}", f"[{HERE} on {span}]")
+    yield from (_condition(Selector(f"{HERE}.on", (name,)), f"on {name}") for name in attrs.SQUARES)
 
 
 def _conditions() -> Iterator[Condition]:
@@ -120,7 +122,7 @@ def _conditions() -> Iterator[Condition]:
     yield from (_of_square("piece", kinds) for kinds in _kinds((*"PNBRQK", *_GROUPS)))
     yield from _places()
     yield from (_condition(Selector(name, (HERE,)), says) for name, says in _MOVES.items())
-    yield from (_of_square(name, [value]) for name in _YES_OR_NO for value in ("yes", "no"))
+    yield from (_of_square(name, ["yes"]) for name in _YES_OR_NO)
     for side, colour in (("w", "white"), ("b", "black")):
         for kind, name in zip((*"PNBRQK", "Any"), (*chess.PIECE_NAMES[1:], "piece or pawn"), strict=True):
             who = f"{'the' if kind in 'QK' else 'a'} {colour} {name}"
@@ -137,9 +139,8 @@ def _conditions() -> Iterator[Condition]:
     for name in ("mobility", "king_distance", "flights"):
         labels = RELATIONS[name].labels
         yield from (_of_square(name, band) for cut in (2, 3) for band in (labels[:cut], labels[cut:]))
-    for text in _OF_POSITIONS:
-        (selector,) = Pattern.parse(text).selectors
-        yield _condition(selector, phrases.statement(selector))
+    yield from (_of_square(name, ["no"]) for name in ("hanging", "loose"))
+    yield from (_condition(Pattern.parse(text).selectors[0], says) for text, says in _OF_POSITIONS.items())
 
 
 @cache
@@ -164,15 +165,39 @@ def pattern_at(conditions: Sequence[Condition], square: str) -> Pattern:
     return Pattern(selectors or [Selector(f"{square}.on", (square,))])
 
 
-def sentence(conditions: Sequence[Condition]) -> str:
-    """Such as "A black knight that is hanging and is on rank 5"."""
-    noun, predicates = "a square", []
+def _noun(conditions: Sequence[Condition]) -> tuple[str, Condition | None]:
+    """What stands on the square, and the condition that says so."""
     for condition in conditions:
-        if condition.relation == "piece" and noun == "a square":
-            noun = "an empty square" if condition.says == "is empty" else condition.says.removeprefix("is ")
-        elif condition.is_about_square:
-            predicates.append(condition.says)
-    text = f"{noun} that {joined(predicates, 'and')}" if predicates else noun
+        if condition.relation == "piece":
+            is_empty = condition.selector.values == ("-",)
+            return "an empty square" if is_empty else condition.says.removeprefix("is "), condition
+    needs_piece = any(
+        condition.selector.attribute.startswith(f"{HERE}.")
+        and condition.relation not in _OF_ANY_SQUARE
+        and condition.selector.values != ("no",)
+        for condition in conditions
+    )
+    return "a piece or pawn" if needs_piece else "a square", None
+
+
+def sentence(conditions: Sequence[Condition]) -> str:
+    """Such as "A black knight on rank 5 that is hanging"."""
+    text, piece = _noun(conditions)
+    side = piece.selector.values[0][0] if piece else "-"
+    if places := [condition.says for condition in conditions if condition.is_place]:
+        text += f" {joined(places, 'and')}"
+        text = re.sub(r"^an? ((?:empty )?square) on (?=[a-h]\d)", r"the \1 ", text)
+    predicates = [
+        condition.says
+        if side == "-"
+        else condition.says.replace(
+            "covered", "guarded" if condition.selector.attribute[0] == side else "attacked"
+        )
+        for condition in conditions
+        if condition.is_about_square and not condition.is_place and condition is not piece
+    ]
+    if predicates:
+        text += f" that {joined(predicates, 'and')}"
     if statements := [condition.says for condition in conditions if not condition.is_about_square]:
         text += f", when {joined(statements, 'and')}"
     return text[0].upper() + text[1:]

@@ -17,7 +17,7 @@ from tabiya.stats import Estimate
 
 Rule = tuple[int, ...]  # rows of a table of truths, which must all hold
 
-FEWEST_ON, RAREST = 8, 0.0002  # a unit must be on in so many training rows, and in this share
+FEWEST_ON, RAREST = 8, 0.0005  # a unit must be on in so many training rows, and in this share
 BEAM = 3
 _EVERY, _UNIT, _FIRST = 0, 1, 2  # columns of the bitsets: all rows, the unit in hand, and then the truths
 
@@ -42,11 +42,12 @@ class Rows:
         train, test = np.flatnonzero(is_train), np.flatnonzero(~is_train)
         ids, game = np.unique(games[test], return_inverse=True)
         order = np.argsort(likeness[train], kind="stable")
-        return cls(train[order], test, game, metrics.resampled_weights(ids, seed))
+        return cls(train[order], test, game, metrics.resampled_weights(ids, seed).astype(float))
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """The sum over the test rows, and then over each resample of their games."""
-        by_game = np.bincount(self.game, values, len(self.weights))
+        rows = np.flatnonzero(values)
+        by_game = np.bincount(self.game[rows], values[rows], len(self.weights))
         return np.append(by_game.sum(), by_game @ self.weights)
 
     def f1(self, predicted: np.ndarray, on: np.ndarray) -> np.ndarray:

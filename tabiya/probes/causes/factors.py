@@ -49,6 +49,11 @@ class Factor:
     untrained_f1: float | None = None  # and with the untrained network's factor that suits it best
     squares: list[str] = field(default_factory=list)  # where it is strongest in each of `top`
 
+    @property
+    def gain(self) -> float:
+        """Its F1, less the better of those without relations and from the untrained network."""
+        return (self.f1.mean if self.f1 else 0) - max(self.plain_f1 or 0, self.untrained_f1 or 0)
+
 
 @dataclass(frozen=True)
 class Explained:
@@ -89,6 +94,10 @@ class Discovery(list[Factor]):
     def vectors(self) -> np.ndarray:
         """(factors, width), in the order of this list. ``dictionary`` has them all, by number."""
         return self.dictionary.vectors[[factor.number - 1 for factor in self]]
+
+    def by_gain(self) -> list[Factor]:
+        """The factors by falling ``gain``: first those that the network has had to learn."""
+        return sorted(self, key=lambda factor: -factor.gain)
 
     def header(self) -> dict[str, Any]:
         """The method and the baselines, as they are stored beside the factors."""

@@ -180,7 +180,14 @@ def test_a_language_model_is_patched_by_token(kind, tmp_path):
 
 
 def test_the_commands_take_a_language_model_or_say_why_not(cli, tmp_path):
-    options = ["--net", write_model(tmp_path / "lm", "gpt2", letters()), "--text", ";|{uci}|{uci}", "-o", "out"]
+    options = [
+        "--net",
+        write_model(tmp_path / "lm", "gpt2", letters()),
+        "--text",
+        ";|{uci}|{uci}",
+        "-o",
+        "out",
+    ]
     line = [SAMPLE_PATH, "--pattern", "[wdp=5]", "--move", "4-5", "--positions", 200, *options]
     (found,) = cli("probe", "patch", *line, "--near-miss", "replayed", "--pairs", 6, "--json")["patches"]
     assert found["sites"][-1] == "token -1"
