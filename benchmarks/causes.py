@@ -83,7 +83,8 @@ def patching(data: Path) -> None:
         (patch,) = tabiya.patch_concepts(positions, _maia(data), targets)
         print(f"  {name}: {len(patch.pairs)} pairs, {patch.near_miss}, {time.process_time() - start:.0f} s")
         print(
-            f"    value {patch.value_gap:+.3f}, control {patch.control_value_gap:+.3f}, move {patch.move_gap:.3f}"
+            f"    value {patch.value_gap:+.3f}, control {patch.control_value_gap:+.3f}, "
+            f"move {patch.move_gap:.3f}"
         )
         for row in patch.restored:
             where = f"{row.where} {row.site or ''} ({row.pairs})"

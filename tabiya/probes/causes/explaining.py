@@ -18,7 +18,7 @@ from tabiya.stats import Estimate
 Rule = tuple[int, ...]  # rows of a table of truths, which must all hold
 
 FEWEST_ON, RAREST = 8, 0.0005  # a unit must be on in so many training rows, and in this share
-BEAM = 3
+EVEN_STEPS, BEAM = 6, 3
 _EVERY, _UNIT, _FIRST = 0, 1, 2  # columns of the bitsets: all rows, the unit in hand, and then the truths
 
 
@@ -71,7 +71,10 @@ def estimate(resampled: np.ndarray) -> Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """Each unit's values as steps on a ladder of thresholds: on in half the rows, a third, a quarter…"""
+    """Each unit's values as steps on a ladder of thresholds.
+
+    These leave it on in half the rows, a third, a quarter and so on; a few more are spaced evenly between.
+    """
 
     thresholds: np.ndarray  # (units, steps), rising
     train: np.ndarray  # (units, training rows) uint8: how many thresholds each value is above
@@ -86,12 +89,14 @@ class Units:
         thresholds, train, test = [], [], []
         for values in columns:
             values = values.astype(np.float32)
-            thresholds.append(ladder := np.sort(values[rows.train])[-1 - ranks])
+            by_rank = np.sort(values[rows.train])[-1 - ranks]
+            evenly = np.linspace(by_rank[0], by_rank[-1], EVEN_STEPS + 2, dtype=np.float32)[1:-1]
+            thresholds.append(ladder := np.sort(np.append(by_rank, evenly)))
             steps, above = np.zeros(len(values), np.uint8), values > ladder[0]
             steps[above] = np.searchsorted(ladder, values[above])
             train.append(steps[rows.train])
             test.append(steps[rows.test])
-        counts = np.array([_above(steps, len(ranks)) for steps in train])
+        counts = np.array([_above(steps, len(ranks) + EVEN_STEPS) for steps in train])
         return cls(np.array(thresholds), np.array(train), np.array(test), counts)
 
     def __len__(self) -> int:
@@ -104,7 +109,7 @@ class Units:
     def best_for(self, matches: np.ndarray) -> tuple[int, int]:
         """The unit and the step with the best F1 for these training rows."""
         hits = np.array([self.hits(unit, matches) for unit in range(len(self))])
-        unit, step = np.unravel_index((hits / (self.counts + len(matches))).argmax(), hits.shape)
+        unit, step = np.unravel_index((hits / (self.counts + max(len(matches), 1))).argmax(), hits.shape)
         return int(unit), int(step)
 
 

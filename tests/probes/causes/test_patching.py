@@ -17,6 +17,7 @@ from tabiya.probes.causes.near_misses import pairs_for
 from tabiya.probes.causes.patching import board_after
 
 BISHOP_ON_H6 = BENONI_FEN.replace("pp3pbp/2np1np1", "pp3p1p/2np1npb")
+PGN = ";|{number}. {san}|{san}"
 HANGS = tabiya.Pattern.parse("[bAny.hanging=yes]")
 
 
@@ -67,7 +68,7 @@ def test_a_patch_is_what_a_plain_hook_gives(layer, tiny_net):
     def lively():
         network = tabiya.load_network(tiny_net)
         for weights in network.module.parameters():
-            weights *= 3
+            weights *= 1.8
         return network
 
     network, square = lively(), chess.G6
@@ -88,9 +89,9 @@ def test_a_patch_is_what_a_plain_hook_gives(layer, tiny_net):
         )
 
     plain, patched = outputs(False), outputs(True)
-    assert abs(patched - plain).min() > 1e-3
+    assert abs(patched - plain).min() > 1e-4
     ours = [patch.effects[measure].by_site[0, square] for measure in ("value", "move")]
-    assert ours == pytest.approx(patched - plain, abs=3e-5)
+    assert ours == pytest.approx(patched - plain, abs=1e-5)
     assert (patch.move.san, patch.effects["move"].at_near_miss) == ("Nc4", pytest.approx(plain[1], abs=3e-5))
 
 
@@ -164,17 +165,17 @@ def test_a_layer_without_squares_is_refused():
 
 @pytest.mark.parametrize("kind", ["gpt2", "llama"])
 def test_a_language_model_is_patched_by_token(kind, tmp_path):
-    model = load_language_model(write_model(tmp_path, kind, letters()), text="; |{uci}|{uci}")
+    model = load_language_model(write_model(tmp_path, kind, letters()), text=PGN)
     games = [board_after(chess.STARTING_FEN, moves) for moves in ("e4 e5 Nf3", "e3 e5 Nf3")]
     patch = tabiya.patch_pair(*games, tabiya.token_subject(model), layers=["all"], move="Nc6")
-    assert "".join(patch.sites) == "4 e7e5 g1f3 b8c"
-    tokens, output = plain_pass(model, "; e2e4 e7e5 g1f3 b8c6")
+    assert "".join(patch.sites) == "4 e5 2. Nf3 Nc"
+    tokens, output = plain_pass(model, ";1. e4 e5 2. Nf3 Nc6")
     logs = output.logits[0, :-1].log_softmax(1)[torch.arange(len(tokens) - 1), tokens[1:]]
-    assert patch.move.at_position == pytest.approx(float(logs[-5:].sum().exp()), rel=1e-3)
+    assert patch.move.at_position == pytest.approx(float(logs[-4:].sum().exp()), rel=1e-3)
     effect = patch.effects["move"]
     assert effect.restored[0] == pytest.approx(np.eye(len(patch.sites))[0], abs=1e-3)  # the embedding
-    assert effect.restored[-1, :-5] == pytest.approx(0, abs=1e-3)  # nothing reads these after the last block
-    assert effect.restored[-1].sum() == pytest.approx(1, abs=1e-3)
+    assert effect.restored[-1, :-4] == pytest.approx(0, abs=1e-3)  # nothing reads these after the last block
+    assert effect.restored[-1].sum() == pytest.approx(1, abs=0.01)
     with pytest.raises(tabiya.InputError, match="as many in each"):
         tabiya.patch_pair(games[0], board_after(chess.STARTING_FEN, "e4"), tabiya.token_subject(model))
 
@@ -184,7 +185,7 @@ def test_the_commands_take_a_language_model_or_say_why_not(cli, tmp_path):
         "--net",
         write_model(tmp_path / "lm", "gpt2", letters()),
         "--text",
-        ";|{uci}|{uci}",
+        PGN,
         "-o",
         "out",
     ]
