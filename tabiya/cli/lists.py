@@ -161,7 +161,7 @@ def _worth_json(worth: "ListWorth") -> dict[str, Any]:
 @click.option(
     "--lists", "--from", "list_file", metavar="FILE", help="Improve these lists, keeping their comments."
 )
-@click.option("--length", type=click.IntRange(1, 31), default=6, help="The most attributes in a new list.")
+@click.option("--length", type=click.IntRange(1, 31), default=8, help="The most attributes in a new list.")
 @options.holdout_option
 @options.seed_option
 @options.identity_option

@@ -20,8 +20,10 @@ from tabiya.jobs import open_runner
 from tabiya.progress import task
 
 PENALTY = 2.0  # the inverse variance of a weight's prior
-LONGER_PENALTY = 1.4  # times this for each selector past two: a long concept mostly restates shorter ones
-CUE_PENALTY = 2.5  # and times this for a cue, which holds of many values at once
+LONGER_PENALTY = 2.2  # times this for each selector past two: a long concept mostly restates shorter ones
+LONGEST_PENALISED = 4  # but a structure says something new, however many files it has
+CUE_PENALTY = 5.0  # a cue holds of many values at once
+LONGER_CUE_PENALTY = 1.4
 BIAS_PENALTY = 0.3
 ITERATIONS = 30
 NEARBY_PLIES = (-4, 4, -8, 8)
@@ -97,9 +99,14 @@ class Fitter:
         base = (bias + self._absorbed.get(step, 0))[..., seen].astype(np.float32)
         allowed = self.allowed[:, step][:, seen]
         at_truth = len(seen) * np.arange(len(truth)) + truth
-        lengths = np.append((links.context[used] < VALUES * len(ATTRIBUTES)).sum(1) + 1, cues.lengths)
-        penalties = np.append(np.full(len(seen), BIAS_PENALTY), PENALTY * LONGER_PENALTY ** (lengths - 2.0))
-        penalties[len(seen) + len(cells) :] *= CUE_PENALTY
+        lengths = np.minimum((links.context[used] < VALUES * len(ATTRIBUTES)).sum(1) + 1, LONGEST_PENALISED)
+        penalties = np.concatenate(
+            [
+                np.full(len(seen), BIAS_PENALTY),
+                PENALTY * LONGER_PENALTY ** (lengths - 2.0),
+                CUE_PENALTY * LONGER_CUE_PENALTY ** (cues.lengths - 2.0),
+            ]
+        )
 
         def sum_by_parameter(by_row: np.ndarray) -> np.ndarray:
             sums = [by_row.sum(0), (holds.T @ by_row).ravel()[cells]]

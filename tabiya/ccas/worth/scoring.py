@@ -10,7 +10,6 @@ from tabiya.ccas.questions.chunk_fitting import Fitter, StepFit, fit_in_best_ord
 from tabiya.ccas.questions.chunk_mining import (
     CHUNK_POSITIONS,
     ChunkSettings,
-    are_chunks,
     subsample_games,
     without_moves,
 )
@@ -69,11 +68,8 @@ class _Ablation:
         self.learned = learned
         self.held_out = held_out
         self.settings = settings
-        self.patterns, self.found_by = PatternSet.of([]), np.zeros((0, 0), bool)
-        if lists:
-            concepts = settings.mine(learned, lists)
-            chunks = are_chunks(concepts.patterns)
-            self.patterns, self.found_by = concepts.patterns.take(chunks), concepts.found_by[chunks]
+        chunks = settings.mine(learned, lists)
+        self.patterns, self.found_by = chunks.patterns, chunks.found_by
         self.fitter, self.fits = fit_in_best_order(learned, self.patterns, lists)
         self.control = self.fitter.fit_all(PatternSet.of([]))
         self._tester = Fitter(held_out, self.fitter.order)

@@ -15,6 +15,7 @@ from tabiya.ccas.questions.chunk_mining import (
     CHUNK_MIN_GAMES,
     ChunkSettings,
     chunk_patterns,
+    structure_of,
     subsample_games,
     without_moves,
 )
@@ -34,7 +35,7 @@ SEARCHED_POSITIONS = 20_000
 IDEA_POSITIONS = 3_000  # an idea has few weights, so it is judged on fewer
 MIN_GAIN = 0.004  # bits a position, for a pair
 MIN_LIST_GAIN = 0.02
-DEFAULT_LENGTH = 6  # as in Heeffer's lists
+DEFAULT_LENGTH = 8
 NOTE_WIDTH = 100
 
 
@@ -214,11 +215,10 @@ def _with_pairs(
         if left:
             attributes = tuple(partner for partner, _ in left)
             saving = _saving(sum(gains[partner] for partner in attributes))
-            lists.append(
-                RelevanceList(
-                    name, attributes, f"{textwrap.fill(in_words(name, left), NOTE_WIDTH)}\n{saving}"
-                )
-            )
+            words = in_words(name, left)
+            if structure_of(RelevanceList(name, attributes)):
+                words += " Those pawns also count as one structure."
+            lists.append(RelevanceList(name, attributes, f"{textwrap.fill(words, NOTE_WIDTH)}\n{saving}"))
     return lists
 
 

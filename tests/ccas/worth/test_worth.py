@@ -39,6 +39,23 @@ def test_a_list_is_credited_with_the_information_that_it_holds(planted):
     assert 0.5 < score.questions_saved.interval[0] < score.questions_saved.mean < 2.5
 
 
+def test_a_structure_tells_what_no_two_of_its_pawns_do():
+    """The king is on g1 if an odd number of the c-, d- and e-pawns has advanced, and otherwise on b1."""
+    boards = []
+    for advanced in np.random.default_rng(0).integers(2, size=(800, 6)).tolist():
+        board = chess.Board("4k3/8/8/8/8/8/8/8 w - - 0 1")
+        board.set_piece_at(chess.G1 if sum(advanced[2:5]) % 2 else chess.B1, chess.Piece.from_symbol("K"))
+        for file, steps in enumerate(advanced):
+            board.set_piece_at(chess.square(file, 1 + 2 * steps), chess.Piece.from_symbol("P"))
+        boards.append(board)
+    positions = tabiya.Positions.from_fens(boards)
+    lists = RelevanceLists([("wK", ["wcp", "wdp", "wep"]), ("wK", ["wcp", "wdp"])])
+    whole, part = tabiya.score_lists(positions, lists, ask=False, candidates=0).lists
+    assert 0.5 < whole.alone.mean <= 1.1 and part.alone.mean < 0.05
+    believed = set(map(str, tabiya.learn(positions, "chunks", lists=lists).belief.patterns))
+    assert str(tabiya.Pattern.parse("[wK=g1] & [wcp=4] & [wdp=4] & [wep=4]")) in believed
+
+
 def test_suggested_lists_hold_what_was_planted_and_no_noise(planted):
     assert {frozenset(found.members) for found in tabiya.suggest_lists(planted)} == {
         frozenset({"wap", "wbp"}),

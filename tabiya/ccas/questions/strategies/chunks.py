@@ -7,7 +7,7 @@ import numpy as np
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.questions import stored_fields
-from tabiya.ccas.questions.chunk_fitting import fit_belief
+from tabiya.ccas.questions.chunk_fitting import fit_belief, with_nearby
 from tabiya.ccas.questions.chunk_mining import CHUNK_POSITIONS, chunk_patterns, subsample_games, without_moves
 from tabiya.ccas.questions.chunks import ChunkBelief, features_by_step
 from tabiya.ccas.questions.rules_kernel import VALUES
@@ -27,7 +27,7 @@ class ChunkStrategy(Strategy):
         lists = RelevanceLists.read("paper") if options.lists is None else without_moves(options.lists)
         positions = subsample_games(positions, CHUNK_POSITIONS)
         settings = options.mining.suited_to(positions)
-        patterns = chunk_patterns(positions, lists, settings)
+        patterns = chunk_patterns(with_nearby(positions), lists, options.mining)
         provenance = {
             "lists": list(map(str, lists)),
             "settings": settings.to_json(),
