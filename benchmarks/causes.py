@@ -12,11 +12,6 @@ if TYPE_CHECKING:
 
 PAGES = Path("build/causes")
 FREE_PIECE = "[bAny.piece=bN|bB|bR|bQ] & [bAny.hanging=yes]"
-CONCEPTS = {
-    "a free piece": FREE_PIECE,
-    "a knight pinned to its queen": "[bN.attacked_by=wB] & [bN.shields=bQ]",
-    "the king's fianchetto": "[bK=g8] & [bkB=g7] & [bfp=7] & [bgp=6] & [bhp=7]",
-}
 
 
 @cache
@@ -27,28 +22,23 @@ def _maia(data: Path) -> "Subject":
 
 
 @cache
-def _positions(data: Path, games: str, count: int) -> "Positions":
+def _positions(data: Path, count: int) -> "Positions":
     import tabiya
 
-    return tabiya.sample_positions(tabiya.read_games(data / f"games/{games}.pgn.zst"), count)
+    return tabiya.sample_positions(tabiya.read_games(data / "games/masters-02.pgn.zst"), count)
 
 
 def free_pieces(data: Path) -> None:
     import tabiya
 
-    for games in ("masters-02", "amateur"):
-        positions = _positions(data, games, 4_000)
-        targets = [target for target in tabiya.basic_targets(positions) if target.name == "enemy_piece_hangs"]
-        for match in ((), ("material", "move")):
-            (use,) = tabiya.check_use(
-                positions, _maia(data), targets, match=match, cache=PAGES / "activations"
-            )
-            assert use.added and use.added_random
-            print(
-                f"  {games}, matched on {use.matched_on}: material {use.material_gap:+.1f}, {use.games} games"
-            )
-            print(f"    added {use.added.value:+.3f}, erased {use.erased.value:+.3f}")
-            print(f"    a random direction added {use.added_random.value:+.3f}", flush=True)
+    positions = _positions(data, 4_000)
+    targets = [target for target in tabiya.basic_targets(positions) if target.name == "enemy_piece_hangs"]
+    for match in ((), ("material", "move")):
+        (use,) = tabiya.check_use(positions, _maia(data), targets, match=match, cache=PAGES / "activations")
+        assert use.added and use.added_random
+        print(f"  matched on {use.matched_on}: material {use.material_gap:+.1f}, {use.games} games")
+        print(f"    added {use.added.value:+.3f}, erased {use.erased.value:+.3f}")
+        print(f"    a random direction added {use.added_random.value:+.3f}", flush=True)
 
 
 def coin_flips(data: Path) -> None:
@@ -56,8 +46,8 @@ def coin_flips(data: Path) -> None:
 
     import tabiya
 
-    positions, rng = _positions(data, "masters-02", 600), np.random.default_rng(0)
-    coins = [tabiya.Target(f"coin {number}", rng.integers(0, 2, 600) * 1.0) for number in range(60)]
+    positions, rng = _positions(data, 600), np.random.default_rng(0)
+    coins = [tabiya.Target(f"coin {number}", rng.integers(0, 2, 600) * 1.0) for number in range(40)]
     uses = tabiya.check_use(positions, _maia(data), coins)
     for name in ("added", "erased"):
         values = [getattr(use, name).value for use in uses]
@@ -74,28 +64,23 @@ def coin_flips(data: Path) -> None:
 def patching(data: Path) -> None:
     import tabiya
 
-    positions = _positions(data, "masters-02", 4_000)
-    for name, pattern in CONCEPTS.items():
-        start, targets = (
-            time.process_time(),
-            tabiya.concept_targets([tabiya.Pattern.parse(pattern)], positions),
-        )
-        (patch,) = tabiya.patch_concepts(positions, _maia(data), targets)
-        print(f"  {name}: {len(patch.pairs)} pairs, {patch.near_miss}, {time.process_time() - start:.0f} s")
-        print(
-            f"    value {patch.value_gap:+.3f}, control {patch.control_value_gap:+.3f}, "
-            f"move {patch.move_gap:.3f}"
-        )
-        for row in patch.restored:
-            where = f"{row.where} {row.site or ''} ({row.pairs})"
-            print(f"    {row.measure:<6}{row.layer:<8}{where:<30}{row.share:.2f}, control {row.control:.2f}")
-        print(f"    {tabiya.save_patches([patch], PAGES / name)}", flush=True)
+    positions, start = _positions(data, 4_000), time.process_time()
+    targets = tabiya.concept_targets([tabiya.Pattern.parse(FREE_PIECE)], positions)
+    (patch,) = tabiya.patch_concepts(positions, _maia(data), targets)
+    show(f"seconds of CPU time for {len(patch.pairs)} pairs, {patch.near_miss}", time.process_time() - start)
+    print(
+        f"  value {patch.value_gap:+.3f}, control {patch.control_value_gap:+.3f}, move {patch.move_gap:.3f}"
+    )
+    for row in patch.restored:
+        where = f"{row.where} {row.site or ''} ({row.pairs})"
+        print(f"  {row.measure:<6}{row.layer:<8}{where:<30}{row.share:.2f}, control {row.control:.2f}")
+    print(f"  {tabiya.save_patches([patch], PAGES / 'patches')}", flush=True)
 
 
 def _discover(data: Path, method: str, factors: int) -> "Discovery":
     import tabiya
 
-    positions, start = _positions(data, "masters-02", 4_000), time.process_time()
+    positions, start = _positions(data, 4_000), time.process_time()
     found = tabiya.discover(
         positions,
         _maia(data),

@@ -21,8 +21,8 @@ def steerable(model: Probeable) -> TorchSubject:
     if getattr(subject, "read_out", None) is None:
         raise InputError(
             f"{subject.name} has no value or policy whose change could be measured. A torch module needs a "
-            "read_out. A language model has no value, but can be patched: see 'tabiya probe patch' and "
-            "token_subject."
+            "read_out. For a language model, see 'tabiya belief steer', and 'tabiya probe patch' (in "
+            "Python, token_subject)."
         )
     return cast(TorchSubject, subject)
 

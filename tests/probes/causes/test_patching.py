@@ -136,6 +136,13 @@ def test_a_plan_takes_its_near_misses_from_other_games(positions):
         tabiya.patch_concepts(early, relay, tabiya.concept_targets([plan], early), near_miss="replayed")
 
 
+def test_bare_fens_have_no_game_to_replay_so_their_boards_are_edited(positions):
+    bare = tabiya.Positions.from_fens(positions.fen(row) for row in range(0, 1200, 10))
+    targets = tabiya.concept_targets([SHELTER], bare)
+    (found,) = tabiya.patch_concepts(bare, subject_of(Relay(), "above"), targets, pairs=6)
+    assert (found.near_miss, found.value_gap.mean) == ("edited", 0.5)
+
+
 def test_the_interval_of_a_share_covers_the_true_share():
     rng, covered = np.random.default_rng(0), []
     for _ in range(400):
@@ -194,6 +201,7 @@ def test_the_commands_take_a_language_model_or_say_why_not(cli, tmp_path):
     assert found["sites"][-1] == "token -1"
     assert "last token" in {row["where"] for row in found["restored"]}
     assert "must be replayed" in cli("probe", "patch", *line, "--near-miss", "edited", status=1).stderr
+    assert "belief steer" in cli("probe", "use", *line, status=1).stderr
 
 
 def test_the_command_stores_and_draws_a_pair_and_a_concept(cli, tiny_net, tmp_path, page):
