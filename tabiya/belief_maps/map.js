@@ -48,23 +48,10 @@ class MapView extends GraphView {
   }
 }
 
-class MapPage {
+class MapPage extends AddressedPage {
   constructor(maps) {
+    super(["map", "from", "to"]);
     Object.assign(this, {maps, map: null, view: null, routes: {}});
-    addEventListener("hashchange", () => this.render());
-    for (const name of ["map", "from", "to"]) byId(name).onchange = event => this.change({[name]: event.target.value});
-    this.render();
-  }
-
-  get place() { return new URLSearchParams(location.hash.slice(1)); }
-
-  change(values) {
-    const place = this.place;
-    for (const [name, value] of Object.entries(values)) {
-      if (value) place.set(name, value);
-      else place.delete(name);
-    }
-    location.replace(`#${place}`);
     this.render();
   }
 

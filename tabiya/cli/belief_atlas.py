@@ -210,7 +210,8 @@ def route(folder: str, start: str, end: str, of: str | None, as_json: bool) -> N
     routes = {kind: structure_route(comparison, first, last, kind, of=name) for kind in KINDS}
     if as_json:
         described = [
-            {"kind": kind, "steps": steps and list(map(_step_json, steps))} for kind, steps in routes.items()
+            {"kind": kind, "steps": list(map(_step_json, steps)) if steps else None}
+            for kind, steps in routes.items()
         ]
         emit({"of": name, "from": names[first], "to": names[last], "routes": described})
     elif not any(routes.values()):

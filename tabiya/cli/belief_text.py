@@ -42,7 +42,7 @@ def print_stats(result: "results.StatsResult") -> None:
         for row in result.pieces
     )
     table(["piece", ">moves", ">share", ">people", ">impossible"], pieces)
-    legal = result.true_legality and result.true_legality.legal
+    legal = result.true_legality.legal if result.true_legality else None
     rows = [
         ("model", *_figures(result, legal)),
         *((row.name, *_figures(row, row.legal)) for row in result.baselines),

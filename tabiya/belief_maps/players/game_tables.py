@@ -1,7 +1,9 @@
 """Whole games as rows of move codes, and back."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+import chess
 import numpy as np
 import pyarrow as pa
 
@@ -9,8 +11,23 @@ from tabiya.belief_maps.players.results import Copies
 from tabiya.datasets.boards import ENDINGS, Boards
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import SCHEMA, GameTable
+from tabiya.errors import InputError, clipped
 
 _GAMES_AT_ONCE = 2_000
+
+
+def board_after(opening: str) -> chess.Board:
+    """The board after moves in SAN or UCI, such as ``1. d4 Nf6``. An illegal one raises ``InputError``."""
+    board = chess.Board()
+    for word in re.sub(r"\d+\.+|,", " ", opening).split():
+        try:
+            move = board.parse_san(word)
+        except ValueError:
+            move = chess.Move.null()
+        if not move:
+            raise InputError(f"'{clipped(word)}' is not a legal move in {board.fen()}.")
+        board.push(move)
+    return board
 
 
 def move_matrix(games: GameTable, plies: int) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,14 +10,14 @@ import numpy as np
 
 from tabiya.belief_maps.language_model import is_large
 from tabiya.belief_maps.players.decoding import Draft, Writing, write_together
-from tabiya.belief_maps.players.game_tables import table_of
+from tabiya.belief_maps.players.game_tables import board_after, table_of
 from tabiya.belief_maps.players.notations import Attempt
 from tabiya.belief_maps.players.player import LanguageModel
 from tabiya.belief_maps.players.results import PlayCounts, PlayedGames
 from tabiya.belief_maps.players.spelling import Tokens
 from tabiya.belief_maps.settings import FEWEST_MOVES, GAME_MOVES, check_numbers
 from tabiya.datasets.fen import encode_move
-from tabiya.errors import EmptySelectionError, InputError, clipped
+from tabiya.errors import EmptySelectionError, InputError
 from tabiya.progress import task
 
 MOST_ATTEMPTS = 20  # then the move is drawn among the legal ones, as further attempts would draw it
@@ -42,20 +41,6 @@ def check_room(model: LanguageModel, tokens: int, board: chess.Board) -> None:
             f"the {model.context:,} tokens that {model.name} reads end at move {board.fullmove_number}. "
             "Ask for fewer `moves`."
         )
-
-
-def board_after(opening: str) -> chess.Board:
-    """The board after moves in SAN or UCI, such as ``1. d4 Nf6``. An illegal one raises ``InputError``."""
-    board = chess.Board()
-    for word in re.sub(r"\d+\.+|,", " ", opening).split():
-        try:
-            move = board.parse_san(word)
-        except ValueError:
-            move = chess.Move.null()
-        if not move:
-            raise InputError(f"'{clipped(word)}' is not a legal move in {board.fen()}.")
-        board.push(move)
-    return board
 
 
 def _prompt(model: LanguageModel, board: chess.Board) -> Tokens:

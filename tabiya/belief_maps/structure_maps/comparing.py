@@ -1,7 +1,7 @@
 """``compare_atlases``: from people's games and models' to one map of both."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from numbers import Integral
@@ -174,7 +174,7 @@ def _plans(people: Census, models: Sequence[Census]) -> tuple[list[list[Plan]], 
 
 def _layout(counted: Sequence[Sample], seed: int) -> list[tuple[float, float]]:
     """One ForceAtlas2 layout, in which people's links and each model's pull alike."""
-    shares: Counter[tuple[int, int]] = Counter()
+    shares: defaultdict[tuple[int, int], float] = defaultdict(float)
     for sample in counted:
         for link in sample.links:
             shares[min(link.source, link.target), max(link.source, link.target)] += link.games / sample.games
@@ -211,7 +211,7 @@ def _structures(
             plans=tuple(
                 MappedPlan(
                     plan=ChessPlan((step_of(plan >> 1, bool(plan & 1)),), PLAN_MOVES),
-                    side=chess.COLOR_NAMES[plan & 1],
+                    side=chess.COLOR_NAMES[bool(plan & 1)],
                     is_peoples=index < yardstick.peoples_plans[place],
                 )
                 for index, plan in enumerate(yardstick.plans[place])

@@ -108,7 +108,9 @@ def structure_differences(census: Census, against: Census, common: int) -> list[
 
 def _plan_differences(census: Census, against: Census, yardstick: Yardstick) -> list[Difference]:
     """A model's own plans were picked from its games, so they are corrected for every route it might have."""
-    peoples, others, routes = [], [], 0
+    peoples: list[_Candidate] = []
+    others: list[_Candidate] = []
+    routes = 0
     for place, plans in enumerate(yardstick.plans):
         sizes = census.plan_totals[place], against.plan_totals[place]
         if not all(sizes):

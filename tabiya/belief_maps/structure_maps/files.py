@@ -86,7 +86,7 @@ def write_comparison_page(comparison: AtlasComparison, path: PathLike) -> None:
 def _view(graph: nx.DiGraph, name: str, against: str | None) -> dict[str, Any]:
     """What ``GraphView`` takes, with the names of the one or two samples."""
     view = graph_view_data(graph)
-    main = set()
+    main: set[tuple[int, int]] = set()
     for node in graph:
         onward = sorted(graph.out_edges(node, data=f"games: {name}"), key=lambda edge: -edge[2])
         main.update((source, target) for source, target, games in onward[:MAIN_ROADS] if games > 1)

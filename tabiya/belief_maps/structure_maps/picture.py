@@ -42,8 +42,10 @@ def _draw_map(axes: Axes, graph: nx.DiGraph) -> None:
     edges = sorted(graph.edges(data="weight"), key=lambda edge: -edge[2])[:EDGES]
     lines, widths = [(points[a], points[b]) for a, b, _ in edges], [0.4 * weight for *_, weight in edges]
     axes.add_collection(LineCollection(lines, colors="#b9b3a5", linewidths=widths, alpha=0.6, zorder=1))
+    x, y = np.array(list(points.values())).T
     axes.scatter(
-        *np.array(list(points.values())).T,
+        x,
+        y,
         s=[1.2 * viz["size"] ** 2 for viz in styles.values()],
         c=[graph_legend.colour(graph, node) for node in graph],
         edgecolors="white",
@@ -51,7 +53,8 @@ def _draw_map(axes: Axes, graph: nx.DiGraph) -> None:
     )
     # A difference names the structures that differ most clearly, and one sample's map its commonest.
     order = sorted(graph, key=lambda node: (graph.nodes[node].get("q_value", 1), -styles[node]["size"]))
-    room, named = np.ptp(list(points.values()), axis=0) * (0.36, 0.06), []
+    room = 0.4 * np.ptp(x), 0.06 * np.ptp(y)
+    named: list[tuple[float, float]] = []
     for node in order:
         if len(named) < NAMED and not any((abs(np.subtract(points[node], at)) < room).all() for at in named):
             named.append(points[node])

@@ -86,7 +86,7 @@ def structure_route(
 
 def _movetext(game: ExampleGame, excerpt: Excerpt) -> str:
     """Such as "12...c5 13.dxc5 bxc5"."""
-    words = []
+    words: list[str] = []
     for ply, san in list(enumerate(game.san.split()))[excerpt.first_ply : excerpt.last_ply]:
         number = f"{ply // 2 + 1}." if ply % 2 == 0 else "" if words else f"{ply // 2 + 1}..."
         words.append(number + san)

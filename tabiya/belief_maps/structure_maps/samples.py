@@ -6,6 +6,7 @@ import chess
 import numpy as np
 import pyarrow.compute as pc
 
+from tabiya.belief_maps.players.game_tables import board_after
 from tabiya.datasets.colours import with_columns
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.games import Games
@@ -22,17 +23,7 @@ SHOWN_PLIES = 12
 
 def opening_moves(opening: str) -> list[int]:
     """The codes of moves such as "1. e4 c5". Raises ``InputError`` for one that cannot be played."""
-    board = chess.Board()
-    for word in opening.replace(".", " ").split():
-        if not word.isdigit():
-            try:
-                move = board.parse_san(word)
-            except ValueError:
-                move = chess.Move.null()
-            if not move:
-                raise InputError(f"`opening` has '{clipped(word)}', which is not a legal move there.")
-            board.push(move)
-    return list(map(encode_move, board.move_stack))
+    return list(map(encode_move, board_after(opening).move_stack))
 
 
 def of_equal_length(

@@ -19,23 +19,10 @@ class RouteView extends GraphView {
   }
 }
 
-class StructureMaps {
+class StructureMaps extends AddressedPage {
   constructor(data) {
+    super(["view", "from", "to"]);
     Object.assign(this, {data, view: null, graph: null});
-    addEventListener("hashchange", () => this.render());
-    for (const name of ["view", "from", "to"]) byId(name).onchange = event => this.change({[name]: event.target.value});
-    this.render();
-  }
-
-  get place() { return new URLSearchParams(location.hash.slice(1)); }
-
-  change(values) {
-    const place = this.place;
-    for (const [name, value] of Object.entries(values)) {
-      if (value) place.set(name, value);
-      else place.delete(name);
-    }
-    location.replace(`#${place}`);
     this.render();
   }
 
