@@ -30,7 +30,7 @@ def targets(data: Path) -> None:
 
 def inside(data: Path) -> None:
     """Ridge probes of the model that `targets` trained, at moves 8 to 25 of held-out games."""
-    positions = sample_positions(tabiya.read_games(FOLDER / "held-out.pgn"), 6_000, plies=Plies(move="8-25"))
+    positions = sample_positions(tabiya.read_games(FOLDER / "held-out.pgn"), 3_000, plies=Plies(move="8-25"))
     concepts = choose_concepts(plans=PLANS, within=WITHIN, names=STRUCTURES).concepts
     squares, others = (
         tabiya.board_targets(positions, "white"),

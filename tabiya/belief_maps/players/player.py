@@ -62,7 +62,7 @@ def load_language_model(name: PathLike, *, text: str | None = None) -> LanguageM
     most_moves = None
     if trained := getattr(module.config, "tabiya", None):
         with reading(name):
-            trained_text, context = trained.get("text", "english"), int(trained["context"])
+            trained_text, context = trained.get("text", "english"), int(trained.get("context", context))
             if text not in (None, trained_text):
                 raise InputError(
                     f"reads {trained_text}, not '{clipped(str(text))}'. Leave out `text`.", path=name
