@@ -122,9 +122,9 @@ class RelevanceLists(Sequence[RelevanceList]):
         if not file.has_clauses:  # lists that clauses compute have no place in the text
             for (start, end), fact, listed in reversed(list(zip(file.spans, file.facts, self, strict=False))):
                 if listed != RelevanceList(*fact):
-                    inside = "".join(f"{comment}\n" for comment in comments_in(text[start:end]))
+                    revised = rewritten(text[start:end], listed.key, listed.attributes)
                     added = _comment(listed.note.removeprefix(fact[2]).strip())
-                    text = f"{text[:start]}{inside}{added}{listed}{text[end:]}"
+                    text = f"{text[:start]}{added}{revised}{text[end:]}"
         known = [RelevanceList(*fact) for fact in file.facts]
         later = (
             [listed for listed in self if listed not in known]

@@ -123,10 +123,11 @@ def filter_words(filters: Mapping[str, Any]) -> list[str]:
 
 def moment_words(plies: tabiya.Plies) -> str:
     """Which positions of a game, such as "after Black's move 21"."""
-    if plies.is_open:
+    if plies.is_open or plies.move == "1-":
         return "at any move"
     span = str(plies.to_json().get("move", plies.ply)).replace("-", "–")
-    plural = "" if span.strip().isdecimal() else "s"
+    span = re.sub("–$", " and later", re.sub("^–", "up to ", span.strip()))
+    plural = "" if span.isdecimal() else "s"
     if plies.move is None:
         to_move = f", with {plies.turn.title()} to move" if plies.turn in ("white", "black") else ""
         return f"after half-move{plural} {span}{to_move}"
@@ -137,7 +138,7 @@ def moment_words(plies: tabiya.Plies) -> str:
 def game_title(tags: Mapping[str, str]) -> str:
     """Such as "Tal – Larsen, Bled, 1965, 1-0"."""
     event, year = tags.get("Event", ""), tags.get("Date", "")[:4].strip("?")
-    details = (event, "" if year in event else year, tags.get("Result"))
+    details = (event, "" if year in event else year, tags.get("Result", "").replace("1/2", "½"))
     players = f"{tags.get('White', '?')} – {tags.get('Black', '?')}"
     return ", ".join([players, *(part for part in details if part and part != "?")])
 

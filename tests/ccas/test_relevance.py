@@ -47,7 +47,9 @@ def test_lists_past_the_limits_are_refused(text):
 def test_revising_a_file_keeps_every_comment():
     text = "/* mine */\n% king\nrel(bK,[bkR, % rook\n bkB]). % after\nrel(wK, [wgp]).\n"
     lists = RelevanceLists([RelevanceList("bK", ("bgp",), "king\nnew"), ("wK", ["wgp"]), ("wQ", ["bQ"])])
-    expected = "/* mine */\n% king\n% rook\n% new\nrel(bK,[bgp]). % after\nrel(wK, [wgp]).\n\nrel(wQ,[bQ]).\n"
+    expected = (
+        "/* mine */\n% king\n% new\nrel(bK,[ % rook\n bgp]). % after\nrel(wK, [wgp]).\n\nrel(wQ,[bQ]).\n"
+    )
     assert lists.revising(text) == expected
 
 

@@ -111,7 +111,8 @@ def test_from_the_atlas_to_lists_for_a_structure(visit, state, lists):
     page.go_back()
     page.go_back()
     expect(page.locator(".chapter h2")).to_have_text(name)
-    expect(page.locator("#about")).to_contain_text("400 positions")
+    expect(page.locator("#about")).to_contain_text("whole games")
+    expect(page.locator("[name=structure]")).to_have_value("")
 
 
 def test_pieces_on_a_board_find_games_whose_moments_teach_a_motif(visit, drag, sample_pgn):

@@ -6,6 +6,7 @@ class GraphView {
   static LINE_HEIGHT = 13;
   static MAX_LABELS = 150;
   static MAX_LISTED = 150;
+  static HEADINGS = {"specialisation to": "Special cases", "specialisation from": "A special case of", "co-occurrence with": "Often together with"};
 
   constructor(element, data, options = {}) {
     Object.assign(this, {element, options, chosen: null, route: [], found: null, scale: 1, x: 0, y: 0, fitted: true});
@@ -138,7 +139,8 @@ class GraphView {
     const lists = new Map();
     for (const edge of [...node.edges].sort((a, b) => b.weight - a.weight)) {
       const isOut = edge.source === node, way = !edge.arrow ? "with" : isOut ? "to" : "from";
-      const heading = edge.relation ? `${edge.relation[0].toUpperCase()}${edge.relation.slice(1)} ${way}` : {with: "Joined to", to: "Leads to", from: "Comes from"}[way];
+      const heading = GraphView.HEADINGS[`${edge.relation} ${way}`]
+        ?? (edge.relation ? `${edge.relation[0].toUpperCase()}${edge.relation.slice(1)} ${way}` : {with: "Joined to", to: "Leads to", from: "Comes from"}[way]);
       if (!lists.has(heading)) lists.set(heading, html("ul"));
       lists.get(heading).append(entry(isOut ? edge.target : edge.source, `${edge.label} ${edge.remark ?? ""}`.trim()));
     }

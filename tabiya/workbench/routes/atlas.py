@@ -16,7 +16,6 @@ def atlas(page: Page) -> Reply:
     return {
         "games": book.games,
         "is_sample": page.workbench.given_atlas is None and book.games == ATLAS_GAMES,
-        "given": ", ".join(book.provenance.get("input", ())[:3]) if page.workbench.given_atlas else None,
         "structures": [
             {
                 "name": structure.name,
@@ -35,9 +34,13 @@ def chapter(page: Page, number: int) -> Reply:
     book = page.atlas
     structure = book[number]
     wins, draws, losses = structure.results
+    # Where the player's games are all turned to one colour, a search needs the chapter in that colour.
+    player_as = page.selection.games.filter.player_as
+    is_turned = bool(player_as and structure.player_side) and structure.player_side != player_as
     return {
         "name": structure.name,
-        "pattern": str(structure.pattern),
+        "pattern": str(structure.pattern.mirrored() if is_turned else structure.pattern),
+        "either": structure.reversed_games > 0 and not player_as,
         "description": structure.describe(),
         "games": structure.games,
         "reversed_games": structure.reversed_games,
@@ -50,6 +53,7 @@ def chapter(page: Page, number: int) -> Reply:
         "plans": [
             {
                 "plan": str(plan),
+                "sought": str(plan.mirrored() if is_turned else plan),
                 "side": plan.side,
                 "kind": plan.kind,
                 "share": plan.share,

@@ -17,24 +17,32 @@ from tabiya.workbench.words import MENUS, RELATION_WORDS
 
 def state(page: Page) -> Reply:
     """The files as they are on disk, what the page's menus hold, and the ``selection``."""
-    lists, rules = page.workbench.lists, page.workbench.rules
+    lists, rules, atlas = page.workbench.lists, page.workbench.rules, page.workbench.given_atlas
     text, stamp = lists.read()
     rule_text, rule_stamp = rules.read() if rules else ("", "")
     files = ascii([lists.path, lists.starter, rules and rules.path and rules.path.absolute()])
-    return selection(page) | {
-        "text": text,
-        "stamp": stamp,
-        "file": lists.path and lists.name,
-        "rule_file": rules and rules.name,
-        "rule_text": rule_text,
-        "rule_stamp": rule_stamp,
-        "files_id": hashlib.sha256(files.encode()).hexdigest()[
-            :16
-        ],  # the browser keeps its drafts under this
-        "openings": OPENINGS,
-        "menus": {kind: [[name, RELATION_WORDS[name]] for name in names] for kind, names in MENUS.items()},
-        "upload_bytes": MAX_UPLOAD_BYTES,
-    }
+    return (
+        selection(page)
+        | {
+            "text": text,
+            "stamp": stamp,
+            "file": lists.path and lists.name,
+            "rule_file": rules and rules.name,
+            "rule_text": rule_text,
+            "rule_stamp": rule_stamp,
+            "files_id": hashlib.sha256(files.encode()).hexdigest()[
+                :16
+            ],  # the browser keeps its drafts under this
+            "openings": OPENINGS,
+            "menus": {
+                kind: [[name, RELATION_WORDS[name]] for name in names] for kind, names in MENUS.items()
+            },
+            "upload_bytes": MAX_UPLOAD_BYTES,
+            "atlas_source": None
+            if atlas is None
+            else f"the atlas of {', '.join(atlas.provenance.get('input', ())[:3])}",
+        }
+    )
 
 
 def selection(page: Page) -> Reply:

@@ -88,6 +88,8 @@ def overview(page: Page, text: str, support: str, count: int = 36) -> Reply:
     drawn = tabiya.concept_overview(mined, yours=yours, count=min(max(count, 1), OVERVIEW_NODES))
     for _, attributes in drawn.nodes(data=True):
         attributes["label"] = label_words(attributes["label"])
+        if not page.selection.source.has_scores:
+            attributes.pop("score", None)
         diagram = tabiya.Diagram.from_json(attributes["viz"].get("diagram", {}))
         attributes["viz"]["diagram"] = captioned(diagram).to_json()
     patterns = {concept.id: str(concept) for concept in mined.patterns if concept.id in drawn}

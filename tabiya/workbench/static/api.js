@@ -19,10 +19,17 @@ export const ask = (route, given = {}) => post(route, JSON.stringify({...context
 // Fills a part of the page with the elements that `work` gives, unless it was filled from these `inputs`
 // already. Of several under way only the latest is shown; `work` may ask `isLatest()` and `show` as it goes.
 const filled = new Map();
-export async function fill(part, inputs, work, waiting = "Working…") {
-  const turn = {key: JSON.stringify([inputs, context])}, isLatest = () => filled.get(part) === turn;
-  if (filled.get(part)?.key === turn.key) return;
-  filled.set(part, turn);
+export function fill(part, inputs, work, waiting = "Working…") {
+  const turn = {key: JSON.stringify([inputs, context])};
+  if (filled.get(part)?.key !== turn.key) {
+    filled.set(part, turn);
+    turn.done = run(part, turn, work, waiting, () => fill(part, inputs, work, waiting));
+  }
+  return filled.get(part).done;
+}
+
+async function run(part, turn, work, waiting, retry) {
+  const isLatest = () => filled.get(part) === turn;
   const show = elements => {
     if (!isLatest()) return;
     part.replaceChildren(...elements);
@@ -35,7 +42,7 @@ export async function fill(part, inputs, work, waiting = "Working…") {
   } catch (error) {
     if (!error.status && error instanceof TypeError) reportError(error);
     turn.key = null;
-    const again = error.status === 422 ? [] : [" ", button("Try again", () => fill(part, inputs, work, waiting))];
+    const again = error.status === 422 ? [] : [" ", button("Try again", retry)];
     show([make("p", {className: "note"}, capitalised(error.message), ...again)]);
   }
 }

@@ -11,8 +11,8 @@ const WAITING = "Finding the pawn structures of these games, and their plans. Th
 const open = number => go({chapter: String(number + 1), plan: ""});
 
 async function contents() {
-  const {games, is_sample: isSample, given, structures} = await ask("atlas");
-  const which = given ? `the ${count(games, "game")} of ${given}, whichever games are chosen above` : `${isSample ? "a random " : "all "}${count(games, "game")} of your choice`;
+  const {games, is_sample: isSample, structures} = await ask("atlas");
+  const which = `${isSample ? "a random " : ""}${count(games, "game")}`;
   const card = (structure, number) => make("button", {className: "card", onclick: () => open(number)}, diagram(structure.svg), make("h2", {}, structure.name),
     make("p", {}, make("b", {}, percent(structure.share)), ` · ${count(structure.games, "game")}`), faint(structure.plans.join(" against ")));
   return [faint(`Pawn structures, with each side's first plan. These figures are of ${which}, over moves 8 to 30.`), grid(structures.map(card))];
@@ -33,7 +33,7 @@ function chapterOf(structure, number) {
     if (!plan) return caption.replaceChildren(faint("Each side's first plans: green for White, blue for Black, red for a capture. Choose a plan to see it alone."));
     const listed = (words, moves) => moves.length ? ` ${words} ${moves.join(", ")}.` : "";
     caption.replaceChildren(make("p", {}, `${plan.description} It begins at about move ${plan.first_move}.${listed("Prepared by", plan.preparation)}${listed("Met by", plan.answers)}`),
-      row(button("Games with this plan", () => openAtlasGames(`${plan.plan} in the ${name}`, {pattern, plan: plan.plan, anywhere: true}))));
+      row(button("Games with this plan", () => openAtlasGames(`${plan.plan} in the ${name}`, {pattern, plan: plan.sought, anywhere: true}))));
   };
   const planButton = plan => make("button", {className: "plan", value: plan.plan, onclick: () => go({plan: place.plan === plan.plan ? "" : plan.plan}, {replace: true})},
     make("b", {}, plan.plan), make("span", {className: "faint"}, `${plan.kind}, ${percent(plan.share)}`));
@@ -53,7 +53,7 @@ function chapterOf(structure, number) {
     row(button("‹ All structures", () => go({chapter: "", plan: ""}), {className: "link"}), make("h2", {}, name)),
     faint(`${count(structure.games, "game")}${reversed}. It arises at about move ${structure.first_move}, and stands for ${count(structure.duration, "move")}. ${score && `${score}. `}A plan's share is of these games.`),
     row(button("Write lists for this structure", write, {className: "main"}), structure.model_games.length ? button("Model games", () => openViewer(`Model games: ${name}`, models)) : "",
-      button("All its games", () => openAtlasGames(name, {pattern, either: structure.reversed_games > 0, anywhere: true}))),
+      button("All its games", () => openAtlasGames(name, {pattern, either: structure.either, anywhere: true}))),
     make("div", {className: "beside"}, make("div", {className: "board-column"}, picture, caption), make("div", {}, make("div", {className: "plans"}, plansOf("white"), plansOf("black")),
       structure.leads_to.length ? make("h3", {}, "It turns into") : "",
       ...structure.leads_to.map(edge => make("div", {}, button(edge.name, () => open(edge.number), {className: "link"}), make("span", {className: "faint"}, ` by ${edge.moves}, ${percent(edge.share)}`))))));

@@ -4,7 +4,7 @@ import {count, get, make, on, percent, unwarn, warn} from "./dom.js";
 import {CHOICE, go, place, selection} from "./place.js";
 
 const UPLOAD = "upload";
-let structures = [], uploadBytes, shownFields = {};
+let structures = [], uploadBytes, atlasSource, shownFields = {};
 
 // Such as "Black scores 47% (44–50)", for the side at the bottom. Empty if there is nothing to say.
 export function scoreWords({score, interval}) {
@@ -20,10 +20,12 @@ function showHeader() {
   const {positions, games, source, filters, moment, structure, share_read: share} = selection;
   const parts = [source, ...filters, ...structure ? [`showing ${structureName()}`] : []];
   const sample = share < 1 ? ` This is a random ${percent(share)} of the games, as all would give too many positions.` : "";
-  const score = scoreWords(selection);
-  get("about").replaceChildren(
-    "Percentages describe ", make("b", {}, `${count(positions, "position")} ${moment}`),
-    `${games === positions ? "" : `, in ${count(games, "game")}`}: `, make("b", {}, parts.join(" · ")), `.${sample}${score && ` ${score}.`}`);
+  const score = scoreWords(selection), bold = text => make("b", {}, text);
+  const ofPositions = [bold(`${count(positions, "position")} ${moment}`), games === positions ? ": " : `, in ${count(games, "game")}: `, bold(parts.join(" · ")), `.${sample}${score && ` ${score}.`}`];
+  const ofAtlas = [bold("whole games"), ", whatever the move and structure: ", bold(atlasSource ?? [source, ...filters].join(" · ")), "."];
+  const ofSearch = [bold("whole games"), ": ", bold(parts.join(" · ")), "."];
+  const isOfGames = place.tab === "motifs" || (place.tab === "search" && !place.here);
+  get("about").replaceChildren("Percentages describe ", ...place.tab === "atlas" ? ofAtlas : isOfGames ? ofSearch : ofPositions);
   document.title = `${parts.join(", ")} – Tabiya workbench`;
 }
 
@@ -95,7 +97,7 @@ function listenForDrops() {
 
 export function startChoosing(state) {
   const form = get("choice");
-  uploadBytes = state.upload_bytes;
+  [uploadBytes, atlasSource] = [state.upload_bytes, state.atlas_source];
   get("openings").append(...Object.entries(state.openings).map(([name, codes]) => new Option(codes, name)));
   get("choosing").open = matchMedia("(min-width: 901px)").matches;
   matchMedia("(min-width: 901px)").onchange = event => { get("choosing").open = event.matches; };

@@ -10,6 +10,7 @@ export const SUPPORTS = ["0.002", "0.005", "0.01", "0.02", "0.03", "0.05", "0.07
 const PAGE = 24, MOST_CARDS = 480, NAMING_DELAY_MS = 300;
 const BUILT_IN = {general: "general lists", strategy: "strategic relations", tactics: "tactical relations", paper: "Heeffer's Benoni lists"};
 let wanted = {key: null, cards: PAGE}, drawn = null, namingTimer;
+export let cardsShown = Promise.resolve();  // slower work waits for this, so as not to hold the cards up
 
 export const support = () => SUPPORTS.includes(place.support) ? place.support : "0.05";
 export const hasLists = () => checked.lists.length + checked.computed.length > 0;
@@ -68,7 +69,8 @@ export async function showConcepts() {
   if (wanted.key !== key) wanted = {key, cards: PAGE};
   clearTimeout(namingTimer);
   showDrawn();
-  await fill(get("found-cards"), [listsKey(), support(), only, wanted.cards, Boolean(firstError("lists"))], async () => obstacle() ?? findCards(only));
+  const inputs = [listsKey(), support(), only, wanted.cards, Boolean(firstError("lists"))];
+  await (cardsShown = fill(get("found-cards"), inputs, async () => obstacle() ?? findCards(only)));
   clearTimeout(namingTimer);
   namingTimer = setTimeout(addNames, NAMING_DELAY_MS);  // Prolog would slow the next of some quick edits
 }

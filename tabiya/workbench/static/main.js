@@ -37,6 +37,7 @@ function refresh() {
   }
   get("dials").hidden = !["concepts", "graph"].includes(open);
   get("only").parentNode.hidden = open !== "concepts";
+  get("graph-dials").hidden = open !== "graph";
   get("verdict").hidden = open === "worth";
   get("support").value = SUPPORTS.indexOf(support());
   showSupport(support());

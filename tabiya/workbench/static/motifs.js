@@ -1,10 +1,9 @@
 // The tab of marked examples, and of the motif that is learned from them.
 import {ask, context, empty, fill} from "./api.js";
 import {scoreWords} from "./choosing.js";
-import {button, count, diagram, faint, get, make, percent, row} from "./dom.js";
+import {button, count, diagram, faint, get, make, row} from "./dom.js";
 import {act, change, work} from "./drafts.js";
 import {askName} from "./naming.js";
-import {selection} from "./place.js";
 import {keep, recall} from "./storage.js";
 import {openGames} from "./viewer.js";
 
@@ -16,10 +15,9 @@ async function learn(examples, {isLatest}) {
   const motif = await ask("motif", {examples}), query = {pattern: motif.pattern, either: true, anywhere: true};
   const found = await ask("find", {query}), score = scoreWords(found);
   if (isLatest()) [...get("examples").children].forEach((figure, index) => figure.classList.toggle("missed", !motif.holds[index]));
-  const share = found.total <= selection.games ? ` (${percent(found.total / selection.games)})` : "";
   return [make("div", {className: "banner"}, diagram(motif.svg), make("div", {}, make("h2", {}, motif.description),
     make("p", {}, `It holds in ${motif.holds.filter(Boolean).length} of your ${examples.length} examples, and in ${motif.held_out_found} of the ${motif.held_out} that were held back to test it. `,
-      `It occurs in ${count(found.total, "game")}${share}.${score && ` ${score}.`}`),
+      `It occurs in ${found.total.toLocaleString("en")} of the chosen games.${score && ` ${score}.`}`),
     faint("Read it before you rely on it: it is only what these examples share. If it says too much, mark examples that differ in that way, and learn again."),
     row(button("Games", () => openGames("Games with the motif", query)), button("Name it", () => askName({pattern: motif.pattern, either: true}, motif.description)))))];
 }

@@ -1,10 +1,10 @@
 // The tab of the two guessing games. Each goes on where it was left.
-import {ask} from "./api.js";
+import {ask, context} from "./api.js";
 import {Board, drawPieces, palette, pieceCode} from "./boards.js";
 import {obstacle} from "./concepts.js";
 import {Dialogue} from "./dialogue.js";
 import {button, confirmed, count, faint, get, isInDialog, isTyping, make, percent} from "./dom.js";
-import {firstError, inTurn, settle} from "./drafts.js";
+import {firstError, inTurn, settle, work} from "./drafts.js";
 import {go, place} from "./place.js";
 
 const GIVE_UP = "give up";
@@ -53,6 +53,7 @@ function requestQuiz({given, seed}, lines) {
 const begin = name => inTurn(settle).then(() => {
   get("play-help").replaceChildren(...firstError("lists") ? obstacle() : []);
   if (!firstError("lists")) games[name].start();
+  showPlay();
 }, error => { get("play-help").textContent = error.message; });
 
 export function showPlay() {
@@ -65,6 +66,8 @@ export function showPlay() {
     else dialogue.resume();
   }
   get("restart").hidden = !open;
+  const given = games[open]?.game.given;
+  get("play-remark").hidden = !given || (given.text === work.lists && JSON.stringify(given.choice) === JSON.stringify(context.choice));
 }
 
 function listenToForm(form, field, dialogue) {

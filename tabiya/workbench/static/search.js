@@ -22,7 +22,7 @@ async function hits(query) {
   const open = (entry, loaded) => openViewer("Games with these pieces", sourceOf(query, loaded), entry);
   const where = query.anywhere ? "at some move" : "at the chosen move", score = scoreWords(found);
   const actions = row(button("Name it", () => askName({pattern: query.pattern, either: query.either}, found.description)),
-    query.either ? "" : button("Write lists for these positions", () => go({structure: query.pattern, title: "", tab: ""})));
+    query.either ? "" : button("Write lists for these positions", () => go({structure: query.pattern, title: "", move: query.anywhere ? "1-" : place.move, tab: ""})));
   return [make("p", {id: "hit-count"}, make("b", {}, count(found.total, "game")), ` ${found.total === 1 ? "has" : "have"} this ${where}.${score && ` ${score}.`}`),
     ...found.total ? [actions, ...gameList({query}, found, open)] : []];
 }

@@ -1,13 +1,13 @@
 // Whether the last edit helped, on every tab; and the tab with the whole account and with suggestions.
 import {ask, context, fill, oneAtATime} from "./api.js";
-import {hasLists, obstacle} from "./concepts.js";
+import {cardsShown, hasLists, obstacle} from "./concepts.js";
 import {button, capitalised, count, faint, get, make, on} from "./dom.js";
 import {act, checked, choose, firstError, listsKey, membersOf, settle} from "./drafts.js";
 import {editList, withMember} from "./lists.js";
 import {go, selection} from "./place.js";
 import {keep, recall} from "./storage.js";
 
-const VERDICT_DELAY_MS = 150;  // the cards come first
+const VERDICT_DELAY_MS = 100;  // after the cards, for the browser to draw them
 const ONE_ORDER = "With relations in the lists, Tabiya has to ask about the pawns first. Where only one version has them, the difference is taken with both asked in that order.";
 // The texts to compare: `start`, `previous` and `current`, whose lists are `key`. Saving changes none of them.
 let versions = null, verdictTimer, verdictKey = null;
@@ -44,7 +44,6 @@ const showVerdict = oneAtATime(async () => {
   if (wanted !== verdictWanted()) return;
   verdictKey = wanted;
   line.replaceChildren(...words, ...words.length ? [" ", button("More", () => go({tab: "worth"}), {className: "link"})] : []);
-  line.ariaBusy = false;
 });
 
 function followEdits() {
@@ -53,9 +52,11 @@ function followEdits() {
   if (verdictWanted() === verdictKey) return;
   verdictKey = null;
   get("verdict").textContent = hasLists() && !firstError("lists") ? "Weighing the lists…" : "";
-  get("verdict").ariaBusy = true;
   clearTimeout(verdictTimer);
-  verdictTimer = setTimeout(showVerdict, VERDICT_DELAY_MS);
+  verdictTimer = setTimeout(async () => {  // by now the open tab has asked for its cards
+    await cardsShown;
+    requestAnimationFrame(() => setTimeout(showVerdict, VERDICT_DELAY_MS));
+  });
 }
 
 async function savings({start, previous, current}) {
