@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import chess
@@ -15,8 +16,9 @@ from tabiya.workbench.state import Page, Reply
 PLIES = 3  # relations look no further back than a side's move before last
 FEWEST_EXAMPLES, MOST_EXAMPLES = 6, 200  # `learn_motif` needs five to learn from, and one to hold out
 EXAMPLES_A_FORM = 12  # with fewer, a second form would only learn the exceptions by heart
-LONGEST_FORM = 4
-OTHERS = 600
+MOST_FORMS, LONGEST_FORM = 4, 4
+POOL_GAMES, OTHERS = 2_000, 400  # the games that other moments come from, and the moments of one search
+CONDITIONS, SIGNIFICANCE = 3_000, 0.05  # about how many a search tries, for Bonferroni's correction
 HELD_OUT = 0.15
 SPLITS = 200
 
@@ -53,49 +55,81 @@ def motif(page: Page, examples: list[Moment]) -> Reply:
     if not FEWEST_EXAMPLES <= len(examples) <= MOST_EXAMPLES:
         raise tabiya.InputError(f"a motif is learned from {FEWEST_EXAMPLES} to {MOST_EXAMPLES} examples.")
     with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
-        marked = _games(examples, Path(folder) / "examples.pgn")
-        positions = marked.positions(ply=PLIES)
-        learned = tabiya.learn_motif(
-            marked,
-            _games(_other_moments(page.selection.positions), Path(folder) / "others.pgn"),
-            name="the motif",
-            max_patterns=min(max(len(examples) // EXAMPLES_A_FORM, 1), 4),
-            max_length=LONGEST_FORM,
-            holdout=HELD_OUT,
-            ply=PLIES,
-            seed=_seed_that_splits(positions),
-        )
-    found, score = learned.motif, learned.score
+        lesson = _Lesson(examples, page.selection.positions, Path(folder))
+        if (forms := len(examples) // EXAMPLES_A_FORM) > 1:
+            found = lesson.learn(lesson.pool, forms=min(forms, MOST_FORMS), length=LONGEST_FORM)
+        else:
+            found = lesson.learn(lesson.pool)
+            while found.size() <= LONGEST_FORM and (narrower := lesson.narrowed(found)):
+                found = narrower
+    holds = found.evaluate(lesson.examples)
     return {
         "pattern": found.notation(),
         "description": found.describe(),
-        "svg": page.svg(found.illustrate(learned.shown[0]), found.describe()),
-        "holds": found.evaluate(positions).tolist(),
-        "held_out": score.examples,
-        "held_out_found": round(score.recall.mean * score.examples),
+        "svg": page.svg(found.illustrate(lesson.examples[int(holds.argmax())]), found.describe()),
+        "holds": holds.tolist(),
+        "held_out": len(lesson.held_out),
+        "held_out_found": int(found.evaluate(lesson.held_out).sum()),
     }
 
 
-def _games(moments: Iterable[Moment], path: Path) -> tabiya.Games:
-    tabiya.write_text(path, "".join(f"{moment.as_white()}\n\n" for moment in moments))
-    return tabiya.read_games(path)
+class _Lesson:
+    """The examples, and a pool of other moments. Some of those may show the motif too."""
 
+    def __init__(self, examples: list[Moment], chosen: tabiya.Positions, folder: Path) -> None:
+        self._folder = folder
+        self._games = self._as_games(examples, "examples.pgn")
+        self.examples = self._games.positions(ply=PLIES)
+        # With so few, chance would often hold out none, or half. So the seed is the first that does neither.
+        wanted = max(round(HELD_OUT * len(examples)), 1)
+        sizes = [len(self.examples.split(HELD_OUT, seed=seed)[1]) for seed in range(SPLITS)]
+        self._seed = int(np.abs(np.array(sizes) - wanted).argmin())
+        self.learned, self.held_out = self.examples.split(HELD_OUT, seed=self._seed)
+        rows = np.random.default_rng(0).permutation(len(chosen.games))[:POOL_GAMES]
+        every = tabiya.Positions.of(chosen.games.take(np.sort(rows)), tabiya.Plies())
+        self.pool = every[every.steps >= PLIES]
+        if not len(self.pool):
+            raise tabiya.InputError("the chosen positions have no moves to compare the examples with.")
 
-def _other_moments(positions: tabiya.Positions) -> Iterable[Moment]:
-    """Drawn evenly from the moves of the chosen games. A few may show the motif too."""
-    games, random = positions.games, np.random.default_rng(0)
-    starts = np.maximum(games.lengths - PLIES + 1, 0)
-    if not starts.any():
-        raise tabiya.InputError("the chosen positions have no moves to compare the examples with.")
-    rows = random.choice(len(games), OTHERS, p=starts / starts.sum())
-    earlier = tabiya.Positions.at(games, rows, random.integers(starts[rows]))
-    for row in range(OTHERS):
-        moves = earlier.later_moves(row)[:PLIES]
-        if all(moves):  # no null move
-            yield Moment(fen=earlier.fen(row), moves=[move.uci() for move in moves])
+    def _as_games(self, moments: Iterable[Moment], name: str) -> tabiya.Games:
+        tabiya.write_text(self._folder / name, "".join(f"{moment.as_white()}\n\n" for moment in moments))
+        return tabiya.read_games(self._folder / name)
 
+    def learn(self, others: tabiya.Positions, *, forms: int = 1, length: int = 2) -> tabiya.Motif:
+        """What tells the examples from some of these positions."""
+        earlier = others[np.random.default_rng(0).permutation(len(others))[:OTHERS]].shifted(-PLIES)
+        moments = (
+            Moment(fen=earlier.fen(row), moves=[move.uci() for move in moves])
+            for row in range(len(earlier))
+            if all(moves := earlier.later_moves(row)[:PLIES])  # no null move
+        )
+        return tabiya.learn_motif(
+            self._games,
+            self._as_games(moments, "others.pgn"),
+            name="the motif",
+            max_patterns=forms,
+            max_length=length,
+            holdout=HELD_OUT,
+            ply=PLIES,
+            seed=self._seed,
+        ).motif
 
-def _seed_that_splits(examples: tabiya.Positions) -> int:
-    """The first that holds out the right number. With so few, chance would often hold out none, or half."""
-    wanted = max(round(HELD_OUT * len(examples)), 1)
-    return min(range(SPLITS), key=lambda seed: abs(len(examples.split(HELD_OUT, seed=seed)[1]) - wanted))
+    def narrowed(self, found: tabiya.Motif) -> tabiya.Motif | None:
+        """With one more condition, if so few other moments meet it that the examples cannot by chance.
+
+        Random moments hold too few knight checks to show that a fork is more than one. So the examples are
+        now set against the moments in which the motif holds so far.
+        """
+        others, covered = self.pool[found.evaluate(self.pool)], self.learned[found.evaluate(self.learned)]
+        try:
+            offered = self.learn(others).patterns[0].selectors
+        except tabiya.EmptySelectionError:
+            return None
+        shares = {}
+        for selector in offered:
+            with suppress(tabiya.InputError):  # it contradicts the others
+                longer = replace(found, patterns=(tabiya.Pattern([*found.patterns[0].selectors, selector]),))
+                if longer.evaluate(covered).all():
+                    shares[longer] = (longer.evaluate(others).sum() + 1) / (len(others) + 1)
+        best = min(shares, key=shares.__getitem__, default=None)
+        return best if best and CONDITIONS * shares[best] ** len(covered) < SIGNIFICANCE else None

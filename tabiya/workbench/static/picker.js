@@ -73,7 +73,7 @@ function showBoard(members) {
 // One for each subject: the piece or square itself, if the list has it, and then its relations.
 function chip(subject, members) {
   const own = members.filter(member => subjectOf(member) === subject), isKey = own[0] === members[0];
-  const noun = checked.words[own[0]].split(": ")[0], words = [noun, " ", make("code", {}, subject)];
+  const noun = checked.words[own[0]].split(": ")[0], words = noun.toLowerCase().endsWith(subject) ? [noun] : [noun, " ", make("code", {}, subject)];
   const remove = name => name === members[0] ? "" : button("×", () => toggle(name), {className: "link remove", ariaLabel: `Take out ${checked.words[name]}`, title: "Take it out"});
   const head = isKey || !own.includes(subject) ? make("b", {}, ...words)
     : make("button", {className: "link", title: "Make this the key", onclick: () => makeKey(subject)}, ...words);
