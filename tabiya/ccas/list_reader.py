@@ -55,10 +55,10 @@ def rewritten(fact: str, key: str, attributes: Sequence[str]) -> str:
         if stays:
             *earlier, _ = waiting[: waiting.index(name) + 1]
             del waiting[: len(earlier) + 1]
-            edits.append((*member.span(), separator.join([*earlier, name])))
+            edits.append((member.start(), member.end(), separator.join([*earlier, name])))
             last_end = None if comma else member.end()
         else:
-            edits.append((*member.span(), ""))
+            edits.append((member.start(), member.end(), ""))
         if comma and not (stays and waiting):
             spaces = re.match(r" +(?=\w)", fact[comma.end() :])
             edits.append((comma.start(), comma.end() + (spaces.end() if spaces else 0), ""))

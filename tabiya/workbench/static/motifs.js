@@ -16,9 +16,9 @@ async function learn(examples, {isLatest}) {
   const found = await ask("find", {query}), score = scoreWords(found);
   if (isLatest()) [...get("examples").children].forEach((figure, index) => figure.classList.toggle("missed", !motif.holds[index]));
   return [make("div", {className: "banner"}, diagram(motif.svg), make("div", {}, make("h2", {}, motif.description),
-    make("p", {}, `It holds in ${motif.holds.filter(Boolean).length} of your ${examples.length} examples, and in ${motif.held_out_found} of the ${motif.held_out} that were held back to test it. `,
+    make("p", {}, `It holds in ${motif.holds.filter(Boolean).length} of your ${examples.length} examples, among them ${motif.held_out_found} of ${motif.held_out} held back to test it. `,
       `It occurs in ${found.total.toLocaleString("en")} of the chosen games.${score && ` ${score}.`}`),
-    faint("Read it before you rely on it: it is only what these examples share. If it says too much, mark examples that differ in that way, and learn again."),
+    faint("Read it before you rely on it: it is only what these examples share. If it says too much or too little, mark more examples, and learn again."),
     row(button("Games", () => openGames("Games with the motif", query)), button("Name it", () => askName({pattern: motif.pattern, either: true}, motif.description)))))];
 }
 
