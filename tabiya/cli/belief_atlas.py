@@ -244,5 +244,6 @@ def _print_step(step: "StructureStep") -> None:
     colours = ", colours reversed" if link.swaps_colours else ""
     games = f"{link.games:,} {'game' if link.games == 1 else 'games'}"
     say(f"  {way} → {step.target}{colours} ({games}, {percent(step.share)})")
-    for game, moves in step.examples:
-        say(f"      game {game.number}{f' ({game.title})' if game.title else ''}: {moves}")
+    for (game, moves), excerpt in zip(step.examples, link.excerpts, strict=True):
+        remarks = ", ".join(filter(None, (game.title, "colours reversed" if excerpt.reversed else "")))
+        say(f"      game {game.number}{f' ({remarks})' if remarks else ''}: {moves}")

@@ -1,5 +1,6 @@
 """A comparison's files: a page, a picture, GEXF for Gephi, and the JSON that is read back."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -87,9 +88,10 @@ def _view(graph: nx.DiGraph, name: str, against: str | None) -> dict[str, Any]:
     """What ``GraphView`` takes, with the names of the one or two samples."""
     view = graph_view_data(graph)
     main: set[tuple[int, int]] = set()
-    for node in graph:
-        onward = sorted(graph.out_edges(node, data=f"games: {name}"), key=lambda edge: -edge[2])
-        main.update((source, target) for source, target, games in onward[:MAIN_ROADS] if games > 1)
+    for node, who in product(graph, filter(None, (name, against))):
+        onward = sorted(graph.out_edges(node, data=f"games: {who}"), key=lambda edge: -edge[2])
+        roads = onward[: MAIN_ROADS if who == name else 1]
+        main.update((source, target) for source, target, games in roads if games > 1)
     for edge in view["edges"]:
         ends = int(edge["from"]), int(edge["to"])
         counts = graph.edges[ends]

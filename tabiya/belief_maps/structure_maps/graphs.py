@@ -56,6 +56,7 @@ def _add_structures(
     shown: Sequence[Sample],
     differences: dict[tuple[int, int | None], Difference],
 ) -> None:
+    clearest = [place for place, detail in differences if detail is None]  # these are labelled first
     for place, structure in enumerate(comparison.structures):
         graph.add_node(
             place + 1,
@@ -74,7 +75,7 @@ def _add_structures(
         first, second = ((sample.structure_games[place] + 0.5) / sample.games for sample in shown)
         node.update(group=ALIKE, log2_ratio=math.log2(first / second))
         if difference := differences.get((place, None)):
-            node.update(group=difference.verdict, q_value=difference.q_value)
+            node.update(group=difference.verdict, q_value=difference.q_value, rank=clearest.index(place) + 1)
 
 
 def _add_changes(
