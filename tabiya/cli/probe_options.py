@@ -178,7 +178,3 @@ def chosen_targets(
         engine=EngineSpec(engine),
         seed=seed,
     )
-
-
-def with_interval(score: float, interval: tuple[float, float]) -> str:
-    return f"{score:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"

@@ -18,7 +18,6 @@ from tabiya.cli.probe_options import (
     probing_checkpoints,
     sample_option,
     target_options,
-    with_interval,
 )
 from tabiya.cli.selection import Selection, games_options
 
@@ -297,6 +296,7 @@ def _conclude(found: "Probed", folder: Path, as_json: bool, shown: int = 30) -> 
 
 def _show(found: "Probed", as_json: bool, shown: int) -> None:
     from tabiya.probes.metrics import SHORT_NAMES
+    from tabiya.stats import Estimate
 
     if as_json:
         lists = {"results": found.results, "differences": found.differences()}
@@ -314,7 +314,7 @@ def _show(found: "Probed", as_json: bool, shown: int) -> None:
             result.layer,
             f"{SHORT_NAMES[result.metric]} {result.score:.2f}",
             f"{result.baseline:.2f} {result.best_control}",
-            with_interval(result.added, result.added_interval)
+            f"{Estimate(result.added, result.added_interval):+.3f}"
             + ("*" if result.added_interval[0] > 0 else ""),
             result.target + (f" ({result.probe})" if has_kinds else ""),
         )
