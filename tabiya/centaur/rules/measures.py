@@ -52,10 +52,8 @@ def measure_moves(boards: Boards, moves: np.ndarray) -> dict[str, np.ndarray]:
     """Each of ``MEASURES``, for one legal move on each board."""
     moves = moves.astype(np.int64)
     counted = np.zeros((len(boards), kernel.COLUMNS), np.int64)
-    scratch = [
-        np.empty(shape, np.int64) for shape in ((2, STATE_SIZE), (2, MOST_MOVES), kernel.MOST_CAPTURES)
-    ]
-    kernel.measure(boards.states, moves, *scratch, counted)
+    states, lists = np.empty((2, STATE_SIZE), np.int64), np.empty((2, MOST_MOVES), np.int64)
+    kernel.measure(boards.states, moves, states, lists, np.empty(kernel.MOST_CAPTURES, np.int64), counted)
     after = boards[:]
     after.push(moves)
     endings, origins, targets = after.legal_moves().endings, moves & 63, moves >> 6 & 63

@@ -238,7 +238,8 @@ def test_the_command_writes_rules_of_either_kind_that_play(cli, setup):
     # Each rule's figure is from NumPy, and the whole file's from Prolog.
     points = sum(rule["disputes"] * rule["gain"]["mean"] for rule in found["rules"] if rule["gain"])
     assert points / found["held_out"] == pytest.approx(found["gains"]["these rules"]["mean"])
-    assert cli(*learning, "--position-only", "-o", "position.pl")["position_only"]
+    learning.remove("--json")
+    assert "that see the position only" in cli(*learning, "--position-only", "-o", "position.pl").output
     managers = ["--manager", "moves.pl", "--manager", "position.pl"]
     rows = cli("centaur", "play", *team, *managers, "--games", 2, "-o", "out")["teams"][0]["rows"]
     assert [row["sees"] for row in rows] == ["position and moves", "position only"]
