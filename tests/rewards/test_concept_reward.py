@@ -193,6 +193,11 @@ def test_the_commands(cli, path, model, tmp_path):
     explained = cli("reward", "explain", path, *games, "--with", "r.model", "-o", "out", "--json")
     assert [row["by_model"][0]["weight"]["mean"] for row in explained["weights"]] == model.weights.tolist()
     assert explained["contrasts"][0]["models"] == ["mined", "r"]
+    printed = cli("reward", "explain", path, *games, "--with", "r.model", "-o", "out", status=0).stdout
+    assert all(row["concept"] in printed for row in explained["weights"][:12])
+    assert f"{explained['breakdowns'][0][0]['move']}, which was played" in printed
+    refused = cli("reward", "train", *games, "--kind", "concepts", "--blocks", 2, "-o", "r.model", status=2)
+    assert "--blocks is for --kind network" in refused.stderr
 
 
 def test_agents_start_from_a_clone_of_a_concept_reward_which_is_made_once(path, tmp_path, monkeypatch):

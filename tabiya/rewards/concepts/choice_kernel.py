@@ -78,7 +78,8 @@ def moments(
         possible = 0
         for move in range(count):
             listed[move, 0] = 0
-            possible |= np.int64(probabilities[first + move] > 0) << move
+            if probabilities[first + move] > 0:
+                possible |= 1 << move
         for concept in range(len(bits)):
             moves, signs[concept] = _rarer_side(bits, concept, first, count)
             moves &= possible

@@ -18,7 +18,7 @@ def clone_policy(model: ConceptReward, policy: PolicyNetwork) -> None:
     """Train ``policy`` in place on the reward's games against itself. The result is always the same."""
     rng = np.random.default_rng(0)
     boards, games = new_games(np.ones(GAMES, bool), model.play, rng), np.arange(GAMES)
-    seen, played, game_of = [], [], []
+    seen, played, game_of = list[Boards](), [], []
     with task("Playing by the concepts", PLIES) as advance:
         while len(games) and len(seen) < PLIES:
             seen.append(boards[:])

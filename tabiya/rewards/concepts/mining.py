@@ -107,7 +107,8 @@ class Miner:
         sides = self.played_bits, picked(self.selector_bits, drawn.ravel())
         counts = np.empty((len(parents), len(self.selectors), 2), np.int64)
         for parent, out in zip(parents, counts, strict=True):
-            kernel.disagreements(*(_conjunctions(side, [parent])[0] for side in sides), *sides, out)
+            first, second = (_conjunctions(side, [parent])[0] for side in sides)
+            kernel.disagreements(first, second, *sides, out)
         return (counts[..., 0] - counts[..., 1]) ** 2 / (counts.sum(2) + 2 * RIDGE * SCREEN_DRAWS)
 
     def _candidates(self) -> list[Members]:
