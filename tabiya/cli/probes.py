@@ -299,9 +299,9 @@ def _show(found: "Probed", as_json: bool, shown: int) -> None:
     from tabiya.stats import Estimate
 
     if as_json:
-        lists = {"results": found.results, "differences": found.differences()}
+        results, differences = list(map(asdict, found.results)), list(map(asdict, found.differences()))
         sizes = {"positions": found.positions, "games": found.games, "steps": dict(found.steps)}
-        emit(sizes | {name: list(map(asdict, rows)) for name, rows in lists.items()})
+        emit(sizes | {"results": results, "differences": differences})
         return
     say(
         f"{found.positions:,} positions from {found.games:,} games. Each target's best layer, "

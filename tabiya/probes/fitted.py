@@ -211,8 +211,7 @@ def load_probes(path: PathLike, subject: Probeable | None = None) -> list[Probe]
             readout(np.zeros((1, readout.features), np.float32))  # fails if the shapes do not fit
             probes.append(
                 Probe(
-                    **{name: entry[name] for name in _WORDS},
-                    **{name: parts[name] for name in _ARRAYS},
+                    **{name: entry[name] for name in _WORDS} | {name: parts[name] for name in _ARRAYS},
                     classes=tuple(entry["classes"]),
                     alpha=float(entry["alpha"]),
                     readout=readout,
