@@ -124,7 +124,7 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
         said = {
             field: _read(given.pop(field), kind) for field, kind in _PAGE_FIELDS.items() if field in given
         }
-        route = partial(ROUTES[name], Page(workbench, **{"choice": Choice()} | said))
+        route = partial(ROUTES[name], Page(workbench, **said))
         try:
             with tabiya.reporting(_Notes()):
                 return route(**_arguments(route, given))

@@ -1,7 +1,7 @@
 """``WorkbenchState``: the games and files behind the page. ``Page``: what one request says of the page."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import chess
 
@@ -60,7 +60,7 @@ class Page:
     """The first argument of every route. A program that says nothing of these gets the command line's."""
 
     workbench: WorkbenchState
-    choice: Choice
+    choice: Choice = field(default_factory=Choice)
     flipped: bool = False  # Black is at the bottom
     rule_text: str | None = None  # the rule file as it stands in the page
 

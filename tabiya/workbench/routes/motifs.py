@@ -16,7 +16,7 @@ from tabiya.workbench.state import Page, Reply
 PLIES = 3  # relations look no further back than a side's move before last
 FEWEST_EXAMPLES, MOST_EXAMPLES = 6, 200  # `learn_motif` needs five to learn from, and one to hold out
 EXAMPLES_A_FORM = 12  # with fewer, a second form would only learn the exceptions by heart
-MOST_FORMS, LONGEST_FORM = 4, 4
+MOST_FORMS, LONGEST_FORM, NARROWINGS = 4, 4, 2
 POOL_GAMES, OTHERS = 2_000, 400  # the games that other moments come from, and the moments of one search
 CONDITIONS, SIGNIFICANCE = 3_000, 0.05  # about how many a search tries, for Bonferroni's correction
 HELD_OUT = 0.15
@@ -37,7 +37,11 @@ class Moment:
             if board.turn == chess.BLACK:
                 board = board.mirror()
                 moves = [
-                    chess.Move(*map(chess.square_mirror, (move.from_square, move.to_square)), move.promotion)
+                    chess.Move(
+                        chess.square_mirror(move.from_square),
+                        chess.square_mirror(move.to_square),
+                        move.promotion,
+                    )
                     for move in moves
                 ]
             board.fullmove_number = 1
@@ -60,8 +64,10 @@ def motif(page: Page, examples: list[Moment]) -> Reply:
             found = lesson.learn(lesson.pool, forms=min(forms, MOST_FORMS), length=LONGEST_FORM)
         else:
             found = lesson.learn(lesson.pool)
-            while found.size() <= LONGEST_FORM and (narrower := lesson.narrowed(found)):
-                found = narrower
+            for _ in range(NARROWINGS):
+                if not (narrower := lesson.narrowed(found)):
+                    break
+                found = lesson.pruned(narrower)
     holds = found.evaluate(lesson.examples)
     return {
         "pattern": found.notation(),
@@ -120,16 +126,33 @@ class _Lesson:
         Random moments hold too few knight checks to show that a fork is more than one. So the examples are
         now set against the moments in which the motif holds so far.
         """
-        others, covered = self.pool[found.evaluate(self.pool)], self.learned[found.evaluate(self.learned)]
         try:
-            offered = self.learn(others).patterns[0].selectors
+            offered = self.learn(self.pool[found.evaluate(self.pool)]).patterns[0].selectors
         except tabiya.EmptySelectionError:
             return None
-        shares = {}
+        covered, chances = self.learned[found.evaluate(self.learned)], {}
         for selector in offered:
             with suppress(tabiya.InputError):  # it contradicts the others
-                longer = replace(found, patterns=(tabiya.Pattern([*found.patterns[0].selectors, selector]),))
+                longer = _with_form(found, [*found.patterns[0].selectors, selector])
                 if longer.evaluate(covered).all():
-                    shares[longer] = (longer.evaluate(others).sum() + 1) / (len(others) + 1)
-        best = min(shares, key=shares.__getitem__, default=None)
-        return best if best and CONDITIONS * shares[best] ** len(covered) < SIGNIFICANCE else None
+                    chances[longer] = self._chance(longer, found)
+        best = min(chances, key=chances.__getitem__, default=None)
+        return best if best and chances[best] < SIGNIFICANCE else None
+
+    def pruned(self, found: tabiya.Motif) -> tabiya.Motif:
+        """Without the conditions that only stood in for one that has been added since."""
+        for selector in found.patterns[0].selectors:
+            rest = [other for other in found.patterns[0].selectors if other != selector]
+            if len(rest) > 1 and self._chance(found, _with_form(found, rest)) >= SIGNIFICANCE:
+                found = _with_form(found, rest)
+        return found
+
+    def _chance(self, narrower: tabiya.Motif, wider: tabiya.Motif) -> float:
+        """That some condition as rare as this one would hold in so many examples by luck."""
+        others = self.pool[wider.evaluate(self.pool)]
+        share = ((narrower.evaluate(others).sum() if len(others) else 0) + 1) / (len(others) + 1)
+        return CONDITIONS * float(share) ** int(narrower.evaluate(self.learned).sum())
+
+
+def _with_form(found: tabiya.Motif, selectors: Iterable[tabiya.Selector]) -> tabiya.Motif:
+    return replace(found, patterns=(tabiya.Pattern(selectors),))
