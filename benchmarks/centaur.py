@@ -100,16 +100,16 @@ def rules(data: Path) -> None:
 
 
 def paper(data: Path) -> None:
-    """Our team, with the paper's opponent, start positions and rule for draws. Run ``learning`` first."""
+    """Our team, with the paper's opponent, start positions and rule for draws."""
     setup = replace(our_setup(data), opponent=STOCKFISH_11, claim_draws=False)
-    managers = ["random", PapersExpert(1), "expert", str(FOLDER / "moves.pl"), "first", "second"]
+    managers = ["random", PapersExpert(1), "expert"]
     compare(setup, managers, papers_openings(data), "paper", GAMES // 2)
 
 
 def paper_maia(data: Path) -> None:
     """The one row of the paper's table for which we have every part: Maia 1900 alone."""
     setup = replace(our_setup(data, 1900), opponent=STOCKFISH_11, claim_draws=False)
-    compare(setup, ["first"], papers_openings(data), "paper")
+    compare(setup, ["first"], papers_openings(data), "paper", GAMES // 2)
 
 
 def batching(data: Path) -> None:
