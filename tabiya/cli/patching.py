@@ -115,6 +115,9 @@ def _print_pair(pair: "PairPatch") -> None:
         )
     if value := pair.effects.get("value"):
         say(f"The value is {value.at_position:+.3f}, against {value.at_near_miss:+.3f}.")
+    faint = [measure for measure, effect in pair.effects.items() if effect.is_faint]
+    for measure in faint:
+        say(f"The gap in the {measure} is too small, beside the control, to be shared out.")
     say()
     rows = (
         (
@@ -125,6 +128,7 @@ def _print_pair(pair: "PairPatch") -> None:
             percent(peak.control, 0),
         )
         for measure in pair.effects
+        if measure not in faint
         for peak in pair.peaks(measure)
     )
     table(["output", "layer", "best site", ">restores", ">best control"], rows)

@@ -48,6 +48,11 @@ class Effect:
         return self.at_position - self.at_near_miss
 
     @property
+    def is_faint(self) -> bool:
+        """Whether some control moves the output by twice the gap or more, so that shares mean little."""
+        return bool(abs(self.control_by_site).max() >= 2 * abs(self.gap))
+
+    @property
     def restored(self) -> np.ndarray:
         """(layers, sites): the share of the gap that each site restores. All 0 if there is no gap."""
         return self.by_site / (self.gap or np.inf)

@@ -175,6 +175,7 @@ def test_the_page_shows_each_feature_on_boards_and_can_be_searched(features, tmp
     page.fill("#words", "KNIGHT")
     assert attacked_pawn(features).name in page.locator(".card:visible h2").first.text_content()
     assert page.locator(".card:visible").count() == sum("knight" in factor.name for factor in features)
+    page.locator(".card:visible").first.locator("svg").first.wait_for()
     assert page.locator(".card:visible").first.locator("svg").count() == 4
 
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import islice
 
 import chess
@@ -45,6 +46,8 @@ def test_a_planted_relay_is_followed_from_square_to_square(turn, squares):
     assert (effect.at_position, effect.at_near_miss) == (0.5, 0)
     assert np.array_equal(effect.restored, np.eye(64)[list(map(chess.parse_square, squares))])
     assert [peak.site for peak in patch.peaks("value")] == squares
+    assert not effect.is_faint
+    assert replace(effect, at_near_miss=0.49, control_by_site=effect.by_site).is_faint
 
 
 def test_a_concept_is_followed_over_many_pairs_and_an_idle_one_is_not(positions):
