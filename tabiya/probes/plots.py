@@ -72,7 +72,13 @@ def plot_training(
                 for row in rows:
                     added[layers.index(row["layer"]), nets.index(net)] = row["added"]
                     if row["is_clear"]:
-                        axes.plot(nets.index(net), layers.index(row["layer"]), "k.", markersize=4)
+                        axes.plot(
+                            nets.index(net),
+                            layers.index(row["layer"]),
+                            "wo",
+                            markersize=4,
+                            markeredgecolor="k",
+                        )
             most = max(np.nanmax(abs(added)), 0.05)
             image = axes.imshow(added, cmap="RdBu", vmin=-most, vmax=most, origin="lower", aspect="auto")
             axes.figure.colorbar(image, label=f"{SHORT_NAMES[target.best['metric']]} added")
