@@ -70,6 +70,12 @@ def _share(reached: np.ndarray) -> Estimate:
     return Estimate(float(share), (float(low), float(high)))
 
 
+def _mean_share(shares: Sequence[float]) -> Estimate:
+    estimate = mean_by_game(shares, range(len(shares)))
+    low, high = np.clip(estimate.interval or (0, 1), 0, 1).tolist()
+    return Estimate(estimate.mean, (low, high))
+
+
 def difference_of_shares(reached: np.ndarray, shares: Sequence[float]) -> Estimate:
     """The share of some games less the mean of some directions' shares, with Welch's interval."""
     test = scipy.stats.ttest_ind(reached.astype(float), shares, equal_var=False)
@@ -168,7 +174,7 @@ def steer(
         people=_share(last_steps >= steps[0]),
         plain=_share(reached(plain)),
         steered=_share(reached(steered)),
-        random=mean_by_game(shares, range(controls)),
+        random=_mean_share(shares),
         random_shares=shares,
         effect=difference_of_shares(reached(steered), shares),
         legal={"plain": legal(plain), "steered": legal(steered), "random": legal(*pushed)},
