@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -138,7 +138,7 @@ def language_subject(model: LanguageModel) -> LanguageSubject:
     """Its layers are ``embedding``, and ``block1`` onwards. Raises ``InputError`` if it has no such stack."""
     import torch
 
-    body = model.module.base_model
+    body = cast("PreTrainedModel", model.module.base_model)
     paths = {module: path for path, module in body.named_modules()}
     depth = getattr(body.config.get_text_config(), "num_hidden_layers", None)
     stacks = [module for module in paths if isinstance(module, torch.nn.ModuleList) and len(module) == depth]
