@@ -140,7 +140,7 @@ def test_a_run_on_enough_games_ends_with_the_map(cli, tmp_path):
         "people",
         "model",
         "barely trained",
-        "frequency table",
+        "frequency table by move",
         "other people",
     }
     assert (tmp_path / "run/structures.html").is_file()
