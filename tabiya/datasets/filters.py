@@ -218,6 +218,7 @@ class Plies:
 
     @property
     def is_open(self) -> bool:
+        """Whether neither ``move`` nor ``ply`` was given."""
         return self.move is None and self.ply is None
 
     def or_default_move(self) -> "Plies":
@@ -230,6 +231,7 @@ class Plies:
             notice(f"Using move {DEFAULT_MOVE}; choose others with `move`.")
 
     def to_json(self) -> dict[str, Any]:
+        """The choices that are set, as stored files record them."""
         values = {"move": self.move, "ply": self.ply, "turn": self.turn}
         shown = {name: "-".join(map(str, v)) if isinstance(v, tuple) else v for name, v in values.items()}
         return {name: value for name, value in shown.items() if value is not None}

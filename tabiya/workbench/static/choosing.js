@@ -45,7 +45,7 @@ function showForm() {
   fields.source.value = place.source ?? "";
   showStructures();
   for (const name of ["opening", "player", "colour", "years", "rating", "move", "bottom"]) {
-    if (shownFields[name] !== place[name] || fields[name] !== document.activeElement) fields[name].value = place[name] ?? "";
+    if (!shownFields || shownFields[name] !== place[name] || fields[name] !== document.activeElement) fields[name].value = place[name] ?? "";
   }
   fields.move.placeholder = place.move ? "10-15" : selection.move || "any";
   shownFields = place;
@@ -114,9 +114,11 @@ export function startChoosing(state) {
     if (file) upload(file);
   };
   listenForDrops();
+  addEventListener("popstate", () => { shownFields = null; }, {capture: true});  // Back resets every field
   on("selection", showForm);
   on("place", () => {
     showHeader();
+    if (!shownFields) showForm();
     form.elements.bottom.value = place.bottom ?? "";
   });
   // Without these the menu has only the atlas's structures, which is no reason for a banner.
