@@ -1,0 +1,36 @@
+"""Results that were stored before there was a baseline."""
+
+import json
+
+import networkx as nx
+import pytest
+
+from tabiya.probes.results import add_scores, save_section
+
+ROW = {
+    **{
+        "net": "old",
+        "target": "shelter",
+        "layer": "stem",
+        "probe": "ridge",
+        "metric": "auc",
+        "view": "mover",
+    },
+    **{"score": 0.9, "interval": [0.8, 0.95], "raw_board": 0.7, "random_net": 0.6, "shuffled": 0.5},
+    **{"added": 0.2, "share": 0.3, "id": "p1", "pattern": "[bK=g8]", "alpha": 1.0, "by_alpha": {}},
+    **dict.fromkeys(["context", "near_miss", "near_miss_raw_board"]),
+}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_they_keep_their_figures_and_claim_no_clear_gain(version, tmp_path):
+    stored = {"kind": "probe-results", "format_version": version, "made": {"seed": 0}}
+    (tmp_path / "results.json").write_text(
+        json.dumps(stored | {"positions": 9, "games": 9, "results": [ROW]})
+    )
+    graph = nx.empty_graph(["p1"])
+    assert add_scores(graph, tmp_path) == 1
+    assert [graph.nodes["p1"][f"old {name}"] for name in ("baseline", "added")] == pytest.approx([0.7, 0.2])
+    report = save_section(tmp_path, "uses", [], {}).read_text("utf-8")
+    assert "0.90 (0.80 to 0.95)" in report
+    assert "clearly adds to 0 of 1" in report
