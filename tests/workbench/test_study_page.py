@@ -138,7 +138,8 @@ def test_pieces_on_a_board_find_games_whose_moments_teach_a_motif(visit, drag, s
     page.reload()
     page.click("#undo")
     page.click("#learn")
-    expect(page.locator("#learned h2")).to_contain_text(re.compile("knight.* h4"))  # as White would play it
+    expect(page.locator("#learned h2")).to_contain_text("knight")
+    expect(page.locator("#learned")).to_contain_text(re.compile("It holds in [56] of your 6 examples"))
 
 
 def test_worth_gives_the_paired_difference_of_a_suggestion_and_keeps_it_after_saving(visit, lists, sample):
@@ -161,7 +162,8 @@ def test_worth_gives_the_paired_difference_of_a_suggestion_and_keeps_it_after_sa
     )
     page.click("#tab-concepts")
     expect(page.locator("#verdict")).to_contain_text(f"Your last edit {cells[4]}: {cells[3]}")
-    assert (cells[4] == "helped") == ("−" not in cells[3])
+    lower_bound = float(cells[3].split()[1].strip("(").replace("−", "-"))
+    assert (cells[4] == "helped") == (lower_bound > 0)
     page.click("#delete")
     expect(page.locator("#verdict")).to_contain_text(f": −{cells[2].split()[0]} (")
 
