@@ -100,9 +100,9 @@ def rules(data: Path) -> None:
 
 
 def paper(data: Path) -> None:
-    """Our team, with the paper's opponent, start positions and rule for draws."""
+    """Our team, with the paper's opponent, start positions and rule for draws. Run ``learning`` first."""
     setup = replace(our_setup(data), opponent=STOCKFISH_11, claim_draws=False)
-    managers = ["random", PapersExpert(1), "expert"]
+    managers = ["random", PapersExpert(1), "expert", str(FOLDER / "moves.pl")]
     compare(setup, managers, papers_openings(data), "paper", GAMES // 2)
 
 
