@@ -108,7 +108,7 @@ def load_dictionary(path: PathLike) -> Dictionary:
     """The ``factors.safetensors`` that ``probe discover`` wrote. Raises ``InputError`` for any other file."""
     description, arrays = read_stored(path, what="a file of factors' vectors", versions={KIND: VERSION})
     with reading(path):
-        fields = {name: kind(description[name]) for name, kind in _DESCRIBED.items()}
+        fields: dict[str, Any] = {name: kind(description[name]) for name, kind in _DESCRIBED.items()}
         factors, width = arrays["vectors"].shape
         shapes = {"vectors": (factors, width), "offset": (width,)}
         if fields["method"] == "sae":
@@ -120,7 +120,8 @@ def load_dictionary(path: PathLike) -> Dictionary:
             and (fields["method"] == "sae") <= fields["active"] <= factors
         ):
             raise ValueError("its arrays do not fit its description")
-        return Dictionary(**fields, **arrays, provenance=description["made"])
+        fields.update(arrays)
+        return Dictionary(**fields, provenance=description["made"])
 
 
 def _split_by_sign(x: np.ndarray) -> np.ndarray:

@@ -85,7 +85,7 @@ class Direction:
         return self.y @ self.x / (self.y @ self.y)
 
     def _random_labels(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        signs = rng.choice(np.float32([-1, 1]), (count, self.game.max() + 1))
+        signs = rng.choice(np.array([-1, 1], np.float32), (count, self.game.max() + 1))
         return signs[:, self.game] * self.y  # (count, rows)
 
     def resampled_gaps(self, count: int, rng: np.random.Generator) -> np.ndarray:

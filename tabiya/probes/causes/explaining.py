@@ -165,7 +165,7 @@ class Explainer:
         return np.flatnonzero(unpacked(bits[None], len(self.rows.train))[0])
 
     def test_matches(self, rule: Rule) -> np.ndarray:
-        return self.test[list(rule)].all(0)
+        return np.logical_and.reduce(self.test[list(rule)])
 
     def explain(self, units: Units, unit: int, allowed: np.ndarray | bool = True) -> Explanation | None:
         """A rule for a middling threshold, the best threshold for it, and a rule for that. None if dead."""

@@ -120,7 +120,7 @@ def _varied_pairs(
         upset = (_loose(variants) != _loose(originals)[rows]).sum(1)
         order = np.lexsort((rng.random(len(rows)), upset))
         is_whites = np.where(variants.squares != originals.squares[rows], variants.squares, 0).max(1) <= 6
-        for row in np.flatnonzero(still_holds):  # a plan does not, once the game ends here
+        for row in np.flatnonzero(still_holds).tolist():  # a plan does not, once the game ends here
             ranked = order[rows[order] == row]
             for miss in ranked[misses[ranked]][:1]:
                 controls = ranked[(varied.values[ranked] > 0) & (is_whites[ranked] == is_whites[miss])]

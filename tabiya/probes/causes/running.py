@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.probes.networks import NetworkSubject, Probeable, as_subject
-from tabiya.probes.subjects import Outputs, TorchSubject
+from tabiya.probes.subjects import Outputs, Subject, TorchSubject
 from tabiya.training import import_torch
 
 if TYPE_CHECKING:
@@ -51,11 +53,11 @@ def replaced(subject: TorchSubject, positions: Positions, layer: str, activation
         return subject.read_out(subject.module(inputs), positions)
 
 
-def rows_of(outputs: Outputs, rows: "Sequence[int] | Tensor") -> Outputs:
+def rows_of(outputs: Outputs, rows: np.ndarray) -> Outputs:
     return Outputs(*(None if part is None else part[rows] for part in outputs))  # type: ignore[arg-type]
 
 
-def reads_bare_boards(subject: TorchSubject, positions: Positions) -> bool:
+def reads_bare_boards(subject: Subject, positions: Positions) -> bool:
     """Whether it can take in a position without its game, as a language model cannot."""
     try:
         return bool(subject.readable(Positions.from_fens([positions.fen(0)]))[0])
