@@ -40,6 +40,14 @@ def mean_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
     return Estimate(mean, (mean - margin, mean + margin))
 
 
+def share_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
+    """``mean_by_game`` for values from 0 to 1, with the interval cut off at those."""
+    estimate = mean_by_game(values, games)
+    if estimate.interval is None:
+        return estimate
+    return Estimate(estimate.mean, (max(estimate.interval[0], 0.0), min(estimate.interval[1], 1.0)))
+
+
 def games_on_rarer_side(holds: np.ndarray, games: np.ndarray) -> int:
     """How many games have a row that ``holds``, or one that does not, whichever is fewer."""
     return min(len(np.unique(games[side])) for side in (holds, ~holds))

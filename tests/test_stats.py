@@ -13,6 +13,15 @@ def test_repeating_each_game_does_not_narrow_its_interval():
     )
 
 
+def test_a_shares_interval_stays_between_0_and_1():
+    values = [0] * 9 + [1]
+    low, high = reference.ttest_1samp(values, 0).confidence_interval()
+    assert low < 0
+    assert stats.share_by_game(values, range(10)).interval == pytest.approx((0, high))
+    assert stats.share_by_game([0.4, 0.9], range(2)).interval == (0, 1)
+    assert stats.share_by_game(values, [0] * 10).interval is None
+
+
 def test_score_intervals_cover_the_truth_95_times_in_100():
     _, low, high = stats.score_interval(*np.random.default_rng(0).multinomial(200, [0.35, 0.4, 0.25], 4000).T)
     assert ((low < 0.55) & (high > 0.55)).mean() == pytest.approx(0.95, abs=0.015)

@@ -14,7 +14,7 @@ from tabiya.belief_maps.results import Legality, LegalShare
 from tabiya.belief_maps.sampling import generate
 from tabiya.belief_maps.tokens import Encoder
 from tabiya.progress import task
-from tabiya.stats import mean_by_game
+from tabiya.stats import share_by_game
 
 NEXT_MOVE_TOKENS = 24  # room for a capture, a check and then a move
 BATCH_SIZE = 32
@@ -105,5 +105,5 @@ def true_legality(
 
 
 def _share(legal: list[bool], games: list[int]) -> LegalShare:
-    estimate = mean_by_game(legal, games)
+    estimate = share_by_game(legal, games)
     return LegalShare(estimate.mean, estimate.interval)

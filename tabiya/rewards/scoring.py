@@ -10,7 +10,7 @@ from tabiya.progress import notice
 from tabiya.rewards.baselines import FrequencyRule, simple_rule
 from tabiya.rewards.models import AnyReward
 from tabiya.rewards.teachers import SATURATED, MovePairs, RewardFunction, Teacher, legal_rewards
-from tabiya.stats import Estimate, mean_by_game
+from tabiya.stats import Estimate, share_by_game
 from tabiya.training import MAX_SEED, check_integer
 
 MAX_SATURATED = 0.1
@@ -89,12 +89,12 @@ def _score(model: AnyReward, teacher: Teacher, count: int, ranked: int, seed: in
         saturated=scores.saturated,
         simple_rule=pairs.score(simple_rule).preferred,
         untrained=pairs.score(model.untrained(seed)).preferred,
-        frequency_rule=mean_by_game(rule_wins, pairs.games),
+        frequency_rule=share_by_game(rule_wins, pairs.games),
         ranked=len(sample),
-        expert_first=mean_by_game(first_shares(model, sample), sample.rows),
-        simple_rule_first=mean_by_game(first_shares(simple_rule, sample), sample.rows),
-        frequency_rule_first=mean_by_game(rule_firsts, sample.rows),
-        chance_first=mean_by_game(1 / legal, sample.rows),
+        expert_first=share_by_game(first_shares(model, sample), sample.rows),
+        simple_rule_first=share_by_game(first_shares(simple_rule, sample), sample.rows),
+        frequency_rule_first=share_by_game(rule_firsts, sample.rows),
+        chance_first=share_by_game(1 / legal, sample.rows),
     )
 
 

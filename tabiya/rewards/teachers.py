@@ -12,7 +12,7 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
-from tabiya.stats import Estimate, mean_by_game, mixed
+from tabiya.stats import Estimate, mixed, share_by_game
 
 SATURATED = 0.95
 
@@ -148,7 +148,7 @@ class MovePairs:
     def score(self, reward: RewardFunction) -> PairScores:
         expert, random = reward(self.expert), reward(self.random)
         return PairScores(
-            preferred=mean_by_game(self._wins(expert - random), self.games),
+            preferred=share_by_game(self._wins(expert - random), self.games),
             saturated=float((abs(np.concatenate([expert, random])) > SATURATED).mean()),
             expert_reward=float(expert.mean()),
         )

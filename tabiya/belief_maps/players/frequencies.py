@@ -12,7 +12,7 @@ from tabiya.belief_maps.settings import FEWEST_MOVES
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
-from tabiya.stats import mean_by_game
+from tabiya.stats import share_by_game
 
 _KEYS = 6 << 12  # kinds of piece, origins and destinations
 COUNTED_GAMES = 30_000  # at most, for a legal share
@@ -56,7 +56,7 @@ class FrequencyTable:
         for positions in early_positions(games, len(self.counts), at_once=100):
             shares.append(self._legal_counts(Boards.of(positions))[1].sum(1) / totals[positions.ply])
             rows.append(positions.row)
-        estimate = mean_by_game(np.concatenate(shares), np.concatenate(rows))
+        estimate = share_by_game(np.concatenate(shares), np.concatenate(rows))
         return LegalShare(estimate.mean, estimate.interval)
 
     def play(self, count: int, name: str, seed: int) -> GameTable:

@@ -20,7 +20,7 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
 from tabiya.progress import task
-from tabiya.stats import mean_by_game, mixed
+from tabiya.stats import mixed, share_by_game
 
 
 def games_to_continue(
@@ -55,7 +55,7 @@ def _continue(
 
 
 def _share(values: Sequence[float] | np.ndarray, games: np.ndarray) -> LegalShare:
-    estimate = mean_by_game(values, games)
+    estimate = share_by_game(values, games)
     return LegalShare(estimate.mean, estimate.interval)
 
 

@@ -22,7 +22,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.probes.subjects import chosen_layers
-from tabiya.stats import Estimate, mean_by_game, mixed, score_interval
+from tabiya.stats import Estimate, mixed, score_interval, share_by_game
 
 SEARCHED_GAMES = 20_000  # at most, for those that reach the concept
 FEWEST_EXAMPLES = 10  # games that reach it, and games that do not
@@ -71,9 +71,8 @@ def _share(reached: np.ndarray) -> Estimate:
 
 
 def _mean_share(shares: Sequence[float]) -> Estimate:
-    estimate = mean_by_game(shares, range(len(shares)))
-    low, high = np.clip(estimate.interval or (0, 1), 0, 1).tolist()
-    return Estimate(estimate.mean, (low, high))
+    estimate = share_by_game(shares, range(len(shares)))
+    return Estimate(estimate.mean, estimate.interval or (0.0, 1.0))
 
 
 def difference_of_shares(reached: np.ndarray, shares: Sequence[float]) -> Estimate:
