@@ -15,6 +15,7 @@ class Gain:
     """The points a game gained over another match, paired by opening and colour.
 
     The opening is the unit of the interval and of the two-sided ``p``, which is None for a single opening.
+    If every opening gives the same gain, there is no spread to give an interval, and ``p`` is the sign test's.
     """
 
     estimate: Estimate
@@ -65,7 +66,10 @@ def gain(match: Match, over: Match | None) -> Gain | None:
         return None
     differences, openings = zip(*pairs, strict=True)
     estimate = mean_by_game(differences, openings)
-    return Gain(estimate, p_value(estimate, len(set(openings))), len(pairs))
+    count = len(set(openings))
+    if estimate.mean and estimate.interval and np.isclose(*estimate.interval):
+        return Gain(Estimate(estimate.mean, None), 2 * 0.5**count, len(pairs))
+    return Gain(estimate, p_value(estimate, count), len(pairs))
 
 
 def _sees(match: Match) -> str:

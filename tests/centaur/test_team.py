@@ -151,6 +151,12 @@ def test_synergy_is_a_t_test_paired_by_opening():
         stats.ttest_rel(scores.reshape(-1, 2).mean(1), other.reshape(-1, 2).mean(1)).pvalue
     )
     assert found.error == pytest.approx(stats.sem(scores))
+    alike = standing(match([0.5, 0, 0, 0.5]), match([0, 0, 0, 0])).synergy
+    assert (alike.estimate.mean, alike.estimate.interval, alike.p) == (
+        0.25,
+        None,
+        stats.binomtest(2, 2).pvalue,
+    )
     assert effect_size(scores, other) == pytest.approx(stats.mannwhitneyu(scores, other).statistic / 3600)
 
 
