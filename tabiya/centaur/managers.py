@@ -11,6 +11,7 @@ from tabiya.centaur.arena import MAX_DEPTH, MEMBERS, Arena, GameBatch, Setup, Tu
 from tabiya.centaur.models import ManagerModel, load_manager
 from tabiya.centaur.rules.asking import preferences, read_manager_rules, sees_moves
 from tabiya.centaur.rules.disputes import Disputes
+from tabiya.centaur.rules.writing import team_in
 from tabiya.errors import InputError, suggestion
 from tabiya.progress import notice
 from tabiya.rules.named import Rules
@@ -212,7 +213,11 @@ def manager_named(name: str, setup: Setup, *, depth: int = 1) -> Manager:
             path=name,
         )
     if Path(name).suffix.lower() == ".pl":
-        return ByRules(read_manager_rules(name))
+        rules = read_manager_rules(name)
+        team = team_in(rules.program.sources[-1].text)
+        if team and team != tuple(network.name for network in setup.networks):
+            notice(f"Warning: {name} was induced to manage {' and '.join(team)}, in that order.")
+        return ByRules(rules)
     model = load_manager(name)
     check_team(model, setup)
     return Learned(model)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from tabiya.centaur.rules.gathering import gather_disputes
 from tabiya.centaur.rules.induction import Rule, decide, fires, induce_rules
 from tabiya.centaur.rules.strengths import Strength, find_strengths
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.errors import EmptySelectionError
+from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import notice
@@ -133,6 +134,8 @@ def learn_manager_rules(
     """
     check_integer("max_rules", max_rules, 1, MAX_RULES)
     check_integer("games", games, 2, 1_000_000)
+    if disputes_file and Path(disputes_file).resolve() == Path(path).resolve():
+        raise InputError("is to hold both the rules and the disputes. Give each its own name.", path=path)
     loose_piece_rule = Rules.parse(LOOSE_PIECE_RULE)  # first, so that a lack of Prolog costs no games
     concepts = _usable(Rules.read().concepts if concepts is None else concepts)
     judge, names = judge or Judge(), [network.name for network in setup.networks]

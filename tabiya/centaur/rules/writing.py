@@ -82,6 +82,12 @@ def paragraph(text: str) -> str:
     return "".join(map(comment, textwrap.wrap(text, 108)))
 
 
+def team_in(text: str) -> tuple[str, str] | None:
+    """The members that a rule file's heading names, or None if it has no such heading."""
+    named = re.match(r"% A manager for (.+?) \(first\) and (.+?) \(second\)", re.sub(r"\r?\n% ", " ", text))
+    return (named[1], named[2]) if named else None
+
+
 def heading(names: Sequence[str], *, position_only: bool) -> str:
     """What opens a rule file: whose it is, of which kind, and how to read it."""
     kind = "the position only" if position_only else "the position and the two proposed moves"

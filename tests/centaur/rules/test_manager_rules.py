@@ -1,6 +1,7 @@
 """Rules about the position and the two moves: induced in NumPy, written as Prolog, and played."""
 
 import subprocess
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from support import games_in, needs_program, needs_prolog
 
 import tabiya
 from tabiya.centaur.decisions import Judge
+from tabiya.centaur.managers import manager_named
 from tabiya.centaur.rules import gathering, writing
 from tabiya.centaur.rules.asking import _dispute_terms, preferences, read_manager_rules
 from tabiya.centaur.rules.conditions import OPENERS, condition_table
@@ -254,3 +256,17 @@ def test_members_that_always_agree_leave_nothing_to_learn(setup, tmp_path):
                 twins, tmp_path / "m.pl", games=2, openings=ENDINGS, disputes_file=tmp_path / "kept"
             )
     assert not (tmp_path / "m.pl").exists()
+
+
+def test_rules_for_the_members_in_another_order_get_a_warning(setup, tmp_path):
+    names, path = [network.name for network in setup.networks], tmp_path / "m.pl"
+    path.write_text(writing.heading(names, position_only=True) + "prefer(_, first).")
+    with warnings.catch_warnings(action="error", category=tabiya.errors.TabiyaWarning):
+        manager_named(str(path), setup)
+    with pytest.warns(tabiya.errors.TabiyaWarning, match=f"{names[0]} and {names[1]}, in that order"):
+        manager_named(str(path), replace(setup, team=setup.team[::-1]))
+
+
+def test_the_rules_are_not_written_over_the_disputes(setup, tmp_path):
+    with pytest.raises(InputError, match="both the rules and the disputes"):
+        tabiya.learn_manager_rules(setup, tmp_path / "m.pl", games=2, disputes_file=tmp_path / "m.pl")
