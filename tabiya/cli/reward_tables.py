@@ -54,10 +54,12 @@ def _say_move(move: "MoveBreakdown", role: str) -> None:
 def _say_concept_rewards(explanation: "RewardExplanation") -> None:
     from tabiya.rewards.concepts.page import leading_contrasts
 
-    say(
-        "A weight is in log-odds. A rate is how often the teacher would choose a move after which the "
-        "concept holds, where there is a choice. White stands for the side that moves.\n"
-    )
+    say("A weight is in log-odds. White stands for the side that moves.")
+    if explanation.contrasts:
+        say(
+            "A rate is how often the teacher would choose a move after which the concept holds, given a choice."
+        )
+    say()
     table(
         ["concept", *(f"{name}: weight" for name in explanation.concept_models)],
         (

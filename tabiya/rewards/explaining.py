@@ -16,6 +16,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
 from tabiya.probes.targets import in_view
+from tabiya.progress import notice
 from tabiya.rewards.concepts.breakdown import break_down_moves
 from tabiya.rewards.concepts.choices import Choices
 from tabiya.rewards.concepts.model import ConceptReward
@@ -102,7 +103,10 @@ def _step_of(at: str | None, teacher: Teacher, row: int) -> int:
         raise InputError(f"`at` must be like 15 (White's move) or 15... (Black's), not '{clipped(str(at))}'.")
     step = 2 * (int(named[1]) - 1) + (named[2] in ("...", "…")) - int(teacher.games.start_plies[row])
     if not 0 <= step < teacher.games.lengths[row]:
-        raise InputError(f"`at` names move {named[0]}, which this `game` does not have.")
+        last = (int(teacher.games.start_plies[row]) + int(teacher.games.lengths[row]) + 1) // 2
+        raise InputError(
+            f"`at` names move {named[0]}, which this `game` does not have. It ends in move {last}."
+        )
     return step
 
 
@@ -138,6 +142,8 @@ def explain_rewards(
     check_integer("count", count, 1, 10**9)
     check_integer("seed", seed, 0, MAX_SEED)
     folder, rows = Path(folder), np.unique(teacher.rows)
+    if game >= len(rows):
+        notice(f"`game` is {game:,}, but the last is number {len(rows) - 1:,}, so that one is shown.")
     row = int(rows[min(game, len(rows) - 1)])
     decision = Positions.at(teacher.games, np.array([row]), np.array([_step_of(at, teacher, row)]))
     networks = [model for model in models if isinstance(model, RewardModel)]

@@ -12,6 +12,7 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
+from tabiya.progress import notice
 from tabiya.stats import Estimate, mixed, share_by_game
 
 SATURATED = 0.95
@@ -68,6 +69,11 @@ class Teacher:
         if not held_out.any():
             raise EmptySelectionError(
                 "this needs at least two games: one to learn from, and one to check on."
+            )
+        if keys.max() < share and len(np.unique(keys)) > 2:
+            notice(
+                "Warning: all but one of these games are held out, as happens to games that were held out "
+                "before with the same seed. Give another `seed`."
             )
         return self[~held_out], self[held_out]
 

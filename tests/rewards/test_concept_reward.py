@@ -213,3 +213,19 @@ def test_agents_start_from_a_clone_of_a_concept_reward_which_is_made_once(path, 
     assert len([json.loads(line) for line in (tmp_path / "agents.jsonl").read_text().splitlines()]) == 3
     with pytest.raises(tabiya.InputError, match="concept reward"):
         tabiya.compare_rewards(tmp_path / "start.model", tmp_path, settings, arms=["concepts"])
+
+
+def test_a_game_or_a_move_past_the_last_is_told_with_the_last(model, tmp_path):
+    (tmp_path / "one.pgn").write_text("1. e4 e5 2. Nf3 *")
+    teacher = tabiya.Teacher.of(tabiya.read_games(tmp_path / "one.pgn"))
+    with (
+        pytest.warns(tabiya.errors.TabiyaWarning, match="the last is number 0"),
+        pytest.raises(tabiya.InputError, match="ends in move 2"),
+    ):
+        tabiya.explain_rewards([model], teacher, tmp_path, game=1, at="9")
+
+
+def test_games_that_were_all_held_out_before_get_a_warning(teacher):
+    _, held_out = teacher.split(0.1, 0)
+    with pytest.warns(tabiya.errors.TabiyaWarning, match="another `seed`"):
+        held_out.split(0.1, 0)
