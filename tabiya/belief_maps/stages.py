@@ -77,6 +77,12 @@ class Stages:
         if stage not in STAGE_FILES:
             raise InputError(f"`stage` must be one of {', '.join(STAGE_FILES)}, not '{clipped(stage)}'.")
         path = self._path(stage)
+        if not path.exists() and self._path("learn").exists() and not self._path("narrate").exists():
+            raise InputError(
+                "is a run of the text 'moves', whose stages are all in 'tabiya belief run'. "
+                "For its model, use 'belief score', 'belief play' or 'belief atlas'.",
+                path=self.folder,
+            )
         if not path.exists():
             raise InputError(
                 f"has not been through the stage '{stage}'. Run 'tabiya belief {stage}' first.",

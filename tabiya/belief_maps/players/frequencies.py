@@ -15,6 +15,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.stats import share_by_game
 
 _KEYS = 6 << 12  # kinds of piece, origins and destinations
+BY_MOVE = "frequency table by move"
 COUNTED_GAMES = 30_000  # at most, for a legal share
 UNSEEN = 1e-3  # the weight of a legal move that no game has, so that every game can go on
 
@@ -80,5 +81,5 @@ def frequency_baselines(counted: GameTable, games: GameTable, moves: int) -> dic
     table = FrequencyTable.of(counted.take(np.arange(len(counted))[:COUNTED_GAMES]), moves)
     return {
         "frequency table by side": table.by_side().legal_share(games),
-        "frequency table by move": table.legal_share(games),
+        BY_MOVE: table.legal_share(games),
     }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tabiya.belief_maps.language_model import require_transformers
-from tabiya.belief_maps.players.frequencies import frequency_baselines
+from tabiya.belief_maps.players.frequencies import BY_MOVE, frequency_baselines
 from tabiya.belief_maps.players.game_tables import count_copies
 from tabiya.belief_maps.players.move_tokens import tokenize_games
 from tabiya.belief_maps.players.notations import BoardChanges
@@ -46,6 +46,16 @@ BARELY_TRAINED_GAMES = 500  # at most, since each of its moves takes many attemp
 BARELY_TRAINED = "barely trained"
 
 
+def _warn_if_poor(legality: LegalityResult) -> None:
+    model, table = legality.model.legal.mean, legality.baselines[BY_MOVE].mean
+    if model <= table:
+        notice(
+            f"Warning: {model:.1%} of the model's first attempts are legal, against {table:.1%} for a table "
+            "that knows no position. Its games will be slow to draw, and will show the rules of chess more "
+            "than its beliefs. Raise `minutes`."
+        )
+
+
 class WholeGameRun:
     """Train a GPT-2 on the text ``moves``, score it on held-out games, and let it play its own.
 
@@ -77,6 +87,11 @@ class WholeGameRun:
         rows = rows[np.argsort(mixed(table.fingerprints[rows], seed + 1), kind="stable")[:most]]
         keys = uniform_keys(table.split_hashes[rows], seed)
         is_held_out = (keys < holdout) | (keys == keys.min(initial=1))
+        if is_held_out.all() and len(rows) > 2:
+            raise EmptySelectionError(
+                "every game is held out, as happens to games that were held out before with the same seed. "
+                "Give another `seed`, or lower `holdout`."
+            )
         if (~is_held_out).sum() < 2:
             raise EmptySelectionError(
                 "fewer than two games from the usual start are left to learn from. "
@@ -183,7 +198,10 @@ class WholeGameRun:
     ) -> WholeGameResult:
         """Every stage in turn; the model plays ``games`` games. With too few for a map, there is a notice."""
         check_numbers(games=games, continued=continued, temperature=temperature)
+        for name in ("games.pgn", "barely-trained.pgn"):  # now, and not after the training
+            check_replaceable(self.folder / name)
         training, legality = self.train(), self.score(continued=continued)
+        _warn_if_poor(legality)
         own_games = self.play(games, temperature=temperature)
         try:
             atlas = self.map(games, temperature=temperature)

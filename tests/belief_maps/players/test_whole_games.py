@@ -213,3 +213,22 @@ def test_a_games_gradient_is_the_change_in_its_log_probability(trained, model):
     assert np.allclose(
         likelihood_gradients(model, subject, games, "block1") @ vector.numpy(), expected, rtol=0.05
     )
+
+
+def test_a_model_that_a_table_beats_gets_a_warning(trained, cli):
+    settings = [*TINY, "--game-moves", 2, "--steps", 1, "--own-games", 1, "--continued", 10]
+    assert (
+        "a table that knows no position"
+        in cli("belief", "run", trained[0] / "in.pgn", *settings, "-o", "run").stderr
+    )
+
+
+def test_slips_with_a_runs_own_files_are_named_before_any_training(trained, cli, tmp_path):
+    run = trained[0] / "run"
+    assert (
+        "another --seed" in cli("belief", "run", run / "held-out.pgn", *SETTINGS, "-o", "x", status=1).output
+    )
+    assert "a run of the text 'moves'" in cli("belief", "stats", run, status=1).output
+    shutil.copy(trained[0] / "in.pgn", tmp_path / "games.pgn")
+    assert "is an input" in cli("belief", "run", "games.pgn", *SETTINGS, "-o", ".", status=1).output
+    assert not (tmp_path / "model").exists()
