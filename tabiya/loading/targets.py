@@ -22,6 +22,7 @@ from tabiya.probes.square_targets import subject_of
 from tabiya.probes.tables import read_table
 from tabiya.probes.targets import Target, basic_targets, board_targets, concept_targets, stockfish_targets
 from tabiya.probes.view_check import warn_of_turned_columns
+from tabiya.stored import is_weights
 
 BUILT_IN = ("basic", "board", "stockfish")
 
@@ -137,6 +138,8 @@ def _table_among(sources: Sequence[str]) -> str | None:
                 f"no such file.{hint or ' Give basic, board, stockfish, library, concepts or a table.'}",
                 path=table,
             )
+        if Path(table).is_file() and is_weights(table):
+            raise InputError("is a model or other stored arrays, and not concepts or a table.", path=table)
     if len(tables) > 1:
         raise InputError("give one table of targets. Join the columns of several into one.")
     return tables[0] if tables else None

@@ -156,6 +156,7 @@ def probe_sample(
         provenance={
             **sample.positions.origin,
             "seed": seed,
+            "enough_positions": features.enough_positions,
             "networks": {probe.net: probe.checksum for probe in fitted},
         },
         concepts={

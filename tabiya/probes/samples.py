@@ -68,12 +68,12 @@ def scorable(targets: Sequence[Target], folds: np.ndarray) -> list[Target]:
     usable = [target for target in targets if is_scorable(target, folds)]
     if unfit := [target.name for target in targets if target not in usable]:
         cause = (
-            f"{len(unfit):,} targets hardly vary in these positions, and are left out: "
+            f"targets that hardly vary in these positions are left out ({len(unfit):,}): "
             f"{clipped(', '.join(unfit), 200)}"
         )
         if not usable:
             raise EmptySelectionError(f"{cause}. Give more positions, or other games.")
-        notice(f"{cause}.")
+        notice(f"The {cause}.")
     return usable
 
 

@@ -1,10 +1,11 @@
-"""Results that were stored before there was a baseline."""
+"""Stored results, also those from before there was a baseline."""
 
 import json
 
 import networkx as nx
 import pytest
 
+from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.probes.results import add_scores, save_section
 
 ROW = {
@@ -34,3 +35,23 @@ def test_they_keep_their_figures_and_claim_no_clear_gain(version, tmp_path):
     report = save_section(tmp_path, "uses", [], {}).read_text("utf-8")
     assert "0.90 (0.80 to 0.95)" in report
     assert "clearly adds to 0 of 1" in report
+    assert "too few positions" not in report
+
+
+def test_the_page_warns_of_too_few_positions_and_stored_probes_are_no_targets(cli, tiny_net, tmp_path):
+    line = [
+        "probe",
+        "run",
+        SAMPLE_PATH,
+        "--net",
+        tiny_net,
+        "--positions",
+        60,
+        "--layers",
+        "stem",
+        "-o",
+        "out",
+    ]
+    cli(*line, "--targets", "basic", "--only", "mobility")
+    assert "too few positions" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "not concepts or a table" in cli(*line, "--targets", "out/probes.safetensors", status=1).output
