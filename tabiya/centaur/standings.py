@@ -15,7 +15,7 @@ class Gain:
     """The points a game gained over another match, paired by opening and colour.
 
     The opening is the unit of the interval and of the two-sided ``p``, which is None for a single opening.
-    If every opening gives the same gain, there is no spread to give an interval, and ``p`` is the sign test's.
+    If every opening gives the same gain, there is no interval, and ``p`` is the sign test's.
     """
 
     estimate: Estimate

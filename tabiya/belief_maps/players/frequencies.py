@@ -9,13 +9,13 @@ import numpy as np
 from tabiya.belief_maps.players.game_tables import early_positions, table_of
 from tabiya.belief_maps.results import LegalShare
 from tabiya.belief_maps.settings import FEWEST_MOVES
+from tabiya.belief_maps.structure_maps.results import FREQUENCY_TABLE
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.stats import share_by_game
 
 _KEYS = 6 << 12  # kinds of piece, origins and destinations
-BY_MOVE = "frequency table by move"
 COUNTED_GAMES = 30_000  # at most, for a legal share
 UNSEEN = 1e-3  # the weight of a legal move that no game has, so that every game can go on
 
@@ -81,5 +81,5 @@ def frequency_baselines(counted: GameTable, games: GameTable, moves: int) -> dic
     table = FrequencyTable.of(counted.take(np.arange(len(counted))[:COUNTED_GAMES]), moves)
     return {
         "frequency table by side": table.by_side().legal_share(games),
-        BY_MOVE: table.legal_share(games),
+        FREQUENCY_TABLE: table.legal_share(games),
     }

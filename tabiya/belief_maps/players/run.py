@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tabiya.belief_maps.language_model import require_transformers
-from tabiya.belief_maps.players.frequencies import BY_MOVE, frequency_baselines
+from tabiya.belief_maps.players.frequencies import frequency_baselines
 from tabiya.belief_maps.players.game_tables import count_copies
 from tabiya.belief_maps.players.move_tokens import tokenize_games
 from tabiya.belief_maps.players.notations import BoardChanges
@@ -33,7 +33,7 @@ from tabiya.belief_maps.stages import STAGE_FILES, Stages
 from tabiya.belief_maps.structure_maps.census import CENTRE_PLY
 from tabiya.belief_maps.structure_maps.comparing import FEWEST_PEOPLE, compare_atlases
 from tabiya.belief_maps.structure_maps.files import write_comparison
-from tabiya.belief_maps.structure_maps.results import AtlasComparison
+from tabiya.belief_maps.structure_maps.results import FREQUENCY_TABLE, AtlasComparison
 from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
@@ -47,7 +47,7 @@ BARELY_TRAINED = "barely trained"
 
 
 def _warn_if_poor(legality: LegalityResult) -> None:
-    model, table = legality.model.legal.mean, legality.baselines[BY_MOVE].mean
+    model, table = legality.model.legal.mean, legality.baselines[FREQUENCY_TABLE].mean
     if model <= table:
         notice(
             f"Warning: {model:.1%} of the model's first attempts are legal, against {table:.1%} for a table "
