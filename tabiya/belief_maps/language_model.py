@@ -66,7 +66,7 @@ def load_causal_model(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedTok
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     try:
-        model, loading = AutoModelForCausalLM.from_pretrained(
+        loaded = AutoModelForCausalLM.from_pretrained(
             name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
         )
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -77,6 +77,7 @@ def load_causal_model(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedTok
             f"nor one that could be downloaded ({cause}).",
             path=name,
         ) from error
+    model, loading = cast("tuple[PreTrainedModel, dict[str, set[str]]]", loaded)
     if missing := sorted(loading["missing_keys"]):  # `transformers` would leave them random
         raise InputError(f"lacks {len(missing):,} of its weights, such as {clipped(missing[0])}.", path=name)
     torch.nn.Module.to(model, training.device()).eval()

@@ -322,8 +322,8 @@ def _show(found: "Probed", as_json: bool, shown: int) -> None:
     )
     table(["net", "layer", "score", "baseline", "added", "target"], rows)
     say("The intervals hold for all targets and layers together, at 95%. * is above zero.")
-    for nets, differences in groupby(found.differences(), lambda difference: difference.nets):
-        _show_differences(nets, list(differences), shown)
+    for nets, group in groupby(found.differences(), lambda difference: difference.nets):
+        _show_differences(nets, list(group), shown)
 
 
 def _show_differences(nets: tuple[str, str], differences: list["Difference"], shown: int) -> None:

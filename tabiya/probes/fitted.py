@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -209,9 +210,11 @@ def load_probes(path: PathLike, subject: Probeable | None = None) -> list[Probe]
                 hidden = Readout(parts["hidden_weights"], parts["hidden_intercepts"])
             readout = Readout(parts["weights"], parts["intercepts"], hidden, bool(entry["logistic"]))
             readout(np.zeros((1, readout.features), np.float32))  # fails if the shapes do not fit
+            plain: dict[str, Any] = {name: entry[name] for name in _WORDS}
+            plain |= {name: parts[name] for name in _ARRAYS}
             probes.append(
                 Probe(
-                    **{name: entry[name] for name in _WORDS} | {name: parts[name] for name in _ARRAYS},
+                    **plain,
                     classes=tuple(entry["classes"]),
                     alpha=float(entry["alpha"]),
                     readout=readout,

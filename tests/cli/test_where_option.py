@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import chess
@@ -31,6 +32,11 @@ NEEDS = {
     "rules query": "--goal true",
     "rules induce": "--target result",
     "probe": "--net NET",
+    "probe patch": "--net NET --pattern [wK=g1]",
+    "probe training": "--checkpoints checkpoints",
+    "belief atlas": "--model own=g.pgn",
+    "belief score": "--net model",
+    "belief steer": "--net model --pattern [wK=g1]",
     "reward score": "reward",
     "reward explain": "reward",
 }
@@ -56,6 +62,10 @@ def test_no_command_ignores_where(cli, tiny_net, monkeypatch, words, command):
     if "reward" in needs:
         pytest.importorskip("torch")
         RewardModel.fresh(1, 8, 0).save("reward")
+    if "checkpoints" in needs:
+        Path("checkpoints").mkdir()
+        for step in (1, 2):
+            shutil.copy(tiny_net, f"checkpoints/step-{step}.pb.gz")
     line = [*words, *(tiny_net if word == "NET" else word for word in needs), "g.pgn"]
     for option in command.params:
         if option.required and "--output" in option.opts:

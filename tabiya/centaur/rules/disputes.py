@@ -43,7 +43,7 @@ class Disputes:
     def _as_played(self) -> Positions:
         """The position after each first proposal, then after each second."""
         moves = np.concatenate([extended(self.moves, column) for column in self.proposals.T])
-        table = positions_of(np.tile(self.starts, 2), np.tile(self.ids, 2), moves=list(moves)).games
+        table = positions_of(self.starts.tolist() * 2, np.tile(self.ids, 2), moves=list(moves)).games
         return Positions.at(table, np.arange(len(table)), table.lengths)
 
     @cached_property

@@ -89,9 +89,9 @@ def _save(path: PathLike, job: dict[str, Any], batches: Batches) -> None:
     disputes, sizes = judged.disputes, [len(batch.disputes) for batch in batches.values()]
     steps = np.array([len(moves) for moves in disputes.moves], np.int32)
     owners = np.column_stack([np.repeat(np.arange(len(sizes)), sizes), disputes.ids])
-    games = np.unique(owners, axis=0, return_inverse=True)[1].ravel()
+    games: np.ndarray = np.unique(owners, axis=0, return_inverse=True)[1].ravel()
     last = list({games[row]: row for row in np.lexsort([steps, games]).tolist()}.values())
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "moves": np.fromiter(chain.from_iterable(disputes.moves[last]), np.uint16),
         "lengths": steps[last],
         "games": games,

@@ -139,7 +139,7 @@ def induce_rules(table: ConditionTable, advantages: np.ndarray, max_rules: int) 
     is_member = subjects == "member"
     first_terms = np.array([np.zeros_like(is_member), np.isin(subjects, OPENERS)])
     later_terms = np.array([~is_member, ~is_member])
-    members = [(Term(column),) for column in np.flatnonzero(is_member).tolist()]
+    members: list[Rule] = [(Term(column),) for column in np.flatnonzero(is_member).tolist()]
     holds = table.holds.reshape(-1, len(subjects))
     firing = cache(partial(fires, holds=table.holds))
     rules: list[Rule] = []

@@ -53,7 +53,8 @@ def in_words(rule: Rule, conditions: Sequence[Condition]) -> str:
 
 def in_prolog(rule: Rule, conditions: Sequence[Condition]) -> str:
     """A clause of ``prefer/2``."""
-    member, lines = "Member", []
+    member = "Member"
+    lines: list[str] = []
     for column, wanted in rule:
         condition = conditions[column]
         goals = ", ".join(condition.goals)
