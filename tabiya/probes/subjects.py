@@ -185,12 +185,12 @@ def square_channels(subject: Subject, layer: str, example: Positions) -> np.ndar
     """(64, channels): where each square's channels are among a layer's features; None if it has none."""
     if not isinstance(subject, TorchSubject) or subject.inputs(example) is None:
         return None
+    torch, encoded = import_torch("Probing"), subject.encode(example)
+    if not isinstance(encoded, torch.Tensor):  # a language model's text
+        return None
     shapes: list[tuple[int, ...]] = []
-    with (
-        import_torch("Probing").no_grad(),
-        subject.hooked({layer: lambda output: shapes.append(output.shape[1:])}),
-    ):
-        subject.module(subject.encode(example))
+    with torch.no_grad(), subject.hooked({layer: lambda output: shapes.append(output.shape[1:])}):
+        subject.module(encoded)
     channels = by_square(np.arange(np.prod(shapes[-1])).reshape(1, *shapes[-1]))
     return None if channels is None else channels[0]
 

@@ -232,6 +232,9 @@ def compare_rewards(
             "is a network's reward. Give `concepts` a concept reward.",
             path=concepts or path,
         )
+    if isinstance(model, ConceptReward):  # a misspelt opponent must not cost the cloning
+        for name in set(settings.opponents) - {START}:
+            player_named(name, settings.depth)
     model_file = Path(path).absolute()
     start_file = _start_file(model_file, model, folder.absolute())
     files = _Files(model_file, start_file, Path(concepts).absolute() if concepts else None)

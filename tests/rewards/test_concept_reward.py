@@ -229,3 +229,9 @@ def test_games_that_were_all_held_out_before_get_a_warning(teacher):
     _, held_out = teacher.split(0.1, 0)
     with pytest.warns(tabiya.errors.TabiyaWarning, match="another `seed`"):
         held_out.split(0.1, 0)
+
+
+def test_an_unknown_opponent_is_refused_before_the_cloning(path, tmp_path, monkeypatch):
+    monkeypatch.setattr(cloning, "clone_policy", None)
+    with pytest.raises(tabiya.TabiyaError, match="no-such-engine"):
+        tabiya.compare_rewards(path, tmp_path, tabiya.ComparisonSettings(opponents=("no-such-engine",)))

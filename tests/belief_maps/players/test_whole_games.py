@@ -232,3 +232,20 @@ def test_slips_with_a_runs_own_files_are_named_before_any_training(trained, cli,
     shutil.copy(trained[0] / "in.pgn", tmp_path / "games.pgn")
     assert "is an input" in cli("belief", "run", "games.pgn", *SETTINGS, "-o", ".", status=1).output
     assert not (tmp_path / "model").exists()
+
+
+def test_its_factors_are_of_positions_since_it_has_no_squares(trained, cli, tmp_path):
+    source = [
+        trained[0] / "in.pgn",
+        "--net",
+        trained[0] / "run",
+        "--ply",
+        "1-10",
+        "--turn",
+        "both",
+        "-o",
+        "out",
+    ]
+    cli("probe", "discover", *source, "--factors", 2)
+    assert tabiya.load_dictionary(tmp_path / "out/factors.safetensors").vectors.shape[0] == 2
+    assert "cannot be read by square" in cli("probe", "squares", *source, status=1).output
