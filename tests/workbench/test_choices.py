@@ -151,6 +151,13 @@ def test_a_search_finds_every_game_and_marks_every_move(ask, dropped, random_gam
     assert ask("find", query={"pattern": "[a1=wK] & [a2=bK]", "anywhere": True})["total"] == 0
 
 
+def test_a_pawn_that_is_always_gone_is_shown_where_it_began(ask):
+    found = ask("selection", choice={"move": "12", "structure": "[wcp=0] & [bep=0]"})
+    squares = {attribute["name"]: attribute["square"] for attribute in found["attributes"]}
+    assert (squares["wcp"][0], squares["bep"][0]) == ("c", "e")
+    assert len(set(squares.values())) == 32
+
+
 def test_a_motif_is_learned_from_a_few_marked_moments(ask, sample_pgn):
     """White's rook or Black's takes a knight."""
 
@@ -175,6 +182,24 @@ def test_a_motif_is_learned_from_a_few_marked_moments(ask, sample_pgn):
         "legal moves"
         in ask("motif", 422, examples=[{"fen": chess.STARTING_FEN, "moves": ["e2e5"] * 3}] * 6)["error"]
     )
+
+
+def test_a_motif_says_what_the_notation_of_all_its_examples_says(ask, sample_pgn):
+    examples = []
+    for game in sample_pgn:
+        moves = list(game.mainline_moves())
+        for ply, board in enumerate(list(boards_of(game))[: len(moves)]):
+            if moves[ply].to_square == chess.C3 and board.san(moves[ply]) == "Bxc3" and not board.turn:
+                board = list(boards_of(game))[ply - 2]
+                if board.piece_type_at(chess.C3) == chess.KNIGHT and moves[ply - 1].from_square != chess.C3:
+                    examples.append(
+                        {"fen": board.fen(), "moves": [m.uci() for m in moves[ply - 2 : ply + 1]]}
+                    )
+        if len(examples) >= 6:
+            break
+    selectors = set(ask("motif", examples=examples)["pattern"].split(" & "))
+    assert {"[move.piece=wB]", "[move.on=c6]", "[move.takes=bN]"} <= selectors
+    assert "[black.to_move=yes]" not in selectors
 
 
 def test_the_workbench_uses_only_public_names():

@@ -2,6 +2,7 @@
 
 import mimetypes
 import re
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -144,7 +145,7 @@ def test_relations_come_by_drag_and_from_a_menu_in_words(visit, list_file, drag,
     drag(square["bkB"], square["wbp"])
     drag(square["bK"], square["bkB"])
     drag(square["bkB"], "d4")
-    expect_text(page, "rel(bkB,[bkB.attacks,d4.attacked_by,wbp.attacked_by,bK.guards,bkB.guarded_by]).\n")
+    expect_text(page, "rel(bkB,[bkB.attacks,d4.attacked_by,wbp.attacked_by,bK,bK.guards,bkB.guarded_by]).\n")
     arrows = page.locator("#picker [data-arrow]").evaluate_all(
         "paths => paths.map(path => path.dataset.arrow)"
     )
@@ -157,6 +158,19 @@ def test_relations_come_by_drag_and_from_a_menu_in_words(visit, list_file, drag,
     expect(page.locator("#text")).to_have_value(re.compile(r"\nrel\(wN,\[wN.outpost\]\).\n$"))
     expect(page.locator("#members")).to_contain_text("a white knight wN whether it is on an outpost")
     expect(page.locator("#found-cards .card").first).to_contain_text("outpost")
+
+
+def test_a_dragged_piece_is_placed_and_each_arrow_starts_from_a_piece_that_reaches(visit, list_file, drag):
+    list_file.write_text("")
+    page = visit("?move=8&structure=" + quote("[c3=wN] & [f3=wN] & [f6=bN] & [e4=wP] & [d1=wQ]"))
+    for start, end in [("f6", "e4"), ("c3", "e4"), ("d1", "d5"), ("e4", "d5"), ("f3", "d4")]:
+        drag(start, end)
+        expect(page.locator(f"#picker [data-arrow$={start}{end}]")).to_have_count(1)
+    expect(page.locator("#text")).to_have_value(re.compile(r",wN\.on,wN\.guards,.*,wQ,wQ\.guards,"))
+    expect(page.locator("#found-cards .card").first).to_be_visible()
+    expect(page.locator("#found-cards")).not_to_have_attribute("aria-busy", "true")
+    patterns = page.locator("#found-cards .card").evaluate_all("cards => cards.map(c => c.dataset.pattern)")
+    assert not re.search(r"(guards|attacks)=[a-h][1-8]", " ".join(patterns))
 
 
 def give_name(page, title, button="Name it", card=f'.card[data-pattern="{FIANCHETTO}"]'):

@@ -115,6 +115,15 @@ def test_from_the_atlas_to_lists_for_a_structure(visit, state, lists):
     expect(page.locator("[name=structure]")).to_have_value("")
 
 
+def test_lists_for_a_structure_keep_the_chosen_move_unless_it_is_rare_there(visit):
+    page = visit("?tab=atlas&chapter=1&move=13")
+    page.get_by_role("button", name="Write lists for this structure").click()
+    expect(page.locator("#about")).to_contain_text(re.compile("move 13.*showing"))
+    visit("?tab=atlas&chapter=1&move=2")
+    page.get_by_role("button", name="Write lists for this structure").click()
+    expect(page.locator("#hint")).to_contain_text("than at 2, so Move(s) has changed")
+
+
 def test_pieces_on_a_board_find_games_whose_moments_teach_a_motif(visit, drag, sample_pgn):
     page = visit("?tab=search")
     page.get_by_role("button", name="a black knight").click()

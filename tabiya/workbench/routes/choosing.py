@@ -14,6 +14,8 @@ from tabiya.workbench.sources import MAX_UPLOAD_BYTES
 from tabiya.workbench.state import Page, Reply, pieces_json
 from tabiya.workbench.words import MENUS, RELATION_WORDS
 
+HOME_FILES = {"qR": "a", "qN": "b", "qB": "c", "Q": "d", "K": "e", "kB": "f", "kN": "g", "kR": "h"}
+
 
 def state(page: Page) -> Reply:
     """The files as they are on disk, what the page's menus hold, and the ``selection``."""
@@ -107,7 +109,20 @@ def _typical_squares(maps: list[_HeatMap]) -> dict[str, str]:
     for _, name, square in sorted(shares, reverse=True):
         if name not in squares and square not in squares.values():
             squares[name] = square
-    centre_first = sorted(chess.SQUARE_NAMES, key=lambda square: abs(int(square[1]) - 4.5))
-    free = [square for square in centre_first if square not in squares.values()]
-    unplaced = [heat_map.name for heat_map in maps if heat_map.name not in squares]
-    return squares | dict(zip(unplaced, free, strict=False))
+    for name in tabiya.ATTRIBUTES:
+        if name not in squares:
+            squares[name] = _nearest_home(name, set(chess.SQUARE_NAMES) - set(squares.values()))
+    return squares
+
+
+def _nearest_home(name: str, free: set[str]) -> str:
+    """For a piece that is always gone, or crowded out: on the file where it began, if there is room."""
+    is_pawn = name.endswith("p")
+    file = name[1] if is_pawn else HOME_FILES[name[1:]]
+    rank = 1 + is_pawn if name[0] == "w" else 8 - is_pawn
+
+    def remoteness(square: str) -> tuple[bool, int, int, str]:
+        is_impossible = is_pawn and square[1] in "18"
+        return is_impossible, abs(ord(square[0]) - ord(file)), abs(int(square[1]) - rank), square
+
+    return min(free, key=remoteness)

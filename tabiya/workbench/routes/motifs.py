@@ -1,7 +1,7 @@
 """A motif learned from the moments that an expert has marked in games."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +21,13 @@ POOL_GAMES, OTHERS = 2_000, 400  # the games that other moments come from, and t
 CONDITIONS, SIGNIFICANCE = 3_000, 0.05  # about how many a search tries, for Bonferroni's correction
 HELD_OUT = 0.15
 SPLITS = 200
+# All that a move's notation says.
+NOTATION = (
+    *(f"[move.piece=w{letter}]" for letter in "PNBRQK"),
+    *(f"[move.on={square}]" for square in chess.SQUARE_NAMES),
+    *(f"[move.takes=b{letter}]" for letter in "PNBRQ"),
+    "[move.checks=yes]",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +75,7 @@ def motif(page: Page, examples: list[Moment]) -> Reply:
                 if not (narrower := lesson.narrowed(found)):
                     break
                 found = lesson.pruned(narrower)
+            found = lesson.spelled_out(found)
     holds = found.evaluate(lesson.examples)
     return {
         "pattern": found.notation(),
@@ -139,9 +147,20 @@ class _Lesson:
         best = min(chances, key=chances.__getitem__, default=None)
         return best if best and chances[best] < SIGNIFICANCE else None
 
-    def pruned(self, found: tabiya.Motif) -> tabiya.Motif:
+    def spelled_out(self, found: tabiya.Motif) -> tabiya.Motif:
+        """With whatever the notation of every example says, so that eight of Bxh7+ give more than "on h7"."""
+        patterns = map(tabiya.Pattern.parse, NOTATION)
+        shared = [pattern.selectors[0] for pattern in patterns if pattern.evaluate(self.learned).all()]
+        selectors = found.patterns[0].selectors
+        if set(shared) <= set(selectors):
+            return found
+        return self.pruned(_with_form(found, dict.fromkeys([*shared, *selectors])), kept=shared)
+
+    def pruned(self, found: tabiya.Motif, kept: Container[tabiya.Selector] = ()) -> tabiya.Motif:
         """Without the conditions that only stood in for one that has been added since."""
         for selector in found.patterns[0].selectors:
+            if selector in kept:
+                continue
             rest = [other for other in found.patterns[0].selectors if other != selector]
             if len(rest) > 1 and self._chance(found, _with_form(found, rest)) >= SIGNIFICANCE:
                 found = _with_form(found, rest)

@@ -3,7 +3,7 @@ import {ask, context, fill} from "./api.js";
 import {grid} from "./cards.js";
 import {scoreWords} from "./choosing.js";
 import {button, capitalised, count, diagram, faint, get, make, percent, row} from "./dom.js";
-import {newList} from "./lists.js";
+import {newList, say} from "./lists.js";
 import {go, place} from "./place.js";
 import {openViewer} from "./viewer.js";
 
@@ -46,7 +46,11 @@ function chapterOf(structure, number) {
     find: async () => ({games: structure.model_games.map(game => ({row: game.row, title: game.plan ? `${game.plan}: ${game.title}` : game.title})), total: structure.model_games.length, score: null}),
   };
   const write = async () => {
-    if (await go({structure: pattern, title: name, move: String(structure.move), tab: ""})) newList();
+    const chosen = place.move, since = parseInt(chosen) - structure.first_move;
+    const move = since >= 0 && since <= structure.duration ? chosen : String(structure.move);
+    if (!await go({structure: pattern, title: name, move, tab: ""})) return;
+    await newList();
+    if (chosen && chosen !== move) say(`This structure is more usual at move ${move} than at ${chosen}, so Move(s) has changed.`);
   };
   const reversed = structure.reversed_games ? `, ${structure.reversed_games.toLocaleString("en")} with the colours reversed` : "", score = scoreWords(structure);
   const element = make("div", {className: "chapter", showPlan},

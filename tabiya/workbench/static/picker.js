@@ -10,32 +10,45 @@ import {openRelations, subjectFor} from "./relations.js";
 let board;
 
 const pieceOn = square => selection.attributes.find(attribute => attribute.square === square);
+const isSquare = name => /^[a-h][1-8]$/.test(name);
 const nameOn = square => pieceOn(square)?.name ?? square;
 
 // Where a member's subject stands on this board. "Some knight" is on each knight's square.
 function squaresOf(member) {
   const subject = subjectOf(member);
-  if (/^[a-h][1-8]$/.test(subject)) return [subject];
+  if (isSquare(subject)) return [subject];
   return selection.attributes.filter(({name, piece}) => name === subject || pieceCode(piece) === subject).map(({square}) => square);
 }
 
+// Which of two knights or rooks an arrow starts from: one that could move there, and else the nearer.
+function awkwardness([tail, head]) {
+  const [files, ranks] = [tail.charCodeAt(0) - head.charCodeAt(0), tail[1] - head[1]];
+  const reaches = Math.abs(files * ranks) === (/n/i.test(pieceOn(tail)?.piece) ? 2 : 0);
+  return Math.hypot(files, ranks) + (reaches ? 0 : 10);
+}
+
+function arrowBetween(source, target) {
+  const pairs = squaresOf(source).flatMap(tail => squaresOf(target).filter(head => head !== tail).map(head => [tail, head]));
+  return pairs.sort((a, b) => awkwardness(a) - awkwardness(b)).slice(0, 1).map(pair => (source.endsWith(".guards") ? "G" : "R") + pair.join(""));
+}
+
 // A drag leaves "A.attacks, B.attacked_by" in the list, and that is drawn as an arrow.
+// A second drag to B adds only "C.attacks", so an A that no B follows points at the last one that suits it.
 function arrowsOf(members) {
-  const arrows = [], distance = (a, b) => Math.hypot(a.charCodeAt(0) - b.charCodeAt(0), a[1] - b[1]);
-  let source = null;
-  for (const member of members) {
-    const [head] = squaresOf(member), isTarget = /\.(attacked|guarded)_by$/.test(member);
-    if (source && isTarget && head && subjectOf(member) !== subjectOf(source)) {
-      const [tail] = squaresOf(source).filter(square => square !== head).sort((a, b) => distance(a, head) - distance(b, head));
-      if (tail) arrows.push((source.endsWith(".guards") ? "G" : "R") + tail + head);
-    } else {
-      source = /\.(attacks|guards)$/.test(member) ? member : null;
-    }
-  }
-  return arrows;
+  const isTarget = member => /\.(attacked|guarded)_by$/.test(member);
+  return members.flatMap((source, index) => {
+    const [, stem] = source.match(/\.(attack|guard)s$/) ?? [];
+    if (!stem) return [];
+    const suits = target => target.endsWith(`.${stem}ed_by`) && subjectOf(target) !== subjectOf(source)
+      && (isSquare(subjectOf(target)) || (target[0] === source[0]) === (stem === "guard"));
+    const later = members.slice(index + 1), end = later.findIndex(member => !isTarget(member));
+    const targets = (end < 0 ? later : later.slice(0, end)).filter(suits);
+    return (targets.length ? targets : members.slice(0, index).filter(suits).slice(-1)).flatMap(target => arrowBetween(source, target));
+  });
 }
 
 // The list gets both ends of the arrow: what the piece attacks or guards, and what attacks or guards the target.
+// It also gets where the piece stands, or every square that it reaches would be mined as a concept of its own.
 function relate(from, to) {
   const [piece, target] = [pieceOn(from), pieceOn(to)];
   const [verb, passive] = target && isWhite(target.piece) === isWhite(piece.piece) ? ["guards", "guarded_by"] : ["attacks", "attacked_by"];
@@ -45,7 +58,7 @@ function relate(from, to) {
     [forward, back] = [`${subject}.${verb}`, `${other}.${passive}`];
     const [reaching, reached] = [`[${forward}=${target ? pieceCode(target.piece) : to}]`, `[${back}=${pieceCode(piece.piece)}]`];
     pattern = !target || isBareSubject(other) ? reaching : isBareSubject(subject) ? reached : `${reaching} & ${reached}`;
-    const longer = withMember(!members.length && isBareSubject(subject) ? [subject, `${subject}.on`] : members, forward);
+    const longer = withMember(withMember(members, isBareSubject(subject) ? `${subject}.on` : subject), forward);
     return longer.includes(back) ? longer : longer.toSpliced(longer.indexOf(forward) + 1, 0, back);
   };
   return act(async () => {
