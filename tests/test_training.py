@@ -106,9 +106,7 @@ def test_renamed_layers_keep_their_stored_names():
 )
 def test_every_number_in_the_settings_refuses_an_absurd_value_by_name(make, value):
     defaults = make()
-    names = [
-        field.name for field in fields(defaults) if isinstance(getattr(defaults, field.name), int | float)
-    ]
+    names = [field.name for field in fields(defaults) if type(getattr(defaults, field.name)) in (int, float)]
     assert len(names) >= 2
     for name in names:
         with pytest.raises(InputError, match=f"^`{name}` must be"):

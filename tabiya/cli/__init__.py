@@ -14,7 +14,11 @@ from tabiya.version import __version__
 SECTIONS = {
     "Start here": [
         ("demo", "games:demo", "Mine, reconstruct and export, on a sample of engine-played games."),
-        ("workbench", "workbench:workbench", "Write relevance lists on a board, in your browser."),
+        (
+            "workbench",
+            "workbench:workbench",
+            "Study games and write relevance lists on a board, in your browser.",
+        ),
     ],
     "Games": [
         ("fetch", "games:fetch", "Download public games into a cache, and print their paths."),
@@ -49,10 +53,10 @@ SECTIONS = {
         ("rules", "rules:rules", "Name concepts and write rules in Prolog; induce rules from games."),
     ],
     "Who has the concepts": [
-        ("net", "networks:net", "Ask a Leela or Maia network about a position."),
+        ("net", "networks:net", "Ask a network or a language model about a position."),
         ("probe", "probes:probe", "Test which concepts a network has, and whether it uses them."),
         ("belief", "belief:belief", "Map what a GPT-2 believes about the board."),
-        ("centaur", "centaur:centaur", "Play two networks as a team, train its manager, and explain the..."),
+        ("centaur", "centaur:centaur", "Play two networks as a team, under a manager that it can learn."),
         ("reward", "rewards:reward", "Learn a dense reward from expert games, test it, and explain it."),
     ],
 }

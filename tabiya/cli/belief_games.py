@@ -109,7 +109,7 @@ def score(
 
     GAMES should be games that it was not trained on.
     """
-    games, model = whole_games(selection), _model(net, text)
+    games, model = whole_games(selection).table(), _model(net, text)
     from tabiya.belief_maps.players.scoring import legal_share
 
     result = legal_share(model, games, continued=continued, moves=moves, seed=seed)

@@ -97,7 +97,7 @@ def team_options(command: Callable[..., None]) -> Any:
 
 @click.group()
 def centaur() -> None:
-    """Play two networks as a team; learn its manager, as rules or as a network; and explain it."""
+    """Play two networks as a team, under a manager that it can learn."""
 
 
 @centaur.command()

@@ -34,7 +34,7 @@ NEEDS = {
     "probe": "--net NET",
     "probe patch": "--net NET --pattern [wK=g1]",
     "probe training": "--checkpoints checkpoints",
-    "belief atlas": "--model own=g.pgn",
+    "belief atlas": "--model SAMPLE --moves 10",
     "belief score": "--net model",
     "belief steer": "--net model --pattern [wK=g1]",
     "reward score": "reward",
@@ -66,7 +66,7 @@ def test_no_command_ignores_where(cli, tiny_net, monkeypatch, words, command):
         Path("checkpoints").mkdir()
         for step in (1, 2):
             shutil.copy(tiny_net, f"checkpoints/step-{step}.pb.gz")
-    line = [*words, *(tiny_net if word == "NET" else word for word in needs), "g.pgn"]
+    line = [*words, *({"NET": tiny_net, "SAMPLE": SAMPLE_PATH}.get(word, word) for word in needs), "g.pgn"]
     for option in command.params:
         if option.required and "--output" in option.opts:
             line += ["-o", "out" + next(iter(getattr(option.type, "suffixes", ())), "")]
