@@ -34,7 +34,7 @@ NEEDS = {
     "probe": "--net NET",
     "probe patch": "--net NET --pattern [wK=g1]",
     "probe training": "--checkpoints checkpoints",
-    "belief atlas": "--model SAMPLE --moves 10",
+    "belief atlas": "--model SAMPLE --moves 15",
     "belief score": "--net model",
     "belief steer": "--net model --pattern [wK=g1]",
     "reward score": "reward",
