@@ -19,7 +19,7 @@ from tabiya.engines.uci import EngineSpec
 from tabiya.engines.weights import network_path
 from tabiya.errors import InputError
 from tabiya.stats import mixed
-from tabiya.training import MAX_MINUTES, check_integer, check_number
+from tabiya.training import MAX_MINUTES, check_integer, check_number, import_torch
 
 MAX_PLIES = 600  # then a game is a draw
 MAX_DEPTH = 1_000  # of an engine's search
@@ -58,6 +58,7 @@ class Setup:
     @property
     def networks(self) -> list[Network]:
         """The two members, loaded. Raises ``InputError`` if a file is missing or is no lc0 network."""
+        import_torch("A network")  # before anything is downloaded
         return [
             _cached_network(path.absolute(), path.stat().st_mtime_ns) for path in map(network_path, self.team)
         ]

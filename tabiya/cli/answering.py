@@ -75,7 +75,7 @@ def _prompt(session: Session) -> str:
     lines = [click.style(f"    {question.pattern}", dim=True)]
     if question.repeats:
         earlier = "yes" if session.facts[question.repeats - 1][1] else "no"
-        lines.append(f"This board looks unlikely. You said {earlier} to this one; please look again.")
+        lines.append(f"To be sure: you said {earlier} to this one; please look again.")
     lines.append(f"{question.repeats or len(session.facts) + 1}. {_in_lines(question)}")
     return "\n".join(lines)
 

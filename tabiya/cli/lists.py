@@ -35,7 +35,7 @@ def check(file: str, as_json: bool) -> None:
     elif not found.errors:
         for key, attributes, _ in found.facts:
             say(str(RelevanceList(key, attributes)))
-        say(f"{file}: {len(found.facts)} lists, no mistakes.")
+        say(f"{file}: {len(found.facts)} list{'s' * (len(found.facts) != 1)}, no mistakes.")
     if found.errors:
         raise SystemExit(1)
 

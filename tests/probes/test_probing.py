@@ -198,7 +198,7 @@ def test_a_mistyped_layer_gets_the_nearest(cli, tiny_net):
     ("line", "section"),
     [
         (["run", "--pattern", SHELTER, "--layers", "stem"], "results"),
-        (["use", "--pattern", SHELTER], "uses"),
+        (["use", "--pattern", "[bK=g8]"], "uses"),
         (["discover", "--factors", 1], "factors"),
     ],
 )
@@ -206,8 +206,9 @@ def test_files_are_written_though_nobody_reads_the_output(line, section, tiny_ne
     def closed(*_):
         raise BrokenPipeError
 
+    module = "probes" if section == "results" else "causes"
     for printer in ("say", "table", "wrote"):
-        monkeypatch.setattr(f"tabiya.cli.probes.{printer}", closed)
+        monkeypatch.setattr(f"tabiya.cli.{module}.{printer}", closed)
     words = ["probe", *line, SAMPLE_PATH, "--net", tiny_net, "--positions", 300, "-o", tmp_path]
     CliRunner().invoke(main, list(map(str, words)))
     assert len(json.loads((tmp_path / f"{section}.json").read_text())[section]) == 1

@@ -127,8 +127,10 @@ def steer(
     people = of_equal_length("people", games, moves=moves, opening=first_moves, fewest=2 * FEWEST_EXAMPLES)
     people = people.take(np.argsort(mixed(people.fingerprints, seed), kind="stable")[:SEARCHED_GAMES])
     last_steps = _last_steps(concept, people, identity)
-    steps = np.arange(max(len(first_moves), 1), 2 * moves)
-    having, lacking = np.flatnonzero(last_steps >= steps[0]), np.flatnonzero(last_steps < steps[0])
+    start = len(first_moves)
+    steps = np.arange(max(start, 1), 2 * moves)  # the start position has no token of its own
+    having, lacking = np.flatnonzero(last_steps >= start), np.flatnonzero(last_steps < start)
+    last_steps[having] = np.maximum(last_steps[having], steps[0])
     if min(len(having), len(lacking)) < FEWEST_EXAMPLES:
         raise EmptySelectionError(
             f"{len(having):,} of {len(people):,} games reach {concept.name} by move {moves}. A direction "
@@ -156,7 +158,7 @@ def steer(
             return play_games(model, size, moves=moves, opening=opening, seed=game_seed)
 
     def reached(sample: PlayedGames) -> np.ndarray:
-        return _last_steps(concept, sample.table, identity) >= steps[0]
+        return _last_steps(concept, sample.table, identity) >= start
 
     def legal(*samples: PlayedGames) -> float:
         counts = [sample.counts for sample in samples]

@@ -16,7 +16,7 @@ const answerRow = ({question, answer}, ...rest) => make("li", {}, `${question} `
 function questionOf({fen, asked, question, statements, repeats, answers, chance}) {
   if (fen) return [make("p", {}, make("b", {}, "Is this your position?"), ` It took ${count(asked, "question")}.`), make("code", {}, fen)];
   const words = statements.length > 1 ? [make("b", {}, "Is all of this true?"), make("ul", {}, ...statements.map(text => make("li", {}, text)))] : [make("b", {}, question)];
-  const remark = repeats ? `This board looks unlikely. You said ${answers[repeats - 1].answer ? "yes" : "no"} to this before; please look again.` : `Tabiya makes it ${percent(chance)}.`;
+  const remark = repeats ? `To be sure: you said ${answers[repeats - 1].answer ? "yes" : "no"} to this before; please look again.` : `Tabiya makes it ${percent(chance)}.`;
   return [make("div", {}, `${repeats ?? answers.length + 1}. `, ...words), faint(remark)];
 }
 

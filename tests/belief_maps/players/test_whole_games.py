@@ -187,6 +187,12 @@ def test_steering_moves_games_towards_a_plan_and_away_and_random_directions_do_l
         tabiya.steer(model, tabiya.read_games(games), "[wK=a5]", moves=4)
 
 
+def test_a_plan_that_is_whites_first_move_is_counted(trained, model):
+    games, plan = tabiya.read_games(trained[0] / "in.pgn"), tabiya.ChessPlan.parse("e4")
+    found = tabiya.steer(model, games, plan, count=8, controls=2, moves=4)
+    assert found.people.mean == pytest.approx(2 / 3)
+
+
 def test_a_direction_holds_nothing_of_the_move_number():
     is_coming = np.arange(6) <= np.array([-1, -1, 1, 4, 2])[:, None]
     streams = np.stack([np.broadcast_to(np.arange(6.0), (5, 6)), 3.0 * is_coming], axis=2)

@@ -167,6 +167,11 @@ class Evidence:
                 weights[value] *= self._after_denials(child, below / below.sum(), still_open, without).sum()
         return weights
 
+    def last_affirmed(self, node: Node, sure: Collection[Pattern]) -> Pattern | None:
+        """The latest "yes" that speaks of a node's slot and is not among ``sure``."""
+        affirmed = [answer.pattern for answer in self._local[node.level] if answer.holds]
+        return next((pattern for pattern in reversed(affirmed) if pattern not in sure), None)
+
     def most_doubtful(self, node: Node, sure: Collection[Pattern]) -> tuple[Pattern | None, float]:
         """The answer, not among ``sure``, whose reversal would leave most of a node's prior; and how much."""
         denials = self._open_denials(node)

@@ -116,6 +116,8 @@ class SimpleQuestioner(Questioner):
         if left * DOUBTFUL_ODDS >= 1:
             return None
         pattern, gain = self._evidence.most_doubtful(node, self.sure)
+        if not left and not gain:  # a man who was misread is wrong in his cross-check too
+            pattern, gain = self._evidence.last_affirmed(node, self.sure), 1.0
         if pattern is None or gain <= left * DOUBTFUL_ODDS:
             return None
         index = [asked for asked, _ in self.facts].index(pattern)
