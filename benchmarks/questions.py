@@ -130,6 +130,30 @@ def draw_scaling(learned: "Positions") -> None:
         plots.legend(axes)
 
 
+def reversal(data: Path) -> None:
+    """Whether the same games with their colours exchanged help a network that is short of data."""
+    from dataclasses import replace
+
+    import tabiya
+    from tabiya.ccas.questions.neural_training import NeuralSettings, train_belief
+    from tabiya.datasets.turning import turned_boards
+    from tabiya.stats import mean_by_game
+
+    learned, validation = split(masters(data)[0])[0].split(0.1, seed=2)
+    few = spread(learned, 1_000)
+    turned = tabiya.Positions.at(turned_boards(few.games), few.row, few.steps)
+    settings = replace(NeuralSettings.suited_to(len(few), 1, tuning=False), checks=1)
+    bits = []
+    for positions in (few, tabiya.Positions.concat([few, turned])):
+        games = len(few) * (len(positions) / len(few)) ** 0.3  # as training counts them
+        belief, _ = train_belief(
+            positions, minutes=600, settings=replace(settings, samples_per_game=40_000 / games)
+        )
+        bits.append(tabiya.Model.of(few, "neural", belief, {}).bits(validation))
+    saved = mean_by_game(bits[0] - bits[1], validation.game)
+    print(f"  {bits[0].mean():.2f} bits; the reversed games save {saved:.2f}")
+
+
 def paper(data: Path) -> None:
     import tabiya
 
@@ -178,4 +202,7 @@ def moves(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, {job.__name__: job for job in (benoni, openings, pretrained, scaling, paper, moves)})
+    run_jobs(
+        __doc__,
+        {job.__name__: job for job in (benoni, openings, pretrained, scaling, reversal, paper, moves)},
+    )
