@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from tabiya import training
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, save_openings
+from tabiya.belief_maps.results import TrainingResult
 from tabiya.errors import InputError, clipped, require
 from tabiya.files import PathLike, write_failure
 
@@ -54,6 +55,20 @@ def new_gpt2(
         embeddings[:, : width // 2] = SINUSOID_AMPLITUDE * torch.hstack([angles.sin(), angles.cos()])
     torch.nn.Module.to(model, training.device())
     return model
+
+
+def training_result(
+    model: "PreTrainedModel", history: training.History, tokens_per_batch: float
+) -> TrainingResult:
+    return TrainingResult(
+        tokens=round(history.steps[-1] * tokens_per_batch),
+        parameters=model.num_parameters(),
+        held_out_loss=history.best,
+        steps=history.steps,
+        losses=history.losses,
+        seconds=history.seconds,
+        stopped_early=history.stopped_early,
+    )
 
 
 def load_causal_model(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedTokenizerBase"]:

@@ -10,7 +10,7 @@ import torch
 from transformers import GPT2LMHeadModel, PreTrainedTokenizerBase
 
 from tabiya import training
-from tabiya.belief_maps.language_model import load_gpt2, new_gpt2, save_language_model
+from tabiya.belief_maps.language_model import load_gpt2, new_gpt2, save_language_model, training_result
 from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import LanguageModelSettings
@@ -165,12 +165,4 @@ def train_language_model(
     model.config.update({"tabiya": text})
     save_language_model(model, tokenizer, folder, narration.openings)
     checkpoint.path.unlink(missing_ok=True)
-    return TrainingResult(
-        tokens=history.steps[-1] * batch_size * settings.context_length,
-        parameters=model.num_parameters(),
-        held_out_loss=history.best,
-        steps=history.steps,
-        losses=history.losses,
-        seconds=history.seconds,
-        stopped_early=history.stopped_early,
-    )
+    return training_result(model, history, batch_size * settings.context_length)

@@ -11,7 +11,7 @@ from torch.nn.utils import parametrize
 from transformers import GPT2LMHeadModel
 
 from tabiya import training
-from tabiya.belief_maps.language_model import new_gpt2, save_language_model
+from tabiya.belief_maps.language_model import new_gpt2, save_language_model, training_result
 from tabiya.belief_maps.players.move_tokens import START, context_for, move_tokenizer
 from tabiya.belief_maps.players.player import load_language_model
 from tabiya.belief_maps.results import TrainingResult
@@ -148,12 +148,4 @@ def train_move_model(
     model.config.update({"tabiya": text})
     save_language_model(model, move_tokenizer(), folder)
     checkpoint.path.unlink(missing_ok=True)
-    return TrainingResult(
-        tokens=round(history.steps[-1] * tokens_per_batch),
-        parameters=model.num_parameters(),
-        held_out_loss=history.best,
-        steps=history.steps,
-        losses=history.losses,
-        seconds=history.seconds,
-        stopped_early=history.stopped_early,
-    )
+    return training_result(model, history, tokens_per_batch)

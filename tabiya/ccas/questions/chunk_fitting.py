@@ -187,12 +187,15 @@ def fit_in_best_order(
     return min(fitted, key=lambda pair: sum(fit.cost for fit in pair[1]))
 
 
-def fit_belief(positions: Positions, patterns: PatternSet, lists: RelevanceLists) -> ChunkBelief:
-    """The patterns with their weights. Where games are few, nearby positions in them help to fit those.
+def fit_belief(
+    positions: Positions, widened: Positions, patterns: PatternSet, lists: RelevanceLists
+) -> ChunkBelief:
+    """The patterns with their weights. ``widened`` is what ``with_nearby`` gives, and helps to fit those.
 
     The biases are then fitted again on ``positions`` alone, since pieces come off as a game goes on.
     """
-    widened = with_nearby(positions) if len(patterns) else positions
+    if not len(patterns):
+        widened = positions
     fitter, fits = fit_in_best_order(widened, patterns, lists)
     if len(widened) > len(positions):
         fitter = Fitter(positions, fitter.order)

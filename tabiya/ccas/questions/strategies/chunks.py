@@ -27,13 +27,14 @@ class ChunkStrategy(Strategy):
         lists = RelevanceLists.read("paper") if options.lists is None else without_moves(options.lists)
         positions = subsample_games(positions, CHUNK_POSITIONS)
         settings = options.mining.suited_to(positions)
-        patterns = chunk_patterns(with_nearby(positions), lists, options.mining)
+        widened = with_nearby(positions) if lists else positions
+        patterns = chunk_patterns(widened, lists, options.mining)
         provenance = {
             "lists": list(map(str, lists)),
             "settings": settings.to_json(),
             "concepts": len(patterns),
         }
-        return FittedBelief(fit_belief(positions, patterns, lists), provenance)
+        return FittedBelief(fit_belief(positions, widened, patterns, lists), provenance)
 
     def save(self, belief: ChunkBelief) -> StoredBelief:
         by_concept: list[list[float]] = [[] for _ in range(len(belief.patterns))]
