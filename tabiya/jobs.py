@@ -19,6 +19,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from tabiya.devices import with_chosen_device
 from tabiya.errors import InputError, TabiyaError, require
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ class Runner:
         if self._submit is None:
             yield from map(function, items)
             return
+        function = with_chosen_device(function)
         pending: deque[_Future] = deque()
         failure = None
         source = iter(items)

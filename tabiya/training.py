@@ -9,17 +9,20 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from numbers import Integral, Real
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from tabiya.devices import current_device
 from tabiya.errors import InputError, TabiyaError, clipped, require
 from tabiya.progress import notice, task
 from tabiya.stored import envelope, read_stored, reading, write_weights
 
 if TYPE_CHECKING:
     import numpy as np
+    import torch
     from torch import Tensor, nn
     from torch.optim import Optimizer
 
@@ -56,7 +59,9 @@ def seeded(seed: int) -> Iterator[None]:
     import_torch("Training")
     import torch
 
-    with torch.random.fork_rng(devices=[]):
+    device = torch.device(current_device())
+    gpus = [device] if device.type in ("cuda", "mps") else []
+    with torch.random.fork_rng(gpus, device_type=device.type if gpus else "cpu"):
         torch.manual_seed(seed)
         yield
 
@@ -140,14 +145,11 @@ def use_threads(count: int | None) -> None:
         torch.set_num_threads(count)
 
 
-def device() -> str:
-    """A GPU if there is one."""
-    import_torch("Training")
+def device_of(module: "nn.Module") -> "torch.device":
+    """Where a module's weights are, and so where its inputs must go. A module without any is on the CPU."""
     import torch
 
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+    return next(chain(module.parameters(), module.buffers()), torch.empty(0)).device
 
 
 def _renamed(path: str, names: Mapping[str, str]) -> str:

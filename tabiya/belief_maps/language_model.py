@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 from tabiya import training
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, save_openings
 from tabiya.belief_maps.results import TrainingResult
+from tabiya.devices import current_device
 from tabiya.errors import InputError, clipped, require
 from tabiya.files import PathLike, write_failure
 
@@ -53,7 +54,7 @@ def new_gpt2(
     with torch.no_grad():
         embeddings = model.transformer.wpe.weight.zero_()
         embeddings[:, : width // 2] = SINUSOID_AMPLITUDE * torch.hstack([angles.sin(), angles.cos()])
-    torch.nn.Module.to(model, training.device())
+    torch.nn.Module.to(model, current_device())
     return model
 
 
@@ -95,7 +96,7 @@ def load_causal_model(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedTok
     model, loading = cast("tuple[PreTrainedModel, dict[str, set[str]]]", loaded)
     if missing := sorted(loading["missing_keys"]):  # `transformers` would leave them random
         raise InputError(f"lacks {len(missing):,} of its weights, such as {clipped(missing[0])}.", path=name)
-    torch.nn.Module.to(model, training.device()).eval()
+    torch.nn.Module.to(model, current_device()).eval()
     return model, tokenizer
 
 

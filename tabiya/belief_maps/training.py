@@ -15,6 +15,7 @@ from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import LanguageModelSettings
 from tabiya.belief_maps.tokens import Encoder, word_tokenizer
+from tabiya.devices import current_device
 from tabiya.errors import InputError
 from tabiya.progress import task
 
@@ -71,7 +72,7 @@ class _Windows:
         indices = rng.choice(self.starts, count)[:, None] + np.arange(self.length + 1)
         windows = self.tokens[indices].astype(np.int64)
         windows[:, 0] = self.without_space[windows[:, 0]]
-        return torch.from_numpy(windows).to(training.device())
+        return torch.from_numpy(windows).to(current_device())
 
 
 def _initial_model(
@@ -116,7 +117,7 @@ def train_language_model(
     A broken run is resumed if it had the same settings and the same ``stamp``, which identifies the games.
     ``narration`` is how they were told. The model keeps it, so that it is probed on the same text.
     """
-    fine_tuning, on_cpu = bool(settings.base), training.device() == "cpu"
+    fine_tuning, on_cpu = bool(settings.base), current_device() == "cpu"
     if fine_tuning and on_cpu:
         games = games[:CPU_FINE_TUNING_GAMES]
     model, tokenizer = _initial_model(games, settings)
@@ -127,7 +128,7 @@ def train_language_model(
     batch_size = max(batch_tokens // settings.context_length, 1)
     # The weight goes by the token before. If it went by the target token, squares would crowd out words.
     before_destination = torch.tensor(
-        [encode(f" {square} to")[-1] for square in chess.SQUARE_NAMES], device=training.device()
+        [encode(f" {square} to")[-1] for square in chess.SQUARE_NAMES], device=current_device()
     )
     checkpoint = training.Checkpoint(
         folder.with_name("checkpoint.safetensors"), {"recipe": asdict(settings), "games": stamp}

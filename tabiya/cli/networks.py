@@ -80,6 +80,7 @@ def _eval_language_model(
     "--temperature", type=click.FloatRange(0.01, 100), default=1.0, help="Of the move probabilities."
 )
 @click.option("--top", type=COUNT, default=10, help="How many moves to print.")
+@options.device_option
 @options.json_option
 def eval_(
     *,
@@ -124,6 +125,7 @@ def eval_(
 @net.command()
 @click.argument("name", metavar="NET")
 @text_option
+@options.device_option
 @options.json_option
 def layers(name: str, text: str | None, as_json: bool) -> None:
     """List the layers that can be probed."""

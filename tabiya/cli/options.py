@@ -1,5 +1,6 @@
 """Options that several commands share, and the objects that they stand for."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import click
 
 from tabiya.cli.console import in_flags
+from tabiya.devices import check_device_name, using_device
 from tabiya.errors import InputError
 
 Decorator = Callable[[Any], Any]
@@ -66,6 +68,24 @@ def support_option(
     default: str | None = "0.05", help: str = "The share of positions that must match."
 ) -> Decorator:
     return click.option("--min-support", default=default, metavar="F", callback=_support, help=help)
+
+
+def _device_name(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    with as_usage():
+        check_device_name(value)
+    return value
+
+
+def device_option(command: Callable[..., Any]) -> Any:
+    """Add ``--device``, which holds while the command runs. Its function takes no argument for it."""
+
+    @functools.wraps(command)
+    def run_on_device(*arguments: Any, device: str, **given: Any) -> Any:
+        with using_device(device):
+            return command(*arguments, **given)
+
+    help = "Where networks run: cpu, cuda, cuda:N, mps, or auto for a GPU if there is one."
+    return option("device", default="auto", metavar="DEVICE", callback=_device_name, help=help)(run_on_device)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

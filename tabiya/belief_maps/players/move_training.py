@@ -16,6 +16,7 @@ from tabiya.belief_maps.players.move_tokens import START, context_for, move_toke
 from tabiya.belief_maps.players.player import load_language_model
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import MoveModelSettings
+from tabiya.devices import current_device
 from tabiya.errors import InputError
 
 BATCH_GAMES = {"cpu": 16, "mps": 64, "cuda": 256}
@@ -35,7 +36,7 @@ class _SharedParts(nn.Module):
 
     def __init__(self, width: int, deviation: float) -> None:
         super().__init__()
-        tokens = torch.arange(START + 1, device=training.device())
+        tokens = torch.arange(START + 1, device=current_device())
         self.square, self.piece = tokens // (START // 2) * 64 + tokens % 64, tokens // 64
         self.squares = nn.Parameter(deviation * torch.randn(2 * 64 + 1, width).to(tokens.device))
         self.pieces = nn.Parameter(deviation * torch.randn(2 * 12 + 1, width).to(tokens.device))
@@ -116,7 +117,7 @@ def train_move_model(
     )
     # A resumed run must not draw its first batches again.
     resumed_at = checkpoint.path.stat().st_mtime_ns if checkpoint.path.exists() else 0
-    batch_size = BATCH_GAMES[training.device()]
+    batch_size = BATCH_GAMES[current_device().partition(":")[0]]
     batches = _batches(tokens, batch_size, np.random.default_rng([settings.seed, resumed_at]))
     tokens_per_batch = batch_size * float((tokens != START).sum(1).mean())
 
