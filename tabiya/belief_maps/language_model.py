@@ -119,7 +119,7 @@ def save_language_model(
     """With its narratives' opening names, if any. The old folder goes only once the new one is whole."""
     try:
         with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as name:
-            model.save_pretrained(Path(name) / "new")
+            model.cpu().save_pretrained(Path(name) / "new")
             tokenizer.save_pretrained(Path(name) / "new")
             save_openings(Path(name) / "new" / OPENINGS_FILE, openings)
             if folder.exists():

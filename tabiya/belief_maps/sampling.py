@@ -28,16 +28,15 @@ def generate(
     seed: int = 0,
 ) -> list[str]:
     """``length`` more tokens after each row of ``prompts``, as text."""
-    generator = torch.Generator(model.device).manual_seed(seed)
-    tokens = torch.tensor(prompts, dtype=torch.long, device=model.device)
+    generator = torch.Generator().manual_seed(seed)
+    tokens = torch.tensor(prompts, dtype=torch.long)
     cache, generated = None, []
     with torch.inference_mode():
         for _ in range(length):
-            output = model(tokens, cache=cache, use_cache=True, logits_to_keep=1)
-            cache = output.cache
-            probabilities = (output.logits[:, -1].double() / temperature).softmax(1)  # (prompts, vocabulary)
-            cumulative = probabilities.cumsum(1)
-            uniform = torch.rand(len(prompts), 1, generator=generator, device=model.device)
+            output = model(tokens.to(model.device), cache=cache, use_cache=True, logits_to_keep=1)
+            cache, logits = output.cache, output.logits[:, -1].cpu().double()  # (prompts, vocabulary)
+            cumulative = (logits / temperature).softmax(1).cumsum(1)
+            uniform = torch.rand(len(prompts), 1, generator=generator)
             tokens = torch.searchsorted(cumulative, uniform * cumulative[:, -1:])
             generated.append(tokens.clamp_(max=cumulative.shape[1] - 1))
     return [text.replace(END, "\n") for text in tokenizer.batch_decode(torch.cat(generated, 1).tolist())]

@@ -88,10 +88,11 @@ class TokenRun:
         padded = [
             [*text, *move, *[0] * (longest - len(move))] for text, move in zip(texts, moves, strict=True)
         ]
-        tokens = torch.tensor(padded, device=module.device)
+        tokens = torch.tensor(padded)
         with torch.no_grad():
-            logits = module(tokens[:, :-1], use_cache=False, logits_to_keep=longest).logits[:, -longest:]
-        each = logits.double().log_softmax(-1).gather(2, tokens[:, -longest:, None])[..., 0].cpu().numpy()
+            output = module(tokens[:, :-1].to(module.device), use_cache=False, logits_to_keep=longest)
+        logits = output.logits[:, -longest:].cpu().double()
+        each = logits.log_softmax(-1).gather(2, tokens[:, -longest:, None])[..., 0].numpy()
         return np.array([row[: len(move)].sum() for row, move in zip(each, moves, strict=True)])
 
     def _log_odds(self, texts: Sequence[list[int]]) -> np.ndarray:

@@ -95,6 +95,7 @@ belief.add_command(belief_games.steer)
 @stats_options
 @map_options
 @games_options()
+@options.device_option
 @common
 @with_model_settings
 def run(
@@ -189,6 +190,7 @@ def narrate(
 @belief.command()
 @folder_argument
 @train_options
+@options.device_option
 @common
 @with_model_settings
 def train(folder: Path, settings: LanguageModelSettings, as_json: bool) -> None:
@@ -200,6 +202,7 @@ def train(folder: Path, settings: LanguageModelSettings, as_json: bool) -> None:
 @belief.command()
 @folder_argument
 @sample_options
+@options.device_option
 @common
 def sample(
     folder: Path, moves: int | None, prompts: tuple[str, ...], temperature: float, seed: int, as_json: bool
@@ -213,6 +216,7 @@ def sample(
 @belief.command()
 @folder_argument
 @stats_options
+@options.device_option
 @common
 def stats(folder: Path, continued: int | None, seed: int, as_json: bool) -> None:
     """Compare the model's moves with people's."""

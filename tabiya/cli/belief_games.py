@@ -32,7 +32,7 @@ model_options = options.together(
 opening_option = click.option(
     "--opening", default="", metavar="MOVES", help="Every game begins so, such as '1. d4 d5 2. c4'."
 )
-common = options.together(options.seed_option, options.json_option)
+common = options.together(options.device_option, options.seed_option, options.json_option)
 
 
 def _moves_option(default: int) -> options.Decorator:

@@ -47,7 +47,7 @@ def as_usage() -> Iterator[None]:
 
 def _settings(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in value for value in values):
-        raise click.BadParameter("write it as NAME=VALUE, such as 'Use NNUE=false'.")
+        raise click.BadParameter("write it as NAME=VALUE, such as 'Skill Level=5'.")
     return {name.strip(): setting.strip() for name, _, setting in (value.partition("=") for value in values)}
 
 

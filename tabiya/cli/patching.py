@@ -38,6 +38,7 @@ DEFAULT_TOP = 3
 @folder_option("The folder for the results and the page.")
 @fill_option
 @text_option
+@options.device_option
 @options.seed_option
 @options.json_option
 def patch(

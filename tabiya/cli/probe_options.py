@@ -84,6 +84,7 @@ _run_options = options.together(
     fill_option,
     text_option,
     click.option("--no-cache", is_flag=True, help="Do not keep the activations in the folder."),
+    options.device_option,
     options.seed_option,
     options.json_option,
 )

@@ -11,6 +11,7 @@ import numpy as np
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
+from tabiya.devices import current_device
 from tabiya.engines.planes import input_planes, move_indices
 from tabiya.engines.weights import network_path, read_net
 from tabiya.errors import InputError
@@ -65,7 +66,7 @@ Opinions = NetworkOutput  # its former name
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """Make one with ``load_network``. ``module`` is an ordinary torch module."""
+    """Make one with ``load_network``. ``module`` is an ordinary torch module, on the chosen device."""
 
     name: str
     checksum: str
@@ -91,7 +92,7 @@ class Network:
         return FastTower(self.module)
 
     def planes(self, boards: Boards | Positions) -> "Tensor":
-        """lc0's input (n, 112, 8, 8), from the mover's side, with the last eight boards."""
+        """lc0's input (n, 112, 8, 8), on the CPU: the last eight boards, from the mover's side."""
         boards = Boards.of(boards) if isinstance(boards, Positions) else boards
         return import_torch("A network").from_numpy(input_planes(boards, self.fill))
 
@@ -136,4 +137,5 @@ def load_network(name: PathLike, *, fill: str = "fen_only") -> Network:
         raise InputError(
             f"is damaged, or of a kind that Tabiya does not know ({error}).", path=path
         ) from error
+    tower.to(current_device())
     return Network(path.name.removesuffix(".gz").removesuffix(".pb"), checksum, tower, fill)

@@ -128,11 +128,14 @@ class Tower(nn.Module):
             for part in self.modules():
                 if isinstance(part, nn.Conv2d):
                     hooks.enter_context(part.register_forward_hook(standardise))
-            self(planes)
+            self(planes.to(self.stem.weight.device))
 
 
 class FastTower:
-    """A copy of a tower for inference, with its channels last in memory. Later changes do not reach it."""
+    """A copy of a tower for inference, with its channels last in memory. Later changes do not reach it.
+
+    It runs on the tower's device, and its results come back on the CPU.
+    """
 
     def __init__(self, tower: Tower) -> None:
         self.tower = copy.deepcopy(tower).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -144,22 +147,26 @@ class FastTower:
     ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """Move logits, value logits, and each of ``layers`` as (n, features)."""
         with self._keeping(layers, stop=False) as activations:
-            policy, value = self.tower(planes.contiguous(memory_format=torch.channels_last))
-        return policy, value, activations
+            policy, value = self._run(planes)
+        return policy.cpu(), value.cpu(), activations
 
     @torch.inference_mode()
     def activations(self, planes: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
         """Each of ``layers`` as (n, features). What lies beyond the last of them is not run."""
         with self._keeping(layers, stop=True) as activations, suppress(_AllKeptError):
-            self.tower(planes.contiguous(memory_format=torch.channels_last))
+            self._run(planes)
         return activations
+
+    def _run(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        planes = planes.to(self.tower.stem.weight.device)
+        return self.tower(planes.contiguous(memory_format=torch.channels_last))
 
     @contextmanager
     def _keeping(self, layers: Collection[str], *, stop: bool) -> Iterator[dict[str, Tensor]]:
         activations: dict[str, Tensor] = {}
 
         def keep(name: str, _module: nn.Module, _inputs: object, output: Tensor) -> None:
-            activations[name] = output.clone(memory_format=torch.contiguous_format).flatten(1)
+            activations[name] = output.clone(memory_format=torch.contiguous_format).flatten(1).cpu()
             if stop and len(activations) == len(set(layers)):
                 raise _AllKeptError
 

@@ -72,7 +72,8 @@ def _read_out(output: "tuple[Tensor, Tensor]", positions: Positions) -> Outputs:
     legal = np.zeros(tuple(output[0].shape), bool)
     legal[np.nonzero(moves)[0], move_indices(boards, moves)[moves != 0]] = True
     legal[~legal.any(1), 0] = True
-    return Outputs(expected_value(output[1]), output[0].masked_fill(torch.from_numpy(~legal), -torch.inf))
+    barred = torch.from_numpy(~legal).to(output[0].device)
+    return Outputs(expected_value(output[1]), output[0].masked_fill(barred, -torch.inf))
 
 
 def _on_squares(planes: "Tensor") -> "Tensor":

@@ -11,9 +11,10 @@ import numpy as np
 
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped, suggestion
-from tabiya.training import import_torch, seeded
+from tabiya.training import device_of, import_torch, seeded
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor, nn
 
 BATCH = 256  # positions that a subject is given at a time
@@ -86,6 +87,10 @@ class TorchSubject:
             digest.update(chunk)
         return digest.hexdigest()
 
+    def module_input(self, positions: Positions) -> Any:
+        """What ``encode`` gives, with its tensors on the module's device."""
+        return _moved(self.encode(positions), device_of(self.module))
+
     def inputs(self, positions: Positions) -> np.ndarray | None:
         """All that the module reads, for the controls: what ``encode`` gives, if that is one tensor."""
         encoded = self.encode(positions)
@@ -136,7 +141,7 @@ class TorchSubject:
             return lambda output: found.update({name: output.flatten(1).float().cpu().numpy().copy()})
 
         with import_torch("Probing").no_grad(), self.hooked({name: keep(name) for name in layers}):
-            self.module(self.encode(positions))
+            self.module(self.module_input(positions))
         return found
 
     def untrained(self, seed: int) -> "TorchSubject":
@@ -146,13 +151,22 @@ class TorchSubject:
         """
         torch, module = import_torch("Probing"), copy.deepcopy(self.module)
         with seeded(seed), torch.no_grad():
+            module.cpu()  # so that a seed gives the same twin on every device
             for part in module.modules():
                 for reset in ("reset_parameters", "_reset_parameters"):
                     getattr(part, reset, lambda: None)()
             for drawn, trained in zip(module.parameters(), self.module.parameters(), strict=True):
-                if drawn.is_floating_point() and drawn.numel() > 1 and torch.equal(drawn, trained):
-                    drawn.normal_(float(trained.mean()), float(trained.std()))
-        return replace(self, name="untrained", module=module)
+                if drawn.is_floating_point() and drawn.numel() > 1 and torch.equal(drawn, trained.cpu()):
+                    drawn.normal_(float(drawn.mean()), float(drawn.std()))
+        return replace(self, name="untrained", module=module.to(device_of(self.module)))
+
+
+def _moved(value: Any, device: "torch.device") -> Any:
+    """With its tensors on the device, however they are nested in tuples, lists and dictionaries."""
+    import torch
+    from torch.utils._pytree import tree_map_only
+
+    return tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), value)
 
 
 def _bytes_of(value: object) -> Iterator[bytes]:
@@ -185,7 +199,7 @@ def square_channels(subject: Subject, layer: str, example: Positions) -> np.ndar
     """(64, channels): where each square's channels are among a layer's features; None if it has none."""
     if not isinstance(subject, TorchSubject) or subject.inputs(example) is None:
         return None
-    torch, encoded = import_torch("Probing"), subject.encode(example)
+    torch, encoded = import_torch("Probing"), subject.module_input(example)
     if not isinstance(encoded, torch.Tensor):  # a language model's text
         return None
     shapes: list[tuple[int, ...]] = []

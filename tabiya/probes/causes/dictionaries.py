@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tabiya import training
 from tabiya.datasets.positions import Positions
+from tabiya.devices import current_device
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.probes.networks import Probeable, as_subject
@@ -162,7 +163,7 @@ def fit_autoencoder(
     torch = training.import_torch("A sparse autoencoder")
     mean, scale = x.mean(0, np.float32), x.std(0, np.float32)
     scale = np.maximum(scale, max(0.01 * scale.mean(), 1e-12))
-    data = torch.from_numpy((x - mean) / scale)
+    data, device = torch.from_numpy((x - mean) / scale).float(), current_device()
     with training.seeded(seed):
         drawn = data[torch.randint(len(data), (max(SEEDING_ROWS, factors),))].numpy()
         start = torch.from_numpy(kmeans_plusplus(drawn, factors, random_state=seed)[0])
@@ -174,16 +175,15 @@ def fit_autoencoder(
                 "decoder": start.clone(),
                 "offset": torch.zeros(x.shape[1]),
             }
-        )
+        ).to(device)
 
         def loss(rows: "Tensor") -> "Tensor":
-            shifted = rows - weights["offset"]
+            shifted = rows.to(device) - weights["offset"]
             strengths = torch.addmm(weights["bias"], shifted, weights["encoder"].T)  # (rows, factors)
             strongest, chosen = strengths.topk(active, sorted=False)  # (rows, active)
             decoder = torch.nn.functional.normalize(weights["decoder"], dim=1)
-            rebuilt = torch.nn.functional.embedding_bag(
-                chosen, decoder, per_sample_weights=strongest.relu(), mode="sum"
-            )
+            vectors = torch.nn.functional.embedding(chosen, decoder)  # (rows, active, width)
+            rebuilt = (strongest.relu()[:, :, None] * vectors).sum(1)
             return (rebuilt - shifted).square().mean()
 
         steps = int(np.clip(EPOCHS * len(x) / TRAINING_BATCH, FEWEST_STEPS, MOST_STEPS))

@@ -40,7 +40,7 @@ def recorded(
         activations[layer] = output.clone()
 
     with import_torch("Probing").no_grad(), subject.hooked({layer: partial(keep, layer) for layer in layers}):
-        return subject.read_out(subject.module(subject.encode(positions)), positions), activations
+        return subject.read_out(subject.module(subject.module_input(positions)), positions), activations
 
 
 def replaced(subject: TorchSubject, positions: Positions, layer: str, activations: "Tensor") -> Outputs:
@@ -48,7 +48,7 @@ def replaced(subject: TorchSubject, positions: Positions, layer: str, activation
     assert subject.read_out
     # Nothing bypasses the stem or a whole block of a residual tower, so what precedes it is run for one row.
     is_bottleneck = isinstance(subject, NetworkSubject) and re.fullmatch(r"stem|block\d+", layer)
-    inputs = subject.encode(positions[:1] if is_bottleneck else positions)
+    inputs = subject.module_input(positions[:1] if is_bottleneck else positions)
     with import_torch("Probing").no_grad(), subject.hooked({layer: lambda _: activations.clone()}):
         return subject.read_out(subject.module(inputs), positions)
 

@@ -126,7 +126,7 @@ class _Tester:
         torch, subject = import_torch("Probing"), self.subject
         kept: list[Tensor] = []
         assert subject.read_out
-        inputs = subject.encode(positions)
+        inputs = subject.module_input(positions)
         on_squares = subject.on_squares if subject.on_squares and inputs.is_floating_point() else None
 
         def keep(output: "Tensor") -> "Tensor":
