@@ -88,7 +88,7 @@ def fetch(
 @click.option(
     "-o", "--output", required=True, metavar="CORPUS", help="The corpus: a folder, made if need be."
 )
-@click.option("--dedupe", is_flag=True, help="Drop games that are in the corpus already, or come twice.")
+@click.option("--dedupe", is_flag=True, help="Drop repeats, as is the default.")
 @games_options()
 @options.scheduler_options
 @options.json_option
@@ -102,22 +102,25 @@ def import_(
 ) -> None:
     """Store games as a corpus, which is far quicker to use.
 
-    Games are added to a corpus that exists. If an import is interrupted, the same command resumes it.
+    Games are added to a corpus that exists. Those that it has already, or that come twice, are dropped. If an
+    import is interrupted, the same command resumes it.
     """
     from tabiya.datasets.importing import import_games
     from tabiya.jobs import open_runner
 
+    if dedupe and selection.reading["keep_repeats"]:
+        raise click.UsageError("give --dedupe or --keep-repeats, not both.")
     if any(selection.where.values()):
         remark("A corpus keeps whole games. Give --move, --ply or --turn when you use it.")
     games = selection.games()
-    if games.turns_colours:
+    if games.as_played().turns_colours:
         remark("A corpus keeps games as they were played. Turn their colours when you use it.")
     with open_runner(scheduler, workers=workers) as runner:
-        done = import_games(games, output, dedupe=dedupe, scheduler=runner)
+        done = import_games(games, output, scheduler=runner)
     if as_json:
         emit(asdict(done))
     else:
-        repeats = f", dropped {done.repeats:,} repeats" if dedupe else ""
+        repeats = f", dropped {done.repeats:,} repeats" if dedupe or done.repeats else ""
         say(
             f"Imported {done.games:,} games, skipped {done.skipped:,}{repeats}. "
             f"{output} holds {done.total:,}."

@@ -189,13 +189,14 @@ def mine(
 
 def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
     from tabiya.concepts.sides import has_scores, rows_by_side, side_names, turning_note
+    from tabiya.datasets.filters import scorer
 
     results, provenance = concepts.baseline.results, concepts.provenance
     sentences = [
         f"{len(concepts):,} concepts in {concepts.positions:,} positions from {results.total:,} games."
     ]
     if results.score is not None and has_scores(provenance):
-        sentences.append(f"White scores {percent(results.score)} in all of them.")
+        sentences.append(f"{scorer(provenance)} scores {percent(results.score)} in all of them.")
     say(" ".join(sentences))
     if note := turning_note(provenance):
         say(note)
@@ -223,6 +224,7 @@ def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
 
 def _print_table(concepts: "Concepts", *, named: bool) -> None:
     from tabiya.concepts.sides import has_scores, side_names
+    from tabiya.datasets.filters import scorer
     from tabiya.loading.concepts import named_if_possible
 
     rows = []
@@ -235,7 +237,7 @@ def _print_table(concepts: "Concepts", *, named: bool) -> None:
         else:
             row[">support"], row[">lift"] = percent(concept.support), f"{concept.lift:.2f}"
         if has_scores(concepts.provenance):
-            row[">White"] = percent(concept.score, 0)
+            row[f">{scorer(concepts.provenance)}"] = percent(concept.score, 0)
         rows.append(row | {"pattern": str(concept.pattern)})
     table(list(rows[0]), (list(row.values()) for row in rows))
 
@@ -282,7 +284,7 @@ def associations(
     from tabiya.files import write_csv
 
     concepts, mined = chosen_concepts(settings, top=top)
-    positions = selection.positions(identity_for(identity, mined))
+    positions = selection.positions(identity_for(identity, mined), concepts)
     rules = association_rules(concepts, positions, **settings)
     if output:
         write_csv(output, rules)

@@ -29,12 +29,12 @@ def _scored(results: "Results") -> str:
     )
 
 
-def _print_by_concept(each: list[tuple["Concept", "Results"]], show: int) -> None:
+def _print_by_concept(each: list[tuple["Concept", "Results"]], show: int, who: str) -> None:
     """The commonest first. Of very many, only the first few."""
     ranked = sorted(each, key=lambda pair: -pair[1].total)
     shown = ranked[: max(show, MOST_CONCEPTS_SHOWN)]
     table(
-        ["concept", ">games", "White scores"],
+        ["concept", ">games", f"{who} scores"],
         ((concept.name, f"{results.total:,}", _scored(results)) for concept, results in shown),
     )
     if len(shown) < len(ranked):
@@ -75,9 +75,16 @@ def find(
     from tabiya.concepts.entries import results_to_json
     from tabiya.concepts.finding import Search, find_to_files
     from tabiya.concepts.kinds import as_concepts
+    from tabiya.datasets.filters import scorer
+    from tabiya.datasets.where import of_side
     from tabiya.jobs import open_runner
 
+    names_colours = any("(" in name for name in given["concept_names"])
     concepts, mined = chosen_concepts(given)
+    games = selection.games()
+    who = scorer(games.origin)
+    if not names_colours:
+        concepts = list(of_side(concepts, games.player_side))
     search = Search(
         concepts=as_concepts(concepts),
         plies=selection.plies(),
@@ -85,13 +92,15 @@ def find(
         **given,
     )
     with open_runner(scheduler, workers=workers) as runner:
-        found = find_to_files(selection.games(), search, output, runner, rows=show)
+        found = find_to_files(games, search, output, runner, rows=show)
     matches = found.first(show)
     each = list(zip(concepts, found.results_by_concept, strict=True))
     if as_json:
         emit(
             {"games": found.games, "searched": found.searched, "positions": found.positions}
             | {
+                "repeats": found.repeats,
+                "scorer": who,
                 "results": results_to_json(found.results),
                 "baseline": results_to_json(found.baseline),
                 "matches": matches,
@@ -105,17 +114,21 @@ def find(
         )
     else:
         say(f"{found.games:,} of {found.searched:,} games match ({percent(found.games / found.searched)}).")
+        if (once := found.baseline.total) < found.searched:
+            share = percent(found.results.total / max(once, 1))
+            say(f"Without repeats, {found.results.total:,} of {once:,} match ({share}). Scores count these.")
         if found.results.score is not None and not selection.filters["result"]:
-            say(f"White scores {_scored(found.results)}; in all the games, {percent(found.baseline.score)}.")
+            say(f"{who} scores {_scored(found.results)}; in all the games, {percent(found.baseline.score)}.")
         if found.results.score is not None and search.colours == "either":
-            say(f"With the swapped games turned back, White scores {_scored(found.results_as_given)}.")
+            side = "White" if who == "White" else "the side that has it"
+            say(f"With the swapped games turned back, {side} scores {_scored(found.results_as_given)}.")
         if len(each) > 1:
             say()
-            _print_by_concept(each, show)
+            _print_by_concept(each, show, who)
         if matches:
             say()
             columns = [">game", ">ply", ">move", ">duration", "white", "black", "year", "result"]
-            if "turned" in matches[0]:
+            if "turned" in matches[0] and not games.player_as:
                 columns.append("colours")
                 matches = [match | {"colours": "turned" if match["turned"] else ""} for match in matches]
             table(columns, ([match[name.lstrip(">")] for name in columns] for match in matches))
@@ -168,7 +181,7 @@ def trend(
         else:
             trends.plot_trend(frame, path)
     if as_json:
-        emit({"trend": records(frame)})
+        emit({"trend": records(frame), "scorer": frame.attrs["scorer"]})
     plans = {concept.name for concept in concepts if isinstance(concept, Timed)}
     for (name, axis), rows in () if as_json else frame.groupby(["concept", "by"], sort=False):
         if axis == "move":
@@ -182,5 +195,5 @@ def trend(
             for r in rows.itertuples()
         )
         say()
-        table([f">{axis}", ">games", ">show it", ">White scores", ">in all games"], cells)
+        table([f">{axis}", ">games", ">show it", f">{frame.attrs['scorer']} scores", ">in all games"], cells)
     wrote(*output, plot)

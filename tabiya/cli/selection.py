@@ -1,7 +1,7 @@
 """GAMES, with the options that choose games and positions."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,17 +11,26 @@ from tabiya.cli.console import remark
 from tabiya.cli.options import COUNT, Decorator, as_usage, option, together
 
 if TYPE_CHECKING:
+    from tabiya.concepts.protocol import Concept
     from tabiya.datasets.filters import Plies
     from tabiya.datasets.games import Games
     from tabiya.datasets.positions import Positions
 
 FILTERS: dict[str, dict[str, Any]] = {
     "eco": {"metavar": "A60-A79", "help": "Games of these openings."},
-    "player": {"metavar": "NAME", "help": "Games of this player."},
-    "player_colour": {"type": click.Choice(["white", "black"], False), "help": "The player's colour."},
-    "player_as": {
+    "player": {"metavar": "NAME", "help": "Games of this player. White in a concept then means the player."},
+    "player_colour": {
         "type": click.Choice(["white", "black"], False),
-        "help": "Turn the board so that the player always has this colour.",
+        "help": "Only this colour's games, as played.",
+    },
+    "player_as": {
+        "type": click.Choice(["white", "black", "played"], False),
+        "help": "Turn the board so that the player always has this colour, or leave it as played.",
+    },
+    "pool_players": {
+        "is_flag": True,
+        "callback": lambda context, parameter, value: value or None,
+        "help": "Take everyone whose name matches as one player.",
     },
     "years": {"metavar": "1990-2010", "help": "Games of these years."},
     "min_elo": {"type": int, "help": "Both players rated at least this."},
@@ -37,9 +46,10 @@ FILTERS: dict[str, dict[str, Any]] = {
     "limit": {"type": COUNT, "help": "Only the first so many games that pass."},
 }
 _READING: dict[str, dict[str, Any]] = {
+    "keep_repeats": {"is_flag": True, "help": "Count a game each time that it comes."},
     "rows": {
         "type": click.Choice(["positions", "games"], False),
-        "help": "What to read where a table has both a FEN and moves.",
+        "help": "What to read where a table has both a FEN and moves. By default, what the job needs.",
     },
     "strict": {"is_flag": True, "help": "Stop at a bad game, instead of skipping it."},
     "encoding": {"help": "The files' encoding, if it is guessed wrongly."},
@@ -113,7 +123,9 @@ class Selection:
         chosen = self if self.concepts else replace(self, stored_where=provenance.get("where"))
         filters = provenance.get("filters")
         if isinstance(filters, dict) and self.filters.get("player") and not self.filters.get("player_as"):
-            chosen = replace(chosen, filters=self.filters | {"player_as": filters.get("player_as")})
+            chosen = replace(
+                chosen, filters=self.filters | {"player_as": filters.get("player_as") or "played"}
+            )
         if self.concepts or any(self.where.values()):
             return chosen
         return replace(chosen, where=provenance.get("positions", {}))
@@ -124,9 +136,15 @@ class Selection:
         with as_usage():
             return Plies(**self.where)
 
-    def positions(self, identity: str = "diagram") -> "Positions":
-        """In memory; at move 21 unless --move, --ply or --where chose others."""
-        return self.games().default_positions(self.plies(), identity)
+    def positions(
+        self, identity: str = "diagram", concepts: Iterable["Concept"] = (), *, moves: bool = False
+    ) -> "Positions":
+        """In memory; at move 21 unless --move, --ply or --where chose others.
+
+        A table's moves are read with ``moves``, or if one of the ``concepts`` needs them.
+        """
+        games = self.games().with_moves() if moves else self.games().for_concepts(concepts)
+        return games.default_positions(self.plies(), identity)
 
 
 def games_options(*, argument: bool = True, required: bool = True) -> Decorator:

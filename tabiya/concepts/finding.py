@@ -18,10 +18,13 @@ from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.colours import TURNED
 from tabiya.datasets.export import games_as_pgn
 from tabiya.datasets.filters import Plies, Span
-from tabiya.datasets.games import Games, report_short_games
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions, check_trackable
+from tabiya.datasets.repeats import is_repeat
+from tabiya.datasets.row_moves import report_missing_moves
+from tabiya.datasets.selections import report_short_games
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.where import marks_of
+from tabiya.datasets.where import marks_of, of_side
 from tabiya.errors import InputError
 from tabiya.files import PathLike, atomic_path, csv_text
 from tabiya.jobs import Runner, open_runner
@@ -100,7 +103,11 @@ class Search:
 
 @dataclass
 class Found:
-    """Matching games. Parts found separately add up."""
+    """Matching games. Parts found separately add up.
+
+    A game that comes again is listed again, and counted in ``games`` and ``searched``. The results count it
+    once. They are White's, which after turning means the player's.
+    """
 
     games: int = 0
     searched: int = 0
@@ -109,6 +116,11 @@ class Found:
     by_concept: Any = 0  # (concepts, 4): the outcomes of each one's games
     tables: list[Any] = field(default_factory=list)
     pgn: list[str] = field(default_factory=list)
+
+    @property
+    def repeats(self) -> int:
+        """How many of the matching games repeat an earlier one."""
+        return self.games - self.results.total
 
     def add(self, other: "Found", *, rows: bool = True) -> None:
         """Take in another part's figures, and its rows too unless told otherwise."""
@@ -147,7 +159,7 @@ class Found:
     def to_frame(self) -> "pd.DataFrame":
         """One row a game: where the concept first holds for long enough, and for how long.
 
-        For a plan, ``ply`` is where it is carried out. In a turned game, ``ply`` and ``move`` are as played.
+        For a plan, ``ply`` is where it is carried out. A turned game's row tells of it as it was played.
         """
         import pandas as pd
 
@@ -195,7 +207,7 @@ def _search(search: Search, games: GameTable) -> Found:
     matched, swapped = lengths > 0, np.array(swaps)[which % len(swaps)]
     rows = rows[matched]
     plies = plies[matched] - games.turned[rows]
-    shown = games.arrow.select(_SHOWN).take(rows)
+    shown = games.take(rows).as_played().arrow
     columns = {
         "game": shown["id"],
         "ply": plies,
@@ -210,13 +222,14 @@ def _search(search: Search, games: GameTable) -> Found:
         columns["concept"] = names.take(which[matched] // len(swaps))
     if marks is not None:
         by_game = np.diff(np.append(0, np.cumsum(marks))[np.append(starts, len(marks))])
-    groups = matched & ~swapped, matched & swapped, by_game > 0
+    new = ~is_repeat(games)[games.first_rows]
+    groups = new & matched & ~swapped, new & matched & swapped, new & (by_game > 0)
     return Found(
         games=len(rows),
         searched=int(np.count_nonzero(by_game)),
         positions=int(by_game.sum()),
         outcomes=np.array([np.bincount(outcomes[group], minlength=4) for group in groups]),
-        by_concept=np.array([np.bincount(outcomes[showing], minlength=4) for showing in shows]),
+        by_concept=np.array([np.bincount(outcomes[new & showing], minlength=4) for showing in shows]),
         tables=[pa.table(columns | {name: shown[name] for name in _SHOWN[1:]})],
         pgn=games_as_pgn(games.as_played(), rows) if search.pgn else [],
     )
@@ -231,16 +244,20 @@ def find_to_files(
     """
     as_pgn = [Path(path).suffix.lower() == ".pgn" for path in paths]
     wants_pgn = search.pgn or any(as_pgn)
+    games = games.for_concepts(search.concepts, search.identity)
     found, job = Found(), partial(_search, replace(search, pgn=wants_pgn))
     with ExitStack() as stack:
         temporaries = (stack.enter_context(atomic_path(path)) for path in paths)
         files = [stack.enter_context(path.open("w", encoding="utf-8", newline="")) for path in temporaries]
-        parts = games.map(job, runner, tags=wants_pgn, annotations=wants_pgn, plies=search.plies)
+        parts = games.map(
+            job, runner, tags=wants_pgn, annotations=wants_pgn, plies=search.plies, repeats="marked"
+        )
         for number, part in enumerate(parts):
             for file, pgn in zip(files, as_pgn, strict=True):
                 file.write("".join(part.pgn) if pgn else csv_text(part.to_frame(), header=not number))
             found.add(part, rows=found.games <= rows and (not found.tables or part.games > 0))
         report_short_games(games.report.distinct_games, found.searched, search.plies)
+        report_missing_moves(search.concepts, games.report.bare, games.report.with_moves)
     return found
 
 
@@ -261,10 +278,12 @@ def find(
 
     Every ply is searched unless ``move`` or ``ply`` chooses. A concept must hold in ``min_duration`` chosen
     positions in a row. ``colours`` may also be ``"swapped"`` or ``"either"``. With ``pgn``, the games are
-    returned as text too. Raises ``EmptySelectionError`` if there is no position to search.
+    returned as text too. If the games are a player's, a concept that is listed for both colours, or is for
+    either, means the player's. Raises ``EmptySelectionError`` if there is no position to search, or no move
+    for concepts that need moves.
     """
     search = Search(
-        concepts=as_concepts(concepts),
+        concepts=of_side(as_concepts(concepts), games.player_side),
         plies=Plies(move=move, ply=ply, turn=turn),
         min_duration=min_duration,
         colours=colours,

@@ -10,11 +10,13 @@ from tabiya.concepts.finding import Timed, matches_along
 from tabiya.concepts.kinds import as_concepts
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sides import turning_note
-from tabiya.datasets.filters import Plies, Span
-from tabiya.datasets.games import Games, report_short_games
+from tabiya.datasets.filters import Plies, Span, scorer
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.row_moves import report_missing_moves
+from tabiya.datasets.selections import report_short_games
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.where import chosen_steps, marks_of
+from tabiya.datasets.where import chosen_steps, for_side, marks_of
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
@@ -97,13 +99,15 @@ def trend(
 
     By move, a game counts if the concept holds after either side's move; by year and rating, if it holds
     at any chosen ply. A plan counts at the move that completes it, among the games that last so long.
-    ``score`` is White's in those games, and ``baseline_score`` in all of the row's.
+    ``score`` is White's in those games, and ``baseline_score`` in all of the row's. White may be a player
+    whose games were turned: the frame's ``attrs["scorer"]`` says who.
     """
     import pandas as pd
 
     if min(year_step, rating_step) < 1:
         raise InputError("`year_step` and `rating_step` must be at least 1.")
-    chosen, plies = as_concepts(concepts), Plies(move=move, ply=ply, turn=turn)
+    chosen = [for_side(concept, games.player_side) for concept in as_concepts(concepts)]
+    games, plies = games.for_concepts(chosen, identity), Plies(move=move, ply=ply, turn=turn)
     job = partial(_count, chosen, plies, identity, {"move": 1, "year": year_step, "rating": rating_step})
     totals: _Counts = {}
     giving = 0
@@ -112,6 +116,7 @@ def trend(
             giving += searched
             totals |= {key: totals.get(key, 0) + table for key, table in counts.items()}
     report_short_games(games.report.distinct_games, giving, plies)
+    report_missing_moves(chosen, games.report.bare, games.report.with_moves)
     keys = sorted(totals)
     tables = np.array([totals[key] for key in keys]).reshape(-1, 2, 4)
     total, matching = tables.sum((1, 2)), tables[:, 1].sum(1)
@@ -126,6 +131,7 @@ def trend(
     frame["score"], frame["score_low"], frame["score_high"] = score_interval(*tables[:, 1, 1:].T)
     frame["baseline_score"] = score_interval(*tables.sum(1)[:, 1:].T)[0]
     frame.attrs["note"] = turning_note(games.origin)
+    frame.attrs["scorer"] = scorer(games.origin)
     return frame
 
 
@@ -158,7 +164,7 @@ def plot_trend(frame: "pd.DataFrame", path: PathLike) -> None:
             top.set_ylim(bottom=0)
             plots.percent(top, bottom)
         panels[0, 0].set_ylabel("games that show it")
-        panels[1, 0].set_ylabel("White's score")
+        panels[1, 0].set_ylabel(f"{frame.attrs.get('scorer', 'White')}'s score")
         if note := frame.attrs.get("note"):
             panels[0, 0].figure.supxlabel(note, fontsize="medium")
         plots.legend(panels[0, 0], panels[1, 0])

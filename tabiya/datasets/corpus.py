@@ -85,6 +85,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def is_distinct(folder: Path) -> bool:
+    """Whether a folder is a corpus from which every import dropped the repeats."""
+    if not (folder / MANIFEST).exists():
+        return False
+    return all(
+        isinstance(record, dict) and record.get("dedupe") for record in read_manifest(folder)["imports"]
+    )
+
+
 def open_corpus(folder: Path, id_offset: int) -> tuple[list[CorpusPart], int]:
     """The parts of a corpus, and the id after its last."""
     manifest = read_manifest(folder)

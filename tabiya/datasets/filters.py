@@ -1,6 +1,7 @@
 """Which games to keep, judged by their tags, and which of their positions."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from itertools import chain
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabiya.datasets.names import PlayerName, name_words, tag_words
+from tabiya.datasets.players import Namesakes, person_meant
 from tabiya.datasets.speeds import SPEEDS, speed_of
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.datasets.tags import Tags, by_value, parse_result, spelling
@@ -77,7 +79,9 @@ class GameFilter:
     eco: str | None = None  # "A60-A79", "B", "B20-B99,C00"
     player: str | None = None  # whole words, in any order and case
     player_colour: str | None = None  # "white" or "black"
-    player_as: str | None = None  # no test: the colour that the player has once the games are turned
+    player_as: str | None = None  # no test: the player's colour once the games are turned, or "played"
+    pool_players: bool | None = None  # no test: everyone whose name matches counts as the player
+    spellings: tuple[str, ...] | None = None  # the player's names as written, once they are known
     years: Span | None = None
     min_elo: int | None = None  # for both players
     result: str | None = None  # "1-0", "0-1", "draw"; with a player, also "win" and "loss"
@@ -90,8 +94,8 @@ class GameFilter:
             raise InputError("`player` needs a name.")
         if self.player_colour not in (None, "white", "black"):
             raise InputError(f"`player_colour` must be white or black, not '{self.player_colour}'.")
-        if self.player_as not in (None, "white", "black"):
-            raise InputError(f"`player_as` must be white or black, not '{self.player_as}'.")
+        if self.player_as not in (None, "white", "black", "played"):
+            raise InputError(f"`player_as` must be white, black or played, not '{self.player_as}'.")
         if self.player is None and self.player_as:
             raise InputError("`player_as` needs `player`, to say whose side to take.")
         if self.player is None and (self.player_colour or self.result in ("win", "loss")):
@@ -123,33 +127,36 @@ class GameFilter:
     def to_json(self) -> dict[str, Any]:
         """The tests that are set, as stored files record them."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        values["tag"] = list(self.tag) if self.tag else None
+        values |= {"tag": list(self.tag) if self.tag else None, "spellings": None}
         return {name: value for name, value in values.items() if value is not None}
 
     def apply(self, columns: Mapping[str, Any], count: int, tally: Tally) -> np.ndarray:
         """Which of ``count`` games pass. Notes in ``tally`` how many are left after each test."""
         kept = np.ones(count, bool)
-        for name, value, passes in chain(self._column_tests(columns), self._tag_tests(columns)):
+        for name, value, passes in chain(self._column_tests(columns, tally), self._tag_tests(columns)):
             kept &= passes.fill_null(False).to_numpy(zero_copy_only=False)
             option = f"--{name.replace('_', '-')} {value}"  # as the journal of an import stores it
             tally.passed[option] = tally.passed.get(option, 0) + int(kept.sum())
         return kept
 
-    def to_turn(self, games: GameTable) -> np.ndarray:
-        """Which games must be turned for the player to have the colour ``player_as``."""
-        columns = {name: games.column(name) for name in _SIDES}
-        return ~GameFilter(player=self.player, player_colour=self.player_as).apply(
-            columns, len(games), Tally()
-        )
+    def has_colour(self, games: GameTable, colour: str) -> np.ndarray:
+        """In which games the player has that colour."""
+        return self._is_player(games.column(colour)).to_numpy(zero_copy_only=False)
 
-    def _column_tests(self, columns: Mapping[str, Any]) -> Iterator[tuple[str, object, Any]]:
+    def _is_player(self, names: Any) -> Any:
+        if self.spellings is not None:
+            return pc.is_in(names, pa.array(self.spellings, pa.string()))
+        return by_value(names, PlayerName(self.player or "").matches, pa.bool_()).fill_null(False)
+
+    def _column_tests(self, columns: Mapping[str, Any], tally: Tally) -> Iterator[tuple[str, object, Any]]:
         if self.eco is not None:
             ranges = _eco_ranges(self.eco)
             passes = by_value(columns["eco"], lambda eco: any(a <= eco <= b for a, b in ranges), pa.bool_())
             yield "eco", self.eco, passes
         if self.player is not None:
-            matches = PlayerName(self.player).matches
-            sides = {side: by_value(columns[side], matches, pa.bool_()).fill_null(False) for side in _SIDES}
+            sides = {side: self._is_player(columns[side]) for side in _SIDES}
+            names = [name for side in _SIDES for name in pc.filter(columns[side], sides[side]).to_pylist()]
+            tally.players = dict(Counter(names) + Counter(tally.players))
             yield "player", self.player, pc.or_(sides["white"], sides["black"])
             if self.player_colour:
                 yield "player_colour", self.player_colour, sides[self.player_colour]
@@ -182,14 +189,37 @@ class GameFilter:
             yield "tag", text, _has_words(tags.get(name), value)
 
 
+def scorer(origin: Mapping[str, Any]) -> str:
+    """Whose score White's is, by the record of a selection: "White", "Carlsen" or "Carlsen's opponent"."""
+    filters = origin.get("filters")
+    if not isinstance(filters, Mapping) or filters.get("pool_colours"):
+        return "White"
+    player, side = filters.get("player"), filters.get("player_as") or filters.get("player_colour")
+    return {"white": f"{player}", "black": f"{player}'s opponent"}.get(str(side), "White")
+
+
+def _games_by_name(player: str, games: GameTable) -> dict[str, int]:
+    tally = Tally()
+    GameFilter(player=player).apply({side: games.column(side) for side in _SIDES}, len(games), tally)
+    return tally.players
+
+
+def check_one_player(player: str, games: GameTable) -> None:
+    """Raise ``InputError`` if the name may mean several people in these games."""
+    Namesakes(player, Counter(_games_by_name(player, games))).spellings()
+
+
 def has_the_move(player: str, games: GameTable, rows: np.ndarray, white_to_move: np.ndarray) -> np.ndarray:
-    """Whether that player is to move, in positions from these rows of ``games``."""
-    columns = {name: games.column(name) for name in ("white", "black")}
-    white, black = (
-        GameFilter(player=player, player_colour=side).apply(columns, len(games), Tally())[rows]
-        for side in columns
-    )
-    return np.where(white_to_move, white, black)
+    """Whether that player is to move, in positions from these rows of ``games``.
+
+    In a game between two who match the name, it is the one whom the name means, or else either.
+    """
+    white, black = (GameFilter(player=player).has_colour(games, side) for side in _SIDES)
+    if (both := white & black).any() and (meant := person_meant(player, _games_by_name(player, games))[0]):
+        keep = GameFilter(player=player, spellings=tuple(meant.games_by_name))
+        sure_white, sure_black = (keep.has_colour(games, side) & both for side in _SIDES)
+        white, black = white & (sure_white | ~sure_black), black & (sure_black | ~sure_white)
+    return np.where(white_to_move, white[rows], black[rows])
 
 
 @dataclass(frozen=True, kw_only=True)

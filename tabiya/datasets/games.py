@@ -8,24 +8,25 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
+from tabiya.datasets import corpus
 from tabiya.datasets.filters import GameFilter, Plies, Span
+from tabiya.datasets.players import Namesakes
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.readers.sources import Shard, ShardReader, find_sources, total_bytes
+from tabiya.datasets.readers.sources import ShardReader, find_sources, total_bytes
 from tabiya.datasets.readers.streams import STDIN, check_encoding
 from tabiya.datasets.reports import NAMED_SKIPS as NAMED_SKIPS
 from tabiya.datasets.reports import ReadReport as ReadReport
+from tabiya.datasets.row_moves import needs_moves, report_missing_moves
+from tabiya.datasets.selections import SelectionReport, report_repeats, report_short_games
+from tabiya.datasets.shards import ShardSteps
 from tabiya.datasets.table import GameTable, Tally
-from tabiya.datasets.turning import turned_games
-from tabiya.datasets.where import Test, Where, chosen_steps, unmarked
-from tabiya.errors import EmptySelectionError, InputError
+from tabiya.datasets.where import Test, Where, chosen_steps, of_side, unmarked
+from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task
 
 R = TypeVar("R")
-_Load = Callable[[Shard], tuple[GameTable, Tally]]
 
 LIMITED_SHARD_BYTES = 1 << 20  # with a limit, read little beyond it
 
@@ -40,13 +41,21 @@ class Games:
     strict: bool = False
     reader: ShardReader = field(default_factory=ShardReader)
     condition: Where | None = None  # see `where`
-    report: ReadReport = field(default_factory=ReadReport, init=False, repr=False)
+    keep_repeats: bool = False
+    needs_moves: bool = False  # see `with_moves`
+    turns_half: bool = False  # see `turned_like`
+    report: SelectionReport = field(default_factory=SelectionReport, init=False, repr=False)
     _stdin_used: bool = field(default=False, init=False, repr=False)
 
     @property
     def origin(self) -> dict[str, Any]:
         """The input and filters, as stored files record them."""
         filters = self.filter.to_json() | ({} if self.limit is None else {"limit": self.limit})
+        filters.pop("player_as", None)
+        if self.player_as:
+            filters["player_as"] = self.player_as
+        if self.keep_repeats:
+            filters["keep_repeats"] = True
         if self.reader.rows:
             filters["rows"] = self.reader.rows
         origin = {"input": [Path(source).absolute().name for source in self.sources], "filters": filters}
@@ -55,14 +64,58 @@ class Games:
         return origin
 
     @property
+    def player_as(self) -> str | None:
+        """The colour that turning gives the player: White, unless some option says otherwise."""
+        keep = self.filter
+        if keep.player_as:
+            return None if keep.player_as == "played" else keep.player_as
+        pools_colours = self.condition and self.condition.pool_colours
+        return "white" if keep.player and not keep.player_colour and not pools_colours else None
+
+    @property
+    def player_side(self) -> str | None:
+        """The colour that the player has in every position; None if it varies, or there is no player."""
+        return self.player_as or (None if self.turns_colours else self.filter.player_colour)
+
+    @property
     def turns_colours(self) -> bool:
         """Whether positions may come from games whose colours have been exchanged."""
-        return bool(self.filter.player_as or (self.condition and self.condition.pool_colours))
+        return bool(self.player_as or self.turns_half or (self.condition and self.condition.pool_colours))
 
     @property
     def is_imported(self) -> bool:
         """Whether every source is a corpus, and so is quick to read again."""
         return all(source != STDIN and Path(source).is_dir() for source in self.sources)
+
+    def with_moves(self) -> "Games":
+        """These games for a job that needs moves: where a table has both a FEN and moves, the moves are read.
+
+        That holds for a corpus of such a table too. ``rows="positions"`` overrules it.
+        """
+        return self if self.needs_moves or self.reader.rows == "positions" else self._but(needs_moves=True)
+
+    def for_concepts(self, concepts: Iterable[Test], identity: str = "diagram") -> "Games":
+        """These games, ``with_moves`` if some concept looks at moves or pieces are tracked."""
+        return self.with_moves() if identity == "tracked" or any(map(needs_moves, concepts)) else self
+
+    def as_played(self) -> "Games":
+        """These games, not turned for the player unless ``player_as`` asked for that."""
+        if self.filter.player_as or not self.player_as:
+            return self
+        return self._but(filter=replace(self.filter, player_as="played"))
+
+    def turned_like(self, others: "Games") -> "Games":
+        """These games as a fair comparison: if ``others`` pool a player's two colours, half are turned."""
+        pooled = others.player_as and not others.filter.player_colour
+        return (
+            self._but(turns_half=True) if pooled and not (self.turns_colours or self.filter.player) else self
+        )
+
+    def _but(self, **changes: Any) -> "Games":
+        """A variant for one job, whose readings are reported here too."""
+        games = replace(self, **changes)
+        games.report = self.report
+        return games
 
     def where(
         self,
@@ -76,23 +129,30 @@ class Games:
         Of a list of concepts, any one is enough. ``when="first"`` keeps only the first such position of each
         game, and ``"from-first"`` that and all after it. With ``pool_colours``, a game that first shows the
         concept with the colours exchanged is turned, so that every case looks like the concept as given.
-        Whatever takes whole games gets those in which it occurs, as they were played.
+        Whatever takes whole games gets those in which it occurs, as they were played. With a player, a
+        concept that is listed for both colours, or is for either, means the player's.
         """
         if self.condition:
             raise InputError("these games have a `where` already. Give all the concepts in one call.")
-        if pool_colours and self.filter.player_as:
+        if pool_colours and self.filter.player_as in ("white", "black"):
             raise InputError(
                 "give `pool_colours` or `player_as`, not both: each decides which games to turn."
             )
         groups = tuple(tuple(group) if isinstance(group, Sequence) else (group,) for group in concepts)
-        return replace(
-            self, condition=Where(groups=groups, when=when, pool_colours=pool_colours, identity=identity)
-        )
+        condition = Where(groups=groups, when=when, pool_colours=pool_colours, identity=identity)
+        if not pool_colours:
+            condition = replace(condition, groups=tuple(of_side(group, self.player_side) for group in groups))
+        return replace(self, condition=condition)
 
     def table(self, *, scheduler: str | Runner | None = None) -> GameTable:
-        """The selected games, in memory. Raises ``EmptySelectionError`` if there is none."""
+        """The selected games as listed, repeats too. Raises ``EmptySelectionError`` if there is none."""
         with open_runner(scheduler) as runner:
-            return GameTable.concat(self.map(_unchanged, runner))
+            return GameTable.concat(self.map(_unchanged, runner, repeats="kept"))
+
+    def whole_games(self, *, scheduler: str | Runner | None = None) -> GameTable:
+        """The table for a job that counts or learns from moves: ``with_moves``, and without repeats."""
+        with open_runner(scheduler) as runner:
+            return GameTable.concat(self.with_moves().map(_unchanged, runner))
 
     def positions(
         self,
@@ -136,7 +196,7 @@ class Games:
         """``function`` of each shard's positions. Tells how many games were too short to give one."""
         games_used = 0
         job = partial(_with_positions, function, plies, identity)
-        for count, result in self.map(job, runner, tags=tags, plies=plies):
+        for count, result in self.for_concepts((), identity).map(job, runner, tags=tags, plies=plies):
             games_used += count
             if count:
                 yield result
@@ -150,18 +210,25 @@ class Games:
         tags: bool = True,
         annotations: bool = False,
         plies: Plies | None = None,
+        repeats: str = "dropped",
     ) -> Iterator[R]:
         """``function`` of each shard's games, in order. It must be picklable to leave this process.
 
         With ``annotations``, each table also holds its movetext as it was written, for ``games_as_pgn``.
         A corpus keeps none, and a notice says so. Tables hold whole games as they were played, unless the
         ``plies`` that ``function`` will use are given: they are then turned, and marked for ``chosen_steps``.
+        Without ``keep_repeats``, repeats are ``"dropped"``, ``"marked"`` in a column, or ``"kept"``.
         """
-        if plies is None and self.turns_colours:
+        if plies is None and self.as_played().turns_colours:
             notice("Whole games are used as they were played: none is turned.")
-        for tally, result in self.scan(function, runner, tags=tags, annotations=annotations, plies=plies):
+        scanned = self.scan(
+            function, runner, tags=tags, annotations=annotations, plies=plies, repeats=repeats
+        )
+        for tally, result in scanned:
             if tally.kept:
                 yield result
+        if repeats == "dropped":
+            report_repeats(self.report.repeats)
 
     def scan(
         self,
@@ -172,44 +239,61 @@ class Games:
         done: Iterable[Tally] = (),
         annotations: bool = False,
         plies: Plies | None = None,
+        repeats: str = "dropped",
     ) -> Iterator[tuple[Tally, R]]:
         """Like ``map``, with each shard's tally. ``done`` has those of leading shards to pass over."""
         if self._stdin_used:
             raise InputError("standard input can be read only once. Import the games first.")
         self._stdin_used = STDIN in self.sources
-        tags, reader = tags or self.filter.needs_tags, replace(self.reader, annotations=annotations)
         if annotations and any(source != STDIN and Path(source).is_dir() for source in self.sources):
             notice("A corpus keeps only main lines. To keep comments and variations, give the PGN files.")
-        self.report, passed_over = ReadReport(), 0
+        steps = self._steps(tags, plies, repeats)
+        reader = replace(self.reader, annotations=annotations)
+        keep, passed_over = self.filter, 0
+        namesakes = (
+            Namesakes(keep.player) if keep.player and not (keep.pool_players or keep.spellings) else None
+        )
+        self.report.clear()
         for tally in done:
             self.report.add(tally)
             passed_over += 1
+            if namesakes:
+                namesakes.games_by_name.update(tally.players)
         with task("Reading games", total_bytes(self.sources), "bytes") as advance:
             shards = islice(reader.shards(self.sources, advance), passed_over, None)
-            load = partial(_load, self.filter, self.condition, plies, tags)
-            if self.limit is None:
-                results = runner.map(partial(_load_and_apply, function, load), shards)
-            else:
-                results = runner.map(partial(_apply, function), self._limited(shards, self.limit, load))
-            for tally, result in results:
+            left = None if self.limit is None else self.limit - self.report.distinct_games
+            for tally, result in steps.results(function, runner, shards, namesakes, left):
                 self._account(tally)
                 yield tally, result
+        if namesakes and (remark := namesakes.remark()):
+            notice(remark)
+        self._check_moves()
         self.report.conclude(self.sources, self.reader.encoding)
         if plies is not None:
             self._tell_of_colours()
         if plies and plies.move and not plies.turn and self.condition and self.condition.when == "first":
             notice('`move` leaves out first appearances with Black to move. `turn="both"` takes them too.')
 
-    def _limited(self, shards: Iterator[Shard], limit: int, load: _Load) -> Iterator[tuple[GameTable, Tally]]:
-        left = limit - self.report.distinct_games
-        while left and (shard := next(shards, None)):
-            table, tally = load(shard)
-            if len(table.first_rows) >= left:
-                table = table.take(np.flatnonzero(table.game_index < left))
-                tally.kept = len(table)
-                tally.skipped = [skipped for skipped in tally.skipped if skipped.id < table.ids.max()]
-            left -= len(table.first_rows)
-            yield table, tally
+    def _steps(self, tags: bool, plies: Plies | None, repeats: str) -> ShardSteps:
+        distinct = len(self.sources) == 1 and self.is_imported and corpus.is_distinct(Path(self.sources[0]))
+        sought = (
+            self.for_concepts(self.condition.concepts, self.condition.identity) if self.condition else self
+        )
+        return ShardSteps(
+            filter=self.filter,
+            tags=tags or self.filter.needs_tags,
+            needs_moves=sought.needs_moves or self.reader.rows == "games",
+            seeks_repeats=not (self.keep_repeats or repeats == "kept" or distinct),
+            marks_repeats=repeats == "marked",
+            player_as=self.player_as,
+            turns_half=self.turns_half,
+            condition=self.condition,
+            plies=plies,
+        )
+
+    def _check_moves(self) -> None:
+        for group in self.condition.groups if self.condition else ():
+            report_missing_moves(group, self.report.bare, self.report.with_moves)
 
     def _account(self, tally: Tally) -> None:
         if self.strict and tally.skipped:
@@ -223,23 +307,14 @@ class Games:
     def _tell_of_colours(self) -> None:
         keep, report = self.filter, self.report
         turned = f"Turned the colours of {report.turned:,} of the {report.distinct_games:,} games"
-        if keep.player_as:
-            notice(f"{turned}, so that {keep.player} is always {keep.player_as.capitalize()}.")
+        if self.player_as:
+            notice(f"{turned}, so that {keep.player} is always {self.player_as.capitalize()}.")
+        elif self.turns_half:
+            notice(f"{turned} to compare with, since the player's two colours are pooled.")
         elif self.turns_colours:
             notice(f"{turned}, so that all show {self.condition}.")
         elif keep.player and not keep.player_colour:
-            notice(
-                f"{keep.player}'s games with White and with Black are pooled, so each side is sometimes the "
-                'opponent. `player_as="white"` turns the board so that the player is always White.'
-            )
-
-
-def report_short_games(games: int, games_used: int, plies: Plies) -> None:
-    """Tell how many of ``games`` gave no position; it is an error if none gave one."""
-    if not games_used:
-        raise EmptySelectionError(f"no position is left: none of the {games:,} games reaches {plies}.")
-    if games_used < games:
-        notice(f"{games - games_used:,} of {games:,} games have no position at {plies}.")
+            notice(f"{keep.player} is White in some of these games and Black in others, and none is turned.")
 
 
 def read_games(
@@ -248,6 +323,7 @@ def read_games(
     player: str | None = None,
     player_colour: str | None = None,
     player_as: str | None = None,
+    pool_players: bool = False,
     years: Span | None = None,
     min_elo: int | None = None,
     result: str | None = None,
@@ -255,6 +331,7 @@ def read_games(
     speed: str | None = None,
     tag: str | Iterable[str] | Mapping[str, str] | None = None,
     limit: int | None = None,
+    keep_repeats: bool = False,
     rows: str | None = None,
     strict: bool = False,
     encoding: str | None = None,
@@ -264,8 +341,13 @@ def read_games(
 
     ``player`` and ``event`` match whole words, and so does ``tag``, as in ``["Themes=fork"]``, where all must
     hold. ``speed`` is read from the time control: ``"blitz"``, or ``"rapid,classical"``. A game that lacks a
-    tag fails the test on it. Where a table has both a FEN and moves, ``rows="games"`` reads the moves.
-    ``player_as="white"`` turns the games in which the player had Black, wherever positions are taken.
+    tag fails the test on it. Statistics drop a game that comes again, unless ``keep_repeats`` is set. Where a
+    table has both a FEN and moves, a job that needs the moves reads them; ``rows`` decides for every job.
+
+    Wherever positions are taken, the games in which the player had Black are turned, so that White in a
+    concept means the player. With ``player_colour`` or ``player_as="played"`` none is turned, and
+    ``player_as="black"`` turns the others. A name that may mean several people raises ``InputError``, unless
+    ``pool_players`` takes them as one.
 
     Nothing is read until the selection is used. A bad game is then skipped with a ``TabiyaWarning`` and
     noted in ``report``, or raises ``InputError`` if ``strict``.
@@ -286,6 +368,7 @@ def read_games(
         player=player,
         player_colour=player_colour,
         player_as=player_as,
+        pool_players=pool_players or None,
         years=years,
         min_elo=min_elo,
         result=result,
@@ -296,38 +379,11 @@ def read_games(
     reader = ShardReader(encoding=encoding, allow_truncated=allow_truncated, rows=rows)
     if limit is not None and limit < 10_000:
         reader = replace(reader, shard_bytes=LIMITED_SHARD_BYTES)
-    return Games(tuple(find_sources(names)), keep, limit, strict, reader)
+    return Games(tuple(find_sources(names)), keep, limit, strict, reader, keep_repeats=keep_repeats)
 
 
 def _unchanged(table: GameTable) -> GameTable:
     return table
-
-
-def _apply(function: Callable[[GameTable], R], loaded: tuple[GameTable, Tally]) -> tuple[Tally, R]:
-    table, tally = loaded
-    tally.extra_rows = len(table) - len(table.first_rows)
-    tally.turned = int(table.turned[table.first_rows].sum())
-    return tally, function(table)
-
-
-def _load(
-    keep: GameFilter, condition: Where | None, plies: Plies | None, tags: bool, shard: Shard
-) -> tuple[GameTable, Tally]:
-    winner = keep.winner if keep.player_as or (condition and condition.pool_colours) else None
-    table, tally = shard.load(replace(keep, result=None) if winner else keep, tags=tags)
-    if keep.player_as:
-        table = turned_games(table, keep.to_turn(table))
-    if condition:
-        table = condition.marked(table, plies or Plies())
-        tally.kept = tally.passed[f"--where {condition}"] = len(table)
-    if winner:
-        won = GameFilter(result=winner).apply({"result": table.column("result")}, len(table), tally)
-        table, tally.kept = table.take(np.flatnonzero(won)), int(won.sum())
-    return (unmarked(table).as_played() if plies is None else table), tally
-
-
-def _load_and_apply(function: Callable[[GameTable], R], load: _Load, shard: Shard) -> tuple[Tally, R]:
-    return _apply(function, load(shard))
 
 
 def _with_positions(

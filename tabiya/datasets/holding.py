@@ -9,6 +9,7 @@ from tabiya.datasets.filters import GameFilter, Span
 from tabiya.datasets.games import Games
 from tabiya.datasets.readers.sources import Shard, ShardReader
 from tabiya.datasets.table import GameTable, Tally
+from tabiya.jobs import open_runner
 from tabiya.stats import mixed
 
 PART_GAMES = 20_000
@@ -41,8 +42,9 @@ class HeldGames:
     """
 
     def __init__(self, games: Games) -> None:
-        table = games.table()
-        self._games, self._rows = games, len(table)
+        with open_runner() as runner:
+            table = GameTable.concat(games.map(lambda shard: shard, runner))
+        self._games, self._rows, self._spellings = games, len(table), games.report.spellings
         count = -(-len(table) // PART_GAMES)
         part_of = mixed(table.ids) % np.uint64(count)
         parts = (_Part(table.take(np.flatnonzero(part_of == part))) for part in range(count))
@@ -65,16 +67,18 @@ class HeldGames:
     ) -> Games:
         """Those that also pass these filters of ``read_games``.
 
-        The first selection's ``where`` still applies, and so does its ``player_as`` without a ``player``.
+        The first selection's ``where`` still applies, and so does its turning without a ``player``.
         """
-        first = self._games.filter
-        if player is None and first.player_as:
-            player, player_as = first.player, first.player_as
+        first, spellings = self._games.filter, None
+        if player is None and self._games.player_as:
+            player, player_as, spellings = first.player, self._games.player_as, self._spellings or None
         keep = GameFilter(
             eco=eco,
             player=player,
             player_colour=player_colour,
             player_as=player_as,
+            pool_players=first.pool_players if player == first.player else None,
+            spellings=spellings,
             years=years,
             min_elo=min_elo,
         )

@@ -6,6 +6,8 @@ part of the corpus. So an import that stops anywhere leaves the corpus as it was
 
 import json
 import os
+import tempfile
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -20,8 +22,9 @@ import pyarrow.compute as pc
 from tabiya.datasets import corpus
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.games import Games
-from tabiya.datasets.readers.sources import total_bytes
+from tabiya.datasets.readers.sources import ShardReader, total_bytes
 from tabiya.datasets.repeats import SeenKeys, repeat_keys
+from tabiya.datasets.selections import report_repeats
 from tabiya.datasets.table import GameTable, Skipped, Tally
 from tabiya.errors import InputError
 from tabiya.files import PathLike, atomic_path, write_bytes, write_failure, write_text
@@ -39,7 +42,7 @@ class Imported:
 
     Rows of a table that share a game count once.
     ``games`` were added, ``resumed`` of them by an earlier, interrupted run. ``skipped`` could not be read,
-    and ``repeats`` were dropped by ``dedupe``. The corpus now holds ``total``.
+    and ``repeats`` were dropped. The corpus now holds ``total``.
     """
 
     games: int
@@ -50,12 +53,13 @@ class Imported:
 
 
 def import_games(
-    games: Games, folder: PathLike, *, dedupe: bool = False, scheduler: str | Runner | None = None
+    games: Games, folder: PathLike, *, dedupe: bool = True, scheduler: str | Runner | None = None
 ) -> Imported:
     """Add games to the corpus in ``folder``, making it if need be. The same call resumes a broken one.
 
-    ``dedupe`` drops games that the corpus has already, or that come twice. The corpus is never its own input.
-    Until the import ends, readers see the corpus as it was.
+    Games that the corpus has already, or that come twice, are dropped, unless ``dedupe`` is false or the
+    games have ``keep_repeats``. The corpus is never its own input. Until the import ends, readers see the
+    corpus as it was.
 
     Raises ``InputError`` if ``folder`` holds other files, has lost a part, or is busy with another import.
     """
@@ -63,9 +67,37 @@ def import_games(
     games = _without_corpus(games, target)
     try:
         with _claimed(target), open_runner(scheduler) as runner:
-            return _Import(games, target, dedupe).run(runner)
+            return _Import(games, target, dedupe and not games.keep_repeats).run(runner)
     except OSError as error:
         raise write_failure(error, target) from error
+
+
+@contextmanager
+def as_corpus(games: Games, runner: Runner) -> Iterator[Games]:
+    """The same games, quick to read many times: themselves if they are a corpus, else a temporary one."""
+    if games.is_imported:
+        yield games
+        return
+    with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
+        path, keep, first = Path(folder) / "corpus", games.filter, games
+        winner = keep.winner if games.as_played().turns_colours else None
+        # What depends on turning or on a concept waits for the corpus, unless a limit must count after it.
+        if not games.limit:
+            first = games.for_concepts(games.condition.concepts) if games.condition else games
+            untested = replace(keep, player_as=None, result=None if winner else keep.result)
+            first = replace(first, filter=untested, condition=None)
+        report_repeats(import_games(first, path, scheduler=runner).repeats)
+        later = GameFilter(
+            result=winner,
+            player=keep.player,
+            player_colour=keep.player_colour,
+            player_as=keep.player_as,
+            pool_players=keep.pool_players,
+            spellings=first.report.spellings or keep.spellings,
+        )
+        yield replace(
+            games, sources=(str(path),), filter=later, limit=None, reader=ShardReader(rows=games.reader.rows)
+        )
 
 
 def _without_corpus(games: Games, folder: Path) -> Games:
@@ -148,6 +180,7 @@ class _Import:
             "stamps": stamps,
             "strict": self.games.strict,
             "dedupe": self.dedupe,
+            "needs_moves": self.games.needs_moves,
             "reader": asdict(self.games.reader),
             "tabiya": __version__,
             "after_imports": len(self.manifest["imports"]),
@@ -185,14 +218,23 @@ class _Import:
     ) -> Iterator[tuple[Tally, tuple[bytes, int, int, int]]]:
         encode = partial(_encoded, self.manifest["next_id"])
         if not self.dedupe:
-            yield from self.games.scan(encode, runner, done=done)
+            yield from self.games.scan(encode, runner, done=done, repeats="kept")
             return
         with closing(SeenKeys()) as seen:
             for part in self.manifest["parts"] + self.parts:
                 stored = corpus.CorpusPart(str(self.folder / part["file"]), part["games"], part["bytes"], 0)
-                seen.add(repeat_keys(stored.load(GameFilter(), tags=False)[0]))
-            for tally, (table, keys) in self.games.scan(_keyed, runner, done=done):
-                yield tally, encode(table.take(np.flatnonzero(seen.add(keys))))
+                seen.new_rows(*_keyed(stored.load(GameFilter(), tags=False)[0]))
+            tallies: deque[Tally] = deque()
+
+            def new_games() -> Iterator[GameTable]:
+                repeats = "dropped" if self.games.limit else "kept"  # a limit counts different games
+                for tally, (table, keys) in self.games.scan(_keyed, runner, done=done, repeats=repeats):
+                    tallies.append(tally)
+                    new = seen.new_rows(table, keys)
+                    yield table if new.all() else table.take(np.flatnonzero(new))
+
+            for encoded in runner.map(encode, new_games()):
+                yield tallies.popleft(), encoded
 
     def _entries(self) -> Generator[dict[str, Any], None, None]:
         """The journal's whole entries, if it belongs to this job."""
@@ -243,10 +285,8 @@ class _Import:
         }
         same = ("input", "filters", "stamps")
         again = any(all(old.get(key) == self.job[key] for key in same) for old in self.manifest["imports"])
-        if again and added and None not in self.job["stamps"]:
-            notice(
-                "These games were imported before, and are now in the corpus twice. `dedupe` drops repeats."
-            )
+        if again and added and not self.dedupe and None not in self.job["stamps"]:
+            notice("These games were imported before, and are now in the corpus twice.")
         if report.skipped:
             self._write_skipped()
         manifest = {
@@ -262,7 +302,7 @@ class _Import:
         return Imported(
             games=games,
             skipped=report.skipped,
-            repeats=report.distinct_games - games,
+            repeats=report.distinct_games - games + report.repeats,
             total=_game_count(manifest["parts"]),
             resumed=resumed,
         )

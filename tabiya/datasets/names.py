@@ -8,6 +8,7 @@ _NAME_WORD = re.compile(r"[\w-]+")
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "þ": "th", "æ": "ae", "œ": "oe"}
 )
+_ALIKE = str.maketrans("yjw", "iiv")
 
 
 def _folded(text: str) -> str:
@@ -28,12 +29,13 @@ def name_words(name: str) -> list[str]:
 class PlayerName:
     """A name to look for. Whole words must match, so Tal is not Vitaly and Wang Yue is not Wang Yu.
 
-    Beside a whole word, an initial stands for a word on either side: one letter, or two before a full stop
-    or straight after a comma, as in "Nakamura,Hi". A hyphen and a space are alike.
+    Beside a whole word, an initial stands for a word on either side: one letter, or up to three before a full
+    stop or straight after a comma, as in "Nakamura,Hi". There, too, Gary is Garry and Mihail is Mikhail. A
+    hyphen and a space are alike.
     """
 
     def __init__(self, name: str) -> None:
-        self._words, self._initials = name_words(name), _initials(name)
+        self._words, self._initials = name_words(name), initials_of(name)
 
     def matches(self, name: str) -> bool:
         words = name_words(name)
@@ -43,16 +45,26 @@ class PlayerName:
             return False
         sought = " ".join(self._words).replace("-", " ").split()
         spare = [word for word in spaced.split() if word not in sought]
-        initials = tuple(_initials(name).intersection(spare))
+        initials = tuple(initials_of(name).intersection(spare))
         return all(
             word.startswith(initials)
+            or transliterated(word) in map(transliterated, spare)
             or (word in self._initials and any(other.startswith(word) for other in spare))
             for word in missing
         )
 
 
-def _initials(name: str) -> set[str]:
-    return set(re.findall(r"\b(?:\w\b|\w\w(?=\.))|(?<=,)\w\w(?![\w-])", _folded(name)))
+def initials_of(name: str) -> set[str]:
+    """The words of a name that may be abbreviations."""
+    return set(re.findall(r"\b(?:\w\b|\w{2,3}(?=\.))|(?<=,)\w{2,3}(?![\w-])", _folded(name)))
+
+
+def transliterated(word: str) -> str:
+    """One form for the usual Latin spellings of a given name, such as Aleksei and Alexey."""
+    if len(word) < 4:
+        return word
+    plain = word.replace("kh", "h").replace("x", "ks").replace("ct", "kt").translate(_ALIKE)
+    return re.sub(r"([a-z])\1+", r"\1", plain)
 
 
 def tag_words(text: str) -> str:

@@ -15,7 +15,7 @@ from tabiya.datasets.fen import decode_move, states_of
 from tabiya.datasets.kernels import board_kernel
 from tabiya.datasets.kernels.replay_kernel import hash_runs, replay
 from tabiya.datasets.kernels.text_kernel import RESULTS
-from tabiya.datasets.tags import TAGS_TYPE, pgn_header, pgn_tags
+from tabiya.datasets.tags import TAGS_TYPE, pgn_header, pgn_tags, spelling
 
 if TYPE_CHECKING:
     import chess.pgn
@@ -42,6 +42,10 @@ SPLIT_PLIES = 42
 FIRST_MOVE_ELO = 35  # what moving first is worth, in games between masters
 UNFINISHED, WHITE_WON, DRAWN, BLACK_WON = range(4)
 SCORES = np.array([np.nan, 1, 0.5, 0])  # White's, by outcome
+_STANDARD_TAGS = {
+    name.lower(): name
+    for name in ("Event", "Site", "Date", "Round", "White", "Black", "WhiteElo", "BlackElo", "ECO", "Opening")
+}
 
 
 def elo_score(lead: np.ndarray) -> np.ndarray:
@@ -218,8 +222,9 @@ class GameTable:
         return self.by_game(hashes)
 
     def tags(self, row: int) -> dict[str, str]:
-        """Every tag of a game, as it was written."""
-        return dict(self.column("tags")[int(row)].as_py())
+        """Every tag of a game, as it was written. One such as ``white_elo`` also has its standard name."""
+        written = dict(self.column("tags")[int(row)].as_py())
+        return {_STANDARD_TAGS.get(spelling(name), name): value for name, value in written.items()} | written
 
     def start(self, row: int) -> chess.Board:
         """The position before a game's first move."""
@@ -283,6 +288,13 @@ class Tally:
     turned: int = 0  # games whose colours were exchanged
     two_results: int = 0  # games whose moves end with another result than their tag gives
     first_two_results: str = ""  # the file and line of the first of them
+    remarks: dict[str, int] = field(default_factory=dict)  # by key of `reports.REMARKS`: its games
+    first_remarks: dict[str, str] = field(default_factory=dict)  # by the same key: the first's file and line
+    repeated: list[int] = field(default_factory=list)  # the ids of games that came earlier too
+    bare: int = 0  # rows that passed the tests on tags, and are positions with no moves
+    with_moves: int = 0  # those that are games
+    players: dict[str, int] = field(default_factory=dict)  # games under each name that matches `player`
+    spellings: tuple[str, ...] = ()  # those of the names that were taken as the player's
 
     def add(self, other: "Tally") -> None:
         self.read += other.read
@@ -297,3 +309,8 @@ class Tally:
         self.first_two_results = self.first_two_results or other.first_two_results
         for name, count in other.passed.items():
             self.passed[name] = self.passed.get(name, 0) + count
+        self.first_remarks = other.first_remarks | self.first_remarks
+        for name, count in other.remarks.items():
+            self.remarks[name] = self.remarks.get(name, 0) + count
+        for name, count in other.players.items():
+            self.players[name] = self.players.get(name, 0) + count

@@ -1,8 +1,8 @@
 """``Where``: the positions in which concepts hold, at whatever move, marked in a table of games."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +36,9 @@ class Test(Protocol):
     def to_json(self) -> dict[str, Any]: ...
 
 
+T = TypeVar("T", bound=Test)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Where:
     """Positions in which some concept of every group holds. ``Games.where`` explains the rest."""
@@ -53,6 +56,11 @@ class Where:
         if self.when not in WHEN:
             raise InputError(f"`when` must be one of {', '.join(WHEN)}, not '{self.when}'.")
         check_identity(self.identity)
+
+    @property
+    def concepts(self) -> list[Test]:
+        """Those of every group."""
+        return [concept for group in self.groups for concept in group]
 
     def __str__(self) -> str:
         return " and ".join(" or ".join(concept.name for concept in group) for group in self._sought())
@@ -139,6 +147,21 @@ class Where:
                 concept.evaluate(Positions.at(games, rows[batch], steps[batch], self.identity)) > 0
             )
         return matches
+
+
+def of_side(concepts: Sequence[T], side: str | None) -> tuple[T, ...]:
+    """The concepts, with one side's alone of any that is there for both colours, or is for either."""
+    if side is None:
+        return tuple(concepts)
+    own, other = f"({side})", "(black)" if side == "white" else "(white)"
+    twins = {concept.id.replace(own, other) for concept in concepts if own in concept.id}
+    return tuple(for_side(concept, side) for concept in concepts if concept.id not in twins)
+
+
+def for_side(concept: T, side: str | None) -> T:
+    """A motif of either colour as that side's own. Any other concept is as it is."""
+    bare: Any = concept.bare() if hasattr(concept, "bare") else concept
+    return replace(bare, side=side) if side and getattr(bare, "side", None) == "either" else concept
 
 
 def _differ_in_colour(concept: Test, other: Test) -> bool:

@@ -1,0 +1,72 @@
+"""The moves that rows of positions carry in their other columns, for jobs that need moves."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from tabiya.datasets.filters import GameFilter
+from tabiya.datasets.readers import columns
+from tabiya.datasets.readers.game_rows import GameRow, GameRowRun
+from tabiya.datasets.readers.records import SAMPLE_ROWS
+from tabiya.datasets.readers.tables import _is_reached
+from tabiya.datasets.table import GameTable, Tally
+from tabiya.datasets.tags import Tags
+from tabiya.errors import EmptySelectionError, clipped
+from tabiya.progress import notice
+
+_FEN = "\0fen"  # a name that no column has
+
+
+def needs_moves(concept: Any) -> bool:
+    """Whether a concept looks at the moves before or after a position."""
+    return hasattr(concept, "needs_moves") and bool(concept.needs_moves())
+
+
+def no_moves(what: str) -> EmptySelectionError:
+    """The error for a job that needs moves, and has only bare positions."""
+    return EmptySelectionError(
+        f"{what} needs moves, and only bare positions were read. Give games, or a table with a column of "
+        'moves, without `rows="positions"`.'
+    )
+
+
+def report_missing_moves(concepts: Sequence[Any], bare: int, with_moves: int) -> None:
+    """Tell of concepts that need moves, if any rows are ``bare``. It is an error if none can be found."""
+    needing = [concept.name for concept in concepts if needs_moves(concept)] if bare else []
+    names = clipped(", ".join(needing), 120)
+    if needing and len(needing) == len(concepts) and not with_moves:
+        raise no_moves(names if len(needing) == 1 else f"each of {names}")
+    if needing:
+        notice(f"{bare:,} bare positions have no moves, so these cannot be found in them: {names}.")
+
+
+def with_row_moves(table: GameTable, tally: Tally, *, tags: bool) -> GameTable:
+    """The table, with a game in place of each position whose tags hold moves, as in an imported table."""
+    sources = table.column("source").to_pylist()
+    parts = []
+    for (source, is_diagram), rows in groupby(
+        range(len(table)), lambda row: (sources[row], table.is_diagram[row])
+    ):
+        part = table.take(list(rows))
+        parts.append(_as_games(source, part, tally) if is_diagram else part)
+    table = GameTable.concat(parts)
+    tally.kept = len(table)
+    return table if tags else GameTable(table.arrow.drop_columns("tags"))
+
+
+def _as_games(source: str, positions: GameTable, tally: Tally) -> GameTable:
+    cells = Tags.from_column(positions.column("tags")).to_rows()
+    fens = positions.column("fen").to_pylist()
+    sample = [row | {_FEN: fen} for row, fen in zip(cells[:SAMPLE_ROWS], fens, strict=False)]
+    if not (moves := columns.moves_column(sample)):
+        return positions
+    from_fen = not _is_reached(sample, moves, _FEN)
+    rows = [
+        GameRow(id=game, line=line, text=row.pop(moves, ""), start=fen if from_fen else None, cells=row)
+        for game, line, fen, row in zip(
+            positions.ids.tolist(), positions.numbers("line").tolist(), fens, cells, strict=True
+        )
+    ]
+    games, read = GameRowRun(source, rows).load(GameFilter())
+    tally.skipped += read.skipped
+    return games
