@@ -18,8 +18,8 @@ def long_file(random_file, tmp_path_factory):
     return path
 
 
-def in_small_shards(path):
-    return replace(tabiya.read_games(path), reader=ShardReader(shard_bytes=20_000))
+def in_small_shards(path, keep_repeats=True):
+    return replace(tabiya.read_games(path, keep_repeats=keep_repeats), reader=ShardReader(shard_bytes=20_000))
 
 
 def failing_at(monkeypatch, call, error):
@@ -44,11 +44,11 @@ def test_a_corpus_keeps_every_tag_and_move(random_file, random_games, tmp_path):
     ]
 
 
-def test_adding_games_appends_and_dedupe_drops_repeats(random_file, long_file, tmp_path):
+def test_adding_games_appends_and_drops_repeats(random_file, long_file, tmp_path):
     tabiya.import_games(tabiya.read_games(random_file, limit=10), tmp_path / "c")
-    done = tabiya.import_games(in_small_shards(long_file), tmp_path / "c", dedupe=True)
+    done = tabiya.import_games(in_small_shards(long_file, keep_repeats=False), tmp_path / "c")
     assert (done.games, done.repeats, done.total) == (50, 430, 60)
-    assert tabiya.import_games(tabiya.read_games(random_file), tmp_path / "c").total == 120
+    assert tabiya.import_games(tabiya.read_games(random_file), tmp_path / "c", dedupe=False).total == 120
     assert len(set(tabiya.read_games(tmp_path / "c").table().ids)) == 120
 
 
@@ -105,7 +105,9 @@ def test_a_corpus_that_lacks_a_part_is_neither_read_nor_added_to(random_file, tm
 
 def test_a_corpus_is_not_imported_into_itself(random_file, tmp_path):
     (tmp_path / "a.pgn").write_bytes(random_file.read_bytes())
-    totals = [tabiya.import_games(tabiya.read_games(tmp_path), tmp_path / "c").total for _ in range(2)]
+    totals = [
+        tabiya.import_games(tabiya.read_games(tmp_path), tmp_path / "c", dedupe=False).total for _ in range(2)
+    ]
     assert totals == [60, 120]
     with pytest.raises(tabiya.InputError, match="both the games and the corpus"):
         tabiya.import_games(tabiya.read_games(tmp_path / "c"), tmp_path / "c")

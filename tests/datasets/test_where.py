@@ -152,9 +152,9 @@ def test_ratings_allow_for_the_first_move(file):
     assert read_games(file).table().expected_scores[0] == pytest.approx(1 / (1 + 10 ** ((100 - 35) / 400)))
 
 
-def test_a_player_without_a_colour_is_said_to_be_pooled(file):
-    with pytest.warns(TabiyaWarning, match="with White and with Black are pooled.*player_as"):
-        read_games(file, player="Anna").positions(ply=10)
+def test_a_player_whose_games_stay_as_played_is_said_to_have_both_colours(file):
+    with pytest.warns(TabiyaWarning, match="White in some of these games and Black in others"):
+        assert not read_games(file, player="Anna", player_as="played").positions(ply=10).games.turned.any()
 
 
 def test_where_is_judged_on_the_players_board(played, file):
