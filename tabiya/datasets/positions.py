@@ -178,6 +178,12 @@ class Positions:
         steps = np.clip(self.steps + plies, 0, self.games.lengths[self.row])
         return replace(Positions.at(self.games, self.row, steps, self.identity), origin=self.origin)
 
+    def as_played(self) -> "Positions":
+        """The same positions, with those of turned games as they stood on the board."""
+        if not self.games.turned.any():
+            return self
+        return Positions.at(self.games.as_played(), self.row, self.steps, self.identity)
+
     def column(self, attribute: str) -> tuple[np.ndarray, tuple[str, ...]]:
         """An attribute as codes, and the printed value of each code. Raises ``InputError`` if unknown."""
         name = attrs.parse_attribute(attribute)

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from tabiya.datasets.filters import GameFilter
+from tabiya.datasets.positions import Positions
 from tabiya.datasets.readers import columns
 from tabiya.datasets.readers.game_rows import GameRow, GameRowRun
 from tabiya.datasets.readers.records import SAMPLE_ROWS
@@ -25,8 +26,8 @@ def needs_moves(concept: Any) -> bool:
 def no_moves(what: str) -> EmptySelectionError:
     """The error for a job that needs moves, and has only bare positions."""
     return EmptySelectionError(
-        f"{what} needs moves, and only bare positions were read. Give games, or a table with a column of "
-        'moves, without `rows="positions"`.'
+        f"{what} needs moves, and only bare positions were read. Give games. If a table has a column of "
+        'moves, `rows="games"` reads it.'
     )
 
 
@@ -38,6 +39,12 @@ def report_missing_moves(concepts: Sequence[Any], bare: int, with_moves: int) ->
         raise no_moves(names if len(needing) == 1 else f"each of {names}")
     if needing:
         notice(f"{bare:,} bare positions have no moves, so these cannot be found in them: {names}.")
+
+
+def check_moves(concepts: Sequence[Any], positions: Positions) -> None:
+    """``report_missing_moves``, for positions in memory."""
+    bare = int(positions.games.is_diagram[positions.row].sum())
+    report_missing_moves(concepts, bare, len(positions) - bare)
 
 
 def with_row_moves(table: GameTable, tally: Tally, *, tags: bool) -> GameTable:
