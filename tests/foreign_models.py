@@ -1,7 +1,7 @@
 """Small models from elsewhere, with random weights and tokenizers of three common kinds."""
 
 import torch
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
@@ -25,7 +25,7 @@ def letters():
 
 
 def byte_pairs():
-    """As GPT-2's."""
+    """As GPT-2's, which has a BOS token and does not add it."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
@@ -37,16 +37,18 @@ def byte_pairs():
 
 
 def sentence_pieces(split=True):
-    """As Llama's, which puts a space before a text."""
+    """As Llama's, which puts a BOS token and a space before a text."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(split=split), decoders.Metaspace()
     trainer = trainers.BpeTrainer(special_tokens=["<s>", "</s>"], initial_alphabet=list(PGN_LETTERS + "q"))
     tokenizer.train_from_iterator(TEXT if split else ["1. e4 d5 2. e5 f5"] * 3, trainer)
+    tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>")
 
 
-def write_model(folder, kind, tokenizer, context=400):
+def write_model(folder, kind, tokenizer, context=400, **more):
     shared = {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 0, "initializer_range": 0.2}
+    shared |= more
     with seeded(1):
         if kind == "gpt2":
             model = GPT2LMHeadModel(GPT2Config(n_positions=context, n_embd=16, n_layer=2, n_head=2, **shared))
@@ -62,8 +64,6 @@ def write_model(folder, kind, tokenizer, context=400):
 
 def plain_pass(model, text):
     """The tokens of a whole text, and what `transformers` itself gives for them."""
-    tokenizer = model.speller.tokenizer
-    first = [] if tokenizer.bos_token_id is None else [tokenizer.bos_token_id]
-    tokens = torch.tensor(first + tokenizer.encode(text, add_special_tokens=False))
+    tokens = torch.tensor(model.speller.tokenizer.encode(text))
     with torch.no_grad():
         return tokens, model.module(tokens[None], output_hidden_states=True)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, cast
 
 from tabiya import training
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, save_openings
+from tabiya.belief_maps.pretrained import read_pretrained
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.devices import current_device
-from tabiya.errors import InputError, clipped, require
+from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, write_failure
 
 if TYPE_CHECKING:
@@ -17,12 +18,6 @@ if TYPE_CHECKING:
 
 SINUSOID_AMPLITUDE = 0.2  # of the position embeddings, at the start
 LARGE_MODEL = 20_000_000  # parameters; past this many, the stages do less by default
-
-
-def require_transformers() -> None:
-    """Raise ``MissingDependencyError`` unless torch and transformers are installed."""
-    require("torch", extra="neural", purpose="A language model")
-    require("transformers", extra="neural", purpose="A language model").utils.logging.disable_progress_bar()
 
 
 def new_gpt2(
@@ -77,26 +72,10 @@ def load_causal_model(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedTok
 
     Only safetensors are read, and no code that comes with the model is run.
     """
-    require_transformers()
+    model, tokenizer = read_pretrained(name)
     import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    try:
-        loaded = AutoModelForCausalLM.from_pretrained(
-            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
-        )
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except Exception as error:  # the hub, safetensors and tokenizers each have errors of their own
-        cause = clipped(str(error).strip().split("\n")[0], 200)
-        raise InputError(
-            "is no causal language model with safetensors and without code of its own, "
-            f"nor one that could be downloaded ({cause}).",
-            path=name,
-        ) from error
-    model, loading = cast("tuple[PreTrainedModel, dict[str, set[str]]]", loaded)
-    if missing := sorted(loading["missing_keys"]):  # `transformers` would leave them random
-        raise InputError(f"lacks {len(missing):,} of its weights, such as {clipped(missing[0])}.", path=name)
-    torch.nn.Module.to(model, current_device()).eval()
+    torch.nn.Module.to(model, current_device())
     return model, tokenizer
 
 
@@ -106,6 +85,11 @@ def load_gpt2(name: PathLike) -> tuple["GPT2LMHeadModel", "PreTrainedTokenizerBa
     if model.config.model_type != "gpt2":
         raise InputError(
             f"is a {clipped(model.config.model_type)} model, where a GPT-2 is needed.", path=name
+        )
+    if tokenizer.eos_token_id is None or len(tokenizer) > model.config.vocab_size:
+        raise InputError(
+            "cannot learn English: its tokenizer has no end-of-text token, or tokens that the model lacks.",
+            path=name,
         )
     return cast("GPT2LMHeadModel", model), tokenizer
 

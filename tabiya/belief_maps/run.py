@@ -14,12 +14,13 @@ import pandas as pd
 
 from tabiya.belief_maps import baselines, drawing, mapping, navigation
 from tabiya.belief_maps.comparison import compare
-from tabiya.belief_maps.language_model import is_large, load_gpt2, require_transformers
+from tabiya.belief_maps.language_model import is_large, load_gpt2
 from tabiya.belief_maps.map_files import read_map, save_maps
 from tabiya.belief_maps.move_tables import move_table, read_move_table, write_move_table
 from tabiya.belief_maps.narration import narrate
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, load_openings, save_openings
 from tabiya.belief_maps.players.notations import English
+from tabiya.belief_maps.pretrained import require_transformers
 from tabiya.belief_maps.results import (
     MapResult,
     NarrationResult,

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -13,6 +14,7 @@ from tabiya import training
 from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.players.player import LanguageModel
 from tabiya.belief_maps.players.spelling import Speller
+from tabiya.belief_maps.pretrained import without_hub_services
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.probes.subjects import TorchSubject
@@ -40,7 +42,7 @@ def encode_games(speller: Speller, positions: Positions) -> EncodedGames:
     tokens, ends = [], []
     for narrative in speller.notation.write(positions.games.take(rows), plies):
         opening, moves = speller.game(narrative)
-        tokens.append(np.concatenate([opening, *moves]))
+        tokens.append(np.fromiter(chain(opening, *moves), np.int64))
         ends.append(np.cumsum([len(opening), *map(len, moves)]) - 1)
     last_token = [ends[number][step] for number, step in zip(game, steps, strict=True)]
     return EncodedGames(tokens, game, np.array(last_token, np.int64))
@@ -65,6 +67,10 @@ class LanguageSubject(TorchSubject):
         for tensor in self.module.state_dict().values():
             digest.update(tensor.cpu().numpy().tobytes())
         return digest.hexdigest()
+
+    def inputs_checksum(self, positions: Positions) -> str:
+        """A hash of the tokens, and of the config, which decides what the weights compute."""
+        return super().inputs_checksum(positions) + self.module.config.to_json_string()
 
     def readable(self, positions: Positions) -> np.ndarray:
         """Those with a move, within the context. Raises ``InputError`` for a bare FEN, or if most are not."""
@@ -128,7 +134,7 @@ class LanguageSubject(TorchSubject):
 
     def untrained(self, seed: int) -> "LanguageSubject":
         """The same architecture with random weights."""
-        with training.seeded(seed):
+        with training.seeded(seed), without_hub_services():
             module = type(self.module)(copy.deepcopy(self.module.config))
         module.to(self.module.device)
         return replace(self, name="untrained", module=module)

@@ -41,8 +41,8 @@ class Draft:
 
     @property
     def last_column(self) -> int:
-        """Where the text's last token lies in the cache."""
-        return self._tried[()].columns[-1]
+        """Where the text's last token lies in the cache; 0 for an empty text."""
+        return max(self._tried[()].columns[-1:], default=0)
 
     @property
     def tried(self) -> int:
@@ -80,19 +80,24 @@ def write_together(
     writer: Callable[[int, Draft], Writing[T]],
     *,
     temperature: float = 1,
+    primer: int | None = None,
 ) -> list[T]:
-    """Run ``writer`` on each prompt's number and draft, and give what each returns."""
+    """Run ``writer`` on each prompt's number and draft, and give what each returns.
+
+    After an empty prompt, the first token is predicted from the token ``primer``, which no later one sees.
+    """
     from tabiya.belief_maps.players.cached_model import CachedModel  # it needs torch
 
     reader = CachedModel(model, temperature)
-    width = max(map(len, prompts))
-    mask = np.arange(width) >= width - np.array([len(prompt) for prompt in prompts])[:, None]
+    primed = [prompt or (primer,) for prompt in prompts]
+    width = max(map(len, primed))
+    mask = np.arange(width) >= width - np.array([len(prompt) for prompt in primed])[:, None]
     tokens = np.zeros(mask.shape, np.int64)
-    tokens[mask] = np.concatenate(prompts)
+    tokens[mask] = np.concatenate(primed)
     cumulative = reader.read(tokens, mask)
     writers = [
-        writer(number, Draft(np.flatnonzero(mask[number]).tolist(), cumulative[number]))
-        for number in range(len(prompts))
+        writer(number, Draft(list(range(width - len(prompt), width)), cumulative[number]))
+        for number, prompt in enumerate(prompts)
     ]
     numbers = list(range(len(prompts)))  # the text in each row of the cache
     replies: list[Any] = [None] * len(prompts)

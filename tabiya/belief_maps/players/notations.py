@@ -43,6 +43,7 @@ class Notation(ABC):
 
     name: str
     opening = ""
+    has_bos = False  # whether the BOS token comes first, even if the tokenizer does not add it
 
     @abstractmethod
     def spell(self, board: chess.Board, move: chess.Move) -> str:
@@ -73,10 +74,14 @@ def _legal(board: chess.Board, move: chess.Move, piece: chess.Piece | None) -> c
 
 
 class Template(Notation):
-    """Moves with spaces between them, by a template: ``MOVE``, or ``OPENING|WHITE'S MOVE|BLACK'S MOVE``."""
+    """Moves with spaces between them, by a template: ``MOVE``, or ``OPENING|WHITE'S MOVE|BLACK'S MOVE``.
+
+    Either may begin with ``{bos}``.
+    """
 
     def __init__(self, template: str, name: str | None = None) -> None:
-        parts = template.replace("\\n", "\n").split("|")
+        self.has_bos = template.startswith("{bos}")
+        parts = template.removeprefix("{bos}").replace("\\n", "\n").split("|")
         if len(parts) not in (1, 3):
             raise InputError("a template for `text` is one move, or three parts: OPENING|WHITE|BLACK.")
         opening, white, black = parts if len(parts) == 3 else ("", parts[0], parts[0])

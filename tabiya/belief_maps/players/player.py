@@ -83,7 +83,8 @@ def load_language_model(name: PathLike, *, text: str | None = None) -> LanguageM
             f"does not say how it reads chess. Give `text`: {', '.join(NAMES)} or a template.", path=name
         )
     try:
-        speller = Speller(tokenizer, notation, has_unknown_names=bool(trained) and notation.name == "english")
+        vocabulary = module.config.get_text_config().vocab_size
+        speller = Speller(tokenizer, notation, vocabulary, is_own=bool(trained))
     except InputError as error:
         raise InputError(error.cause, path=name) from error
     return LanguageModel(Path(name).absolute().name, module, speller, context, most_moves)

@@ -100,6 +100,7 @@ def move_probabilities(model: LanguageModel, moves: str = "", *, temperature: fl
         [_prompt(model, board)],
         lambda _, draft: _probabilities(model, board, draft),
         temperature=temperature,
+        primer=model.speller.primer,
     )
     return {move.uci(): share for move, share in sorted(probabilities.items(), key=lambda pair: -pair[1])}
 
@@ -145,7 +146,8 @@ def _play_on(model: LanguageModel, games: Sequence[_Game], moves: int, temperatu
                 return
             yield from draft.keep(tokens)
 
-    write_together(model.module, [game.tokens for game in games], play, temperature=temperature)
+    prompts = [game.tokens for game in games]
+    write_together(model.module, prompts, play, temperature=temperature, primer=model.speller.primer)
 
 
 def play_games(

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.belief_maps.language_model import require_transformers
 from tabiya.belief_maps.players.frequencies import frequency_baselines
 from tabiya.belief_maps.players.game_tables import count_copies
 from tabiya.belief_maps.players.move_tokens import tokenize_games
@@ -21,6 +20,7 @@ from tabiya.belief_maps.players.results import (
     write_games,
 )
 from tabiya.belief_maps.players.scoring import first_attempts, games_to_continue
+from tabiya.belief_maps.pretrained import require_transformers
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import (
     FEWEST_MOVES,

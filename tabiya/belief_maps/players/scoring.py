@@ -51,7 +51,8 @@ def _continue(
             board.push(move)
         return outcomes
 
-    return write_together(model.module, [opening for opening, _ in spelt], attempts)
+    openings = [opening for opening, _ in spelt]
+    return write_together(model.module, openings, attempts, primer=model.speller.primer)
 
 
 def _share(values: Sequence[float] | np.ndarray, games: np.ndarray) -> LegalShare:

@@ -27,14 +27,22 @@ def squeezed(text: str) -> str:
 class Speller:
     """Turns games into tokens, and a model's tokens into text.
 
-    Raises ``InputError`` if the tokenizer loses part of the text, or has tokens that run across moves. With
-    ``has_unknown_names`` it may lose words, as Tabiya's own does with rare names in English.
+    A text begins as the tokenizer begins it, unless Tabiya trained the model (``is_own``), which puts the
+    end-of-text token first. ``vocabulary`` is how many tokens the model has.
+
+    Raises ``InputError`` if the tokenizer loses part of the text, or has tokens that run across moves.
     """
 
     def __init__(
-        self, tokenizer: "PreTrainedTokenizerBase", notation: Notation, *, has_unknown_names: bool = False
+        self,
+        tokenizer: "PreTrainedTokenizerBase",
+        notation: Notation,
+        vocabulary: int,
+        *,
+        is_own: bool = False,
     ) -> None:
-        self.tokenizer, self.notation, self.has_unknown_names = tokenizer, notation, has_unknown_names
+        self.tokenizer, self.notation, self.vocabulary = tokenizer, notation, vocabulary
+        self.has_unknown_names = is_own and notation.name == "english"  # rare ones have no token
         self.end = tokenizer.eos_token_id
         board, trial = chess.Board(), []
         for san in _TRIAL_GAME.split():
@@ -44,11 +52,32 @@ class Speller:
         self._lead = notation.opening + trial[0]
         self._lead_tokens = self._encode(self._lead)
         self._lead_length = len(self._decode(self._lead_tokens))
+        self._first_tokens = (self.end,) if is_own else self._added_before_lead()
+        # What the model reads to predict the first token of all, where nothing else comes before that.
+        self.primer = next(filter(self._is_known, (tokenizer.bos_token_id, self.end)), None)
+        if self.primer is None and not self.start(notation.opening):
+            raise InputError(
+                "the model has no token to begin with, and the text has no opening. Give a `text` that has "
+                "one, such as ';|{number}.{san}|{san}'."
+            )
         self.later_move, self.text = cache(self._later_move), cache(self._text)
         opening, moves = self.game(Narrative(notation.opening, trial))
         whole = self.start(notation.opening + "".join(trial))
         if whole != opening + tuple(token for move in moves for token in move):
             raise self._refusal("has tokens that run from one move into the next")
+
+    def _is_known(self, token: int | None) -> bool:
+        """A tokenizer may add special tokens of its own, past the end of the model's vocabulary."""
+        return token is not None and token < self.vocabulary
+
+    def _added_before_lead(self) -> Tokens:
+        if self.notation.has_bos:
+            if not self._is_known(self.tokenizer.bos_token_id):
+                raise InputError("the model has no BOS token. Leave {bos} out of `text`.")
+            return (self.tokenizer.bos_token_id,)
+        encoded = self.tokenizer(self._lead, return_special_tokens_mask=True)
+        count = encoded["special_tokens_mask"].index(0)
+        return tuple(filter(self._is_known, encoded["input_ids"][:count]))
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(
@@ -64,7 +93,8 @@ class Speller:
             tokens = tuple(self.tokenizer.encode(text, add_special_tokens=False))
         except Exception as error:  # what `tokenizers` raises when it has no token for the unknown
             raise self._refusal(f"cannot spell '{clipped(text, 60)}'") from error
-        if not self.has_unknown_names and squeezed(self._decode(tokens)) != squeezed(text):
+        is_whole = self.has_unknown_names or squeezed(self._decode(tokens)) == squeezed(text)
+        if not (is_whole and all(map(self._is_known, tokens))):
             raise self._refusal(f"cannot spell '{clipped(text, 60)}'")
         return tokens
 
@@ -79,13 +109,10 @@ class Speller:
         return self._decode(self._lead_tokens + tokens)[self._lead_length :]
 
     def start(self, opening: str) -> Tokens:
-        """The tokens before the first move."""
-        first = self.tokenizer.bos_token_id
-        if first is None and not opening:
-            first = self.tokenizer.eos_token_id
-            if first is None:
-                raise self._refusal("has no token to begin with, and the text has no opening")
-        return (() if first is None else (first,)) + self._encode(opening)
+        """The tokens before the first move, which may be none. A BOS token that it spells is not repeated."""
+        tokens = self._encode(opening)
+        is_spelt = tokens[: len(self._first_tokens)] == self._first_tokens
+        return tokens if is_spelt else self._first_tokens + tokens
 
     def move(self, board: chess.Board, move: chess.Move) -> Tokens:
         """The tokens of a legal move."""
