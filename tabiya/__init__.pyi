@@ -127,6 +127,7 @@ from .datasets.importing import import_games as import_games
 from .datasets.positions import Positions as Positions
 from .datasets.sample import sample_games as sample_games
 from .datasets.sampling import sample_positions as sample_positions
+from .devices import using_device as using_device
 from .engines.leela import Network as Network
 from .engines.leela import load_network as load_network
 from .engines.uci import EngineSpec as EngineSpec
@@ -136,6 +137,8 @@ from .errors import LimitError as LimitError
 from .errors import MissingDependencyError as MissingDependencyError
 from .errors import TabiyaError as TabiyaError
 from .errors import TabiyaWarning as TabiyaWarning
+from .files import force as force
+from .files import updating as updating
 from .files import write_text as write_text
 from .jobs import open_runner as open_runner
 from .loading.atlas_scores import atlas_scores as atlas_scores
@@ -220,6 +223,8 @@ from .rules.naming import Namer as Namer
 from .rules.writing import concept_clause as concept_clause
 from .rules.writing import concept_name as concept_name
 from .stats import Estimate as Estimate
+from .stored import envelope as envelope
+from .stored import read_json as read_json
 from .version import __version__ as __version__
 from .views.boards import Arrow as Arrow
 from .views.boards import Diagram as Diagram

@@ -6,17 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabiya.atlas.book import write_atlas
+from tabiya.atlas.book.folder import check_atlas_folder
 from tabiya.atlas.building import atlas
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.questions.learning import learn
 from tabiya.ccas.questions.reconstruction import evaluate, reconstruct
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.datasets.sample import SAMPLE_PATH, sample_games
-from tabiya.errors import InputError
-from tabiya.files import PathLike, write_bytes, write_text
+from tabiya.files import PathLike, latest, together, write_bytes, write_text
 from tabiya.loading.concepts import named_if_possible
-from tabiya.progress import notice
+from tabiya.progress import notice, task
 from tabiya.views.graphs import write_graph
+
+RESULTS = (
+    "concepts.json",
+    "concepts.csv",
+    "report.html",
+    "concepts.gexf",
+    "model.json",
+    "transcript.txt",
+    "accuracy.png",
+)
 
 
 @dataclass(frozen=True)
@@ -26,10 +36,14 @@ class Written:
 
 
 def run_demo(folder: PathLike, *, seed: int = 0) -> Iterator[Written]:
-    """Write the demo's files, yielding each. Games or lists that are in the folder already are kept."""
-    out = Path(folder)
-    if out.exists() and not out.is_dir():
-        raise InputError("is a file. The demo needs a folder.", path=out)
+    """Write the demo's files, all together, and then yield each. Games or lists that you changed are kept."""
+    check_atlas_folder(Path(folder, "atlas"))
+    with together(folder, "demo", RESULTS), task("Making the demo"):
+        written = list(_write_demo(Path(folder), seed))
+    yield from written
+
+
+def _write_demo(out: Path, seed: int) -> Iterator[Written]:
     games = sample_games()
     positions, lists = games.positions(move=21), RelevanceLists.read("paper")
     starters = {
@@ -40,10 +54,11 @@ def run_demo(folder: PathLike, *, seed: int = 0) -> Iterator[Written]:
         "lists.pl": (lists.to_prolog().encode(), "the paper's five relevance lists, for you to edit"),
     }
     for name, (data, holds) in starters.items():
-        if (out / name).is_file() and (out / name).read_bytes() != data:
+        if not (out / name).is_file():
+            write_bytes(out / name, data)
+        if latest(out / name).read_bytes() != data:
             notice(f"{out / name} has been changed, so it is left as it is.")
         else:
-            write_bytes(out / name, data)
             yield Written(out / name, holds)
 
     concepts = named_if_possible(mine(positions, lists))

@@ -1,5 +1,6 @@
 """The envelope around everything that Tabiya stores: its kind, format version and provenance."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -10,13 +11,24 @@ from typing import TYPE_CHECKING, Any
 
 from tabiya.decoding import read_text
 from tabiya.errors import InputError, TabiyaError, clipped
-from tabiya.files import PathLike, read_failure, write_bytes, write_failure, write_text
+from tabiya.files import (
+    PathLike,
+    atomic_path,
+    began_as,
+    force,
+    is_forced,
+    note_read,
+    read_failure,
+    remove,
+    write_failure,
+)
 from tabiya.version import __version__
 
 if TYPE_CHECKING:
     import numpy as np
 
 MAX_JSON_BYTES = 1 << 30
+CHECKSUM = "sha256"  # the key of a weights file's checksum, which the earliest files lack
 
 
 def envelope(kind: str, version: int, provenance: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,11 +67,16 @@ def read_json(path: PathLike, *, what: str, versions: Mapping[str, int]) -> dict
         raise InputError(f"is not {what}, or is damaged: a number in it is too long.", path=path) from error
     except RecursionError as error:
         raise InputError(f"is not {what}: it is nested too deeply.", path=path) from error
-    return check_envelope(data, path, what=what, versions=versions)
+    check_envelope(data, path, what=what, versions=versions)
+    note_read(path, data["kind"])
+    return data
 
 
-def write_json(path: PathLike, data: Mapping[str, Any]) -> None:
-    """Write a description with one line for each key and for each item of a top-level list."""
+def write_json(path: PathLike, data: Mapping[str, Any], *, resumed: bool = False) -> None:
+    """Write a description with one line for each key and for each item of a top-level list.
+
+    ``resumed`` is as for ``atomic_path``.
+    """
 
     def compact(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
@@ -70,7 +87,9 @@ def write_json(path: PathLike, data: Mapping[str, Any]) -> None:
         return compact(value)
 
     lines = (f" {compact(key)}: {spread(value)}" for key, value in data.items())
-    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    with atomic_path(path, holds=data.get("kind"), resumed=resumed) as temporary:
+        temporary.write_bytes(text.encode("utf-8", "replace"))
 
 
 @contextmanager
@@ -97,12 +116,18 @@ class Journal:
 
     def entries(self) -> list[Any]:
         """What an earlier run of this job finished. The file is left ready for ``add``."""
-        head = json.dumps(self.job)
-        lines = self.path.read_text("utf-8", "replace").split("\n")[:-1] if self.path.is_file() else []
-        kept = lines if lines[:1] == [head] else [head]  # a last line without its end was cut off
-        write_text(self.path, "".join(f"{line}\n" for line in kept))
+        head = json.dumps(self.job).encode()
+        data = self.path.read_bytes() if self.path.is_file() else b""
+        *lines, cut_off = data.split(b"\n")
+        if lines[:1] != [head]:
+            is_another_jobs = bool(lines) and began_as(self.path, lines[0] + b"\n")
+            with force(is_another_jobs or is_forced()), atomic_path(self.path, resumed=True) as temporary:
+                temporary.write_bytes(head + b"\n")
+            return []
+        if cut_off:
+            os.truncate(self.path, len(data) - len(cut_off))
         with reading(self.path):
-            return list(map(json.loads, kept[1:]))
+            return list(map(json.loads, lines[1:]))
 
     def add(self, entry: Any) -> None:
         """Append a finished piece. It is on the disk when this returns."""
@@ -116,17 +141,34 @@ class Journal:
 
     def remove(self) -> None:
         """Delete the file, once the work is stored elsewhere."""
-        self.path.unlink(missing_ok=True)
+        remove(self.path)
 
 
-def write_weights(path: PathLike, description: Mapping[str, Any], arrays: Mapping[str, "np.ndarray"]) -> None:
-    """Write one safetensors file, with the JSON description in its header."""
+def _weights_checksum(description: Mapping[str, Any], arrays: Mapping[str, "np.ndarray"]) -> str:
+    """The SHA-256 of a description as JSON, and of each array's name, type, shape and bytes."""
+    digest = hashlib.sha256(json.dumps(description).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def write_weights(
+    path: PathLike,
+    description: Mapping[str, Any],
+    arrays: Mapping[str, "np.ndarray"],
+    *,
+    resumed: bool = False,
+) -> None:
+    """Write one safetensors file, with the JSON description and a checksum of it all in its header."""
     import numpy as np
     import safetensors.numpy
 
-    header = {"tabiya": json.dumps(description, allow_nan=False)}
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    write_bytes(path, safetensors.numpy.save(contiguous, header))
+    described = json.loads(json.dumps(description, allow_nan=False))  # as the reader will have it
+    header = {"tabiya": json.dumps(described | {CHECKSUM: _weights_checksum(described, contiguous)})}
+    with atomic_path(path, holds=described["kind"], resumed=resumed) as temporary:
+        temporary.write_bytes(safetensors.numpy.save(contiguous, header))
 
 
 def is_weights(path: PathLike) -> bool:
@@ -144,7 +186,11 @@ def is_stored(path: PathLike) -> bool:
 def read_stored(
     path: PathLike, *, what: str, versions: Mapping[str, int]
 ) -> tuple[dict[str, Any], dict[str, "np.ndarray"]]:
-    """The description and arrays of a weights file, or of a JSON file, which has no arrays."""
+    """The description and arrays of a weights file, or of a JSON file, which has no arrays.
+
+    Raises ``InputError`` if a weights file does not match its checksum.
+    """
+    note_read(path)
     try:
         with Path(path).open("rb") as handle:
             head = handle.read(9)
@@ -160,6 +206,13 @@ def read_stored(
         with safetensors.safe_open(Path(path), "numpy") as file:
             description = json.loads((file.metadata() or {}).get("tabiya", "null"))
             check_envelope(description, path, what=what, versions=versions)
-            return description, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, json.JSONDecodeError, TypeError) as error:
         raise InputError(f"is not {what}, or is damaged ({clipped(str(error), 100)}).", path=path) from error
+    if (stored := description.pop(CHECKSUM, None)) and stored != _weights_checksum(description, arrays):
+        raise InputError(
+            "is damaged: it does not match its checksum. Put it back from a copy, or make it again.",
+            path=path,
+        )
+    note_read(path, description["kind"])
+    return description, arrays

@@ -227,7 +227,8 @@ class Checkpoint:
     optional: Collection[str] = ()  # keys of the job that earlier releases did not record
 
     def save(self, state: Mapping[str, Any], arrays: Mapping[str, "np.ndarray"]) -> None:
-        write_weights(self.path, {**envelope("checkpoint", 1, {}), "job": self.job, "state": state}, arrays)
+        description = {**envelope("checkpoint", 1, {}), "job": self.job, "state": state}
+        write_weights(self.path, description, arrays, resumed=True)
 
     def load(self) -> tuple[dict[str, Any], dict[str, "np.ndarray"]] | None:
         """The state and arrays that were saved; None if there are none for this job."""

@@ -1,6 +1,5 @@
 """``transformers`` models: a new compact GPT-2, and loading and saving a Hugging Face folder."""
 
-import shutil
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -9,9 +8,10 @@ from tabiya import training
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, save_openings
 from tabiya.belief_maps.pretrained import read_pretrained
 from tabiya.belief_maps.results import TrainingResult
+from tabiya.belief_maps.stages import WRITER
 from tabiya.devices import current_device
 from tabiya.errors import InputError, clipped
-from tabiya.files import PathLike, write_failure
+from tabiya.files import PathLike, atomic_path, together, write_failure
 
 if TYPE_CHECKING:
     from transformers import GPT2LMHeadModel, PreTrainedModel, PreTrainedTokenizerBase
@@ -100,15 +100,19 @@ def save_language_model(
     folder: Path,
     openings: Openings | None = None,
 ) -> None:
-    """With its narratives' opening names, if any. The old folder goes only once the new one is whole."""
+    """With its narratives' opening names, if any. Other people's files in the folder stay."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as name:
-            model.cpu().save_pretrained(Path(name) / "new")
-            tokenizer.save_pretrained(Path(name) / "new")
-            save_openings(Path(name) / "new" / OPENINGS_FILE, openings)
-            if folder.exists():
-                shutil.move(folder, Path(name) / "old")
-            shutil.move(Path(name) / "new", folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (
+            together(folder, WRITER),
+            tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch,
+        ):
+            model.cpu().save_pretrained(scratch)
+            tokenizer.save_pretrained(scratch)
+            for file in sorted(Path(scratch).iterdir()):
+                with atomic_path(folder / file.name) as temporary:
+                    file.rename(temporary)
+            save_openings(folder / OPENINGS_FILE, openings)
     except OSError as error:
         raise write_failure(error, folder) from error
 

@@ -9,7 +9,8 @@ import networkx as nx
 from tabiya.belief_maps.drawing import plot_maps
 from tabiya.belief_maps.geometry import pieces_that_could_move
 from tabiya.belief_maps.mapping import board_fit, coordinates_of
-from tabiya.files import PathLike, write_failure
+from tabiya.belief_maps.stages import WRITER
+from tabiya.files import PathLike, together
 from tabiya.stored import envelope, read_json, reading, write_json
 from tabiya.views.graph_page import graph_view_data
 from tabiya.views.graphs import write_graph
@@ -17,6 +18,11 @@ from tabiya.views.pages import write_page
 
 KIND, VERSION = "belief-map", 1
 DRAWN_LINKS = 350  # the commonest, until a place is chosen
+
+
+def map_names(stem: str = "map") -> list[str]:
+    """The files that ``save_maps`` writes."""
+    return [f"{stem}{ending}" for ending in (".html", ".png", ".json", ".gexf", "-*.gexf")]
 
 
 def save_maps(
@@ -27,16 +33,15 @@ def save_maps(
     provenance: Mapping[str, Any] | None = None,
 ) -> None:
     """The page and the picture hold all the maps. Each has a GEXF file, and the JSON holds the first."""
-    record = folder / f"{stem}.json"
-    try:
-        record.unlink(missing_ok=True)  # it is written last, so it never stands beside another job's files
-    except OSError as error:
-        raise write_failure(error, record) from error
-    for number, graph in enumerate(maps.values(), 1):
-        _write_gexf(graph, folder / (f"{stem}.gexf" if number == 1 else f"{stem}-{number}.gexf"))
-    write_map_page(maps, folder / f"{stem}.html")
-    plot_maps(maps, folder / f"{stem}.png")
-    write_json(record, envelope(KIND, VERSION, provenance or {}) | _to_json(next(iter(maps.values()))))
+    with together(folder, WRITER, map_names(stem)):
+        for number, graph in enumerate(maps.values(), 1):
+            _write_gexf(graph, folder / (f"{stem}.gexf" if number == 1 else f"{stem}-{number}.gexf"))
+        write_map_page(maps, folder / f"{stem}.html")
+        plot_maps(maps, folder / f"{stem}.png")
+        write_json(
+            folder / f"{stem}.json",
+            envelope(KIND, VERSION, provenance or {}) | _to_json(next(iter(maps.values()))),
+        )
 
 
 def read_map(path: PathLike) -> nx.Graph:

@@ -9,7 +9,7 @@ import chess
 
 from tabiya.decoding import read_text
 from tabiya.errors import InputError
-from tabiya.files import PathLike
+from tabiya.files import PathLike, check_replaceable, remove
 from tabiya.stored import envelope, read_json, reading, write_json
 
 Openings = Mapping[str, str]  # names, by a position's first FEN field or by an ECO code
@@ -52,10 +52,13 @@ def read_openings(*paths: PathLike) -> dict[str, str]:
 
 def save_openings(path: Path, openings: Openings | None) -> None:
     """Store the names that some narratives used. Where they used none, no file is left."""
+    if load_openings(path) == (dict(openings) if openings else None):
+        return
     if openings:
         write_json(path, {**envelope(KIND, VERSION, {}), "names": dict(openings)})
     else:
-        path.unlink(missing_ok=True)
+        check_replaceable(path)
+        remove(path)
 
 
 def load_openings(path: Path) -> dict[str, str] | None:

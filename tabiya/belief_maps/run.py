@@ -15,7 +15,7 @@ import pandas as pd
 from tabiya.belief_maps import baselines, drawing, mapping, navigation
 from tabiya.belief_maps.comparison import compare
 from tabiya.belief_maps.language_model import is_large, load_gpt2
-from tabiya.belief_maps.map_files import read_map, save_maps
+from tabiya.belief_maps.map_files import map_names, read_map, save_maps
 from tabiya.belief_maps.move_tables import move_table, read_move_table, write_move_table
 from tabiya.belief_maps.narration import narrate
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, load_openings, save_openings
@@ -32,13 +32,13 @@ from tabiya.belief_maps.results import (
     TrainingResult,
 )
 from tabiya.belief_maps.settings import MOST_GAMES, PROMPTS, LanguageModelSettings, check_numbers
-from tabiya.belief_maps.stages import Stages
+from tabiya.belief_maps.stages import WRITER, Stages
 from tabiya.compatibility import former_arguments
 from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.decoding import read_text
 from tabiya.errors import EmptySelectionError, InputError
-from tabiya.files import PathLike, check_replaceable, write_text
+from tabiya.files import PathLike, together, write_text
 from tabiya.progress import notice, task
 from tabiya.stats import mixed
 from tabiya.stored import Journal
@@ -124,8 +124,9 @@ class BeliefRun:
             "holdout": holdout,
             "seed": seed,
         }
-        result = self._stages.run("narrate", job, work, lambda stored: NarrationResult(**stored))
-        save_openings(self.folder / OPENINGS_FILE, openings)
+        with together(self.folder, WRITER):
+            result = self._stages.run("narrate", job, work, lambda stored: NarrationResult(**stored))
+            save_openings(self.folder / OPENINGS_FILE, openings)
         return result
 
     @former_arguments(recipe="settings")
@@ -136,7 +137,6 @@ class BeliefRun:
         stamp = narrated.stamp
 
         def work() -> TrainingResult:
-            check_replaceable(self.folder / "model")
             require_transformers()
             from tabiya.belief_maps.training import train_language_model
 
@@ -145,7 +145,7 @@ class BeliefRun:
             return train_language_model(training, held_out, chosen, self.folder / "model", stamp, narration)
 
         job = asdict(chosen) | {"after": stamp}
-        return self._stages.run("train", job, work, lambda stored: TrainingResult(**stored))
+        return self._stages.run("train", job, work, lambda stored: TrainingResult(**stored), base=chosen.base)
 
     def sample(
         self, *, moves: int | None = None, prompts: Sequence[str] = (), temperature: float = 1, seed: int = 0
@@ -264,7 +264,8 @@ class BeliefRun:
         journeys = journeys or [pair for pair in DIAGONALS if set(pair) <= set(graph)]
         by_journey = [navigation.both_routes(graph, origin, target) for origin, target in journeys]
         if by_journey:
-            drawing.plot_routes(graph, by_journey, self.folder / "routes.png")
+            with together(self.folder, WRITER):
+                drawing.plot_routes(graph, by_journey, self.folder / "routes.png")
         return NavigationResult([route for routes in by_journey for route in routes])
 
     def run_all(
@@ -291,6 +292,7 @@ class BeliefRun:
         check_numbers(moves=moves, temperature=temperature, continued=continued, min_count=min_count)
         mapping.check_weights(weights)
         require_transformers()
+        self._stages.check_ahead("narrate", "train", "sample", "stats", more=[*map_names(), "routes.png"])
         narration = self.narrate(games, openings=openings, holdout=holdout, most=most, seed=seed)
         mapping.check_column(self.moves(human=True), by)
         training = self.train(settings)

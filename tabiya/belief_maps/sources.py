@@ -11,8 +11,9 @@ from tabiya.belief_maps.mapping import belief_maps, summarise
 from tabiya.belief_maps.move_tables import move_table, read_move_table, regex_table
 from tabiya.belief_maps.results import MapSummary
 from tabiya.belief_maps.run import BeliefRun
+from tabiya.belief_maps.stages import WRITER
 from tabiya.decoding import read_text
-from tabiya.files import PathLike, write_csv
+from tabiya.files import PathLike, together, write_csv
 
 
 def load_moves(source: PathLike, *, human: bool = False, regex: str | None = None) -> pd.DataFrame:
@@ -61,8 +62,9 @@ def compare_sources(
     """The ``difference`` of two sources, written as difference.csv and .png, with their maps as both.html."""
     first_moves, second_moves = (load_moves(source, human=human, regex=regex) for source in (first, second))
     frame = difference(first_moves, second_moves)
-    write_csv(Path(folder) / "difference.csv", frame)
-    plot_difference(frame, (str(first), str(second)), Path(folder) / "difference.png")
-    maps = belief_maps({str(first): first_moves, str(second): second_moves}, seed=seed)
-    save_maps(maps, Path(folder), stem="both")
+    with together(folder, WRITER):
+        write_csv(Path(folder) / "difference.csv", frame)
+        plot_difference(frame, (str(first), str(second)), Path(folder) / "difference.png")
+        maps = belief_maps({str(first): first_moves, str(second): second_moves}, seed=seed)
+        save_maps(maps, Path(folder), stem="both")
     return frame

@@ -6,14 +6,14 @@ result, and a checksum of each file. Version 1 of this record has no checksums.
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from tabiya.belief_maps.results import Result, StageRecord
 from tabiya.errors import InputError, clipped
-from tabiya.files import read_failure
+from tabiya.files import PathLike, check_folder, checksum, latest, protecting, together
 from tabiya.progress import notice
 from tabiya.stored import envelope, read_json, reading, write_json
 
@@ -31,22 +31,26 @@ STAGE_FILES = {
     "play": ("games.pgn",),
     "play-barely-trained": ("barely-trained.pgn",),
 }
+WRITER = "belief"
 _PREVIOUS = {"train": "narrate", "sample": "train", "stats": "sample"}
+_MODELS = ("model", "barely-trained")
 _MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json")  # others may be added beside them
 
 
 def _checksum(path: Path) -> str | None:
     """Of a file or of a model's folder; None if it is missing, or a part of it is."""
-    if path.is_dir():
+    if path.name in _MODELS:
         parts = [_checksum(path / name) for name in _MODEL_FILES]
         return None if None in parts else hashlib.sha256(str(parts).encode()).hexdigest()
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise read_failure(error, path) from error
+    return checksum(latest(path)) if latest(path).is_file() else None
+
+
+def _files_of(stage: str) -> list[str]:
+    """Those that a stage writes, with a model's folder spelt out."""
+    names = []
+    for name in STAGE_FILES[stage]:
+        names += [f"{name}/{part}" for part in _MODEL_FILES] if name in _MODELS else [name]
+    return names
 
 
 @dataclass(frozen=True)
@@ -104,30 +108,46 @@ class Stages:
         is_same_job = all(job.get(name) == value for name, value in record.job.items())
         return is_same_job and all(self._is_intact(name, checksums) for name in STAGE_FILES[stage])
 
+    def check_ahead(self, *stages: str, more: Sequence[str] = ()) -> None:
+        """Raise ``InputError`` now if a later stage would find someone else's file in its place."""
+        names = list(more)
+        for stage in stages:
+            checksums = self.read(stage)[1] if self._path(stage).exists() else {}
+            if not all(self._is_intact(name, checksums) for name in STAGE_FILES[stage]):
+                names += _files_of(stage)
+        check_folder(self.folder, WRITER, names)
+
     def run(
-        self, stage: str, job: Mapping[str, Any], work: Callable[[], R], load: Callable[[dict[str, Any]], R]
+        self,
+        stage: str,
+        job: Mapping[str, Any],
+        work: Callable[[], R],
+        load: Callable[[dict[str, Any]], R],
+        *,
+        base: PathLike | None = None,
     ) -> R:
-        """Do ``work``, unless this job is done and all its files are intact: then ``load`` its result."""
+        """Do ``work``, unless this job is done and all its files are intact: then ``load`` its result.
+
+        The stage's files and its record change together. ``base`` is a model's folder that it starts from.
+        """
         job = json.loads(json.dumps(job, default=lambda number: number.item()))
-        if self._path(stage).exists():
-            record, checksums = self.read(stage)
+        with protecting(Path(base).glob("*") if base else ()), together(self.folder, WRITER):
             if self.is_done(stage, job):
                 notice(f"The stage '{stage}' is already done with these settings.")
                 with reading(self._path(stage)):
-                    return load(record.figures)
-            if checksums is None:  # so that the old record cannot vouch for what this job writes
-                self._write(stage, record)
-        figures = work().to_json()
-        stamp = hashlib.sha256(json.dumps([job, figures]).encode()).hexdigest()[:16]
-        self._write(stage, StageRecord(dict(job), figures, stamp))
+                    return load(self.read(stage)[0].figures)
+            check_folder(self.folder, WRITER, _files_of(stage))
+            figures = work().to_json()
+            stamp = hashlib.sha256(json.dumps([job, figures]).encode()).hexdigest()[:16]
+            self._write(stage, StageRecord(dict(job), figures, stamp))
         return load(figures)
 
     def _path(self, stage: str) -> Path:
         return self.folder / f"{stage}.json"
 
     def _is_intact(self, name: str, checksums: Mapping[str, str | None] | None) -> bool:
-        checksum = _checksum(self.folder / name)
-        return checksum is not None and (checksums is None or checksums.get(name) == checksum)
+        present = _checksum(self.folder / name)
+        return present is not None and (checksums is None or checksums.get(name) == present)
 
     def _write(self, stage: str, record: StageRecord) -> None:
         checksums = {name: _checksum(self.folder / name) for name in STAGE_FILES[stage]}

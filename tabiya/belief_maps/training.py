@@ -17,6 +17,7 @@ from tabiya.belief_maps.settings import LanguageModelSettings
 from tabiya.belief_maps.tokens import Encoder, word_tokenizer
 from tabiya.devices import current_device
 from tabiya.errors import InputError
+from tabiya.files import remove
 from tabiya.progress import task
 
 # Most tokens are grammar that is learned at once. A greater weight on the square that a move ends on
@@ -165,5 +166,5 @@ def train_language_model(
     }
     model.config.update({"tabiya": text})
     save_language_model(model, tokenizer, folder, narration.openings)
-    checkpoint.path.unlink(missing_ok=True)
+    remove(checkpoint.path)
     return training_result(model, history, batch_size * settings.context_length)

@@ -15,6 +15,7 @@ from tabiya.centaur.decisions import Decisions, Judge, gather_decisions, held_ou
 from tabiya.centaur.encoding import tokens_of
 from tabiya.centaur.features import board_features, move_features
 from tabiya.centaur.managers import Manager, check_team
+from tabiya.centaur.matches import WRITER
 from tabiya.centaur.models import ManagerModel
 from tabiya.centaur.report import write_explanation
 from tabiya.centaur.results import BoardFeature, GameMean, HeatMap, MoveFeature, Surrogate, TeamExplanation
@@ -22,7 +23,7 @@ from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.snapshots import positions_of
 from tabiya.errors import EmptySelectionError
-from tabiya.files import PathLike, write_text
+from tabiya.files import PathLike, check_folder, together, write_text
 from tabiya.probes.targets import in_view
 from tabiya.progress import notice, task
 from tabiya.stats import effect_size
@@ -35,6 +36,14 @@ MAX_POSITIONS = 8_000  # for attention and features, as in the paper
 HEAT_MAPS = 6
 FIRST_ID = 500_000_000  # far from those of training games
 CONCEPT_MANAGER, RETOLD_MANAGER = "concept-manager.pl", "retold-manager.pl"
+EXPLANATION_FILES = (
+    "explanation.json",
+    "explanation.html",
+    "attention.png",
+    "habits.png",
+    CONCEPT_MANAGER,
+    RETOLD_MANAGER,
+)
 
 
 def _decisions(arena: Arena, judge: Judge, openings: Sequence[str], games: int) -> Decisions:
@@ -129,6 +138,7 @@ def explain_team(
     """
     check_integer("games", games, 2)
     folder, judge = Path(folder), judge or Judge()
+    check_folder(folder, WRITER, EXPLANATION_FILES)
     concepts = _board_concepts(concepts)
     names = [network.name for network in setup.networks]
     attention: list[AttentionSamples] = []
@@ -145,7 +155,7 @@ def explain_team(
     held_out = held_out_games(ids, setup.seed, 3)
 
     rule_list = learn_rule_list(concepts, holds[:, ~held_out], advantages[~held_out])
-    write_text(folder / CONCEPT_MANAGER, rule_list.to_prolog(names))
+    managers = {CONCEPT_MANAGER: rule_list}
     choices = {
         "the usual member": np.full(len(ids), rule_list.default),
         "the concept manager": rule_list.choices(holds),
@@ -155,7 +165,7 @@ def explain_team(
         check_team(model, setup)
         logits = model.logits(boards)
         surrogate = learn_rule_list(concepts, holds[:, ~held_out], logits[~held_out])
-        write_text(folder / RETOLD_MANAGER, surrogate.to_prolog(names))
+        managers[RETOLD_MANAGER] = surrogate
         by_model, by_surrogate = logits > 0, surrogate.choices(holds)
         choices |= {model.name: by_model, f"{model.name}, retold": by_surrogate}
         second_share = float(by_model[held_out].mean())
@@ -185,6 +195,9 @@ def explain_team(
         },
     )
     description = envelope("team-explanation", 1, {"seed": setup.seed})
-    write_json(folder / "explanation.json", description | asdict(explanation))
-    write_explanation(explanation, attention, folder)
+    with together(folder, WRITER, EXPLANATION_FILES):
+        for name, rules in managers.items():
+            write_text(folder / name, rules.to_prolog(names))
+        write_json(folder / "explanation.json", description | asdict(explanation))
+        write_explanation(explanation, attention, folder)
     return explanation

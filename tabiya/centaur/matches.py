@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,12 +22,13 @@ from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
-from tabiya.files import PathLike, write_text
+from tabiya.files import PathLike, check_replaceable, locked, write_text, written_by
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import notice, task
 from tabiya.stored import Journal, check_envelope, reading
 from tabiya.training import check_integer, use_threads
 
+WRITER = "centaur"
 KIND, VERSION = "match", 1
 BATCH = 250  # games that are played at once
 TRIAL_GAMES = 100  # that each member plays, for the oracle to learn which is better
@@ -180,14 +182,16 @@ def play_match(
         described = manager.describe(arena) | {"opponent": arena.describe()}
     match = Match(json.loads(json.dumps({"kind": KIND, "format_version": VERSION, **described})), [])
     journal, done = None, {}
-    if folder is not None:
-        journal = Journal(Path(folder) / "matches" / f"{match.stem}.jsonl", match.settings)
-        done = {(game.id, game.fen): game for game in _games_in(journal)}
-    left = [start for start in starts if start not in done]
-    with (
-        open_runner(scheduler or SERIAL) as runner,
-        task(f"Playing: {match.name}", len(left), "games") as advance,
-    ):
+    with ExitStack() as stack:
+        if folder is not None:
+            journal = Journal(Path(folder) / "matches" / f"{match.stem}.jsonl", match.settings)
+            stack.enter_context(locked(journal.path))
+            stack.enter_context(written_by(WRITER))
+            check_replaceable(Path(folder) / f"{match.stem}.pgn")
+            done = {(game.id, game.fen): game for game in _games_in(journal)}
+        left = [start for start in starts if start not in done]
+        runner = stack.enter_context(open_runner(scheduler or SERIAL))
+        advance = stack.enter_context(task(f"Playing: {match.name}", len(left), "games"))
         size = min(batch, math.ceil(len(left) / runner.workers) or 1)
         job = partial(_play, setup, manager, None if runner.shares_memory else 1)
         for played in runner.map(job, (left[start : start + size] for start in range(0, len(left), size))):
@@ -195,9 +199,9 @@ def play_match(
             if journal:
                 journal.add(list(map(vars, played)))
             advance(len(played))
-    if folder is not None:
-        stored = replace(match, games=sorted(done.values(), key=lambda game: game.id))
-        write_text(Path(folder) / f"{match.stem}.pgn", stored.pgn())
+        if folder is not None:
+            stored = replace(match, games=sorted(done.values(), key=lambda game: game.id))
+            write_text(Path(folder) / f"{match.stem}.pgn", stored.pgn())
     return replace(match, games=[done[start] for start in starts])
 
 

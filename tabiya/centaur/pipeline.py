@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabiya.centaur.arena import Setup
-from tabiya.centaur.explaining import CONCEPT_MANAGER, explain_team
+from tabiya.centaur.explaining import CONCEPT_MANAGER, EXPLANATION_FILES, explain_team
 from tabiya.centaur.managers import Manager, manager_named
-from tabiya.centaur.matches import BATCH, Match, play_match
+from tabiya.centaur.matches import BATCH, WRITER, Match, play_match
 from tabiya.centaur.models import ManagerModel, load_manager
 from tabiya.centaur.openings import sample_openings
-from tabiya.centaur.report import write_standings
+from tabiya.centaur.report import STANDINGS_FILES, write_standings
 from tabiya.centaur.results import TeamExplanation
 from tabiya.centaur.standings import TeamStandings
 from tabiya.centaur.training import OPTIONAL_KEYS, ManagerSettings, train_manager, training_job
 from tabiya.concepts.protocol import Concept
 from tabiya.errors import InputError
-from tabiya.files import PathLike
+from tabiya.files import PathLike, check_folder
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice
 from tabiya.training import check_integer, same_job
@@ -71,6 +71,7 @@ def play_team(
         raise InputError("`managers` and `expert_depths` must each be a list of at least one.")
     if workers is not None:
         check_integer("workers", workers, 1, 10_000)
+    check_folder(folder, WRITER, STANDINGS_FILES)
     entrants: list[Manager | str] = []
     for manager in managers:
         if not isinstance(manager, str) or manager == "oracle":
@@ -130,6 +131,7 @@ def run_centaur(
     """
     check_integer("games", games, 2)
     folder, settings = Path(folder), ManagerSettings(minutes=minutes)
+    check_folder(folder, WRITER, [*STANDINGS_FILES, *EXPLANATION_FILES])
     training_openings = openings[math.ceil(games / 2) :]
     model, path = _trained_manager(setup, folder, settings, training_openings)
     explanation = explain_team(

@@ -9,15 +9,17 @@ import chess
 import numpy as np
 
 from tabiya.centaur.attention import AttentionSamples
-from tabiya.centaur.matches import read_matches
+from tabiya.centaur.matches import WRITER, read_matches
 from tabiya.centaur.results import HeatMap, TeamExplanation
 from tabiya.centaur.standings import TeamStandings, team_standings
 from tabiya.errors import EmptySelectionError
-from tabiya.files import PathLike
+from tabiya.files import PathLike, together
 from tabiya.stored import envelope, write_json
 from tabiya.views import plots
 from tabiya.views.boards import Diagram, heat_diagram
 from tabiya.views.pages import write_page
+
+STANDINGS_FILES = ("standings.json", "standings.png", "asymmetry.png", "report.html")
 
 
 def _plot_standings(tables: Sequence[TeamStandings], path: Path) -> None:
@@ -70,21 +72,24 @@ def write_standings(folder: PathLike) -> list[TeamStandings]:
     The most nearly symmetric team is first. Raises ``EmptySelectionError`` if the folder holds no match.
     """
     folder = Path(folder)
-    tables = team_standings(read_matches(folder))
-    if not tables:
-        raise EmptySelectionError("holds no match. Play one into this folder first.", path=folder)
-    write_json(folder / "standings.json", envelope("standings", 1, {}) | {"teams": list(map(asdict, tables))})
-    _plot_standings(tables, folder / "standings.png")
-    ranked = [table for table in tables if table.asymmetry is not None]
-    if len(ranked) > 1:
-        _plot_asymmetry(ranked, folder / "asymmetry.png")
-    write_page(
-        folder / "report.html",
-        Path(__file__).with_name("report.html"),
-        tables=tables,
-        folder=folder,
-        several=len(ranked) > 1,
-    )
+    with together(folder, WRITER, STANDINGS_FILES):
+        tables = team_standings(read_matches(folder))
+        if not tables:
+            raise EmptySelectionError("holds no match. Play one into this folder first.", path=folder)
+        write_json(
+            folder / "standings.json", envelope("standings", 1, {}) | {"teams": list(map(asdict, tables))}
+        )
+        _plot_standings(tables, folder / "standings.png")
+        ranked = [table for table in tables if table.asymmetry is not None]
+        if len(ranked) > 1:
+            _plot_asymmetry(ranked, folder / "asymmetry.png")
+        write_page(
+            folder / "report.html",
+            Path(__file__).with_name("report.html"),
+            tables=tables,
+            folder=folder,
+            several=len(ranked) > 1,
+        )
     return tables
 
 

@@ -16,7 +16,7 @@ from tabiya.centaur.encoding import tokens_of
 from tabiya.centaur.managers import Learned, Manager
 from tabiya.centaur.models import ManagerModel
 from tabiya.compatibility import former_arguments
-from tabiya.files import PathLike
+from tabiya.files import PathLike, check_replaceable, remove
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
 from tabiya.stored import reading
@@ -121,6 +121,7 @@ def train_manager(
     how many are played, so two runs may differ. An interrupted run resumes from ``path.checkpoint``. Raises
     ``EmptySelectionError`` if the members never disagree to any effect. Needs the extra ``neural``.
     """
+    check_replaceable(path)
     settings = settings or ManagerSettings()
     training.import_torch("Training")
     from tabiya.centaur.fitting import fit_manager
@@ -175,5 +176,5 @@ def train_manager(
         model, provenance=job | {"iterations": state["iterations"], "seconds": round(state["spent"])}
     )
     model.save(path)
-    checkpoint.path.unlink(missing_ok=True)
+    remove(checkpoint.path)
     return model

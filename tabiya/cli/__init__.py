@@ -71,17 +71,22 @@ class _Tabiya(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(name, summary) for name, _, summary in commands])
 
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Every command passes through here, and so is held to the rule on what may be replaced."""
+        from tabiya.cli.guard import add_guard
+
+        if command := super().get_command(ctx, cmd_name):
+            add_guard(command)
+        return command
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """Every command passes through here, and so has its numbers checked and its outputs guarded."""
-        from tabiya.cli.guard import add_guard
         from tabiya.cli.numbers import check_numbers
 
         name, command, arguments = super().resolve_command(ctx, args)
         if command is not None:
             check_numbers(command, arguments, ctx)
-            add_guard(command)
         return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -55,11 +55,11 @@ def atlas(
     """
     from tabiya.atlas import building
     from tabiya.atlas.book import write_atlas
-    from tabiya.atlas.book.folder import check_folder
+    from tabiya.atlas.book.folder import check_atlas_folder
 
     if any(selection.where.get(name) is not None for name in ("move", "ply", "turn")):
         raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
-    check_folder(folder)
+    check_atlas_folder(folder)
     if scores:
         from tabiya.probes.results import read_results
 

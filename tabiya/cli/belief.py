@@ -32,7 +32,7 @@ from tabiya.cli.belief_options import (
 )
 from tabiya.cli.console import emit, percent, records, table, wrote
 from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import folder_option
+from tabiya.cli.outputs import OutputFolder, folder_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
@@ -229,8 +229,7 @@ def stats(folder: Path, continued: int | None, seed: int, as_json: bool) -> None
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
+    type=OutputFolder(),
     help="For a file: the folder to write.",
 )
 @map_options

@@ -83,13 +83,13 @@ def atlas(
     table are always scored too, and so is the barely trained model of the first model's run.
     """
     from tabiya.belief_maps.structure_maps.comparing import compare_atlases
-    from tabiya.belief_maps.structure_maps.files import check_folder, write_comparison
+    from tabiya.belief_maps.structure_maps.files import check_comparison_folder, write_comparison
 
     if any(value is not None for value in selection.where.values()):
         raise click.UsageError(
             "whole games are compared, so there is no --move, --ply or --turn. See --moves."
         )
-    check_folder(folder)
+    check_comparison_folder(folder)
     first = Path(next(iter(models.values())))
     if first.name == RUN_GAMES and (barely := first.with_name(BARELY_TRAINED_GAMES)).is_file():
         baselines = {"barely trained": str(barely)} | baselines

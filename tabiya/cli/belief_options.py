@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import click
@@ -17,6 +16,7 @@ from tabiya.belief_maps.settings import (
 )
 from tabiya.cli import options
 from tabiya.cli.options import COUNT
+from tabiya.cli.outputs import OutputFolder
 
 # The parameters of `run` that belong to one text alone.
 ONLY_FOR = {
@@ -24,7 +24,7 @@ ONLY_FOR = {
     "moves": ("own_games", "game_moves"),
 }
 
-folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+folder_argument = click.argument("folder", metavar="DIR", type=OutputFolder())
 narrate_options = options.together(
     click.option(
         "--openings", multiple=True, metavar="TABLE", help="Opening names: a table with name, and pgn or eco."

@@ -50,8 +50,9 @@ def use(
 ) -> None:
     """Test whether concepts steer the network: TCAV, erasing, adding, and changed boards."""
     from tabiya.probes.causes.use import check_use
-    from tabiya.probes.results import save_section
+    from tabiya.probes.results import check_section, save_section
 
+    check_section(folder, "uses")
     labelled = chosen_targets(selection, subjects[0].view, seed, top=top or 5, **targeting)
     uses: list[Use] = []
     for subject in subjects:
@@ -154,7 +155,9 @@ def discover(
     """Find a layer's own factors, and the rule that explains each."""
     from tabiya.loading.factors import named_factors
     from tabiya.probes.causes.pages import save_factors
+    from tabiya.probes.results import check_section
 
+    check_section(folder, "factors")
     if len(subjects) > 1:
         raise click.UsageError("give one --net.")
     found = named_factors(

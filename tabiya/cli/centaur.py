@@ -13,7 +13,7 @@ from tabiya.cli.centaur_text import print_explanation, print_rules, show_standin
 from tabiya.cli.concept_options import explained_concepts_option
 from tabiya.cli.console import emit, percent, table, wrote
 from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import folder_option, output_option
+from tabiya.cli.outputs import Store, folder_option, output_option
 
 if TYPE_CHECKING:
     from tabiya.centaur.arena import Setup
@@ -214,7 +214,7 @@ def train(
 @click.option(
     "--disputes",
     "disputes_file",
-    metavar="FILE",
+    type=Store(),
     help="Keep the judged disputes here, or reuse and add to them.",
 )
 @click.option("--expert-depth", "judge_depth", type=DEPTH, default=1, help="Of the engine that scores.")
@@ -229,7 +229,7 @@ def rules(
     concept_files: tuple[str, ...],
     max_rules: int,
     games: int,
-    disputes_file: str | None,
+    disputes_file: Path | None,
     judge_depth: int,
     horizon: int,
     scheduler: str | None,

@@ -8,7 +8,7 @@ import click
 from tabiya.cli import options
 from tabiya.cli.concept_options import explained_concepts_option, rules_option
 from tabiya.cli.console import emit, estimate_json, records, say, table, wrote
-from tabiya.cli.outputs import Output, output_option
+from tabiya.cli.outputs import Output, Store, output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
@@ -24,7 +24,9 @@ def experiment() -> None:
 
 
 @experiment.command()
-@output_option(".json", required=True, help="The experiment to write.")
+@click.option(
+    "-o", "--output", type=Store(".json", is_exclusive=False), required=True, help="The experiment to write."
+)
 @click.option("--positions", "count", type=options.COUNT, default=10, help="How many to hide.")
 @click.option(
     "--model", "model_files", multiple=True, metavar="MODEL", help="Hide none that this model has learned."
@@ -84,7 +86,13 @@ def run_trials(
 
 @experiment.command()
 @copies_argument
-@output_option(".json", required=True, help="The experiment with all the results.")
+@click.option(
+    "-o",
+    "--output",
+    type=Store(".json", is_exclusive=False),
+    required=True,
+    help="The experiment with all the results.",
+)
 @options.json_option
 def merge(files: tuple[str, ...], output: Path, as_json: bool) -> None:
     """Join the copies that several computers have filled."""

@@ -9,14 +9,15 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, remark, say, table
+from tabiya.cli.outputs import OutputFolder
 from tabiya.cli.selection import Selection, games_options
 
 
 @click.command()
-@click.option("-o", "--output", default="demo", metavar="DIR", help="The folder to write.")
+@click.option("-o", "--output", type=OutputFolder(), default="demo", help="The folder to write.")
 @options.seed_option
 @options.json_option
-def demo(output: str, seed: int, as_json: bool) -> None:
+def demo(output: Path, seed: int, as_json: bool) -> None:
     """Mine, reconstruct and export, on a sample of engine-played games."""
     from tabiya.demo import run_demo
 

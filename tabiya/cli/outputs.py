@@ -29,6 +29,14 @@ class Output(click.ParamType):
         return path
 
 
+class Store(Output):
+    """A file that it is the command's job to read and add to. An exclusive one is held for the whole run."""
+
+    def __init__(self, *suffixes: str, is_exclusive: bool = True) -> None:
+        super().__init__(*suffixes)
+        self.is_exclusive = is_exclusive
+
+
 class OutputFolder(click.ParamType):
     """A folder to write in, which is made if need be."""
 

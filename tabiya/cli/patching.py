@@ -65,6 +65,9 @@ def patch(
     Give GAMES and a concept, for many pairs. Or give one pair, by --fen and --near-fen or by --moves and
     --near-moves.
     """
+    from tabiya.probes.results import check_section
+
+    check_section(folder, "patches")
     has_concept = any(targeting[option] for option in ("sources", "patterns", "plans", "only"))
     if selection.sources and any((fen, moves, near_fen, near_moves, follow)):
         raise click.UsageError("give GAMES and a concept, or one pair, but not both.")

@@ -52,7 +52,9 @@ def run(
 ) -> None:
     """Read targets from each layer, beside the controls."""
     from tabiya.probes.probing import run_probes
+    from tabiya.probes.results import check_section
 
+    check_section(folder, "results")
     labelled = chosen_targets(selection, subjects[0].view, seed, **targeting)
     found = run_probes(
         labelled.positions,
@@ -105,9 +107,11 @@ def squares(
     """Read relations, such as "this piece is attacked", from each square's own channels."""
     from tabiya.datasets.sampling import sample_positions
     from tabiya.loading.targets import patterns_for_squares
+    from tabiya.probes.results import check_section
     from tabiya.probes.square_targets import piece_target, square_targets
     from tabiya.probes.squares import run_square_probes
 
+    check_section(folder, "results")
     positions = sample_positions(selection.games(), count, plies=selection.plies(), seed=seed)
     targets = square_targets(positions, [*patterns, *patterns_for_squares(files)] or None, subjects[0].view)
     if pieces:
@@ -150,17 +154,19 @@ def concepts(
     The folder also gets the concepts, as concepts.json, and an atlas that shows the scores.
     """
     from tabiya.atlas.book import write_atlas
-    from tabiya.atlas.book.folder import check_folder
+    from tabiya.atlas.book.folder import check_atlas_folder
     from tabiya.atlas.results import read_atlas
     from tabiya.concepts.sets import ConceptSet
     from tabiya.loading.atlas_scores import atlas_scores
     from tabiya.loading.concepts import read_concept_files
     from tabiya.loading.mined_targets import mined_targets
     from tabiya.probes.probing import run_probes
-    from tabiya.probes.results import save_probes
+    from tabiya.probes.results import check_section, save_probes, writing_section
     from tabiya.probes.subjects import chosen_layers
 
-    check_folder(folder / "atlas")
+    check_section(folder, "results")
+    check_section(folder, "concepts")
+    check_atlas_folder(folder / "atlas")
     for subject in subjects:  # before the mining
         chosen_layers(subject, layers)
     mined = mined_targets(
@@ -176,12 +182,13 @@ def concepts(
     labelled = mined.labelled
     found = run_probes(labelled.positions, subjects, labelled.targets, layers=layers, cache=cache, seed=seed)
     found = replace(found, provenance=found.provenance | labelled.provenance)
-    paths = [save_probes(found, folder), folder / "results.csv", folder / "concepts.json"]
-    ConceptSet(found.concepts.values(), provenance=labelled.positions.origin).save(paths[-1])
-    if mined.atlas is not None:
-        scores = atlas_scores(mined.atlas, folder)
-        page, _, graph, _ = write_atlas(mined.atlas, folder / "atlas", plans_in_map=True, scores=scores)
-        paths += [page, graph]
+    with writing_section(folder, "concepts"):
+        paths = [save_probes(found, folder), folder / "results.csv", folder / "concepts.json"]
+        ConceptSet(found.concepts.values(), provenance=labelled.positions.origin).save(paths[-1])
+        if mined.atlas is not None:
+            scores = atlas_scores(mined.atlas, folder)
+            page, _, graph, _ = write_atlas(mined.atlas, folder / "atlas", plans_in_map=True, scores=scores)
+            paths += [page, graph]
     _show(found, as_json, show)
     wrote(*paths)
 
@@ -205,7 +212,9 @@ def training(
 ) -> None:
     """Probe a folder of checkpoints, and plot each target by layer and training step."""
     from tabiya.probes.probing import probe_checkpoints
+    from tabiya.probes.results import check_section
 
+    check_section(folder, "results")
     labelled = chosen_targets(selection, checkpoints[max(checkpoints)].view, seed, **targeting)
     found = probe_checkpoints(
         labelled.positions,
@@ -237,21 +246,24 @@ def export(
 ) -> None:
     """Write activations with their labels and folds, as activations.safetensors."""
     from tabiya.probes.export import export_activations
+    from tabiya.probes.results import check_section, writing_section
 
+    check_section(folder, "activations")
     labelled, path = (
         chosen_targets(selection, subjects[0].view, seed, **targeting),
         folder / "activations.safetensors",
     )
-    shapes = export_activations(
-        labelled.positions,
-        subjects,
-        labelled.targets,
-        path,
-        layers=layers,
-        games=labelled.games,
-        cache=cache,
-        seed=seed,
-    )
+    with writing_section(folder, "activations"):
+        shapes = export_activations(
+            labelled.positions,
+            subjects,
+            labelled.targets,
+            path,
+            layers=layers,
+            games=labelled.games,
+            cache=cache,
+            seed=seed,
+        )
     if as_json:
         emit({"arrays": shapes})
     else:
@@ -278,8 +290,10 @@ def paper(
     """
     from tabiya.loading.targets import check_unturned
     from tabiya.probes.paper import paper_experiment
+    from tabiya.probes.results import check_section
     from tabiya.probes.tables import read_table
 
+    check_section(folder, "results")
     games = selection.games()
     check_unturned(games)
     found = paper_experiment(read_table(games), subjects, layers=layers, cache=cache, seed=seed)

@@ -10,7 +10,7 @@ import click
 from tabiya.cli import options
 from tabiya.cli.concept_options import explained_concepts_option, rules_option
 from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
-from tabiya.cli.outputs import Output, output_option
+from tabiya.cli.outputs import Output, Store, output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tabiya.ccas.questions.reconstruction import Evaluation, Transcript
 
 session_option = click.option(
-    "--session", type=Output(), help="Save to this file after each answer; resume if it exists."
+    "--session", type=Store(), help="Save to this file after each answer; resume if it exists."
 )
 
 
@@ -116,14 +116,14 @@ def reconstruct(
         found = answering.answer_in_terminal(answers, session, as_json) and answers.question is None
         added = add and found
         if added:
-            _add_position(model, answers.questioner.board(), model_file)
+            _add_position(answers.questioner.board(), model_file)
         answering.print_outcome(answers, found, session, as_json)
     else:
         transcript = reconstruction.reconstruct(model, fen, ply=ply, simple=bool(simple))
         names = _concept_names(transcript, rule_files)
         added = add
         if added:
-            _add_position(model, transcript.board, model_file)
+            _add_position(transcript.board, model_file)
         if as_json:
             _emit_transcript(transcript, names)
         else:
@@ -132,10 +132,13 @@ def reconstruct(
         remark(f"Added the position to {model_file}.")
 
 
-def _add_position(model: "Model", board: "chess.BaseBoard", model_file: str) -> None:
+def _add_position(board: "chess.BaseBoard", model_file: str) -> None:
+    from tabiya.ccas.questions.models import load_model
     from tabiya.datasets.positions import Positions
+    from tabiya.files import updating
 
-    model.with_positions(Positions.from_fens([board])).save(model_file)
+    with updating(model_file):  # read again, since another run may have added one meanwhile
+        load_model(model_file).with_positions(Positions.from_fens([board])).save(model_file)
 
 
 def _concept_names(transcript: "Transcript", rule_files: tuple[str, ...]) -> list[str | None]:

@@ -13,6 +13,7 @@ from tabiya.cli.console import emit, in_flags, percent, say, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option, output_option
 from tabiya.cli.selection import Selection, games_options
+from tabiya.files import check_replaceable
 
 if TYPE_CHECKING:
     from tabiya.rewards.teachers import Teacher
@@ -128,8 +129,8 @@ def _train_network(selection: Selection, output: Path, given: dict[str, Any], as
     preset = RewardSettings.large() if given.pop("size", None) == "large" else RewardSettings()
     with options.as_usage():
         settings = replace(preset, **given)
+    check_replaceable(plot := Path(f"{output}.png"))
     model = train_reward(_teacher(selection), output, settings)
-    plot = Path(f"{output}.png")
     plot_learning(model, plot)
     curve, best = model.provenance["curve"], model.provenance["best"]
     kept, held_out = curve[best], RewardScore.from_json(model.provenance["held_out"])

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.table import SCHEMA, GameTable, Tally
 from tabiya.errors import InputError
-from tabiya.files import PathLike
+from tabiya.files import PathLike, note_read
 from tabiya.progress import notice
 from tabiya.stored import read_json, reading
 
@@ -80,6 +80,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         file = folder / part["file"]
         if not file.is_file():
             raise _damaged(file, "there is no such file")
+        note_read(file)
         if file.stat().st_size < part["bytes"]:
             raise _damaged(file, f"it has {file.stat().st_size:,} of its {part['bytes']:,} bytes")
     return manifest

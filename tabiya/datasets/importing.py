@@ -6,6 +6,7 @@ part of the corpus. So an import that stops anywhere leaves the corpus as it was
 
 import json
 import os
+import shutil
 import tempfile
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -27,7 +28,7 @@ from tabiya.datasets.repeats import SeenKeys, repeat_keys
 from tabiya.datasets.selections import report_repeats
 from tabiya.datasets.table import GameTable, Skipped, Tally
 from tabiya.errors import InputError
-from tabiya.files import PathLike, atomic_path, write_bytes, write_failure, write_text
+from tabiya.files import LEDGER, PathLike, atomic_path, write_bytes, write_failure, write_text
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice
 from tabiya.stored import envelope, write_json
@@ -121,7 +122,7 @@ def _claimed(folder: Path) -> Iterator[None]:
         raise InputError("is a file. A corpus is a folder: give a new name.", path=folder)
     is_new = not folder.exists()
     names = set() if is_new else {entry.name for entry in folder.iterdir()}
-    if not corpus.is_corpus(folder) and names - {corpus.LOCK, *_LEFT_BY_FILE_BROWSERS}:
+    if not corpus.is_corpus(folder) and names - {corpus.LOCK, LEDGER, *_LEFT_BY_FILE_BROWSERS}:
         raise InputError("holds other files, and is not a corpus. Give a new or empty folder.", path=folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -133,6 +134,7 @@ def _claimed(folder: Path) -> Iterator[None]:
         if is_new and not corpus.is_corpus(folder):
             with suppress(OSError):
                 (folder / corpus.LOCK).unlink(missing_ok=True)
+                shutil.rmtree(folder / LEDGER, ignore_errors=True)
                 folder.rmdir()
 
 
@@ -296,7 +298,7 @@ class _Import:
             "imports": [*self.manifest["imports"], record | {"dedupe": self.dedupe, "tabiya": __version__}],
             "parts": self.manifest["parts"] + self.parts,
         }
-        write_json(self.folder / corpus.MANIFEST, manifest)
+        write_json(self.folder / corpus.MANIFEST, manifest, resumed=True)
         self.journal.unlink()
         games = _game_count(self.parts)
         return Imported(

@@ -12,7 +12,7 @@ import numpy as np
 
 from tabiya.datasets.downloads import cache_folder, download
 from tabiya.errors import InputError, LimitError, require
-from tabiya.files import PathLike, read_failure
+from tabiya.files import PathLike, note_read, read_failure
 
 MAIA_URL = "https://github.com/CSSLab/maia-chess/releases/download/v1.0/{}.pb.gz"
 MAX_WEIGHT_BYTES = 1 << 30
@@ -75,6 +75,7 @@ def read_net(path: Path) -> tuple[Any, str]:
     net = net_message()()
     from google.protobuf.message import DecodeError
 
+    note_read(path)
     try:
         with path.open("rb") as file:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tabiya.errors import InputError
-from tabiya.files import PathLike, write_csv
+from tabiya.files import PathLike, check_folder, latest, together, write_csv
 from tabiya.probes.fitted import write_probes
 from tabiya.probes.report import concept_card, write_report
 from tabiya.probes.rows import TargetRows, by_target
@@ -21,6 +22,28 @@ if TYPE_CHECKING:
 # Version 1 has no "concepts", and every factor has a pattern. Before 3, a result has no "baseline".
 VERSION = 3
 SECTIONS = ("results", "uses", "factors")
+WRITER = "probe"
+_REPORT = ("report.html", "layers.png", "alphas.png", "training.png")
+FILES = {
+    "results": ("results.json", "results.csv", "probes.safetensors", *_REPORT),
+    "uses": ("uses.json", *_REPORT),
+    "factors": ("factors.json", "factors.csv", "factors.safetensors", "factors.html", *_REPORT),
+    "patches": ("patches.json", "patches.html"),
+    "concepts": ("concepts.json",),
+    "activations": ("activations.safetensors",),
+}
+
+
+def check_section(folder: PathLike, name: str) -> None:
+    """Raise ``InputError`` now if the files of a section of ``FILES`` would be refused later."""
+    check_folder(folder, WRITER, FILES[name])
+    if name in SECTIONS:
+        read_sections(folder)  # the report is made from them all
+
+
+def writing_section(folder: PathLike, name: str) -> AbstractContextManager[None]:
+    """A block in which the files of a section of ``FILES`` change together."""
+    return together(folder, WRITER, FILES[name])
 
 
 def _plain(rows: Sequence["DataclassInstance"]) -> list[Any]:
@@ -37,9 +60,10 @@ def save_section(
 ) -> Path:
     """Write one section, with the keys of ``header``, and the report again. Returns the report's path."""
     section = {**envelope(f"probe-{name}", VERSION, provenance), **(header or {}), name: _plain(rows)}
-    write_json(Path(folder) / f"{name}.json", section)
-    with reading(folder):
-        write_report(read_sections(folder), Path(folder))
+    with writing_section(folder, name):
+        write_json(Path(folder) / f"{name}.json", section)
+        with reading(folder):
+            write_report(read_sections(folder), Path(folder))
     return Path(folder) / "report.html"
 
 
@@ -48,8 +72,6 @@ def save_probes(probed: Probed, folder: PathLike) -> Path:
 
     Earlier probe results in the folder are replaced. Its tests of use and its factors stay in the report.
     """
-    write_csv(Path(folder) / "results.csv", probed.to_frame())
-    write_probes(Path(folder) / "probes.safetensors", probed.probes)
     cards = list(map(concept_card, probed.concepts.values()))
     header = {
         "positions": probed.positions,
@@ -59,15 +81,18 @@ def save_probes(probed: Probed, folder: PathLike) -> Path:
         "examples": _plain(probed.examples),
         "steps": dict(probed.steps),
     }
-    return save_section(folder, "results", probed.results, probed.provenance, header)
+    with writing_section(folder, "results"):
+        write_csv(Path(folder) / "results.csv", probed.to_frame())
+        write_probes(Path(folder) / "probes.safetensors", probed.probes)
+        return save_section(folder, "results", probed.results, probed.provenance, header)
 
 
 def read_sections(folder: PathLike) -> dict[str, dict[str, Any]]:
     paths = {name: Path(folder) / f"{name}.json" for name in SECTIONS}
     return {
-        name: read_json(path, what="a file of probe results", versions={f"probe-{name}": VERSION})
+        name: read_json(latest(path), what="a file of probe results", versions={f"probe-{name}": VERSION})
         for name, path in paths.items()
-        if path.exists()
+        if latest(path).exists()
     }
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from tabiya import training
 from tabiya.compatibility import former_arguments
 from tabiya.errors import InputError, clipped, require
-from tabiya.files import PathLike
+from tabiya.files import PathLike, check_folder, together
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
 from tabiya.rewards.concepts.model import ConceptReward
@@ -38,6 +38,7 @@ DENSE_SCALE, LEARNING_RATE = 0.2, 1e-3
 MAX_SEEDS = 10_000
 
 Curve = list[dict[str, Any]]  # at each check, the steps so far and the score against each opponent
+WRITER, FILES = "reward compare", ("comparison.json", "comparison.png")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -236,26 +237,29 @@ def compare_rewards(
         for name in set(settings.opponents) - {START}:
             player_named(name, settings.depth)
     model_file = Path(path).absolute()
-    start_file = _start_file(model_file, model, folder.absolute())
-    files = _Files(model_file, start_file, Path(concepts).absolute() if concepts else None)
-    wanted = [(arm, seed) for seed in seeds for arm in (START, *arms)]
-    curves = _curves(files, folder, settings, wanted, scheduler)
-    comparison = RewardComparison(
-        steps=curves[arms[0], seeds[0]][-1]["steps"],
-        seeds=seeds,
-        games=settings.games,
-        learning_rate=settings.learning_rate,
-        results=[
-            _arm_result(
-                curves, arm, opponent, seeds, paired="sparse" in arms and arm not in (START, "sparse")
-            )
-            for opponent in settings.opponents
-            for arm in (START, *arms)
-        ],
-    )
-    description = envelope("reward-comparison", 1, {"model": model.name})
-    write_json(folder / "comparison.json", description | asdict(comparison))
-    _plot(comparison, settings.opponents, folder / "comparison.png")
+    check_folder(folder, WRITER, FILES)
+    with together(folder, WRITER):  # in place before the agents need it
+        start_file = _start_file(model_file, model, folder.absolute())
+    with together(folder, WRITER, FILES):
+        files = _Files(model_file, start_file, Path(concepts).absolute() if concepts else None)
+        wanted = [(arm, seed) for seed in seeds for arm in (START, *arms)]
+        curves = _curves(files, folder, settings, wanted, scheduler)
+        comparison = RewardComparison(
+            steps=curves[arms[0], seeds[0]][-1]["steps"],
+            seeds=seeds,
+            games=settings.games,
+            learning_rate=settings.learning_rate,
+            results=[
+                _arm_result(
+                    curves, arm, opponent, seeds, paired="sparse" in arms and arm not in (START, "sparse")
+                )
+                for opponent in settings.opponents
+                for arm in (START, *arms)
+            ],
+        )
+        description = envelope("reward-comparison", 1, {"model": model.name})
+        write_json(folder / "comparison.json", description | asdict(comparison))
+        _plot(comparison, settings.opponents, folder / "comparison.png")
     return comparison
 
 

@@ -14,7 +14,7 @@ from tabiya.datasets.boards import PIECE_WORTH, Boards
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped
-from tabiya.files import PathLike
+from tabiya.files import PathLike, check_folder, together
 from tabiya.probes.targets import in_view
 from tabiya.progress import notice
 from tabiya.rewards.concepts.breakdown import break_down_moves
@@ -33,6 +33,7 @@ from tabiya.views.boards import Diagram, heat_diagram
 from tabiya.views.pages import write_page
 
 ALL_MATERIAL = 78  # of both sides at the start, in pawns
+WRITER, FILES = "reward explain", ("explanation.json", "explanation.html", "along.png", "concepts.json")
 
 
 def saliency(model: RewardModel, boards: Boards, white: np.ndarray) -> list[Saliency]:
@@ -141,6 +142,7 @@ def explain_rewards(
     check_integer("game", game, 0, 10**9)
     check_integer("count", count, 1, 10**9)
     check_integer("seed", seed, 0, MAX_SEED)
+    check_folder(folder, WRITER, FILES)
     folder, rows = Path(folder), np.unique(teacher.rows)
     if game >= len(rows):
         notice(f"`game` is {game:,}, but the last is number {len(rows) - 1:,}, so that one is shown.")
@@ -182,12 +184,16 @@ def explain_rewards(
             breakdowns=[_played_and_best_other(model, decision) for model in readable],
         )
         variables = page_variables(explanation, values)
-        ConceptSet(values.patterns).save(folder / "concepts.json")
     description = envelope("reward-explanation", 2, {**teacher.origin, "seed": seed})
-    write_json(folder / "explanation.json", description | asdict(explanation))
-    _plot_along(explanation, along, folder / "along.png")
-    template = Path(__file__).with_name("explanation.html")
-    write_page(folder / "explanation.html", template, folder=folder, heat=_heat, **explanation, **variables)
+    with together(folder, WRITER, FILES):
+        if readable:
+            ConceptSet(values.patterns).save(folder / "concepts.json")
+        write_json(folder / "explanation.json", description | asdict(explanation))
+        _plot_along(explanation, along, folder / "along.png")
+        template = Path(__file__).with_name("explanation.html")
+        write_page(
+            folder / "explanation.html", template, folder=folder, heat=_heat, **explanation, **variables
+        )
     return explanation
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from tabiya import training
 from tabiya.errors import TabiyaError, require
-from tabiya.files import PathLike
+from tabiya.files import PathLike, check_replaceable, remove
 from tabiya.progress import notice, task
 from tabiya.rewards.baselines import FrequencyRule
 from tabiya.rewards.models import RewardModel
@@ -87,6 +87,7 @@ def train_reward(teacher: Teacher, path: PathLike, settings: RewardSettings | No
     The clock sets the learning rate, so two runs may differ. An interrupted run resumes from
     ``path.checkpoint``. Raises ``EmptySelectionError`` for fewer than two games. Needs the extra ``rl``.
     """
+    check_replaceable(path)
     settings = settings or RewardSettings()
     require("sb3_contrib", extra="rl", purpose="Training an agent")
     from tabiya.rewards.irl import Trainer, imitate_teacher
@@ -154,7 +155,7 @@ def train_reward(teacher: Teacher, path: PathLike, settings: RewardSettings | No
     }
     model = replace(model, seen=np.unique(teacher.fingerprints), provenance=provenance, name=Path(path).stem)
     model.save(path)
-    checkpoint.path.unlink(missing_ok=True)
+    remove(checkpoint.path)
     for warning in warnings_about(curve[progress.best]):
         notice(warning)
     return model

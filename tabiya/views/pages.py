@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from tabiya.files import PathLike, write_text
+from tabiya.files import PathLike, latest, write_text
 from tabiya.stats import Estimate
 from tabiya.version import __version__
 from tabiya.views.boards import Diagram, definitions, shade
@@ -37,7 +37,7 @@ def _estimate(estimate: Estimate | Mapping[str, Any], digits: int = 2) -> str:
 
 def _picture(path: Path, title: str) -> Markup:
     return Markup('<img alt="{}" src="data:image/png;base64,{}">').format(
-        title, base64.b64encode(path.read_bytes()).decode()
+        title, base64.b64encode(latest(path).read_bytes()).decode()
     )
 
 

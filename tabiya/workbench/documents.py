@@ -63,5 +63,6 @@ class Document:
             if found_stamp != stamp:
                 message = f"{self.name} was changed in another editor, so it was not overwritten."
                 raise ConflictError(message, {"conflict": "changed", "stamp": found_stamp, "text": found})
-            tabiya.write_text(self.path, text)
+            with tabiya.updating(self.path):
+                tabiya.write_text(self.path, text)
             return self.read()[1]

@@ -12,7 +12,7 @@ from tabiya.atlas.book.games import AnnotatedGame
 from tabiya.atlas.results import Atlas
 from tabiya.datasets.tags import pgn_tags
 from tabiya.errors import InputError
-from tabiya.files import PathLike, read_failure, write_text
+from tabiya.files import PathLike, write_text
 
 ANNOTATOR = "Tabiya"
 STUDY_CHAPTERS = 64  # the most that a Lichess study holds
@@ -40,16 +40,6 @@ def write_study(atlas: Atlas, path: PathLike, *, max_games: int | None = STUDY_C
         game = _commented(annotated, tags)
         texts.append(game.accept(chess.pgn.StringExporter(columns=None)) + "\n\n")
     write_text(path, "".join(texts))
-
-
-def is_study(path: PathLike) -> bool:
-    """Whether every game in the file has the tags that ``write_study`` gives."""
-    try:
-        with Path(path).open(encoding="utf-8", errors="replace") as file:
-            games = iter(lambda: chess.pgn.read_headers(file), None)
-            return all(tags.get("Annotator") == ANNOTATOR and "ChapterName" in tags for tags in games)
-    except OSError as error:
-        raise read_failure(error, path) from error
 
 
 def _study_tags(annotated: AnnotatedGame, number: int, title: str) -> dict[str, str]:

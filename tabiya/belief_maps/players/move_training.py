@@ -18,6 +18,7 @@ from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import MoveModelSettings
 from tabiya.devices import current_device
 from tabiya.errors import InputError
+from tabiya.files import remove
 
 BATCH_GAMES = {"cpu": 16, "mps": 64, "cuda": 256}
 SORTED_BATCHES = 16  # so many are cut from games sorted by length, which leaves little padding
@@ -148,5 +149,5 @@ def train_move_model(
     }
     model.config.update({"tabiya": text})
     save_language_model(model, move_tokenizer(), folder)
-    checkpoint.path.unlink(missing_ok=True)
+    remove(checkpoint.path)
     return training_result(model, history, tokens_per_batch)

@@ -32,12 +32,13 @@ from tabiya.belief_maps.settings import (
 from tabiya.belief_maps.stages import STAGE_FILES, Stages
 from tabiya.belief_maps.structure_maps.census import CENTRE_PLY
 from tabiya.belief_maps.structure_maps.comparing import FEWEST_PEOPLE, compare_atlases
+from tabiya.belief_maps.structure_maps.files import FILES as MAP_FILES
 from tabiya.belief_maps.structure_maps.files import write_comparison
 from tabiya.belief_maps.structure_maps.results import FREQUENCY_TABLE, AtlasComparison
 from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
-from tabiya.files import PathLike, check_replaceable
+from tabiya.files import TEXT, PathLike, note_read
 from tabiya.progress import notice
 from tabiya.stats import mixed, uniform_keys
 
@@ -107,8 +108,6 @@ class WholeGameRun:
         def work() -> TrainingResult:
             from tabiya.belief_maps.players.move_training import train_move_model
 
-            for name in ("model", "barely-trained", "held-out.pgn"):
-                check_replaceable(self.folder / name)
             write_games(self.held_out, self.folder / "held-out.pgn")
             tokens = tokenize_games(self.training, settings.moves)
             result = train_move_model(tokens, settings, self.folder / "model", self._digest)
@@ -124,7 +123,9 @@ class WholeGameRun:
             return result
 
         job = asdict(settings) | {"games": self._digest}
-        return self._stages.run("learn", job, work, lambda stored: TrainingResult(**stored))
+        return self._stages.run(
+            "learn", job, work, lambda stored: TrainingResult(**stored), base=settings.base
+        )
 
     def _after_training(self) -> dict[str, Any]:
         if not self._stages.is_done("learn", asdict(self.settings) | {"games": self._digest}):
@@ -190,6 +191,8 @@ class WholeGameRun:
             moves=moves,
             seed=self.settings.seed,
         )
+        for name in ("games.pgn", "barely-trained.pgn"):  # the run's own, which it may play again
+            note_read(self.folder / name, TEXT)
         write_comparison(comparison, self.folder)
         return comparison
 
@@ -198,8 +201,7 @@ class WholeGameRun:
     ) -> WholeGameResult:
         """Every stage in turn; the model plays ``games`` games. With too few for a map, there is a notice."""
         check_numbers(games=games, continued=continued, temperature=temperature)
-        for name in ("games.pgn", "barely-trained.pgn"):  # now, and not after the training
-            check_replaceable(self.folder / name)
+        self._stages.check_ahead("learn", "score", "play", "play-barely-trained", more=MAP_FILES)
         training, legality = self.train(), self.score(continued=continued)
         _warn_if_poor(legality)
         own_games = self.play(games, temperature=temperature)

@@ -8,15 +8,13 @@ import networkx as nx
 
 from tabiya.atlas.storage import to_plain
 from tabiya.belief_maps.navigation import KINDS
+from tabiya.belief_maps.stages import WRITER
 from tabiya.belief_maps.structure_maps.graphs import ALIKE, COLOURS, comparison_graph
 from tabiya.belief_maps.structure_maps.picture import plot_comparison
-from tabiya.belief_maps.structure_maps.results import FILE_NAME, KIND, PEOPLE, AtlasComparison
+from tabiya.belief_maps.structure_maps.results import FILE_NAME, PEOPLE, AtlasComparison
 from tabiya.belief_maps.structure_maps.routes import predecessors
-from tabiya.decoding import read_text
-from tabiya.errors import InputError
-from tabiya.files import PathLike, check_replaceable
+from tabiya.files import PathLike, check_folder, together
 from tabiya.progress import task
-from tabiya.stored import MAX_JSON_BYTES
 from tabiya.views.graph_layout import make_room_for_labels
 from tabiya.views.graph_page import graph_view_data
 from tabiya.views.graphs import write_graph
@@ -26,13 +24,9 @@ FILES = ("structures.html", "structures.png", FILE_NAME, "structures.gexf")
 MAIN_ROADS = 2  # out of each structure; the page draws other edges only for the chosen one
 
 
-def check_folder(folder: PathLike) -> None:
-    """Raise ``InputError`` if the folder has a ``structures.json`` of another kind, such as concepts."""
-    record = Path(folder) / FILE_NAME
-    if record.is_file() and f'"kind": "{KIND}"' not in read_text(record, limit=MAX_JSON_BYTES)[:100]:
-        raise InputError(
-            "is not an earlier map's, and would be replaced. Choose another folder.", path=record
-        )
+def check_comparison_folder(folder: PathLike) -> None:
+    """Raise ``InputError`` now if ``write_comparison`` would refuse this folder."""
+    check_folder(folder, WRITER, FILES)
 
 
 def write_comparison(comparison: AtlasComparison, folder: PathLike) -> list[Path]:
@@ -40,17 +34,14 @@ def write_comparison(comparison: AtlasComparison, folder: PathLike) -> list[Path
 
     The page has every map. The picture and the GEXF file set the first model against people. The page's
     further differences are ``structures-2.gexf`` and so on. Raises ``InputError``, with nothing written, if a
-    file cannot be replaced, or if ``structures.json`` is something else.
+    file cannot be written, or is not an earlier comparison's as it was left.
     """
-    check_folder(folder)
     pairs = _pairs(comparison)
     further = (f"structures-{number}.gexf" for number in range(2, len(pairs) + 1))
     paths = [Path(folder) / name for name in (*FILES, *further)]
-    for path in paths:
-        check_replaceable(path)
     page, picture, record, *graphs = paths
-    comparison.save(record)  # first, since the others can be made from it
-    with task("Drawing the maps"):
+    with together(folder, WRITER, [*FILES, "structures-*.gexf"]), task("Drawing the maps"):
+        comparison.save(record)
         write_comparison_page(comparison, page)
         plot_comparison(comparison, picture)
         for pair, path in zip(pairs, graphs, strict=True):

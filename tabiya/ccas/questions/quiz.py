@@ -170,7 +170,7 @@ class Quiz:
 
     def save(self, path: PathLike) -> None:
         """Write the quiz as JSON, with the position in Base64 so that a glance spoils nothing."""
-        write_json(path, envelope(KIND, VERSION, {}) | self.to_json())
+        write_json(path, envelope(KIND, VERSION, {}) | self.to_json(), resumed=True)
 
     @classmethod
     def load(cls, path: PathLike) -> "Quiz":

@@ -192,7 +192,7 @@ class Session:
             "disputed": self._state.disputed,
             "answers": facts_to_json(self.facts),
         }
-        write_json(path, envelope(KIND, VERSION, {}) | fields)
+        write_json(path, envelope(KIND, VERSION, {}) | fields, resumed=True)
 
     @classmethod
     def load(

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain
@@ -18,7 +19,7 @@ from tabiya.centaur.rules.disputes import Disputes
 from tabiya.centaur.values import WIDTH, values_of
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
-from tabiya.files import PathLike
+from tabiya.files import PathLike, updating
 from tabiya.jobs import Runner
 from tabiya.progress import task
 from tabiya.stored import envelope, read_stored, reading, write_weights
@@ -144,13 +145,14 @@ def gather_disputes(
     """
     wanted = [(number + 1, min(BATCH, games - number * BATCH)) for number in range(math.ceil(games / BATCH))]
     job = _job(setup, judge, openings)
-    batches = _load(path, job) if path and Path(path).exists() else {}
-    left = [batch for batch in wanted if batch not in batches]
     play = partial(_judged_batch, setup, judge, openings, None if runner.shares_memory else 1)
-    with task("Judging disputes", sum(count for _, count in left), "games") as advance:
-        for batch, judged in runner.map(play, left):
-            batches[batch] = judged
-            if path:
-                _save(path, job, batches)
-            advance(batch[1])
+    with updating(path) if path else nullcontext():
+        batches = _load(path, job) if path and Path(path).exists() else {}
+        left = [batch for batch in wanted if batch not in batches]
+        with task("Judging disputes", sum(count for _, count in left), "games") as advance:
+            for batch, judged in runner.map(play, left):
+                batches[batch] = judged
+                if path:
+                    _save(path, job, batches)
+                advance(batch[1])
     return JudgedDisputes.concat([batches[batch] for batch in wanted])

@@ -15,7 +15,7 @@ from tabiya.probes.causes.dictionaries import METHODS
 from tabiya.probes.causes.factors import BASELINE_NAMES, RELATIONS_ADD, WELL_EXPLAINED, Discovery, Example
 from tabiya.probes.causes.near_misses import NEAR_MISSES
 from tabiya.probes.causes.patching import MEASURES, PairPatch
-from tabiya.probes.results import save_section
+from tabiya.probes.results import save_section, writing_section
 from tabiya.stored import envelope, write_json
 from tabiya.views.boards import Arrow, Diagram
 from tabiya.views.pages import write_page
@@ -87,21 +87,22 @@ def save_patches(
 ) -> Path:
     """Write ``patches.json`` and ``patches.html``, whose path is returned. Earlier patches are replaced."""
     stored = envelope(KIND, VERSION, provenance or {}) | {"patches": list(map(patch_json, patches))}
-    write_json(Path(folder) / "patches.json", stored)
-    write_page(
-        page := Path(folder) / "patches.html",
-        Path(__file__).with_name("patches.html"),
-        pairs=[patch for patch in patches if isinstance(patch, PairPatch)],
-        concepts=[patch for patch in patches if isinstance(patch, ConceptPatch)],
-        measures=MEASURES,
-        near_misses=NEAR_MISSES,
-        pair_board=_pair_board,
-        heat_board=lambda heat: Diagram(heat=list(heat)),
-        scale_of=lambda grid: max(float(abs(grid).max()), LEAST_SCALE),
-        clear_of_zero=lambda grid, margins: np.where(abs(grid) > margins, grid, 0),
-        restored_table=restored_table,
-        widest=_widest,
-    )
+    with writing_section(folder, "patches"):
+        write_json(Path(folder) / "patches.json", stored)
+        write_page(
+            page := Path(folder) / "patches.html",
+            Path(__file__).with_name("patches.html"),
+            pairs=[patch for patch in patches if isinstance(patch, PairPatch)],
+            concepts=[patch for patch in patches if isinstance(patch, ConceptPatch)],
+            measures=MEASURES,
+            near_misses=NEAR_MISSES,
+            pair_board=_pair_board,
+            heat_board=lambda heat: Diagram(heat=list(heat)),
+            scale_of=lambda grid: max(float(abs(grid).max()), LEAST_SCALE),
+            clear_of_zero=lambda grid, margins: np.where(abs(grid) > margins, grid, 0),
+            restored_table=restored_table,
+            widest=_widest,
+        )
     return page
 
 
@@ -123,18 +124,19 @@ def save_factors(found: Discovery, folder: PathLike) -> Path:
     Returns the page's path. ``report.html`` is written again too. ``load_dictionary`` opens the vectors.
     """
     dictionary = found.dictionary
-    dictionary.save(Path(folder) / "factors.safetensors")
-    write_csv(Path(folder) / "factors.csv", found.to_frame().drop(columns=["top", "squares", "interval"]))
-    write_page(
-        page := Path(folder) / "factors.html",
-        Path(__file__).with_name("factors.html"),
-        found=found,
-        method=METHODS[dictionary.method],
-        baseline_names=BASELINE_NAMES,
-        well_explained=WELL_EXPLAINED,
-        relations_add=RELATIONS_ADD,
-        example_board=_example_board,
-        square_name=chess.square_name,
-    )
-    save_section(folder, "factors", found, dictionary.provenance, found.header())
+    with writing_section(folder, "factors"):
+        dictionary.save(Path(folder) / "factors.safetensors")
+        write_csv(Path(folder) / "factors.csv", found.to_frame().drop(columns=["top", "squares", "interval"]))
+        write_page(
+            page := Path(folder) / "factors.html",
+            Path(__file__).with_name("factors.html"),
+            found=found,
+            method=METHODS[dictionary.method],
+            baseline_names=BASELINE_NAMES,
+            well_explained=WELL_EXPLAINED,
+            relations_add=RELATIONS_ADD,
+            example_board=_example_board,
+            square_name=chess.square_name,
+        )
+        save_section(folder, "factors", found, dictionary.provenance, found.header())
     return page

@@ -14,7 +14,7 @@ from tabiya.concepts.kinds import as_concepts
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.errors import EmptySelectionError, InputError, LimitError, clipped
-from tabiya.files import PathLike
+from tabiya.files import PathLike, check_replaceable
 from tabiya.progress import notice, task
 from tabiya.rewards.baselines import FrequencyRule
 from tabiya.rewards.concepts.choices import Choices
@@ -96,6 +96,7 @@ def train_concept_reward(
     Teachers are best compared on the same ones. ``provenance["held_out"]`` has the reward's score.
     Raises ``EmptySelectionError`` for fewer than two games, or too few moves to find a concept in.
     """
+    check_replaceable(path)
     settings, start = settings or ConceptRewardSettings(), time.monotonic()
     patterns = None if concepts is None else _as_patterns(concepts)
     rng = np.random.default_rng(settings.seed)

@@ -16,7 +16,7 @@ from tabiya.ccas.questions.quiz import Quiz, fact_to_json, rows_fit_to_hide
 from tabiya.ccas.questions.speech import Resolver, read_question, understood
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError, clipped
-from tabiya.files import PathLike
+from tabiya.files import PathLike, is_forced, updating
 from tabiya.stored import envelope, read_json, reading, write_json
 
 KIND, VERSION = "experiment", 1
@@ -209,12 +209,21 @@ class JongmanExperiment:
     def save(self, path: PathLike) -> None:
         """Write it as JSON. Results that are in the file already are first merged in, so none is lost.
 
-        Raises ``InputError`` if the file holds anything else.
+        Any number of runs may save to one file at once. Raises ``InputError`` if it holds anything else,
+        unless ``force`` is on.
         """
-        if Path(path).is_file():
-            with reading(path):
-                self.merge(JongmanExperiment.load(path))
-        fields = {
+        with updating(path):
+            try:
+                if Path(path).is_file() and Path(path).stat().st_size:
+                    with reading(path):
+                        self.merge(JongmanExperiment.load(path))
+            except InputError:
+                if not is_forced():
+                    raise
+            write_json(path, envelope(KIND, VERSION, {}) | self._to_json())
+
+    def _to_json(self) -> dict[str, Any]:
+        return {
             "seed": self.seed,
             "positions": self.hidden,
             "participants": [{"id": name, "rating": rating} for name, rating in self.ratings.items()],
@@ -223,7 +232,6 @@ class JongmanExperiment:
                 for (participant, number), trial in self.trials.items()
             ],
         }
-        write_json(path, envelope(KIND, VERSION, {}) | fields)
 
     @classmethod
     def load(cls, path: PathLike, *more: PathLike) -> "JongmanExperiment":
