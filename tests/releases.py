@@ -1,20 +1,22 @@
 """Files as a release stored them, in `released/`, each set with what that release read from them.
 
-Before a format changes, keep a set with `python tests/releases.py tests/released/N`. No trained weight is
-kept: a weights file is an outline of its header and its arrays, which `restore` fills with fixed numbers.
+`python tests/releases.py tests/released/N [SET…]` keeps the sets of `SETS`, by default all of them. Run it
+for the sets that hold a format whose version was raised. No trained weight is kept: a weights file is an
+outline of its header and its arrays, which `restore` fills with fixed numbers.
 """
 
 import gzip
 import json
-import shutil
 import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
+import released_networks as networks
+import released_studies as studies
 from nets import write_net
+from released_files import outline, plain, restore
 from support import BENONI_FEN
 
 import tabiya
@@ -26,21 +28,7 @@ from tabiya.rewards.networks import outputs
 KING = "rel(bK,[bkB,bgp])."
 
 
-def _outline(path):
-    with safetensors.safe_open(path, "numpy") as file:
-        header = file.metadata()
-    arrays = {name: [str(x.dtype), x.shape] for name, x in safetensors.numpy.load_file(path).items()}
-    path.with_suffix(".outline").write_text(json.dumps({"header": header, "arrays": arrays}) + "\n")
-    path.unlink()
-
-
-def _fixed(name, dtype, shape):
-    numbers = 0.1 * np.sin(np.arange(np.prod(shape)) ** 2 % 997 + sum(name.encode()))
-    return (numbers + name.endswith(("running_var", "norm.weight", ".1.weight"))).astype(dtype).reshape(shape)
-
-
-def store():
-    """Fill the working directory."""
+def store_models():
     first_games = gzip.decompress(SAMPLE_PATH.read_bytes()).decode().split("[Event ")[1:13]
     Path("games.pgn").write_text("".join(f"[Event {game}" for game in first_games))
     tabiya.import_games(games := tabiya.read_games("games.pgn"), "corpus")
@@ -65,23 +53,13 @@ def store():
     tabiya.train_manager(setup, "manager.model", tabiya.Plan(minutes=0.02))
     settings = tabiya.RewardSettings(minutes=0.02, blocks=1, filters=8)
     tabiya.train_reward(tabiya.Teacher.of(games), "reward.model", settings)
-    for path in Path().glob("*.model"):
-        _outline(path)
-    for path in [*team, *Path().glob("*.pgn"), Path("corpus/_lock")]:
+    outline(*Path().glob("*.model"))
+    for path in [*team, *Path().glob("*.pgn")]:
         path.unlink()
 
 
-def restore(release, folder):
-    shutil.copytree(release, folder, dirs_exist_ok=True)
-    for path in folder.glob("*.outline"):
-        outline = json.loads(path.read_text())
-        arrays = {name: _fixed(name, *form) for name, form in outline["arrays"].items()}
-        safetensors.numpy.save_file(arrays, path.with_suffix(".model"), outline["header"])
-    return folder
-
-
-def read(folder):
-    """What the files say, as (what must be equal, what must be close)."""
+def read_models():
+    folder = Path()
     positions = tabiya.read_games(folder / "corpus").positions(move=21)
     boards, rows = tabiya.Boards.of(positions[np.arange(3)]), range(len(positions))
     models = [tabiya.load_model(folder / name) for name in ("nilpattern.json", "chunks.json", "neural.model")]
@@ -107,12 +85,45 @@ def read(folder):
         "policy": outputs(reward.policy, observed)[0, ::500],
         "imitation": outputs(reward.imitation, observed)[0, ::500],
     }
-    return json.loads(json.dumps([equal, {name: x.tolist() for name, x in close.items()}]))
+    return [equal, close]
+
+
+# How each set is stored, and how it is read. Both work in the current folder.
+SETS = {
+    "models": (store_models, read_models),
+    "corpus": (studies.store_corpus, studies.read_corpus),
+    "concepts": (studies.store_concepts, studies.read_concepts),
+    "names": (studies.store_names, studies.read_concepts),
+    "atlas": (studies.store_atlas, studies.read_atlas),
+    "model-atlas": (studies.store_model_atlas, studies.read_model_atlas),
+    "experiment": (studies.store_experiment, studies.read_experiment),
+    "probes": (networks.store_probes, networks.read_probes),
+    "belief": (networks.store_belief, networks.read_belief),
+    "whole-games": (networks.store_whole_games, networks.read_whole_games),
+    "team": (networks.store_team, networks.read_team),
+    "disputes": (networks.store_disputes, networks.read_disputes),
+    "rewards": (networks.store_rewards, networks.read_rewards),
+    "checkpoints": (networks.store_checkpoints, networks.read_checkpoints),
+    "manager-checkpoint": (networks.store_manager_checkpoint, networks.read_manager_checkpoint),
+}
+
+
+def read(kept, scratch):
+    """What a kept set says today. The first two releases have only `models`, directly in their folders."""
+    with chdir(restore(kept, scratch)):
+        return plain(SETS["models" if kept.name.isdigit() else kept.name][1]())
+
+
+def keep(target):
+    target.mkdir(parents=True)
+    with chdir(target):
+        SETS[target.name][0]()
+    for lock in target.rglob("_lock"):
+        lock.unlink()
+    with tempfile.TemporaryDirectory() as scratch:
+        (target / "read.json").write_text(json.dumps(read(target, Path(scratch)), separators=",:") + "\n")
 
 
 if __name__ == "__main__":
-    (target := Path(sys.argv[1]).absolute()).mkdir(parents=True)
-    with chdir(target):
-        store()
-    with tempfile.TemporaryDirectory() as scratch:
-        (target / "read.json").write_text(json.dumps(read(restore(target, Path(scratch)))) + "\n")
+    for name in sys.argv[2:] or SETS:
+        keep(Path(sys.argv[1], name).absolute())
