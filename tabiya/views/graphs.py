@@ -11,20 +11,24 @@ import networkx as nx
 import numpy as np
 
 from tabiya.errors import InputError, LimitError
-from tabiya.files import PathLike, atomic_path, write_text
+from tabiya.files import PathLike, write_text
 from tabiya.views.graph_attributes import xml_ready
 from tabiya.views.graph_layout import style_graph
+from tabiya.views.graph_legend import has_arrow
 from tabiya.views.graph_page import write_graph_page
 
 SUFFIXES = (".gexf", ".graphml", ".html", ".htm", ".png", ".svg", ".pdf")
 MAX_LAYOUT_NODES = 2_000  # ForceAtlas2 compares every pair of nodes at each step
+LEAST_WEIGHT = 1e-6  # written in place of 0, since Gephi drops such edges
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
 def write_graph(graph: nx.Graph, path: PathLike) -> None:
     """Write any networkx graph as .gexf, .graphml, .html, .png, .svg or .pdf. The graph is not changed.
 
     Nodes keep the position, size and colour in their ``viz`` entries, and get whichever they lack. Lists
-    and mappings among the attributes are written as text, and None is left out.
+    and mappings among the attributes are written as text, and None is left out. For Gephi, a weight of 0
+    becomes 0.000001, and an edge whose ``relation`` is co-occurrence has no direction.
 
     A picture or a page names a node by its ``caption`` or ``label``, and has a legend of the nodes' ``group``
     (or else community) and the edges' ``relation``. A picture labels every node of up to 60, and of more, as
@@ -39,7 +43,7 @@ def write_graph(graph: nx.Graph, path: PathLike) -> None:
     if suffix == ".gexf":
         write_text(path, gexf_text(graph))
     elif suffix == ".graphml":
-        _write_graphml(xml_ready(_styled(graph)), path)
+        write_text(path, _graphml_text(graph))
     elif _is_too_large_to_lay_out(graph):
         raise LimitError(
             f"a graph of {len(graph):,} nodes is too large to lay out; the limit is {MAX_LAYOUT_NODES:,}. "
@@ -56,7 +60,14 @@ def write_graph(graph: nx.Graph, path: PathLike) -> None:
 
 def gexf_text(graph: nx.Graph) -> str:
     """The GEXF 1.2 document that ``write_graph`` writes. The graph's name becomes its description."""
-    writer = nx.readwrite.gexf.GEXFWriter(xml_ready(_styled(graph), timelines=True), version="1.2draft")
+    ready = _for_gephi(graph, timelines=True)
+    writer = nx.readwrite.gexf.GEXFWriter(ready, version="1.2draft")
+    if undirected := _undirected(ready, writer.xml):
+        # networkx refuses a mixed graph that is spelt as the schema spells it, and Gephi drops the edges that
+        # differ from the default. Gephi alone ignores letter case, so it alone sees the default cancelled.
+        writer.graph_element.set("defaultEdgeType", "")
+        for edge in writer.xml.iter("edge"):
+            edge.set("type", "Undirected" if edge in undirected else "directed")
     # The schema allows neither of these attributes, which networkx writes.
     writer.xml.attrib.pop("xsi:schemaLocation", None)
     if name := writer.graph_element.attrib.pop("name", ""):
@@ -67,7 +78,7 @@ def gexf_text(graph: nx.Graph) -> str:
         elif element.tag in ("node", "edge"):
             element[:] = sorted(element, key=_schema_order)
     ET.indent(writer.xml)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + ET.tostring(writer.xml, encoding="unicode") + "\n"
+    return _DECLARATION + ET.tostring(writer.xml, encoding="unicode") + "\n"
 
 
 def _schema_order(element: ET.Element) -> tuple[bool, str]:
@@ -76,7 +87,23 @@ def _schema_order(element: ET.Element) -> tuple[bool, str]:
     return is_viz, element.tag if is_viz else ""
 
 
-def _write_graphml(graph: nx.Graph, path: PathLike) -> None:
+def _for_gephi(graph: nx.Graph, *, timelines: bool = False) -> nx.Graph:
+    ready = xml_ready(_styled(graph), timelines=timelines)
+    weighted = [edge for *_, edge in ready.edges(data=True) if "weight" in edge]
+    if any(edge["weight"] == 0 for edge in weighted):
+        for edge in weighted:
+            edge["weight"] = float(edge["weight"]) or LEAST_WEIGHT
+    return ready
+
+
+def _undirected(graph: nx.Graph, document: ET.Element) -> set[ET.Element]:
+    """The elements of those edges of a directed graph that have no direction."""
+    pairs = zip(document.iter("edge"), graph.edges(data=True), strict=True)
+    return {element for element, (*_, edge) in pairs if graph.is_directed() and not has_arrow(graph, edge)}
+
+
+def _graphml_text(graph: nx.Graph) -> str:
+    graph = _for_gephi(graph)
     for _, attributes in graph.nodes(data=True):
         viz = attributes.pop("viz", {})  # Gephi reads the columns below as styling
         if "color" in viz:
@@ -87,8 +114,14 @@ def _write_graphml(graph: nx.Graph, path: PathLike) -> None:
             attributes.update(size=float(viz["size"]))
     for *_, attributes in graph.edges(data=True):
         attributes.pop("viz", None)
-    with atomic_path(path) as temporary:
-        nx.write_graphml_xml(graph, temporary, named_key_ids=True)
+    document = nx.readwrite.graphml.GraphMLWriter(graph).xml
+    for edge in _undirected(graph, document):
+        edge.set("directed", "False")  # Gephi ignores the capital, and without it networkx refuses the file
+    if graph.is_multigraph():  # networkx repeats the ids, and Gephi keeps only the first edge with each
+        for number, edge in enumerate(document.iter("edge")):
+            edge.set("id", str(number))
+    ET.indent(document)
+    return _DECLARATION + ET.tostring(document, encoding="unicode") + "\n"
 
 
 def _styles(graph: nx.Graph) -> list[Mapping[str, Any]]:
