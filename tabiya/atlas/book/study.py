@@ -11,7 +11,7 @@ from tabiya.atlas.book import words
 from tabiya.atlas.book.games import AnnotatedGame
 from tabiya.atlas.results import Atlas
 from tabiya.datasets.tags import pgn_tags
-from tabiya.errors import InputError
+from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, write_text
 
 ANNOTATOR = "Tabiya"
@@ -19,13 +19,20 @@ STUDY_CHAPTERS = 64  # the most that a Lichess study holds
 NAME_LENGTH = 80  # of a chapter, on Lichess
 
 
-def write_study(atlas: Atlas, path: PathLike, *, max_games: int | None = STUDY_CHAPTERS) -> None:
+def write_study(
+    atlas: Atlas, path: PathLike, *, max_games: int | None = STUDY_CHAPTERS, side: str | None = None
+) -> None:
     """Write model games with comments and ``[%cal]`` arrows, in the order of the atlas's chapters.
 
     A Lichess study holds 64 games. So each structure in turn gives its first game, then each its second,
-    until there are ``max_games``. With None, all are written. Raises ``InputError`` unless the name ends in
-    ``.pgn``.
+    until there are ``max_games``. With None, all are written.
+
+    Lichess shows all the games of one import from the same side. With ``side``, ``"white"`` or ``"black"``,
+    only those of them are written that are to be seen from that side. Raises ``InputError`` unless the name
+    ends in ``.pgn``.
     """
+    if side not in (None, "white", "black"):
+        raise InputError(f"`side` must be white or black, not '{clipped(str(side))}'.")
     if Path(path).suffix.lower() != ".pgn":
         raise InputError("a study's name must end in .pgn.", path=path)
     places = sorted(
@@ -36,6 +43,8 @@ def write_study(atlas: Atlas, path: PathLike, *, max_games: int | None = STUDY_C
     texts = []
     for turn, chapter in sorted(places[:max_games], key=lambda place: place[::-1]):
         annotated = AnnotatedGame(atlas[chapter].model_games[turn], atlas[chapter])
+        if side not in (None, chess.COLOR_NAMES[annotated.seen_from]):
+            continue
         tags = annotated.game.tags | _study_tags(annotated, chapter + 1, words.title(atlas))
         game = _commented(annotated, tags)
         texts.append(game.accept(chess.pgn.StringExporter(columns=None)) + "\n\n")
