@@ -15,7 +15,6 @@ from tabiya.atlas.skeletons import (
     FIFTH,
     FOURTH,
     LAST_PLY,
-    SETTLED_PLIES,
     THIRD,
     Columns,
     Shape,
@@ -24,6 +23,7 @@ from tabiya.atlas.skeletons import (
     turned,
 )
 from tabiya.atlas.traces import Trace
+from tabiya.concepts.stays import SETTLED_PLIES
 from tabiya.datasets.table import GameTable
 
 FEWEST_CENTRE_PAWNS = 2

@@ -80,6 +80,9 @@ class ChessPlan(BaseConcept):
         """Who makes its first move: ``"white"`` or ``"black"``."""
         return chess.COLOR_NAMES[self.steps[0].colour]
 
+    def owner(self) -> str:
+        return self.side
+
     def notation(self) -> str:
         return str(self)
 

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Annotated, Any, overload
 
 from tabiya.atlas.concept_file import KIND, VERSION
 from tabiya.atlas.plans import ChessPlan
-from tabiya.atlas.storage import from_plain, to_plain
-from tabiya.atlas.structures import FALSE_DISCOVERY_RATE, Score, Structure, score_columns
+from tabiya.atlas.storage import check_chapter, from_plain, to_plain
+from tabiya.atlas.structures import FALSE_DISCOVERY_RATE, Score, Side, Structure, score_columns
 from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.bounds import Between, Count, Fraction, Positive, check_share
+from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.names import tag_words
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
@@ -26,12 +29,12 @@ if TYPE_CHECKING:
 class Transition:
     """An edge of the map: games that settle into one structure, and next into another."""
 
-    source: int  # places in the atlas
-    target: int
-    games: int
-    share: float  # of the source's games
+    source: Count  # places in the atlas
+    target: Count
+    games: Positive
+    share: Fraction  # of the source's games
     moves: ChessPlan  # the commonest pawn moves and captures that make the change, in the source's colours
-    moves_games: int  # how many of the games make it by just those moves
+    moves_games: Annotated[int, Between(1, "games")]  # how many of the games make it by just those moves
     swaps_colours: bool  # whether those moves lead to the target with its colours reversed
 
 
@@ -67,12 +70,12 @@ class Preference:
 
     name: str
     pattern: Pattern
-    player_side: str | None  # the side of the pattern that the player has; None without a player
-    structure: int | None  # its place in the atlas; None if it is too rare there for a chapter
-    games: int
-    share: float
-    against_share: float  # of the other games; with a player, of their players with the same mix of colours
-    q_value: float  # of the difference, corrected for all the structures compared
+    player_side: Side | None  # the side of the pattern that the player has; None without a player
+    structure: Count | None  # its place in the atlas; None if it is too rare there for a chapter
+    games: Count
+    share: Fraction
+    against_share: Fraction  # of the other games; with a player, of players with the same mix of colours
+    q_value: Fraction  # of the difference, corrected for all the structures compared
 
     @property
     def verdict(self) -> str:
@@ -87,8 +90,8 @@ class Player:
     """Whose atlas it is. Each structure's ``score`` is then this player's."""
 
     name: str
-    white_games: int
-    black_games: int
+    white_games: Count
+    black_games: Count
     score: Score | None  # in all the games, against what the ratings and colours predict
 
 
@@ -96,12 +99,12 @@ class Player:
 class Atlas(Sequence[Structure]):
     """Pawn structures, the best first. Index it by number, or by words of a name: ``atlas["Carlsbad"]``."""
 
-    games: int  # how many were read
-    covered_games: int  # those that have at least one of the structures
+    games: Positive  # how many were read
+    covered_games: Annotated[int, Between(0, "games")]  # those that have at least one of the structures
     structures: tuple[Structure, ...]
     transitions: tuple[Transition, ...]  # the commonest first
     player: Player | None
-    against_games: int  # how many games these were set against; 0 for none
+    against_games: Count  # how many games these were set against; 0 for none
     preferences: tuple[Preference, ...]  # with games to set against: the clearest differences first
     provenance: dict[str, Any]
 
@@ -215,11 +218,17 @@ class Atlas(Sequence[Structure]):
         """What ``to_json`` gave. Raises ``ValueError`` or the like if it is damaged."""
         provenance = {name: value for name, value in data["made"].items() if name != "tabiya"}
         atlas: Atlas = from_plain(cls, {**data, "provenance": provenance})
+        places = [place for edge in atlas.transitions for place in (edge.source, edge.target)]
+        if max(places + [liking.structure or 0 for liking in atlas.preferences], default=-1) >= len(atlas):
+            raise ValueError("it refers to a structure that it lacks")
+        for counted in (*atlas, *atlas.preferences):
+            check_share(counted.share, counted.games, atlas.games, counted.name)
         for edge in atlas.transitions:
-            if not (0 <= min(edge.source, edge.target) <= max(edge.source, edge.target) < len(atlas)):
-                raise ValueError("a transition names no structure")
-            if not 0 < edge.share <= 1:
-                raise ValueError("a transition's share is not a share")
+            check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
+        for structure in atlas:
+            check_chapter(structure, atlas.covered_games)
+        if atlas.player and atlas.player.white_games + atlas.player.black_games != atlas.games:
+            raise ValueError("the player's games do not add up")
         return atlas
 
     def save(self, path: PathLike) -> None:
@@ -236,6 +245,11 @@ def places_named(words: str, titles: Sequence[str]) -> list[int]:
         hint = suggestion(words, titles)
         raise InputError(f"no structure in this atlas is named '{clipped(words)}'.{hint}")
     return sorted(places, key=lambda place: (names[place] != wanted, not names[place].startswith(wanted)))
+
+
+def read_structures(path: PathLike) -> ConceptSet[Concept]:
+    """An atlas as a file of concepts: the structures under their names, in the order of the chapters."""
+    return ConceptSet(structure.bare() for structure in read_atlas(path))
 
 
 def read_atlas(path: PathLike) -> Atlas:

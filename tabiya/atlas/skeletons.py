@@ -13,11 +13,11 @@ import numpy as np
 from tabiya.atlas import survey_kernel
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.selectors import Selector
+from tabiya.concepts.stays import SETTLED_PLIES
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.table import GameTable
 
 FIRST_PLY, LAST_PLY = 15, 60  # moves 8 to 30
-SETTLED_PLIES = 8  # positions in a row
 CENTRE = [2, 3, 4, 10, 11, 12]  # the c-, d- and e-files
 SECOND, THIRD, FOURTH, FIFTH = 1, 2, 4, 8  # the codes of a lone pawn
 PAWN_ATTRIBUTES = [f"{colour}{file}p" for colour in "wb" for file in "abcdefgh"]
@@ -112,7 +112,8 @@ class Spans(Columns):
         room = int(np.minimum(games.lengths + 1, LAST_PLY + 1 - FIRST_PLY).sum())
         spans, files = np.empty((room, 4), np.int32), np.empty((room, 16), np.uint8)
         state = np.empty(STATE_SIZE, np.int64)
-        count = survey_kernel.skeletons(*games.replay_data, FIRST_PLY, LAST_PLY, state, spans, files)
+        shifts = games.turned.astype(np.int64)
+        count = survey_kernel.skeletons(*games.replay_data, FIRST_PLY, LAST_PLY, shifts, state, spans, files)
         files = np.hstack([files[:count, :8], _REVERSED[files[:count, 8:]]])
         row, first, last, material = spans[:count].T.copy()
         return cls(row, first, last, material, files)

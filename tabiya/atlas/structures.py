@@ -6,14 +6,17 @@ reversed are turned round, except for the model games, which stay as they were p
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import chess
 import numpy as np
 
 from tabiya.atlas.plans import ChessPlan
+from tabiya.atlas.skeletons import FIRST_PLY, LAST_PLY
 from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.bounds import Between, Count, Fraction, Positive, Ratio
 from tabiya.concepts.protocol import BaseConcept, Concept
+from tabiya.concepts.stays import scanned_stays, standing
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
@@ -26,17 +29,19 @@ if TYPE_CHECKING:
 
 FALSE_DISCOVERY_RATE = 0.05
 
+Side = Annotated[str, Literal["white", "black"]]
+
 
 @dataclass(frozen=True)
 class Score:
     """How a side did, in points a game, beside what was to be expected."""
 
-    games: int  # the finished games that were scored
-    score: float
-    expected: float
+    games: Count  # the finished games that were scored
+    score: Fraction
+    expected: Fraction
     excess: Estimate  # the score less the expected score, with its 95% interval
-    p_value: float
-    q_value: float = 1.0  # corrected for all the scores of its kind in the atlas (Benjamini-Hochberg)
+    p_value: Fraction
+    q_value: Fraction = 1.0  # corrected for all the scores of its kind in the atlas (Benjamini-Hochberg)
 
     @property
     def is_significant(self) -> bool:
@@ -59,8 +64,8 @@ class Share:
     """Something that some of the games have: an opening, a variant of the pawns, or a move."""
 
     name: str  # a move is in the notation of plans, such as "Ra1-b1" or "...a6xb5"
-    games: int
-    share: float  # of the structure's games; for a preparation or an answer, of the plan's
+    games: Count
+    share: Fraction  # of the structure's games; for a preparation or an answer, of the plan's
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -68,14 +73,14 @@ class StructurePlan(BaseConcept):
     """A plan that is typical of a structure, with its figures. As a concept, it is its ``plan``."""
 
     plan: ChessPlan
-    side: str  # "white" or "black"
+    side: Side
     kind: str  # "break", "advance", "manoeuvre", "exchange" or "sacrifice"
-    games: int  # in which it begins while the structure stands, and is complete within 12 moves
-    share: float  # of the structure's games
-    begun: float  # the share in which at least its first move is played
-    lift: float  # how many times as often as in other positions at the same stage
-    first_move: int  # the median move number at which it begins
-    last_move: int  # and at which it is complete
+    games: Count  # in which it begins while the structure stands, and is complete within 12 moves
+    share: Annotated[float, Between(0, "begun")]  # of the structure's games
+    begun: Fraction  # the share in which at least its first move is played
+    lift: Ratio  # how many times as often as in other positions at the same stage
+    first_move: Annotated[int, Between(0, "last_move")]  # the median move number at which it begins
+    last_move: Count  # and at which it is complete
     preparation: tuple[Share, ...]  # that side's moves that come shortly before it, unusually often
     answers: tuple[Share, ...]  # the commonest replies to its last move
     score: Score | None  # for its side, on held-out games; None if too few can be compared
@@ -112,6 +117,9 @@ class StructurePlan(BaseConcept):
 
     def notation(self) -> str:
         return str(self.plan)
+
+    def owner(self) -> str:
+        return self.side
 
     def needs_moves(self) -> bool:
         return True
@@ -153,9 +161,9 @@ class Plans(tuple[StructurePlan, ...]):
 class Setup:
     """Where one side's pieces often stand together, once the structure has settled."""
 
-    side: str
+    side: Side
     pattern: Pattern
-    share: float  # of the games that were mined
+    share: Fraction  # of the games that were mined
 
     def __str__(self) -> str:
         """Such as "Kg1 Qc2 Bd3 Nc3"."""
@@ -166,20 +174,20 @@ class Setup:
 class PlayedPlan:
     """A plan as a model game carries it out."""
 
-    index: int  # its place in the structure's `plans`
+    index: Count  # its place in the structure's `plans`
     plan: ChessPlan  # in the game's own colours
-    plies: tuple[int, ...]  # the ply that each of its moves leads to: 1 is after White's first move
+    plies: tuple[Positive, ...]  # the ply that each of its moves leads to: 1 is after White's first move
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelGame:
     """A game that shows a structure's plans, as it was played."""
 
-    id: int  # its place, from 0, in the input
+    id: Count  # its place, from 0, in the input
     tags: dict[str, str]
     fen: str  # where it starts
     moves: tuple[str, ...]  # all of them, in UCI
-    key_ply: int  # the ply of the position in which the structure arises
+    key_ply: Count  # the ply of the position in which the structure arises
     reversed: bool  # whether it has the structure with the colours reversed
     plans: tuple[PlayedPlan, ...]  # the one that it was chosen for comes first
 
@@ -203,7 +211,10 @@ class ModelGame:
 
 @dataclass(frozen=True, kw_only=True)
 class NamedStructure(BaseConcept):
-    """A pattern of pawns under a name: what a ``Structure`` is as a concept, and in a file of concepts."""
+    """A pattern of pawns under a name: what a ``Structure`` is as a concept, and in a file of concepts.
+
+    In a game it holds throughout a stay that has eight positions in moves 8 to 30, as in the atlas.
+    """
 
     pattern: Pattern
     title: str
@@ -220,10 +231,13 @@ class NamedStructure(BaseConcept):
         return NamedStructure(pattern=self.pattern, title=self.title)
 
     def evaluate(self, positions: Positions) -> np.ndarray:
-        return self.pattern.evaluate(positions)
+        return standing(lambda some: self.pattern.evaluate(some)[None], positions, (FIRST_PLY, LAST_PLY))[0]
 
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
-        return self.pattern.scan(games, plies, identity)
+        return scanned_stays(self.pattern.scan(games, Plies(), identity), games, plies, (FIRST_PLY, LAST_PLY))
+
+    def at_once(self) -> Pattern:
+        return self.pattern
 
     def mirrored(self) -> "NamedStructure":
         suffix = ", colours reversed"
@@ -261,26 +275,26 @@ class NamedStructure(BaseConcept):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Structure(NamedStructure):
-    """A pawn structure and what is known of it. As a concept, it holds where its ``pattern`` does.
+    """A pawn structure and what is known of it. As a concept, it holds where its ``pattern`` stands.
 
     A game *has* it if the pattern holds, in either colours, for 8 positions in a row in moves 8 to 30.
     """
 
     formation: str | None  # the library's concept that names it, such as "carlsbad(white)"
-    games: int
-    share: float  # of all the games
-    reversed_games: int  # those of its games that have it with the colours reversed
-    first_move: int  # the median move number at which it arises, counting from move 8
-    duration: int  # the median number of moves for which it stands, up to move 30
+    games: Positive
+    share: Fraction  # of all the games
+    reversed_games: Annotated[int, Between(0, "games")]  # those that have it with the colours reversed
+    first_move: Count  # the median move number at which it arises, counting from move 8
+    duration: Count  # the median number of moves for which it stands, up to move 30
     openings: tuple[Share, ...]  # the commonest
     variants: tuple[
         Share, ...
     ]  # the commonest pawns on the files c to f, such as "c2 e4 f3 against d6 e6 f7"
-    results: tuple[int, int, int]  # White's wins, draws and losses
+    results: tuple[Count, Count, Count]  # White's wins, draws and losses
     score: (
         Score | None
     )  # White's, or in a player's atlas the player's, against what ratings and colour predict
-    player_side: str | None  # in a player's atlas, the side of the diagram that is the player's
+    player_side: Side | None  # in a player's atlas, the side of the diagram that is the player's
     fen: str  # a typical position
     plans: Plans
     setups: tuple[Setup, ...]

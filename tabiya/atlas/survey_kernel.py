@@ -40,6 +40,7 @@ def skeletons(
     offsets: np.ndarray,
     first_ply: int,
     last_ply: int,
+    shifts: np.ndarray,  # for each game: 1 if it was turned, so that its plies are one more than as played
     state: np.ndarray,  # scratch
     spans: np.ndarray,  # out (room, 4): the game, the first and last ply, and both sides' pieces at the first
     files: np.ndarray,  # out (room, 16): the codes of White's pawn files, then of Black's
@@ -50,9 +51,9 @@ def skeletons(
         copy_state(starts[start_of[game]], state)
         white, black = -1, -1
         for index in range(offsets[game], offsets[game + 1] + 1):
-            if state[PLY] > last_ply:
+            if state[PLY] > last_ply + shifts[game]:
                 break
-            if state[PLY] >= first_ply:
+            if state[PLY] >= first_ply + shifts[game]:
                 if white != state[PIECES + PAWN] or black != state[PIECES + 6 + PAWN]:
                     white, black = state[PIECES + PAWN], state[PIECES + 6 + PAWN]
                     spans[count, ROW], spans[count, FIRST] = game, state[PLY]

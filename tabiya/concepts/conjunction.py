@@ -81,3 +81,14 @@ class Conjunction(BaseConcept):
 
     def needs_moves(self) -> bool:
         return any(member.needs_moves() for member in self._members)
+
+    def at_once(self) -> "Conjunction":
+        return Conjunction(tuple(member.at_once() for member in self._members))
+
+    def by_side(self) -> tuple[Concept, Concept] | None:
+        """It belongs to the side that plays the first of its concepts that is of either colour."""
+        for index, member in enumerate(self._members):
+            if sides := member.by_side():
+                before, after = self.concepts[:index], self.concepts[index + 1 :]
+                return Conjunction((*before, sides[0], *after)), Conjunction((*before, sides[1], *after))
+        return None

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from tabiya.concepts.evidence import Evidence, Example, NextMove, Results
+from tabiya.concepts.bounds import Count, check_fields, check_share, check_value
+from tabiya.concepts.evidence import WHITE, Evidence, Example, NextMove, Results
 from tabiya.concepts.kinds import concept_from_json
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
@@ -16,12 +17,16 @@ if TYPE_CHECKING:
 COLUMNS = (
     *("id", "pattern", "name", "length", "count", "games", "support", "lift"),
     *("score", "score_low", "score_high", "selection_score", "expected_score"),
-    *("lists", "next_moves", "examples"),
+    *("lists", "next_moves", "examples", "score_for"),
 )
+_OUTCOMES = ("wins", "draws", "losses", "unfinished")
 
 
 def results_to_json(results: Results) -> dict[str, Any]:
-    return asdict(results) | {"score": results.score}
+    counts = {name: getattr(results, name) for name in _OUTCOMES} | (
+        {"both": results.both} if results.both else {}
+    )
+    return counts | {"score": results.score, "score_for": results.side}
 
 
 def evidence_to_json(evidence: Evidence) -> dict[str, Any]:
@@ -44,7 +49,11 @@ def concept_to_json(concept: Concept, examples: dict[Example, int] | None = None
         for move in measured.next_moves
     ]
     data = measured.to_json() | evidence_to_json(measured.evidence)
-    data |= {"lists": measured.lists, "next_moves": moves}
+    data |= {
+        "lists": measured.lists,
+        "next_moves": moves,
+        "next_moves_count": measured.evidence.next_moves_count,
+    }
     if examples is None:
         data["examples"] = [vars(example) for example in measured.examples]
     else:
@@ -70,44 +79,47 @@ def stored_entry(
     return entry
 
 
-def count_from_json(value: Any, name: str) -> int:
-    """Raises ``ValueError`` unless the value is a whole number from 0 up."""
-    if type(value) is not int or not 0 <= value < 2**62:
-        raise ValueError(f"{name} is {value!r}, not a count")
-    return value
-
-
-def _number(value: Any, name: str, *, most: float = 1e300) -> float:
-    if type(value) not in (int, float) or not 0 <= value <= most:
-        raise ValueError(f"{name} is {value!r}")
-    return float(value)
-
-
 def _texts(values: Any, name: str) -> tuple[str, ...]:
-    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
-        raise ValueError(f"{name} is not text")
-    return tuple(values)
+    if not isinstance(values, list):
+        raise ValueError(f"{name} is not a list")
+    return check_value(tuple(values), tuple[str, ...], name)
 
 
-def _results(data: Mapping[str, Any]) -> Results:
-    return Results(*(count_from_json(data[name], name) for name in ("wins", "draws", "losses", "unfinished")))
+def _results(data: Mapping[str, Any], total: str) -> Results:
+    counts = {name: data[name] for name in _OUTCOMES}
+    results = check_fields(Results(**counts, both=data.get("both", 0), side=data.get("score_for", WHITE)))
+    if results.total != data[total]:
+        raise ValueError(f"the results do not add up to {data[total]!r}")
+    return results
 
 
 def evidence_from_json(data: Mapping[str, Any], examples: Sequence[Example] = ()) -> Evidence:
-    expected, first_move = data["expected_score"], data.get("first_move_elo")
-    if first_move is not None and type(first_move) is not int:
-        raise ValueError(f"first_move_elo is {first_move!r}")
-    return Evidence(
-        results=_results(data),
-        rated_games=count_from_json(data["rated_games"], "rated_games"),
-        expected_score=None if expected is None else _number(expected, "expected_score", most=1),
-        next_moves=tuple(
-            NextMove(str(move["move"]), str(move["uci"]), _results(move))
-            for move in data.get("next_moves", ())
+    """What ``evidence_to_json`` gave. Raises ``ValueError`` or the like if it is damaged."""
+    moves = [
+        NextMove(move["move"], move["uci"], _results(move, "count")) for move in data.get("next_moves", ())
+    ]
+    evidence = Evidence(
+        results=_results(data, "games"),
+        rated_games=data["rated_games"],
+        expected_score=data["expected_score"],
+        next_moves=tuple(map(check_fields, moves)),
+        examples=tuple(
+            examples[check_value(index, Count, "an example")] for index in data.get("examples", ())
         ),
-        examples=tuple(examples[count_from_json(index, "an example")] for index in data.get("examples", ())),
-        first_move_elo=first_move,
+        first_move_elo=data.get("first_move_elo"),
+        next_moves_count=data.get("next_moves_count", "positions" if "next_moves" in data else "games"),
     )
+    return check_fields(evidence)
+
+
+def check_totals(measured: MeasuredConcept, positions: int, games: int) -> None:
+    """Raise ``ValueError`` if a concept has more of anything than its selection, or it itself, has."""
+    evidence = measured.evidence
+    check_share(measured.support, measured.count, positions, measured.name)
+    most_played = max((move.results.total for move in evidence.next_moves), default=0)
+    played_in = measured.games if evidence.next_moves_count == "games" else measured.count
+    if most_played > played_in or not evidence.rated_games <= measured.games <= min(measured.count, games):
+        raise ValueError(f"the games of {measured.name} do not add up")
 
 
 def read_entry(entry: Mapping[str, Any], examples: Sequence[Example], definitions: Sequence[str]) -> Concept:
@@ -124,19 +136,18 @@ def read_entry(entry: Mapping[str, Any], examples: Sequence[Example], definition
             implies=_texts(entry.get("implies", []), "implies"),
         )
     if "against" in entry:
-        contrast = Contrast(**entry["against"])
-        for name, value in vars(contrast).items():
-            _number(value, name)
-    return MeasuredConcept(
+        contrast = check_fields(Contrast(**entry["against"]))
+    measured = MeasuredConcept(
         concept=concept,
-        count=count_from_json(entry["count"], "count"),
-        support=_number(entry["support"], "support", most=1),
-        lift=_number(entry["lift"], "lift"),
-        lists=tuple(count_from_json(number, "a list's number") for number in entry["lists"]),
+        count=entry["count"],
+        support=entry["support"],
+        lift=entry["lift"],
+        lists=tuple(entry["lists"]),
         evidence=evidence_from_json(entry, examples),
         contrast=contrast,
         naming=naming,
     )
+    return check_fields(measured)
 
 
 def _row(concept: Concept, selection_score: float | None) -> dict[str, Any]:
@@ -154,7 +165,8 @@ def _row(concept: Concept, selection_score: float | None) -> dict[str, Any]:
         "score": measured.score,
         "score_low": low,
         "score_high": high,
-        "selection_score": selection_score,
+        "score_for": measured.score_for,
+        "selection_score": selection_score if measured.score_for == WHITE else 0.5,
         "expected_score": measured.evidence.expected_score,
         "lists": " ".join(str(number + 1) for number in measured.lists),
         "next_moves": ", ".join(f"{move.move} ({move.results.total})" for move in measured.next_moves),

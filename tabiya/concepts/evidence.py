@@ -3,34 +3,45 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import chess
 import numpy as np
 
+from tabiya.concepts.bounds import Count, Fraction, check_fields
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_of
 from tabiya.stats import score_interval
 
+# Whom results are for. `WHITES_PART` is White where a concept holds as given, and Black where swapped.
+WHITE, PLAYER, WHITES_PART = "White", "the side that plays it", "the side with White's part"
+BOTH = 4  # a code after the four outcomes of `GameTable`
+
 
 @dataclass(frozen=True)
 class Results:
-    """How some games ended. Scores are White's, with a draw as a half; None with no finished game."""
+    """How some games ended for a ``side``. A draw scores a half, and with no finished game there is no score.
 
-    wins: int = 0
-    draws: int = 0
-    losses: int = 0
-    unfinished: int = 0
+    The side is ``"White"``, or for a concept of either colour ``"the side that plays it"`` first in each
+    game. The games in which ``both`` sides first have it in the same position are counted, and not scored.
+    """
+
+    wins: Count = 0
+    draws: Count = 0
+    losses: Count = 0
+    unfinished: Count = 0
+    both: Count = 0
+    side: str = WHITE
 
     @classmethod
-    def by_outcome(cls, counts: list[int]) -> "Results":
-        """From counts indexed by the outcome codes of ``GameTable``."""
-        return cls(counts[1], counts[2], counts[3], counts[0])
+    def by_outcome(cls, counts: list[int], side: str = WHITE) -> "Results":
+        """From counts indexed by the outcome codes of ``GameTable``, which ``both`` may follow."""
+        return cls(counts[1], counts[2], counts[3], counts[0], sum(counts[BOTH:]), side)
 
     @classmethod
     def of(cls, positions: Positions, matches: np.ndarray) -> "Results":
-        """Of the games in which some position matches."""
+        """White's, in the games in which some position matches."""
         games = positions.games
         shows = np.zeros(len(games.first_rows), bool)
         shows[games.game_index[positions.row[matches]]] = True
@@ -39,13 +50,18 @@ class Results:
     @property
     def total(self) -> int:
         """How many games, finished or not."""
-        return self.wins + self.draws + self.losses + self.unfinished
+        return self.wins + self.draws + self.losses + self.unfinished + self.both
 
     @property
     def score(self) -> float | None:
-        """White's points a finished game."""
-        finished = self.total - self.unfinished
+        """The side's points a finished game."""
+        finished = self.wins + self.draws + self.losses
         return (self.wins + self.draws / 2) / finished if finished else None
+
+    @property
+    def scorer(self) -> str:
+        """``side``, to begin a sentence with."""
+        return self.side[0].upper() + self.side[1:]
 
     @cached_property
     def interval(self) -> tuple[float, float] | None:
@@ -56,7 +72,7 @@ class Results:
 
 @dataclass(frozen=True)
 class NextMove:
-    """A move played where a concept holds, and how those games ended."""
+    """A move played where a concept holds, and how those games ended. A game counts once."""
 
     move: str  # long algebraic, with "..." before Black's: "Nd2-c4", "...b7-b5"
     uci: str
@@ -67,11 +83,11 @@ class NextMove:
 class Example:
     """A position that shows a concept, and its game."""
 
-    game: int
-    ply: int
+    game: Count
+    ply: Count
     fen: str
     source: str
-    line: int
+    line: Count
     white: str | None = None
     black: str | None = None
     event: str | None = None
@@ -85,7 +101,7 @@ class Example:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Example":
         """Raises ``ValueError`` or ``TypeError`` if ``data`` is damaged."""
-        example = cls(**data)
+        example: Example = check_fields(cls(**data))
         board = chess.Board(example.earlier_fen or example.fen)
         moves = list(map(chess.Move.from_uci, example.nearby_moves.split()))
         if not 0 <= example.ply - board.ply() <= len(moves):
@@ -108,11 +124,12 @@ class Example:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Each game counts once in ``results``; each position counts in ``next_moves``."""
+    """Each game counts once in ``results``, and once for each of the ``next_moves`` that it plays."""
 
     results: Results
-    rated_games: int = 0  # finished, with both ratings
-    expected_score: float | None = None  # over those games, by the Elo formula
+    rated_games: Count = 0  # finished, with both ratings
+    expected_score: Fraction | None = None  # over those games, by the Elo formula
     next_moves: tuple[NextMove, ...] = ()
     examples: tuple[Example, ...] = ()
     first_move_elo: int | None = None  # the points that it allows for moving first; older files allow none
+    next_moves_count: Annotated[str, Literal["games", "positions"]] = "games"  # in older files, "positions"

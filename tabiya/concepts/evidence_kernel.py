@@ -58,29 +58,34 @@ def tally_moves(
     layout: np.ndarray,
     members: np.ndarray,
     cells: np.ndarray,  # (n,): 4 * (the next move's index in `moves`) + outcome, or -1
+    games: np.ndarray,  # (n,): the same for all the positions of a game, which are together
     moves: np.ndarray,  # ascending keys
     matches: np.ndarray,  # scratch (words,)
     histogram: np.ndarray,  # scratch (4 * moves,), zeroed
+    last_games: np.ndarray,  # scratch (moves,), filled with -1: the last game that each was counted in
     touched: np.ndarray,  # scratch: a bitset over moves, zeroed
     keys: np.ndarray,  # out: concept << MOVE_BITS | move key, ascending
     outcomes: np.ndarray,  # out (len(keys), 4)
 ) -> int:
-    """List the moves that follow each concept, with their outcomes. Returns how many entries there are."""
+    """List the moves that follow each concept, with their games' outcomes. Returns how many there are."""
     size = 0
     for concept in range(len(members)):
         intersect(bits, layout, members[concept], matches)
         for word in range(len(matches)):
             mask = matches[word]
             while mask:
-                cell = cells[64 * word + lowest_bit(mask)]
+                row = 64 * word + lowest_bit(mask)
                 mask &= mask - 1
-                if cell >= 0:
+                cell = cells[row]
+                if cell >= 0 and last_games[cell >> 2] != games[row]:
+                    last_games[cell >> 2] = games[row]
                     histogram[cell] += 1
                     touched[cell >> 8] |= 1 << ((cell >> 2) & 63)
         for word in range(len(touched)):
             while touched[word]:
                 move = 64 * word + lowest_bit(touched[word])
                 touched[word] &= touched[word] - 1
+                last_games[move] = -1
                 keys[size] = concept << MOVE_BITS | moves[move]
                 for outcome in range(4):
                     outcomes[size, outcome] = histogram[4 * move + outcome]

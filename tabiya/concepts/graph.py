@@ -97,7 +97,7 @@ def _add_nodes(graph: "nx.DiGraph", nodes: Nodes) -> None:
     ids = [concept.id for concept in nodes.concepts]
     for general, specific in _specialisations(nodes.implications):
         few, many = (graph.nodes[ids[row]].get("count", 0) for row in (specific, general))
-        weight = round(min((few + 1) / (many + 1), 1), 4)
+        weight = max(round(min((few + 1) / (many + 1), 1), 4), 0.0001)
         graph.add_edge(ids[general], ids[specific], relation="specialisation", weight=weight)
     for first, second, correlation in _co_occurrences(nodes):
         graph.add_edge(ids[first], ids[second], relation="co-occurrence", weight=round(correlation, 4))
@@ -148,6 +148,7 @@ def _figures(concept: Concept) -> dict[str, Any]:
         "support": measured.support,
         "lift": measured.lift,
         "score": measured.score,
+        "score_for": None if measured.score is None else measured.score_for,
         "score_low": low,
         "score_high": high,
         "expected_score": measured.evidence.expected_score,

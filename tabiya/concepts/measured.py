@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tabiya.concepts.bounds import Count, Fraction, Ratio
 from tabiya.concepts.evidence import Evidence, Example, NextMove
 from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
 from tabiya.datasets.filters import Plies
@@ -17,14 +18,14 @@ from tabiya.views.boards import Diagram
 class Contrast:
     """A concept's place in a second selection. Shares and the test count games, not positions."""
 
-    count: int
-    support: float
-    games: int
-    share: float  # of the first selection's games
-    other_share: float
-    odds_ratio: float
-    p_value: float  # Fisher's exact test, two-sided
-    q_value: float  # Benjamini-Hochberg, over every pattern that could have been reported
+    count: Count
+    support: Fraction
+    games: Count
+    share: Fraction  # of the first selection's games
+    other_share: Fraction
+    odds_ratio: Ratio
+    p_value: Fraction  # Fisher's exact test, two-sided
+    q_value: Fraction  # Benjamini-Hochberg, over every pattern that could have been reported
 
 
 class Naming(NamedTuple):
@@ -40,10 +41,10 @@ class MeasuredConcept(BaseConcept):
     """A concept with its figures. It answers as that concept does, and draws itself in a notebook."""
 
     concept: Concept
-    count: int  # of the positions in which it holds
-    support: float  # their share
-    lift: float  # support, over what its parts would give if they were independent; 1 without parts
-    lists: tuple[int, ...]  # which relevance lists found it, from 0
+    count: Count  # of the positions in which it holds
+    support: Fraction  # their share
+    lift: Ratio  # support, over what its parts would give if they were independent; 1 without parts
+    lists: tuple[Count, ...]  # which relevance lists found it, from 0
     evidence: Evidence
     contrast: Contrast | None = None
     naming: Naming | None = None
@@ -76,8 +77,13 @@ class MeasuredConcept(BaseConcept):
 
     @property
     def score(self) -> float | None:
-        """White's score in the games that show it; None if none of them was finished."""
+        """The score of ``score_for`` in the games that show it; None if none of them was finished."""
         return self.evidence.results.score
+
+    @property
+    def score_for(self) -> str:
+        """``"White"``, or for a concept of either colour ``"the side that plays it"``."""
+        return self.evidence.results.side
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -86,7 +92,7 @@ class MeasuredConcept(BaseConcept):
 
     @property
     def next_moves(self) -> tuple[NextMove, ...]:
-        """The five moves most often played where it holds."""
+        """The five moves that most games play where it holds."""
         return self.evidence.next_moves
 
     @property
@@ -147,6 +153,15 @@ class MeasuredConcept(BaseConcept):
 
     def needs_moves(self) -> bool:
         return self._full.needs_moves()
+
+    def at_once(self) -> Concept:
+        return self._full.at_once()
+
+    def owner(self) -> str | None:
+        return self._full.owner()
+
+    def by_side(self) -> tuple[Concept, Concept] | None:
+        return self._full.by_side()
 
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
         return self._full.scan(games, plies, identity)

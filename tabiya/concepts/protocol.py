@@ -121,6 +121,21 @@ class BaseConcept(ABC):
         """Whether it looks at the moves before or after a position, and not at the board alone."""
         return False
 
+    def at_once(self) -> Concept:
+        """The same test, in which a pawn structure counts as soon as it is on the board.
+
+        In a game a structure must otherwise stand, and that depends on the moves still to come.
+        """
+        return self.bare()
+
+    def owner(self) -> str | None:
+        """``"white"`` or ``"black"``, if it is something that this side plays or has."""
+        return None
+
+    def by_side(self) -> tuple[Concept, Concept] | None:
+        """For a concept of either colour: the same as White plays it, and as Black does."""
+        return None
+
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
         """Whether it holds at each chosen ply, game after game; None where ``evaluate`` is as quick."""
         return None

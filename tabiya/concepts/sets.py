@@ -1,5 +1,6 @@
 """``ConceptSet``: concepts of any kinds, with their evidence and their names."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 
 from tabiya.concepts import entries
 from tabiya.concepts.blocks import Block
+from tabiya.concepts.bounds import Count, check_value
 from tabiya.concepts.evidence import Evidence, Example, Results
 from tabiya.concepts.graph import MAX_NODES, Nodes, concept_graph
 from tabiya.concepts.items import Itemsets, sizes, unpacked
@@ -18,7 +20,7 @@ from tabiya.concepts.measured import MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.report import MAX_CARDS, Card, write_cards
 from tabiya.concepts.sides import rows_by_side
-from tabiya.concepts.tallies import draw_sample, gather_evidence
+from tabiya.concepts.tallies import draw_sample, for_its_side, gather_evidence
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_from_json, positions_of, positions_to_json
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
-KIND, VERSION = "concepts", 2
+KIND, VERSION = "concepts", 3
 SAMPLE = 5_000
 SAME_POSITIONS = 0.6  # the Jaccard overlap past which one concept repeats another
 
@@ -149,7 +151,7 @@ class ConceptSet(Sequence[C], Generic[C]):
                 support=count / len(positions),
                 lift=_lift(concept, sample),
                 lists=(),
-                evidence=found,
+                evidence=for_its_side(concept, found, block.positions),
                 naming=naming,
             )
             for naming, concept, count, found in zip(
@@ -239,6 +241,7 @@ class ConceptSet(Sequence[C], Generic[C]):
             **envelope(KIND, VERSION, self.provenance),
             "identity": self.identity,
             "positions": self.positions,
+            "joined": self._is_joined(),
             "baseline": entries.evidence_to_json(self.baseline),
             "lists": [vars(relevance_list) for relevance_list in self.lists],
             "concepts": [entries.stored_entry(concept, examples, definitions) for concept in self],
@@ -247,6 +250,14 @@ class ConceptSet(Sequence[C], Generic[C]):
             "sample": positions_to_json(self.sample, moves=needs_moves),
         }
 
+    def _is_joined(self) -> bool:
+        """Whether some of the concepts were measured on other positions than the set's."""
+        return any(
+            measured.games > self.baseline.results.total
+            or not math.isclose(measured.support * self.positions, measured.count)
+            for measured in filter(None, map(figures_of, self))
+        )
+
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> "ConceptSet[Concept]":
         """What ``to_json`` gave, in any version. Raises ``ValueError`` or the like if it is damaged."""
@@ -254,12 +265,20 @@ class ConceptSet(Sequence[C], Generic[C]):
         examples = list(map(Example.from_json, data["examples"]))
         definitions = list(map(str, data.get("definitions", ())))
         sample = positions_from_json(data["sample"], identity or "diagram")
+        concepts = [entries.read_entry(entry, examples, definitions) for entry in data["concepts"]]
+        baseline = entries.evidence_from_json(data["baseline"])
+        positions = check_value(data["positions"], Count, "positions")
+        if not baseline.rated_games <= baseline.results.total <= positions:
+            raise ValueError("the selection's games do not add up")
+        if not data.get("joined", not data["lists"]):  # older files tell only whether they were mined
+            for measured in filter(None, map(figures_of, concepts)):
+                entries.check_totals(measured, positions, baseline.results.total)
         return ConceptSet(
-            (entries.read_entry(entry, examples, definitions) for entry in data["concepts"]),
-            positions=entries.count_from_json(data["positions"], "positions"),
+            concepts,
+            positions=positions,
             identity=identity,
             provenance=dict(data["made"]),
-            details=Details((), entries.evidence_from_json(data["baseline"]), sample),
+            details=Details((), baseline, sample),
         )
 
     def save(self, path: PathLike) -> None:

@@ -1,7 +1,7 @@
 """Gathering the evidence for concepts, and a fair sample of the positions, block by block."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
 
@@ -9,9 +9,11 @@ import numpy as np
 
 from tabiya.concepts import evidence_kernel as kernel
 from tabiya.concepts.blocks import Block, Blocks
-from tabiya.concepts.evidence import Evidence, Example, NextMove, Results
+from tabiya.concepts.evidence import BOTH, PLAYER, WHITE, Evidence, Example, NextMove, Results
 from tabiya.concepts.first_move import first_move_elo
 from tabiya.concepts.items import ItemBits, Itemsets, item_bits, packed
+from tabiya.concepts.owners import first_moments, owners_outcomes
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of, nearby_moves
@@ -86,7 +88,7 @@ def _move_keys(positions: Positions) -> np.ndarray:
     return np.where(moves != 0, moves | piece << 15 | captures << 19, 0)
 
 
-def _next_move(key: int, outcomes: list[int]) -> NextMove:
+def _next_move(key: int, outcomes: list[int], side: str = WHITE) -> NextMove:
     move, piece = decode_move(key & 0x7FFF), PIECE_LETTERS[key >> 15 & 15]
     uci = move.uci()
     text = f"{piece.upper().strip('P')}{uci[:2]}{'x' if key >> 19 else '-'}{uci[2:4]}"
@@ -94,7 +96,7 @@ def _next_move(key: int, outcomes: list[int]) -> NextMove:
         text += f"={uci[4].upper()}"
     if piece in "Kk" and abs(move.to_square - move.from_square) == 2:
         text = "O-O" if move.to_square > move.from_square else "O-O-O"
-    return NextMove(f"...{text}" if piece.islower() else text, uci, Results.by_outcome(outcomes))
+    return NextMove(f"...{text}" if piece.islower() else text, uci, Results.by_outcome(outcomes, side))
 
 
 def _move_tallies(concepts: Itemsets, counts: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
@@ -106,9 +108,9 @@ def _move_tallies(concepts: Itemsets, counts: np.ndarray, block: Block) -> tuple
     entries, outcomes = np.empty(room, np.int64), np.empty((room, 4), np.int32)
     bits, layout = item_bits(concepts.items, positions)
     matches, histogram = np.empty(bits.shape[1], np.int64), np.zeros(4 * len(moves), np.int32)
-    touched = np.zeros(len(moves) // 64 + 1, np.int64)
+    scratch = matches, histogram, np.full(len(moves), -1), np.zeros(len(moves) // 64 + 1, np.int64)
     size = kernel.tally_moves(
-        bits, layout, concepts.members.copy(), cells, moves, matches, histogram, touched, entries, outcomes
+        bits, layout, concepts.members.copy(), cells, block.game_starts, moves, *scratch, entries, outcomes
     )
     return entries[:size], outcomes[:size]
 
@@ -180,7 +182,7 @@ def gather_evidence(concepts: Itemsets, rows: Blocks) -> tuple[np.ndarray, list[
             shown = tuple(examples[rank] for rank in best if rank >= 0)
             evidence.append(
                 Evidence(
-                    results=Results.by_outcome(totals),
+                    results=Results.by_outcome(totals[: kernel.POSITIONS]),
                     rated_games=rated,
                     expected_score=expected,
                     next_moves=next(next_moves, ()),
@@ -190,6 +192,35 @@ def gather_evidence(concepts: Itemsets, rows: Blocks) -> tuple[np.ndarray, list[
             )
             advance(1)
     return found.positions[:-1], evidence[:-1], evidence[-1]
+
+
+def for_its_side(concept: Concept, evidence: Evidence, positions: Positions) -> Evidence:
+    """The evidence of a concept of either colour, for the side that plays it. Any other's is as it was."""
+    if not (sides := with_defaults(concept).by_side()):
+        return evidence
+    games, holds = positions.games, [values > 0 for values in evaluate_all(sides, positions)]
+    game, moments = games.game_index[positions.row], positions.row.astype(np.int64) << 32 | positions.ply
+    white, black = (first_moments(own, game, moments, len(games.first_rows)) for own in holds)
+    outcomes = owners_outcomes(games.outcomes[games.first_rows], white, black)
+    expected = games.expected_with(evidence.first_move_elo or 0)[games.first_rows]
+    expected = np.where(white < black, expected, 1 - expected)[~np.isin(outcomes, (UNFINISHED, BOTH))]
+    expected = expected[~np.isnan(expected)]
+    keys, matches = _move_keys(positions), holds[0] | holds[1]
+
+    def counts(chosen: np.ndarray) -> list[int]:
+        return np.bincount(outcomes[np.unique(game[chosen])], minlength=BOTH).tolist()
+
+    moves, games_each = np.unique(
+        np.unique((keys << 32 | game)[matches & (keys > 0)]) >> 32, return_counts=True
+    )
+    commonest = moves[np.argsort(-games_each, kind="stable")[:NEXT_MOVES]].tolist()
+    return replace(
+        evidence,
+        results=Results.by_outcome(counts(matches), PLAYER),
+        rated_games=len(expected),
+        expected_score=float(expected.mean()) if len(expected) else None,
+        next_moves=tuple(_next_move(key, counts(matches & (keys == key)), PLAYER) for key in commonest),
+    )
 
 
 def _sample_of(size: int, seed: int, block: Block) -> tuple[np.ndarray, Positions]:

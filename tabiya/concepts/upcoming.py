@@ -77,3 +77,6 @@ class Upcoming(BaseConcept):
 
     def needs_moves(self) -> bool:
         return True
+
+    def owner(self) -> str:
+        return self.side

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tabiya.atlas.concept_file import is_atlas, read_structures
+from tabiya.atlas.concept_file import is_atlas
 from tabiya.atlas.plans import ChessPlan
 from tabiya.ccas import concept_files
 from tabiya.ccas.mining.bitsets import PatternSet
@@ -46,6 +46,8 @@ def _read_saved(path: PathLike) -> ConceptSet[Any]:
     except InputError:
         if not is_atlas(path):
             raise
+    from tabiya.atlas.results import read_structures  # slow to import, and most searches need no atlas
+
     return read_structures(path)
 
 

@@ -28,7 +28,6 @@ from tabiya.errors import LimitError
 from tabiya.rules import circuit_kernel
 from tabiya.rules.handed import itemsets_of
 from tabiya.rules.program import Program, listed
-from tabiya.rules.remarks import Remarks
 
 TRUE, FALSE = 1, -1
 FEW = 500  # so few positions are not worth compiling for
@@ -148,8 +147,8 @@ def circuit_of(program: Program, wanted: tuple[tuple[str, bool], ...]) -> Circui
         )
     except LimitError:  # Prolog may still manage real positions; if not, it will say why
         leaves, text, outputs = [], "[]", [[FALSE, TRUE]] * len(wanted)
-    gates, remarks = json.loads(text), program.load().remarks
-    tests = {node: _leaf(remarks, *details) for node, *details in leaves}
+    gates = json.loads(text)
+    tests = {node: _leaf(program, *details) for node, *details in leaves}
     return Circuit(
         leaves={node: test for node, test in tests.items() if test is not None},
         gates=gates,
@@ -158,7 +157,7 @@ def circuit_of(program: Program, wanted: tuple[tuple[str, bool], ...]) -> Circui
     )
 
 
-def _leaf(remarks: Remarks, kind: str, first: Any, second: Any, swapped: int) -> Concept | ColumnBit | None:
+def _leaf(program: Program, kind: str, first: Any, second: Any, swapped: int) -> Concept | ColumnBit | None:
     """None for what can never be, such as a white knight that attacks a white piece."""
     if kind == "move_number":
         return ColumnBit("move_number", first)
@@ -166,9 +165,11 @@ def _leaf(remarks: Remarks, kind: str, first: Any, second: Any, swapped: int) ->
         return ColumnBit("castling", 2 * ((first == "black") != bool(swapped)) + (second == "queenside"))
     concept: Concept
     if kind == "pattern":
-        concept = remarks.patterns[first]
+        concept = program.load().remarks.patterns[first]
     elif kind == "plan":
-        concept = remarks.plans[first, second]
+        concept = program.load().remarks.plans[first, second]
+    elif kind == "stands":
+        concept = program.standing[first]
     elif (relation := relation_attribute(first)) and second not in relation.values:
         return None
     else:

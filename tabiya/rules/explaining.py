@@ -33,7 +33,7 @@ class Firing:
 
     rule: str  # its label, or its file and line
     side: str | None
-    advice: str
+    advice: str  # mirrored if `side` is black
     reasons: tuple[Reason, ...]
     file: str
     line: int

@@ -30,7 +30,7 @@ _HEADING = """\
 :- encoding(utf8).
 :- style_check(-singleton).
 :- style_check(-discontiguous).
-:- dynamic((rel/2, concept/2, title/2, mined/4, production/6, handed/2)).
+:- dynamic((rel/2, concept/2, title/2, must_stand/1, mined/4, production/6, handed/2)).
 
 position(Number, P) :- instance(Number, Game, Move, Turn, Rights, Values),
     ( handed(Number, Given) -> true ; Given = []-[] ),

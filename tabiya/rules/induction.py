@@ -176,7 +176,9 @@ def induce(
     if leaves < 2 or depth < 1 or not 0 < holdout < 1:
         raise InputError("`leaves` must be at least 2, `depth` at least 1, and `holdout` between 0 and 1.")
     data = labelled(positions, target, plan=plan, within=within, whose=whose, classes=classes)
-    features = list(map(as_concept, Rules.read().concepts if concepts is None else concepts))
+    # Whether a structure will stand depends on the very moves that are to be predicted.
+    given = Rules.read().concepts if concepts is None else concepts
+    features = [with_defaults(as_concept(concept)).at_once() for concept in given]
     relations = concepts is None if relations is None else relations
     names, answers = np.unique(data.labels.astype(str), return_inverse=True)
     test = data.positions.split_keys(seed) < holdout

@@ -1,9 +1,9 @@
 """``Rules``: the library and an expert's files, with the named concepts that they define."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,20 @@ import numpy as np
 from tabiya.ccas.prolog_text import atom
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.concepts.sets import ConceptSet
+from tabiya.concepts.stays import scanned_stays, standing
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.progress import notice, task
-from tabiya.rules.circuits import FEW, circuit_of, is_worth_compiling
+from tabiya.rules.circuits import FEW, circuit_of
+from tabiya.rules.evaluation import BATCH, structures_reached, term_batches, truths, truths_of_terms
 from tabiya.rules.program import DEFAULT_SECONDS, Definition, Program, listed
 from tabiya.rules.remarks import Remarks
 from tabiya.rules.sources import LIBRARY, Source, library_source
-from tabiya.rules.terms import instance_terms
+from tabiya.rules.words import clause_at, for_black, is_for_both_sides
 from tabiya.rules.writing import definition_texts, definitions_by_id
-
-BATCH = 250  # positions in one request
-CALLS = 50_000  # and concepts times positions
-CHUNK = 40 * BATCH  # positions that are written as terms at once
-CIRCUIT_BATCH = 1 << 17
 
 _SIDED = re.compile(r"(.*)\((white|black)\)")
 
@@ -36,12 +33,14 @@ _SIDED = re.compile(r"(.*)\((white|black)\)")
 class NamedConcept(BaseConcept):
     """A ``Concept`` that Prolog clauses define. Get one from ``Rules``.
 
+    In a game, a pawn structure holds only where it stands, also inside the concepts that are built on it.
     Evaluating it raises ``InputError`` if its clauses go wrong, and ``LimitError`` if they pass a limit.
     """
 
     family: "Rules"
     definition: Definition
     swapped: bool = False  # judged on the board with its colours swapped
+    in_passing: bool = False  # structures need not stand: see `at_once`
 
     def __repr__(self) -> str:
         return f"<NamedConcept: {self.name}>"
@@ -63,8 +62,12 @@ class NamedConcept(BaseConcept):
 
     @property
     def description(self) -> str:
-        """The comment above its first clause."""
-        return self.definition.source.comment_above(self.definition.offset)
+        """The comment above its first clause. That of a clause for both colours is mirrored for Black."""
+        source, offset = self.definition.source, self.definition.offset
+        words, clause = source.comment_above(offset), clause_at(source.text, offset)
+        if is_for_both_sides(clause) and re.search(r"\bblack\b", self.definition.id):
+            words = for_black(words, clause)
+        return for_black(words, "") if self.swapped else words
 
     @property
     def goal(self) -> str:
@@ -77,8 +80,23 @@ class NamedConcept(BaseConcept):
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
         if plies.steps(games)[1].sum() <= FEW:
             return None
-        matches = circuit_of(self.family.program, (self._request,)).scan(games, plies, identity)
-        return None if matches is None else matches[0]
+        program = self.family.program
+
+        def scanned(program: Program, plies: Plies) -> np.ndarray | None:
+            matches = circuit_of(program, (self._request,)).scan(games, plies, identity)
+            return None if matches is None else matches[0]
+
+        structures = [] if self.in_passing else self.family._structures_in([self])[0]
+        if structures and self.definition.must_stand:
+            return scanned_stays(scanned(program, Plies()), games, plies)
+        return scanned(self.family._seeing_stays(structures), plies)
+
+    def at_once(self) -> "NamedConcept":
+        return replace(self, in_passing=True)
+
+    def owner(self) -> str | None:
+        sided = _SIDED.fullmatch(self.definition.id)
+        return sided and ("white" if (sided[2] == "white") != self.swapped else "black")
 
     @property
     def _request(self) -> tuple[str, bool]:
@@ -91,20 +109,22 @@ class NamedConcept(BaseConcept):
         if not self.family.is_library_alone:  # an expert's two sides need not be alike
             return replace(self, swapped=not self.swapped)
         sided = _SIDED.fullmatch(self.id)
-        return self.family[f"{sided[1]}({'black' if sided[2] == 'white' else 'white'})"] if sided else self
+        twin = self.family[f"{sided[1]}({'black' if sided[2] == 'white' else 'white'})"] if sided else self
+        return replace(self, definition=twin.definition)
 
     def to_json(self) -> dict[str, Any]:
         where = {
             "file": self.definition.source.name,
             "line": self.definition.source.line_of(self.definition.offset),
         }
-        return {"kind": "named", "id": self.id, "name": self.name, "description": self.description, **where}
+        words = {"kind": "named", "id": self.id, "name": self.name, "description": self.description}
+        return words | where | ({"in_passing": True} if self.in_passing else {})
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "NamedConcept":
         """From the library, and the clauses that a file keeps in ``definitions``. Needs SWI-Prolog."""
         concept = _stored_rules(tuple(data.get("definitions", ())))[data["id"].removesuffix("~")]
-        return replace(concept, swapped=data["id"].endswith("~"))
+        return replace(concept, swapped=data["id"].endswith("~"), in_passing="in_passing" in data)
 
     def describe(self) -> str:
         return self.description
@@ -262,35 +282,33 @@ class Rules:
         Once these concepts have been asked about more than 500 positions, their definitions are ``compiled``,
         and Prolog decides only what is left in doubt. The answers are the same either way.
         """
-        wanted = tuple(concept._request for concept in concepts)
-        if compiled is None:
-            compiled = is_worth_compiling(self.program, wanted, len(positions))
-        if not compiled:
-            return self._interpreted(concepts, positions)
-        circuit = circuit_of(self.program, wanted)
         values = np.empty((len(concepts), len(positions)), bool)
-        for start in range(0, len(positions), CIRCUIT_BATCH):
-            batch = positions[start : start + CIRCUIT_BATCH]
-            holds, doubts = circuit.evaluate(batch)
-            rows = np.flatnonzero(doubts.any(1))
-            if len(rows):
-                columns = np.flatnonzero(doubts.any(0))
-                doubtful = [concepts[row] for row in rows.tolist()]
-                holds[np.ix_(rows, columns)] = self._interpreted(doubtful, batch[columns])
-            values[:, start : start + len(batch)] = holds
+        in_games = not positions.games.is_diagram.all()
+        counted = [row for row, concept in enumerate(concepts) if in_games and not concept.in_passing]
+        used = dict(zip(counted, self._structures_in([concepts[row] for row in counted]), strict=True))
+        structures = [row for row in counted if concepts[row].definition.must_stand]
+        built_on = [row for row in counted if used[row] and not concepts[row].definition.must_stand]
+        plain = sorted(set(range(len(concepts))).difference(structures, built_on))
+
+        def test(program: Program, rows: list[int]) -> Callable[[Positions], np.ndarray]:
+            return partial(truths, program, tuple(concepts[row]._request for row in rows), compiled=compiled)
+
+        if plain:
+            values[plain] = test(self.program, plain)(positions)
+        if structures:
+            values[structures] = standing(test(self.program, structures), positions)
+        if built_on:
+            program = self._seeing_stays(id_ for row in built_on for id_ in used[row])
+            values[built_on] = test(program, built_on)(positions)
         return values
 
-    def _interpreted(self, concepts: Sequence[NamedConcept], positions: Positions) -> np.ndarray:
-        values = np.zeros((len(concepts), len(positions)), bool)
-        size = min(max(CALLS // max(len(concepts), 1), 1), BATCH)
-        with task("Applying the rules", values.size) as advance:
-            for swapped in {concept.swapped for concept in concepts}:
-                rows = [row for row, concept in enumerate(concepts) if concept.swapped == swapped]
-                ids = [concepts[row].definition.id for row in rows]
-                for start, terms in _batches(self.program, positions, size, swapped):
-                    values[rows, start : start + len(terms)] = self.holds([(ids, terms)])[0].T
-                    advance(len(rows) * len(terms))
-        return values
+    def _structures_in(self, concepts: Sequence[NamedConcept]) -> list[list[str]]:
+        """For each concept, the ids of the structures that its definition can reach."""
+        return structures_reached(self.program, tuple(concept.definition.id for concept in concepts))
+
+    def _seeing_stays(self, structures: Iterable[str]) -> Program:
+        """The program in which these structures hold only where they stand."""
+        return replace(self.program, standing=tuple(self[id_] for id_ in sorted(set(structures))))
 
     def without_moves(self) -> list[NamedConcept]:
         """Those of ``concepts`` that look at the board alone."""
@@ -300,11 +318,7 @@ class Rules:
 
     def holds(self, jobs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[np.ndarray]:
         """For each job of concept ids and instance terms, truth values as an array (instances, ids)."""
-        texts = [f"{listed(list(map(atom, ids)))}-{listed(terms)}" for ids, terms in jobs]
-        return [
-            (np.frombuffer(bits.encode(), np.uint8) == ord("1")).reshape(len(terms), len(ids))
-            for bits, (ids, terms) in zip(self.program.ask("holds", listed(texts)), jobs, strict=True)
-        ]
+        return truths_of_terms(self.program, jobs)
 
     def query(self, goal: str, positions: Positions, *, shown: int = 100) -> Matches:
         """Where a goal about ``P`` succeeds, with its other variables in the first ``shown`` matches.
@@ -315,7 +329,7 @@ class Rules:
         program = replace(self.program, sources=(*self.program.sources, Source("`goal`", text, "goal")))
         mask, bindings = np.zeros(len(positions), bool), dict[int, dict[str, str]]()
         with task("Applying the rules", len(positions)) as advance:
-            for _, terms in _batches(program, positions, BATCH, False):
+            for _, terms in term_batches(program, positions, BATCH, False):
                 for row, found in program.ask("goal", str(len(bindings) < shown).lower(), listed(terms)):
                     mask[row] = True
                     if len(bindings) < shown:
@@ -329,18 +343,6 @@ def _stored_rules(definitions: tuple[str, ...]) -> Rules:
     """One ``Rules`` for all the concepts of a file that share their clauses, so that they run together."""
     sources = [Source(f"definitions {number}", text) for number, text in enumerate(definitions, 1)]
     return Rules.unchecked(sources, (), DEFAULT_SECONDS).checked()
-
-
-def _batches(
-    program: Program, positions: Positions, size: int, mirrored: bool
-) -> Iterator[tuple[int, list[str]]]:
-    handed = program.load().handed
-    for first in range(0, len(positions), CHUNK):
-        terms = instance_terms(
-            positions[first : first + CHUNK], first=first, mirrored=mirrored, handed=handed
-        )
-        for start in range(0, len(terms), size):
-            yield first + start, terms[start : start + size]
 
 
 def _sources(paths: Iterable[PathLike]) -> list[Source]:

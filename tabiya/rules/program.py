@@ -13,6 +13,7 @@ from tabiya.rules.handed import Handed, has_handed_part, is_handed
 from tabiya.rules.remarks import Remarks, read_remarks
 from tabiya.rules.sources import Source
 from tabiya.rules.terms import pattern_body
+from tabiya.rules.words import clause_at, for_black
 
 DEFAULT_SECONDS = 10.0
 
@@ -38,6 +39,7 @@ class Definition:
     needs: tuple[str, ...]  # every clause calls these
     enough: tuple[str, ...]  # each of these is a whole clause
     uses: tuple[str, ...]
+    must_stand: bool  # whether it is a pawn structure
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,12 @@ class Loaded:
 class Program:
     sources: tuple[Source, ...]
     seconds: float = DEFAULT_SECONDS  # for one request: loading, or a batch of positions
+    standing: tuple[Any, ...] = ()  # named structures that the clauses see only where they stand
 
     @cached_property
     def key(self) -> str:
-        return "rules_" + hashlib.sha256(ascii(self.sources).encode()).hexdigest()[:20]
+        text = ascii((self.sources, [structure.id for structure in self.standing]))
+        return "rules_" + hashlib.sha256(text.encode()).hexdigest()[:20]
 
     def load(self) -> Loaded:
         """Load it, unless the worker holds it already. Mistakes are returned, not raised."""
@@ -90,13 +94,15 @@ class Program:
                 needs=tuple(needs),
                 enough=tuple(enough),
                 uses=tuple(uses),
+                must_stand=bool(must_stand),
             )
-            for id_, (number, offset, _), term, title, needs, enough, uses in described
+            for id_, (number, offset, _), term, title, needs, enough, uses, must_stand in described
         }
         uses = {id_: definition.uses for id_, definition in definitions.items()}
         remarks = read_remarks(noted, self.sources, callable_, uses)
         if remarks.errors:
             return Loaded(remarks, definitions, [])
+        self._mirror_advice()
         handed = Handed(attributes=list(filter(is_handed, remarks.relations)))
         clauses = []
         for text, pattern in remarks.patterns.items():
@@ -104,8 +110,21 @@ class Program:
             clauses.append(f"(pattern(P,{atom(text)}):-!,{body})")
         for (text, within), plan in remarks.plans.items():
             clauses.append(f"(plan(P,{atom(text)},{within}):-!,{handed.goal(plan)})")
+        replaced = listed([atom(structure.id) for structure in self.standing])
+        engine().ask(f"undefine({self.key},{replaced})", self.seconds)
+        for number, structure in enumerate(self.standing):
+            clauses.append(f"(concept({structure.definition.term},P):-stands(P,{number}))")
+            clauses.append(f"(stands(P,{number}):-!,{handed.goal(structure)})")
         engine().ask(f"patterns({self.key},{listed(clauses)})", self.seconds + mined / 50_000)
         return Loaded(remarks, definitions, engine().ask(f"lists({self.key})", self.seconds), handed)
+
+    def _mirror_advice(self) -> None:
+        """Advice is written as if ``Side`` were White, so Black's copy of each rule gets its mirror image."""
+        mirrored = [
+            f"[{number},{offset}]-{atom(for_black(advice, clause_at(self.sources[number].text, offset)))}"
+            for (number, offset, _), advice in engine().ask(f"blacks_advice({self.key})", self.seconds)
+        ]
+        engine().ask(f"reword({self.key},{listed(mirrored)})", self.seconds)
 
     def ask(self, request: str, *arguments: str, extra_seconds: float = 0) -> Any:
         """The answer to ``request(Key, Arguments...)``. Raises the files' first mistake, if they have one."""

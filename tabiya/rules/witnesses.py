@@ -27,7 +27,7 @@ FEWEST_EXCEPTIONS = 25  # that there would be, if any one selector of the core h
 
 class Witnesses:
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._concepts = rules, rules.concepts
+        self._rules, self._concepts = rules, [concept.at_once() for concept in rules.concepts]
         self._random = random_positions()
         self._positions = Positions.concat([self._random, Positions.of(sample_games().table(), Plies())[::3]])
 

@@ -41,6 +41,8 @@ def definitions_by_id(concepts: Iterable[Concept]) -> str:
         name, goal = atom(concept.id), with_defaults(concept).prolog_goal()
         if goal is not None and not is_named(concept):
             clauses[name] = f"concept({name}, P) :- {goal}.\ntitle({name}, {atom(concept.name)}).\n"
+            if concept.to_json().get("kind") == "structure":
+                clauses[name] += f"must_stand({name}).\n"
     return "".join(clauses.values())
 
 

@@ -14,7 +14,7 @@ from tabiya.views.graph_attributes import is_number
 from tabiya.views.graph_layout import label_lines
 from tabiya.views.pages import write_page
 
-_SHARES = {"support": "Holds in {:.0%} of the positions.", "score": "White scores {:.0%}."}
+_SHARES = {"support": "Holds in {:.0%} of the positions.", "score": "{1} scores {0:.0%}."}
 
 
 def write_graph_page(graph: nx.Graph, path: PathLike) -> None:
@@ -58,6 +58,8 @@ def _node(graph: nx.Graph, node: Hashable, flipped: bool) -> dict[str, Any]:
     viz = attributes["viz"]
     diagram = Diagram.from_json(viz.get("diagram", {}))
     shares = {name: attributes[name] for name in _SHARES if "pattern" in attributes and name in attributes}
+    side = str(attributes.get("score_for", "White"))
+    scorer = side[:1].upper() + side[1:]
     return {
         "id": str(node),
         "label": label,
@@ -68,7 +70,7 @@ def _node(graph: nx.Graph, node: Hashable, flipped: bool) -> dict[str, Any]:
         "colour": graph_legend.colour(graph, node),
         "description": str(attributes.get("description", "")),
         "figures": " ".join(
-            _SHARES[name].format(share) for name, share in shares.items() if is_number(share)
+            _SHARES[name].format(share, scorer) for name, share in shares.items() if is_number(share)
         ),
         "keywords": " ".join(str(attributes.get(name, "")) for name in ("label", "known_as", "pattern")),
         "diagram": diagram.svg(title=label, standalone=False, flipped=flipped) if diagram else "",

@@ -58,7 +58,7 @@ def positions(random_file):
 
 def test_the_whole_library_compiles_to_what_prolog_answers(positions):
     rules = tabiya.Rules.read()
-    expected = rules.evaluate_many(rules.concepts, positions, compiled=False)
+    expected = rules.evaluate_many([c.at_once() for c in rules.concepts], positions, compiled=False)
     circuit = circuit_of(rules.program, tuple((concept.id, False) for concept in rules.concepts))
     holds, doubts = circuit.evaluate(positions)
     assert [concept.id for concept, row in zip(rules.concepts, doubts, strict=True) if row.any()] == []

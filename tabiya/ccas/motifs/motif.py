@@ -68,6 +68,12 @@ class Motif(BaseConcept):
     def mirrored(self) -> "Motif":
         return replace(self, side={"white": "black", "black": "white"}.get(self.side, self.side))
 
+    def owner(self) -> str | None:
+        return None if self.side == "either" else self.side
+
+    def by_side(self) -> "tuple[Motif, Motif] | None":
+        return (replace(self, side="white"), replace(self, side="black")) if self.side == "either" else None
+
     def to_json(self) -> dict[str, Any]:
         words = {"kind": "motif", "id": self.id, "name": self.name, "title": self.title}
         return words | {"side": self.side, "patterns": list(map(str, self.patterns))}

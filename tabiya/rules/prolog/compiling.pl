@@ -25,6 +25,7 @@ tabiya_server:answer(circuit(Key, Labels, Wanted), [Leaves, ascii(Gates), Output
     findall([Node|Leaf], retract(made(leaf(Node, Leaf))), Leaves),
     findall(Gate, retract(made(gate(Gate))), All), format(atom(Gates), '~w', [All]).
 tabiya_server:answer(needs_moves(Key, Ids), Needing) :- include(needs_moves(Key), Ids, Needing).
+tabiya_server:answer(structures(Key, Ids), Structures) :- maplist(structures(Key), Ids, Structures).
 
 outputs(Key, Id-Swapped, [Holds, Doubt]) :-
     once(tabiya_server:named(Id, Key, Name)), unknown_position(Swapped, P),
@@ -169,7 +170,7 @@ stand_in(pinned(P, Side, Square),
 is_basic(vacant(_, _), in(Module, _, _)) :- !, Module == tabiya_vocabulary.
 is_basic(Goal, _) :-
     functor(Goal, Name, Arity),
-    memberchk(Name/Arity, [piece/4, empty/2, attacker/5, at/3, no_pawn/3, relation/4, pattern/2, plan/3,
+    memberchk(Name/Arity, [piece/4, empty/2, attacker/5, at/3, no_pawn/3, relation/4, pattern/2, plan/3, stands/2,
                            to_move/2, move_number/2, can_castle/3, swapped/2]).
 
 basic(piece(_, Side, Kind, Square), Swapped, Path0, Path) :-
@@ -201,6 +202,7 @@ basic(relation(_, Square, Name, Value), Swapped, Path0, Path) :-
     ;   Path = doubt(Path0)
     ).
 basic(pattern(_, Text), Swapped, Path0, Path) :- leaf([pattern, Text, ''], Swapped, Path0, Path).
+basic(stands(_, Number), Swapped, Path0, Path) :- leaf([stands, Number, ''], Swapped, Path0, Path).
 basic(plan(_, Text, Within), Swapped, Path0, Path) :- leaf([plan, Text, Within], Swapped, Path0, Path).
 basic(to_move(_, Side), Swapped, Path0, Path) :-
     tabiya_vocabulary:side(Side), atom_concat(Side, '.to_move', Attribute), leaf([selector, Attribute, yes], Swapped, Path0, Path).
@@ -262,14 +264,23 @@ shape(leaf(Leaf), Node, 1, leaf(Node, Leaf)).
 shape(and(Inputs), Node, 1, gate([Node, 0|Inputs])).
 shape(sum(Width, Inputs), Node, Width, gate([Node, Width|Inputs])).
 
-% ---- Whether a concept can reach something that is handed over with the position
+% ---- What a concept can reach: something that is handed over with the position, or a structure that must stand
 
-needs_moves(Key, Id) :- retractall(visited(_)), once(tabiya_server:named(Id, Key, Name)), once(reaches_moves(Key, concept(Name, _))).
+needs_moves(Key, Id) :- once(( reached(Key, Id, Goal), about_moves(Goal) )).
 
-reaches_moves(_, given(_, _)).
-reaches_moves(_, Attribute) :- atom(Attribute), atomic_list_concat([Subject, _], '.', Attribute), tabiya_vocabulary:move_subject(Subject).
-reaches_moves(Key, Goal) :-
+about_moves(given(_, _)).
+about_moves(Attribute) :- atom(Attribute), atomic_list_concat([Subject, _], '.', Attribute), tabiya_vocabulary:move_subject(Subject).
+
+structures(Key, Id, Structures) :-
+    findall(Used, ( reached(Key, Id, Goal), Goal = concept(Name, _), clause(Key:must_stand(Name), true),
+                    tabiya_server:named(Used, Key, Name) ), All),
+    sort(All, Structures).
+
+reached(Key, Id, Goal) :- retractall(visited(_)), once(tabiya_server:named(Id, Key, Name)), reaches(Key, concept(Name, _), Goal).
+
+reaches(_, Goal, Goal).
+reaches(Key, Goal, Reached) :-
     functor(Goal, Name, Given), current_predicate(Key:Name/Arity), Arity >= Given, functor(Head, Name, Arity),
     predicate_property(Key:Head, implementation_module(Key)), ( Arity == Given -> copy_term(Goal, Head) ; true ),
     clause(Key:Head, _, Clause), \+ visited(Clause), assertz(visited(Clause)),
-    clause(_, Body, Clause), sub_term(Inner, Body), callable(Inner), reaches_moves(Key, Inner).
+    clause(_, Body, Clause), sub_term(Inner, Body), callable(Inner), reaches(Key, Inner, Reached).

@@ -1,7 +1,8 @@
 % Concepts that a coach would know, and rules that use them. All of it is model-written: read a
 % definition before you rely on it, and replace it in a file of your own where you disagree.
 %
-% In has/3 and faces/3, squares are named as if Side were White.
+% In has/3 and faces/3, in comments and in advice, squares are named as if Side were White.
+% must_stand/1 marks a pawn structure: in a game, it counts only where it lasts for eight positions in a row.
 
 % ---- The king
 
@@ -76,23 +77,28 @@ title(lost_fianchetto_bishop(_), "fianchetto without its bishop").
 
 % A pawn with no friendly pawn on a neighbouring file.
 concept(isolated_pawn(Side), P) :- isolated(P, Side, _).
+must_stand(isolated_pawn(_)).
 
 % An isolated pawn on d4, and no enemy d-pawn.
 concept(isolated_queens_pawn(Side), P) :-
     has(P, Side, [d4]), no_pawn(P, Side, c), no_pawn(P, Side, e), opponent(Side, Other), no_pawn(P, Other, d),
     concept(isolated_pawn(Side), P).
 title(isolated_queens_pawn(_), "isolated queen's pawn").
+must_stand(isolated_queens_pawn(_)).
 
 % Two pawns on one file.
 concept(doubled_pawns(Side), P) :- doubled(P, Side, _).
+must_stand(doubled_pawns(_)).
 
 % Doubled pawns with no friendly pawn on a neighbouring file.
 concept(doubled_isolated_pawns(Side), P) :-
     concept(doubled_pawns(Side), P), doubled(P, Side, Square), isolated(P, Side, Square),
     concept(isolated_pawn(Side), P).
+must_stand(doubled_isolated_pawns(_)).
 
 % A pawn that its neighbours have left behind, whose advance an enemy pawn stops.
 concept(backward_pawn(Side), P) :- backward(P, Side, _).
+must_stand(backward_pawn(_)).
 
 % A pawn that no enemy pawn can stop or take.
 concept(passed_pawn(Side), P) :- passed(P, Side, _).
@@ -117,6 +123,7 @@ concept(advanced_passed_pawn(Side), P) :-
 concept(hanging_pawns(Side), P) :-
     has(P, Side, [c4, d4]), no_pawn(P, Side, b), no_pawn(P, Side, e),
     opponent(Side, Other), no_pawn(P, Other, c), no_pawn(P, Other, d).
+must_stand(hanging_pawns(_)).
 
 % More pawns than the enemy on the files a to c, with one unopposed; not in mid-exchange.
 concept(queenside_majority(Side), P) :-
@@ -136,21 +143,26 @@ concept(central_majority(Side), P) :-
 
 % Pawns on d4 and e4.
 concept(classical_centre(Side), P) :- has(P, Side, [d4, e4]).
+must_stand(classical_centre(_)).
 
 % Pawns on e4 and f4, side by side.
 concept(kingside_pawn_duo(Side), P) :- has(P, Side, [e4, f4]).
 title(kingside_pawn_duo(_), "e- and f-pawn duo").
+must_stand(kingside_pawn_duo(_)).
 
 % No pawn on the d- and e-files.
 concept(open_centre, P) :- open_file(P, d), open_file(P, e).
+must_stand(open_centre).
 
 % The d- and e-pawns of both sides block each other.
 concept(closed_centre, P) :-
     forall(member(File, [d, e]),
            ( pawn_on_file(P, white, File, Rank), Facing is 8 - Rank, pawn_on_file(P, black, File, Facing) )).
+must_stand(closed_centre).
 
 % A pawn on a4 or a5 holds back the enemy's a6 and b7.
 concept(queenside_clamp(Side), P) :- member(Square, [a4, a5]), has(P, Side, [Square]), faces(P, Side, [a6, b7]).
+must_stand(queenside_clamp(_)).
 
 % Two of the f-, g- and h-pawns are on the fourth rank or beyond, and the enemy king has castled there.
 concept(kingside_pawn_storm(Side), P) :-

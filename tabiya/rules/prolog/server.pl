@@ -40,7 +40,8 @@ limited(Subject, Goal) :-
 answer(load(Key, Sources), [Remarks, Callable, Concepts]) :-
     vetted(Sources, Clauses, Noted, Callable),
     add_import_module(Key, tabiya_vocabulary, start),
-    dynamic([Key:concept/2, Key:title/2, Key:rel/2, Key:listed/2, Key:production/6, Key:pattern/2, Key:plan/3, Key:goal/2]),
+    dynamic([Key:concept/2, Key:title/2, Key:rel/2, Key:listed/2, Key:production/6, Key:pattern/2, Key:plan/3, Key:goal/2,
+             Key:must_stand/1, Key:stands/2]),
     assertz(Key:(advice(Advice, P) :- production(_, _, _, Advice, _, P))),
     findall(Name, ( member(clause(user, _, (concept(Name, _) :- _), _), Clauses), nonvar(Name) ), UserNames),
     exclude(replaced(UserNames), Clauses, Kept),
@@ -51,6 +52,16 @@ answer(load(Key, Sources), [Remarks, Callable, Concepts]) :-
     maplist(described(Key), Ids, Concepts).
 answer(patterns(Key, Clauses), []) :-
     forall(member(Clause, Clauses), ( assertz(Key:Clause), assertz(written(Key, [], Clause, [])) )).
+answer(blacks_advice(Key), Texts) :-
+    findall([Place, Advice], ( clause(Key:production(Place, _, black, Advice, _, _), _), atom(Advice) ), Texts).
+answer(reword(Key, Texts), []) :-
+    retractall(Key:production(_, _, _, _, _, _)), Old = (production(_, _, _, _, _, _) :- _),
+    findall(written(Key, Place, Old, Names), retract(written(Key, Place, Old, Names)), Rules),
+    forall(( member(written(Key, Place, Old, Names), Rules), reworded(Texts, Old, New) ),
+           ( assertz(Key:New), assertz(written(Key, Place, New, Names)) )).
+answer(undefine(Key, Ids), []) :-
+    forall(( member(Id, Ids), named(Id, Key, Name), clause(Key:concept(Name, _), _, Clause),
+             clause(Key:concept(Written, _), _, Clause), Written =@= Name ), erase(Clause)).
 answer(lists(Key), Lists) :-
     limited(rel, gather_lists(Key)),
     findall([Head, Texts], ( Key:listed(First, Rest), plain(First, Head),
@@ -78,6 +89,11 @@ replacement(Clauses, [Source, From, To, replaces, Id]) :-
     member(clause(user, [Source, From, To], (concept(Name, _) :- _), _), Clauses), nonvar(Name),
     member(clause(library, _, (concept(Original, _) :- _), _), Clauses), \+ Original \= Name, name_id(Original, Id).
 
+reworded(Texts, (production(Place, Label, black, _, Reasons, P) :- Body), New) :-
+    Place = [Source, From, _], memberchk([Source, From]-Advice, Texts), !,
+    New = (production(Place, Label, black, Advice, Reasons, P) :- Body).
+reworded(_, Rule, Rule).
+
 register(Key, Name, Id) :- nonvar(Name), name_id(Name, Id), \+ named(Id, Key, _), assertz(named(Id, Key, Name)).
 
 name_id(Name, Id) :- atom(Name), !, Id = Name.
@@ -89,10 +105,11 @@ outstanding(Key, [Source, From, To, concept, Name], [Source, From, To, concept, 
     \+ clause(Key:concept(Name, _), _), name_id(Name, Id).
 outstanding(_, Remark, Remark).
 
-% Its name as a term, its title, what its definition needs, what is enough for it, and all that it uses.
-described(Key, Id-Place, [Id, Place, Term, Title, Needs, Enough, Uses]) :-
+% Its name as a term, its title, what its definition needs, what is enough for it, all that it uses, and whether it must stand.
+described(Key, Id-Place, [Id, Place, Term, Title, Needs, Enough, Uses, Stands]) :-
     named(Id, Key, Name), format(atom(Term), '~W', [Name, [quoted(true), ignore_ops(true)]]),
     findall(Text, ( clause(Key:title(Name, Text), true), atom(Text) ), Titles), ( last(Titles, Title) -> true ; Title = '' ),
+    ( \+ \+ clause(Key:must_stand(Name), true) -> Stands = 1 ; Stands = 0 ),
     findall(P-Goals, ( clause(Key:concept(Name, P), Body), conjuncts(Body, Goals, []), maplist(settle, Goals) ), Bodies),
     maplist(called_concepts, Bodies, [First|Others]), foldl(intersection, Others, First, Needs),
     (   member(_-Goals, Bodies), sub_term(Cut, Goals), Cut == !
@@ -140,15 +157,28 @@ goal_answer(Key, Shown, Instance, [Number, Bindings]) :-
 % The goals of the first clause that succeeds, with the values that they found.
 proof(Key, Name, P, Steps) :-
     clause(Key:concept(Name, P), Body), call(Key:Body), !,
-    conjuncts(Body, Goals, []), foldl(witnessed(Key), Goals, Shown, []), convlist(proof_step(P), Shown, Steps).
+    conjuncts(Body, Goals, []), foldl(witnessed(Key), Goals, Shown, []),
+    exclude(as_if_white(Shown), Shown, Plain), convlist(proof_step(P), Plain, Steps).
+
+% The choice of a square that has/3 or faces/3 then mirrors for Black.
+as_if_white(Goals, member(Square, _)) :-
+    member(Goal, Goals), ( subsumes_term(has(_, black, _), Goal) ; subsumes_term(faces(_, black, _), Goal) ),
+    arg(3, Goal, Men), sub_term(Part, Men), Part == Square, !.
 
 % A doubly negated goal keeps no values, so it is run again for its first.
 witnessed(Key, \+ \+ Goal, Goals, Rest) :- copy_term(Goal, Copy), call(Key:Copy), !, conjuncts(Copy, Goals, Rest).
 witnessed(_, Goal, [Goal|Rest], Rest).
 
 proof_step(_, concept(Name, _), [concept, Id, []]) :- !, name_id(Name, Id).
+proof_step(P, Goal, [goal, Text, Squares]) :-  % Black's pieces are shown on the squares where they stand
+    member(Name-Owner, [has-black, faces-white]), Goal =.. [Name, Board, Side, Men], Side == black, ground(Men), !,
+    findall(Square, points_at(P, Goal, Square), Squares), maplist(placed(P, Board, Owner), Men, Squares, Texts),
+    atomic_list_concat(Texts, ', ', Text).
 proof_step(P, Goal, [goal, Text, Squares]) :-
     \+ memberchk(Goal, [true, !, opponent(_, _), seen_by(_, _, _), swapped(_, _)]), about(P, Goal, Text), findall(Square, points_at(P, Goal, Square), Squares).
+
+placed(P, Board, Owner, Man, Square, Text) :-
+    ( Man = Kind-_ -> Goal = piece(Board, Owner, Kind, Square) ; Goal = pawn(Board, Owner, Square) ), about(P, Goal, Text).
 
 points_at(_, Goal, Square) :-
     ( Goal = has(_, Side, Men) ; Goal = faces(_, Side, Men) ), !,

@@ -22,7 +22,7 @@ vocabulary([ at/3, at_any/3, attribute/1, piece/4, pawn/3, empty/2, count/4, mat
              in_line/3, relation/4, team_view/2, proposal/4, measure/3, exceeds/4 ]).
 
 % What all the files add to together.
-shared([concept/2, title/2, rel/2, advice/2]).
+shared([concept/2, title/2, must_stand/1, rel/2, advice/2]).
 
 % Nothing here reads, writes, waits, catches, changes the database, or calls a goal.
 pure([ true/0, fail/0, false/0, (!)/0, (=)/2, (\=)/2, (==)/2, (\==)/2, (@<)/2, (@>)/2, (@=<)/2, (@>=)/2, compare/3,
@@ -65,7 +65,7 @@ refuse(Place, Kind, Details) :- note(Place, Kind, Details), fail.
 safe_name(Name/Arity, Safe) :-
     (   (   member(Module, [system, user, tabiya_vocabulary]), current_predicate(Module:Name/Arity)
         ;   listed(pure, Name/Arity)
-        ;   memberchk(Name, [production, listed, pattern, plan, handed, printed_goals, printed_selector, printed_goal, plain_test, goal, instance, position, nilpattern, mined, ccas,
+        ;   memberchk(Name, [production, listed, pattern, plan, stands, handed, printed_goals, printed_selector, printed_goal, plain_test, goal, instance, position, nilpattern, mined, ccas,
                              narrowed, has_value, grown, next_attribute, end_of_file, begin_of_file])
         ;   sub_atom(Name, 0, _, _, own_)
         )
