@@ -164,7 +164,7 @@ def narrate(
     An opening is named by the game's tags, or else by ``openings``, from ``read_openings``. A bare FEN gives
     a narrative with no moves.
     """
-    table = games.table() if isinstance(games, Games) else games
+    table = games.as_played().whole_games() if isinstance(games, Games) else games
     for start in range(0, len(table), _GAMES_AT_ONCE):
         batch = table.take(np.arange(start, min(start + _GAMES_AT_ONCE, len(table))))
         positions = Positions.of(batch, Plies())

@@ -19,6 +19,7 @@ from tabiya.belief_maps.map_files import map_names, read_map, save_maps
 from tabiya.belief_maps.move_tables import move_table, read_move_table, write_move_table
 from tabiya.belief_maps.narration import narrate
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, load_openings, save_openings
+from tabiya.belief_maps.players.game_tables import whole_table
 from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.pretrained import require_transformers
 from tabiya.belief_maps.results import (
@@ -97,7 +98,7 @@ class BeliefRun:
         ``EmptySelectionError`` if none is left to learn from.
         """
         check_numbers(holdout=holdout, most=most, seed=seed)
-        table = _choose_games(games.table() if isinstance(games, Games) else games, most, seed)
+        table = _choose_games(whole_table(games), most, seed)
         draws = mixed(table.split_hashes, seed) / 2.0**64
         is_held_out = (draws < holdout) | (draws == draws.min())
         if is_held_out.all():

@@ -50,7 +50,7 @@ def _model(net: str, text: str | None) -> "LanguageModel":
 def whole_games(selection: Selection) -> "Games":
     if any(value is not None for value in selection.where.values()):
         raise click.UsageError("whole games are read, so there is no --move, --ply or --turn.")
-    return selection.games()
+    return selection.games().as_played()
 
 
 @click.command()
@@ -109,7 +109,7 @@ def score(
 
     GAMES should be games that it was not trained on.
     """
-    games, model = whole_games(selection).table(), _model(net, text)
+    games, model = whole_games(selection).whole_games(), _model(net, text)
     from tabiya.belief_maps.players.scoring import legal_share
 
     result = legal_share(model, games, continued=continued, moves=moves, seed=seed)
@@ -184,7 +184,7 @@ def steer(
         raise click.UsageError(
             f"that is {len(concepts):,} concepts. Choose up to {MOST_STEERED} with --concept."
         )
-    games, model = whole_games(selection).table(), _model(net, text)
+    games, model = whole_games(selection).whole_games(), _model(net, text)
     from tabiya.belief_maps.players import steering
     from tabiya.belief_maps.players.results import write_games
     from tabiya.datasets.table import GameTable

@@ -9,7 +9,7 @@ from tabiya.cli import options
 from tabiya.cli.console import emit, percent, say, table, wrote
 from tabiya.cli.networks import START, fill_option, text_option
 from tabiya.cli.outputs import folder_option
-from tabiya.cli.probe_options import chosen_targets, layers_option, target_options
+from tabiya.cli.probe_options import chosen_targets, layers_option, readable_by, target_options
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
@@ -84,6 +84,7 @@ def patch(
     subject, provenance = load_patchable(name, fill=fill, text=text), {"seed": seed}
     pair, concepts = None, []
     if selection.sources:
+        selection = readable_by([subject], selection)
         labelled = chosen_targets(selection, subject.view, seed, top=top or DEFAULT_TOP, **targeting)
         provenance |= {**labelled.positions.origin, **labelled.provenance}
         concepts = patch_concepts(

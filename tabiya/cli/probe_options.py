@@ -1,7 +1,7 @@
 """The options that the ``probe`` commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +9,16 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.concept_options import plan_options
+from tabiya.cli.console import remark
 from tabiya.cli.networks import fill_option, text_option
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import Selection
 
 if TYPE_CHECKING:
+    from tabiya.datasets.games import Games
     from tabiya.loading.targets import Labelled
+    from tabiya.probes.subjects import Subject
 
 
 def sample_option(default: int) -> options.Decorator:
@@ -90,17 +93,45 @@ _run_options = options.together(
 )
 
 
+class _ForLanguageModel(Selection):
+    def games(self) -> "Games":
+        return super().games().as_played().with_moves()
+
+
+def readable_by(subjects: "Iterable[Subject]", selection: Selection) -> Selection:
+    """The selection as these subjects can read it: a language model needs each game as it was played."""
+    from tabiya.belief_maps.subject import LanguageSubject
+
+    if not any(isinstance(subject, LanguageSubject) for subject in subjects):
+        return selection
+    filters = selection.filters
+    if filters["player"] and not (filters["player_as"] or filters["player_colour"]):
+        remark("A language model reads games as they were played, so White in a concept is White.")
+    return _ForLanguageModel(**vars(selection))
+
+
 def probing(command: Callable[..., None]) -> Any:
     """The options that all these commands share. The command gets ``subjects`` and a ``cache``."""
 
     @functools.wraps(command)
     def with_subjects(
-        *arguments: Any, nets: tuple[str, ...], fill: str, text: str | None, no_cache: bool, **given: Any
+        selection: Selection,
+        *,
+        nets: tuple[str, ...],
+        fill: str,
+        text: str | None,
+        no_cache: bool,
+        **given: Any,
     ) -> None:
         from tabiya.loading.subjects import load_subjects
 
         subjects = load_subjects(nets, fill=fill, text=text)
-        command(*arguments, subjects=subjects, cache=_cache(given["folder"], no_cache), **given)
+        command(
+            readable_by(subjects, selection),
+            subjects=subjects,
+            cache=_cache(given["folder"], no_cache),
+            **given,
+        )
 
     nets_option = click.option(
         "--net",
@@ -117,13 +148,14 @@ def probing_checkpoints(command: Callable[..., None]) -> Any:
 
     @functools.wraps(command)
     def with_checkpoints(
-        *arguments: Any, source: str, fill: str, text: str | None, no_cache: bool, **given: Any
+        selection: Selection, *, source: str, fill: str, text: str | None, no_cache: bool, **given: Any
     ) -> None:
         from tabiya.loading.checkpoints import load_checkpoints
         from tabiya.loading.subjects import load_subject
 
         checkpoints = load_checkpoints(source, load=functools.partial(load_subject, fill=fill, text=text))
-        command(*arguments, checkpoints=checkpoints, cache=_cache(given["folder"], no_cache), **given)
+        selection = readable_by(checkpoints.values(), selection)
+        command(selection, checkpoints=checkpoints, cache=_cache(given["folder"], no_cache), **given)
 
     source_option = click.option(
         "--checkpoints",
@@ -164,7 +196,7 @@ def chosen_targets(
 
     concepts = choose_concepts(patterns=patterns, plans=plans, within=within).concepts
     return labelled_positions(
-        selection.games(),
+        selection.games().for_concepts(concepts),
         sources or None,
         concepts=concepts,
         view=view,

@@ -294,7 +294,7 @@ def paper(
     from tabiya.probes.tables import read_table
 
     check_section(folder, "results")
-    games = selection.games()
+    games = selection.games().as_played()
     check_unturned(games)
     found = paper_experiment(read_table(games), subjects, layers=layers, cache=cache, seed=seed)
     _conclude(found, folder, as_json, shown=1_000)

@@ -12,7 +12,8 @@ from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.files import PathLike, atomic_path
 from tabiya.probes.subjects import BATCH, Subject, TorchSubject
-from tabiya.progress import task
+from tabiya.progress import notice, task
+from tabiya.version import __version__
 
 LARGEST = 60_000  # that half precision holds
 
@@ -27,37 +28,81 @@ def cache_in(folder: PathLike | None) -> Iterator[Path]:
         yield Path(name)
 
 
+def _key(subject: Subject, positions: Positions) -> str:
+    """A hash of all that decides the activations. The device does not count."""
+    games = positions.games
+    digest = hashlib.sha256(repr((__version__, subject.checksum, list(subject.layers))).encode())
+    for column in (
+        games.fingerprints[positions.row],
+        games.turned[positions.row],
+        positions.ply,
+        positions.codes,
+    ):
+        digest.update(column.tobytes())
+    if isinstance(subject, TorchSubject):
+        digest.update(subject.inputs_checksum(positions).encode())
+    else:  # it may read the tags too, such as ratings
+        digest.update(ascii(games.column("tags").take(np.unique(positions.row)).to_pylist()).encode())
+    return digest.hexdigest()[:16]
+
+
 class Activations:
-    """The folder's name is a hash of the subject, its inputs and the positions, so nothing stale is read."""
+    """The cache of one subject's activations in some positions. What is stale or damaged is computed again.
+
+    A file has a layer's values in half precision, and then the SHA-256 of its own name and of those values.
+    """
 
     def __init__(self, subject: Subject, positions: Positions, cache: Path) -> None:
-        digest = hashlib.sha256(subject.checksum.encode())
-        digest.update(positions.games.fingerprints[positions.row].tobytes() + positions.ply.tobytes())
-        if isinstance(subject, TorchSubject):
-            digest.update(subject.inputs_checksum(positions).encode())
-        self.subject, self.positions, self.folder = subject, positions, cache / digest.hexdigest()[:16]
+        self.subject, self.positions, self.folder = subject, positions, cache / _key(subject, positions)
 
     def _path(self, layer: str) -> Path:
         return self.folder / f"{list(self.subject.layers).index(layer)}.f16"
 
+    def _new_digest(self, layer: str) -> "hashlib._Hash":
+        return hashlib.sha256(f"{self.folder.name}/{self._path(layer).name}".encode())
+
+    def _stored(self, layer: str) -> np.ndarray | None:
+        """None if the file is missing, or is not as it was written."""
+        try:
+            data = np.fromfile(self._path(layer), np.uint8)
+        except OSError:
+            return None
+        digest = self._new_digest(layer)
+        values, checksum = data[: -digest.digest_size], data[-digest.digest_size :]
+        digest.update(values.data)
+        if digest.digest() != checksum.tobytes():
+            return None
+        return values.view("<f2").reshape(len(self.positions), -1)
+
     def compute(self, layers: Sequence[str]) -> None:
-        """One pass of the subject, for those of the layers that are not stored yet."""
-        if not (missing := [layer for layer in layers if not self._path(layer).exists()]):
+        """One pass of the subject, for those of the layers that are not stored whole."""
+        if not (missing := [layer for layer in layers if self._stored(layer) is None]):
             return
+        if any(self._path(layer).exists() for layer in missing):
+            notice(f"Some activations in {self.folder} are damaged, so they are computed again.")
         with ExitStack() as stack:
             advance = stack.enter_context(task(f"Running {self.subject.name}", len(self.positions)))
             paths = {layer: stack.enter_context(atomic_path(self._path(layer))) for layer in missing}
             files = {layer: stack.enter_context(path.open("wb")) for layer, path in paths.items()}
+            digests = {layer: self._new_digest(layer) for layer in missing}
             for batch in self.positions.batches(BATCH):
                 for layer, values in self.subject.activations(batch, missing).items():
                     if np.isnan(values).any():
                         raise InputError(
                             f"{layer} of {self.subject.name} gives NaN, so its weights are damaged."
                         )
-                    files[layer].write(np.clip(values, -LARGEST, LARGEST).astype("<f2").tobytes())
+                    data = np.clip(values, -LARGEST, LARGEST).astype("<f2").tobytes()
+                    files[layer].write(data)
+                    digests[layer].update(data)
                 advance(len(batch))
+            for layer, file in files.items():
+                file.write(digests[layer].digest())
 
     def __getitem__(self, layer: str) -> np.ndarray:
         """(positions, features), in half precision."""
-        self.compute([layer])
-        return np.fromfile(self._path(layer), "<f2").reshape(len(self.positions), -1)
+        if (values := self._stored(layer)) is None:
+            self.compute([layer])
+            values = self._stored(layer)
+        if values is None:
+            raise InputError("does not read back as it was written. Check the disk.", path=self._path(layer))
+        return values

@@ -1,11 +1,12 @@
 """``Probe``: a fitted probe as an object, with its direction, its folds and its predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from tabiya.datasets.learned_games import leave_out_learned, stored_fingerprints
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
@@ -20,7 +21,7 @@ from tabiya.probes.targets import Target
 from tabiya.progress import notice
 from tabiya.stored import envelope, read_stored, reading, write_weights
 
-KIND, VERSION = "probes", 1
+KIND, VERSION = "probes", 2  # version 1 has no "seen"
 _WORDS = ("net", "layer", "target", "kind", "metric", "view", "checksum")
 _ARRAYS = ("rows", "folds", "labels", "held_out")
 
@@ -51,6 +52,7 @@ class Probe:
     labels: np.ndarray
     held_out: np.ndarray
     channels: np.ndarray | None = None  # (64, channels): their places among the layer's features
+    seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # its games' fingerprints
     subject: Subject | None = None  # None after loading, unless it was given
 
     def __repr__(self) -> str:
@@ -105,14 +107,23 @@ class Probe:
             values[rows] = self.read(network.activations(positions[rows], layers)[self.layer])
         return values
 
-    def score(self, positions: Positions | None = None, target: Target | None = None) -> float:
-        """Its ``metric`` on the held-out predictions, or on other positions and their target."""
+    def score(
+        self, positions: Positions | None = None, target: Target | None = None, *, seen: bool = False
+    ) -> float:
+        """Its ``metric`` on the held-out predictions, or on other positions and their target.
+
+        Positions from the games that it was fitted on are left out, unless ``seen``. Raises
+        ``EmptySelectionError`` if that leaves none.
+        """
         if positions is None or target is None:
             return metrics.held_out_score(self.metric, self.labels, self.held_out, self.folds)
         if self.channels is None:
             target.check_length(positions)
             target = target.seen_from(self.view, positions)
-        truth, predicted = target.values, self.predict(positions)
+        rows = np.arange(len(positions))
+        if not seen:
+            rows = rows[leave_out_learned(positions.games, positions.row, self.seen, learner="the probe")]
+        truth, predicted = target.values[rows], self.predict(positions[rows])
         known = np.isfinite(truth) & np.isfinite(predicted)
         return metrics.score(self.metric, truth[known], predicted[known])
 
@@ -140,6 +151,7 @@ def probe_of(
         folds=sample.folds[known],
         labels=target.values[known],
         held_out=fit.predictions,
+        seen=sample.seen,
         subject=subject,
     )
 
@@ -181,6 +193,8 @@ def write_probes(path: PathLike, probes: Sequence[Probe]) -> None:
     described = []
     for number, probe in enumerate(probes):
         parts = {name: getattr(probe, name) for name in _ARRAYS}
+        if len(probe.seen):
+            parts["seen"] = probe.seen
         if probe.channels is not None:
             parts["channels"] = probe.channels
         for prefix, readout in (("", probe.readout), ("hidden_", probe.readout.hidden)):
@@ -212,6 +226,8 @@ def load_probes(path: PathLike, subject: Probeable | None = None) -> list[Probe]
             readout(np.zeros((1, readout.features), np.float32))  # fails if the shapes do not fit
             plain: dict[str, Any] = {name: entry[name] for name in _WORDS}
             plain |= {name: parts[name] for name in _ARRAYS}
+            if "seen" in parts:
+                plain["seen"] = stored_fingerprints(parts)
             probes.append(
                 Probe(
                     **plain,

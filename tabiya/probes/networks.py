@@ -44,8 +44,9 @@ class NetworkSubject(TorchSubject):
         return f"{self.network.checksum}-{self.network.fill}"
 
     def inputs_checksum(self, positions: Positions) -> str:
-        """The positions and ``fill`` decide its planes."""
-        return self.network.fill
+        """The positions and ``fill`` decide its planes. Its weights may have been edited since the file."""
+        tower = self.network.fast.tower
+        return self.network.fill + TorchSubject(name="", module=tower, encode=self.encode, taps={}).checksum
 
     def activations(self, positions: Positions, layers: Sequence[str]) -> dict[str, np.ndarray]:
         found = self.network.fast.activations(self.encode(positions), layers)

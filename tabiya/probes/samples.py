@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from tabiya.datasets.learned_games import fingerprints_of
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.probes.solvers import FOLDS, SOLVERS
@@ -52,6 +54,11 @@ class Sample:
                 "chance. Make them in that view."
             )
         return cls(chosen, games[rows], folds, scorable(taken, folds), rows)
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        """The fingerprints of its games."""
+        return fingerprints_of(self.positions.games, self.positions.row)
 
     def targets_for(self, probe: str) -> list[Target]:
         """Those that this kind of probe can read. Raises ``InputError`` for an unknown kind, or if none."""

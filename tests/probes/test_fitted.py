@@ -91,7 +91,7 @@ def test_a_saved_probe_predicts_the_same(kind, positions, tmp_path):
     (loaded,) = tabiya.load_probes(tmp_path / "p.safetensors", subject)
     assert np.allclose(loaded.predict(new), probe.predict(new), atol=1e-5)
     assert loaded.score() == probe.score()
-    assert loaded.score(positions, *tabiya.concept_targets(concept, positions)) > 0.8
+    assert loaded.score(positions, *tabiya.concept_targets(concept, positions), seen=True) > 0.8
 
 
 def test_a_probe_says_what_it_lacks(positions, tmp_path, concepts):

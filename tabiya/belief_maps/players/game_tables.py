@@ -9,11 +9,17 @@ import pyarrow as pa
 
 from tabiya.belief_maps.players.results import Copies
 from tabiya.datasets.boards import ENDINGS, Boards
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import SCHEMA, GameTable
 from tabiya.errors import InputError, clipped
 
 _GAMES_AT_ONCE = 2_000
+
+
+def whole_table(games: Games | GameTable) -> GameTable:
+    """The games as they were played, with a table's moves, and without repeats."""
+    return games.as_played().whole_games() if isinstance(games, Games) else games
 
 
 def board_after(opening: str) -> chess.Board:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tabiya.belief_maps.players.frequencies import frequency_baselines
-from tabiya.belief_maps.players.game_tables import count_copies
+from tabiya.belief_maps.players.game_tables import count_copies, whole_table
 from tabiya.belief_maps.players.move_tokens import tokenize_games
 from tabiya.belief_maps.players.notations import BoardChanges
 from tabiya.belief_maps.players.player import load_language_model
@@ -78,7 +78,7 @@ class WholeGameRun:
         require_transformers()
         self.folder, self.settings = Path(folder), settings or MoveModelSettings()
         self._stages = Stages(self.folder)
-        table, seed = games.table() if isinstance(games, Games) else games, self.settings.seed
+        table, seed = whole_table(games), self.settings.seed
         rows = np.flatnonzero(BoardChanges().can_write(table) & (table.lengths > 0))
         if min(len(rows), most) < len(table):
             notice(

@@ -9,6 +9,7 @@ from tabiya.belief_maps.language_model import is_large
 from tabiya.belief_maps.narration import Narrative
 from tabiya.belief_maps.players.decoding import Draft, Writing, write_together
 from tabiya.belief_maps.players.frequencies import frequency_baselines
+from tabiya.belief_maps.players.game_tables import whole_table
 from tabiya.belief_maps.players.notations import BoardChanges, English
 from tabiya.belief_maps.players.player import LanguageModel
 from tabiya.belief_maps.players.playing import batch_size, check_moves, check_room, draw_attempt
@@ -96,7 +97,7 @@ def legal_share(
     """
     check_numbers(continued=continued, moves=moves, seed=seed)
     check_moves(model, moves)
-    table = games.table() if isinstance(games, Games) else games
+    table = whole_table(games)
     table = table.take(np.flatnonzero(BoardChanges().can_write(table) & (table.lengths > 0)))
     if len(table) < 2:
         raise EmptySelectionError("it takes two games with moves from the usual start.")

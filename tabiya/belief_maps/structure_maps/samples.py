@@ -6,7 +6,7 @@ import chess
 import numpy as np
 import pyarrow.compute as pc
 
-from tabiya.belief_maps.players.game_tables import board_after
+from tabiya.belief_maps.players.game_tables import board_after, whole_table
 from tabiya.datasets.colours import with_columns
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.games import Games
@@ -34,7 +34,7 @@ def of_equal_length(
         raise InputError(
             f"'{clipped(name)}' must be games, not a {type(games).__name__}. Use tabiya.read_games first."
         )
-    table = (games.table() if isinstance(games, Games) else games).as_played()
+    table = whole_table(games).as_played()
     starts = table.column("fen").fill_null(chess.STARTING_FEN)
     is_usual = pc.equal(starts, chess.STARTING_FEN).to_numpy(zero_copy_only=False)
     rows = np.flatnonzero(is_usual & (table.lengths >= 2 * moves))
