@@ -5,6 +5,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from tabiya.belief_maps.baselines import Sampled
 from tabiya.belief_maps.language_model import load_gpt2
 from tabiya.belief_maps.legality import true_legality
@@ -42,7 +44,15 @@ def barely_trained(
     games = games[: max(len(games) // PART, VOCABULARY_GAMES)]
     try:
         with TemporaryDirectory() as folder, task("Training a baseline"), muted():
-            train_language_model(games, held_out, settings, Path(folder, "model"), training.stamp, English())
+            train_language_model(
+                games,
+                held_out,
+                settings,
+                Path(folder, "model"),
+                training.stamp,
+                English(),
+                np.empty(0, np.int64),
+            )
             model, tokenizer = load_gpt2(Path(folder, "model"))
             samples = sample_moves(
                 model,

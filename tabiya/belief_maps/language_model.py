@@ -4,16 +4,27 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
 from tabiya import training
+from tabiya.belief_maps.model_folders import (
+    CHECKSUMS_FILE,
+    SEEN_FILE,
+    damaged_file,
+    model_folder,
+    write_checksums,
+    write_seen,
+)
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, save_openings
 from tabiya.belief_maps.pretrained import read_pretrained
 from tabiya.belief_maps.results import TrainingResult
-from tabiya.belief_maps.stages import WRITER
+from tabiya.belief_maps.stages import WRITER, Stages
 from tabiya.devices import current_device
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, atomic_path, together, write_failure
 
 if TYPE_CHECKING:
+    from torch import nn
     from transformers import GPT2LMHeadModel, PreTrainedModel, PreTrainedTokenizerBase
 
 SINUSOID_AMPLITUDE = 0.2  # of the position embeddings, at the start
@@ -67,15 +78,31 @@ def training_result(
     )
 
 
+def _check_whole(folder: Path) -> None:
+    """By the folder's own checksums, or else by those of the run that it lies in."""
+    if (folder / CHECKSUMS_FILE).exists():
+        damaged = damaged_file(folder)
+    else:
+        place = folder.resolve()
+        damaged = folder if Stages(place.parent).disowns(place.name) else None
+    if damaged:
+        raise InputError(
+            "is damaged: it does not match its checksum. Put it back from a copy, or train the model again. "
+            f"If you changed the model on purpose, copy it to another folder, without {CHECKSUMS_FILE}.",
+            path=damaged,
+        )
+
+
 def load_causal_model(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedTokenizerBase"]:
     """The model and tokenizer in a folder, or on the Hugging Face hub.
 
-    Only safetensors are read, and no code that comes with the model is run.
+    Only safetensors are read, and no code that comes with the model is run. Raises ``InputError`` if a
+    model that Tabiya saved is not as it was written.
     """
-    model, tokenizer = read_pretrained(name)
-    import torch
-
-    torch.nn.Module.to(model, current_device())
+    if folder := model_folder(name):
+        _check_whole(folder)
+    model, tokenizer = read_pretrained(folder or name)
+    cast("nn.Module", model).to(current_device())
     return model, tokenizer
 
 
@@ -98,21 +125,32 @@ def save_language_model(
     model: "GPT2LMHeadModel",
     tokenizer: "PreTrainedTokenizerBase",
     folder: Path,
+    seen: np.ndarray,
     openings: Openings | None = None,
 ) -> None:
-    """With its narratives' opening names, if any. Other people's files in the folder stay."""
+    """With checksums, the games that it has ``seen``, and its narratives' opening names, if any.
+
+    Other people's files in the folder stay.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with (
-            together(folder, WRITER),
+            together(folder, WRITER, [SEEN_FILE]),
             tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch,
         ):
             model.cpu().save_pretrained(scratch)
             tokenizer.save_pretrained(scratch)
-            for file in sorted(Path(scratch).iterdir()):
-                with atomic_path(folder / file.name) as temporary:
-                    file.rename(temporary)
+            names = {file.name for file in Path(scratch).iterdir()}
+            for name in sorted(names):
+                with atomic_path(folder / name) as temporary:
+                    Path(scratch, name).rename(temporary)
             save_openings(folder / OPENINGS_FILE, openings)
+            if openings:
+                names.add(OPENINGS_FILE)
+            if len(seen):
+                write_seen(folder, seen)
+                names.add(SEEN_FILE)
+            write_checksums(folder, names - {"generation_config.json"})  # Tabiya does not read that one
     except OSError as error:
         raise write_failure(error, folder) from error
 

@@ -16,6 +16,7 @@ from tabiya.belief_maps import baselines, drawing, mapping, navigation
 from tabiya.belief_maps.comparison import compare
 from tabiya.belief_maps.language_model import is_large, load_gpt2
 from tabiya.belief_maps.map_files import map_names, read_map, save_maps
+from tabiya.belief_maps.model_folders import read_seen, weights_checksum
 from tabiya.belief_maps.move_tables import move_table, read_move_table, write_move_table
 from tabiya.belief_maps.narration import narrate
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, load_openings, save_openings
@@ -33,6 +34,7 @@ from tabiya.belief_maps.results import (
     TrainingResult,
 )
 from tabiya.belief_maps.settings import MOST_GAMES, PROMPTS, LanguageModelSettings, check_numbers
+from tabiya.belief_maps.splits import Split
 from tabiya.belief_maps.stages import WRITER, Stages
 from tabiya.compatibility import former_arguments
 from tabiya.datasets.games import Games
@@ -83,6 +85,9 @@ class BeliefRun:
         self._stages.require("narrate", name)
         return read_text(self.folder / name, limit=1 << 32).strip().split("\n\n")
 
+    def _split(self) -> Split:
+        return Split.load(self.folder, self.record("narrate").stamp)
+
     def narrate(
         self,
         games: Games | GameTable,
@@ -128,6 +133,9 @@ class BeliefRun:
         with together(self.folder, WRITER):
             result = self._stages.run("narrate", job, work, lambda stored: NarrationResult(**stored))
             save_openings(self.folder / OPENINGS_FILE, openings)
+        split = Split(table.fingerprints[~is_held_out], table.fingerprints[is_held_out])
+        with together(self.folder, WRITER):  # once the stage's record is in place
+            split.save(self.folder, self.record("narrate").stamp)
         return result
 
     @former_arguments(recipe="settings")
@@ -141,11 +149,16 @@ class BeliefRun:
             require_transformers()
             from tabiya.belief_maps.training import train_language_model
 
-            training, held_out = self._narratives("train.txt"), self._narratives("held-out.txt")
+            split, seen_before = self._split(), read_seen(chosen.base)
+            training = self._narratives("train.txt")
+            held_out = split.unseen(self._narratives("held-out.txt"), seen_before)
+            seen = np.union1d(split.training, seen_before)
             narration = English(narrated.job.get("seed", 0), load_openings(self.folder / OPENINGS_FILE))
-            return train_language_model(training, held_out, chosen, self.folder / "model", stamp, narration)
+            return train_language_model(
+                training, held_out, chosen, self.folder / "model", stamp, narration, seen
+            )
 
-        job = asdict(chosen) | {"after": stamp}
+        job = asdict(chosen) | {"after": stamp, "base_weights": weights_checksum(chosen.base)}
         return self._stages.run("train", job, work, lambda stored: TrainingResult(**stored), base=chosen.base)
 
     def sample(
@@ -201,9 +214,10 @@ class BeliefRun:
 
             usual = 200 if is_large(model) else 1_000
             count = usual if continued is None else continued
-            legality = true_legality(model, tokenizer, self._narratives("held-out.txt"), count, seed=seed)
+            held_out = self._split().unseen(self._narratives("held-out.txt"), read_seen(self.folder))
+            legality = true_legality(model, tokenizer, held_out, count, seed=seed)
             drawing.plot_comparison(comparison, self.folder / "stats.png")
-            training, held_out = self._narratives("train.txt"), self._narratives("held-out.txt")
+            training = self._narratives("train.txt")
             barely = barely_trained(
                 training, held_out, self.record("train"), sampling, continued=count, seed=seed
             )

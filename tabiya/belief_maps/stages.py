@@ -1,16 +1,18 @@
 """Which stages of a run's folder are done.
 
 A finished stage leaves ``STAGE.json``, with its job (its settings, and the stamp of the stage before), its
-result, and a checksum of each file. Version 1 of this record has no checksums.
+result, a checksum of each file, and one of itself. Version 1 of this record has no checksums.
 """
 
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tabiya.belief_maps.model_folders import CHECKSUMS_FILE, SEEN_FILE, damaged_file
 from tabiya.belief_maps.results import Result, StageRecord
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, check_folder, checksum, latest, protecting, together
@@ -38,18 +40,28 @@ _MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json")  # others 
 
 
 def _checksum(path: Path) -> str | None:
-    """Of a file or of a model's folder; None if it is missing, or a part of it is."""
+    """Of a file or of a model's folder; None if it is missing, or a part of it is missing or damaged."""
     if path.name in _MODELS:
         parts = [_checksum(path / name) for name in _MODEL_FILES]
-        return None if None in parts else hashlib.sha256(str(parts).encode()).hexdigest()
+        with suppress(InputError):  # its checksums may be what is damaged
+            if None not in parts and not damaged_file(path):
+                return hashlib.sha256(str(parts).encode()).hexdigest()
+        return None
     return checksum(latest(path)) if latest(path).is_file() else None
+
+
+def _record_checksum(data: Mapping[str, Any]) -> str:
+    return hashlib.sha256(
+        json.dumps([data[key] for key in ("job", "figures", "stamp", "files")]).encode()
+    ).hexdigest()
 
 
 def _files_of(stage: str) -> list[str]:
     """Those that a stage writes, with a model's folder spelt out."""
     names = []
     for name in STAGE_FILES[stage]:
-        names += [f"{name}/{part}" for part in _MODEL_FILES] if name in _MODELS else [name]
+        parts = (*_MODEL_FILES, CHECKSUMS_FILE, SEEN_FILE)
+        names += [f"{name}/{part}" for part in parts] if name in _MODELS else [name]
     return names
 
 
@@ -94,6 +106,10 @@ class Stages:
             )
         with reading(path):
             data = read_json(path, what="the record of a stage", versions={KIND: VERSION})
+            if "checksum" in data and data["checksum"] != _record_checksum(data):
+                raise InputError(
+                    "is damaged: it does not match its checksum. Delete it, and run the stage again."
+                )
             record = StageRecord(dict(data["job"]), dict(data["figures"]), data["stamp"])
             if stage in _PREVIOUS and "after" not in record.job:
                 raise KeyError("after")
@@ -107,6 +123,14 @@ class Stages:
         # An older record may say less of its job than today's do.
         is_same_job = all(job.get(name) == value for name, value in record.job.items())
         return is_same_job and all(self._is_intact(name, checksums) for name in STAGE_FILES[stage])
+
+    def disowns(self, name: str) -> bool:
+        """Whether some stage here wrote a file or a model of this name, and none left it as it is now."""
+        recorded = []
+        for stage, names in STAGE_FILES.items():
+            if name in names and self._is_record(self._path(stage)):
+                recorded.append(self.read(stage)[1])
+        return bool(recorded) and not any(self._is_intact(name, checksums) for checksums in recorded)
 
     def check_ahead(self, *stages: str, more: Sequence[str] = ()) -> None:
         """Raise ``InputError`` now if a later stage would find someone else's file in its place."""
@@ -145,10 +169,19 @@ class Stages:
     def _path(self, stage: str) -> Path:
         return self.folder / f"{stage}.json"
 
+    @staticmethod
+    def _is_record(path: Path) -> bool:
+        """A model from elsewhere may lie beside a train.json of its own."""
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return KIND.encode() in file.read(100)
+
     def _is_intact(self, name: str, checksums: Mapping[str, str | None] | None) -> bool:
         present = _checksum(self.folder / name)
         return present is not None and (checksums is None or checksums.get(name) == present)
 
     def _write(self, stage: str, record: StageRecord) -> None:
         checksums = {name: _checksum(self.folder / name) for name in STAGE_FILES[stage]}
-        write_json(self._path(stage), {**envelope(KIND, VERSION, {}), **record, "files": checksums})
+        data = {**envelope(KIND, VERSION, {}), **record, "files": checksums}
+        write_json(self._path(stage), data | {"checksum": _record_checksum(data)})

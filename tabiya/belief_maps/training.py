@@ -11,6 +11,7 @@ from transformers import GPT2LMHeadModel, PreTrainedTokenizerBase
 
 from tabiya import training
 from tabiya.belief_maps.language_model import load_gpt2, new_gpt2, save_language_model, training_result
+from tabiya.belief_maps.model_folders import weights_checksum
 from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import LanguageModelSettings
@@ -112,11 +113,13 @@ def train_language_model(
     folder: Path,
     stamp: str,
     narration: English,
+    seen: np.ndarray,
 ) -> TrainingResult:
     """Train on narrated games, and write ``folder``.
 
     A broken run is resumed if it had the same settings and the same ``stamp``, which identifies the games.
-    ``narration`` is how they were told. The model keeps it, so that it is probed on the same text.
+    ``narration`` is how they were told. The model keeps it, so that it is probed on the same text. It also
+    keeps ``seen``, the fingerprints of the games that it has learned from.
     """
     fine_tuning, on_cpu = bool(settings.base), current_device() == "cpu"
     if fine_tuning and on_cpu:
@@ -132,7 +135,9 @@ def train_language_model(
         [encode(f" {square} to")[-1] for square in chess.SQUARE_NAMES], device=current_device()
     )
     checkpoint = training.Checkpoint(
-        folder.with_name("checkpoint.safetensors"), {"recipe": asdict(settings), "games": stamp}
+        folder.with_name("checkpoint.safetensors"),
+        {"recipe": asdict(settings), "games": stamp, "base": weights_checksum(settings.base)},
+        optional=["base"],
     )
     # A resumed run must not draw its first batches again.
     resumed_at = checkpoint.path.stat().st_mtime_ns if checkpoint.path.exists() else 0
@@ -165,6 +170,6 @@ def train_language_model(
         "narration_seed": narration.seed,
     }
     model.config.update({"tabiya": text})
-    save_language_model(model, tokenizer, folder, narration.openings)
+    save_language_model(model, tokenizer, folder, seen, narration.openings)
     remove(checkpoint.path)
     return training_result(model, history, batch_size * settings.context_length)

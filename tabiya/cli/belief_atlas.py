@@ -7,6 +7,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.atlas import place_of
+from tabiya.cli.belief_options import seen_option
 from tabiya.cli.console import emit, percent, say, table, wrote
 from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import Selection, games_options
@@ -61,6 +62,7 @@ def _read(sources: dict[str, str], selection: Selection) -> dict[str, "Games"]:
 @click.option(
     "--show", type=click.IntRange(min=0), default=SHOWN, help="How many rows of each kind to print."
 )
+@seen_option
 @games_options()
 @options.seed_option
 @options.json_option
@@ -74,13 +76,15 @@ def atlas(
     opening: str,
     structures: int,
     show: int,
+    seen: bool,
     seed: int,
     as_json: bool,
 ) -> None:
     """Map the structures and plans of models' games beside people's.
 
-    GAMES are people's, and the filters choose among those alone. A second sample of them and a frequency
-    table are always scored too, and so is the barely trained model of the first model's run.
+    GAMES are people's, and the filters choose among those alone. Those that a run's model learned from are
+    left out. A second sample of people and a frequency table are always scored too, and so is the barely
+    trained model of the first model's run.
     """
     from tabiya.belief_maps.structure_maps.comparing import compare_atlases
     from tabiya.belief_maps.structure_maps.files import check_comparison_folder, write_comparison
@@ -100,6 +104,7 @@ def atlas(
         moves=moves,
         opening=opening,
         structures=structures,
+        seen=seen,
         seed=seed,
     )
     paths = write_comparison(comparison, folder)

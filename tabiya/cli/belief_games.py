@@ -7,6 +7,7 @@ import click
 
 from tabiya.belief_maps.settings import FEWEST_MOVES, GAME_MOVES, MOST_GAME_MOVES, OWN_GAMES, STEERING_METHODS
 from tabiya.cli import belief_games_text, options
+from tabiya.cli.belief_options import seen_option
 from tabiya.cli.concept_options import chosen_concepts, concept_options
 from tabiya.cli.console import emit, estimate_json, wrote
 from tabiya.cli.networks import text_option
@@ -93,6 +94,7 @@ def play(
 @model_options
 @click.option("--continued", type=COUNT, help="Positions. By default 18,000, or 600 for a large model.")
 @_moves_option(GAME_MOVES)
+@seen_option
 @games_options()
 @common
 def score(
@@ -102,17 +104,18 @@ def score(
     text: str | None,
     continued: int | None,
     moves: int,
+    seen: bool,
     seed: int,
     as_json: bool,
 ) -> None:
     """Measure how often a language model's next move is legal.
 
-    GAMES should be games that it was not trained on.
+    The games that Tabiya trained it on are left out. For any other model, give games that it has not seen.
     """
     games, model = whole_games(selection).whole_games(), _model(net, text)
     from tabiya.belief_maps.players.scoring import legal_share
 
-    result = legal_share(model, games, continued=continued, moves=moves, seed=seed)
+    result = legal_share(model, games, continued=continued, moves=moves, seen=seen, seed=seed)
     if as_json:
         emit(result.to_json())
     else:

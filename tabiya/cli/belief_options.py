@@ -91,6 +91,7 @@ regex_option = click.option(
     "--regex", "--pattern", "regex", help=r"For any text, such as 'from (?P<from>\w+) to (?P<to>\w+)'."
 )
 human_option = click.option("--human", is_flag=True, help="Use the moves of the games, not the model's.")
+seen_option = click.option("--seen", is_flag=True, help="Also test on the games that the model learned from.")
 common = options.together(options.seed_option, options.json_option)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tabiya.belief_maps.players.player import load_language_model, model_folder
+from tabiya.belief_maps.model_folders import model_folder
+from tabiya.belief_maps.players.player import load_language_model
 from tabiya.belief_maps.subject import language_subject
 from tabiya.centaur import models as managers
 from tabiya.engines.leela import load_network

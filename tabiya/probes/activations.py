@@ -10,7 +10,7 @@ import numpy as np
 
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
-from tabiya.files import PathLike, atomic_path
+from tabiya.files import PathLike, atomic_path, force
 from tabiya.probes.subjects import BATCH, Subject, TorchSubject
 from tabiya.progress import notice, task
 from tabiya.version import __version__
@@ -82,7 +82,10 @@ class Activations:
             notice(f"Some activations in {self.folder} are damaged, so they are computed again.")
         with ExitStack() as stack:
             advance = stack.enter_context(task(f"Running {self.subject.name}", len(self.positions)))
-            paths = {layer: stack.enter_context(atomic_path(self._path(layer))) for layer in missing}
+            stack.enter_context(force())  # a damaged file here is nobody's work
+            paths = {
+                layer: stack.enter_context(atomic_path(self._path(layer), resumed=True)) for layer in missing
+            }
             files = {layer: stack.enter_context(path.open("wb")) for layer, path in paths.items()}
             digests = {layer: self._new_digest(layer) for layer in missing}
             for batch in self.positions.batches(BATCH):

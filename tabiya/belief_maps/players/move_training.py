@@ -12,6 +12,7 @@ from transformers import GPT2LMHeadModel
 
 from tabiya import training
 from tabiya.belief_maps.language_model import new_gpt2, save_language_model, training_result
+from tabiya.belief_maps.model_folders import weights_checksum
 from tabiya.belief_maps.players.move_tokens import START, context_for, move_tokenizer
 from tabiya.belief_maps.players.player import load_language_model
 from tabiya.belief_maps.results import TrainingResult
@@ -103,18 +104,20 @@ def _summed_loss(model: GPT2LMHeadModel, batch: np.ndarray) -> torch.Tensor:
 
 
 def train_move_model(
-    tokens: np.ndarray, settings: MoveModelSettings, folder: Path, stamp: str
+    tokens: np.ndarray, settings: MoveModelSettings, folder: Path, stamp: str, seen: np.ndarray
 ) -> TrainingResult:
     """Train on what ``tokenize_games`` gave, in a random order, and write ``folder``. Losses are per token.
 
     A broken run is resumed if it had the same settings and the same ``stamp``, which identifies the games.
+    The model keeps ``seen``, the fingerprints of the games that it has learned from.
     """
     with training.seeded(settings.seed):
         model = _initial_model(settings)
     validation, tokens = np.split(tokens, [int(np.clip(len(tokens) // 20, 1, VALIDATION_GAMES))])
     checkpoint = training.Checkpoint(
         folder.with_name(f"{folder.name}.checkpoint.safetensors"),
-        {"settings": asdict(settings), "games": stamp},
+        {"settings": asdict(settings), "games": stamp, "base": weights_checksum(settings.base)},
+        optional=["base"],
     )
     # A resumed run must not draw its first batches again.
     resumed_at = checkpoint.path.stat().st_mtime_ns if checkpoint.path.exists() else 0
@@ -148,6 +151,6 @@ def train_move_model(
         "whole_games": True,
     }
     model.config.update({"tabiya": text})
-    save_language_model(model, move_tokenizer(), folder)
+    save_language_model(model, move_tokenizer(), folder, seen)
     remove(checkpoint.path)
     return training_result(model, history, tokens_per_batch)

@@ -1,10 +1,13 @@
 """``LanguageModel``: any causal model from Hugging Face, with the text in which it reads chess."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from tabiya.belief_maps.language_model import load_causal_model
+from tabiya.belief_maps.model_folders import model_folder, read_seen
 from tabiya.belief_maps.openings import OPENINGS_FILE, load_openings
 from tabiya.belief_maps.players.notations import NAMES, English, notation_named
 from tabiya.belief_maps.players.spelling import Speller
@@ -24,7 +27,8 @@ class LanguageModel:
     """A causal language model that reads whole games. ``load_language_model`` gives one.
 
     ``module`` is the ``transformers`` model, and ``context`` the most tokens that it reads.
-    ``most_moves`` is how far into each game it was trained, if Tabiya knows.
+    ``most_moves`` is how far into each game it was trained, and ``seen`` has the fingerprints of the games
+    that it learned from, if Tabiya knows.
     """
 
     name: str
@@ -32,6 +36,7 @@ class LanguageModel:
     speller: Speller
     context: int
     most_moves: int | None = None
+    seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __repr__(self) -> str:
         return f"<LanguageModel {self.name}: {self.module.num_parameters():,} weights, reads {self.text}>"
@@ -42,22 +47,16 @@ class LanguageModel:
         return self.speller.notation.name
 
 
-def model_folder(path: PathLike) -> Path | None:
-    """The Hugging Face folder that this is, or that this folder of a ``belief`` run holds."""
-    folders = (Path(path) / "model", Path(path))
-    return next((folder for folder in folders if (folder / "config.json").is_file()), None)
-
-
 def load_language_model(name: PathLike, *, text: str | None = None) -> LanguageModel:
     """A ``belief`` run's model, or any causal model by its folder or its name on the Hugging Face hub.
 
     ``text`` is how it reads games: ``"pgn"``, ``"uci"``, ``"english"``, ``"moves"`` or a template. A model
     that Tabiya trained knows its own. Only safetensors are read, and no code that comes with a model is run.
-    Raises ``InputError`` if the text is not given, or the tokenizer cannot spell it.
+    Raises ``InputError`` if the text is not given, the tokenizer cannot spell it, or the model is damaged.
     """
     notation = None if text is None else notation_named(text)
     folder = model_folder(name)
-    module, tokenizer = load_causal_model(folder or name)
+    module, tokenizer = load_causal_model(name)
     context = getattr(module.config.get_text_config(), "max_position_embeddings", None) or UNLIMITED_CONTEXT
     most_moves = None
     if trained := getattr(module.config, "tabiya", None):
@@ -87,4 +86,4 @@ def load_language_model(name: PathLike, *, text: str | None = None) -> LanguageM
         speller = Speller(tokenizer, notation, vocabulary, is_own=bool(trained))
     except InputError as error:
         raise InputError(error.cause, path=name) from error
-    return LanguageModel(Path(name).absolute().name, module, speller, context, most_moves)
+    return LanguageModel(Path(name).absolute().name, module, speller, context, most_moves, read_seen(folder))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tabiya.belief_maps.model_folders import read_seen, weights_checksum
 from tabiya.belief_maps.players.frequencies import frequency_baselines
 from tabiya.belief_maps.players.game_tables import count_copies, whole_table
 from tabiya.belief_maps.players.move_tokens import tokenize_games
@@ -29,6 +30,7 @@ from tabiya.belief_maps.settings import (
     MoveModelSettings,
     check_numbers,
 )
+from tabiya.belief_maps.splits import report_learned
 from tabiya.belief_maps.stages import STAGE_FILES, Stages
 from tabiya.belief_maps.structure_maps.census import CENTRE_PLY
 from tabiya.belief_maps.structure_maps.comparing import FEWEST_PEOPLE, compare_atlases
@@ -36,6 +38,7 @@ from tabiya.belief_maps.structure_maps.files import FILES as MAP_FILES
 from tabiya.belief_maps.structure_maps.files import write_comparison
 from tabiya.belief_maps.structure_maps.results import FREQUENCY_TABLE, AtlasComparison
 from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.learned_games import fingerprints_of
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
 from tabiya.files import TEXT, PathLike, note_read
@@ -61,7 +64,9 @@ class WholeGameRun:
     """Train a GPT-2 on the text ``moves``, score it on held-out games, and let it play its own.
 
     The games are split by game. Those from a set-up position are left out, and so is all but a random part of
-    more than ``most``. A stage that is done with the same settings and games is passed over, and training
+    more than ``most``. None is held out that a model to fine-tune has learned already.
+
+    A stage that is done with the same settings and games is passed over, and training
     resumes where it was broken off. It needs the extra ``neural``.
     """
 
@@ -98,8 +103,14 @@ class WholeGameRun:
                 "fewer than two games from the usual start are left to learn from. "
                 "Give more games, or lower `holdout`."
             )
+        self._seen_before = read_seen(self.settings.base)
+        was_learned = is_held_out & np.isin(table.fingerprints[rows], self._seen_before)
+        report_learned(int(was_learned.sum()), int(is_held_out.sum()))
+        is_held_out &= ~was_learned
         self.training, self.held_out = table.take(rows[~is_held_out]), table.take(rows[is_held_out])
         self._digest = hashlib.sha256(table.fingerprints[rows].tobytes() + is_held_out.tobytes()).hexdigest()
+        base = weights_checksum(self.settings.base)
+        self._job = asdict(self.settings) | {"games": self._digest, "base_weights": base}
 
     def train(self) -> TrainingResult:
         """Write held-out.pgn, and two Hugging Face folders: model/, and a small barely-trained/."""
@@ -110,7 +121,9 @@ class WholeGameRun:
 
             write_games(self.held_out, self.folder / "held-out.pgn")
             tokens = tokenize_games(self.training, settings.moves)
-            result = train_move_model(tokens, settings, self.folder / "model", self._digest)
+            seen = fingerprints_of(self.training)
+            all_seen = np.union1d(seen, self._seen_before)
+            result = train_move_model(tokens, settings, self.folder / "model", self._digest, all_seen)
             barely = MoveModelSettings(
                 layers=min(BARELY_TRAINED_LAYERS, settings.layers),
                 width=min(BARELY_TRAINED_WIDTH, settings.width),
@@ -119,16 +132,15 @@ class WholeGameRun:
                 minutes=1e6,
                 seed=settings.seed,
             )
-            train_move_model(tokens, barely, self.folder / "barely-trained", self._digest)
+            train_move_model(tokens, barely, self.folder / "barely-trained", self._digest, seen)
             return result
 
-        job = asdict(settings) | {"games": self._digest}
         return self._stages.run(
-            "learn", job, work, lambda stored: TrainingResult(**stored), base=settings.base
+            "learn", self._job, work, lambda stored: TrainingResult(**stored), base=settings.base
         )
 
     def _after_training(self) -> dict[str, Any]:
-        if not self._stages.is_done("learn", asdict(self.settings) | {"games": self._digest}):
+        if not self._stages.is_done("learn", self._job):
             self.train()
         return {"after": self._stages.read("learn")[0].stamp}
 

@@ -18,9 +18,10 @@ from tabiya.belief_maps.players.spelling import squeezed
 from tabiya.belief_maps.results import LegalShare
 from tabiya.belief_maps.settings import GAME_MOVES, check_numbers
 from tabiya.datasets.games import Games
+from tabiya.datasets.learned_games import leave_out_learned
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
-from tabiya.progress import task
+from tabiya.progress import notice, task
 from tabiya.stats import mixed, share_by_game
 
 
@@ -87,20 +88,27 @@ def legal_share(
     *,
     continued: int | None = None,
     moves: int = GAME_MOVES,
+    seen: bool = False,
     seed: int = 0,
 ) -> LegalityResult:
     """How often a model's first attempt is legal in the first ``moves`` moves of games that it has not seen.
 
-    It continues about ``continued`` positions from half of the games: by default 18,000, or 600 for a large
-    model. The baselines are tables of move frequencies, counted in the other half of the games. Raises
-    ``EmptySelectionError`` without two games from the usual start.
+    The games that Tabiya trained it on are left out, unless ``seen``. It continues about ``continued``
+    positions from half of the rest: by default 18,000, or 600 for a large model. The baselines are tables of
+    move frequencies, counted in the other half. Raises ``EmptySelectionError`` without two such games from
+    the usual start.
     """
     check_numbers(continued=continued, moves=moves, seed=seed)
     check_moves(model, moves)
     table = whole_table(games)
     table = table.take(np.flatnonzero(BoardChanges().can_write(table) & (table.lengths > 0)))
+    if hasattr(model.module.config, "tabiya") and not (seen or len(model.seen)):
+        notice(f"{model.name} has no record of the games that it learned from, so none can be left out.")
+    if not seen:
+        is_new = leave_out_learned(table, np.arange(len(table)), model.seen)
+        table = table.take(np.flatnonzero(is_new))
     if len(table) < 2:
-        raise EmptySelectionError("it takes two games with moves from the usual start.")
+        raise EmptySelectionError("it takes two unseen games with moves from the usual start.")
     halves = np.array_split(np.random.default_rng(seed).permutation(len(table)), 2)
     tested, counted = (
         games_to_continue(model, table.take(halves[0]), continued, moves, seed),

@@ -50,6 +50,7 @@ def compare_atlases(
     moves: int = 25,
     opening: str = "",
     structures: int = 100,
+    seen: bool = False,
     seed: int = 0,
 ) -> AtlasComparison:
     """The pawn structures, plans and changes of structure in models' games, beside those in people's.
@@ -57,7 +58,8 @@ def compare_atlases(
     ``models`` has the games of up to six, by name. Only games from the usual start that last ``moves`` moves
     count, and each is cut there. With ``opening``, such as "1. e4 c5", they must begin so. The map has
     people's commonest ``structures``, and those that a model has more of. Each model is set against people
-    and against the other models.
+    and against the other models. If a model's games are the ``games.pgn`` of a run, the games that it learned
+    from are left out of people's, unless ``seen``.
 
     ``baselines``, such as a barely trained model, get figures but no place on the map. Two are always added,
     with as many games as the first model: "other people", who are held out from ``people`` (a third at
@@ -67,7 +69,8 @@ def compare_atlases(
     """
     baselines = baselines or {}
     _check(models, baselines, {"moves": moves, "structures": structures, "seed": seed})
-    tables = _tables(people, {**models, **baselines}, moves, opening, seed)
+    reference_games = people if seen else samples.unseen_by(models, people)
+    tables = _tables(reference_games, {**models, **baselines}, moves, opening, seed)
     roles = {name: "model" if name in models else "baseline" for name in tables} | {PEOPLE: "people"}
     with task("Finding the structures"):
         censuses, shapes, peoples = take_censuses(tables, roles)

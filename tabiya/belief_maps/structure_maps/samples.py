@@ -1,15 +1,18 @@
 """Games made fit to compare: all of one length, with a second sample of people held out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import chess
 import numpy as np
 import pyarrow.compute as pc
 
+from tabiya.belief_maps.model_folders import read_seen
 from tabiya.belief_maps.players.game_tables import board_after, whole_table
 from tabiya.datasets.colours import with_columns
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.games import Games
+from tabiya.datasets.learned_games import leave_out_learned
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.progress import notice
@@ -19,11 +22,24 @@ MOST_GAMES = 50_000  # of one sample
 LARGEST_SECOND_SAMPLE = 1 / 3  # of people's games
 OTHER_OPENINGS = 0.2
 SHOWN_PLIES = 12
+RUN_GAMES = "games.pgn"  # a model's own, in its run's folder
 
 
 def opening_moves(opening: str) -> list[int]:
     """The codes of moves such as "1. e4 c5". Raises ``InputError`` for one that cannot be played."""
     return list(map(encode_move, board_after(opening).move_stack))
+
+
+def unseen_by(models: Mapping[str, Games | GameTable], people: Games | GameTable) -> Games | GameTable:
+    """People's games, less those that the models learned from. That is known for the games of a run."""
+    for name, games in models.items():
+        for source in map(Path, games.sources if isinstance(games, Games) else ()):
+            seen = read_seen(source.parent if source.name == RUN_GAMES else None)
+            if len(seen) and isinstance(people, Games | GameTable):
+                table = whole_table(people)
+                is_new = leave_out_learned(table, np.arange(len(table)), seen, learner=f"'{clipped(name)}'")
+                people = table.take(np.flatnonzero(is_new))
+    return people
 
 
 def of_equal_length(
