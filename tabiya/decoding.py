@@ -1,37 +1,51 @@
-"""Reading text however it was saved."""
+"""Reading text however it was saved. Every encoding that is guessed is guessed by chardet."""
 
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
-from tabiya.errors import LimitError
+from tabiya.errors import InputError, LimitError, clipped
 from tabiya.files import PathLike, read_failure
+from tabiya.progress import notice
 
-# In order of preference. Left to choose among all its code pages, charset-normalizer misreads short names.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "latin_1", "utf_16_le", "utf_16_be"]
+PIECE_BYTES = 1 << 20  # read on so far past a foreign letter, so that a guess has more than one name to go by
+EVIDENCE_WORDS = 5_000
+
+# No encoding uses a byte below "0" inside a letter, though Shift-JIS uses "}" and "\".
+_MAY_BE_IN_A_LETTER = bytes(range(ord("0"), 256))
+_FOREIGN_WORD = re.compile(rb'(?<![^\s",;])[^\s",;\x80-\xff]*+[\x80-\xff][^\s",;]*+')
+_FOREIGN_PLAYER = re.compile(r'\[(?:White|Black) "([^"\n]*?[^\x00-\x7f][^"\n]*)')
+_FOREIGN_PHRASE = re.compile(r'([^",;\t{}\n]{0,20}[^\W\x00-\x7f][^",;\t{}\n]*)')
+_FOREIGN_SIGN = re.compile(r"(\S{0,20}[^\x00-\x7f]\S*)")
 
 
-def encoding_of(data: bytes) -> str:
-    """The one of ``ENCODINGS`` that reads ``data`` as the most plausible text.
+def encoding_of(data: bytes) -> str | None:
+    """chardet's guess, among the encodings of Windows and the web. None for bytes that are no text."""
+    import chardet  # its models take a tenth of a second to load, and UTF-8 needs none
 
-    Almost any bytes are valid UTF-16 without a mark, and almost none are valid UTF-8 by chance, so those
-    rank last and first. The threshold refuses only readings that are full of control characters.
+    guess = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
+    )
+    return guess["encoding"]
+
+
+def as_utf8(blocks: Iterator[bytes], name: str, encoding: str | None, remedy: str) -> Iterator[bytes]:
+    """A file's blocks in UTF-8, from ``encoding`` if it is given. UTF-16 and UTF-32 are always recognised.
+
+    Otherwise lines in UTF-8 stay as they are, and the others are read in a guessed code page. A notice then
+    names the file, the code page and a word as it was read, and ends with ``remedy``.
     """
-    ranked = [
-        (name != "utf_8", name.startswith("utf_16_"), match.chaos, ENCODINGS.index(name))
-        for match in from_bytes(data, cp_isolation=ENCODINGS, threshold=2, preemptive_behaviour=False)
-        for name in match.could_be_from_charset
-    ]
-    return ENCODINGS[min(ranked)[-1] if ranked else 0]
+    first = next(blocks, b"")
+    if b"\0" in first and (wide := encoding_of(first) or "").startswith(("utf-16", "utf-32")):
+        encoding = wide
+    blocks = chain([first], blocks)
+    return _recoded(blocks, name, encoding) if encoding else _guessed(blocks, name, remedy)
 
 
-def decode(data: bytes) -> str:
-    """``data`` as text. It never fails: bytes that are no text become U+FFFD."""
-    return data.decode(encoding_of(data), "replace")
-
-
-def read_text(path: PathLike, *, limit: int) -> str:
-    """A text file of at most ``limit`` bytes, in any usual encoding, with ``\\n`` line ends."""
+def read_text(path: PathLike, *, limit: int, encoding: str | None = None) -> str:
+    """A text file of at most ``limit`` bytes, with ``\\n`` line ends. It is decoded as by ``as_utf8``."""
     try:
         with Path(path).open("rb") as handle:
             data = handle.read(limit + 1)
@@ -39,4 +53,76 @@ def read_text(path: PathLike, *, limit: int) -> str:
         raise read_failure(error, path) from error
     if len(data) > limit:
         raise LimitError(f"is over the limit of {limit:,} bytes. Is it the right file?", path=path)
-    return decode(data).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    text = b"".join(as_utf8(iter([data]), str(path), encoding, "save the file as UTF-8")).decode()
+    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _recoded(blocks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    decoder, told = codecs.getincrementaldecoder(encoding)("replace"), False
+    try:
+        for block in blocks:
+            text = decoder.decode(block)
+            if not told and (at := text.find("\ufffd")) >= 0:
+                told, word = True, text[max(at - 15, 0) : at + 15]
+                notice(f"{name}: some bytes are not {encoding} text, as in '{clipped(word)}'.")
+            yield text.encode("utf-8", "replace")
+    except UnicodeError as error:
+        cause = f"is not {encoding} text. Leave `encoding` out, or name another."
+        raise InputError(cause, path=name) from error
+
+
+def _guessed(blocks: Iterable[bytes], name: str, remedy: str) -> Iterator[bytes]:
+    """Joined files mix UTF-8 with a code page, so each line is one or the other."""
+    words: dict[bytes, None] = {}
+    code_page, told = "", set[str]()
+    for piece in _pieces(blocks):
+        if _is_utf8(piece):
+            yield piece
+            continue
+        lines = piece.splitlines(keepends=True)
+        legacy = [index for index, line in enumerate(lines) if not _is_utf8(line)]
+        if len(words) < EVIDENCE_WORDS:  # among moves and tags, a few names would not be noticed
+            words |= dict.fromkeys(word for index in legacy for word in _FOREIGN_WORD.findall(lines[index]))
+            code_page = encoding_of(b" ".join(words) + b"\n") or "cp1252"
+        texts = [lines[index].decode(code_page, "replace") for index in legacy]
+        if code_page not in told:
+            told.add(code_page)
+            notice(
+                f"{name}: is not in UTF-8, so {code_page} was guessed, which reads "
+                f"'{_example(''.join(texts))}'. If that is wrong, {remedy}."
+            )
+        for index, text in zip(legacy, texts, strict=True):
+            lines[index] = text.encode()
+        yield b"".join(lines)
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def _pieces(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, cut between letters. If reading fails, what was read comes before the error."""
+    pending = bytearray()
+    try:
+        for block in blocks:
+            if not pending and block.isascii():
+                yield block
+                continue
+            pending += block
+            if len(pending) >= PIECE_BYTES:
+                cut = pending.rfind(b"\n") + 1 or len(pending.rstrip(_MAY_BE_IN_A_LETTER)) or len(pending)
+                yield bytes(pending[:cut])
+                del pending[:cut]
+    except InputError:
+        yield bytes(pending[: pending.rfind(b"\n") + 1])
+        raise
+    yield bytes(pending)
+
+
+def _example(text: str) -> str:
+    """Text by which a person can judge a guess: a player's name, if one has a foreign letter."""
+    found = _FOREIGN_PLAYER.search(text) or _FOREIGN_PHRASE.search(text) or _FOREIGN_SIGN.search(text)
+    return clipped(found[1].strip() if found else text)

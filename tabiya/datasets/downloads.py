@@ -75,6 +75,7 @@ SOURCES = {
         "",
         "Lichess's puzzles, with their themes",
         "Lichess puzzles are in the public domain (CC0).",
+        checksums="sha256sums.txt",
     ),
 }
 
@@ -96,7 +97,7 @@ def fetch_games(
 
     ``source`` is ``"twic"``, ``"player"``, ``"opening"``, ``"broadcast"`` or ``"lichess"``, each with an
     ``item``; or ``"puzzles"``, with none. ``mirror`` replaces the scheme and host, and ``refresh`` downloads
-    anew. A busy server or a cut connection is tried again. Lichess's games are checked against its checksums.
+    anew. A busy server or a cut connection is tried again. Lichess's files are checked against its checksums.
 
     Raises ``InputError`` if there is no such source or item, and ``TabiyaError`` if the download fails; the
     same call then resumes it.

@@ -9,6 +9,13 @@ from tabiya.progress import notice
 
 NAMED_SKIPS = 100  # past this many, skipped games are only counted on screen
 KEPT_SKIPS = 10_000  # and past this many, in the report
+# What is said of the first game to which each applies.
+REMARKS = {
+    "shortened": "the game ends with an illegal king move, as electronic boards add. It is read up to there.",
+    "minutes": "the clocks show that the TimeControl tag is in minutes, so it is read as minutes.",
+    "perhaps minutes": "the TimeControl tag is read as seconds, as PGN asks. It may be meant as minutes, "
+    "and the game has no clocks to show it.",
+}
 
 
 @dataclass
@@ -27,6 +34,8 @@ class ReadReport:
     turned: int = 0  # games whose colours were exchanged
     two_results: int = 0  # games whose moves end with another result than their tag gives
     first_two_results: str = ""  # the file and line of the first of them
+    remarks: dict[str, int] = field(default_factory=dict)  # by key of REMARKS: the games that it applies to
+    first_remarks: dict[str, str] = field(default_factory=dict)  # the file and line of the first of them
 
     @property
     def distinct_games(self) -> int:
@@ -46,6 +55,9 @@ class ReadReport:
         self.two_results += tally.two_results
         self.first_two_results = self.first_two_results or tally.first_two_results
         self.extra_rows += tally.extra_rows
+        self.first_remarks = tally.first_remarks | self.first_remarks
+        for name, count in tally.remarks.items():
+            self.remarks[name] = self.remarks.get(name, 0) + count
         for name, count in tally.passed.items():
             self.passed[name] = self.passed.get(name, 0) + count
 
@@ -64,6 +76,9 @@ class ReadReport:
                 f"{self.first_two_results}: the moves end with another result than the Result tag gives. "
                 f"The tag is used.{total}"
             )
+        for name, count in self.remarks.items():
+            total = f" There are {count:,} such games." if count > 1 else ""
+            notice(f"{self.first_remarks[name]}: {REMARKS[name]}{total}")
         for name, value in self.unread.items():
             notice(f"Some values of {name}, such as '{clipped(value)}', cannot be read and count as unknown.")
         if self.games:

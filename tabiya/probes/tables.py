@@ -1,9 +1,7 @@
 """A user's own table of targets, joined to the positions by its ``fen`` column."""
 
-import math
 import re
-import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -14,15 +12,17 @@ from tabiya.datasets.boards import movers_view
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.readers.columns import GAME_COLUMNS, added_tags, game_key
+from tabiya.datasets.readers.sources import separator_of
+from tabiya.datasets.tags import spelling
 from tabiya.engines.terms import TERMS, blank_skipped_terms, report_skipped_terms
 from tabiya.errors import EmptySelectionError, InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.jobs import open_runner
+from tabiya.probes.numbers import NumberColumn
 from tabiya.probes.targets import Target, turned, upright
 from tabiya.progress import notice
 
-_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
-_TRUTHS = {"true": 1.0, "false": 0.0}
 _TERM_COLUMN = re.compile(rf"({'|'.join(TERMS)}|total)_(white|black|total)_[me]g")
 
 
@@ -104,25 +104,12 @@ def _among(keys: np.ndarray, positions: Positions) -> Positions:
     return positions[keys[np.searchsorted(keys, found) % len(keys)] == found].trimmed()
 
 
-def _number(text: str) -> float | None:
-    """NaN for a cell that is left open, and None for one that holds text."""
-    word = re.sub("[−–—]", "-", unicodedata.normalize("NFKC", text).strip().lower())
-    word = re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", word)  # as spreadsheets may write a negative
-    if word in _MISSING or word in _TRUTHS:
-        return _TRUTHS.get(word, math.nan)
-    try:
-        value = float(word.replace(",", ".") if word.count(",") == 1 and "." not in word else word)
-    except ValueError:
-        return None
-    return value if abs(value) < 1e15 else math.nan
-
-
 def read_table(source: PathLike | Games, *, classes: Collection[str] = ()) -> Table:
-    """A CSV file with a ``fen`` column. Every numeric column but ``game`` is a target.
+    """A table with a ``fen`` column: CSV, JSON, a workbook or Parquet. Each numeric column is a target.
 
-    The columns named in ``classes`` are many-class targets instead, and are never turned. Empty cells are
-    NaN, and so are terms that Stockfish did not compute. Raises ``InputError`` if there are no FENs, or no
-    target.
+    A column that numbers the games is not, and those named in ``classes`` are many-class targets, which are
+    never turned. Empty cells are NaN, and so are terms that Stockfish did not compute. A percentage is a
+    share of 1. Raises ``InputError`` if there are no FENs, no target, or a number with two meanings.
     """
     games = source if isinstance(source, Games) else read_games(source)
     path, positions = Path(games.sources[0]), games.positions()
@@ -134,28 +121,14 @@ def read_table(source: PathLike | Games, *, classes: Collection[str] = ()) -> Ta
         if name not in names:
             raise InputError(f"has no column '{clipped(name)}'.{suggestion(name, names)}", path=path)
     labels = {name: np.array([row.get(name, "").strip() for row in rows])[positions.row] for name in classes}
-    columns = {}
-    for name in names:
-        if name.lower() == "game" or name in labels:
-            continue
-        values = [_number(row.get(name, "")) for row in rows]
-        if (texts := values.count(None)) > len(values) / 2:
-            if re.fullmatch(r"[-+]?[\d.,]+\s*[^\d\s]{1,8}", cell := rows[values.index(None)][name]):
-                notice(
-                    f"{path}: {name} is no target, "
-                    f"since cells such as '{clipped(cell)}' are not plain numbers."
-                )
-            continue
-        if texts:
-            first = values.index(None)
-            line = positions.games.numbers("line")[first]
-            notice(
-                f"{path}:{line}: '{clipped(rows[first][name])}' is not a number. "
-                f"{texts:,} such cells of {name} are left out."
-            )
-        columns[name] = np.array(values, float)[positions.row]
+    ids = [name for name in names if spelling(name) in GAME_COLUMNS]
+    wanted = [name for name in names if name not in (*ids, *labels, *added_tags(names))]
+    cells = [NumberColumn.of(name, [row.get(name, "") for row in rows]) for name in wanted]
+    numbers = _numbers(cells, path, positions.games.numbers("line"))
+    columns = {name: values[positions.row] for name, values in numbers.items()}
     if not columns and not labels:
-        raise InputError("has no numeric column to probe for, beside fen and game.", path=path)
+        others = f" These hold text: {clipped(', '.join(wanted), 200)}." if wanted else ""
+        raise InputError(f"has no numeric column to probe for, beside fen and game.{others}", path=path)
     terms = [name for name in columns if _TERM_COLUMN.fullmatch(name)]
     if len(terms) >= len(TERMS) and (unknown := np.all([columns[name] == 0 for name in terms], axis=0)).any():
         notice(
@@ -165,4 +138,32 @@ def read_table(source: PathLike | Games, *, classes: Collection[str] = ()) -> Ta
         for values in columns.values():
             values[unknown] = np.nan
     report_skipped_terms(blank_skipped_terms({name: columns[name] for name in terms}), len(positions))
-    return Table(positions, columns, positions.game, "game" in map(str.lower, names), labels)
+    has_games = any(game_key(row, GAME_COLUMNS) for row in rows)
+    return Table(positions, columns, positions.game, has_games, labels)
+
+
+def _numbers(columns: Sequence[NumberColumn], path: Path, lines: np.ndarray) -> dict[str, np.ndarray]:
+    """The values of each numeric column. Notices name the other columns, and the cells that are left out."""
+    numeric = {column.name: column for column in columns if column.is_numeric}
+    if texts := [clipped(column.name) for column in columns if column.name not in numeric]:
+        verb = "is no target, since its" if len(texts) == 1 else "are no targets, since their"
+        notice(f"{path}: {', '.join(texts)} {verb} cells are not plain numbers.")
+    separator = separator_of(path) if path.is_file() else ","
+    marks = {mark for column in numeric.values() for mark in column.marks}
+    numbers = {}
+    for name, column in numeric.items():
+        try:
+            values = column.values(separator, marks)
+        except InputError as error:
+            raise InputError(error.cause, path=path) from error
+        for cell in [cell for cell in column.doubtful if "," in cell or separator == ";"][:1] + column.percentages[:1]:
+            if (value := values[column.cells.index(cell)]) is not None:
+                notice(f"{path}: in {clipped(name)}, '{clipped(cell)}' is read as {value:g}.")
+        if None in values:
+            first = values.index(None)
+            notice(
+                f"{path}:{lines[first]}: '{clipped(column.cells[first])}' is not a number. "
+                f"{values.count(None):,} such cells of {clipped(name)} are left out."
+            )
+        numbers[name] = np.array(values, float)
+    return numbers

@@ -209,7 +209,7 @@ def _read_game(
     text: np.ndarray, at: int, end: int, state: np.ndarray, moves: np.ndarray, count: int
 ) -> tuple[int, int]:
     """Append a game's moves at ``moves[count]``. Returns the new count and the closing result's code."""
-    full = min(count + MAX_PLIES, len(moves))
+    first, full = count, min(count + MAX_PLIES, len(moves))
     while at < end:
         letter = text[at]
         if ENDS_TOKEN[letter]:
@@ -238,6 +238,8 @@ def _read_game(
             while is_digit(byte_at(text, after, end)):
                 after += 1
             if byte_at(text, after, end) == _DOT:
+                if letter == _ONE and after == at + 1 and count > first + 1:  # another game may start here
+                    return GIVE_UP, 0
                 at = after + 1
                 continue
             result, length = result_at(text, at, end)

@@ -37,11 +37,11 @@ ENDS_NAME[list(b"[]{},\r\n")] = True
 
 @step
 def _quote_length(text: np.ndarray, at: int, end: int) -> int:
-    """The length of a plain or curly (UTF-8 or Windows-1252) double quote at ``at``, else 0."""
+    """The length of a plain or curly double quote at ``at``, else 0."""
     first = byte_at(text, at, end)
     if first == 0xE2 and byte_at(text, at + 1, end) == 0x80:
         return 3 if 0x9C <= byte_at(text, at + 2, end) <= 0x9E else 0
-    return 1 if first in (_QUOTE, 0x84, 0x93, 0x94) else 0
+    return 1 if first == _QUOTE else 0
 
 
 @step
@@ -106,7 +106,7 @@ def _after_space(text: np.ndarray, at: int, end: int) -> int:
     """Skip white space, byte-order marks, no-break spaces and lines escaped with ``%``."""
     while at < end:
         letter = text[at]
-        if letter <= SPACE or letter == 0xA0:
+        if letter <= SPACE:
             at += 1
         elif letter == 0xC2 and byte_at(text, at + 1, end) == 0xA0:
             at += 2

@@ -40,7 +40,9 @@ _ALIASES = {
 }
 _DRAWN_STATUS = ("draw", "stalemate", "outoftime", "timeout", "insufficientMaterialClaim")  # with no winner
 _DRAWN_RESULT = ("agreed", "repetition", "stalemate", "insufficient", "50move", "timevsinsufficient", "draw")
-_MOVES = re.compile(r"(?:^|[\s.'\"])(?:[^\W\d]|[♔-♟])?[a-h]?[1-8]?[x-]?[a-h][1-8]|O-O|\[Event ")
+_MOVES = re.compile(r"(?:^|[\s.;'\"])(?:[^\W\d]|[♔-♟])?[a-h]?[1-8]?[x-]?[a-h][1-8]|O-O|\[Event ")
+_NAME = re.compile(r"[^\W\d]{2}(?![1-8]|x[a-h][1-8])")  # and not a number or a move
+_BETWEEN_MOVES = re.compile(r";(?=\s*(?:[0-9]+\.|[A-Z]?[a-h]?[1-8]?[x-]?[a-h][1-8]|[O0]-[O0]))")
 _LISTED = re.compile(r"[\w\s,'\"\[\]|+#=-]*")
 
 
@@ -79,8 +81,20 @@ def game_key(row: Row, names: Sequence[str]) -> str | None:
     return None
 
 
+def players_of(row: Row) -> str:
+    """The two players that a row names, as one text; empty unless it names both."""
+    columns = _by_spelling(tuple(row)) | {tag.lower(): column for tag, column in _aliases(tuple(row))}
+    names = [row[columns[side]] for side in ("white", "black") if side in columns]
+    return "\n".join(names) if len(names) == 2 and all(map(_NAME.search, names)) else ""
+
+
 def as_movetext(cell: str) -> str:
-    """A cell's moves as PGN has them, also if they were written as a list or with ``\\n`` for line ends."""
+    """A cell's moves as PGN has them, also if they were written as a list or with ``\\n`` for line ends.
+
+    In PGN a semicolon opens a comment. In a cell of one line, one that stands before a move is a separator.
+    """
+    if ";" in cell and "\n" not in cell and "\\n" not in cell:
+        cell = _BETWEEN_MOVES.sub(" ", cell).strip()
     if cell.startswith("[") and "\\n" in cell and "\n" not in cell:
         return cell.replace("\\n", "\n").strip()
     if ("," in cell or "|" in cell or cell.startswith(("['", '["', "[]"))) and _LISTED.fullmatch(cell):
@@ -99,6 +113,12 @@ def with_standard_tags(row: Row) -> dict[str, str]:
     if "timecontrol" not in cells and (control := _time_control(cells)):
         tags["TimeControl"] = control
     return {**row, **tags}
+
+
+def added_tags(names: Sequence[str]) -> list[str]:
+    """Those of a table's tags that only repeat a column, as ``WhiteElo`` does ``white_rating``."""
+    columns = tuple(name for name in names if name not in _ALIASES)
+    return [tag for tag, _ in _aliases(columns)]
 
 
 def start_fen(row: Row) -> str | None:

@@ -1,19 +1,24 @@
-"""Rows that are single positions, with no moves: from FEN lists, EPD files and tables."""
+"""Rows that are single positions, with at most a best move: from FEN lists, EPD files and tables."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+import chess
+import numpy as np
 import pyarrow as pa
 
 from tabiya.datasets.fen import claims_false_castling, parse_fen, stored_fen
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.readers.columns import QUOTES, with_standard_tags
+from tabiya.datasets.readers.movetext import read_movetext
 from tabiya.datasets.readers.records import SEPARATORS
 from tabiya.datasets.table import SCHEMA, GameTable, Skipped, Tally
 from tabiya.datasets.tags import Tags
 from tabiya.errors import InputError
 
+BEST_MOVE = "bm"  # the EPD operation
 _FEN_START = re.compile(r"[^\s\"',;|:/]*(?:/[^\s/,;|]*){3}")
 _OPERATION = re.compile(r'([A-Za-z]\w*)\s+(?:"([^"]*)"|([^;"]*))\s*(?:;|$)')
 
@@ -29,10 +34,14 @@ class DiagramRow:
 
 @dataclass(frozen=True)
 class DiagramRun:
-    """Consecutive rows of one file, not yet checked."""
+    """Consecutive rows of one file, not yet checked.
+
+    With ``best_moves``, a row that has one is a game of that move. Several make rows that share a game.
+    """
 
     source: str
     rows: list[DiagramRow]
+    best_moves: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -48,10 +57,13 @@ class DiagramRun:
         columns, tally.unread = row_tags.columns(), row_tags.unread()
         kept = keep.apply(columns, len(self), tally)
         fens: list[str | None] = [None] * len(self)
+        best: list[list[int]] = [[] for _ in self.rows]
         for index in kept.nonzero()[0]:
             row = self.rows[index]
             try:
                 board = parse_fen(row.fen)
+                if self.best_moves:
+                    best[index] = _best_moves(row.tags.get(BEST_MOVE, ""), board)
             except InputError as error:
                 kept[index] = False
                 tally.skipped.append(Skipped(row.id, self.source, row.line, row.fault or error.cause))
@@ -67,9 +79,27 @@ class DiagramRun:
             "diagram": [True] * len(self),
             "moves": [[]] * len(self),
         }
-        tally.kept = int(kept.sum())
-        arrow = pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA).filter(kept)
+        arrow = pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA)
+        arrow = _followed(arrow, kept, best) if any(best) else arrow.filter(kept)
+        tally.kept = arrow.num_rows
         return GameTable(arrow if tags else arrow.drop_columns("tags")), tally
+
+
+def _best_moves(written: str, board: chess.Board) -> list[int]:
+    try:
+        lines = [read_movetext(word, board).moves for word in written.replace(",", " ").split()]
+    except InputError as error:
+        raise InputError(f"in {BEST_MOVE}, {error.cause}") from error
+    return list(dict.fromkeys(move for line in lines for move in line))
+
+
+def _followed(arrow: Any, kept: np.ndarray, best: list[list[int]]) -> Any:
+    """A row for each best move of each kept position. A position that has none stays as it is."""
+    rows = [(row, move) for row in kept.nonzero()[0].tolist() for move in best[row] or [None]]
+    moves = [[] if move is None else [move] for _, move in rows]
+    arrow = arrow.take([row for row, _ in rows]).drop_columns(["diagram", "moves"])
+    columns = {name: arrow[name] for name in arrow.column_names}
+    return pa.table(columns | {"diagram": [not line for line in moves], "moves": moves}, schema=SCHEMA)
 
 
 def list_rows(lines: Iterator[str], first_id: int) -> Iterator[DiagramRow]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.kernels import split_kernel
@@ -16,6 +17,7 @@ from tabiya.datasets.tags import Tags, spelling
 @dataclass(frozen=True)
 class GameRow:
     id: int  # rows of one game share the id of the first
+    number: int  # its id if it is a game of its own
     line: int
     text: str
     start: str | None  # the FEN that the moves start from
@@ -50,6 +52,8 @@ class GameRowRun:
                 reader.skip(index, row.fault)
         table, tally = reader.read(all_tags, keep, annotations=self.annotations)
         tally.unread = all_tags.unread()
+        if len(table.first_rows) < len(table):
+            table = _told_apart(table, [self.rows[index].number for index in np.flatnonzero(reader.kept)])
         return table if tags else GameTable(table.arrow.drop_columns("tags")), tally
 
     def _as_pgn(self) -> tuple[np.ndarray, np.ndarray]:
@@ -65,6 +69,22 @@ class GameRowRun:
             games[index] = start, start + header, end, self.rows[index].line
             start = end
         return text, games
+
+
+def _told_apart(table: GameTable, numbers: list[int]) -> GameTable:
+    """The table with a new id for each row that shares an id and a start with a row, and has other moves.
+
+    A row that only stops earlier is the same game, and so is one that starts from another position.
+    """
+    ids, starts = table.ids.tolist(), table.column("fen").to_pylist()
+    lines: dict[tuple[int, str | None], dict[int, list[int]]] = {}  # by id and start: each game's moves
+    for row, moves in enumerate(table.column("moves").to_pylist()):
+        games = lines.setdefault((ids[row], starts[row]), {})
+        if games:
+            same = (game for game, known in games.items() if known[: len(moves)] == moves[: len(known)])
+            ids[row] = next(same, numbers[row])
+        games[ids[row]] = max(games.get(ids[row], []), moves, key=len)
+    return GameTable(table.arrow.set_column(0, "id", pa.array(ids, pa.int64())))
 
 
 def _merged(row: GameRow, written: dict[str, str]) -> dict[str, str]:

@@ -23,8 +23,6 @@ _TYPOGRAPHY = str.maketrans(
         "†": "+",
         "‡": "#",
         "½": "1/2",
-        "Ч": "x",  # this and the next are × and ½, in movetext with too few letters to show its code page
-        "Ѕ": "1/2",
     }
 )
 _FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞", "KQRBNKQRBN", "♙♟")
@@ -68,14 +66,21 @@ class MainLine:
     moves: list[int]
     result: int
     language: str
+    shortened: bool = False  # whether illegal king moves at its end were left out
 
 
 def read_movetext(
-    text: str, start: chess.Board, *, languages: tuple[str, ...] = tuple(LANGUAGES), forfeited: bool = False
+    text: str,
+    start: chess.Board,
+    *,
+    languages: tuple[str, ...] = tuple(LANGUAGES),
+    forfeited: bool = False,
+    shorten: bool = False,
 ) -> MainLine:
     """The main line, in the first language that has all its piece letters and makes it legal.
 
-    In a game that both players ``forfeited``, a closing ``0-0`` is the result and not a move.
+    In a game that both players ``forfeited``, a closing ``0-0`` is the result and not a move. With
+    ``shorten``, a game ends before the illegal king moves that an electronic board adds to signal the result.
     An ``InputError`` carries the line of the fault within ``text``, counted from 1.
     """
     text = text.replace("\r\n", "\n").replace("\r", "\n").translate(_TYPOGRAPHY)
@@ -84,7 +89,7 @@ def read_movetext(
         words.pop()
     used = {letter for word, _ in words for letter in _piece_letters(word)}
     fitting = [name for name in languages if used <= set(LANGUAGES[name])]
-    faults = []
+    faults, shortened = [], None
     for name in fitting or languages[:1]:
         board = start.copy(stack=False)
         for word, position in words:
@@ -92,11 +97,28 @@ def read_movetext(
                 board.push(_parse(board, word, name))
             except ValueError as error:
                 faults.append((position, _explain(error, board, word, name, used if not fitting else set())))
+                rest = [word for word, _ in words[len(board.move_stack) :]]
+                if shorten and board.move_stack and _signal_the_result(error, rest, name, result):
+                    moves = [encode_move(move) for move in board.move_stack]
+                    shortened = shortened or MainLine(moves, result, name, shortened=True)
                 break
         else:
             return MainLine([encode_move(move) for move in board.move_stack], result, name)
+    if shortened:
+        return shortened
     position, cause = max(faults, key=lambda fault: fault[0])
     raise InputError(cause, line=_line_of(text, position))
+
+
+def _signal_the_result(error: ValueError, words: list[str], language: str, result: int) -> bool:
+    """Whether a game's last words, of which the first failed, are kings that were lifted after the end.
+
+    Arbiters put them in the centre. A king's move to another square counts only in a game with a result.
+    """
+    square = "[a-h][1-8]" if result else "[de][45]"
+    king_move = re.compile(rf"[{LANGUAGES[language][0]}♔♚](?:[a-h][1-8])?[x:-]?{square}[{_MARKS}]*")
+    is_illegal = isinstance(error, chess.IllegalMoveError)
+    return is_illegal and len(words) <= 2 and all(map(king_move.fullmatch, words))
 
 
 def with_main_line(text: str, main_line: Sequence[str]) -> str:
@@ -136,6 +158,9 @@ def _main_line_words(text: str) -> tuple[list[tuple[str, int]], int]:
     words: list[tuple[str, int]] = []
     result = None
     for word, position in _outside_asides(text):
+        if word == "1." and len(words) > 1 and result is None:
+            cause = "the moves start again from move 1. Begin each game on a new line."
+            raise InputError(cause, line=_line_of(text, position))
         if word in _RESULTS:
             result = _RESULTS[word]
         elif word in _NULL_MOVES or not _IGNORED.fullmatch(word):

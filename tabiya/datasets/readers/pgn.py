@@ -17,10 +17,11 @@ from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_TAG_BYTES, MAX_TAGS
 from tabiya.datasets.readers import movetext
+from tabiya.datasets.readers.move_lists import MoveLists
 from tabiya.datasets.readers.streams import Stream, TruncatedError
+from tabiya.datasets.readers.time_controls import with_seconds
 from tabiya.datasets.table import MOVETEXT, SCHEMA, GameTable, Skipped, Tally, start_states
-from tabiya.datasets.tags import Tags, as_text
-from tabiya.decoding import decode
+from tabiya.datasets.tags import Tags
 from tabiya.errors import InputError, LimitError, clipped
 
 _STANDARD = {"", "?", "-", "0", "standardchess", "fromposition", "standard", "chess", "classical", "normal"}
@@ -54,6 +55,7 @@ class PgnRun:
 def split_pgn(stream: Stream, first_id: int, size: int, *, annotations: bool = False) -> Iterator[PgnRun]:
     """Runs of about ``size`` bytes. Of a truncated archive, the whole games come before the error."""
     buffer, line, finished = bytearray(), 1, False
+    lists = MoveLists(stream.name)
     while not finished:
         failure, wanted = None, len(buffer) + size
         try:
@@ -68,6 +70,7 @@ def split_pgn(stream: Stream, first_id: int, size: int, *, annotations: bool = F
         text = np.frombuffer(buffer, np.uint8)
         games = np.empty((len(text) // 2 + 1, 4), np.int64)
         games = games[: split_kernel.split_games(text, line, np.empty(MAX_TAGS + 1, np.int64), games)].copy()
+        games = lists.divided(text, games)
         if not finished and len(games):  # the last may go on in the next block
             cut, line = games[-1, [_START, _LINE]].tolist()
             buffer, games = buffer[cut:], games[:-1]
@@ -91,14 +94,13 @@ def read_tags(text: np.ndarray, games: np.ndarray) -> Tags:
     name_ends, value_ends = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
     split_kernel.copy_tags(text, games, first, names, name_ends, values, value_ends)
     count = first[-1] + 1
+    return Tags(first, _strings(name_ends[:count], names), _strings(value_ends[:count], values))
 
-    def header_of(tag: int) -> bytes:
-        game = games[np.searchsorted(first, np.int32(tag), side="right") - 1]
-        return text[game[_START] : game[_MOVETEXT]].tobytes()
 
-    return Tags(
-        first, as_text(name_ends[:count], names, header_of), as_text(value_ends[:count], values, header_of)
-    )
+def _strings(offsets: np.ndarray, data: np.ndarray) -> Any:
+    """A string array of the runs of UTF-8 between ``offsets``."""
+    buffers = map(pa.py_buffer, (offsets.copy(), data[: offsets[-1]].copy()))
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, *buffers])
 
 
 class GameReader:
@@ -121,9 +123,13 @@ class GameReader:
         """The games that pass ``keep``; with ``annotations``, their movetext too, as it was written."""
         count = len(self.games)
         self._forfeited = pc.equal(tags.get("Result"), "0-0").fill_null(False).to_numpy(zero_copy_only=False)
+        tags, in_minutes, doubtful = with_seconds(tags, self.text, self.games[:, [_MOVETEXT, _END]])
         columns = tags.columns()
         self._refuse_oversized(tags)
         columns["result"] = pc.coalesce(columns["result"], self._closing_results(columns["result"]))
+        if keep.speed is not None:
+            self._remark("minutes", in_minutes)
+            self._remark("perhaps minutes", doubtful)
         self.kept &= keep.apply(columns, count, self.tally)
         self._refuse_variants(tags.get("Variant"))
         columns["fen"] = self._start_fens(tags.get("FEN"))
@@ -167,6 +173,13 @@ class GameReader:
         self.tally.two_results = len(games)
         if len(games):
             self.tally.first_two_results = f"{self.source}:{self.games[games[0], _LINE]}"
+
+    def _remark(self, kind: str, applies: np.ndarray) -> None:
+        """Count the games, among those kept so far, to which one of ``reports.REMARKS`` applies."""
+        games = np.flatnonzero(applies & self.kept)
+        if len(games):
+            self.tally.remarks[kind] = len(games)
+            self.tally.first_remarks[kind] = f"{self.source}:{self.games[games[0], _LINE]}"
 
     def _refuse_oversized(self, tags: Tags) -> None:
         sizes = self.games[:, _END] - self.games[:, _START]
@@ -222,6 +235,8 @@ class GameReader:
             reread |= self._settle_letter_r(fens)
         if not reread:
             return lines, results
+        shortened = [game for game, line in reread.items() if line.shortened]
+        self._remark("shortened", np.isin(np.arange(len(spans)), shortened))
         order = np.arange(len(spans))
         order[list(reread)] = len(spans) + np.arange(len(reread))
         results[list(reread)] = [line.result for line in reread.values()]
@@ -229,12 +244,13 @@ class GameReader:
         return pa.concat_arrays([lines, others]).take(order), results
 
     def _movetext(self, game: int) -> str:
-        return decode(self.text[self.games[game, _MOVETEXT] : self.games[game, _END]].tobytes())
+        start, end = self.games[game, [_MOVETEXT, _END]]
+        return self.text[start:end].tobytes().decode(errors="replace")
 
     def _read_slowly(self, game: int, fens: Any) -> movetext.MainLine | None:
         try:
             return movetext.read_movetext(
-                self._movetext(game), _start(fens, game), forfeited=self._forfeited[game]
+                self._movetext(game), _start(fens, game), forfeited=self._forfeited[game], shorten=True
             )
         except InputError as error:
             start, middle, _, line = self.games[game].tolist()
@@ -258,7 +274,7 @@ class GameReader:
                 continue
             if not mixed:
                 reread[game] = as_king
-            elif movetext.read_movetext(text, start).moves != as_king.moves:
+            elif movetext.read_movetext(text, start, shorten=True).moves != as_king.moves:
                 self.skip(
                     game, "R may be a rook or a French or Spanish king: the file has both kinds of letters."
                 )

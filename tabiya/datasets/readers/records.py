@@ -1,11 +1,13 @@
-"""The rows of CSV and JSON tables as text by column, before it is known what the columns mean."""
+"""The rows of tables as text by column, before it is known what the columns mean."""
 
 import csv
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, tee
+from datetime import date, datetime
+from itertools import chain, count, islice, tee
 from typing import Any
 
 from tabiya.datasets.fen import PLACEMENT
@@ -13,7 +15,6 @@ from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_JSON_BYTES, MAX_ROW_BYTES
 from tabiya.datasets.readers.columns import MOVE_COLUMNS, QUOTES, moves_column
 from tabiya.datasets.readers.streams import Stream
 from tabiya.datasets.tags import spelling
-from tabiya.decoding import decode
 from tabiya.errors import InputError, LimitError
 
 HEAD_LINES = 200  # a header must come within these
@@ -26,7 +27,7 @@ JSON_START = re.compile(r'(?:[\s\ufeff]|(?:```|//).*)*+(?:\[\s*+)?\{\s*+"[^"\n]*
 class Record:
     """A row's cells by column, without the empty ones."""
 
-    line: int  # in a JSON document, the row's number
+    line: int  # where there are no lines, the row's number
     cells: dict[str, str]
     fault: str | None = None  # why the row cannot be read
 
@@ -52,13 +53,22 @@ def text_lines(stream: Stream, limit: int = MAX_ROW_BYTES) -> Iterator[str]:
             pending = lines.pop() if lines and block is not None else bytearray()
             number += len(lines)
             for line in lines:
-                text = line.decode() if line.isascii() else decode(bytes(line))
-                yield text.lstrip("\ufeff").rstrip("\r\n\x1a") + "\n"
+                yield line.decode(errors="replace").lstrip("\ufeff").rstrip("\r\n\x1a") + "\n"
         if len(pending) > limit:
             cause = (
                 f"the line is over the limit of {limit >> 20} MiB. Is this a table, or a list of positions?"
             )
             raise LimitError(cause, path=stream.name, line=number + 1)
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """The names of the columns. A second ``eval`` becomes ``eval_2``, so that it does not hide the first."""
+    names: dict[str, None] = {}
+    for name in filter(None, header):
+        numbered = (f"{name}_{number}" for number in count(2))
+        names[next(new for new in chain([name], numbered) if new not in names)] = None
+    distinct = iter(names)
+    return [name and next(distinct) for name in header]
 
 
 def csv_records(lines: Iterable[str], layout: CsvLayout, name: str) -> Iterator[Record]:
@@ -67,12 +77,13 @@ def csv_records(lines: Iterable[str], layout: CsvLayout, name: str) -> Iterator[
     parsed, written = tee(islice(lines, layout.first_row, None))
     reader = csv.reader(parsed, delimiter=layout.separator, skipinitialspace=True)
     header, line = layout.header, layout.first_row + 1
+    names = distinct_names(header)
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
             row_lines = list(islice(written, layout.first_row + reader.line_num + 1 - line))
             if any(cells) and cells != header and not (cells[0].startswith("#") and len(cells) < len(header)):
-                row = {column: cell for column, cell in zip(header, cells, strict=False) if column and cell}
+                row = {column: cell for column, cell in zip(names, cells, strict=False) if column and cell}
                 if len(row_lines) > 1 and (
                     _swallowed_rows(row, layout, len(cells)) or _has_stray_quote(row_lines, layout)
                 ):
@@ -222,7 +233,7 @@ def _rows_in(document: Any) -> list[dict[str, str]]:
         return [row for item in document for row in _rows_in(item)]
     if not isinstance(document, dict):
         return []
-    cells = dict(_flattened(document, ""))
+    cells = dict(flattened(document, ""))
     if not any(spelling(key) in MOVE_COLUMNS or PLACEMENT.match(cell) for key, cell in cells.items()):
         for key, value in document.items():
             if isinstance(value, list) and (key == "games" or (value and isinstance(value[0], dict))):
@@ -230,15 +241,33 @@ def _rows_in(document: Any) -> list[dict[str, str]]:
     return [cells]
 
 
-def _flattened(value: Any, column: str) -> Iterator[tuple[str, str]]:
+def flattened(value: Any, column: str) -> Iterator[tuple[str, str]]:
+    """A value's cells by column. Nested keys are joined by underscores, and a list's items by spaces."""
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _flattened(inner, f"{column}_{key}" if column else key)
+            yield from flattened(inner, f"{column}_{key}" if column else str(key))
     elif isinstance(value, list):
         if not any(isinstance(item, dict | list) for item in value):
-            yield from _flattened(" ".join(map(str, value)), column)
-    elif value is not None and (text := str(value).strip()):
-        yield (
-            column.encode(errors="replace").decode(),
-            text.encode(errors="replace").decode(),
-        )  # lone surrogates
+            yield from flattened(" ".join(map(cell_text, value)), column)
+    elif text := cell_text(value):
+        yield _without_surrogates(column), _without_surrogates(text)
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as text: a whole number without a point, and a date as PGN writes it."""
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    if isinstance(value, date):
+        day = f"{value.year:04}.{value.month:02}.{value.day:02}"
+        return f"{day} {value:%H:%M:%S}".removesuffix(" 00:00:00") if isinstance(value, datetime) else day
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
+    return str(value)
+
+
+def _without_surrogates(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,37 +1,40 @@
 """From the paths that a user gives to shards: units of work that any worker can read on its own."""
 
 import glob
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol
 
 from tabiya.datasets import corpus
 from tabiya.datasets.fen import PLACEMENT
 from tabiya.datasets.filters import GameFilter
-from tabiya.datasets.readers import records
-from tabiya.datasets.readers.columns import moves_column
+from tabiya.datasets.readers import formats, records
+from tabiya.datasets.readers.arrow_tables import arrow_records
+from tabiya.datasets.readers.columns import fen_column, moves_column
+from tabiya.datasets.readers.formats import NoGamesError, format_suffix
 from tabiya.datasets.readers.pgn import PgnRun, looks_like_pgn, split_pgn
 from tabiya.datasets.readers.streams import (
-    GAME_SUFFIXES,
-    JSON_SUFFIXES,
+    BLOCK,
     STDIN,
     Stream,
+    TableFile,
     TruncatedError,
-    format_suffix,
-    holds_games,
     open_streams,
     peeked,
 )
 from tabiya.datasets.readers.tables import Run, TableSplitter
+from tabiya.datasets.readers.workbooks import sheet_records
 from tabiya.datasets.table import GameTable, Tally
-from tabiya.decoding import decode
 from tabiya.errors import InputError, suggestion
 from tabiya.progress import muted, notice
 
 SHARD_BYTES = 16 << 20  # of PGN: about 25,000 plain games, or 7,000 with clocks
+_STORED = re.compile(r'\s*\{\s*"kind":\s*"[^"]*",\s*"format_version"')  # Tabiya's own results
+_FIRST_MOVE = re.compile(r"^1\. ?[A-Z]?[a-h][34] +[A-Z]?[a-h][56]", re.MULTILINE)
 
 
 class Shard(Protocol):
@@ -57,7 +60,7 @@ class Bundle:
 def find_sources(given: Sequence[str]) -> list[str]:
     """The files and corpora under the given paths, in order. Folders are searched, and wildcards filled.
 
-    A folder's JSON files are taken only if it holds nothing else: beside games, they are mostly results.
+    A notice names the files of a folder that are not read.
     """
     found = []
     for name in given:
@@ -65,11 +68,11 @@ def find_sources(given: Sequence[str]) -> list[str]:
         if name == STDIN or (path.exists() and not path.is_dir()):
             found.append(name if name == STDIN else str(path))
         elif path.is_dir():
-            inside = list(_walk(path, set())) or list(_walk(path, set(), JSON_SUFFIXES))
+            unread: dict[str, str | None] = {}
+            inside = list(_walk(path, path, set(), unread))
             if not inside:
-                raise InputError(
-                    "the folder holds no PGN, FEN, EPD, CSV or JSON file, nor a corpus.", path=name
-                )
+                raise InputError(formats.nothing_inside("folder", unread), path=name)
+            formats.tell_of_unread(name, unread)
             found += inside
         elif matches := sorted(glob.glob(str(path))):  # noqa: PTH207 (Windows shells leave wildcards to us)
             found += find_sources(matches)
@@ -79,16 +82,48 @@ def find_sources(given: Sequence[str]) -> list[str]:
     return found
 
 
-def _walk(folder: Path, visited: set[Path], suffixes: Sequence[str] = GAME_SUFFIXES) -> Iterator[str]:
+def _walk(folder: Path, top: Path, visited: set[Path], unread: dict[str, str | None]) -> Iterator[str]:
+    """The sources under a folder. Its other files are put in ``unread``, with the cause if there is one."""
     if corpus.is_corpus(folder):
         yield str(folder)
     elif folder.resolve() not in visited:
         visited.add(folder.resolve())
-        for entry in sorted(folder.iterdir()):
-            if entry.is_dir() and not entry.name.startswith((".", "__MACOSX")):
-                yield from _walk(entry, visited, suffixes)
-            elif entry.is_file() and holds_games(entry.name, suffixes):
+        for entry in sorted(entry for entry in folder.iterdir() if not formats.is_hidden(entry.name)):
+            if entry.is_dir():
+                yield from _walk(entry, top, visited, unread)
+            elif entry.is_file() and _is_source(entry):
                 yield str(entry)
+            else:
+                unread[entry.relative_to(top).as_posix()] = formats.refusal(entry.name)
+
+
+def _is_source(file: Path) -> bool:
+    if format_suffix(file.name) in formats.OTHER_SUFFIXES and not formats.is_named_as_games(file.name):
+        return _holds_games(_opened(file))
+    return formats.is_named_as_games(file.name)
+
+
+def _opened(file: Path) -> Iterator[Stream | TableFile]:
+    return open_streams(str(file), None, lambda _: None, _holds_games)
+
+
+def _holds_games(contents: Iterator[Stream | TableFile]) -> bool:
+    """Whether a file starts with games or positions. One that is damaged there does not."""
+    try:
+        with muted():
+            opened = next(contents)
+            if isinstance(opened, TableFile):
+                table = next(_tables_in(opened))[1]
+            else:
+                head, stream = _head_of(opened)
+                if format_suffix(stream.name) == ".txt" and not records.JSON_START.match(head):
+                    is_pgn = looks_like_pgn(head) or _FIRST_MOVE.search(head)
+                    return bool(is_pgn or PLACEMENT.search(head) or _games_layout(head, stream.name))
+                table = iter(()) if _STORED.match(head) else records.json_records(stream)
+            sample = [record.cells for record in islice(table, records.SAMPLE_ROWS)]
+            return bool(moves_column(sample) or fen_column(sample))
+    except InputError:
+        return False
 
 
 def total_bytes(sources: Sequence[str]) -> int | None:
@@ -112,6 +147,7 @@ class ShardReader:
     allow_truncated: bool = False
     shard_bytes: int = SHARD_BYTES
     rows: str | None = None
+    needs_moves: bool = False  # without `rows`, read the moves of a table that has FENs too
     annotations: bool = False
 
     def shards(self, sources: Sequence[str], advance: Callable[[float], None]) -> Iterator[Shard]:
@@ -128,61 +164,117 @@ class ShardReader:
                     yield part
                     advance(part.size)
                 continue
-            for stream in open_streams(source, self.encoding, advance):
-                for run, count, run_size in self._runs(stream, next_id, alone=len(sources) == 1):
-                    runs.append(run)
-                    next_id, size = next_id + count, size + run_size
-                    if size >= self.shard_bytes // 2:
-                        yield Bundle(tuple(runs))
-                        runs, size = [], 0
+            for run in self._runs(source, next_id, advance, alone=len(sources) == 1):
+                runs.append(run)
+                next_id, size = next_id + len(run), size + run.size
+                if size >= self.shard_bytes // 2:
+                    yield Bundle(tuple(runs))
+                    runs, size = [], 0
         if runs:
             yield Bundle(tuple(runs))
 
-    def _runs(self, stream: Stream, first_id: int, *, alone: bool) -> Iterator[tuple[Shard, int, int]]:
-        empty = True
+    def _runs(
+        self, source: str, next_id: int, advance: Callable[[float], None], *, alone: bool
+    ) -> Iterator[PgnRun | Run]:
+        with self._borne(alone=alone):
+            for opened in open_streams(source, self.encoding, advance, _holds_games):
+                first_id = next_id
+                with self._borne(alone=alone):
+                    for run in self._split(opened, first_id):
+                        next_id += len(run)
+                        yield run
+                    if next_id == first_id and not (alone and opened.name in (source, "<stdin>")):
+                        notice(f"{opened.name}: holds no game and no FEN.")
+
+    @contextmanager
+    def _borne(self, *, alone: bool) -> Iterator[None]:
+        """Turn into notices a break that is allowed, and a file without games among others."""
         try:
-            for run in self._split(stream, first_id):
-                empty = False
-                yield run, len(run), run.size
+            yield
         except TruncatedError as error:
             if not self.allow_truncated:
                 raise
             notice(f"{error.path}: the archive is truncated or damaged; read up to the break.")
-        if empty and not alone:
-            notice(f"{stream.name}: holds no game and no FEN.")
+        except NoGamesError as error:
+            if alone:
+                raise
+            notice(f"{error} It is left out.")
 
-    def _split(self, stream: Stream, first_id: int) -> Iterator[PgnRun | Run]:
-        """The runs of a stream, by the reader that its text asks for. That counts for more than its name."""
-        head, stream = peeked(stream)
-        text, suffix = decode(head).replace("\r", "\n"), format_suffix(stream.name)
-        splitter = TableSplitter(
-            stream=stream, first_id=first_id, rows=self.rows, annotations=self.annotations
+    def _split(self, opened: Stream | TableFile, first_id: int) -> Iterator[PgnRun | Run]:
+        """The runs of a file, by the reader that its contents ask for. They count for more than its name."""
+        if isinstance(opened, TableFile):
+            for name, table in _tables_in(opened):
+                for run in self._splitter(name, first_id).table(table):
+                    first_id += len(run)
+                    yield run
+            return
+        head, stream = _head_of(opened)
+        splitter = self._splitter(stream.name, first_id)
+        if records.JSON_START.match(head):
+            yield from splitter.json(stream)
+        elif (layout := _games_layout(head, stream.name)) or _holds_positions(
+            head, format_suffix(stream.name)
+        ):
+            yield from splitter.csv(stream, layout)
+        else:
+            yield from split_pgn(stream, first_id, self.shard_bytes, annotations=self.annotations)
+
+    def _splitter(self, name: str, first_id: int) -> TableSplitter:
+        return TableSplitter(
+            name=name,
+            first_id=first_id,
+            rows=self.rows,
+            needs_moves=self.needs_moves,
+            annotations=self.annotations,
         )
-        if records.JSON_START.match(text):
-            return splitter.json()
-        layout = _games_layout(head, stream.name)
-        if layout or _holds_positions(text, suffix):
-            return splitter.csv(layout)
-        return split_pgn(stream, first_id, self.shard_bytes, annotations=self.annotations)
+
+
+def _tables_in(file: TableFile) -> Iterator[tuple[str, Iterator[records.Record]]]:
+    return sheet_records(file) if file.kind == formats.WORKBOOK else iter([(file.name, arrow_records(file))])
+
+
+def _head_of(opened: Stream) -> tuple[str, Stream]:
+    """The start of a stream's text, and the whole stream again."""
+    head, stream = peeked(opened)
+    start = len(head) - len(head.lstrip())
+    return head[: start + BLOCK].decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n"), stream
 
 
 def is_table_of_games(path: Path) -> bool:
-    """Whether a file is a CSV or JSON table in which the readers find a column of moves."""
+    """Whether a file is a table in which the readers find a column of moves."""
     with suppress(InputError), muted():
-        for opened in open_streams(str(path), None, lambda _: None):
-            head, stream = peeked(opened)
-            if records.JSON_START.match(decode(head).replace("\r", "\n")):
-                rows = islice(records.json_records(stream), records.SAMPLE_ROWS)
-                return moves_column([row.cells for row in rows]) is not None
-            try:
-                return _games_layout(head, stream.name) is not None
-            except InputError:  # the header names a column of moves, and a row is damaged
-                return True
+        for opened in _opened(path):
+            if isinstance(opened, TableFile):
+                table = chain.from_iterable(rows for _, rows in _tables_in(opened))
+            else:
+                head, stream = _head_of(opened)
+                if not records.JSON_START.match(head):
+                    try:
+                        return _games_layout(head, stream.name) is not None
+                    except InputError:  # the header names a column of moves, and a row is damaged
+                        return True
+                table = records.json_records(stream)
+            return moves_column([row.cells for row in islice(table, records.SAMPLE_ROWS)]) is not None
     return False
 
 
-def _games_layout(head: bytes, name: str) -> records.CsvLayout | None:
-    lines = list(islice(records.text_lines(Stream(name, iter([head])), len(head)), records.HEAD_LINES))
+def separator_of(path: Path) -> str | None:
+    """What divides the cells of a text table of positions; None for a table whose cells have types."""
+    with suppress(InputError), muted():
+        for opened in _opened(path):
+            if isinstance(opened, Stream) and not records.JSON_START.match(head := _head_of(opened)[0]):
+                layout = records.positions_layout(_head_lines(head), opened.name)
+                return layout.separator if layout else ","
+    return None
+
+
+def _head_lines(head: str) -> list[str]:
+    lines = records.text_lines(Stream("", iter([head.encode()])), 4 * len(head))
+    return list(islice(lines, records.HEAD_LINES))
+
+
+def _games_layout(head: str, name: str) -> records.CsvLayout | None:
+    lines = _head_lines(head)
     if format_suffix(name) in (".csv", ".tsv"):
         return records.games_layout(lines, len(lines), name)
     if lines and not looks_like_pgn(lines[0]) and set(lines[0]) & set(records.SEPARATORS):

@@ -1,39 +1,32 @@
-"""Files as streams of bytes: unpacked by what they hold, not by their names, and never as UTF-16."""
+"""Files as streams of bytes: unpacked by what they hold, not by their names, and always in UTF-8."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
-import shutil
 import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 
 from tabiya.datasets.limits import MAX_ROW_BYTES
-from tabiya.decoding import encoding_of
+from tabiya.datasets.readers import formats
+from tabiya.decoding import as_utf8
 from tabiya.errors import InputError, clipped
 from tabiya.files import read_failure
 
 STDIN = "-"
-GAME_SUFFIXES = (".pgn", ".fen", ".epd", ".csv", ".tsv")
-JSON_SUFFIXES = (".json", ".ndjson", ".jsonl")
-ARCHIVE_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 BLOCK = 1 << 16  # a read that fails returns nothing, so small reads save the most of a cut file
-SAMPLE_BYTES = 2048
-WIDE_ENCODINGS = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
 
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_FOREIGN = {b"7z\xbc\xaf": "a 7-Zip archive", b"Rar!": "a RAR archive", b"%PDF": "a PDF", b"PAR1": "Parquet"}
 
 
 class TruncatedError(InputError):
@@ -42,10 +35,23 @@ class TruncatedError(InputError):
 
 @dataclass(frozen=True)
 class Stream:
-    """The bytes of one file, or of one member of a zip archive."""
+    """The text of one file, or of one member of a zip archive, in UTF-8."""
 
     name: str
     blocks: Iterator[bytes]
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A workbook, or a Parquet or Arrow file. It is open until the next file is asked for."""
+
+    name: str
+    kind: str  # as ``formats.container_of`` gives it
+    handle: IO[bytes]
+    advance: Callable[[float], None]  # takes the share of the file that was read
+
+
+Wanted = Callable[[Iterator[Stream | TableFile]], bool]
 
 
 def peeked(stream: Stream) -> tuple[bytes, Stream]:
@@ -56,20 +62,6 @@ def peeked(stream: Stream) -> tuple[bytes, Stream]:
         if block.strip() or len(head) > MAX_ROW_BYTES:
             break
     return bytes(head), Stream(stream.name, chain([bytes(head)], stream.blocks))
-
-
-def format_suffix(name: str) -> str:
-    """The suffix that says what a file holds, under any that say how it is packed."""
-    suffixes = [suffix for suffix in PurePosixPath(name.lower()).suffixes if suffix not in ARCHIVE_SUFFIXES]
-    return suffixes[-1] if suffixes else ""
-
-
-def holds_games(name: str, suffixes: Sequence[str] = GAME_SUFFIXES) -> bool:
-    """Whether a file in a folder or an archive is one to read."""
-    path = PurePosixPath(name.lower())
-    hidden = any(part.startswith((".", "__macosx")) and part not in (".", "..") for part in path.parts)
-    packed_only = path.suffix in ARCHIVE_SUFFIXES and (path.suffix == ".zip" or not format_suffix(name))
-    return not hidden and (format_suffix(name) in suffixes or packed_only)
 
 
 def check_encoding(encoding: str | None) -> None:
@@ -96,51 +88,105 @@ class _Counted(io.RawIOBase):
         return len(data)
 
 
-def open_streams(path: str, encoding: str | None, advance: Callable[[float], None]) -> Iterator[Stream]:
-    """The streams in a file, or in stdin for ``-``. ``advance`` hears of each packed byte read."""
+def open_streams(
+    path: str,
+    encoding: str | None,
+    advance: Callable[[float], None],
+    wanted: Wanted,
+) -> Iterator[Stream | TableFile]:
+    """What is in a file, or in stdin for ``-``. ``advance`` hears of each packed byte read.
+
+    ``wanted`` judges, by what is in it, a member of a zip archive whose name does not say.
+    """
     name = "<stdin>" if path == STDIN else path.encode("utf-8", "replace").decode()
     with ExitStack() as stack:
         try:
             raw = sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
             handle = io.BufferedReader(_Counted(raw, advance), BLOCK)
-            magic = handle.peek(6)[:6]
+            handle.peek()
         except OSError as error:
             raise read_failure(error, name) from error
-        if not magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            yield Stream(name, _recoded(_blocks(handle, name), encoding, name))
-            return
-        if not raw.seekable():  # a zip's directory is at its end
-            raw = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(handle, raw)
-        yield from _members(raw, name, encoding, advance)
+        yield from _Opener(encoding, advance, wanted).contents(handle, name, raw if raw.seekable() else None)
 
 
-def _members(
-    raw: IO[bytes], name: str, encoding: str | None, advance: Callable[[float], None]
-) -> Iterator[Stream]:
-    try:
-        archive = zipfile.ZipFile(raw)
-    except _DAMAGE as error:
-        raise InputError("the zip archive is truncated or damaged. Download it again.", path=name) from error
-    members = [member for member in archive.infolist() if holds_games(member.filename)]
-    members = members or [
-        member for member in archive.infolist() if holds_games(member.filename, (".txt", *JSON_SUFFIXES))
-    ]
-    if not members:
-        raise InputError("the zip archive holds no PGN, FEN, EPD, CSV or JSON file.", path=name)
-    for member in members:
+@dataclass(frozen=True)
+class _Opener:
+    encoding: str | None
+    advance: Callable[[float], None]
+    wanted: Wanted | None  # None inside a zip archive
+
+    def contents(
+        self, handle: "io.BufferedReader[Any]", name: str, seekable: IO[bytes] | None = None
+    ) -> Iterator[Stream | TableFile]:
+        """What is in ``handle``. ``seekable`` is the same file, if it can be read in any order."""
+        blocks = _blocks(handle, name)
+        head = next(blocks, b"")
+        blocks = chain([head], blocks)
+        if cause := formats.refusal(name, head):
+            raise InputError(cause, path=name)
+        kind = formats.container_of(head)
+        if kind is None:
+            if formats.is_binary(head):
+                raise formats.NoGamesError(f"is not a text file. Give {formats.READABLE}.", path=name)
+            yield Stream(name, as_utf8(blocks, name, self.encoding, "name the right one with `encoding`"))
+        elif seekable and seekable.seek(0) == 0 and formats.container_of(seekable.read(8)):
+            size = seekable.seek(0, io.SEEK_END)
+            yield from self._container(seekable, name, kind, max(size - len(head), 0))
+        else:  # these formats keep their index at the end
+            with tempfile.TemporaryFile() as copy:
+                copy.writelines(blocks)
+                yield from self._container(copy, name, kind, 0)
+
+    def _container(self, file: IO[bytes], name: str, kind: str, unread: int) -> Iterator[Stream | TableFile]:
+        if kind == formats.ZIP:
+            try:
+                archive = zipfile.ZipFile(file)
+            except _DAMAGE as error:
+                what = "workbook" if formats.format_suffix(name) in formats.OTHER_SUFFIXES else "zip archive"
+                cause = f"the {what} is truncated or damaged. Download it again."
+                raise InputError(cause, path=name) from error
+            if not formats.is_workbook(archive.namelist()):
+                yield from self._members(archive, name)
+                return
+            kind = formats.WORKBOOK
+        file.seek(0)
+        yield TableFile(name, kind, file, lambda share: self.advance(share * unread))
+
+    def _members(self, archive: zipfile.ZipFile, name: str) -> Iterator[Stream | TableFile]:
+        if self.wanted is None:
+            raise InputError("is a zip archive inside another. Unzip the outer one first.", path=name)
+        chosen, unread = [], dict[str, str | None]()
+        for member in archive.infolist():
+            if member.is_dir() or formats.is_hidden(member.filename):
+                continue
+            if formats.is_named_as_games(member.filename) or (
+                formats.format_suffix(member.filename) in formats.OTHER_SUFFIXES
+                and self.wanted(self._member(archive, member, name))
+            ):
+                chosen.append(member)
+            else:
+                unread[member.filename] = formats.refusal(member.filename)
+        if not chosen:
+            raise formats.NoGamesError(formats.nothing_inside("zip archive", unread), path=name)
+        formats.tell_of_unread(name, unread)
+        for member in chosen:
+            yield from self._member(archive, member, name)
+            self.advance(member.compress_size)
+
+    def _member(
+        self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str
+    ) -> Iterator[Stream | TableFile]:
         inner = f"{name}/{member.filename}"
         try:
             handle = io.BufferedReader(archive.open(member))  # type: ignore[type-var]
         except (RuntimeError, *_DAMAGE) as error:  # a password, or a method that Python lacks
             raise InputError(f"cannot be unpacked ({error}). Unzip it first.", path=inner) from error
-        yield Stream(inner, _recoded(_blocks(handle, inner), encoding, inner))
-        advance(member.compress_size)
+        yield from _Opener(self.encoding, self.advance, None).contents(handle, inner)
 
 
 def _blocks(handle: "io.BufferedReader[Any]", name: str) -> Iterator[bytes]:
     try:
-        read = _unpacker(handle, name)
+        read = _unpacker(handle)
         while block := read(BLOCK):
             yield block
     except _DAMAGE as error:
@@ -157,10 +203,8 @@ def _blocks(handle: "io.BufferedReader[Any]", name: str) -> Iterator[bytes]:
         ) from error
 
 
-def _unpacker(handle: io.BufferedReader, name: str) -> Callable[[int], bytes]:
+def _unpacker(handle: io.BufferedReader) -> Callable[[int], bytes]:
     magic = handle.peek(6)[:6]
-    if foreign := _FOREIGN.get(magic[:4]) or (magic.startswith(b"PK\x03\x04") and "a zip inside a zip"):
-        raise InputError(f"is {foreign}, which Tabiya does not read. Give PGN, FEN or CSV.", path=name)
     if magic.startswith(b"\x1f\x8b"):
         return gzip.GzipFile(fileobj=handle).read1
     if magic.startswith(b"BZh") and magic[3:4].isdigit():
@@ -170,22 +214,3 @@ def _unpacker(handle: io.BufferedReader, name: str) -> Callable[[int], bytes]:
     if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":  # Lichess: a skippable frame
         return pa.CompressedInputStream(handle, "zstd").read
     return handle.read
-
-
-def _recoded(blocks: Iterator[bytes], encoding: str | None, name: str) -> Iterator[bytes]:
-    """The kernels read ASCII's bytes, so UTF-16, UTF-32 and a named encoding become UTF-8 here.
-
-    Other bytes become text where they are used, a game or a row at a time: joined files mix encodings.
-    """
-    first = next(blocks, b"")
-    apparent = encoding_of(first[:SAMPLE_BYTES])
-    codec = apparent if apparent in WIDE_ENCODINGS else encoding
-    if codec is None:
-        yield from chain([first], blocks)
-        return
-    decoder = codecs.getincrementaldecoder(codec)("replace")
-    try:
-        for block in chain([first], blocks):
-            yield decoder.decode(block).encode("utf-8", "replace")
-    except UnicodeError as error:
-        raise InputError(f"is not {codec} text. Leave `encoding` out, or name another.", path=name) from error

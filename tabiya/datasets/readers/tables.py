@@ -10,7 +10,8 @@ import chess
 
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.readers import columns, records
-from tabiya.datasets.readers.diagram_lists import DiagramRow, DiagramRun, list_rows
+from tabiya.datasets.readers.diagram_lists import BEST_MOVE, DiagramRow, DiagramRun, list_rows
+from tabiya.datasets.readers.formats import NoGamesError
 from tabiya.datasets.readers.game_rows import GameRow, GameRowRun
 from tabiya.datasets.readers.movetext import read_movetext
 from tabiya.datasets.readers.records import CsvLayout, Record
@@ -29,40 +30,59 @@ R = TypeVar("R")
 
 @dataclass(frozen=True, kw_only=True)
 class TableSplitter:
-    """Reads one stream. ``rows`` is ``"games"``, ``"positions"``, or None for what the columns suggest."""
+    """Reads one table. ``rows`` is ``"games"``, ``"positions"``, or None for what the columns suggest.
 
-    stream: Stream
+    With None and ``needs_moves``, rows that have both a FEN and moves are games.
+    """
+
+    name: str
     first_id: int
     rows: str | None
+    needs_moves: bool = False
     annotations: bool = False
 
-    def json(self) -> Iterator[Run]:
+    def json(self, stream: Stream) -> Iterator[Run]:
         """The runs of a JSON table. There a ``fen`` beside a ``pgn`` is only where the game ended."""
-        return self._runs(records.json_records(self.stream), None, pgn_first=True)
+        return self.table(records.json_records(stream), pgn_first=True)
 
-    def csv(self, layout: CsvLayout | None) -> Iterator[Run]:
+    def csv(self, stream: Stream, layout: CsvLayout | None) -> Iterator[Run]:
         """The runs of a table of games with this layout; with none, of a table or list of positions."""
-        lines = records.text_lines(self.stream)
+        lines = records.text_lines(stream)
         head = list(islice(lines, records.HEAD_LINES))
-        layout = layout or records.positions_layout(head, self.stream.name)
-        if layout is not None:
-            return self._runs(
-                records.csv_records(chain(head, lines), layout, self.stream.name), layout.fen_column
-            )
-        listed = list_rows(chain(head, lines), self.first_id)
-        return (
-            DiagramRun(self.stream.name, run) for run in iter(lambda: list(islice(listed, ROWS_PER_RUN)), [])
-        )
+        layout = layout or records.positions_layout(head, self.name)
+        if layout is None:
+            return self._listed(chain(head, lines))
+        return self.table(records.csv_records(chain(head, lines), layout, self.name), layout.fen_column)
 
-    def _runs(self, rest: Iterator[Record], fen: str | None, *, pgn_first: bool = False) -> Iterator[Run]:
-        name, head = self.stream.name, list(islice(rest, records.SAMPLE_ROWS))
+    def _listed(self, lines: Iterator[str]) -> Iterator[Run]:
+        """The runs of a FEN list or an EPD file. As games, positions are followed by their best moves."""
+        rows, as_games = list_rows(lines, self.first_id), self._wants_games
+        told = as_games or self.rows is not None
+        while run := list(islice(rows, ROWS_PER_RUN)):
+            if not told and any(BEST_MOVE in row.tags for row in run):
+                told = True
+                notice(
+                    f'{self.name}: only the positions are read. For their best moves, give `rows="games"`.'
+                )
+            yield DiagramRun(self.name, run, best_moves=as_games)
+
+    @property
+    def _wants_games(self) -> bool:
+        return self.rows == "games" or (self.rows is None and self.needs_moves)
+
+    def table(
+        self, rest: Iterator[Record], fen: str | None = None, *, pgn_first: bool = False
+    ) -> Iterator[Run]:
+        """The runs of any table. ``fen`` names its column of positions, if that is known."""
+        name, head = self.name, list(islice(rest, records.SAMPLE_ROWS))
         sample = [record.cells for record in head]
         moves, fen = columns.moves_column(sample), fen or columns.fen_column(sample)
         if not head:
             return
         rows = self.rows
         if rows is None:
-            rows = "games" if moves and (not fen or (pgn_first and spelling(moves) == "pgn")) else "positions"
+            is_pgn = pgn_first and spelling(moves or "") == "pgn"
+            rows = "games" if moves and (not fen or is_pgn or self.needs_moves) else "positions"
             if moves and rows == "positions":
                 notice(f'{name}: only the FENs are read. For the games in "{moves}", give `rows="games"`.')
         if rows == "games" and moves:
@@ -79,18 +99,25 @@ class TableSplitter:
         else:
             wanted = {"games": "pgn or moves", "positions": "FEN", None: "FEN, pgn or moves"}[self.rows]
             found = clipped(", ".join(sample[0]), 200) or "none"
-            raise InputError(f"the table has no {wanted} column. Its columns are: {found}.", path=name)
+            failure = InputError if moves or fen else NoGamesError
+            raise failure(f"the table has no {wanted} column. Its columns are: {found}.", path=name)
 
     def _cut(
-        self, table: Iterator[Record], make_row: Callable[[int, Record], R], id_columns: Sequence[str]
+        self, table: Iterator[Record], make_row: Callable[[int, int, Record], R], id_columns: Sequence[str]
     ) -> Iterator[list[R]]:
-        """Runs of rows, with all the rows of a game in one run, and the id of the first of them on each."""
-        ids: dict[str, int] = {}
+        """Runs of rows, with all the rows of a game in one run, and the id of the first of them on each.
+
+        Rows that name other players belong to another game, whatever their id column says.
+        """
+        ids: dict[tuple[str, str], int] = {}
+        latest: dict[str, str] = {}  # by key: the players, whom some tables name only in a game's first row
         run: list[R] = []
         size, previous, scattered, told = 0, -1, False, False
         for number, record in enumerate(table, self.first_id):
-            key = columns.game_key(record.cells, id_columns)
-            game = ids.setdefault(key, number) if key else number
+            game = number
+            if key := columns.game_key(record.cells, id_columns):
+                latest[key] = columns.players_of(record.cells) or latest.get(key, "")
+                game = ids.setdefault((key, latest[key]), number)
             scattered = scattered or game not in (number, previous)
             full = len(run) >= ROWS_PER_RUN or size >= RUN_BYTES
             if (full and not scattered and game != previous) or len(run) >= SCATTERED_ROWS:
@@ -99,25 +126,27 @@ class TableSplitter:
             if game < number - len(run) and not told:
                 told = True
                 notice(
-                    f"{self.stream.name}:{record.line}: the rows of a game lie far apart, so it may be "
+                    f"{self.name}:{record.line}: the rows of a game lie far apart, so it may be "
                     "counted more than once. Sort the table by game."
                 )
-            run.append(make_row(game, record))
+            run.append(make_row(game, number, record))
             size, previous = size + sum(map(len, record.cells.values())), game
         if run:
             yield run
 
 
-def _diagram_row(column: str, game: int, record: Record) -> DiagramRow:
+def _diagram_row(column: str, game: int, _: int, record: Record) -> DiagramRow:
     fen = record.cells.pop(column, "").strip(columns.QUOTES)
     return DiagramRow(game, record.line, fen, record.cells, record.fault)
 
 
-def _game_row(column: str, start: str | None, game: int, record: Record) -> GameRow:
+def _game_row(column: str, start: str | None, game: int, number: int, record: Record) -> GameRow:
     text = record.cells.pop(column, "")
     fen = record.cells.pop(start, None) if start else None
     fault = record.fault or (None if text else f"the row has nothing in its {column} column.")
-    return GameRow(id=game, line=record.line, text=text, start=fen, cells=record.cells, fault=fault)
+    return GameRow(
+        id=game, number=number, line=record.line, text=text, start=fen, cells=record.cells, fault=fault
+    )
 
 
 def _is_reached(sample: Sequence[columns.Row], moves: str, fen: str) -> bool:
