@@ -44,8 +44,13 @@ def as_utf8(blocks: Iterator[bytes], name: str, encoding: str | None, remedy: st
     return _recoded(blocks, name, encoding) if encoding else _guessed(blocks, name, remedy)
 
 
+def decode(data: bytes, name: str = "<text>", encoding: str | None = None) -> str:
+    """A whole file as text, by the rules of ``as_utf8``."""
+    return b"".join(as_utf8(iter([data]), name, encoding, "save the file as UTF-8")).decode()
+
+
 def read_text(path: PathLike, *, limit: int, encoding: str | None = None) -> str:
-    """A text file of at most ``limit`` bytes, with ``\\n`` line ends. It is decoded as by ``as_utf8``."""
+    """A text file of at most ``limit`` bytes, with ``\\n`` line ends."""
     try:
         with Path(path).open("rb") as handle:
             data = handle.read(limit + 1)
@@ -53,8 +58,7 @@ def read_text(path: PathLike, *, limit: int, encoding: str | None = None) -> str
         raise read_failure(error, path) from error
     if len(data) > limit:
         raise LimitError(f"is over the limit of {limit:,} bytes. Is it the right file?", path=path)
-    text = b"".join(as_utf8(iter([data]), str(path), encoding, "save the file as UTF-8")).decode()
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    return decode(data, str(path), encoding).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _recoded(blocks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:

@@ -13,13 +13,13 @@ from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.readers.columns import GAME_COLUMNS, added_tags, game_key
+from tabiya.datasets.readers.numbers import NumberColumn
 from tabiya.datasets.readers.sources import separator_of
 from tabiya.datasets.tags import spelling
 from tabiya.engines.terms import TERMS, blank_skipped_terms, report_skipped_terms
 from tabiya.errors import EmptySelectionError, InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.jobs import open_runner
-from tabiya.probes.numbers import NumberColumn
 from tabiya.probes.targets import Target, turned, upright
 from tabiya.progress import notice
 
@@ -156,7 +156,9 @@ def _numbers(columns: Sequence[NumberColumn], path: Path, lines: np.ndarray) -> 
             values = column.values(separator, marks)
         except InputError as error:
             raise InputError(error.cause, path=path) from error
-        for cell in [cell for cell in column.doubtful if "," in cell or separator == ";"][:1] + column.percentages[:1]:
+        for cell in [cell for cell in column.doubtful if "," in cell or separator == ";"][
+            :1
+        ] + column.percentages[:1]:
             if (value := values[column.cells.index(cell)]) is not None:
                 notice(f"{path}: in {clipped(name)}, '{clipped(cell)}' is read as {value:g}.")
         if None in values:

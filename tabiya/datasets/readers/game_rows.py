@@ -1,6 +1,7 @@
 """Rows of a table that are whole games: a cell of PGN or of moves, with the other cells as tags."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,12 @@ from tabiya.datasets.tags import Tags, spelling
 @dataclass(frozen=True)
 class GameRow:
     id: int  # rows of one game share the id of the first
-    number: int  # its id if it is a game of its own
     line: int
     text: str
     start: str | None  # the FEN that the moves start from
     cells: dict[str, str]
     fault: str | None = None
+    number: int | None = None  # its place in the input: its id, if it proves to be a game of its own
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class GameRowRun:
         table, tally = reader.read(all_tags, keep, annotations=self.annotations)
         tally.unread = all_tags.unread()
         if len(table.first_rows) < len(table):
-            table = _told_apart(table, [self.rows[index].number for index in np.flatnonzero(reader.kept)])
+            table = _told_apart(table, [row.number or row.id for row in compress(self.rows, reader.kept)])
         return table if tags else GameTable(table.arrow.drop_columns("tags")), tally
 
     def _as_pgn(self) -> tuple[np.ndarray, np.ndarray]:

@@ -23,6 +23,7 @@ from tabiya.progress import notice
 ROWS_PER_RUN = 20_000
 RUN_BYTES = 16 << 20
 SCATTERED_ROWS = 1_000_000  # held as one run, where the rows of a game are not next to each other
+_OWN_FEN = "\0fen"  # a name that no column has
 
 Run = DiagramRun | GameRowRun
 R = TypeVar("R")
@@ -133,6 +134,17 @@ class TableSplitter:
             size, previous = size + sum(map(len, record.cells.values())), game
         if run:
             yield run
+
+
+def as_games(source: str, rows: Sequence[DiagramRow]) -> Run | None:
+    """Positions as games, with the moves or the best moves that their tags hold. None if they hold none."""
+    sample = [row.tags | {_OWN_FEN: row.fen} for row in rows[: records.SAMPLE_ROWS]]
+    if not (moves := columns.moves_column(sample)):
+        has_best = any(BEST_MOVE in row.tags for row in rows)
+        return DiagramRun(source, list(rows), best_moves=True) if has_best else None
+    start = None if _is_reached(sample, moves, _OWN_FEN) else _OWN_FEN
+    table = ((row.id, Record(row.line, row.tags | ({start: row.fen} if start else {}))) for row in rows)
+    return GameRowRun(source, [_game_row(moves, start, game, game, record) for game, record in table])
 
 
 def _diagram_row(column: str, game: int, _: int, record: Record) -> DiagramRow:

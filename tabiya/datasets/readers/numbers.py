@@ -23,7 +23,9 @@ _WRAPPED = re.compile(r"""="(.*)"|'(.*)""")  # to keep a spreadsheet from changi
 
 def _form(mark: str, other: str) -> re.Pattern[str]:
     grouped = rf"[1-9][0-9]{{0,2}}(?:([{other} '_])(?:[0-9]{{2,3}}\3)*[0-9]{{3}})"
-    return re.compile(rf"([-+]?) ?(?=[{mark}]?[0-9])({grouped}|[0-9]*)(?:[{mark}]([0-9]*))?(e[-+]?[0-9]+)? ?(%?)")
+    return re.compile(
+        rf"([-+]?) ?(?=[{mark}]?[0-9])({grouped}|[0-9]*)(?:[{mark}]([0-9]*))?(e[-+]?[0-9]+)? ?(%?)"
+    )
 
 
 _FORMS = {".": _form(".", ","), ",": _form(",", ".")}
