@@ -11,11 +11,12 @@ from tabiya.files import PathLike, read_failure
 from tabiya.progress import notice
 
 PIECE_BYTES = 1 << 20  # read on so far past a foreign letter, so that a guess has more than one name to go by
-EVIDENCE_WORDS = 5_000
+EVIDENCE_WORDS = 5_000  # after so many foreign words, the guess is final
+CONTEXT_WORDS = 50  # plain words in lower case, as in comments, which hint at the language
 
 # No encoding uses a byte below "0" inside a letter, though Shift-JIS uses "}" and "\".
 _MAY_BE_IN_A_LETTER = bytes(range(ord("0"), 256))
-_FOREIGN_WORD = re.compile(rb'(?<![^\s",;])[^\s",;\x80-\xff]*+[\x80-\xff][^\s",;]*+')
+_WORD = re.compile(rb'[^\s",;]{2,}')
 _FOREIGN_PLAYER = re.compile(r'\[(?:White|Black) "([^"\n]*?[^\x00-\x7f][^"\n]*)')
 _FOREIGN_PHRASE = re.compile(r'([^",;\t{}\n]{0,20}[^\W\x00-\x7f][^",;\t{}\n]*)')
 _FOREIGN_SIGN = re.compile(r"(\S{0,20}[^\x00-\x7f]\S*)")
@@ -77,7 +78,7 @@ def _recoded(blocks: Iterable[bytes], name: str, encoding: str) -> Iterator[byte
 
 def _guessed(blocks: Iterable[bytes], name: str, remedy: str) -> Iterator[bytes]:
     """Joined files mix UTF-8 with a code page, so each line is one or the other."""
-    words: dict[bytes, None] = {}
+    words, context = dict[bytes, None](), list[bytes]()
     code_page, told = "", set[str]()
     for piece in _pieces(blocks):
         if _is_utf8(piece):
@@ -85,9 +86,14 @@ def _guessed(blocks: Iterable[bytes], name: str, remedy: str) -> Iterator[bytes]
             continue
         lines = piece.splitlines(keepends=True)
         legacy = [index for index, line in enumerate(lines) if not _is_utf8(line)]
-        if len(words) < EVIDENCE_WORDS:  # among moves and tags, a few names would not be noticed
-            words |= dict.fromkeys(word for index in legacy for word in _FOREIGN_WORD.findall(lines[index]))
-            code_page = encoding_of(b" ".join(words) + b"\n") or "cp1252"
+        written = _WORD.findall(b"".join(lines[index] for index in legacy))
+        new = dict.fromkeys(word for word in written if not word.isascii() and word not in words)
+        if not code_page or (new and len(words) < EVIDENCE_WORDS):
+            words |= new  # chardet is given only words: among the moves, a few names would go unnoticed
+            if not code_page:
+                plain = (word for word in _WORD.findall(piece) if word.isalpha() and word.islower())
+                context = list(dict.fromkeys(plain))[:CONTEXT_WORDS]
+            code_page = encoding_of(b"\n".join([*words, *context, b""])) or "cp1252"
         texts = [lines[index].decode(code_page, "replace") for index in legacy]
         if code_page not in told:
             told.add(code_page)

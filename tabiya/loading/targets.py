@@ -73,10 +73,12 @@ def labelled_positions(
     if table_path is None:
         if classes:
             raise InputError("`classes` names columns of a table, and no table is among the `targets`.")
+        games = games.for_concepts([*concepts, *(concept for file in files for concept in file)], identity)
         positions = sample_positions(games, count, plies=plies, seed=seed, identity=identity)
         groups = positions.game
     else:
         check_unturned(games)
+        games = games.as_played()
         if _are_read_from(games, table_path):
             table = read_table(games, classes=classes)
         else:
@@ -110,7 +112,7 @@ def patterns_for_squares(paths: Sequence[PathLike]) -> list[Concept]:
 
 def check_unturned(games: Games) -> None:
     """Raise ``InputError`` if games would be turned: a table's values are for the boards as written."""
-    if games.turns_colours:
+    if games.as_played().turns_colours:
         raise InputError("a table of targets cannot be turned. Leave out `pool_colours` and `player_as`.")
 
 

@@ -156,6 +156,17 @@ def test_a_file_that_fails_its_checksum_never_replaces_the_cached_one(site, tmp_
     assert (files_in(tmp_path), path.read_bytes()) == ([path], whole)
 
 
+def test_the_puzzles_are_checked_against_their_published_checksum(site, tmp_path):
+    name, whole = "lichess_db_puzzle.csv.zst", site.files[MONTH]
+    site.files["/sha256sums.txt"] = f"{hashlib.sha256(whole).hexdigest()}  {name}\n".encode()
+    site.files[f"/{name}"] = whole[:-1] + bytes([whole[-1] ^ 1])
+    with pytest.raises(tabiya.TabiyaError, match="checksum"):
+        tabiya.fetch_games("puzzles")
+    assert files_in(tmp_path) == []
+    site.files[f"/{name}"] = whole
+    assert tabiya.fetch_games("puzzles").read_bytes() == whole
+
+
 def test_trouble_with_the_checksums_costs_no_second_download(site):
     site.mishaps = [None, *[(500, {})] * 5]
     with pytest.raises(tabiya.TabiyaError, match="sha256sums"):

@@ -205,6 +205,15 @@ def test_the_flags_reach_the_filter(cli, random_file):
         ("1/259200", "correspondence"),
         ("-", "correspondence"),
         ("?", None),
+        ("2700d5", "classical"),
+        ("120d5", "blitz"),
+        ("G/25;d5", "classical"),
+        ("G/3+2", "blitz"),
+        ("1h30m + 30s", "classical"),
+        ("1:30:00+30", "classical"),
+        ("40 moves in 2 hours", "classical"),
+        ("5 min + 5", "rapid"),
+        ("3 days per move", "correspondence"),
     ],
 )
 def test_speed_follows_from_the_time_control(control, speed):

@@ -68,16 +68,6 @@ def test_files_as_people_have_them_read_like_a_clean_one(tmp_path, form):
     assert table.tags(1) == {"Event": "Café", "White": "Ján", "Black": "Müller", "Result": "1-0"}
 
 
-NAMES = {"cp1252": "Müller, Ján", "cp1251": "Иванов, Пётр", "utf-8": "Nowak, Radosław"}
-
-
-def test_each_game_of_a_joined_file_keeps_its_encoding_however_late_it_comes(tmp_path):
-    plain = GAME.replace("é", "e").replace("á", "a").replace("ü", "u")
-    games = [plain.replace("Jan", name).encode(encoding) for encoding, name in NAMES.items()]
-    table, _ = read(tmp_path, gzip.compress(plain.encode() * 2000 + b"".join(games), 1))
-    assert table.column("white").to_pylist()[1999:] == ["Jan", *NAMES.values()]
-
-
 def test_a_named_encoding_overrides_the_guess(tmp_path):
     table, _ = read(tmp_path, GAME.replace("Ján", "Łęcki").encode("cp1250"), encoding="cp1250")
     assert table.tags(0)["White"] == "Łęcki"

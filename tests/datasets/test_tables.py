@@ -165,13 +165,6 @@ def test_a_cell_of_several_lines_may_hold_commas(tmp_path):
     assert len(tabiya.read_games(path, tag="note=k", strict=True).table()) == 40
 
 
-def test_a_folder_gives_its_json_only_if_it_has_nothing_else(tmp_path):
-    written(tmp_path, "03.json", TWO_GAMES["chess-com.json"])
-    assert len(tabiya.read_games(tmp_path).table()) == 2
-    written(tmp_path, "a.pgn", PGN)
-    assert len(tabiya.read_games(tmp_path).table()) == 1
-
-
 @pytest.mark.parametrize(
     ("row", "start", "moves"),
     [

@@ -103,10 +103,10 @@ def open_streams(
         try:
             raw = sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
             handle = io.BufferedReader(_Counted(raw, advance), BLOCK)
-            handle.peek()
+            in_place = formats.container_of(handle.peek()) and raw.seekable()
         except OSError as error:
             raise read_failure(error, name) from error
-        yield from _Opener(encoding, advance, wanted).contents(handle, name, raw if raw.seekable() else None)
+        yield from _Opener(encoding, advance, wanted).contents(handle, name, raw if in_place else None)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class _Opener:
     def contents(
         self, handle: "io.BufferedReader[Any]", name: str, seekable: IO[bytes] | None = None
     ) -> Iterator[Stream | TableFile]:
-        """What is in ``handle``. ``seekable`` is the same file, if it can be read in any order."""
+        """What is in ``handle``. ``seekable`` is the same file, if its bytes can be used in place."""
         blocks = _blocks(handle, name)
         head = next(blocks, b"")
         blocks = chain([head], blocks)
@@ -129,7 +129,7 @@ class _Opener:
             if formats.is_binary(head):
                 raise formats.NoGamesError(f"is not a text file. Give {formats.READABLE}.", path=name)
             yield Stream(name, as_utf8(blocks, name, self.encoding, "name the right one with `encoding`"))
-        elif seekable and seekable.seek(0) == 0 and formats.container_of(seekable.read(8)):
+        elif seekable:
             size = seekable.seek(0, io.SEEK_END)
             yield from self._container(seekable, name, kind, max(size - len(head), 0))
         else:  # these formats keep their index at the end
