@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from tabiya.errors import InputError, LimitError, clipped
-from tabiya.files import PathLike, read_failure
+from tabiya.files import TEXT, PathLike, note_read, read_failure
 from tabiya.progress import notice
 
 PIECE_BYTES = 1 << 20  # read on so far past a foreign letter, so that a guess has more than one name to go by
@@ -52,6 +52,7 @@ def decode(data: bytes, name: str = "<text>", encoding: str | None = None) -> st
 
 def read_text(path: PathLike, *, limit: int, encoding: str | None = None) -> str:
     """A text file of at most ``limit`` bytes, with ``\\n`` line ends."""
+    note_read(path, TEXT)
     try:
         with Path(path).open("rb") as handle:
             data = handle.read(limit + 1)

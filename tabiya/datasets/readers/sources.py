@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -30,6 +30,7 @@ from tabiya.datasets.readers.tables import Run, TableSplitter
 from tabiya.datasets.readers.workbooks import sheet_records
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.errors import InputError, suggestion
+from tabiya.files import note_read
 from tabiya.progress import muted, notice
 
 SHARD_BYTES = 16 << 20  # of PGN: about 25,000 plain games, or 7,000 with clocks
@@ -152,6 +153,9 @@ class ShardReader:
 
     def shards(self, sources: Sequence[str], advance: Callable[[float], None]) -> Iterator[Shard]:
         """Games are numbered from 0 across all sources, counting those that are later skipped."""
+        for source in sources:
+            if source != STDIN and Path(source).is_file():
+                note_read(source)
         next_id, size = 0, 0
         runs: list[Shard] = []
         for source in sources:
@@ -238,24 +242,6 @@ def _head_of(opened: Stream) -> tuple[str, Stream]:
     head, stream = peeked(opened)
     start = len(head) - len(head.lstrip())
     return head[: start + BLOCK].decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n"), stream
-
-
-def is_table_of_games(path: Path) -> bool:
-    """Whether a file is a table in which the readers find a column of moves."""
-    with suppress(InputError), muted():
-        for opened in _opened(path):
-            if isinstance(opened, TableFile):
-                table = chain.from_iterable(rows for _, rows in _tables_in(opened))
-            else:
-                head, stream = _head_of(opened)
-                if not records.JSON_START.match(head):
-                    try:
-                        return _games_layout(head, stream.name) is not None
-                    except InputError:  # the header names a column of moves, and a row is damaged
-                        return True
-                table = records.json_records(stream)
-            return moves_column([row.cells for row in islice(table, records.SAMPLE_ROWS)]) is not None
-    return False
 
 
 def separator_of(path: Path) -> str | None:
