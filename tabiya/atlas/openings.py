@@ -1,4 +1,4 @@
-"""The name of each game's opening: from its ECO code, or else from its Opening tag."""
+"""The name of each game's opening: from its ECO tag, or else its Opening tag, or else its moves."""
 
 import re
 from bisect import bisect_right
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabiya.atlas.structures import Share
+from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import Tags, by_value
 
@@ -42,11 +43,11 @@ def opening_of(eco: str) -> str | None:
 
 
 def commonest_openings(games: GameTable) -> tuple[Share, ...]:
-    """The first five, of the games whose tags name one."""
+    """The first five, each with its share of the games."""
     names = by_value(games.column("eco"), opening_of, pa.string())
     if names.null_count:
         tagged = Tags.from_column(games.column("tags")).get("Opening")
         families = by_value(tagged, lambda name: re.split("[:,]", name)[0].strip(" ?") or None, pa.string())
-        names = pc.coalesce(names, families)
+        names = pc.coalesce(names, families, by_value(eco_codes(games), opening_of, pa.string()))
     counted = Counter(names.drop_null().to_pylist()).most_common(5)
     return tuple(Share(name, count, count / len(games)) for name, count in counted)
