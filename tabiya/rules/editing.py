@@ -4,7 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from tabiya.ccas.prolog_text import readable_atom
+from tabiya.ccas.motifs.motif import Motif
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.prolog_text import comment, readable_atom
+from tabiya.ccas.selectors import Selector
+from tabiya.errors import InputError
 from tabiya.rules.writing import concept_name
 
 _TOKEN = re.compile(
@@ -16,6 +20,9 @@ _TOKEN = re.compile(
 )
 _BEFORE_A_NAME = (["concept", "("], ["title", "("])
 _CONNECTIVES = ("if", "and", "or", "not")
+# The goals that `concept_clause` writes.
+_PATTERN_GOAL = re.compile(r"pattern\(P, ('[^']*')\)")
+_SELECTOR_GOAL = re.compile(r"(\\\+ )?at(?:_any)?\(P, (\w+), \[?([^])]*)\]?\)")
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,14 @@ class _Statement:
     def is_clause(self) -> bool:
         return ":-" in self.words or "then" in self.words
 
-    def is_about(self, predicate: str, name: str) -> bool:
-        words = self.words
-        return len(words) > 3 and words[:2] == [predicate, "("] and _unquoted(words[2]) == name
+    def is_about(self, predicate: str, id_: str) -> bool:
+        return self.words[:2] == [predicate, "("] and self.names(2, id_)
+
+    def names(self, place: int, id_: str) -> bool:
+        """Whether the token at this place begins that concept's id, for either colour."""
+        words = [token[0] for token in self.tokens[place : place + 2]]
+        is_sided = _stem(id_) != id_
+        return bool(words) and _unquoted(words[0]) == _stem(id_) and (words[1:] == ["("]) == is_sided
 
 
 def _statements(text: str) -> Iterator[_Statement]:
@@ -96,39 +108,82 @@ def lists_and_clauses(text: str) -> tuple[str, str]:
 
 
 def without_concept(text: str, id_: str) -> str:
-    """A rule file without a concept's clauses, their comments and its title, for both colours."""
-    edits = []
-    for statement in _statements(text):
-        if statement.is_about("concept", _stem(id_)) or statement.is_about("title", _stem(id_)):
-            start, end = statement.span
-            before = text[:start].split("\n")
-            while len(before) > 1 and not before[-1].strip() and before[-2].lstrip().startswith("%"):
-                del before[-2]
-            edits.append((len("\n".join(before)), end + text.startswith("\n", end), ""))
-    rest = _edited(text, edits)
-    return rest.rstrip("\n") + "\n" * bool(rest.strip()) if edits else text
+    """A rule file without a concept's clauses and its title, for both colours.
+
+    Every comment stays, but for a description that is still as ``concept_clause`` wrote it. The comment
+    above a removed clause is parted from the next by an empty line.
+    """
+    for statement in reversed(list(_statements(text))):
+        if statement.is_about("concept", id_) or statement.is_about("title", id_):
+            text = _without(text, *statement.span)
+    return text
+
+
+def _without(text: str, start: int, end: int) -> str:
+    """The text without the statement at these offsets."""
+    before, removed, after = text[:start], text[start:end], text[end:]
+    for description in _descriptions(removed):
+        if f"\n{before}".endswith(f"\n{description}"):
+            before = before.removesuffix(description)
+    before += _comments(removed)
+    rest_of_line, _, later = after.partition("\n")
+    above, line_end, indent = before.rpartition("\n")
+    if indent.strip():
+        return before + after
+    before, after = above + line_end, after.lstrip(" \t") if rest_of_line.strip() else later
+    if not after:
+        return before.rstrip("\n") + "\n" * bool(before.strip())
+    if rest_of_line.lstrip().startswith("%") and later.split("\n")[0].strip():
+        return f"{before}{rest_of_line.lstrip()}\n\n{later}"
+    is_under_comment = above.rpartition("\n")[2].lstrip().startswith("%")
+    if is_under_comment and not after.startswith("\n"):
+        return f"{before}\n{after}"
+    return before + (after.removeprefix("\n") if before.endswith("\n\n") or not before else after)
+
+
+def _comments(statement: str) -> str:
+    """Those inside it, a line each."""
+    return "".join(f"{token[0]}\n" for token in _TOKEN.finditer(statement) if token["comment"])
+
+
+def _descriptions(clause: str) -> set[str]:
+    """The comments that ``concept_clause`` may have written above a clause with this goal."""
+    try:
+        forms = tuple(Pattern.parse(_unquoted(quoted)) for quoted in _PATTERN_GOAL.findall(clause))
+        selectors = [
+            Selector.of(attribute, map(_unquoted, values.split(", ")), negated=bool(negation))
+            for negation, attribute, values in _SELECTOR_GOAL.findall(clause)
+        ]
+        forms = forms or ((Pattern(selectors),) if selectors else ())
+    except InputError:
+        return set()
+    motifs = [Motif("", forms[:count]) for count in range(1, len(forms) + 1)]
+    return {comment(motif.describe()) for motif in [*motifs, *([Motif("", forms, "white")] if forms else [])]}
 
 
 def with_concept_renamed(text: str, id_: str, title: str, *, taken: Collection[str] = ()) -> str:
     """A rule file in which a concept has a new title, and the name that ``concept_name`` makes of it.
 
-    Clauses and rules that use the concept follow. Raises as ``concept_name`` does.
+    Clauses and rules that use the concept follow, and every comment stays. Raises as ``concept_name`` does.
     """
     old, new = _stem(id_), readable_atom(concept_name(title, taken=taken))
     titled = f"title({new}{'' if old == id_ else '(_)'}, {readable_atom(' '.join(title.split()))})."
     edits, last_clause_end, has_title = [], None, False
     for statement in _statements(text):
-        if statement.is_about("title", old):
-            edits.append((*statement.span, "" if has_title else titled))
+        if statement.is_about("title", id_):
+            start, end = statement.span
+            edits.append((start, end, _comments(text[start:end]) + ("" if has_title else titled)))
             has_title = True
             continue
-        if statement.is_about("concept", old):
+        if statement.is_about("concept", id_):
             last_clause_end = statement.span[1]
         words = statement.words
         for place, token in enumerate(statement.tokens[1:], 1):
             is_name = words[max(place - 2, 0) : place] in _BEFORE_A_NAME or words[place - 1] in _CONNECTIVES
-            if is_name and _unquoted(token[0]) == old:
+            if is_name and statement.names(place, id_):
                 edits.append((*token.span(), new))
     if last_clause_end is not None and not has_title:
-        edits.append((last_clause_end, last_clause_end, f"\n{titled}"))
+        rest_of_line = text[last_clause_end:].partition("\n")[0]
+        at = last_clause_end + len(rest_of_line) * rest_of_line.lstrip().startswith("%")  # it stays beside
+        edits.append((at, at, f"\n{titled}"))
     return _edited(text, edits)

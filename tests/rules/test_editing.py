@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support import needs_prolog
 
@@ -24,10 +26,65 @@ def test_a_concept_is_renamed_wherever_it_is_used_and_nothing_else_is():
     assert renamed.count("plan_a_plus_2") == 3 and "Tal" not in renamed and "cha" not in renamed
 
 
-def test_a_concept_is_removed_with_its_comment_and_title():
+def test_a_concept_is_removed_with_its_title_and_the_comment_above_it_stays():
     lines = TEXT.splitlines(keepends=True)
-    assert tabiya.without_concept(TEXT, "chaîne") == "".join(lines[:2] + lines[5:])
+    assert tabiya.without_concept(TEXT, "chaîne") == "".join([*lines[:3], "\n", *lines[5:]])
     assert tabiya.without_concept(TEXT, "other") == TEXT
+
+
+COMMENTED = """\
+% N1 My openings, 1998.
+%
+% N2 Ask Anna about this one.
+concept(house, P) :-  % N3 the king
+    at(P, bK, g8), /* N4 or h8? */
+    % N5 at(P, bhp, 7),
+    at(P, bgp, 6).  % N6 checked
+title(house, /* N7 her word */ 'House').  % N8 not final
+concept(hut, P) :- at(P, bK, h8).
+/* N9 */ concept(house, P) :- at(P, bK, h7). rel(bK,[bgp]).  % N10
+concept(house(white), P) :- at(P, wK, g1).
+% N11 The end.
+"""
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: tabiya.without_concept(text, "house"),
+        lambda text: tabiya.with_concept_renamed(text, "house", "Castle"),
+        lambda text: tabiya.with_concept_renamed(text.replace("title(house,", "other(a,"), "house", "Castle"),
+    ],
+)
+def test_removing_and_renaming_keep_every_comment_and_every_other_clause(edit):
+    edited, comments = edit(COMMENTED), re.compile(r"%.*|/\*.*?\*/")
+    assert comments.findall(edited) == comments.findall(COMMENTED)
+    assert "concept(house," not in edited and "title(house" not in edited
+    for other in ("concept(hut, P) :- at(P, bK, h8).", "rel(bK,[bgp]).", "concept(house(white), P) :- at(P"):
+        assert other in comments.sub("", edited)
+
+
+@needs_prolog
+def test_the_comments_of_a_removed_concept_describe_no_other():
+    for text in (COMMENTED, "% Mine.\nconcept(house, _).\ntitle(house, a).\nconcept(hut, _).\n"):
+        assert tabiya.Rules.parse(tabiya.without_concept(text, "house"))["hut"].description == ""
+
+
+@pytest.mark.parametrize(
+    "concept",
+    [
+        tabiya.Pattern.parse("[bK=g8|h8] & [bgp=6] & [wQ!=-] & [wcp=3+4] & [e5=-]"),
+        tabiya.Pattern.parse("[wN.on=c4] & [wN.attacks=bP]"),
+        tabiya.Motif("", (tabiya.Pattern.parse("[move.on=h7]"), tabiya.Pattern.parse("[wK=g1]"))),
+    ],
+    ids=["board", "relations", "motif"],
+)
+def test_only_a_description_that_nobody_has_touched_goes_with_its_concept(concept):
+    mine, clause = "rel(bK,[bkB]).\n", tabiya.concept_clause("house", concept)
+    assert tabiya.without_concept(f"{mine}\n{clause}", "house") == mine
+    assert tabiya.without_concept(f"{mine}% Mine.\n{clause}", "house") == f"{mine}% Mine.\n"
+    reworded = clause.replace("\n", " Not always!\n", 1)
+    assert tabiya.without_concept(reworded, "house") == reworded.splitlines(keepends=True)[0]
 
 
 def test_lists_and_clauses_keep_their_lines():
