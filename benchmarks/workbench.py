@@ -93,7 +93,7 @@ def opened(games: "Games", text: str, *, unanswered: str = "none") -> Iterator[S
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.set_default_timeout(300_000)
         page.route(f"**/api/{unanswered}", lambda route: route.abort())
-        page.goto(f"http://127.0.0.1:{server.port}/")
+        page.goto(server.address)
         page.wait_for_selector(CARD)
         stopwatch = Stopwatch(page)
         stopwatch.rest()

@@ -1,5 +1,6 @@
 """``workbench``."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def workbench(
 
     from tabiya.atlas.results import read_atlas
     from tabiya.datasets.sample import SAMPLE_PATH
+    from tabiya.workbench.access import private_link
     from tabiya.workbench.documents import Document
     from tabiya.workbench.server import open_server
     from tabiya.workbench.state import WorkbenchState
@@ -68,9 +70,9 @@ def workbench(
         atlas=read_atlas(atlas_folder) if atlas_folder else None,
     )
     server = open_server(state, port)
-    address = f"http://127.0.0.1:{server.port}/"
-    say(address)
-    remark("The workbench is open at that address. Press Ctrl-C to stop it.")
-    if not no_browser:
-        webbrowser.open(address)
-    server.serve_forever()
+    say(server.address)
+    remark("The workbench is open at that address. Keep it to yourself. Press Ctrl-C to stop it.")
+    with ExitStack() as stack:
+        if not no_browser:
+            webbrowser.open(stack.enter_context(private_link(server.address)))
+        server.serve_forever()

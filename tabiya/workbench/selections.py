@@ -146,11 +146,17 @@ class Selection:
         positions, holdout = self._played
         return tabiya.learn(positions, "chunks", lists=tabiya.RelevanceLists(lists), holdout=holdout)
 
-    @property
-    def unlearned(self) -> tabiya.Positions:
-        """Positions that no ``model`` has seen; or all, where the games are too few to hold any out."""
+    def quiz(self, lists: Lists, seed: int) -> tuple[tabiya.Quiz, tabiya.Model | None]:
+        """A hidden position, and a model that has not seen its game; None if there is no other game."""
         positions, holdout = self._played
-        return positions.split(holdout)[1] or positions
+        if unlearned := positions.split(holdout)[1]:
+            return tabiya.Quiz.draw(unlearned, seed=seed), self.model(lists)
+        hidden = positions[positions.game == np.random.default_rng(seed).choice(positions.game)]
+        try:
+            model = tabiya.learn(positions, "chunks", lists=tabiya.RelevanceLists(lists), exclude=hidden)
+        except tabiya.EmptySelectionError:
+            model = None
+        return tabiya.Quiz.draw(hidden, seed=seed), model
 
     def _showing(
         self, concepts: tuple[tabiya.Concept, ...], anywhere: bool

@@ -1,4 +1,4 @@
-"""The web server: on loopback, and deaf to any page but its own."""
+"""The web server: on loopback, and deaf to all but its owner."""
 
 import inspect
 import logging
@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import flask
-from werkzeug.serving import BaseWSGIServer, make_server
+from werkzeug.serving import ThreadedWSGIServer
 
 import tabiya
+from tabiya.workbench.access import HOST, restrict
 from tabiya.workbench.documents import ConflictError
 from tabiya.workbench.routes import ROUTES
 from tabiya.workbench.selections import Choice
@@ -23,8 +24,7 @@ from tabiya.workbench.sources import MAX_UPLOAD_BYTES
 from tabiya.workbench.state import Page, Reply, WorkbenchState
 from tabiya.workbench.words import message_words
 
-HOST = "127.0.0.1"
-MAX_REQUEST_BYTES = 3 << 20
+MAX_REQUEST_BYTES = 16 << 20
 # Flask would guess these, and on Windows from the registry, where a script is often plain text.
 STATIC_TYPES = {".js": "text/javascript", ".css": "text/css"}
 MAX_ITEMS = 2_000  # in a list that a request gives
@@ -35,6 +35,8 @@ _PAGE_FIELDS = {"choice": Choice, "flipped": bool, "rule_text": str}
 
 def _read(value: object, kind: Any) -> Any:
     """A value from a request, as the type that an annotation gives. Any other, or a huge one, gets a 400."""
+    if kind is object:
+        return value
     if typing.get_origin(kind) is list and isinstance(value, list) and len(value) <= MAX_ITEMS:
         return [_read(item, *typing.get_args(kind)) for item in value]
     if isinstance(kind, type) and is_dataclass(kind):
@@ -64,26 +66,16 @@ class _Notes(tabiya.Reporter):
 
 
 def make_app(workbench: WorkbenchState) -> flask.Flask:
+    """Every request to it needs the secret in its ``config["TOKEN"]``."""
     app = flask.Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-
-    @app.before_request
-    def refuse_other_sites() -> None:
-        """Another site's page can send requests here, and can rename its own host to this address."""
-        request = flask.request
-        flask.g.nonce = secrets.token_urlsafe(16)
-        host, port = request.headers.get("Host", ""), request.environ["SERVER_PORT"]
-        names = {f"{HOST}:{port}", f"localhost:{port}"}
-        if port == "80":  # a browser leaves the default port out
-            names |= {HOST, "localhost"}
-        if host not in names or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            flask.abort(403)
+    app.config["TOKEN"] = restrict(app)
 
     @app.after_request
     def add_security_headers(response: flask.Response) -> flask.Response:
+        nonce = f" 'nonce-{flask.g.nonce}'" if "nonce" in flask.g else ""
         sources = (
-            f"default-src 'self'; script-src 'self' 'nonce-{flask.g.nonce}'; "
-            "style-src 'self' 'unsafe-inline'; img-src data:"
+            f"default-src 'self'; script-src 'self'{nonce}; style-src 'self' 'unsafe-inline'; img-src data:"
         )
         response.headers["Content-Security-Policy"] = f"{sources}; frame-ancestors 'none'"
         response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
@@ -99,6 +91,7 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
 
     @app.get("/")
     def page() -> str:
+        flask.g.nonce = secrets.token_urlsafe(16)
         return tabiya.page_text(Path(__file__).with_name("workbench.html"), nonce=flask.g.nonce)
 
     @app.post("/api/upload")
@@ -121,6 +114,9 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
             flask.abort(404)
         if not isinstance(given := flask.request.get_json(), dict):
             flask.abort(400)
+        if given.pop("files_id", workbench.files_id) != workbench.files_id:
+            message = "the workbench at this address now edits other files than this page does."
+            raise ConflictError(message, {"conflict": "files"})
         said = {
             field: _read(given.pop(field), kind) for field, kind in _PAGE_FIELDS.items() if field in given
         }
@@ -142,14 +138,22 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
     return app
 
 
-def open_server(workbench: WorkbenchState, port: int = 0) -> BaseWSGIServer:
-    """Bound and ready for ``serve_forever``. Port 0 takes any free one; a busy port raises ``InputError``."""
-    logging.getLogger("werkzeug").setLevel(logging.WARNING)
+class WorkbenchServer(ThreadedWSGIServer):
+    def __init__(self, app: flask.Flask, bound: socket.socket) -> None:
+        super().__init__(HOST, bound.getsockname()[1], app, fd=bound.fileno())
+        self.token: str = app.config["TOKEN"]
+        self.address = f"http://{HOST}:{self.port}/?token={self.token}"
+
+
+def open_server(workbench: WorkbenchState, port: int = 0) -> WorkbenchServer:
+    """Bound and ready for ``serve_forever`` at its ``address``, which holds the secret.
+
+    Port 0 takes any free one; a busy port raises ``InputError``.
+    """
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)  # a log of requests would show the secret
     try:
         with socket.create_server((HOST, port)) as bound:
-            return make_server(
-                HOST, bound.getsockname()[1], make_app(workbench), threaded=True, fd=bound.fileno()
-            )
+            return WorkbenchServer(make_app(workbench), bound)
     except OSError as error:
         raise tabiya.InputError(
             f"port {port} cannot be used ({error.strerror}). Choose another with `port`."

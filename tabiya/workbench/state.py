@@ -1,5 +1,7 @@
 """``WorkbenchState``: the games and files behind the page. ``Page``: what one request says of the page."""
 
+import hashlib
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +22,7 @@ Reply = dict[str, object]  # a JSON object for the page
 
 
 class WorkbenchState:
-    """It keeps nothing that a page could lose: each request brings its texts and its choice of games.
+    """Each request brings its texts and its choice of games. The work is kept in each document's ``store``.
 
     The games are read now, and held in memory. ``plies`` are the positions that the page opens on. With an
     ``atlas``, the page shows that one, whichever games are chosen.
@@ -36,7 +38,12 @@ class WorkbenchState:
         identity: str = "diagram",
         atlas: tabiya.Atlas | None = None,
     ) -> None:
+        if rules and rules.store.owner == lists.store.owner:
+            raise tabiya.InputError(
+                "is the list file too. Leave out `rules` to keep names there.", path=rules.path
+            )
         self.lists, self.rules, self.given_atlas = lists, rules, atlas
+        self.run = secrets.token_hex(8)
         self.sources = Sources(games)
         self.draft = shared_cache(16, lambda text: Draft(text, lists.name))
         self.names = shared_cache(4, Names)
@@ -49,6 +56,14 @@ class WorkbenchState:
         few = self.selection(Choice()).sample[:100]
         warming = tabiya.RelevanceLists([("bK", ["bgp"]), ("wN", ["wN.on", "wN.attacks", "wN.outpost"])])
         tabiya.mine(few, warming).ranking(sample=few)
+
+    @property
+    def files_id(self) -> str:
+        """What tells a workbench on these files from one on others."""
+        rule_path = self.rules and self.rules.path and self.rules.path.absolute()
+        return hashlib.sha256(ascii([self.lists.path, self.lists.starter, rule_path]).encode()).hexdigest()[
+            :16
+        ]
 
     def _atlas(self, choice: Choice) -> tabiya.Atlas:
         games = choice.games(self.sources[choice.source], limit=ATLAS_GAMES)
@@ -76,9 +91,9 @@ class Page:
     @property
     def rule_file_text(self) -> str:
         """As it stands in the page, or else on disk; empty without a rule file."""
-        if self.workbench.rules is None:
-            return ""
-        return self.workbench.rules.read()[0] if self.rule_text is None else self.rule_text
+        if self.rule_text is not None:
+            return self.rule_text
+        return self.workbench.rules.read()[0] if self.workbench.rules else ""
 
     def draft(self, text: str) -> Draft:
         return self.workbench.draft(text)

@@ -19,6 +19,14 @@ def state(tmp_path_factory):
     return WorkbenchState(tabiya.sample_games(), Document(tmp_path_factory.mktemp("workbench") / "my.pl"))
 
 
+@pytest.fixture(autouse=True)
+def kept_folder(state, tmp_path_factory, monkeypatch):
+    """No test finds the work that another left."""
+    monkeypatch.setenv("TABIYA_STATE", str(folder := tmp_path_factory.mktemp("kept")))
+    monkeypatch.setattr(state, "lists", Document(state.lists.path))
+    return folder
+
+
 @pytest.fixture
 def list_file(state):
     state.lists.path.write_text(LISTS)
@@ -37,8 +45,19 @@ def rule_file(state, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def client(state, list_file):
-    return make_app(state).test_client()
+def client_of():
+    def owner(state):
+        app = make_app(state)
+        client = app.test_client()
+        client.environ_base["HTTP_AUTHORIZATION"] = f"token {app.config['TOKEN']}"
+        return client
+
+    return owner
+
+
+@pytest.fixture
+def client(client_of, state, list_file):
+    return client_of(state)
 
 
 @pytest.fixture
@@ -105,7 +124,7 @@ def visit(page, server, list_file):
         page.on("dialog", lambda dialog: dialog.accept())
         for route in {"names", "worth", "structures"} - set(wanted):
             page.route(f"**/api/{route}", lambda route: route.abort())
-        page.goto(f"http://127.0.0.1:{server.port}/{query}")
+        page.goto(server.address + query.replace("?", "&", 1))
         page.wait_for_selector("#picker [data-name]")
         return page
 

@@ -91,11 +91,13 @@ def test_a_structure_is_a_pattern_or_one_of_the_librarys(ask, sample, sample_row
     assert found["positions"] == tabiya.Rules.read()["modern_benoni(black)"].evaluate(sample).sum()
 
 
-def test_the_command_lines_filters_are_told_of_and_each_file_can_be_had_whole(random_file, random_games):
+def test_the_command_lines_filters_are_told_of_and_each_file_can_be_had_whole(
+    client_of, random_file, random_games
+):
     state = WorkbenchState(
         tabiya.read_games(random_file, result="1-0"), Document(None), plies=tabiya.Plies(ply=2)
     )
-    client = server.make_app(state).test_client()
+    client = client_of(state)
     started = client.post("/api/selection", json={}).json
     assert started["positions"] == sum(game.headers["Result"] == "1-0" for game in random_games)
     assert (started["filters"], started["moment"], started["has_scores"]) == (

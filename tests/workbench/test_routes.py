@@ -90,7 +90,7 @@ def test_a_program_that_names_a_concept_has_it_written_to_the_rule_file(ask, rul
 def test_other_hosts_origins_and_odd_requests_are_refused(server, state, list_file):
     def status(path="/api/save", body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", server.port)
-        sent = {"Content-Type": "application/json"} | {
+        sent = {"Content-Type": "application/json", "Authorization": f"token {server.token}"} | {
             name.replace("_", "-"): value for name, value in headers.items()
         }
         connection.request(

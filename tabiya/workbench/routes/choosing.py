@@ -1,6 +1,5 @@
 """What there is to choose from, and what a choice leaves."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -22,29 +21,21 @@ def state(page: Page) -> Reply:
     lists, rules, atlas = page.workbench.lists, page.workbench.rules, page.workbench.given_atlas
     text, stamp = lists.read()
     rule_text, rule_stamp = rules.read() if rules else ("", "")
-    files = ascii([lists.path, lists.starter, rules and rules.path and rules.path.absolute()])
-    return (
-        selection(page)
-        | {
-            "text": text,
-            "stamp": stamp,
-            "file": lists.path and lists.name,
-            "rule_file": rules and rules.name,
-            "rule_text": rule_text,
-            "rule_stamp": rule_stamp,
-            "files_id": hashlib.sha256(files.encode()).hexdigest()[
-                :16
-            ],  # the browser keeps its drafts under this
-            "openings": OPENINGS,
-            "menus": {
-                kind: [[name, RELATION_WORDS[name]] for name in names] for kind, names in MENUS.items()
-            },
-            "upload_bytes": MAX_UPLOAD_BYTES,
-            "atlas_source": None
-            if atlas is None
-            else f"the atlas of {', '.join(atlas.provenance.get('input', ())[:3])}",
-        }
-    )
+    return selection(page) | {
+        "text": text,
+        "stamp": stamp,
+        "file": lists.path and lists.name,
+        "rule_file": rules and rules.name,
+        "rule_text": rule_text,
+        "rule_stamp": rule_stamp,
+        "files_id": page.workbench.files_id,
+        "openings": OPENINGS,
+        "menus": {kind: [[name, RELATION_WORDS[name]] for name in names] for kind, names in MENUS.items()},
+        "upload_bytes": MAX_UPLOAD_BYTES,
+        "atlas_source": None
+        if atlas is None
+        else f"the atlas of {', '.join(atlas.provenance.get('input', ())[:3])}",
+    }
 
 
 def selection(page: Page) -> Reply:

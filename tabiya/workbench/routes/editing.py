@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import tabiya
 from tabiya.workbench.documents import BUILT_IN_LISTS
+from tabiya.workbench.merge import merged
 from tabiya.workbench.state import Page, Reply
 from tabiya.workbench.words import member_words, message_words
 
@@ -54,6 +55,11 @@ def built_in(page: Page, name: str) -> Reply:
     if name not in BUILT_IN_LISTS:
         raise tabiya.InputError(f"the built-in lists are {', '.join(BUILT_IN_LISTS)}.")
     return {"text": tabiya.list_text(name)}
+
+
+def merge(page: Page, base: str, theirs: str, mine: str) -> Reply:
+    """One text with both edits of ``base``."""
+    return {"text": merged(base, theirs, mine)}
 
 
 def save(page: Page, text: str, stamp: str, file: str = "lists") -> Reply:

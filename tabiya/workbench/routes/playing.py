@@ -1,17 +1,51 @@
-"""The two guessing games. The page keeps all that was said, and sends it each time."""
+"""The two guessing games. The page sends a game's ``Deal`` and all that was said, each time."""
 
+import json
 import re
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 
 import chess
 
 import tabiya
 from tabiya.workbench.state import Page, Reply, pieces_json
+from tabiya.workbench.store import Store
 
 _EMPTY = {square: tabiya.Pattern.parse(f"[{square}=-]") for square in chess.SQUARE_NAMES}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deal:
+    """What a game was begun with. It stays the same whichever games are chosen later."""
+
+    model: str = ""  # its id in the store
+    hidden: str = ""  # the quiz's position with its game, as JSON
+
+
+_NO_DEAL = Deal()  # a program's game follows the games that each request chooses
+
+
+def new_game(page: Page, text: str, game: str, seed: int) -> Reply:
+    """The ``Deal`` of a ``"guess"`` or a ``"quiz"``, from the chosen positions."""
+    lists, store, hidden = page.draft(text).lists, page.workbench.lists.store, ""
+    if game == "quiz":
+        drawn, model = page.selection.quiz(lists, abs(seed))
+        hidden = json.dumps(drawn.to_json())
+    else:
+        model = page.selection.model(lists)
+    games = [version["value"] for name in ("guess", "quiz") for version in store.versions(name)]
+    in_use = {(kept.get("deal") or {}).get("model") for kept in games}
+    return asdict(Deal(model=store.keep_model(model, in_use=in_use) if model else "", hidden=hidden))
+
+
+@lru_cache(4)
+def _kept_model(store: Store, id_: str) -> tabiya.Model | None:
+    """None if its file is gone or damaged."""
+    with suppress(tabiya.InputError):
+        return store.model(id_)
+    return None
 
 
 @dataclass
@@ -27,12 +61,15 @@ _latest: dict[int, _Dialogue] = {}  # by the id of its model, which it keeps ali
 _latest_lock = threading.Lock()
 
 
-def guess(page: Page, text: str, lines: list[str]) -> Reply:
+def guess(page: Page, text: str, lines: list[str], deal: Deal = _NO_DEAL) -> Reply:
     """Tabiya asks, believing what the lists say.
 
-    The ``lines`` are as in the terminal: "y", "n", "undo", "fix 12", or where a piece is, such as "Qd3".
+    The ``lines`` are as in the terminal: "y", "n", "undo", "fix 12", or where a piece is, such as "Qd3". An
+    answer may bring its question, as in "y [wK=g1]", and then holds for that one whatever the model asks.
     """
-    model = page.selection.model(page.draft(text).lists)
+    model = _kept_model(page.workbench.lists.store, deal.model) or page.selection.model(
+        page.draft(text).lists
+    )
     with _latest_lock:
         dialogue = _latest.pop(id(model), None)
         _latest.clear()
@@ -49,6 +86,11 @@ def guess(page: Page, text: str, lines: list[str]) -> Reply:
 def _take(session: tabiya.Session, line: str) -> str:
     """Act on one line. Returns what to tell the person, which may be nothing."""
     before = session.facts
+    if answered := re.fullmatch(r"([yn]) (\[.*\])", line):
+        line, asked = answered[1], tabiya.Pattern.parse(answered[2])
+        if not session.question or session.question.pattern != asked:
+            session.state(asked, line == "y")
+            return ""
     if line in ("y", "n") and session.question:
         session.answer(line == "y")
         return ""
@@ -110,14 +152,26 @@ def _resolver(rules: tabiya.Rules | None) -> tabiya.ConceptResolver:
     return tabiya.ConceptResolver(concepts=rules.own_concepts if rules else ())
 
 
-def quiz(page: Page, text: str, seed: int, asked: list[str], give_up: bool = False) -> Reply:
+def _hidden(page: Page, text: str, seed: int, deal: Deal) -> tuple[tabiya.Quiz, tabiya.Model | None]:
+    if not deal.hidden:
+        return page.selection.quiz(page.draft(text).lists, abs(seed))
+    try:
+        return tabiya.Quiz.from_json(json.loads(deal.hidden)), _kept_model(
+            page.workbench.lists.store, deal.model
+        )
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise tabiya.InputError("this game is damaged. Start another.") from error
+
+
+def quiz(
+    page: Page, text: str, seed: int, asked: list[str], give_up: bool = False, deal: Deal = _NO_DEAL
+) -> Reply:
     """Tabiya hides a position from a game that its model has not learned. ``asked`` is as in the terminal."""
     draft, rules = page.draft(text), None
-    lists = draft.lists
     if draft.clauses or page.rule_file_text.strip():
         with suppress(tabiya.MissingDependencyError):
             rules = page.names(text).checked()
-    game, answers = tabiya.Quiz.draw(page.selection.unlearned, seed=abs(seed)), []
+    (game, model), answers = _hidden(page, text, seed, deal), []
     for line in asked:
         concept, counted = tabiya.read_question(line, _resolver(rules)), len(game.facts)
         answer = game.ask(concept)
@@ -138,6 +192,6 @@ def quiz(page: Page, text: str, seed: int, asked: list[str], give_up: bool = Fal
     return found | {
         "pieces": pieces_json(chess.Board(game.fen).piece_map()),
         "empty": [],
-        "machine": len(game.machine(page.selection.model(lists))),
+        "machine": len(game.machine(model)) if model else None,
         "title": game.title,
     }

@@ -1,16 +1,21 @@
 // Requests to the server, whose replies may be slow, and may come in any order.
 import {button, capitalised, faint, make, on} from "./dom.js";
 
-// What every request says of the page. `place.js` and `drafts.js` keep it up to date.
+// What every request says of the page. `main.js`, `place.js` and `drafts.js` keep it up to date.
 export const context = {choice: {}, flipped: false};
+
+const REFUSALS = {
+  403: "The workbench was started again, with a new secret. Open the address that it printed in the terminal.",
+  413: "That is too large to send.",
+};
 
 export async function post(path, body, type) {
   const reply = await fetch(`/api/${path}`, {method: "POST", headers: {"Content-Type": type}, body}).catch(() => {
-    throw new Error("The workbench does not answer. Is it still running in your terminal? Your work is kept in this page.");
+    throw new Error("The workbench does not answer. Is it still running in your terminal?");
   });
   if (reply.ok) return reply.json();
   const details = await reply.json().catch(() => ({}));
-  const message = details.error ?? (reply.status === 413 ? "That is too large to send." : `The request failed (${reply.status}).`);
+  const message = details.error ?? REFUSALS[reply.status] ?? `The request failed (${reply.status}).`;
   throw Object.assign(new Error(message), {status: reply.status, details});
 }
 

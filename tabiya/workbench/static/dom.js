@@ -5,7 +5,7 @@ export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${
 // Squares, moves and the names of files keep their small letters.
 export const capitalised = text => /^([a-h][-1-8]|\S*\.\w)/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1);
 
-// Modules tell each other of "place", "selection", "text", "check" and "chosen".
+// Modules tell each other of "place", "selection", "text", "check", "chosen" and "trouble".
 const events = new EventTarget();
 export const emit = name => events.dispatchEvent(new Event(name));
 export const on = (names, listener) => names.split(" ").forEach(name => events.addEventListener(name, () => listener()));
@@ -31,6 +31,8 @@ export function warn(message, {topic = "", remedies = [], calm = false} = {}) {
   get("alert").firstChild.textContent = capitalised(message);
   get("remedies").replaceChildren(...remedies, button("Dismiss", () => unwarn(topic)));
 }
+
+export const isWarning = topic => topic === shownTopic && !get("alert").hidden;
 
 export function unwarn(topic) {
   if (topic === shownTopic) get("alert").hidden = true;

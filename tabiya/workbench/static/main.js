@@ -1,10 +1,11 @@
 // Starts every part, and keeps the open tab up to date with the lists and the choice of games.
-import {ask} from "./api.js";
+import {ask, context} from "./api.js";
 import {showAtlas} from "./atlas.js";
 import {startChoosing} from "./choosing.js";
 import {showConcepts, support, SUPPORTS} from "./concepts.js";
 import {button, get, on, percent, warn} from "./dom.js";
 import {checked, startDrafts} from "./drafts.js";
+import {takeOverFormer} from "./former.js";
 import {showGraph} from "./graph.js";
 import {showMotifs, startMotifs} from "./motifs.js";
 import {showNames} from "./names.js";
@@ -18,6 +19,7 @@ import {showSearch, startSearch} from "./search.js";
 import {openStorage} from "./storage.js";
 import {startTextPane} from "./textpane.js";
 import {startViewer} from "./viewer.js";
+import {startWatching} from "./watch.js";
 import {showWorth, startWorth} from "./worth.js";
 
 const TABS = {
@@ -58,11 +60,19 @@ function startTabs() {
   on("place check chosen", refresh);
 }
 
+// A cookie has the secret from here on, so that no bookmark or copied link does.
+const address = new URL(location);
+address.searchParams.delete("token");
+history.replaceState(null, "", address);
+
 try {
   const state = await ask("state");
-  openStorage(state.files_id);
-  startDrafts(state);
+  context.files_id = state.files_id;
+  await takeOverFormer(state.files_id).catch(error => warn(error.message));
+  const kept = await openStorage(state.files_id);
+  startDrafts(state, kept.files);
   for (const start of [startChoosing, startSaving, startTextPane, startPicker, startRelations, startViewer, startWorth, startSearch, startMotifs, startPlay, startTabs]) start(state);
+  startWatching(kept);
   await followAddress();
 } catch (error) {
   warn(error.message, {remedies: [button("Try again", () => location.reload())]});

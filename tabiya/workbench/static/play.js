@@ -2,7 +2,7 @@
 import {ask, context} from "./api.js";
 import {Board, drawPieces, palette, pieceCode} from "./boards.js";
 import {obstacle} from "./concepts.js";
-import {Dialogue} from "./dialogue.js";
+import {about, Dialogue} from "./dialogue.js";
 import {button, confirmed, count, faint, get, isInDialog, isTyping, make, percent} from "./dom.js";
 import {firstError, inTurn, settle, work} from "./drafts.js";
 import {go, place} from "./place.js";
@@ -31,7 +31,7 @@ function showGuess(standing, hasFailed) {
 const isOver = name => name === "quiz" ? "machine" in (games.quiz.standing ?? {}) : Boolean(games.guess.standing?.fen);
 
 function quizWords({asked, machine, finished, title, open, ply}) {
-  if (machine !== undefined) return `You ${finished ? "needed" : "gave up after"} ${count(asked, "question")}; Tabiya needs ${machine}. ${title}`;
+  if (machine !== undefined) return `You ${finished ? "needed" : "gave up after"} ${count(asked, "question")}${machine === null ? "" : `; Tabiya needs ${machine}`}. ${title}`;
   if (asked) return `${count(asked, "question")} so far. Still open: ${open.join(" ")}.`;
   return `A position${ply ? ` after ${ply % 2 ? "White" : "Black"}'s move ${Math.ceil(ply / 2)}` : ""} is hidden. Find it in as few questions as you can.`;
 }
@@ -45,9 +45,9 @@ function showQuiz(standing, hasFailed) {
   if (!standing) get("quiz-note").replaceChildren();
 }
 
-function requestQuiz({given, seed}, lines) {
+function requestQuiz({given, seed, deal}, lines) {
   const end = lines.indexOf(GIVE_UP);
-  return ask("quiz", {...given, seed, asked: end < 0 ? lines : lines.slice(0, end), give_up: end >= 0});
+  return ask("quiz", {...given, seed, deal, asked: end < 0 ? lines : lines.slice(0, end), give_up: end >= 0});
 }
 
 const begin = name => inTurn(settle).then(() => {
@@ -66,8 +66,11 @@ export function showPlay() {
     else dialogue.resume();
   }
   get("restart").hidden = !open;
-  const given = games[open]?.game.given;
-  get("play-remark").hidden = !given || (given.text === work.lists && JSON.stringify(given.choice) === JSON.stringify(context.choice));
+  const given = games[open]?.game.given, resume = version => { games[open].turnTo(version); showPlay(); };
+  get("other-games").replaceChildren(...(games[open]?.unfinished() ?? []).map(version =>
+    button(`Go on with another tab's game (${count(version.value.lines.length, "turn")})`, () => resume(version), {className: "link"})));
+  get("play-former").hidden = !games[open]?.game.isFormer;
+  get("play-remark").hidden = !given || (given.text === work.lists && games[open].game.about === about());
 }
 
 function listenToForm(form, field, dialogue) {
@@ -82,7 +85,7 @@ function listenToForm(form, field, dialogue) {
 export function startPlay() {
   const chosen = palette(get("quiz-palette"));
   quizBoard = new Board(get("quiz-board"), {press: square => isOver("quiz") || games.quiz.say(`${square}=${pieceCode(chosen())}`)});
-  games.guess = new Dialogue("guess", get("guess-note"), ({given}, lines) => ask("guess", {...given, lines}), showGuess);
+  games.guess = new Dialogue("guess", get("guess-note"), ({given, deal}, lines) => ask("guess", {...given, deal, lines}), showGuess);
   games.quiz = new Dialogue("quiz", get("quiz-note"), requestQuiz, showQuiz);
   for (const name of Object.keys(games)) {
     get(`start-${name}`).onclick = async () => {

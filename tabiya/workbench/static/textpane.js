@@ -89,6 +89,7 @@ export function startTextPane() {
   const area = get("text");
   get("files").hidden = !files.rules;
   get("files").append(...Object.keys(files).map(name => button(files[name].name ?? "The lists", () => open(name), {value: name})));
+  area.readOnly = false;  // anything typed before this would have been overwritten
   area.oninput = () => change("typing", {[file]: area.value}, {typing: true});
   area.onscroll = followScroll;
   area.onclick = area.onkeyup = followCaret;
