@@ -156,7 +156,7 @@ def _numbers(columns: Sequence[NumberColumn], path: Path, lines: np.ndarray) -> 
             values = column.values(separator, marks)
         except InputError as error:
             raise InputError(error.cause, path=path) from error
-        for cell in [cell for cell in column.doubtful if "," in cell or separator == ";"][
+        for cell in [cell for cell in column.doubtful if "," in cell or separator not in (",", None)][
             :1
         ] + column.percentages[:1]:
             if (value := values[column.cells.index(cell)]) is not None:

@@ -177,6 +177,7 @@ def test_all_that_can_be_read_in_a_folder_is_read_and_the_rest_is_named(saved, t
     unread = {
         "round2.pgn.7z": b"7z\xbc\xaf'\x1c",
         "deep/club.cbh": b"\0\0,\0",
+        "cut.parquet": as_bytes(LICHESS, "parquet")[:-100],
         "notes.txt": "Bring clocks.",
         "settings.json": '{"moves": 40}',
         "fees.xlsx": workbook({"A": [["name", "fee"]]}),
@@ -189,7 +190,7 @@ def test_all_that_can_be_read_in_a_folder_is_read_and_the_rest_is_named(saved, t
     assert table.column("white").to_pylist() == ["Alpha", "Json", "Ján", "Bo", "Alpha", "Text"]
     told = " ".join(notices)
     assert {name for name in files if name in told} == set(unread)
-    assert "7-Zip" in told and "ChessBase" in told
+    assert "7-Zip" in told and "ChessBase" in told and "damaged" in told
 
 
 def tarred():

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tabiya.datasets.readers.formats import ARROW_FILE, PARQUET
-from tabiya.datasets.readers.records import Record, flattened
+from tabiya.datasets.readers.records import Record, cell_text, flattened
 from tabiya.datasets.readers.streams import BLOCK, TableFile
 from tabiya.datasets.table import SCHEMA
 from tabiya.errors import InputError
@@ -57,7 +57,7 @@ def _rows(batch: Any) -> list[dict[str, str]]:
             continue
         if pa.types.is_integer(column.type) or pa.types.is_string(column.type):  # most cells, and quick
             for row, text in zip(rows, column.cast(pa.string()).to_pylist(), strict=True):
-                if text and (text := text.strip()):
+                if text := cell_text(text):
                     row[name] = text
         else:
             for row, value in zip(rows, column.to_pylist(maps_as_pydicts="lossy"), strict=True):

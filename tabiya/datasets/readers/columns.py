@@ -14,6 +14,17 @@ from tabiya.datasets.tags import parse_date, spelling
 Row = Mapping[str, str]
 
 QUOTES = " \t\xa0\"'“”‘’"
+MISSING = {
+    "",
+    "-",
+    "?",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+}  # what stands in a cell that is left open
 MOVE_COLUMNS = (
     *("pgn", "moves", "movetext", "an", "san", "uci", "transcript"),
     *("movessan", "movesuci", "sanmoves", "ucimoves", "pgnmoves", "movelist", "gamemoves", "gamepgn"),
@@ -77,7 +88,8 @@ def game_key(row: Row, names: Sequence[str]) -> str | None:
     columns = _by_spelling(tuple(row))
     for name in names:
         if name in columns and not (name == "gameurl" and "#" in row[columns[name]]):  # that names one move
-            return row[columns[name]]
+            key = row[columns[name]]
+            return None if key.lower() in MISSING else key.removesuffix(".0")
     return None
 
 

@@ -81,6 +81,11 @@ def is_named_as_games(name: str) -> bool:
     return format_suffix(name) in GAME_SUFFIXES or packed_only
 
 
+def may_hold_games(name: str) -> bool:
+    """Whether a file in a folder or an archive is one to look into."""
+    return format_suffix(name) in OTHER_SUFFIXES
+
+
 def container_of(head: bytes) -> str | None:
     """``ZIP``, ``WORKBOOK``, ``PARQUET``, ``ARROW_FILE`` or ``ARROW_STREAM``; None for anything else."""
     return next((kind for magic, kind in _CONTAINERS.items() if head.startswith(magic)), None)
@@ -93,8 +98,8 @@ def is_workbook(members: Sequence[str]) -> bool:
     )
 
 
-def refusal(name: str, head: bytes = b"") -> str | None:
-    """What a file of another program is, and what to do about it. None if it may be one that is read."""
+def refusal(name: str, head: bytes = b"") -> str:
+    """What a file of another program is, and what to do about it. Empty if it may be one that is read."""
     suffix = "" if _TAG.match(head) else format_suffix(name)
     if program := _PROGRAM_OF_SUFFIX.get(suffix):
         return (
@@ -104,7 +109,7 @@ def refusal(name: str, head: bytes = b"") -> str | None:
     for what, magic, suffixes, remedy in _OTHERS:
         if suffix in suffixes or (magic and re.match(magic, head)):
             return f"is {what}, which Tabiya does not read. {remedy}."
-    return None
+    return ""
 
 
 def is_binary(head: bytes) -> bool:
@@ -112,22 +117,21 @@ def is_binary(head: bytes) -> bool:
     return b"\0" in head and not _TAG.search(head) and encoding_of(head) is None
 
 
-def nothing_inside(what: str, causes: Mapping[str, str | None]) -> str:
+def nothing_inside(what: str, causes: Mapping[str, str]) -> str:
     """The message for a folder or an archive of which no file is read."""
     for name, cause in causes.items():
         if cause:
-            return f"the {what} holds no games that can be read: {clipped(name, 200)} {cause}"
+            return f"the {what} holds no games that can be read. {clipped(name, 200)}: {cause}"
     return f"the {what} holds no games. Give {READABLE}."
 
 
-def tell_of_unread(place: str, causes: Mapping[str, str | None]) -> None:
+def tell_of_unread(place: str, causes: Mapping[str, str]) -> None:
     """Name the files of a folder or an archive that are not read, with the cause where there is one."""
-    by_cause: dict[str | None, list[str]] = {}
+    by_cause: dict[str, list[str]] = {}
     for name, cause in causes.items():
         by_cause.setdefault(cause, []).append(name)
     for cause, names in by_cause.items():
         listed = ", ".join(clipped(name, 200) for name in names[:NAMED_FILES])
         if len(names) > NAMED_FILES:
             listed += f" and {len(names) - NAMED_FILES:,} more"
-        reason = f" {'It' if len(names) == 1 else 'Each'} {cause}" if cause else ""
-        notice(f"{place}: did not read {listed}.{reason}")
+        notice(f"{place}: did not read {listed}{f': {cause}' if cause else '.'}")

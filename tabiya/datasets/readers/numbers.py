@@ -9,12 +9,12 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from tabiya.datasets.readers.columns import MISSING
 from tabiya.errors import InputError, clipped
 
 MARKS = ".,"  # either may be the decimal mark; the other then divides thousands
 LARGEST = 1e15
 
-_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "wahr": 1.0, "falsch": 0.0}
 _SIGNS = str.maketrans("−–—’ʼ", "---''")
 _NEGATIVE = re.compile(r"\(([^()+-]+)\)|([0-9][^()+-]*)-")  # as accountants write one
@@ -122,7 +122,7 @@ def _plain(cell: str) -> str:
 
 
 def _number(word: str, mark: str) -> float | None:
-    if word in _MISSING or word in _TRUTHS:
+    if word in MISSING or word in _TRUTHS:
         return _TRUTHS.get(word, math.nan)
     match = _FORMS[mark].fullmatch(word)
     if match is None:

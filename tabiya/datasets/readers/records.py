@@ -20,6 +20,7 @@ from tabiya.errors import InputError, LimitError
 HEAD_LINES = 200  # a header must come within these
 SAMPLE_ROWS = 50  # the rows that show what a column holds
 SEPARATORS = ",;\t|"
+_AS_TYPED = str.maketrans("\xa0０１２３４５６７８９", " 0123456789")
 JSON_START = re.compile(r'(?:[\s\ufeff]|(?:```|//).*)*+(?:\[\s*+)?\{\s*+"[^"\n]*"\s*:')
 
 
@@ -80,9 +81,13 @@ def csv_records(lines: Iterable[str], layout: CsvLayout, name: str) -> Iterator[
     names = distinct_names(header)
     try:
         for raw in reader:
-            cells = [cell.strip() for cell in raw]
+            cells = list(map(cell_text, raw))
             row_lines = list(islice(written, layout.first_row + reader.line_num + 1 - line))
-            if any(cells) and cells != header and not (cells[0].startswith("#") and len(cells) < len(header)):
+            if (
+                any(cells)
+                and cells != header
+                and not (cells[0].startswith(("#", "```")) and len(cells) < len(header))
+            ):
                 row = {column: cell for column, cell in zip(names, cells, strict=False) if column and cell}
                 if len(row_lines) > 1 and (
                     _swallowed_rows(row, layout, len(cells)) or _has_stray_quote(row_lines, layout)
@@ -133,7 +138,7 @@ def _has_stray_quote(lines: Sequence[str], layout: CsvLayout) -> bool:
 
 def _cells(line: str, separator: str) -> list[str]:
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        return list(map(cell_text, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
     except csv.Error:
         return []
 
@@ -254,9 +259,9 @@ def flattened(value: Any, column: str) -> Iterator[tuple[str, str]]:
 
 
 def cell_text(value: object) -> str:
-    """A typed cell as text: a whole number without a point, and a date as PGN writes it."""
+    """A cell as plain text: a whole number without a point, and a date as PGN writes it."""
     if isinstance(value, str):
-        return value.strip()
+        return (value if value.isascii() else value.translate(_AS_TYPED)).strip().strip("\0")
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:

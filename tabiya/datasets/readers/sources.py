@@ -25,6 +25,7 @@ from tabiya.datasets.readers.streams import (
     TruncatedError,
     open_streams,
     peeked,
+    why_unread,
 )
 from tabiya.datasets.readers.tables import Run, TableSplitter
 from tabiya.datasets.readers.workbooks import sheet_records
@@ -69,7 +70,7 @@ def find_sources(given: Sequence[str]) -> list[str]:
         if name == STDIN or (path.exists() and not path.is_dir()):
             found.append(name if name == STDIN else str(path))
         elif path.is_dir():
-            unread: dict[str, str | None] = {}
+            unread: dict[str, str] = {}
             inside = list(_walk(path, path, set(), unread))
             if not inside:
                 raise InputError(formats.nothing_inside("folder", unread), path=name)
@@ -83,7 +84,7 @@ def find_sources(given: Sequence[str]) -> list[str]:
     return found
 
 
-def _walk(folder: Path, top: Path, visited: set[Path], unread: dict[str, str | None]) -> Iterator[str]:
+def _walk(folder: Path, top: Path, visited: set[Path], unread: dict[str, str]) -> Iterator[str]:
     """The sources under a folder. Its other files are put in ``unread``, with the cause if there is one."""
     if corpus.is_corpus(folder):
         yield str(folder)
@@ -92,39 +93,41 @@ def _walk(folder: Path, top: Path, visited: set[Path], unread: dict[str, str | N
         for entry in sorted(entry for entry in folder.iterdir() if not formats.is_hidden(entry.name)):
             if entry.is_dir():
                 yield from _walk(entry, top, visited, unread)
-            elif entry.is_file() and _is_source(entry):
+            elif (
+                cause := why_unread(entry.name, _opened(entry), _objection) if entry.is_file() else ""
+            ) is None:
                 yield str(entry)
             else:
-                unread[entry.relative_to(top).as_posix()] = formats.refusal(entry.name)
-
-
-def _is_source(file: Path) -> bool:
-    if format_suffix(file.name) in formats.OTHER_SUFFIXES and not formats.is_named_as_games(file.name):
-        return _holds_games(_opened(file))
-    return formats.is_named_as_games(file.name)
+                unread[entry.relative_to(top).as_posix()] = cause
 
 
 def _opened(file: Path) -> Iterator[Stream | TableFile]:
-    return open_streams(str(file), None, lambda _: None, _holds_games)
+    return open_streams(str(file), None, lambda _: None, _objection)
 
 
-def _holds_games(contents: Iterator[Stream | TableFile]) -> bool:
-    """Whether a file starts with games or positions. One that is damaged there does not."""
+def _objection(contents: Iterator[Stream | TableFile]) -> str | None:
     try:
         with muted():
-            opened = next(contents)
-            if isinstance(opened, TableFile):
-                table = next(_tables_in(opened))[1]
-            else:
-                head, stream = _head_of(opened)
-                if format_suffix(stream.name) == ".txt" and not records.JSON_START.match(head):
-                    is_pgn = looks_like_pgn(head) or _FIRST_MOVE.search(head)
-                    return bool(is_pgn or PLACEMENT.search(head) or _games_layout(head, stream.name))
-                table = iter(()) if _STORED.match(head) else records.json_records(stream)
-            sample = [record.cells for record in islice(table, records.SAMPLE_ROWS)]
-            return bool(moves_column(sample) or fen_column(sample))
-    except InputError:
-        return False
+            return None if _starts_with_games(next(contents)) else ""
+    except NoGamesError:
+        return ""
+    except InputError as error:
+        return error.cause
+
+
+def _starts_with_games(opened: Stream | TableFile) -> bool:
+    if isinstance(opened, TableFile):
+        table = next(_tables_in(opened))[1]
+    else:
+        head, stream = _head_of(opened)
+        if not records.JSON_START.match(head):
+            is_listed = looks_like_pgn(head) or _FIRST_MOVE.search(head) or PLACEMENT.search(head)
+            return format_suffix(stream.name) == ".txt" and bool(
+                is_listed or _games_layout(head, stream.name)
+            )
+        table = iter(()) if _STORED.match(head) else records.json_records(stream)
+    sample = [record.cells for record in islice(table, records.SAMPLE_ROWS)]
+    return bool(moves_column(sample) or fen_column(sample))
 
 
 def total_bytes(sources: Sequence[str]) -> int | None:
@@ -181,7 +184,7 @@ class ShardReader:
         self, source: str, next_id: int, advance: Callable[[float], None], *, alone: bool
     ) -> Iterator[PgnRun | Run]:
         with self._borne(alone=alone):
-            for opened in open_streams(source, self.encoding, advance, _holds_games):
+            for opened in open_streams(source, self.encoding, advance, _objection):
                 first_id = next_id
                 with self._borne(alone=alone):
                     for run in self._split(opened, first_id):

@@ -51,7 +51,15 @@ class TableFile:
     advance: Callable[[float], None]  # takes the share of the file that was read
 
 
-Wanted = Callable[[Iterator[Stream | TableFile]], bool]
+# Why a file with these contents is not one to read: a cause, or nothing to say. None if it is one.
+Objection = Callable[[Iterator[Stream | TableFile]], str | None]
+
+
+def why_unread(name: str, contents: Iterator[Stream | TableFile], objection: Objection) -> str | None:
+    """The ``Objection`` to a file in a folder or an archive. It is opened only if its name leaves doubt."""
+    if formats.is_named_as_games(name):
+        return None
+    return objection(contents) if formats.may_hold_games(name) else formats.refusal(name)
 
 
 def peeked(stream: Stream) -> tuple[bytes, Stream]:
@@ -92,11 +100,11 @@ def open_streams(
     path: str,
     encoding: str | None,
     advance: Callable[[float], None],
-    wanted: Wanted,
+    objection: Objection,
 ) -> Iterator[Stream | TableFile]:
     """What is in a file, or in stdin for ``-``. ``advance`` hears of each packed byte read.
 
-    ``wanted`` judges, by what is in it, a member of a zip archive whose name does not say.
+    ``objection`` judges, by what is in it, a member of a zip archive whose name does not say.
     """
     name = "<stdin>" if path == STDIN else path.encode("utf-8", "replace").decode()
     with ExitStack() as stack:
@@ -106,14 +114,14 @@ def open_streams(
             in_place = formats.container_of(handle.peek()) and raw.seekable()
         except OSError as error:
             raise read_failure(error, name) from error
-        yield from _Opener(encoding, advance, wanted).contents(handle, name, raw if in_place else None)
+        yield from _Opener(encoding, advance, objection).contents(handle, name, raw if in_place else None)
 
 
 @dataclass(frozen=True)
 class _Opener:
     encoding: str | None
     advance: Callable[[float], None]
-    wanted: Wanted | None  # None inside a zip archive
+    objection: Objection | None  # None inside a zip archive
 
     def contents(
         self, handle: "io.BufferedReader[Any]", name: str, seekable: IO[bytes] | None = None
@@ -153,19 +161,17 @@ class _Opener:
         yield TableFile(name, kind, file, lambda share: self.advance(share * unread))
 
     def _members(self, archive: zipfile.ZipFile, name: str) -> Iterator[Stream | TableFile]:
-        if self.wanted is None:
+        if self.objection is None:
             raise InputError("is a zip archive inside another. Unzip the outer one first.", path=name)
-        chosen, unread = [], dict[str, str | None]()
+        chosen, unread = [], dict[str, str]()
         for member in archive.infolist():
             if member.is_dir() or formats.is_hidden(member.filename):
                 continue
-            if formats.is_named_as_games(member.filename) or (
-                formats.format_suffix(member.filename) in formats.OTHER_SUFFIXES
-                and self.wanted(self._member(archive, member, name))
-            ):
+            contents = self._member(archive, member, name)
+            if (cause := why_unread(member.filename, contents, self.objection)) is None:
                 chosen.append(member)
             else:
-                unread[member.filename] = formats.refusal(member.filename)
+                unread[member.filename] = cause
         if not chosen:
             raise formats.NoGamesError(formats.nothing_inside("zip archive", unread), path=name)
         formats.tell_of_unread(name, unread)

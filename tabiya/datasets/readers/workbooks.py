@@ -18,7 +18,7 @@ def sheet_records(file: TableFile) -> Iterator[tuple[str, Iterator[Record]]]:
 
     A row's line is its number in the sheet. Raises ``NoGamesError`` if there is no such sheet.
     """
-    sheets, unread = _sheets(file), dict[str, str | None]()
+    sheets, unread = _sheets(file), dict[str, str]()
     for title, rows in sheets.items():
         if rows is None:
             unread[title] = "is a hidden sheet."
