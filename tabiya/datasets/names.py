@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_NAME_WORD = re.compile(r"[\w-]+")
+_NAME_WORD = re.compile(r"(?:[\w-]|(?<=\d)\.(?=\d))+")  # a version such as 15.1 is one word
 # Letters that Unicode does not build from a plain letter and an accent.
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "þ": "th", "æ": "ae", "œ": "oe"}
@@ -31,16 +31,22 @@ class PlayerName:
 
     Beside a whole word, an initial stands for a word on either side: one letter, or up to three before a full
     stop or straight after a comma, as in "Nakamura,Hi". There, too, Gary is Garry and Mihail is Mikhail. A
-    hyphen and a space are alike.
+    hyphen and a space are alike, and a name as written may lack the middle name.
     """
 
     def __init__(self, name: str) -> None:
         self._words, self._initials = name_words(name), initials_of(name)
+        surname, _, given = name.partition(",")
+        first, *middle = given.split() or [""]
+        self._without_middle = PlayerName(f"{surname}, {first}") if middle else None
 
     def matches(self, name: str) -> bool:
-        words = name_words(name)
+        words, shorter = name_words(name), self._without_middle
+        if shorter and len(words) == len(shorter._words) and shorter.matches(name):
+            return True
         spaced = f" {' '.join(words)} ".replace("-", " ")
-        missing = [word for word in self._words if f" {word.replace('-', ' ')} " not in spaced]
+        whole = spaced.replace(".", " .")  # Stockfish 15 is also 15.1
+        missing = [word for word in self._words if f" {word.replace('-', ' ').replace('.', ' .')} " not in whole]
         if len(missing) == len(self._words):
             return False
         sought = " ".join(self._words).replace("-", " ").split()
@@ -56,7 +62,7 @@ class PlayerName:
 
 def initials_of(name: str) -> set[str]:
     """The words of a name that may be abbreviations."""
-    return set(re.findall(r"\b(?:\w\b|\w{2,3}(?=\.))|(?<=,)\w{2,3}(?![\w-])", _folded(name)))
+    return set(re.findall(r"\b(?:[^\W\d]\b|[^\W\d]{2,3}(?=\.))|(?<=,)\w{2,3}(?![\w-])", _folded(name)))
 
 
 def transliterated(word: str) -> str:

@@ -29,11 +29,17 @@ class _Name:
         surname = name_words(text.partition(",")[0]) if "," in text else []
         return cls(tuple(words), frozenset(surname), frozenset(initials_of(text)))
 
+    @property
+    def is_full(self) -> bool:
+        return sum(word not in self.initials for word in self.words) > 1
+
     def may_be(self, other: "_Name") -> bool:
         """Whether they share a word, and their other words agree as far as both go."""
         shared = {word for word in self.words if word in other.words and len(word) > 1}
-        if not shared or (self.surname and other.surname and self.surname.isdisjoint(other.surname)):
+        if not shared or any(name.surname and name.surname.isdisjoint(shared) for name in (self, other)):
             return self.words == other.words
+        if self.surname and other.surname:  # the second part of a double surname is often left out
+            shared |= self.surname | other.surname
         mine, theirs = ([word for word in name.words if word not in shared] for name in (self, other))
         return all(
             transliterated(a) == transliterated(b)
@@ -55,7 +61,7 @@ class Person:
 
     def __str__(self) -> str:
         name = max(
-            self.games_by_name, key=lambda name: (not _Name.parse(name).initials, self.games_by_name[name])
+            self.games_by_name, key=lambda name: (_Name.parse(name).is_full, self.games_by_name[name])
         )
         return f'"{clipped(name)}" ({self.games:,} game{"s" * (self.games != 1)})'
 
@@ -96,7 +102,7 @@ def person_meant(name: str, games_by_name: Mapping[str, int]) -> tuple[Person | 
     likely = [
         person
         for person, names in zip(everyone, spelt, strict=True)
-        if any(sought.may_be(known) and not _is_given_name(sought, known) for known in names)
+        if any(map(sought.may_be, names)) and not any(_is_given_name(sought, known) for known in names)
     ] or everyone
     if not likely or likely[0].games < NEARLY_ALL * sum(person.games for person in likely):
         return None, everyone
