@@ -34,8 +34,16 @@ def _print_by_concept(each: list[tuple["Concept", "Results"]], show: int, who: s
     ranked = sorted(each, key=lambda pair: -pair[1].total)
     shown = ranked[: max(show, MOST_CONCEPTS_SHOWN)]
     table(
-        ["concept", ">games", f"{who} scores"],
-        ((concept.name, f"{results.total:,}", _scored(results)) for concept, results in shown),
+        ["concept", ">games", "score", "for"],
+        (
+            (
+                concept.name,
+                f"{results.total:,}",
+                _scored(results),
+                who if results.side == "White" else results.side,
+            )
+            for concept, results in shown
+        ),
     )
     if len(shown) < len(ranked):
         say(f"These are the {len(shown)} commonest of {len(ranked):,}. See more with --show.")
@@ -100,7 +108,7 @@ def find(
             {"games": found.games, "searched": found.searched, "positions": found.positions}
             | {
                 "repeats": found.repeats,
-                "scorer": who,
+                "scorer": who if found.results.side == "White" else found.results.side,
                 "results": results_to_json(found.results),
                 "baseline": results_to_json(found.baseline),
                 "matches": matches,
@@ -108,6 +116,7 @@ def find(
             | {
                 "concepts": [
                     {"id": concept.id, "name": concept.name, "games": results.total, "score": results.score}
+                    | {"score_for": results.side}
                     for concept, results in each
                 ]
             }
@@ -118,10 +127,13 @@ def find(
             share = percent(found.results.total / max(once, 1))
             say(f"Without repeats, {found.results.total:,} of {once:,} match ({share}). Scores count these.")
         if found.results.score is not None and not selection.filters["result"]:
-            say(f"{who} scores {_scored(found.results)}; in all the games, {percent(found.baseline.score)}.")
-        if found.results.score is not None and search.colours == "either":
-            side = "White" if who == "White" else "the side that has it"
-            say(f"With the swapped games turned back, {side} scores {_scored(found.results_as_given)}.")
+            if found.results.side == "White":
+                overall = percent(found.baseline.score)
+                say(f"{who} scores {_scored(found.results)}; in all the games, {overall}.")
+            else:
+                say(f"{found.results.scorer} scores {_scored(found.results)}.")
+        if both := found.results.both:
+            say(f"In {both:,} of the games both sides have it at once. The score leaves them out.")
         if len(each) > 1:
             say()
             _print_by_concept(each, show, who)
@@ -195,5 +207,7 @@ def trend(
             for r in rows.itertuples()
         )
         say()
-        table([f">{axis}", ">games", ">show it", f">{frame.attrs['scorer']} scores", ">in all games"], cells)
+        side = next(iter(rows["score_for"]), "White")
+        who = frame.attrs["scorer"] if side == "White" else side
+        table([f">{axis}", ">games", ">show it", f">{who} scores", ">in all games"], cells)
     wrote(*output, plot)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 import numpy as np
 import pyarrow as pa
 
-from tabiya.concepts.evidence import Results
+from tabiya.concepts.evidence import BOTH, WHITE, Results
 from tabiya.concepts.kinds import as_concepts
+from tabiya.concepts.owners import NEVER, owners_outcomes, scored_side, sided_forms
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.colours import TURNED
@@ -26,7 +27,7 @@ from tabiya.datasets.selections import report_short_games
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.where import marks_of, of_side
 from tabiya.errors import InputError
-from tabiya.files import PathLike, atomic_path, csv_text
+from tabiya.files import PathLike, atomic_path, check_replaceable, csv_text, protecting
 from tabiya.jobs import Runner, open_runner
 
 if TYPE_CHECKING:
@@ -106,16 +107,19 @@ class Found:
     """Matching games. Parts found separately add up.
 
     A game that comes again is listed again, and counted in ``games`` and ``searched``. The results count it
-    once. They are White's, which after turning means the player's.
+    once. They are White's, which after turning means the player's. If either colour may play what was
+    sought, they are for the side that plays it first: each says its ``side``.
     """
 
     games: int = 0
     searched: int = 0
     positions: int = 0  # searched
     outcomes: np.ndarray = field(default_factory=lambda: np.zeros((3, 4), np.int64))  # as given, swapped, all
-    by_concept: Any = 0  # (concepts, 4): the outcomes of each one's games
+    by_concept: Any = 0  # (concepts, 5): the outcomes of each one's games
     tables: list[Any] = field(default_factory=list)
     pgn: list[str] = field(default_factory=list)
+    scored: Any = field(default_factory=lambda: np.zeros(BOTH + 1, np.int64))  # the outcomes of `results`
+    sides: tuple[str, ...] = (WHITE,)  # whom `results` are for, and then each concept's
 
     @property
     def repeats(self) -> int:
@@ -129,13 +133,19 @@ class Found:
         self.positions += other.positions
         self.outcomes = self.outcomes + other.outcomes
         self.by_concept = self.by_concept + other.by_concept
+        self.scored, self.sides = self.scored + other.scored, other.sides
         if rows:
             self.tables += other.tables
             self.pgn += other.pgn
 
     @property
     def results(self) -> Results:
-        """Of the matching games, for White."""
+        """Of the matching games: for White, or for the side that plays a concept of either colour."""
+        return Results.by_outcome(self.scored.tolist(), self.sides[0])
+
+    @property
+    def results_for_white(self) -> Results:
+        """Of the matching games, for White, whichever side played the concept."""
         return Results.by_outcome(self.outcomes[:2].sum(0).tolist())
 
     @property
@@ -145,7 +155,7 @@ class Found:
 
     @property
     def results_by_concept(self) -> list[Results]:
-        return [Results.by_outcome(row) for row in self.by_concept.tolist()]
+        return list(map(Results.by_outcome, self.by_concept.tolist(), self.sides[1:]))
 
     @property
     def baseline(self) -> Results:
@@ -181,6 +191,12 @@ def _first_runs(matches: np.ndarray, counts: np.ndarray, shortest: int) -> tuple
     return at, length
 
 
+def _outcome_counts(outcomes: np.ndarray, white: np.ndarray, black: np.ndarray, side: str) -> np.ndarray:
+    """The outcomes, for ``side``, of the games in which White or Black shows a concept at some moment."""
+    own = outcomes if side == WHITE else owners_outcomes(outcomes, white, black)
+    return np.bincount(own[np.minimum(white, black) < NEVER], minlength=BOTH + 1)
+
+
 def _search(search: Search, games: GameTable) -> Found:
     games = games.grouped()
     first, counts, stride = search.plies.steps(games)
@@ -188,9 +204,15 @@ def _search(search: Search, games: GameTable) -> Found:
     by_game = np.add.reduceat(counts, games.first_rows) if len(games) else counts  # positions
     starts, outcomes = np.cumsum(by_game) - by_game, games.outcomes[games.first_rows]
     swaps = {"as-given": [False], "swapped": [True], "either": [False, True]}[search.colours]
-    tests = [concept.mirrored() if swap else concept for concept in search.concepts for swap in swaps]
+    forms = [
+        (number, swap, *form)
+        for number, concept in enumerate(search.concepts)
+        for swap in swaps
+        for form in sided_forms(concept, swap)
+    ]
+    numbers, are_swapped, tests, are_blacks = zip(*forms, strict=True)
     rows, plies, lengths, which = np.zeros((4, len(by_game)), np.int64)  # of each game's earliest match
-    shows = np.zeros((len(search.concepts), len(by_game)), bool)
+    firsts = np.full((len(search.concepts), 2, len(by_game)), NEVER)  # when each side first shows each
     for index, matches in enumerate(matches_along(games, tests, search.plies, search.identity)):
         at, length = _first_runs(matches if marks is None else matches & marks, by_game, search.min_duration)
         game = np.flatnonzero(length)
@@ -200,11 +222,11 @@ def _search(search: Search, games: GameTable) -> Found:
         ply = games.start_plies[row] + steps
         if isinstance(test := tests[index], Timed) and len(row):
             ply = test.carried_out(Positions.at(games, row, steps))
-        shows[index // len(swaps), game] = True
+        np.minimum.at(firsts[numbers[index], int(are_blacks[index])], game, row << 32 | ply)
         sooner = (lengths[game] == 0) | (row < rows[game]) | ((row == rows[game]) & (ply < plies[game]))
         game = game[sooner]
         rows[game], plies[game], lengths[game], which[game] = row[sooner], ply[sooner], length[game], index
-    matched, swapped = lengths > 0, np.array(swaps)[which % len(swaps)]
+    matched, swapped = lengths > 0, np.array(are_swapped)[which]
     rows = rows[matched]
     plies = plies[matched] - games.turned[rows]
     shown = games.take(rows).as_played().arrow
@@ -219,17 +241,25 @@ def _search(search: Search, games: GameTable) -> Found:
         columns["turned"] = games.turned[rows]
     if len(search.concepts) > 1:
         names = pa.array([concept.name for concept in search.concepts])
-        columns["concept"] = names.take(which[matched] // len(swaps))
+        columns["concept"] = names.take(np.array(numbers)[which[matched]])
     if marks is not None:
         by_game = np.diff(np.append(0, np.cumsum(marks))[np.append(starts, len(marks))])
     new = ~is_repeat(games)[games.first_rows]
     groups = new & matched & ~swapped, new & matched & swapped, new & (by_game > 0)
+    sought = [search.concepts, *([concept] for concept in search.concepts)]
+    sides = tuple(scored_side(concepts, either_colour=len(swaps) > 1) for concepts in sought)
+    scored = [
+        _outcome_counts(outcomes[new], *moments[:, new], side)
+        for moments, side in zip([firsts.min(0), *firsts], sides, strict=True)
+    ]
     return Found(
         games=len(rows),
         searched=int(np.count_nonzero(by_game)),
         positions=int(by_game.sum()),
         outcomes=np.array([np.bincount(outcomes[group], minlength=4) for group in groups]),
-        by_concept=np.array([np.bincount(outcomes[new & showing], minlength=4) for showing in shows]),
+        by_concept=np.array(scored[1:]),
+        scored=scored[0],
+        sides=sides,
         tables=[pa.table(columns | {name: shown[name] for name in _SHOWN[1:]})],
         pgn=games_as_pgn(games.as_played(), rows) if search.pgn else [],
     )
@@ -246,7 +276,8 @@ def find_to_files(
     wants_pgn = search.pgn or any(as_pgn)
     games = games.for_concepts(search.concepts, search.identity)
     found, job = Found(), partial(_search, replace(search, pgn=wants_pgn))
-    with ExitStack() as stack:
+    with protecting(games.sources), ExitStack() as stack:
+        check_replaceable(*paths)
         temporaries = (stack.enter_context(atomic_path(path)) for path in paths)
         files = [stack.enter_context(path.open("w", encoding="utf-8", newline="")) for path in temporaries]
         parts = games.map(

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tabiya.concepts.evidence import BOTH, PLAYER, WHITE
 from tabiya.concepts.finding import Timed, matches_along
 from tabiya.concepts.kinds import as_concepts
-from tabiya.concepts.protocol import Concept
+from tabiya.concepts.owners import first_moments, owners_outcomes, scored_side
+from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.sides import turning_note
 from tabiya.datasets.filters import Plies, Span, scorer
 from tabiya.datasets.games import Games
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 AXES = {"move": "move number", "year": "year", "rating": "mean rating of the players"}
 FEWEST_PLOTTED = 10  # games behind a point
+OUTCOMES = BOTH + 1
 
 _Counts = dict[tuple[int, int, int], np.ndarray]  # (concept, axis, bin): games by [shows it, outcome]
 
@@ -42,9 +45,19 @@ def _distinct(keys: np.ndarray) -> np.ndarray:
 
 
 def _by_bin(bins: np.ndarray, outcomes: np.ndarray, shows: np.ndarray) -> dict[int, np.ndarray]:
-    size = 8 * (int(bins.max(initial=0)) + 1)
-    table = np.bincount(8 * bins + 4 * shows + outcomes, minlength=size).reshape(-1, 2, 4)
+    size = 2 * OUTCOMES * (int(bins.max(initial=0)) + 1)
+    table = np.bincount(OUTCOMES * (2 * bins + shows) + outcomes, minlength=size).reshape(-1, 2, OUTCOMES)
     return {index: table[index] for index in np.flatnonzero(table.any((1, 2))).tolist()}
+
+
+def _scored(outcomes: np.ndarray, groups: np.ndarray, by_side: Sequence[np.ndarray]) -> np.ndarray:
+    """Each group's outcome: White's, or that of the side whose positions in ``by_side`` come first in it."""
+    if not by_side:
+        return outcomes
+    order = np.arange(len(groups))
+    return owners_outcomes(
+        outcomes, *(first_moments(holds, groups, order, len(outcomes)) for holds in by_side)
+    )
 
 
 def _count(
@@ -73,11 +86,17 @@ def _count(
                 shown = _game_moves(games, rows[holds], done)
         shows = np.zeros(len(moves), bool)
         shows[np.searchsorted(moves, shown)] = True
-        tables = {"move": _by_bin(moves & 0xFFFFFFFF, outcomes[moves >> 32], shows)}
+        forms = with_defaults(concept).by_side() or ()
+        by_side = [
+            own if marks is None else own[marks] for own in matches_along(games, forms, plies, identity)
+        ]
+        by_move = _scored(outcomes[moves >> 32], np.searchsorted(moves, keys), by_side)
+        by_game = _scored(outcomes, keys >> 32, by_side)
+        tables = {"move": _by_bin(moves & 0xFFFFFFFF, by_move, shows)}
         for name, column in values.items():
             value = column[games.first_rows]
             known = searched[value[searched] > 0]
-            tables[name] = _by_bin(value[known] // steps[name], outcomes[known], np.isin(known, shown >> 32))
+            tables[name] = _by_bin(value[known] // steps[name], by_game[known], np.isin(known, shown >> 32))
         for axis, name in enumerate(AXES):
             counts |= {(number, axis, index * steps[name]): table for index, table in tables[name].items()}
     return len(searched), counts
@@ -100,7 +119,8 @@ def trend(
     By move, a game counts if the concept holds after either side's move; by year and rating, if it holds
     at any chosen ply. A plan counts at the move that completes it, among the games that last so long.
     ``score`` is White's in those games, and ``baseline_score`` in all of the row's. White may be a player
-    whose games were turned: the frame's ``attrs["scorer"]`` says who.
+    whose games were turned: the frame's ``attrs["scorer"]`` says who. A concept of either colour is scored
+    for the side that plays it first, against a baseline of one half. ``score_for`` tells which it is.
     """
     import pandas as pd
 
@@ -118,7 +138,7 @@ def trend(
     report_short_games(games.report.distinct_games, giving, plies)
     report_missing_moves(chosen, games.report.bare, games.report.with_moves)
     keys = sorted(totals)
-    tables = np.array([totals[key] for key in keys]).reshape(-1, 2, 4)
+    tables = np.array([totals[key] for key in keys]).reshape(-1, 2, OUTCOMES)
     total, matching = tables.sum((1, 2)), tables[:, 1].sum(1)
     frame = pd.DataFrame(
         [(chosen[c].name, list(AXES)[axis], value) for c, axis, value in keys],
@@ -128,8 +148,11 @@ def trend(
     frame["frequency"], frame["frequency_low"], frame["frequency_high"] = score_interval(
         matching, 0, total - matching
     )
-    frame["score"], frame["score_low"], frame["score_high"] = score_interval(*tables[:, 1, 1:].T)
-    frame["baseline_score"] = score_interval(*tables.sum(1)[:, 1:].T)[0]
+    frame["score"], frame["score_low"], frame["score_high"] = score_interval(*tables[:, 1, 1:BOTH].T)
+    frame["baseline_score"] = score_interval(*tables.sum(1)[:, 1:BOTH].T)[0]
+    sides = [scored_side([concept]) for concept in chosen]
+    frame["score_for"] = [sides[number] for number, _, _ in keys]
+    frame.loc[frame["score_for"] == PLAYER, "baseline_score"] = 0.5
     frame.attrs["note"] = turning_note(games.origin)
     frame.attrs["scorer"] = scorer(games.origin)
     return frame
@@ -146,13 +169,14 @@ def plot_trend(frame: "pd.DataFrame", path: PathLike) -> None:
             most = rows["games"].max()  # the few very long games would fill most of the move axis
             rows = rows[rows["games"] >= min(max(FEWEST_PLOTTED, most // 20 * (name == "move")), most)]
             for concept, points in rows.groupby("concept", sort=False):
+                is_sided = points["score_for"].iloc[0] == PLAYER
                 plots.band(
                     top,
                     points["value"],
                     points["frequency"],
                     points["frequency_low"],
                     points["frequency_high"],
-                    label=concept,
+                    label=f"{concept} (scored for {PLAYER})" if is_sided else concept,
                 )
                 points = points[points["matching"] >= FEWEST_PLOTTED]
                 plots.band(
@@ -164,7 +188,8 @@ def plot_trend(frame: "pd.DataFrame", path: PathLike) -> None:
             top.set_ylim(bottom=0)
             plots.percent(top, bottom)
         panels[0, 0].set_ylabel("games that show it")
-        panels[1, 0].set_ylabel(f"{frame.attrs.get('scorer', 'White')}'s score")
+        whose = f"{frame.attrs.get('scorer', WHITE)}'s score"
+        panels[1, 0].set_ylabel(f"score of {PLAYER}" if (frame["score_for"] == PLAYER).all() else whose)
         if note := frame.attrs.get("note"):
             panels[0, 0].figure.supxlabel(note, fontsize="medium")
         plots.legend(panels[0, 0], panels[1, 0])

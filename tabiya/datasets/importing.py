@@ -6,6 +6,7 @@ part of the corpus. So an import that stops anywhere leaves the corpus as it was
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections import deque
@@ -28,7 +29,16 @@ from tabiya.datasets.repeats import SeenKeys, repeat_keys
 from tabiya.datasets.selections import report_repeats
 from tabiya.datasets.table import GameTable, Skipped, Tally
 from tabiya.errors import InputError
-from tabiya.files import LEDGER, PathLike, atomic_path, write_bytes, write_failure, write_text
+from tabiya.files import (
+    LEDGER,
+    PathLike,
+    atomic_path,
+    check_replaceable,
+    write_bytes,
+    write_failure,
+    write_text,
+)
+from tabiya.files.ledger import read_receipt
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice
 from tabiya.stored import envelope, write_json
@@ -244,6 +254,14 @@ class _Import:
             if json.loads(next(lines, "")) == self.job:
                 yield from (json.loads(line) for line in lines if line.endswith("\n"))
 
+    def _journalled_parts(self) -> set[str]:
+        """The files that an unfinished import of any games wrote."""
+        if not self.journal.exists():
+            return set()
+        return set(
+            re.findall(r'"file": "(part-[0-9]+\.parquet)"', self.journal.read_text("utf-8", "replace"))
+        )
+
     def _recover(self) -> int:
         """Keep what a broken run of this job stored, and clear away the rest. Returns its shard count."""
         shards = 0
@@ -256,9 +274,13 @@ class _Import:
                     self.parts.append(part)
                 self.next_id, shards = entry["next_id"], shards + 1
         wanted = {part["file"] for part in self.manifest["parts"] + self.parts}
-        for file in [*self.folder.glob("part-*.parquet"), *self.folder.glob(".*.tmp*")]:
-            if file.name not in wanted:
-                file.unlink()
+        journalled = self._journalled_parts()
+        strays = [file for file in self.folder.glob("part-*.parquet") if file.name not in wanted]
+        check_replaceable(
+            *(file for file in strays if file.name not in journalled and not read_receipt(file.resolve()))
+        )
+        for file in [*strays, *self.folder.glob(".*.tmp*")]:
+            file.unlink()
         if shards:
             with self.journal.open("rb+") as lines:
                 lines.truncate(sum(len(lines.readline()) for _ in range(shards + 1)))

@@ -11,7 +11,8 @@ _PLAIN_LETTERS = str.maketrans(
 _ALIKE = str.maketrans("yjw", "iiv")
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """The text without case or accents."""
     plain = text.casefold()
     if plain.isascii():
         return plain
@@ -23,7 +24,7 @@ def _folded(text: str) -> str:
 
 def name_words(name: str) -> list[str]:
     """The words of a player's name, without case or accents."""
-    return _NAME_WORD.findall(_folded(name))
+    return _NAME_WORD.findall(folded(name))
 
 
 class PlayerName:
@@ -46,7 +47,9 @@ class PlayerName:
             return True
         spaced = f" {' '.join(words)} ".replace("-", " ")
         whole = spaced.replace(".", " .")  # Stockfish 15 is also 15.1
-        missing = [word for word in self._words if f" {word.replace('-', ' ').replace('.', ' .')} " not in whole]
+        missing = [
+            word for word in self._words if f" {word.replace('-', ' ').replace('.', ' .')} " not in whole
+        ]
         if len(missing) == len(self._words):
             return False
         sought = " ".join(self._words).replace("-", " ").split()
@@ -62,7 +65,7 @@ class PlayerName:
 
 def initials_of(name: str) -> set[str]:
     """The words of a name that may be abbreviations."""
-    return set(re.findall(r"\b(?:[^\W\d]\b|[^\W\d]{2,3}(?=\.))|(?<=,)\w{2,3}(?![\w-])", _folded(name)))
+    return set(re.findall(r"\b(?:[^\W\d]\b|[^\W\d]{2,3}(?=\.))|(?<=,)\w{2,3}(?![\w-])", folded(name)))
 
 
 def transliterated(word: str) -> str:
@@ -75,5 +78,5 @@ def transliterated(word: str) -> str:
 
 def tag_words(text: str) -> str:
     """A value's words, each between spaces: one text is ``in`` another only as a run of whole words."""
-    words = re.findall(r"[^\W_]+", _folded(text)) or text.split()
+    words = re.findall(r"[^\W_]+", folded(text)) or text.split()
     return f" {' '.join(words)} "

@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.datasets.names import name_words
-from tabiya.datasets.table import DRAWN, GameTable, hash_texts
+from tabiya.datasets.name_kernel import hash_surnames
+from tabiya.datasets.names import folded
+from tabiya.datasets.table import DRAWN, GameTable, hash_texts, text_runs
 from tabiya.datasets.tags import by_value, parse_date
 from tabiya.errors import InputError
+from tabiya.stats import mixed
 
 REPEAT = "repeat"  # an extra column, where repeats are marked and not dropped
 SHORT_GAME = 20  # half-moves: the same two players may well repeat a game this short
 KNOWN_LINE = 60  # half-moves
 HELD_KEYS = 1 << 21  # in memory; more go to temporary files
 _DAY = 511  # the last nine bits of a key
-# The last word of two letters or more before any comma.
-_SURNAME = r"^(?:[^,]*[^\w,-])?(?P<surname>[\w-]{2,})"
 
 
 def repeat_keys(table: GameTable) -> np.ndarray:
@@ -44,9 +44,8 @@ def _keys(games: GameTable, fingerprints: np.ndarray) -> np.ndarray:
     years = games.numbers("year")
     keys = fingerprints ^ (4 * years + games.outcomes)
     white, black = (_surnames(games.column(side)) for side in ("white", "black"))
-    hash_texts(white, keys)
-    hash_texts(black, keys)
-    unnamed = pc.equal(white, black).to_numpy(zero_copy_only=False)
+    keys += mixed(mixed(white).view(np.int64) + black).view(np.int64)
+    unnamed = white == black
     short = games.lengths < SHORT_GAME
     if (rows := np.flatnonzero(unnamed | short)).size:
         keys[rows] = _with_places(games.take(rows), keys[rows], unnamed[rows])
@@ -57,17 +56,15 @@ def _keys(games: GameTable, fingerprints: np.ndarray) -> np.ndarray:
     return keys & ~_DAY | days.fill_null(0).to_numpy()
 
 
-def _surnames(names: Any) -> Any:
-    """``carlsen`` for "Carlsen, Magnus", "Carlsen,M", "Carlsen M." and "Magnus Carlsen"."""
-    coded = pc.dictionary_encode(names.fill_null(""))
-    plain, accented = pc.ascii_lower(coded.dictionary), pc.invert(pc.string_is_ascii(coded.dictionary))
-    folded = [
-        ", ".join(" ".join(name_words(part)) for part in name.split(","))
-        for name in plain.filter(accented).to_pylist()
-    ]
-    plain = pc.replace_with_mask(plain, accented, pa.array(folded, pa.string()))
-    surnames = pc.struct_field(pc.extract_regex(plain, _SURNAME), "surname")
-    return pc.coalesce(surnames, pc.utf8_trim(plain, "? ")).take(coded.indices)
+def _surnames(names: Any) -> np.ndarray:
+    """One hash for "Carlsen, Magnus", "Carlsen,M", "Carlsen M." and "Magnus Carlsen", whatever the accents."""
+    names = names.fill_null("")
+    accented = pc.invert(pc.string_is_ascii(names))
+    if accented.true_count:
+        names = pc.replace_with_mask(names, accented, by_value(names.filter(accented), folded, pa.string()))
+    hashes = np.empty(len(names), np.int64)
+    hash_surnames(*text_runs(names), hashes)
+    return hashes
 
 
 def _with_places(games: GameTable, keys: np.ndarray, unnamed: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.players import Namesakes
@@ -102,7 +103,8 @@ class ShardSteps:
     def finish(self, loaded: Loaded) -> tuple[GameTable, Tally]:
         """Turn the games, and mark where the condition holds."""
         table, tally, _ = loaded
-        tally.bare, tally.with_moves = int(table.is_diagram.sum()), int((~table.is_diagram).sum())
+        tally.with_moves = int(np.count_nonzero(pc.list_value_length(table.column("moves"))))
+        tally.bare = int(table.is_diagram.sum()) if tally.with_moves else len(table)
         if self.player_as and (self.plies or self.condition or self._later_winner):
             keep = replace(self.filter, spellings=tally.spellings or self.filter.spellings)
             table = turned_games(table, ~keep.has_colour(table, self.player_as))

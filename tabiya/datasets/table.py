@@ -60,12 +60,17 @@ def start_states(fens: Any) -> tuple[np.ndarray, np.ndarray]:
     return states, coded.indices.fill_null(-1).to_numpy().astype(np.int64) + 1
 
 
-def hash_texts(texts: Any, hashes: np.ndarray) -> None:
-    """Fold a string column into ``hashes``, in place."""
-    texts = texts.fill_null("")
+def text_runs(texts: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of a string column without nulls, and the offsets of its values in them."""
     _, offsets, data = texts.buffers()
     ends = np.frombuffer(offsets, np.int32)[texts.offset : texts.offset + len(texts) + 1]
-    hash_runs(np.frombuffer(data or b"", np.uint8).astype(np.uint16), ends.astype(np.int64), hashes)
+    return np.frombuffer(data or b"", np.uint8).copy(), ends.astype(np.int64)
+
+
+def hash_texts(texts: Any, hashes: np.ndarray) -> None:
+    """Fold a string column into ``hashes``, in place."""
+    data, ends = text_runs(texts.fill_null(""))
+    hash_runs(data.astype(np.uint16), ends, hashes)
 
 
 class GameTable:

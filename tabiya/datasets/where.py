@@ -1,7 +1,7 @@
 """``Where``: the positions in which concepts hold, at whatever move, marked in a table of games."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
@@ -159,9 +159,9 @@ def of_side(concepts: Sequence[T], side: str | None) -> tuple[T, ...]:
 
 
 def for_side(concept: T, side: str | None) -> T:
-    """A motif of either colour as that side's own. Any other concept is as it is."""
-    bare: Any = concept.bare() if hasattr(concept, "bare") else concept
-    return replace(bare, side=side) if side and getattr(bare, "side", None) == "either" else concept
+    """A concept of either colour as that side plays it. Any other concept is as it is."""
+    forms = concept.by_side() if side and hasattr(concept, "by_side") else None
+    return forms[side == "black"] if forms else concept
 
 
 def _differ_in_colour(concept: Test, other: Test) -> bool:
