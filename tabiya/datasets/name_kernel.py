@@ -11,7 +11,7 @@ _COMMA, _HYPHEN = ord(","), ord("-")
 def hash_surnames(text: np.ndarray, offsets: np.ndarray, hashes: np.ndarray) -> None:
     """For each name in UTF-8, a hash of its last word of two letters or more before any comma.
 
-    Letter case is ignored. A name with no such word gives that of its first letter, and one with none gives 0.
+    Case is ignored. A name with no such word gives that of its first letter, or else 0.
     """
     for name in range(len(hashes)):
         found, found_letters, word, letters = 0, 0, 0, 0

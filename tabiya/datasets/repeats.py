@@ -57,7 +57,7 @@ def _keys(games: GameTable, fingerprints: np.ndarray) -> np.ndarray:
 
 
 def _surnames(names: Any) -> np.ndarray:
-    """One hash for "Carlsen, Magnus", "Carlsen,M", "Carlsen M." and "Magnus Carlsen", whatever the accents."""
+    """One hash for "Carlsen, Magnus", "Carlsen,M", "Carlsen M." and "Magnus Carlsen", with any accents."""
     names = names.fill_null("")
     accented = pc.invert(pc.string_is_ascii(names))
     if accented.true_count:

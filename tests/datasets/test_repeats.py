@@ -71,7 +71,7 @@ def test_a_file_given_twice_gives_the_statistics_of_once(random_file, scheduler)
 
 def test_commands_drop_repeats_unless_asked_to_keep_them(cli, random_file):
     for command in ("nilpatterns", "mine"):
-        given = [command, random_file, random_file, "--move", "5", "--json"]
+        given = [command, random_file, random_file, "--move", "1", "--json"]
         assert cli(*given)["positions"] == 60
         assert cli(*given, "--keep-repeats")["positions"] == 120
 

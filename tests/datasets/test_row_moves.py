@@ -21,7 +21,7 @@ def puzzles(request, tmp_path):
 
 @pytest.mark.parametrize(
     "concept",
-    [["--plan", "Nc7+"], ["--pattern", "[move.takes=R]"], ["--where", "Nc7+", "--pattern", "[bK=e8]"]],
+    [["--plan", "Nc7+"], ["--pattern", "[move.takes=bR]"], ["--where", "Nc7+", "--pattern", "[bK=e8]"]],
 )
 def test_a_concept_that_needs_moves_reads_those_of_a_table(cli, puzzles, concept):
     found = cli("find", puzzles, *concept, "--json")
