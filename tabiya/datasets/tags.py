@@ -12,8 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.decoding import encoding_of
-
 TAGS_TYPE = pa.map_(pa.string(), pa.string())
 
 _RESULTS = {
@@ -123,29 +121,6 @@ def by_value(column: Any, function: Callable[[str], Any], result_type: Any) -> A
     return pa.array([function(text) for text in coded.dictionary.to_pylist()], result_type).take(
         coded.indices
     )
-
-
-def as_text(offsets: np.ndarray, data: np.ndarray, context: Callable[[int], bytes]) -> Any:
-    """A string array of the runs of bytes between ``offsets``.
-
-    A name is too short to show its encoding, so ``context(index)`` gives the bytes around that value.
-    """
-    data = data[: offsets[-1]].copy()
-    raw = pa.Array.from_buffers(
-        pa.binary(), len(offsets) - 1, [None, *map(pa.py_buffer, (offsets.copy(), data))]
-    )
-    if data.max(initial=0) < 128:
-        return raw.view(pa.string())
-    not_ascii = np.zeros(len(raw), bool)
-    not_ascii[np.searchsorted(offsets, np.flatnonzero(data > 127), side="right") - 1] = True
-    indices, texts = np.flatnonzero(not_ascii).tolist(), dict[bytes, bytes]()
-    values = raw.filter(not_ascii).to_pylist()
-    for index, value in zip(indices, values, strict=True):
-        if value not in texts:
-            texts[value] = value.decode(encoding_of(context(index)), "replace").encode()
-    if any(value != text for value, text in texts.items()):
-        raw = pc.replace_with_mask(raw, not_ascii, pa.array([texts[value] for value in values], pa.binary()))
-    return raw.cast(pa.string())
 
 
 class Tags:
