@@ -49,10 +49,10 @@ _READING: dict[str, dict[str, Any]] = {
     "keep_repeats": {"is_flag": True, "help": "Count a game each time that it comes."},
     "rows": {
         "type": click.Choice(["positions", "games"], False),
-        "help": "What to read where a table has both a FEN and moves. By default, what the job needs.",
+        "help": "What to read where a row has both a FEN and moves. By default, what the job needs.",
     },
     "strict": {"is_flag": True, "help": "Stop at a bad game, instead of skipping it."},
-    "encoding": {"help": "The files' encoding, if it is guessed wrongly."},
+    "encoding": {"help": "The files' encoding, such as cp1250, if it is guessed wrongly."},
     "allow_truncated": {"is_flag": True, "help": "Use a damaged archive up to the break."},
 }
 _PLIES: dict[str, dict[str, Any]] = {

@@ -22,8 +22,8 @@ from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions, check_trackable
 from tabiya.datasets.repeats import is_repeat
+from tabiya.datasets.reports import report_short_games
 from tabiya.datasets.row_moves import report_missing_moves
-from tabiya.datasets.selections import report_short_games
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.where import marks_of, of_side
 from tabiya.errors import InputError

@@ -15,8 +15,8 @@ from tabiya.concepts.sides import turning_note
 from tabiya.datasets.filters import Plies, Span, scorer
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.reports import report_short_games
 from tabiya.datasets.row_moves import report_missing_moves
-from tabiya.datasets.selections import report_short_games
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.where import chosen_steps, for_side, marks_of
 from tabiya.errors import InputError

@@ -13,7 +13,6 @@ from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.readers.movetext import with_main_line
 from tabiya.datasets.table import MOVETEXT, GameTable
 from tabiya.datasets.tags import Tags, pgn_header, pgn_tags
-from tabiya.decoding import decode
 
 _ANNOTATION = re.compile(rb"[{(;$!?]")
 
@@ -29,7 +28,9 @@ def games_as_pgn(table: GameTable, rows: Sequence[int] | np.ndarray) -> list[str
     all_tags, games = Tags.from_column(chosen.column("tags")).to_rows(), []
     for row, (tags, moves, result) in enumerate(zip(all_tags, _main_lines(chosen), results, strict=True)):
         if written and written[row] and _ANNOTATION.search(written[row]):
-            moves = with_main_line(decode(written[row]), [word for word in moves.split() if word[-1] != "."])
+            moves = with_main_line(
+                written[row].decode(errors="replace"), [word for word in moves.split() if word[-1] != "."]
+            )
         last_line = moves.rpartition("\n")[2]
         if len(last_line) + len(result) >= san_kernel.COLUMNS or ";" in last_line:
             moves = moves.rstrip() + "\n"

@@ -16,8 +16,8 @@ from tabiya.datasets.readers.sources import ShardReader, find_sources, total_byt
 from tabiya.datasets.readers.streams import STDIN, check_encoding
 from tabiya.datasets.reports import NAMED_SKIPS as NAMED_SKIPS
 from tabiya.datasets.reports import ReadReport as ReadReport
+from tabiya.datasets.reports import report_repeats, report_short_games
 from tabiya.datasets.row_moves import needs_moves, report_missing_moves
-from tabiya.datasets.selections import SelectionReport, report_repeats, report_short_games
 from tabiya.datasets.shards import ShardSteps
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.datasets.where import Test, Where, chosen_steps, of_side, unmarked
@@ -42,9 +42,8 @@ class Games:
     reader: ShardReader = field(default_factory=ShardReader)
     condition: Where | None = None  # see `where`
     keep_repeats: bool = False
-    needs_moves: bool = False  # see `with_moves`
     turns_half: bool = False  # see `turned_like`
-    report: SelectionReport = field(default_factory=SelectionReport, init=False, repr=False)
+    report: ReadReport = field(default_factory=ReadReport, init=False, repr=False)
     _stdin_used: bool = field(default=False, init=False, repr=False)
 
     @property
@@ -92,11 +91,15 @@ class Games:
 
         That holds for a corpus of such a table too. ``rows="positions"`` overrules it.
         """
-        return self if self.needs_moves or self.reader.rows == "positions" else self._but(needs_moves=True)
+        return self if self.reader.rows else self._but(reader=replace(self.reader, needs_moves=True))
 
     def for_concepts(self, concepts: Iterable[Test], identity: str = "diagram") -> "Games":
         """These games, ``with_moves`` if some concept looks at moves or pieces are tracked."""
         return self.with_moves() if identity == "tracked" or any(map(needs_moves, concepts)) else self
+
+    def for_condition(self) -> "Games":
+        """These games, ``for_concepts`` of their own ``where``."""
+        return self.for_concepts(self.condition.concepts, self.condition.identity) if self.condition else self
 
     def as_played(self) -> "Games":
         """These games, not turned for the player unless ``player_as`` asked for that."""
@@ -247,8 +250,8 @@ class Games:
         self._stdin_used = STDIN in self.sources
         if annotations and any(source != STDIN and Path(source).is_dir() for source in self.sources):
             notice("A corpus keeps only main lines. To keep comments and variations, give the PGN files.")
-        steps = self._steps(tags, plies, repeats)
-        reader = replace(self.reader, annotations=annotations)
+        steps = self.for_condition()._steps(tags, plies, repeats)
+        reader = replace(self.for_condition().reader, annotations=annotations)
         keep, passed_over = self.filter, 0
         namesakes = (
             Namesakes(keep.player) if keep.player and not (keep.pool_players or keep.spellings) else None
@@ -276,13 +279,10 @@ class Games:
 
     def _steps(self, tags: bool, plies: Plies | None, repeats: str) -> ShardSteps:
         distinct = len(self.sources) == 1 and self.is_imported and corpus.is_distinct(Path(self.sources[0]))
-        sought = (
-            self.for_concepts(self.condition.concepts, self.condition.identity) if self.condition else self
-        )
         return ShardSteps(
             filter=self.filter,
             tags=tags or self.filter.needs_tags,
-            needs_moves=sought.needs_moves or self.reader.rows == "games",
+            needs_moves=self.reader.needs_moves or self.reader.rows == "games",
             seeks_repeats=not (self.keep_repeats or repeats == "kept" or distinct),
             marks_repeats=repeats == "marked",
             player_as=self.player_as,
@@ -300,6 +300,10 @@ class Games:
             first = tally.skipped[0]
             cause = f"{first.reason} Without `strict`, this game is skipped."
             raise InputError(cause, path=first.source, line=first.line)
+        if self.strict and (place := tally.first_remarks.get("shortened")):
+            raise InputError(
+                f"{place}: the game ends with an illegal king move. Without `strict`, it is read up to there."
+            )
         for skipped in tally.skipped[: max(NAMED_SKIPS - self.report.skipped, 0)]:
             notice(f"{skipped} Skipped.")
         self.report.add(tally)
@@ -337,7 +341,7 @@ def read_games(
     encoding: str | None = None,
     allow_truncated: bool = False,
 ) -> Games:
-    """Select games from PGN files, archives, folders, FEN lists, tables, corpora or ``"-"`` for stdin.
+    """Select games from PGN files, archives, folders, FEN lists, tables, workbooks, corpora or ``"-"``.
 
     ``player`` and ``event`` match whole words, and so does ``tag``, as in ``["Themes=fork"]``, where all must
     hold. ``speed`` is read from the time control: ``"blitz"``, or ``"rapid,classical"``. A game that lacks a

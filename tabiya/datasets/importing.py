@@ -26,7 +26,7 @@ from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.games import Games
 from tabiya.datasets.readers.sources import ShardReader, total_bytes
 from tabiya.datasets.repeats import SeenKeys, repeat_keys
-from tabiya.datasets.selections import report_repeats
+from tabiya.datasets.reports import report_repeats
 from tabiya.datasets.table import GameTable, Skipped, Tally
 from tabiya.errors import InputError
 from tabiya.files import (
@@ -94,9 +94,8 @@ def as_corpus(games: Games, runner: Runner) -> Iterator[Games]:
         winner = keep.winner if games.as_played().turns_colours else None
         # What depends on turning or on a concept waits for the corpus, unless a limit must count after it.
         if not games.limit:
-            first = games.for_concepts(games.condition.concepts) if games.condition else games
             untested = replace(keep, player_as=None, result=None if winner else keep.result)
-            first = replace(first, filter=untested, condition=None)
+            first = replace(games.for_condition(), filter=untested, condition=None)
         report_repeats(import_games(first, path, scheduler=runner).repeats)
         later = GameFilter(
             result=winner,
@@ -192,7 +191,6 @@ class _Import:
             "stamps": stamps,
             "strict": self.games.strict,
             "dedupe": self.dedupe,
-            "needs_moves": self.games.needs_moves,
             "reader": asdict(self.games.reader),
             "tabiya": __version__,
             "after_imports": len(self.manifest["imports"]),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from tabiya.datasets.filters import Plies
 from tabiya.datasets.table import Skipped, Tally
 from tabiya.errors import EmptySelectionError, clipped
 from tabiya.progress import notice
@@ -36,11 +37,19 @@ class ReadReport:
     first_two_results: str = ""  # the file and line of the first of them
     remarks: dict[str, int] = field(default_factory=dict)  # by key of REMARKS: the games that it applies to
     first_remarks: dict[str, str] = field(default_factory=dict)  # the file and line of the first of them
+    repeats: int = 0  # games that came earlier too
+    bare: int = 0  # rows that passed the tests on tags, and are positions with no moves
+    with_moves: int = 0  # those that have moves
+    spellings: tuple[str, ...] = ()  # the names that were taken as the player's
 
     @property
     def distinct_games(self) -> int:
         """``games`` counts every row of a table; this counts the rows that share a game once."""
         return self.games - self.extra_rows
+
+    def clear(self) -> None:
+        """Begin another reading."""
+        vars(self).update(vars(ReadReport()))
 
     def add(self, tally: Tally) -> None:
         """Count in one more shard."""
@@ -55,6 +64,10 @@ class ReadReport:
         self.two_results += tally.two_results
         self.first_two_results = self.first_two_results or tally.first_two_results
         self.extra_rows += tally.extra_rows
+        self.repeats += len(tally.repeated)
+        self.bare += tally.bare
+        self.with_moves += tally.with_moves
+        self.spellings = tuple(tally.spellings) or self.spellings
         self.first_remarks = tally.first_remarks | self.first_remarks
         for name, count in tally.remarks.items():
             self.remarks[name] = self.remarks.get(name, 0) + count
@@ -99,3 +112,18 @@ class ReadReport:
                 )
             before = left
         raise EmptySelectionError(f"no game is left: all {self.skipped:,} were skipped.", path=where)
+
+
+def report_repeats(count: int) -> None:
+    """Tell how many repeats were dropped, if any were."""
+    if count:
+        games = "1 repeat of a game" if count == 1 else f"{count:,} repeats of games"
+        notice(f"Dropped {games}. `keep_repeats` keeps them.")
+
+
+def report_short_games(games: int, games_used: int, plies: Plies) -> None:
+    """Tell how many of ``games`` gave no position; it is an error if none gave one."""
+    if not games_used:
+        raise EmptySelectionError(f"no position is left: none of the {games:,} games reaches {plies}.")
+    if games_used < games:
+        notice(f"{games - games_used:,} of {games:,} games have no position at {plies}.")

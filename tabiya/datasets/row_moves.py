@@ -6,16 +6,12 @@ from typing import Any
 
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.readers import columns
-from tabiya.datasets.readers.game_rows import GameRow, GameRowRun
-from tabiya.datasets.readers.records import SAMPLE_ROWS
-from tabiya.datasets.readers.tables import _is_reached
+from tabiya.datasets.readers.diagram_lists import DiagramRow
+from tabiya.datasets.readers.tables import as_games
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.datasets.tags import Tags
 from tabiya.errors import EmptySelectionError, clipped
 from tabiya.progress import notice
-
-_FEN = "\0fen"  # a name that no column has
 
 
 def needs_moves(concept: Any) -> bool:
@@ -62,18 +58,12 @@ def with_row_moves(table: GameTable, tally: Tally, *, tags: bool) -> GameTable:
 
 
 def _as_games(source: str, positions: GameTable, tally: Tally) -> GameTable:
-    cells = Tags.from_column(positions.column("tags")).to_rows()
-    fens = positions.column("fen").to_pylist()
-    sample = [row | {_FEN: fen} for row, fen in zip(cells[:SAMPLE_ROWS], fens, strict=False)]
-    if not (moves := columns.moves_column(sample)):
+    columns = (positions.column(name).to_pylist() for name in ("id", "line", "fen"))
+    run = as_games(
+        source, list(map(DiagramRow, *columns, Tags.from_column(positions.column("tags")).to_rows()))
+    )
+    if run is None:
         return positions
-    from_fen = not _is_reached(sample, moves, _FEN)
-    rows = [
-        GameRow(id=game, line=line, text=row.pop(moves, ""), start=fen if from_fen else None, cells=row)
-        for game, line, fen, row in zip(
-            positions.ids.tolist(), positions.numbers("line").tolist(), fens, cells, strict=True
-        )
-    ]
-    games, read = GameRowRun(source, rows).load(GameFilter())
+    games, read = run.load(GameFilter())
     tally.skipped += read.skipped
     return games

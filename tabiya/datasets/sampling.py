@@ -8,7 +8,7 @@ import numpy as np
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.selections import report_short_games
+from tabiya.datasets.reports import report_short_games
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.where import chosen_steps, unmarked
 from tabiya.jobs import open_runner

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.players import Namesakes
-from tabiya.datasets.readers.sources import Shard
+from tabiya.datasets.readers.sources import Bundle, Shard
 from tabiya.datasets.repeats import REPEAT, SeenKeys, repeat_keys
 from tabiya.datasets.row_moves import with_row_moves
 from tabiya.datasets.table import GameTable, Tally
@@ -96,7 +96,9 @@ class ShardSteps:
         """Read the games that pass the tests on tags."""
         keep = replace(self.filter, result=None) if self._later_winner else self.filter
         table, tally = shard.load(keep, tags=self.tags)
-        if self.needs_moves and table.is_diagram.any():
+        if (
+            self.needs_moves and not isinstance(shard, Bundle) and table.is_diagram.any()
+        ):  # stored as positions
             table = with_row_moves(table if self.tags else shard.load(keep)[0], tally, tags=self.tags)
         return Loaded(table, tally, repeat_keys(table) if self.seeks_repeats else None)
 

@@ -112,12 +112,16 @@ class GameTable:
     @cached_property
     def game_index(self) -> np.ndarray:
         """Each row's game, numbered from 0 by rising id. It is the row's number unless rows share an id."""
-        return np.unique(self.ids, return_inverse=True)[1]
+        return np.arange(len(self)) if self._ids_rise else np.unique(self.ids, return_inverse=True)[1]
 
     @cached_property
     def first_rows(self) -> np.ndarray:
         """The first row of each game, in the order of ``game_index``."""
-        return np.unique(self.ids, return_index=True)[1]
+        return np.arange(len(self)) if self._ids_rise else np.unique(self.ids, return_index=True)[1]
+
+    @property
+    def _ids_rise(self) -> bool:
+        return bool((np.diff(self.ids) > 0).all())
 
     def count_games(self, rows: np.ndarray) -> int:
         """How many games these rows belong to."""

@@ -60,6 +60,23 @@ def test_other_concepts_are_still_found_in_bare_positions(cli, tmp_path):
     assert "cannot be found in them: Nc7+" in result.stderr
 
 
+def test_the_best_moves_of_an_epd_are_its_moves(cli, tmp_path):
+    (tmp_path / "a.epd").write_text(f"{QUIET[:-4]} bm e4;\n{FORK[:-4]} bm Nc7+;\n")
+    cli("import", "a.epd", "-o", "corpus")
+    for source in ("a.epd", "corpus"):
+        assert [match["game"] for match in cli("find", source, "--plan", "Nc7+", "--json")["matches"]] == [1]
+
+
+def test_mining_reads_the_moves_that_its_lists_need(cli, puzzles, tmp_path):
+    (tmp_path / "lists.pl").write_text("rel(move.takes,[move.piece]).\n")
+    mined = cli("mine", puzzles, "--lists", "lists.pl", "--ply", "3", "--json")
+    assert mined["positions"] == 1
+    assert any("[move.takes=bR]" in concept["pattern"] for concept in mined["concepts"])
+    assert (
+        "needs moves" in cli("mine", puzzles, "--lists", "lists.pl", "--rows", "positions", status=1).stderr
+    )
+
+
 @needs_data
 def test_the_knight_forks_on_c7_among_the_puzzles():
     forks = tabiya.read_games(DATA / "puzzles", tag="Themes=fork")
