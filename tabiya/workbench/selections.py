@@ -11,6 +11,7 @@ import tabiya
 from tabiya.workbench.caching import shared_cache
 from tabiya.workbench.openings import opening_called
 from tabiya.workbench.sources import Source
+from tabiya.workbench.structures import STANDING, structure_of
 from tabiya.workbench.words import filter_words, label_words, moment_words
 
 MAX_POSITIONS = 250_000  # past this, further parts of the games are left out, and the page says so
@@ -33,7 +34,7 @@ class Choice:
     years: str = ""
     rating: str = ""
     move: str = ""
-    structure: str = ""  # a pattern, or the id of one of the library's concepts
+    structure: str = ""  # a pattern, a structure of the atlas, or the id of one of the library's concepts
 
     def games(self, source: Source, limit: int | None = None) -> tabiya.Games:
         """Whole games, whatever their structure. Raises ``InputError`` for a field that cannot be read."""
@@ -89,13 +90,13 @@ class Selection:
             else self.games.default_plies(plies)
         )
         self.structure: tabiya.Concept | None = None
-        if choice.structure:
-            is_pattern = choice.structure.startswith("[")
-            self.structure = (
-                tabiya.Pattern.parse(choice.structure)
-                if is_pattern
-                else tabiya.Rules.read()[choice.structure]
-            )
+        if choice.structure.startswith(STANDING):
+            self.structure = structure_of(choice.structure)
+        elif choice.structure.startswith("["):
+            self.structure = tabiya.Pattern.parse(choice.structure)
+        elif choice.structure:
+            self.structure = tabiya.Rules.read()[choice.structure]
+        if self.structure:
             self.games = narrowed(self.games, [self.structure], "holds", identity)
         self.positions, self.share_read = self._read()
         self.sample = self.positions[:: math.ceil(len(self.positions) / OVERLAP_SAMPLE)]

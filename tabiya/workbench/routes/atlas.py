@@ -5,6 +5,7 @@ import chess
 import tabiya
 from tabiya.workbench.routes.games import moves_json, plan_marks
 from tabiya.workbench.state import ATLAS_GAMES, Page, Reply
+from tabiya.workbench.structures import STANDING
 from tabiya.workbench.words import game_title
 
 FIRST_PLANS = 2  # of each side, which a structure's diagram shows together
@@ -40,6 +41,7 @@ def chapter(page: Page, number: int) -> Reply:
     return {
         "name": structure.name,
         "pattern": str(structure.pattern.mirrored() if is_turned else structure.pattern),
+        "sought": f"{STANDING}{structure.pattern.mirrored() if is_turned else structure.pattern}",
         "either": structure.reversed_games > 0 and not player_as,
         "description": structure.describe(),
         "games": structure.games,

@@ -8,6 +8,7 @@ import numpy as np
 
 import tabiya
 from tabiya.workbench.state import Page, Reply
+from tabiya.workbench.structures import STANDING, structure_of
 from tabiya.workbench.words import game_title
 
 GAMES = 30
@@ -36,7 +37,9 @@ class Query:
 
 
 def concept_of(text: str, either: bool) -> tabiya.Concept:
-    """One pattern, or a motif of several that are joined by " or "."""
+    """One pattern, or a motif of several that are joined by " or ", or a structure of the atlas."""
+    if text.startswith(STANDING):
+        return structure_of(text, either)
     patterns = tuple(map(tabiya.Pattern.parse, text.split(" or ")))
     if len(patterns) == 1 and not either:
         return patterns[0]
@@ -48,9 +51,14 @@ def find(page: Page, query: Query, start: int = 0) -> Reply:
     concepts = query.concepts(page)
     positions, rows = page.selection.showing(concepts, query.anywhere)
     results = tabiya.Results.of(positions, rows) if len(rows) else tabiya.Results()
+    side = results.side
+    if len(rows) and concepts and tabiya.with_defaults(concepts[0]).by_side():
+        results = tabiya.ConceptSet(concepts[:1]).measured(positions[rows])[0].evidence.results
+        side = "the side with White's part" if query.pattern.startswith(STANDING) else results.side
     return {
         "total": len(rows),
         "score": results.score,
+        "score_for": side,
         "interval": results.interval,
         "description": " ".join(tabiya.with_defaults(concept).describe() for concept in concepts),
         "games": [

@@ -25,7 +25,7 @@ function openAtlasGames(title, query) {
 }
 
 function chapterOf(structure, number) {
-  const {name, pattern, plans} = structure, picture = make("div"), caption = make("div", {id: "plan-about"});
+  const {name, sought: pattern, plans} = structure, picture = make("div"), caption = make("div", {id: "plan-about"});
   const showPlan = () => {
     const plan = plans.find(other => other.plan === place.plan);
     for (const target of element.querySelectorAll(".plan")) target.ariaPressed = target.value === plan?.plan;

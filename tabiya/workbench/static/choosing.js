@@ -6,12 +6,13 @@ import {CHOICE, go, place, selection} from "./place.js";
 const UPLOAD = "upload";
 let structures = [], uploadBytes, atlasSource, shownFields = {};
 
-// Such as "Black scores 47% (44–50)", for the side at the bottom. Empty if there is nothing to say.
-export function scoreWords({score, interval}) {
+// Such as "Black scores 47% (44–50)", for the side at the bottom, or for the side that plays a motif of either colour. Empty if there is nothing to say.
+export function scoreWords({score, interval, score_for: side = "White"}) {
   if (score === null || !selection.has_scores) return "";
-  const seen = share => context.flipped ? 1 - share : share;
+  const isTurned = context.flipped && side === "White";
+  const seen = share => isTurned ? 1 - share : share;
   const bounds = interval?.map(bound => Math.round(100 * seen(bound))).sort((a, b) => a - b);
-  return `${context.flipped ? "Black" : "White"} scores ${percent(seen(score))}${bounds ? ` (${bounds.join("–")})` : ""}`;
+  return `${isTurned ? "Black" : side[0].toUpperCase() + side.slice(1)} scores ${percent(seen(score))}${bounds ? ` (${bounds.join("–")})` : ""}`;
 }
 
 const structureName = () => place.title || selection.structure;

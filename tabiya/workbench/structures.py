@@ -1,0 +1,49 @@
+"""The atlas's structures, as the page asks for them: a pattern that must stand."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import tabiya
+
+STANDING = "standing:"  # before a pattern
+
+
+def structure_of(text: str, either: bool = False) -> tabiya.Concept:
+    """The structure that ``STANDING`` and a pattern stand for; with ``either``, in both colours."""
+    pattern = tabiya.Pattern.parse(text.removeprefix(STANDING))
+    structure = tabiya.Structure.from_json({"pattern": str(pattern), "name": pattern.name})
+    return _InBothColours(structure) if either else structure
+
+
+@dataclass(frozen=True)
+class _InBothColours(tabiya.BaseConcept):
+    structure: tabiya.BaseConcept
+
+    @property
+    def id(self) -> str:
+        return f"either-{self.structure.id}"
+
+    @property
+    def name(self) -> str:
+        return self.structure.name
+
+    def by_side(self) -> tuple[tabiya.Concept, tabiya.Concept]:
+        return self.structure, self.structure.mirrored()
+
+    def evaluate(self, positions: tabiya.Positions) -> np.ndarray:
+        return np.logical_or(*(form.evaluate(positions) for form in self.by_side()))
+
+    def mirrored(self) -> tabiya.Concept:
+        return self
+
+    def to_json(self) -> dict[str, Any]:
+        return self.structure.to_json()
+
+    def describe(self) -> str:
+        return f"{self.structure.describe()} Or the same with the colours reversed."
+
+    def illustrate(self, example: tabiya.Positions) -> tabiya.Diagram:
+        form = self.structure if self.structure.evaluate(example)[0] else self.structure.mirrored()
+        return tabiya.with_defaults(form).diagram()
