@@ -64,7 +64,7 @@ def workbench(
     state = WorkbenchState(
         replace(selection, sources=selection.sources or (str(SAMPLE_PATH),)).games(),
         lists,
-        Document(rule_file) if rule_file else None,
+        Document.of_file(rule_file) if rule_file else None,
         plies=selection.plies(),
         identity=identity,
         atlas=read_atlas(atlas_folder) if atlas_folder else None,

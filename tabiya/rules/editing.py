@@ -157,8 +157,9 @@ def _descriptions(clause: str) -> set[str]:
         forms = forms or ((Pattern(selectors),) if selectors else ())
     except InputError:
         return set()
-    motifs = [Motif("", forms[:count]) for count in range(1, len(forms) + 1)]
-    return {comment(motif.describe()) for motif in [*motifs, *([Motif("", forms, "white")] if forms else [])]}
+    either = [Motif("", forms[:count]) for count in range(1, len(forms) + 1)]
+    as_given = [Motif("", forms, "white")] if forms else []
+    return {comment(motif.describe()) for motif in either + as_given}
 
 
 def with_concept_renamed(text: str, id_: str, title: str, *, taken: Collection[str] = ()) -> str:

@@ -1,6 +1,7 @@
 """A file that the workbench edits, and that another editor may have open too."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,8 @@ import tabiya
 from tabiya.workbench.store import Store
 
 BUILT_IN_LISTS = ("paper", "general", "strategy", "tactics")
+# Comments, and then nothing or the beginning of a fact, a clause or a rule.
+_PROLOG = re.compile(r"(?:\s|%[^\n]*|/\*.*?\*/)*+(?:\Z|:-|if\s|(?:\w+|'[^'\n]*')\s*(?:\(|::|:-))", re.DOTALL)
 
 
 class ConflictError(Exception):
@@ -30,8 +33,14 @@ class Document:
         """A list file, which starts empty if it is new; or built-in lists."""
         if name in BUILT_IN_LISTS and not Path(name).is_file():
             return cls(None, tabiya.list_text(name), name)
-        document = cls(Path(name).absolute())
-        document.read()  # a file that cannot be read is told of now, in the terminal
+        return cls.of_file(Path(name).absolute())
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Document":
+        """Raises ``InputError`` if it cannot be read, or holds something else, such as games."""
+        text = (document := cls(path)).read()[0]
+        if path.suffix.lower() != ".pl" and not _PROLOG.match(text):
+            raise tabiya.InputError("is not a list file or a rule file. Give one, or a new name.", path=path)
         return document
 
     @property
@@ -57,10 +66,11 @@ class Document:
             raise tabiya.InputError(
                 "the workbench was started without a list file to save to, so download the text instead."
             )
+        found, found_stamp = self.read()
+        if found_stamp and found == text:
+            return found_stamp
         with tabiya.updating(self.path):
             found, found_stamp = self.read()
-            if found_stamp and found == text:
-                return found_stamp
             if stamp and not found_stamp:
                 message = (
                     f"{self.name} is no longer in its folder: it was moved or deleted. Nothing was saved."
@@ -69,6 +79,10 @@ class Document:
             if found_stamp != stamp:
                 message = f"{self.name} was changed in another editor, so it was not overwritten."
                 raise ConflictError(message, {"conflict": "changed", "stamp": found_stamp, "text": found})
-            line_end = "\r\n" if found_stamp and b"\r\n" in self.path.read_bytes() else "\n"
+            old = self.path.read_bytes() if found_stamp else b""
+            if old.decode("utf-8", "ignore").encode() != old:  # its code page was a guess
+                copy = self.store.keep_copy(self.path)
+                self.store.notices.append(f"{self.name} is saved as UTF-8. It is kept as it was in {copy}.")
+            line_end = "\r\n" if b"\r\n" in old else "\n"
             tabiya.write_text(self.path, line_end.join(text.replace("\r\n", "\n").split("\n")))
             return self.read()[1]

@@ -67,12 +67,13 @@ class Choice:
 def narrowed(
     games: tabiya.Games, concepts: Sequence[tabiya.Concept], when: str, identity: str
 ) -> tabiya.Games:
-    """``Games.where``, also for games that have a ``where`` already."""
-    if not games.condition:
-        return games.where(*concepts, when=when, identity=identity)
-    groups = (*games.condition.groups, *((concept,) for concept in concepts))
-    when = games.condition.when if when == "holds" else when
-    return replace(games, condition=replace(games.condition, groups=groups, when=when))
+    """``Games.where``, also for games that have a ``where`` already. Each concept is taken as it is given."""
+    earlier = games.condition
+    condition = earlier or games.where(*concepts, identity=identity).condition
+    assert condition
+    groups = (*(earlier.groups if earlier else ()), *((concept,) for concept in concepts))
+    when = condition.when if when == "holds" else when
+    return replace(games, condition=replace(condition, groups=groups, when=when))
 
 
 class Selection:
@@ -126,6 +127,16 @@ class Selection:
         return "as they were given" if self.positions.games.is_diagram.all() else moment_words(self.plies)
 
     @property
+    def player_side(self) -> str | None:
+        """The colour that the chosen player has in every position, if there is one."""
+        return self.games.player_side or (None if self.choice.player else self.source.player_side)
+
+    def lacks_moves_for(self, concepts: Sequence[tabiya.Concept]) -> bool:
+        """Whether these need moves, and the chosen positions are bare. Their table may still have moves."""
+        needs_moves = any(tabiya.with_defaults(concept).needs_moves() for concept in concepts)
+        return needs_moves and bool(self.positions.games.is_diagram.all())
+
+    @property
     def structure_words(self) -> str:
         return label_words(self.structure.name) if self.structure else ""
 
@@ -163,12 +174,13 @@ class Selection:
         self, concepts: tuple[tabiya.Concept, ...], anywhere: bool
     ) -> tuple[tabiya.Positions, np.ndarray]:
         """Positions, and the row of each game's first in which all the concepts hold; strongest first."""
-        if anywhere and concepts:
+        if self.lacks_moves_for(concepts) or (anywhere and concepts):
+            games = narrowed(self.games, concepts, "first", self.identity)
             try:
-                positions = narrowed(self.games, concepts, "first", self.identity).positions(
-                    identity=self.identity
-                )
+                positions = games.positions(identity=self.identity)
             except tabiya.EmptySelectionError:
+                if self.lacks_moves_for(concepts) and not games.report.with_moves:
+                    raise
                 positions = self.positions[:0]
             rows = np.arange(len(positions))
         else:

@@ -27,6 +27,7 @@ class Source:
     filters: tuple[str, ...]  # in words: those of the command line
     held: Callable[[], tabiya.HeldGames]
     has_scores: bool = True  # not if the games were chosen by their result
+    player_side: str | None = None  # of the command line's player
 
 
 class Sources:
@@ -37,7 +38,13 @@ class Sources:
         name = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
         started = tabiya.HeldGames(games)
         self._started = {
-            "": Source(name, tuple(filter_words(filters)), lambda: started, "result" not in filters)
+            "": Source(
+                name,
+                tuple(filter_words(filters)),
+                lambda: started,
+                "result" not in filters,
+                games.player_side,
+            )
         }
         self._uploads: dict[str, Source] = {}
         if len(names) > 1 or filter_words(filters):
@@ -64,10 +71,10 @@ class Sources:
             with path.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
             try:
-                held = tabiya.HeldGames(tabiya.read_games(path, limit=MAX_UPLOAD_GAMES + 1))
+                held = tabiya.HeldGames(games := tabiya.read_games(path, limit=MAX_UPLOAD_GAMES + 1))
             except tabiya.InputError as error:
                 raise tabiya.InputError(error.cause, path=name, line=error.line) from error
-        if len(held) > MAX_UPLOAD_GAMES:
+        if max(len(held), games.report.games) > MAX_UPLOAD_GAMES:
             raise tabiya.LimitError(
                 f"has over {MAX_UPLOAD_GAMES:,} games. Give it to 'tabiya workbench' instead.", path=name
             )

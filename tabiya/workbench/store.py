@@ -5,6 +5,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,7 +36,7 @@ class Store:
         self.owner = owner
         digest = hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
         self.folder = state_folder().absolute() / "workbench" / digest
-        self.notices: list[str] = []  # of files that could not be read
+        self.notices: list[str] = []  # for the page to show once
 
     def versions(self, name: str) -> list[dict[str, Any]]:
         """The latest comes last."""
@@ -66,6 +67,12 @@ class Store:
                 "replaced": replaced[-REMEMBERED_IDS:],
             }
             tabiya.write_text(path, json.dumps(data))
+
+    def keep_copy(self, path: Path) -> Path:
+        """Copy a file, byte for byte, and say where to."""
+        with self._updating(copy := self.folder / f"copy-{secrets.token_hex(4)}{path.suffix}"):
+            shutil.copyfile(path, copy)
+        return copy
 
     def keep_model(self, model: tabiya.Model, *, in_use: Collection[str]) -> str:
         """Write a game's model, and give its id. Older ones that are not ``in_use`` are deleted."""

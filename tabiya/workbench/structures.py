@@ -8,6 +8,7 @@ import numpy as np
 import tabiya
 
 STANDING = "standing:"  # before a pattern
+WHITES_PART = "the side with White's part"  # whom a structure of both colours is scored for
 
 
 def structure_of(text: str, either: bool = False) -> tabiya.Concept:

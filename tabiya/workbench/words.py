@@ -62,6 +62,8 @@ _FILTERS = {
     "player": "games of {}",
     "player_colour": "with the {} pieces",
     "player_as": "turned so that the player is always {}",
+    "pool_players": "all of that name as one",
+    "keep_repeats": "with repeated games",
     "years": "years {}",
     "min_elo": "both rated {} or more",
     "result": "result {}",
@@ -109,6 +111,9 @@ def message_words(message: str) -> str:
         except tabiya.InputError:
             return found[0]
 
+    message = re.sub(
+        r" as `player`, or `pool_players`[^.]*| `keep_repeats` keeps them\.", "", message
+    )  # no such fields
     message = re.sub(r"`([a-z_]+)(?:=([^`]*))?`", argument, message)
     message = re.sub(r"(?<=Did you mean )'([wb][\w.]+)'", explained, message)
     return re.sub(r"^([wb][\w.]+)(?= is in this list)", explained, message)

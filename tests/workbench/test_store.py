@@ -1,8 +1,10 @@
 """The store on disk, the saving of files and the merging of edits, without a browser."""
 
 import json
+import re
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import chess
 import pytest
@@ -87,6 +89,34 @@ def test_a_file_keeps_its_line_ends(list_file):
     text, stamp = Document(list_file).read()
     Document(list_file).save(text + "% More.\n", stamp)
     assert list_file.read_bytes() == b"% Mine.\r\nrel(bK,[bgp]).\r\n% More.\r\n"
+
+
+def test_a_file_in_a_legacy_code_page_is_copied_before_it_becomes_utf_8(list_file):
+    list_file.write_bytes(old := "% Příliš žluťoučký kůň\nrel(bK,[bgp]).\n".encode("cp1250"))
+    text, stamp = (document := Document(list_file)).read()
+    document.save(text + "% More.\n", stamp)
+    (copy,) = document.store.folder.glob("copy-*")
+    assert copy.read_bytes() == old and str(copy) in document.store.notices[0]
+
+
+@pytest.mark.parametrize(
+    "text", ['[Event "?"]\n\n1. e4 *', "1. e4 e5", "id,moves\n1,e4", BENONI_FEN, '{"kind": "x"}']
+)
+def test_a_file_that_holds_something_else_is_not_opened_as_lists(tmp_path, lists, text):
+    (path := tmp_path / "a.txt").write_text(text)
+    with pytest.raises(tabiya.InputError, match="is not a list file"):
+        Document.of_file(path)
+    path.write_text(lists)
+    assert Document.of_file(path).read()[0] == lists
+
+
+def test_deleting_or_changing_a_list_keeps_every_comment_and_clause(ask):
+    text = "% 1\nrel(bK, /* 2 */ [bkB, % 3\n bgp]). % 4\nx(_) :- true. "
+    text += "rel(wK,[wgp]). /* 5 */ y(1).\n% 6\nrel(wQ,[bQ]).% 7"
+    for index, members in product(range(4), ([], ["bQ", "wep"])):
+        edited = ask("edit", text=text, index=index, members=members)["text"]
+        assert re.findall(r"\b\d\b|x\(_\) :- true\.", edited) == [*"1234", "x(_) :- true.", *"5167"]
+        assert edited.count("rel(") == 3 + (bool(members) if index == 3 else -(not members))
 
 
 def test_a_clause_that_both_changed_is_kept_whole_in_both_forms():

@@ -5,7 +5,7 @@ import chess
 import tabiya
 from tabiya.workbench.routes.games import moves_json, plan_marks
 from tabiya.workbench.state import ATLAS_GAMES, Page, Reply
-from tabiya.workbench.structures import STANDING
+from tabiya.workbench.structures import STANDING, WHITES_PART
 from tabiya.workbench.words import game_title
 
 FIRST_PLANS = 2  # of each side, which a structure's diagram shows together
@@ -36,7 +36,7 @@ def chapter(page: Page, number: int) -> Reply:
     structure = book[number]
     wins, draws, losses = structure.results
     # Where the player's games are all turned to one colour, a search needs the chapter in that colour.
-    player_as = page.selection.games.filter.player_as
+    player_as = page.selection.games.player_as
     is_turned = bool(player_as and structure.player_side) and structure.player_side != player_as
     return {
         "name": structure.name,
@@ -48,6 +48,7 @@ def chapter(page: Page, number: int) -> Reply:
         "reversed_games": structure.reversed_games,
         "player_side": structure.player_side,
         "score": None if book.chosen_by_result else tabiya.Results(wins, draws, losses).score,
+        "score_for": WHITES_PART if structure.reversed_games and not structure.player_side else "White",
         "first_move": structure.first_move,
         "duration": structure.duration,
         "move": structure.first_move + min(structure.duration // 2, LONGEST_WAIT),

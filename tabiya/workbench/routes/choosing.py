@@ -57,6 +57,8 @@ def selection(page: Page) -> Reply:
         "positions": len(positions),
         "games": results.total,
         "score": results.score,
+        "player": chosen.games.filter.player,
+        "turned_to": chosen.games.player_as,
         "has_scores": chosen.source.has_scores,
         "attributes": [asdict(heat_map) | {"square": squares[heat_map.name]} for heat_map in maps],
     }

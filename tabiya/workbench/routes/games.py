@@ -1,14 +1,14 @@
 """The games that show a concept, and one game move by move with the concept marked."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import chess
 import numpy as np
 
 import tabiya
 from tabiya.workbench.state import Page, Reply
-from tabiya.workbench.structures import STANDING, structure_of
+from tabiya.workbench.structures import STANDING, WHITES_PART, structure_of
 from tabiya.workbench.words import game_title
 
 GAMES = 30
@@ -22,6 +22,7 @@ class Query:
 
     pattern: str = ""  # or several, joined by " or "
     either: bool = False  # the pattern with the colours exchanged counts too
+    own: bool = False  # but if a player is chosen, only that player's cases count, as for a motif
     plan: str = ""  # to be carried out from there
     name: str = ""  # the id of a named concept
     text: str = ""  # the list file, which may define that
@@ -29,6 +30,8 @@ class Query:
 
     def concepts(self, page: Page) -> tuple[tabiya.Concept, ...]:
         concepts = [concept_of(self.pattern, self.either)] if self.pattern else []
+        if self.own and (side := page.selection.player_side):
+            concepts = [replace(one, side=side) if isinstance(one, tabiya.Motif) else one for one in concepts]
         if self.name:
             concepts.append(page.names(self.text).checked()[self.name])
         if self.plan:
@@ -54,7 +57,9 @@ def find(page: Page, query: Query, start: int = 0) -> Reply:
     side = results.side
     if len(rows) and concepts and tabiya.with_defaults(concepts[0]).by_side():
         results = tabiya.ConceptSet(concepts[:1]).measured(positions[rows])[0].evidence.results
-        side = "the side with White's part" if query.pattern.startswith(STANDING) else results.side
+        side = WHITES_PART if query.pattern.startswith(STANDING) else results.side
+    listed = rows[max(start, 0) :][:GAMES]
+    played = positions[listed].trimmed().as_played() if len(listed) else positions
     return {
         "total": len(rows),
         "score": results.score,
@@ -62,8 +67,8 @@ def find(page: Page, query: Query, start: int = 0) -> Reply:
         "interval": results.interval,
         "description": " ".join(tabiya.with_defaults(concept).describe() for concept in concepts),
         "games": [
-            {"row": row, "title": game_title(positions.tags(row)), "move": int(positions[row].move_number[0])}
-            for row in rows[max(start, 0) :][:GAMES].tolist()
+            {"row": row, "title": game_title(played.tags(place)), "move": int(played[place].move_number[0])}
+            for place, row in enumerate(listed.tolist())
         ],
     }
 

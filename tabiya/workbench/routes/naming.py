@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+import numpy as np
+
 import tabiya
 from tabiya.workbench.documents import ConflictError
 from tabiya.workbench.drafts import NO_PROLOG
@@ -30,12 +32,27 @@ def own_names(page: Page, text: str) -> Reply:
         return {"concepts": [], "note": NO_PROLOG}
     positions, concepts, cards = page.selection.positions, known.checked().own_concepts, []
     for concept, matches in zip(concepts, known.rules.evaluate_many(concepts, positions), strict=True):
-        example = strongest(positions, matches)
+        example, found = strongest(positions, matches), figures(positions, matches)
+        if page.selection.lacks_moves_for([concept]):
+            example, found = _by_their_moves(page, concept)
         words = {"id": concept.id, "title": concept.name, "description": concept.description}
         diagram = tabiya.Diagram(example.board(0).piece_map() if len(example) else {})
         picture = {"svg": page.svg(diagram, concept.name), "replaces": concept.id in known.remarks.replaced}
-        cards.append(figures(positions, matches) | words | picture)
+        cards.append(found | words | picture)
     return {"concepts": cards}
+
+
+def _by_their_moves(page: Page, concept: tabiya.Concept) -> tuple[tabiya.Positions, Reply]:
+    """An example and the figures, from the moves that a table gives beside its positions."""
+    chosen = page.selection
+    try:
+        positions, rows = chosen.showing((concept,), True)
+    except tabiya.EmptySelectionError:
+        return chosen.positions[:0], {"support": None, "games": None, "score": None, "interval": None}
+    if not len(rows):
+        return positions, figures(chosen.positions, np.zeros(len(chosen.positions), bool))
+    found = figures(positions, np.ones(len(positions), bool))
+    return positions[rows[:1]], found | {"support": len(rows) / chosen.positions.game_count}
 
 
 def name(

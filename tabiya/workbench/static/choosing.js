@@ -6,13 +6,16 @@ import {CHOICE, go, place, selection} from "./place.js";
 const UPLOAD = "upload";
 let structures = [], uploadBytes, atlasSource, shownFields = {};
 
-// Such as "Black scores 47% (44–50)", for the side at the bottom, or for the side that plays a motif of either colour. Empty if there is nothing to say.
-export function scoreWords({score, interval, score_for: side = "White"}) {
+// Such as "Black scores 47% (44–50)": for the side at the bottom, or for the side that plays a motif of either colour.
+// Where games are turned, the colour stands for the player, and is named so. Empty if there is nothing to say.
+export function scoreWords({score, interval, score_for: side = "White", player_side: playerSide = selection.turned_to}) {
   if (score === null || !selection.has_scores) return "";
   const isTurned = context.flipped && side === "White";
   const seen = share => isTurned ? 1 - share : share;
   const bounds = interval?.map(bound => Math.round(100 * seen(bound))).sort((a, b) => a - b);
-  return `${isTurned ? "Black" : side[0].toUpperCase() + side.slice(1)} scores ${percent(seen(score))}${bounds ? ` (${bounds.join("–")})` : ""}`;
+  const player = selection.player ?? "the player", isPlayer = playerSide === (isTurned ? "black" : "white");
+  const who = playerSide && side === "White" ? `${player}${isPlayer ? "" : "'s opponent"}` : isTurned ? "Black" : side;
+  return `${who[0].toUpperCase() + who.slice(1)} scores ${percent(seen(score))}${bounds ? ` (${bounds.join("–")})` : ""}`;
 }
 
 const structureName = () => place.title || selection.structure;
@@ -80,7 +83,7 @@ async function upload(file) {
 
 function listenForDrops() {
   const hasFiles = event => event.dataTransfer.types.includes("Files");
-  get("drop").textContent = `Drop a file of games: PGN, zipped or not, or a table. Up to ${uploadBytes / 1e6} MB. It stays on this computer.`;
+  get("drop").textContent = `Drop a file of games: PGN, zipped or not, or a table such as CSV, Excel or Parquet. Up to ${uploadBytes / 1e6} MB. It stays on this computer.`;
   addEventListener("dragover", event => {
     if (!hasFiles(event)) return;
     event.preventDefault();

@@ -12,7 +12,7 @@ const moments = () => work.examples.map(({fen, moves}) => ({fen, moves}));
 const unmark = example => act(() => change("removing that example", {examples: work.examples.filter(other => other !== example)}));
 
 async function learn(examples, {isLatest}) {
-  const motif = await ask("motif", {examples}), query = {pattern: motif.pattern, either: true, anywhere: true};
+  const motif = await ask("motif", {examples}), query = {pattern: motif.pattern, either: true, own: true, anywhere: true};
   const found = await ask("find", {query}), score = scoreWords(found);
   if (isLatest()) [...get("examples").children].forEach((figure, index) => figure.classList.toggle("missed", !motif.holds[index]));
   return [make("div", {className: "banner"}, diagram(motif.svg), make("div", {}, make("h2", {}, motif.description),

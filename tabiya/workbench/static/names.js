@@ -9,7 +9,7 @@ import {openGames} from "./viewer.js";
 
 const remove = concept => act(async () => {
   await rewrite(`removing “${concept.title}”`, () => ask("unname", {text: work.lists, concept: concept.id}));
-  say(`“${concept.title}” is removed. Undo brings it back.`);
+  say(`“${concept.title}” is removed${/ \((White|Black)\)$/.test(concept.title) ? ", for both colours" : ""}. Undo brings it back.`);
 });
 
 function ownCard(concept) {

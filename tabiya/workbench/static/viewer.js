@@ -18,7 +18,7 @@ function showPosition(step = at) {
   const marks = game.marks[at], lastMove = at ? [game.uci[at].slice(0, 2), game.uci[at].slice(2, 4)] : [];
   const flipped = context.flipped !== Boolean(game.reversed);
   get("position").replaceChildren(drawFen(game.fens[at], {flipped, marked: marks?.squares, arrows: marks?.arrows.length ? marks.arrows : at ? [`Y${lastMove.join("")}`] : []}));
-  const remarks = [marks && !game.isPlan && "the concept holds here", (game.reversed || game.turned) && "the colours are reversed in this game"];
+  const remarks = [marks && !game.isPlan && "the concept holds here", (game.reversed || game.turned) && (game.turned ? "shown with the colours exchanged" : "the colours are reversed in this game")];
   get("move").value = [game.moves[at] || "The start", ...remarks.filter(Boolean)].join(" – ");
   get("moves").querySelector("[aria-current]")?.removeAttribute("aria-current");
   const current = get("moves").querySelector(`[value="${at}"]`);
