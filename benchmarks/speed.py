@@ -125,9 +125,11 @@ def scaling(data: Path) -> None:
             files = [Path(name) / f"{turn}-{number}.pgn.zst" for number in range(copies * len(masters(data)))]
             for file, source in zip(files, itertools.cycle(masters(data))):
                 shutil.copyfile(source, file)
-            measured["import", copies] = command(*TABIYA, "import", *files, "-o", corpus)
+            measured["import", copies] = command(*TABIYA, "import", *files, "-o", corpus, "--keep-repeats")
             measured["find", copies] = command(*TABIYA, "find", corpus, "--pattern", FIANCHETTO)
-            measured["mine", copies] = command(*TABIYA, "mine", corpus, "--min-support", 0.01)
+            measured["mine", copies] = command(
+                *TABIYA, "mine", corpus, "--min-support", 0.01, "--keep-repeats"
+            )
     for job in ("import", "find", "mine"):
         (small, small_peak), (large, large_peak) = measured[job, 1], measured[job, 10]
         show(f"{job}: ten times the games, {small:.1f} s to {large:.1f} s", large / small, most=11)

@@ -16,10 +16,11 @@ from tabiya.concepts.kinds import as_concepts
 from tabiya.concepts.owners import NEVER, owners_outcomes, scored_side, sided_forms
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.attributes import check_identity
-from tabiya.datasets.colours import TURNED
+from tabiya.datasets.colours import TURNED, with_columns
 from tabiya.datasets.export import games_as_pgn
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games
+from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.positions import Positions, check_trackable
 from tabiya.datasets.repeats import is_repeat
 from tabiya.datasets.reports import report_short_games
@@ -229,7 +230,8 @@ def _search(search: Search, games: GameTable) -> Found:
     matched, swapped = lengths > 0, np.array(are_swapped)[which]
     rows = rows[matched]
     plies = plies[matched] - games.turned[rows]
-    shown = games.take(rows).as_played().arrow
+    played = games.take(rows).as_played()
+    shown = with_columns(played.arrow, {"eco": eco_codes(played)})
     columns = {
         "game": shown["id"],
         "ply": plies,

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabiya.datasets.names import PlayerName, name_words, tag_words
+from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.players import Namesakes, person_meant
 from tabiya.datasets.speeds import SPEEDS, speed_of
 from tabiya.datasets.table import GameTable, Tally
@@ -74,7 +75,7 @@ def _has_words(column: Any, words: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class GameFilter:
-    """Tests on tags. A game that lacks the tag fails the test."""
+    """Tests on tags. A game that lacks the tag fails the test, but for ``eco``: see ``test_openings``."""
 
     eco: str | None = None  # "A60-A79", "B", "B20-B99,C00"
     player: str | None = None  # whole words, in any order and case
@@ -133,11 +134,27 @@ class GameFilter:
     def apply(self, columns: Mapping[str, Any], count: int, tally: Tally) -> np.ndarray:
         """Which of ``count`` games pass. Notes in ``tally`` how many are left after each test."""
         kept = np.ones(count, bool)
-        for name, value, passes in chain(self._column_tests(columns, tally), self._tag_tests(columns)):
+        tests = chain(self._column_tests(columns, tally), self._tag_tests(columns), self._eco_test(columns))
+        for name, value, passes in tests:
             kept &= passes.fill_null(False).to_numpy(zero_copy_only=False)
             option = f"--{name.replace('_', '-')} {value}"  # as the journal of an import stores it
             tally.passed[option] = tally.passed.get(option, 0) + int(kept.sum())
         return kept
+
+    def test_openings(self, games: GameTable) -> np.ndarray:
+        """Which games have one of the openings in ``eco``, by their tags or else by their moves.
+
+        ``apply`` sees no moves, so it lets games with no ECO tag through to this test.
+        """
+        return self._has_code(eco_codes(games)).fill_null(False).to_numpy(zero_copy_only=False)
+
+    def _has_code(self, codes: Any) -> Any:
+        ranges = _eco_ranges(self.eco or "")
+        return by_value(codes, lambda code: any(low <= code <= high for low, high in ranges), pa.bool_())
+
+    def _eco_test(self, columns: Mapping[str, Any]) -> Iterator[tuple[str, object, Any]]:
+        if self.eco is not None:
+            yield "eco", self.eco, self._has_code(columns["eco"]).fill_null(True)
 
     def has_colour(self, games: GameTable, colour: str) -> np.ndarray:
         """In which games the player has that colour."""
@@ -149,10 +166,6 @@ class GameFilter:
         return by_value(names, PlayerName(self.player or "").matches, pa.bool_()).fill_null(False)
 
     def _column_tests(self, columns: Mapping[str, Any], tally: Tally) -> Iterator[tuple[str, object, Any]]:
-        if self.eco is not None:
-            ranges = _eco_ranges(self.eco)
-            passes = by_value(columns["eco"], lambda eco: any(a <= eco <= b for a, b in ranges), pa.bool_())
-            yield "eco", self.eco, passes
         if self.player is not None:
             sides = {side: self._is_player(columns[side]) for side in _SIDES}
             names = [name for side in _SIDES for name in pc.filter(columns[side], sides[side]).to_pylist()]

@@ -345,7 +345,9 @@ def read_games(
 
     ``player`` and ``event`` match whole words, and so does ``tag``, as in ``["Themes=fork"]``, where all must
     hold. ``speed`` is read from the time control: ``"blitz"``, or ``"rapid,classical"``. A game that lacks a
-    tag fails the test on it. Statistics drop a game that comes again, unless ``keep_repeats`` is set. Where a
+    tag fails the test on it, but an opening is worked out from the moves.
+
+    Statistics drop a game that comes again, unless ``keep_repeats`` is set. Where a
     table has both a FEN and moves, a job that needs the moves reads them; ``rows`` decides for every job.
 
     Wherever positions are taken, the games in which the player had Black are turned, so that White in a

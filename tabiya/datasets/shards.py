@@ -93,13 +93,19 @@ class ShardSteps:
         return _apply(function, self.finish(loaded))
 
     def load(self, shard: Shard) -> Loaded:
-        """Read the games that pass the tests on tags."""
+        """Read the games that pass the filter."""
         keep = replace(self.filter, result=None) if self._later_winner else self.filter
         table, tally = shard.load(keep, tags=self.tags)
-        if (
-            self.needs_moves and not isinstance(shard, Bundle) and table.is_diagram.any()
-        ):  # stored as positions
-            table = with_row_moves(table if self.tags else shard.load(keep)[0], tally, tags=self.tags)
+        takes_moves = self.needs_moves and not isinstance(shard, Bundle)  # a file's reader has done so
+        needs_openings = keep.eco is not None and table.column("eco").null_count
+        games = table
+        if (takes_moves or needs_openings) and table.is_diagram.any():
+            with_tags = table if self.tags else shard.load(keep)[0]
+            games = with_row_moves(with_tags, tally if takes_moves else Tally(), tags=self.tags)
+            table = games if takes_moves else table
+        if needs_openings:
+            table = table.take(np.flatnonzero(np.isin(table.ids, games.ids[keep.test_openings(games)])))
+            tally.kept = tally.passed[f"--eco {keep.eco}"] = len(table)
         return Loaded(table, tally, repeat_keys(table) if self.seeks_repeats else None)
 
     def finish(self, loaded: Loaded) -> tuple[GameTable, Tally]:
