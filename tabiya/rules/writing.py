@@ -49,15 +49,18 @@ def definitions_by_id(concepts: Iterable[Concept]) -> str:
 def concept_clause(title: str, pattern: Concept, *, taken: Collection[str] = ()) -> str:
     """The clauses that give a pattern, or any concept with a goal, a name. Its title may be any text.
 
-    The name is made from the title, with a number if it is among the ``taken`` ids. Raises ``InputError`` for
-    a title without a letter or digit, or of over 80 characters.
+    The name is made from the title, with a number if it is among the ``taken`` ids. A motif of either colour
+    becomes a concept for each. Raises ``InputError`` for a title without a letter or digit, or of over 80
+    characters.
     """
     name, title = concept_name(title, taken=taken), " ".join(title.split())
-    goal = pattern_goal(pattern) if isinstance(pattern, Pattern) else concept_goal(pattern)
-    return (
-        f"{comment(with_defaults(pattern).describe())}concept({readable_atom(name)}, P) :- {goal}.\n"
-        f"title({readable_atom(name)}, {readable_atom(title)}).\n"
-    )
+    name, sides = readable_atom(name), with_defaults(pattern).by_side()
+    forms = {f"{name}(white)": sides[0], f"{name}(black)": sides[1]} if sides else {name: pattern}
+    clauses = ""
+    for head, form in forms.items():
+        goal = pattern_goal(form) if isinstance(form, Pattern) else concept_goal(form)
+        clauses += f"{comment(with_defaults(form).describe())}concept({head}, P) :- {goal}.\n"
+    return f"{clauses}title({name}{'(_)' if sides else ''}, {readable_atom(title)}).\n"
 
 
 def concept_name(title: str, *, taken: Collection[str] = ()) -> str:
