@@ -63,10 +63,10 @@ def atlas(
         raise InputError(f"`min_games` must be at least 1, not {min_games}.")
     player = games.filter.player
     with open_runner(scheduler, workers=workers) as runner:
-        collection = Collection(_whole_games(games.table(scheduler=runner), "games"), player)
+        collection = Collection(_whole_games(games.whole_games(scheduler=runner), "games"), player)
         others = None
         if against is not None:
-            without_player = _without(player, against.table(scheduler=runner))
+            without_player = _without(player, against.whole_games(scheduler=runner))
             others = Collection(_whole_games(without_player, "games to compare with"))
         with task("Finding the structures"):
             shapes = _shapes(collection, others, structures, min_games, runner)

@@ -197,7 +197,9 @@ def induce(
         raise click.UsageError("give --target, or --plan PLAN.")
     files = _read(given)
     found = induction.induce(
-        selection.positions(identity_for(identity, files.identity)),
+        selection.positions(
+            identity_for(identity, files.identity), moves=bool(given["plan"]) or target == "next-move"
+        ),
         target or ("plan" if given["plan"] else "player"),
         files.concepts(library=not no_library),
         relations=not (no_library or no_relations),
@@ -297,7 +299,9 @@ def export(
     if len(saved) > 1:
         raise click.UsageError("give one file of mined concepts.")
     concepts = saved[0] if saved else None
-    positions = selection.positions(identity_for(identity, concepts.identity if concepts else None))
+    positions = selection.positions(
+        identity_for(identity, concepts.identity if concepts else None), concepts or ()
+    )
     export_prolog(
         positions,
         output,

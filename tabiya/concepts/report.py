@@ -8,6 +8,7 @@ from tabiya.concepts.evidence import Example
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.sides import has_scores, side_names, side_of, turning_note
+from tabiya.datasets.filters import scorer
 from tabiya.files import PathLike
 from tabiya.views.pages import write_page
 
@@ -50,4 +51,5 @@ def write_cards(path: PathLike, cards: Sequence[Card], *, concepts: Sequence[Con
         scored=has_scores(provenance),
         sides=side_names(provenance),
         turning=turning_note(provenance),
+        scorer=scorer(provenance),
     )

@@ -9,8 +9,9 @@ import numpy as np
 
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
-from tabiya.datasets.filters import has_the_move
+from tabiya.datasets.filters import check_one_player, has_the_move
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.row_moves import no_moves
 from tabiya.errors import EmptySelectionError, InputError, clipped
 
 TARGETS = ("result", "next-move", "plan", "opening", "player")
@@ -40,6 +41,8 @@ def labelled(
         raise InputError(f"`target` must be one of {', '.join(TARGETS)}, not '{clipped(target)}'.")
     if (target == "plan") != (plan is not None) or (whose and target != "player"):
         raise InputError("`plan` goes with the target plan, and `whose` with the target player.")
+    if target in ("plan", "next-move") and len(positions) and positions.games.is_diagram.all():
+        raise no_moves(f"the target {target}")
     if plan is not None:
         question, labels = _plan(positions, plan, within)
     elif target == "result":
@@ -70,6 +73,7 @@ def _player(positions: Positions, whose: str | None) -> tuple[str, np.ndarray]:
     if whose is None:
         names = np.where(positions.white_to_move, _column(positions, "white"), _column(positions, "black"))
         return "the player to move", names
+    check_one_player(whose, positions.games)
     moves = has_the_move(whose, positions.games, positions.row, positions.white_to_move)
     return f"whether {whose} is the player to move", np.where(moves, "yes", "no").astype(object)
 

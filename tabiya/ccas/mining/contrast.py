@@ -80,6 +80,8 @@ def mine_against(
     if settings.keep == "compact":
         raise InputError('`keep="compact"` describes one selection, so it cannot be used with `against`.')
     names, plies = settings.attributes(lists), Plies(move=move, ply=ply, turn=turn)
+    if isinstance(source, Games) and isinstance(against, Games):
+        against = against.turned_like(source)
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(scheduler, workers=workers))
         opened = partial(open_rows, attributes=names, identity=identity, scheduler=runner, workers=workers)

@@ -16,13 +16,15 @@ import numpy as np
 
 from tabiya.ccas.census import Census
 from tabiya.ccas.mining.columns import ItemColumns
+from tabiya.ccas.relations.attributes import MOVES
 from tabiya.concepts.blocks import Block, by_game
 from tabiya.concepts.items import Item
 from tabiya.datasets.attributes import check_identity
-from tabiya.datasets.filters import GameFilter, Plies
+from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
-from tabiya.datasets.importing import import_games
+from tabiya.datasets.importing import as_corpus
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.row_moves import no_moves
 from tabiya.errors import EmptySelectionError
 from tabiya.files import write_bytes
 from tabiya.jobs import Runner, open_runner
@@ -211,28 +213,6 @@ def _on_block(function: Callable[[MiningBlock], R], positions: Positions) -> R:
     return function(MiningBlock(positions))
 
 
-@contextmanager
-def imported(games: Games, runner: Runner) -> Iterator[Games]:
-    """The same games as a corpus: themselves if they are one, else a temporary one."""
-    if games.is_imported:
-        yield games
-        return
-    with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
-        corpus, keep = Path(folder) / "corpus", games.filter
-        winner = keep.winner if games.turns_colours else None
-        untested = replace(keep, player_as=None, result=None if winner else keep.result)
-        # What depends on turning or on a concept waits for the corpus, unless a limit must count after it.
-        import_games(
-            games if games.limit else replace(games, filter=untested, condition=None),
-            corpus,
-            scheduler=runner,
-        )
-        later = GameFilter(
-            result=winner, player=keep.player, player_colour=keep.player_colour, player_as=keep.player_as
-        )
-        yield Games((str(corpus),), later, condition=games.condition)
-
-
 def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> None:
     """Positions have been chosen already, so say so if options that choose them were given too."""
     unused = [f"`{name}`" for name in plies.to_json()]
@@ -242,6 +222,14 @@ def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> 
         notice(
             f"Positions are used as they are, so {' and '.join(unused)} had no effect. Give games instead."
         )
+
+
+def _check_moves(of_moves: Sequence[str], attributes: Sequence[str], has_moves: bool) -> None:
+    if has_moves or not of_moves:
+        return
+    if len(of_moves) == len(attributes):
+        raise no_moves(of_moves[0])
+    notice(f"Bare positions have no moves, so nothing can be found about {', '.join(of_moves)}.")
 
 
 def _if_few(games: Games, plies: Plies, identity: str, runner: Runner) -> Positions | None:
@@ -266,19 +254,23 @@ def open_rows(
     workers: int | None = None,
 ) -> Iterator[HeldRows | StreamedRows]:
     """Rows for several passes. Games are held in memory if they are few, and the runner is local."""
+    of_moves = [name for name in attributes if name.partition(".")[0] in MOVES]
     if isinstance(source, Positions):
         warn_of_unused_choice(source, plies, identity)
+        _check_moves(of_moves, attributes, not source.games.is_diagram.all())
         yield HeldRows(source, attributes, workers)
         return
     chosen = source.default_plies(plies)
     origin = source.origin | {"positions": chosen.to_json()}
+    needs_moves = identity == "tracked" or bool(of_moves)
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(scheduler, workers=workers))
-        games = stack.enter_context(imported(source, runner))
+        games = stack.enter_context(as_corpus(source.with_moves() if needs_moves else source, runner))
         if games.condition and runner.shares_memory and (few := _if_few(games, chosen, identity, runner)):
             yield HeldRows(replace(few, origin=origin), attributes, runner.workers)
             return
         rows = StreamedRows(games, plies, identity, attributes, runner, origin)
+        _check_moves(of_moves, attributes, games.report.with_moves > 0)
         if runner.shares_memory and rows.census.positions <= IN_MEMORY_POSITIONS:
             with muted():
                 positions = games.positions(**chosen.to_json(), identity=identity, scheduler=runner)

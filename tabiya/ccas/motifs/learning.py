@@ -155,11 +155,6 @@ def _title(games: Games) -> str:
     return re.sub(r"(?<=[a-z])[A-Z]", lambda capital: f" {capital[0].lower()}", text).strip() or "motif"
 
 
-def _with_moves(games: Games) -> Games:
-    """A table's rows as games wherever they have moves, unless the caller has chosen."""
-    return replace(games, reader=replace(games.reader, rows=games.reader.rows or "games"))
-
-
 def learn_motif(
     games: Games,
     against: Games | None = None,
@@ -189,8 +184,8 @@ def learn_motif(
         )
     if against is None and not games.filter.tag:
         raise InputError("say which games are the examples, with `tag`; or which are not, with `against`.")
-    plies, games = Plies(move=move, ply=ply, turn=turn), _with_moves(games)
-    positive, negative = examples_and_others(games, against and _with_moves(against), plies, seed)
+    plies, games = Plies(move=move, ply=ply, turn=turn), games.with_moves()
+    positive, negative = examples_and_others(games, against and against.with_moves(), plies, seed)
     examples, held_examples = _split(positive, holdout, seed)
     others, held_others = _split(negative, holdout, seed)
     if (
