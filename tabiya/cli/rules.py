@@ -103,7 +103,9 @@ def query(
     from tabiya.files import write_csv
 
     files = _read(given)
-    positions = selection.positions(identity_for(identity, files.identity))
+    positions = selection.positions(
+        identity_for(identity, files.identity), moves=files.rules.needs_moves(goal)
+    )
     found = files.rules.query(goal, positions, shown=len(positions) if output else show)
     rows = found.rows(positions)
     if output:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tabiya.concepts.evidence import WHITE
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.positions import Positions
@@ -34,6 +35,7 @@ class Nodes:
     implications: np.ndarray  # [i, j] is whether concept i implies concept j
     matches: np.ndarray  # (concepts, positions of the sample)
     sample: Positions
+    scorer: str = WHITE  # who White is, where a player's games were turned
 
 
 def concept_graph(
@@ -93,7 +95,9 @@ def join_landmarks(graph: "nx.DiGraph", nodes: Nodes, landmarks: Sequence[Concep
 def _add_nodes(graph: "nx.DiGraph", nodes: Nodes) -> None:
     ranks = {row: rank for rank, row in enumerate(nodes.ranking, 1)}
     for row, concept in enumerate(nodes.concepts):
-        graph.add_node(concept.id, **_words(concept), **_figures(concept), rank=ranks.get(row, 0))
+        graph.add_node(
+            concept.id, **_words(concept), **_figures(concept, nodes.scorer), rank=ranks.get(row, 0)
+        )
     ids = [concept.id for concept in nodes.concepts]
     for general, specific in _specialisations(nodes.implications):
         few, many = (graph.nodes[ids[row]].get("count", 0) for row in (specific, general))
@@ -134,11 +138,12 @@ def _words(concept: Concept) -> dict[str, Any]:
     }
 
 
-def _figures(concept: Concept) -> dict[str, Any]:
+def _figures(concept: Concept, scorer: str) -> dict[str, Any]:
     measured = figures_of(concept)
     if measured is None:
         return {}
     low, high = measured.interval or (None, None)
+    side = scorer if measured.score_for == WHITE else measured.score_for
     columns = {
         "known_as": "; ".join(measured.known_as) or None,
         "selectors": measured.size(),
@@ -148,7 +153,7 @@ def _figures(concept: Concept) -> dict[str, Any]:
         "support": measured.support,
         "lift": measured.lift,
         "score": measured.score,
-        "score_for": None if measured.score is None else measured.score_for,
+        "score_for": None if measured.score is None else side,
         "score_low": low,
         "score_high": high,
         "expected_score": measured.evidence.expected_score,

@@ -22,6 +22,7 @@ from tabiya.concepts.report import MAX_CARDS, Card, write_cards
 from tabiya.concepts.sides import rows_by_side
 from tabiya.concepts.tallies import draw_sample, for_its_side, gather_evidence
 from tabiya.datasets.attributes import check_identity
+from tabiya.datasets.filters import scorer
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_from_json, positions_of, positions_to_json
 from tabiya.errors import EmptySelectionError
@@ -318,6 +319,7 @@ class ConceptSet(Sequence[C], Generic[C]):
             implications=kept.implications(),
             matches=unpacked(bits, len(kept.sample)),
             sample=kept.sample,
+            scorer=scorer(self.provenance),
         )
 
     def graph(self, *, seed: int = 0, max_nodes: int | None = None) -> "nx.DiGraph":

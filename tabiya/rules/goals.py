@@ -9,7 +9,7 @@ import numpy as np
 
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
-from tabiya.datasets.filters import check_one_player, has_the_move
+from tabiya.datasets.filters import check_one_player, has_the_move, scorer
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.row_moves import no_moves
 from tabiya.errors import EmptySelectionError, InputError, clipped
@@ -46,7 +46,8 @@ def labelled(
     if plan is not None:
         question, labels = _plan(positions, plan, within)
     elif target == "result":
-        question = "the result"
+        white = scorer(positions.origin)
+        question = "the result" if white == "White" else f"the result, with {white} as White"
         labels = np.array(["", "white_wins", "draw", "black_wins"], object)[
             positions.games.outcomes[positions.row]
         ]

@@ -161,10 +161,15 @@ class Matches:
         return int(self.mask.sum())
 
     def rows(self, positions: Positions) -> list[dict[str, Any]]:
-        """For each match with ``bindings``: its game, ply and FEN in these positions, then its variables."""
-        games = positions.game
+        """For each match with ``bindings``: its game, ply and FEN as it was played, then its variables.
+
+        Where some games were turned, ``turned`` says whether the variables speak of the turned board.
+        """
+        games, played, turned = positions.game, positions.as_played(), positions.games.turned
         return [
-            {"game": int(games[row]), "ply": int(positions.ply[row]), "fen": positions.fen(row), **values}
+            {"game": int(games[row]), "ply": int(played.ply[row]), "fen": played.fen(row)}
+            | ({"turned": bool(turned[positions.row[row]])} if turned.any() else {})
+            | values
             for row, values in self.bindings.items()
         ]
 
@@ -323,10 +328,10 @@ class Rules:
     def query(self, goal: str, positions: Positions, *, shown: int = 100) -> Matches:
         """Where a goal about ``P`` succeeds, with its other variables in the first ``shown`` matches.
 
-        The goal is vetted like a file. Raises ``InputError`` for a mistake, and ``LimitError`` past a limit.
+        The goal is vetted like a file. It is asked of each position alone, so a structure need not stand.
+        Raises ``InputError`` for a mistake, and ``LimitError`` past a limit.
         """
-        text = goal.strip().removeprefix("?-").removesuffix(".") + "\n."
-        program = replace(self.program, sources=(*self.program.sources, Source("`goal`", text, "goal")))
+        program = self._with_goal(goal)
         mask, bindings = np.zeros(len(positions), bool), dict[int, dict[str, str]]()
         with task("Applying the rules", len(positions)) as advance:
             for _, terms in term_batches(program, positions, BATCH, False):
@@ -335,7 +340,17 @@ class Rules:
                     if len(bindings) < shown:
                         bindings[row] = dict(found)
                 advance(len(terms))
+        if not mask.any() and len(positions) and positions.games.is_diagram.all() and self.needs_moves(goal):
+            notice("The goal asks about moves, and these are bare positions.")
         return Matches(mask, bindings)
+
+    def needs_moves(self, goal: str) -> bool:
+        """Whether a goal about ``P`` can look at the moves before or after the position."""
+        return bool(self._with_goal(goal).ask("goal_needs_moves"))
+
+    def _with_goal(self, goal: str) -> Program:
+        text = goal.strip().removeprefix("?-").removesuffix(".") + "\n."
+        return replace(self.program, sources=(*self.program.sources, Source("`goal`", text, "goal")))
 
 
 @lru_cache(maxsize=16)

@@ -70,3 +70,23 @@ def test_a_meaning_that_was_written_for_black_stays():
     rules = tabiya.Rules.parse("% The king is on g8.\nconcept(home(black), P) :- at(P, bK, g8).")
     assert rules["home(black)"].description == "The king is on g8."
     assert rules["home(black)"].mirrored().description == "The king is on g1."
+
+
+@needs_prolog
+def test_a_named_motif_of_either_colour_has_a_concept_for_each():
+    motif = tabiya.Motif("seventh", (tabiya.Pattern.parse("[wR.rank=7]"),))
+    concepts = tabiya.Rules.parse(tabiya.concept_clause("Seventh", motif)).own_concepts
+    board = tabiya.Positions.from_fens(["6k1/8/8/8/8/8/r7/6K1 w - - 0 1"])
+    holds = {concept.name: bool(concept.evaluate(board)[0]) for concept in concepts}
+    assert holds == {"Seventh (White)": False, "Seventh (Black)": True}
+
+
+@needs_prolog
+def test_a_query_reads_a_tables_moves_if_its_goal_needs_them(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("FEN,Moves\nr3k3/8/8/3N4/8/8/8/4K3 w - - 0 1,d5c7 e8d7\n")
+    assert (
+        cli("rules", "query", "t.csv", "--goal", "concept(fork(white), P)", "--ply", "0-9", "--json")[
+            "matches"
+        ]
+        == 1
+    )

@@ -25,6 +25,8 @@ tabiya_server:answer(circuit(Key, Labels, Wanted), [Leaves, ascii(Gates), Output
     findall([Node|Leaf], retract(made(leaf(Node, Leaf))), Leaves),
     findall(Gate, retract(made(gate(Gate))), All), format(atom(Gates), '~w', [All]).
 tabiya_server:answer(needs_moves(Key, Ids), Needing) :- include(needs_moves(Key), Ids, Needing).
+tabiya_server:answer(goal_needs_moves(Key), Needs) :-
+    retractall(visited(_)), ( reaches(Key, goal(_, _), Goal), about_moves(Goal) -> Needs = 1 ; Needs = 0 ).
 tabiya_server:answer(structures(Key, Ids), Structures) :- maplist(structures(Key), Ids, Structures).
 
 outputs(Key, Id-Swapped, [Holds, Doubt]) :-
