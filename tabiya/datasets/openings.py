@@ -19,20 +19,23 @@ OPENING_PLIES = 30  # no known position is sought after these
 GAMES_AT_ONCE = 20_000
 
 
-def opening_lines() -> list[tuple[str, chess.Board]]:
-    """Each line of ``openings.txt``, as its code and a board on which it has been played."""
+def opening_lines() -> list[tuple[str, list[chess.Move]]]:
+    """Each line of ``openings.txt``, as its code and its moves."""
     rows = Path(__file__).with_name("openings.txt").read_text("utf-8").splitlines()
     written = {row[:3]: row[4:].split(", ") for row in rows if not row.startswith("#")}
 
     @cache
-    def played(line: str) -> chess.Board:
-        moves = line.split()
-        board = played(written[moves.pop(0)][0]).copy() if moves[0] in written else chess.Board()
-        for move in moves:
-            board.push_san(move)
-        return board
+    def played(line: str) -> tuple[list[chess.Move], chess.Board]:
+        if line in written:
+            return played(written[line][0])
+        if not line:
+            return [], chess.Board()
+        earlier, _, last = line.rpartition(" ")
+        moves, before = played(earlier)
+        board = before.copy(stack=False)
+        return [*moves, board.push_san(last)], board
 
-    return [(code, played(line)) for code, lines in written.items() for line in lines]
+    return [(code, played(line)[0]) for code, lines in written.items() for line in lines]
 
 
 def _hashes(replay_data: tuple[np.ndarray, ...], rows: np.ndarray) -> np.ndarray:
@@ -45,11 +48,11 @@ def _hashes(replay_data: tuple[np.ndarray, ...], rows: np.ndarray) -> np.ndarray
 @cache
 def _known_positions() -> tuple[Any, np.ndarray]:
     """The hash of each line's last position, and its code's place in ``CODES``."""
-    codes, boards = zip(*opening_lines(), strict=True)
-    rows, lengths = np.arange(len(boards)), np.array([len(board.move_stack) for board in boards])
-    moves = np.array([encode_move(move) for board in boards for move in board.move_stack], np.uint16)
-    lines = states_of([chess.STARTING_FEN]), np.zeros_like(rows), moves, np.append(0, lengths.cumsum())
-    return pa.array(_hashes(lines, rows)[rows, lengths]), np.searchsorted(CODES, codes)
+    codes, lines = zip(*opening_lines(), strict=True)
+    rows, lengths = np.arange(len(lines)), np.array(list(map(len, lines)))
+    moves = np.array([encode_move(move) for line in lines for move in line], np.uint16)
+    games = states_of([chess.STARTING_FEN]), np.zeros_like(rows), moves, np.append(0, lengths.cumsum())
+    return pa.array(_hashes(games, rows)[rows, lengths]), np.searchsorted(CODES, codes)
 
 
 def eco_from_moves(games: GameTable) -> Any:
