@@ -13,6 +13,7 @@ from tabiya.belief_maps.openings import Openings
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
+from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 
@@ -143,9 +144,8 @@ def tell_move(board: chess.Board, move: chess.Move, rng: random.Random) -> str:
     return _move_text(told, not board.ply(), ("White", "Black"), rng)
 
 
-def _opening(tags: Mapping[str, str], fens: list[str], openings: Openings) -> str:
+def _opening(tags: Mapping[str, str], eco: str, fens: list[str], openings: Openings) -> str:
     """By the tags, or else by the latest named position, or else by the ECO code."""
-    eco = tags.get("ECO", "")[:3]
     tagged = ", ".join(filter(None, (tags.get(name, "").strip("? ") for name in ("Opening", "Variation"))))
     by_position = next(filter(None, (openings.get(fen.split()[0]) for fen in reversed(fens))), None)
     by_code = openings.get(eco, "") if eco else ""
@@ -157,18 +157,20 @@ def _opening(tags: Mapping[str, str], fens: list[str], openings: Openings) -> st
 
 
 def narrate(
-    games: Games | GameTable, *, seed: int = 0, openings: Openings | None = None
+    games: Games | GameTable, *, seed: int = 0, openings: Openings | None = None, infer_eco: bool = True
 ) -> Iterator[Narrative]:
     """A narrative for each game, in order. The choice of words depends only on the seed and the moves.
 
-    An opening is named by the game's tags, or else by ``openings``, from ``read_openings``. A bare FEN gives
-    a narrative with no moves.
+    An opening is named by the game's tags, or else by ``openings``, from ``read_openings``, or else by its
+    ECO code, which with ``infer_eco`` the moves give if no tag does. A bare FEN gives a narrative with no
+    moves.
     """
     table = games.as_played().whole_games() if isinstance(games, Games) else games
     for start in range(0, len(table), _GAMES_AT_ONCE):
         batch = table.take(np.arange(start, min(start + _GAMES_AT_ONCE, len(table))))
         positions = Positions.of(batch, Plies())
         boards, plies = Boards.of(positions), _plies(positions)
+        codes = (eco_codes(batch) if infer_eco else batch.column("eco")).fill_null("").to_pylist()
         for row, first in enumerate(np.searchsorted(positions.row, np.arange(len(batch))).tolist()):
             tags, length = batch.tags(row), int(batch.lengths[row])
             rng = random.Random(f"{seed} {batch.fingerprints[row]}")
@@ -176,4 +178,4 @@ def narrate(
             fens = boards[first : first + min(length, OPENING_PLIES) + 1].fens() if openings else []
             introduction = _introduction(tags, int(batch.outcomes[row]), (length + 1) // 2, rng)
             moves = [_move_text(plies[first + step], step == 0, names, rng) for step in range(length)]
-            yield Narrative(f"{introduction}\n{_opening(tags, fens, openings or {})}", moves)
+            yield Narrative(f"{introduction}\n{_opening(tags, codes[row][:3], fens, openings or {})}", moves)

@@ -127,6 +127,7 @@ class BeliefRun:
             **(games.origin if isinstance(games, Games) else {"input": None, "filters": None}),
             "games": _digest(table.fingerprints.tobytes() + repr(openings).encode()),
             "tags": _digest(ascii(table.column("tags").to_pylist()).encode()),
+            "infer_eco": True,
             "holdout": holdout,
             "seed": seed,
         }
@@ -153,7 +154,8 @@ class BeliefRun:
             training = self._narratives("train.txt")
             held_out = split.unseen(self._narratives("held-out.txt"), seen_before)
             seen = np.union1d(split.training, seen_before)
-            narration = English(narrated.job.get("seed", 0), load_openings(self.folder / OPENINGS_FILE))
+            openings = load_openings(self.folder / OPENINGS_FILE)
+            narration = English(narrated.job.get("seed", 0), openings, "infer_eco" in narrated.job)
             return train_language_model(
                 training, held_out, chosen, self.folder / "model", stamp, narration, seen
             )

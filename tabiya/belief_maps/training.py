@@ -168,6 +168,7 @@ def train_language_model(
         "context": settings.context,
         "whole_games": settings.whole_games,
         "narration_seed": narration.seed,
+        "infer_eco": narration.infer_eco,
     }
     model.config.update({"tabiya": text})
     save_language_model(model, tokenizer, folder, seen, narration.openings)

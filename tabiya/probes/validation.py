@@ -7,6 +7,7 @@ from itertools import pairwise, zip_longest
 import numpy as np
 
 from tabiya.datasets.boards import movers_castling, movers_view
+from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError
 from tabiya.probes.metrics import score
@@ -45,9 +46,7 @@ def raw_board(positions: Positions, view: str) -> np.ndarray:
 
 def context(positions: Positions) -> np.ndarray:
     """The move number and the opening's ECO code, each also by the side to move."""
-    eco = (
-        positions.games.column("eco").fill_null("").to_numpy(zero_copy_only=False).astype("U3")[positions.row]
-    )
+    eco = eco_codes(positions.games).fill_null("").to_numpy(zero_copy_only=False).astype("U3")[positions.row]
     groups = (np.minimum(positions.move_number // 2, 40), eco, eco.astype("U2"))
     table = np.hstack([group[:, None] == np.unique(group) for group in groups])
     return np.hstack([table, table * positions.white_to_move[:, None]]).astype(np.float16)

@@ -4,7 +4,9 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from foreign_models import byte_pairs, write_model
 from support import games_in, write_games
 
 import tabiya
@@ -152,3 +154,14 @@ def test_a_model_of_english_knows_its_games_too(source, tmp_path, monkeypatch):
         tuned.stats()
     unseen = 40 - len(tabiya.load_language_model(tuned.folder).seen)
     assert 0 < len(stopped.value.args[0]) == unseen < narrated.held_out_games
+
+
+@pytest.mark.parametrize(("infers", "told"), [(True, "as opening A"), (False, "as an unnamed opening")])
+def test_a_model_reads_an_untagged_game_as_its_narratives_told_such_games(tmp_path, infers, told):
+    folder = write_model(
+        tmp_path / "model", "gpt2", byte_pairs(), tabiya={"whole_games": True, "infer_eco": infers}
+    )
+    (tmp_path / "game.pgn").write_text("1. d4 Nf6 2. c4 c5 *\n")
+    notation = tabiya.load_language_model(folder).speller.notation
+    (narrative,) = notation.write(tabiya.read_games(tmp_path / "game.pgn").table(), np.array([4]))
+    assert told in narrative.opening_lines

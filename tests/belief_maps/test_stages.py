@@ -30,27 +30,32 @@ def contents(run):
 def as_version_1(run):
     path = run.folder / "narrate.json"
     record = json.loads(path.read_text()) | {"format_version": 1}
-    del record["files"], record["job"]["tags"]
+    del record["files"], record["checksum"], record["job"]["tags"]
     path.write_text(json.dumps(record))
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stage_is_done_again_after_another_job_was_broken_off(run, games, monkeypatch, version):
+def test_a_stage_that_is_broken_off_leaves_the_files_of_the_job_before(run, games, monkeypatch):
     def interrupt(path, table):
         raise KeyboardInterrupt
 
     first = run.narrate(games[0])
     expected = contents(run)
-    if version == 1:
-        as_version_1(run)
     with monkeypatch.context() as patch:
         patch.setattr(run_module, "write_move_table", interrupt)
         with pytest.raises(KeyboardInterrupt):
             run.narrate(games[1])
-    assert contents(run) != expected
+    assert contents(run) == expected
+    assert run.narrate(games[0]) == first
+
+
+def test_a_damaged_file_stops_the_next_stage_until_it_is_made_again(run, games):
+    first = run.narrate(games[0])
+    expected = contents(run)
+    (run.folder / "train.txt").write_bytes(expected[0][: len(expected[0]) // 2])
     with pytest.raises(tabiya.InputError, match=r"train\.txt.*Run 'tabiya belief narrate' again"):
         run.train()
-    assert run.narrate(games[0]) == first
+    with tabiya.force():
+        assert run.narrate(games[0]) == first
     assert contents(run) == expected
 
 

@@ -4,7 +4,7 @@ import random
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import chess
@@ -95,10 +95,10 @@ class Template(Notation):
     def _pattern(template: str) -> re.Pattern[str]:
         parts = _FIELD.split(template)
         fields = parts[1::2]
-        for field in fields:
-            if field not in _FIELDS:
+        for name in fields:
+            if name not in _FIELDS:
                 raise InputError(
-                    f"`text` has an unknown field '{clipped(field)}'.{suggestion(field, _FIELDS)} "
+                    f"`text` has an unknown field '{clipped(name)}'.{suggestion(name, _FIELDS)} "
                     f"The fields are: {', '.join(_FIELDS)}."
                 )
         names_a_move = {"san", "uci"} & set(fields) or {"from", "to"} <= set(fields)
@@ -107,7 +107,7 @@ class Template(Notation):
                 "each move in `text` needs {san}, {uci}, or {from} and {to}, and no field twice."
             )
         parts[0::2] = [r"\s*".join(map(re.escape, text.split())) for text in parts[0::2]]
-        parts[1::2] = [_FIELDS[field] for field in fields]
+        parts[1::2] = [_FIELDS[name] for name in fields]
         # Some tokenizers put a space after every token. Only a space shows that O-O is not O-O-O.
         return re.compile(r"\s*" + r"\s*".join(filter(None, parts)) + r"(?=\s)")
 
@@ -122,7 +122,7 @@ class Template(Notation):
             "from": move.uci()[:2],
             "to": move.uci()[2:],
         }
-        return (" " if board.ply() else self._gap) + _FIELD.sub(lambda field: values[field[1]], template)
+        return (" " if board.ply() else self._gap) + _FIELD.sub(lambda found: values[found[1]], template)
 
     def read(self, board: chess.Board, text: str) -> Attempt | None:
         if not (match := self._patterns[board.turn].match(text)):
@@ -190,6 +190,7 @@ class English(Notation):
 
     seed: int = 0
     openings: Openings | None = None
+    infer_eco: bool = field(default=True, repr=False)  # the repr is part of the checksum that probes keep
 
     name = "english"
     opening = (
@@ -215,7 +216,7 @@ class English(Notation):
         return ~games.is_diagram
 
     def write(self, games: GameTable, plies: np.ndarray) -> Iterator[Narrative]:
-        narratives = narrate(games, seed=self.seed, openings=self.openings)
+        narratives = narrate(games, seed=self.seed, openings=self.openings, infer_eco=self.infer_eco)
         for narrative, count in zip(narratives, plies.tolist(), strict=True):
             yield Narrative(narrative.opening_lines, narrative.moves[:count])
 

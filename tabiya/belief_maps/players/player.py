@@ -76,7 +76,9 @@ def load_language_model(name: PathLike, *, text: str | None = None) -> LanguageM
             most_moves = int(trained.get("moves", 0)) or None
             if trained_text == "english":
                 openings = load_openings(folder / OPENINGS_FILE) if folder else None
-                notation = English(int(trained.get("narration_seed", 0)), openings)
+                notation = English(
+                    int(trained.get("narration_seed", 0)), openings, bool(trained.get("infer_eco"))
+                )
     if notation is None:
         raise InputError(
             f"does not say how it reads chess. Give `text`: {', '.join(NAMES)} or a template.", path=name

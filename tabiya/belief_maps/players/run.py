@@ -31,17 +31,18 @@ from tabiya.belief_maps.settings import (
     check_numbers,
 )
 from tabiya.belief_maps.splits import report_learned
-from tabiya.belief_maps.stages import STAGE_FILES, Stages
+from tabiya.belief_maps.stages import STAGE_FILES, WRITER, Stages
 from tabiya.belief_maps.structure_maps.census import CENTRE_PLY
 from tabiya.belief_maps.structure_maps.comparing import FEWEST_PEOPLE, compare_atlases
 from tabiya.belief_maps.structure_maps.files import FILES as MAP_FILES
 from tabiya.belief_maps.structure_maps.files import write_comparison
 from tabiya.belief_maps.structure_maps.results import FREQUENCY_TABLE, AtlasComparison
+from tabiya.datasets.export import games_as_pgn
 from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.learned_games import fingerprints_of
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
-from tabiya.files import TEXT, PathLike, note_read
+from tabiya.files import TEXT, PathLike, force, note_read, together, write_text
 from tabiya.progress import notice
 from tabiya.stats import mixed, uniform_keys
 
@@ -112,9 +113,19 @@ class WholeGameRun:
         base = weights_checksum(self.settings.base)
         self._job = asdict(self.settings) | {"games": self._digest, "base_weights": base}
 
+    def _claim_held_out(self) -> None:
+        """Take over the held-out.pgn of a broken run, if it holds just what this run would write."""
+        path = self.folder / "held-out.pgn"
+        if path.is_file() and (self.folder / "model.checkpoint.safetensors").is_file():
+            text = "".join(games_as_pgn(self.held_out, range(len(self.held_out))))
+            if path.read_bytes() == text.encode("utf-8", "replace"):
+                with force(), together(self.folder, WRITER):
+                    write_text(path, text)
+
     def train(self) -> TrainingResult:
         """Write held-out.pgn, and two Hugging Face folders: model/, and a small barely-trained/."""
         settings = self.settings
+        self._claim_held_out()
 
         def work() -> TrainingResult:
             from tabiya.belief_maps.players.move_training import train_move_model
@@ -213,6 +224,7 @@ class WholeGameRun:
     ) -> WholeGameResult:
         """Every stage in turn; the model plays ``games`` games. With too few for a map, there is a notice."""
         check_numbers(games=games, continued=continued, temperature=temperature)
+        self._claim_held_out()
         self._stages.check_ahead("learn", "score", "play", "play-barely-trained", more=MAP_FILES)
         training, legality = self.train(), self.score(continued=continued)
         _warn_if_poor(legality)
