@@ -81,8 +81,8 @@ def _guessed(blocks: Iterable[bytes], name: str, remedy: str) -> Iterator[bytes]
     """Joined files mix UTF-8 with a code page, so each line is one or the other."""
     words, context = dict[bytes, None](), list[bytes]()
     code_page, told = "", set[str]()
-    for piece in _pieces(blocks):
-        if _is_utf8(piece):
+    for piece, is_utf8 in _pieces(blocks):
+        if is_utf8:
             yield piece
             continue
         lines = piece.splitlines(keepends=True)
@@ -114,23 +114,34 @@ def _is_utf8(data: bytes) -> bool:
         return False
 
 
-def _pieces(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same bytes, cut between letters. If reading fails, what was read comes before the error."""
+def _pieces(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """The same bytes, cut between letters, and whether each piece is UTF-8.
+
+    If reading fails, the whole lines that were read come before the error.
+    """
     pending = bytearray()
+
+    def taken(length: int) -> tuple[bytes, bool]:
+        piece = bytes(pending[:length])
+        del pending[:length]
+        return piece, _is_utf8(piece)
+
     try:
         for block in blocks:
-            if not pending and block.isascii():
-                yield block
+            if not pending and _is_utf8(block):
+                yield block, True
                 continue
             pending += block
             if len(pending) >= PIECE_BYTES:
-                cut = pending.rfind(b"\n") + 1 or len(pending.rstrip(_MAY_BE_IN_A_LETTER)) or len(pending)
-                yield bytes(pending[:cut])
-                del pending[:cut]
+                yield taken(
+                    pending.rfind(b"\n") + 1 or len(pending.rstrip(_MAY_BE_IN_A_LETTER)) or len(pending)
+                )
+                if pending.isascii():
+                    yield taken(len(pending))
     except InputError:
-        yield bytes(pending[: pending.rfind(b"\n") + 1])
+        yield taken(pending.rfind(b"\n") + 1)
         raise
-    yield bytes(pending)
+    yield taken(len(pending))
 
 
 def _example(text: str) -> str:

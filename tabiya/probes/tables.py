@@ -156,9 +156,8 @@ def _numbers(columns: Sequence[NumberColumn], path: Path, lines: np.ndarray) -> 
             values = column.values(separator, marks)
         except InputError as error:
             raise InputError(error.cause, path=path) from error
-        for cell in [cell for cell in column.doubtful if "," in cell or separator not in (",", None)][
-            :1
-        ] + column.percentages[:1]:
+        unusual = [cell for cell in column.doubtful if "," in cell or separator not in (",", None)]
+        for cell in unusual[:1] + column.percentages[:1]:
             if (value := values[column.cells.index(cell)]) is not None:
                 notice(f"{path}: in {clipped(name)}, '{clipped(cell)}' is read as {value:g}.")
         if None in values:

@@ -74,7 +74,7 @@ def split_pgn(stream: Stream, first_id: int, size: int, *, annotations: bool = F
         if not finished and len(games):  # the last may go on in the next block
             cut, line = games[-1, [_START, _LINE]].tolist()
             buffer, games = buffer[cut:], games[:-1]
-        else:
+        elif not finished:
             buffer = buffer.copy()
         if len(games):
             yield PgnRun(stream.name, first_id, text, games, annotations)
@@ -183,10 +183,13 @@ class GameReader:
 
     def _refuse_oversized(self, tags: Tags) -> None:
         sizes = self.games[:, _END] - self.games[:, _START]
+        headers = self.games[:, _MOVETEXT] - self.games[:, _START]
+        all_short = self.counts_lines and headers.max(initial=0) <= MAX_TAG_BYTES  # a table's are elsewhere
+        longest = headers if all_short else tags.longest()
         for faulty, reason in (
             (sizes > MAX_GAME_BYTES, f"the game is over the limit of {MAX_GAME_BYTES >> 20} MiB."),
             (np.diff(tags.first) > MAX_TAGS, f"the game is over the limit of {MAX_TAGS:,} tags."),
-            (tags.longest() > MAX_TAG_BYTES, f"a tag is over the limit of {MAX_TAG_BYTES:,} bytes."),
+            (longest > MAX_TAG_BYTES, f"a tag is over the limit of {MAX_TAG_BYTES:,} bytes."),
         ):
             for game in np.flatnonzero(faulty).tolist():
                 self.skip(game, reason)

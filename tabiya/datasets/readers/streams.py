@@ -83,17 +83,16 @@ def check_encoding(encoding: str | None) -> None:
 class _Counted(io.RawIOBase):
     """Tells how many bytes were read from a file."""
 
-    def __init__(self, handle: IO[bytes], advance: Callable[[float], None]) -> None:
+    def __init__(self, handle: Any, advance: Callable[[float], None]) -> None:
         self._handle, self._advance = handle, advance
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._handle.read(len(buffer))
-        buffer[: len(data)] = data
-        self._advance(len(data))
-        return len(data)
+        size = self._handle.readinto(buffer)
+        self._advance(size)
+        return size
 
 
 def open_streams(
