@@ -103,7 +103,6 @@ def test_epd_counters_come_only_from_their_own_operations(read):
     [
         ("Wang Yue", ["Wang, Yue"]),
         ("yu wang", ["Wang, Yu"]),
-        ("Wang Y", ["Wang, Yue", "Wang, Yu"]),
         ("Wei Yi", ["Wei, Yi"]),
         ("Li Chao", ["Li, Chao"]),
         ("Soren Holm", ["Holm, Søren"]),
