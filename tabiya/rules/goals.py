@@ -10,6 +10,7 @@ import numpy as np
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.filters import check_one_player, has_the_move, scorer
+from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.row_moves import no_moves
 from tabiya.errors import EmptySelectionError, InputError, clipped
@@ -54,7 +55,8 @@ def labelled(
     elif target == "next-move":
         question, labels = "the next move", _next_moves(positions)
     elif target == "opening":
-        question, labels = "the opening's ECO code", _column(positions, "eco")
+        codes = eco_codes(positions.games).fill_null("").to_numpy(zero_copy_only=False)
+        question, labels = "the opening's ECO code", codes[positions.row]
     else:
         question, labels = _player(positions, whose)
     known = labels != ""

@@ -91,7 +91,7 @@ def test_patterns_get_only_the_names_that_they_imply(sample, paper, random_file)
         named = dict(
             zip(
                 (concept.id for concept in rules.concepts),
-                rules.evaluate_many(rules.concepts, positions),
+                rules.evaluate_many([concept.at_once() for concept in rules.concepts], positions),
                 strict=True,
             )
         )
