@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from tabiya.stored import write_weights
+from tabiya.stored import CHECKSUM, write_weights
 
 DATA_ARRAYS = ("labels", "outlooks", "results", "step")  # floats that were not learned
 NEVER_NEGATIVE = ("covariance", "exp_avg_sq", "vectors")
@@ -41,7 +41,8 @@ def untrain(path):
     }
     path.unlink()
     if "tabiya" in header:
-        write_weights(path, json.loads(header["tabiya"]), arrays)
+        description = json.loads(header["tabiya"])
+        write_weights(path, {key: description[key] for key in description if key != CHECKSUM}, arrays)
     else:
         safetensors.numpy.save_file(arrays, path, header)
 
@@ -93,7 +94,7 @@ def envelopes(folder):
             data = json.loads(path.read_bytes())
         elif path.suffix == ".jsonl":
             data = json.loads(path.read_bytes().splitlines()[0])
-        elif path.suffix in (".outline", ".safetensors"):
+        elif path.suffix in (".outline", ".safetensors", ".arrays"):
             header = json.loads(path.read_bytes())["header"] if path.suffix == ".outline" else _header(path)
             data = json.loads(header.get("tabiya", "null"))
         else:

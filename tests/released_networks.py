@@ -21,8 +21,10 @@ import tabiya
 from tabiya import Pattern, training
 from tabiya.belief_maps.language_model import load_causal_model
 from tabiya.belief_maps.map_files import read_map
+from tabiya.belief_maps.model_folders import CHECKSUMS_FILE, read_seen, write_checksums
 from tabiya.belief_maps.openings import load_openings
 from tabiya.belief_maps.stages import STAGE_FILES, Stages
+from tabiya.files.ownership import job
 from tabiya.probes.results import read_sections
 from tabiya.stored import read_stored
 
@@ -52,7 +54,8 @@ def _remove(*patterns):
 
 def _unread(path, kind):
     """A file that is for other programs, since Tabiya has no reader for it: its keys and its arrays."""
-    data, arrays = read_stored(path, what=kind, versions={kind: 1_000})
+    with job("a look at the file"):
+        data, arrays = read_stored(path, what=kind, versions={kind: 1_000})
     return {"keys": dict.fromkeys(data, True), "arrays": {name: x.shape for name, x in arrays.items()}}
 
 
@@ -113,7 +116,8 @@ def read_probes():
         factors=1,
         concepts=[Pattern.parse("[wK=g1]")],
     )
-    tabiya.save_factors(found, "probes")  # the report is made again, from the release's other sections
+    with job("another program"), tabiya.force():
+        tabiya.save_factors(found, "probes")  # the report is made again, from the release's other sections
     exported = safetensors.numpy.load_file("activations.safetensors")
     return {
         "probes": [
@@ -128,6 +132,7 @@ def read_probes():
             ]
             for one in probes
         ],
+        "fitted on": [probe.seen for probe in probes],
         "features": features.transform(positions, net).sum(1),
         "factors": [
             factors.method,
@@ -150,11 +155,16 @@ def _keep_run(folder):
     models = list(Path(folder).glob("*/model.safetensors"))
     for path in models:
         untrain(path)
+        names = json.loads(path.with_name(CHECKSUMS_FILE).read_text())["files"]
+        path.with_name(CHECKSUMS_FILE).unlink()
+        write_checksums(path.parent, names)
     cut_views(folder)
     stages = Stages(Path(folder))
     for stage in STAGE_FILES:
         if Path(folder, f"{stage}.json").exists():
-            stages._write(stage, stages.read(stage)[0])
+            record = stages.read(stage)[0]
+            Path(folder, f"{stage}.json").unlink()
+            stages._write(stage, record)
     outline(*models)
 
 
@@ -183,10 +193,11 @@ def read_belief():
         "routes": run.navigate([ends]),
         "names": [load_openings(Path(folder, "opening-names.json")) for folder in ("run", "run/model")],
         "model": _logits("run/model"),
+        "learned games": read_seen("run"),
     }
     sampled = Path("run/moves.parquet").read_bytes()
     with _without_training():
-        command(*BELIEF_COMMAND)
+        command(*BELIEF_COMMAND, "--force")  # for the map's files, which have no receipts
     return read | {"sampled again": Path("run/moves.parquet").read_bytes() != sampled}
 
 
@@ -256,7 +267,8 @@ def read_team():
         "standings": _unread("team/standings.json", "standings"),
         "explanation": _unread("team/explanation.json", "team-explanation"),
     }
-    tables = tabiya.write_standings("team")
+    with tabiya.force():
+        tables = tabiya.write_standings("team")
     return unread | {"tables": tables}
 
 
@@ -297,7 +309,8 @@ def read_rewards():
     reward, games = tabiya.load_reward("concepts.model"), tabiya.read_games("games.pgn")
     positions = games.positions(ply="8-15")[:8]
     comparison = _unread("compared/comparison.json", "reward-comparison")
-    with mock.patch("tabiya.rewards.comparing._train_agent", side_effect=AssertionError("it trains again")):
+    no_training = mock.patch("tabiya.rewards.comparing._train_agent", side_effect=AssertionError("it trains"))
+    with no_training, tabiya.force():
         again = _compare()
     return {
         "weights": reward.to_frame()[["pattern", "weight", "low", "high"]].to_numpy(),

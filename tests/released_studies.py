@@ -5,9 +5,11 @@ Every function works in the current folder.
 
 import gzip
 import json
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import chess
 import numpy as np
@@ -55,7 +57,7 @@ def read_corpus():
     games = tabiya.read_games("corpus")
     positions = games.positions()
     last_rows = np.flatnonzero(np.diff(positions.row, append=-1))
-    again = tabiya.import_games(tabiya.read_games("games.pgn"), "corpus")
+    again = tabiya.import_games(tabiya.read_games("games.pgn"), "corpus", dedupe=True)
     write_games(Path("more.pgn"), [random_game(0, 12), random_game(9, 12)])
     more = tabiya.import_games(tabiya.read_games("more.pgn"), "corpus", dedupe=True)
     return {
@@ -163,7 +165,7 @@ def read_atlas():
         "as concepts": [(one.id, one.name) for one in tabiya.read_concepts("book/atlas.json")],
         "files": {path.name: True for path in Path("book").iterdir()},
     }
-    command(*ATLAS_COMMAND)
+    command(*ATLAS_COMMAND, "--force")
     return read | {"page made again": "</html>" in Path("book/atlas.html").read_text("utf-8")}
 
 
@@ -177,7 +179,7 @@ def store_model_atlas():
 
 def read_model_atlas():
     comparison = tabiya.read_comparison("maps")
-    tabiya.write_comparison(comparison, "maps")
+    tabiya.write_comparison(comparison, "again")
     return {
         "summary": comparison.summary(),
         "structures": comparison.structures,
@@ -233,3 +235,22 @@ def read_experiment():
     experiment.save("experiment.json")
     resumed = tabiya.JongmanExperiment.load("experiment.json").quiz("Ján", 2)
     return read | {"resumed": [(str(pattern), answer) for pattern, answer in resumed.facts]}
+
+
+def _drafts():
+    from tabiya.workbench.store import Store
+
+    with mock.patch.dict(os.environ, TABIYA_STATE="state"):
+        return Store("paper")
+
+
+def store_workbench():
+    for id_, replaces in (("0", []), ("1", ["0"]), ("2", ["0"])):
+        draft = {"text": f"% Zoë's {id_}.\nrel(bK,[bgp]).\n", "base": {"text": "", "stamp": ""}}
+        _drafts().keep("draft", id_, draft, replaces=replaces)
+
+
+def read_workbench():
+    drafts = _drafts()
+    drafts.keep("draft", "0", {"text": "a late request for a version that was replaced"})
+    return {"versions": drafts.versions("draft"), "notices": drafts.notices}

@@ -7,6 +7,7 @@ outline of its header and its arrays, which `restore` fills with fixed numbers.
 
 import gzip
 import json
+import shutil
 import sys
 import tempfile
 from contextlib import chdir
@@ -97,6 +98,7 @@ SETS = {
     "atlas": (studies.store_atlas, studies.read_atlas),
     "model-atlas": (studies.store_model_atlas, studies.read_model_atlas),
     "experiment": (studies.store_experiment, studies.read_experiment),
+    "workbench": (studies.store_workbench, studies.read_workbench),
     "probes": (networks.store_probes, networks.read_probes),
     "belief": (networks.store_belief, networks.read_belief),
     "whole-games": (networks.store_whole_games, networks.read_whole_games),
@@ -120,6 +122,8 @@ def keep(target):
         SETS[target.name][0]()
     for lock in target.rglob("_lock"):
         lock.unlink()
+    for ledger in list(target.rglob(".tabiya")):
+        shutil.rmtree(ledger)
     with tempfile.TemporaryDirectory() as scratch:
         (target / "read.json").write_text(json.dumps(read(target, Path(scratch)), separators=",:") + "\n")
 
