@@ -347,8 +347,8 @@ def read_games(
     hold. ``speed`` is read from the time control: ``"blitz"``, or ``"rapid,classical"``. A game that lacks a
     tag fails the test on it, but an opening is worked out from the moves.
 
-    Statistics drop a game that comes again, unless ``keep_repeats`` is set. Where a
-    table has both a FEN and moves, a job that needs the moves reads them; ``rows`` decides for every job.
+    Statistics drop a game that comes again, unless ``keep_repeats`` is set. Where a table has both a FEN and
+    moves, a job that needs the moves reads them; ``rows`` decides for every job.
 
     Wherever positions are taken, the games in which the player had Black are turned, so that White in a
     concept means the player. With ``player_colour`` or ``player_as="played"`` none is turned, and

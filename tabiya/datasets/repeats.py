@@ -31,7 +31,8 @@ def repeat_keys(table: GameTable) -> np.ndarray:
     Otherwise they are 0: databases often disagree about the day and round of one game.
 
     Where names do not tell games apart, as in a model's games against itself or a list of positions, the
-    same moves may well come again. Such a record is known by its line in its file.
+    same moves may well come again. Such a record is known by its line in its file, and so is a very short
+    game with no date.
     """
     table = table.as_played()
     rows = table.first_rows
@@ -72,11 +73,12 @@ def _with_places(games: GameTable, keys: np.ndarray, unnamed: np.ndarray) -> np.
     for name in ("event", "site", "date", "round"):
         hash_texts(pc.if_else(unnamed | (name != "event"), games.column(name), ""), keys)
     keys ^= games.numbers("white_elo") << 16 | games.numbers("black_elo") << 32
-    placed = _is_known(_addresses(games)) | (_is_known(_rounds(games)) & (games.numbers("year") > 0))
-    by_line = games.is_diagram | (unnamed & ~placed)
+    dated = games.numbers("year") > 0
+    placed = _is_known(_addresses(games)) | np.where(unnamed, dated & _is_known(_rounds(games)), dated)
+    by_line = games.is_diagram | ~placed
     # A copy of a file has the same lines, but so may two files of positions or of short games.
-    set_up = _is_known(games.column("fen"))
-    by_file = games.is_diagram | (by_line & ~set_up & (games.lengths < SHORT_GAME))
+    is_common = unnamed & ~_is_known(games.column("fen")) & (games.lengths < SHORT_GAME)
+    by_file = games.is_diagram | (by_line & is_common)
     lines = pc.cast(games.column("line"), pa.string())
     hash_texts(pc.if_else(by_line, lines, ""), keys)
     hash_texts(pc.if_else(by_file, by_value(games.column("source"), os.path.abspath, pa.string()), ""), keys)

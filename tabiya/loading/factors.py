@@ -31,6 +31,7 @@ def named_factors(
 ) -> Discovery:
     """``discover`` on ``count`` positions sampled from the games."""
     files = read_concept_files([concept_file] if concept_file else [])
+    games = games.for_concepts(files[0] if files else (), identity_of(files))
     positions = sample_positions(games, count, plies=plies, seed=seed, identity=identity_of(files))
     concepts = files[0] if files else None
     patterns = getattr(concepts, "patterns", None)  # mined patterns are matched in bulk

@@ -63,6 +63,7 @@ def mined_targets(
     """
     if top < 1 or count < 1:
         raise InputError("`top` and `count` must each be at least 1.")
+    games = games.with_moves()
     pool = sample_positions(games, max(min(POOL * count, MOST_POOL), count), plies=plies, seed=seed)
     pool = pool[distinct_rows(pool)]
     order = np.random.default_rng(seed).permutation(len(pool))

@@ -52,6 +52,12 @@ def test_games_without_two_names_may_share_their_moves_but_their_file_counts_onc
     assert count(tmp_path / "a.pgn") == count(tmp_path / "a.pgn", tmp_path / "a.pgn") == count(tmp_path) == 3
 
 
+def test_two_players_may_repeat_a_very_short_game_that_has_no_date(tmp_path):
+    (tmp_path / "a.pgn").write_text(record("1. e4 e5", White="So", Black="Giri") * 3)
+    shutil.copy(tmp_path / "a.pgn", tmp_path / "copy.pgn")
+    assert count(tmp_path / "a.pgn") == count(tmp_path) == 3
+
+
 def test_rows_of_positions_are_repeats_only_if_their_file_comes_twice(tmp_path):
     first, second = tmp_path / "a.csv", tmp_path / "b.csv"
     for path in (first, second):
