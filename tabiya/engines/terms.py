@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from tabiya.engines.uci import AHEAD, EngineSpec, UciEngine
+from tabiya.engines.uci import AHEAD, CLASSICAL_SWITCH, EngineSpec, UciEngine
 from tabiya.errors import InputError
 from tabiya.progress import notice, task
 
@@ -81,12 +81,13 @@ def classical_terms(fens: Sequence[str], spec: EngineSpec | None = None) -> tupl
             requests = [f"position fen {fen}\neval\nisready" for fen in batch]
             return engine.ask(requests, "readyok", ahead=AHEAD)
 
-        if "Use NNUE" in engine.known_options:  # or it prints a slow table of its network too
-            engine.ask(["setoption name Use NNUE value false\nisready"], "readyok")
+        if CLASSICAL_SWITCH in engine.known_options:  # or it prints a slow table of its network too
+            engine.ask([f"setoption name {CLASSICAL_SWITCH} value false\nisready"], "readyok")
         (example,) = ask([_KNOWN_POSITION])
         if not (names := parse_terms(example)):
             raise InputError(
-                f"{engine.name} prints no classical terms. Only Stockfish 8 to 16 do: give one as `engine`."
+                f"{engine.name} prints no classical terms. Only Stockfish 8 to 16 do, as 16.1 removed them. "
+                "Give one of those as `engine`, or choose other targets."
             )
         rows: list[dict[str, float]] = []
         for start in range(0, len(fens), 500):

@@ -16,6 +16,8 @@ from tabiya.progress import notice
 
 AHEAD = 64  # requests in flight
 RESTARTS = 2  # for one request, before giving up
+CLASSICAL_SWITCH = "Use NNUE"  # with false, Stockfish 12 to 16 use their classical evaluation
+_NNUE_ONLY = re.compile(r"Stockfish (16\.1|1[7-9]|[2-9]\d|dev-)\b")
 
 
 class EngineError(TabiyaError):
@@ -88,6 +90,13 @@ class UciEngine:
                 raise InputError(f"the engine option nodes must be a count from 1, not '{clipped(value)}'.")
             self.node_limit = int(value)
             return
+        if name.lower() == CLASSICAL_SWITCH.lower() and not is_listed and _NNUE_ONLY.match(self.name):
+            if value.lower() == "true":
+                return
+            raise InputError(
+                f"{self.name} has no option '{CLASSICAL_SWITCH}': from version 16.1, Stockfish has no "
+                "classical evaluation. Leave the option out, or give a Stockfish from 12 to 16."
+            )
         # lc0 takes options that it does not list, and reports those that it does not know.
         if not is_listed and "lc0" not in self.name.lower():
             raise InputError(
