@@ -72,8 +72,10 @@ def _count(quiz: Quiz) -> str:
     return f"You {'needed' if quiz.finished else 'gave up after'} {len(quiz.facts)} questions"
 
 
-def ask_in_terminal(quiz: Quiz, model: Model, resolve: Resolver, file: Path | None, as_json: bool) -> None:
-    """Let a person ask, until the board is found, or they give up or stop."""
+def ask_in_terminal(
+    quiz: Quiz, model: Model | None, resolve: Resolver, file: Path | None, as_json: bool
+) -> None:
+    """Let a person ask, until the board is found, or they give up or stop. Then a ``model`` asks."""
 
     def reply(line: str, seconds: float) -> str:
         before = len(quiz.facts)
@@ -94,10 +96,11 @@ def ask_in_terminal(quiz: Quiz, model: Model, resolve: Resolver, file: Path | No
     is_over = _play(quiz, reply, as_json)
     result: dict[str, object] = {"finished": quiz.finished, "questions": len(quiz.facts)}
     if is_over:
-        machine = len(quiz.machine(model))
+        machine = len(quiz.machine(model)) if model else None
+        comparison = f"; the machine needs {machine}" if model else ""
         is_comparable = quiz.ply is not None and (quiz.ply + 1) // 2 in MIDDLEGAME_MOVES
         players = " Strong players need 50 to 80." if is_comparable else ""
-        show(f"{_revealed(quiz)}\n{_count(quiz)}; the machine needs {machine}.{players}")
+        show(f"{_revealed(quiz)}\n{_count(quiz)}{comparison}.{players}")
         result |= {"machine_questions": machine, "board": parse_fen(quiz.fen).board_fen()}
     else:
         show(stopped(len(quiz.facts), "questions", file))

@@ -116,12 +116,16 @@ def merge(files: tuple[str, ...], output: Path, as_json: bool) -> None:
     metavar="MODEL",
     help="A machine to compare with. May be repeated.",
 )
+@click.option(
+    "--seen", is_flag=True, help="Let machines also play the positions whose games they learned from."
+)
 @output_option(".csv", *options.PLOTS, multiple=True, help="The table (.csv), or the plot. May be repeated.")
 @click.option("--log", type=Output(".csv"), help="Write every question, answer and time.")
 @options.json_option
 def report_results(
     files: tuple[str, ...],
     model_files: tuple[str, ...],
+    seen: bool,
     output: tuple[Path, ...],
     log: Path | None,
     as_json: bool,
@@ -138,7 +142,8 @@ def report_results(
         names = list(model_files)
     if not (loaded.ratings or names):
         raise click.UsageError("nobody has taken part yet. Use 'tabiya experiment run', or give --model.")
-    results = ExperimentResults.of(loaded, dict(zip(names, map(load_model, model_files), strict=True)))
+    models = dict(zip(names, map(load_model, model_files), strict=True))
+    results = ExperimentResults.of(loaded, models, seen=seen)
     for path in output:
         if path.suffix.lower() == ".csv":
             write_csv(path, results.to_frame())
@@ -177,9 +182,8 @@ def _print_results(results: "ExperimentResults") -> None:
         rating = "machine" if player.is_machine else player.rating
         seconds = None if player.seconds_per_question is None else f"{player.seconds_per_question:.1f}"
         differences = [_cell(results.difference(name, other), "+") for other in results.yardsticks]
-        rows.append(
-            (name, rating, f"{player.found}/{total}", _cell(player.mean_questions), seconds, *differences)
-        )
+        found = f"{player.found}/{total - player.left_out}"
+        rows.append((name, rating, found, _cell(player.mean_questions), seconds, *differences))
     headers = ["player", ">rating", ">found", ">questions", ">s each"]
     table([*headers, *(f"vs {other}" for other in results.yardsticks)], rows)
     say("\nFewer is better. Each difference is over the positions that both found; ± is its 95% interval.")

@@ -51,11 +51,12 @@ class _StrategyChoice(click.Choice):
     "--holdout",
     type=click.FloatRange(0, 1, max_open=True),
     default=0,
-    help="The share of games to leave out, for --unseen.",
+    help="The share of games to keep back for tests.",
 )
 @click.option(
     "--exclude", multiple=True, metavar="GAMES", help="Leave these games out, however their tags are spelt."
 )
+@options.device_option
 @options.seed_option
 @options.identity_option
 @games_options()
@@ -89,9 +90,12 @@ def learn(
     elif list_file:
         lists = read_lists(list_file)
     earlier = load_model(start) if start else None
-    excluded = replace(selection, sources=exclude, filters={}).games().table() if exclude else None
+    positions, excluded = selection.positions(identity), None
+    if exclude:
+        games = replace(selection, sources=exclude, filters={}).games()
+        excluded = (games if positions.games.is_diagram.all() else games.with_moves()).table()
     model = learning.learn(
-        selection.positions(identity),
+        positions,
         strategy,
         lists=lists,
         holdout=holdout,

@@ -41,7 +41,11 @@ session_option = click.option(
     default=True,
     help="With simple questions: restate placed men in later questions, which catches most slips.",
 )
-@click.option("--unseen", is_flag=True, help="With --test: leave out the games that the model learned from.")
+@click.option(
+    "--unseen/--seen",
+    default=None,
+    help="With --test: leave out the games that the model learned from (the default), or test them too.",
+)
 @click.option("--plot", type=Output(*options.PLOTS), help="With --test: draw accuracy by question.")
 @output_option(
     ".csv", *options.PLOTS, multiple=True, help="With --test: each position's count (.csv), or the plot."
@@ -62,7 +66,7 @@ def reconstruct(
     simple: bool | None,
     careful: bool,
     cross_check: bool,
-    unseen: bool,
+    unseen: bool | None,
     plot: Path | None,
     output: tuple[Path, ...],
     add: bool,
@@ -86,8 +90,8 @@ def reconstruct(
         raise click.UsageError(
             "give only one of --fen, --test, --protocol and --session; --add goes with the first or last."
         )
-    if not test and (more or unseen or plot or output):
-        raise click.UsageError("games, --unseen, --plot and -o go with --test.")
+    if not test and (more or unseen is not None or plot or output):
+        raise click.UsageError("games, --seen, --unseen, --plot and -o go with --test.")
     if (careful or not cross_check) and (test or fen is not None or simple is False):
         flag = "--careful" if careful else "--no-cross-check"
         raise click.UsageError(f"{flag} goes with simple questions that you or another program answer.")
@@ -95,7 +99,9 @@ def reconstruct(
     gc.freeze()  # or a sweep of all that is loaded now would make some question late
     if test:
         files = [*output, plot] if plot else list(output)
-        _test(model, replace(selection, sources=test + more), unseen, bool(simple), files, as_json)
+        _test(
+            model, replace(selection, sources=test + more), unseen is not False, bool(simple), files, as_json
+        )
         return
     if add:
         model.check_growable()
@@ -205,7 +211,7 @@ def _test(
     if result.seen.any():
         remark(
             f"The model learned from the games of {result.seen.sum():,} of these {len(result.questions):,} "
-            "positions. --unseen leaves them out."
+            "positions, which gives it an edge."
         )
     if as_json:
         _emit_evaluation(result)
@@ -224,6 +230,7 @@ def _emit_evaluation(result: "Evaluation") -> None:
             "exact": result.exact.mean(),
             **estimate_json("bits", result.mean_bits),
             "seen": int(result.seen.sum()),
+            "left_out": result.left_out,
             "slowest_ms": 1000 * result.slowest,
             "by_move": by_move,
         }
@@ -247,6 +254,7 @@ def _print_evaluation(result: "Evaluation") -> None:
 @click.option("--fen", help="Hide this position, for someone else to find.")
 @session_option
 @click.option("--seed", type=options.SEED, help="Hide the same position again.")
+@click.option("--seen", is_flag=True, help="Also hide, and compare on, games that the model learned from.")
 @click.option(
     "--identity",
     type=click.Choice(["diagram", "tracked"]),
@@ -262,6 +270,7 @@ def quiz(
     fen: str | None,
     session: Path | None,
     seed: int | None,
+    seen: bool,
     identity: str | None,
     concept_files: tuple[str, ...],
     rule_files: tuple[str, ...],
@@ -270,6 +279,7 @@ def quiz(
     """Ask the questions yourself, and compare your count with the machine's.
 
     The position comes from GAMES, or from the sample; from a game that the model has not learned, if any.
+    The machine does not compete on a game that it has learned.
     """
     from tabiya.ccas.questions.models import load_model
     from tabiya.ccas.questions.quiz import Quiz
@@ -292,8 +302,17 @@ def quiz(
         positions = replace(selection.like(model.provenance), sources=sources, identity=identity).positions(
             identity
         )
-        unseen = model.unseen(positions)
-        if not len(unseen):
-            remark("The model has learned from all of these games, which gives it an edge.")
-        game = Quiz.draw(unseen or positions, seed=seed)
-    ask_in_terminal(game, model, ConceptResolver([*concept_files, *rule_files]), session, as_json)
+        is_any_left = not model.has_seen(positions).all()
+        game = Quiz.draw(positions, seed=seed, unseen_by=[model] if is_any_left and not seen else [])
+    learned = game.is_learned_by(model)
+    if learned is None:
+        remark(f"{session} does not record its game, so whether the model learned from it cannot be known.")
+    elif learned and seen:
+        remark("The model has learned from this game, which gives it an edge.")
+    elif learned:
+        remark(
+            "The model has learned from this game, so the machine does not compete. "
+            "Learn it with --holdout 0.2, or give other games; --seen lets it compete."
+        )
+    rival = None if learned and not seen else model
+    ask_in_terminal(game, rival, ConceptResolver([*concept_files, *rule_files]), session, as_json)

@@ -52,19 +52,22 @@ def is_learned(games: GameTable, seen: np.ndarray) -> np.ndarray:
 
 
 def leave_out_learned(
-    games: GameTable, rows: np.ndarray, seen: np.ndarray, *, learner: str = "the model"
+    games: GameTable,
+    rows: np.ndarray,
+    seen: np.ndarray,
+    *,
+    learner: str = "the model",
+    remedy: str = "Give other games, or use `seen` to test on learned ones.",
 ) -> np.ndarray:
     """A mask of the ``rows`` that are fit to test on. A notice counts the games that were left out.
 
-    Raises ``EmptySelectionError`` if the ``learner`` has learned them all. The messages name the argument
-    ``seen``, with which a caller lets its user test on learned games.
+    Raises ``EmptySelectionError``, which ends with the ``remedy``, if the ``learner`` has learned them all.
     """
     learned = is_learned(games, seen)[rows]
     left_out, total = (len(np.unique(games.ids[chosen])) for chosen in (rows[learned], rows))
     if left_out and learned.all():
         raise EmptySelectionError(
-            f"nothing is left to test on: {learner} learned from all of these games ({total:,}). "
-            "Give other games, or use `seen` to test on learned ones."
+            f"nothing is left to test on: {learner} learned from all of these games ({total:,}). {remedy}"
         )
     if left_out:
         notice(f"Left out {left_out:,} of the {total:,} games, because {learner} learned from them.")

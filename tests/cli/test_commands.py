@@ -117,7 +117,9 @@ def test_learn_then_test_then_add(cli):
     each = pd.read_csv("each.csv")
     assert (result["exact"], result["seen"], set(each["ply"])) == (1, 0, {30})
     assert result["interval"][0] < result["mean_questions"] == pytest.approx(each["questions"].mean())
-    assert "learned from the games of" in cli("reconstruct", "m", "--test", GAMES, "--limit", 3).stderr
+    assert (
+        "learned from the games of" in cli("reconstruct", "m", "--test", GAMES, "--limit", 3, "--seen").stderr
+    )
     assert "Is Black's king on g8?" in cli("reconstruct", "m", "--fen", BENONI_FEN, "--add").stdout
     assert tabiya.load_model("m").positions == 400 - len(each) + 1
 

@@ -87,7 +87,7 @@ def test_a_model_is_tested_as_it_was_learned(cli, knights):
     chosen = ["--where", KNIGHT, "--when", "first"]
     cli("learn", SAMPLE_PATH, *chosen, "--strategy", "nilpattern", "-o", "model.json")
     assert json.loads(Path("model.json").read_text())["made"]["filters"]["when"] == "first"
-    cli("reconstruct", "model.json", "--test", SAMPLE_PATH, "--limit", 5, "-o", "tested.csv")
+    cli("reconstruct", "model.json", "--test", SAMPLE_PATH, "--limit", 5, "--seen", "-o", "tested.csv")
     rows = csv.DictReader(Path("tested.csv").read_text(encoding="utf-8-sig").splitlines())
     assert [int(row["ply"]) for row in rows] == [plies[0] for plies in knights[:5]]
 

@@ -69,6 +69,8 @@ class Frequencies:
             for value, count in stored_fields.of_type(dict, by_attribute[name], f"counts.{name}").items():
                 row[attrs.code_of(name, value)] = stored_fields.whole_number(count, f"counts.{name}")
         total = int(counts[0].sum())
+        if (counts.sum(1) != total).any():
+            raise ValueError("'counts' must add up to the same number of positions for every attribute")
         with_extras = stored_fields.whole_numbers(data["with_extras"], "with_extras", length=2, most=total)
         identity = attrs.check_identity(stored_fields.of_type(str, data["identity"], "identity"))
         return cls(counts, tuple(with_extras), identity)

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from tabiya.ccas.questions.chunk_mining import ChunkSettings
-from tabiya.ccas.questions.models import Model, fingerprints_of
+from tabiya.ccas.questions.models import Model
 from tabiya.ccas.questions.strategies.protocol import FitOptions
 from tabiya.ccas.questions.strategies.table import STRATEGIES
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.datasets.learned_games import fingerprints_of, is_learned
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
@@ -95,8 +96,8 @@ def _training_positions(
 ) -> Positions:
     training = positions.split(holdout, seed=seed)[0]
     if exclude is not None:
-        unwanted = fingerprints_of(exclude) if isinstance(exclude, Positions) else exclude.fingerprints
-        training = training[~np.isin(training.games.fingerprints, unwanted)[training.row]]
+        unwanted = exclude.trimmed().games if isinstance(exclude, Positions) else exclude
+        training = training[~is_learned(training.games, fingerprints_of(unwanted))[training.row]]
     if not len(training):
         raise EmptySelectionError(
             "no position is left to learn from. Lower `holdout`, or exclude fewer games."

@@ -17,6 +17,7 @@ from tabiya.ccas.questions.strategies.table import STRATEGIES
 from tabiya.compatibility import former_fields
 from tabiya.datasets.attributes import Identity
 from tabiya.datasets.filters import Plies
+from tabiya.datasets.learned_games import fingerprints_of, is_learned, stored_fingerprints
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.files import PathLike
@@ -63,7 +64,7 @@ class Model:
             ply=int(np.quantile(positions.ply, 0.5, method="lower")),
             counts=frequencies.counts,
             with_extras=frequencies.with_extras,
-            seen=fingerprints_of(positions),
+            seen=fingerprints_of(positions.games, positions.row),
             provenance=provenance,
             belief=belief,
         )
@@ -102,7 +103,7 @@ class Model:
 
     def has_seen(self, positions: Positions) -> np.ndarray:
         """Whether each position comes from a game that the model, or one it was tuned from, learned from."""
-        return np.isin(positions.games.fingerprints, self.seen)[positions.row]
+        return is_learned(positions.games, self.seen)[positions.row]
 
     def unseen(self, positions: Positions) -> Positions:
         """The positions from games that it has not learned from. There may be none."""
@@ -116,7 +117,7 @@ class Model:
             self,
             counts=self.counts + added.counts,
             with_extras=tuple(np.add(self.with_extras, added.with_extras).tolist()),
-            seen=np.union1d(self.seen, fingerprints_of(positions)),
+            seen=np.union1d(self.seen, fingerprints_of(positions.games, positions.row)),
             provenance={**self.provenance, "added": self.provenance.get("added", 0) + len(positions)},
         )
 
@@ -164,13 +165,16 @@ def load_model(path: PathLike) -> Model:
             fields={name: value for name, value in data.items() if name not in _SHARED_FIELDS},
             arrays={name: array for name, array in arrays.items() if name != "seen"},
         )
+        seen = _read_seen(data, arrays)
+        if frequencies.positions and not len(seen):
+            raise ValueError("'seen' names none of the games that were counted")
         return Model(
             strategy=strategy,
             identity=frequencies.identity,
-            ply=stored_fields.whole_number(data["ply"], "ply"),
+            ply=stored_fields.whole_number(data["ply"], "ply", stored_fields.MAX_PLY),
             counts=frequencies.counts,
             with_extras=frequencies.with_extras,
-            seen=_read_seen(data, arrays),
+            seen=seen,
             provenance=_read_provenance(data),
             belief=kind.load(stored),
         )
@@ -179,10 +183,8 @@ def load_model(path: PathLike) -> Model:
 def _read_seen(data: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> np.ndarray:
     if not arrays:
         encoded = stored_fields.of_type(str, data["seen"], "seen")
-        return np.frombuffer(base64.b64decode(encoded, validate=True), "<i8")
-    if arrays["seen"].dtype != np.int64 or arrays["seen"].ndim != 1:
-        raise ValueError("'seen' must be a row of 64-bit integers")
-    return arrays["seen"]
+        arrays = {"seen": np.frombuffer(base64.b64decode(encoded, validate=True), "<i8")}
+    return stored_fingerprints(arrays)
 
 
 def _read_provenance(data: Mapping[str, Any]) -> dict[str, Any]:
@@ -191,7 +193,3 @@ def _read_provenance(data: Mapping[str, Any]) -> dict[str, Any]:
     stored_fields.whole_number(provenance.get("added", 0), "made.added")
     Plies(**stored_fields.of_type(dict, provenance.get("positions", {}), "made.positions"))
     return provenance
-
-
-def fingerprints_of(positions: Positions) -> np.ndarray:
-    return np.unique(positions.games.fingerprints[positions.row])

@@ -1,5 +1,9 @@
-"""The neural belief in torch, for training. It computes all 32 steps of ``NeuralBelief`` at once."""
+"""The neural belief in torch, for training. It computes all 32 steps of ``NeuralBelief`` at once.
 
+Its first and last layers are written twice: in plain torch for a GPU, and as faster kernels for the CPU.
+"""
+
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,6 +16,7 @@ from tabiya.ccas.questions import network_kernel
 from tabiya.ccas.questions.board_rules import ORDER, allowed_in_order
 from tabiya.ccas.questions.neural import cues_at, ply_features, weight_shapes
 from tabiya.ccas.questions.rules_kernel import VALUES
+from tabiya.training import device_of
 
 MATRICES = ("down", "expand", "contract")
 EMBEDDINGS = ("values", "ply", "start", "counts")
@@ -32,23 +37,55 @@ class Nade(nn.Module):
 
     def forward(self, codes: np.ndarray, plies: np.ndarray) -> torch.Tensor:
         """The cross-entropy of these positions, in bits a position."""
-        w = self.weights()
+        w, device = self.weights(), device_of(self)
+        accumulate, cross_entropy = (
+            (_Accumulate.apply, _CrossEntropy.apply)
+            if device.type == "cpu"
+            else (_accumulate, _cross_entropy)
+        )
         targets = np.ascontiguousarray(codes[:, ORDER].T, np.int64)  # (32, n)
         bitboards, counts = cues_at(codes, range(32))
         dropout = self.dropout if self.training else 0
         # Whole attributes are dropped, so that no game is memorised.
         scales = functional.dropout(torch.ones(targets.shape), dropout / 8).numpy()
-        ply_embedding = torch.from_numpy(ply_features(plies)) @ w["ply"]
-        hidden = _Accumulate.apply(w["values"], w["start"], ply_embedding, targets, scales)  # (32, n, width)
+        ply_embedding = torch.from_numpy(ply_features(plies)).to(device) @ w["ply"]
+        hidden = accumulate(w["values"], w["start"], ply_embedding, targets, scales)  # (32, n, width)
         if dropout:  # one mask for all the steps, since drawing it is slow
             hidden = hidden * functional.dropout(torch.ones_like(ply_embedding), dropout)
-        x = (
-            hidden @ w["down"].T + torch.from_numpy(counts) @ w["counts"] + w["step"][:, None]
-        )  # (32, n, trunk)
+        material = torch.from_numpy(counts).to(device) @ w["counts"]
+        x = hidden @ w["down"].T + material + w["step"][:, None]  # (32, n, trunk)
         x = x + (_layer_norm(x) @ w["expand"].T + w["expand_step"][:, None]).relu_() @ w["contract"].T
         out = torch.baddbmm(w["head_bias"][:, None], _layer_norm(x), w["heads"])  # (32, n, VALUES + CUES)
-        nats = _CrossEntropy.apply(out, bitboards, allowed_in_order(codes, ORDER, self.tracked), targets)
-        return nats / (len(codes) * np.log(2))
+        nats = cross_entropy(out, bitboards, allowed_in_order(codes, ORDER, self.tracked), targets)
+        return nats / (len(codes) * math.log(2))
+
+
+def _accumulate(
+    values: torch.Tensor,
+    start: torch.Tensor,
+    ply_embedding: torch.Tensor,
+    targets: np.ndarray,
+    scales: np.ndarray,
+) -> torch.Tensor:
+    """At each step, the rectified sum of the embeddings of the steps before it."""
+    rows = torch.from_numpy(targets + VALUES * np.arange(32)[:, None]).to(values.device)
+    embeddings = functional.embedding(rows, values.flatten(0, 1))  # (32, n, width)
+    embeddings = embeddings * torch.from_numpy(scales).to(values.device)[..., None]
+    return (torch.cat([ply_embedding[None], embeddings[:-1]]).cumsum(0) + start[:, None]).relu()
+
+
+def _cross_entropy(
+    out: torch.Tensor, bitboards: np.ndarray, allowed: np.ndarray, targets: np.ndarray
+) -> torch.Tensor:
+    """The summed loss in nats, over the allowed values. Each cue's weight is added to its squares' logits."""
+    ranks = torch.from_numpy(bitboards.astype("<i8", order="C")[..., None].view(np.uint8)).to(out.device)
+    files = torch.tensor([1 << file for file in range(8)], dtype=torch.uint8).to(out.device)
+    cues = ((ranks[..., None] & files) != 0).flatten(-2).float()  # (32, n, CUES, 64)
+    logits = out[..., :VALUES] + functional.pad((out[..., None, VALUES:] @ cues)[..., 0, :], (0, 1))
+    logits = logits.masked_fill(torch.from_numpy(allowed == 0).to(out.device).transpose(0, 1), -1e9)
+    return functional.cross_entropy(
+        logits.flatten(0, 1), torch.from_numpy(targets).to(out.device).flatten(), reduction="sum"
+    )
 
 
 class _Context(FunctionCtx):

@@ -10,6 +10,7 @@ from tabiya.ccas.questions.frequencies import Frequencies
 from tabiya.ccas.questions.network import EMBEDDINGS, MATRICES, Nade, initial_weights
 from tabiya.ccas.questions.neural import NeuralBelief
 from tabiya.datasets.positions import Positions
+from tabiya.devices import current_device
 from tabiya.errors import InputError
 
 DEFAULT_MINUTES = 4.5
@@ -74,6 +75,7 @@ def train_belief(
     else:
         weights = start.weights
     module = Nade(weights, tracked=positions.identity == "tracked", dropout=settings.dropout)
+    module.to(current_device())
     steps, lengths = train.steps, train.games.lengths[train.row]
 
     def batch_loss() -> torch.Tensor:
@@ -96,7 +98,7 @@ def train_belief(
 
     margin = 0 if positions.games.is_diagram.all() else int(2 * settings.ply_std)
     ply_range = max(int(positions.ply.min()) - margin, 0), int(positions.ply.max()) + margin
-    trained = {name: weight.detach().numpy() for name, weight in module.weights().items()}
+    trained = {name: weight.detach().cpu().numpy() for name, weight in module.weights().items()}
     return NeuralBelief(trained, ply_range), history
 
 

@@ -19,18 +19,32 @@ from tabiya.ccas.questions.speech import parse_question as parse_question
 from tabiya.concepts.kinds import concept_from_json
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.attributes import EXTRAS, Identity, check_identity
+from tabiya.datasets.learned_games import leave_out_learned
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_from_json, positions_to_json
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
 from tabiya.stored import envelope, read_json, reading, write_json
 
-KIND, VERSION = "quiz", 2
+KIND, VERSION = "quiz", 3
 
 
 def rows_fit_to_hide(positions: Positions) -> np.ndarray:
     """Those without an extra promoted piece."""
     return np.flatnonzero(np.logical_and.reduce([positions.column(name)[0] == 0 for name in EXTRAS]))
+
+
+def unlearned(positions: Positions, models: Iterable[Model]) -> Positions:
+    """Those from games that no model has learned. Raises ``EmptySelectionError`` if that leaves none."""
+    if not (seen := [model.seen for model in models]):
+        return positions
+    learner = "the model" if len(seen) == 1 else "the models"
+    remedy = "Learn with `holdout=0.2`, or give other games."
+    return positions[
+        leave_out_learned(
+            positions.games, positions.row, np.concatenate(seen), learner=learner, remedy=remedy
+        )
+    ]
 
 
 class Quiz:
@@ -56,6 +70,7 @@ class Quiz:
             raise InputError("`position` must be the one position that the FEN shows.")
         if not len(rows_fit_to_hide(self._position)):
             raise InputError("a quiz position cannot have an extra promoted piece.")
+        self._game: int | None = int(self._position.games.fingerprints[self._position.row[0]])
         self._knowledge = Knowledge(tracked=self.identity == "tracked", extras=False)
         self._finished: bool | None = False
         self.facts: list[tuple[Concept, bool]] = []
@@ -69,11 +84,19 @@ class Quiz:
             return cls(positions.fen(row))
         tags = positions.tags(row)
         title = f"{tags.get('White', '?')} – {tags.get('Black', '?')} {tags.get('Date', '')[:4].strip('?')}"
+        if positions.games.turned[positions.row[row]]:
+            title = f"{title.rstrip()}, with the colours exchanged"
         return cls(positions.fen(row), title=title, ply=int(positions.ply[row]), position=positions[row])
 
     @classmethod
-    def draw(cls, positions: Positions, *, seed: int | None = None) -> "Quiz":
-        """Hide one of these positions, at random. Raises ``EmptySelectionError`` if none is fit to hide."""
+    def draw(
+        cls, positions: Positions, *, seed: int | None = None, unseen_by: Iterable[Model] = ()
+    ) -> "Quiz":
+        """Hide one of these positions, at random, from a game that none of these models has learned.
+
+        Raises ``EmptySelectionError`` if none is fit to hide.
+        """
+        positions = unlearned(positions, unseen_by)
         rows = rows_fit_to_hide(positions)
         if not len(rows):
             raise EmptySelectionError(
@@ -107,7 +130,7 @@ class Quiz:
             raise InputError(f"a question has at most {MAX_SELECTORS} selectors, as the machine's do.")
         if concept.needs_moves() and not self._has_moves:
             raise InputError("this position is a bare diagram, so nothing is known of the moves around it.")
-        answer = bool(concept.evaluate(self._position)[0] > 0)
+        answer = bool(concept.at_once().evaluate(self._position)[0] > 0)
         if self.settled(pattern) is None:
             for part in [pattern, *parts] if answer and not isinstance(pattern, Pattern) else [pattern]:
                 if isinstance(part, Pattern):
@@ -131,8 +154,14 @@ class Quiz:
         """What elimination has not settled; nothing once the quiz is ``finished``."""
         return [] if self.finished else self._knowledge.open_attributes()
 
+    def is_learned_by(self, model: Model) -> bool | None:
+        """Whether the model learned from the hidden game; None if the quiz's file does not name that game."""
+        if self._game is None:
+            return None
+        return self._game in model.seen or bool(model.has_seen(self._position)[0])
+
     def machine(self, model: Model) -> Transcript:
-        """How the model does on the same position."""
+        """How the model does on the same position. That is no fair test if it ``is_learned_by`` the model."""
         position = self._position if self.identity == model.identity else Positions.from_fens([self.fen])
         return play(model, position, 0, self.ply, simple=False)
 
@@ -144,6 +173,7 @@ class Quiz:
         return {
             "hidden": base64.b64encode(json.dumps(hidden).encode()).decode(),
             "ply": self.ply,
+            "game": self._game,
             "answers": [fact_to_json(concept, answer) for concept, answer in self.facts],
         }
 
@@ -161,6 +191,12 @@ class Quiz:
             ply=stored_fields.optional_ply(data["ply"]),
             position=_stored_position(hidden),
         )
+        if quiz._has_moves and quiz.ply not in (None, quiz._position.ply[0]):
+            raise ValueError("'ply' is not that of the hidden position")
+        if data.get("game") is not None:
+            quiz._game = stored_fields.fingerprint(data["game"])
+        elif quiz.ply is not None:
+            quiz._game = None
         for number, entry in enumerate(stored_fields.list_of(dict, data["answers"], "answers"), 1):
             notation = stored_fields.of_type(str, entry["ask"], "ask")
             concept = concept_from_json(entry["concept"]) if "concept" in entry else Pattern.parse(notation)

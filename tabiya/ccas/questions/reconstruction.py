@@ -13,6 +13,7 @@ from tabiya.ccas.questions.questioner import Question, Questioner
 from tabiya.ccas.questions.simple.questioner import SimpleQuestioner
 from tabiya.ccas.questions.simple.tree import SlotTree
 from tabiya.datasets.attributes import SQUARE_VALUES, SQUARES
+from tabiya.datasets.learned_games import leave_out_learned
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_of
 from tabiya.errors import EmptySelectionError, InputError
@@ -100,6 +101,7 @@ class Evaluation:
     bits: np.ndarray | None  # None for a model with no belief
     placed: np.ndarray  # the mean share of pieces that are certain after 0, 1, 2 … questions
     slowest: float  # seconds, for one question
+    left_out: int = 0  # positions that were not tested, because their games were learned from
 
     @property
     def mean_questions(self) -> Estimate:
@@ -150,8 +152,8 @@ class Evaluation:
             plots.legend(panels[0])
 
 
-def evaluate(model: Model, positions: Positions, *, unseen: bool = False, simple: bool = False) -> Evaluation:
-    """Reconstruct every position; with ``unseen``, only those from games that the model has not learned.
+def evaluate(model: Model, positions: Positions, *, unseen: bool = True, simple: bool = False) -> Evaluation:
+    """Reconstruct the positions from games that the model has not learned; with ``unseen=False``, all.
 
     ``simple`` asks the short questions that people get. Raises ``EmptySelectionError`` if none is left, and
     ``InputError`` for tracked positions with a model that names pieces from the diagram.
@@ -160,10 +162,11 @@ def evaluate(model: Model, positions: Positions, *, unseen: bool = False, simple
         raise InputError(
             'this model names pieces from the diagram. Read the positions with `identity="diagram"`.'
         )
+    if not (given := len(positions)):
+        raise EmptySelectionError("there is no position to test.")
     if unseen:
-        positions = model.unseen(positions)
-    if not len(positions):
-        raise EmptySelectionError("no position is left to test: the model learned from all of these games.")
+        remedy = "Learn it with `holdout=0.2`, or give other games. `unseen=False` tests on learned ones."
+        positions = positions[leave_out_learned(positions.games, positions.row, model.seen, remedy=remedy)]
     curves, exact, slowest = [], [], 0.0
     with task("Reconstructing", len(positions), "positions") as advance:
         for index, ply in enumerate(model.plies_told(positions).tolist()):
@@ -185,4 +188,5 @@ def evaluate(model: Model, positions: Positions, *, unseen: bool = False, simple
         bits=None if model.belief is None else model.bits(positions),
         placed=1 - missing / len(curves),
         slowest=slowest,
+        left_out=given - len(positions),
     )

@@ -218,6 +218,8 @@ class Session:
                 sure=frozenset(map(Pattern.parse, stored_fields.list_of(str, data["sure"], "sure"))),
                 disputed=stored_fields.of_type(bool, data["disputed"], "disputed"),
             )
+            if state.asked < len(facts):
+                raise ValueError("'asked' must be at least the number of answers")
             session._restart(state)
             return session
 

@@ -13,6 +13,7 @@ from tabiya.errors import clipped
 T = TypeVar("T")
 
 MAX_COUNT = 10**12
+MAX_PLY = 2**31 - 1  # positions keep it in 32 bits
 MAX_WEIGHT = 10**6  # far above any that is fitted, and far below where sums overflow
 _TYPE_NAMES: dict[type, str] = {bool: "true or false", str: "text", list: "a list", dict: "an object"}
 
@@ -46,7 +47,13 @@ def whole_numbers(values: Any, name: str, *, length: int, most: int = MAX_COUNT)
 
 
 def optional_ply(value: Any) -> int | None:
-    return None if value is None else whole_number(value, "ply")
+    return None if value is None else whole_number(value, "ply", MAX_PLY)
+
+
+def fingerprint(value: Any) -> int:
+    if type(value) is not int or not -(2**63) <= value < 2**63:
+        raise _refusal("game", "a 64-bit integer", value)
+    return value
 
 
 def weights(values: Any, name: str) -> list[float]:

@@ -59,7 +59,7 @@ def test_differences_are_paired_by_position(sample, models):
         take_part(JongmanExperiment.draw(sample, 4), "a", 2000, 8), "b", 1500, 1, positions=3
     )
     experiment.give_up("b", experiment.remaining("b")[0])
-    results = ExperimentResults.of(experiment, {"chunks": models["chunks"]})
+    results = ExperimentResults.of(experiment, {"chunks": models["chunks"]}, seen=True)
     counts = results.log().groupby(["participant", "position"]).counted.sum().unstack(0).dropna()
     expected = scipy.stats.ttest_rel(counts["b"], counts["a"]).confidence_interval()
     assert len(counts) == 3 and results.difference("b", "a").interval == pytest.approx(tuple(expected))

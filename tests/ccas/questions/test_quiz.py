@@ -172,7 +172,7 @@ class TestNamedConcepts:
         quiz.save(tmp_path / "q")
         rules.unlink()
         assert Quiz.load(tmp_path / "q").finished
-        assert json.loads((tmp_path / "q").read_text())["format_version"] == 2
+        assert json.loads((tmp_path / "q").read_text())["format_version"] == 3
 
 
 def test_a_relation_in_the_terminal_is_answered(cli, sample):

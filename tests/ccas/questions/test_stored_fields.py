@@ -48,6 +48,18 @@ def test_sessions_and_quizzes(models, tmp_path, kind, keys, values, named):
     assert_refused(tmp_path / "s", load, keys, values, named)
 
 
+def test_a_session_has_asked_at_least_as_much_as_was_answered(models, tmp_path):
+    model = models["nilpattern"]
+    tabiya.Session(model, [(tabiya.Pattern.parse("[bK=g8]"), True)]).save(tmp_path / "s")
+    assert_refused(tmp_path / "s", partial(tabiya.Session.load, model=model), ["asked"], [0], "'asked'")
+
+
+@pytest.mark.parametrize(("key", "values"), [("ply", [41, 0]), ("game", ["7", 1.5, 2**63])])
+def test_a_quiz_must_agree_with_its_game(sample, tmp_path, key, values):
+    tabiya.Quiz.of(sample, 0).save(tmp_path / "q")
+    assert_refused(tmp_path / "q", tabiya.Quiz.load, [key], values, f"'{key}'")
+
+
 @pytest.mark.parametrize(
     ("keys", "values", "named"),
     [(["answers", 0, "answer"], [False], "answer 1 is not true"), (["hidden"], [5, "!", ""], "is damaged")],
@@ -66,8 +78,9 @@ def test_a_quiz_must_agree_with_its_position(tmp_path, keys, values, named):
         (["counts"], [[], None], "'counts'"),
         (["counts"], [{}], "'wK' is missing"),
         (["counts", "wK", "g1"], NOT_COUNTS, "'counts.wK'"),
+        (["counts", "wK", "g1"], [0, 10**6], "'counts' must add up"),
         (["with_extras"], ["00", [0], [0, -1], [0, 401], [True, 0]], "'with_extras'"),
-        (["seen"], ["!", 5, "AA=="], "is damaged"),
+        (["seen"], ["!", 5, "AA==", "", "A" * 32], "is damaged"),
         (["made"], [[], "x"], "'made'"),
         (["made", "added"], NOT_COUNTS, "'made.added'"),
         (["made", "positions"], ["21", {"moves": 21}], "is damaged"),
@@ -104,6 +117,7 @@ def test_neural_models(models, tmp_path, name, damage):
     models["neural"].save(path := tmp_path / "m")
     with safetensors.safe_open(path, "numpy") as file:
         fields = json.loads(file.metadata()["tabiya"])
+    del fields["sha256"]  # as in the first files, which had no checksum
     arrays = safetensors.numpy.load(path.read_bytes())
     holder = arrays if name in arrays else fields
     holder[name] = damage(holder[name])

@@ -49,7 +49,10 @@ def fail_output(monkeypatch, at="", code=errno.ENOSPC):
     ("arguments", "files"),
     [
         (["learn", *GAMES, "-o", "new"], ["new"]),
-        (["reconstruct", "m", "--test", *GAMES, "-o", "a.csv", "--plot", "a.svg"], ["a.csv", "a.svg"]),
+        (
+            ["reconstruct", "m", "--test", *GAMES, "--seen", "-o", "a.csv", "--plot", "a.svg"],
+            ["a.csv", "a.svg"],
+        ),
         (["quiz", "m", "--fen", BENONI_FEN, "--session", "q"], ["q"]),
         (["lists", "suggest", SAMPLE_PATH, "--length", 1, "-o", "l.pl"], ["l.pl"]),
     ],

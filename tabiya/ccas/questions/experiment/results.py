@@ -8,7 +8,7 @@ import numpy as np
 
 from tabiya.ccas.questions.experiment.records import FOUND, GAVE_UP, JongmanExperiment
 from tabiya.ccas.questions.models import Model
-from tabiya.errors import InputError, clipped
+from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.files import PathLike
 from tabiya.progress import notice
 from tabiya.stats import Estimate, mean_by_game
@@ -31,6 +31,7 @@ class Player:
     rating: int | None = None
     gave_up: int = 0
     seconds_per_question: float | None = None  # over the positions that were found
+    left_out: int = 0  # positions that a machine did not play, because it learned from their games
 
     @property
     def found(self) -> int:
@@ -57,24 +58,19 @@ class ExperimentResults:
 
     @classmethod
     def of(
-        cls, experiment: JongmanExperiment, models: Mapping[str, Model] | None = None
+        cls, experiment: JongmanExperiment, models: Mapping[str, Model] | None = None, *, seen: bool = False
     ) -> "ExperimentResults":
-        """Lets each of ``models``, by name, play every position.
+        """Lets each of ``models``, by name, play the positions from games that it has not learned.
 
-        Raises ``InputError`` if one has the name of a participant.
+        With ``seen`` they play them all. Raises ``InputError`` if a model has the name of a participant, and
+        ``EmptySelectionError`` if one has nothing left to play.
         """
         people = sorted(experiment.ratings, key=lambda name: (-(experiment.ratings[name] or 0), name))
         players = {name: _person(experiment, name) for name in people}
-        games = [position["game"] for position in experiment.hidden]
         for name, model in (models or {}).items():
             if name in players or name == OTHER_PEOPLE:
                 raise InputError(f"'{clipped(name)}' names both a model and people. Rename the model.")
-            if seen := np.isin(games, model.seen).sum():
-                notice(
-                    f"{name} has learned from the games of {seen} of these positions, which gives it an edge."
-                )
-            counts = [len(experiment.new_quiz(number).machine(model)) for number in experiment.numbers]
-            players[name] = Player(name, is_machine=True, questions=np.array(counts, float))
+            players[name] = _machine(experiment, name, model, seen)
         return cls(experiment, players)
 
     @property
@@ -111,6 +107,7 @@ class ExperimentResults:
                 "rating": player.rating,
                 "found": player.found,
                 "gave_up": player.gave_up,
+                "left_out": player.left_out,
                 "seconds_per_question": player.seconds_per_question,
             }
             estimates = {"questions": player.mean_questions}
@@ -169,7 +166,46 @@ def _draw(
         means.errorbar(mean.mean, row, xerr=margin, marker=marker, color=colour)
 
 
+def _machine(experiment: JongmanExperiment, name: str, model: Model, seen: bool) -> Player:
+    quizzes = [experiment.new_quiz(number) for number in experiment.numbers]
+    learned = np.array([quiz.is_learned_by(model) for quiz in quizzes], bool)
+    count = f"{learned.sum():,} of the {len(quizzes):,} positions"
+    if learned.all() and not seen:
+        raise EmptySelectionError(
+            f"nothing is left to compare on: {name} learned from the games of all these positions. "
+            "Learn it without them, or use `seen` to let it play them."
+        )
+    if learned.any() and seen:
+        notice(f"{name} learned from the games of {count}, which gives it an edge.")
+    elif learned.any():
+        notice(f"Left out {count} for {name}, because it learned from their games.")
+    played = seen | ~learned
+    questions = np.full(len(quizzes), np.nan)
+    questions[played] = [len(quizzes[index].machine(model)) for index in np.flatnonzero(played)]
+    return Player(name, is_machine=True, questions=questions, left_out=int((~played).sum()))
+
+
+def _check_trial(experiment: JongmanExperiment, name: str, number: int) -> None:
+    """Ask a trial's questions again. One with a named concept is taken on trust, as that needs Prolog."""
+    trial = experiment.trial(name, number)
+    if not trial.entries and trial.status != FOUND:
+        return
+    if any(entry.fact and "concept" in entry.fact for entry in trial.entries):
+        return
+    try:
+        quiz = experiment.quiz(name, number)
+        if len(quiz.facts) != trial.questions or (trial.status == FOUND and not quiz.finished):
+            raise ValueError("its answers do not give its result")
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            f"the experiment is damaged: position {number} of '{clipped(name)}' cannot have gone as it is "
+            f"recorded ({error}). Use another copy."
+        ) from error
+
+
 def _person(experiment: JongmanExperiment, name: str) -> Player:
+    for number in experiment.numbers:
+        _check_trial(experiment, name, number)
     trials = [experiment.trial(name, number) for number in experiment.numbers]
     found = [trial for trial in trials if trial.status == FOUND]
     asked = sum(trial.questions for trial in found)
