@@ -56,7 +56,7 @@ def _say_concept_rewards(explanation: "RewardExplanation") -> None:
 
     say("A weight is in log-odds. White stands for the side that moves.")
     if explanation.contrasts:
-        say("A rate is how often the teacher would play a move that leaves the concept true, given a choice.")
+        say("A rate is how often the teacher played a move that leaves the concept true, given a choice.")
     say()
     table(
         ["concept", *(f"{name}: weight" for name in explanation.concept_models)],

@@ -77,6 +77,7 @@ def reward() -> None:
     default=None,
     help="Show the network what attacks what. By default, if it is small.",
 )
+@options.device_option
 @options.seed_option
 @games_options()
 @options.json_option
@@ -159,6 +160,7 @@ def _train_network(selection: Selection, output: Path, given: dict[str, Any], as
     help="The most in which to rank every legal move.",
 )
 @click.option("--seen", is_flag=True, help="Also score the games that training read.")
+@options.device_option
 @options.seed_option
 @games_options()
 @options.json_option
@@ -202,6 +204,7 @@ def score(
 )
 @click.option("--concepts", metavar="MODEL", help="A concept reward, for one more arm.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler's address, local or processes.")
+@options.device_option
 @options.seed_option
 @options.json_option
 def compare(
@@ -265,7 +268,9 @@ def compare(
     default=6_000,
     help="On which to measure the concepts.",
 )
+@click.option("--seen", is_flag=True, help="Also measure them on the games that training read.")
 @folder_option("The folder for the explanation.")
+@options.device_option
 @options.seed_option
 @games_options()
 @options.json_option
@@ -277,6 +282,7 @@ def explain(
     game: int,
     at: str | None,
     count: int,
+    seen: bool,
     folder: Path,
     seed: int,
     as_json: bool,
@@ -293,7 +299,15 @@ def explain(
     has_network = any(isinstance(model, RewardModel) for model in models)
     concepts = concepts_to_explain(concept_files) if concept_files or has_network else []
     explanation = explain_rewards(
-        models, _teacher(selection), folder, concepts=concepts, game=game, at=at, count=count, seed=seed
+        models,
+        _teacher(selection),
+        folder,
+        concepts=concepts,
+        game=game,
+        at=at,
+        count=count,
+        seen=seen,
+        seed=seed,
     )
     if as_json:
         emit(asdict(explanation))

@@ -12,13 +12,13 @@ from tabiya.rewards.models import load_reward
 from tabiya.stored import is_weights
 
 
-def concepts_to_weigh(path: PathLike) -> list[Concept]:
-    """Those of a concept reward, or the 500 most telling of a file of concepts."""
+def concepts_to_weigh(path: PathLike) -> list[Concept] | ConceptReward:
+    """A concept reward, or the 500 most telling of a file of concepts."""
     if Path(path).is_file() and is_weights(path):
         model = load_reward(path)
         if not isinstance(model, ConceptReward):
             raise InputError("is a network's reward, which has no concepts.", path=path)
-        return list(model.concepts)
+        return model
     concepts = read_concepts(path)
     if len(concepts) <= MAX_CONCEPTS:
         return list(concepts)

@@ -9,6 +9,7 @@ from tabiya.errors import require
 from tabiya.rewards.encoding import moves_of
 from tabiya.rewards.environment import spaces
 from tabiya.rewards.episodes import Episodes, Shaping, Step
+from tabiya.training import device_of
 
 require("sb3_contrib", extra="rl", purpose="Training an agent")
 import gymnasium  # noqa: E402
@@ -116,7 +117,7 @@ def ppo_for(
         ent_coef=entropy,
         policy_kwargs={"network": network},
         seed=seed,
-        device="cpu",
+        device=device_of(network),
     )
     agent.set_logger(Logger(None, []))  # or it makes a folder for logs
     return agent

@@ -141,6 +141,16 @@ def _checksum(path: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _checked(curve: Curve, arm: str, settings: ComparisonSettings) -> Curve:
+    """Raises ``ValueError`` or ``KeyError`` unless an agent could have this curve."""
+    if len(curve) != (1 if arm == START else settings.checks):
+        raise ValueError("an agent's curve has the wrong length")
+    for point in curve:
+        if not (point["steps"] >= 0 and all(0 <= point[name] <= 1 for name in settings.opponents)):
+            raise ValueError("an agent's steps or score is impossible")
+    return curve
+
+
 def _curves(
     files: _Files,
     folder: Path,
@@ -158,7 +168,7 @@ def _curves(
     concepts = _checksum(files.concepts) if files.concepts else None
     with reading(journal.path):
         curves = {
-            (entry["arm"], entry["seed"]): entry["curve"]
+            (entry["arm"], entry["seed"]): _checked(entry["curve"], entry["arm"], settings)
             for entry in journal.entries()
             if entry.get("opponent_files", opponent_files) == opponent_files
             and (entry["arm"] != CONCEPTS or entry.get("concepts") == concepts)

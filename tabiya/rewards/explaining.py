@@ -12,6 +12,7 @@ from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.boards import PIECE_WORTH, Boards
 from tabiya.datasets.fen import decode_move
+from tabiya.datasets.learned_games import leave_out_learned
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, check_folder, together
@@ -27,7 +28,7 @@ from tabiya.rewards.results import ConceptEffects, MoveBreakdown, RewardEffect, 
 from tabiya.rewards.teachers import Teacher
 from tabiya.stats import FEWEST_GAMES, false_discovery_rates, games_on_rarer_side, mean_by_game, p_value
 from tabiya.stored import envelope, write_json
-from tabiya.training import MAX_SEED, check_integer
+from tabiya.training import MAX_SEED, check_integer, device_of
 from tabiya.views import plots
 from tabiya.views.boards import Diagram, heat_diagram
 from tabiya.views.pages import write_page
@@ -40,10 +41,11 @@ def saliency(model: RewardModel, boards: Boards, white: np.ndarray) -> list[Sali
     """For White where ``white`` is true, and else Black. A square's planes have their gradients summed."""
     import torch
 
-    planes = torch.from_numpy(model.planes(boards, white)).float().requires_grad_()  # (n, planes, 8, 8)
+    planes = torch.from_numpy(model.planes(boards, white)).float()  # (n, planes, 8, 8)
+    planes = planes.to(device_of(model.reward)).requires_grad_()
     rewards = model.reward.eval()(planes)  # (n,)
     (gradient,) = torch.autograd.grad(rewards.sum(), planes)
-    sizes = gradient.abs().sum(1).flatten(1).numpy()  # (n, 64), in that side's view
+    sizes = gradient.abs().sum(1).flatten(1).cpu().numpy()  # (n, 64), in that side's view
     sizes = np.where(white[:, None], sizes, sizes[:, np.arange(64) ^ 56])
     return [
         Saliency(
@@ -126,16 +128,19 @@ def explain_rewards(
     game: int = 0,
     at: str | None = None,
     count: int = 6_000,
+    seen: bool = False,
     seed: int = 0,
 ) -> RewardExplanation:
     """Show each model's reward along a game, a network's saliency, and the effects of concepts of any kind.
 
-    Of concept rewards it also lists the weights, sets the teachers side by side, and breaks down the move
-    ``at`` (``"15"`` for White's, ``"15..."`` for Black's); their concepts go to concepts.json.
+    Of concept rewards it also lists the weights, and breaks down the move ``at`` (``"15"`` for White's,
+    ``"15..."`` for Black's); their concepts go to concepts.json. Their teachers are compared by the choices
+    that each made in its own games, which training counted.
 
     ``game`` counts from 0 among the teacher's; past the last, it is the last. Effects are measured after up
-    to ``count`` of the teacher's moves; a concept that varies in fewer than ten games is left out. Writes
-    explanation.json and explanation.html. Raises ``InputError`` for no model, or a number out of range.
+    to ``count`` of the teacher's moves, in games that no model learned from, unless ``seen``; a concept that
+    varies in fewer than ten games is left out. Writes explanation.json and explanation.html. Raises
+    ``InputError`` for no model or a number out of range, and ``EmptySelectionError`` if no game is left.
     """
     if not models:
         raise InputError("`models` must hold at least one reward.")
@@ -156,6 +161,10 @@ def explain_rewards(
     for_white = ~shown.white_to_move
     for_white[0] = True  # nobody has moved in the start position
 
+    if concepts and not seen:  # only the effects are measured on these games; the rest is illustration
+        learned = np.concatenate([model.seen for model in models])
+        learner = "the reward" if len(models) == 1 else "the rewards"
+        teacher = teacher[leave_out_learned(teacher.games, teacher.rows, learned, learner=learner)]
     sample = teacher.sample(count, np.random.default_rng(seed))
     positions = sample.positions().shifted(1)
     boards, holds = Boards.of(positions), in_view(concepts, positions, "moved")
@@ -184,7 +193,7 @@ def explain_rewards(
             breakdowns=[_played_and_best_other(model, decision) for model in readable],
         )
         variables = page_variables(explanation, values)
-    description = envelope("reward-explanation", 2, {**teacher.origin, "seed": seed})
+    description = envelope("reward-explanation", 3, {**teacher.origin, "seed": seed})
     with together(folder, WRITER, FILES):
         if readable:
             ConceptSet(values.patterns).save(folder / "concepts.json")

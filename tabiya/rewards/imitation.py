@@ -22,13 +22,16 @@ def imitate(
 ) -> float:
     """Train the policy in place on batches from ``draw``. Returns the best held-out cross-entropy."""
 
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(training.device_of(policy))
+
     def loss(decisions: Decisions) -> Tensor:
         boards, moves = decisions
         legal = boards.legal_moves().moves  # (B, M), padded with 0
-        logits = policy(torch.from_numpy(observations(boards, boards.white_to_move)))  # (B, 4672)
-        logits = logits.gather(1, torch.from_numpy(actions_of(boards, legal)))  # (B, M)
-        logits = logits.masked_fill(torch.from_numpy(legal == 0), -1e9)
-        played = torch.from_numpy((legal == moves[:, None]).argmax(1))  # (B,)
+        logits = policy(tensor(observations(boards, boards.white_to_move)))  # (B, 4672)
+        logits = logits.gather(1, tensor(actions_of(boards, legal)))  # (B, M)
+        logits = logits.masked_fill(tensor(legal == 0), -1e9)
+        played = tensor((legal == moves[:, None]).argmax(1))  # (B,)
         return functional.cross_entropy(logits, played)
 
     history = training.train(

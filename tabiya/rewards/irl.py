@@ -96,7 +96,7 @@ class Trainer:
             if settings.ranking:
                 groups.append(after(boards, random_player(boards, self.rng)))
             batch = Boards.concat(groups)
-            planes = torch.from_numpy(self.model.planes(batch))
+            planes = torch.from_numpy(self.model.planes(batch)).to(training.device_of(network))
             logits = network.logits(planes).view(-1, BATCH)  # (groups, B): expert, agent, and perhaps random
             rewards = logits.tanh()
             margin = rewards[0].mean() - rewards[1].mean()

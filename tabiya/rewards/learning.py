@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tabiya import training
+from tabiya.datasets.learned_games import fingerprints_of
 from tabiya.errors import TabiyaError, require
 from tabiya.files import PathLike, check_replaceable, remove
 from tabiya.progress import notice, task
@@ -153,7 +154,8 @@ def train_reward(teacher: Teacher, path: PathLike, settings: RewardSettings | No
         "imitation_loss": progress.imitation_loss,
         "seconds": round(progress.spent),
     }
-    model = replace(model, seen=np.unique(teacher.fingerprints), provenance=provenance, name=Path(path).stem)
+    seen = fingerprints_of(teacher.games, teacher.rows)
+    model = replace(model, seen=seen, provenance=provenance, name=Path(path).stem)
     model.save(path)
     remove(checkpoint.path)
     for warning in warnings_about(curve[progress.best]):

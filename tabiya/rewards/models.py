@@ -11,7 +11,9 @@ import numpy as np
 from tabiya import training
 from tabiya.compatibility import former_fields
 from tabiya.datasets.boards import Boards
+from tabiya.datasets.learned_games import stored_fingerprints
 from tabiya.datasets.positions import Positions
+from tabiya.devices import current_device
 from tabiya.files import PathLike
 from tabiya.probes.subjects import Outputs, TorchSubject
 from tabiya.rewards.baselines import FrequencyRule
@@ -53,8 +55,8 @@ class RewardModel:
         with training.seeded(seed):
             from tabiya.rewards.networks import PolicyNetwork, RewardNetwork
 
-            reward = RewardNetwork(blocks, filters, tactics).eval()
-            policy = PolicyNetwork(POLICY_BLOCKS, POLICY_FILTERS).eval()
+            reward = RewardNetwork(blocks, filters, tactics).to(current_device()).eval()
+            policy = PolicyNetwork(POLICY_BLOCKS, POLICY_FILTERS).to(current_device()).eval()
         return cls(reward, policy, copy.deepcopy(policy), np.empty(0, np.int64), {}, "untrained")
 
     @property
@@ -140,10 +142,12 @@ def load_reward(path: PathLike) -> AnyReward:
         blocks = {name.split(".")[2] for name in arrays if name.startswith("reward/trunk.blocks.")}
         filters, tactics = arrays["reward/head.0.weight"].shape[1], "reward/trunk.stem.places" in arrays
         model = RewardModel.fresh(len(blocks), filters, tactics=tactics)
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError("a weight is not a number")
         model.load(arrays)
         return replace(
             model,
-            seen=arrays["seen"],
+            seen=stored_fingerprints(arrays),
             provenance=dict(data["made"]),
             name=Path(path).stem,
             frequency_rule=FrequencyRule(arrays["frequency_rule"]) if "frequency_rule" in arrays else None,

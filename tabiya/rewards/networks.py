@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from tabiya.rewards.encoding import OBSERVATION, PLANES_PER_POSITION, TACTICAL_PLANES
-from tabiya.training import muon
+from tabiya.training import device_of, muon
 
 BATCH = 256
 
@@ -62,7 +62,8 @@ class Trunk(nn.Module):
         self.blocks = nn.Sequential(*(ResidualBlock(filters, batch_norm) for _ in range(blocks)))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.contiguous(memory_format=torch.channels_last).float()  # (B, 64 or 80, 8, 8)
+        layout = torch.channels_last if x.device.type == "cpu" else torch.contiguous_format
+        x = x.contiguous(memory_format=layout).float()  # (B, 64 or 80, 8, 8)
         x, tactical = x[:, : OBSERVATION[0]], x[:, OBSERVATION[0] :]
         newest = x[:, :PLANES_PER_POSITION]  # (B, 16, 8, 8)
         # Earlier positions enter as differences from the next. Nothing is lost, and the moves stand out.
@@ -146,4 +147,5 @@ def optimisers_for(network: nn.Module, weight_decay: float) -> list[torch.optim.
 def outputs(network: nn.Module, observations: np.ndarray) -> np.ndarray:
     """In evaluation mode, a batch at a time."""
     network.eval()
-    return torch.cat([network(batch) for batch in torch.from_numpy(observations).split(BATCH)]).numpy()
+    batches = torch.from_numpy(observations).to(device_of(network)).split(BATCH)
+    return torch.cat([network(batch) for batch in batches]).cpu().numpy()

@@ -73,10 +73,12 @@ class ConceptEffects(Record):
 
 @dataclass(frozen=True, eq=False)
 class ConceptValue(Record):
-    """What one concept reward makes of a concept. The intervals are from the uncertainty of its weights."""
+    """A concept's weight in one reward, and how often its teacher chose it in its own games."""
 
     weight: Estimate  # in log-odds
     rate: Estimate | None  # of choosing a move after which it holds, in its chances; None for too few
+    chances: int = 0  # the teacher's decisions in which it holds after some legal moves, but not all
+    random_rate: float | None = None  # how often a random mover would choose it in those
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -87,19 +89,21 @@ class WeightedConcept(Record):
     id: str
     pattern: str
     description: str
-    chances: int  # positions in which it holds after some legal moves, but not all
+    chances: int  # explained positions in which it holds after some legal moves, but not all
     random_rate: float | None  # how often it holds there after a random move
     by_model: list[ConceptValue | None]  # None for a reward without it
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TeacherContrast(Record):
-    """How much more often one teacher than another would bring a concept about, in the same positions."""
+    """How much more often one teacher than another chose a concept, each in its own games."""
 
     concept: str
     id: str
     models: tuple[str, str]
     rates: tuple[float, float]
+    chances: tuple[int, int]
+    random_rates: tuple[float, float]  # of a random mover, in each teacher's chances
     difference: Estimate  # the first rate less the second
     p: float
     q: float  # corrected over the concepts that the two share

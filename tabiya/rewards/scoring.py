@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tabiya.datasets.learned_games import is_learned, leave_out_learned
 from tabiya.errors import EmptySelectionError
 from tabiya.progress import notice
 from tabiya.rewards.baselines import FrequencyRule, simple_rule
@@ -116,22 +117,18 @@ def score_reward(
 
     In up to ``ranked`` decisions, but no more than ``count``, it also ranks all the legal moves. The table of
     move frequencies is from the reward's training games; for a file that has none, from the teacher's other
-    games. Games that training read are left out, unless ``seen``; if it read them all, they are scored with a
-    warning. Raises ``EmptySelectionError`` if there is no move to score.
+    games. Games that training read are left out, unless ``seen``. Raises ``EmptySelectionError`` if no move
+    is left to score.
     """
     check_integer("count", count, 1, 10**9)
     check_integer("ranked", ranked, 1, 10**9)
     check_integer("seed", seed, 0, MAX_SEED)
     if not len(teacher):
         raise EmptySelectionError("there is no move to score.")
-    known = np.isin(teacher.fingerprints, model.seen)
-    if known.all():
-        notice(
-            "Warning: training read all of these games, so this score flatters the reward. Give other games."
-        )
-    elif known.any() and not seen:
-        notice(f"Left out {len(np.unique(teacher.rows[known])):,} games that training read.")
-        teacher = teacher[~known]
+    if not seen:
+        teacher = teacher[leave_out_learned(teacher.games, teacher.rows, model.seen, learner="the reward")]
+    elif learned := is_learned(teacher.games, model.seen)[np.unique(teacher.rows)].sum():
+        notice(f"The reward learned from {learned:,} of these games, which flatters its score.")
     score = _score(model, teacher, count, ranked, seed)
     if score.saturated > MAX_SATURATED:
         notice(

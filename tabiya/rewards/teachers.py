@@ -35,7 +35,7 @@ class Teacher:
 
         Raises ``EmptySelectionError`` if there is no move, as in a file of FENs.
         """
-        table = games.table()
+        table = games.whole_games()
         rows, steps = (plies or Plies()).rows_and_steps(table)
         kept = steps < table.lengths[rows]
         if games.filter.player:

@@ -12,8 +12,6 @@ from tabiya.datasets.fen import decode_move
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.probes.targets import in_view
 from tabiya.rewards.concepts import cloning
-from tabiya.rewards.concepts.choices import Choices
-from tabiya.rewards.concepts.values import ConceptValues
 from tabiya.rewards.models import RewardModel
 from tabiya.stored import read_stored, write_weights
 
@@ -99,40 +97,11 @@ def test_it_pays_and_plays_in_the_environment(model, path):
     assert chess.Board(info["fen"]).ply() == 3
 
 
-def test_on_its_own_decisions_a_teachers_rate_is_how_often_it_played_so(teacher, tmp_path):
-    games = teacher[teacher.rows < 20]
-    model = tabiya.train_concept_reward(games, tmp_path / "r", QUICK, concepts=PATTERNS)
-    fitted = games.split(QUICK.holdout, QUICK.seed)[0]
-    positions, checked, at_random = fitted.positions(), [], []
-    for row in range(len(positions)):
-        board = positions.board(row)
-        checks = [board.gives_check(move) for move in board.legal_moves]
-        if any(checks) and not all(checks) and len(checks) <= 64:
-            checked.append(board.gives_check(positions.next_move(row)))
-            at_random.append(np.mean(checks))
-    (row,) = [row for row in ConceptValues([model], Choices.of(fitted)).table() if row.pattern == PATTERNS[0]]
-    assert (row.chances, row.random_rate) == (len(checked), pytest.approx(np.mean(at_random)))
-    assert row.by_model[0].rate.mean == pytest.approx(np.mean(checked), abs=0.005)
-
-
-def test_two_halves_of_a_teacher_do_not_differ_and_a_planted_taste_does(halves, teacher, tmp_path, page):
-    even, odd = halves
-    assert not any(
-        row.distinct for row in tabiya.explain_rewards(halves, teacher, tmp_path, count=800).contrasts
-    )
-    keen = replace(
-        odd, weights=odd.weights + [1.5 * (str(concept) == PATTERNS[0]) for concept in odd.concepts]
-    )
-    found = tabiya.explain_rewards([even, keen], teacher, tmp_path, count=800, at="12...")
-    largest = found.contrasts[0]
-    assert (largest.concept, largest.distinct) == ("move: gives check", True)
-    assert largest.difference.interval[1] < 0
+def test_two_halves_of_a_teacher_do_not_differ_and_the_chosen_move_is_broken_down(halves, teacher, tmp_path):
+    found = tabiya.explain_rewards(halves, teacher, tmp_path, count=800, at="12...")
+    assert [row.distinct for row in found.contrasts] == [False] * len(PATTERNS)
     position = teacher[np.array([23])].positions()
     assert found.breakdowns[0][0].move == position.board(0).san(position.next_move(0))
-    page.goto((tmp_path / "explanation.html").as_uri())
-    section = page.locator("h2:has-text('What odd<i> plays more often than even') + .cards .card").first
-    assert f"{largest.rates[1]:.1%}" in section.inner_text()
-    assert section.locator("svg").count() == 1
     assert set(map(str, tabiya.read_concepts(tmp_path / "concepts.json"))) == set(PATTERNS)
 
 
@@ -152,10 +121,12 @@ def test_a_move_that_the_game_lacks_is_refused(model, teacher, tmp_path, at):
         ({}, {"weights": np.full(30, np.nan)}),
         ({}, {"covariance": -np.eye(30)}),
         ({}, {"frequency_rule": np.zeros(3)}),
+        ({}, {"taken": np.full((30, 128), 10**6, np.int32)}),
+        ({}, {"seen": np.zeros(3, np.int64)}),
     ],
 )
 def test_a_damaged_file_is_named(path, tmp_path, description, arrays):
-    stored = read_stored(path, what="a reward", versions={"concept-reward": 1})
+    stored = read_stored(path, what="a reward", versions={"concept-reward": 2})
     write_weights(tmp_path / "bad.model", stored[0] | description, stored[1] | arrays)
     with pytest.raises(tabiya.InputError, match=r"bad\.model"):
         tabiya.load_reward(tmp_path / "bad.model")

@@ -66,6 +66,11 @@ class Choices:
         """Each position's legal moves."""
         return np.diff(self.offsets)
 
+    @cached_property
+    def uniform(self) -> np.ndarray:
+        """Each move's probability for a random mover."""
+        return (1 / self.counts).repeat(self.counts)
+
     def after(self, numbers: np.ndarray) -> Positions:
         """The positions that these moves lead to."""
         return self.recent.after(np.searchsorted(self.offsets, numbers, "right") - 1, self.moves[numbers])

@@ -13,6 +13,7 @@ from tabiya.concepts.items import sizes
 from tabiya.concepts.kinds import as_concepts
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
+from tabiya.datasets.learned_games import fingerprints_of
 from tabiya.errors import EmptySelectionError, InputError, LimitError, clipped
 from tabiya.files import PathLike, check_replaceable
 from tabiya.progress import notice, task
@@ -21,6 +22,7 @@ from tabiya.rewards.concepts.choices import Choices
 from tabiya.rewards.concepts.fitting import fit_weights, weight_covariance
 from tabiya.rewards.concepts.mining import Miner
 from tabiya.rewards.concepts.model import MAX_CONCEPTS, ConceptReward
+from tabiya.rewards.concepts.rates import ChoiceCounts
 from tabiya.rewards.scoring import held_out_figures
 from tabiya.rewards.teachers import Teacher
 from tabiya.training import MAX_MINUTES, MAX_SEED, check_integer, check_number
@@ -36,7 +38,8 @@ class ConceptRewardSettings:
 
     It mines at most ``most_concepts``, from up to ``positions`` of the teacher's decisions, or 40,000 for
     each of the ``minutes`` if that is fewer. No round of mining starts that would end after that time.
-    A ``holdout`` share of the games is kept back to score on.
+    A ``holdout`` share of the games is kept back to score on. The teacher's rates are counted in as many
+    decisions, from all the games.
     """
 
     most_concepts: int = MAX_CONCEPTS
@@ -88,16 +91,20 @@ def train_concept_reward(
     path: PathLike,
     settings: ConceptRewardSettings | None = None,
     *,
-    concepts: Sequence[Concept | str] | None = None,
+    concepts: Sequence[Concept | str] | ConceptReward | None = None,
 ) -> ConceptReward:
     """Mine concepts from the teacher's moves, weigh them by inverse RL, write the reward and return it.
 
     Given ``concepts``, which are patterns in which White has just moved, it mines none and weighs those.
-    Teachers are best compared on the same ones. ``provenance["held_out"]`` has the reward's score.
+    Teachers are best compared on the same ones. Given another reward, it takes that one's concepts, and
+    counts that one's games as learned too. ``provenance["held_out"]`` has the reward's score.
     Raises ``EmptySelectionError`` for fewer than two games, or too few moves to find a concept in.
     """
     check_replaceable(path)
     settings, start = settings or ConceptRewardSettings(), time.monotonic()
+    seen = fingerprints_of(teacher.games, teacher.rows)
+    if isinstance(concepts, ConceptReward):
+        concepts, seen = list(concepts.concepts), np.union1d(seen, concepts.seen)
     patterns = None if concepts is None else _as_patterns(concepts)
     rng = np.random.default_rng(settings.seed)
     train_set, held_out = teacher.split(settings.holdout, settings.seed)
@@ -111,15 +118,17 @@ def train_concept_reward(
     weights = fit_weights(choices, bits, weights)
     covariance = weight_covariance(choices, bits, weights)
     order = np.argsort(-abs(weights) / np.sqrt(covariance.diagonal()), kind="stable")  # the surest first
+    patterns = [patterns[index] for index in order]
     model = ConceptReward(
-        concepts=ConceptSet(patterns[index] for index in order),
+        concepts=ConceptSet(patterns),
         weights=weights[order],
         covariance=covariance[np.ix_(order, order)],
         intercept=-float(weights @ sizes(bits)) / len(choices.moves),
         frequency_rule=frequency_rule,
-        seen=np.unique(teacher.fingerprints),
+        seen=seen,
         provenance={},
         name=Path(path).stem,
+        counts=ChoiceCounts.of(teacher.sample(count, rng), patterns),
     )
     provenance = {
         **teacher.origin,

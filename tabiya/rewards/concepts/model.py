@@ -11,10 +11,12 @@ from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.boards import Boards
+from tabiya.datasets.learned_games import stored_fingerprints
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.rewards.baselines import FrequencyRule
+from tabiya.rewards.concepts.rates import ChoiceCounts
 from tabiya.rewards.recent import PLIES, RecentMoves, seen_by
 from tabiya.stats import Z95
 from tabiya.stored import envelope, write_weights
@@ -22,7 +24,7 @@ from tabiya.stored import envelope, write_weights
 if TYPE_CHECKING:
     import pandas as pd
 
-KIND, VERSION = "concept-reward", 1
+KIND, VERSION = "concept-reward", 2
 MAX_CONCEPTS = 500
 LOG_ODDS_PER_REWARD = 10
 CHUNK = 8_192  # positions that are tested at once
@@ -49,6 +51,7 @@ class ConceptReward:
     seen: np.ndarray  # the fingerprints of the games that training read
     provenance: Mapping[str, Any]
     name: str = "reward"
+    counts: ChoiceCounts | None = None  # of the teacher's real choices; a file of format 1 has none
 
     def __repr__(self) -> str:
         return f"<ConceptReward {self.name!r}: {len(self.concepts):,} concepts>"
@@ -123,6 +126,7 @@ class ConceptReward:
             "covariance": self.covariance.astype(np.float32),
             "frequency_rule": self.frequency_rule.bonuses,
             "seen": self.seen,
+            **(self.counts.arrays() if self.counts else {}),
         }
         write_weights(path, envelope(KIND, VERSION, self.provenance) | description, arrays)
 
@@ -146,7 +150,8 @@ class ConceptReward:
             covariance=covariance,
             intercept=intercept,
             frequency_rule=FrequencyRule(arrays["frequency_rule"]),
-            seen=arrays["seen"],
+            seen=stored_fingerprints(arrays),
             provenance=dict(data["made"]),
             name=name,
+            counts=ChoiceCounts.from_stored(arrays, count) if "chances" in arrays else None,
         )

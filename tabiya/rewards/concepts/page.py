@@ -17,7 +17,14 @@ CARDS = 10  # in each section
 def _reversed(contrast: TeacherContrast) -> TeacherContrast:
     mean, interval = contrast.difference.mean, contrast.difference.interval
     difference = Estimate(-mean, interval and (-interval[1], -interval[0]))
-    return replace(contrast, models=contrast.models[::-1], rates=contrast.rates[::-1], difference=difference)
+    return replace(
+        contrast,
+        models=contrast.models[::-1],
+        rates=contrast.rates[::-1],
+        chances=contrast.chances[::-1],
+        random_rates=contrast.random_rates[::-1],
+        difference=difference,
+    )
 
 
 def leading_contrasts(

@@ -1,14 +1,12 @@
-"""What concept rewards value: their weights, and how often each teacher would bring each concept about.
+"""What concept rewards value: their weights, and how often each teacher chose each concept.
 
-A weight depends on the other concepts beside it, so teachers are compared by *rates*: in the same positions,
-where a concept holds after some legal moves and not others, the probability of choosing such a move.
+A weight depends on the other concepts beside it, so teachers are compared by their ``rates``.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-import scipy
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
@@ -16,30 +14,49 @@ from tabiya.concepts.items import unpacked
 from tabiya.progress import notice
 from tabiya.rewards.concepts.choices import Choices
 from tabiya.rewards.concepts.model import ConceptReward
+from tabiya.rewards.concepts.rates import Rate, difference
 from tabiya.rewards.results import ConceptValue, TeacherContrast, WeightedConcept
-from tabiya.stats import Z95, Estimate, false_discovery_rates
+from tabiya.stats import Estimate, false_discovery_rates
 from tabiya.views.boards import Diagram
 
-FEWEST_CHANCES = 30  # for a concept to have a rate
 SAME_IDEA = 0.4  # the correlation over the moves past which one contrast repeats another
 SIGNIFICANT = 0.05
 
 
-def _estimate(mean: float, variance: float) -> Estimate:
-    margin = Z95 * float(variance) ** 0.5
-    return Estimate(float(mean), (float(mean - margin), float(mean + margin)))
+def _values_of(model: ConceptReward) -> dict[Pattern, ConceptValue]:
+    values = {}
+    for index, (pattern, weight, margin) in enumerate(
+        zip(model.concepts, model.weights.tolist(), model.margins.tolist(), strict=True)
+    ):
+        value = ConceptValue(Estimate(weight, (weight - margin, weight + margin)), rate=None)
+        if model.counts and (rate := model.counts.rate(index)).groups:
+            chances = int(rate.chances.sum())
+            value = replace(
+                value,
+                rate=rate.estimate() if rate.is_known else None,
+                chances=chances,
+                random_rate=float(model.counts.at_random[index] / chances),
+            )
+        values[pattern] = value
+    return values
 
 
-@dataclass(frozen=True)
-class _Rates:
-    """One reward's, for each concept of the whole table; NaN where it has no such concept."""
+def _known_rates(model: ConceptReward) -> dict[Pattern, Rate]:
+    if model.counts is None:
+        return {}
+    rates = {pattern: model.counts.rate(index) for index, pattern in enumerate(model.concepts)}
+    return {pattern: rate for pattern, rate in rates.items() if rate.is_known}
 
-    means: np.ndarray
-    variances: np.ndarray  # from the weights' covariance, by the delta method
+
+def _least_size(contrast: TeacherContrast) -> float:
+    """The end of its interval that is nearer to no difference, in standard deviations of one choice."""
+    low, high = contrast.difference.interval or (0, 0)
+    pooled = sum(contrast.rates) / 2
+    return float(max(low, -high) / max(pooled * (1 - pooled), 1e-9) ** 0.5)
 
 
 class ConceptValues:
-    """The concepts of some rewards, measured in the same positions."""
+    """The concepts of some rewards. ``choices`` give their diagrams, and show which are much the same."""
 
     def __init__(self, models: Sequence[ConceptReward], choices: Choices) -> None:
         self.models = models
@@ -47,35 +64,17 @@ class ConceptValues:
         self.patterns = list(dict.fromkeys(pattern for model in models for pattern in model.concepts))
         self._numbers = {pattern: number for number, pattern in enumerate(self.patterns)}
         self._bits = choices.evaluate(PatternSet.of(self.patterns))
-        self._uniform = (1 / choices.counts).repeat(choices.counts)
-        self._by_chance, self._chances = choices.totals(self._bits, self._uniform)
-        self._rates = [self._rates_of(model) for model in models]
-
-    def _rates_of(self, model: ConceptReward) -> _Rates:
-        numbers = [self._numbers[pattern] for pattern in model.concepts]
-        bits, chances = self._bits[numbers], self._chances[numbers]
-        chances = np.where(chances >= FEWEST_CHANCES, chances, np.nan)
-        probabilities = np.exp(self.choices.log_probabilities(bits, model.weights))
-        slopes = self.choices.information(bits, probabilities) / chances[:, None]  # (rates, weights)
-        rates = _Rates(*np.full((2, len(self.patterns)), np.nan))
-        rates.means[numbers] = self.choices.totals(bits, probabilities)[0] / chances
-        rates.variances[numbers] = np.maximum((slopes @ model.covariance * slopes).sum(1), 1e-18)
-        return rates
+        self._values = list(map(_values_of, models))
+        for model in models:
+            if model.counts is None:
+                notice(
+                    f"{model.name} keeps no counts of its teacher's choices, so it has no rates to show or "
+                    "compare. Train it again, with `concepts` set to its file."
+                )
 
     def table(self) -> list[WeightedConcept]:
         """The first reward's concepts, the surest weight first, and then any others."""
-        columns = []
-        for model, rates in zip(self.models, self._rates, strict=True):
-            column: list[ConceptValue | None] = [None] * len(self.patterns)
-            for pattern, weight, variance in zip(
-                model.concepts, model.weights, model.covariance.diagonal(), strict=True
-            ):
-                number = self._numbers[pattern]
-                rate = _estimate(rates.means[number], rates.variances[number])
-                column[number] = ConceptValue(
-                    _estimate(weight, variance), None if np.isnan(rate.mean) else rate
-                )
-            columns.append(column)
+        totals = self.choices.totals(self._bits, self.choices.uniform)
         return [
             WeightedConcept(
                 concept=pattern.name,
@@ -83,12 +82,10 @@ class ConceptValues:
                 pattern=str(pattern),
                 description=pattern.describe(),
                 chances=int(chances),
-                random_rate=float(by_chance / chances) if chances else None,
-                by_model=values,
+                random_rate=float(at_random / chances) if chances else None,
+                by_model=[values.get(pattern) for values in self._values],
             )
-            for pattern, chances, by_chance, *values in zip(
-                self.patterns, self._chances, self._by_chance, *columns, strict=True
-            )
+            for pattern, at_random, chances in zip(self.patterns, *totals, strict=True)
         ]
 
     def contrasts(self) -> list[TeacherContrast]:
@@ -100,37 +97,38 @@ class ConceptValues:
                 "These rewards have different concepts, so only those that they share are compared. "
                 "To compare them all, train each with `concepts` set to the same reward."
             )
-        covariance = self.choices.information(self._bits, self._uniform)
+        covariance = self.choices.information(self._bits, self.choices.uniform)
         spreads = np.sqrt(np.maximum(covariance.diagonal(), 1e-9))
         alike = abs(covariance / np.outer(spreads, spreads)) > SAME_IDEA
         return [found for other in range(1, len(self.models)) for found in self._against(other, alike)]
 
     def _against(self, other: int, alike: np.ndarray) -> list[TeacherContrast]:
-        first, second = self._rates[0], self._rates[other]
-        numbers = np.flatnonzero(np.isfinite(first.means + second.means))
-        differences = (first.means - second.means)[numbers]
-        errors = np.sqrt(first.variances + second.variances)[numbers]
-        p_values = 2 * scipy.special.ndtr(-abs(differences) / errors)
-        q_values = false_discovery_rates(p_values)
-        pooled = (first.means + second.means)[numbers] / 2
-        least_sizes = (abs(differences) - Z95 * errors) / np.sqrt(np.maximum(pooled * (1 - pooled), 1e-9))
-        contrasts, shown = [], list[int]()
-        for index in np.argsort(-least_sizes, kind="stable"):
-            number = numbers[index]
-            contrast = TeacherContrast(
-                concept=self.patterns[number].name,
-                id=self.patterns[number].id,
+        ours, theirs = _known_rates(self.models[0]), _known_rates(self.models[other])
+        tests = {
+            pattern: difference(rate, theirs[pattern]) for pattern, rate in ours.items() if pattern in theirs
+        }
+        q_values = false_discovery_rates([p for _, p in tests.values()]).tolist()
+        by_number = {}
+        for (pattern, (estimate, p)), q in zip(tests.items(), q_values, strict=True):
+            first, second = self._values[0][pattern], self._values[other][pattern]
+            by_number[self._numbers[pattern]] = TeacherContrast(
+                concept=pattern.name,
+                id=pattern.id,
                 models=(self.models[0].name, self.models[other].name),
-                rates=(float(first.means[number]), float(second.means[number])),
-                difference=_estimate(differences[index], errors[index] ** 2),
-                p=float(p_values[index]),
-                q=float(q_values[index]),
+                rates=(ours[pattern].mean, theirs[pattern].mean),
+                chances=(first.chances, second.chances),
+                random_rates=(first.random_rate or 0, second.random_rate or 0),
+                difference=estimate,
+                p=p,
+                q=q,
                 distinct=False,
             )
-            if contrast.q < SIGNIFICANT and not alike[number, shown].any():
-                contrast = replace(contrast, distinct=True)
+        contrasts, shown = [], list[int]()
+        for number, contrast in sorted(by_number.items(), key=lambda item: -_least_size(item[1])):
+            distinct = contrast.q < SIGNIFICANT and not alike[number, shown].any()
+            if distinct:
                 shown.append(number)
-            contrasts.append(contrast)
+            contrasts.append(replace(contrast, distinct=distinct))
         return contrasts
 
     def diagram(self, pattern: Pattern) -> Diagram:
