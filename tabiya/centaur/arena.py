@@ -13,6 +13,7 @@ from tabiya.centaur import values
 from tabiya.compatibility import former_fields
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.kernels.play_kernel import CHECKMATE, FIFTY_MOVES, REPEATS, REPETITION
+from tabiya.devices import current_device
 from tabiya.engines.leela import Network, load_network
 from tabiya.engines.search import Lines, Searcher
 from tabiya.engines.uci import EngineSpec
@@ -27,7 +28,8 @@ MEMBERS = ("first", "second")
 
 
 @lru_cache(8)
-def _cached_network(path: Path, modified: int) -> Network:
+def _cached_network(path: Path, modified: int, device: str) -> Network:
+    """The last two arguments are there to tell when a copy is stale."""
     return load_network(path)
 
 
@@ -60,7 +62,8 @@ class Setup:
         """The two members, loaded. Raises ``InputError`` if a file is missing or is no lc0 network."""
         import_torch("A network")  # before anything is downloaded
         return [
-            _cached_network(path.absolute(), path.stat().st_mtime_ns) for path in map(network_path, self.team)
+            _cached_network(path.absolute(), path.stat().st_mtime_ns, current_device())
+            for path in map(network_path, self.team)
         ]
 
     def team_json(self) -> list[list[str]]:

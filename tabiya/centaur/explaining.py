@@ -14,6 +14,7 @@ from tabiya.centaur.concepts import learn_rule_list, rank_concepts
 from tabiya.centaur.decisions import Decisions, Judge, gather_decisions, held_out_games
 from tabiya.centaur.encoding import tokens_of
 from tabiya.centaur.features import board_features, move_features
+from tabiya.centaur.learned_openings import opening_key, openings_comment
 from tabiya.centaur.managers import Manager, check_team
 from tabiya.centaur.matches import WRITER
 from tabiya.centaur.models import ManagerModel
@@ -110,7 +111,7 @@ def _attention(
 
 def _board_concepts(concepts: Sequence[Concept]) -> list[Concept]:
     """Those that a manager could use: it sees the position, and not the moves around it."""
-    kept = [concept for concept in concepts if not with_defaults(concept).needs_moves()]
+    kept = [concept.at_once() for concept in map(with_defaults, concepts) if not concept.needs_moves()]
     if len(kept) < len(concepts):
         notice(
             f"Left out {len(concepts) - len(kept):,} of the concepts: they speak of a game's moves, "
@@ -155,7 +156,7 @@ def explain_team(
     held_out = held_out_games(ids, setup.seed, 3)
 
     rule_list = learn_rule_list(concepts, holds[:, ~held_out], advantages[~held_out])
-    managers = {CONCEPT_MANAGER: rule_list}
+    managers = {CONCEPT_MANAGER: (rule_list, openings)}
     choices = {
         "the usual member": np.full(len(ids), rule_list.default),
         "the concept manager": rule_list.choices(holds),
@@ -165,7 +166,7 @@ def explain_team(
         check_team(model, setup)
         logits = model.logits(boards)
         surrogate = learn_rule_list(concepts, holds[:, ~held_out], logits[~held_out])
-        managers[RETOLD_MANAGER] = surrogate
+        managers[RETOLD_MANAGER] = surrogate, [*openings, *model.provenance.get("openings", ())]
         by_model, by_surrogate = logits > 0, surrogate.choices(holds)
         choices |= {model.name: by_model, f"{model.name}, retold": by_surrogate}
         second_share = float(by_model[held_out].mean())
@@ -196,8 +197,9 @@ def explain_team(
     )
     description = envelope("team-explanation", 1, {"seed": setup.seed})
     with together(folder, WRITER, EXPLANATION_FILES):
-        for name, rules in managers.items():
-            write_text(folder / name, rules.to_prolog(names))
+        for name, (rules, learned) in managers.items():
+            record = openings_comment(map(opening_key, learned))
+            write_text(folder / name, f"{rules.to_prolog(names)}\n{record}")
         write_json(folder / "explanation.json", description | asdict(explanation))
         write_explanation(explanation, attention, folder)
     return explanation

@@ -44,9 +44,11 @@ def _optimisers(network: ManagerNetwork) -> list[torch.optim.Optimizer]:
 
 def _loss(network: ManagerNetwork, tokens: np.ndarray, targets: Tensor) -> Tensor:
     """The logistic loss for the better member, weighted by the gap between the moves; and the auxiliaries."""
-    outputs = torch.cat([network.outputs(batch) for batch in torch.from_numpy(tokens).split(BATCH)])  # (B, 3)
+    device = training.device_of(network)
+    batches = torch.from_numpy(tokens).to(device).split(BATCH)
+    outputs = torch.cat([network.outputs(batch) for batch in batches])  # (B, 3)
     logit, value, gap = outputs.T
-    advantage, true_value, true_gap = targets.T
+    advantage, true_value, true_gap = targets.to(device).T
     return (
         functional.softplus(-logit * advantage.sign()) * advantage.abs()
         + VALUE_WEIGHT * (value - true_value).square()

@@ -1,6 +1,7 @@
 """The managers. Each is called with the games in which the team is to move, and gives the team's turn."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tabiya.centaur.arena import MAX_DEPTH, MEMBERS, Arena, GameBatch, Setup, Turn, after_each_proposal, alone
+from tabiya.centaur.learned_openings import opening_key, openings_in
 from tabiya.centaur.models import ManagerModel, load_manager
 from tabiya.centaur.rules.asking import preferences, read_manager_rules, sees_moves
 from tabiya.centaur.rules.disputes import Disputes
 from tabiya.centaur.rules.writing import team_in
+from tabiya.devices import current_device
 from tabiya.errors import InputError, suggestion
 from tabiya.progress import notice
 from tabiya.rules.named import Rules
@@ -36,6 +39,11 @@ class Manager:
     def name(self) -> str:
         """What reports call it."""
         return "random"
+
+    @property
+    def learned_openings(self) -> frozenset[str]:
+        """The ``opening_key`` of each opening that it learned from. Its matches leave those out."""
+        return frozenset()
 
     def describe(self, arena: Arena) -> dict[str, Any]:
         """All that decides its games, as JSON. Stored games are reused only under an equal description."""
@@ -161,10 +169,15 @@ class Learned(Manager):
     def name(self) -> str:
         return f"{self.model.name} ({self.model.provenance['variant']})"
 
+    @property
+    def learned_openings(self) -> frozenset[str]:
+        return frozenset(map(opening_key, self.model.provenance["openings"]))
+
     def describe(self, arena: Arena) -> dict[str, Any]:
         return super().describe(arena) | {"model": self.model.checksum}
 
     def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+        self.model.network.to(current_device())  # beside the members, in a worker too
         return self.model.logits(games.lines.boards)
 
 
@@ -177,6 +190,10 @@ class ByRules(Manager):
     @property
     def name(self) -> str:
         return f"{Path(self.rules.program.sources[-1].name).stem} (rules)"
+
+    @property
+    def learned_openings(self) -> frozenset[str]:
+        return openings_in(self.rules.program.sources[-1].text) or frozenset()
 
     def describe(self, arena: Arena) -> dict[str, Any]:
         description = super().describe(arena)
@@ -214,9 +231,15 @@ def manager_named(name: str, setup: Setup, *, depth: int = 1) -> Manager:
         )
     if Path(name).suffix.lower() == ".pl":
         rules = read_manager_rules(name)
-        team = team_in(rules.program.sources[-1].text)
+        text = rules.program.sources[-1].text
+        team = team_in(text)
         if team and team != tuple(network.name for network in setup.networks):
             notice(f"Warning: {name} was induced to manage {' and '.join(team)}, in that order.")
+        if (
+            re.search("^% (Induced from|A concept manager for) ", text, re.MULTILINE)
+            and openings_in(text) is None
+        ):
+            notice(f"{name} does not record the openings that it was learned from, so none can be left out.")
         return ByRules(rules)
     model = load_manager(name)
     check_team(model, setup)

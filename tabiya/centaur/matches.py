@@ -16,8 +16,10 @@ import chess.pgn
 import numpy as np
 
 from tabiya.centaur.arena import MEMBERS, GameBatch, Setup, Turn
-from tabiya.centaur.managers import Learned, Manager, Member, Oracle, manager_named
+from tabiya.centaur.learned_openings import match_starts, opening_key
+from tabiya.centaur.managers import Manager, Member, Oracle, manager_named
 from tabiya.centaur.openings import games_from
+from tabiya.centaur.played import Played, stored_games
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
@@ -34,17 +36,6 @@ BATCH = 250  # games that are played at once
 TRIAL_GAMES = 100  # that each member plays, for the oracle to learn which is better
 MAX_NAME_BYTES = 240  # with the digest and a suffix, a file's name then fits in 255
 RESULTS = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1"}
-
-
-@dataclass(frozen=True)
-class Played:
-    """One game of a match. ``score`` is the team's, and moves are codes for ``decode_move``."""
-
-    id: int
-    fen: str  # the opening; the team has White if the id is even
-    score: float
-    moves: list[int]
-    decisions: list[tuple[int, int, int, float]]  # the move's index in `moves`, both proposals, the logit
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +139,7 @@ def play_match(
     folder: PathLike | None = None,
     *,
     expert_depth: int = 1,
+    seen: bool = False,
     batch: int = BATCH,
     scheduler: str | Runner | None = None,
 ) -> Match:
@@ -155,31 +147,41 @@ def play_match(
 
     ``manager`` is a ``Manager``, the path of a model or a rule file, or one of: first, second, random,
     expert, expert-alone, oracle. With a ``folder``, the games are kept there, also as PGN, and those already
-    there are not played again. Neither ``batch`` nor ``scheduler`` changes the games. Raises ``InputError``
-    for an unknown manager, no openings, or a number out of range.
+    there are not played again. Neither ``batch`` nor ``scheduler`` changes the games.
+
+    Openings that the manager learned from are left out, unless ``seen``. Raises ``EmptySelectionError`` if
+    that leaves none, and ``InputError`` for an unknown manager, no openings, or a number out of range.
     """
     check_integer("games", games)
-    check_integer("batch", batch)
     if not len(openings):
         raise InputError("`openings` must hold at least one start position.")
-    if manager == "oracle":
-        trials = [
-            play_match(setup, Member(index), openings, min(games, TRIAL_GAMES), folder, scheduler=scheduler)
-            for index in (0, 1)
-        ]
-        manager = Oracle(int(trials[1].score > trials[0].score))
-    if isinstance(manager, str):
+    if isinstance(manager, str) and manager != "oracle":
         manager = manager_named(manager, setup, depth=expert_depth)
-    if games > 2 * len(openings):
-        needed = math.ceil(games / 2)
-        notice(f"{games:,} games need {needed:,} openings, so these {len(openings):,} are repeated.")
-    starts = [(id_, openings[id_ // 2 % len(openings)]) for id_ in range(games)]
-    if isinstance(manager, Learned):
-        seen = {fen.split()[0] for _, fen in starts} & set(manager.model.provenance["openings"])
-        if seen:
-            notice(f"Warning: the manager trained on {len(seen):,} of these openings.")
+    learned = () if seen or isinstance(manager, str) else manager.learned_openings
+    return play_starts(setup, manager, match_starts(openings, games, learned), folder, batch, scheduler)
+
+
+def play_starts(
+    setup: Setup,
+    manager: Manager | str,
+    starts: Sequence[tuple[int, str]],
+    folder: PathLike | None,
+    batch: int,
+    scheduler: str | Runner | None,
+) -> Match:
+    """As ``play_match``, for the games that ``match_starts`` gave. Of names it takes only ``"oracle"``."""
+    check_integer("batch", batch)
+    if isinstance(manager, str):
+        first, second = (
+            play_starts(setup, Member(index), starts[:TRIAL_GAMES], folder, BATCH, scheduler)
+            for index in (0, 1)
+        )
+        manager = Oracle(int(second.score > first.score))
     with setup.opened() as arena:
         described = manager.describe(arena) | {"opponent": arena.describe()}
+    if learned := manager.learned_openings & {opening_key(fen) for _, fen in starts}:
+        notice(f"{manager.name} learned from {len(learned):,} of these openings, which gives it an edge.")
+        described["manager"] += " on learned openings"  # a match apart, so that no fair one counts its games
     match = Match(json.loads(json.dumps({"kind": KIND, "format_version": VERSION, **described})), [])
     journal, done = None, {}
     with ExitStack() as stack:
@@ -207,7 +209,7 @@ def play_match(
 
 def _games_in(journal: Journal) -> list[Played]:
     with reading(journal.path):
-        return [Played(**game) for entry in journal.entries() for game in entry]
+        return stored_games(journal.entries())
 
 
 def read_matches(folder: PathLike) -> list[Match]:
@@ -217,5 +219,5 @@ def read_matches(folder: PathLike) -> list[Match]:
         with reading(path):
             head, *entries = map(json.loads, path.read_text("utf-8").split("\n")[:-1])
             settings = check_envelope(head, path, what="a match", versions={KIND: VERSION})
-            matches.append(Match(settings, [Played(**game) for entry in entries for game in entry]))
+            matches.append(Match(settings, stored_games(entries)))
     return [match for match in matches if match.games]

@@ -1,5 +1,6 @@
 """A trained manager, and its file."""
 
+import copy
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from tabiya import training
 from tabiya.centaur.encoding import tokens_of
 from tabiya.compatibility import former_fields
 from tabiya.datasets.boards import Boards
+from tabiya.devices import current_device
 from tabiya.files import PathLike
 from tabiya.probes.subjects import Outputs, TorchSubject
 from tabiya.stored import envelope, read_stored, reading, write_weights
@@ -30,6 +32,10 @@ class ManagerModel:
     network: "ManagerNetwork"
     provenance: Mapping[str, Any]
     name: str = "manager"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A GPU's tensors cannot be sent to every worker, so a copy travels on the CPU."""
+        return vars(self) | {"network": copy.deepcopy(self.network).cpu()}
 
     @property
     def checksum(self) -> str:
@@ -90,4 +96,4 @@ def load_manager(path: PathLike) -> ManagerModel:
         for name in ("team", "variant", "openings"):
             if name not in provenance:
                 raise KeyError(name)
-    return ManagerModel(network, provenance, Path(path).stem)
+    return ManagerModel(network.to(current_device()), provenance, Path(path).stem)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tabiya.centaur.encoding import LENGTH, SQUARES, VOCABULARY
+from tabiya.training import device_of
 
 OFFSETS = 15 * 15  # from one square to another, in ranks and files
 BIAS_SCALE = 10  # lets the relative position biases learn as fast as the other weights
@@ -21,11 +22,10 @@ def _offset_index() -> Tensor:
     return index
 
 
-_OFFSET_INDEX = _offset_index()
-
-
 class Block(nn.Module):
     """Pre-norm self-attention with a relative position bias, then an MLP."""
+
+    offset_index: Tensor
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -35,6 +35,7 @@ class Block(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.projection = nn.Linear(width, width)
         self.relative_bias = nn.Parameter(torch.zeros(heads, OFFSETS + 1))
+        self.register_buffer("offset_index", _offset_index(), persistent=False)
         self.mlp = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
@@ -47,7 +48,7 @@ class Block(nn.Module):
         x = self.norm(x)  # (B, T, C)
         query = self._split_heads(self.query(x[:, :queries]))  # (B, H, Q, C / H)
         key, value = map(self._split_heads, self.key_value(x).chunk(2, -1))  # each (B, H, T, C / H)
-        bias = BIAS_SCALE * self.relative_bias[:, _OFFSET_INDEX[:queries]]  # (H, Q, T)
+        bias = BIAS_SCALE * self.relative_bias[:, self.offset_index[:queries]]  # (H, Q, T)
         scores = query / key.shape[-1] ** 0.5 @ key.mT  # (B, H, Q, T)
         return scores.add_(bias).softmax(-1), value
 
@@ -109,4 +110,5 @@ class ManagerNetwork(nn.Module):
     def predict(self, tokens: np.ndarray, *, attention: bool = False) -> np.ndarray:
         """The logits, or the attention, a batch at a time."""
         function = self.attention if attention else self
-        return torch.cat([function(batch) for batch in torch.from_numpy(tokens).split(BATCH)]).numpy()
+        batches = torch.from_numpy(tokens).to(device_of(self)).split(BATCH)
+        return torch.cat([function(batch) for batch in batches]).cpu().numpy()

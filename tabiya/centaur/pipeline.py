@@ -9,8 +9,9 @@ from pathlib import Path
 
 from tabiya.centaur.arena import Setup
 from tabiya.centaur.explaining import CONCEPT_MANAGER, EXPLANATION_FILES, explain_team
+from tabiya.centaur.learned_openings import match_starts
 from tabiya.centaur.managers import Manager, manager_named
-from tabiya.centaur.matches import BATCH, WRITER, Match, play_match
+from tabiya.centaur.matches import BATCH, WRITER, Match, play_match, play_starts
 from tabiya.centaur.models import ManagerModel, load_manager
 from tabiya.centaur.openings import sample_openings
 from tabiya.centaur.report import STANDINGS_FILES, write_standings
@@ -56,6 +57,7 @@ def play_team(
     openings: Sequence[str] = (),
     games: int = 100,
     expert_depths: Sequence[int] = (1,),
+    seen: bool = False,
     batch: int = BATCH,
     scheduler: str | Runner | None = None,
     workers: int | None = None,
@@ -63,6 +65,7 @@ def play_team(
     """Play a match under each manager, as ``play_match`` does, and write the folder's report.
 
     An expert plays once for each of ``expert_depths``. Without ``openings``, the first member samples some.
+    All play the same openings, which leave out those that any of them learned from, unless ``seen``.
     Several ``workers`` with no ``scheduler`` are processes. An unknown manager raises ``InputError`` before
     any game is played.
     """
@@ -80,15 +83,15 @@ def play_team(
             entrants += [manager_named(manager, setup, depth=depth) for depth in expert_depths]
         else:
             entrants.append(manager_named(manager, setup))
-    openings = _or_sampled(openings, setup, games)
+    learned = {
+        key for manager in entrants if not isinstance(manager, str) for key in manager.learned_openings
+    }
+    starts = match_starts(_or_sampled(openings, setup, games), games, () if seen else learned)
     if scheduler is None:
         workers = workers or 1
         scheduler = "processes" if workers > 1 else None
     with open_runner(scheduler, workers=workers) as runner:
-        matches = [
-            play_match(setup, manager, openings, games, folder, batch=batch, scheduler=runner)
-            for manager in entrants
-        ]
+        matches = [play_starts(setup, manager, starts, folder, batch, runner) for manager in entrants]
     return TeamResults(matches, write_standings(folder))
 
 

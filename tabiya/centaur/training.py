@@ -16,6 +16,7 @@ from tabiya.centaur.encoding import tokens_of
 from tabiya.centaur.managers import Learned, Manager
 from tabiya.centaur.models import ManagerModel
 from tabiya.compatibility import former_arguments
+from tabiya.devices import current_device
 from tabiya.files import PathLike, check_replaceable, remove
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
@@ -129,7 +130,7 @@ def train_manager(
 
     job = training_job(setup, settings, openings)
     with training.seeded(setup.seed):
-        model = ManagerModel(ManagerNetwork().eval(), job, Path(path).stem)
+        model = ManagerModel(ManagerNetwork().to(current_device()).eval(), job, Path(path).stem)
     checkpoint = training.Checkpoint(Path(f"{path}.checkpoint"), job, OPTIONAL_KEYS)
     state: dict[str, Any] = {"spent": 0.0, "batches": 0, "iterations": []}
     data: dict[str, np.ndarray] = {}

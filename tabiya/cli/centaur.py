@@ -90,6 +90,7 @@ def team_options(command: Callable[..., None]) -> Any:
             default=True,
             help="End a game at threefold repetition or 50 moves; or only at fivefold or 75.",
         ),
+        options.device_option,
         options.seed_option,
         options.json_option,
     )(with_setup)
@@ -110,6 +111,7 @@ def centaur() -> None:
 )
 @click.option("--expert-depth", "depths", type=DEPTH, multiple=True, default=[1], help="May be repeated.")
 @click.option("--games", type=COUNT, default=100, help="For each manager: two from each opening.")
+@click.option("--seen", is_flag=True, help="Also play the openings that a manager learned from.")
 @click.option("--batch", type=COUNT, default=250, help="Games that are played at once.")
 @folder_option("The folder for the games and the report. Its earlier matches are kept.")
 @options.scheduler_options
@@ -120,6 +122,7 @@ def play(
     managers: tuple[str, ...],
     depths: tuple[int, ...],
     games: int,
+    seen: bool,
     batch: int,
     folder: Path,
     scheduler: str | None,
@@ -136,6 +139,7 @@ def play(
         openings=openings,
         games=games,
         expert_depths=depths,
+        seen=seen,
         batch=batch,
         scheduler=scheduler,
         workers=workers,

@@ -220,7 +220,7 @@ def test_a_manager_that_follows_one_concept_is_retold_as_that_concept(setup, tmp
     found = tabiya.explain_team(setup, tmp_path, model=model, concepts=concepts, openings=OPENINGS, games=24)
     assert found.retold.agreement.mean == found["retold"]["agreement"]["mean"] == 1 > found.retold.majority
     retold, original = (
-        tabiya.play_match(setup, manager, OPENINGS, 4)
+        tabiya.play_match(setup, manager, OPENINGS, 4, seen=True)
         for manager in (str(tmp_path / "retold-manager.pl"), Learned(model))
     )
     assert [game.moves for game in retold.games] == [game.moves for game in original.games]

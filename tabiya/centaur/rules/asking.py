@@ -10,8 +10,9 @@ from tabiya.datasets.snapshots import fens_of, positions_of
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
 from tabiya.progress import notice
+from tabiya.rules.evaluation import BATCH
 from tabiya.rules.handed import Handed
-from tabiya.rules.named import BATCH, Rules
+from tabiya.rules.named import Rules
 from tabiya.rules.program import Program, listed
 from tabiya.rules.sources import Source
 from tabiya.rules.terms import instance_terms

@@ -129,7 +129,14 @@ def _load(path: PathLike, job: dict[str, Any]) -> Batches:
             proposals=arrays["proposals"].astype(np.uint16).astype(np.int64).reshape(len(arrays["games"]), 2),
         )
         leaves = arrays["leaves"].reshape(len(disputes), 2, WIDTH)
-        judged = JudgedDisputes(disputes, leaves, arrays["chosen"].clip(0, 1), arrays["results"])
+        judged = JudgedDisputes(disputes, leaves, arrays["chosen"], arrays["results"])
+        if not (
+            np.isin(judged.chosen, (0, 1)).all()
+            and np.isin(judged.results, (0, 0.5, 1)).all()
+            and np.isfinite(leaves).all()
+            and sum(size for *_, size in data["batches"]) == len(disputes)
+        ):
+            raise ValueError("a choice, a result or a count is impossible")
         batches, start = {}, 0
         for number, games, size in data["batches"]:
             batches[number, games] = judged[np.arange(start, start := start + size)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from tabiya.centaur.arena import Setup
 from tabiya.centaur.decisions import Judge, held_out_games
+from tabiya.centaur.learned_openings import opening_key, openings_comment
 from tabiya.centaur.results import GameMean
 from tabiya.centaur.rules import writing
 from tabiya.centaur.rules.asking import preferences
@@ -61,7 +62,7 @@ class ManagerRules:
 
 
 def _usable(concepts: Sequence[Concept]) -> list[Concept]:
-    kept = [concept for concept in concepts if with_defaults(concept).prolog_goal()]
+    kept = [concept.at_once() for concept in map(with_defaults, concepts) if concept.prolog_goal()]
     if len(kept) < len(concepts):
         notice(f"Left out {len(concepts) - len(kept):,} of the concepts, which cannot be written in Prolog.")
     return kept
@@ -168,7 +169,7 @@ def learn_manager_rules(
         "the member that is better on average": np.sign(advantages[~held_out].mean()),
         "the judge itself": np.sign(advantages[held_out]),
     }
-    write_text(path, text)
+    write_text(path, f"{text}\n{openings_comment(map(opening_key, openings))}")
     gains = {
         name: GameMean.of(signs * advantages[held_out] / 2, ids[held_out]) for name, signs in choices.items()
     }
