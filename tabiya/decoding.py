@@ -1,4 +1,4 @@
-"""Reading text however it was saved. Every encoding that is guessed is guessed by chardet."""
+"""Reading text however it was saved. What is not in UTF-8 is put to chardet, once for each file."""
 
 import codecs
 import re
@@ -11,36 +11,23 @@ from tabiya.files import TEXT, PathLike, note_read, read_failure
 from tabiya.progress import notice
 
 PIECE_BYTES = 1 << 20  # read on so far past a foreign letter, so that a guess has more than one name to go by
-EVIDENCE_WORDS = 5_000  # after so many foreign words, the guess is final
-CONTEXT_WORDS = 50  # plain words in lower case, as in comments, which hint at the language
 
-# No encoding uses a byte below "0" inside a letter, though Shift-JIS uses "}" and "\".
-_MAY_BE_IN_A_LETTER = bytes(range(ord("0"), 256))
-_WORD = re.compile(rb'[^\s",;]{2,}')
-_FOREIGN_PLAYER = re.compile(r'\[(?:White|Black) "([^"\n]*?[^\x00-\x7f][^"\n]*)')
-_FOREIGN_PHRASE = re.compile(r'([^",;\t{}\n]{0,20}[^\W\x00-\x7f][^",;\t{}\n]*)')
-_FOREIGN_SIGN = re.compile(r"(\S{0,20}[^\x00-\x7f]\S*)")
+_FOREIGN_NAME = re.compile(r'[^",;\t{}\n]{0,20}[^\x00-\x7f][^"\t{}\n]{0,20}')
 
 
-def encoding_of(data: bytes) -> str | None:
-    """chardet's guess, among the encodings of Windows and the web. None for bytes that are no text."""
-    import chardet  # its models take a tenth of a second to load, and UTF-8 needs none
-
-    guess = chardet.detect(
-        data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
-    )
-    return guess["encoding"]
+class NotTextError(InputError):
+    """A file is in no encoding that can be recognised."""
 
 
 def as_utf8(blocks: Iterator[bytes], name: str, encoding: str | None, remedy: str) -> Iterator[bytes]:
     """A file's blocks in UTF-8, from ``encoding`` if it is given. UTF-16 and UTF-32 are always recognised.
 
     Otherwise lines in UTF-8 stay as they are, and the others are read in a guessed code page. A notice then
-    names the file, the code page and a word as it was read, and ends with ``remedy``.
+    names the file, the code page and a name as it was read, and ends with ``remedy``.
     """
     first = next(blocks, b"")
-    if b"\0" in first and (wide := encoding_of(first) or "").startswith(("utf-16", "utf-32")):
-        encoding = wide
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in first[:4]:
+        encoding = _encoding_of(first, name, remedy)  # its lines cannot be told apart as bytes
     blocks = chain([first], blocks)
     return _recoded(blocks, name, encoding) if encoding else _guessed(blocks, name, remedy)
 
@@ -63,6 +50,20 @@ def read_text(path: PathLike, *, limit: int, encoding: str | None = None) -> str
     return decode(data, str(path), encoding).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _encoding_of(data: bytes, name: str, remedy: str) -> str:
+    import chardet  # its models take a tenth of a second to load, and UTF-8 needs none
+
+    encoding = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise NotTextError(f"is not a text file in a known encoding. If it is text, {remedy}.", path=name)
+    return encoding
+
+
 def _recoded(blocks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
     decoder, told = codecs.getincrementaldecoder(encoding)("replace"), False
     try:
@@ -79,32 +80,23 @@ def _recoded(blocks: Iterable[bytes], name: str, encoding: str) -> Iterator[byte
 
 def _guessed(blocks: Iterable[bytes], name: str, remedy: str) -> Iterator[bytes]:
     """Joined files mix UTF-8 with a code page, so each line is one or the other."""
-    words, context = dict[bytes, None](), list[bytes]()
-    code_page, told = "", set[str]()
+    code_page = ""
     for piece, is_utf8 in _pieces(blocks):
         if is_utf8:
             yield piece
             continue
         lines = piece.splitlines(keepends=True)
-        legacy = [index for index, line in enumerate(lines) if not _is_utf8(line)]
-        written = _WORD.findall(b"".join(lines[index] for index in legacy))
-        new = dict.fromkeys(word for word in written if not word.isascii() and word not in words)
-        if not code_page or (new and len(words) < EVIDENCE_WORDS):
-            words |= new  # chardet is given only words: among the moves, a few names would go unnoticed
-            if not code_page:
-                plain = (word for word in _WORD.findall(piece) if word.isalpha() and word.islower())
-                context = list(dict.fromkeys(plain))[:CONTEXT_WORDS]
-            code_page = encoding_of(b"\n".join([*words, *context, b""])) or "cp1252"
-        texts = [lines[index].decode(code_page, "replace") for index in legacy]
-        if code_page not in told:
-            told.add(code_page)
+        if not code_page:
+            sample = b"".join(line for line in lines if not _is_utf8(line))
+            code_page = _encoding_of(sample, name, remedy)
+            example = "".join(_FOREIGN_NAME.findall(sample.decode(code_page, "replace"))[:1])
             notice(
                 f"{name}: is not in UTF-8, so {code_page} was guessed, which reads "
-                f"'{_example(''.join(texts))}'. If that is wrong, {remedy}."
+                f"'{clipped(example.strip())}'. If that is wrong, {remedy}."
             )
-        for index, text in zip(legacy, texts, strict=True):
-            lines[index] = text.encode()
-        yield b"".join(lines)
+        yield b"".join(
+            line if _is_utf8(line) else line.decode(code_page, "replace").encode() for line in lines
+        )
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -115,36 +107,20 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def _pieces(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
-    """The same bytes, cut between letters, and whether each piece is UTF-8.
-
-    If reading fails, the whole lines that were read come before the error.
-    """
-    pending = bytearray()
-
-    def taken(length: int) -> tuple[bytes, bool]:
-        piece = bytes(pending[:length])
-        del pending[:length]
-        return piece, _is_utf8(piece)
-
+    """The same bytes, cut between letters, and whether each piece is UTF-8. A break in a file comes last."""
+    pending, failure = b"", None
     try:
         for block in blocks:
-            if not pending and _is_utf8(block):
-                yield block, True
-                continue
             pending += block
-            if len(pending) >= PIECE_BYTES:
-                yield taken(
-                    pending.rfind(b"\n") + 1 or len(pending.rstrip(_MAY_BE_IN_A_LETTER)) or len(pending)
-                )
-                if pending.isascii():
-                    yield taken(len(pending))
-    except InputError:
-        yield taken(pending.rfind(b"\n") + 1)
-        raise
-    yield taken(len(pending))
-
-
-def _example(text: str) -> str:
-    """Text by which a person can judge a guess: a player's name, if one has a foreign letter."""
-    found = _FOREIGN_PLAYER.search(text) or _FOREIGN_PHRASE.search(text) or _FOREIGN_SIGN.search(text)
-    return clipped(found[1].strip() if found else text)
+            if _is_utf8(pending):
+                yield pending, True
+                pending = b""
+            elif len(pending) >= PIECE_BYTES:
+                cut = pending.rfind(b"\n") + 1 or max(map(pending.rfind, b' ,"')) + 1 or len(pending)
+                piece, pending = pending[:cut], pending[cut:]
+                yield piece, _is_utf8(piece)
+    except InputError as error:
+        pending, failure = pending[: pending.rfind(b"\n") + 1], error
+    yield pending, _is_utf8(pending)
+    if failure:
+        raise failure

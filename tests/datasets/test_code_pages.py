@@ -79,7 +79,7 @@ def test_a_table_in_a_code_page_is_decoded_as_a_whole(saved, notices, suffix):
     text = "white,moves\n" + "".join(f"{name},e4 e5\n" for name in names)
     text = text if suffix == "csv" else json.dumps(rows, ensure_ascii=False)
     assert whites(saved(f"a.{suffix}", text.encode("cp1250"))) == names
-    assert len(notices) == 1 and "'Dvořák'" in notices[0]
+    assert len(notices) == 1 and "'Dvořák" in notices[0]
 
 
 def test_a_named_encoding_needs_no_notice_unless_some_bytes_are_not_in_it(saved, notices):

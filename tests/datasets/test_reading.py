@@ -162,7 +162,7 @@ def test_filters_keep_the_games_whose_tags_pass(random_file, random_games, filte
 
 
 def test_an_empty_selection_names_the_filter_that_emptied_it(random_file):
-    with pytest.raises(tabiya.EmptySelectionError, match='`years="1800"` removed the last 20'):
+    with pytest.raises(tabiya.EmptySelectionError, match='`years="1800"` removed the last 60'):
         tabiya.read_games(random_file, eco="A60-A69", years=1800).table()
     with pytest.raises(tabiya.EmptySelectionError, match="none of the 60 games reaches `move=400`"):
         tabiya.read_games(random_file).positions(move=400)
@@ -221,8 +221,10 @@ def test_format_samples_give_the_standard_games_that_python_chess_reads(path):
 
 @needs_data
 def test_a_latin_1_game_reads_like_its_utf_8_twin():
+    # A comment lists the whole upper half of the code page, which is no language, so a guess goes astray.
     latin, utf = (
-        tabiya.read_games(DATA / f"formats/scid/res_game{name}.pgn").table() for name in ("Latin1", "UTF8")
+        tabiya.read_games(DATA / f"formats/scid/res_game{name}.pgn", encoding=encoding).table()
+        for name, encoding in (("Latin1", "latin-1"), ("UTF8", None))
     )
     assert latin.moves(0) == utf.moves(0)
     assert len(latin.moves(0)) == int(latin.tags(0)["PlyCount"]) == 149

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from tabiya.decoding import encoding_of
 from tabiya.errors import EmptySelectionError, clipped
 from tabiya.progress import notice
 
@@ -55,7 +54,7 @@ _OTHERS = (
     ("a PDF", rb"%PDF", (".pdf",), _PASTE),
     ("a word processor's document", rb"\{\\rtf", (".doc", ".docx", ".odt", ".rtf", ".pages"), _PASTE),
 )
-_TAG = re.compile(rb'^(?:\xef\xbb\xbf)?\[\w+ "', re.MULTILINE)
+_TAG = re.compile(rb'(?:\xef\xbb\xbf)?\[\w+ "')
 
 
 class NoGamesError(EmptySelectionError):
@@ -110,11 +109,6 @@ def refusal(name: str, head: bytes = b"") -> str:
         if suffix in suffixes or (magic and re.match(magic, head)):
             return f"is {what}, which Tabiya does not read. {remedy}."
     return ""
-
-
-def is_binary(head: bytes) -> bool:
-    """Whether a file that starts so is no text."""
-    return b"\0" in head and not _TAG.search(head) and encoding_of(head) is None
 
 
 def nothing_inside(what: str, causes: Mapping[str, str]) -> str:

@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from tabiya.datasets.limits import MAX_ROW_BYTES
 from tabiya.datasets.readers import formats
-from tabiya.decoding import as_utf8
+from tabiya.decoding import NotTextError, as_utf8
 from tabiya.errors import InputError, clipped
 from tabiya.files import read_failure
 
@@ -133,9 +133,7 @@ class _Opener:
             raise InputError(cause, path=name)
         kind = formats.container_of(head)
         if kind is None:
-            if formats.is_binary(head):
-                raise formats.NoGamesError(f"is not a text file. Give {formats.READABLE}.", path=name)
-            yield Stream(name, as_utf8(blocks, name, self.encoding, "name the right one with `encoding`"))
+            yield Stream(name, self._text(blocks, name))
         elif seekable:
             size = seekable.seek(0, io.SEEK_END)
             yield from self._container(seekable, name, kind, max(size - len(head), 0))
@@ -143,6 +141,12 @@ class _Opener:
             with tempfile.TemporaryFile() as copy:
                 copy.writelines(blocks)
                 yield from self._container(copy, name, kind, 0)
+
+    def _text(self, blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+        try:
+            yield from as_utf8(blocks, name, self.encoding, "name its code page with `encoding`")
+        except NotTextError as error:
+            raise formats.NoGamesError(error.cause, path=name) from error
 
     def _container(self, file: IO[bytes], name: str, kind: str, unread: int) -> Iterator[Stream | TableFile]:
         if kind == formats.ZIP:
