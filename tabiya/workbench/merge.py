@@ -8,16 +8,13 @@ def merged(base: str, theirs: str, mine: str) -> str:
 
     A clause or comment goes only if one side took it out, so nothing that either side wrote is lost.
     """
-    old, first, second = map(_pieces, (base, theirs, mine))
-    in_first, in_second = _places(old, first), _places(old, second)
-    shared = [(place, in_first[place], in_second[place]) for place in in_first if place in in_second]
-    old_in_first, old_in_second = set(in_first.values()), set(in_second.values())
-    pieces, at_first, at_second = [], 0, 0
-    for to_old, to_first, to_second in [*shared, (len(old), len(first), len(second))]:
-        one = [first[place] for place in range(at_first, to_first) if place not in old_in_first]
-        other = [second[place] for place in range(at_second, to_second) if place not in old_in_second]
-        pieces += _both(one, other) + old[to_old : to_old + 1]
-        at_first, at_second = to_first + 1, to_second + 1
+    old = _pieces(base)
+    (their_kept, their_new), (my_kept, my_new) = (_edits(old, _pieces(text)) for text in (theirs, mine))
+    pieces = []
+    for place in range(len(old) + 1):
+        pieces += _both(their_new.get(place, []), my_new.get(place, []))
+        if place in their_kept and place in my_kept:
+            pieces.append(old[place])
     return "".join(pieces)
 
 
@@ -31,10 +28,17 @@ def _pieces(text: str) -> list[str]:
     return pieces
 
 
-def _places(old: list[str], new: list[str]) -> dict[int, int]:
-    """For each old piece that is still there, its new place."""
-    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
-    return {start + step: place + step for start, place, size in blocks for step in range(size)}
+def _edits(old: list[str], new: list[str]) -> tuple[set[int], dict[int, list[str]]]:
+    """The places of the old pieces that stay, and the new pieces by the place that they go before."""
+    kept, added = set[int](), {}
+    for change, start, end, new_start, new_end in SequenceMatcher(
+        None, old, new, autojunk=False
+    ).get_opcodes():
+        if change == "equal":
+            kept.update(range(start, end))
+        else:
+            added[start] = new[new_start:new_end]
+    return kept, added
 
 
 def _both(one: list[str], other: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 // The expert's work: both files' texts and the marked examples, with their history. The text is the truth.
 import {ask, context} from "./api.js";
 import {button, emit, warn, unwarn} from "./dom.js";
-import {hold, isReplaced, keep, others, recall} from "./storage.js";
+import {hold, isReplaced, keep, others, recall, trouble} from "./storage.js";
 
 const KEPT_STEPS = 500, STORED_CHARACTERS = 500_000, TYPING_PAUSE_MS = 1000, CHECK_DELAY_MS = 120;
 
@@ -72,7 +72,7 @@ export async function settle() {
   }
 }
 
-export const recheck = () => settle().catch(error => warn(error.message, {topic: "check", remedies: [button("Try again", recheck)]}));
+export const recheck = () => settle().catch(error => trouble || warn(error.message, {topic: "check", remedies: [button("Try again", recheck)]}));
 
 function become(next, {check = null, delay = 0} = {}) {
   if (next.examples !== work.examples) keep("examples", next.examples);

@@ -1,6 +1,6 @@
 // Keeps the page in step with the disk, where another editor, tab or workbench may be at work, and tells of trouble.
-import {button, on, unwarn, warn} from "./dom.js";
-import {absorbExamples, files, inTurn, seeFile, work} from "./drafts.js";
+import {button, get, isWarning, on, unwarn, warn} from "./dom.js";
+import {absorbExamples, files, inTurn, recheck, seeFile, work} from "./drafts.js";
 import {downloadFile, offerOtherDraft, saves} from "./saving.js";
 import {hasUnsent, lookAtDisk, trouble} from "./storage.js";
 
@@ -18,10 +18,11 @@ function troubleWords() {
 
 function showTrouble() {
   const words = trouble && troubleWords(), texts = Object.keys(files).filter(file => work[file]);
-  if (words === shownTrouble) return;
+  if (words === shownTrouble && (!words || get("alert").hidden || isWarning("trouble"))) return;
   shownTrouble = words;
   if (words) warn(words, {topic: "trouble", remedies: hasUnsent() && texts.length ? [button("Download the text", () => texts.forEach(downloadFile))] : []});
   else unwarn("trouble");
+  if (!words) recheck();
 }
 
 function follow(found) {
