@@ -21,9 +21,9 @@ def state(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def kept_folder(state, tmp_path_factory, monkeypatch):
-    """No test finds the work that another left."""
+    """No test finds the work that another left, even by a request that comes late."""
     monkeypatch.setenv("TABIYA_STATE", str(folder := tmp_path_factory.mktemp("kept")))
-    monkeypatch.setattr(state, "lists", Document(state.lists.path))
+    monkeypatch.setattr(state, "lists", Document(tmp_path_factory.mktemp("lists") / "my.pl"))
     return folder
 
 
