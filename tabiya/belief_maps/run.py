@@ -47,7 +47,7 @@ from tabiya.stats import mixed
 from tabiya.stored import Journal
 
 HUMAN_GAMES = 5_000  # the most that give the people's moves
-FEWEST_HELD_OUT = 200  # with fewer held-out games, the training games give the people's moves too
+FEWEST_HELD_OUT = 200  # with fewer held-out games, the people's map has the training games too
 KEPT_SAMPLES = 200  # in samples.txt
 DIAGONALS = (("a1", "h8"), ("a8", "h1"))
 
@@ -198,7 +198,7 @@ class BeliefRun:
         return self._stages.run("sample", job, work, lambda stored: SamplingResult(**stored))
 
     def stats(self, *, continued: int | None = None, seed: int = 0) -> StatsResult:
-        """Compare the sampled moves with people's, and draw stats.png.
+        """Compare the sampled moves with those of the held-out games, and draw stats.png.
 
         The model also continues held-out games from ``continued`` positions, to see if its moves are legal
         there: by default 1,000, or 200 for a large model. The same figures are given for a frequency table,
@@ -208,7 +208,9 @@ class BeliefRun:
         sampling = self._stages.require("sample", "moves.parquet")
 
         def work() -> StatsResult:
-            comparison = compare(self.moves(), self.moves(human=True))
+            held_out = self._split().unseen(self._narratives("held-out.txt"), read_seen(self.folder))
+            people, _ = move_table(("", text) for text in held_out[:HUMAN_GAMES])
+            comparison = compare(self.moves(), people)
             self._stages.require("train", "model")
             model, tokenizer = load_gpt2(self.folder / "model")
             from tabiya.belief_maps.barely_trained import barely_trained
@@ -216,7 +218,6 @@ class BeliefRun:
 
             usual = 200 if is_large(model) else 1_000
             count = usual if continued is None else continued
-            held_out = self._split().unseen(self._narratives("held-out.txt"), read_seen(self.folder))
             legality = true_legality(model, tokenizer, held_out, count, seed=seed)
             drawing.plot_comparison(comparison, self.folder / "stats.png")
             training = self._narratives("train.txt")
@@ -225,7 +226,7 @@ class BeliefRun:
             )
             write_move_table(self.folder / "barely-trained.parquet", barely.moves)
             peoples = baselines.peoples_baselines(training, comparison.moves, seed)
-            rows = baselines.figures(peoples, barely, self.moves(human=True), legality)
+            rows = baselines.figures(peoples, barely, people, legality)
             return StatsResult(**(sampling.figures | comparison), true_legality=legality, baselines=rows)
 
         job = {"after": sampling.stamp, "continued": continued, "seed": seed}

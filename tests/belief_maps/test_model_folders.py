@@ -11,6 +11,7 @@ from support import games_in, write_games
 
 import tabiya
 from tabiya.belief_maps import legality
+from tabiya.belief_maps.parsing import read_moves
 from tabiya.belief_maps.structure_maps import comparing
 
 MOVES = tabiya.MoveModelSettings(layers=1, width=32, steps=2, moves=2)
@@ -148,12 +149,14 @@ def test_a_model_of_english_knows_its_games_too(source, tmp_path, monkeypatch):
     narrated = tuned.narrate(games, holdout=0.5, seed=1)
     tuned.train(replace(ENGLISH, base=str(base.folder)))
     tuned.sample(moves=1, prompts=["White"])
-    monkeypatch.setattr("tabiya.belief_maps.run.compare", lambda *tables: None)
+    compared = []
+    monkeypatch.setattr("tabiya.belief_maps.run.compare", lambda model, people: compared.append(people))
     monkeypatch.setattr(legality, "true_legality", tested_games)
     with pytest.raises(Reached) as stopped:
         tuned.stats()
     unseen = 40 - len(tabiya.load_language_model(tuned.folder).seen)
     assert 0 < len(stopped.value.args[0]) == unseen < narrated.held_out_games
+    assert len(compared[0]) == sum(len(read_moves(text)[0]) for text in stopped.value.args[0])
 
 
 @pytest.mark.parametrize(("infers", "told"), [(True, "as opening A"), (False, "as an unnamed opening")])
