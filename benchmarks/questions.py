@@ -31,9 +31,9 @@ def report(name: str, model: "Model", positions: "Positions", *, seen: bool = Fa
 
     if model.has_seen(positions).any() != seen:
         raise SystemExit(f"{name}: the test games are not what they should be")
-    tabiya.evaluate(model, positions[:1])  # loads the kernels
+    tabiya.evaluate(model, positions[:1], unseen=not seen)  # loads the kernels
     gc.freeze()  # as the command does
-    result = tabiya.evaluate(model, positions)
+    result = tabiya.evaluate(model, positions, unseen=not seen)
     bits = "" if result.bits is None else f", {result.bits.mean():.1f} bits"
     seconds = model.provenance.get("training", {}).get("seconds")
     print(

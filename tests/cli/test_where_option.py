@@ -158,4 +158,4 @@ def test_a_result_is_that_of_the_turned_game(cli, wins_and_losses):
     mined = cli(*wins_and_losses, "--player-as", "white", "--result", "1-0", "--json")
     assert (mined["baseline"]["wins"], mined["baseline"]["games"]) == (20, 20)
     assert {concept["count"] for concept in mined["concepts"]} == {20}
-    assert "--player-as white turns the board" in " ".join(cli(*wins_and_losses).stderr.split())
+    assert "so that Anna is always White" in " ".join(cli(*wins_and_losses).stderr.split())
