@@ -99,6 +99,7 @@ def test_rows_with_one_id_and_other_moves_are_other_games():
     ("rows", "ids"),
     [
         (["game_id,moves", "1,e4", "1,e4 e5", "1,1. e4 e5 2. Nf3", "1,e4 c5", "1,e4 c5 c3"], [0, 0, 0, 3, 3]),
+        (["game,white,black,fen", "1,exd5,Qxd5,{}", "1,Nxe5,dxe5,{}", "1,3,4,{}"], [0, 0, 0]),
         (["game,fen", "1,{}", "1.0,{}", "１,{}", "NaN,{}", "NaN,{}"], [0, 0, 0, 3, 4]),
         (["game,white,black,fen", "1,Al,Bo,{}", "1,,,{}", "1,Cy,Di,{}", "1,Al,Bo,{}"], [0, 0, 2, 0]),
     ],

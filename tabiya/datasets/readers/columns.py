@@ -52,7 +52,6 @@ _ALIASES = {
 _DRAWN_STATUS = ("draw", "stalemate", "outoftime", "timeout", "insufficientMaterialClaim")  # with no winner
 _DRAWN_RESULT = ("agreed", "repetition", "stalemate", "insufficient", "50move", "timevsinsufficient", "draw")
 _MOVES = re.compile(r"(?:^|[\s.;'\"])(?:[^\W\d]|[♔-♟])?[a-h]?[1-8]?[x-]?[a-h][1-8]|O-O|\[Event ")
-_NAME = re.compile(r"[^\W\d]{2}(?![1-8]|x[a-h][1-8])")  # and not a number or a move
 _BETWEEN_MOVES = re.compile(r";(?=\s*(?:[0-9]+\.|[A-Z]?[a-h]?[1-8]?[x-]?[a-h][1-8]|[O0]-[O0]))")
 _LISTED = re.compile(r"[\w\s,'\"\[\]|+#=-]*")
 
@@ -94,10 +93,11 @@ def game_key(row: Row, names: Sequence[str]) -> str | None:
 
 
 def players_of(row: Row) -> str:
-    """The two players that a row names, as one text; empty unless it names both."""
+    """The two players that a row names, as one text; empty unless it names both, and not moves or numbers."""
     columns = _by_spelling(tuple(row)) | {tag.lower(): column for tag, column in _aliases(tuple(row))}
     names = [row[columns[side]] for side in ("white", "black") if side in columns]
-    return "\n".join(names) if len(names) == 2 and all(map(_NAME.search, names)) else ""
+    names = [name for name in names if any(map(str.isalpha, name)) and not _MOVES.search(name)]
+    return "\n".join(names) if len(names) == 2 else ""
 
 
 def as_movetext(cell: str) -> str:

@@ -95,9 +95,9 @@ def _best_moves(written: str, board: chess.Board) -> list[int]:
 
 def _followed(arrow: Any, kept: np.ndarray, best: list[list[int]]) -> Any:
     """A row for each best move of each kept position. A position that has none stays as it is."""
-    rows = [(row, move) for row in kept.nonzero()[0].tolist() for move in best[row] or [None]]
-    moves = [[] if move is None else [move] for _, move in rows]
-    arrow = arrow.take([row for row, _ in rows]).drop_columns(["diagram", "moves"])
+    lines = {row: [[move] for move in best[row]] or [[]] for row in kept.nonzero()[0].tolist()}
+    moves = [line for row in lines for line in lines[row]]
+    arrow = arrow.take(pa.array([row for row in lines for _ in lines[row]], pa.int64()))
     columns = {name: arrow[name] for name in arrow.column_names}
     return pa.table(columns | {"diagram": [not line for line in moves], "moves": moves}, schema=SCHEMA)
 
