@@ -10,6 +10,7 @@ from pathlib import Path
 
 import chess
 import chess.pgn
+import click
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -123,3 +124,19 @@ def run_python(*arguments, **options):
     return subprocess.run(
         [sys.executable, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
+
+
+def commands_under(group, words=()):
+    """Each command of the click tree, with the words that lead to it."""
+    for name in group.commands:
+        command = group.get_command(None, name)
+        if isinstance(command, click.Group):
+            yield from commands_under(command, (*words, name))
+        else:
+            yield (*words, name), command
+
+
+def everything(folder="."):
+    """The bytes of each file under a folder, without Tabiya's ledger."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file() and ".tabiya" not in path.parts)
+    return {path: path.read_bytes() for path in paths}

@@ -16,7 +16,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
     with pytest.raises(RuntimeError), files.atomic_path(tmp_path / "a") as temporary:
         temporary.write_text("half")
         raise RuntimeError
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_text() for path in tmp_path.iterdir() if path.is_file()] == ["old"]
 
 
 @pytest.mark.parametrize(("refusals", "text"), [(2, "new"), (99, "old")])
@@ -29,12 +29,12 @@ def test_a_file_that_windows_holds_open_is_waited_for_and_then_named(tmp_path, m
             raise PermissionError(errno.EACCES, "Access is denied")
         return replace(new, target)
 
-    (tmp_path / "a.csv").write_text("old")
+    files.write_text(tmp_path / "a.csv", "old")
     monkeypatch.setattr(Path, "replace", replace_when_free)
-    monkeypatch.setattr(files, "REPLACE_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(files.renames, "REPLACE_PAUSES", (0, 0, 0))
     with pytest.raises(InputError, match="open in another program") if text == "old" else nullcontext():
         files.write_text(tmp_path / "a.csv", "new")
-    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+    assert [path.read_text() for path in tmp_path.iterdir() if path.is_file()] == [text]
 
 
 def test_text_in_a_table_cannot_become_a_formula(tmp_path):

@@ -5,25 +5,20 @@ from pathlib import Path
 
 import click
 import pytest
+from support import commands_under
 
 from tabiya.cli import main
-from tabiya.cli.guard import STORES
 from tabiya.cli.numbers import takes_numbers
-from tabiya.cli.outputs import Output, OutputFolder
+from tabiya.cli.outputs import Output, OutputFolder, Store
 from tabiya.files import write_text
 
 GAME = '[White "A"]\n\n1. e4 e5 *\n'
 
 
-def commands_under(group, words=()):
-    for name, command in group.commands.items():
-        if isinstance(command, click.Group):
-            yield from commands_under(command, (*words, name))
-        else:
-            yield pytest.param((*words, name), command, id=" ".join((*words, name)))
-
-
-every_command = pytest.mark.parametrize(("words", "command"), list(commands_under(main)))
+every_command = pytest.mark.parametrize(
+    ("words", "command"),
+    [pytest.param(words, command, id=" ".join(words)) for words, command in commands_under(main)],
+)
 
 
 def is_folder(parameter):
@@ -68,49 +63,53 @@ def command_line(words, command, values):
 def run(cli, monkeypatch):
     """Runs a command whose own work is replaced by writing one file."""
 
-    def run(words, command, values, writes, status=1):
-        monkeypatch.setattr(command, "callback", lambda **given: write_text(writes, "new"))
+    def run(words, command, values, writes, status=1, text="new"):
+        monkeypatch.setattr(command, "callback", lambda **given: write_text(writes, text))
         return cli(*command_line(words, command, values), status=status).stderr
 
     return run
 
 
+def outputs_of(command):
+    return [p for p in command.params if isinstance(p.type, Output) and not isinstance(p.type, Store)]
+
+
 @every_command
-def test_no_output_replaces_an_input(words, command, run):
-    for number, output in enumerate(p for p in command.params if isinstance(p.type, Output)):
+def test_no_output_replaces_an_input_even_by_force(words, command, run):
+    for number, output in enumerate(outputs_of(command)):
         name, link = (Path(file_name(output, f"{stem}{number}")) for stem in ("mine", "link"))
-        name.write_text("old")
+        run(words, command, {output: name}, name, status=0)  # so it is the command's own
         os.link(name, link)
         for source in inputs_of(command):
-            for spelling in (name.absolute(), link):
-                assert "is an input" in run(words, command, {source: name, output: spelling}, spelling)
-        assert name.read_text() == "old"
-        run(words, command, {output: name}, name, status=0)
+            for value, spelling in ((name, name.absolute()), (name, link), (f"{name}:a name", name)):
+                line = {source: value, output: spelling}
+                assert "is an input" in run((*words, "--force"), command, line, spelling, text="newer")
         assert name.read_text() == "new"
 
 
 @every_command
 def test_no_fixed_name_in_an_output_folder_replaces_an_input(words, command, run):
     fixed = Path("out/fixed")
-    write_text(fixed, "old")
-    stores = STORES.get(command.name, {})
-    for output in filter(is_folder, command.params):
-        for source in inputs_of(command):
-            if source.human_readable_name not in stores:
-                assert "is an input" in run(words, command, {source: fixed, output: "out"}, fixed)
-        assert fixed.read_text() == "old"
+    for output in (p for p in command.params if isinstance(p.type, OutputFolder)):
         run(words, command, {output: "out"}, fixed, status=0)
+        for source in inputs_of(command):
+            line = {source: fixed, output: "out"}
+            assert "is an input" in run((*words, "--force"), command, line, fixed, text="newer")
         assert fixed.read_text() == "new"
 
 
 @every_command
-def test_no_output_replaces_games_with_something_else(words, command, run):
-    for output in (p for p in command.params if isinstance(p.type, Output)):
-        name = Path(file_name(output, "theirs"))
+def test_a_file_that_is_not_the_commands_own_takes_force(words, command, run):
+    for number, output in enumerate(outputs_of(command)):
+        name = Path(file_name(output, f"theirs{number}"))
         name.write_text(GAME)
-        if name.suffix != ".pgn":
-            assert "holds games" in run(words, command, {output: name}, name)
-            assert name.read_text() == GAME
+        assert "--force" in run(words, command, {output: name}, name)
+        assert name.read_text() == GAME
+        run((*words, "--force"), command, {output: name}, name, status=0)
+        run(words, command, {output: name}, name, status=0, text="newer")
+        assert name.read_text() == "newer"
+        name.write_text("edited")
+        assert "has been changed" in run(words, command, {output: name}, name)
 
 
 @every_command
@@ -118,9 +117,9 @@ def test_no_output_replaces_a_file_in_a_folder_of_games(words, command, run):
     write_text("games/a.pgn", GAME)
     for source in (p for p in inputs_of(command) if "GAMES" in (p.human_readable_name, p.metavar)):
         for output in command.params:
-            if is_folder(output) or ".pgn" in getattr(output.type, "suffixes", ()):
+            if isinstance(output.type, OutputFolder) or ".pgn" in getattr(output.type, "suffixes", ()):
                 values = {source: "games", output: "games" if is_folder(output) else "games/a.pgn"}
-                assert "is an input" in run(words, command, values, "games/a.pgn")
+                assert "is an input" in run((*words, "--force"), command, values, "games/a.pgn")
     assert Path("games/a.pgn").read_text() == GAME
 
 

@@ -9,20 +9,15 @@ from pathlib import Path
 import click
 import pandas as pd
 import pytest
-from support import BENONI_FEN, games_in
+from support import everything, games_in
 
 import tabiya
 from tabiya.cli import main
-from tabiya.cli.contents import Contents, contents_of
 from tabiya.cli.outputs import Output, folder_option
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.files import check_replaceable, write_text
+from tabiya.files import write_text
 
 FIND = ("--pattern", "[bK=g8]")
-
-
-def everything():
-    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
 @pytest.fixture
@@ -88,16 +83,14 @@ def test_a_new_command_is_guarded_with_no_code_of_its_own(cli, monkeypatch):
     @click.option("--extra", type=Output())
     @folder_option("")
     def new(source, extra, folder):
-        check_replaceable(folder / "model")
         write_text(folder / "fixed.txt", "fixed")
         if extra:
             write_text(extra, "extra")
 
     monkeypatch.setattr(main, "commands", {"new": new})
-    write_text("out/model/weights", "weights")
-    assert "is an input" in cli("new", "out/model", "-o", "out", status=1).stderr
-    assert "two outputs" in cli("new", "x", "-o", "out", "--extra", "out/fixed.txt", status=1).stderr
     cli("new", "x", "-o", "out", "--extra", "out/other.txt")
+    assert "is an input" in cli("new", "out/fixed.txt", "-o", "out", status=1).stderr
+    assert "two outputs" in cli("new", "x", "-o", "out", "--extra", "out/fixed.txt", status=1).stderr
     assert [Path("out", name).read_text() for name in ("fixed.txt", "other.txt")] == ["fixed", "extra"]
 
 
@@ -120,29 +113,116 @@ def test_a_closed_pipe_loses_no_file(cli, folder):
 
 
 @pytest.mark.parametrize(
-    ("data", "contents"),
+    "line",
     [
-        ('[Event "x"]\r\n\r\n1. e4 *'.encode("utf-16"), Contents.GAMES),
-        (b"\xef\xbb\xbf1.d4 Nf6", Contents.GAMES),
-        (gzip.compress(b"1. e4", mtime=0), Contents.GAMES),
-        (b'{"games": [{"url": "u", "pgn": "1. e4"}]}', Contents.GAMES),
-        (b'id;"Moves"\n1;e2e4 e7e5', Contents.GAMES),
-        (b'[{"white":"A","black":"B","result":"1-0","moves":["e4","e5"]}]', Contents.GAMES),
-        (b'{"game": {"PGN": ["e4"]}}\n{"game": {"PGN": ["d4"]}}', Contents.GAMES),
-        (b'```json\n[{"uci": ["e2e4"]}]\n```', Contents.GAMES),
-        (b"white|AN\nA|e4 e5", Contents.GAMES),
-        (b'white,san\n"A,e4 e5\nB,d4 d5\n', Contents.GAMES),
-        (b'[{"rule": "lever", "moves": [31, 12]}]', Contents.OTHER),
-        (b"game,ply,FEN\n", Contents.POSITIONS),
-        (BENONI_FEN.encode(), Contents.POSITIONS),
-        (b'{\n "kind": "session",\n "format_version": 1, "moves": "e4"}', Contents.STORED),
-        (b"rule,moves\nlever,31\n", Contents.OTHER),
-        (b"<!doctype html>\n1. e4 e5", Contents.OTHER),
-        (b"% 1. e4\nrel(bK,[bkB]).", Contents.OTHER),
-        (b"/* After\n1. d4 Nf6 */\nrel(bK,[bkB]).", Contents.OTHER),
-        (b"", Contents.OTHER),
+        "mine b.pgn --where h.pl:wedge -o h.pl",
+        "mine b.pgn --against-where h.pl:wedge -o h.pl",
+        "lists suggest b.pgn --where h.pl:wedge -o h.pl",
+        "mine b.pgn --where c.json:king -o c.json",
+        "find b.pgn --pattern [bK=g8] -o b.pgn",
     ],
 )
-def test_games_are_known_whatever_the_name(tmp_path, data, contents):
-    (tmp_path / "file").write_bytes(data)
-    assert contents_of(tmp_path / "file") == contents
+def test_force_does_not_reach_an_input(cli, folder, line):
+    Path("h.pl").write_text("concept(wedge, P) :- at(P, wdp, d5).")
+    cli("mine", "b.pgn", "--no-names", "-o", "c.json")
+    before = everything()
+    assert "is an input" in cli(*line.split(), "--force", status=1).stderr
+    assert everything() == before
+
+
+def test_one_command_leaves_the_results_of_another(cli, folder):
+    cli("experiment", "new", "b.pgn", "--positions", 1, "-o", "club.json")
+    cli("mine", "b.pgn", "--no-names", "-o", "out/concepts.json", "-o", "page.html")
+    cli("atlas", SAMPLE_PATH, "-o", "book")
+    before = everything()
+    cli("learn", "b.pgn", "-o", "club.json", status=1)
+    cli("find", "b.pgn", *FIND, "-o", "book/games.pgn", status=1)
+    assert "(tabiya mine)" in cli("learn", "b.pgn", "-o", "out/concepts.json", status=1).stderr
+    assert everything() == before
+    cli("report", "out/concepts.json", "-o", "page.html")  # a page may be drawn again by any command
+
+
+def test_an_annotated_atlas_is_kept_and_force_spares_the_notes_beside_it(cli):
+    cli("atlas", SAMPLE_PATH, "-o", "book")
+    fresh = Path("book/games.pgn").read_text()
+    Path("book/games.pgn").write_text(fresh.replace(" 2. ", " { Mine } 2. ", 1))
+    Path("book/notes.txt").write_text("notes")
+    Path("book").rename("moved")
+    before = everything()
+    assert "games.pgn: has been changed" in cli("atlas", SAMPLE_PATH, "-o", "moved", status=1).stderr
+    assert everything() == before
+    cli("atlas", SAMPLE_PATH, "-o", "moved", "--force")
+    assert [Path("moved", name).read_text() for name in ("games.pgn", "notes.txt")] == [fresh, "notes"]
+
+
+def test_an_atlas_that_does_not_fit_on_the_disk_leaves_the_old_one_whole(cli):
+    resource = pytest.importorskip("resource")
+    cli("atlas", SAMPLE_PATH, "--limit", 200, "-o", "book")
+    before = everything()
+    room = (len(before[Path("book/atlas.html")]) + len(before[Path("book/atlas.json")])) // 2
+    ran = subprocess.run(
+        [sys.executable, "-m", "tabiya", "atlas", SAMPLE_PATH, "--limit", "220", "-o", "book"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert ran.returncode == 1 and "atlas.html: cannot be written" in ran.stderr
+    assert everything() == before
+
+
+def test_a_run_in_a_folder_of_yours_keeps_your_games_and_notes(cli, folder):
+    Path("study/model").mkdir(parents=True)
+    Path("study/model/notes.txt").write_text("notes")
+    Path("study/games.pgn").write_bytes(Path("b.pgn").read_bytes())
+    line = [
+        "belief",
+        "run",
+        "b.pgn",
+        "--text",
+        "moves",
+        "--layers",
+        "1",
+        "--width",
+        "32",
+        "--game-moves",
+        "3",
+        "--own-games",
+        "2",
+        "-o",
+        "study",
+    ]
+    before = everything()
+    assert "games.pgn" in cli(*line, "--steps", 2, status=1).stderr
+    assert everything() == before
+    Path("study/games.pgn").rename("study/mine.pgn")
+    for more in (["--steps", 2], ["--steps", 3], ["--steps", 4, "--force"]):
+        cli(*line, "--continued", 10, *more)
+        assert Path("study/model/notes.txt").read_text() == "notes"
+
+
+def test_participants_who_share_a_file_lose_no_answer(cli, folder):
+    cli("experiment", "new", "b.pgn", "--positions", 1, "-o", "club.json")
+    squares = [f"{file}{rank}" for file in "abcdefgh" for rank in "12345"]
+    runs = [
+        subprocess.Popen(
+            [sys.executable, "-m", "tabiya", "experiment", "run", "club.json", "--participant", name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        for name in "ABC"
+    ]
+    for run in runs:  # all have started before any asks
+        run.stdout.readline()
+    for run in runs:
+        run.stdin.write("".join(f"Q{square}\n" for square in squares).encode())
+        run.stdin.close()
+    for run in runs:
+        run.stdout.read()
+        run.wait()
+    trials = tabiya.JongmanExperiment.load("club.json").trials
+    assert [len(trials[name, 1].entries) for name in "ABC"] == [len(squares)] * 3
+    cli("experiment", "new", "b.pgn", "--positions", 2, "-o", "club.json", status=1)
+    cli("experiment", "new", "b.pgn", "--positions", 2, "-o", "club.json", "--force")
+    cli("experiment", "new", "b.pgn", "--positions", 3, "-o", "club.json")  # nobody has taken part in it
+    assert len(tabiya.JongmanExperiment.load("club.json").numbers) == 3

@@ -214,13 +214,19 @@ class JongmanExperiment:
         """
         with updating(path):
             try:
-                if Path(path).is_file() and Path(path).stat().st_size:
-                    with reading(path):
-                        self.merge(JongmanExperiment.load(path))
-            except InputError:
+                self._merge_results_in(path)
+            except InputError as error:
                 if not is_forced():
+                    error.cause += " Choose another name, or replace it with `force`."
                     raise
             write_json(path, envelope(KIND, VERSION, {}) | self._to_json())
+
+    def _merge_results_in(self, path: PathLike) -> None:
+        if Path(path).is_file() and Path(path).stat().st_size:
+            stored = JongmanExperiment.load(path)
+            if stored.ratings:
+                with reading(path):
+                    self.merge(stored)
 
     def _to_json(self) -> dict[str, Any]:
         return {

@@ -1,0 +1,193 @@
+"""Every command that writes is really run, and then meets a stranger's file at each path that it wrote."""
+
+import gzip
+import shlex
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from nets import write_net
+from support import commands_under, everything, needs_program, needs_prolog
+
+from tabiya.cli import main
+from tabiya.cli.outputs import Output, OutputFolder
+from tabiya.datasets.sample import SAMPLE_PATH
+
+NET = "--net nets/8x2-1.pb.gz"
+PROBED = f"g.pgn {NET} --pattern [wK=g1] --pattern [bR=e8] --positions 150 --no-cache -o out"
+TEAM = "--team nets/8x2-1.pb.gz nets/8x2-2.pb.gz --openings ends.fen"
+GPT = "--layers 1 --width 32 --steps 2"
+MOVES = f"--text moves {GPT} --game-moves 3 --own-games 4 --continued 20"
+REWARD = "--kind concepts --concepts c.json --limit 10"
+
+# The inputs that some commands need, each with the command that makes it.
+INPUTS = {
+    "c.json": "mine g.pgn --min-support 0.8 --no-names -o c.json",
+    "m.json": "learn g.pgn --limit 40 -o m.json",
+    "e.json": "experiment new g.pgn --tag Round=7 --positions 1 -o e.json",
+    "r.model": f"reward train g.pgn {REWARD} -o r.model",
+    "lm": f"belief run g.pgn {MOVES} -o lm",
+    "told": "belief narrate g.pgn --limit 20 -o told",
+}
+# Each line's last command is the one under test. Those before it prepare its folder.
+LINES = [
+    "demo -o out",
+    "import g.pgn -o out",
+    "nilpatterns g.pgn -o out.pl",
+    "mine g.pgn --min-support 0.8 --no-names -o out.json -o out.csv --report out.html",
+    "motifs learn g.pgn --tag Result=1-0 --limit 30 -o out.json -o out.pl",
+    "report c.json -o out.html",
+    "graph c.json -o out.gexf -o out.png",
+    "associations c.json g.pgn -o out.csv",
+    "find g.pgn --pattern [bK=g8] -o out.pgn -o out.csv",
+    "trend g.pgn --pattern [bK=g8] -o out.csv --plot out.png",
+    "atlas g.pgn -o out",
+    "learn g.pgn -o out.json",
+    "reconstruct m.json --test g.pgn --limit 60 -o out.csv --plot out.png",
+    "quiz m.json g.pgn --session out.json",
+    "experiment new g.pgn --positions 1 -o out.json",
+    "experiment merge e.json -o out.json",
+    "experiment report e.json --model m.json -o out.csv -o out.png --log log.csv",
+    "lists suggest g.pgn --limit 60 --lists paper --quick -o out.pl",
+    "rules query g.pgn --goal 'at(P, bK, g8)' -o out.csv",
+    "rules induce g.pgn --plan ...b5 --move 12 -o out.pl",
+    "rules export g.pgn --limit 5 -o out.pl",
+    f"probe run {PROBED}",
+    f"probe use {PROBED}",
+    f"probe export {PROBED}",
+    f"probe squares g.pgn {NET} --pattern [wB.attacks=bN] --positions 60 --layers block2 --no-cache -o out",
+    f"probe concepts g.pgn {NET} --top 1 --positions 150 --layers block2 --no-cache -o out",
+    f"probe discover g.pgn {NET} --factors 2 --positions 100 --no-cache -o out",
+    f"probe paper g.pgn {NET} --positions 100 --no-cache -o out",
+    f"probe patch {NET} --moves 'e4 e5' --near-moves 'e4 e6' -o out",
+    f"probe training {PROBED.replace(NET, '--checkpoints nets')}",
+    f"belief run g.pgn {MOVES} -o out",
+    "belief narrate g.pgn --limit 20 -o out",
+    f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}",
+    f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}; belief sample out --moves 5",
+    "belief narrate g.pgn --limit 20 -o out; belief map out --human",
+    "belief narrate g.pgn --limit 20 -o out; belief map out --human; belief navigate out",
+    "belief diff told told --human -o out",
+    "belief atlas g.pgn --model again=h.pgn --moves 15 -o out",
+    "belief play --net lm/model --games 2 --moves 2 -o out.pgn",
+    f"centaur play {TEAM} --manager random --games 2 -o out",
+    f"centaur train {TEAM} --minutes 0.01 --iterations 1 -o out.model",
+    f"centaur explain {TEAM} --games 6 -o out",
+    f"centaur rules {TEAM} --games 30 --disputes kept -o out.pl",
+    f"reward train g.pgn {REWARD} -o out.model",
+    "reward explain r.model h.pgn --positions 100 -o out",
+]
+# These take too long to run twice. The names of their files are enough, since each is refused before the work.
+SLOW = {
+    f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}; belief sample out --moves 5; "
+    "belief stats out": ["out/stats.png", "out/stats.json", "out/barely-trained.parquet"],
+    f"belief run g.pgn {GPT} -o out": [
+        "out/train.txt",
+        "out/model/config.json",
+        "out/map.html",
+        "out/routes.png",
+    ],
+    "belief steer g.pgn --net lm/model --plan O-O -o out.pgn": ["out.pgn"],
+    f"centaur run {TEAM} -o out": ["out/manager.model", "out/report.html", "out/concept-manager.pl"],
+    "reward compare r.model -o out": ["out/comparison.json", "out/comparison.png", "out/start.model"],
+}
+THEIRS = b'[White "Mine"]\n\n1. e4 {my notes} *\n'
+
+
+def run(line):
+    return CliRunner().invoke(main, shlex.split(line), input="Kg1\nquit\n", catch_exceptions=False)
+
+
+def succeed(line):
+    result = run(line)
+    assert result.exit_code == 0, result.output
+
+
+def name_of(line):
+    words = line.split("; ")[-1].split()
+    return " ".join(words[: 2 if hasattr(main.commands[words[0]], "commands") else 1])
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    games = gzip.decompress(SAMPLE_PATH.read_bytes()).decode().split("[Event ")[1:]
+    for name, part in (("g.pgn", games[:150]), ("h.pgn", games[150:300])):
+        (folder / name).write_text("".join(f"[Event {game}" for game in part))
+    (folder / "ends.fen").write_text(
+        "r3k3/pp6/8/8/8/8/PP6/R3K3 w - - 0 1\n4k2r/6pp/8/8/8/8/6PP/4K2R w - - 0 1\n"
+    )
+    (folder / "nets").mkdir()
+    for step in (1, 2):
+        write_net(folder / "nets" / f"8x2-{step}.pb.gz", seed=step)
+    return folder
+
+
+def prepare(line, inputs):
+    """Fill the working folder with what a line needs, and return its last command."""
+    with chdir(inputs):
+        for name, maker in INPUTS.items():
+            is_needed = any(
+                word.split("/")[0] == name for word in f"{line} {REWARD * ('reward' in line)}".split()
+            )
+            if is_needed and not Path(name).exists():
+                succeed(maker)
+    shutil.copytree(inputs, ".", dirs_exist_ok=True)
+    *before, last = line.split("; ")
+    for command in before:
+        succeed(command)
+    return last
+
+
+def assert_refused(line, path):
+    before = everything()
+    result = run(line)
+    assert result.exit_code == 1, f"{path} did not stop it"
+    assert everything() == before, f"it changed something before it came to {path}"
+
+
+def assert_each_is_kept(line, paths, tmp_path):
+    shutil.copytree(".", tmp_path / "clean")
+    for number, path in enumerate(paths):
+        with chdir(shutil.copytree(tmp_path / "clean", tmp_path / f"try{number}")):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(THEIRS)
+            assert_refused(line, path)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+def test_the_walk_has_every_command_that_writes():
+    writers = {
+        " ".join(words)
+        for words, command in commands_under(main)
+        if any(isinstance(p.type, Output | OutputFolder) or "--output" in p.opts for p in command.params)
+    }
+    assert writers == set(map(name_of, [*LINES, *SLOW]))
+
+
+@needs_prolog
+@needs_program("stockfish")
+@pytest.mark.parametrize("line", LINES, ids=name_of)
+def test_a_command_replaces_its_own_outputs_and_nothing_else(line, inputs, folder, tmp_path):
+    line, before = prepare(line, inputs), everything()
+    with chdir(shutil.copytree(".", tmp_path / "first")):
+        succeed(line)
+        written = sorted(everything().keys() - before.keys())
+        assert written
+        succeed(line)
+    if name_of(line) == "demo":  # it leaves these two alone, and goes on
+        written = [path for path in written if path.name not in ("benoni.pgn", "lists.pl")]
+    assert_each_is_kept(line, [path for path in written if path.name != "_lock"], tmp_path)
+
+
+@needs_program("stockfish")
+@pytest.mark.parametrize("line", SLOW, ids=name_of)
+def test_a_long_run_is_refused_before_its_work(line, inputs, folder, tmp_path):
+    assert_each_is_kept(prepare(line, inputs), map(Path, SLOW[line]), tmp_path)
