@@ -99,7 +99,9 @@ def _write_demo(out: Path, seed: int) -> Iterator[Written]:
     structures = atlas(games, seed=seed)
     contents = {
         "atlas.html": f"a book of {len(structures)} pawn structures and their plans: open it in a browser",
-        "games.pgn": "its model games, for a Lichess study",
+        "games.pgn": "its model games",
+        "study-white.pgn": "the same, for a Lichess study from White's side",
+        "study-black.pgn": "the same, from Black's side",
         "map.gexf": "its map, for Gephi",
         "atlas.json": "its figures",
     }

@@ -26,30 +26,30 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("forced", [False, True])
 @pytest.mark.parametrize("write", [Path.write_text, tabiya.write_text], ids=["a person's", "Tabiya's"])
-def test_games_are_not_replaced_by_what_was_mined_from_them(write, forced):
+def test_games_are_not_replaced_by_what_was_mined_from_them(write, forced, paper):
     write(Path("a.pgn"), gzip.decompress(SAMPLE_PATH.read_bytes()).decode())
     before = everything()
-    concepts = tabiya.mine(tabiya.read_games("a.pgn").positions(move=21), min_support=0.9)
+    concepts = tabiya.mine(tabiya.read_games("a.pgn").positions(move=21), paper, min_support=0.9)
     with pytest.raises(InputError, match="is an input"), tabiya.force(forced):
         concepts.save("a.pgn")
     assert everything() == before
 
 
 def test_a_list_file_that_was_read_is_written_back_only_on_purpose():
-    Path("l.pl").write_text("% mine\nrel(bK,[bkB]).")
+    Path("l.pl").write_text(text := "rel(bK,[bkB]).")
     lists = tabiya.read_lists("l.pl")
     with pytest.raises(InputError, match="is an input"), tabiya.force():
         lists.save("l.pl")
     with tabiya.updating("l.pl"):
         lists.save("l.pl")
-    assert "mine" not in Path("l.pl").read_text()
+    assert Path("l.pl").read_text() == lists.to_prolog() != text
     with pytest.raises(InputError, match="force"):  # it is still a person's work
         tabiya.write_text("l.pl", "")
 
 
-def test_a_notebook_may_save_a_result_look_at_it_and_save_it_again(sample):
+def test_a_notebook_may_save_a_result_look_at_it_and_save_it_again(sample, paper):
     for support in (0.9, 0.8):
-        mined = tabiya.mine(sample, min_support=support)
+        mined = tabiya.mine(sample, paper, min_support=support)
         mined.save("c.json")
         assert len(tabiya.read_concepts("c.json")) == len(mined)
     with pytest.raises(InputError, match="is an input"):

@@ -120,6 +120,6 @@ class _Tabiya(click.Group):
 def main() -> None:
     """Find the concepts in chess games, and test who has them.
 
-    GAMES is one or more PGN files (plain or compressed), folders, FEN or EPD lists, CSV files with a FEN
-    column, imported corpora, or - for standard input.
+    GAMES is one or more PGN files (plain or compressed), folders, FEN or EPD lists, tables (CSV, JSON,
+    Excel, Parquet or Arrow), imported corpora, or - for standard input.
     """

@@ -28,7 +28,7 @@ _against_filters = [
 @click.command()
 @click.option("--structures", type=click.IntRange(1, 1000), default=100, help="The most chapters to write.")
 @click.option("--min-games", type=COUNT, default=20, help="The fewest games that make a chapter.")
-@folder_option("Where to write atlas.html, atlas.json, map.gexf and games.pgn.")
+@folder_option("Where to write the book, its figures, its map and its model games.")
 @click.option("--plans-in-map", is_flag=True, help="Put the plans in map.gexf too.")
 @click.option("--scores", metavar="DIR", help="Show the networks' scores in a folder that probe wrote.")
 @click.option("--show", type=click.IntRange(min=0), default=15, help="How many structures to print.")

@@ -187,7 +187,7 @@ def concepts(
         ConceptSet(found.concepts.values(), provenance=labelled.positions.origin).save(paths[-1])
         if mined.atlas is not None:
             scores = atlas_scores(mined.atlas, folder)
-            page, _, graph, _ = write_atlas(mined.atlas, folder / "atlas", plans_in_map=True, scores=scores)
+            page, _, graph, *_ = write_atlas(mined.atlas, folder / "atlas", plans_in_map=True, scores=scores)
             paths += [page, graph]
     _show(found, as_json, show)
     wrote(*paths)

@@ -19,7 +19,7 @@ from typing import Any
 
 from tabiya.errors import InputError
 from tabiya.files.failures import PathLike
-from tabiya.files.ledger import LEDGER, Receipt, checksum, read_receipt
+from tabiya.files.ledger import Receipt, checksum, read_receipt
 from tabiya.files.locks import locked
 from tabiya.files.renames import finish_interrupted
 
@@ -160,8 +160,6 @@ def objection(path: PathLike, new: Receipt | None = None, *, resumed: bool = Fal
     A file that is ``resumed``, such as a checkpoint, is the job's to write back if it read it as that kind.
     """
     scope, target = _scope.get(), Path(path).resolve()
-    if LEDGER in target.parts:
-        return "is in the folder where Tabiya notes its outputs. Choose another place."
     finish_interrupted(target.parent)
     if target.is_dir():
         return "is a folder. Give the name of a file to write."

@@ -235,11 +235,13 @@ def test_the_map_leads_from_the_carlsbad_to_hanging_pawns(tmp_path, cli):
         ("Carlsbad structure", 120),
         ("Hanging pawns", 40),
     ]
-    assert {path.name for path in (tmp_path / "book").iterdir()} == {
+    assert {path.name for path in (tmp_path / "book").glob("[!.]*")} == {
         "atlas.html",
         "atlas.json",
         "map.gexf",
         "games.pgn",
+        "study-white.pgn",
+        "study-black.pgn",
     }
     assert cli("route", "book", "1", "hanging", "--json")["routes"][0]["games"] == [40]
 

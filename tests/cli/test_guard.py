@@ -74,7 +74,7 @@ def test_results_may_be_written_beside_the_games_and_written_again(cli, folder):
         len(games_in(Path("m.pgn").read_text())) == found["games"] == pd.read_csv("m.csv")["game"].nunique()
     )
     for total in (40, 60):
-        assert cli("import", "b.pgn", "-o", "corpus", "--json")["total"] == total
+        assert cli("import", "b.pgn", "-o", "corpus", "--keep-repeats", "--json")["total"] == total
 
 
 def test_a_new_command_is_guarded_with_no_code_of_its_own(cli, monkeypatch):
@@ -88,9 +88,10 @@ def test_a_new_command_is_guarded_with_no_code_of_its_own(cli, monkeypatch):
             write_text(extra, "extra")
 
     monkeypatch.setattr(main, "commands", {"new": new})
+    Path("mine.txt").write_text("mine")
     cli("new", "x", "-o", "out", "--extra", "out/other.txt")
     assert "is an input" in cli("new", "out/fixed.txt", "-o", "out", status=1).stderr
-    assert "two outputs" in cli("new", "x", "-o", "out", "--extra", "out/fixed.txt", status=1).stderr
+    assert "--force" in cli("new", "x", "-o", "out", "--extra", "mine.txt", status=1).stderr
     assert [Path("out", name).read_text() for name in ("fixed.txt", "other.txt")] == ["fixed", "extra"]
 
 

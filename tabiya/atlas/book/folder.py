@@ -11,7 +11,7 @@ from tabiya.files import PathLike, check_folder, together
 from tabiya.progress import task
 
 WRITER = "atlas"
-FILES = ("atlas.html", "games.pgn", "map.gexf", "atlas.json")
+FILES = ("atlas.html", "games.pgn", "map.gexf", "atlas.json", "study-white.pgn", "study-black.pgn")
 
 
 def check_atlas_folder(folder: PathLike) -> None:
@@ -22,16 +22,21 @@ def check_atlas_folder(folder: PathLike) -> None:
 def write_atlas(
     atlas: Atlas, folder: PathLike, *, plans_in_map: bool = False, scores: NetworkScores | None = None
 ) -> list[Path]:
-    """Write ``atlas.html``, ``games.pgn``, ``map.gexf`` and ``atlas.json``, and return their paths.
+    """Write an atlas's files, and return their paths in this order.
 
-    The folder is made if need be. ``plans_in_map`` adds a node for each plan to ``map.gexf``. Networks'
-    ``scores``, from ``atlas_scores``, go on the page and the map. All four files change, or none does. Raises
-    ``InputError`` if one cannot be written, or is not an earlier atlas's as it was left.
+    They are ``atlas.html``, ``games.pgn``, ``map.gexf``, ``atlas.json``, and the games again for a Lichess
+    study from each side, as ``study-white.pgn`` and ``study-black.pgn``. ``plans_in_map`` adds a node for
+    each plan to ``map.gexf``. Networks' ``scores``, from ``atlas_scores``, go on the page and the map.
+
+    All the files change, or none does. Raises ``InputError`` if one cannot be written, or is not an earlier
+    atlas's as it was left.
     """
-    book, study, gexf, record = paths = [Path(folder) / name for name in FILES]
+    book, games, gexf, record, white, black = paths = [Path(folder) / name for name in FILES]
     with together(folder, WRITER, FILES), task("Writing the book"):
         atlas.save(record)
         write_book(atlas, book, scores=scores)
-        write_study(atlas, study)
+        write_study(atlas, games)
+        write_study(atlas, white, side="white")
+        write_study(atlas, black, side="black")
         write_map(atlas, gexf, plans=plans_in_map, scores=scores)
     return paths

@@ -17,12 +17,19 @@ def study_of(book, tmp_path, **options):
     return games_in((tmp_path / "games.pgn").read_text("utf-8"))
 
 
-def test_the_folder_has_four_files_and_a_file_is_no_folder(book, tmp_path):
+def test_the_folder_has_six_files_and_a_file_is_no_folder(book, tmp_path):
     paths = write_atlas(book, tmp_path / "new" / "book")
-    assert {path.name for path in paths} == {"atlas.html", "atlas.json", "games.pgn", "map.gexf"}
-    assert sorted(paths) == sorted((tmp_path / "new" / "book").iterdir())
+    assert {path.name for path in paths} == {
+        "atlas.html",
+        "atlas.json",
+        "games.pgn",
+        "map.gexf",
+        "study-white.pgn",
+        "study-black.pgn",
+    }
+    assert sorted(paths) == sorted((tmp_path / "new" / "book").glob("[!.]*"))
     assert [structure.name for structure in read_atlas(paths[0].parent)] == [s.name for s in book]
-    with pytest.raises(tabiya.InputError, match="needs a folder"):
+    with pytest.raises(tabiya.InputError, match="name of a folder"):
         write_atlas(book, paths[0])
 
 
