@@ -137,6 +137,10 @@ def commands_under(group, words=()):
 
 
 def everything(folder="."):
-    """The bytes of each file under a folder, without Tabiya's ledger."""
-    paths = (path for path in Path(folder).rglob("*") if path.is_file() and ".tabiya" not in path.parts)
+    """The bytes of each file under a folder, without Tabiya's ledger and locks."""
+    paths = (
+        path
+        for path in Path(folder).rglob("*")
+        if path.is_file() and not {".tabiya", "_lock"} & {*path.parts}
+    )
     return {path: path.read_bytes() for path in paths}

@@ -41,7 +41,7 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.decoding import read_text
 from tabiya.errors import EmptySelectionError, InputError
-from tabiya.files import PathLike, together, write_text
+from tabiya.files import PathLike, check_folder, together, write_text
 from tabiya.progress import notice, task
 from tabiya.stats import mixed
 from tabiya.stored import Journal
@@ -131,11 +131,10 @@ class BeliefRun:
             "holdout": holdout,
             "seed": seed,
         }
+        split = Split(table.fingerprints[~is_held_out], table.fingerprints[is_held_out])
         with together(self.folder, WRITER):
             result = self._stages.run("narrate", job, work, lambda stored: NarrationResult(**stored))
             save_openings(self.folder / OPENINGS_FILE, openings)
-        split = Split(table.fingerprints[~is_held_out], table.fingerprints[is_held_out])
-        with together(self.folder, WRITER):  # once the stage's record is in place
             split.save(self.folder, self.record("narrate").stamp)
         return result
 
@@ -248,6 +247,7 @@ class BeliefRun:
         value of a column of ``moves()``. The other arguments and the errors are those of ``belief_map``.
         """
         check_numbers(min_count=min_count, seed=seed)
+        check_folder(self.folder, WRITER, map_names())
         tables = {} if human else {"model": self.moves()}
         tables["people"] = self.moves(human=True)
         tables["shuffled control"] = mapping.shuffled(tables["people" if human else "model"], seed)

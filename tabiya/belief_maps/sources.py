@@ -6,14 +6,14 @@ import pandas as pd
 
 from tabiya.belief_maps.difference import difference
 from tabiya.belief_maps.drawing import plot_difference
-from tabiya.belief_maps.map_files import save_maps
+from tabiya.belief_maps.map_files import map_names, save_maps
 from tabiya.belief_maps.mapping import belief_maps, summarise
 from tabiya.belief_maps.move_tables import move_table, read_move_table, regex_table
 from tabiya.belief_maps.results import MapSummary
 from tabiya.belief_maps.run import BeliefRun
 from tabiya.belief_maps.stages import WRITER
 from tabiya.decoding import read_text
-from tabiya.files import PathLike, together, write_csv
+from tabiya.files import PathLike, check_folder, together, write_csv
 
 
 def load_moves(source: PathLike, *, human: bool = False, regex: str | None = None) -> pd.DataFrame:
@@ -60,6 +60,7 @@ def compare_sources(
     seed: int = 0,
 ) -> pd.DataFrame:
     """The ``difference`` of two sources, written as difference.csv and .png, with their maps as both.html."""
+    check_folder(folder, WRITER, ["difference.csv", "difference.png", *map_names("both")])
     first_moves, second_moves = (load_moves(source, human=human, regex=regex) for source in (first, second))
     frame = difference(first_moves, second_moves)
     with together(folder, WRITER):

@@ -60,7 +60,7 @@ def _files_of(stage: str) -> list[str]:
     """Those that a stage writes, with a model's folder spelt out."""
     names = []
     for name in STAGE_FILES[stage]:
-        parts = (*_MODEL_FILES, CHECKSUMS_FILE, SEEN_FILE)
+        parts = (*_MODEL_FILES, "generation_config.json", "tokenizer_config.json", CHECKSUMS_FILE, SEEN_FILE)
         names += [f"{name}/{part}" for part in parts] if name in _MODELS else [name]
     return names
 
@@ -92,7 +92,7 @@ class Stages:
         """A stage's record, and its checksums if it has them."""
         if stage not in STAGE_FILES:
             raise InputError(f"`stage` must be one of {', '.join(STAGE_FILES)}, not '{clipped(stage)}'.")
-        path = self._path(stage)
+        path = latest(self._path(stage))
         if not path.exists() and self._path("learn").exists() and not self._path("narrate").exists():
             raise InputError(
                 "is a run of the text 'moves', whose stages are all in 'tabiya belief run'. "

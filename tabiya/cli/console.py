@@ -41,6 +41,8 @@ def in_flags(message: str) -> str:
 
     def flag(found: re.Match[str]) -> str:
         name, value = found[1], (found[2] or "True").strip("\"'")
+        if f"{name}={value}" in flags:
+            return flags[f"{name}={value}"]
         if name not in flags:
             return found[0]
         return flags[name] if value == "True" else f"{flags[name]} {value}"
@@ -55,6 +57,8 @@ def _flags_of(command: click.Command) -> dict[str, str]:
         for flag in option.opts:
             if flag.startswith("--"):
                 by_parameter[str(option.name)] = by_spelling[flag[2:].replace("-", "_")] = flag
+        for flag in option.secondary_opts:
+            by_parameter[f"{option.name}=False"] = flag
     for child in command.commands.values() if isinstance(command, click.Group) else ():
         for name, flag in _flags_of(child).items():
             if flag[2:].replace("-", "_") == name:

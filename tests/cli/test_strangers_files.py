@@ -16,7 +16,7 @@ from tabiya.cli.outputs import Output, OutputFolder
 from tabiya.datasets.sample import SAMPLE_PATH
 
 NET = "--net nets/8x2-1.pb.gz"
-PROBED = f"g.pgn {NET} --pattern [wK=g1] --pattern [bR=e8] --positions 150 --no-cache -o out"
+PROBED = f"g.pgn {NET} --pattern [wK=g1] --pattern [bkR=e8] --positions 150 --no-cache -o out"
 TEAM = "--team nets/8x2-1.pb.gz nets/8x2-2.pb.gz --openings ends.fen"
 GPT = "--layers 1 --width 32 --steps 2"
 MOVES = f"--text moves {GPT} --game-moves 3 --own-games 4 --continued 20"
@@ -33,14 +33,13 @@ INPUTS = {
 }
 # Each line's last command is the one under test. Those before it prepare its folder.
 LINES = [
-    "demo -o out",
     "import g.pgn -o out",
     "nilpatterns g.pgn -o out.pl",
     "mine g.pgn --min-support 0.8 --no-names -o out.json -o out.csv --report out.html",
-    "motifs learn g.pgn --tag Result=1-0 --limit 30 -o out.json -o out.pl",
+    "motifs learn g.pgn --tag Result=1-0 --limit 12 -o out.json -o out.pl",
     "report c.json -o out.html",
     "graph c.json -o out.gexf -o out.png",
-    "associations c.json g.pgn -o out.csv",
+    "associations g.pgn --concepts c.json -o out.csv",
     "find g.pgn --pattern [bK=g8] -o out.pgn -o out.csv",
     "trend g.pgn --pattern [bK=g8] -o out.csv --plot out.png",
     "atlas g.pgn -o out",
@@ -50,37 +49,38 @@ LINES = [
     "experiment new g.pgn --positions 1 -o out.json",
     "experiment merge e.json -o out.json",
     "experiment report e.json --model m.json -o out.csv -o out.png --log log.csv",
-    "lists suggest g.pgn --limit 60 --lists paper --quick -o out.pl",
+    "lists suggest g.pgn --limit 60 --lists paper --length 2 -o out.pl",
     "rules query g.pgn --goal 'at(P, bK, g8)' -o out.csv",
     "rules induce g.pgn --plan ...b5 --move 12 -o out.pl",
     "rules export g.pgn --limit 5 -o out.pl",
     f"probe run {PROBED}",
     f"probe use {PROBED}",
     f"probe export {PROBED}",
-    f"probe squares g.pgn {NET} --pattern [wB.attacks=bN] --positions 60 --layers block2 --no-cache -o out",
+    f"probe squares g.pgn {NET} --pattern [wAny.hanging=yes] --positions 150 --layers block2 --no-cache -o out",
     f"probe concepts g.pgn {NET} --top 1 --positions 150 --layers block2 --no-cache -o out",
     f"probe discover g.pgn {NET} --factors 2 --positions 100 --no-cache -o out",
-    f"probe paper g.pgn {NET} --positions 100 --no-cache -o out",
     f"probe patch {NET} --moves 'e4 e5' --near-moves 'e4 e6' -o out",
     f"probe training {PROBED.replace(NET, '--checkpoints nets')}",
     f"belief run g.pgn {MOVES} -o out",
     "belief narrate g.pgn --limit 20 -o out",
     f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}",
     f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}; belief sample out --moves 5",
-    "belief narrate g.pgn --limit 20 -o out; belief map out --human",
     "belief narrate g.pgn --limit 20 -o out; belief map out --human; belief navigate out",
-    "belief diff told told --human -o out",
-    "belief atlas g.pgn --model again=h.pgn --moves 15 -o out",
+    "belief atlas g.pgn h.pgn --model again=h.pgn --moves 15 -o out",
     "belief play --net lm/model --games 2 --moves 2 -o out.pgn",
     f"centaur play {TEAM} --manager random --games 2 -o out",
     f"centaur train {TEAM} --minutes 0.01 --iterations 1 -o out.model",
     f"centaur explain {TEAM} --games 6 -o out",
-    f"centaur rules {TEAM} --games 30 --disputes kept -o out.pl",
+    f"centaur rules {TEAM} --games 30 --concepts c.json --disputes kept -o out.pl",
     f"reward train g.pgn {REWARD} -o out.model",
     "reward explain r.model h.pgn --positions 100 -o out",
 ]
 # These take too long to run twice. The names of their files are enough, since each is refused before the work.
 SLOW = {
+    "demo -o out": ["out/concepts.json", "out/accuracy.png", "out/atlas/games.pgn"],
+    f"probe paper g.pgn {NET} -o out": ["out/results.csv", "out/results.json", "out/report.html"],
+    "belief narrate g.pgn --limit 20 -o out; belief map out --human": ["out/map.json", "out/map.html"],
+    "belief diff told told --human -o out": ["out/difference.csv", "out/both.gexf"],
     f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}; belief sample out --moves 5; "
     "belief stats out": ["out/stats.png", "out/stats.json", "out/barely-trained.parquet"],
     f"belief run g.pgn {GPT} -o out": [
@@ -114,7 +114,7 @@ def name_of(line):
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     games = gzip.decompress(SAMPLE_PATH.read_bytes()).decode().split("[Event ")[1:]
-    for name, part in (("g.pgn", games[:150]), ("h.pgn", games[150:300])):
+    for name, part in (("g.pgn", games[:150]), ("h.pgn", games[150:])):
         (folder / name).write_text("".join(f"[Event {game}" for game in part))
     (folder / "ends.fen").write_text(
         "r3k3/pp6/8/8/8/8/PP6/R3K3 w - - 0 1\n4k2r/6pp/8/8/8/8/6PP/4K2R w - - 0 1\n"
@@ -182,9 +182,7 @@ def test_a_command_replaces_its_own_outputs_and_nothing_else(line, inputs, folde
         written = sorted(everything().keys() - before.keys())
         assert written
         succeed(line)
-    if name_of(line) == "demo":  # it leaves these two alone, and goes on
-        written = [path for path in written if path.name not in ("benoni.pgn", "lists.pl")]
-    assert_each_is_kept(line, [path for path in written if path.name != "_lock"], tmp_path)
+    assert_each_is_kept(line, written, tmp_path)
 
 
 @needs_program("stockfish")

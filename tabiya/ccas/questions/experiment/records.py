@@ -12,7 +12,7 @@ import numpy as np
 
 from tabiya.ccas.questions import stored_fields
 from tabiya.ccas.questions.models import Model
-from tabiya.ccas.questions.quiz import Quiz, fact_to_json, rows_fit_to_hide
+from tabiya.ccas.questions.quiz import Quiz, fact_to_json, rows_fit_to_hide, unlearned
 from tabiya.ccas.questions.speech import Resolver, read_question, understood
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError, clipped
@@ -83,8 +83,7 @@ class JongmanExperiment:
         """
         if count < 1:
             raise InputError("`count` must be at least 1.")
-        for model in unseen_by:
-            positions = model.unseen(positions)
+        positions = unlearned(positions, unseen_by)
         rows = rows_fit_to_hide(positions) if len(positions) else np.zeros(0, int)
         rows = np.random.default_rng(seed).permutation(rows)
         for keys in (positions.game, positions.squares):
@@ -94,12 +93,7 @@ class JongmanExperiment:
                 f"only {len(rows):,} games have a position to hide, and {count:,} are needed. "
                 "Give more games, which no model has learned from, or ask for fewer positions."
             )
-        fingerprints = positions.games.fingerprints[positions.row]
-        hidden = [
-            Quiz.of(positions, row).to_json() | {"game": int(fingerprints[row])}
-            for row in rows[:count].tolist()
-        ]
-        return cls(hidden, seed)
+        return cls([Quiz.of(positions, row).to_json() for row in rows[:count].tolist()], seed)
 
     def __repr__(self) -> str:
         return f"<JongmanExperiment: {len(self.hidden)} positions, {len(self.ratings)} participants>"
@@ -268,6 +262,8 @@ class JongmanExperiment:
             )
             if participant not in experiment.ratings or number not in experiment.numbers:
                 raise ValueError("a trial has an unknown participant or position")
+            if (participant, number) in experiment.trials:
+                raise ValueError("a trial is listed twice")
             if trial["status"] not in (OPEN, FOUND, GAVE_UP):
                 raise ValueError(f"'status' must be '{OPEN}', '{FOUND}' or '{GAVE_UP}'")
             entries = map(_entry_from_json, stored_fields.list_of(dict, trial["entries"], "entries"))
@@ -276,6 +272,8 @@ class JongmanExperiment:
 
 
 def _entry_from_json(data: Mapping[str, Any]) -> Entry:
+    if data["counted"] is True and data["fact"] is None:
+        raise ValueError("a counted line has no question")
     if data["fact"] is not None:
         stored_fields.of_type(str, data["fact"]["ask"], "ask")
         stored_fields.of_type(bool, data["fact"]["answer"], "answer")
