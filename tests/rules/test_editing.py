@@ -75,7 +75,7 @@ def test_the_comments_of_a_removed_concept_describe_no_other():
     [
         tabiya.Pattern.parse("[bK=g8|h8] & [bgp=6] & [wQ!=-] & [wcp=3+4] & [e5=-]"),
         tabiya.Pattern.parse("[wN.on=c4] & [wN.attacks=bP]"),
-        tabiya.Motif("", (tabiya.Pattern.parse("[move.on=h7]"), tabiya.Pattern.parse("[wK=g1]"))),
+        tabiya.Motif("", (tabiya.Pattern.parse("[move.on=h7]"), tabiya.Pattern.parse("[wK=g1]")), "white"),
     ],
     ids=["board", "relations", "motif"],
 )
@@ -85,6 +85,12 @@ def test_only_a_description_that_nobody_has_touched_goes_with_its_concept(concep
     assert tabiya.without_concept(f"{mine}% Mine.\n{clause}", "house") == f"{mine}% Mine.\n"
     reworded = clause.replace("\n", " Not always!\n", 1)
     assert tabiya.without_concept(reworded, "house") == reworded.splitlines(keepends=True)[0]
+
+
+def test_a_motif_of_either_colour_goes_with_both_its_descriptions():
+    motif = tabiya.Motif("", (tabiya.Pattern.parse("[move.on=h7] & [move.piece=wB]"),))
+    text = f"% Mine.\n{tabiya.concept_clause('gift', motif)}"
+    assert tabiya.without_concept(text, "gift(black)") == "% Mine.\n"
 
 
 def test_lists_and_clauses_keep_their_lines():

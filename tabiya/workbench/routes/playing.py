@@ -36,7 +36,7 @@ def new_game(page: Page, text: str, game: str, seed: int) -> Reply:
     else:
         model = page.selection.model(lists)
     games = [version["value"] for name in ("guess", "quiz") for version in store.versions(name)]
-    in_use = {(kept.get("deal") or {}).get("model") for kept in games}
+    in_use = {kept["deal"]["model"] for kept in games if kept.get("deal")}
     return asdict(Deal(model=store.keep_model(model, in_use=in_use) if model else "", hidden=hidden))
 
 
