@@ -117,15 +117,20 @@ def test_agents_are_trained_again_only_if_the_opponents_file_has_changed(path, t
 
     monkeypatch.setattr("tabiya.rewards.comparing._train_agent", train)
     opponent = shutil.copy(path, tmp_path / "opponent.model")
-    settings = ComparisonSettings(opponents=(str(opponent),))
+    settings = ComparisonSettings(checks=1, opponents=(str(opponent),))
 
     def scores():
         found = tabiya.compare_rewards(path, tmp_path, plan=settings, arms=["sparse"], seeds=[0])
         return [row.score.mean for row in found["results"]]
 
     assert scores() == scores() == [0.1, 0.2]
-    RewardModel.fresh(1, 8).save(opponent)
+    with tabiya.force():
+        RewardModel.fresh(1, 8).save(opponent)
     assert scores() == [0.3, 0.4]
+    journal = tmp_path / "agents.jsonl"
+    journal.write_text(journal.read_text().replace(": 0.4}", ": 4}"))
+    with pytest.raises(tabiya.InputError, match=r"agents\.jsonl: is damaged"):
+        scores()
 
 
 def test_the_pool_takes_a_policy_only_past_the_gate_and_keeps_five(teacher, monkeypatch):

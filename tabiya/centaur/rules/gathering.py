@@ -133,7 +133,7 @@ def _load(path: PathLike, job: dict[str, Any]) -> Batches:
         if not (
             np.isin(judged.chosen, (0, 1)).all()
             and np.isin(judged.results, (0, 0.5, 1)).all()
-            and np.isfinite(leaves).all()
+            and not np.isinf(leaves).any()
             and sum(size for *_, size in data["batches"]) == len(disputes)
         ):
             raise ValueError("a choice, a result or a count is impossible")

@@ -243,7 +243,7 @@ def test_the_command_writes_rules_of_either_kind_that_play(cli, setup):
     learning.remove("--json")
     assert "that see the position only" in cli(*learning, "--position-only", "-o", "position.pl").output
     managers = ["--manager", "moves.pl", "--manager", "position.pl"]
-    rows = cli("centaur", "play", *team, *managers, "--games", 2, "-o", "out")["teams"][0]["rows"]
+    rows = cli("centaur", "play", *team, *managers, "--seen", "--games", 2, "-o", "out")["teams"][0]["rows"]
     assert [row["sees"] for row in rows] == ["position and moves", "position only"]
 
 
