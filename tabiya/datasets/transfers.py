@@ -12,7 +12,7 @@ import requests
 import urllib3
 
 from tabiya.errors import InputError, TabiyaError
-from tabiya.files import write_text
+from tabiya.files import remove, write_text
 from tabiya.progress import notice, task
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class Transfer:
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
-        self._note.unlink(missing_ok=True)
+        remove(self._note)
 
     def _received(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0
