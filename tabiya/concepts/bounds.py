@@ -1,6 +1,7 @@
 """What a stored figure can be. A field's type gives its bounds, and ``check_fields`` holds it to them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache
 from types import NoneType, UnionType
@@ -14,11 +15,18 @@ class Between:
     least: float
     most: float | str = math.inf
 
+    def allow(self, number: float, holder: Any) -> bool:
+        return (
+            self.least <= number <= (getattr(holder, self.most) if isinstance(self.most, str) else self.most)
+        )
+
 
 Count = Annotated[int, Between(0, 2**62)]
 Positive = Annotated[int, Between(1, 2**62)]
 Fraction = Annotated[float, Between(0, 1)]
 Ratio = Annotated[float, Between(0)]
+
+_Test = Callable[[Any, Any], bool]  # of a value, and the object that holds it
 
 
 @cache
@@ -30,40 +38,48 @@ def field_types(kind: type) -> dict[str, Any]:
 
 def check_fields(stored: Any) -> Any:
     """Return a dataclass that was read from a file. Raises ``ValueError`` for an impossible figure."""
-    for name, kind in field_types(type(stored)).items():
-        check_value(getattr(stored, name), kind, name, stored)
+    kind: type = type(stored)
+    for name, fits in _field_tests(kind).items():
+        if not fits(value := getattr(stored, name), stored):
+            raise ValueError(f"{name} cannot be {value!r}")
     return stored
 
 
-def check_value(value: Any, kind: Any, name: str, holder: Any = None) -> Any:
-    """Return a number, text or tuple of them if it is of this type. Values of other classes pass."""
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):
-        return (
-            value
-            if value is None and NoneType in arguments
-            else check_value(value, arguments[0], name, holder)
-        )
-    if origin is tuple:
-        kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
-        for item, part in zip(value, kinds, strict=True):
-            check_value(item, part, name, holder)
-        return value
-    if origin is Annotated and not isinstance(arguments[1], Between):  # a narrower type
-        return check_value(value, arguments[1], name)
-    if origin is Annotated:
-        least, most = arguments[1].least, arguments[1].most
-        check_value(value, arguments[0], name)
-        fits = least <= value <= (getattr(holder, most) if isinstance(most, str) else most)
-    elif origin is Literal:
-        fits = value in arguments
-    elif kind is float:
-        fits = type(value) in (int, float) and math.isfinite(value)
-    else:
-        fits = kind not in (int, str, bool) or type(value) is kind
-    if not fits:
+def check_value(value: Any, kind: Any, name: str) -> Any:
+    """Return the value. Raises ``ValueError`` unless it is of this type, and within its bounds."""
+    if not _test_of(kind)(value, None):
         raise ValueError(f"{name} cannot be {value!r}")
     return value
+
+
+@cache
+def _field_tests(kind: type) -> dict[str, _Test]:
+    return {name: _test_of(hint) for name, hint in field_types(kind).items()}
+
+
+@cache
+def _test_of(kind: Any) -> _Test:
+    """The test for numbers, text and tuples of them. Values of any other class pass."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        options = list(map(_test_of, arguments))
+        return lambda value, holder: any(fits(value, holder) for fits in options)
+    if origin is tuple and arguments[-1] is ...:
+        each = _test_of(arguments[0])
+        return lambda value, holder: all(each(item, holder) for item in value)
+    if origin is tuple:
+        parts = list(map(_test_of, arguments))
+        return lambda value, holder: all(fits(item, holder) for fits, item in zip(parts, value, strict=True))
+    if origin is Annotated and isinstance(bounds := arguments[1], Between):
+        is_number = _test_of(arguments[0])
+        return lambda value, holder: is_number(value, holder) and bounds.allow(value, holder)
+    if origin is Annotated:  # with a narrower type
+        return _test_of(arguments[1])
+    if origin is Literal:
+        return lambda value, _: value in arguments
+    if kind is float:
+        return lambda value, _: type(value) in (int, float) and math.isfinite(value)
+    return lambda value, _: kind not in (int, str, bool, NoneType) or type(value) is kind
 
 
 def check_share(share: float, part: int, whole: int, name: str) -> None:
