@@ -12,12 +12,14 @@ import safetensors.numpy
 
 from tabiya.stored import CHECKSUM, write_weights
 
-DATA_ARRAYS = ("labels", "outlooks", "results", "step")  # floats that were not learned
+DATA_ARRAYS = ("at_random", "labels", "outlooks", "results", "step")  # floats that were not learned
 NEVER_NEGATIVE = ("covariance", "exp_avg_sq", "vectors")
 VIEWS, VIEW_BYTES = (".html", ".png", ".gexf"), 600
 
 
 def _fixed(name, dtype, shape):
+    if name == "seen":  # the earliest outlines lack these fingerprints
+        return np.arange(shape[0], dtype=dtype)
     numbers = 0.1 * np.sin(np.arange(np.prod(shape)) ** 2 % 997 + sum(name.encode()))
     numbers = abs(numbers) if name.endswith(NEVER_NEGATIVE) else numbers
     return (numbers + name.endswith(("running_var", "norm.weight", ".1.weight"))).astype(dtype).reshape(shape)

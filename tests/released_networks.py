@@ -316,6 +316,7 @@ def read_rewards():
         "weights": reward.to_frame()[["pattern", "weight", "low", "high"]].to_numpy(),
         "rewards": reward(tabiya.Boards.of(positions)),
         "seen": reward.seen,
+        "counts": reward.counts and {name: x.sum(-1) for name, x in reward.counts.arrays().items()},
         "baseline": reward.frequency_rule.bonuses.ravel()[::999],
         "made": dict(reward.provenance),
         "explanation": _unread("explained/explanation.json", "reward-explanation"),

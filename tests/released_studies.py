@@ -7,6 +7,7 @@ import gzip
 import json
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -22,6 +23,8 @@ from tabiya import Pattern
 from tabiya.cli import main
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.datasets.sample import SAMPLE_PATH
+from tabiya.probes.report import write_report
+from tabiya.probes.results import read_sections
 
 ATLAS_COMMAND = ("atlas", SAMPLE_PATH, "--limit", 120, "--structures", 3, "--min-games", 10, "-o", "book")
 
@@ -113,12 +116,18 @@ def store_concepts():
     tabiya.mine_against(late, early, lists, min_support=0.5).save("against.json")
 
 
+def _definition(concept):
+    """The file holds only the id of a concept from the library, whose words may change."""
+    data = tabiya.with_defaults(concept).bare().to_json()
+    return {"kind": data["kind"]} if data.get("file") == "library" else data
+
+
 def _concept_figures(path):
     concepts, positions = tabiya.read_concepts(path), _positions()
     shown = "count support lift lists evidence contrast games score next_moves examples known_as".split()  # noqa: SIM905
     return {
         "concepts": [
-            {"id": one.id, "json": tabiya.with_defaults(one).bare().to_json()}
+            {"id": one.id, "json": _definition(one)}
             | {name: getattr(one, name) for name in shown if hasattr(one, name)}
             for one in concepts
         ],
@@ -254,3 +263,28 @@ def read_workbench():
     drafts = _drafts()
     drafts.keep("draft", "0", {"text": "a late request for a version that was replaced"})
     return {"versions": drafts.versions("draft"), "notices": drafts.notices}
+
+
+def read_probe_report():
+    sections = read_sections("probes")
+    write_report(sections, Path("again"))
+    return {"sections": sections, "reported": "Kg1" in Path("again/report.html").read_text("utf-8")}
+
+
+def read_narration():
+    run = tabiya.BeliefRun("run")
+    moves = run.moves(human=True)
+    return [run.record("narrate").figures, len(moves), moves.iloc[3].to_dict()]
+
+
+def store_unfinished_import():
+    games = keep_sample(3, 24)
+    stop = mock.patch("tabiya.datasets.importing._Import._commit", side_effect=KeyboardInterrupt)
+    with stop, suppress(KeyboardInterrupt):
+        tabiya.import_games(games, "corpus")
+
+
+def read_unfinished_import():
+    command("import", "games.pgn", "-o", "corpus")
+    positions = tabiya.read_games("corpus").positions(ply=24)
+    return [positions.fen(row) for row in range(len(positions))]

@@ -93,6 +93,7 @@ def read_models():
 SETS = {
     "models": (store_models, read_models),
     "corpus": (studies.store_corpus, studies.read_corpus),
+    "unfinished-import": (studies.store_unfinished_import, studies.read_unfinished_import),
     "concepts": (studies.store_concepts, studies.read_concepts),
     "names": (studies.store_names, studies.read_concepts),
     "atlas": (studies.store_atlas, studies.read_atlas),
@@ -108,12 +109,15 @@ SETS = {
     "checkpoints": (networks.store_checkpoints, networks.read_checkpoints),
     "manager-checkpoint": (networks.store_manager_checkpoint, networks.read_manager_checkpoint),
 }
+# Parts of `probes` and `belief`, in the older versions of their formats.
+READERS = {"probe-report": studies.read_probe_report, "narration": studies.read_narration}
+READERS |= {name: reader for name, (_, reader) in SETS.items()}
 
 
 def read(kept, scratch):
-    """What a kept set says today. The first two releases have only `models`, directly in their folders."""
+    """What a kept set says today. The first two releases have `models` directly in their folders."""
     with chdir(restore(kept, scratch)):
-        return plain(SETS["models" if kept.name.isdigit() else kept.name][1]())
+        return plain(READERS["models" if kept.name.isdigit() else kept.name]())
 
 
 def keep(target):

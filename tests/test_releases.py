@@ -50,8 +50,9 @@ def written_formats():
                 yield from (eval(source, names | {"name": section}) for section in SECTIONS)
 
 
-def test_every_format_that_is_written_has_a_kept_file():
-    written = set(written_formats())
+def test_every_version_of_every_format_has_a_kept_file():
+    written = {(kind, number) for kind, version in written_formats() for number in range(1, version + 1)}
+    written.remove(("reward-explanation", 1))  # nothing ever read it
     kept = {(data["kind"], data["format_version"]) for data in envelopes(RELEASED)}
     assert written - kept == set()
     assert {kind for kind, _ in kept} == {kind for kind, _ in written}
