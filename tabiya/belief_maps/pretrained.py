@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tabiya.errors import InputError, MissingDependencyError, clipped, require
 from tabiya.files import PathLike
@@ -80,7 +80,7 @@ def read_pretrained(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedToken
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             _check_plain(name, config)
             has_sdpa = getattr(MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None), "_supports_sdpa", False)
-            model, loading = AutoModelForCausalLM.from_pretrained(
+            loaded = AutoModelForCausalLM.from_pretrained(
                 name,
                 config=config,
                 use_safetensors=True,
@@ -100,6 +100,7 @@ def read_pretrained(name: PathLike) -> tuple["PreTrainedModel", "PreTrainedToken
             f"nor one that could be downloaded ({cause}).",
             path=name,
         ) from error
+    model, loading = cast("tuple[PreTrainedModel, dict[str, set[str]]]", loaded)
     if missing := sorted(loading["missing_keys"]):  # `transformers` would leave them random
         raise InputError(f"lacks {len(missing):,} of its weights, such as {clipped(missing[0])}.", path=name)
     _check_causal(model.eval(), name)

@@ -1,6 +1,8 @@
 """Sampling text from a model: at a temperature, with no truncation, filter or constraint."""
 
+import hashlib
 import itertools
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -67,6 +69,19 @@ def sample_texts(
     return [prompt + text for text in texts]
 
 
+def _checksum(texts: object) -> str:
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
+
+
+def _texts_of(entry: object) -> list[str] | None:
+    """A batch in the journal; None if it does not match its checksum. A bare list of texts has none."""
+    if isinstance(entry, list):
+        return entry
+    if isinstance(entry, dict) and entry.get("checksum") == _checksum(entry.get("texts")):
+        return entry["texts"]
+    return None
+
+
 def sample_moves(
     model: GPT2LMHeadModel,
     tokenizer: PreTrainedTokenizerBase,
@@ -79,7 +94,7 @@ def sample_moves(
 ) -> list[tuple[str, str]]:
     """Pairs of a prompt and a text, as many for each prompt, until they tell so many moves.
 
-    Each batch is added to the journal, and those that are there already are not sampled again.
+    Each batch is added to the journal, and those that are there whole are not sampled again.
     """
     usual_moves, largest_batch = (5_000, 48) if is_large(model) else (100_000, 256)
     wanted = moves or usual_moves
@@ -89,14 +104,14 @@ def sample_moves(
     count = 0
     with task("Sampling", wanted, "moves") as advance:
         for number, prompt in enumerate(itertools.cycle(prompts)):
-            if number < len(finished):
-                texts = finished[number]
-            else:
+            texts = _texts_of(finished[number]) if number < len(finished) else None
+            if texts is None:
                 batch_seed = int(mixed([number], seed)[0] >> 1)
                 texts = sample_texts(
                     model, tokenizer, prompt, batch_size, temperature=temperature, seed=batch_seed
                 )
-                journal.add(texts)
+            if number >= len(finished):
+                journal.add({"texts": texts, "checksum": _checksum(texts)})
             samples += [(prompt, text) for text in texts]
             found = sum(len(read_moves(text)[0]) for text in texts)
             count += found

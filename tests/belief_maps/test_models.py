@@ -70,9 +70,12 @@ def test_broken_sampling_resumes_to_the_same_table(trained, tmp_path, monkeypatc
     monkeypatch.setattr(sampling, "sample_texts", failing)
     with pytest.raises(KeyboardInterrupt):
         runs[1].sample(moves=100)
+    journal = runs[1].folder / "sampling.jsonl"
+    head, first, *rest = journal.read_text().splitlines(keepends=True)
+    journal.write_text("".join([head, first.replace(" from ", " form "), *rest]))
     runs[1].sample(moves=100)
     assert runs[0].moves().equals(runs[1].moves())
-    assert len(calls) % 8 == 1
+    assert len(calls) % 8 == 2  # the batch that was broken off, and the one that was altered
 
 
 def test_a_stage_with_a_missing_or_foreign_file_is_done_again(trained, tmp_path):

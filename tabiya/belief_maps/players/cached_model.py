@@ -65,7 +65,7 @@ def _cached_logits(
 
 def _plain_logits(model: PreTrainedModel, tokens: np.ndarray, mask: np.ndarray) -> torch.Tensor:
     """The logits after each row's marked tokens. Texts of one length go together, so none is padded."""
-    lengths, logits = mask.sum(1), {}
+    lengths, logits = mask.sum(1), dict[int, torch.Tensor]()
     for length in np.unique(lengths):
         rows = np.flatnonzero(lengths == length)
         texts = torch.from_numpy(tokens[rows][mask[rows]].reshape(len(rows), length))

@@ -80,7 +80,7 @@ def write_together(
     writer: Callable[[int, Draft], Writing[T]],
     *,
     temperature: float = 1,
-    primer: int | None = None,
+    primer: int = 0,
 ) -> list[T]:
     """Run ``writer`` on each prompt's number and draft, and give what each returns.
 

@@ -54,8 +54,9 @@ class Speller:
         self._lead_length = len(self._decode(self._lead_tokens))
         self._first_tokens = (self.end,) if is_own else self._added_before_lead()
         # What the model reads to predict the first token of all, where nothing else comes before that.
-        self.primer = next(filter(self._is_known, (tokenizer.bos_token_id, self.end)), None)
-        if self.primer is None and not self.start(notation.opening):
+        primers = list(filter(self._is_known, (tokenizer.bos_token_id, self.end)))
+        self.primer: int = primers[0] if primers else 0
+        if not primers and not self.start(notation.opening):
             raise InputError(
                 "the model has no token to begin with, and the text has no opening. Give a `text` that has "
                 "one, such as ';|{number}.{san}|{san}'."
