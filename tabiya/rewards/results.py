@@ -107,7 +107,8 @@ class TeacherContrast(Record):
     difference: Estimate  # the first rate less the second
     p: float
     q: float  # corrected over the concepts that the two share
-    distinct: bool  # q is below 0.05, and no larger contrast is about much the same moves
+    # q is below 0.05, random moves would differ less, and no larger contrast is about much the same moves
+    distinct: bool
 
 
 @dataclass(frozen=True, eq=False)

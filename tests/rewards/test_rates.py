@@ -70,6 +70,14 @@ def test_teachers_with_one_taste_do_not_differ(teachers, neutral, tmp_path):
     assert not any(contrast.distinct for contrast in found.contrasts)
 
 
+def test_a_difference_that_random_moves_show_too_is_not_put_down_to_the_teachers(teachers, neutral, tmp_path):
+    models = [teachers[name][0] for name in ("keen", "shy<i>")]
+    aimless = [replace(m, counts=replace(m.counts, at_random=m.counts.taken.sum(1))) for m in models]
+    contrasts = tabiya.explain_rewards(aimless, neutral, tmp_path, count=300).contrasts
+    assert min(contrast.q for contrast in contrasts) < 0.001
+    assert not any(contrast.distinct for contrast in contrasts)
+
+
 def test_the_page_shows_the_counted_rates(teachers, neutral, tmp_path, page):
     (keen, _), (shy, chances) = teachers["keen"], teachers["shy<i>"]
     tabiya.explain_rewards([replace(shy, name="shy<i>"), keen], neutral, tmp_path, count=300)

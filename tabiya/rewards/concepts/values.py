@@ -49,10 +49,15 @@ def _known_rates(model: ConceptReward) -> dict[Pattern, Rate]:
 
 
 def _least_size(contrast: TeacherContrast) -> float:
-    """The end of its interval that is nearer to no difference, in standard deviations of one choice."""
+    """How far its interval lies beyond both 0 and the difference that random moves would show.
+
+    It is in standard deviations of one choice, and is negative if the positions alone may explain it.
+    """
     low, high = contrast.difference.interval or (0, 0)
-    pooled = sum(contrast.rates) / 2
-    return float(max(low, -high) / max(pooled * (1 - pooled), 1e-9) ** 0.5)
+    at_random, pooled = contrast.random_rates[0] - contrast.random_rates[1], sum(contrast.rates) / 2
+    return float(
+        max(low - max(at_random, 0), min(at_random, 0) - high) / max(pooled * (1 - pooled), 1e-9) ** 0.5
+    )
 
 
 class ConceptValues:
@@ -125,7 +130,9 @@ class ConceptValues:
             )
         contrasts, shown = [], list[int]()
         for number, contrast in sorted(by_number.items(), key=lambda item: -_least_size(item[1])):
-            distinct = contrast.q < SIGNIFICANT and not alike[number, shown].any()
+            distinct = (
+                contrast.q < SIGNIFICANT and _least_size(contrast) > 0 and not alike[number, shown].any()
+            )
             if distinct:
                 shown.append(number)
             contrasts.append(replace(contrast, distinct=distinct))
