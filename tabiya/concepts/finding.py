@@ -251,7 +251,7 @@ def _search(search: Search, games: GameTable) -> Found:
     sought = [search.concepts, *([concept] for concept in search.concepts)]
     sides = tuple(scored_side(concepts, either_colour=len(swaps) > 1) for concepts in sought)
     scored = [
-        _outcome_counts(outcomes[new], *moments[:, new], side)
+        _outcome_counts(outcomes[new], moments[0, new], moments[1, new], side)
         for moments, side in zip([firsts.min(0), *firsts], sides, strict=True)
     ]
     return Found(

@@ -16,7 +16,7 @@ def hash_surnames(text: np.ndarray, offsets: np.ndarray, hashes: np.ndarray) -> 
     for name in range(len(hashes)):
         found, found_letters, word, letters = 0, 0, 0, 0
         for index in range(offsets[name], offsets[name + 1] + 1):
-            byte = np.int64(text[index]) if index < offsets[name + 1] else _COMMA
+            byte = int(text[index]) if index < offsets[name + 1] else _COMMA
             if 97 <= byte | 32 <= 122 or 48 <= byte <= 57 or byte == _HYPHEN or byte >= 128:
                 word, letters = (word ^ (byte | 32)) * 0x100000001B3, letters + 1
                 continue
