@@ -24,6 +24,8 @@ from tabiya.probes.causes.patching import board_after
 WITHOUT_TORCH = {
     *("demo", "fetch", "import", "nilpatterns", "mine", "motifs learn", "report", "graph", "associations"),
     *("find", "trend", "atlas", "route", "workbench"),
+    # A neural model needs torch to learn, and not to ask.
+    *("reconstruct", "quiz", "experiment new", "experiment run", "experiment merge", "experiment report"),
     *("lists check", "lists relations", "lists score", "lists suggest"),
     *("rules list", "rules check", "rules query", "rules explain", "rules induce", "rules export"),
     *("belief narrate", "belief map", "belief navigate", "belief diff", "belief atlas", "belief route"),
