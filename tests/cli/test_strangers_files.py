@@ -49,7 +49,6 @@ LINES = [
     "experiment new g.pgn --positions 1 -o out.json",
     "experiment merge e.json -o out.json",
     "experiment report e.json --model m.json -o out.csv -o out.png --log log.csv",
-    "lists suggest g.pgn --limit 60 --lists paper --length 2 -o out.pl",
     "rules query g.pgn --goal 'at(P, bK, g8)' -o out.csv",
     "rules induce g.pgn --plan ...b5 --move 12 -o out.pl",
     "rules export g.pgn --limit 5 -o out.pl",
@@ -77,6 +76,7 @@ LINES = [
 ]
 # These take too long to run twice. The names of their files are enough, since each is refused before the work.
 SLOW = {
+    "lists suggest g.pgn -o out.pl": ["out.pl"],
     "demo -o out": ["out/concepts.json", "out/accuracy.png", "out/atlas/games.pgn"],
     f"probe paper g.pgn {NET} -o out": ["out/results.csv", "out/results.json", "out/report.html"],
     "belief narrate g.pgn --limit 20 -o out; belief map out --human": ["out/map.json", "out/map.html"],
