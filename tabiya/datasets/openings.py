@@ -14,6 +14,8 @@ from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.openings_kernel import hash_positions
 from tabiya.datasets.table import GameTable
 
+Replay = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # as `GameTable.replay_data` gives
+
 CODES = [f"{letter}{number:02}" for letter in "ABCDE" for number in range(100)]
 OPENING_PLIES = 30  # no known position is sought after these
 GAMES_AT_ONCE = 20_000
@@ -38,7 +40,7 @@ def opening_lines() -> list[tuple[str, list[chess.Move]]]:
     return [(code, played(line)[0]) for code, lines in written.items() for line in lines]
 
 
-def _hashes(replay_data: tuple[np.ndarray, ...], rows: np.ndarray) -> np.ndarray:
+def _hashes(replay_data: Replay, rows: np.ndarray) -> np.ndarray:
     """An array (rows, positions from the start), with 0 past the end of a game."""
     hashes = np.zeros((len(rows), OPENING_PLIES + 1), np.int64)
     hash_positions(*replay_data, rows, np.empty(STATE_SIZE, np.int64), hashes)
