@@ -109,17 +109,14 @@ def test_only_a_score_that_survives_the_correction_is_called_clear(low, high, q_
 def test_only_an_earlier_atlass_games_are_replaced(book, tmp_path, cli):
     folder, mine = tmp_path / "book", '[White "Me"]\n\n1. e4 e5 *\n'
     write_atlas(book, folder)
-    _, study, _, record = write_atlas(book, folder)
-    ours = study.read_text("utf-8")
-    for text, has_record in ((mine, True), (ours + mine, True), (mine, False), (ours, False)):
+    study = write_atlas(book, folder)[1]
+    for text in (study.read_text("utf-8") + mine, mine):
         study.write_text(text, "utf-8")
-        if not has_record:
-            record.unlink(missing_ok=True)
-        with pytest.raises(tabiya.InputError, match="not an earlier atlas's"):
+        with pytest.raises(tabiya.InputError, match="has been changed"):
             write_atlas(book, folder)
-        assert (study.read_text("utf-8"), record.exists()) == (text, has_record)
+        assert study.read_text("utf-8") == text
     (tmp_path / "few.pgn").write_text(mine)  # too few for an atlas, which is found out later
-    assert "not an earlier atlas's" in cli("atlas", "few.pgn", "-o", folder, status=1).output
+    assert "has been changed" in cli("atlas", "few.pgn", "-o", folder, status=1).output
 
 
 @pytest.mark.parametrize("write", [write_book, write_map, write_study])
