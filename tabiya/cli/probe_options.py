@@ -50,7 +50,7 @@ target_options = options.together(
         "sources",
         multiple=True,
         metavar="WHAT",
-        help="basic, board, stockfish, library, a concept or rule file, or a table or workbook. May be repeated.",
+        help="basic, board, stockfish, library, a concept or rule file, or a table. May be repeated.",
     ),
     click.option("--pattern", "patterns", multiple=True, help="A pattern to probe for. May be repeated."),
     plan_options,

@@ -60,9 +60,7 @@ class Person:
         return sum(self.games_by_name.values())
 
     def __str__(self) -> str:
-        name = max(
-            self.games_by_name, key=lambda name: (_Name.parse(name).is_full, self.games_by_name[name])
-        )
+        name = max(self.games_by_name, key=lambda name: (_Name.parse(name).is_full, self.games_by_name[name]))
         return f'"{clipped(name)}" ({self.games:,} game{"s" * (self.games != 1)})'
 
 

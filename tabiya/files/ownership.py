@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tabiya.errors import InputError
 from tabiya.files.failures import PathLike
@@ -31,6 +31,11 @@ DRAWINGS = (".html", ".htm", ".png", ".svg", ".pdf", ".gexf", ".graphml")
 _REMEDY = "Choose another name or folder, or replace it with `force`."
 
 
+class Reading(NamedTuple):
+    holds: str | None  # as `note_read` was told
+    reader: str  # the writer that was at work
+
+
 @dataclass(frozen=True)
 class Scope:
     """The rule's circumstances at one point of a job. The last two fields are shared by the whole job."""
@@ -39,7 +44,7 @@ class Scope:
     is_forced: bool = False
     inputs: frozenset[Hashable] = frozenset()
     updated: frozenset[Path] = frozenset()
-    read: dict[Hashable, str | None] = field(default_factory=dict)  # with what each was read as
+    read: dict[Hashable, Reading] = field(default_factory=dict)
     written: set[Hashable] = field(default_factory=set)
 
 
@@ -127,7 +132,7 @@ def note_read(path: PathLike, holds: str | None = None) -> None:
     """
     with suppress(OSError, ValueError):  # opening the file will say what is wrong
         finish_interrupted(Path(path).resolve().parent)
-        _scope.get().read[_version(path)] = holds
+        _scope.get().read[_version(path)] = Reading(holds, _scope.get().writer)
 
 
 def receipt_for(target: Path, new: Path, holds: str | None) -> Receipt | None:
@@ -168,7 +173,9 @@ def objection(path: PathLike, new: Receipt | None = None, *, resumed: bool = Fal
 
     version, status = _version(target), target.stat()
     is_updated = target in scope.updated
-    is_resumed = resumed and version in scope.read and (new is None or new.holds == scope.read[version])
+    is_resumed = (
+        resumed and new is not None and version in scope.read and new.holds == scope.read[version].holds
+    )
     old = read_receipt(target)
     if not is_updated and _is_input(scope, version, old, new, is_resumed):
         return "is an input of this job, and would be overwritten. Choose another name or folder."
@@ -196,8 +203,11 @@ def _is_input(
         return True
     if version not in scope.read or is_resumed:
         return False
-    if old is None or (new and old.holds != new.holds):
+    read_as = scope.read[version]
+    if new and new.holds != (None if read_as.holds == TEXT else read_as.holds):
         return True
-    # Looking at a result does not make it an input: a notebook's cell may be run again, and so may a stage.
-    is_own_folder = old.writer == scope.writer != PYTHON and scope.read[version] is not None
-    return not (version in scope.written or is_own_folder)
+    if version in scope.written:  # looking at a result does not make it an input: a notebook may run again
+        return False
+    # Nor is a run's own file an input, though one stage reads what another may write again.
+    is_the_runs = scope.writer != PYTHON and scope.writer in (read_as.reader, old and old.writer)
+    return read_as.holds is None or not is_the_runs

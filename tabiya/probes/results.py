@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tabiya.errors import InputError
-from tabiya.files import PathLike, check_folder, latest, together, write_csv
+from tabiya.files import PathLike, check_folder, latest, together, write_csv, written_by
 from tabiya.probes.fitted import write_probes
 from tabiya.probes.report import concept_card, write_report
 from tabiya.probes.rows import TargetRows, by_target
@@ -38,7 +38,8 @@ def check_section(folder: PathLike, name: str) -> None:
     """Raise ``InputError`` now if the files of a section of ``FILES`` would be refused later."""
     check_folder(folder, WRITER, FILES[name])
     if name in SECTIONS:
-        read_sections(folder)  # the report is made from them all
+        with written_by(WRITER):
+            read_sections(folder)  # the report is made from them all
 
 
 def writing_section(folder: PathLike, name: str) -> AbstractContextManager[None]:

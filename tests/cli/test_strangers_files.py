@@ -55,7 +55,7 @@ LINES = [
     f"probe run {PROBED}",
     f"probe use {PROBED}",
     f"probe export {PROBED}",
-    f"probe squares g.pgn {NET} --pattern [wAny.hanging=yes] --positions 150 --layers block2 --no-cache -o out",
+    f"probe squares g.pgn {NET} --pattern [wAny.hanging=yes] --positions 150 --no-cache -o out",
     f"probe concepts g.pgn {NET} --top 1 --positions 150 --layers block2 --no-cache -o out",
     f"probe discover g.pgn {NET} --factors 2 --positions 100 --no-cache -o out",
     f"probe patch {NET} --moves 'e4 e5' --near-moves 'e4 e6' -o out",
@@ -74,7 +74,7 @@ LINES = [
     f"reward train g.pgn {REWARD} -o out.model",
     "reward explain r.model h.pgn --positions 100 -o out",
 ]
-# These take too long to run twice. The names of their files are enough, since each is refused before the work.
+# These take too long to run twice. Their files' names are enough, since each is refused before the work.
 SLOW = {
     "lists suggest g.pgn -o out.pl": ["out.pl"],
     "demo -o out": ["out/concepts.json", "out/accuracy.png", "out/atlas/games.pgn"],

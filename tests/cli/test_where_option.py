@@ -11,14 +11,13 @@ import pytest
 from tabiya.cli import main
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.rewards.models import RewardModel
-from tests.cli.test_every_command import commands_under
-from tests.support import boards_of, needs_program
+from tests.support import boards_of, commands_under, needs_program
 
 KNIGHT, NOWHERE = "[c4=wN]", "[wK=a8] & [bK=a1]"
 TAKING_GAMES = [
     case
     for case in commands_under(main)
-    if any("GAMES" in (option.human_readable_name, option.metavar) for option in case.values[1].params)
+    if any("GAMES" in (option.human_readable_name, option.metavar) for option in case[1].params)
 ]
 # What a command needs besides GAMES and -o.
 NEEDS = {
