@@ -65,12 +65,14 @@ def fit_manager(
     values = values_of(data["outlooks"], data["chosen"], data["results"])  # (n, 2)
     advantages = values[:, 1] - values[:, 0]
     held_out = mixed(games, 0) / 2.0**64 < HOLDOUT
+    if not held_out.any():
+        held_out = np.isin(games, games[:1])
     if not advantages[~held_out].any():
         raise EmptySelectionError(
             "the members hardly ever disagree in a way that matters, so there is nothing to manage."
         )
     train_rows = np.flatnonzero(~held_out)
-    held_out_rows = np.flatnonzero(held_out) if held_out.any() else train_rows
+    held_out_rows = np.flatnonzero(held_out)
     validation_rows = rng.permutation(held_out_rows)[:MAX_VALIDATION_ROWS]
     gaps = abs(advantages)
     columns = advantages / gaps.mean(), _standardised(values.mean(1)), _standardised(gaps**0.5)

@@ -181,7 +181,8 @@ def play_starts(
         described = manager.describe(arena) | {"opponent": arena.describe()}
     if learned := manager.learned_openings & {opening_key(fen) for _, fen in starts}:
         notice(f"{manager.name} learned from {len(learned):,} of these openings, which gives it an edge.")
-        described["manager"] += " on learned openings"  # a match apart, so that no fair one counts its games
+        # A match apart, so that no fair one counts its games.
+        described["manager"] = f"{described['manager']} on learned openings"
     match = Match(json.loads(json.dumps({"kind": KIND, "format_version": VERSION, **described})), [])
     journal, done = None, {}
     with ExitStack() as stack:

@@ -104,7 +104,8 @@ def train_concept_reward(
     settings, start = settings or ConceptRewardSettings(), time.monotonic()
     seen = fingerprints_of(teacher.games, teacher.rows)
     if isinstance(concepts, ConceptReward):
-        concepts, seen = list(concepts.concepts), np.union1d(seen, concepts.seen)
+        seen = np.union1d(seen, concepts.seen)
+        concepts = list(concepts.concepts)
     patterns = None if concepts is None else _as_patterns(concepts)
     rng = np.random.default_rng(settings.seed)
     train_set, held_out = teacher.split(settings.holdout, settings.seed)
