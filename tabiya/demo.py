@@ -57,7 +57,7 @@ def _write_demo(out: Path, seed: int) -> Iterator[Written]:
         if not (out / name).is_file():
             write_bytes(out / name, data)
         if latest(out / name).read_bytes() != data:
-            notice(f"{out / name} has been changed, so it is left as it is.")
+            notice(f"{out / name} is not the sample as it is shipped, so it is left as it is.")
         else:
             yield Written(out / name, holds)
 

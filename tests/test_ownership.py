@@ -58,6 +58,21 @@ def test_a_notebook_may_save_a_result_look_at_it_and_save_it_again(sample, paper
         tabiya.read_concepts("c.json").save("c.json")
 
 
+def test_an_atlas_that_a_program_has_read_is_not_replaced_by_it(cli):
+    cli("atlas", SAMPLE_PATH, "--limit", 120, "-o", "book")
+    book = tabiya.read_atlas("book")
+    with pytest.raises(InputError, match="is an input"):
+        tabiya.write_atlas(book, "book")
+
+
+def test_a_run_may_do_again_a_stage_whose_files_it_has_read(cli):
+    cli("belief", "narrate", SAMPLE_PATH, "--limit", 5, "-o", "run")
+    run = tabiya.BeliefRun("run")
+    few = len(run.moves(human=True))
+    run.narrate(tabiya.read_games(SAMPLE_PATH, limit=10))
+    assert len(run.moves(human=True)) > few
+
+
 def test_a_read_only_file_takes_force_and_stays_read_only():
     files.write_text("a.txt", "old")
     Path("a.txt").chmod(0o444)
@@ -122,10 +137,19 @@ def test_a_kill_at_any_rename_mixes_nothing_and_the_next_reader_finishes_the_cha
     write_folder("old")
     assert subprocess.run([sys.executable, "-c", KILLED, str(step), *NAMES], check=False).returncode == 9
     assert not {"old", "new"} <= set(texts())
-    for name in NAMES:
-        files.note_read(Path("out", name), files.TEXT)
+    with files.job("a reader"):
+        for name in NAMES:
+            files.note_read(Path("out", name), files.TEXT)
     assert everything("out") == {Path("out", name): b"new" for name in NAMES}
     write_folder("newer")
+
+
+def test_the_next_run_clears_what_a_killed_one_had_begun():
+    killed = KILLED.replace('"new")', '"new")\n    os._exit(9)')
+    subprocess.run([sys.executable, "-c", killed, "0", *NAMES], check=False)
+    assert len(everything("out")) == len(NAMES) and texts() == [None] * len(NAMES)
+    write_folder("newer")
+    assert everything("out") == {Path("out", name): b"newer" for name in NAMES}
 
 
 def test_what_was_edited_after_a_kill_is_kept():
@@ -152,6 +176,16 @@ def test_a_folder_sheds_its_own_stale_files_and_no_others():
     with files.force():
         write_folder("new", NAMES[:2])
     assert sorted(path.name for path in everything("out")) == ["a.txt", "b.txt", "extra-2", "extra-3"]
+
+
+def test_an_update_keeps_what_an_editor_wrote_meanwhile():
+    with files.updating("a.txt"):
+        files.write_text("a.txt", "first")
+        files.write_text("a.txt", "second")
+        Path("a.txt").write_text("an editor's")
+        with pytest.raises(InputError, match="another program"):
+            files.write_text("a.txt", "third")
+    assert Path("a.txt").read_text() == "an editor's"
 
 
 def test_updates_take_turns():

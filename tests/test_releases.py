@@ -14,6 +14,7 @@ from support import ROOT, needs_program, needs_prolog
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.probes.results import SECTIONS
 
+BUILT_IN_KINDS = set(CONCEPT_KINDS)  # before any test registers its own
 RELEASED = Path(__file__).with_name("released")
 NEEDS = {
     "names": [needs_prolog],
@@ -60,7 +61,7 @@ def test_every_version_of_every_format_has_a_kept_file():
 
 def test_every_kind_of_concept_is_in_a_kept_file():
     files = [data for data in envelopes(RELEASED) if data["kind"] == "concepts"]
-    assert {concept["kind"] for data in files for concept in data["concepts"]} >= set(CONCEPT_KINDS)
+    assert {concept["kind"] for data in files for concept in data["concepts"]} >= BUILT_IN_KINDS
 
 
 def test_a_loss_is_noticed_and_an_addition_is_not():

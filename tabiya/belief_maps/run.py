@@ -41,7 +41,7 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.decoding import read_text
 from tabiya.errors import EmptySelectionError, InputError
-from tabiya.files import PathLike, check_folder, together, write_text
+from tabiya.files import PathLike, check_folder, together, write_text, written_by
 from tabiya.progress import notice, task
 from tabiya.stats import mixed
 from tabiya.stored import Journal
@@ -71,10 +71,12 @@ class BeliefRun:
     def _stages(self) -> Stages:
         return Stages(self.folder)
 
+    @written_by(WRITER)
     def record(self, stage: str) -> StageRecord:
         """What narrate, train, sample or stats stored when it last finished; ``InputError`` if it has not."""
         return self._stages.read(stage)[0]
 
+    @written_by(WRITER)
     def moves(self, *, human: bool = False) -> pd.DataFrame:
         """The model's moves, or the people's: prompt, text, colour, piece, from, to, number and promotion."""
         stage, name = ("narrate", "human.parquet") if human else ("sample", "moves.parquet")
@@ -139,6 +141,7 @@ class BeliefRun:
         return result
 
     @former_arguments(recipe="settings")
+    @written_by(WRITER)
     def train(self, settings: LanguageModelSettings | None = None) -> TrainingResult:
         """Write model/, a Hugging Face folder, with the weights that did best on the held-out games."""
         chosen = settings or LanguageModelSettings()
@@ -162,6 +165,7 @@ class BeliefRun:
         job = asdict(chosen) | {"after": stamp, "base_weights": weights_checksum(chosen.base)}
         return self._stages.run("train", job, work, lambda stored: TrainingResult(**stored), base=chosen.base)
 
+    @written_by(WRITER)
     def sample(
         self, *, moves: int | None = None, prompts: Sequence[str] = (), temperature: float = 1, seed: int = 0
     ) -> SamplingResult:
@@ -196,6 +200,7 @@ class BeliefRun:
 
         return self._stages.run("sample", job, work, lambda stored: SamplingResult(**stored))
 
+    @written_by(WRITER)
     def stats(self, *, continued: int | None = None, seed: int = 0) -> StatsResult:
         """Compare the sampled moves with those of the held-out games, and draw stats.png.
 
@@ -231,6 +236,7 @@ class BeliefRun:
         job = {"after": sampling.stamp, "continued": continued, "seed": seed}
         return self._stages.run("stats", job, work, StatsResult.from_json)
 
+    @written_by(WRITER)
     def map(
         self,
         *,
@@ -271,6 +277,7 @@ class BeliefRun:
             maps=summaries,
         )
 
+    @written_by(WRITER)
     def navigate(self, journeys: Sequence[tuple[str, str]] = ()) -> NavigationResult:
         """Both routes between each pair of nodes of the first map, drawn in routes.png.
 
@@ -282,8 +289,7 @@ class BeliefRun:
         journeys = journeys or [pair for pair in DIAGONALS if set(pair) <= set(graph)]
         by_journey = [navigation.both_routes(graph, origin, target) for origin, target in journeys]
         if by_journey:
-            with together(self.folder, WRITER):
-                drawing.plot_routes(graph, by_journey, self.folder / "routes.png")
+            drawing.plot_routes(graph, by_journey, self.folder / "routes.png")
         return NavigationResult([route for routes in by_journey for route in routes])
 
     def run_all(

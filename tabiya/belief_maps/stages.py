@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from tabiya.belief_maps.model_folders import CHECKSUMS_FILE, SEEN_FILE, damaged_file
 from tabiya.belief_maps.results import Result, StageRecord
 from tabiya.errors import InputError, clipped
-from tabiya.files import PathLike, check_folder, checksum, latest, protecting, together
+from tabiya.files import PathLike, check_folder, checksum, is_forced, latest, protecting, together, written_by
 from tabiya.progress import notice
 from tabiya.stored import envelope, read_json, reading, write_json
 
@@ -88,6 +88,7 @@ class Stages:
             )
         return record
 
+    @written_by(WRITER)
     def read(self, stage: str) -> tuple[StageRecord, dict[str, str | None] | None]:
         """A stage's record, and its checksums if it has them."""
         if stage not in STAGE_FILES:
@@ -136,6 +137,7 @@ class Stages:
         """Raise ``InputError`` now if a later stage would find someone else's file in its place."""
         names = list(more)
         for stage in stages:
+            self._check_text(stage)
             checksums = self.read(stage)[1] if self._path(stage).exists() else {}
             if not all(self._is_intact(name, checksums) for name in STAGE_FILES[stage]):
                 names += _files_of(stage)
@@ -160,11 +162,24 @@ class Stages:
                 notice(f"The stage '{stage}' is already done with these settings.")
                 with reading(self._path(stage)):
                     return load(self.read(stage)[0].figures)
+            self._check_text(stage)
             check_folder(self.folder, WRITER, _files_of(stage))
             figures = work().to_json()
             stamp = hashlib.sha256(json.dumps([job, figures]).encode()).hexdigest()[:16]
             self._write(stage, StageRecord(dict(job), figures, stamp))
         return load(figures)
+
+    def _check_text(self, stage: str) -> None:
+        """Runs of both texts keep a model under one name, and neither may replace the other's."""
+        other = {"train": "learn", "learn": "train"}.get(stage)
+        if not other or not self._path(other).exists() or is_forced():
+            return
+        if self._is_intact("model", self.read(other)[1]):
+            raise InputError(
+                "was trained on another `text`, so it is left as it is. "
+                "Choose another folder, or replace it with `force`.",
+                path=self.folder / "model",
+            )
 
     def _path(self, stage: str) -> Path:
         return self.folder / f"{stage}.json"

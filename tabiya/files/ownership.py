@@ -21,7 +21,7 @@ from tabiya.errors import InputError
 from tabiya.files.failures import PathLike
 from tabiya.files.ledger import Receipt, checksum, read_receipt
 from tabiya.files.locks import locked
-from tabiya.files.renames import finish_interrupted
+from tabiya.files.renames import finish_interrupted, stamp
 
 PYTHON = "Python"
 TEXT = "text"  # what `note_read` is told of a text file that is neither games nor a stored file
@@ -43,7 +43,7 @@ class Scope:
     writer: str = PYTHON
     is_forced: bool = False
     inputs: frozenset[Hashable] = frozenset()
-    updated: frozenset[Path] = frozenset()
+    updated: dict[Path, list[object]] = field(default_factory=dict)  # each with the stamps that the job knows
     read: dict[Hashable, Reading] = field(default_factory=dict)
     written: set[Hashable] = field(default_factory=set)
 
@@ -77,7 +77,7 @@ def job(writer: str) -> Iterator[None]:
 
 @contextmanager
 def written_by(writer: str) -> Iterator[None]:
-    """Name the writer of the files in the block, whichever command or program is running."""
+    """Name the writer at work in the block, or in a function that this decorates, whoever runs it."""
     with _within(writer=writer):
         yield
 
@@ -115,12 +115,14 @@ def updating(path: PathLike, *, wait: bool = True) -> Iterator[None]:
     """Read a file and write it back inside the block, while other runs of Tabiya wait their turn.
 
     The file then counts as a person's work, which no later job replaces without ``force``. Raises
-    ``InputError`` if it is read-only, or, without ``wait``, if another run is updating it.
+    ``InputError`` if it is read-only or another program changes it meanwhile, or, without ``wait``, if
+    another run is updating it.
 
     >>> with tabiya.updating("lists.pl"):
     ...     tabiya.RelevanceLists.read("lists.pl").save("lists.pl")
     """
-    with locked(path, wait=wait), _within(updated=_scope.get().updated | {Path(path).resolve()}):
+    target = Path(path).resolve()
+    with locked(path, wait=wait), _within(updated={target: [stamp(target)]} | _scope.get().updated):
         check_replaceable(path)
         yield
 
@@ -142,6 +144,7 @@ def receipt_for(target: Path, new: Path, holds: str | None) -> Receipt | None:
 
 def note_written(path: Path) -> None:
     with suppress(OSError):
+        _scope.get().updated.get(path, []).append(stamp(path))
         _scope.get().written.add(_version(path))
 
 
@@ -176,17 +179,19 @@ def objection(path: PathLike, new: Receipt | None = None, *, resumed: bool = Fal
     is_resumed = (
         resumed and new is not None and version in scope.read and new.holds == scope.read[version].holds
     )
-    old = read_receipt(target)
-    if not is_updated and _is_input(scope, version, old, new, is_resumed):
-        return "is an input of this job, and would be overwritten. Choose another name or folder."
+    if not is_updated and _is_input(scope, version, new, is_resumed):
+        update = ", or read and write it inside `updating`" if scope.writer == PYTHON else ""
+        return f"is an input of this job, and would be overwritten. Choose another name or folder{update}."
     if scope.is_forced:
         return None
     if not status.st_mode & stat.S_IWUSR:
-        return f"is read-only. {_REMEDY}"
+        return "is read-only. Make it writable, or use a copy." if is_updated else f"is read-only. {_REMEDY}"
+    if is_updated and stamp(target) not in scope.updated[target]:
+        return "was changed by another program during this job, so it is left as it is. Run the job again."
     if is_updated or is_resumed or not status.st_size:
         return None
-    if old is None:
-        return f"is not known to be Tabiya's own output, so it is left as it is. {_REMEDY}"
+    if (old := read_receipt(target)) is None:
+        return f"may be someone's own work, so it is left as it is. {_REMEDY}"
     if old.checksum != checksum(target):
         return f"has been changed since Tabiya wrote it, so it is left as it is. {_REMEDY}"
     if old.writer != scope.writer and target.suffix.lower() not in DRAWINGS:
@@ -196,9 +201,7 @@ def objection(path: PathLike, new: Receipt | None = None, *, resumed: bool = Fal
     return None
 
 
-def _is_input(
-    scope: Scope, version: Hashable, old: Receipt | None, new: Receipt | None, is_resumed: bool
-) -> bool:
+def _is_input(scope: Scope, version: Hashable, new: Receipt | None, is_resumed: bool) -> bool:
     if version in scope.inputs:
         return True
     if version not in scope.read or is_resumed:
@@ -209,5 +212,4 @@ def _is_input(
     if version in scope.written:  # looking at a result does not make it an input: a notebook may run again
         return False
     # Nor is a run's own file an input, though one stage reads what another may write again.
-    is_the_runs = scope.writer != PYTHON and scope.writer in (read_as.reader, old and old.writer)
-    return read_as.holds is None or not is_the_runs
+    return read_as.holds is None or read_as.reader == PYTHON

@@ -33,8 +33,8 @@ class Change:
     receipt: Receipt | None
 
 
-def temporary_beside(target: Path) -> Path:
-    return target.with_name(f".{secrets.token_hex(6)}.tmp{target.suffix}")
+def temporary_beside(target: Path, mark: str = "") -> Path:
+    return target.with_name(f".{secrets.token_hex(6)}.tmp{mark}{target.suffix}")
 
 
 def replace_file(new: Path, target: Path) -> None:
@@ -88,7 +88,7 @@ def apply_all(changes: Sequence[Change]) -> None:
                 replace_file(source, destination)
         except BaseException as error:
             for source, destination in reversed(started):
-                if not source.exists():
+                if destination.exists() and not source.exists():
                     replace_file(destination, source)
             if isinstance(error, OSError):
                 raise write_failure(error, place) from error

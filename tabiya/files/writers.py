@@ -1,6 +1,7 @@
 """Writing a file, or a folder of them, whole or not at all."""
 
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -20,7 +21,7 @@ from tabiya.files.ownership import (
     receipt_for,
     written_by,
 )
-from tabiya.files.renames import Change, apply_all, apply_one, stamp, temporary_beside
+from tabiya.files.renames import Change, apply_all, apply_one, finish_interrupted, stamp, temporary_beside
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +34,17 @@ class _Batch:
     folder: Path
     changes: dict[Path, Change] = field(default_factory=dict)
     stamps: dict[Path, object] = field(default_factory=dict)  # of each target, when its change was allowed
+    swept: set[Path] = field(default_factory=set)
+
+    def temporary_for(self, target: Path) -> Path:
+        """One run at a time has the folder, so a temporary file with its mark was left by a killed one."""
+        mark = f"-{zlib.crc32(os.fsencode(self.folder.resolve())):08x}"
+        if target.parent not in self.swept:
+            self.swept.add(target.parent)
+            finish_interrupted(target.parent)
+            for left in target.parent.glob(f".*.tmp{mark}*"):
+                _discard(left)
+        return temporary_beside(target, mark)
 
 
 _batches: ContextVar[tuple[_Batch, ...]] = ContextVar("batches", default=())
@@ -114,7 +126,8 @@ def atomic_path(path: PathLike, *, holds: str | None = None, resumed: bool = Fal
         yield Path(path)
         return
     target = Path(path).resolve()
-    temporary, batch = temporary_beside(target), None if resumed else _batch_of(path)
+    batch = None if resumed else _batch_of(path)
+    temporary = batch.temporary_for(target) if batch else temporary_beside(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield temporary

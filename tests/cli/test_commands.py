@@ -35,7 +35,7 @@ def test_the_demo_says_what_it_wrote_and_keeps_an_edited_list(cli):
     Path("my demo").mkdir()
     Path("my demo/lists.pl").write_text("rel(wK,[]).")
     said = cli("demo", "-o", "my demo").stdout
-    assert all(path.name in said for path in Path("my demo").iterdir() if path.name != "lists.pl")
+    assert all(path.name in said for path in Path("my demo").glob("[!.]*") if path.name != "lists.pl")
     assert "100% exact" in said and Path("my demo/lists.pl").read_text() == "rel(wK,[])."
 
 

@@ -200,6 +200,9 @@ def test_a_run_in_a_folder_of_yours_keeps_your_games_and_notes(cli, folder):
     for more in (["--steps", 2], ["--steps", 3], ["--steps", 4, "--force"]):
         cli(*line, "--continued", 10, *more)
         assert Path("study/model/notes.txt").read_text() == "notes"
+    before = everything()
+    assert "another --text" in cli("belief", "run", "b.pgn", "-o", "study", status=1).stderr
+    assert everything() == before
 
 
 def test_participants_who_share_a_file_lose_no_answer(cli, folder):

@@ -26,7 +26,7 @@ REWARD = "--kind concepts --concepts c.json --limit 10"
 INPUTS = {
     "c.json": "mine g.pgn --min-support 0.8 --no-names -o c.json",
     "m.json": "learn g.pgn --limit 40 -o m.json",
-    "e.json": "experiment new g.pgn --tag Round=7 --positions 1 -o e.json",
+    "e.json": "experiment new h.pgn --positions 1 -o e.json",
     "r.model": f"reward train g.pgn {REWARD} -o r.model",
     "lm": f"belief run g.pgn {MOVES} -o lm",
     "told": "belief narrate g.pgn --limit 20 -o told",
@@ -36,7 +36,7 @@ LINES = [
     "import g.pgn -o out",
     "nilpatterns g.pgn -o out.pl",
     "mine g.pgn --min-support 0.8 --no-names -o out.json -o out.csv --report out.html",
-    "motifs learn g.pgn --tag Result=1-0 --limit 12 -o out.json -o out.pl",
+    "motifs learn g.pgn --tag Result=1-0 --limit 30 -o out.json -o out.pl",
     "report c.json -o out.html",
     "graph c.json -o out.gexf -o out.png",
     "associations g.pgn --concepts c.json -o out.csv",

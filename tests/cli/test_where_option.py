@@ -28,7 +28,7 @@ NEEDS = {
     "reconstruct": "model.json --test",
     "quiz": "model.json",
     "lists score": "paper",
-    "rules query": "--goal true",
+    "rules query": "--goal at(P,bK,g8)",
     "rules induce": "--target result",
     "probe": "--net NET",
     "probe patch": "--net NET --pattern [wK=g1]",
@@ -113,7 +113,8 @@ def test_plans_are_searched_associated_and_probed(cli, tiny_net):
 @needs_program("swipl")
 def test_a_bare_name_means_either_colour_and_the_library_is_listed_briefly(cli):
     Path("g.pgn").write_text(
-        "1. d4 d5 2. c4 e6 3. cxd5 exd5 4. Nc3 c6 *\n\n1. e4 c6 2. d4 d5 3. exd5 cxd5 4. c3 *\n\n1. e4 *\n"
+        "1. d4 d5 2. c4 e6 3. cxd5 exd5 4. Nc3 c6 5. Nf3 Nf6 6. Bg5 Be7 7. e3 O-O 8. Bd3 Re8 *\n\n"
+        "1. e4 c6 2. d4 d5 3. exd5 cxd5 4. c3 Nc6 5. Bd3 Nf6 6. Bf4 Bg4 7. Qb3 Qd7 8. Nd2 e6 *\n\n1. e4 *\n"
     )
     found = cli("find", "g.pgn", "--concept", "carlsbad", "--json")
     assert (found["games"], [concept["games"] for concept in found["concepts"]]) == (2, [1, 1])

@@ -64,7 +64,7 @@ def test_so_they_do_with_a_model_that_tracks_pieces():
     model = tabiya.learn(positions, "chunks")
     for board in HARD_BOARDS[:4]:
         assert_found(model, board)
-    assert tabiya.evaluate(model, positions[:5], simple=True).exact.all()
+    assert tabiya.evaluate(model, positions[:5], simple=True, unseen=False).exact.all()
 
 
 def test_words_and_pattern_agree_on_other_boards_too(models, sample):

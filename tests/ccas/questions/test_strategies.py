@@ -173,7 +173,7 @@ def test_a_person_can_take_an_answer_back(model):
 @pytest.mark.parametrize("strategy", [*STRATEGIES, *CUSTOM])
 def test_tracked_positions_are_reconstructed(random_file, strategy):
     positions = tabiya.read_games(random_file).positions(move=60, identity="tracked")
-    assert tabiya.evaluate(tabiya.learn(positions, strategy), positions).exact.all()
+    assert tabiya.evaluate(tabiya.learn(positions, strategy), positions, unseen=False).exact.all()
 
 
 def test_the_commands_take_a_strategy_that_was_added(cli):
