@@ -14,7 +14,7 @@ import numpy as np
 from tabiya.atlas.plans import ChessPlan
 from tabiya.atlas.skeletons import FIRST_PLY, LAST_PLY
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.bounds import Between, Count, Fraction, Positive, Ratio
+from tabiya.concepts.bounds import Between, Count, Fraction, Positive, Ratio, check_fields
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.concepts.stays import scanned_stays, standing
 from tabiya.datasets.filters import Plies
@@ -218,6 +218,7 @@ class NamedStructure(BaseConcept):
 
     pattern: Pattern
     title: str
+    player_side: Side | None = None  # in a player's atlas, the side of the diagram that is the player's
 
     @property
     def id(self) -> str:
@@ -228,7 +229,13 @@ class NamedStructure(BaseConcept):
         return self.title
 
     def bare(self) -> "NamedStructure":
-        return NamedStructure(pattern=self.pattern, title=self.title)
+        return NamedStructure(pattern=self.pattern, title=self.title, player_side=self.player_side)
+
+    def for_player(self, side: str) -> "NamedStructure":
+        """A chapter of a player's atlas, in games in which the player has this colour."""
+        if self.player_side in (None, side):
+            return self
+        return NamedStructure(pattern=self.pattern.mirrored(), title=self.title, player_side=side)
 
     def evaluate(self, positions: Positions) -> np.ndarray:
         return standing(lambda some: self.pattern.evaluate(some)[None], positions, (FIRST_PLY, LAST_PLY))[0]
@@ -242,14 +249,16 @@ class NamedStructure(BaseConcept):
     def mirrored(self) -> "NamedStructure":
         suffix = ", colours reversed"
         title = self.title.removesuffix(suffix) if self.title.endswith(suffix) else self.title + suffix
-        return NamedStructure(pattern=self.pattern.mirrored(), title=title)
+        return NamedStructure(pattern=self.pattern.mirrored(), title=title, player_side=self.player_side)
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": "structure", "id": self.id, "name": self.title, "pattern": str(self.pattern)}
+        data = {"kind": "structure", "id": self.id, "name": self.title, "pattern": str(self.pattern)}
+        return data | ({"player_side": self.player_side} if self.player_side else {})
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "NamedStructure":
-        return NamedStructure(pattern=Pattern.parse(data["pattern"]), title=str(data["name"]))
+        pattern, side = Pattern.parse(data["pattern"]), data.get("player_side")
+        return check_fields(NamedStructure(pattern=pattern, title=str(data["name"]), player_side=side))
 
     def describe(self) -> str:
         return self.pattern.describe()
@@ -294,7 +303,6 @@ class Structure(NamedStructure):
     score: (
         Score | None
     )  # White's, or in a player's atlas the player's, against what ratings and colour predict
-    player_side: Side | None  # in a player's atlas, the side of the diagram that is the player's
     fen: str  # a typical position
     plans: Plans
     setups: tuple[Setup, ...]

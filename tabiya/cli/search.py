@@ -1,5 +1,6 @@
 """``find`` and ``trend``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from tabiya.cli.selection import Selection, games_options
 if TYPE_CHECKING:
     from tabiya.concepts.evidence import Results
     from tabiya.concepts.protocol import Concept
+    from tabiya.datasets.games import Games
 
 MOST_CONCEPTS_SHOWN = 25
 
@@ -29,21 +31,30 @@ def _scored(results: "Results") -> str:
     )
 
 
-def _print_by_concept(each: list[tuple["Concept", "Results"]], show: int, who: str) -> None:
+def _for_player(results: "Results", games: "Games") -> "Results":
+    """White's results as those of the player, if the player always has one colour."""
+    if results.side != "White" or not games.player_side:
+        return results
+    player = str(games.filter.player)
+    return replace(results, side=player) if games.player_side == "white" else results.for_opponent(player)
+
+
+def _sought(concepts: list["Concept"], names: tuple[str, ...], games: "Games") -> tuple["Concept", ...]:
+    """The player's own of each concept. If the user named a colour, both colours' stay."""
+    from tabiya.datasets.where import for_side, of_side
+
+    if any("(" in name for name in names):
+        return tuple(for_side(concept, games.player_side) for concept in concepts)
+    return of_side(concepts, games.player_side)
+
+
+def _print_by_concept(each: list[tuple["Concept", "Results"]], show: int) -> None:
     """The commonest first. Of very many, only the first few."""
     ranked = sorted(each, key=lambda pair: -pair[1].total)
     shown = ranked[: max(show, MOST_CONCEPTS_SHOWN)]
     table(
         ["concept", ">games", "score", "for"],
-        (
-            (
-                concept.name,
-                f"{results.total:,}",
-                _scored(results),
-                who if results.side == "White" else results.side,
-            )
-            for concept, results in shown
-        ),
+        ((concept.name, f"{results.total:,}", _scored(results), results.side) for concept, results in shown),
     )
     if len(shown) < len(ranked):
         say(f"These are the {len(shown)} commonest of {len(ranked):,}. See more with --show.")
@@ -84,17 +95,15 @@ def find(
     from tabiya.concepts.finding import Search, find_to_files
     from tabiya.concepts.kinds import as_concepts
     from tabiya.datasets.filters import scorer
-    from tabiya.datasets.where import of_side
     from tabiya.jobs import open_runner
 
-    names_colours = any("(" in name for name in given["concept_names"])
+    names = given["concept_names"]
     concepts, mined = chosen_concepts(given)
     games = selection.games()
     who = scorer(games.origin)
-    if not names_colours:
-        concepts = list(of_side(concepts, games.player_side))
+    sought = _sought(concepts, names, games)
     search = Search(
-        concepts=as_concepts(concepts),
+        concepts=as_concepts(sought),
         plies=selection.plies(),
         identity=identity_for(identity, mined),
         **given,
@@ -102,7 +111,8 @@ def find(
     with open_runner(scheduler, workers=workers) as runner:
         found = find_to_files(games, search, output, runner, rows=show)
     matches = found.first(show)
-    each = list(zip(concepts, found.results_by_concept, strict=True))
+    each = list(zip(sought, found.results_by_concept, strict=True))
+    results = _for_player(found.results, games)
     if as_json:
         emit(
             {"games": found.games, "searched": found.searched, "positions": found.positions}
@@ -110,14 +120,15 @@ def find(
                 "repeats": found.repeats,
                 "scorer": who if found.results.side == "White" else found.results.side,
                 "results": results_to_json(found.results),
+                "player_results": results_to_json(results) if results.side == games.filter.player else None,
                 "baseline": results_to_json(found.baseline),
                 "matches": matches,
             }
             | {
                 "concepts": [
-                    {"id": concept.id, "name": concept.name, "games": results.total, "score": results.score}
-                    | {"score_for": results.side}
-                    for concept, results in each
+                    {"id": concept.id, "name": concept.name, "games": own.total, "score": own.score}
+                    | {"score_for": own.side}
+                    for concept, own in each
                 ]
             }
         )
@@ -128,15 +139,15 @@ def find(
             say(f"Without repeats, {found.results.total:,} of {once:,} match ({share}). Scores count these.")
         if found.results.score is not None and not selection.filters["result"]:
             if found.results.side == "White":
-                overall = percent(found.baseline.score)
-                say(f"{who} scores {_scored(found.results)}; in all the games, {overall}.")
+                overall = percent(_for_player(found.baseline, games).score)
+                say(f"{results.side} scores {_scored(results)}; in all the games, {overall}.")
             else:
                 say(f"{found.results.scorer} scores {_scored(found.results)}.")
         if both := found.results.both:
             say(f"In {both:,} of the games both sides have it at once. The score leaves them out.")
         if len(each) > 1:
             say()
-            _print_by_concept(each, show, who)
+            _print_by_concept([(concept, _for_player(own, games)) for concept, own in each], show)
         if matches:
             say()
             columns = [">game", ">ply", ">move", ">duration", "white", "black", "year", "result"]
@@ -174,19 +185,16 @@ def trend(
     """A concept's frequency and score by move number, year and rating."""
     from tabiya.concepts import trends
     from tabiya.concepts.finding import Timed
+    from tabiya.concepts.kinds import as_concepts
     from tabiya.files import write_csv
     from tabiya.jobs import open_runner
 
+    names = given["concept_names"]
     concepts, mined = chosen_concepts(given, top=top)
+    games, identity = selection.games(), identity_for(identity, mined)
     with open_runner(scheduler, workers=workers) as runner:
-        frame = trends.trend(
-            selection.games(),
-            concepts,
-            **selection.where,
-            **given,
-            identity=identity_for(identity, mined),
-            scheduler=runner,
-        )
+        sought = as_concepts(_sought(concepts, names, games))
+        frame = trends.trend_table(games, sought, selection.plies(), identity, runner, **given)
     for path in filter(None, (*output, plot)):
         if path.suffix.lower() == ".csv":
             write_csv(path, frame)
@@ -194,6 +202,7 @@ def trend(
             trends.plot_trend(frame, path)
     if as_json:
         emit({"trend": records(frame), "scorer": frame.attrs["scorer"]})
+    frame = trends.with_players_scores(frame)
     plans = {concept.name for concept in concepts if isinstance(concept, Timed)}
     for (name, axis), rows in () if as_json else frame.groupby(["concept", "by"], sort=False):
         if axis == "move":

@@ -8,8 +8,10 @@ import numpy as np
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.concepts.support import min_count
+from tabiya.datasets.filters import player_side
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.row_moves import check_moves
+from tabiya.datasets.where import for_player
 from tabiya.errors import InputError, LimitError
 
 if TYPE_CHECKING:
@@ -42,7 +44,8 @@ def association_rules(
         raise LimitError(
             f"these rules are limited to {MAX_CONCEPTS[max_antecedents]:,} concepts. Lower `top`."
         )
-    tests = [with_defaults(as_concept(concept)) for concept in concepts]
+    whose = player_side(positions.origin)
+    tests = [with_defaults(for_player(as_concept(concept), whose)) for concept in concepts]
     check_moves(tests, positions)
     table = pd.DataFrame({index: values > 0 for index, values in enumerate(evaluate_all(tests, positions))})
     share = (min_count(min_support, len(positions)) - 0.5) / len(positions)

@@ -58,6 +58,10 @@ class Results:
         finished = self.wins + self.draws + self.losses
         return (self.wins + self.draws / 2) / finished if finished else None
 
+    def for_opponent(self, side: str) -> "Results":
+        """The same games as the other side fared, under that side's name."""
+        return Results(self.losses, self.draws, self.wins, self.unfinished, self.both, side)
+
     @property
     def scorer(self) -> str:
         """``side``, to begin a sentence with."""

@@ -22,9 +22,10 @@ from tabiya.concepts.report import MAX_CARDS, Card, write_cards
 from tabiya.concepts.sides import rows_by_side
 from tabiya.concepts.tallies import draw_sample, for_its_side, gather_evidence
 from tabiya.datasets.attributes import check_identity
-from tabiya.datasets.filters import scorer
+from tabiya.datasets.filters import player_side, scorer
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_from_json, positions_of, positions_to_json
+from tabiya.datasets.where import for_player
 from tabiya.errors import EmptySelectionError
 from tabiya.files import PathLike, write_csv
 from tabiya.progress import notice
@@ -142,7 +143,8 @@ class ConceptSet(Sequence[C], Generic[C]):
         """Each concept with its count, results, next moves and examples in these positions. Names stay."""
         if not len(positions):
             raise EmptySelectionError("there is no position to work on.")
-        block, bare = Block(positions), list(map(as_concept, self))
+        block, whose = Block(positions), player_side(positions.origin)
+        bare = [for_player(as_concept(concept), whose) for concept in self]
         counts, evidence, baseline = gather_evidence(Itemsets.each_alone(bare), block)
         sample = draw_sample(block, SAMPLE)
         concepts = [

@@ -18,7 +18,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.reports import report_short_games
 from tabiya.datasets.row_moves import report_missing_moves
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.where import chosen_steps, for_side, marks_of
+from tabiya.datasets.where import chosen_steps, marks_of, of_side
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
@@ -121,20 +121,38 @@ def trend(
     ``score`` is White's in those games, and ``baseline_score`` in all of the row's. White may be a player
     whose games were turned: the frame's ``attrs["scorer"]`` says who. A concept of either colour is scored
     for the side that plays it first, against a baseline of one half. ``score_for`` tells which it is.
+    If the games are a player's, concepts mean the player's own, as in ``find``.
     """
+    chosen = of_side(as_concepts(concepts), games.player_side)
+    with open_runner(scheduler) as runner:
+        plies = Plies(move=move, ply=ply, turn=turn)
+        return trend_table(
+            games, chosen, plies, identity, runner, year_step=year_step, rating_step=rating_step
+        )
+
+
+def trend_table(
+    games: Games,
+    chosen: Sequence[Concept],
+    plies: Plies,
+    identity: str,
+    runner: Runner,
+    *,
+    year_step: int,
+    rating_step: int,
+) -> "pd.DataFrame":
+    """``trend``, for just these concepts."""
     import pandas as pd
 
     if min(year_step, rating_step) < 1:
         raise InputError("`year_step` and `rating_step` must be at least 1.")
-    chosen = [for_side(concept, games.player_side) for concept in as_concepts(concepts)]
-    games, plies = games.for_concepts(chosen, identity), Plies(move=move, ply=ply, turn=turn)
+    games = games.for_concepts(chosen, identity)
     job = partial(_count, chosen, plies, identity, {"move": 1, "year": year_step, "rating": rating_step})
     totals: _Counts = {}
     giving = 0
-    with open_runner(scheduler) as runner:
-        for searched, counts in games.map(job, runner, tags=False, plies=plies):
-            giving += searched
-            totals |= {key: totals.get(key, 0) + table for key, table in counts.items()}
+    for searched, counts in games.map(job, runner, tags=False, plies=plies):
+        giving += searched
+        totals |= {key: totals.get(key, 0) + table for key, table in counts.items()}
     report_short_games(games.report.distinct_games, giving, plies)
     report_missing_moves(chosen, games.report.bare, games.report.with_moves)
     keys = sorted(totals)
@@ -155,13 +173,26 @@ def trend(
     frame.loc[frame["score_for"] == PLAYER, "baseline_score"] = 0.5
     frame.attrs["note"] = turning_note(games.origin)
     frame.attrs["scorer"] = scorer(games.origin)
+    frame.attrs["black_player"] = games.filter.player if games.player_side == "black" else None
     return frame
+
+
+def with_players_scores(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The table of ``trend`` as it is shown: a player who always has Black gets the scores."""
+    if not (player := frame.attrs.get("black_player")):
+        return frame
+    shown, rows = frame.copy(), frame["score_for"] == WHITE
+    theirs = frame.loc[rows, ["score", "score_high", "score_low", "baseline_score"]].to_numpy()
+    shown.loc[rows, ["score", "score_low", "score_high", "baseline_score"]] = 1 - theirs
+    shown.attrs = frame.attrs | {"scorer": player, "black_player": None}
+    return shown
 
 
 def plot_trend(frame: "pd.DataFrame", path: PathLike) -> None:
     """Draw the table that ``trend`` returns. Points with fewer than ten games are left out."""
     from tabiya.views import plots
 
+    frame = with_players_scores(frame)
     axes = [name for name in AXES if (frame["by"] == name).any()]
     with plots.figure(path, rows=2, columns=len(axes), sharex="col") as panels:
         for (top, bottom), name in zip(panels.T, axes, strict=True):

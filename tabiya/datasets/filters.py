@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from tabiya.datasets.names import PlayerName, name_words, tag_words
 from tabiya.datasets.openings import eco_codes
-from tabiya.datasets.players import Namesakes, person_meant
+from tabiya.datasets.players import Namesakes
 from tabiya.datasets.speeds import SPEEDS, speed_of
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.datasets.tags import Tags, by_value, parse_result, spelling
@@ -168,8 +168,8 @@ class GameFilter:
     def _column_tests(self, columns: Mapping[str, Any], tally: Tally) -> Iterator[tuple[str, object, Any]]:
         if self.player is not None:
             sides = {side: self._is_player(columns[side]) for side in _SIDES}
-            names = [name for side in _SIDES for name in pc.filter(columns[side], sides[side]).to_pylist()]
-            tally.players = dict(Counter(names) + Counter(tally.players))
+            if self.spellings is None:
+                tally.players = dict(_games_by_name(self.player, columns) + Counter(tally.players))
             yield "player", self.player, pc.or_(sides["white"], sides["black"])
             if self.player_colour:
                 yield "player_colour", self.player_colour, sides[self.player_colour]
@@ -202,24 +202,42 @@ class GameFilter:
             yield "tag", text, _has_words(tags.get(name), value)
 
 
-def scorer(origin: Mapping[str, Any]) -> str:
-    """Whose score White's is, by the record of a selection: "White", "Carlsen" or "Carlsen's opponent"."""
+def player_side(origin: Mapping[str, Any]) -> str | None:
+    """By the record of a selection, the colour that the player has in every position, if there is one."""
     filters = origin.get("filters")
     if not isinstance(filters, Mapping) or filters.get("pool_colours"):
+        return None
+    side = filters.get("player_as") or filters.get("player_colour")
+    return side if side in _SIDES else None
+
+
+def scorer(origin: Mapping[str, Any]) -> str:
+    """Whose score White's is, by the record of a selection: "White", "Carlsen" or "Carlsen's opponent"."""
+    if (side := player_side(origin)) is None:
         return "White"
-    player, side = filters.get("player"), filters.get("player_as") or filters.get("player_colour")
-    return {"white": f"{player}", "black": f"{player}'s opponent"}.get(str(side), "White")
+    return str(origin["filters"].get("player")) + "'s opponent" * (side == "black")
 
 
-def _games_by_name(player: str, games: GameTable) -> dict[str, int]:
-    tally = Tally()
-    GameFilter(player=player).apply({side: games.column(side) for side in _SIDES}, len(games), tally)
-    return tally.players
+def _games_by_name(player: str, columns: Mapping[str, Any]) -> Counter[str]:
+    """For the names that bear on the player's."""
+    bears_on, (white, black) = PlayerName(player).bears_on, (columns[side] for side in _SIDES)
+    sides = white, pc.filter(black, pc.not_equal(white, black).fill_null(True))
+    return Counter(
+        name for side in sides for name in pc.filter(side, by_value(side, bears_on, pa.bool_())).to_pylist()
+    )
 
 
-def check_one_player(player: str, games: GameTable) -> None:
-    """Raise ``InputError`` if the name may mean several people in these games."""
-    Namesakes(player, Counter(_games_by_name(player, games))).spellings()
+def _namesakes(player: str, games: GameTable) -> Namesakes:
+    return Namesakes(player, _games_by_name(player, {side: games.column(side) for side in _SIDES}))
+
+
+def one_player(player: str, games: GameTable) -> GameFilter:
+    """The test for the person whom a name means. Raises ``InputError`` if it may mean several."""
+    namesakes = _namesakes(player, games)
+    keep = GameFilter(player=player, spellings=tuple(namesakes.spellings()))
+    if remark := namesakes.remark():
+        notice(remark)
+    return keep
 
 
 def has_the_move(player: str, games: GameTable, rows: np.ndarray, white_to_move: np.ndarray) -> np.ndarray:
@@ -228,8 +246,8 @@ def has_the_move(player: str, games: GameTable, rows: np.ndarray, white_to_move:
     In a game between two who match the name, it is the one whom the name means, or else either.
     """
     white, black = (GameFilter(player=player).has_colour(games, side) for side in _SIDES)
-    if (both := white & black).any() and (meant := person_meant(player, _games_by_name(player, games))[0]):
-        keep = GameFilter(player=player, spellings=tuple(meant.games_by_name))
+    if (both := white & black).any() and (meant := _namesakes(player, games).meant(player)):
+        keep = GameFilter(player=player, spellings=tuple(meant))
         sure_white, sure_black = (keep.has_colour(games, side) & both for side in _SIDES)
         white, black = white & (sure_white | ~sure_black), black & (sure_black | ~sure_white)
     return np.where(white_to_move, white[rows], black[rows])

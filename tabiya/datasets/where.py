@@ -159,9 +159,15 @@ def of_side(concepts: Sequence[T], side: str | None) -> tuple[T, ...]:
 
 
 def for_side(concept: T, side: str | None) -> T:
-    """A concept of either colour as that side plays it. Any other concept is as it is."""
+    """A concept of either colour, or a chapter of a player's atlas, as that side has it. Others stay."""
     forms = concept.by_side() if side and hasattr(concept, "by_side") else None
-    return forms[side == "black"] if forms else concept
+    return forms[side == "black"] if forms else for_player(concept, side)
+
+
+def for_player(concept: T, side: str | None) -> T:
+    """A chapter of a player's atlas, with the player's pawns in that colour. Other concepts stay."""
+    bare: Any = concept.bare() if hasattr(concept, "bare") else concept
+    return bare.for_player(side) if side and getattr(bare, "player_side", None) else concept
 
 
 def _differ_in_colour(concept: Test, other: Test) -> bool:

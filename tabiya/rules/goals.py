@@ -9,7 +9,7 @@ import numpy as np
 
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
-from tabiya.datasets.filters import check_one_player, has_the_move, scorer
+from tabiya.datasets.filters import one_player, scorer
 from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.row_moves import no_moves
@@ -76,8 +76,9 @@ def _player(positions: Positions, whose: str | None) -> tuple[str, np.ndarray]:
     if whose is None:
         names = np.where(positions.white_to_move, _column(positions, "white"), _column(positions, "black"))
         return "the player to move", names
-    check_one_player(whose, positions.games)
-    moves = has_the_move(whose, positions.games, positions.row, positions.white_to_move)
+    player = one_player(whose, positions.games)
+    white, black = (player.has_colour(positions.games, side)[positions.row] for side in ("white", "black"))
+    moves = np.where(positions.white_to_move, white, black)
     return f"whether {whose} is the player to move", np.where(moves, "yes", "no").astype(object)
 
 

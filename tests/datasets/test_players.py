@@ -1,6 +1,8 @@
 """Whom a name means, and whose side a concept is on."""
 
-from dataclasses import replace
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import chess
 import pytest
@@ -28,6 +30,28 @@ def write(path, games):
 
 def with_white(path, names):
     return write(path, [(name, "Other", WHITE_GIFT, "1-0") for name in names])
+
+
+@dataclass(frozen=True)
+class Gift(tabiya.BaseConcept):
+    """Listed once for each colour, as the library's concepts are."""
+
+    side: str
+
+    @property
+    def id(self):
+        return f"gift({self.side})"
+
+    name = id
+
+    def evaluate(self, positions):
+        return tabiya.Pattern.parse("[h7=wB]" if self.side == "white" else "[h2=bB]").evaluate(positions)
+
+    def mirrored(self):
+        return Gift("black" if self.side == "white" else "white")
+
+    def to_json(self):
+        return {"side": self.side}
 
 
 @pytest.fixture
@@ -121,6 +145,10 @@ def test_a_name_of_several_people_is_refused_with_their_names(cli, tmp_path):
         (["Stockfish 8", "Stockfish 15.1", "Stockfish dev-20240509"], "Stockfish", [0, 1, 2]),
         (["Stockfish 8", "Stockfish 1.8", "Stockfish dev-2025-8e3e"], "Stockfish 8", [0]),
         (["magnus", "magnus-fan"], "magnus", [0]),
+        (["Ivanov, Alexander", "Ivanov,AV USA", "Petrushin, Alexander I"], "Ivanov, Alexander", [0, 1]),
+        (["Smith, Adam", "Smith, John A"], "Adam Smith", [0]),
+        (["Garcia Gonzalez,G", "Garcia Martinez,G"], "Garcia Martinez, Gil", [1]),
+        (["Fedoseev,Vl3", "Fedoseev,A"], "Vladimir Fedoseev", [0]),
     ],
 )
 def test_one_persons_spellings_are_one_player(tmp_path, names, player, games):
@@ -151,6 +179,104 @@ def test_a_rare_namesake_is_named_and_left_out_also_across_the_board(tmp_path):
     with pytest.warns(tabiya.TabiyaWarning, match='and not "Carlsen,H"'):
         found = tabiya.find(games, tabiya.concepts_called("Bxh7+"))
     assert (found.games, found.searched) == (50, 51)
+
+
+@pytest.mark.parametrize(
+    ("player", "games", "left_out"),
+    [
+        ("Gurevich, Daniel", [0], '"Gurevich,D" (2 games)'),
+        ("Dmitry Gurevich", [1], '"Gurevich,D" (2 games)'),
+        ("Gurevich,D", [2, 3], '"Gurevich, Daniel" (1 game), "Gurevich, Dmitry" (1 game)'),
+        ("Li Chao", [4], '"Li Chao2" (1 game)'),
+    ],
+)
+def test_a_spelling_that_may_be_anothers_is_named_and_left_out(tmp_path, player, games, left_out):
+    names = ["Gurevich, Daniel", "Gurevich, Dmitry", "Gurevich,D", "Gurevich,D", "Li Chao", "Li Chao2"]
+    with pytest.warns(tabiya.TabiyaWarning, match=re.escape(f"and not {left_out}.")):
+        table = tabiya.read_games(with_white(tmp_path / "a.pgn", names), player=player).table()
+    assert table.ids.tolist() == games
+
+
+def check_the_list(path, surname):
+    """Each listed name gives the listed number of games, under spellings that no other name gives."""
+    with pytest.raises(tabiya.InputError, match="several players") as refusal:
+        tabiya.read_games(path, player=surname).table()
+    listed = dict(re.findall(r'"([^"]+)" \((\d+) game', str(refusal.value)))
+    spellings = Counter()
+    for name, count in listed.items():
+        games = tabiya.read_games(path, player=name)
+        assert len(games.table()) == int(count), name
+        spellings.update(games.report.spellings)
+    assert set(spellings.values()) == {1}
+    return listed
+
+
+def test_each_listed_name_gives_the_listed_games(tmp_path):
+    names = ["Li Shilong", "Li Chao2", "Li Chao2", "Li Chao", "Li,Di", "Li,Dan", "Li,D", "Li", "Peng,Li"]
+    listed = check_the_list(with_white(tmp_path / "a.pgn", names), "Li")
+    assert listed == {"Li Chao2": "2"} | dict.fromkeys(
+        ["Li Shilong", "Li Chao", "Li,Di", "Li,Dan", "Li,D"], "1"
+    )
+
+
+@needs_data
+def test_each_listed_name_gives_the_listed_games_among_masters(cli, tmp_path):
+    cli("import", DATA / "games" / "masters-01.pgn.zst", "-o", "masters")
+    surnames = ("Gurevich", "Li", "Ivanov", "Sokolov")
+    lists = {surname: check_the_list(tmp_path / "masters", surname) for surname in surnames}
+    assert (lists["Gurevich"]["Gurevich,Daniel"], lists["Li"]["Li Shilong"]) == ("25", "12")
+
+
+def test_a_player_with_black_gets_his_own_concepts_and_his_own_score(cli, gifts):
+    sought = (gifts, "--player", "Carlsen", "--player-colour", "black", "--plan", "...Bxh2+")
+    assert re.search(
+        r"Carlsen scores 100.0% .*\+1 =0 -0; in all the games, 50.0%", cli("find", *sought).stdout
+    )
+    assert cli("find", *sought, "--json")["player_results"]["wins"] == 1
+    assert re.search(r"Carlsen scores.*\n.*\n2000 +2 +50.0% +100.0% +50.0%", cli("trend", *sought).stdout)
+
+
+def test_a_trend_leaves_out_the_opponents_twin_of_a_concept(gifts):
+    twins = [Gift("white"), Gift("black")]
+    by_year = tabiya.trend(tabiya.read_games(gifts, player="Carlsen"), twins).query("by == 'year'")
+    assert by_year[["concept", "matching", "score"]].to_numpy().tolist() == [["gift(white)", 2, 1.0]]
+
+
+@pytest.mark.parametrize(
+    ("options", "games"),
+    [
+        ({}, [0, 1]),
+        ({"player_as": "black"}, [0, 1]),
+        ({"player_colour": "black"}, [0]),
+        ({"player_colour": "white"}, [1]),
+    ],
+)
+def test_a_chapter_of_a_players_atlas_means_the_players_side(tmp_path, options, games):
+    shuffle = " Nf3 Nf6 Ng1 Ng8" * 6
+    blacks, whites = "1. e4 c5" + shuffle, "1. c4 e5" + shuffle
+    played = [
+        ("Other", "Tal", blacks),
+        ("Tal", "Other", whites),
+        ("Tal", "Other", blacks),
+        ("Other", "Tal", whites),
+    ]
+    file = write(tmp_path / "a.pgn", [(*game, "1-0") for game in played])
+    stored = {"name": "With the Sicilian", "pattern": "[c5=bP] & [e4=wP]", "player_side": "black"}
+    chapter = tabiya.Structure.from_json(tabiya.Structure.from_json(stored).to_json())
+    tal = tabiya.read_games(file, player="Tal", **options)
+    assert tabiya.find(tal, chapter).to_frame()["game"].tolist() == games
+    assert tal.where(chapter).table().ids.tolist() == games
+    assert tabiya.ConceptSet([chapter]).measured(tal.positions(move=10))[0].count == len(games)
+
+
+@needs_data
+def test_every_chapter_of_a_players_atlas_finds_its_own_games(tmp_path):
+    games = tabiya.read_games(DATA / "games" / "carlsen.pgn.zst", player="Carlsen", limit=1_000)
+    book = tabiya.atlas(games, structures=8)
+    book.save(tmp_path / "atlas.json")
+    found = tabiya.find(games, list(tabiya.read_concepts(tmp_path / "atlas.json")))
+    assert {chapter.player_side for chapter in book} == {"white", "black"}
+    assert [results.total for results in found.results_by_concept] == [chapter.games for chapter in book]
 
 
 def test_a_namesake_who_comes_late_in_a_long_input_is_still_refused(tmp_path, monkeypatch):
