@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tabiya.datasets.filters import GameFilter
-from tabiya.datasets.table import SCHEMA, GameTable, Tally
+from tabiya.datasets.table import FIRST_LISTED, LISTED, SCHEMA, GameTable, Tally
 from tabiya.errors import InputError
 from tabiya.files import PathLike, note_read
 from tabiya.progress import notice
@@ -36,6 +36,8 @@ class CorpusPart:
             with Path(self.path).open("rb") as stream:
                 file = pq.ParquetFile(stream, page_checksum_verification=True)
                 arrow = file.read(names, use_threads=False).cast(pa.schema(map(SCHEMA.field, names)))
+                for name in (FIRST_LISTED, LISTED) if LISTED in file.schema_arrow.names else ():
+                    arrow = arrow.append_column(name, file.read([name], use_threads=False)[name])
             if arrow.num_rows != self.games:
                 raise ValueError(f"it has {arrow.num_rows} games, where the manifest has {self.games}")
             if any(len(fen.split()) != 6 for fen in arrow["fen"].drop_null().to_pylist()):

@@ -17,7 +17,13 @@ from tabiya.datasets.readers.streams import STDIN, check_encoding
 from tabiya.datasets.reports import NAMED_SKIPS as NAMED_SKIPS
 from tabiya.datasets.reports import ReadReport as ReadReport
 from tabiya.datasets.reports import report_repeats, report_short_games
-from tabiya.datasets.row_moves import needs_moves, report_missing_moves
+from tabiya.datasets.row_moves import (
+    DefaultPlies,
+    announce_default,
+    may_need_game,
+    needs_moves,
+    report_missing_moves,
+)
 from tabiya.datasets.shards import ShardSteps
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.datasets.where import Test, Where, chosen_steps, of_side, unmarked
@@ -94,8 +100,15 @@ class Games:
         return self if self.reader.rows else self._but(reader=replace(self.reader, needs_moves=True))
 
     def for_concepts(self, concepts: Iterable[Test], identity: str = "diagram") -> "Games":
-        """These games, ``with_moves`` if some concept looks at moves or pieces are tracked."""
-        return self.with_moves() if identity == "tracked" or any(map(needs_moves, concepts)) else self
+        """These games, ``with_moves`` if some concept looks at moves or pieces are tracked.
+
+        Otherwise only a table with a row for each half-move is read as games, so that a structure can stand.
+        """
+        concepts = list(concepts)
+        if identity == "tracked" or any(map(needs_moves, concepts)):
+            return self.with_moves()
+        joins = not self.reader.rows and any(map(may_need_game, concepts))
+        return self._but(reader=replace(self.reader, joins_plies=True)) if joins else self
 
     def for_condition(self) -> "Games":
         """These games, ``for_concepts`` of their own ``where``."""
@@ -171,20 +184,24 @@ class Games:
         ``move=21`` is the position after Black's 21st move; a range is ``"15-25"`` or ``(15, 25)``. Games
         that are too short are left out with a notice; ``EmptySelectionError`` is raised if all are.
         """
-        plies = Plies(move=move, ply=ply, turn=turn)
+        return self.positions_at(Plies(move=move, ply=ply, turn=turn), identity, scheduler)
+
+    def positions_at(self, plies: Plies, identity: str, scheduler: str | Runner | None = None) -> Positions:
+        """``positions``, for a choice that is made already."""
         with open_runner(scheduler) as runner:
             parts = list(self.map_positions(Positions.trimmed, plies, identity, runner))
         return replace(Positions.concat(parts), origin=self.origin | {"positions": plies.to_json()})
 
     def default_plies(self, plies: Plies) -> Plies:
-        """These plies, or move 21 if neither they nor ``where`` choose positions."""
-        return plies if self.condition else plies.or_default_move()
+        """These plies, or move 21 if neither they nor ``where`` choose positions: see ``DefaultPlies``."""
+        is_chosen = self.condition or not plies.is_open
+        return plies if is_chosen else DefaultPlies(**plies.or_default_move().to_json())
 
     def default_positions(self, plies: Plies, identity: str = "diagram") -> Positions:
         """The chosen positions; if none were chosen, those at move 21, with a notice."""
-        positions = self.positions(**self.default_plies(plies).to_json(), identity=identity)
-        if not (self.condition or positions.games.is_diagram.all()):
-            plies.announce_default()
+        positions = self.positions_at(self.default_plies(plies), identity)
+        if not self.condition:
+            announce_default(plies, positions.games)
         return positions
 
     def map_positions(
@@ -266,11 +283,12 @@ class Games:
             shards = islice(reader.shards(self.sources, advance), passed_over, None)
             left = None if self.limit is None else self.limit - self.report.distinct_games
             for tally, result in steps.results(function, runner, shards, namesakes, left):
-                self._account(tally)
+                self.report.account(tally, strict=self.strict)
                 yield tally, result
         if namesakes and (remark := namesakes.remark()):
             notice(remark)
-        self._check_moves()
+        for group in self.condition.groups if self.condition else ():
+            report_missing_moves(group, self.report.bare, self.report.with_moves)
         self.report.conclude(self.sources, self.reader.encoding)
         if plies is not None:
             self._tell_of_colours()
@@ -282,7 +300,7 @@ class Games:
         return ShardSteps(
             filter=self.filter,
             tags=tags or self.filter.needs_tags,
-            needs_moves=self.reader.needs_moves or self.reader.rows == "games",
+            reader=self.reader,
             seeks_repeats=not (self.keep_repeats or repeats == "kept" or distinct),
             marks_repeats=repeats == "marked",
             player_as=self.player_as,
@@ -290,23 +308,6 @@ class Games:
             condition=self.condition,
             plies=plies,
         )
-
-    def _check_moves(self) -> None:
-        for group in self.condition.groups if self.condition else ():
-            report_missing_moves(group, self.report.bare, self.report.with_moves)
-
-    def _account(self, tally: Tally) -> None:
-        if self.strict and tally.skipped:
-            first = tally.skipped[0]
-            cause = f"{first.reason} Without `strict`, this game is skipped."
-            raise InputError(cause, path=first.source, line=first.line)
-        if self.strict and (place := tally.first_remarks.get("shortened")):
-            raise InputError(
-                f"{place}: the game ends with an illegal king move. Without `strict`, it is read up to there."
-            )
-        for skipped in tally.skipped[: max(NAMED_SKIPS - self.report.skipped, 0)]:
-            notice(f"{skipped} Skipped.")
-        self.report.add(tally)
 
     def _tell_of_colours(self) -> None:
         keep, report = self.filter, self.report

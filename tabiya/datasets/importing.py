@@ -233,7 +233,7 @@ class _Import:
         with closing(SeenKeys()) as seen:
             for part in self.manifest["parts"] + self.parts:
                 stored = corpus.CorpusPart(str(self.folder / part["file"]), part["games"], part["bytes"], 0)
-                seen.new_rows(*_keyed(stored.load(GameFilter(), tags=False)[0]))
+                seen.add_distinct(*_keyed(stored.load(GameFilter())[0]))
             tallies: deque[Tally] = deque()
 
             def new_games() -> Iterator[GameTable]:

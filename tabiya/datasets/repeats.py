@@ -1,9 +1,19 @@
-"""Telling when two records are one game, and remembering the games that have been seen."""
+"""Telling when two records are one game, and remembering the games that have been seen.
+
+A record's key has a hash of what every copy of its game must share, and *details*, such as the day, which a
+copy may lack. Two records are one game if their hashes are equal and no detail that both know differs.
+
+A detail is 0 where it is unknown. Otherwise its upper half says in what form it was given, and its lower half
+is its value. Values in different forms, such as a time of day and a Unix time, are not compared.
+"""
 
 import os
+import re
 import tempfile
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import IO, Any
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -11,24 +21,36 @@ import pyarrow.compute as pc
 
 from tabiya.datasets.name_kernel import hash_surnames
 from tabiya.datasets.names import folded
+from tabiya.datasets.readers.columns import MISSING
 from tabiya.datasets.table import DRAWN, GameTable, hash_texts, text_runs
-from tabiya.datasets.tags import by_value, parse_date
+from tabiya.datasets.tags import Tags, by_value, parse_date
 from tabiya.errors import InputError
 from tabiya.stats import mixed
 
 REPEAT = "repeat"  # an extra column, where repeats are marked and not dropped
 SHORT_GAME = 20  # half-moves: the same two players may well repeat a game this short
 KNOWN_LINE = 60  # half-moves
-HELD_KEYS = 1 << 21  # in memory; more go to temporary files
-_DAY = 511  # the last nine bits of a key
+HELD_KEYS = 1 << 19  # in memory; more go to temporary files
+
+_YEAR, _DAY, _ROUND, _BOARD, _ADDRESS, _ID, _START, _END, _SITE, _WHITE_ELO, _BLACK_ELO, _LINE = range(12)
+KEY = np.dtype([("hash", np.int64), ("details", np.uint32, _LINE + 1)])
+# By detail, the tags or columns that may give it, the best first.
+_TAGS = {
+    _ADDRESS: ("link", "url", "gameurl"),
+    _ID: ("uuid", "gameid", "id"),
+    _START: ("utctime", "starttime", "createdat", "timestamp", "datetime", "time"),
+    _END: ("endtime", "lastmoveat"),
+}
+_UNKNOWN = pa.array([*MISSING, "??:??:??", "00:00:00"])
+_NUMBERED_ROUND = re.compile(r"(?:r(?:ound|d)?\.? ?)?([0-9]{1,4})(?:[.,-]([0-9?.]*))?")
 
 
 def repeat_keys(table: GameTable) -> np.ndarray:
-    """For each row, a hash that it shares with the other records of its game, and with no other game.
+    """For each row, the ``KEY`` of its game. Without the table's tags, it has no ids and no times.
 
-    It is made of the start, moves, result, surnames and year. Two players may repeat a draw or a known line,
-    so for such a game the round and web address count too, and the last nine bits are its day of the year.
-    Otherwise they are 0: databases often disagree about the day and round of one game.
+    The hash is of the start, moves, result and surnames, and the year is a detail. Two players may repeat a
+    draw or a known line, so such a game has more: its day, round, web address, id and times. Databases often
+    disagree about these, so other games do without them.
 
     Where names do not tell games apart, as in a model's games against itself or a list of positions, the
     same moves may well come again. Such a record is known by its line in its file, and so is a very short
@@ -42,19 +64,21 @@ def repeat_keys(table: GameTable) -> np.ndarray:
 
 
 def _keys(games: GameTable, fingerprints: np.ndarray) -> np.ndarray:
-    years = games.numbers("year")
-    keys = fingerprints ^ (4 * years + games.outcomes)
     white, black = (_surnames(games.column(side)) for side in ("white", "black"))
-    keys += mixed(mixed(white).view(np.int64) + black).view(np.int64)
-    unnamed = white == black
-    short = games.lengths < SHORT_GAME
+    hashes = (fingerprints ^ games.outcomes) + mixed(mixed(white).view(np.int64) + black).view(np.int64)
+    years, unnamed, short = games.numbers("year"), white == black, games.lengths < SHORT_GAME
+    details = np.zeros((len(games), _LINE + 1), np.uint32)
+    repeatable = (games.outcomes == DRAWN) | (games.lengths < KNOWN_LINE) | (years == 0) | unnamed
+    if (rows := np.flatnonzero(repeatable)).size:
+        details[rows] = _occasions(games, rows)
+    details[:, _YEAR] = years
     if (rows := np.flatnonzero(unnamed | short)).size:
-        keys[rows] = _with_places(games.take(rows), keys[rows], unnamed[rows])
-    repeatable = (games.outcomes == DRAWN) | (games.lengths < KNOWN_LINE) | (years == 0)
-    for occasion in (_rounds(games), _addresses(games)):
-        hash_texts(pc.if_else(repeatable, occasion, ""), keys)
-    days = by_value(pc.if_else(repeatable, games.column("date"), ""), _day_number, pa.int64())
-    return keys & ~_DAY | days.fill_null(0).to_numpy()
+        hashes[rows], details[rows] = _with_places(
+            games.take(rows), hashes[rows], details[rows], unnamed[rows]
+        )
+    keys = np.empty(len(games), KEY)
+    keys["hash"], keys["details"] = hashes, details
+    return keys
 
 
 def _surnames(names: Any) -> np.ndarray:
@@ -68,33 +92,79 @@ def _surnames(names: Any) -> np.ndarray:
     return hashes
 
 
-def _with_places(games: GameTable, keys: np.ndarray, unnamed: np.ndarray) -> np.ndarray:
-    """The keys, with where and when each game was played; failing that, with where it is written."""
-    for name in ("event", "site", "date", "round"):
-        hash_texts(pc.if_else(unnamed | (name != "event"), games.column(name), ""), keys)
-    keys ^= games.numbers("white_elo") << 16 | games.numbers("black_elo") << 32
-    dated = games.numbers("year") > 0
-    placed = _is_known(_addresses(games)) | np.where(unnamed, dated & _is_known(_rounds(games)), dated)
+def _occasions(games: GameTable, rows: np.ndarray) -> np.ndarray:
+    """The details that say when the games in these rows were played."""
+    details = np.zeros((len(rows), _LINE + 1), np.uint32)
+    dates, rounds, sites = (games.column(name).take(rows) for name in ("date", "round", "site"))
+    details[:, _DAY] = by_value(dates, _day_number, pa.int64()).fill_null(0).to_numpy()
+    numbers = by_value(rounds, _round_number, pa.int64()).fill_null(0).to_numpy()
+    details[:, _ROUND], details[:, _BOARD] = numbers >> 16, numbers & 0xFFFF
+    found = [(_ADDRESS, "site", pc.if_else(pc.starts_with(sites, "http"), sites, None))]
+    found.append((_START, "date", pc.if_else(pc.match_substring(dates, ":"), dates, None)))
+    if "tags" in games.arrow.column_names:
+        tags = Tags.from_column(games.column("tags"))
+        for detail, names in _TAGS.items():
+            found += [(detail, name, tags.get(name).take(rows)) for name in reversed(names) if name in tags]
+    for detail, name, texts in found:
+        if texts.null_count < len(texts):
+            values = _ids(games, rows, texts) if detail == _ID else _written(detail, name, texts)
+            details[:, detail] = np.where(values, values, details[:, detail])
+    return details
+
+
+def _written(detail: int, name: str, texts: Any) -> np.ndarray:
+    """Addresses, by their last part; or times, whose form is their column and their length."""
+    if detail == _ADDRESS:
+        return _detail(pc.replace_substring_regex(texts, r"^.*/([^/]{6,})(?:/white|/black|/)?$", r"\1"))
+    return _detail(texts, pc.binary_length(texts).fill_null(0).to_numpy() + np.int64(crc32(name.encode())))
+
+
+def _ids(games: GameTable, rows: np.ndarray, texts: Any) -> np.ndarray:
+    """A site's id holds everywhere. A serial number tells only very short games apart, within one file."""
+    is_serial = ~_mask(pc.match_substring_regex(texts, r"^[A-Za-z0-9]{8}$|^[0-9a-f-]{32,}$"))
+    is_serial |= _mask(pc.utf8_is_digit(texts))
+    sources = np.zeros(len(rows), np.int64)
+    hash_texts(games.column("source").take(rows), sources)
+    ids = _detail(texts, np.where(is_serial, sources, 0))
+    return np.where(is_serial & (games.lengths[rows] >= SHORT_GAME), 0, ids)
+
+
+def _detail(texts: Any, forms: np.ndarray | int = 0) -> np.ndarray:
+    hashes = np.zeros(len(texts), np.int64)
+    hash_texts(texts, hashes)
+    is_known = _mask(pc.is_valid(texts)) & ~_mask(pc.is_in(pc.ascii_lower(texts), _UNKNOWN))
+    return np.where(is_known, (forms & 0xFFFF) << 16 | hashes % 0xFFFF + 1, 0)
+
+
+def _with_places(
+    games: GameTable, hashes: np.ndarray, details: np.ndarray, unnamed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The hashes and details, with where each game was played; failing that, with where it is written."""
+    details[:, _SITE] = np.where(details[:, _ADDRESS], 0, _detail(games.column("site")))
+    details[:, _WHITE_ELO], details[:, _BLACK_ELO] = games.numbers("white_elo"), games.numbers("black_elo")
+    dated = details[:, _YEAR] > 0
+    placed = (details[:, _ADDRESS] > 0) | np.where(unnamed, dated & (details[:, _ROUND] > 0), dated)
     by_line = games.is_diagram | ~placed
+    details[:, _LINE] = np.where(by_line, games.numbers("line") % 0xFFFF + 1, 0)
+    if not (unnamed | games.is_diagram).any():
+        return hashes, details
+    # Without names, too little is left to go by if what is unknown may be anything.
+    exact = hashes.copy()
+    for column in (
+        *details.T[[_YEAR, _DAY, _ROUND, _BOARD, _ADDRESS, _SITE]],
+        games.numbers("line") * by_line,
+    ):
+        exact = mixed(exact).view(np.int64) + column
+    hash_texts(games.column("event"), exact)
     # A copy of a file has the same lines, but so may two files of positions or of short games.
-    is_common = unnamed & ~_is_known(games.column("fen")) & (games.lengths < SHORT_GAME)
+    is_common = ~_mask(pc.is_valid(games.column("fen"))) & (games.lengths < SHORT_GAME)
     by_file = games.is_diagram | (by_line & is_common)
-    lines = pc.cast(games.column("line"), pa.string())
-    hash_texts(pc.if_else(by_line, lines, ""), keys)
-    hash_texts(pc.if_else(by_file, by_value(games.column("source"), os.path.abspath, pa.string()), ""), keys)
-    return keys
+    hash_texts(pc.if_else(by_file, by_value(games.column("source"), os.path.abspath, pa.string()), ""), exact)
+    return np.where(unnamed | games.is_diagram, exact, hashes), details
 
 
-def _addresses(games: GameTable) -> Any:
-    return pc.if_else(pc.starts_with(games.column("site"), "http"), games.column("site"), None)
-
-
-def _rounds(games: GameTable) -> Any:
-    return pc.if_else(pc.is_in(games.column("round"), pa.array(["", "?", "-"])), None, games.column("round"))
-
-
-def _is_known(values: Any) -> np.ndarray:
-    return pc.is_valid(values).to_numpy(zero_copy_only=False)
+def _mask(values: Any) -> np.ndarray:
+    return values.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 @lru_cache(maxsize=65_536)
@@ -103,63 +173,135 @@ def _day_number(text: str) -> int:
     return 31 * (day.month - 1) + day.day if day else 0
 
 
+@lru_cache(maxsize=65_536)
+def _round_number(text: str) -> int:
+    """The round, and in the last 16 bits its board or game. A spreadsheet makes "4.10" into "4.1"."""
+    text = text.strip().lower()
+    if match := _NUMBERED_ROUND.fullmatch(text):
+        board = (match[2] or "").strip("0?.")
+        return (int(match[1]) + 1) << 16 | (crc32(board.encode()) % 0xFFFF + 1 if board else 0)
+    return 0 if text.strip("?.") in MISSING else (crc32(text.encode()) | 0x8000) % 0x10000 << 16
+
+
+def _agree(details: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each pair of rows, whether no detail that both know differs."""
+    differ = (details != others) & (details > 0) & (others > 0) & (details >> 16 == others >> 16)
+    return ~differ.any(-1)
+
+
+def among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Which keys are of a game that one of ``others`` is of."""
+    order = np.argsort(others["hash"])
+    hashes, found = others["hash"][order], np.zeros(len(keys), bool)
+    places, ends = (np.searchsorted(hashes, keys["hash"], side) for side in ("left", "right"))
+    while (rows := np.flatnonzero(~found & (places < ends))).size:
+        found[rows] = _agree(keys["details"][rows], others["details"][order[places[rows]]])
+        places += 1
+    return found
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Keys in the order of their hashes."""
+
+    hashes: np.ndarray
+    details: np.ndarray
+
+    def places(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of these hashes it holds, and the first place of each of those."""
+        places = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
+        held = np.flatnonzero(self.hashes[places] == hashes)
+        return held, places[held]
+
+    def with_hash(self, wanted: int) -> np.ndarray:
+        """The details of its keys with this hash, as a view."""
+        return self.details[self.hashes.searchsorted(wanted) : self.hashes.searchsorted(wanted, "right")]
+
+
 class SeenKeys:
-    """A set of ``repeat_keys``, as sorted arrays. All but the latest two million are in temporary files."""
+    """A set of ``repeat_keys``, as sorted runs. All but the latest half million are in temporary files."""
 
     def __init__(self) -> None:
-        self._held = np.empty(0, np.int64)
+        self._held: list[_Run] = []
+        self._stored: list[_Run] = []
         self._files: list[IO[bytes]] = []
 
     def new_rows(self, table: GameTable, keys: np.ndarray) -> np.ndarray:
         """Add a table's games, and tell which rows belong to games that were new."""
         return self.add(keys[table.first_rows])[table.game_index]
 
-    def add(self, keys: np.ndarray) -> np.ndarray:
-        """Add the keys, and tell which were new. A game with no day repeats its like on any day."""
-        distinct, places = np.unique(keys, return_index=True)
-        unseen = ~_is_among(distinct, self._held)
-        for file in self._files:
-            unseen &= ~_is_among(distinct, np.memmap(file, np.int64, "r"))
-        distinct, places = distinct[unseen], places[unseen]
-        _, starts, game = np.unique(distinct & ~_DAY, return_index=True, return_inverse=True)
-        earliest = np.minimum.reduceat(places, starts)[game]
-        kept = (places == earliest) | ((distinct & _DAY > 0) & (keys[earliest] & _DAY > 0))
-        self._hold(distinct[kept])
-        new = np.zeros(len(keys), bool)
-        new[places[kept]] = True
-        return new
+    def add_distinct(self, table: GameTable, keys: np.ndarray) -> None:
+        """Add a table's games as different ones, as a corpus has judged them to be."""
+        keys = keys[table.first_rows]
+        order = np.argsort(keys["hash"], kind="stable")
+        self._hold(_Run(keys["hash"][order], keys["details"][order]))
 
-    def _hold(self, keys: np.ndarray) -> None:
-        self._held = np.insert(self._held, np.searchsorted(self._held, keys), keys)
-        if len(self._held) < HELD_KEYS:
-            return
+    def add(self, keys: np.ndarray) -> np.ndarray:
+        """Add the keys, and tell which were new.
+
+        A repeat gives its game the details that it lacked. So a record with no round is a copy of one game,
+        and not of every game that has its moves.
+        """
+        order = np.argsort(keys["hash"], kind="stable")
+        hashes, details = keys["hash"][order], keys["details"][order]
+        firsts, runs = np.searchsorted(hashes, hashes), self._stored + self._held
+        new = firsts == np.arange(len(keys))
+        is_copy = ~new  # a quick way past those that say nothing more than one before them
+        is_copy[~new] = (details[~new] == details[firsts[~new]]).all(1)
+        for run in runs:
+            rows, places = run.places(hashes)
+            new[rows] = False
+            is_copy[rows] |= ((details[rows] == run.details[places]) | (details[rows] == 0)).all(1)
+        for row in np.flatnonzero(~new & ~is_copy).tolist():
+            earlier = slice(firsts[row], row)
+            new[row] = not (
+                any(_absorbs(run.with_hash(hashes[row]), details[row]) for run in runs)
+                or _absorbs(details[earlier], details[row], new[earlier])
+            )
+        if new.any():
+            self._hold(_Run(hashes[new], details[new]))
+        in_order = np.empty(len(keys), bool)
+        in_order[order] = new
+        return in_order
+
+    def _hold(self, run: _Run) -> None:
+        """Runs of about one size are merged, so that there are few to search."""
+        while self._held and len(self._held[-1].hashes) <= 2 * len(run.hashes):
+            older = self._held.pop()
+            hashes = np.concatenate([older.hashes, run.hashes])
+            order = np.argsort(hashes, kind="stable")
+            run = _Run(hashes[order], np.concatenate([older.details, run.details]).take(order, 0))
+        if len(run.hashes) < HELD_KEYS:
+            self._held.append(run)
+        else:
+            self._stored.append(_Run(self._on_disk(run.hashes), self._on_disk(run.details)))
+
+    def _on_disk(self, array: np.ndarray) -> np.ndarray:
         try:
             self._files.append(tempfile.TemporaryFile())  # noqa: SIM115 (closed by `close`)
-            self._files[-1].write(self._held.data)
+            self._files[-1].write(array.data)
             self._files[-1].flush()
         except OSError as error:
             raise InputError(
                 f"the search for repeated games ran out of room in the temporary folder ({error.strerror}). "
                 "Make room, or give `keep_repeats`."
             ) from error
-        self._held = np.empty(0, np.int64)
+        return np.asarray(np.memmap(self._files[-1], array.dtype, "r+", shape=array.shape))
 
     def close(self) -> None:
         """Remove the temporary files."""
+        self._stored.clear()
         for file in self._files:
             file.close()
 
 
-def _is_among(keys: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Which keys repeat one of the sorted ``seen``."""
-    if not len(seen):
-        return np.zeros(len(keys), bool)
-    games = keys & ~_DAY
-    first = seen[np.minimum(np.searchsorted(seen, games), len(seen) - 1)]
-    found = first & ~_DAY == games
-    dated = np.flatnonzero(found & (keys != games) & (first != games))
-    found[dated] = seen[np.minimum(np.searchsorted(seen, keys[dated]), len(seen) - 1)] == keys[dated]
-    return found
+def _absorbs(known: np.ndarray, details: np.ndarray, counted: np.ndarray | bool = True) -> bool:
+    """Whether a record is a copy of one of the ``known`` games, which then takes its details too."""
+    if not len(known) or not (copies := np.flatnonzero(_agree(known, details) & counted)).size:
+        return False
+    game = known[copies[(known[copies] == details).sum(1).argmax()]]
+    game[game == 0] = details[game == 0]
+    return True
 
 
 def is_repeat(table: GameTable) -> np.ndarray:

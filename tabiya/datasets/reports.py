@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.table import Skipped, Tally
-from tabiya.errors import EmptySelectionError, clipped
+from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.progress import notice
 
 NAMED_SKIPS = 100  # past this many, skipped games are only counted on screen
@@ -13,6 +13,8 @@ KEPT_SKIPS = 10_000  # and past this many, in the report
 # What is said of the first game to which each applies.
 REMARKS = {
     "shortened": "the game ends with an illegal king move, as electronic boards add. It is read up to there.",
+    "broken": "some rows of this game do not follow from the row before, so its moves are read in separate "
+    "stretches. Give a row for every move to have it read whole.",
     "minutes": "the clocks show that the TimeControl tag is in minutes, so it is read as minutes.",
     "perhaps minutes": "the TimeControl tag is read as seconds, as PGN asks. It may be meant as minutes, "
     "and the game has no clocks to show it.",
@@ -73,6 +75,20 @@ class ReadReport:
             self.remarks[name] = self.remarks.get(name, 0) + count
         for name, count in tally.passed.items():
             self.passed[name] = self.passed.get(name, 0) + count
+
+    def account(self, tally: Tally, *, strict: bool) -> None:
+        """``add``, naming the first games that are skipped. With ``strict``, raises ``InputError``."""
+        if strict and tally.skipped:
+            first = tally.skipped[0]
+            cause = f"{first.reason} Without `strict`, this game is skipped."
+            raise InputError(cause, path=first.source, line=first.line)
+        if strict and (place := tally.first_remarks.get("shortened")):
+            raise InputError(
+                f"{place}: the game ends with an illegal king move. Without `strict`, it is read up to there."
+            )
+        for skipped in tally.skipped[: max(NAMED_SKIPS - self.skipped, 0)]:
+            notice(f"{skipped} Skipped.")
+        self.add(tally)
 
     def conclude(self, sources: Sequence[str], encoding: str | None) -> None:
         """Tell what was skipped or assumed. Raises ``EmptySelectionError`` if no game is left."""

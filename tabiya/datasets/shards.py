@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.players import Namesakes
-from tabiya.datasets.readers.sources import Bundle, Shard
+from tabiya.datasets.readers.sources import Bundle, Shard, ShardReader
 from tabiya.datasets.repeats import REPEAT, SeenKeys, repeat_keys
 from tabiya.datasets.row_moves import with_row_moves
 from tabiya.datasets.table import GameTable, Tally
@@ -50,7 +50,7 @@ class ShardSteps:
 
     filter: GameFilter
     tags: bool
-    needs_moves: bool
+    reader: ShardReader
     seeks_repeats: bool
     marks_repeats: bool  # in a column, where otherwise they are dropped
     player_as: str | None  # the colour that turning gives the player
@@ -95,18 +95,28 @@ class ShardSteps:
     def load(self, shard: Shard) -> Loaded:
         """Read the games that pass the filter."""
         keep = replace(self.filter, result=None) if self._later_winner else self.filter
-        table, tally = shard.load(keep, tags=self.tags)
-        takes_moves = self.needs_moves and not isinstance(shard, Bundle)  # a file's reader has done so
+        tags = self.tags or self.seeks_repeats  # ids and times tell games apart
+        table, tally = shard.load(keep, tags=tags)
+        as_games = self.reader.rows == "games"
+        needs_moves = self.reader.needs_moves or as_games
+        joins = self.reader.joins_plies and len(table.first_rows) < len(table)
+        takes_moves = (needs_moves or joins) and not isinstance(shard, Bundle)  # a file's reader has done so
         needs_openings = keep.eco is not None and table.column("eco").null_count
         games = table
         if (takes_moves or needs_openings) and table.is_diagram.any():
-            with_tags = table if self.tags else shard.load(keep)[0]
-            games = with_row_moves(with_tags, tally if takes_moves else Tally(), tags=self.tags)
-            table = games if takes_moves else table
+            with_tags = table if tags else shard.load(keep)[0]
+            moved = partial(with_row_moves, with_tags, tags=tags, as_games=as_games)
+            if takes_moves:
+                games = table = moved(tally, only_plies=not needs_moves)
+            if needs_openings and not (takes_moves and needs_moves):
+                games = moved(Tally())
         if needs_openings:
             table = table.take(np.flatnonzero(np.isin(table.ids, games.ids[keep.test_openings(games)])))
             tally.kept = tally.passed[f"--eco {keep.eco}"] = len(table)
-        return Loaded(table, tally, repeat_keys(table) if self.seeks_repeats else None)
+        keys = repeat_keys(table) if self.seeks_repeats else None
+        return Loaded(
+            table if tags == self.tags else GameTable(table.arrow.drop_columns("tags")), tally, keys
+        )
 
     def finish(self, loaded: Loaded) -> tuple[GameTable, Tally]:
         """Turn the games, and mark where the condition holds."""

@@ -38,6 +38,8 @@ SCHEMA = pa.schema(
     ]
 )
 MOVETEXT = "movetext"  # an extra column, where games are read with their annotations
+# Extra columns, where a table's FENs were read with its moves: the step of the first, and their number.
+FIRST_LISTED, LISTED = "first_listed", "listed"
 SPLIT_PLIES = 42
 FIRST_MOVE_ELO = 35  # what moving first is worth, in games between masters
 UNFINISHED, WHITE_WON, DRAWN, BLACK_WON = range(4)
@@ -158,6 +160,26 @@ class GameTable:
         return self.column("diagram").to_numpy(zero_copy_only=False)
 
     @cached_property
+    def listed(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the step of the first position that a list or table gave as a FEN, and their number.
+
+        The number is 0 for a game that was given as a game.
+        """
+        if LISTED not in self.arrow.column_names:
+            return np.zeros(len(self), np.int64), self.is_diagram.astype(np.int64)
+        return self.numbers(FIRST_LISTED), np.maximum(self.numbers(LISTED), self.is_diagram)
+
+    @property
+    def is_list(self) -> bool:
+        """Whether every row was given as a position, with or without moves."""
+        return bool(self.listed[1].all())
+
+    def with_listed(self, steps: Sequence[range]) -> "GameTable":
+        """The table, noting for each row the steps whose positions were given as FENs."""
+        arrow = self.arrow.append_column(FIRST_LISTED, pa.array([run.start for run in steps], pa.int32()))
+        return GameTable(arrow.append_column(LISTED, pa.array(map(len, steps), pa.int32())))
+
+    @cached_property
     def outcomes(self) -> np.ndarray:
         """``WHITE_WON``, ``DRAWN``, ``BLACK_WON`` or ``UNFINISHED`` for each game."""
         return pc.index_in(self.column("result"), pa.array(RESULTS)).fill_null(0).to_numpy().astype(np.int64)
@@ -264,7 +286,7 @@ class GameTable:
         """The typed columns, one row a game."""
         import pandas as pd
 
-        hidden = ("tags", "moves", "diagram", PLAYED_FEN)
+        hidden = ("tags", "moves", "diagram", PLAYED_FEN, FIRST_LISTED, LISTED)
         names = [name for name in self.arrow.column_names if name not in hidden]
         return self.arrow.select(names).to_pandas(types_mapper={pa.int16(): pd.Int16Dtype()}.get)
 

@@ -166,6 +166,10 @@ class Tags:
                     found.setdefault(name, value)
         return found
 
+    def __contains__(self, name: str) -> bool:
+        """Whether any game has this tag."""
+        return spelling(name) in self._spellings
+
     def get(self, name: str) -> Any:
         """Each game's value of a tag, whatever the case of its name; null where there is none."""
         found = np.full(len(self.first) - 1, -1)

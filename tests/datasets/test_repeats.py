@@ -32,17 +32,60 @@ def count(*sources, **options):
         ({"White": "So,W", "Black": "Anish GIRI"}, 1),
         ({"White": "Só W."}, 1),
         ({"Date": "2020.??.??", "Site": "Oslo NOR"}, 1),
+        *(({"Round": written}, 1) for written in ("?", "-", "", "01", "1.0", "1.1", "Round 1")),
+        ({"Date": "????.??.??"}, 1),
+        ({"UTCTime": "10:00:00"}, 1),
+        ({"Site": "https://lichess.org/abcdefgh"}, 1),
         ({"White": "Ding, Liren"}, 2),
         ({"White": "Giri, Anish", "Black": "So, Wesley"}, 2),
         ({"Date": "2020.05.07"}, 2),
         ({"Date": "2021.05.06"}, 2),
         ({"Round": "3"}, 2),
-        ({"Site": "https://lichess.org/abcdefgh"}, 2),
     ],
 )
 def test_the_same_draw_is_a_repeat_only_between_the_same_players_on_one_occasion(tmp_path, change, games):
     (tmp_path / "a.pgn").write_text(record(**TAGS) + record(**TAGS | change), encoding="utf-8")
     assert count(tmp_path / "a.pgn") == games
+
+
+@pytest.mark.parametrize(
+    ("tag", "values", "games"),
+    [
+        ("Round", ["?", "1", "3", "?"], 2),
+        ("Round", ["4.1", "4.2", "4"], 2),
+        ("Round", ["4.10", "4.1"], 1),
+        ("Site", ["https://lichess.org/abcdefgh", "https://lichess.org/abcdefgi"], 2),
+        ("Site", ["https://lichess.org/abcdefgh", "http://lichess.org/abcdefgh/black"], 1),
+        ("Link", [f"https://www.chess.com/game/live/1234567{digit}" for digit in "121"], 2),
+        ("UTCTime", ["10:00:00", "11:00:00", "??:??:??", "10:00:00"], 2),
+        ("EndTime", ["10:03:00", "11:03:00", "12:03:00"], 3),
+        ("EndTime", ["10:03:00", "1588759380"], 1),
+        ("GameId", ["TZJHLljE", "l1NXvwaE"], 2),
+        ("GameId", ["1", "2"], 1),
+    ],
+)
+def test_only_values_that_are_known_tell_games_apart(cli, tmp_path, tag, values, games):
+    (tmp_path / "a.pgn").write_text("".join(record(**TAGS | {tag: value}) for value in values))
+    assert count("a.pgn") == cli("nilpatterns", "a.pgn", "--move", "1", "--json")["positions"] == games
+    assert [cli("import", "a.pgn", "-o", "corpus", "--json")["total"] for _ in range(2)] == [games, games]
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [("id", ["TZJHLljE", "l1NXvwaE"]), ("id", [1, 2]), ("created_at", [1504210000000, 1504210600000])],
+)
+def test_a_short_mate_may_be_played_twice_in_a_day(tmp_path, column, values):
+    rows = "".join(f"{value},anna,bob,2017.08.31,1-0,e4 e5 Bc4 Nc6 Qh5 Nf6 Qxf7#\n" for value in values)
+    for name in ("a.csv", "copy.csv"):
+        (tmp_path / name).write_text(f"{column},white,black,date,result,moves\n{rows}")
+    assert count(tmp_path / "a.csv") == count(tmp_path) == 2
+
+
+@pytest.mark.parametrize("moves", [DRAW, "1. e4 e5"])
+def test_a_table_with_no_date_or_round_repeats_the_games_that_it_was_made_from(tmp_path, moves):
+    (tmp_path / "a.pgn").write_text(record(moves, **TAGS, WhiteElo=2770))
+    (tmp_path / "b.csv").write_text(f"White,Black,Result,Moves\nSo,Giri,1/2-1/2,{moves}\n")
+    assert count(tmp_path) == count(tmp_path / "b.csv", tmp_path / "a.pgn") == 1
 
 
 @pytest.mark.parametrize("tags", [{}, {"White": "?", "Black": "?"}, {"White": "gpt", "Black": "gpt"}])
@@ -112,11 +155,11 @@ def test_keys_on_disk_give_the_same_answers_as_a_plain_set(monkeypatch):
     games, days = random.integers(-150, 150, 1_000), random.integers(0, 4, 1_000)
     known, expected = {}, []
     for game, day in zip(games.tolist(), days.tolist(), strict=True):
-        expected.append(game not in known or (day > 0 and known[game].isdisjoint([0, day])))
-        if expected[-1]:
-            known.setdefault(game, set()).add(day)
-    seen = repeats.SeenKeys()
-    assert np.concatenate([seen.add(part) for part in np.split(games << 9 | days, 10)]).tolist() == expected
+        expected.append(game not in known or (day > 0 and bool(known[game]) and day not in known[game]))
+        known.setdefault(game, set()).update({day} - {0})
+    keys, seen = np.zeros(1_000, repeats.KEY), repeats.SeenKeys()
+    keys["hash"], keys["details"][:, 1] = games, days
+    assert np.concatenate([seen.add(part) for part in np.split(keys, 10)]).tolist() == expected
     seen.close()
 
 

@@ -1,7 +1,7 @@
 """A job that needs moves reads those of a table, and says so if there are none."""
 
 import pytest
-from support import DATA, needs_data
+from support import DATA, needs_data, needs_prolog
 
 import tabiya
 
@@ -75,6 +75,32 @@ def test_mining_reads_the_moves_that_its_lists_need(cli, puzzles, tmp_path):
     assert (
         "needs moves" in cli("mine", puzzles, "--lists", "lists.pl", "--rows", "positions", status=1).stderr
     )
+
+
+@needs_prolog
+@pytest.mark.parametrize(
+    "job",
+    [
+        ["associations", "--concepts", "library"],
+        ["mine", "--lists", "tactics"],
+        ["rules", "query", "--goal", "concept(fork(_),P)"],
+    ],
+)
+def test_with_no_move_chosen_every_puzzle_is_used(cli, puzzles, job):
+    result = cli(*job, puzzles)
+    assert " 3 positions" in result.stdout
+    assert "move 21" not in result.stderr
+
+
+def test_a_puzzle_is_taken_at_its_fen_and_keeps_its_moves(puzzles):
+    positions = tabiya.read_games(puzzles).with_moves().default_positions(tabiya.Plies())
+    assert [positions.fen(index) for index in range(3)] == [FORK, QUIET, FORK]
+    assert [len(positions.later_moves(index)) for index in range(3)] == [3, 2, 1]
+
+
+def test_a_row_with_no_moves_keeps_its_position(tmp_path):
+    (tmp_path / "a.csv").write_text(f"{TABLE}d,{QUIET},\n")
+    assert len(tabiya.read_games(tmp_path / "a.csv").with_moves().default_positions(tabiya.Plies())) == 4
 
 
 @needs_data

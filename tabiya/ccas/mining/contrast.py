@@ -23,7 +23,7 @@ from tabiya.concepts.tallies import game_totals
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.repeats import repeat_keys
+from tabiya.datasets.repeats import among, repeat_keys
 from tabiya.errors import InputError
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice
@@ -136,7 +136,7 @@ def _game_keys(block: MiningBlock) -> np.ndarray:
 
 def _on_others(keys: np.ndarray, function: Callable[[MiningBlock], R], block: MiningBlock) -> R:
     positions = block.positions
-    return function(MiningBlock(positions[~np.isin(repeat_keys(positions.games), keys)[positions.row]]))
+    return function(MiningBlock(positions[~among(repeat_keys(positions.games), keys)[positions.row]]))
 
 
 def _census(names: list[str], block: MiningBlock) -> Census:

@@ -195,7 +195,7 @@ class PooledRows:
 
 
 def _first_pass(attributes: Sequence[str], positions: Positions) -> tuple[Census, bool]:
-    return Census.of(positions, attributes), not positions.games.is_diagram.all()
+    return Census.of(positions, attributes), not positions.games.is_list
 
 
 def census_of(games: Games, plies: Plies, identity: str, attributes: Sequence[str], runner: Runner) -> Census:
@@ -273,7 +273,7 @@ def open_rows(
         _check_moves(of_moves, attributes, games.report.with_moves > 0)
         if runner.shares_memory and rows.census.positions <= IN_MEMORY_POSITIONS:
             with muted():
-                positions = games.positions(**chosen.to_json(), identity=identity, scheduler=runner)
+                positions = games.positions_at(chosen, identity, runner)
             yield HeldRows(replace(positions, origin=origin), attributes, runner.workers)
         elif runner.shares_memory and SpooledRows.fit(rows):
             yield SpooledRows(rows, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabiya-"))))

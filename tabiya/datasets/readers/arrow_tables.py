@@ -1,7 +1,10 @@
 """The rows of Parquet and Arrow (Feather) files, a batch at a time."""
 
 from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,23 +16,31 @@ from tabiya.datasets.table import SCHEMA
 from tabiya.errors import InputError
 
 BATCH_ROWS = 2_000
+_NO_VALUE = ("", "__HIVE_DEFAULT_PARTITION__")
 
 
 def arrow_records(file: TableFile) -> Iterator[Record]:
     """Each row, with its number for a line. The fields of a struct are columns, as JSON's nested keys are."""
-    number = 0
+    number, shared = 0, _partition_cells(file.name)
     try:
         for batch in _batches(file):
-            if batch.schema.names == SCHEMA.names:
+            if batch.schema.names[: len(SCHEMA)] == SCHEMA.names:
                 raise InputError("is one part of a corpus. Give the corpus's whole folder.", path=file.name)
             for start in range(0, batch.num_rows, BATCH_ROWS):
                 for row in _rows(batch.slice(start, BATCH_ROWS)):
                     number += 1
-                    yield Record(number, row)
+                    yield Record(number, shared | row)
     except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
         what = "Parquet" if file.kind == PARQUET else "Arrow"
         cause = f"the {what} file is truncated or damaged ({str(error).strip()}). Download it again."
         raise InputError(cause, path=file.name) from error
+
+
+def _partition_cells(name: str) -> dict[str, str]:
+    """The cells that a partitioned table keeps in the names of its folders, as in ``Result=1-0``."""
+    folders = takewhile(lambda folder: "=" in folder, reversed(Path(name).absolute().parent.parts))
+    pairs = [folder.split("=", 1) for folder in folders]
+    return {unquote(key): unquote(value) for key, value in reversed(pairs) if key and value not in _NO_VALUE}
 
 
 def _batches(file: TableFile) -> Iterator[Any]:

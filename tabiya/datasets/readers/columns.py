@@ -28,6 +28,7 @@ MISSING = {
 MOVE_COLUMNS = (
     *("pgn", "moves", "movetext", "an", "san", "uci", "transcript"),
     *("movessan", "movesuci", "sanmoves", "ucimoves", "pgnmoves", "movelist", "gamemoves", "gamepgn"),
+    *("move", "movesan", "moveuci", "sanmove", "ucimove", "playedmove", "moveplayed"),
 )
 _START_COLUMNS = ("initialfen", "initialsetup", "startfen", "startingfen", "startposition")
 GAME_COLUMNS = ("game", "gameid", "gameno", "gamenum", "gamenumber", "gameindex", "gameurl")
@@ -62,7 +63,7 @@ def _by_spelling(columns: tuple[str, ...]) -> dict[str, str]:
 
 
 def moves_column(sample: Sequence[Row]) -> str | None:
-    """The column that holds whole games. One named ``moves`` that only counts them does not."""
+    """The column that holds the moves. One named ``moves`` that only counts them does not."""
     for name in MOVE_COLUMNS:
         for row in sample:
             column = _by_spelling(tuple(row)).get(name)
@@ -80,6 +81,12 @@ def fen_column(sample: Sequence[Row]) -> str | None:
         if PLACEMENT.match(cell.strip(QUOTES)) and spelling(column) not in (*_START_COLUMNS, "openingfen")
     ]
     return min(columns, key=lambda column: spelling(column) != "fen", default=None)
+
+
+def cells_named(row: Row, names: Sequence[str]) -> list[str]:
+    """A row's cells in those of these columns that it has."""
+    columns = _by_spelling(tuple(row))
+    return [row[columns[name]] for name in names if name in columns]
 
 
 def game_key(row: Row, names: Sequence[str]) -> str | None:

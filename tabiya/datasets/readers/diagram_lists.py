@@ -42,6 +42,7 @@ class DiagramRun:
     source: str
     rows: list[DiagramRow]
     best_moves: bool = False
+    as_games: bool = False  # whether those were asked for as games, and not as positions with moves
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -82,7 +83,8 @@ class DiagramRun:
         arrow = pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA)
         arrow = _followed(arrow, kept, best) if any(best) else arrow.filter(kept)
         tally.kept = arrow.num_rows
-        return GameTable(arrow if tags else arrow.drop_columns("tags")), tally
+        table = GameTable(arrow if tags else arrow.drop_columns("tags"))
+        return table.with_listed([range(1)] * len(table)) if any(best) and not self.as_games else table, tally
 
 
 def _best_moves(written: str, board: chess.Board) -> list[int]:

@@ -24,6 +24,7 @@ class GameRow:
     cells: dict[str, str]
     fault: str | None = None
     number: int | None = None  # its place in the input: its id, if it proves to be a game of its own
+    listed: range = range(0)  # the steps whose positions the table gives as FENs
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class GameRowRun:
     source: str
     rows: list[GameRow]
     annotations: bool = False
+    as_games: bool = False  # whether rows with a FEN were asked for as games, and not as positions with moves
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,6 +57,8 @@ class GameRowRun:
         tally.unread = all_tags.unread()
         if len(table.first_rows) < len(table):
             table = _told_apart(table, [row.number or row.id for row in compress(self.rows, reader.kept)])
+        if not self.as_games and any(row.listed for row in self.rows):
+            table = table.with_listed([row.listed for row in compress(self.rows, reader.kept)])
         return table if tags else GameTable(table.arrow.drop_columns("tags")), tally
 
     def _as_pgn(self) -> tuple[np.ndarray, np.ndarray]:

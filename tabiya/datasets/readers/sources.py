@@ -32,11 +32,13 @@ from tabiya.datasets.readers.workbooks import sheet_records
 from tabiya.datasets.table import GameTable, Tally
 from tabiya.errors import InputError, suggestion
 from tabiya.files import note_read
+from tabiya.files.ledger import checksum, read_receipt
 from tabiya.progress import muted, notice
 
 SHARD_BYTES = 16 << 20  # of PGN: about 25,000 plain games, or 7,000 with clocks
 _STORED = re.compile(r'\s*\{\s*"kind":\s*"[^"]*",\s*"format_version"')  # Tabiya's own results
 _FIRST_MOVE = re.compile(r"^1\. ?[A-Z]?[a-h][34] +[A-Z]?[a-h][56]", re.MULTILINE)
+_SOURCES_OF_GAMES = ("Python", "demo", "tabiya fetch")  # writers whose files are there to be read
 
 
 class Shard(Protocol):
@@ -62,7 +64,8 @@ class Bundle:
 def find_sources(given: Sequence[str]) -> list[str]:
     """The files and corpora under the given paths, in order. Folders are searched, and wildcards filled.
 
-    A notice names the files of a folder that are not read.
+    A notice names the files of a folder that are not read. Among them are the unchanged outputs of Tabiya's
+    commands, unless the folder holds no other games.
     """
     found = []
     for name in given:
@@ -74,6 +77,10 @@ def find_sources(given: Sequence[str]) -> list[str]:
             inside = list(_walk(path, path, set(), unread))
             if not inside:
                 raise InputError(formats.nothing_inside("folder", unread), path=name)
+            outputs = set(filter(_is_output, inside))
+            if len(outputs) < len(inside):
+                unread |= {Path(file).relative_to(path).as_posix(): "" for file in sorted(outputs)}
+                inside = [source for source in inside if source not in outputs]
             formats.tell_of_unread(name, unread)
             found += inside
         elif matches := sorted(glob.glob(str(path))):  # noqa: PTH207 (Windows shells leave wildcards to us)
@@ -99,6 +106,14 @@ def _walk(folder: Path, top: Path, visited: set[Path], unread: dict[str, str]) -
                 yield str(entry)
             else:
                 unread[entry.relative_to(top).as_posix()] = cause
+
+
+def _is_output(source: str) -> bool:
+    """Whether a file is as one of Tabiya's commands wrote it."""
+    receipt = read_receipt(Path(source).resolve())
+    if receipt is None or receipt.writer in _SOURCES_OF_GAMES or Path(source).is_dir():
+        return False
+    return receipt.checksum == checksum(source)
 
 
 def _opened(file: Path) -> Iterator[Stream | TableFile]:
@@ -152,6 +167,7 @@ class ShardReader:
     shard_bytes: int = SHARD_BYTES
     rows: str | None = None
     needs_moves: bool = False  # without `rows`, read the moves of a table that has FENs too
+    joins_plies: bool = False  # the same, but only if each of its rows is the next half-move of a game
     annotations: bool = False
 
     def shards(self, sources: Sequence[str], advance: Callable[[float], None]) -> Iterator[Shard]:
@@ -232,6 +248,7 @@ class ShardReader:
             first_id=first_id,
             rows=self.rows,
             needs_moves=self.needs_moves,
+            joins_plies=self.joins_plies,
             annotations=self.annotations,
         )
 

@@ -1,7 +1,7 @@
 """Tables and lists, cut into runs of rows. A row is a position or a game, as its columns say."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
@@ -14,6 +14,7 @@ from tabiya.datasets.readers.diagram_lists import BEST_MOVE, DiagramRow, Diagram
 from tabiya.datasets.readers.formats import NoGamesError
 from tabiya.datasets.readers.game_rows import GameRow, GameRowRun
 from tabiya.datasets.readers.movetext import read_movetext
+from tabiya.datasets.readers.ply_rows import GameKeys, PlyRowRun, has_next_plies, has_ply_rows
 from tabiya.datasets.readers.records import CsvLayout, Record
 from tabiya.datasets.readers.streams import Stream
 from tabiya.datasets.tags import spelling
@@ -33,13 +34,15 @@ R = TypeVar("R")
 class TableSplitter:
     """Reads one table. ``rows`` is ``"games"``, ``"positions"``, or None for what the columns suggest.
 
-    With None and ``needs_moves``, rows that have both a FEN and moves are games.
+    With None and ``needs_moves``, rows that have both a FEN and moves are games. With ``joins_plies``,
+    they are if each row is the next half-move of a game.
     """
 
     name: str
     first_id: int
     rows: str | None
     needs_moves: bool = False
+    joins_plies: bool = False
     annotations: bool = False
 
     def json(self, stream: Stream) -> Iterator[Run]:
@@ -65,7 +68,7 @@ class TableSplitter:
                 notice(
                     f'{self.name}: only the positions are read. For their best moves, give `rows="games"`.'
                 )
-            yield DiagramRun(self.name, run, best_moves=as_games)
+            yield DiagramRun(self.name, run, best_moves=as_games, as_games=self.rows == "games")
 
     @property
     def _wants_games(self) -> bool:
@@ -80,20 +83,25 @@ class TableSplitter:
         moves, fen = columns.moves_column(sample), fen or columns.fen_column(sample)
         if not head:
             return
-        rows = self.rows
+        rows, is_pgn = self.rows, pgn_first and spelling(moves or "") == "pgn"
+        by_ply = bool(moves and has_ply_rows(sample, moves, fen))
         if rows is None:
-            is_pgn = pgn_first and spelling(moves or "") == "pgn"
-            rows = "games" if moves and (not fen or is_pgn or self.needs_moves) else "positions"
+            joins = self.joins_plies and by_ply and fen and has_next_plies(sample, fen)
+            rows = "games" if moves and (not fen or is_pgn or self.needs_moves or joins) else "positions"
             if moves and rows == "positions":
                 notice(f'{name}: only the FENs are read. For the games in "{moves}", give `rows="games"`.')
-        if rows == "games" and moves:
+        if rows == "games" and moves and by_ply:
+            for plies in self._cut(chain(head, rest), partial(_ply_row, moves, fen), GameKeys(fen)):
+                yield PlyRowRun(name, plies, self.annotations, as_games=self.rows == "games")
+        elif rows == "games" and moves:
             start = fen if fen and not _is_reached(sample, moves, fen) else None
             # Beside whole games, a column named `game` numbers those of a match.
-            id_columns = columns.GAME_COLUMNS if start else ("gameid",)
-            for games in self._cut(chain(head, rest), partial(_game_row, moves, start), id_columns):
-                yield GameRowRun(name, games, self.annotations)
+            key = partial(columns.game_key, names=columns.GAME_COLUMNS if start else ("gameid",))
+            for games in self._cut(chain(head, rest), partial(_game_row, moves, start), key):
+                yield GameRowRun(name, games, self.annotations, as_games=self.rows == "games")
         elif rows == "positions" and fen:
-            for run in self._cut(chain(head, rest), partial(_diagram_row, fen), columns.GAME_COLUMNS):
+            key = partial(columns.game_key, names=columns.GAME_COLUMNS)
+            for run in self._cut(chain(head, rest), partial(_diagram_row, fen), key):
                 yield DiagramRun(name, run)
         elif head[0].fault and not any(sample):
             raise InputError(head[0].fault, path=name, line=head[0].line)
@@ -104,7 +112,10 @@ class TableSplitter:
             raise failure(f"the table has no {wanted} column. Its columns are: {found}.", path=name)
 
     def _cut(
-        self, table: Iterator[Record], make_row: Callable[[int, int, Record], R], id_columns: Sequence[str]
+        self,
+        table: Iterator[Record],
+        make_row: Callable[[int, int, Record], R],
+        game_key: Callable[[columns.Row], str | None],
     ) -> Iterator[list[R]]:
         """Runs of rows, with all the rows of a game in one run, and the id of the first of them on each.
 
@@ -116,7 +127,7 @@ class TableSplitter:
         size, previous, scattered, told = 0, -1, False, False
         for number, record in enumerate(table, self.first_id):
             game = number
-            if key := columns.game_key(record.cells, id_columns):
+            if key := game_key(record.cells):
                 latest[key] = columns.players_of(record.cells) or latest.get(key, "")
                 game = ids.setdefault((key, latest[key]), number)
             scattered = scattered or game not in (number, previous)
@@ -136,15 +147,37 @@ class TableSplitter:
             yield run
 
 
-def as_games(source: str, rows: Sequence[DiagramRow]) -> Run | None:
-    """Positions as games, with the moves or the best moves that their tags hold. None if they hold none."""
+def with_their_moves(
+    source: str, rows: Sequence[DiagramRow], *, only_plies: bool = False, as_games: bool = False
+) -> Run | None:
+    """Positions with the moves or the best moves that their tags hold. None if they hold none.
+
+    With ``only_plies``, it is None too unless each row is the next half-move of a game.
+    """
     sample = [row.tags | {_OWN_FEN: row.fen} for row in rows[: records.SAMPLE_ROWS]]
-    if not (moves := columns.moves_column(sample)):
+    moves = columns.moves_column(sample)
+    by_ply = moves and has_ply_rows(sample, moves, _OWN_FEN)
+    if only_plies and not (by_ply and has_next_plies(sample, _OWN_FEN)):
+        return None
+    if moves and by_ply:
+        return PlyRowRun(source, list(_stored_plies(rows, moves)), as_games=as_games)
+    if not moves:
         has_best = any(BEST_MOVE in row.tags for row in rows)
-        return DiagramRun(source, list(rows), best_moves=True) if has_best else None
+        return DiagramRun(source, list(rows), best_moves=True, as_games=as_games) if has_best else None
     start = None if _is_reached(sample, moves, _OWN_FEN) else _OWN_FEN
     table = ((row.id, Record(row.line, row.tags | ({start: row.fen} if start else {}))) for row in rows)
-    return GameRowRun(source, [_game_row(moves, start, game, game, record) for game, record in table])
+    games = [_game_row(moves, start, game, game, record) for game, record in table]
+    return GameRowRun(source, games, as_games=as_games)
+
+
+def _stored_plies(rows: Sequence[DiagramRow], moves: str) -> Iterator[GameRow]:
+    """Imported rows share the id of their game only if their table named it."""
+    game_key, ids = GameKeys(_OWN_FEN), dict[str, int]()
+    for row in rows:
+        cells = row.tags | {_OWN_FEN: row.fen}
+        is_named = columns.game_key(cells, columns.GAME_COLUMNS)
+        game = row.id if is_named else ids.setdefault(game_key(cells), row.id)
+        yield _ply_row(moves, _OWN_FEN, game, row.id, Record(row.line, cells))
 
 
 def _diagram_row(column: str, game: int, _: int, record: Record) -> DiagramRow:
@@ -155,10 +188,13 @@ def _diagram_row(column: str, game: int, _: int, record: Record) -> DiagramRow:
 def _game_row(column: str, start: str | None, game: int, number: int, record: Record) -> GameRow:
     text = record.cells.pop(column, "")
     fen = record.cells.pop(start, None) if start else None
-    fault = record.fault or (None if text else f"the row has nothing in its {column} column.")
-    return GameRow(
-        id=game, number=number, line=record.line, text=text, start=fen, cells=record.cells, fault=fault
-    )
+    fault = record.fault or (None if text or fen else f"the row has nothing in its {column} column.")
+    return GameRow(game, record.line, text, fen, record.cells, fault, number, listed=range(bool(fen)))
+
+
+def _ply_row(column: str, fen: str | None, game: int, number: int, record: Record) -> GameRow:
+    """A game's first or last position may have a row with no move."""
+    return replace(_game_row(column, fen, game, number, record), fault=record.fault)
 
 
 def _is_reached(sample: Sequence[columns.Row], moves: str, fen: str) -> bool:
