@@ -50,6 +50,8 @@ class PlayerName:
         self.words = _without_titles(text)
         self.surname = _without_titles(text.partition(",")[0]) if "," in text else []  # if a comma marks it
         self.initials = initials_of(text)
+        self.is_full = sum(word not in self.initials for word in self.words) > 1
+        self.letters = len("".join(self.words))
         self._clues = [word.split("-")[0] for word in self.words if len(word) > 1] or self.words
         self.key = (*sorted(map(transliterated, self.words)), self.number)  # the same for one name
 

@@ -16,14 +16,18 @@ Person = dict[str, PlayerName]  # by spelling, the fullest first
 
 @lru_cache(maxsize=4)
 def people(spellings: frozenset[str]) -> list[Person]:
-    """The people behind these names. An abbreviation that fits several of them stands apart from all."""
+    """The people behind these names.
+
+    An abbreviation that fits several of them stands apart, unless only one of those has a full name.
+    """
     names = {text: PlayerName(text) for text in spellings}
     alike: dict[tuple[str, ...], Person] = {}
-    for text in sorted(names, key=lambda text: (-len("".join(names[text].words)), text)):
+    for text in sorted(names, key=lambda text: (-names[text].letters, text)):
         alike.setdefault(names[text].key, {})[text] = names[text]
     found: list[Person] = []
     for forms in alike.values():
         fitting = [person for person in found if all(_fits(name, person) for name in forms.values())]
+        fitting = [person for person in fitting if any(name.is_full for name in person.values())] or fitting
         if len(fitting) == 1:
             fitting[0].update(forms)
         else:
@@ -33,6 +37,11 @@ def people(spellings: frozenset[str]) -> list[Person]:
 
 def _fits(name: PlayerName, person: Person) -> bool:
     return all(name.number == known.number and name.may_be(known) for known in person.values())
+
+
+def _quoted(spellings: Iterable[str]) -> str:
+    """The first of them."""
+    return f'"{clipped(next(iter(spellings)))}"'
 
 
 @dataclass
@@ -60,13 +69,21 @@ class Namesakes:
         return self._taken
 
     def remark(self) -> str | None:
-        """A sentence on who was left out, if anyone was."""
-        meant = self.meant(self.name)
-        others = [person for person in self._matching(self.name) if person.keys() != meant.keys()]
-        if not others:
-            return None
-        left_out = self._listed(others) or f'"{clipped(next(iter(others[0])))}"'
-        return f"Took \"{clipped(next(iter(meant)))}\" for '{clipped(self.name)}', and not {left_out}."
+        """Who was left out, and which of the spellings that were taken may be another's."""
+        meant, sentences = self.meant(self.name), []
+        if others := [person for person in self._matching(self.name) if person.keys() != meant.keys()]:
+            left_out = self._listed(others) or _quoted(others[0])
+            sentences.append(f"Took {_quoted(meant)} for '{clipped(self.name)}', and not {left_out}.")
+        for rival in people(frozenset(self.games_by_name)):
+            fullest = next(iter(rival.values()))
+            shared = [
+                text
+                for text, name in meant.items()
+                if rival.keys().isdisjoint(meant) and name.letters < fullest.letters and _fits(name, rival)
+            ]
+            if shared:
+                sentences.append(f"The games of {_quoted(shared)} were taken, but may be {_quoted(rival)}'s.")
+        return " ".join(sentences) or None
 
     def meant(self, name: str) -> Person:
         """The person whom a name means; empty if that is not clear.

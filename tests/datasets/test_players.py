@@ -197,6 +197,21 @@ def test_a_spelling_that_may_be_anothers_is_named_and_left_out(tmp_path, player,
     assert table.ids.tolist() == games
 
 
+def test_an_initial_that_also_fits_another_abbreviation_is_taken_with_a_notice(tmp_path):
+    file = with_white(tmp_path / "a.pgn", ["Nakamura, Hikaru", "Nakamura,H", "Nakamura,Ha"])
+    with pytest.warns(tabiya.TabiyaWarning, match='"Nakamura,H" were taken, but may be "Nakamura,Ha"'):
+        assert tabiya.read_games(file, player="Hikaru Nakamura").table().ids.tolist() == [0, 1]
+
+
+def test_a_limit_gives_no_count_of_the_part_that_was_read(tmp_path):
+    file = with_white(tmp_path / "a.pgn", ["Carlsen,H"] + ["Carlsen,M"] * 100)
+    games = replace(
+        tabiya.read_games(file, player="Carlsen", limit=40), reader=ShardReader(shard_bytes=1_000)
+    )
+    with pytest.warns(tabiya.TabiyaWarning, match="""Took "Carlsen,M" for 'Carlsen', and not "Carlsen,H\""""):
+        assert len(games.table()) == 40
+
+
 def check_the_list(path, surname):
     """Each listed name gives the listed number of games, under spellings that no other name gives."""
     with pytest.raises(tabiya.InputError, match="several players") as refusal:
