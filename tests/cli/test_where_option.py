@@ -118,7 +118,7 @@ def test_a_bare_name_means_either_colour_and_the_library_is_listed_briefly(cli):
     )
     found = cli("find", "g.pgn", "--concept", "carlsbad", "--json")
     assert (found["games"], [concept["games"] for concept in found["concepts"]]) == (2, [1, 1])
-    mined = cli("nilpatterns", "g.pgn", "--where", "carlsbad", "--pool-colours", "--json")
+    mined = cli("nilpatterns", "g.pgn", "--where", "carlsbad", "--when", "first", "--pool-colours", "--json")
     assert mined["nilpatterns"]["bcp"] == [{"value": "6", "count": 2}]
     lines = cli("find", "g.pgn", "--concepts", "library", "--show", 0).stdout.splitlines()
     counts = [int(line.split()[-2]) for line in lines if line.rstrip().endswith(" -")]
