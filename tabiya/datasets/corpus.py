@@ -113,7 +113,14 @@ def encode_part(table: GameTable) -> bytes:
     """A table as the bytes of a Parquet file."""
     sink = pa.BufferOutputStream()
     statistics = ["id", "year", "eco", "white_elo", "black_elo"]
+    recurring = [name for name in SCHEMA.names if name not in ("id", "line", "tags", "moves")]
     pq.write_table(
-        table.arrow, sink, compression="zstd", write_statistics=statistics, write_page_checksum=True
+        table.arrow,
+        sink,
+        compression="zstd",
+        use_dictionary=[*recurring, "tags.key_value.key", "tags.key_value.value", "moves.list.element"],
+        write_batch_size=16_384,
+        write_statistics=statistics,
+        write_page_checksum=True,
     )
     return sink.getvalue().to_pybytes()

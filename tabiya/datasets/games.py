@@ -123,9 +123,8 @@ class Games:
     def turned_like(self, others: "Games") -> "Games":
         """These games as a fair comparison: if ``others`` pool a player's two colours, half are turned."""
         pooled = others.player_as and not others.filter.player_colour
-        return (
-            self._but(turns_half=True) if pooled and not (self.turns_colours or self.filter.player) else self
-        )
+        turns_half = pooled and not (self.turns_colours or self.filter.player)
+        return self._but(turns_half=True) if turns_half else self
 
     def _but(self, **changes: Any) -> "Games":
         """A variant for one job, whose readings are reported here too."""

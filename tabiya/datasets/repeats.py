@@ -243,7 +243,7 @@ class SeenKeys:
         and not of every game that has its moves.
         """
         order = np.argsort(keys["hash"], kind="stable")
-        hashes, details = keys["hash"][order], keys["details"][order]
+        hashes, details = keys["hash"][order], keys["details"].take(order, 0)
         firsts, runs = np.searchsorted(hashes, hashes), self._stored + self._held
         new = firsts == np.arange(len(keys))
         is_copy = ~new  # a quick way past those that say nothing more than one before them
@@ -259,7 +259,7 @@ class SeenKeys:
                 or _absorbs(details[earlier], details[row], new[earlier])
             )
         if new.any():
-            self._hold(_Run(hashes[new], details[new]))
+            self._hold(_Run(hashes[new], details.compress(new, 0)))
         in_order = np.empty(len(keys), bool)
         in_order[order] = new
         return in_order

@@ -36,7 +36,7 @@ def announce_default(plies: Plies, games: GameTable) -> None:
 
 def may_need_game(concept: Any) -> bool:
     """Whether a concept may ask how long something lasts, as a structure does. A pattern never does."""
-    return hasattr(concept, "to_json") and concept.to_json()["kind"] != "pattern"
+    return hasattr(concept, "to_json") and concept.to_json().get("kind") != "pattern"
 
 
 def needs_moves(concept: Any) -> bool:

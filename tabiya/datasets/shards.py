@@ -147,7 +147,7 @@ class ShardSteps:
             waiting.append(loaded)
             games += len(loaded.table)
             if games >= ahead or number >= SHARDS_AHEAD:
-                yield from self._of(namesakes.spellings(), waiting)
+                yield from self._of(namesakes.spellings(so_far=True), waiting)
         yield from self._of(namesakes.spellings(), waiting)
 
     def _of(self, spellings: frozenset[str], waiting: deque[Loaded]) -> Iterator[Loaded]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -84,6 +84,7 @@ def _parse_year(text: str) -> int | None:
     return day.year if day else None
 
 
+@lru_cache(maxsize=4096)
 def _parse_eco(text: str) -> str | None:
     match = re.match(r"\s*([A-Ea-e][0-9]{2})", text)
     return match[1].upper() if match else None
@@ -117,6 +118,8 @@ def pgn_header(tags: Mapping[str, str]) -> str:
 
 def by_value(column: Any, function: Callable[[str], Any], result_type: Any) -> Any:
     """``function`` of each text, called once for each distinct one. Nulls stay null."""
+    if column.null_count == len(column):
+        return pa.nulls(len(column), result_type)
     coded = pc.dictionary_encode(column)
     return pa.array([function(text) for text in coded.dictionary.to_pylist()], result_type).take(
         coded.indices
@@ -131,7 +134,10 @@ class Tags:
         coded = pc.dictionary_encode(names)
         self._name_codes = coded.indices.to_numpy()
         self._spellings = [spelling(name) for name in coded.dictionary.to_pylist()]
-        self._game_of_tag = np.repeat(np.arange(len(first) - 1), np.diff(first))
+
+    @cached_property
+    def _game_of_tag(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.first) - 1, dtype=np.int32), np.diff(self.first))
 
     @classmethod
     def from_rows(cls, rows: Sequence[Mapping[str, str]]) -> "Tags":
@@ -172,6 +178,8 @@ class Tags:
 
     def get(self, name: str) -> Any:
         """Each game's value of a tag, whatever the case of its name; null where there is none."""
+        if name not in self:
+            return pa.nulls(len(self.first) - 1, self.values.type)
         found = np.full(len(self.first) - 1, -1)
         for code, spelt in enumerate(self._spellings):
             if spelt == spelling(name):
