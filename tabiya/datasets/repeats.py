@@ -41,6 +41,7 @@ _TAGS = {
     _START: ("utctime", "starttime", "createdat", "timestamp", "datetime", "time"),
     _END: ("endtime", "lastmoveat"),
 }
+_ADDRESS_END = 8  # the letters that name a game, however the rest of its address is written
 _UNKNOWN = pa.array([*MISSING, "??:??:??", "00:00:00"])
 _NUMBERED_ROUND = re.compile(r"(?:r(?:ound|d)?\.? ?)?([0-9]{1,4})(?:[.,-]([0-9?.]*))?")
 
@@ -113,9 +114,12 @@ def _occasions(games: GameTable, rows: np.ndarray) -> np.ndarray:
 
 
 def _written(detail: int, name: str, texts: Any) -> np.ndarray:
-    """Addresses, by their last part; or times, whose form is their column and their length."""
+    """Addresses, by their last letters; or times, whose form is their column and their length."""
     if detail == _ADDRESS:
-        return _detail(pc.replace_substring_regex(texts, r"^.*/([^/]{6,})(?:/white|/black|/)?$", r"\1"))
+        for view in ("/white", "/black"):
+            if pc.ends_with(texts, view).true_count:
+                texts = pc.replace_substring(texts, view, "")
+        return _detail(pc.utf8_slice_codeunits(pc.ascii_rtrim(texts, "/"), -_ADDRESS_END))
     return _detail(texts, pc.binary_length(texts).fill_null(0).to_numpy() + np.int64(crc32(name.encode())))
 
 
@@ -244,8 +248,9 @@ class SeenKeys:
         """
         order = np.argsort(keys["hash"], kind="stable")
         hashes, details = keys["hash"][order], keys["details"].take(order, 0)
-        firsts, runs = np.searchsorted(hashes, hashes), self._stored + self._held
-        new = firsts == np.arange(len(keys))
+        new = np.ones(len(keys), bool)
+        new[1:] = hashes[1:] != hashes[:-1]
+        firsts, runs = np.flatnonzero(new)[np.cumsum(new) - 1], self._stored + self._held
         is_copy = ~new  # a quick way past those that say nothing more than one before them
         is_copy[~new] = (details[~new] == details[firsts[~new]]).all(1)
         for run in runs:
