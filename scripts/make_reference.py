@@ -67,13 +67,13 @@ def contract(value: Any) -> str:
 
 
 def members(cls: type) -> Iterator[tuple[str, Any]]:
-    """The public methods and properties that Tabiya gives a class, without former names."""
+    """The public methods and properties that Tabiya gives a class."""
     ours = [base for base in cls.__mro__ if base.__module__.startswith("tabiya")]
     for name in dict.fromkeys(name for base in ours for name in vars(base) if not name.startswith("_")):
         member = inspect.getattr_static(cls, name)
         function = getattr(member, "fget", None) or getattr(member, "func", None)
         function = function or getattr(member, "__func__", member)
-        if inspect.isfunction(function) and function.__name__ == name:
+        if inspect.isfunction(function):
             yield name, member
 
 
@@ -114,8 +114,6 @@ def entry(name: str) -> str:
     value = public(name)
     if name in CONSTANTS:
         lines = [CONSTANTS[name]]
-    elif value.__name__ != name:
-        lines = [f"The former name of `{value.__name__}`."]
     elif inspect.isclass(value):
         lines = [contract(value) + "\n", *class_lines(name, value)]
     else:

@@ -27,7 +27,6 @@ from .belief_maps.players.steering import steer as steer
 from .belief_maps.run import BeliefRun as BeliefRun
 from .belief_maps.settings import LanguageModelSettings as LanguageModelSettings
 from .belief_maps.settings import MoveModelSettings as MoveModelSettings
-from .belief_maps.settings import Recipe as Recipe
 from .belief_maps.structure_maps.comparing import compare_atlases as compare_atlases
 from .belief_maps.structure_maps.files import write_comparison as write_comparison
 from .belief_maps.structure_maps.graphs import comparison_graph as comparison_graph
@@ -97,7 +96,6 @@ from .centaur.report import write_standings as write_standings
 from .centaur.rules.learning import ManagerRules as ManagerRules
 from .centaur.rules.learning import learn_manager_rules as learn_manager_rules
 from .centaur.training import ManagerSettings as ManagerSettings
-from .centaur.training import Plan as Plan
 from .centaur.training import train_manager as train_manager
 from .concepts.associations import association_rules as association_rules
 from .concepts.conjunction import Conjunction as Conjunction
@@ -195,7 +193,6 @@ from .probes.targets import stockfish_targets as stockfish_targets
 from .progress import Reporter as Reporter
 from .progress import reporting as reporting
 from .rewards.comparing import ComparisonSettings as ComparisonSettings
-from .rewards.comparing import Experiment as Experiment
 from .rewards.comparing import compare_rewards as compare_rewards
 from .rewards.concepts.breakdown import break_down_moves as break_down_moves
 from .rewards.concepts.learning import ConceptRewardSettings as ConceptRewardSettings

@@ -51,7 +51,7 @@ def store_models():
     setup = tabiya.Setup(team=tuple(map(str, team)))
     tabiya.play_match(setup, "random", [BENONI_FEN], 2, ".")
     tabiya.learn(positions, "neural").save("neural.model")
-    tabiya.train_manager(setup, "manager.model", tabiya.Plan(minutes=0.02))
+    tabiya.train_manager(setup, "manager.model", tabiya.ManagerSettings(minutes=0.02))
     settings = tabiya.RewardSettings(minutes=0.02, blocks=1, filters=8)
     tabiya.train_reward(tabiya.Teacher.of(games), "reward.model", settings)
     outline(*Path().glob("*.model"))
@@ -81,7 +81,7 @@ def read_models():
     close = {
         "chunks": models[1].bits(positions),
         "neural": models[2].bits(positions),
-        "manager": tabiya.load_manager(folder / "manager.model").leanings(boards),
+        "manager": tabiya.load_manager(folder / "manager.model").logits(boards),
         "reward": reward(boards),
         "policy": outputs(reward.policy, observed)[0, ::500],
         "imitation": outputs(reward.imitation, observed)[0, ::500],

@@ -97,7 +97,7 @@ def test_renamed_layers_keep_their_stored_names():
 @pytest.mark.parametrize(
     "make",
     [
-        tabiya.Plan,
+        tabiya.ManagerSettings,
         tabiya.RewardSettings,
         ComparisonSettings,
         tabiya.Judge,
@@ -113,7 +113,7 @@ def test_every_number_in_the_settings_refuses_an_absurd_value_by_name(make, valu
             make(**{name: value})
 
 
-@pytest.mark.parametrize("make", [tabiya.Plan, tabiya.RewardSettings, training.Budget])
+@pytest.mark.parametrize("make", [tabiya.ManagerSettings, tabiya.RewardSettings, training.Budget])
 def test_minutes_that_round_to_zero_are_refused(make):
     with pytest.raises(InputError) as refused:
         make(minutes=float("1e-999999999"))

@@ -1,27 +1,20 @@
-"""What the stages of a ``BeliefRun`` return. Each is also a read-only mapping, with the keys of its JSON."""
+"""What the stages of a ``BeliefRun`` return."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from tabiya.compatibility import Record
 from tabiya.stats import Estimate
 
 _JSON_KEYS = {"origin": "from", "target": "to"}  # "from" cannot name a field
 
 
-class Result(Record):
-    """A record that converts to JSON."""
-
-    def __iter__(self) -> Iterator[str]:
-        return (_JSON_KEYS.get(name, name) for name in super().__iter__())
-
-    def __getitem__(self, key: str) -> Any:
-        return dict(zip(self, vars(self).values(), strict=True))[key]
+class Result:
+    """A base for a dataclass that converts to JSON."""
 
     def to_json(self) -> dict[str, Any]:
         """Plain dicts and lists, as ``--json`` prints them."""
-        return {key: _plain(value) for key, value in self.items()}
+        return {_JSON_KEYS.get(name, name): _plain(value) for name, value in vars(self).items()}
 
 
 def _plain(value: Any) -> Any:
@@ -30,7 +23,7 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class NarrationResult(Result):
     """How many games were narrated, and how many of the people's moves were read back, or could not be."""
 
@@ -40,7 +33,7 @@ class NarrationResult(Result):
     human_unparsed: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class TrainingResult(Result):
     """``losses`` are held-out, after so many ``steps``. The model kept has the least, ``held_out_loss``."""
 
@@ -53,7 +46,7 @@ class TrainingResult(Result):
     stopped_early: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class SamplingResult(Result):
     """How many sampled sentences told a move, and how many set out to but could not be read."""
 
@@ -62,7 +55,7 @@ class SamplingResult(Result):
     unparsed_share: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class PieceShare(Result):
     """The model's moves with one kind of piece. ``illegal`` counts those that it could make on no board."""
 
@@ -73,7 +66,7 @@ class PieceShare(Result):
     illegal: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class FileShare(Result):
     """The share of the model's moves, and of people's, that end on one file of the board."""
 
@@ -82,7 +75,7 @@ class FileShare(Result):
     human_share: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Comparison(Result):
     """The model's moves beside people's. A statistic is None where there are too few moves to give it.
 
@@ -104,12 +97,12 @@ class Comparison(Result):
     columns: list[FileShare]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class LegalShare(Result, Estimate):
     """A share of legal moves, with its 95% interval by game."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Legality(Result):
     """How often the model's next move in a held-out game is legal, by all the rules of chess.
 
@@ -126,7 +119,7 @@ class Legality(Result):
         return cls(data["positions"], LegalShare(**data["legal"]), LegalShare(**data["baseline"]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Baseline(Result):
     """The figures of ``StatsResult`` for a frequency table, a barely trained model, or other people."""
 
@@ -139,7 +132,7 @@ class Baseline(Result):
     legal: LegalShare | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class StatsResult(Comparison, SamplingResult):
     """The sampling's counts and the comparison. ``true_legality`` is None if no game was continued."""
 
@@ -161,7 +154,7 @@ class StatsResult(Comparison, SamplingResult):
         return cls(**{**data, **parts})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class MapSummary(Result):
     """One map, by its title. The last two are as in ``BoardFit``, or None if the nodes are not squares."""
 
@@ -172,7 +165,7 @@ class MapSummary(Result):
     diagonal_angle: float | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class MapResult(Result):
     """The first map's figures, the board fits of the people's map and of the control, and every map."""
 
@@ -185,7 +178,7 @@ class MapResult(Result):
     maps: list[MapSummary]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class RouteStep(Result):
     """One edge of a route, with the pieces that could move along it. Its keys are from, to and pieces."""
 
@@ -194,7 +187,7 @@ class RouteStep(Result):
     pieces: list[str]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Route(Result):
     """A coarse or granular route. ``path`` and ``steps`` are None if the ends are not connected."""
 
@@ -205,7 +198,7 @@ class Route(Result):
     steps: list[RouteStep] | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class NavigationResult(Result):
     """The coarse and then the granular route, for each journey in turn."""
 
@@ -230,7 +223,7 @@ class RunResult:
         return merged | self.map.to_json() | self.navigation.to_json()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class StageRecord(Result):
     """What a finished stage stored: its settings, its result as JSON, and a hash that later stages cite."""
 

@@ -36,7 +36,6 @@ from tabiya.belief_maps.results import (
 from tabiya.belief_maps.settings import MOST_GAMES, PROMPTS, LanguageModelSettings, check_numbers
 from tabiya.belief_maps.splits import Split
 from tabiya.belief_maps.stages import WRITER, Stages
-from tabiya.compatibility import former_arguments
 from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.decoding import read_text
@@ -140,7 +139,6 @@ class BeliefRun:
             split.save(self.folder, self.record("narrate").stamp)
         return result
 
-    @former_arguments(recipe="settings")
     @written_by(WRITER)
     def train(self, settings: LanguageModelSettings | None = None) -> TrainingResult:
         """Write model/, a Hugging Face folder, with the weights that did best on the held-out games."""
@@ -231,7 +229,9 @@ class BeliefRun:
             write_move_table(self.folder / "barely-trained.parquet", barely.moves)
             peoples = baselines.peoples_baselines(training, comparison.moves, seed)
             rows = baselines.figures(peoples, barely, people, legality)
-            return StatsResult(**(sampling.figures | comparison), true_legality=legality, baselines=rows)
+            return StatsResult(
+                **(sampling.figures | vars(comparison)), true_legality=legality, baselines=rows
+            )
 
         job = {"after": sampling.stamp, "continued": continued, "seed": seed}
         return self._stages.run("stats", job, work, StatsResult.from_json)

@@ -110,9 +110,6 @@ class LanguageModelSettings:
         return WHOLE_GAME_CONTEXT if self.whole_games else WINDOW_CONTEXT
 
 
-Recipe = LanguageModelSettings
-
-
 @dataclass(frozen=True, kw_only=True)
 class MoveModelSettings:
     """How ``WholeGameRun.train`` makes its GPT-2. Raises ``InputError`` for a number out of range.

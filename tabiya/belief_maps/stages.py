@@ -198,5 +198,5 @@ class Stages:
 
     def _write(self, stage: str, record: StageRecord) -> None:
         checksums = {name: _checksum(self.folder / name) for name in STAGE_FILES[stage]}
-        data = {**envelope(KIND, VERSION, {}), **record, "files": checksums}
+        data = {**envelope(KIND, VERSION, {}), **vars(record), "files": checksums}
         write_json(self._path(stage), data | {"checksum": _record_checksum(data)})

@@ -12,7 +12,6 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.ranking import merits, shortlist
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
 from tabiya.ccas.selectors import Selector
-from tabiya.compatibility import former_arguments, former_fields
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet, Details
@@ -20,11 +19,9 @@ from tabiya.datasets.positions import Positions
 from tabiya.views.boards import Diagram
 
 
-@dataclass(frozen=True, repr=False, init=False)
+@dataclass(frozen=True, repr=False)
 class MinedConcept(MeasuredConcept):
     """A frequent pattern with its figures."""
-
-    __init__ = former_arguments(pattern="concept")(MeasuredConcept.__init__)
 
     @property
     def pattern(self) -> Pattern:
@@ -54,7 +51,6 @@ class Held:
         return self.details
 
 
-@former_fields(made="provenance")
 @dataclass(frozen=True, eq=False, repr=False)
 class Concepts(ConceptSet[MinedConcept]):
     """Mined patterns, commonest first, held as arrays so that 100,000 cost little.

@@ -14,7 +14,6 @@ from tabiya.ccas.list_reader import (
     parse_lists,
     rewritten,
 )
-from tabiya.compatibility import former_arguments
 from tabiya.decoding import read_text
 from tabiya.errors import InputError, LimitError
 from tabiya.files import PathLike, write_text
@@ -143,7 +142,6 @@ def written_lists(text: str) -> RelevanceLists:
     return RelevanceLists(RelevanceList(*fact) for fact in parse_lists(text, "<lists>").facts)
 
 
-@former_arguments(one="replacement")
 def with_list(text: str, index: int, replacement: RelevanceList | None) -> str:
     """The text with one of its ``written_lists`` replaced or removed, or with one more.
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from tabiya.centaur import values
-from tabiya.compatibility import former_fields
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.kernels.play_kernel import CHECKMATE, FIFTY_MOVES, REPEATS, REPETITION
 from tabiya.devices import current_device
@@ -120,7 +119,6 @@ class GameBatch:
         return self.lines.boards.white_to_move == self.white
 
 
-@former_fields(leanings="logits")
 @dataclass(frozen=True, eq=False)
 class Turn:
     """The team's move in each game."""

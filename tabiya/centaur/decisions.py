@@ -46,8 +46,6 @@ class Judge:
         leaves = arena.rollout(starts, manager, horizon=self.horizon, depth=self.depth)
         return np.stack(np.split(leaves, 2), 1).astype(np.float32)
 
-    outlooks = leaves  # its former name
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Decisions:

@@ -29,12 +29,6 @@ class Manager:
     For a manager of your own, subclass it and override ``name`` and ``logits``.
     """
 
-    def __init_subclass__(cls) -> None:
-        # ``leaning`` is the former name of ``logits``. A subclass may override, and call, either.
-        super().__init_subclass__()
-        nearest = next(vars(base) for base in cls.__mro__ if {"logits", "leaning"} & vars(base).keys())
-        cls.logits = cls.leaning = nearest.get("logits") or nearest["leaning"]  # type: ignore[method-assign]
-
     @property
     def name(self) -> str:
         """What reports call it."""
@@ -60,8 +54,6 @@ class Manager:
         ``games.lines.boards`` holds the positions.
         """
         return np.zeros(len(games))
-
-    leaning = logits
 
 
 @dataclass(frozen=True)

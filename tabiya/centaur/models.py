@@ -11,7 +11,6 @@ import numpy as np
 
 from tabiya import training
 from tabiya.centaur.encoding import tokens_of
-from tabiya.compatibility import former_fields
 from tabiya.datasets.boards import Boards
 from tabiya.devices import current_device
 from tabiya.files import PathLike
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 KIND, VERSION = "manager", 1
 
 
-@former_fields(made="provenance")
 @dataclass(frozen=True, eq=False)
 class ManagerModel:
     """A trained manager's network. ``provenance`` has its team, settings, openings and training figures."""
@@ -50,8 +48,6 @@ class ManagerModel:
     def logits(self, boards: Boards) -> np.ndarray:
         """One for each board: above 0, it would play the second member's move."""
         return self.on_tokens(tokens_of(boards))
-
-    leanings = logits  # its former name
 
     def subject(self) -> TorchSubject:
         """The network, ready to probe. Its value runs from -1, for the first member, to 1 for the second."""

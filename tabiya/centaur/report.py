@@ -145,4 +145,4 @@ def write_explanation(
         _plot_attention(attention, folder / "attention.png")
     _plot_move_features(explanation, folder / "habits.png")
     template = Path(__file__).with_name("explanation.html")
-    write_page(folder / "explanation.html", template, folder=folder, heat=_heat, **explanation)
+    write_page(folder / "explanation.html", template, folder=folder, heat=_heat, **vars(explanation))

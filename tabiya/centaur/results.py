@@ -1,15 +1,14 @@
-"""What ``explain_team`` finds. Each class also reads as the mapping that explanation.json holds."""
+"""What ``explain_team`` finds."""
 
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from tabiya.compatibility import Record
 from tabiya.stats import Estimate, mean_by_game
 
 
-@dataclass(frozen=True, eq=False)
-class GameMean(Record, Estimate):
+@dataclass(frozen=True)
+class GameMean(Estimate):
     """A mean over decisions, with a 95% interval in which the game is the unit."""
 
     @classmethod
@@ -19,8 +18,8 @@ class GameMean(Record, Estimate):
         return cls(estimate.mean, estimate.interval)
 
 
-@dataclass(frozen=True, eq=False)
-class AttentionTest(Record):
+@dataclass(frozen=True)
+class AttentionTest:
     """The mean attention to two kinds of square. ``a_w`` is the probability that the first gets more."""
 
     test: str
@@ -30,16 +29,16 @@ class AttentionTest(Record):
     a_w: float
 
 
-@dataclass(frozen=True, eq=False)
-class HeatMap(Record):
+@dataclass(frozen=True)
+class HeatMap:
     """The attention of the CLS token to each square of one position, from a1 to h8."""
 
     fen: str
     attention: list[float]
 
 
-@dataclass(frozen=True, eq=False)
-class BoardFeature(Record):
+@dataclass(frozen=True)
+class BoardFeature:
     """A feature's mean over the boards given to each member. ``a_w`` runs from 0.5, for no effect, to 1."""
 
     feature: str
@@ -48,8 +47,8 @@ class BoardFeature(Record):
     a_w: float
 
 
-@dataclass(frozen=True, eq=False)
-class MoveFeature(Record):
+@dataclass(frozen=True)
+class MoveFeature:
     """The share of each member's proposals that have a feature, and the second's less the first's."""
 
     feature: str
@@ -58,8 +57,8 @@ class MoveFeature(Record):
     difference: GameMean
 
 
-@dataclass(frozen=True, eq=False)
-class ConceptAdvantage(Record):
+@dataclass(frozen=True)
+class ConceptAdvantage:
     """How much more the second member's move is worth, in points a decision. White stands for the team."""
 
     concept: str
@@ -70,8 +69,8 @@ class ConceptAdvantage(Record):
     q_value: float
 
 
-@dataclass(frozen=True, eq=False)
-class Surrogate(Record):
+@dataclass(frozen=True)
+class Surrogate:
     """A rule list fitted to a model's choices, and the share of them that it matches on held-out games."""
 
     rules: list[str]
@@ -79,8 +78,8 @@ class Surrogate(Record):
     majority: float  # the agreement of always making the model's commoner choice
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class TeamExplanation(Record):
+@dataclass(frozen=True, kw_only=True)
+class TeamExplanation:
     """Which member is right where. Without a model, the parts about it are empty, and ``retold`` is None."""
 
     team: list[str]

@@ -15,7 +15,6 @@ from tabiya.centaur.decisions import FULL_ROLLOUT, Judge, gather_decisions
 from tabiya.centaur.encoding import tokens_of
 from tabiya.centaur.managers import Learned, Manager
 from tabiya.centaur.models import ManagerModel
-from tabiya.compatibility import former_arguments
 from tabiya.devices import current_device
 from tabiya.files import PathLike, check_replaceable, remove
 from tabiya.jobs import SERIAL, Runner, open_runner
@@ -62,9 +61,6 @@ class ManagerSettings:
         return ", then ".join(dict.fromkeys(str(judge) for judge, _ in self.stages))
 
 
-Plan = ManagerSettings  # its former name
-
-
 def training_job(setup: Setup, settings: ManagerSettings, openings: Sequence[str]) -> dict[str, Any]:
     """All that decides what a manager learns, as the JSON that its file and its checkpoint keep."""
     asks_expert = any(judge.horizon != FULL_ROLLOUT for judge, _ in settings.stages)
@@ -107,7 +103,6 @@ def _labelled_batch(
     }
 
 
-@former_arguments(plan="settings")
 def train_manager(
     setup: Setup,
     path: PathLike,

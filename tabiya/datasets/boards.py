@@ -29,9 +29,6 @@ class LegalMoves(NamedTuple):
     endings: np.ndarray  # into `ENDINGS`; a draw that could be claimed counts
 
 
-Survey = LegalMoves  # its former name
-
-
 @dataclass(frozen=True, eq=False)
 class Boards:
     """Many positions that can be played on in step, each with its recent history.
@@ -141,8 +138,6 @@ class Boards:
         repeats = self.trails[np.arange(len(self)), self.played % kernel.TRAIL, kernel.REPEATS]
         kernel.list_legal_moves(self.states, repeats, moves, facts)
         return LegalMoves(moves[:, : facts[:, 0].max(initial=1)], facts[:, 0], facts[:, 1] > 0, facts[:, 2])
-
-    survey = legal_moves  # its former name
 
     def attacks(self) -> np.ndarray:
         """(n, 2, 64): the squares that White attacks, and those that Black does. Pinned pieces count."""

@@ -40,8 +40,6 @@ class NetworkOutput:
         weights = np.exp((self.logits - self.logits.max(1, keepdims=True, initial=-1e30)) / temperature)
         return weights / np.maximum(weights.sum(1, keepdims=True), 1e-30)
 
-    chances = probabilities  # its former name
-
     def best(self) -> np.ndarray:
         """The likeliest move on each board; 0 where there is none."""
         return self.moves[np.arange(len(self.moves)), self.logits.argmax(1)]
@@ -59,9 +57,6 @@ class NetworkOutput:
             for code, probability in sorted(pairs, key=lambda pair: -pair[1])
             if code
         }
-
-
-Opinions = NetworkOutput  # its former name
 
 
 @dataclass(frozen=True, eq=False, repr=False)

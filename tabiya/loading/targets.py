@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.compatibility import former_fields
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.filters import Plies
@@ -27,7 +26,6 @@ from tabiya.stored import is_weights
 BUILT_IN = ("basic", "board", "stockfish")
 
 
-@former_fields(made="provenance")
 @dataclass(frozen=True, eq=False)
 class Labelled:
     """Positions with their targets, ready for ``run_probes`` or ``check_use``."""

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from tabiya.compatibility import former_fields
 from tabiya.concepts.protocol import Concept
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.probes.fitted import Probe
@@ -72,7 +71,6 @@ class SquareExample:
     readings: list[float]  # by square; 0 where the target has no value
 
 
-@former_fields(made="provenance")
 @dataclass(frozen=True, eq=False)
 class Probed:
     """The results of ``run_probes``, and how many distinct positions and games they rest on."""

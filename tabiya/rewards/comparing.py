@@ -12,7 +12,6 @@ from typing import Any, cast
 import numpy as np
 
 from tabiya import training
-from tabiya.compatibility import former_arguments
 from tabiya.errors import InputError, clipped, require
 from tabiya.files import PathLike, check_folder, together
 from tabiya.jobs import SERIAL, Runner, open_runner
@@ -65,9 +64,6 @@ class ComparisonSettings:
         training.check_number("learning_rate", self.learning_rate, 0, 1)
         if isinstance(self.opponents, str) or not self.opponents:
             raise InputError("`opponents` must be a list of at least one.")
-
-
-Experiment = ComparisonSettings  # its former name
 
 
 @dataclass(frozen=True)
@@ -202,7 +198,6 @@ def _arm_result(
     return ArmResult(arm, opponent, over_seeds(scores(arm)), over_sparse, points)
 
 
-@former_arguments(plan="settings")
 def compare_rewards(
     path: PathLike,
     folder: PathLike,

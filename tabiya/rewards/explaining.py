@@ -201,7 +201,7 @@ def explain_rewards(
         _plot_along(explanation, along, folder / "along.png")
         template = Path(__file__).with_name("explanation.html")
         write_page(
-            folder / "explanation.html", template, folder=folder, heat=_heat, **explanation, **variables
+            folder / "explanation.html", template, folder=folder, heat=_heat, **vars(explanation), **variables
         )
     return explanation
 

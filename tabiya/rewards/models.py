@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tabiya import training
-from tabiya.compatibility import former_fields
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.learned_games import stored_fingerprints
 from tabiya.datasets.positions import Positions
@@ -33,7 +32,6 @@ MAX_BLOCKS, MAX_FILTERS = 100, 1_024
 CHUNK = 2_048  # positions that are encoded at once
 
 
-@former_fields(made="provenance")
 @dataclass(frozen=True, eq=False)
 class RewardModel:
     """A learned reward: call it on boards. ``provenance`` has its games, settings and learning curve."""

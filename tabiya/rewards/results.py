@@ -1,18 +1,17 @@
-"""What ``compare_rewards`` and ``explain_rewards`` find. Each class also reads as a mapping."""
+"""What ``compare_rewards`` and ``explain_rewards`` find."""
 
 from dataclasses import dataclass, field
 
-from tabiya.compatibility import Record
 from tabiya.stats import Estimate
 
 
-@dataclass(frozen=True, eq=False)
-class SeedMean(Record, Estimate):
+@dataclass(frozen=True)
+class SeedMean(Estimate):
     """Points a game, averaged over seeds, with a 95% interval; one seed gives none."""
 
 
-@dataclass(frozen=True, eq=False)
-class CurvePoint(Record):
+@dataclass(frozen=True)
+class CurvePoint:
     """The agents' points a game after so many steps, with the 95% interval over seeds."""
 
     steps: int
@@ -20,8 +19,8 @@ class CurvePoint(Record):
     interval: tuple[float, float] | None
 
 
-@dataclass(frozen=True, eq=False)
-class ArmResult(Record):
+@dataclass(frozen=True)
+class ArmResult:
     """One kind of reward against one opponent. ``over_sparse`` is paired by seed, where that arm was run."""
 
     arm: str
@@ -31,8 +30,8 @@ class ArmResult(Record):
     curve: list[CurvePoint]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class RewardComparison(Record):
+@dataclass(frozen=True, kw_only=True)
+class RewardComparison:
     """For each opponent, ``results`` has the starting policy and then each arm, after ``steps`` steps."""
 
     steps: int
@@ -42,8 +41,8 @@ class RewardComparison(Record):
     results: list[ArmResult]
 
 
-@dataclass(frozen=True, eq=False)
-class Saliency(Record):
+@dataclass(frozen=True)
+class Saliency:
     """A position's reward for ``side``, and the size of its gradient on each square, from a1 to h8."""
 
     model: str
@@ -53,8 +52,8 @@ class Saliency(Record):
     squares: list[float]
 
 
-@dataclass(frozen=True, eq=False)
-class RewardEffect(Record, Estimate):
+@dataclass(frozen=True)
+class RewardEffect(Estimate):
     """How much higher a reward is where a concept holds, in the reward's standard deviations."""
 
     share: float  # of the positions, in which the concept holds
@@ -62,8 +61,8 @@ class RewardEffect(Record, Estimate):
     q: float  # corrected over all the concepts that were tested
 
 
-@dataclass(frozen=True, eq=False)
-class ConceptEffects(Record):
+@dataclass(frozen=True)
+class ConceptEffects:
     """A concept's effect on each model's reward. White stands for the side that has just moved."""
 
     concept: str
@@ -71,8 +70,8 @@ class ConceptEffects(Record):
     effects: list[RewardEffect]
 
 
-@dataclass(frozen=True, eq=False)
-class ConceptValue(Record):
+@dataclass(frozen=True)
+class ConceptValue:
     """A concept's weight in one reward, and how often its teacher chose it in its own games."""
 
     weight: Estimate  # in log-odds
@@ -81,8 +80,8 @@ class ConceptValue(Record):
     random_rate: float | None = None  # how often a random mover would choose it in those
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class WeightedConcept(Record):
+@dataclass(frozen=True, kw_only=True)
+class WeightedConcept:
     """A concept of some concept rewards. White stands for the side that has just moved."""
 
     concept: str
@@ -94,8 +93,8 @@ class WeightedConcept(Record):
     by_model: list[ConceptValue | None]  # None for a reward without it
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class TeacherContrast(Record):
+@dataclass(frozen=True, kw_only=True)
+class TeacherContrast:
     """How much more often one teacher than another chose a concept, each in its own games."""
 
     concept: str
@@ -111,8 +110,8 @@ class TeacherContrast(Record):
     distinct: bool
 
 
-@dataclass(frozen=True, eq=False)
-class MoveTerm(Record):
+@dataclass(frozen=True)
+class MoveTerm:
     """A concept that holds after a move, named in the game's colours."""
 
     concept: str
@@ -120,8 +119,8 @@ class MoveTerm(Record):
     weight: float
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class MoveBreakdown(Record):
+@dataclass(frozen=True, kw_only=True)
+class MoveBreakdown:
     """A move's ``score`` is ``base`` plus the weights of its ``terms``. Its ``reward`` is a tenth of that."""
 
     model: str
@@ -136,8 +135,8 @@ class MoveBreakdown(Record):
     terms: list[MoveTerm]  # the heaviest first
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class RewardExplanation(Record):
+@dataclass(frozen=True, kw_only=True)
+class RewardExplanation:
     """What some rewards value. Whatever is given for each model is in the order of ``models``.
 
     Only networks have a ``saliency``. The last four fields are of the concept rewards alone.

@@ -73,6 +73,3 @@ class RewardSettings:
             ranking=0,
             patience=None,
         )
-
-
-Settings = RewardSettings  # its former name

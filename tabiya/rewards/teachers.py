@@ -81,8 +81,6 @@ class Teacher:
         """At most ``count`` decisions, without replacement, in their order."""
         return self[np.sort(rng.choice(len(self), min(count, len(self)), replace=False))]
 
-    some = sample  # its former name
-
     def blocks(self, size: int) -> Iterator["Teacher"]:
         """The decisions in their order, ``size`` at a time."""
         return (self[np.arange(start, min(start + size, len(self)))] for start in range(0, len(self), size))

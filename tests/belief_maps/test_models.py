@@ -92,7 +92,7 @@ def test_a_stage_with_a_missing_or_foreign_file_is_done_again(trained, tmp_path)
     assert json.loads(json.dumps(stats.to_json())) == run.record("stats")["figures"]
 
     settings = LanguageModelSettings(layers=1, width=32, steps=1)
-    run.train(recipe=settings)
+    run.train(settings=settings)
     with pytest.raises(tabiya.InputError, match="'train' has changed since 'sample'"):
         run.stats(continued=5)
     (run.folder / "model/model.safetensors").unlink()

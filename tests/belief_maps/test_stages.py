@@ -113,5 +113,4 @@ def test_the_command_line_names_the_flag(cli):
 
 
 def test_whole_games_get_a_context_that_holds_them():
-    assert tabiya.Recipe is LanguageModelSettings
     assert [LanguageModelSettings(whole_games=whole).context for whole in (False, True)] == [64, 1024]

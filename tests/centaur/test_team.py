@@ -264,15 +264,12 @@ def test_a_concept_of_any_class_is_ranked_but_only_prolog_makes_rules(setup, tmp
     assert learn_rule_list([tabiya.Pattern.parse("[wap=4]")], holds, holds[0] - 0.6).rules == [(0, 1)]
 
 
-@pytest.mark.parametrize("method", ["logits", "leaning"])
-def test_a_subclass_decides_under_either_name_of_its_method(setup, method):
-    def always_second(self, arena, games, proposals):
-        return getattr(super(subclass, self), method)(arena, games, proposals) + 1
+def test_a_subclass_decides_by_its_logits(setup):
+    class Second(tabiya.Manager):
+        def logits(self, arena, games, proposals):
+            return super().logits(arena, games, proposals) + 1
 
-    subclass = type("Second", (tabiya.Manager,), {method: always_second})
-    managed, alone = (
-        tabiya.play_match(setup, manager, OPENINGS[2:], 2) for manager in (subclass(), "second")
-    )
+    managed, alone = (tabiya.play_match(setup, manager, OPENINGS[2:], 2) for manager in (Second(), "second"))
     assert [game.moves for game in managed.games] == [game.moves for game in alone.games]
 
 

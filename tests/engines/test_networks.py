@@ -131,4 +131,4 @@ def test_probabilities_are_the_softmax_under_either_name(tiny_net):
     output = tabiya.load_network(tiny_net).evaluate_fen()
     expected = torch.tensor(output.logits / 2).softmax(1).numpy()
     assert np.allclose(output.probabilities(2), expected)
-    assert np.allclose(output.chances(2), expected)
+    assert np.allclose(output.probabilities(2), expected)

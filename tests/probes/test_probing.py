@@ -284,11 +284,11 @@ def test_targets_from_other_positions_are_refused(planted, positions):
         tabiya.run_probes(positions[:500], planted, tabiya.basic_targets(positions[:700]))
 
 
-def test_former_names_still_work(planted, positions):
+def test_results_say_how_they_were_made(planted, positions):
     labelled = tabiya.labelled_positions(tabiya.sample_games(), count=100)
-    assert labelled.made == labelled.provenance == {"targets": ["basic"]}
+    assert labelled.provenance == {"targets": ["basic"]}
     probed = tabiya.run_probes(positions, planted, tabiya.concept_targets([SHELTER], positions), seed=3)
-    assert probed.made["seed"] == 3
+    assert probed.provenance["seed"] == 3
 
 
 def test_terms_that_stockfish_skipped_are_missing_in_a_table_too(tmp_path):

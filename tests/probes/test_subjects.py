@@ -48,7 +48,7 @@ def write_projection(folder):
 def write_language_model(folder):
     run = tabiya.BeliefRun(folder)
     run.narrate(tabiya.sample_games())
-    run.train(tabiya.Recipe(layers=1, width=32, context=260, whole_games=True, steps=2))
+    run.train(tabiya.LanguageModelSettings(layers=1, width=32, context=260, whole_games=True, steps=2))
     return folder
 
 

@@ -74,8 +74,8 @@ def test_worth_is_the_librarys_score_and_suggestions_come_best_first(ask, sample
 
 def test_both_guessing_games(ask):
     board, answers = chess.Board(BENONI_FEN), []
-    while "fen" not in (turn := ask("reconstruct", text=LISTS, answers=answers)):
-        answers.append(says_yes(turn["question"], board))
+    while "fen" not in (turn := ask("guess", text=LISTS, lines=answers)):
+        answers.append("y" if says_yes(turn["question"], board) else "n")
     assert turn["fen"] == BENONI_FEN.split()[0]
     quiz = ask("quiz", text=LISTS, seed=1, asked=["wKg1"], give_up=True)
     assert (quiz["asked"], quiz["answers"][0]["answer"]) == (1, quiz["pieces"].get("g1") == "K")

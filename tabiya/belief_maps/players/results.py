@@ -11,7 +11,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.files import PathLike, write_text
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class FirstAttempts(Result):
     """How often a model's first attempt at the next move of a real game is legal, at temperature 1.
 
@@ -26,7 +26,7 @@ class FirstAttempts(Result):
     by_move: list[float]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class PlayCounts(Result):
     """What it took to draw a model's own games.
 
@@ -61,7 +61,7 @@ def write_games(table: GameTable, path: PathLike) -> None:
     write_text(path, "".join(games_as_pgn(table, range(len(table)))))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Copies(Result):
     """How many games repeat a training game for their first ``moves`` moves, and how soon they leave them.
 
@@ -74,7 +74,7 @@ class Copies(Result):
     median_new_move: float | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class LegalityResult(Result):
     """A model's first attempts in held-out games, beside those of its baselines in the same positions.
 

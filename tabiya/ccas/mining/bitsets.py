@@ -9,16 +9,13 @@ import numpy as np
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.selectors import Selector
-from tabiya.compatibility import former_arguments
 from tabiya.concepts.items import Itemsets, item_bits
 from tabiya.datasets.positions import Positions
 
 
-@dataclass(frozen=True, eq=False, init=False)
+@dataclass(frozen=True, eq=False)
 class PatternSet(Itemsets):
     """Many patterns, as rows of numbers into their shared selectors."""
-
-    __init__ = former_arguments(selectors="items")(Itemsets.__init__)
 
     @classmethod
     def of(cls, patterns: Iterable[Pattern]) -> "PatternSet":
@@ -48,8 +45,6 @@ class PatternSet(Itemsets):
     def item_bits(self, positions: Positions) -> np.ndarray:
         """The selectors' bitsets as an array (selectors, words). One about *some* piece has a row a piece."""
         return item_bits(self.items, positions).bits
-
-    own_bits = item_bits  # its former name
 
     def attribute_table(self) -> np.ndarray:
         """1 where a pattern has a selector on an attribute, as an array (patterns, attributes)."""

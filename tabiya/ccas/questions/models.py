@@ -14,7 +14,6 @@ from tabiya.ccas.questions.frequencies import Frequencies
 from tabiya.ccas.questions.questioner import Questioner
 from tabiya.ccas.questions.strategies.protocol import StoredBelief
 from tabiya.ccas.questions.strategies.table import STRATEGIES
-from tabiya.compatibility import former_fields
 from tabiya.datasets.attributes import Identity
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.learned_games import fingerprints_of, is_learned, stored_fingerprints
@@ -38,7 +37,6 @@ _SHARED_FIELDS = {
 }
 
 
-@former_fields(made="provenance")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model:
     """What a strategy has learned from some positions. One model serves any number of dialogues."""

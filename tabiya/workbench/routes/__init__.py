@@ -25,6 +25,6 @@ _FUNCTIONS: tuple[Callable[..., Reply], ...] = (
     *(games.games, games.game, games.find, games.replay),
     *(atlas.atlas, atlas.chapter, atlas.model_game, motifs.motif),
     *(worth.worth, worth.suggestion, worth.suggestions),
-    *(playing.new_game, playing.guess, playing.reconstruct, playing.quiz),
+    *(playing.new_game, playing.guess, playing.quiz),
 )
 ROUTES = {function.__name__: function for function in _FUNCTIONS}

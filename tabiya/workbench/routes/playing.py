@@ -142,11 +142,6 @@ def _standing(page: Page, session: tabiya.Session) -> Reply:
     }
 
 
-def reconstruct(page: Page, text: str, answers: list[bool]) -> Reply:
-    """For programs: ``guess``, with nothing but answers."""
-    return guess(page, text, ["y" if answer else "n" for answer in answers])
-
-
 @lru_cache(4)
 def _resolver(rules: tabiya.Rules | None) -> tabiya.ConceptResolver:
     return tabiya.ConceptResolver(concepts=rules.own_concepts if rules else ())

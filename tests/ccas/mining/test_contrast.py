@@ -22,4 +22,4 @@ def test_random_halves_rarely_differ_however_many_positions_a_game_gives(paper):
 
 
 def test_the_first_selection_is_left_out_of_its_peers(sample, paper):
-    assert tabiya.mine_against(sample[:100], sample, paper).made["against"]["games"] == 300
+    assert tabiya.mine_against(sample[:100], sample, paper).provenance["against"]["games"] == 300

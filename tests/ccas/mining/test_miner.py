@@ -148,7 +148,7 @@ def test_compact_keeps_what_goes_together_and_nothing_that_is_chance():
     lists = RelevanceLists([("wK", ["wkR", "wap", "wbp"]), ("wap", ["wbp", "wcp"])])
     found = tabiya.mine(tabiya.Positions.from_fens(boards), lists, keep="compact")
     assert set(map(str, found.patterns)) <= {"[wK=g1] & [wkR=f1]", "[wK=e1] & [wkR=h1]"}
-    assert found.made["description_bits"]["before"] - found.made["description_bits"][
+    assert found.provenance["description_bits"]["before"] - found.provenance["description_bits"][
         "after"
     ] == pytest.approx(1, abs=0.1)
 
