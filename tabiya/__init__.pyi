@@ -220,8 +220,6 @@ from .rules.naming import Namer as Namer
 from .rules.writing import concept_clause as concept_clause
 from .rules.writing import concept_name as concept_name
 from .stats import Estimate as Estimate
-from .stored import envelope as envelope
-from .stored import read_json as read_json
 from .version import __version__ as __version__
 from .views.boards import Arrow as Arrow
 from .views.boards import Diagram as Diagram

@@ -316,7 +316,8 @@ class BeliefRun:
         check_numbers(moves=moves, temperature=temperature, continued=continued, min_count=min_count)
         mapping.check_weights(weights)
         require_transformers()
-        self._stages.check_ahead("narrate", "train", "sample", "stats", more=[*map_names(), "routes.png"])
+        drawn, base = [*map_names(), "routes.png"], settings.base if settings else None
+        self._stages.check_ahead("narrate", "train", "sample", "stats", more=drawn, base=base)
         narration = self.narrate(games, openings=openings, holdout=holdout, most=most, seed=seed)
         mapping.check_column(self.moves(human=True), by)
         training = self.train(settings)

@@ -15,7 +15,17 @@ from typing import Any, TypeVar
 from tabiya.belief_maps.model_folders import CHECKSUMS_FILE, SEEN_FILE, damaged_file
 from tabiya.belief_maps.results import Result, StageRecord
 from tabiya.errors import InputError, clipped
-from tabiya.files import PathLike, check_folder, checksum, is_forced, latest, protecting, together, written_by
+from tabiya.files import (
+    PathLike,
+    check_folder,
+    checksum,
+    force,
+    is_forced,
+    latest,
+    protecting,
+    together,
+    written_by,
+)
 from tabiya.progress import notice
 from tabiya.stored import envelope, read_json, reading, write_json
 
@@ -63,6 +73,10 @@ def _files_of(stage: str) -> list[str]:
         parts = (*_MODEL_FILES, "generation_config.json", "tokenizer_config.json", CHECKSUMS_FILE, SEEN_FILE)
         names += [f"{name}/{part}" for part in parts] if name in _MODELS else [name]
     return names
+
+
+def _files_in(model: PathLike | None) -> list[Path]:
+    return list(Path(model).glob("*")) if model else []
 
 
 @dataclass(frozen=True)
@@ -133,8 +147,10 @@ class Stages:
                 recorded.append(self.read(stage)[1])
         return bool(recorded) and not any(self._is_intact(name, checksums) for checksums in recorded)
 
-    def check_ahead(self, *stages: str, more: Sequence[str] = ()) -> None:
+    def check_ahead(self, *stages: str, more: Sequence[str] = (), base: PathLike | None = None) -> None:
         """Raise ``InputError`` now if a later stage would find someone else's file in its place."""
+        with protecting(_files_in(base)), force():  # whatever is done already, the base must stay
+            check_folder(self.folder, WRITER, [name for stage in stages for name in _files_of(stage)])
         names = list(more)
         for stage in stages:
             self._check_text(stage)
@@ -157,7 +173,7 @@ class Stages:
         The stage's files and its record change together. ``base`` is a model's folder that it starts from.
         """
         job = json.loads(json.dumps(job, default=lambda number: number.item()))
-        with protecting(Path(base).glob("*") if base else ()), together(self.folder, WRITER):
+        with protecting(_files_in(base)), together(self.folder, WRITER):
             if self.is_done(stage, job):
                 notice(f"The stage '{stage}' is already done with these settings.")
                 with reading(self._path(stage)):

@@ -14,6 +14,7 @@ from typing import Any
 import platformdirs
 
 import tabiya
+from tabiya.stored import envelope, read_json
 
 KIND, VERSION = "workbench", 1
 REMEMBERED_IDS = 500  # of replaced versions, so that a late or repeated request brings none back
@@ -61,7 +62,7 @@ class Store:
             versions = [version for version in entry["versions"] if version["id"] not in (id_, *replaces)]
             if value is not None and id_ not in replaced:
                 versions.append({"id": id_, "value": value})
-            data = tabiya.envelope(KIND, VERSION, {}) | {
+            data = envelope(KIND, VERSION, {}) | {
                 "owner": self.owner,
                 "versions": versions[-most:] if most else versions,
                 "replaced": replaced[-REMEMBERED_IDS:],
@@ -120,7 +121,7 @@ class Store:
 
 def read_entry(path: Path) -> dict[str, Any]:
     """One file of a store. Raises ``InputError`` if it is damaged, or a later release wrote it."""
-    data = tabiya.read_json(path, what="the workbench's", versions={KIND: VERSION})
+    data = read_json(path, what="the workbench's", versions={KIND: VERSION})
     versions, replaced = data.get("versions"), data.get("replaced")
     if not (
         isinstance(versions, list)

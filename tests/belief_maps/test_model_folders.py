@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -151,6 +152,7 @@ def test_a_model_of_english_knows_its_games_too(source, tmp_path, monkeypatch):
     tuned.sample(moves=1, prompts=["White"])
     compared = []
     monkeypatch.setattr("tabiya.belief_maps.run.compare", lambda model, people: compared.append(people))
+    import_module("tabiya.belief_maps.barely_trained")  # first, or it would keep the stand-in
     monkeypatch.setattr(legality, "true_legality", tested_games)
     with pytest.raises(Reached) as stopped:
         tuned.stats()

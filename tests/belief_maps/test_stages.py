@@ -79,12 +79,11 @@ def test_the_same_moves_with_other_tags_are_another_job(run, games, tmp_path):
     assert sum("Menchik" in narrative for narrative in narratives) == result.games
 
 
-def test_a_result_is_also_the_mapping_that_json_prints(run, games, random_games, cli):
+def test_a_result_gives_what_json_prints(run, games, random_games, cli):
     result = run.narrate(games[0].table())
-    assert result.games + result["held_out_games"] == 10
+    assert result.games + result.held_out_games == 10
     assert result.human_moves == sum(game.end().ply() for game in random_games[:10])
-    assert result == cli("belief", "narrate", "a.pgn", "-o", "other", "--json")
-    assert result | {"games": 0} == {**result, "games": 0}
+    assert result.to_json() == cli("belief", "narrate", "a.pgn", "-o", "other", "--json")
 
 
 @pytest.mark.parametrize("value", [float("nan"), float("inf"), -1, 10**20, "3"])

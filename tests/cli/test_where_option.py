@@ -121,7 +121,7 @@ def test_a_bare_name_means_either_colour_and_the_library_is_listed_briefly(cli):
     mined = cli("nilpatterns", "g.pgn", "--where", "carlsbad", "--when", "first", "--pool-colours", "--json")
     assert mined["nilpatterns"]["bcp"] == [{"value": "6", "count": 2}]
     lines = cli("find", "g.pgn", "--concepts", "library", "--show", 0).stdout.splitlines()
-    counts = [int(line.split()[-2]) for line in lines if line.rstrip().endswith(" -")]
+    counts = [int(line.split()[-3]) for line in lines if line.split()[-2:-1] == ["-"]]
     assert len(counts) == 25 and counts == sorted(counts, reverse=True) and counts[0] > counts[-1]
 
 

@@ -54,4 +54,5 @@ def test_the_page_warns_of_too_few_positions_and_stored_probes_are_no_targets(cl
     ]
     cli(*line, "--targets", "basic", "--only", "mobility")
     assert "too few positions" in (tmp_path / "out/report.html").read_text("utf-8")
-    assert "not concepts or a table" in cli(*line, "--targets", "out/probes.safetensors", status=1).output
+    (tmp_path / "out/probes.safetensors").rename(tmp_path / "probes.safetensors")
+    assert "not concepts or a table" in cli(*line, "--targets", "probes.safetensors", status=1).output

@@ -187,7 +187,7 @@ class WholeGameRun:
             compared = min(moves, FEWEST_MOVES)
             people = self.held_out.take(np.flatnonzero(self.held_out.lengths >= 2 * compared)[:count])
             return OwnGamesResult(
-                **played.counts,
+                **vars(played.counts),
                 copies=count_copies(played.table, self.training, compared),
                 held_out_copies=count_copies(people, self.training, compared),
             )
@@ -225,7 +225,9 @@ class WholeGameRun:
         """Every stage in turn; the model plays ``games`` games. With too few for a map, there is a notice."""
         check_numbers(games=games, continued=continued, temperature=temperature)
         self._claim_held_out()
-        self._stages.check_ahead("learn", "score", "play", "play-barely-trained", more=MAP_FILES)
+        self._stages.check_ahead(
+            "learn", "score", "play", "play-barely-trained", more=MAP_FILES, base=self.settings.base
+        )
         training, legality = self.train(), self.score(continued=continued)
         _warn_if_poor(legality)
         own_games = self.play(games, temperature=temperature)

@@ -28,7 +28,7 @@ def break_down_moves(model: ConceptReward, board: Boards) -> list[MoveBreakdown]
         np.zeros(moves.size, int), seen_by(moves, white)[0]
     )
     holds = PatternSet.of(model.concepts).matches(positions)  # (concepts, moves)
-    everywhere = holds.all(1)
+    everywhere = np.asarray(holds.all(1))
     base = model.intercept + float(model.weights[everywhere].sum())
     terms = {}
     for number in np.argsort(-abs(model.weights), kind="stable"):

@@ -97,5 +97,5 @@ def test_the_commands_map_a_runs_folder_and_find_routes(cli, tables, tmp_path):
     )
     assert "is a baseline" in cli("belief", "route", "run", 1, 2, "--of", "early", status=1).stderr
     (tmp_path / "structures.json").write_text('{"kind": "concepts"}')
-    assert "would be replaced" in cli(*line, "-o", ".", status=1).stderr
+    assert "is left as it is" in cli(*line, "-o", ".", status=1).stderr
     assert "two are named" in cli(*line, "--model", "run", "-o", "run", status=2).stderr
