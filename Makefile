@@ -12,7 +12,7 @@ demo: $(VENV)/.core
 	$(BIN)/tabiya demo -o demo
 
 test: $(VENV)/.all programs
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.all
 	$(BIN)/ruff check .
@@ -25,10 +25,10 @@ programs:
 
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -e .
+	$(BIN)/pip install --quiet $(PIP_FLAGS) -e .
 	touch $@
 
 $(VENV)/.all: $(VENV)/.core
-	$(BIN)/pip install --quiet $(TORCH) $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
-	$(BIN)/pip install --quiet -e '.[dev,cluster,neural,rl]'
+	$(BIN)/pip install --quiet $(PIP_FLAGS) $(TORCH) $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(BIN)/pip install --quiet $(PIP_FLAGS) -e '.[dev,cluster,neural,rl]'
 	touch $@

@@ -1,3 +1,4 @@
+import gc
 import gzip
 import json
 import os
@@ -23,8 +24,15 @@ from tabiya.datasets.sample import SAMPLE_PATH
 
 # Tests run in several processes, and their models are tiny: more threads would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(50_000)  # with torch and Numba loaded, each full collection is slow
+# These have few tests that take long. They go first, so that no process is left to finish alone.
+SLOW_FILES = ("test_public_api.py", "test_docs.py", "test_questioners.py", "test_team.py", "test_learning.py")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in SLOW_FILES)
 
 
 def pytest_configure():

@@ -24,12 +24,12 @@ def trained(tmp_path_factory):
 
 def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tmp_path):
     run, history = trained
-    assert history["losses"][-1] < history["losses"][0] / 4
+    assert history.losses[-1] < history.losses[0] / 4
     line = ["--width", 32, "--context", 48, "--steps", 350, "--moves", 1500, "--continued", 40, "--json"]
     shutil.copytree(run.folder, tmp_path / "out")
     found = cli("belief", "run", SAMPLE_PATH, *line, "-o", "out")
     moves = pd.read_parquet(tmp_path / "out/moves.parquet")
-    assert found["seconds"] == history["seconds"]  # it was not trained again
+    assert found["seconds"] == history.seconds  # it was not trained again
     assert found["moves"] == len(moves) >= 1500
     assert set(moves["prompt"]) == set(PROMPTS)
     assert all(
@@ -88,8 +88,8 @@ def test_a_stage_with_a_missing_or_foreign_file_is_done_again(trained, tmp_path)
     with tabiya.force():
         assert (run.sample(moves=100), run.stats(continued=5)) == (sampled, stats)
     assert {name: (run.folder / name).read_bytes() for name in names} == contents
-    assert stats.true_legality.legal.mean == stats["true_legality"]["legal"]["mean"]
-    assert json.loads(json.dumps(stats.to_json())) == run.record("stats")["figures"]
+    assert stats.true_legality.legal.mean == stats.to_json()["true_legality"]["legal"]["mean"]
+    assert json.loads(json.dumps(stats.to_json())) == run.record("stats").figures
 
     settings = LanguageModelSettings(layers=1, width=32, steps=1)
     run.train(settings=settings)
@@ -105,8 +105,8 @@ def test_a_stage_with_a_missing_or_foreign_file_is_done_again(trained, tmp_path)
 def test_a_saved_folder_can_be_fine_tuned(trained, tmp_path):
     run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
     tuned = run.train(LanguageModelSettings(base=str(trained[0].folder / "model"), context=48, steps=6))
-    assert tuned["losses"][0] < 3
-    assert tuned["parameters"] == trained[1]["parameters"]
+    assert tuned.losses[0] < 3
+    assert tuned.parameters == trained[1].parameters
 
 
 def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, tmp_path, sample):

@@ -105,8 +105,8 @@ def test_the_comparison_counts_impossible_moves_and_people_make_none(random_file
     changed = human.copy()
     changed.loc[changed.index[changed["piece"] == "knight"][:7], "piece"] = "rook"
     found = compare(changed, human)
-    assert (found["human_illegal"], [row["illegal"] for row in found["pieces"]]) == (0, [0, 0, 0, 7, 0, 0])
-    assert 0.999 < found["piece_correlation"] < 1
+    assert (found.human_illegal, [row.illegal for row in found.pieces]) == (0, [0, 0, 0, 7, 0, 0])
+    assert 0.999 < found.piece_correlation < 1
 
 
 def test_the_word_cache_tokenizes_as_the_tokenizer_does():

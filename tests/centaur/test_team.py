@@ -218,7 +218,7 @@ def test_a_manager_that_follows_one_concept_is_retold_as_that_concept(setup, tmp
     named = tabiya.Rules.parse("concept(has_queen(Side), P) :- piece(P, Side, queen, _).")["has_queen(white)"]
     concepts = [tabiya.Pattern.parse("[wap=2]"), named]
     found = tabiya.explain_team(setup, tmp_path, model=model, concepts=concepts, openings=OPENINGS, games=24)
-    assert found.retold.agreement.mean == found["retold"]["agreement"]["mean"] == 1 > found.retold.majority
+    assert found.retold.agreement.mean == 1 > found.retold.majority
     retold, original = (
         tabiya.play_match(setup, manager, OPENINGS, 4, seen=True)
         for manager in (str(tmp_path / "retold-manager.pl"), Learned(model))
@@ -258,7 +258,7 @@ def test_a_concept_of_any_class_is_ranked_but_only_prolog_makes_rules(setup, tmp
     assert [row.concept for row in found.concepts] == ["many pawns"]
     stored = json.loads((tmp_path / "explanation.json").read_text("utf-8"))
     assert stored["concepts"][0]["advantage"]["mean"] == found.concepts[0].advantage.mean
-    assert list(stored)[3:] == list(found)
+    assert list(stored)[3:] == list(vars(found))
     holds = np.array([[True, False] * 200])
     assert learn_rule_list([PawnCount()], holds, holds[0] - 0.6).rules == []
     assert learn_rule_list([tabiya.Pattern.parse("[wap=4]")], holds, holds[0] - 0.6).rules == [(0, 1)]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from nets import write_net
-from support import commands_under, everything, needs_program, needs_prolog
+from support import ROOT, commands_under, everything, needs_program, needs_prolog
 
 from tabiya.cli import main
 from tabiya.cli.outputs import Output, OutputFolder
@@ -62,7 +62,7 @@ LINES = [
     "belief narrate g.pgn --limit 20 -o out",
     f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}",
     f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}; belief sample out --moves 5",
-    "belief narrate g.pgn --limit 20 -o out; belief map out --human; belief navigate out",
+    "belief navigate mapped",
     "belief atlas g.pgn h.pgn --model again=h.pgn --moves 15 -o out",
     "belief play --net lm/model --games 2 --moves 2 -o out.pgn",
     f"centaur play {TEAM} --manager random --games 2 -o out",
@@ -119,6 +119,8 @@ def inputs(tmp_path_factory):
     (folder / "ends.fen").write_text(
         "r3k3/pp6/8/8/8/8/PP6/R3K3 w - - 0 1\n4k2r/6pp/8/8/8/8/6PP/4K2R w - - 0 1\n"
     )
+    (folder / "mapped").mkdir()
+    shutil.copy(ROOT / "tests/released/3/belief/run/map.json", folder / "mapped")
     (folder / "nets").mkdir()
     for step in (1, 2):
         write_net(folder / "nets" / f"8x2-{step}.pb.gz", seed=step)

@@ -121,7 +121,7 @@ def test_agents_are_trained_again_only_if_the_opponents_file_has_changed(path, t
 
     def scores():
         found = tabiya.compare_rewards(path, tmp_path, settings=settings, arms=["sparse"], seeds=[0])
-        return [row.score.mean for row in found["results"]]
+        return [row.score.mean for row in found.results]
 
     assert scores() == scores() == [0.1, 0.2]
     with tabiya.force():

@@ -204,11 +204,11 @@ def test_a_motif_says_what_the_notation_of_all_its_examples_says(ask, sample_pgn
     assert "[black.to_move=yes]" not in selectors
 
 
-def test_the_workbench_uses_only_public_names():
+def test_the_workbench_uses_only_public_names_and_the_envelope_of_stored_files():
     imported = {
         node.module
         for path in Path(server.__file__).parent.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("tabiya")
     }
-    assert imported and all(module.startswith("tabiya.workbench") for module in imported)
+    assert {module for module in imported if not module.startswith("tabiya.workbench")} == {"tabiya.stored"}
