@@ -62,7 +62,7 @@ LINES = [
     "belief narrate g.pgn --limit 20 -o out",
     f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}",
     f"belief narrate g.pgn --limit 20 -o out; belief train out {GPT}; belief sample out --moves 5",
-    "belief navigate mapped",
+    "belief navigate mapped d4 d5",
     "belief atlas g.pgn h.pgn --model again=h.pgn --moves 15 -o out",
     "belief play --net lm/model --games 2 --moves 2 -o out.pgn",
     f"centaur play {TEAM} --manager random --games 2 -o out",
