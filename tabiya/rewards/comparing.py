@@ -1,7 +1,6 @@
 """Does a dense reward teach faster? Agents from one start, with equal steps, judged by real games."""
 
 import copy
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -13,7 +12,7 @@ import numpy as np
 
 from tabiya import training
 from tabiya.errors import InputError, clipped, require
-from tabiya.files import PathLike, check_folder, together
+from tabiya.files import PathLike, check_folder, checksum, together
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import task
 from tabiya.rewards.concepts.model import ConceptReward
@@ -88,7 +87,7 @@ def _start_file(path: Path, model: AnyReward, folder: Path) -> Path:
         return path
     from tabiya.rewards.concepts.cloning import clone_policy
 
-    start, provenance = folder / "start.model", {"cloned_from": _checksum(path)}
+    start, provenance = folder / "start.model", {"cloned_from": checksum(path)}
     if not start.is_file() or not provenance.items() <= load_reward(start).provenance.items():
         clone = replace(RewardModel.fresh(0, 1), provenance=provenance)
         clone_policy(model, clone.imitation)
@@ -132,11 +131,6 @@ def _train_agent(
     return curve
 
 
-def _checksum(path: PathLike) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _checked(curve: Curve, arm: str, settings: ComparisonSettings) -> Curve:
     """Raises ``ValueError`` or ``KeyError`` unless an agent could have this curve."""
     if len(curve) != (1 if arm == START else settings.checks):
@@ -155,13 +149,13 @@ def _curves(
     scheduler: str | Runner | None,
 ) -> dict[tuple[str, int], Curve]:
     """The curve of each arm and seed: from the journal if it is there, or else by training an agent."""
-    job = asdict(settings) | {"model": _checksum(files.model)}
+    job = asdict(settings) | {"model": checksum(files.model)}
     if settings.learning_rate == LEARNING_RATE:
         del job["learning_rate"]  # a journal without one means this rate
     journal = Journal(folder / "agents.jsonl", job)
     # An opponent's file may have been replaced under the same name. Earlier releases did not record this.
-    opponent_files = {name: _checksum(name) for name in settings.opponents if Path(name).is_file()}
-    concepts = _checksum(files.concepts) if files.concepts else None
+    opponent_files = {name: checksum(name) for name in settings.opponents if Path(name).is_file()}
+    concepts = checksum(files.concepts) if files.concepts else None
     with reading(journal.path):
         curves = {
             (entry["arm"], entry["seed"]): _checked(entry["curve"], entry["arm"], settings)
