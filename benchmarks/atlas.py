@@ -14,13 +14,13 @@ import numpy as np
 from harness import TABIYA, command, masters, run_jobs, show
 
 import tabiya
-from tabiya.atlas.building import atlas
-from tabiya.atlas.choosing import choose_plans
-from tabiya.atlas.plans import ChessPlan
-from tabiya.atlas.results import Atlas
-from tabiya.atlas.routes import RouteCounts
-from tabiya.atlas.structures import Structure
-from tabiya.atlas.visits import Visits
+from tabiya.structures.building import atlas
+from tabiya.structures.choosing import choose_plans
+from tabiya.structures.plans import ChessPlan
+from tabiya.structures.results import Atlas
+from tabiya.structures.routes import RouteCounts
+from tabiya.structures.structures import Structure
+from tabiya.structures.visits import Visits
 
 # Model-written, before any atlas was seen. Only the part marked "tuning" was scored while tuning.
 TEXTBOOK = Path(__file__).with_name("textbook_plans.tsv")

@@ -42,8 +42,8 @@ def play(
     The person says only yes or no, also to "Is this your position?".
     """
     import tabiya
-    from tabiya.ccas.questions.reconstruction import all_values
-    from tabiya.ccas.questions.wording import opposite_without_relations
+    from tabiya.questions.reconstruction import all_values
+    from tabiya.questions.wording import opposite_without_relations
 
     session = tabiya.Session(
         model, ply=int(positions.ply[row]), simple=True, careful=careful, cross_check=cross_check

@@ -104,7 +104,7 @@ def draw_scaling(learned: "Positions") -> None:
     from dataclasses import replace
 
     import tabiya
-    from tabiya.ccas.questions.neural_training import NeuralSettings, train_belief
+    from tabiya.questions.neural_training import NeuralSettings, train_belief
     from tabiya.views import plots
 
     learned, validation = learned.split(0.01, seed=2)
@@ -135,8 +135,8 @@ def reversal(data: Path) -> None:
     from dataclasses import replace
 
     import tabiya
-    from tabiya.ccas.questions.neural_training import NeuralSettings, train_belief
     from tabiya.datasets.turning import turned_boards
+    from tabiya.questions.neural_training import NeuralSettings, train_belief
     from tabiya.stats import mean_by_game
 
     learned, validation = split(masters(data)[0])[0].split(0.1, seed=2)

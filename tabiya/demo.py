@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tabiya.atlas.book import write_atlas
-from tabiya.atlas.book.folder import check_atlas_folder
-from tabiya.atlas.building import atlas
 from tabiya.ccas.mining.miner import mine
-from tabiya.ccas.questions.learning import learn
-from tabiya.ccas.questions.reconstruction import evaluate, reconstruct
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.datasets.sample import SAMPLE_PATH, sample_games
 from tabiya.files import PathLike, latest, together, write_bytes, write_text
 from tabiya.loading.concepts import named_if_possible
 from tabiya.progress import notice, task
+from tabiya.questions.learning import learn
+from tabiya.questions.reconstruction import evaluate, reconstruct
+from tabiya.structures.book import write_atlas
+from tabiya.structures.book.folder import check_atlas_folder
+from tabiya.structures.building import atlas
 from tabiya.views.graphs import write_graph
 
 RESULTS = (

@@ -12,11 +12,11 @@ from stand_in import stand_in_mps
 import tabiya
 from tabiya import training
 from tabiya.belief_maps.language_model import load_gpt2
-from tabiya.belief_maps.players.directions import likelihood_gradients
 from tabiya.belief_maps.sampling import generate
 from tabiya.cli import main
 from tabiya.devices import current_device
 from tabiya.jobs import open_runner
+from tabiya.language.directions import likelihood_gradients
 from tabiya.probes.causes import dictionaries
 from tabiya.probes.causes.patching import board_after
 

@@ -9,8 +9,6 @@ from stand_in import stand_in_mps
 
 import tabiya
 from tabiya import training
-from tabiya.ccas.questions.frequencies import Frequencies
-from tabiya.ccas.questions.network import Nade, initial_weights
 from tabiya.centaur.encoding import tokens_of
 from tabiya.centaur.fitting import fit_manager
 from tabiya.centaur.models import ManagerModel, load_manager
@@ -18,6 +16,8 @@ from tabiya.centaur.network import ManagerNetwork
 from tabiya.centaur.values import WIDTH
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.devices import using_device
+from tabiya.questions.frequencies import Frequencies
+from tabiya.questions.network import Nade, initial_weights
 from tabiya.rewards.explaining import saliency
 
 pytestmark = pytest.mark.filterwarnings("ignore::tabiya.TabiyaWarning")

@@ -11,12 +11,12 @@ from tabiya.belief_maps.baselines import Sampled
 from tabiya.belief_maps.language_model import load_gpt2
 from tabiya.belief_maps.legality import true_legality
 from tabiya.belief_maps.move_tables import move_table
-from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.results import StageRecord
 from tabiya.belief_maps.sampling import sample_moves
 from tabiya.belief_maps.settings import LanguageModelSettings
 from tabiya.belief_maps.training import VOCABULARY_GAMES, train_language_model
 from tabiya.errors import InputError
+from tabiya.language.notations import English
 from tabiya.progress import muted, notice, task
 from tabiya.stored import Journal
 

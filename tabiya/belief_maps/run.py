@@ -20,8 +20,6 @@ from tabiya.belief_maps.model_folders import read_seen, weights_checksum
 from tabiya.belief_maps.move_tables import move_table, read_move_table, write_move_table
 from tabiya.belief_maps.narration import narrate
 from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, load_openings, save_openings
-from tabiya.belief_maps.players.game_tables import whole_table
-from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.pretrained import require_transformers
 from tabiya.belief_maps.results import (
     MapResult,
@@ -41,6 +39,8 @@ from tabiya.datasets.table import GameTable
 from tabiya.decoding import read_text
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, check_folder, together, write_text, written_by
+from tabiya.language.game_tables import whole_table
+from tabiya.language.notations import English
 from tabiya.progress import notice, task
 from tabiya.stats import mixed
 from tabiya.stored import Journal

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 
 from tabiya import training
-from tabiya.belief_maps.players.notations import English
-from tabiya.belief_maps.players.player import LanguageModel
-from tabiya.belief_maps.players.spelling import Speller
 from tabiya.belief_maps.pretrained import without_hub_services
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
+from tabiya.language.notations import English
+from tabiya.language.player import LanguageModel
+from tabiya.language.spelling import Speller
 from tabiya.probes.subjects import TorchSubject
 from tabiya.progress import notice
 

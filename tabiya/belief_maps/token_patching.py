@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import chess
 import numpy as np
 
-from tabiya.belief_maps.players.player import LanguageModel
 from tabiya.belief_maps.subject import LanguageSubject, encode_games, language_subject
 from tabiya.datasets.positions import Positions
+from tabiya.language.player import LanguageModel
 from tabiya.probes.causes.runs import KeyMove, NoPair
 from tabiya.training import import_torch
 

@@ -12,13 +12,13 @@ from transformers import GPT2LMHeadModel, PreTrainedTokenizerBase
 from tabiya import training
 from tabiya.belief_maps.language_model import load_gpt2, new_gpt2, save_language_model, training_result
 from tabiya.belief_maps.model_folders import weights_checksum
-from tabiya.belief_maps.players.notations import English
 from tabiya.belief_maps.results import TrainingResult
 from tabiya.belief_maps.settings import LanguageModelSettings
 from tabiya.belief_maps.tokens import Encoder, word_tokenizer
 from tabiya.devices import current_device
 from tabiya.errors import InputError
 from tabiya.files import remove
+from tabiya.language.notations import English
 from tabiya.progress import task
 
 # Most tokens are grammar that is learned at once. A greater weight on the square that a move ends on

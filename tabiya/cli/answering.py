@@ -5,16 +5,16 @@ from pathlib import Path
 import click
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.questions import wording
-from tabiya.ccas.questions.knowledge import ContradictionError, Fact
-from tabiya.ccas.questions.questioner import Question
-from tabiya.ccas.questions.session import Session
-from tabiya.ccas.questions.speech import read_question
 from tabiya.cli.console import emit
 from tabiya.cli.dialogue import ANSWERS, is_quit, printer, read_line, read_pipes_as_utf8, stopped
 from tabiya.datasets.fen import parse_fen
 from tabiya.errors import InputError
 from tabiya.loading.spoken_names import as_statement
+from tabiya.questions import wording
+from tabiya.questions.knowledge import ContradictionError, Fact
+from tabiya.questions.questioner import Question
+from tabiya.questions.session import Session
+from tabiya.questions.speech import read_question
 from tabiya.views.boards import board_text
 
 HELP = """\

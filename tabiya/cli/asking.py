@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from tabiya.ccas.questions import wording
-from tabiya.ccas.questions.experiment.records import JongmanExperiment
-from tabiya.ccas.questions.models import Model
-from tabiya.ccas.questions.quiz import Quiz
-from tabiya.ccas.questions.speech import Resolver, read_question, understood
 from tabiya.cli.console import emit, say
 from tabiya.cli.dialogue import is_quit, printer, read_line, read_pipes_as_utf8, stopped
 from tabiya.datasets.fen import parse_fen
 from tabiya.errors import InputError
+from tabiya.questions import wording
+from tabiya.questions.experiment.records import JongmanExperiment
+from tabiya.questions.models import Model
+from tabiya.questions.quiz import Quiz
+from tabiya.questions.speech import Resolver, read_question, understood
 from tabiya.views.boards import board_text
 
 HELP = """\

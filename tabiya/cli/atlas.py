@@ -14,8 +14,8 @@ from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import FILTERS, Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.atlas.results import Atlas
-    from tabiya.atlas.structures import Score, Structure
+    from tabiya.structures.results import Atlas
+    from tabiya.structures.structures import Score, Structure
 
 MOST_LISTED = 5  # of the other chapters that a name matches
 
@@ -53,9 +53,9 @@ def atlas(
     With --player, everything is from that player's side, in both colours together. --against GAMES takes only
     the --against-... filters; without it, those filters choose among GAMES.
     """
-    from tabiya.atlas import building
-    from tabiya.atlas.book import write_atlas
-    from tabiya.atlas.book.folder import check_atlas_folder
+    from tabiya.structures import building
+    from tabiya.structures.book import write_atlas
+    from tabiya.structures.book.folder import check_atlas_folder
 
     if any(selection.where.get(name) is not None for name in ("move", "ply", "turn")):
         raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
@@ -97,7 +97,7 @@ def _sides(structure: "Structure") -> tuple[str, str]:
 
 
 def _print_structures(book: "Atlas", show: int) -> None:
-    from tabiya.atlas.book.words import NO_SCORES
+    from tabiya.structures.book.words import NO_SCORES
 
     noun = "structure" if len(book) == 1 else "structures"
     say(f"{len(book):,} {noun}, in {percent(book.coverage, 0)} of {book.games:,} games.")
@@ -141,8 +141,8 @@ def _print_player(book: "Atlas", show: int) -> None:
 
 def place_of(names: Sequence[str], text: str) -> int:
     """The chapter with this number or these words. If several match, a notice says which is taken."""
-    from tabiya.atlas.results import places_named
     from tabiya.progress import notice
+    from tabiya.structures.results import places_named
 
     numbers = {str(place + 1): place for place in range(len(names))}
     if text in numbers:
@@ -170,7 +170,7 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
     ATLAS is a folder that atlas wrote. START and END are words of the structures' names, or their numbers:
     tabiya route book Carlsbad "hanging pawns"
     """
-    from tabiya.atlas.results import read_atlas
+    from tabiya.structures.results import read_atlas
 
     book = read_atlas(folder)
     names = [structure.name for structure in book]

@@ -122,7 +122,7 @@ def run(
     """
     refuse_options_of_other_texts()
     if isinstance(settings, MoveModelSettings):
-        from tabiya.belief_maps.players.run import WholeGameRun
+        from tabiya.language.run import WholeGameRun
 
         whole = WholeGameRun(
             folder,

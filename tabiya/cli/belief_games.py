@@ -16,9 +16,9 @@ from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.belief_maps.players.player import LanguageModel
-    from tabiya.belief_maps.players.steering import Steering
     from tabiya.datasets.games import Games
+    from tabiya.language.player import LanguageModel
+    from tabiya.language.steering import Steering
 
 MOST_STEERED = 20  # concepts in one command
 
@@ -43,7 +43,7 @@ def _moves_option(default: int) -> options.Decorator:
 
 
 def _model(net: str, text: str | None) -> "LanguageModel":
-    from tabiya.belief_maps.players.player import load_language_model
+    from tabiya.language.player import load_language_model
 
     return load_language_model(net, text=text)
 
@@ -79,7 +79,7 @@ def play(
     An illegal attempt is drawn again, and counted. 'belief atlas' maps the games.
     """
     model = _model(net, text)
-    from tabiya.belief_maps.players.playing import play_games
+    from tabiya.language.playing import play_games
 
     played = play_games(model, count, moves=moves, opening=opening, temperature=temperature, seed=seed)
     played.save(output)
@@ -113,7 +113,7 @@ def score(
     The games that Tabiya trained it on are left out. For any other model, give games that it has not seen.
     """
     games, model = whole_games(selection).whole_games(), _model(net, text)
-    from tabiya.belief_maps.players.scoring import legal_share
+    from tabiya.language.scoring import legal_share
 
     result = legal_share(model, games, continued=continued, moves=moves, seen=seen, seed=seed)
     if as_json:
@@ -188,9 +188,9 @@ def steer(
             f"that is {len(concepts):,} concepts. Choose up to {MOST_STEERED} with --concept."
         )
     games, model = whole_games(selection).whole_games(), _model(net, text)
-    from tabiya.belief_maps.players import steering
-    from tabiya.belief_maps.players.results import write_games
     from tabiya.datasets.table import GameTable
+    from tabiya.language import steering
+    from tabiya.language.results import write_games
 
     results = [
         steering.steer(

@@ -8,8 +8,8 @@ from tabiya.cli.belief_text import print_training
 from tabiya.cli.console import percent, say, table
 
 if TYPE_CHECKING:
-    from tabiya.belief_maps.players import results
-    from tabiya.belief_maps.players.steering import Steering
+    from tabiya.language import results
+    from tabiya.language.steering import Steering
 
 
 def print_legality(result: "results.LegalityResult") -> None:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
-from tabiya.ccas.questions import wording
-from tabiya.ccas.questions.questioner import Question, Questioner
 from tabiya.cli.console import remark, say
 from tabiya.errors import InputError, clipped
+from tabiya.questions import wording
+from tabiya.questions.questioner import Question, Questioner
 
 LONGEST_LINE = 20_000
 ANSWERS = {"y": True, "yes": True, "n": False, "no": False}

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from tabiya.ccas.questions.strategies.table import STRATEGIES
 from tabiya.cli import options
 from tabiya.cli.console import emit, say, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
+from tabiya.questions.strategies.table import STRATEGIES
 
 
 class _StrategyChoice(click.Choice):
@@ -78,11 +78,11 @@ def learn(
     as_json: bool,
 ) -> None:
     """Learn what to ask about a hidden position."""
-    from tabiya.ccas.questions import learning
-    from tabiya.ccas.questions.chunk_mining import CHUNK_LENGTH
-    from tabiya.ccas.questions.models import load_model
     from tabiya.ccas.relevance import RelevanceLists
     from tabiya.loading.lists import read_lists
+    from tabiya.questions import learning
+    from tabiya.questions.chunk_mining import CHUNK_LENGTH
+    from tabiya.questions.models import load_model
 
     lists = None
     if no_lists:

@@ -11,7 +11,7 @@ from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.ccas.worth.scoring import ListScore, ListWorth
+    from tabiya.questions.worth.scoring import ListScore, ListWorth
 
 
 @click.group()
@@ -88,8 +88,8 @@ def score(
     as_json: bool,
 ) -> None:
     """Count the questions that lists save on held-out games."""
-    from tabiya.ccas.worth.scoring import score_lists
     from tabiya.loading.lists import read_lists
+    from tabiya.questions.worth.scoring import score_lists
 
     relevance_lists = read_lists(file)
     found = score_lists(
@@ -182,9 +182,9 @@ def suggest(
     The held-out games take no part in the choice, so the saving that is reported is a fair one.
     """
     from tabiya.ccas.relevance import list_text
-    from tabiya.ccas.worth.suggesting import suggest_and_score_lists
     from tabiya.files import write_text
     from tabiya.loading.lists import read_lists
+    from tabiya.questions.worth.suggesting import suggest_and_score_lists
 
     start = read_lists(list_file) if list_file else None
     positions = selection.positions(identity)

@@ -50,9 +50,9 @@ def _print_policy(board: "chess.Board", policy: Mapping[str, float], top: int) -
 def _eval_language_model(
     name: str, text: str | None, moves: str, temperature: float, top: int, as_json: bool
 ) -> None:
-    from tabiya.belief_maps.players.game_tables import board_after
-    from tabiya.belief_maps.players.player import load_language_model
-    from tabiya.belief_maps.players.playing import move_probabilities
+    from tabiya.language.game_tables import board_after
+    from tabiya.language.player import load_language_model
+    from tabiya.language.playing import move_probabilities
     from tabiya.views.boards import board_text
 
     board = board_after(moves)

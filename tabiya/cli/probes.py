@@ -153,9 +153,6 @@ def concepts(
 
     The folder also gets the concepts, as concepts.json, and an atlas that shows the scores.
     """
-    from tabiya.atlas.book import write_atlas
-    from tabiya.atlas.book.folder import check_atlas_folder
-    from tabiya.atlas.results import read_atlas
     from tabiya.concepts.sets import ConceptSet
     from tabiya.loading.atlas_scores import atlas_scores
     from tabiya.loading.concepts import read_concept_files
@@ -163,6 +160,9 @@ def concepts(
     from tabiya.probes.probing import run_probes
     from tabiya.probes.results import check_section, save_probes, writing_section
     from tabiya.probes.subjects import chosen_layers
+    from tabiya.structures.book import write_atlas
+    from tabiya.structures.book.folder import check_atlas_folder
+    from tabiya.structures.results import read_atlas
 
     check_section(folder, "results")
     check_section(folder, "concepts")

@@ -16,8 +16,8 @@ from tabiya.cli.selection import Selection, games_options
 if TYPE_CHECKING:
     import chess
 
-    from tabiya.ccas.questions.models import Model
-    from tabiya.ccas.questions.reconstruction import Evaluation, Transcript
+    from tabiya.questions.models import Model
+    from tabiya.questions.reconstruction import Evaluation, Transcript
 
 session_option = click.option(
     "--session", type=Store(), help="Save to this file after each answer; resume if it exists."
@@ -80,10 +80,10 @@ def reconstruct(
     With none of --fen, --test and --protocol, you hold the position and answer. --move then tells the
     questioner how far the game has gone.
     """
-    from tabiya.ccas.questions import reconstruction
-    from tabiya.ccas.questions.models import load_model
-    from tabiya.ccas.questions.session import Session
     from tabiya.cli import answering, dialogue
+    from tabiya.questions import reconstruction
+    from tabiya.questions.models import load_model
+    from tabiya.questions.session import Session
 
     modes = [fen is not None, bool(test), protocol, bool(session)]
     if modes.count(True) > 1 or (add and (test or protocol)):
@@ -139,9 +139,9 @@ def reconstruct(
 
 
 def _add_position(board: "chess.BaseBoard", model_file: str) -> None:
-    from tabiya.ccas.questions.models import load_model
     from tabiya.datasets.positions import Positions
     from tabiya.files import updating
+    from tabiya.questions.models import load_model
 
     with updating(model_file):  # read again, since another run may have added one meanwhile
         load_model(model_file).with_positions(Positions.from_fens([board])).save(model_file)
@@ -198,8 +198,8 @@ def _print_transcript(transcript: "Transcript", names: list[str | None]) -> None
 def _test(
     model: "Model", selection: Selection, unseen: bool, simple: bool, files: list[Path], as_json: bool
 ) -> None:
-    from tabiya.ccas.questions.reconstruction import evaluate
     from tabiya.files import write_csv
+    from tabiya.questions.reconstruction import evaluate
 
     selection = selection.like(model.provenance)
     result = evaluate(model, selection.positions(model.identity), unseen=unseen, simple=simple)
@@ -281,11 +281,11 @@ def quiz(
     The position comes from GAMES, or from the sample; from a game that the model has not learned, if any.
     The machine does not compete on a game that it has learned.
     """
-    from tabiya.ccas.questions.models import load_model
-    from tabiya.ccas.questions.quiz import Quiz
     from tabiya.cli.asking import ask_in_terminal
     from tabiya.datasets.sample import SAMPLE_PATH
     from tabiya.loading.spoken_names import ConceptResolver
+    from tabiya.questions.models import load_model
+    from tabiya.questions.quiz import Quiz
 
     model = load_model(model_file)
     if session and session.exists():

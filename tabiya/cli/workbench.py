@@ -53,8 +53,8 @@ def workbench(
     """Study games and write relevance lists on a board, in your browser."""
     import webbrowser
 
-    from tabiya.atlas.results import read_atlas
     from tabiya.datasets.sample import SAMPLE_PATH
+    from tabiya.structures.results import read_atlas
     from tabiya.workbench.access import private_link
     from tabiya.workbench.documents import Document
     from tabiya.workbench.server import open_server

@@ -15,8 +15,8 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
         "motif": "tabiya.ccas.motifs.motif:Motif",
         "conjunction": "tabiya.concepts.conjunction:Conjunction",
         "upcoming": "tabiya.concepts.upcoming:Upcoming",
-        "plan": "tabiya.atlas.plans:ChessPlan",
-        "structure": "tabiya.atlas.structures:NamedStructure",
+        "plan": "tabiya.structures.plans:ChessPlan",
+        "structure": "tabiya.structures.structures:NamedStructure",
     },
 )
 

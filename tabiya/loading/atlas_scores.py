@@ -1,11 +1,11 @@
 """Probe results as an atlas's scores. The two parts know nothing of each other."""
 
-from tabiya.atlas.book.networks import NetworkScore
-from tabiya.atlas.results import Atlas
 from tabiya.files import PathLike
 from tabiya.probes.metrics import SHORT_NAMES
 from tabiya.probes.results import read_results
 from tabiya.probes.rows import Row
+from tabiya.structures.book.networks import NetworkScore
+from tabiya.structures.results import Atlas
 
 
 def atlas_scores(book: Atlas, folder: PathLike) -> dict[str, list[NetworkScore]]:

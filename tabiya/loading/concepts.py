@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tabiya.atlas.concept_file import is_atlas
-from tabiya.atlas.plans import ChessPlan
 from tabiya.ccas import concept_files
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
@@ -21,6 +19,8 @@ from tabiya.rules.named import Rules
 from tabiya.rules.naming import Namer
 from tabiya.rules.program import DEFAULT_SECONDS
 from tabiya.rules.sources import LIBRARY
+from tabiya.structures.concept_file import is_atlas
+from tabiya.structures.plans import ChessPlan
 
 S = TypeVar("S", bound=ConceptSet[Any])
 
@@ -46,7 +46,7 @@ def _read_saved(path: PathLike) -> ConceptSet[Any]:
     except InputError:
         if not is_atlas(path):
             raise
-    from tabiya.atlas.results import read_structures  # slow to import, and most searches need no atlas
+    from tabiya.structures.results import read_structures  # slow to import, and most searches need no atlas
 
     return read_structures(path)
 

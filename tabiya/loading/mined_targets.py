@@ -6,8 +6,6 @@ from itertools import zip_longest
 
 import numpy as np
 
-from tabiya.atlas.building import atlas
-from tabiya.atlas.results import Atlas
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.motifs.motif import Motif
 from tabiya.concepts.kinds import as_concept
@@ -23,6 +21,8 @@ from tabiya.loading.targets import Labelled
 from tabiya.probes.targets import concept_targets, in_view
 from tabiya.probes.validation import distinct_rows
 from tabiya.progress import notice, task
+from tabiya.structures.building import atlas
+from tabiya.structures.results import Atlas
 
 POOL, MOST_POOL = 30, 400_000  # positions that are labelled: for each one that is probed, and in all
 MINED_POSITIONS = 20_000

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.ccas.questions.knowledge import some_piece_on
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.protocol import Concept
 from tabiya.errors import InputError, MissingDependencyError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.loading.concepts import read_concept_files
+from tabiya.questions.knowledge import some_piece_on
 from tabiya.rules.sources import LIBRARY
 
 _SIDES = ("white", "black")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabiya.belief_maps.model_folders import model_folder
-from tabiya.belief_maps.players.player import load_language_model
 from tabiya.belief_maps.subject import language_subject
 from tabiya.centaur import models as managers
 from tabiya.engines.leela import load_network
 from tabiya.errors import InputError
 from tabiya.files import PathLike
+from tabiya.language.player import load_language_model
 from tabiya.probes.networks import network_subject
 from tabiya.probes.subjects import Subject
 from tabiya.rewards import models as rewards

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from tabiya.belief_maps.players.player import load_language_model
 from tabiya.belief_maps.subject import language_subject
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.kinds import KindTable
+from tabiya.language.player import load_language_model
 from tabiya.loading.subject_kinds import SubjectKind, is_stored_file, names_language_model
 from tabiya.probes.networks import NetworkSubject, network_subject
 from tabiya.probes.subjects import Subject

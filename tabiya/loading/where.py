@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tabiya.atlas.plans import ChessPlan
 from tabiya.concepts.kinds import as_concept, concept_from_json
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets.games import Games
@@ -13,6 +12,7 @@ from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.loading.concepts import RULE_SUFFIXES, ChosenConcepts, choose_concepts
 from tabiya.rules.sources import LIBRARY
+from tabiya.structures.plans import ChessPlan
 
 _SUFFIXES = "|".join(map(re.escape, (".json", *RULE_SUFFIXES)))
 _IN_FILE = re.compile(rf"(?P<file>.+?(?:{_SUFFIXES}))(?::(?P<name>.+))?", re.IGNORECASE | re.DOTALL)

@@ -4,7 +4,6 @@ import chess
 import numpy as np
 import pytest
 
-from tabiya.atlas.plans import ChessPlan
 from tabiya.ccas.mining import rows as mining_rows
 from tabiya.ccas.mining.contrast import mine_against
 from tabiya.ccas.mining.miner import mine
@@ -17,6 +16,7 @@ from tabiya.datasets.repeats import repeat_keys
 from tabiya.datasets.sampling import sample_positions
 from tabiya.errors import EmptySelectionError, InputError, TabiyaWarning
 from tabiya.loading.where import as_stored, concepts_called, narrowed
+from tabiya.structures.plans import ChessPlan
 from tests.support import boards_of, needs_program, random_game, write_games
 
 KING = Pattern.parse("[wK=e2]")

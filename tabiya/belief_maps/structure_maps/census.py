@@ -8,17 +8,17 @@ from functools import cached_property
 import chess
 import numpy as np
 
-from tabiya.atlas.choosing import choose_plans
-from tabiya.atlas.discovery import discover, find_settlings
-from tabiya.atlas.routes import RouteCounts
-from tabiya.atlas.skeletons import Shape, Spans, Stays, find_stays
-from tabiya.atlas.transitions import Change, changes_between
-from tabiya.atlas.visits import Visits
 from tabiya.belief_maps.structure_maps.measures import FEWEST_GAMES
 from tabiya.belief_maps.structure_maps.results import PEOPLE
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
 from tabiya.stats import uniform_keys
+from tabiya.structures.choosing import choose_plans
+from tabiya.structures.discovery import discover, find_settlings
+from tabiya.structures.routes import RouteCounts
+from tabiya.structures.skeletons import Shape, Spans, Stays, find_stays
+from tabiya.structures.transitions import Change, changes_between
+from tabiya.structures.visits import Visits
 
 MIN_GAMES = 20  # a family is divided as in an atlas with this setting
 CENTRE_PLY = 30

@@ -10,12 +10,6 @@ import chess
 import networkx as nx
 import numpy as np
 
-from tabiya.atlas.naming import Sketch, names_of
-from tabiya.atlas.openings import commonest_openings
-from tabiya.atlas.plans import ChessPlan
-from tabiya.atlas.routes import PLAN_MOVES, step_of
-from tabiya.atlas.skeletons import LAST_PLY, Shape
-from tabiya.belief_maps.players.frequencies import FrequencyTable
 from tabiya.belief_maps.structure_maps import samples
 from tabiya.belief_maps.structure_maps.census import CENTRE_PLY, Census, Plan, take_censuses
 from tabiya.belief_maps.structure_maps.contrasts import Yardstick, contrast, structure_differences
@@ -33,7 +27,13 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, clipped
+from tabiya.language.frequencies import FrequencyTable
 from tabiya.progress import task
+from tabiya.structures.naming import Sketch, names_of
+from tabiya.structures.openings import commonest_openings
+from tabiya.structures.plans import ChessPlan
+from tabiya.structures.routes import PLAN_MOVES, step_of
+from tabiya.structures.skeletons import LAST_PLY, Shape
 from tabiya.views.graph_layout import style_graph
 
 FEWEST_PEOPLE, FEWEST_OTHERS = 200, 20  # games

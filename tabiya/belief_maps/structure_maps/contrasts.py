@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabiya.atlas.structures import FALSE_DISCOVERY_RATE
 from tabiya.belief_maps.structure_maps.census import Census, Plan
 from tabiya.belief_maps.structure_maps.measures import (
     FEWEST_GAMES,
@@ -17,6 +16,7 @@ from tabiya.belief_maps.structure_maps.measures import (
 )
 from tabiya.belief_maps.structure_maps.results import PEOPLE, Contrast, Difference
 from tabiya.stats import Estimate
+from tabiya.structures.structures import FALSE_DISCOVERY_RATE
 
 CORRELATED = 100  # centres, and changes
 LARGE_RATIO = 5  # between two shares, for "invents" and "lacks"

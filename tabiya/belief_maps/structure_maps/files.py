@@ -6,7 +6,6 @@ from typing import Any
 
 import networkx as nx
 
-from tabiya.atlas.storage import to_plain
 from tabiya.belief_maps.navigation import KINDS
 from tabiya.belief_maps.stages import WRITER
 from tabiya.belief_maps.structure_maps.graphs import ALIKE, COLOURS, comparison_graph
@@ -15,6 +14,7 @@ from tabiya.belief_maps.structure_maps.results import FILE_NAME, PEOPLE, AtlasCo
 from tabiya.belief_maps.structure_maps.routes import predecessors
 from tabiya.files import PathLike, check_folder, together
 from tabiya.progress import task
+from tabiya.structures.storage import to_plain
 from tabiya.views.graph_layout import make_room_for_labels
 from tabiya.views.graph_page import graph_view_data
 from tabiya.views.graphs import write_graph

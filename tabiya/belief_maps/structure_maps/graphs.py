@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
-from tabiya.atlas.book.words import pawns
 from tabiya.belief_maps.structure_maps.results import PEOPLE, AtlasComparison, Difference, Link, Sample
+from tabiya.structures.book.words import pawns
 from tabiya.views.graph_layout import MAX_RADIUS, colour_groups, style_graph
 
 ALIKE = "alike"

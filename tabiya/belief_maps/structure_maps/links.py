@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from tabiya.atlas.transitions import FEWEST_GAMES, moves_of
 from tabiya.belief_maps.structure_maps.census import Census, Plan
 from tabiya.belief_maps.structure_maps.results import ExampleGame, Excerpt, Link, Sample
 from tabiya.datasets.export import games_as_pgn
 from tabiya.datasets.table import GameTable
+from tabiya.structures.transitions import FEWEST_GAMES, moves_of
 
 EXAMPLES = {"model": 3, "people": 2, "baseline": 0}  # for each link and each structure
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tabiya.atlas.plans import ChessPlan
-from tabiya.atlas.results import places_named
-from tabiya.atlas.storage import from_plain, to_plain
 from tabiya.ccas.patterns import Pattern
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
 from tabiya.stats import Estimate
 from tabiya.stored import envelope, read_json, reading, write_json
+from tabiya.structures.plans import ChessPlan
+from tabiya.structures.results import places_named
+from tabiya.structures.storage import from_plain, to_plain
 
 if TYPE_CHECKING:
     import pandas as pd

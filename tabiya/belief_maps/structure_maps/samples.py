@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from tabiya.belief_maps.model_folders import read_seen
-from tabiya.belief_maps.players.game_tables import board_after, whole_table
 from tabiya.datasets.colours import with_columns
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.games import Games
 from tabiya.datasets.learned_games import leave_out_learned
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError, clipped
+from tabiya.language.game_tables import board_after, whole_table
 from tabiya.progress import notice
 from tabiya.stats import uniform_keys
 

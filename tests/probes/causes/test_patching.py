@@ -11,8 +11,8 @@ from planted import SHELTER, Relay, Units, subject_of
 from support import BENONI_FEN, slow_attributes, slow_holds
 
 import tabiya
-from tabiya.belief_maps.players.player import load_language_model
 from tabiya.datasets.sample import SAMPLE_PATH
+from tabiya.language.player import load_language_model
 from tabiya.probes.causes.concept_patching import share_restored
 from tabiya.probes.causes.near_misses import pairs_for
 from tabiya.probes.causes.patching import board_after

@@ -1,0 +1,245 @@
+"""A reconstruction with a person, who can slip, go back, and stop for the day."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.errors import InputError
+from tabiya.files import PathLike
+from tabiya.questions import stored_fields
+from tabiya.questions.knowledge import ContradictionError, Fact, Knowledge
+from tabiya.questions.models import Model
+from tabiya.questions.questioner import Question, Questioner
+from tabiya.questions.simple.questioner import SimpleQuestioner
+from tabiya.questions.simple.tree import SlotTree
+from tabiya.stored import envelope, read_json, reading, write_json
+
+KIND, VERSION = "session", 2
+UNLIKELY = 0.003  # the probability of a run of "no" answers, below which a slip is the better explanation
+
+
+@dataclass(frozen=True)
+class _State:
+    facts: list[Fact]
+    asked: int
+    sure: frozenset[Pattern] = frozenset()  # answered twice, or stated: never doubted
+    disputed: bool = False  # the finished board is to be checked
+
+
+class Session:
+    """A dialogue whose answers can be taken back, corrected and saved.
+
+    Mending one answer keeps all the others that still apply. With ``simple``, the questions are short, the
+    diagram alone decides them, and a doubtful one is asked again. ``cross_check`` then has questions restate
+    men that rest on one answer, and ``careful`` has the finished board confirmed too, until one wrong answer
+    is found. Without ``simple`` the questions are the strategy's own, and ``facts`` that contradict each
+    other raise ``ContradictionError``.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        facts: Iterable[Fact] = (),
+        *,
+        ply: int | None = None,
+        simple: bool = False,
+        careful: bool = False,
+        cross_check: bool = True,
+    ) -> None:
+        self.model, self.ply, self.simple, self.cross_check = model, ply, simple, cross_check
+        self._tree = SlotTree(model, ply) if simple else None
+        self._earlier: list[_State] = []
+        given = list(facts)
+        self._restart(_State(given, len(given), disputed=careful))
+
+    @property
+    def facts(self) -> list[Fact]:
+        """Each pattern that was asked or stated, with the answer that now stands."""
+        return self._state.facts
+
+    @property
+    def asked(self) -> int:
+        """How many answers were given, with those that were repeated or dropped, but not those undone."""
+        return self._state.asked
+
+    def _deduce(self, facts: Sequence[Fact]) -> tuple[Knowledge, list[int]]:
+        """What these facts say, and the places of those that contradict earlier ones."""
+        knowledge, clashes = Knowledge(tracked=self.model.identity == "tracked" and not self.simple), []
+        for index, fact in enumerate(facts):
+            try:
+                knowledge.learn(*fact)
+            except ContradictionError:
+                clashes.append(index)
+        return knowledge, clashes
+
+    def _restart(self, state: _State) -> None:
+        questioner: Questioner
+        if self._tree:
+            questioner = SimpleQuestioner(
+                self._tree, state.facts, state.sure, state.disputed, cross_check=self.cross_check
+            )
+            questioner.ask()
+        else:
+            knowledge, clashes = self._deduce(state.facts)
+            if clashes:
+                raise ContradictionError("the answers contradict each other.")
+            questioner = self.model.questioner(ply=self.ply)
+            _skip_settled(questioner, knowledge)
+            self._knowledge = knowledge
+        self._state, self.questioner = state, questioner
+        self._denials = 1.0  # the probability of the latest run of "no" answers
+
+    def _change(self, state: _State) -> None:
+        before = self._state
+        self._restart(state)
+        self._earlier.append(before)
+
+    @property
+    def question(self) -> Question | None:
+        """The open question; None once one board is left."""
+        return self.questioner.ask()
+
+    def answer(self, answer: bool) -> None:
+        """Answer the open question. Raises ``ContradictionError``, and keeps nothing, if no board fits."""
+        if (question := self.question) is None:
+            raise InputError("there is no open question to answer.")
+        questioner = self.questioner
+        try:
+            questioner.tell(answer)
+            if isinstance(questioner, SimpleQuestioner):
+                sure = frozenset(questioner.sure)
+                state = _State(list(questioner.facts), self.asked + 1, sure, questioner.disputed)
+            else:
+                self._knowledge.learn(question.pattern, answer)
+                _skip_settled(questioner, self._knowledge)
+                state = _State([*self.facts, (question.pattern, answer)], self.asked + 1)
+        except ContradictionError:
+            self._restart(self._state)
+            raise
+        self._earlier.append(self._state)
+        self._state = state
+        self._denials = 1.0 if answer else self._denials * (1 - question.probability)
+
+    @property
+    def looks_mistaken(self) -> bool:
+        """Whether so many likely things have been denied in a row that an answer was probably wrong."""
+        return self._denials < UNLIKELY
+
+    def dispute(self) -> bool:
+        """Say that the finished board is wrong, so that the next questions look for the wrong answer.
+
+        False if there is nothing to ask: all of it has been confirmed, or the session is not ``simple``.
+        """
+        if self.simple and self.question is None:
+            self._change(replace(self._state, disputed=True))
+        return self.question is not None
+
+    def undo(self) -> bool:
+        """Take back the last answer or correction. False if there is none."""
+        if self._earlier:
+            self._restart(self._earlier.pop())
+        elif self.facts:
+            self._restart(_State(self.facts[:-1], self.asked - 1, self._state.sure - {self.facts[-1][0]}))
+        else:
+            return False
+        return True
+
+    def clashes(self, pattern: Pattern, answer: bool = True) -> list[int]:
+        """The numbers, from 1, of the answers that cannot stand beside this one.
+
+        Raises ``ContradictionError`` if no board fits it alone.
+        """
+        clashes = self._deduce([(pattern, answer), *self.facts])[1]
+        if 0 in clashes:
+            raise ContradictionError(
+                f"no board fits {pattern}." if answer else f"every board fits {pattern}."
+            )
+        return clashes
+
+    def state(self, pattern: Pattern, answer: bool = True) -> list[int]:
+        """Take the person's word for something, dropping the answers that clash. Returns their numbers.
+
+        If it reverses an answer, it takes that answer's place in ``facts``.
+        """
+        clashes = self.clashes(pattern, answer)
+        facts = [
+            (asked, answer if asked == pattern else said)
+            for number, (asked, said) in enumerate(self.facts, 1)
+            if asked == pattern or number not in clashes
+        ]
+        is_new = (pattern, answer) not in facts
+        if is_new:
+            facts.append((pattern, answer))
+        sure = {asked for asked, _ in facts if asked == pattern or asked in self._state.sure}
+        self._change(_State(facts, self.asked + is_new, frozenset(sure)))
+        return clashes
+
+    def fix(self, number: int) -> list[int]:
+        """Reverse answer ``number``, from 1. Returns the numbers of the dropped answers, with its own."""
+        if not 1 <= number <= len(self.facts):
+            raise InputError(f"there is no answer {number}: {len(self.facts)} have been given.")
+        pattern, answer = self.facts[number - 1]
+        return self.state(pattern, not answer)
+
+    def save(self, path: PathLike) -> None:
+        """Write the answers and the ply as JSON. The model is not saved."""
+        fields = {
+            "ply": self.ply,
+            "simple": self.simple,
+            "asked": self.asked,
+            "sure": sorted(map(str, self._state.sure)),
+            "disputed": self._state.disputed,
+            "answers": facts_to_json(self.facts),
+        }
+        write_json(path, envelope(KIND, VERSION, {}) | fields, resumed=True)
+
+    @classmethod
+    def load(
+        cls, path: PathLike, model: Model, *, simple: bool | None = None, cross_check: bool = True
+    ) -> "Session":
+        """Resume with any model, as the answers hold whoever asked. A damaged file raises ``InputError``.
+
+        The questions stay of the kind that they were, unless ``simple`` is given.
+        """
+        data = read_json(path, what="a session of 'tabiya reconstruct'", versions={KIND: VERSION})
+        with reading(path):
+            facts = facts_from_json(data["answers"])
+            if data["format_version"] == 1:
+                data |= {"simple": False, "asked": len(facts), "sure": [], "disputed": False}
+            if simple is None:
+                simple = stored_fields.of_type(bool, data["simple"], "simple")
+            session = cls(
+                model, ply=stored_fields.optional_ply(data["ply"]), simple=simple, cross_check=cross_check
+            )
+            state = _State(
+                facts=facts,
+                asked=stored_fields.whole_number(data["asked"], "asked"),
+                sure=frozenset(map(Pattern.parse, stored_fields.list_of(str, data["sure"], "sure"))),
+                disputed=stored_fields.of_type(bool, data["disputed"], "disputed"),
+            )
+            if state.asked < len(facts):
+                raise ValueError("'asked' must be at least the number of answers")
+            session._restart(state)
+            return session
+
+
+def _skip_settled(questioner: Questioner, knowledge: Knowledge) -> None:
+    """Answer questions until one comes that the knowledge leaves open."""
+    while question := questioner.ask():
+        answer = knowledge.verdict(question.pattern)
+        if answer is None:
+            return
+        questioner.tell(answer)
+
+
+def facts_to_json(facts: Iterable[Fact]) -> list[dict[str, Any]]:
+    return [{"ask": str(pattern), "answer": bool(answer)} for pattern, answer in facts]
+
+
+def facts_from_json(entries: Any) -> list[Fact]:
+    facts = []
+    for entry in stored_fields.list_of(dict, entries, "answers"):
+        pattern = Pattern.parse(stored_fields.of_type(str, entry["ask"], "ask"))
+        facts.append((pattern, stored_fields.of_type(bool, entry["answer"], "answer")))
+    return facts

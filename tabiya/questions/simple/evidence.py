@@ -1,0 +1,186 @@
+"""What answers leave of each slot's values, and which answer is the likeliest to be wrong."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.selectors import Selector
+from tabiya.datasets import attributes as attrs
+from tabiya.datasets.attributes import EXTRAS, SQUARES
+from tabiya.questions.knowledge import Fact, some_piece_on
+from tabiya.questions.simple.slots import Slot
+from tabiya.questions.simple.tree import Node, SlotTree
+
+Masks = dict[int, np.ndarray]  # by level: the values that pass
+REACH = 4  # levels; a "no" is weighed ahead only this far, since each level on the way takes time
+
+
+@dataclass(frozen=True, eq=False)
+class _Answer:
+    pattern: Pattern
+    holds: bool
+    masks: Masks
+
+    @cached_property
+    def last_level(self) -> int:
+        return max(self.masks)
+
+    @property
+    def spans(self) -> bool:
+        """Whether it denies things of several slots together, and so rules out no value by itself."""
+        return not self.holds and len(self.masks) > 1
+
+
+def _selector_masks(selector: Selector, slots: tuple[Slot, ...]) -> Masks | None:
+    """None unless the selector is a test of each of some slots, on a board without extra pieces."""
+    name = selector.attribute
+    if kind := some_piece_on(selector):
+        squares = [SQUARES.index(value) for value in selector.values]
+        masks = {
+            level: np.any(slot.fills[:, squares], axis=1)
+            for level, slot in enumerate(slots)
+            if slot.kind == kind
+        }
+        return masks if len(masks) == 1 else None
+    if selector.relation or (name in EXTRAS and selector.values != ("-",)):
+        return None
+    if attrs.is_square(name):
+        return _square_masks(selector, slots)
+    level = next(level for level, slot in enumerate(slots) if name in slot.names)
+    if name in EXTRAS:
+        return {level: np.array([not selector.negated, selector.negated])}
+    return {level: selector.accepted_codes()[slots[level].codes[:, slots[level].names.index(name)]]}
+
+
+def _square_masks(selector: Selector, slots: tuple[Slot, ...]) -> Masks | None:
+    square = SQUARES.index(selector.attribute)
+    reaching = {level: slot for level, slot in enumerate(slots) if slot.fills[:, square].any()}
+    if selector.accepts("-"):
+        refused = {level: slot for level, slot in reaching.items() if not selector.accepts(slot.kind)}
+        return {level: ~slot.fills[:, square] for level, slot in refused.items()} or None
+    wanted = {level: slot for level, slot in reaching.items() if selector.accepts(slot.kind)}
+    if len(wanted) > 1 and selector.is_plain:  # a bishop: only the one of this square's colour
+        is_kings = (square // 8 + square % 2) % 2 == (selector.values[0][0] == "w")
+        wanted = {level: slot for level, slot in wanted.items() if (slot.names[0][1] == "k") == is_kings}
+    return {level: slot.fills[:, square] for level, slot in wanted.items()} if len(wanted) == 1 else None
+
+
+@lru_cache(4096)
+def _read(pattern: Pattern, holds: bool, slots: tuple[Slot, ...]) -> _Answer:
+    """What cannot be put as masks is left out, which loses information but concludes nothing false."""
+    masks: Masks = {}
+    for selector in pattern.selectors:
+        found = _selector_masks(selector, slots)
+        if found is None and not holds:
+            return _Answer(pattern, holds, {})
+        for level, mask in (found or {}).items():
+            masks[level] = masks.get(level, True) & mask
+    return _Answer(pattern, holds, masks)
+
+
+def masks_of(pattern: Pattern, slots: tuple[Slot, ...]) -> Masks:
+    """For each level that the pattern speaks of, the values that pass."""
+    return _read(pattern, True, slots).masks
+
+
+class Evidence:
+    """Answers, applied to a tree."""
+
+    def __init__(self, tree: SlotTree, facts: Iterable[Fact]) -> None:
+        self._tree = tree
+        self._local: dict[int, list[_Answer]] = defaultdict(list)
+        self._spanning: dict[int, list[_Answer]] = defaultdict(list)
+        for pattern, holds in facts:
+            self.add(pattern, holds)
+
+    def add(self, pattern: Pattern, holds: bool) -> None:
+        answer = _read(pattern, holds, self._tree.slots)
+        for level in answer.masks:
+            (self._spanning if answer.spans else self._local)[level].append(answer)
+
+    def affirmed_levels(self, patterns: Collection[Pattern]) -> set[int]:
+        """The levels at which a "yes" to one of these patterns leaves a single value."""
+        return {
+            level
+            for level, answers in self._local.items()
+            for answer in answers
+            if answer.holds and answer.pattern in patterns and answer.masks[level].sum() == 1
+        }
+
+    def weights(self, node: Node, *, without: Pattern | None = None) -> np.ndarray:
+        """What the answers leave of a node's prior."""
+        denials = [denial for denial in self._open_denials(node) if denial.pattern is not without]
+        return self._after_denials(node, self._local_weights(node, without), denials, without)
+
+    def times_ruled_out(self, node: Node) -> np.ndarray:
+        """For each of a node's values, how many answers rule it out by themselves."""
+        against = [answer.masks[node.level] != answer.holds for answer in self._local[node.level]]
+        against += [denial.masks[node.level] for denial in self._ending_denials(node)]
+        return sum(against, np.zeros(len(node.prior), np.int16))
+
+    def _reached_denials(self, node: Node) -> list[_Answer]:
+        """Those that speak of this level, and whose earlier parts are true here."""
+        return [
+            denial
+            for denial in self._spanning[node.level]
+            if all(mask[node.values[level]] for level, mask in denial.masks.items() if level < node.level)
+        ]
+
+    def _ending_denials(self, node: Node) -> list[_Answer]:
+        return [denial for denial in self._reached_denials(node) if denial.last_level == node.level]
+
+    def _open_denials(self, node: Node) -> list[_Answer]:
+        """Those to weigh here. Where one value is left, those that go on can wait until they end."""
+        ending = self._ending_denials(node)
+        if np.count_nonzero(self._after_denials(node, self._local_weights(node, None), ending, None)) == 1:
+            return ending
+        return [denial for denial in self._reached_denials(node) if denial.last_level <= node.level + REACH]
+
+    def _local_weights(self, node: Node, without: Pattern | None) -> np.ndarray:
+        passing = [
+            answer.masks[node.level] == answer.holds
+            for answer in self._local[node.level]
+            if answer.pattern is not without
+        ]
+        return node.prior * np.all(passing, axis=0)
+
+    def _after_denials(
+        self, node: Node, weights: np.ndarray, denials: Sequence[_Answer], without: Pattern | None
+    ) -> np.ndarray:
+        """A denial that goes on to later slots is followed through the likeliest value that it names."""
+        passing = {denial: denial.masks.get(node.level, np.ones(len(weights), bool)) for denial in denials}
+        deeper = [denial for denial in denials if denial.last_level > node.level]
+        for denial in denials:
+            if denial not in deeper:
+                weights[passing[denial]] = 0
+        for value in {int((weights * passing[denial]).argmax()) for denial in deeper}:
+            still_open = [denial for denial in deeper if passing[denial][value]]
+            if not (weights[value] and still_open):
+                continue
+            child = self._tree.child(node, value)
+            below = self._local_weights(child, without)
+            if child.slot and below.any():
+                weights[value] *= self._after_denials(child, below / below.sum(), still_open, without).sum()
+        return weights
+
+    def last_affirmed(self, node: Node, sure: Collection[Pattern]) -> Pattern | None:
+        """The latest "yes" that speaks of a node's slot and is not among ``sure``."""
+        affirmed = [answer.pattern for answer in self._local[node.level] if answer.holds]
+        return next((pattern for pattern in reversed(affirmed) if pattern not in sure), None)
+
+    def most_doubtful(self, node: Node, sure: Collection[Pattern]) -> tuple[Pattern | None, float]:
+        """The answer, not among ``sure``, whose reversal would leave most of a node's prior; and how much."""
+        denials = self._open_denials(node)
+        levels = {node.level, *(level for denial in denials for level in denial.masks if level > node.level)}
+        answers = [*denials, *(answer for level in sorted(levels) for answer in self._local[level])]
+        left = self.weights(node).sum()
+        gains = {
+            answer.pattern: float(self.weights(node, without=answer.pattern).sum() - left)
+            for answer in dict.fromkeys(answers)
+            if answer.pattern not in sure
+        }
+        return max(gains.items(), key=lambda item: item[1], default=(None, 0.0))

@@ -1,0 +1,30 @@
+"""Dataclasses to JSON's values and back. A field's type is its schema, and msgspec holds a file to it."""
+
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
+Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Ratio = Annotated[float, msgspec.Meta(ge=0)]
+
+
+def _plain_value(value: Any) -> Any:
+    """What msgspec does not know: a concept describes itself, and NumPy's values become Python's."""
+    return value.to_json() if hasattr(value, "to_json") else value.tolist()
+
+
+def to_plain(value: Any) -> Any:
+    """A dataclass, or anything that holds some, as dicts, sequences, text and numbers."""
+    return msgspec.to_builtins(value, enc_hook=_plain_value, str_keys=True)
+
+
+def from_plain(data: Any, kind: type[T]) -> T:
+    """The ``kind`` that ``to_plain`` described. Keys that are not its fields are ignored.
+
+    Raises ``ValueError``, with the field's path, for a value that is missing or does not fit its type.
+    """
+    return msgspec.convert(data, kind, str_keys=True)

@@ -1,0 +1,1 @@
+"""Pawn structures, their plans, and the map of how one structure turns into another."""

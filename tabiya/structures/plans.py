@@ -1,0 +1,222 @@
+"""``ChessPlan``: moves and routes in order, as a concept."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+import chess
+import numpy as np
+
+from tabiya.ccas.prolog_text import atom
+from tabiya.concepts.protocol import BaseConcept, Concept
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
+from tabiya.errors import InputError, clipped
+from tabiya.structures.notation import Step, parse_steps
+from tabiya.structures.traces import Trace
+from tabiya.views.boards import Arrow, Diagram
+
+REST_OF_GAME = 1_000_000  # moves: what `within=None` is, where a number is needed
+
+
+@dataclass(frozen=True, repr=False)
+class ChessPlan(BaseConcept):
+    """Moves and routes in order, such as ``Nd2-f1-g3``, ``...f5`` or ``Bxh7+, Ng5+``; see ``parse``.
+
+    It holds at a position if all of it is played in the next ``within`` moves of each side, or in the rest of
+    the game if that is None. Any other moves may come between. It never holds at a bare FEN.
+    """
+
+    steps: tuple[Step, ...]
+    within: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.steps:
+            raise InputError("a plan needs at least one move, such as Bxh7+.")
+        if self.within is None:
+            return
+        if not isinstance(self.within, int | np.integer) or self.within < 1:
+            shown = clipped(str(self.within))
+            raise InputError(f"`within` must be a whole number of moves, at least 1, not {shown}.")
+        object.__setattr__(self, "within", int(self.within) if self.within < REST_OF_GAME else None)
+
+    @classmethod
+    def parse(cls, text: str, within: int | None = None) -> "ChessPlan":
+        """Read routes and SAN moves joined by commas, with ``...`` before each of Black's.
+
+        In a route, ``-`` is any move and ``x`` a capture. A SAN move is a capture only if it has an ``x``.
+        ``+`` asks for check or mate, and without it a check matches too. Letter case, spacing, figurines and
+        move numbers are forgiven. Raises ``InputError``, with the column, for a move that no piece can make.
+        """
+        return cls(parse_steps(text), within)
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.steps))
+
+    def __repr__(self) -> str:
+        within = "" if self.within is None else f", within={self.within}"
+        return f"ChessPlan.parse('{self}'{within})"
+
+    @property
+    def id(self) -> str:
+        return "r" + hashlib.sha256(f"{self} {self.within}".encode()).hexdigest()[:12]
+
+    @property
+    def name(self) -> str:
+        """Its printed form, and its limit if it has one: "b2-b4-b5 within 12 moves"."""
+        return str(self) + self._limit
+
+    @property
+    def _limit(self) -> str:
+        if self.within is None:
+            return ""
+        return " within 1 move" if self.within == 1 else f" within {self.within} moves"
+
+    @property
+    def side(self) -> str:
+        """Who makes its first move: ``"white"`` or ``"black"``."""
+        return chess.COLOR_NAMES[self.steps[0].colour]
+
+    def owner(self) -> str:
+        return self.side
+
+    def notation(self) -> str:
+        return str(self)
+
+    def describe(self) -> str:
+        """The plan in plain English."""
+        clauses = [
+            f"{chess.COLOR_NAMES[colour].capitalize()} {', then '.join(step.describe() for step in steps)}"
+            for colour, steps in groupby(self.steps, lambda step: step.colour)
+        ]
+        return "; then ".join(clauses) + ("," if self.within else "") + self._limit + "."
+
+    def size(self) -> int:
+        """How many moves it has."""
+        return sum(len(step.legs) for step in self.steps)
+
+    def needs_moves(self) -> bool:
+        return True
+
+    def prolog_goal(self) -> str:
+        """``plan(P, Text, Moves)``. For the rest of the game, ``Moves`` is a million."""
+        return f"plan(P, {atom(str(self))}, {self.within or REST_OF_GAME})"
+
+    def implies(self, other: Concept) -> bool:
+        """Whether ``other`` is some of this plan's steps, in order, with at least as long to play them."""
+        if not isinstance(other, ChessPlan) or (other.within or REST_OF_GAME) < (self.within or REST_OF_GAME):
+            return False
+        remaining = iter(self.steps)
+        return all(any(_has_part(step, wanted) for step in remaining) for wanted in other.steps)
+
+    def mirrored(self) -> "ChessPlan":
+        return replace(self, steps=tuple(step.mirrored() for step in self.steps))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": "plan", "id": self.id, "name": self.name, "plan": str(self), "within": self.within}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "ChessPlan":
+        return cls.parse(data["plan"], data.get("within"))
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        """Whether it is carried out from each position."""
+        return self.carried_out(positions) >= 0
+
+    def carried_out(self, positions: Positions) -> np.ndarray:
+        """For each position, the ply at which the plan is first complete; -1 where it does not hold."""
+        return self.move_plies(positions)[:, -1]
+
+    def move_plies(self, positions: Positions) -> np.ndarray:
+        """An array (positions, moves of the plan): the ply that each move leads to, or a row of -1.
+
+        Of several ways to carry it out, this is the one that ends first, and of those the one that begins
+        last. A move that leads to ply ``n`` has the move number ``(n + 1) // 2``.
+        """
+        positions = positions.trimmed()
+        trace, found = self._occurrences(positions.games)
+        now = trace.offsets[positions.row] + positions.steps
+        deadline = np.minimum(now + 2 * (self.within or REST_OF_GAME), trace.offsets[positions.row + 1])
+        never = np.full((1, self.size()), len(trace.moves))
+        played = np.vstack([found, never])[np.searchsorted(found[:, 0], now)]
+        return np.where(played[:, -1:] < deadline[:, None], played + (positions.ply + 1 - now)[:, None], -1)
+
+    def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray:
+        first, counts, stride = plies.steps(games)
+        trace, found = self._occurrences(games)
+        rows = trace.rows(found[:, 0])
+        # Each occurrence makes a run of its game's chosen positions hold: those from `low` up to `high`.
+        origin = trace.offsets[rows] + first[rows]
+        earliest = found[:, -1] + 1 - 2 * (self.within or REST_OF_GAME)
+        low = np.clip(-((origin - earliest) // stride), 0, counts[rows])
+        high = np.clip((found[:, 0] - origin) // stride + 1, low, counts[rows])
+        before = (np.cumsum(counts) - counts)[rows]
+        changes = np.zeros(int(counts.sum()) + 1, np.int32)
+        np.add.at(changes, before + low, 1)
+        np.subtract.at(changes, before + high, 1)
+        return np.cumsum(changes[:-1], dtype=np.int32) > 0
+
+    def _occurrences(self, games: GameTable) -> tuple[Trace, np.ndarray]:
+        trace = Trace.of(games, checks=any(leg.check for step in self.steps for leg in step.legs))
+        return trace, trace.occurrences(self.steps)
+
+    def arrows(self) -> list[Arrow]:
+        """Its moves: green for White's, blue for Black's and red for captures.
+
+        A move in SAN has no arrow unless only one square can be meant as its origin.
+        """
+        arrows = []
+        for step in self.steps:
+            square = _only_origin(step)
+            for leg in step.legs:
+                if square is not None:
+                    arrows.append(_arrow(step, square, leg.target, capture=bool(leg.capture)))
+                square = leg.target
+        return arrows
+
+    def diagram(self) -> Diagram:
+        """Each piece where it starts, with arrows. One whose origin is not given is drawn where it lands."""
+        diagram = Diagram(arrows=self.arrows())
+        for step in self.steps:
+            square = _only_origin(step)
+            if square is None:
+                square = step.legs[0].target
+                diagram.marked.add(square)
+            diagram.pieces.setdefault(square, chess.Piece(step.piece, step.colour))
+        return diagram
+
+    def illustrate(self, example: Positions) -> Diagram:
+        """That position, with arrows for the moves that carry the plan out in its game."""
+        plies = self.move_plies(example[0])[0] - example.ply[0]
+        if plies[0] < 1:
+            return self.diagram()
+        later, arrows = example.later_moves(0), []
+        legs = [(step, leg) for step in self.steps for leg in step.legs]
+        for (step, leg), ply in zip(legs, plies.tolist(), strict=True):
+            arrows.append(_arrow(step, later[ply - 1].from_square, leg.target, capture=bool(leg.capture)))
+        return Diagram(example.board(0).piece_map(), arrows=arrows)
+
+
+def _arrow(step: Step, tail: chess.Square, head: chess.Square, *, capture: bool) -> Arrow:
+    if capture:
+        return Arrow(tail, head, "red")
+    return Arrow(tail, head, "green" if step.colour else "blue")
+
+
+def _only_origin(step: Step) -> chess.Square | None:
+    origins = step.origins()
+    return origins[0] if len(origins) == 1 else None
+
+
+def _has_part(step: Step, part: Step) -> bool:
+    """Whether ``part`` is the step itself, or a stretch of its route."""
+    if step == part or part.origin is None or (step.colour, step.piece) != (part.colour, part.piece):
+        return step == part
+    squares = [step.origin, *(leg.target for leg in step.legs)]
+    return any(
+        square == part.origin and step.legs[start : start + len(part.legs)] == part.legs
+        for start, square in enumerate(squares)
+    )

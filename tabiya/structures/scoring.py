@@ -1,0 +1,129 @@
+"""Scores beside what was to be expected: of a structure, of a player, and of a plan."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import chess
+import numpy as np
+import scipy
+
+from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, GameTable
+from tabiya.stats import FEWEST_GAMES, Estimate, false_discovery_rates
+from tabiya.structures.routes import PLAN_MOVES, Routes
+from tabiya.structures.skeletons import LAST_PLY
+from tabiya.structures.structures import Score
+from tabiya.structures.visits import Visits
+
+LEVEL = 1  # the greatest lead, in pawns, at which a plan's games are compared
+_MOVES = LAST_PLY // 2 + PLAN_MOVES + 1
+_LEADS = 2 * LEVEL + 1
+_ELO = np.log(10) / 400
+# Before any game is seen: the first move has its usual worth, Elo's formula holds, and a player is as rated.
+_PRIOR, _PRIOR_WEIGHT = np.array([FIRST_MOVE_ELO * _ELO, 1, 0]), 5.0
+
+
+def expected_scores(
+    games: GameTable, player_sign: np.ndarray | None = None, *, with_form: bool = True
+) -> np.ndarray:
+    """White's score in each game, by a logistic fit on colour and the difference in ratings.
+
+    ``player_sign`` is 1 where a player has White and -1 where Black; then that player's form is fitted too,
+    and counts in the result unless ``with_form`` is false.
+    """
+    white, black = games.numbers("white_elo"), games.numbers("black_elo")
+    gap = np.where((white > 0) & (black > 0), white - black, 0) * _ELO
+    form = np.zeros(len(games)) if player_sign is None else player_sign
+    features, scores = np.column_stack([np.ones(len(games)), gap, form]), SCORES[games.outcomes]
+    known, results = features[~np.isnan(scores)], scores[~np.isnan(scores)]
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, shift = known @ weights, weights - _PRIOR
+        value = (np.logaddexp(0, logits) - results * logits).sum() + _PRIOR_WEIGHT * shift @ shift / 2
+        return value, known.T @ (scipy.special.expit(logits) - results) + _PRIOR_WEIGHT * shift
+
+    weights = scipy.optimize.minimize(loss, _PRIOR, jac=True, method="L-BFGS-B").x
+    if not with_form:
+        weights[2] = 0
+    return scipy.special.expit(features @ weights.round(4))
+
+
+def score_of(scores: np.ndarray, expected: np.ndarray) -> Score | None:
+    """Of the finished games; None if they are too few."""
+    finished = ~np.isnan(scores)
+    count = int(finished.sum())
+    if count < FEWEST_GAMES:
+        return None
+    excess = (scores - expected)[finished]
+    return _score(scores[finished], excess.mean(), _spread(excess) / np.sqrt(count))
+
+
+def _spread(residuals: np.ndarray) -> float:
+    """Their standard deviation, as if with one more win and loss: a few like results prove little."""
+    return float(np.sqrt((((residuals - residuals.mean()) ** 2).sum() + 0.5) / (len(residuals) + 1)))
+
+
+def _score(scores: np.ndarray, excess: float, error: float) -> Score:
+    freedom, score, excess = len(scores) - 1, float(scores.mean()), float(excess)
+    margin = float(scipy.special.stdtrit(freedom, 0.975) * error)
+    return Score(
+        games=len(scores),
+        score=score,
+        expected=score - excess,
+        excess=Estimate(excess, (excess - margin, excess + margin)),
+        p_value=float(2 * scipy.special.stdtr(freedom, -abs(excess) / error)),
+    )
+
+
+def corrected(scores: Sequence[Score | None]) -> list[Score | None]:
+    """The same scores with their q-values, as one family of tests."""
+    q_values = iter(false_discovery_rates([score.p_value for score in scores if score]).tolist())
+    return [score and replace(score, q_value=next(q_values)) for score in scores]
+
+
+class PlanScorer:
+    """Scores one side's plans on the held-out games of a structure.
+
+    A game is compared at the move that completes the plan. It is set beside the games that had reached the
+    structure, were still going on with the same material, and had not completed the plan. So a plan gains
+    nothing by needing a long game, or an extra piece.
+    """
+
+    def __init__(self, visits: Visits, side: chess.Color) -> None:
+        self._visits = visits
+        self._scores, expected = visits.scores(side)
+        self._residuals = self._scores - expected
+        self._rows = np.flatnonzero(visits.held_out & ~np.isnan(self._scores))
+        rows = self._rows[:, None]
+        plies = 2 * np.arange(_MOVES) + (visits.reversed[rows] == side)
+        is_played = (plies >= visits.first[rows]) & (plies < visits.ends[rows])
+        indices = np.where(is_played, visits.index(rows, plies), 0)
+        leads = visits.circumstances[1][indices]
+        # Just after a capture, the count of material is not to be trusted.
+        is_comparable = is_played & (np.abs(leads) <= LEVEL) & (visits.trace.victims[indices - 1] == 0)
+        self._strata = np.where(
+            is_comparable, _LEADS * np.arange(_MOVES) + leads + LEVEL, -1
+        )  # (rows, moves)
+
+    def score(self, played: Routes) -> Score | None:
+        """``played`` has one route for each game with the plan. None if too few games can be compared."""
+        completed = np.full(len(self._visits), _MOVES)
+        completed[played.row] = (played.ply + played.indices[:, -1] - played.indices[:, 0]) // 2
+        wait = completed[self._rows, None] - np.arange(_MOVES)
+        cases, moves = np.nonzero((wait == 0) & (self._strata >= 0))
+        case_strata = self._strata[cases, moves]
+        controls, moves = np.nonzero((wait > 0) & (self._strata >= 0))
+        control_strata = self._strata[controls, moves]
+        control_counts = np.bincount(control_strata, minlength=_LEADS * _MOVES)
+        is_matched = control_counts[case_strata] > 0
+        cases, case_strata = cases[is_matched], case_strata[is_matched]
+        case_counts = np.bincount(case_strata, minlength=_LEADS * _MOVES)
+        shares = case_counts[control_strata] / control_counts[control_strata]
+        if min(len(cases), len(np.unique(controls[shares > 0]))) < FEWEST_GAMES:
+            return None
+        # The excess is a weighted sum over games, which gives its standard error too.
+        weights = -np.bincount(controls, shares, minlength=len(self._rows)) / len(cases)
+        weights[cases] += 1 / len(cases)
+        residuals = self._residuals[self._rows]
+        spread = max(_spread(residuals[weights != 0]), _spread(residuals[cases]))
+        error = spread * np.sqrt(weights @ weights)
+        return _score(self._scores[self._rows[cases]], float((weights * residuals).sum()), float(error))

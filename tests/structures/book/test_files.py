@@ -1,0 +1,126 @@
+from dataclasses import replace
+
+import chess
+import networkx as nx
+import pytest
+from support import games_in
+
+import tabiya
+from tabiya.stats import Estimate
+from tabiya.structures.book import words, write_atlas, write_book, write_map, write_study
+from tabiya.structures.results import read_atlas
+from tabiya.structures.structures import Score
+
+
+def study_of(book, tmp_path, **options):
+    write_study(book, tmp_path / "games.pgn", **options)
+    return games_in((tmp_path / "games.pgn").read_text("utf-8"))
+
+
+def test_the_folder_has_six_files_and_a_file_is_no_folder(book, tmp_path):
+    paths = write_atlas(book, tmp_path / "new" / "book")
+    assert {path.name for path in paths} == {
+        "atlas.html",
+        "atlas.json",
+        "games.pgn",
+        "map.gexf",
+        "study-white.pgn",
+        "study-black.pgn",
+    }
+    assert sorted(paths) == sorted((tmp_path / "new" / "book").glob("[!.]*"))
+    assert [structure.name for structure in read_atlas(paths[0].parent)] == [s.name for s in book]
+    with pytest.raises(tabiya.InputError, match="name of a folder"):
+        write_atlas(book, paths[0])
+
+
+def test_the_study_has_the_games_as_played_with_arrows_for_their_plans(book, tmp_path, awkward_name):
+    games, models = study_of(book, tmp_path), [game for structure in book for game in structure.model_games]
+    assert (games[0].headers["White"], games[0].headers["Event"]) == (awkward_name, "two lines")
+    assert {games[0].headers["Orientation"], games[1].headers["Orientation"]} == {"white", "black"}
+    for game, model in zip(games, models, strict=True):
+        assert not game.errors and tuple(move.uci() for move in game.mainline_moves()) == model.moves
+        nodes = {node.ply(): node for node in game.mainline()}
+        assert nodes[model.key_ply].comments[0].startswith("The key position")
+        for played in model.plans[:1]:
+            drawn = [(arrow.tail, arrow.head) for arrow in nodes[model.key_ply].arrows()]
+            assert drawn == [(arrow.tail, arrow.head) for arrow in played.plan.arrows()]
+        for ply in (ply for played in model.plans for ply in played.plies):
+            move = nodes[ply].move
+            assert (move.from_square, move.to_square) in [(a.tail, a.head) for a in nodes[ply].arrows()]
+    again = tabiya.read_games(tmp_path / "games.pgn").table()
+    assert again.lengths.tolist() == [len(model.moves) for model in models]
+    assert again.tags(0)["White"] == awkward_name
+
+
+def test_a_study_keeps_to_lichesss_limits_and_leaves_out_no_structure_that_fits(book, tmp_path):
+    short = [replace(game, moves=game.moves[: game.key_ply], plans=()) for game in book[0].model_games[:2]]
+    chapter = replace(book[0], title="Very long name " * 9, model_games=tuple(short))
+    long = replace(book, structures=(chapter,) * 50)
+    names = [game.headers["ChapterName"] for game in study_of(long, tmp_path)]
+    assert [int(name.split(".")[0]) for name in names] == sorted([*range(1, 51), *range(1, 15)])
+    assert max(map(len, names)) <= 80
+    assert len(study_of(long, tmp_path, max_games=None)) == 100
+
+
+def test_the_map_is_directed_and_styled_with_the_moves_on_its_edges(book, tmp_path):
+    write_map(book, tmp_path / "map.gexf")
+    graph = nx.read_gexf(tmp_path / "map.gexf", node_type=int)
+    assert graph.is_directed() and [name for _, name in graph.nodes("label")] == [s.name for s in book]
+    assert {(a - 1, b - 1): (edge["label"], edge["games"]) for a, b, edge in graph.edges(data=True)} == {
+        (edge.source, edge.target): (str(edge.moves), edge.games) for edge in book.transitions
+    }
+    assert all(set(viz) == {"color", "position", "size"} for _, viz in graph.nodes("viz"))
+
+
+def test_plans_join_the_map_on_request(book, tmp_path):
+    write_map(book, tmp_path / "map.gexf", plans=True)
+    graph = nx.read_gexf(tmp_path / "map.gexf")
+    linked = {(a, graph.nodes[b]["label"]) for a, b, kind in graph.edges(data="relation") if kind == "plan"}
+    assert linked == {(str(n), str(plan)) for n, structure in enumerate(book, 1) for plan in structure.plans}
+
+
+def test_pawns_and_files_are_put_in_words():
+    carlsbad = tabiya.Pattern.parse("[wcp=0] & [wdp=4] & [wep=2|3] & [bcp=6] & [bdp=5] & [bep=0]")
+    assert words.pawns(carlsbad, "4k3/8/2p5/3p4/3P4/4P3/8/4K3 w - - 0 1") == (
+        "White has pawns on d4 and e3 (or e2), and no c-pawn. Black has pawns on c6 and d5, and no e-pawn."
+    )
+    assert words.open_files(carlsbad) == "White has the half-open c-file; Black has the half-open e-file."
+    doubled = tabiya.Pattern.parse("[wcp=3+4] & [wdp=0] & [wep=0] & [bdp=0] & [bep=0] & [bfp!=0]")
+    assert words.pawns(doubled, chess.STARTING_FEN) == (
+        "White has pawns on c3 and c4, and no d-pawn or e-pawn. Black has no d-pawn or e-pawn. "
+        "Black's f-pawn is still on the board."
+    )
+    assert words.open_files(doubled) == "The d- and e-files are open."
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "q_value", "verdict"),
+    [
+        (0.02, 0.08, 0.01, "Clearly better than expected"),
+        (-0.08, -0.02, 0.3, "Perhaps worse, but it may be chance"),
+        (-0.02, 0.12, 0.6, "No clear difference"),
+    ],
+)
+def test_only_a_score_that_survives_the_correction_is_called_clear(low, high, q_value, verdict):
+    excess = Estimate((low + high) / 2, (low, high))
+    assert words.verdict(Score(100, 0.5, 0.5 - excess.mean, excess, 0.01, q_value)) == verdict
+
+
+def test_only_an_earlier_atlass_games_are_replaced(book, tmp_path, cli):
+    folder, mine = tmp_path / "book", '[White "Me"]\n\n1. e4 e5 *\n'
+    write_atlas(book, folder)
+    study = write_atlas(book, folder)[1]
+    for text in (study.read_text("utf-8") + mine, mine):
+        study.write_text(text, "utf-8")
+        with pytest.raises(tabiya.InputError, match="has been changed"):
+            write_atlas(book, folder)
+        assert study.read_text("utf-8") == text
+    (tmp_path / "few.pgn").write_text(mine)  # too few for an atlas, which is found out later
+    assert "has been changed" in cli("atlas", "few.pgn", "-o", folder, status=1).output
+
+
+@pytest.mark.parametrize("write", [write_book, write_map, write_study])
+def test_a_wrong_suffix_is_refused(book, tmp_path, write):
+    with pytest.raises(tabiya.InputError, match="must end in"):
+        write(book, tmp_path / "notes.txt")
+    assert not list(tmp_path.iterdir())
