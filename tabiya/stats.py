@@ -1,6 +1,7 @@
-"""Intervals and corrections. Every interval is 95%, and treats the game as the unit."""
+"""Intervals, tests and corrections. Every interval is 95%, and treats the game as the unit."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy  # its subpackages load when they are first used
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 Z95 = 1.959963984540054
 FEWEST_GAMES = 10  # with a concept, and without it, before its effect is tested
+RESAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,26 @@ class Estimate:
         return f"{self.mean:{spec}} ({low:{spec}} to {high:{spec}})"
 
 
+@dataclass(frozen=True)
+class Effect(Estimate):
+    """How much higher a quantity is where a concept holds, with the two-sided test of no effect."""
+
+    share: float  # of the rows, in which the concept holds
+    p: float
+    q: float  # Benjamini and Hochberg's, over all the concepts that were tested
+
+
+def t_estimate(mean: float, error: float, freedom: float) -> Estimate:
+    """A mean with the t interval for its standard ``error`` and degrees of ``freedom``."""
+    margin = float(scipy.special.stdtrit(freedom, 0.975) * error)
+    return Estimate(mean, (mean - margin, mean + margin))
+
+
+def t_test(mean: float, error: float, freedom: float) -> float:
+    """The two-sided p-value of a true mean of zero. With no error, it is 1 for a mean of zero, and else 0."""
+    return float(2 * scipy.special.stdtr(freedom, -abs(mean) / error) if error else mean == 0)
+
+
 def mean_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
     """The mean of ``values``, with a cluster-robust t interval: rows of one game are not independent."""
     data = np.asarray(values, float)
@@ -36,8 +58,7 @@ def mean_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
     if clusters < 2:
         return Estimate(mean, None)
     error = np.sqrt((residuals**2).sum() * clusters / (clusters - 1)) / len(data)
-    margin = float(scipy.special.stdtrit(clusters - 1, 0.975) * error)
-    return Estimate(mean, (mean - margin, mean + margin))
+    return t_estimate(mean, error, clusters - 1)
 
 
 def share_by_game(values: ArrayLike, games: ArrayLike) -> Estimate:
@@ -58,9 +79,70 @@ def p_value(estimate: Estimate, games: int) -> float | None:
     if estimate.interval is None:
         return None
     error = (estimate.interval[1] - estimate.mean) / scipy.special.stdtrit(games - 1, 0.975)
-    if not error:
-        return float(estimate.mean == 0)
-    return float(2 * scipy.special.stdtr(games - 1, -abs(estimate.mean) / error))
+    return t_test(estimate.mean, error, games - 1)
+
+
+def concept_effects(
+    values: ArrayLike,
+    holds: Iterable[np.ndarray],
+    games: np.ndarray,
+    *,
+    controls: np.ndarray | None = None,
+    against_zero: bool = False,
+) -> dict[int, Effect]:
+    """Each concept's effect on ``values``, by its place in ``holds``, which has a row for each concept.
+
+    The effect is the mean where the concept holds, less the mean elsewhere. With ``controls`` (rows,
+    columns), it is the concept's coefficient in a regression on those and a constant. With ``against_zero``,
+    it is only the mean where the concept holds, as suits values that are differences already.
+
+    A concept is left out if it rests on fewer than ``FEWEST_GAMES``, or if the controls determine it. Against
+    zero, those left out still count as tests in the q-values.
+    """
+    basis = None if controls is None else scipy.linalg.orth(controls - controls.mean(0))
+
+    def residuals(column: ArrayLike) -> np.ndarray:
+        centred = np.asarray(column, float) - np.mean(column, dtype=float)
+        return centred if basis is None else centred - basis @ (centred @ basis)
+
+    values = np.asarray(values, float)
+    y, rows, effects = residuals(values), list(holds), {}
+    for index, row in enumerate(rows):
+        mask = row > 0
+        count = len(np.unique(games[mask])) if against_zero else games_on_rarer_side(mask, games)
+        if count < FEWEST_GAMES:
+            continue
+        if against_zero:
+            estimate = mean_by_game(values[mask], games[mask])
+        elif (x := residuals(row)).var() < 1e-6:
+            continue
+        else:
+            slope = x @ y / (x @ x)
+            influence = x * (y - slope * x) / x.var()  # of each row on the slope, to be summed by game
+            estimate = mean_by_game(slope + influence, games)
+        p = p_value(estimate, count)
+        assert p is not None
+        effects[index] = Effect(estimate.mean, estimate.interval, share=float(mask.mean()), p=p, q=1.0)
+    p_values = [effect.p for effect in effects.values()]
+    q_values = false_discovery_rates(p_values, tests=len(rows) if against_zero else None).tolist()
+    return {index: replace(effects[index], q=q) for index, q in zip(effects, q_values, strict=True)}
+
+
+def bootstrap(sizes: ArrayLike, seed: int | np.random.Generator, resamples: int = RESAMPLES) -> np.ndarray:
+    """(groups, 1 + resamples): the games in each group, in the sample itself and then in each resample of it.
+
+    ``sizes`` counts the games in each group. A group is one game, or games that the figure cannot tell apart.
+    """
+    counts = np.asarray(sizes, int)
+    draws = np.random.default_rng(seed).multinomial(counts.sum(), counts / counts.sum(), resamples)
+    return np.vstack([counts, draws]).T
+
+
+def bootstrap_estimate(figures: np.ndarray) -> Estimate:
+    """From a figure for each column of ``bootstrap``: the first, and the middle 95% of the finite others."""
+    finite = figures[1:][np.isfinite(figures[1:])]
+    low, high = np.quantile(finite if len(finite) else [np.nan], [0.025, 0.975]).tolist()
+    return Estimate(float(figures[0]), (low, high))
 
 
 def effect_size(first: ArrayLike, second: ArrayLike) -> float:

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from tabiya.probes import metrics
 from tabiya.probes.targets import Target
-from tabiya.stats import games_on_rarer_side
+from tabiya.stats import bootstrap_estimate, games_on_rarer_side
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,12 @@ class Scored:
     score: float
     resampled: np.ndarray
     games: int  # that it rests on: for a yes/no target, those on the rarer side
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        interval = bootstrap_estimate(np.append(self.score, self.resampled)).interval
+        assert interval is not None
+        return interval
 
 
 class Gain(NamedTuple):

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-RESAMPLES = 200
+from tabiya.stats import bootstrap
+
 RANKINGS = ("auc", "average_precision")
 MOST_CUTS = 100  # between predictions, when a ranking is resampled
 METRIC_NAMES = {
@@ -20,8 +21,7 @@ SHORT_NAMES = {"r2": "R²", "auc": "AUC", "average_precision": "AP", "accuracy":
 def resampled_weights(games: np.ndarray, seed: int) -> np.ndarray:
     """(rows, resamples): how often each row's game is drawn."""
     ids, index = np.unique(games, return_inverse=True)
-    draws = np.random.default_rng(seed).multinomial(len(ids), np.full(len(ids), 1 / len(ids)), RESAMPLES)
-    return draws.T.astype(np.float32)[index]
+    return bootstrap(np.ones(len(ids)), seed)[:, 1:].astype(np.float32)[index]
 
 
 def weighted_scores(metric: str, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -124,17 +124,3 @@ def _mean_of_folds(scores: ArrayLike, positives: ArrayLike) -> np.ndarray:
     counts = np.where(np.isfinite(scores), np.asarray(positives, float), 0)
     with np.errstate(invalid="ignore"):
         return (np.nan_to_num(scores) * counts).sum(0) / counts.sum(0)
-
-
-def middle(scores: np.ndarray) -> tuple[float, float]:
-    """The middle 95% of resampled scores."""
-    low, high = np.quantile(
-        scores[np.isfinite(scores)] if np.isfinite(scores).any() else [np.nan], [0.025, 0.975]
-    )
-    return float(low), float(high)
-
-
-def interval(
-    metric: str, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray
-) -> tuple[float, float]:
-    return middle(resampled_scores(metric, truth, predicted, weights))

@@ -10,7 +10,6 @@ import numpy as np
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, LimitError, clipped
 from tabiya.files import PathLike
-from tabiya.probes import metrics
 from tabiya.probes.activations import Activations, cache_in
 from tabiya.probes.controls import Control, board_controls, inputs_of, move_controls, reads_board
 from tabiya.probes.fitted import Probe, probe_of
@@ -262,7 +261,7 @@ class _Run:
                     probe=self.kind,
                     metric=target.metric,
                     score=scored.score,
-                    interval=metrics.middle(scored.resampled),
+                    interval=scored.interval,
                     baseline=best.baseline,
                     best_control=best.control,
                     added=best.added,

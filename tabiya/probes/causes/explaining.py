@@ -12,8 +12,7 @@ import numpy as np
 
 from tabiya.ccas.mining.columns import ItemColumns
 from tabiya.concepts.items import packed, unpacked
-from tabiya.probes import metrics
-from tabiya.stats import Estimate
+from tabiya.stats import bootstrap
 
 Rule = tuple[int, ...]  # rows of a table of truths, which must all hold
 
@@ -34,7 +33,7 @@ class Rows:
     train: np.ndarray
     test: np.ndarray
     game: np.ndarray  # of each test row, numbered from 0
-    weights: np.ndarray  # (games, resamples)
+    weights: np.ndarray  # (games, 1 + resamples)
 
     @classmethod
     def of(cls, is_train: np.ndarray, games: np.ndarray, likeness: np.ndarray, seed: int) -> "Rows":
@@ -42,13 +41,13 @@ class Rows:
         train, test = np.flatnonzero(is_train), np.flatnonzero(~is_train)
         ids, game = np.unique(games[test], return_inverse=True)
         order = np.argsort(likeness[train], kind="stable")
-        return cls(train[order], test, game, metrics.resampled_weights(ids, seed).astype(float))
+        return cls(train[order], test, game, bootstrap(np.ones(len(ids)), seed).astype(float))
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """The sum over the test rows, and then over each resample of their games."""
         rows = np.flatnonzero(values)
         by_game = np.bincount(self.game[rows], values[rows], len(self.weights))
-        return np.append(by_game.sum(), by_game @ self.weights)
+        return by_game @ self.weights
 
     def f1(self, predicted: np.ndarray, on: np.ndarray) -> np.ndarray:
         """On the test rows, and then on each resample."""
@@ -61,12 +60,6 @@ class Rows:
             self.totals(x) / count for x in (predicted, values, values**2, predicted * values)
         )
         return (both - share * mean) / np.sqrt(np.maximum(share * (1 - share) * (square - mean**2), 1e-24))
-
-
-def estimate(resampled: np.ndarray) -> Estimate:
-    """From a figure, followed by its resamples."""
-    low, high = np.quantile(resampled[1:], [0.025, 0.975]).tolist()
-    return Estimate(float(resampled[0]), (low, high))
 
 
 @dataclass(frozen=True, eq=False)

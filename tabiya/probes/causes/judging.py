@@ -10,10 +10,11 @@ from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.probes.causes import vocabularies
 from tabiya.probes.causes.dictionaries import Dictionary
-from tabiya.probes.causes.explaining import Explainer, Explanation, Rule, Units, estimate
+from tabiya.probes.causes.explaining import Explainer, Explanation, Rule, Units
 from tabiya.probes.causes.factors import RELATIONS_ADD, WELL_EXPLAINED, Example, Explained, Factor
 from tabiya.probes.targets import pattern_text
 from tabiya.progress import task
+from tabiya.stats import bootstrap_estimate
 
 TOP_POSITIONS, TYPICAL_POSITIONS = 4, 2
 
@@ -56,7 +57,7 @@ def summary(name: str, units: Units, scored: dict[int, Scored], variance: float 
     return Explained(
         units=name,
         count=len(scored),
-        f1=estimate(np.mean([score.f1 for score in scored.values()], axis=0)),
+        f1=bootstrap_estimate(np.mean([score.f1 for score in scored.values()], axis=0)),
         always_f1=float(np.mean(2 * shares / (1 + shares))),
         well_explained=len(good),
         relational=sum(bool(score.f1[0] - (score.plain_f1 or 0) >= RELATIONS_ADD) for score in good),
@@ -104,7 +105,7 @@ class Describer:
     ) -> tuple[Factor, list[Example]]:
         explainer, (rule, step) = self.judge.explainer, score.explanation
         predicted, on, values = explainer.test_matches(rule), units.test[unit] > step, values[self.rows.test]
-        fit = estimate(self.rows.correlation(predicted, values))
+        fit = bootstrap_estimate(self.rows.correlation(predicted, values))
         assert fit.interval
         lucky = explainer.test_matches(explainer.search(self.rng.permutation(units.train[unit] > step)))
         matched = self.rows.train[explainer.training_matches(rule)]
@@ -126,7 +127,7 @@ class Describer:
             rule=wording.notation,
             threshold=float(units.thresholds[unit, step]),
             share=float(on.mean()),
-            f1=estimate(score.f1),
+            f1=bootstrap_estimate(score.f1),
             precision=float((predicted & on).sum() / max(predicted.sum(), 1)),
             recall=float((predicted & on).sum() / max(on.sum(), 1)),
             plain_f1=score.plain_f1,
