@@ -14,13 +14,12 @@ import numpy as np
 from harness import TABIYA, command, masters, run_jobs, show
 
 import tabiya
-from tabiya.structures.building import atlas
-from tabiya.structures.choosing import choose_plans
+from tabiya.structures.atlas import Atlas
+from tabiya.structures.builder import atlas
+from tabiya.structures.chapter_games import ChapterGames, RouteCounts
+from tabiya.structures.chapters import Structure
+from tabiya.structures.plan_selection import choose_plans
 from tabiya.structures.plans import ChessPlan
-from tabiya.structures.results import Atlas
-from tabiya.structures.routes import RouteCounts
-from tabiya.structures.structures import Structure
-from tabiya.structures.visits import Visits
 
 # Model-written, before any atlas was seen. Only the part marked "tuning" was scored while tuning.
 TEXTBOOK = Path(__file__).with_name("textbook_plans.tsv")
@@ -104,7 +103,7 @@ def shuffled(data: Path) -> None:
     for structure in whole_atlas(data):
         first = 2 * structure.first_move - 1
         rows = np.sort(rng.choice(np.flatnonzero(games.lengths > first + 8), structure.games, replace=False))
-        visits = Visits(
+        visits = ChapterGames(
             games=games.take(rows),
             reversed=rng.random(len(rows)) < structure.reversed_games / structure.games,
             first=np.full(len(rows), first),

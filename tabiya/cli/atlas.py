@@ -14,8 +14,8 @@ from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import FILTERS, Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.structures.results import Atlas
-    from tabiya.structures.structures import Score, Structure
+    from tabiya.structures.atlas import Atlas
+    from tabiya.structures.chapters import SideScore, Structure
 
 MOST_LISTED = 5  # of the other chapters that a name matches
 
@@ -53,9 +53,9 @@ def atlas(
     With --player, everything is from that player's side, in both colours together. --against GAMES takes only
     the --against-... filters; without it, those filters choose among GAMES.
     """
-    from tabiya.structures import building
+    from tabiya.structures import builder
     from tabiya.structures.book import write_atlas
-    from tabiya.structures.book.folder import check_atlas_folder
+    from tabiya.structures.book.files import check_atlas_folder
 
     if any(selection.where.get(name) is not None for name in ("move", "ply", "turn")):
         raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
@@ -69,7 +69,7 @@ def atlas(
     others = None
     if against or filters:
         others = replace(selection, sources=against or selection.sources, filters=filters).games()
-    book = building.atlas(selection.games(), against=others, **settings)
+    book = builder.atlas(selection.games(), against=others, **settings)
     of_networks = None
     if scores:
         from tabiya.loading.atlas_scores import atlas_scores
@@ -85,7 +85,7 @@ def atlas(
     wrote(*paths)
 
 
-def _excess(score: "Score | None") -> str:
+def _excess(score: "SideScore | None") -> str:
     if score is None:
         return "-"
     return f"{percent(score.score, 0)} ({100 * score.excess.mean:+.0f}){'*' if score.is_significant else ''}"
@@ -142,7 +142,7 @@ def _print_player(book: "Atlas", show: int) -> None:
 def place_of(names: Sequence[str], text: str) -> int:
     """The chapter with this number or these words. If several match, a notice says which is taken."""
     from tabiya.progress import notice
-    from tabiya.structures.results import places_named
+    from tabiya.structures.atlas import places_named
 
     numbers = {str(place + 1): place for place in range(len(names))}
     if text in numbers:
@@ -170,7 +170,7 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
     ATLAS is a folder that atlas wrote. START and END are words of the structures' names, or their numbers:
     tabiya route book Carlsbad "hanging pawns"
     """
-    from tabiya.structures.results import read_atlas
+    from tabiya.structures.atlas import read_atlas
 
     book = read_atlas(folder)
     names = [structure.name for structure in book]

@@ -1,164 +1,331 @@
-"""Writing one structure's chapter from its games."""
+"""A chapter of an atlas: a pawn structure, with its figures, plans, set-ups and model games.
 
-from collections import Counter
-from dataclasses import dataclass
+Everything in a chapter is in the colours of its ``pattern``. Games that had the structure with colours
+reversed are turned round, except for the model games, which stay as they were played.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.structures.choosing import choose_plans, expected_counts
-from tabiya.structures.examples import model_games, setups
-from tabiya.structures.openings import commonest_openings
+from tabiya.concepts.bounds import Between, Count, Fraction, Positive, Ratio, check_fields
+from tabiya.concepts.protocol import BaseConcept, Concept
+from tabiya.concepts.stays import scanned_stays, standing
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
+from tabiya.stats import Estimate
 from tabiya.structures.plans import ChessPlan
-from tabiya.structures.routes import PLAN_MOVES, PLIES, RouteCounts, Routes, first_leg, move_keys, step_of
-from tabiya.structures.scoring import PlanScorer, score_of
-from tabiya.structures.structures import Plans, Share, Structure, StructurePlan
-from tabiya.structures.visits import Visits, turned_squares
+from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY
+from tabiya.views.boards import Diagram
 
-MOST_VARIANTS = 5
-PREPARING_MOVES = 3
-MOST_PREPARATIONS, MOST_ANSWERS = 3, 2
-LEAST_MOVE_SHARE = 0.12
-LEAST_PREPARATION_LIFT = 1.25
-FEWEST_MOVE_GAMES = 4
+if TYPE_CHECKING:
+    import chess.pgn
+    import pandas as pd
+
+FALSE_DISCOVERY_RATE = 0.05
+
+Side = Annotated[str, Literal["white", "black"]]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Assignment:
-    """All that a worker needs to write a chapter."""
+@dataclass(frozen=True)
+class SideScore:
+    """How a side did, in points a game, beside what was to be expected."""
+
+    games: Count  # the finished games that were scored
+    score: Fraction
+    expected: Fraction
+    excess: Estimate  # the score less the expected score, with its 95% interval
+    p_value: Fraction
+    q_value: Fraction = 1.0  # corrected for all the scores of its kind in the atlas (Benjamini-Hochberg)
+
+    @property
+    def is_significant(self) -> bool:
+        """Whether the excess stands at a false discovery rate of 5%."""
+        return self.q_value <= FALSE_DISCOVERY_RATE
+
+
+def score_columns(score: SideScore | None) -> dict[str, float]:
+    """A score as columns of a table; NaN where there is none."""
+    names = ("scored_games", "score", "expected", "excess", "excess_low", "excess_high", "q_value")
+    if score is None:
+        return dict.fromkeys(names, np.nan)
+    low, high = score.excess.interval or (np.nan, np.nan)
+    values = (score.games, score.score, score.expected, score.excess.mean, low, high, score.q_value)
+    return dict(zip(names, values, strict=True))
+
+
+@dataclass(frozen=True)
+class Share:
+    """Something that some of the games have: an opening, a variant of the pawns, or a move."""
+
+    name: str  # a move is in the notation of plans, such as "Ra1-b1" or "...a6xb5"
+    games: Count
+    share: Fraction  # of the structure's games; for a preparation or an answer, of the plan's
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class StructurePlan(BaseConcept):
+    """A plan that is typical of a structure, with its figures. As a concept, it is its ``plan``."""
+
+    plan: ChessPlan
+    side: Side
+    kind: str  # "break", "advance", "manoeuvre", "exchange" or "sacrifice"
+    games: Count  # in which it begins while the structure stands, and is complete within 12 moves
+    share: Annotated[float, Between(0, "begun")]  # of the structure's games
+    begun: Fraction  # the share in which at least its first move is played
+    lift: Ratio  # how many times as often as in other positions at the same stage
+    first_move: Annotated[int, Between(0, "last_move")]  # the median move number at which it begins
+    last_move: Count  # and at which it is complete
+    preparation: tuple[Share, ...]  # that side's moves that come shortly before it, unusually often
+    answers: tuple[Share, ...]  # the commonest replies to its last move
+    score: SideScore | None  # for its side, on held-out games; None if too few can be compared
+    fen: str  # a typical position just before it begins
+
+    def __str__(self) -> str:
+        return str(self.plan)
+
+    def __repr__(self) -> str:
+        return f"<{self.side.capitalize()}'s {self.kind} {self.plan}: {self.share:.0%} of the games>"
+
+    @property
+    def id(self) -> str:
+        return self.plan.id
+
+    @property
+    def name(self) -> str:
+        return str(self.plan)
+
+    def bare(self) -> ChessPlan:
+        return self.plan
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        return self.plan.evaluate(positions)
+
+    def mirrored(self) -> ChessPlan:
+        return self.plan.mirrored()
+
+    def to_json(self) -> dict[str, Any]:
+        return self.plan.to_json()
+
+    def describe(self) -> str:
+        return replace(self.plan, within=None).describe()
+
+    def notation(self) -> str:
+        return str(self.plan)
+
+    def owner(self) -> str:
+        return self.side
+
+    def needs_moves(self) -> bool:
+        return True
+
+    def prolog_goal(self) -> str:
+        return self.plan.prolog_goal()
+
+    def diagram(self) -> Diagram:
+        """Its arrows on the typical position. Pieces that take no part are pale."""
+        arrows = self.plan.arrows()
+        taken = {arrow.head for arrow in arrows if arrow.colour == "red"}
+        return replace(_pawns_in(self.fen, {arrows[0].tail, *taken}), arrows=arrows)
+
+
+class Plans(tuple[StructurePlan, ...]):
+    """A structure's plans for both sides, the most typical first."""
+
+    def of(self, side: str) -> "Plans":
+        """Those of ``"white"`` or of ``"black"``."""
+        return Plans(plan for plan in self if plan.side == side.lower())
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row a plan, with its figures."""
+        import pandas as pd
+
+        figures = ("side", "kind", "games", "share", "begun", "lift", "first_move", "last_move")
+        rows = [
+            {"plan": str(plan)}
+            | {name: getattr(plan, name) for name in figures}
+            | {"preparation": ", ".join(move.name for move in plan.preparation)}
+            | {"answers": ", ".join(move.name for move in plan.answers)}
+            | score_columns(plan.score)
+            for plan in self
+        ]
+        return pd.DataFrame(rows, columns=["plan", *figures, "preparation", "answers", *score_columns(None)])
+
+
+@dataclass(frozen=True)
+class PieceSetup:
+    """Where one side's pieces often stand together, once the structure has settled."""
+
+    side: Side
+    pattern: Pattern
+    share: Fraction  # of the games that were mined
+
+    def __str__(self) -> str:
+        """Such as "Kg1 Qc2 Bd3 Nc3"."""
+        return " ".join(selector.attribute[-1] + selector.values[0] for selector in self.pattern.selectors)
+
+
+@dataclass(frozen=True)
+class PlayedPlan:
+    """A plan as a model game carries it out."""
+
+    index: Count  # its place in the structure's `plans`
+    plan: ChessPlan  # in the game's own colours
+    plies: tuple[Positive, ...]  # the ply that each of its moves leads to: 1 is after White's first move
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelGame:
+    """A game that shows a structure's plans, as it was played."""
+
+    id: Count  # its place, from 0, in the input
+    tags: dict[str, str]
+    fen: str  # where it starts
+    moves: tuple[str, ...]  # all of them, in UCI
+    key_ply: Count  # the ply of the position in which the structure arises
+    reversed: bool  # whether it has the structure with the colours reversed
+    plans: tuple[PlayedPlan, ...]  # the one that it was chosen for comes first
+
+    def board(self, ply: int | None = None) -> chess.Board:
+        """The position at a ply; by default, the key position."""
+        board = chess.Board(self.fen)
+        for move in self.moves[: max((self.key_ply if ply is None else ply) - board.ply(), 0)]:
+            board.push_uci(move)
+        return board
+
+    def game(self) -> "chess.pgn.Game":
+        """The game for python-chess, without comments."""
+        import chess.pgn
+
+        game = chess.pgn.Game()
+        game.headers.update(self.tags)
+        game.setup(self.fen)
+        game.add_line(map(chess.Move.from_uci, self.moves))
+        return game
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedStructure(BaseConcept):
+    """A pattern of pawns under a name: what a ``Structure`` is as a concept, and in a file of concepts.
+
+    In a game it holds throughout a stay that has eight positions in moves 8 to 30, as in the atlas.
+    """
 
     pattern: Pattern
-    visits: Visits
-    background: RouteCounts
-    all_games: int
-    player_side: chess.Color | None
+    title: str
+    player_side: Side | None = None  # in a player's atlas, the side of the diagram that is the player's
+
+    @property
+    def id(self) -> str:
+        return "s" + self.pattern.id[1:]
+
+    @property
+    def name(self) -> str:
+        return self.title
+
+    def bare(self) -> "NamedStructure":
+        return NamedStructure(pattern=self.pattern, title=self.title, player_side=self.player_side)
+
+    def for_player(self, side: str) -> "NamedStructure":
+        """A chapter of a player's atlas, in games in which the player has this colour."""
+        if self.player_side in (None, side):
+            return self
+        return NamedStructure(pattern=self.pattern.mirrored(), title=self.title, player_side=side)
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        return standing(lambda some: self.pattern.evaluate(some)[None], positions, (FIRST_PLY, LAST_PLY))[0]
+
+    def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
+        return scanned_stays(self.pattern.scan(games, Plies(), identity), games, plies, (FIRST_PLY, LAST_PLY))
+
+    def at_once(self) -> Pattern:
+        return self.pattern
+
+    def mirrored(self) -> "NamedStructure":
+        suffix = ", colours reversed"
+        title = self.title.removesuffix(suffix) if self.title.endswith(suffix) else self.title + suffix
+        return NamedStructure(pattern=self.pattern.mirrored(), title=title, player_side=self.player_side)
+
+    def to_json(self) -> dict[str, Any]:
+        data = {"kind": "structure", "id": self.id, "name": self.title, "pattern": str(self.pattern)}
+        return data | ({"player_side": self.player_side} if self.player_side else {})
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "NamedStructure":
+        pattern, side = Pattern.parse(data["pattern"]), data.get("player_side")
+        return check_fields(NamedStructure(pattern=pattern, title=str(data["name"]), player_side=side))
+
+    def describe(self) -> str:
+        return self.pattern.describe()
+
+    def notation(self) -> str:
+        return str(self.pattern)
+
+    def diagram(self) -> Diagram:
+        return self.pattern.diagram()
+
+    def size(self) -> int:
+        return self.pattern.size()
+
+    def topics(self) -> frozenset[str]:
+        return self.pattern.topics()
+
+    def implies(self, other: Concept) -> bool:
+        return self.pattern.implies(getattr(other, "pattern", other))
+
+    def prolog_goal(self) -> str:
+        return self.pattern.prolog_goal()
 
 
-def write_chapter(assignment: Assignment) -> Structure:
-    """The structure, without a name as yet, and with its scores not yet corrected."""
-    visits, player_side = assignment.visits, assignment.player_side
-    found = [plan for side in chess.COLORS for plan in _plans(visits, side, assignment.background)]
-    found.sort(key=lambda plan: -plan[0])
-    plans = Plans(plan for _, plan, _ in found)
-    rows, openings = np.arange(len(visits)), commonest_openings(visits.games)
-    white_scores = visits.scores(chess.WHITE)[0]
-    wins, draws, losses = (int((white_scores == points).sum()) for points in (1, 0.5, 0))
-    return Structure(
-        pattern=assignment.pattern,
-        title="",
-        formation=None,
-        games=len(visits),
-        share=len(visits) / assignment.all_games,
-        reversed_games=int(visits.reversed.sum()),
-        first_move=int(np.median(visits.first + 1)) // 2,
-        duration=int(np.median(visits.last + 1 - visits.first)) // 2,
-        openings=openings,
-        variants=_variants(visits),
-        results=(wins, draws, losses),
-        score=score_of(*visits.scores(player_side is not chess.BLACK)),
-        player_side=None if player_side is None else chess.COLOR_NAMES[player_side],
-        fen=visits.typical_fen(rows, visits.first + 3),
-        plans=plans,
-        setups=setups(visits),
-        model_games=model_games(visits, plans, [played for _, _, played in found]),
-    )
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Structure(NamedStructure):
+    """A pawn structure and what is known of it. As a concept, it holds where its ``pattern`` stands.
+
+    A game *has* it if the pattern holds, in either colours, for 8 positions in a row in moves 8 to 30.
+    """
+
+    formation: str | None  # the library's concept that names it, such as "carlsbad(white)"
+    games: Positive
+    share: Fraction  # of all the games
+    reversed_games: Annotated[int, Between(0, "games")]  # those that have it with the colours reversed
+    first_move: Count  # the median move number at which it arises, counting from move 8
+    duration: Count  # the median number of moves for which it stands, up to move 30
+    openings: tuple[Share, ...]  # the commonest
+    variants: tuple[
+        Share, ...
+    ]  # the commonest pawns on the files c to f, such as "c2 e4 f3 against d6 e6 f7"
+    results: tuple[Count, Count, Count]  # White's wins, draws and losses
+    score: (
+        SideScore | None
+    )  # White's, or in a player's atlas the player's, against what ratings and colour predict
+    fen: str  # a typical position
+    plans: Plans
+    setups: tuple[PieceSetup, ...]
+    model_games: tuple[ModelGame, ...]
+
+    def __repr__(self) -> str:
+        return f"<Structure: {self.name}, {self.games:,} games, {len(self.plans)} plans>"
+
+    def diagram(self, plans: Sequence[StructurePlan] = ()) -> Diagram:
+        """The pawns of the typical position. Any ``plans`` are drawn on them, each with its piece."""
+        diagram = replace(_pawns_in(self.fen, set()), context={})
+        for plan in plans:
+            step = plan.plan.steps[0]
+            diagram.arrows += plan.plan.arrows()
+            if step.piece != chess.PAWN and step.origin is not None:
+                diagram.pieces.setdefault(step.origin, chess.Piece(step.piece, step.colour))
+        return diagram
 
 
-def _variants(visits: Visits) -> tuple[Share, ...]:
-    squares = [chess.square(file, rank) for file in range(2, 6) for rank in range(1, 7)]
-    pieces = turned_squares(visits.positions(np.arange(len(visits)), visits.settled_plies), visits.reversed)[
-        :, squares
-    ]
-    pawns = np.where(np.isin(pieces, (1, 7)), pieces, 0)
-    shares = []
-    for codes, games in Counter(map(bytes, pawns)).most_common(MOST_VARIANTS):
-        white, black = (
-            " ".join(
-                chess.square_name(square) for square, code in zip(squares, codes, strict=True) if code == pawn
-            )
-            for pawn in (1, 7)
-        )
-        shares.append(Share(f"{white or 'none'} against {black or 'none'}", games, games / len(visits)))
-    return tuple(shares)
-
-
-def _plans(
-    visits: Visits, side: chess.Color, background: RouteCounts
-) -> list[tuple[float, StructurePlan, Routes]]:
-    """Each plan with its value, and the first time that each of its games plays it."""
-    chosen = choose_plans(visits, side, background)
-    if not chosen:
-        return []
-    routes = visits.routes[visits.is_to_move(side, visits.routes.row, visits.routes.ply)]
-    keys = np.sort([candidate.key for candidate in chosen])
-    usual = expected_counts(visits, side, keys, background, np.ones(len(visits), bool))[0]
-    scorer, usual_moves, found = PlanScorer(visits, side), _usual_moves(visits, side), []
-    for candidate in chosen:
-        every = routes[routes.key == candidate.key]
-        played = every[np.unique(every.row, return_index=True)[1]]
-        last_plies = played.ply + played.indices[:, -1] - played.indices[:, 0]
-        plan = StructurePlan(
-            plan=_plan(candidate.key, side),
-            side=chess.COLOR_NAMES[side],
-            kind=candidate.kind,
-            games=len(played),
-            share=len(played) / len(visits),
-            begun=len(np.unique(routes.row[routes.key == first_leg(candidate.key)])) / len(visits),
-            lift=float(len(every) / usual[np.searchsorted(keys, candidate.key)]),
-            first_move=int(np.median(played.ply)) // 2 + 1,
-            last_move=int(np.median(last_plies)) // 2 + 1,
-            preparation=_preparation(visits, side, played, usual_moves),
-            answers=_answers(visits, side, played),
-            score=scorer.score(played),
-            fen=visits.typical_fen(played.row, played.ply),
-        )
-        found.append((candidate.value, plan, played))
-    return found
-
-
-def _plan(key: int, side: chess.Color) -> ChessPlan:
-    return ChessPlan((step_of(key, side),), PLAN_MOVES)
-
-
-def _usual_moves(visits: Visits, side: chess.Color) -> tuple[np.ndarray, np.ndarray]:
-    """The keys of the side's moves in the structure, and each one's share of the moves at each ply."""
-    rows, plies, indices = visits.moves
-    is_ours = visits.is_to_move(side, rows, plies)
-    keys, which = np.unique(move_keys(visits.trace, indices[is_ours]), return_inverse=True)
-    counts = np.bincount(which * PLIES + plies[is_ours], minlength=len(keys) * PLIES).reshape(-1, PLIES)
-    return keys, counts / np.maximum(counts.sum(0), 1)
-
-
-def _preparation(
-    visits: Visits, side: chess.Color, played: Routes, usual: tuple[np.ndarray, np.ndarray]
-) -> tuple[Share, ...]:
-    """The side's quiet moves just before the plan or amid it, that other games play less at those plies."""
-    shifts = 2 * np.arange(-PREPARING_MOVES, PLAN_MOVES)
-    plies, indices = played.ply[:, None] + shifts, played.indices[:, :1] + shifts
-    counts = (plies >= visits.first[played.row, None]) & (plies <= visits.last[played.row, None])
-    counts &= (indices < played.indices[:, -1:]) & (indices[:, :, None] != played.indices[:, None]).all(2)
-    keys, rates = usual
-    expected = rates @ np.bincount(plies[counts], minlength=PLIES)
-    moves = move_keys(visits.trace, indices[counts])
-    once_a_game = np.unique(moves * len(played) + np.nonzero(counts)[0]) // len(played)
-    ranked = []
-    for key, games in _common_moves(once_a_game, len(played)):
-        lift = games / expected[np.searchsorted(keys, key)]
-        if lift >= LEAST_PREPARATION_LIFT and not key & 1 and not step_of(key, side).is_castling:
-            ranked.append((games * np.log(lift), Share(str(_plan(key, side)), games, games / len(played))))
-    return tuple(share for _, share in sorted(ranked, key=lambda pair: -pair[0])[:MOST_PREPARATIONS])
-
-
-def _answers(visits: Visits, side: chess.Color, played: Routes) -> tuple[Share, ...]:
-    replies = played.indices[:, -1] + 1
-    keys = move_keys(visits.trace, replies[replies < visits.trace.offsets[played.row + 1]])
-    return tuple(
-        Share(str(_plan(key, not side)), games, games / len(played))
-        for key, games in _common_moves(keys, len(played))[:MOST_ANSWERS]
-    )
-
-
-def _common_moves(keys: np.ndarray, total: int) -> list[tuple[int, int]]:
-    least = max(FEWEST_MOVE_GAMES, LEAST_MOVE_SHARE * total)
-    return [(key, count) for key, count in Counter(keys.tolist()).most_common() if count >= least]
+def _pawns_in(fen: str, squares: set[chess.Square]) -> Diagram:
+    """A position in which only the pawns, and the pieces on these squares, stand out."""
+    diagram = Diagram()
+    for square, piece in chess.Board(fen).piece_map().items():
+        stands_out = piece.piece_type == chess.PAWN or square in squares
+        (diagram.pieces if stands_out else diagram.context)[square] = piece
+    return diagram

@@ -4,14 +4,20 @@ Skeletons with one centre make a family. A family is divided where one pawn make
 the games with it go on differently from those without. Any other variants stay together.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
+import chess
 import numpy as np
 
+from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.stays import SETTLED_PLIES
+from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.table import GameTable
+from tabiya.jobs import Runner
+from tabiya.structures.plans import Trace
 from tabiya.structures.skeletons import (
     CENTRE,
     FIFTH,
@@ -21,10 +27,11 @@ from tabiya.structures.skeletons import (
     Columns,
     Shape,
     Spans,
+    Stays,
     families,
+    find_stays,
     turned,
 )
-from tabiya.structures.traces import Trace
 
 FEWEST_CENTRE_PAWNS = 2
 LEAST_MATERIAL = 36  # of 62, without the pawns: with less when it arises, a structure is an ending
@@ -35,8 +42,10 @@ LARGE_PART, LARGE_PART_DIFFERENCE = 7, 0.1  # with parts so many times that size
 _CODES = np.arange(64)
 _MOVE_KINDS = 13 * 64
 
+BATCH_GAMES = 10_000
 
-class Question(NamedTuple):
+
+class FamilySplit(NamedTuple):
     """What may divide a family."""
 
     column: int
@@ -46,14 +55,14 @@ class Question(NamedTuple):
 
 
 # Has a centre pawn taken its first step? Has an f-pawn joined the centre?
-_QUESTIONS = [
-    *(Question(column, _CODES == THIRD, 0.7, 0.175) for column in CENTRE),
-    *(Question(column, np.isin(_CODES, (FOURTH, FIFTH)), 0.6, 0.13) for column in (5, 13)),
+_SPLITS = [
+    *(FamilySplit(column, _CODES == THIRD, 0.7, 0.175) for column in CENTRE),
+    *(FamilySplit(column, np.isin(_CODES, (FOURTH, FIFTH)), 0.6, 0.13) for column in (5, 13)),
 ]
 
 
 @dataclass(frozen=True, eq=False)
-class Settlings(Columns):
+class StructureVisits(Columns):
     """Each time that a game's centre settles, in the colours of its family."""
 
     family: np.ndarray
@@ -70,7 +79,7 @@ def earliness(plies: np.ndarray) -> np.ndarray:
     return (LAST_PLY - plies.astype(np.int64)) ** 3
 
 
-def find_settlings(games: GameTable) -> Settlings:
+def find_visits(games: GameTable) -> StructureVisits:
     spans, trace = Spans.of(games), Trace.of(games)
     family, is_reversed = families(spans.files)
     heads, tails = spans.settled(2 * family + is_reversed)
@@ -82,7 +91,7 @@ def find_settlings(games: GameTable) -> Settlings:
     indices = np.where(played, indices, 0)
     pieces, targets = trace.pieces[indices].astype(np.int16), (trace.moves[indices] >> 6) & 63
     moves = np.where(flip[:, None], 64 * ((pieces + 5) % 12 + 1) + (targets ^ 56), 64 * pieces + targets)
-    return Settlings(
+    return StructureVisits(
         family=family[heads],
         material=spans.material[heads],
         weight=spans.material[heads] * earliness(spans.first[heads]),
@@ -93,42 +102,44 @@ def find_settlings(games: GameTable) -> Settlings:
     )
 
 
-def discover(settlings: Settlings, fewest_games: int, most: int) -> list[Shape]:
+def discover(visits: StructureVisits, fewest_games: int, most: int) -> list[Shape]:
     """Up to ``most`` shapes that do not overlap, the weightiest first."""
-    order = np.argsort(settlings.family, kind="stable")
-    numbers, starts, counts = np.unique(settlings.family[order], return_index=True, return_counts=True)
-    least_part = max(LEAST_PART * len(settlings), 2 * fewest_games)
+    order = np.argsort(visits.family, kind="stable")
+    numbers, starts, counts = np.unique(visits.family[order], return_index=True, return_counts=True)
+    least_part = max(LEAST_PART * len(visits), 2 * fewest_games)
     found: list[tuple[int, Shape]] = []
     for index in np.argsort(-counts, kind="stable")[: 4 * most].tolist():
         family = int(numbers[index])
         if counts[index] >= fewest_games and family.bit_count() >= FEWEST_CENTRE_PAWNS:
-            members = settlings[order[starts[index] : starts[index] + counts[index]]]
+            members = visits[order[starts[index] : starts[index] + counts[index]]]
             for shape, part in _divided(Shape.whole(family), members, least_part):
                 if part.material.mean() >= LEAST_MATERIAL:
                     found.append((int(part.weight.sum()), shape))
     return [shape for _, shape in sorted(found, key=lambda pair: -pair[0])[:most]]
 
 
-def _divided(shape: Shape, members: Settlings, least_part: float) -> Iterator[tuple[Shape, Settlings]]:
+def _divided(
+    shape: Shape, members: StructureVisits, least_part: float
+) -> Iterator[tuple[Shape, StructureVisits]]:
     best, most_gained = None, 0.0
-    for column, codes, least_lasting, least_difference in () if shape.is_symmetrical else _QUESTIONS:
-        answers = codes[members.settled[:, column]]
-        smaller = min(answers.sum(), (~answers).sum())
+    for column, codes, least_lasting, least_difference in () if shape.is_symmetrical else _SPLITS:
+        has_it = codes[members.settled[:, column]]
+        smaller = min(has_it.sum(), (~has_it).sum())
         if smaller < least_part:
             continue
         lasting = _correlation(codes[members.at_first[:, column]], codes[members.at_last[:, column]])
-        difference = _difference(members.sequel[answers], members.sequel[~answers], column)
+        difference = _difference(members.sequel[has_it], members.sequel[~has_it], column)
         is_wide = difference >= (
             LARGE_PART_DIFFERENCE if smaller >= LARGE_PART * least_part else least_difference
         )
         if lasting >= least_lasting and is_wide and difference * smaller > most_gained:
-            best, most_gained = (column, codes, answers), difference * smaller
+            best, most_gained = (column, codes, has_it), difference * smaller
     if best is None:
         yield shape, members
         return
-    column, codes, answers = best
-    yield from _divided(shape.narrowed(column, codes), members[answers], least_part)
-    yield from _divided(shape.narrowed(column, ~codes), members[~answers], least_part)
+    column, codes, has_it = best
+    yield from _divided(shape.narrowed(column, codes), members[has_it], least_part)
+    yield from _divided(shape.narrowed(column, ~codes), members[~has_it], least_part)
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
@@ -146,3 +157,78 @@ def _difference(first: np.ndarray, second: np.ndarray, column: int) -> float:
     counts[:, 0] = counts[:, pawn + column % 8 : pawn + 64 : 8] = 0
     lengths = np.sqrt((counts * (counts - 1)).sum(1).prod())
     return float(1 - counts[0] @ counts[1] / lengths) if lengths else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class AtlasGames:
+    games: GameTable
+    player: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.games)
+
+    def batches(self) -> Iterator[GameTable]:
+        for start in range(0, len(self), BATCH_GAMES):
+            yield self.games.take(np.arange(start, min(start + BATCH_GAMES, len(self))))
+
+    @cached_property
+    def player_is_white(self) -> np.ndarray:
+        """For each game. Without a player, it is true of all."""
+        everywhere = np.ones(len(self), bool)
+        return (
+            has_the_move(self.player, self.games, np.arange(len(self)), everywhere)
+            if self.player
+            else everywhere
+        )
+
+    def stays(self, shapes: Sequence[Shape], runner: Runner) -> Stays:
+        """With each shape's place as its ``structure``, and its family's colours."""
+        parts = runner.map(partial(find_stays, shapes), self.batches())
+        return Stays.concat(
+            [replace(part, row=part.row + BATCH_GAMES * number) for number, part in enumerate(parts)]
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ChapterCandidate:
+    """A shape as a chapter would have it. A player has two of each shape, one from each side."""
+
+    place: int  # of the shape
+    shape: Shape
+    side: chess.Color | None  # the player's, in the family's colours
+    is_turned: bool  # whether the chapter's colours are the reverse of the family's
+    stays: Stays  # in the chapter's colours
+
+    @property
+    def pattern(self) -> Pattern:
+        return self.shape.pattern().mirrored() if self.is_turned else self.shape.pattern()
+
+    @property
+    def player_side(self) -> chess.Color | None:
+        """In the chapter's colours."""
+        return None if self.side is None else self.side != self.is_turned
+
+
+def chapter_candidates(
+    shapes: Sequence[Shape], stays: Stays, collection: AtlasGames
+) -> list[ChapterCandidate]:
+    """Each shape's entries, in the colours that they more often have."""
+    order = np.argsort(stays.structure, kind="stable")
+    bounds, candidates = np.searchsorted(stays.structure[order], np.arange(len(shapes) + 1)), []
+    for place, shape in enumerate(shapes):
+        found = stays[order[bounds[place] : bounds[place + 1]]]
+        is_white = collection.player_is_white[found.row]
+        sides: Sequence[chess.Color | None] = chess.COLORS if collection.player else [None]
+        if collection.player and shape.is_symmetrical:  # both sides are alike, so the player's games all pool
+            found, sides = replace(found, reversed=~is_white), [chess.WHITE]
+        for side in sides:
+            part = found if side is None else found[(is_white != found.reversed) == side]
+            is_turned = bool(2 * part.reversed.sum() > len(part)) if len(part) else side is chess.BLACK
+            part = replace(part, reversed=part.reversed != is_turned)
+            candidates.append(
+                ChapterCandidate(place=place, shape=shape, side=side, is_turned=is_turned, stays=part)
+            )
+    return candidates
+
+
+find_settlings = find_visits  # fmt: skip  # forwards

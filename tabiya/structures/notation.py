@@ -39,7 +39,7 @@ class Leg:
 
 
 @dataclass(frozen=True)
-class Step:
+class PlanStep:
     """Consecutive moves of one piece. A route gives the file and the rank that it starts from."""
 
     colour: chess.Color
@@ -74,7 +74,7 @@ class Step:
         legs = "".join(("x" if leg.capture else link) + str(leg) for leg in self.legs)
         return dots + letter + file + rank + legs
 
-    def mirrored(self) -> "Step":
+    def mirrored(self) -> "PlanStep":
         """The same step for the other colour."""
         legs = tuple(replace(leg, target=chess.square_mirror(leg.target)) for leg in self.legs)
         rank = None if self.rank is None else 7 - self.rank
@@ -111,12 +111,12 @@ class Step:
         return f"{verb} the {piece} from {chess.square_name(self.origin)}{by} to {last}{taking}{ending}"
 
 
-def _castles(step: Step, origin: chess.Square, leg: Leg) -> bool:
+def _castles(step: PlanStep, origin: chess.Square, leg: Leg) -> bool:
     home = chess.E1 if step.colour else chess.E8
     return step.piece == chess.KING and origin == home and abs(leg.target - home) == 2 and not leg.capture
 
 
-def _is_possible(step: Step, origin: chess.Square, leg: Leg) -> bool:
+def _is_possible(step: PlanStep, origin: chess.Square, leg: Leg) -> bool:
     """Whether the step's piece could make this move on an empty board."""
     board = chess.BaseBoard.empty()
     board.set_piece_at(origin, chess.Piece(step.piece, step.colour))
@@ -130,14 +130,14 @@ def _is_possible(step: Step, origin: chess.Square, leg: Leg) -> bool:
     return (attacks and leg.capture is not False) or (advances and not leg.capture)
 
 
-def parse_steps(text: str) -> tuple[Step, ...]:
+def parse_steps(text: str) -> tuple[PlanStep, ...]:
     """The steps of a plan. Raises ``InputError``, with the column, for one that no game could hold."""
     if len(text) > MAX_PLAN_CHARACTERS:
         raise LimitError(f"the plan is over the limit of {MAX_PLAN_CHARACTERS} characters.")
-    return tuple(_Reader(" ".join(text.split())).steps())
+    return tuple(_PlanParser(" ".join(text.split())).steps())
 
 
-class _Reader:
+class _PlanParser:
     def __init__(self, text: str) -> None:
         self.shown, self.text, self.at = text, text.translate(_PLAIN), 0
 
@@ -149,7 +149,7 @@ class _Reader:
             self.at = match.end()
         return match
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[PlanStep]:
         while True:
             prefix = self.take(_PREFIX)
             colour = not prefix or prefix["dots"] in ("", ".")
@@ -164,18 +164,18 @@ class _Reader:
                 )
             self.at += 1
 
-    def castling(self, colour: chess.Color) -> Step | None:
+    def castling(self, colour: chess.Color) -> PlanStep | None:
         if not (match := self.take(_CASTLING)):
             return None
         rank = 0 if colour else 7
         leg = Leg(chess.square(2 if match["long"] else 6, rank), check=match["check"])
-        return Step(colour, chess.KING, 4, rank, (leg,))
+        return PlanStep(colour, chess.KING, 4, rank, (leg,))
 
-    def route(self, colour: chess.Color) -> Step | None:
+    def route(self, colour: chess.Color) -> PlanStep | None:
         if not (match := self.take(_ORIGIN)):
             return None
         square = chess.parse_square(match["square"].lower())
-        step = Step(colour, _kind(match["piece"] or "p"), square & 7, square >> 3, ())
+        step = PlanStep(colour, _kind(match["piece"] or "p"), square & 7, square >> 3, ())
         start = match.start()
         while (found := _LEG.match(self.text, self.at)) and (found["link"] or not step.legs):
             self.at, leg = found.end(), _leg(found, quiet=None)
@@ -193,7 +193,7 @@ class _Reader:
             raise self.fault("expected the next square of the route here, as in Nd2-f1-g3.", self.at)
         return step
 
-    def move(self, colour: chess.Color) -> Step:
+    def move(self, colour: chess.Color) -> PlanStep:
         start = self.at
         if not (match := self.take(_SAN)):
             raise self.fault(_EXPECTED, start)
@@ -207,7 +207,7 @@ class _Reader:
             raise self.fault("a route needs the square that it starts from, as in Nd2-f1-g3.", start)
         if _kind(letter) == chess.PAWN and file:
             leg = replace(leg, capture=True)
-        step = Step(
+        step = PlanStep(
             colour=colour,
             piece=_kind(letter),
             file=chess.FILE_NAMES.index(file.lower()) if file else None,
@@ -233,7 +233,7 @@ def _leg(match: re.Match[str], *, quiet: bool | None) -> Leg:
     )
 
 
-def _impossible(step: Step, origin: str, leg: Leg) -> str:
+def _impossible(step: PlanStep, origin: str, leg: Leg) -> str:
     piece = f"{chess.COLOR_NAMES[step.colour]} {chess.piece_name(step.piece)}"
     promoting = " and promote" if leg.promotion else ""
     verb = f"capture {origin}on" if leg.capture else f"move {origin}to"

@@ -1,7 +1,7 @@
-"""``ChessPlan``: moves and routes in order, as a concept."""
+"""``ChessPlan``: moves and routes in order, as a concept, and the search for them in games."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
@@ -12,14 +12,94 @@ import numpy as np
 from tabiya.ccas.prolog_text import atom
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.datasets.filters import Plies
+from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, clipped
-from tabiya.structures.notation import Step, parse_steps
-from tabiya.structures.traces import Trace
+from tabiya.structures import trace_kernel
+from tabiya.structures.notation import Leg, PlanStep, parse_steps
 from tabiya.views.boards import Arrow, Diagram
 
 REST_OF_GAME = 1_000_000  # moves: what `within=None` is, where a number is needed
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Arrays with an entry for each move, game after game. An *index* is a move's place in them."""
+
+    games: GameTable
+    moves: np.ndarray  # from | to << 6 | promotion << 12
+    offsets: np.ndarray  # (games + 1,): the index of each game's first move
+    pieces: np.ndarray  # 1 to 6 for White's pawn … king, 7 to 12 for Black's
+    victims: np.ndarray  # the piece taken, or 0
+    checks: np.ndarray  # empty unless they were asked for
+    waits: np.ndarray  # the half-moves until the same piece moves again, or 0
+
+    @classmethod
+    def of(cls, games: GameTable, *, checks: bool = False) -> "Trace":
+        """Replay the games."""
+        _, _, moves, offsets = games.replay_data
+        pieces, victims = np.empty((2, len(moves)), np.uint8)
+        checked, waits = np.empty(len(moves) if checks else 0, bool), np.empty(len(moves), np.int32)
+        state, arrived = np.empty(STATE_SIZE, np.int64), np.empty(64, np.int64)
+        trace_kernel.trace(*games.replay_data, state, arrived, pieces, victims, checked, waits)
+        return cls(games, moves, offsets, pieces, victims, checked, waits)
+
+    def rows(self, indices: np.ndarray) -> np.ndarray:
+        """The row of the game that each move belongs to."""
+        return np.searchsorted(self.offsets, indices, side="right") - 1
+
+    def occurrences(self, steps: Sequence[PlanStep]) -> np.ndarray:
+        """The indices of a plan's moves, with a row for each time that it is carried out.
+
+        One that begins sooner than another and ends no sooner is left out. So both the first and the last
+        column rise, and the first row that begins at or after a move is the soonest to end.
+        """
+        later = _tightest(self._step_occurrences(steps[-1]))
+        for step in reversed(steps[:-1]):
+            found = self._step_occurrences(step)
+            following = np.searchsorted(later[:, 0], found[:, -1], side="right")
+            known = following < len(later)
+            joined = np.hstack([found[known], later[following[known]]])
+            later = _tightest(joined[self.rows(joined[:, 0]) == self.rows(joined[:, -1])])
+        return later
+
+    def _step_occurrences(self, step: PlanStep) -> np.ndarray:
+        allowed = np.zeros(64, bool)
+        allowed[step.origins()] = True
+        code = step.piece + (0 if step.colour else 6)
+        first = np.flatnonzero((self.pieces == code) & (self.moves & 0xFC0 == step.legs[0].target << 6))
+        first = first[allowed[self.moves[first] & 63]]
+        found = first[self._fit(step.legs[0], first), None]
+        for leg in step.legs[1:]:
+            found = found[self.waits[found[:, -1]] > 0]
+            following = found[:, -1] + self.waits[found[:, -1]]
+            found = np.column_stack([found, following])[self._fit(leg, following)]
+        return found
+
+    def _fit(self, leg: Leg, indices: np.ndarray) -> np.ndarray:
+        """Which of these moves are as the leg asks."""
+        fits = (self.moves[indices] >> 6) & 63 == leg.target
+        if leg.capture is not None:
+            fits &= (self.victims[indices] > 0) == leg.capture
+        if leg.promotion:
+            fits &= self.moves[indices] >> 12 == leg.promotion
+        if leg.check:
+            fits &= self.checks[indices]
+        if leg.check == "#":
+            rows = self.rows(indices)
+            fits &= indices + 1 == self.offsets[rows + 1]
+            ends = Positions.at(self.games, rows[fits], self.games.lengths[rows[fits]])
+            fits[fits] = [ends.board(index).is_checkmate() for index in range(len(ends))]
+        return fits
+
+
+def _tightest(found: np.ndarray) -> np.ndarray:
+    """The rows that end before every later row does."""
+    soonest_later_end = np.minimum.accumulate(found[::-1, -1])[::-1][1:]
+    kept = np.ones(len(found), bool)
+    kept[:-1] = found[:-1, -1] < soonest_later_end
+    return found[kept]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +110,7 @@ class ChessPlan(BaseConcept):
     the game if that is None. Any other moves may come between. It never holds at a bare FEN.
     """
 
-    steps: tuple[Step, ...]
+    steps: tuple[PlanStep, ...]
     within: int | None = None
 
     def __post_init__(self) -> None:
@@ -200,18 +280,18 @@ class ChessPlan(BaseConcept):
         return Diagram(example.board(0).piece_map(), arrows=arrows)
 
 
-def _arrow(step: Step, tail: chess.Square, head: chess.Square, *, capture: bool) -> Arrow:
+def _arrow(step: PlanStep, tail: chess.Square, head: chess.Square, *, capture: bool) -> Arrow:
     if capture:
         return Arrow(tail, head, "red")
     return Arrow(tail, head, "green" if step.colour else "blue")
 
 
-def _only_origin(step: Step) -> chess.Square | None:
+def _only_origin(step: PlanStep) -> chess.Square | None:
     origins = step.origins()
     return origins[0] if len(origins) == 1 else None
 
 
-def _has_part(step: Step, part: Step) -> bool:
+def _has_part(step: PlanStep, part: PlanStep) -> bool:
     """Whether ``part`` is the step itself, or a stretch of its route."""
     if step == part or part.origin is None or (step.colour, step.piece) != (part.colour, part.piece):
         return step == part

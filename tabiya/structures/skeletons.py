@@ -15,7 +15,7 @@ from tabiya.ccas.selectors import Selector
 from tabiya.concepts.stays import SETTLED_PLIES
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.table import GameTable
-from tabiya.structures import survey_kernel
+from tabiya.structures import trace_kernel
 
 FIRST_PLY, LAST_PLY = 15, 60  # moves 8 to 30
 CENTRE = [2, 3, 4, 10, 11, 12]  # the c-, d- and e-files
@@ -113,7 +113,7 @@ class Spans(Columns):
         spans, files = np.empty((room, 4), np.int32), np.empty((room, 16), np.uint8)
         state = np.empty(STATE_SIZE, np.int64)
         shifts = games.turned.astype(np.int64)
-        count = survey_kernel.skeletons(*games.replay_data, FIRST_PLY, LAST_PLY, shifts, state, spans, files)
+        count = trace_kernel.skeletons(*games.replay_data, FIRST_PLY, LAST_PLY, shifts, state, spans, files)
         files = np.hstack([files[:count, :8], _REVERSED[files[:count, 8:]]])
         row, first, last, material = spans[:count].T.copy()
         return cls(row, first, last, material, files)

@@ -8,9 +8,9 @@ import chess
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.bounds import check_fields, check_share, field_types
+from tabiya.structures.chapter_games import PLAN_MOVES
+from tabiya.structures.chapters import Plans, Structure, StructurePlan
 from tabiya.structures.plans import ChessPlan
-from tabiya.structures.routes import PLAN_MOVES
-from tabiya.structures.structures import Plans, Structure, StructurePlan
 
 _KEYS = {"title": "name"}  # where a key is not the field's name
 

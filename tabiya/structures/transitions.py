@@ -7,11 +7,10 @@ import chess
 import numpy as np
 
 from tabiya.datasets.table import GameTable
-from tabiya.structures.plans import ChessPlan
-from tabiya.structures.results import Transition
-from tabiya.structures.routes import PLAN_MOVES, move_keys, step_of
+from tabiya.structures.atlas import Transition
+from tabiya.structures.chapter_games import PLAN_MOVES, move_keys, step_of
+from tabiya.structures.plans import ChessPlan, Trace
 from tabiya.structures.skeletons import Stays
-from tabiya.structures.traces import Trace
 
 LONGEST_GAP = 12  # plies from the last position of one stay to the first of the next
 MOST_MOVES = 4  # that change the centre on the way

@@ -1,5 +1,7 @@
 """The atlas: its counts against search and python-chess, and its statistics on planted games."""
 
+import importlib.util
+import inspect
 import json
 import random
 import re
@@ -10,22 +12,21 @@ import chess
 import chess.pgn
 import numpy as np
 import pytest
-from support import needs_prolog, run_python
+from support import needs_prolog
 
 import tabiya
 from tabiya.datasets.filters import Plies
 from tabiya.errors import EmptySelectionError, InputError, MissingDependencyError, TabiyaWarning
 from tabiya.loading.where import concepts_called
-from tabiya.structures import naming
+from tabiya.structures import names
+from tabiya.structures.atlas import read_atlas
 from tabiya.structures.book import write_book
-from tabiya.structures.building import atlas
-from tabiya.structures.choosing import choose_plans
+from tabiya.structures.builder import atlas
+from tabiya.structures.chapter_games import ChapterGames, RouteCounts
+from tabiya.structures.chapters import Share
+from tabiya.structures.plan_selection import choose_plans
 from tabiya.structures.plans import ChessPlan
-from tabiya.structures.results import read_atlas
-from tabiya.structures.routes import RouteCounts
-from tabiya.structures.scoring import expected_scores
-from tabiya.structures.structures import Share
-from tabiya.structures.visits import Visits
+from tabiya.structures.scores import expected_scores
 
 CARLSBAD = "d4 d5 c4 e6 Nc3 Nf6 cxd5 exd5 Bg5 c6 e3 Be7 Bd3 O-O Nf3 Nbd7 O-O Re8 Qc2 Nf8 h3"
 LEVEL, BLUNDER = "Be6 Rfe1 Rc8 Rab1 Ra8", "Bxh3 gxh3 Rc8 Rab1 Ra8"
@@ -144,7 +145,7 @@ def test_it_is_stored_whole_and_its_concepts_keep_their_names(book, tmp_path):
 
 
 def test_batches_and_threads_change_nothing(games, book, monkeypatch):
-    for module in ("collection", "building"):
+    for module in ("discovery", "builder"):
         monkeypatch.setattr(f"tabiya.structures.{module}.BATCH_GAMES", 70)
     assert atlas(games, scheduler="threads", workers=3) == book
 
@@ -153,7 +154,7 @@ def test_without_prolog_names_come_from_openings(games, monkeypatch):
     def missing():
         raise MissingDependencyError("no SWI-Prolog")
 
-    monkeypatch.setattr(naming.Rules, "read", missing)
+    monkeypatch.setattr(names.Rules, "read", missing)
     with pytest.warns(TabiyaWarning, match="Without SWI-Prolog"):
         assert atlas(games, structures=1)[0].name == "Modern Benoni: d5 e4 v c5 d6"
 
@@ -172,7 +173,7 @@ def test_games_drawn_at_random_have_no_plans(games):
     background = RouteCounts.of(table)
     for _ in range(10):
         rows = np.sort(rng.choice(len(table), 70, replace=False))
-        visits = Visits(
+        visits = ChapterGames(
             games=table.take(rows),
             reversed=np.zeros(70, bool),
             first=np.full(70, 15),
@@ -291,10 +292,9 @@ def test_a_player_has_each_side_of_a_structure_in_both_colours(games, tmp_path):
     assert (benoni.verdict, benoni.against_share) == ("avoids", pytest.approx(as_black * elsewhere))
 
 
-@pytest.mark.parametrize("first", ["import tabiya.structures.plans", "import tabiya"])
-def test_the_package_can_be_called_as_the_function(first):
-    script = f"{first}; import inspect, tabiya.atlas; print(inspect.signature(tabiya.atlas))"
-    assert re.match(r"\(games: .*structures: int = 100", run_python("-c", script).stdout)
+def test_atlas_is_a_plain_function():
+    assert inspect.isfunction(tabiya.atlas) and tabiya.atlas is atlas
+    assert importlib.util.find_spec("tabiya.atlas") is None
 
 
 @pytest.mark.parametrize("choice", [("--result", "1-0"), ("--player", "Pupil", "--result", "win")])
@@ -334,9 +334,9 @@ def test_route_says_which_of_several_chapters_it_took(book, tmp_path, cli):
     ("share", "title"), [(0.25, "Pirc"), (0.18, "Pirc and others"), (0.05, "Pirc and others")]
 )
 def test_an_opening_with_few_of_the_games_does_not_name_a_chapter_alone(monkeypatch, share, title):
-    monkeypatch.setattr(naming, "_formations", lambda fens: [None])
+    monkeypatch.setattr(names, "_formations", lambda fens: [None])
     pattern, fen = tabiya.Pattern.parse("[wep=4] & [bdp=6]"), "4k3/8/3p4/8/4P3/8/8/4K3 w - - 0 1"
-    [named] = naming.names_of([naming.Sketch(pattern, fen, (Share("Pirc", 10, share),), None)])
+    [named] = names.names_of([names.StructureSketch(pattern, fen, (Share("Pirc", 10, share),), None)])
     assert named.name == f"{title}: e4 v d6"
 
 

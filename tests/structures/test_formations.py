@@ -5,8 +5,7 @@ import pytest
 from support import needs_prolog
 
 import tabiya
-from tabiya.structures.naming import FORMATIONS, Sketch, names_of
-from tabiya.structures.openings import opening_of
+from tabiya.structures.names import FORMATIONS, StructureSketch, names_of, opening_of
 
 SICILIAN = "e4 c5 Nf3 d6 d4 cxd4 Nxd4 Nf6 Nc3"
 KINGS_INDIAN = "d4 Nf6 c4 g6 Nc3 Bg7 e4 d6 Nf3 O-O Be2"
@@ -54,7 +53,7 @@ def board_after(moves):
 def test_each_opening_is_named_after_its_formation_in_both_colours():
     pattern, boards = tabiya.Pattern.parse("[wdp=4]"), list(map(board_after, LINES.values()))
     names = names_of(
-        [Sketch(pattern, board.fen(), (), None) for board in boards + [b.mirror() for b in boards]]
+        [StructureSketch(pattern, board.fen(), (), None) for board in boards + [b.mirror() for b in boards]]
     )
     rules = tabiya.Rules.read()
     assert [name.formation for name in names] == [*LINES, *(rules[id_].mirrored().id for id_ in LINES)]

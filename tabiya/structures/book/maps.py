@@ -1,20 +1,50 @@
-"""The map of an atlas, for Gephi and for the page. A node's id is its chapter's number."""
+"""The map of structures, for Gephi and for the book's page, with what networks know of them."""
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import networkx as nx
 
 from tabiya.files import PathLike
+from tabiya.structures.atlas import Atlas
 from tabiya.structures.book import words
-from tabiya.structures.book.networks import NetworkScores
-from tabiya.structures.results import Atlas
 from tabiya.views.graph_layout import make_room_for_labels, style_graph
 from tabiya.views.graph_page import graph_view_data
 from tabiya.views.graphs import write_graph
 
 MAIN_ROADS = 2  # out of each structure; the page draws other edges only for the chosen one
 PLAN_COLOUR = {"r": 170, "g": 165, "b": 155}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkScore:
+    """How well a probe reads one concept from a network's best layer, beside the best control."""
+
+    net: str
+    layer: str
+    metric: str
+    score: float
+    baseline: float
+    added: float
+    interval: tuple[float, float] | None  # of `added`
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval is above zero."""
+        return self.interval is not None and self.interval[0] > 0
+
+    def columns(self) -> dict[str, float | str]:
+        """As a graph's columns, each named after the network."""
+        names = ("score", "baseline", "added", "layer", "metric")
+        figures = {name: getattr(self, name) for name in names}
+        if self.interval:
+            figures |= {"added low": self.interval[0], "added high": self.interval[1]}
+        return {f"{self.net} {name}": value for name, value in figures.items()}
+
+
+NetworkScores = Mapping[str, Sequence[NetworkScore]]  # by the id of a structure or a plan
 
 
 def write_map(

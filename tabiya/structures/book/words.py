@@ -8,8 +8,8 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.phrases import statement
 from tabiya.ccas.words import joined
 from tabiya.datasets import attributes
-from tabiya.structures.results import Atlas
-from tabiya.structures.structures import Score, Share, Structure, StructurePlan
+from tabiya.structures.atlas import Atlas
+from tabiya.structures.chapters import Share, SideScore, Structure, StructurePlan
 
 NO_SCORES = "There are no scores, since the games were chosen by their result."
 
@@ -94,7 +94,7 @@ def timing(plan: StructurePlan) -> str:
     return f"about moves {plan.first_move} to {plan.last_move}"
 
 
-def figures(score: Score, games: str = "games") -> str:
+def figures(score: SideScore, games: str = "games") -> str:
     """Such as "58% in 312 games, where 53% was expected: +5.0 (+1.2 to +8.8)"."""
     interval = score.excess.interval
     margin = f" ({signed(interval[0])} to {signed(interval[1])})" if interval else ""
@@ -104,7 +104,7 @@ def figures(score: Score, games: str = "games") -> str:
     )
 
 
-def verdict(score: Score) -> str:
+def verdict(score: SideScore) -> str:
     """What may be said of a score, given how many are tested."""
     way = "better" if score.excess.mean > 0 else "worse"
     if score.is_significant:

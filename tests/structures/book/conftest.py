@@ -4,7 +4,7 @@ import chess
 import pytest
 
 import tabiya
-from tabiya.structures.building import atlas
+from tabiya.structures.builder import atlas
 
 
 def with_colours_reversed(game):

@@ -7,9 +7,9 @@ from support import games_in
 
 import tabiya
 from tabiya.stats import Estimate
+from tabiya.structures.atlas import read_atlas
 from tabiya.structures.book import words, write_atlas, write_book, write_map, write_study
-from tabiya.structures.results import read_atlas
-from tabiya.structures.structures import Score
+from tabiya.structures.chapters import SideScore
 
 
 def study_of(book, tmp_path, **options):
@@ -103,7 +103,7 @@ def test_pawns_and_files_are_put_in_words():
 )
 def test_only_a_score_that_survives_the_correction_is_called_clear(low, high, q_value, verdict):
     excess = Estimate((low + high) / 2, (low, high))
-    assert words.verdict(Score(100, 0.5, 0.5 - excess.mean, excess, 0.01, q_value)) == verdict
+    assert words.verdict(SideScore(100, 0.5, 0.5 - excess.mean, excess, 0.01, q_value)) == verdict
 
 
 def test_only_an_earlier_atlass_games_are_replaced(book, tmp_path, cli):

@@ -7,9 +7,9 @@ import pytest
 from support import games_in
 
 from tabiya.stats import Estimate
+from tabiya.structures.atlas import AtlasPlayer, Preference
 from tabiya.structures.book import write_book
-from tabiya.structures.results import Player, Preference
-from tabiya.structures.structures import Score
+from tabiya.structures.chapters import SideScore
 
 DRAWN = "uses => uses.map(use => [use.getAttribute('href'), use.x.baseVal.value, use.y.baseVal.value])"
 
@@ -152,14 +152,14 @@ def test_a_players_book_leads_with_findings_and_takes_their_side(page, book, tmp
             q_value=q_value,
         )
 
-    poor = Score(200, 0.4, 0.5, Estimate(-0.1, (-0.15, -0.05)), 0.001, 0.01)
+    poor = SideScore(200, 0.4, 0.5, Estimate(-0.1, (-0.15, -0.05)), 0.001, 0.01)
     theirs = replace(
         book,
         structures=(
             replace(book[0], player_side="black", score=poor),
             *(replace(s, score=None) for s in book[1:]),
         ),
-        player=Player(name=awkward_name, white_games=0, black_games=400, score=None),
+        player=AtlasPlayer(name=awkward_name, white_games=0, black_games=400, score=None),
         against_games=1_000,
         preferences=(preference(0, 0.5, 0.001), preference(None, 0.1, 0.001), preference(1, 0.3, 0.4)),
     )

@@ -1,4 +1,4 @@
-"""``atlas.html``: the whole book in one file. Its boards are drawn in the browser, a chapter at a time."""
+"""The book as one HTML page, and the folder that holds all of an atlas's files."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,18 +6,49 @@ from pathlib import Path
 import chess
 
 from tabiya.errors import InputError
-from tabiya.files import PathLike
+from tabiya.files import PathLike, check_folder, together
+from tabiya.progress import task
+from tabiya.structures.atlas import Atlas
 from tabiya.structures.book import words
-from tabiya.structures.book.games import AnnotatedGame
-from tabiya.structures.book.maps import map_view_data
-from tabiya.structures.book.networks import NetworkScores
-from tabiya.structures.results import Atlas
-from tabiya.structures.structures import Setup, Structure, StructurePlan
+from tabiya.structures.book.maps import NetworkScores, map_view_data, write_map
+from tabiya.structures.book.study import AnnotatedGame, write_study
+from tabiya.structures.chapters import PieceSetup, Structure, StructurePlan
 from tabiya.views.boards import Diagram
 from tabiya.views.pages import write_page
 
+WRITER = "atlas"
+FILES = ("atlas.html", "games.pgn", "map.gexf", "atlas.json", "study-white.pgn", "study-black.pgn")
+
 LEADING_PLANS = 2  # of each side, on a chapter's first diagram
 SIDE_PLANS = 4  # on the diagram of one side's plans
+
+
+def check_atlas_folder(folder: PathLike) -> None:
+    """Raise ``InputError`` now if ``write_atlas`` would refuse this folder."""
+    check_folder(folder, WRITER, FILES)
+
+
+def write_atlas(
+    atlas: Atlas, folder: PathLike, *, plans_in_map: bool = False, scores: NetworkScores | None = None
+) -> list[Path]:
+    """Write an atlas's files, and return their paths in this order.
+
+    They are ``atlas.html``, ``games.pgn``, ``map.gexf``, ``atlas.json``, and the games again for a Lichess
+    study from each side, as ``study-white.pgn`` and ``study-black.pgn``. ``plans_in_map`` adds a node for
+    each plan to ``map.gexf``. Networks' ``scores``, from ``atlas_scores``, go on the page and the map.
+
+    All the files change, or none does. Raises ``InputError`` if one cannot be written, or is not an earlier
+    atlas's as it was left.
+    """
+    book, games, gexf, record, white, black = paths = [Path(folder) / name for name in FILES]
+    with together(folder, WRITER, FILES), task("Writing the book"):
+        atlas.save(record)
+        write_book(atlas, book, scores=scores)
+        write_study(atlas, games)
+        write_study(atlas, white, side="white")
+        write_study(atlas, black, side="black")
+        write_map(atlas, gexf, plans=plans_in_map, scores=scores)
+    return paths
 
 
 def write_book(atlas: Atlas, path: PathLike, *, scores: NetworkScores | None = None) -> None:
@@ -71,5 +102,5 @@ def _with_plans(structure: Structure, plans: Sequence[StructurePlan], most: int)
     return structure.diagram([plan for side in sides for plan in side])
 
 
-def _with_setup(structure: Structure, setup: Setup) -> Diagram:
+def _with_setup(structure: Structure, setup: PieceSetup) -> Diagram:
     return Diagram(structure.diagram().pieces | setup.pattern.diagram().pieces)

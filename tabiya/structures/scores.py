@@ -9,10 +9,9 @@ import scipy
 
 from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, GameTable
 from tabiya.stats import FEWEST_GAMES, Estimate, false_discovery_rates
-from tabiya.structures.routes import PLAN_MOVES, Routes
+from tabiya.structures.chapter_games import PLAN_MOVES, ChapterGames, PlayedRoutes
+from tabiya.structures.chapters import SideScore
 from tabiya.structures.skeletons import LAST_PLY
-from tabiya.structures.structures import Score
-from tabiya.structures.visits import Visits
 
 LEVEL = 1  # the greatest lead, in pawns, at which a plan's games are compared
 _MOVES = LAST_PLY // 2 + PLAN_MOVES + 1
@@ -47,7 +46,7 @@ def expected_scores(
     return scipy.special.expit(features @ weights.round(4))
 
 
-def score_of(scores: np.ndarray, expected: np.ndarray) -> Score | None:
+def score_of(scores: np.ndarray, expected: np.ndarray) -> SideScore | None:
     """Of the finished games; None if they are too few."""
     finished = ~np.isnan(scores)
     count = int(finished.sum())
@@ -62,10 +61,10 @@ def _spread(residuals: np.ndarray) -> float:
     return float(np.sqrt((((residuals - residuals.mean()) ** 2).sum() + 0.5) / (len(residuals) + 1)))
 
 
-def _score(scores: np.ndarray, excess: float, error: float) -> Score:
+def _score(scores: np.ndarray, excess: float, error: float) -> SideScore:
     freedom, score, excess = len(scores) - 1, float(scores.mean()), float(excess)
     margin = float(scipy.special.stdtrit(freedom, 0.975) * error)
-    return Score(
+    return SideScore(
         games=len(scores),
         score=score,
         expected=score - excess,
@@ -74,7 +73,7 @@ def _score(scores: np.ndarray, excess: float, error: float) -> Score:
     )
 
 
-def corrected(scores: Sequence[Score | None]) -> list[Score | None]:
+def with_q_values(scores: Sequence[SideScore | None]) -> list[SideScore | None]:
     """The same scores with their q-values, as one family of tests."""
     q_values = iter(false_discovery_rates([score.p_value for score in scores if score]).tolist())
     return [score and replace(score, q_value=next(q_values)) for score in scores]
@@ -88,25 +87,25 @@ class PlanScorer:
     nothing by needing a long game, or an extra piece.
     """
 
-    def __init__(self, visits: Visits, side: chess.Color) -> None:
-        self._visits = visits
-        self._scores, expected = visits.scores(side)
+    def __init__(self, chapter: ChapterGames, side: chess.Color) -> None:
+        self._chapter = chapter
+        self._scores, expected = chapter.scores(side)
         self._residuals = self._scores - expected
-        self._rows = np.flatnonzero(visits.held_out & ~np.isnan(self._scores))
+        self._rows = np.flatnonzero(chapter.held_out & ~np.isnan(self._scores))
         rows = self._rows[:, None]
-        plies = 2 * np.arange(_MOVES) + (visits.reversed[rows] == side)
-        is_played = (plies >= visits.first[rows]) & (plies < visits.ends[rows])
-        indices = np.where(is_played, visits.index(rows, plies), 0)
-        leads = visits.circumstances[1][indices]
+        plies = 2 * np.arange(_MOVES) + (chapter.reversed[rows] == side)
+        is_played = (plies >= chapter.first[rows]) & (plies < chapter.ends[rows])
+        indices = np.where(is_played, chapter.index(rows, plies), 0)
+        leads = chapter.move_context[1][indices]
         # Just after a capture, the count of material is not to be trusted.
-        is_comparable = is_played & (np.abs(leads) <= LEVEL) & (visits.trace.victims[indices - 1] == 0)
+        is_comparable = is_played & (np.abs(leads) <= LEVEL) & (chapter.trace.victims[indices - 1] == 0)
         self._strata = np.where(
             is_comparable, _LEADS * np.arange(_MOVES) + leads + LEVEL, -1
         )  # (rows, moves)
 
-    def score(self, played: Routes) -> Score | None:
+    def score(self, played: PlayedRoutes) -> SideScore | None:
         """``played`` has one route for each game with the plan. None if too few games can be compared."""
-        completed = np.full(len(self._visits), _MOVES)
+        completed = np.full(len(self._chapter), _MOVES)
         completed[played.row] = (played.ply + played.indices[:, -1] - played.indices[:, 0]) // 2
         wait = completed[self._rows, None] - np.arange(_MOVES)
         cases, moves = np.nonzero((wait == 0) & (self._strata >= 0))

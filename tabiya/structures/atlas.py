@@ -1,0 +1,271 @@
+"""``Atlas``: the structures of some games, the map between them, a player's figures, and their file."""
+
+import math
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, overload
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.bounds import Between, Count, Fraction, Positive, check_share
+from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sets import ConceptSet
+from tabiya.datasets.names import tag_words
+from tabiya.errors import InputError, clipped, suggestion
+from tabiya.files import PathLike
+from tabiya.stored import envelope, read_json, reading, write_json
+from tabiya.structures.chapters import FALSE_DISCOVERY_RATE, Side, SideScore, Structure, score_columns
+from tabiya.structures.plans import ChessPlan
+from tabiya.structures.storage import check_chapter, from_plain, to_plain
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+KIND, VERSION = "atlas", 1
+
+
+def is_atlas(path: PathLike) -> bool:
+    """Whether the file says that it is an atlas, of whatever version."""
+    try:
+        read_json(path, what="an atlas", versions={KIND: sys.maxsize})
+    except InputError:
+        return False
+    return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transition:
+    """An edge of the map: games that settle into one structure, and next into another."""
+
+    source: Count  # places in the atlas
+    target: Count
+    games: Positive
+    share: Fraction  # of the source's games
+    moves: ChessPlan  # the commonest pawn moves and captures that make the change, in the source's colours
+    moves_games: Annotated[int, Between(1, "games")]  # how many of the games make it by just those moves
+    swaps_colours: bool  # whether those moves lead to the target with its colours reversed
+
+
+@dataclass(frozen=True)
+class AtlasRoute:
+    """A way through the map. It prints as each structure's name, with the moves between them."""
+
+    structures: tuple[Structure, ...]
+    transitions: tuple[Transition, ...]
+
+    @property
+    def share(self) -> float:
+        """The product of its transitions' shares: about how many of the first one's games go this way."""
+        return math.prod(transition.share for transition in self.transitions)
+
+    @property
+    def moves(self) -> list[ChessPlan]:
+        """Each transition's moves, all in the colours of the first structure."""
+        moves, swapped = [], False
+        for transition in self.transitions:
+            moves.append(transition.moves.mirrored() if swapped else transition.moves)
+            swapped ^= transition.swaps_colours
+        return moves
+
+    def __str__(self) -> str:
+        steps = zip(self.moves, self.structures[1:], strict=True)
+        return self.structures[0].name + "".join(f" → ({moves}) → {to.name}" for moves, to in steps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preference:
+    """How often the games have a structure, beside the games that they are set against."""
+
+    name: str
+    pattern: Pattern
+    player_side: Side | None  # the side of the pattern that the player has; None without a player
+    structure: Count | None  # its place in the atlas; None if it is too rare there for a chapter
+    games: Count
+    share: Fraction
+    against_share: Fraction  # of the other games; with a player, of players with the same mix of colours
+    q_value: Fraction  # of the difference, corrected for all the structures compared
+
+    @property
+    def verdict(self) -> str:
+        """``"seeks"`` or ``"avoids"`` at a false discovery rate of 5%, and otherwise empty."""
+        if self.q_value > FALSE_DISCOVERY_RATE:
+            return ""
+        return "seeks" if self.share > self.against_share else "avoids"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AtlasPlayer:
+    """Whose atlas it is. Each structure's ``score`` is then this player's."""
+
+    name: str
+    white_games: Count
+    black_games: Count
+    score: SideScore | None  # in all the games, against what the ratings and colours predict
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Atlas(Sequence[Structure]):
+    """Pawn structures, the best first. Index it by number, or by words of a name: ``atlas["Carlsbad"]``."""
+
+    games: Positive  # how many were read
+    covered_games: Annotated[int, Between(0, "games")]  # those that have at least one of the structures
+    structures: tuple[Structure, ...]
+    transitions: tuple[Transition, ...]  # the commonest first
+    player: AtlasPlayer | None
+    against_games: Count  # how many games these were set against; 0 for none
+    preferences: tuple[Preference, ...]  # with games to set against: the clearest differences first
+    provenance: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.structures)
+
+    def __iter__(self) -> Iterator[Structure]:
+        return iter(self.structures)
+
+    def __repr__(self) -> str:
+        noun = "structure" if len(self) == 1 else "structures"
+        return f"<Atlas: {len(self)} {noun}, in {self.coverage:.0%} of {self.games:,} games>"
+
+    @overload
+    def __getitem__(self, key: int | str) -> Structure: ...
+    @overload
+    def __getitem__(self, key: slice) -> tuple[Structure, ...]: ...
+    def __getitem__(self, key: int | str | slice) -> Structure | tuple[Structure, ...]:
+        return self.structures[self.places(key)[0] if isinstance(key, str) else key]
+
+    @property
+    def coverage(self) -> float:
+        """The share of the games that have at least one of the structures."""
+        return self.covered_games / self.games
+
+    @property
+    def chosen_by_result(self) -> bool:
+        """Whether the games were selected by their result. Every ``score`` is then None."""
+        filters = self.provenance.get("filters", {})
+        tags = [test.partition("=")[0].strip().lower() for test in filters.get("tag", ())]
+        return "result" in filters or "result" in tags
+
+    def places(self, words: str) -> list[int]:
+        """The places of the structures with these words in their names, in any case and without accents.
+
+        One whose whole name it is comes first, then those that begin so. Raises ``InputError`` if there is
+        none.
+        """
+        return places_named(words, [structure.name for structure in self])
+
+    def routes(self, start: int | str, end: int | str, count: int = 3) -> list[AtlasRoute]:
+        """The likeliest ways from one structure to another; none if no games lead there.
+
+        Each is a place in the atlas, or a name as for indexing. Raises ``InputError`` if they are the same.
+        """
+        import networkx as nx
+
+        first, last = (self.structures.index(self[key]) for key in (start, end))
+        if first == last:
+            raise InputError(f"a route needs two structures, and both of these are {self[first].name}.")
+        by_ends = {(edge.source, edge.target): edge for edge in self.transitions}
+        graph: nx.DiGraph[int] = nx.DiGraph()
+        graph.add_nodes_from(range(len(self)))
+        graph.add_weighted_edges_from((*ends, -math.log(edge.share)) for ends, edge in by_ends.items())
+        if not nx.has_path(graph, first, last):
+            return []
+        return [
+            AtlasRoute(tuple(self[place] for place in path), tuple(by_ends[ends] for ends in pairwise(path)))
+            for path in islice(nx.shortest_simple_paths(graph, first, last, "weight"), count)
+        ]
+
+    def graph(self, *, seed: int = 0) -> "nx.DiGraph":
+        """The map, laid out by ForceAtlas2. Nodes are places in the atlas.
+
+        A node has ``label``, ``pattern``, ``games``, ``community`` and ``viz`` (position, size and colour).
+        An edge has ``label`` (its moves), ``games``, ``share`` and ``weight``.
+        """
+        import networkx as nx
+
+        from tabiya.views.graph_layout import style_graph
+
+        graph: nx.DiGraph[int] = nx.DiGraph()
+        for place, structure in enumerate(self):
+            graph.add_node(place, label=structure.name, pattern=str(structure.pattern), games=structure.games)
+        most = max((edge.games for edge in self.transitions), default=1)
+        for edge in self.transitions:
+            graph.add_edge(
+                edge.source,
+                edge.target,
+                label=str(edge.moves),
+                games=edge.games,
+                share=edge.share,
+                weight=5 * math.sqrt(edge.games / most),
+            )
+        style_graph(graph, {place: math.sqrt(self[place].games) for place in graph}, seed=seed)
+        return graph
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row a structure, with its figures and each side's first three plans."""
+        import pandas as pd
+
+        figures = ["games", "share", "first_move", "duration", *(["player_side"] if self.player else [])]
+        return pd.DataFrame(
+            {"name": structure.name, "pattern": str(structure.pattern)}
+            | {name: getattr(structure, name) for name in figures}
+            | score_columns(structure.score)
+            | {
+                f"{side}_plans": "; ".join(map(str, structure.plans.of(side)[:3]))
+                for side in ("white", "black")
+            }
+            for structure in self
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """What ``save`` writes."""
+        data = to_plain(self)
+        return envelope(KIND, VERSION, data.pop("provenance")) | {"coverage": self.coverage} | data
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Atlas":
+        """What ``to_json`` gave. Raises ``ValueError`` or the like if it is damaged."""
+        provenance = {name: value for name, value in data["made"].items() if name != "tabiya"}
+        atlas: Atlas = from_plain(cls, {**data, "provenance": provenance})
+        places = [place for edge in atlas.transitions for place in (edge.source, edge.target)]
+        if max(places + [liking.structure or 0 for liking in atlas.preferences], default=-1) >= len(atlas):
+            raise ValueError("it refers to a structure that it lacks")
+        for counted in (*atlas, *atlas.preferences):
+            check_share(counted.share, counted.games, atlas.games, counted.name)
+        for edge in atlas.transitions:
+            check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
+        for structure in atlas:
+            check_chapter(structure, atlas.covered_games)
+        if atlas.player and atlas.player.white_games + atlas.player.black_games != atlas.games:
+            raise ValueError("the player's games do not add up")
+        return atlas
+
+    def save(self, path: PathLike) -> None:
+        """Write it as JSON, which ``read_atlas`` reads back whole."""
+        write_json(path, self.to_json())
+
+
+def places_named(words: str, titles: Sequence[str]) -> list[int]:
+    """What ``Atlas.places`` gives, for structures with these names."""
+    wanted, names = tag_words(words), list(map(tag_words, titles))
+    places = [place for place, name in enumerate(names) if wanted in name]
+    places = places or [place for place, name in enumerate(names) if wanted[:-1] in name]
+    if not places or not words.strip():
+        hint = suggestion(words, titles)
+        raise InputError(f"no structure in this atlas is named '{clipped(words)}'.{hint}")
+    return sorted(places, key=lambda place: (names[place] != wanted, not names[place].startswith(wanted)))
+
+
+def read_structures(path: PathLike) -> ConceptSet[Concept]:
+    """An atlas as a file of concepts: the structures under their names, in the order of the chapters."""
+    return ConceptSet(structure.bare() for structure in read_atlas(path))
+
+
+def read_atlas(path: PathLike) -> Atlas:
+    """The atlas in an ``atlas.json``, or in its folder. Raises ``InputError`` for any other file."""
+    file = Path(path) / "atlas.json" if Path(path).is_dir() else path
+    data = read_json(file, what="an atlas", versions={KIND: VERSION})
+    with reading(file):
+        return Atlas.from_json(data)
