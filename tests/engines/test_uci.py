@@ -9,8 +9,8 @@ import pytest
 from support import BENONI_FEN, needs_program
 
 import tabiya
-from tabiya.engines import programs
-from tabiya.engines.search import Lines, Searcher
+from tabiya.engines import uci
+from tabiya.engines.search import EngineBoards, Searcher
 from tabiya.engines.terms import TERMS, classical_terms, parse_terms
 from tabiya.engines.uci import EngineError, UciEngine
 
@@ -80,7 +80,7 @@ def scripted(path, script):
 
 
 def starts(count):
-    return Lines.of(tabiya.Boards.concat([tabiya.Boards.after(chess.STARTING_FEN)] * count))
+    return EngineBoards.of(tabiya.Boards.concat([tabiya.Boards.after(chess.STARTING_FEN)] * count))
 
 
 @pytest.fixture
@@ -166,7 +166,7 @@ def test_stockfish_8_is_not_cleared_during_a_search(tmp_path):
 def test_an_engine_is_found_where_people_keep_it(tmp_path, monkeypatch):
     (tmp_path / "brew").mkdir()
     brewed, exe, here = (scripted(tmp_path / name, FAKE) for name in ("brew/fish", "shark.exe", "eel"))
-    monkeypatch.setattr(programs, "USUAL_FOLDERS", [str(tmp_path / "brew")])
+    monkeypatch.setattr(uci, "USUAL_FOLDERS", [str(tmp_path / "brew")])
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     for command, expected in (("fish", brewed), ("~/shark", exe), ("eel", here), ("./eel", here)):
@@ -185,7 +185,7 @@ def test_what_cannot_be_run_gets_its_cause(tmp_path):
 
 @pytest.mark.parametrize(("platform", "remedy"), [("linux", "apt"), ("darwin", "brew"), ("win32", r"\.exe")])
 def test_a_missing_engine_gets_this_systems_remedy(platform, remedy, monkeypatch):
-    monkeypatch.setattr(programs, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(uci, "sys", SimpleNamespace(platform=platform))
     with pytest.raises(tabiya.MissingDependencyError, match=remedy):
         tabiya.EngineSpec("no-such-engine").path()
 
