@@ -114,7 +114,7 @@ def edits(data: Path) -> None:
     import tabiya
 
     games = tabiya.read_games(data / "games/benoni.pgn.zst")
-    with opened(games, RELATIONS + tabiya.list_text("paper")) as watch:
+    with opened(games, RELATIONS + list_text("paper")) as watch:
         cards, verdicts = [], []
         for name in ("bdp", "wdp", "bdp"):
             cards.append(watch.seconds(_click(f"[data-name={name}]"), CARD))
@@ -138,7 +138,7 @@ def selections(data: Path) -> None:
         corpus = data / "masters"
         if not corpus.is_dir():
             tabiya.import_games(tabiya.read_games(masters(data)), corpus := Path(folder) / "masters")
-        with opened(tabiya.read_games(corpus), tabiya.list_text("paper")) as watch:
+        with opened(tabiya.read_games(corpus), list_text("paper")) as watch:
             for choice in CHOICES:
                 fields = "".join(f"form.elements.{name}.value = '{choice.get(name, '')}';" for name in FIELDS)
                 script = f"const form = document.getElementById('choice'); {fields} form.requestSubmit()"
@@ -153,7 +153,7 @@ def suggestions(data: Path) -> None:
     import tabiya
 
     games = tabiya.read_games(data / "games/benoni.pgn.zst")
-    with opened(games, tabiya.list_text("paper"), unanswered="worth") as watch:
+    with opened(games, list_text("paper"), unanswered="worth") as watch:
         show(
             "the first suggestion, for Heeffer's lists",
             watch.seconds(_click("#tab-worth"), "#offers li"),

@@ -9,7 +9,7 @@ from pathlib import Path
 import flask
 from markupsafe import escape
 
-import tabiya
+from tabiya.files import write_text
 
 HOST = "127.0.0.1"
 NO_TOKEN = (
@@ -72,7 +72,7 @@ def private_link(address: str) -> Iterator[str]:
     """
     with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
         path = Path(folder) / "workbench.html"
-        tabiya.write_text(
+        write_text(
             path,
             f'<!doctype html><meta http-equiv="refresh" content="0;url={escape(address)}">\n'
             f'<a href="{escape(address)}">Open the workbench</a>\n',

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import tabiya
+from tabiya.ccas.relevance import list_text
+from tabiya.errors import InputError
+from tabiya.files import updating, write_text
 from tabiya.workbench.store import Store
 
 BUILT_IN_LISTS = ("paper", "general", "strategy", "tactics")
@@ -32,7 +34,7 @@ class Document:
     def of_lists(cls, name: str) -> "Document":
         """A list file, which starts empty if it is new; or built-in lists."""
         if name in BUILT_IN_LISTS and not Path(name).is_file():
-            return cls(None, tabiya.list_text(name), name)
+            return cls(None, list_text(name), name)
         return cls.of_file(Path(name).absolute())
 
     @classmethod
@@ -40,7 +42,7 @@ class Document:
         """Raises ``InputError`` if it cannot be read, or holds something else, such as games."""
         text = (document := cls(path)).read()[0]
         if path.suffix.lower() != ".pl" and not _PROLOG.match(text):
-            raise tabiya.InputError("is not a list file or a rule file. Give one, or a new name.", path=path)
+            raise InputError("is not a list file or a rule file. Give one, or a new name.", path=path)
         return document
 
     @property
@@ -57,19 +59,19 @@ class Document:
         """The text, and a stamp that changes whenever the file does. Without a file the stamp is empty."""
         if self.path is None or not self.path.exists():
             return self.starter, ""
-        text = tabiya.list_text(self.path.absolute())
+        text = list_text(self.path.absolute())
         return text, hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
 
     def save(self, text: str, stamp: str) -> str:
         """Write the text, if the file still has this stamp. Returns the new one."""
         if self.path is None:
-            raise tabiya.InputError(
+            raise InputError(
                 "the workbench was started without a list file to save to, so download the text instead."
             )
         found, found_stamp = self.read()
         if found_stamp and found == text:
             return found_stamp
-        with tabiya.updating(self.path):
+        with updating(self.path):
             found, found_stamp = self.read()
             if stamp and not found_stamp:
                 message = (
@@ -84,5 +86,5 @@ class Document:
                 copy = self.store.keep_copy(self.path)
                 self.store.notices.append(f"{self.name} is saved as UTF-8. It is kept as it was in {copy}.")
             line_end = "\r\n" if b"\r\n" in old else "\n"
-            tabiya.write_text(self.path, line_end.join(text.replace("\r\n", "\n").split("\n")))
+            write_text(self.path, line_end.join(text.replace("\r\n", "\n").split("\n")))
             return self.read()[1]

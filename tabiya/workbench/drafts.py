@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import tabiya
+from tabiya.ccas.concepts import Concepts
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.relevance import RelevanceList, with_list
+from tabiya.loading.lists import check_list_text
+from tabiya.loading.rules import check_rule_texts
+from tabiya.rules.editing import lists_and_clauses
+from tabiya.rules.named import Rules
+from tabiya.rules.naming import Namer
 from tabiya.workbench.selections import Lists
 
 NO_PROLOG = "Install SWI-Prolog to name concepts, and to see the names of those that are found."
@@ -16,33 +24,33 @@ class Names:
     """The library with the expert's clauses, by the name of their file. Raises ``MissingDependencyError``."""
 
     def __init__(self, texts: tuple[tuple[str, str], ...]) -> None:
-        self.rules, self.remarks = tabiya.check_rule_texts(dict(texts))
+        self.rules, self.remarks = check_rule_texts(dict(texts))
         self._lock = threading.Lock()
 
-    def checked(self) -> tabiya.Rules:
+    def checked(self) -> Rules:
         """The rules. Raises their first mistake."""
         if self.remarks.errors:
             raise self.remarks.errors[0]
         return self.rules
 
     @cached_property
-    def _namer(self) -> tabiya.Namer:
-        return tabiya.Namer(self.checked())
+    def _namer(self) -> Namer:
+        return Namer(self.checked())
 
-    def named(self, concepts: tabiya.Concepts) -> tabiya.Concepts:
+    def named(self, concepts: Concepts) -> Concepts:
         with self._lock:
             return concepts.named(self._namer.namings(concepts.patterns))
 
     def of_patterns(self, patterns: Sequence[str]) -> dict[str, dict[str, object]]:
         """For each that implies a named concept: its ``name``, ``known_as`` and ``implies``."""
         with self._lock:
-            found = self._namer.namings(tabiya.PatternSet.of(map(tabiya.Pattern.parse, patterns)))
+            found = self._namer.namings(PatternSet.of(map(Pattern.parse, patterns)))
         return {pattern: naming._asdict() for pattern, naming in zip(patterns, found, strict=True) if naming}
 
 
 @dataclass(frozen=True)
 class WrittenList:
-    list: tabiya.RelevanceList
+    list: RelevanceList
     start: int  # offsets in the text
     end: int
 
@@ -52,15 +60,15 @@ class Draft:
 
     def __init__(self, text: str, name: str) -> None:
         self.text = text
-        self._facts, self.clauses = tabiya.lists_and_clauses(text)
-        file = tabiya.check_list_text(self._facts, name)
+        self._facts, self.clauses = lists_and_clauses(text)
+        file = check_list_text(self._facts, name)
         pairs = zip(file.facts, file.spans, strict=True)
-        self.written = [WrittenList(tabiya.RelevanceList(*fact), *span) for fact, span in pairs]
+        self.written = [WrittenList(RelevanceList(*fact), *span) for fact, span in pairs]
         if re.search(r"\brel\s*\(", re.sub("%.*", "", self.clauses)):  # some lists are computed
-            file = tabiya.check_list_text(text, name)
+            file = check_list_text(text, name)
         self.errors = [error for error in file.errors if not error.cause.startswith("holds no list")]
         self.warnings = file.warnings
-        self._lists = tuple(tabiya.RelevanceList(*fact) for fact in file.facts)
+        self._lists = tuple(RelevanceList(*fact) for fact in file.facts)
 
     @property
     def lists(self) -> Lists:
@@ -70,15 +78,15 @@ class Draft:
         return self._lists
 
     @property
-    def computed(self) -> list[tabiya.RelevanceList]:
+    def computed(self) -> list[RelevanceList]:
         """Those that only clauses give."""
         written = [entry.list for entry in self.written]
         return [relevance for relevance in self._lists if relevance not in written]
 
-    def with_list(self, index: int, replacement: tabiya.RelevanceList | None) -> str:
+    def with_list(self, index: int, replacement: RelevanceList | None) -> str:
         """The text with a written list replaced or removed; past the last, with one more."""
         if index >= len(self.written):
-            return tabiya.with_list(self.text, len(self.text), replacement)
-        entry, edited = self.written[index], tabiya.with_list(self._facts, index, replacement)
+            return with_list(self.text, len(self.text), replacement)
+        entry, edited = self.written[index], with_list(self._facts, index, replacement)
         rest = self.text[entry.end + 1 :]
         return self.text[: entry.start] + edited[entry.start : len(edited) - len(rest)] + rest

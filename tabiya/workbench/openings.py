@@ -5,7 +5,8 @@ import re
 import unicodedata
 from itertools import groupby
 
-import tabiya
+from tabiya.errors import InputError
+from tabiya.structures.openings import opening_of
 
 _CODES = [f"{letter}{number:02}" for letter in "ABCDE" for number in range(100)]
 # Names that take in several of those of `opening_of`.
@@ -25,7 +26,7 @@ _FAMILIES = {
 
 def _ranges_by_name() -> dict[str, str]:
     ranges: dict[str, list[str]] = {}
-    for name, group in groupby(_CODES, tabiya.opening_of):
+    for name, group in groupby(_CODES, opening_of):
         codes = list(group)
         ranges.setdefault(str(name), []).append("-".join(dict.fromkeys([codes[0], codes[-1]])))
     return dict(sorted(({name: ",".join(spans) for name, spans in ranges.items()} | _FAMILIES).items()))
@@ -54,4 +55,4 @@ def opening_called(text: str) -> tuple[str | None, str]:
     hint = (
         f"Did you mean {near[0]}?" if near else "Pick one from the list, or give ECO codes such as C00-C19."
     )
-    raise tabiya.InputError(f"no opening is named '{text[:40]}'. {hint}")
+    raise InputError(f"no opening is named '{text[:40]}'. {hint}")

@@ -7,7 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
-import tabiya
+from tabiya.ccas.concepts import Concepts
+from tabiya.ccas.mining.miner import mine
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.relevance import RelevanceList, RelevanceLists
+from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games
+from tabiya.datasets.positions import Positions
+from tabiya.errors import EmptySelectionError, InputError
+from tabiya.jobs import open_runner
+from tabiya.questions.learning import learn
+from tabiya.questions.models import Model
+from tabiya.questions.quiz import Quiz
+from tabiya.questions.worth.trials import ListTrials
+from tabiya.rules.named import Rules
 from tabiya.workbench.caching import shared_cache
 from tabiya.workbench.openings import opening_called
 from tabiya.workbench.sources import Source
@@ -20,7 +34,7 @@ SCORED_POSITIONS = 4_000  # scoring more would keep the expert waiting
 PLAYED_POSITIONS = 12_000
 HELD_OUT = 0.2
 
-Lists = tuple[tabiya.RelevanceList, ...]  # hashable, for the caches
+Lists = tuple[RelevanceList, ...]  # hashable, for the caches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +50,10 @@ class Choice:
     move: str = ""
     structure: str = ""  # a pattern, a structure of the atlas, or the id of one of the library's concepts
 
-    def games(self, source: Source, limit: int | None = None) -> tabiya.Games:
+    def games(self, source: Source, limit: int | None = None) -> Games:
         """Whole games, whatever their structure. Raises ``InputError`` for a field that cannot be read."""
         if self.rating and not (self.rating.isdecimal() and len(self.rating) < 5):
-            raise tabiya.InputError("the rating must be a whole number, such as 2500.")
+            raise InputError("the rating must be a whole number, such as 2500.")
         return source.held().select(
             eco=opening_called(self.opening)[1] if self.opening else None,
             player=self.player or None,
@@ -64,9 +78,7 @@ class Choice:
         return words + filter_words({name: value for name, value in years_and_rating.items() if value})
 
 
-def narrowed(
-    games: tabiya.Games, concepts: Sequence[tabiya.Concept], when: str, identity: str
-) -> tabiya.Games:
+def narrowed(games: Games, concepts: Sequence[Concept], when: str, identity: str) -> Games:
     """``Games.where``, also for games that have a ``where`` already. Each concept is taken as it is given."""
     earlier = games.condition
     condition = earlier or games.where(*concepts, identity=identity).condition
@@ -82,21 +94,19 @@ class Selection:
     ``plies`` are those of the command line, which hold until the page chooses a move.
     """
 
-    def __init__(self, source: Source, choice: Choice, plies: tabiya.Plies, identity: str) -> None:
+    def __init__(self, source: Source, choice: Choice, plies: Plies, identity: str) -> None:
         self.source, self.choice, self.identity = source, choice, identity
         self.games = choice.games(source)
         self.plies = (
-            tabiya.Plies(move=choice.move, turn=plies.turn)
-            if choice.move
-            else self.games.default_plies(plies)
+            Plies(move=choice.move, turn=plies.turn) if choice.move else self.games.default_plies(plies)
         )
-        self.structure: tabiya.Concept | None = None
+        self.structure: Concept | None = None
         if choice.structure.startswith(STANDING):
             self.structure = structure_of(choice.structure)
         elif choice.structure.startswith("["):
-            self.structure = tabiya.Pattern.parse(choice.structure)
+            self.structure = Pattern.parse(choice.structure)
         elif choice.structure:
-            self.structure = tabiya.Rules.read()[choice.structure]
+            self.structure = Rules.read()[choice.structure]
         if self.structure:
             self.games = narrowed(self.games, [self.structure], "holds", identity)
         self.positions, self.share_read = self._read()
@@ -105,21 +115,19 @@ class Selection:
         self.mined = shared_cache(4, self._mine)
         self.model = shared_cache(2, self._learn)
         self.showing = shared_cache(8, self._showing)
-        self.trials = shared_cache(
-            1, lambda: tabiya.ListTrials(self._some(SCORED_POSITIONS), holdout=HELD_OUT)
-        )
-        self.offers = shared_cache(4, lambda lists: self.trials().offers(tabiya.RelevanceLists(lists)))
+        self.trials = shared_cache(1, lambda: ListTrials(self._some(SCORED_POSITIONS), holdout=HELD_OUT))
+        self.offers = shared_cache(4, lambda lists: self.trials().offers(RelevanceLists(lists)))
 
-    def _read(self) -> tuple[tabiya.Positions, float]:
+    def _read(self) -> tuple[Positions, float]:
         games, parts, share = replace(self.games), [], 1.0
-        with tabiya.open_runner(workers=1) as runner:
-            for part in games.map_positions(tabiya.Positions.trimmed, self.plies, self.identity, runner):
+        with open_runner(workers=1) as runner:
+            for part in games.map_positions(Positions.trimmed, self.plies, self.identity, runner):
                 parts.append(part)
                 if sum(map(len, parts)) > MAX_POSITIONS:
                     share = games.report.read / len(self.source.held())
                     break
         origin = games.origin | {"positions": self.plies.to_json()}
-        return replace(tabiya.Positions.concat(parts), origin=origin), share
+        return replace(Positions.concat(parts), origin=origin), share
 
     @property
     def moment(self) -> str:
@@ -131,54 +139,52 @@ class Selection:
         """The colour that the chosen player has in every position, if there is one."""
         return self.games.player_side or (None if self.choice.player else self.source.player_side)
 
-    def lacks_moves_for(self, concepts: Sequence[tabiya.Concept]) -> bool:
+    def lacks_moves_for(self, concepts: Sequence[Concept]) -> bool:
         """Whether these need moves, and the chosen positions are bare. Their table may still have moves."""
-        needs_moves = any(tabiya.with_defaults(concept).needs_moves() for concept in concepts)
+        needs_moves = any(with_defaults(concept).needs_moves() for concept in concepts)
         return needs_moves and bool(self.positions.games.is_diagram.all())
 
     @property
     def structure_words(self) -> str:
         return label_words(self.structure.name) if self.structure else ""
 
-    def _some(self, count: int) -> tabiya.Positions:
+    def _some(self, count: int) -> Positions:
         """Whole games, picked by their hash, with about so many positions between them."""
         keys = self.positions.split_keys(len(self.positions))
         return self.positions[keys <= np.quantile(keys, min(count / len(self.positions), 1))].trimmed()
 
-    def _mine(self, lists: Lists, support: str) -> tabiya.Concepts:
-        return tabiya.mine(self.positions, tabiya.RelevanceLists(lists), min_support=support)
+    def _mine(self, lists: Lists, support: str) -> Concepts:
+        return mine(self.positions, RelevanceLists(lists), min_support=support)
 
     @cached_property
-    def _played(self) -> tuple[tabiya.Positions, float]:
+    def _played(self) -> tuple[Positions, float]:
         """The positions of the guessing games, and the share of them that the model does not see."""
         positions = self._some(PLAYED_POSITIONS)
         return positions, HELD_OUT if positions.game_count > 20 else 0.0
 
-    def _learn(self, lists: Lists) -> tabiya.Model:
+    def _learn(self, lists: Lists) -> Model:
         positions, holdout = self._played
-        return tabiya.learn(positions, "chunks", lists=tabiya.RelevanceLists(lists), holdout=holdout)
+        return learn(positions, "chunks", lists=RelevanceLists(lists), holdout=holdout)
 
-    def quiz(self, lists: Lists, seed: int) -> tuple[tabiya.Quiz, tabiya.Model | None]:
+    def quiz(self, lists: Lists, seed: int) -> tuple[Quiz, Model | None]:
         """A hidden position, and a model that has not seen its game; None if there is no other game."""
         positions, holdout = self._played
         if unlearned := positions.split(holdout)[1]:
-            return tabiya.Quiz.draw(unlearned, seed=seed), self.model(lists)
+            return Quiz.draw(unlearned, seed=seed), self.model(lists)
         hidden = positions[positions.game == np.random.default_rng(seed).choice(positions.game)]
         try:
-            model = tabiya.learn(positions, "chunks", lists=tabiya.RelevanceLists(lists), exclude=hidden)
-        except tabiya.EmptySelectionError:
+            model = learn(positions, "chunks", lists=RelevanceLists(lists), exclude=hidden)
+        except EmptySelectionError:
             model = None
-        return tabiya.Quiz.draw(hidden, seed=seed), model
+        return Quiz.draw(hidden, seed=seed), model
 
-    def _showing(
-        self, concepts: tuple[tabiya.Concept, ...], anywhere: bool
-    ) -> tuple[tabiya.Positions, np.ndarray]:
+    def _showing(self, concepts: tuple[Concept, ...], anywhere: bool) -> tuple[Positions, np.ndarray]:
         """Positions, and the row of each game's first in which all the concepts hold; strongest first."""
         if self.lacks_moves_for(concepts) or (anywhere and concepts):
             games = narrowed(self.games, concepts, "first", self.identity)
             try:
                 positions = games.positions(identity=self.identity)
-            except tabiya.EmptySelectionError:
+            except EmptySelectionError:
                 if self.lacks_moves_for(concepts) and not games.report.with_moves:
                     raise
                 positions = self.positions[:0]

@@ -15,7 +15,9 @@ from typing import Any
 import flask
 from werkzeug.serving import ThreadedWSGIServer
 
-import tabiya
+from tabiya.errors import InputError, TabiyaError
+from tabiya.progress import Reporter, reporting
+from tabiya.views.pages import page_text
 from tabiya.workbench.access import HOST, restrict
 from tabiya.workbench.documents import ConflictError
 from tabiya.workbench.routes import ROUTES
@@ -55,7 +57,7 @@ def _arguments(function: Callable[..., object], given: Any) -> dict[str, Any]:
     return {name: _read(value, signature.parameters[name].annotation) for name, value in bound.items()}
 
 
-class _Notes(tabiya.Reporter):
+class _Notes(Reporter):
     """Keeps the library's notices out of the terminal."""
 
     def __init__(self) -> None:
@@ -92,7 +94,7 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
     @app.get("/")
     def page() -> str:
         flask.g.nonce = secrets.token_urlsafe(16)
-        return tabiya.page_text(Path(__file__).with_name("workbench.html"), nonce=flask.g.nonce)
+        return page_text(Path(__file__).with_name("workbench.html"), nonce=flask.g.nonce)
 
     @app.post("/api/upload")
     def upload() -> Reply:
@@ -101,7 +103,7 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
         if request.mimetype != "application/octet-stream":
             flask.abort(415)
         request.max_content_length = MAX_UPLOAD_BYTES
-        with tabiya.reporting(notes):
+        with reporting(notes):
             key = workbench.sources.add_upload(request.args.get("name", "games.pgn")[-100:], request.stream)
         told = [
             re.sub(r"^.*?games-.*?:(\d+):", r"Line \1:", message) for message in notes.messages[-MAX_NOTES:]
@@ -122,7 +124,7 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
         }
         route = partial(ROUTES[name], Page(workbench, **said))
         try:
-            with tabiya.reporting(_Notes()):
+            with reporting(_Notes()):
                 return route(**_arguments(route, given))
         except IndexError:  # a game or a list that is not there
             flask.abort(404)
@@ -131,8 +133,8 @@ def make_app(workbench: WorkbenchState) -> flask.Flask:
     def ask_first(error: ConflictError) -> tuple[Reply, int]:
         return {"error": str(error), **error.details}, 409
 
-    @app.errorhandler(tabiya.TabiyaError)
-    def refuse(error: tabiya.TabiyaError) -> tuple[Reply, int]:
+    @app.errorhandler(TabiyaError)
+    def refuse(error: TabiyaError) -> tuple[Reply, int]:
         return {"error": message_words(str(error)), "kind": type(error).__name__}, 422
 
     return app
@@ -155,6 +157,6 @@ def open_server(workbench: WorkbenchState, port: int = 0) -> WorkbenchServer:
         with socket.create_server((HOST, port)) as bound:
             return WorkbenchServer(make_app(workbench), bound)
     except OSError as error:
-        raise tabiya.InputError(
+        raise InputError(
             f"port {port} cannot be used ({error.strerror}). Choose another with `port`."
         ) from error

@@ -11,7 +11,9 @@ from typing import IO
 
 from werkzeug.utils import secure_filename
 
-import tabiya
+from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.holding import HeldGames
+from tabiya.errors import InputError, LimitError
 from tabiya.workbench.caching import shared_cache
 from tabiya.workbench.words import filter_words
 
@@ -25,7 +27,7 @@ HELD_FILES = 3  # of those that it was started with, besides the whole
 class Source:
     name: str
     filters: tuple[str, ...]  # in words: those of the command line
-    held: Callable[[], tabiya.HeldGames]
+    held: Callable[[], HeldGames]
     has_scores: bool = True  # not if the games were chosen by their result
     player_side: str | None = None  # of the command line's player
 
@@ -33,10 +35,10 @@ class Source:
 class Sources:
     """By key. That of the games as the command line chose them is empty."""
 
-    def __init__(self, games: tabiya.Games) -> None:
+    def __init__(self, games: Games) -> None:
         names, filters = games.origin["input"], games.origin["filters"]
         name = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-        started = tabiya.HeldGames(games)
+        started = HeldGames(games)
         self._started = {
             "": Source(
                 name,
@@ -49,7 +51,7 @@ class Sources:
         self._uploads: dict[str, Source] = {}
         if len(names) > 1 or filter_words(filters):
             whole = replace(games, filter=type(games.filter)(), limit=None, condition=None)
-            hold = shared_cache(HELD_FILES, lambda path: tabiya.HeldGames(replace(whole, sources=(path,))))
+            hold = shared_cache(HELD_FILES, lambda path: HeldGames(replace(whole, sources=(path,))))
             for number, (path, name) in enumerate(zip(games.sources, names, strict=True), 1):
                 if Path(path).is_file() or Path(path).is_dir():  # a pipe can be read only once
                     self._started[f"{number}-{name}"] = Source(name, (), partial(hold, path))
@@ -59,9 +61,7 @@ class Sources:
 
     def __getitem__(self, key: str) -> Source:
         if (source := self.all().get(key)) is None:
-            raise tabiya.InputError(
-                "those games are no longer here. Choose others, or drop the file in again."
-            )
+            raise InputError("those games are no longer here. Choose others, or drop the file in again.")
         return source
 
     def add_upload(self, name: str, stream: IO[bytes]) -> str:
@@ -71,11 +71,11 @@ class Sources:
             with path.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
             try:
-                held = tabiya.HeldGames(games := tabiya.read_games(path, limit=MAX_UPLOAD_GAMES + 1))
-            except tabiya.InputError as error:
-                raise tabiya.InputError(error.cause, path=name, line=error.line) from error
+                held = HeldGames(games := read_games(path, limit=MAX_UPLOAD_GAMES + 1))
+            except InputError as error:
+                raise InputError(error.cause, path=name, line=error.line) from error
         if max(len(held), games.report.games) > MAX_UPLOAD_GAMES:
-            raise tabiya.LimitError(
+            raise LimitError(
                 f"has over {MAX_UPLOAD_GAMES:,} games. Give it to 'tabiya workbench' instead.", path=name
             )
         key = f"dropped-{secrets.token_hex(4)}"

@@ -7,7 +7,14 @@ from dataclasses import dataclass, field, replace
 
 import chess
 
-import tabiya
+from tabiya.ccas.mining.miner import mine
+from tabiya.ccas.relevance import RelevanceLists
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games
+from tabiya.errors import InputError
+from tabiya.structures.building import atlas
+from tabiya.structures.results import Atlas
+from tabiya.views.boards import Diagram
 from tabiya.workbench.caching import shared_cache
 from tabiya.workbench.documents import Document
 from tabiya.workbench.drafts import Draft, Names
@@ -30,18 +37,16 @@ class WorkbenchState:
 
     def __init__(
         self,
-        games: tabiya.Games,
+        games: Games,
         lists: Document,
         rules: Document | None = None,
         *,
-        plies: tabiya.Plies | None = None,
+        plies: Plies | None = None,
         identity: str = "diagram",
-        atlas: tabiya.Atlas | None = None,
+        atlas: Atlas | None = None,
     ) -> None:
         if rules and rules.store.owner == lists.store.owner:
-            raise tabiya.InputError(
-                "is the list file too. Leave out `rules` to keep names there.", path=rules.path
-            )
+            raise InputError("is the list file too. Leave out `rules` to keep names there.", path=rules.path)
         self.lists, self.rules, self.given_atlas = lists, rules, atlas
         self.run = secrets.token_hex(8)
         self.sources = Sources(games)
@@ -49,13 +54,13 @@ class WorkbenchState:
         self.names = shared_cache(4, Names)
         self.selection = shared_cache(
             4,
-            lambda choice: Selection(self.sources[choice.source], choice, plies or tabiya.Plies(), identity),
+            lambda choice: Selection(self.sources[choice.source], choice, plies or Plies(), identity),
         )
         self.atlas = shared_cache(4, self._atlas)
         # Load the compiled kernels now, so that the first click does not wait for them.
         few = self.selection(Choice()).sample[:100]
-        warming = tabiya.RelevanceLists([("bK", ["bgp"]), ("wN", ["wN.on", "wN.attacks", "wN.outpost"])])
-        tabiya.mine(few, warming).ranking(sample=few)
+        warming = RelevanceLists([("bK", ["bgp"]), ("wN", ["wN.on", "wN.attacks", "wN.outpost"])])
+        mine(few, warming).ranking(sample=few)
 
     @property
     def files_id(self) -> str:
@@ -65,9 +70,9 @@ class WorkbenchState:
             :16
         ]
 
-    def _atlas(self, choice: Choice) -> tabiya.Atlas:
+    def _atlas(self, choice: Choice) -> Atlas:
         games = choice.games(self.sources[choice.source], limit=ATLAS_GAMES)
-        return tabiya.atlas(games, structures=ATLAS_STRUCTURES)
+        return atlas(games, structures=ATLAS_STRUCTURES)
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ class Page:
         return self.workbench.selection(self.choice)
 
     @property
-    def atlas(self) -> tabiya.Atlas:
+    def atlas(self) -> Atlas:
         """That of the chosen games, at every move and with every structure."""
         return self.workbench.given_atlas or self.workbench.atlas(replace(self.choice, move="", structure=""))
 
@@ -107,7 +112,7 @@ class Page:
         ]
         return self.workbench.names(tuple(entry for entry in texts if entry[1].strip()))
 
-    def svg(self, diagram: tabiya.Diagram, title: str = "") -> str:
+    def svg(self, diagram: Diagram, title: str = "") -> str:
         return captioned(diagram).svg(title=title, standalone=False, flipped=self.flipped)
 
 

@@ -13,7 +13,9 @@ from typing import Any
 
 import platformdirs
 
-import tabiya
+from tabiya.errors import InputError
+from tabiya.files import updating, write_text
+from tabiya.questions.models import Model, load_model
 from tabiya.stored import envelope, read_json
 
 KIND, VERSION = "workbench", 1
@@ -44,7 +46,7 @@ class Store:
         path = self.folder / f"{name}.json"
         if not path.exists():
             return []
-        with suppress(tabiya.InputError):
+        with suppress(InputError):
             return read_entry(path)["versions"]
         with self._updating(path):
             return self._read(path)["versions"]
@@ -67,7 +69,7 @@ class Store:
                 "versions": versions[-most:] if most else versions,
                 "replaced": replaced[-REMEMBERED_IDS:],
             }
-            tabiya.write_text(path, json.dumps(data))
+            write_text(path, json.dumps(data))
 
     def keep_copy(self, path: Path) -> Path:
         """Copy a file, byte for byte, and say where to."""
@@ -75,43 +77,43 @@ class Store:
             shutil.copyfile(path, copy)
         return copy
 
-    def keep_model(self, model: tabiya.Model, *, in_use: Collection[str]) -> str:
+    def keep_model(self, model: Model, *, in_use: Collection[str]) -> str:
         """Write a game's model, and give its id. Older ones that are not ``in_use`` are deleted."""
         id_ = secrets.token_hex(8)
         with self._updating(path := self.folder / f"{id_}.model"):
             model.save(path)
-        with tabiya.updating(self.folder / "models"):
+        with updating(self.folder / "models"):
             by_age = sorted(self.folder.glob("[!.]*.model"), key=lambda other: other.stat().st_mtime)
             for other in by_age[:-SPARE_MODELS]:
                 if other.stem not in in_use:
                     other.unlink()
         return id_
 
-    def model(self, id_: str) -> tabiya.Model:
+    def model(self, id_: str) -> Model:
         """Raises ``InputError`` if it is not there, or is damaged."""
         if not re.fullmatch("[0-9a-f]{16}", id_):
-            raise tabiya.InputError("that is not the id of a model.")
-        return tabiya.load_model(self.folder / f"{id_}.model")
+            raise InputError("that is not the id of a model.")
+        return load_model(self.folder / f"{id_}.model")
 
     @contextmanager
     def _updating(self, path: Path) -> Iterator[None]:
         try:
             self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.folder.mkdir(mode=0o700, exist_ok=True)
-            with tabiya.updating(path):
+            with updating(path):
                 yield
                 if path.exists():
                     path.chmod(0o600)
         except OSError as error:
             cause = f"cannot be written ({error.strerror}). Set TABIYA_STATE to another folder."
-            raise tabiya.InputError(cause, path=self.folder) from error
+            raise InputError(cause, path=self.folder) from error
 
     def _read(self, path: Path) -> dict[str, Any]:
         """A file that cannot be read is set aside, so that neither it nor later work is lost."""
         if path.exists():
             try:
                 return read_entry(path)
-            except tabiya.InputError as error:
+            except InputError as error:
                 aside = path.rename(path.with_suffix(f".{secrets.token_hex(4)}.unread"))
                 self.notices.append(
                     f"Earlier work could not be read, and is set aside: {aside} {error.cause}"
@@ -129,5 +131,5 @@ def read_entry(path: Path) -> dict[str, Any]:
         and isinstance(replaced, list)
         and all(isinstance(id_, str) for id_ in replaced)
     ):
-        raise tabiya.InputError("is damaged.", path=path)
+        raise InputError("is damaged.", path=path)
     return data

@@ -5,22 +5,26 @@ from typing import Any
 
 import numpy as np
 
-import tabiya
+from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
+from tabiya.datasets.positions import Positions
+from tabiya.structures.structures import Structure
+from tabiya.views.boards import Diagram
 
 STANDING = "standing:"  # before a pattern
 WHITES_PART = "the side with White's part"  # whom a structure of both colours is scored for
 
 
-def structure_of(text: str, either: bool = False) -> tabiya.Concept:
+def structure_of(text: str, either: bool = False) -> Concept:
     """The structure that ``STANDING`` and a pattern stand for; with ``either``, in both colours."""
-    pattern = tabiya.Pattern.parse(text.removeprefix(STANDING))
-    structure = tabiya.Structure.from_json({"pattern": str(pattern), "name": pattern.name})
+    pattern = Pattern.parse(text.removeprefix(STANDING))
+    structure = Structure.from_json({"pattern": str(pattern), "name": pattern.name})
     return _InBothColours(structure) if either else structure
 
 
 @dataclass(frozen=True)
-class _InBothColours(tabiya.BaseConcept):
-    structure: tabiya.BaseConcept
+class _InBothColours(BaseConcept):
+    structure: BaseConcept
 
     @property
     def id(self) -> str:
@@ -30,13 +34,13 @@ class _InBothColours(tabiya.BaseConcept):
     def name(self) -> str:
         return self.structure.name
 
-    def by_side(self) -> tuple[tabiya.Concept, tabiya.Concept]:
+    def by_side(self) -> tuple[Concept, Concept]:
         return self.structure, self.structure.mirrored()
 
-    def evaluate(self, positions: tabiya.Positions) -> np.ndarray:
+    def evaluate(self, positions: Positions) -> np.ndarray:
         return np.logical_or(*(form.evaluate(positions) for form in self.by_side()))
 
-    def mirrored(self) -> tabiya.Concept:
+    def mirrored(self) -> Concept:
         return self
 
     def to_json(self) -> dict[str, Any]:
@@ -45,6 +49,6 @@ class _InBothColours(tabiya.BaseConcept):
     def describe(self) -> str:
         return f"{self.structure.describe()} Or the same with the colours reversed."
 
-    def illustrate(self, example: tabiya.Positions) -> tabiya.Diagram:
+    def illustrate(self, example: Positions) -> Diagram:
         form = self.structure if self.structure.evaluate(example)[0] else self.structure.mirrored()
-        return tabiya.with_defaults(form).diagram()
+        return with_defaults(form).diagram()

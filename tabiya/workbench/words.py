@@ -7,7 +7,12 @@ from typing import Any
 
 import chess
 
-import tabiya
+from tabiya.ccas.phrases import attribute_name
+from tabiya.datasets.attributes import placed
+from tabiya.datasets.filters import Plies
+from tabiya.errors import InputError
+from tabiya.loading.graphs import spelled_out
+from tabiya.views.boards import Diagram
 
 RELATION_WORDS = {
     "on": "where it stands",
@@ -82,9 +87,9 @@ def member_words(name: str) -> str:
     """A list's key or attribute, such as "a white knight: what it attacks". Raises ``InputError``."""
     subject, _, relation = name.partition(".")
     if subject in ("wX", "bX") or (subject in chess.SQUARE_NAMES and not relation):
-        return tabiya.attribute_name(subject)
+        return attribute_name(subject)
     some_relation = relation or ("material" if subject in ("white", "black") else "on")
-    noun, _, plain = tabiya.attribute_name(f"{subject}.{some_relation}").partition(": ")
+    noun, _, plain = attribute_name(f"{subject}.{some_relation}").partition(": ")
     return f"{noun}: {RELATION_WORDS.get(relation, plain)}" if relation else noun
 
 
@@ -92,10 +97,10 @@ def label_words(label: str) -> str:
     """A concept's name without codes: "c4=wN" becomes "white knight on c4"."""
 
     def on_square(found: re.Match[str]) -> str:
-        (piece,) = tabiya.placed(found[1], found[2]).values()
+        (piece,) = placed(found[1], found[2]).values()
         return f"{chess.COLOR_NAMES[piece.color]} {chess.piece_name(piece.piece_type)} on {found[1]}"
 
-    return tabiya.spelled_out(re.sub(r"\b([a-h][1-8])=([wb][PNBRQK])\b", on_square, label))
+    return spelled_out(re.sub(r"\b([a-h][1-8])=([wb][PNBRQK])\b", on_square, label))
 
 
 def message_words(message: str) -> str:
@@ -108,7 +113,7 @@ def message_words(message: str) -> str:
     def explained(found: re.Match[str]) -> str:
         try:
             return f"{found[0]} ({member_words(found[1])})"
-        except tabiya.InputError:
+        except InputError:
             return found[0]
 
     message = re.sub(
@@ -126,7 +131,7 @@ def filter_words(filters: Mapping[str, Any]) -> list[str]:
     return words + ([_WHEN[filters["when"]]] if "when" in filters else [])
 
 
-def moment_words(plies: tabiya.Plies) -> str:
+def moment_words(plies: Plies) -> str:
     """Which positions of a game, such as "after Black's move 21"."""
     if plies.is_open or plies.move == "1-":
         return "at any move"
@@ -148,7 +153,7 @@ def game_title(tags: Mapping[str, str]) -> str:
     return ", ".join([players, *(part for part in details if part and part != "?")])
 
 
-def captioned(diagram: tabiya.Diagram) -> tabiya.Diagram:
+def captioned(diagram: Diagram) -> Diagram:
     """The diagram, with words in place of codes such as "kN" under the pieces that are gone."""
 
     def caption(piece: chess.Piece, code: str) -> str:

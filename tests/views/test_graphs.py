@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tabiya
+from tabiya.views.graphs import gexf_text
 
 GEXF, VIZ = "{http://www.gexf.net/1.2draft}", "{http://www.gexf.net/1.2draft/viz}"
 
@@ -70,7 +71,7 @@ def test_given_positions_are_kept(tmp_path):
 
 
 def test_gexf_has_the_structure_that_its_schema_allows():
-    meta, graph = ET.fromstring(tabiya.gexf_text(awkward()))
+    meta, graph = ET.fromstring(gexf_text(awkward()))
     assert meta.findtext(f"{GEXF}description") == "Mine <&>"
     assert graph.attrib == {"defaultedgetype": "undirected", "mode": "static"}
     assert [child.tag for child in graph] == [

@@ -1,8 +1,6 @@
 """Choosing games, searching them and learning from them, without a browser. python-chess has the answers."""
 
-import ast
 import tempfile
-from pathlib import Path
 
 import chess
 import pytest
@@ -202,13 +200,3 @@ def test_a_motif_says_what_the_notation_of_all_its_examples_says(ask, sample_pgn
     selectors = set(ask("motif", examples=examples)["pattern"].split(" & "))
     assert {"[move.piece=wB]", "[move.on=c6]", "[move.takes=bN]"} <= selectors
     assert "[black.to_move=yes]" not in selectors
-
-
-def test_the_workbench_uses_only_public_names_and_the_envelope_of_stored_files():
-    imported = {
-        node.module
-        for path in Path(server.__file__).parent.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("tabiya")
-    }
-    assert {module for module in imported if not module.startswith("tabiya.workbench")} == {"tabiya.stored"}

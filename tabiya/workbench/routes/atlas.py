@@ -2,7 +2,8 @@
 
 import chess
 
-import tabiya
+from tabiya.concepts.evidence import Results
+from tabiya.structures.structures import Structure, StructurePlan
 from tabiya.workbench.routes.games import moves_json, plan_marks
 from tabiya.workbench.state import ATLAS_GAMES, Page, Reply
 from tabiya.workbench.structures import STANDING, WHITES_PART
@@ -47,7 +48,7 @@ def chapter(page: Page, number: int) -> Reply:
         "games": structure.games,
         "reversed_games": structure.reversed_games,
         "player_side": structure.player_side,
-        "score": None if book.chosen_by_result else tabiya.Results(wins, draws, losses).score,
+        "score": None if book.chosen_by_result else Results(wins, draws, losses).score,
         "score_for": WHITES_PART if structure.reversed_games and not structure.player_side else "White",
         "first_move": structure.first_move,
         "duration": structure.duration,
@@ -102,5 +103,5 @@ def model_game(page: Page, number: int, row: int) -> Reply:
     return moves_json(board, moves) | {"at": game.key_ply - start, "marks": marks, "reversed": game.reversed}
 
 
-def _first_plans(structure: tabiya.Structure, count: int) -> list[tabiya.StructurePlan]:
+def _first_plans(structure: Structure, count: int) -> list[StructurePlan]:
     return [plan for side in ("white", "black") for plan in structure.plans.of(side)[:count]]

@@ -7,7 +7,13 @@ from dataclasses import asdict, dataclass
 import chess
 import numpy as np
 
-import tabiya
+from tabiya.ccas.mining.miner import nilpatterns
+from tabiya.ccas.phrases import attribute_name
+from tabiya.concepts.evidence import Results
+from tabiya.datasets.attributes import ATTRIBUTES, placed
+from tabiya.errors import MissingDependencyError
+from tabiya.rules.named import Rules
+from tabiya.structures.naming import formations
 from tabiya.workbench.openings import OPENINGS
 from tabiya.workbench.sources import MAX_UPLOAD_BYTES
 from tabiya.workbench.state import Page, Reply, pieces_json
@@ -42,9 +48,9 @@ def selection(page: Page) -> Reply:
     """What the percentages describe, and where the pieces stand in it."""
     chosen = page.selection
     positions = chosen.positions
-    census = tabiya.nilpatterns(positions, min_support=0)
-    maps = [_heat_map(name, census[name], len(positions)) for name in tabiya.ATTRIBUTES]
-    squares, results = _typical_squares(maps), tabiya.Results.of(positions, np.ones(len(positions), bool))
+    census = nilpatterns(positions, min_support=0)
+    maps = [_heat_map(name, census[name], len(positions)) for name in ATTRIBUTES]
+    squares, results = _typical_squares(maps), Results.of(positions, np.ones(len(positions), bool))
     sources = page.workbench.sources.all().items()
     return {
         "source": chosen.source.name,
@@ -67,8 +73,8 @@ def selection(page: Page) -> Reply:
 def structures(page: Page) -> Reply:
     """The library's pawn structures, each as its id and name; none without SWI-Prolog."""
     try:
-        concepts = tabiya.formations(tabiya.Rules.read())
-    except tabiya.MissingDependencyError:
+        concepts = formations(Rules.read())
+    except MissingDependencyError:
         concepts = []
     concepts.sort(key=lambda concept: concept.name.casefold())
     return {"structures": [[concept.id, concept.name] for concept in concepts]}
@@ -88,11 +94,11 @@ class _HeatMap:
 def _heat_map(name: str, values: Iterable[tuple[str, int]], total: int) -> _HeatMap:
     heat: defaultdict[str, float] = defaultdict(float)
     for value, count in values:
-        for square in list(pieces_json(tabiya.placed(name, value))) or ["gone"]:
+        for square in list(pieces_json(placed(name, value))) or ["gone"]:
             heat[square] += count / total
     letter = name[-1].upper() if name[0] == "w" else name[-1].lower()
     gone = heat.pop("gone", 0)
-    return _HeatMap(name=name, title=tabiya.attribute_name(name), piece=letter, gone=gone, heat=dict(heat))
+    return _HeatMap(name=name, title=attribute_name(name), piece=letter, gone=gone, heat=dict(heat))
 
 
 def _typical_squares(maps: list[_HeatMap]) -> dict[str, str]:
@@ -102,7 +108,7 @@ def _typical_squares(maps: list[_HeatMap]) -> dict[str, str]:
     for _, name, square in sorted(shares, reverse=True):
         if name not in squares and square not in squares.values():
             squares[name] = square
-    for name in tabiya.ATTRIBUTES:
+    for name in ATTRIBUTES:
         if name not in squares:
             squares[name] = _nearest_home(name, set(chess.SQUARE_NAMES) - set(squares.values()))
     return squares

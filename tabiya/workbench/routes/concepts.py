@@ -6,7 +6,15 @@ from contextlib import suppress
 import networkx as nx
 import numpy as np
 
-import tabiya
+from tabiya.ccas.concepts import Concepts
+from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.evidence import Results
+from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError, MissingDependencyError
+from tabiya.loading.graphs import concept_overview
+from tabiya.views.boards import Diagram
+from tabiya.views.graph_page import graph_view_json
+from tabiya.views.graphs import gexf_text
 from tabiya.workbench.state import Page, Reply
 from tabiya.workbench.words import captioned, label_words
 
@@ -34,13 +42,13 @@ def concepts(page: Page, text: str, support: str, only: int = -1, count: int = C
 
 
 def card(page: Page, pattern: str) -> Reply:
-    parsed = tabiya.Pattern.parse(pattern)
+    parsed = Pattern.parse(pattern)
     return _card(page, parsed, parsed.evaluate(page.selection.positions))
 
 
-def figures(positions: tabiya.Positions, matches: np.ndarray) -> Reply:
+def figures(positions: Positions, matches: np.ndarray) -> Reply:
     """What a card says of any concept."""
-    results = tabiya.Results.of(positions, matches)
+    results = Results.of(positions, matches)
     return {
         "support": float(matches.mean()),
         "games": results.total,
@@ -49,13 +57,13 @@ def figures(positions: tabiya.Positions, matches: np.ndarray) -> Reply:
     }
 
 
-def strongest(positions: tabiya.Positions, matches: np.ndarray) -> tabiya.Positions:
+def strongest(positions: Positions, matches: np.ndarray) -> Positions:
     """The matching position of the game with the highest ratings; nothing if none matches."""
     rows = np.flatnonzero(matches)
     return positions[rows[positions.games.ratings[positions.row[rows]].argmax()] if len(rows) else rows]
 
 
-def _card(page: Page, pattern: tabiya.Pattern, matches: np.ndarray) -> Reply:
+def _card(page: Page, pattern: Pattern, matches: np.ndarray) -> Reply:
     positions = page.selection.positions
     is_on_example = pattern.has_relations and matches.any()
     diagram = pattern.illustrate(strongest(positions, matches)) if is_on_example else pattern.diagram()
@@ -68,12 +76,12 @@ def _card(page: Page, pattern: tabiya.Pattern, matches: np.ndarray) -> Reply:
     }
 
 
-def _most_telling(page: Page, text: str, support: str, most: int) -> tabiya.Concepts:
+def _most_telling(page: Page, text: str, support: str, most: int) -> Concepts:
     if not (lists := page.draft(text).lists):
-        raise tabiya.InputError("there is no list yet, and so no concept to draw.")
+        raise InputError("there is no list yet, and so no concept to draw.")
     mined = page.selection.mined(lists, support)
     mined = mined[np.sort(np.argsort(-mined.merits(), kind="stable")[:most])]
-    with suppress(tabiya.MissingDependencyError):
+    with suppress(MissingDependencyError):
         mined = page.names(text).named(mined)
     return mined
 
@@ -82,19 +90,19 @@ def overview(page: Page, text: str, support: str, count: int = 36) -> Reply:
     """One graph of distinct concepts, the expert's own first: for the page's ``GraphView``, and as GEXF."""
     mined, yours = _most_telling(page, text, support, GRAPH_NODES), []
     if not len(mined):
-        raise tabiya.InputError("no pattern is that frequent. Lower the support.")
-    with suppress(tabiya.MissingDependencyError):
+        raise InputError("no pattern is that frequent. Lower the support.")
+    with suppress(MissingDependencyError):
         yours = page.names(text).checked().own_concepts
-    drawn = tabiya.concept_overview(mined, yours=yours, count=min(max(count, 1), OVERVIEW_NODES))
+    drawn = concept_overview(mined, yours=yours, count=min(max(count, 1), OVERVIEW_NODES))
     for _, attributes in drawn.nodes(data=True):
         attributes["label"] = label_words(attributes["label"])
         if not page.selection.source.has_scores:
             attributes.pop("score", None)
-        diagram = tabiya.Diagram.from_json(attributes["viz"].get("diagram", {}))
+        diagram = Diagram.from_json(attributes["viz"].get("diagram", {}))
         attributes["viz"]["diagram"] = captioned(diagram).to_json()
     patterns = {concept.id: str(concept) for concept in mined.patterns if concept.id in drawn}
-    view = json.loads(tabiya.graph_view_json(drawn, flipped=page.flipped))
-    return {"view": view, "patterns": patterns, "gexf": tabiya.gexf_text(drawn)}
+    view = json.loads(graph_view_json(drawn, flipped=page.flipped))
+    return {"view": view, "patterns": patterns, "gexf": gexf_text(drawn)}
 
 
 def graph(page: Page, text: str, support: str) -> Reply:
@@ -109,4 +117,4 @@ def graph(page: Page, text: str, support: str) -> Reply:
 
 def gexf(page: Page, text: str, support: str) -> Reply:
     """For programs: the 2,000 most telling concepts."""
-    return {"gexf": tabiya.gexf_text(_most_telling(page, text, support, GEXF_NODES).graph())}
+    return {"gexf": gexf_text(_most_telling(page, text, support, GEXF_NODES).graph())}

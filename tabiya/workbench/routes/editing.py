@@ -3,7 +3,8 @@
 from contextlib import suppress
 from dataclasses import asdict
 
-import tabiya
+from tabiya.ccas.relevance import RelevanceList, list_text
+from tabiya.errors import InputError, MissingDependencyError
 from tabiya.workbench.documents import BUILT_IN_LISTS
 from tabiya.workbench.merge import merged
 from tabiya.workbench.state import Page, Reply
@@ -15,7 +16,7 @@ def check(page: Page, text: str) -> Reply:
     draft = page.draft(text)
     errors, doubts = list(draft.errors), list(draft.warnings)
     if draft.clauses or page.rule_file_text.strip():
-        with suppress(tabiya.MissingDependencyError):
+        with suppress(MissingDependencyError):
             remarks = page.names(text).remarks
             errors += remarks.errors
             doubts += [*remarks.warnings, *remarks.replaced.values()]
@@ -45,7 +46,7 @@ def check(page: Page, text: str) -> Reply:
 
 def edit(page: Page, text: str, index: int, members: list[str]) -> Reply:
     """The new text, and its ``check``. The first member is the key; with none, the list goes."""
-    edited = tabiya.RelevanceList(members[0], tuple(members[1:])) if members else None
+    edited = RelevanceList(members[0], tuple(members[1:])) if members else None
     text = page.draft(text).with_list(index, edited)
     return {"text": text} | check(page, text)
 
@@ -53,8 +54,8 @@ def edit(page: Page, text: str, index: int, members: list[str]) -> Reply:
 def built_in(page: Page, name: str) -> Reply:
     """The text of some of Tabiya's own lists."""
     if name not in BUILT_IN_LISTS:
-        raise tabiya.InputError(f"the built-in lists are {', '.join(BUILT_IN_LISTS)}.")
-    return {"text": tabiya.list_text(name)}
+        raise InputError(f"the built-in lists are {', '.join(BUILT_IN_LISTS)}.")
+    return {"text": list_text(name)}
 
 
 def merge(page: Page, base: str, theirs: str, mine: str) -> Reply:
@@ -66,5 +67,5 @@ def save(page: Page, text: str, stamp: str, file: str = "lists") -> Reply:
     """Write the ``"lists"`` or the ``"rules"``, unless the file has changed since it had this stamp."""
     document = {"lists": page.workbench.lists, "rules": page.workbench.rules}.get(file)
     if document is None:
-        raise tabiya.InputError("the workbench was started without such a file.")
+        raise InputError("the workbench was started without such a file.")
     return {"stamp": document.save(text, stamp)}

@@ -1,6 +1,6 @@
 """The work that is kept on disk as it is done, so that it outlasts the page and the server."""
 
-import tabiya
+from tabiya.errors import InputError
 from tabiya.workbench.state import Page, Reply
 from tabiya.workbench.store import Store
 
@@ -43,7 +43,7 @@ def kept(page: Page, everything: bool = False) -> Reply:
 def keep(page: Page, name: str, id: str, value: object, replaces: list[str]) -> Reply:
     """Keep a version of one entry. With a value of null, only drop those that it ``replaces``."""
     if name not in (entries := _entries(page)):
-        raise tabiya.InputError(f"the workbench keeps only {', '.join(entries)}.")
+        raise InputError(f"the workbench keeps only {', '.join(entries)}.")
     store, entry = entries[name]
     store.keep(entry, id, value, replaces=replaces, most=None if name in WORK else AID_VERSIONS)
     return {}

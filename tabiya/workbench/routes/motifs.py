@@ -10,7 +10,15 @@ import chess
 import chess.pgn
 import numpy as np
 
-import tabiya
+from tabiya.ccas.motifs.learning import learn_motif
+from tabiya.ccas.motifs.motif import Motif
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.selectors import Selector
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.positions import Positions
+from tabiya.errors import EmptySelectionError, InputError
+from tabiya.files import write_text
 from tabiya.workbench.state import Page, Reply
 
 PLIES = 3  # relations look no further back than a side's move before last
@@ -55,16 +63,16 @@ class Moment:
             for move in moves:
                 board.push_uci(move.uci())
         except ValueError as error:
-            raise tabiya.InputError("an example is no position with legal moves. Mark it again.") from error
+            raise InputError("an example is no position with legal moves. Mark it again.") from error
         if len(moves) != PLIES:
-            raise tabiya.InputError(f"an example needs the {PLIES} half-moves that led to it.")
+            raise InputError(f"an example needs the {PLIES} half-moves that led to it.")
         return chess.pgn.Game.from_board(board)
 
 
 def motif(page: Page, examples: list[Moment]) -> Reply:
     """What the examples share, and other moments of the chosen games do not."""
     if not FEWEST_EXAMPLES <= len(examples) <= MOST_EXAMPLES:
-        raise tabiya.InputError(f"a motif is learned from {FEWEST_EXAMPLES} to {MOST_EXAMPLES} examples.")
+        raise InputError(f"a motif is learned from {FEWEST_EXAMPLES} to {MOST_EXAMPLES} examples.")
     with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
         lesson = _Lesson(examples, page.selection.positions, Path(folder))
         if (forms := len(examples) // EXAMPLES_A_FORM) > 1:
@@ -90,7 +98,7 @@ def motif(page: Page, examples: list[Moment]) -> Reply:
 class _Lesson:
     """The examples, and a pool of other moments. Some of those may show the motif too."""
 
-    def __init__(self, examples: list[Moment], chosen: tabiya.Positions, folder: Path) -> None:
+    def __init__(self, examples: list[Moment], chosen: Positions, folder: Path) -> None:
         self._folder = folder
         self._games = self._as_games(examples, "examples.pgn")
         self.examples = self._games.positions(ply=PLIES)
@@ -100,16 +108,16 @@ class _Lesson:
         self._seed = int(np.abs(np.array(sizes) - wanted).argmin())
         self.learned, self.held_out = self.examples.split(HELD_OUT, seed=self._seed)
         rows = np.random.default_rng(0).permutation(len(chosen.games))[:POOL_GAMES]
-        every = tabiya.Positions.of(chosen.games.take(np.sort(rows)), tabiya.Plies())
+        every = Positions.of(chosen.games.take(np.sort(rows)), Plies())
         self.pool = every[every.steps >= PLIES]
         if not len(self.pool):
-            raise tabiya.InputError("the chosen positions have no moves to compare the examples with.")
+            raise InputError("the chosen positions have no moves to compare the examples with.")
 
-    def _as_games(self, moments: Iterable[Moment], name: str) -> tabiya.Games:
-        tabiya.write_text(self._folder / name, "".join(f"{moment.as_white()}\n\n" for moment in moments))
-        return tabiya.read_games(self._folder / name)
+    def _as_games(self, moments: Iterable[Moment], name: str) -> Games:
+        write_text(self._folder / name, "".join(f"{moment.as_white()}\n\n" for moment in moments))
+        return read_games(self._folder / name)
 
-    def learn(self, others: tabiya.Positions, *, forms: int = 1, length: int = 2) -> tabiya.Motif:
+    def learn(self, others: Positions, *, forms: int = 1, length: int = 2) -> Motif:
         """What tells the examples from some of these positions."""
         earlier = others[np.random.default_rng(0).permutation(len(others))[:OTHERS]].shifted(-PLIES)
         moments = (
@@ -117,7 +125,7 @@ class _Lesson:
             for row in range(len(earlier))
             if all(moves := earlier.later_moves(row)[:PLIES])  # no null move
         )
-        return tabiya.learn_motif(
+        return learn_motif(
             self._games,
             self._as_games(moments, "others.pgn"),
             name="the motif",
@@ -128,7 +136,7 @@ class _Lesson:
             seed=self._seed,
         ).motif
 
-    def narrowed(self, found: tabiya.Motif) -> tabiya.Motif | None:
+    def narrowed(self, found: Motif) -> Motif | None:
         """With one more condition, if so few other moments meet it that the examples cannot by chance.
 
         Random moments hold too few knight checks to show that a fork is more than one. So the examples are
@@ -136,27 +144,27 @@ class _Lesson:
         """
         try:
             offered = self.learn(self.pool[found.evaluate(self.pool)]).patterns[0].selectors
-        except tabiya.EmptySelectionError:
+        except EmptySelectionError:
             return None
         covered, chances = self.learned[found.evaluate(self.learned)], {}
         for selector in offered:
-            with suppress(tabiya.InputError):  # it contradicts the others
+            with suppress(InputError):  # it contradicts the others
                 longer = _with_form(found, [*found.patterns[0].selectors, selector])
                 if longer.evaluate(covered).all():
                     chances[longer] = self._chance(longer, found)
         best = min(chances, key=chances.__getitem__, default=None)
         return best if best and chances[best] < SIGNIFICANCE else None
 
-    def spelled_out(self, found: tabiya.Motif) -> tabiya.Motif:
+    def spelled_out(self, found: Motif) -> Motif:
         """With whatever the notation of every example says, so that eight of Bxh7+ give more than "on h7"."""
-        patterns = map(tabiya.Pattern.parse, NOTATION)
+        patterns = map(Pattern.parse, NOTATION)
         shared = [pattern.selectors[0] for pattern in patterns if pattern.evaluate(self.learned).all()]
         selectors = found.patterns[0].selectors
         if set(shared) <= set(selectors):
             return found
         return self.pruned(_with_form(found, dict.fromkeys([*shared, *selectors])), kept=shared)
 
-    def pruned(self, found: tabiya.Motif, kept: Container[tabiya.Selector] = ()) -> tabiya.Motif:
+    def pruned(self, found: Motif, kept: Container[Selector] = ()) -> Motif:
         """Without the conditions that only stood in for one that has been added since."""
         for selector in found.patterns[0].selectors:
             if selector in kept:
@@ -166,12 +174,12 @@ class _Lesson:
                 found = _with_form(found, rest)
         return found
 
-    def _chance(self, narrower: tabiya.Motif, wider: tabiya.Motif) -> float:
+    def _chance(self, narrower: Motif, wider: Motif) -> float:
         """That some condition as rare as this one would hold in so many examples by luck."""
         others = self.pool[wider.evaluate(self.pool)]
         share = ((narrower.evaluate(others).sum() if len(others) else 0) + 1) / (len(others) + 1)
         return CONDITIONS * float(share) ** int(narrower.evaluate(self.learned).sum())
 
 
-def _with_form(found: tabiya.Motif, selectors: Iterable[tabiya.Selector]) -> tabiya.Motif:
-    return replace(found, patterns=(tabiya.Pattern(selectors),))
+def _with_form(found: Motif, selectors: Iterable[Selector]) -> Motif:
+    return replace(found, patterns=(Pattern(selectors),))

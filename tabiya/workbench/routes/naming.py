@@ -5,7 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-import tabiya
+from tabiya.concepts.protocol import Concept
+from tabiya.datasets.positions import Positions
+from tabiya.errors import EmptySelectionError, InputError, MissingDependencyError
+from tabiya.rules.editing import with_concept_renamed, without_concept
+from tabiya.rules.named import Rules
+from tabiya.rules.writing import concept_clause, concept_name
+from tabiya.views.boards import Diagram
 from tabiya.workbench.documents import ConflictError
 from tabiya.workbench.drafts import NO_PROLOG
 from tabiya.workbench.routes.concepts import figures, strongest
@@ -18,7 +24,7 @@ def names(page: Page, text: str, patterns: list[str]) -> Reply:
     """Asked for after the concepts are on screen, since Prolog takes longer than mining."""
     try:
         found = page.names(text).of_patterns(patterns)
-    except tabiya.MissingDependencyError:
+    except MissingDependencyError:
         return {"names": {}, "note": NO_PROLOG}
     titles = {pattern: {"title": label_words(str(naming["name"]))} for pattern, naming in found.items()}
     return {"names": {pattern: naming | titles[pattern] for pattern, naming in found.items()}}
@@ -28,7 +34,7 @@ def own_names(page: Page, text: str) -> Reply:
     """The expert's concepts, each on a position that shows it."""
     try:
         known = page.names(text)
-    except tabiya.MissingDependencyError:
+    except MissingDependencyError:
         return {"concepts": [], "note": NO_PROLOG}
     positions, concepts, cards = page.selection.positions, known.checked().own_concepts, []
     for concept, matches in zip(concepts, known.rules.evaluate_many(concepts, positions), strict=True):
@@ -36,18 +42,18 @@ def own_names(page: Page, text: str) -> Reply:
         if page.selection.lacks_moves_for([concept]):
             example, found = _by_their_moves(page, concept)
         words = {"id": concept.id, "title": concept.name, "description": concept.description}
-        diagram = tabiya.Diagram(example.board(0).piece_map() if len(example) else {})
+        diagram = Diagram(example.board(0).piece_map() if len(example) else {})
         picture = {"svg": page.svg(diagram, concept.name), "replaces": concept.id in known.remarks.replaced}
         cards.append(found | words | picture)
     return {"concepts": cards}
 
 
-def _by_their_moves(page: Page, concept: tabiya.Concept) -> tuple[tabiya.Positions, Reply]:
+def _by_their_moves(page: Page, concept: Concept) -> tuple[Positions, Reply]:
     """An example and the figures, from the moves that a table gives beside its positions."""
     chosen = page.selection
     try:
         positions, rows = chosen.showing((concept,), True)
-    except tabiya.EmptySelectionError:
+    except EmptySelectionError:
         return chosen.positions[:0], {"support": None, "games": None, "score": None, "interval": None}
     if not len(rows):
         return positions, figures(chosen.positions, np.zeros(len(chosen.positions), bool))
@@ -63,7 +69,7 @@ def name(
     A name of the library's must be ``confirmed``. The rule file is written only if the page did not send it.
     """
     concept = concept_of(pattern, either)
-    clause = tabiya.concept_clause(title, concept, taken=_taken(page, text, title, confirmed))
+    clause = concept_clause(title, concept, taken=_taken(page, text, title, confirmed))
     rules = page.workbench.rules
     if rules is None:
         return {"text": f"{text.rstrip()}\n\n{clause}".lstrip("\n"), "clause": clause}
@@ -78,17 +84,17 @@ def rename(page: Page, text: str, concept: str, title: str, confirmed: bool = Fa
     """The texts in which the expert's concept with this id has another name."""
     taken = _taken(page, text, title, confirmed, renamed=concept)
     return {
-        "text": tabiya.with_concept_renamed(text, concept, title, taken=taken),
-        "rule_text": tabiya.with_concept_renamed(page.rule_file_text, concept, title, taken=taken),
+        "text": with_concept_renamed(text, concept, title, taken=taken),
+        "rule_text": with_concept_renamed(page.rule_file_text, concept, title, taken=taken),
     }
 
 
 def unname(page: Page, text: str, concept: str) -> Reply:
     """The texts without the expert's concept of this id. Refused if another clause needs it."""
     page.names(text).checked()
-    text, rule_text = (tabiya.without_concept(old, concept) for old in (text, page.rule_file_text))
+    text, rule_text = (without_concept(old, concept) for old in (text, page.rule_file_text))
     if replace(page, rule_text=rule_text).names(text).remarks.errors:
-        raise tabiya.InputError("another of your concepts or rules uses this one. Change that first.")
+        raise InputError("another of your concepts or rules uses this one. Change that first.")
     return {"text": text, "rule_text": rule_text}
 
 
@@ -105,16 +111,16 @@ def _taken(page: Page, text: str, title: str, confirmed: bool, renamed: str = ""
     rules = page.names(text).checked()
     own = [concept for concept in rules.own_concepts if _stem(concept.id) != _stem(renamed)]
     if any(_plain(concept.name) == _plain(title) for concept in own):
-        raise tabiya.InputError("one of your concepts has that name already. Choose another.")
+        raise InputError("one of your concepts has that name already. Choose another.")
     taken = {_stem(concept.id) for concept in own}
     if not confirmed:
-        _ask_first(tabiya.concept_name(title, taken=taken), title)
+        _ask_first(concept_name(title, taken=taken), title)
     return taken
 
 
 def _ask_first(new_id: str, title: str) -> None:
     """Raise ``ConflictError`` if the library has a concept of this id or title."""
-    library = tabiya.Rules.read().concepts
+    library = Rules.read().concepts
     namesakes = [
         concept for concept in library if _stem(concept.id) == new_id or _plain(concept.name) == _plain(title)
     ]

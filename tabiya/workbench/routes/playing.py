@@ -9,11 +9,21 @@ from functools import lru_cache
 
 import chess
 
-import tabiya
+from tabiya.ccas.patterns import Pattern
+from tabiya.errors import InputError, MissingDependencyError
+from tabiya.loading.spoken_names import ConceptResolver, as_statement
+from tabiya.questions.knowledge import Knowledge
+from tabiya.questions.models import Model
+from tabiya.questions.questioner import ContradictionError
+from tabiya.questions.quiz import Quiz
+from tabiya.questions.session import Session
+from tabiya.questions.speech import read_question, understood
+from tabiya.questions.wording import open_men
+from tabiya.rules.named import Rules
 from tabiya.workbench.state import Page, Reply, pieces_json
 from tabiya.workbench.store import Store
 
-_EMPTY = {square: tabiya.Pattern.parse(f"[{square}=-]") for square in chess.SQUARE_NAMES}
+_EMPTY = {square: Pattern.parse(f"[{square}=-]") for square in chess.SQUARE_NAMES}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +51,9 @@ def new_game(page: Page, text: str, game: str, seed: int) -> Reply:
 
 
 @lru_cache(4)
-def _kept_model(store: Store, id_: str) -> tabiya.Model | None:
+def _kept_model(store: Store, id_: str) -> Model | None:
     """None if its file is gone or damaged."""
-    with suppress(tabiya.InputError):
+    with suppress(InputError):
         return store.model(id_)
     return None
 
@@ -52,7 +62,7 @@ def _kept_model(store: Store, id_: str) -> tabiya.Model | None:
 class _Dialogue:
     """A session after some lines. It saves playing a whole game again for each new answer."""
 
-    session: tabiya.Session
+    session: Session
     lines: list[str] = field(default_factory=list)
     note: str = ""  # the reply to the last line
 
@@ -74,7 +84,7 @@ def guess(page: Page, text: str, lines: list[str], deal: Deal = _NO_DEAL) -> Rep
         dialogue = _latest.pop(id(model), None)
         _latest.clear()
     if dialogue is None or dialogue.lines != lines[: len(dialogue.lines)]:
-        dialogue = _Dialogue(tabiya.Session(model, simple=True))
+        dialogue = _Dialogue(Session(model, simple=True))
     for line in lines[len(dialogue.lines) :]:
         dialogue.note = _take(dialogue.session, line)
         dialogue.lines.append(line)
@@ -83,11 +93,11 @@ def guess(page: Page, text: str, lines: list[str], deal: Deal = _NO_DEAL) -> Rep
     return reply
 
 
-def _take(session: tabiya.Session, line: str) -> str:
+def _take(session: Session, line: str) -> str:
     """Act on one line. Returns what to tell the person, which may be nothing."""
     before = session.facts
     if answered := re.fullmatch(r"([yn]) (\[.*\])", line):
-        line, asked = answered[1], tabiya.Pattern.parse(answered[2])
+        line, asked = answered[1], Pattern.parse(answered[2])
         if not session.question or session.question.pattern != asked:
             session.state(asked, line == "y")
             return ""
@@ -109,25 +119,23 @@ def _take(session: tabiya.Session, line: str) -> str:
         dropped = [other for other in session.fix(number) if other != number]
         note = f"Answer {number} is now {'no' if before[number - 1][1] else 'yes'}."
     else:
-        dropped, note = session.state(tabiya.as_statement(tabiya.read_question(line))), "Noted."
+        dropped, note = session.state(as_statement(read_question(line))), "Noted."
     listed = " ".join(
-        f"{tabiya.understood(before[number - 1][0])} {'Yes' if before[number - 1][1] else 'No'}."
+        f"{understood(before[number - 1][0])} {'Yes' if before[number - 1][1] else 'No'}."
         for number in dropped
     )
     return f"{note} These answers no longer count: {listed}" if dropped else note
 
 
-def _standing(page: Page, session: tabiya.Session) -> Reply:
-    knowledge, question = tabiya.Knowledge(), session.question
-    with suppress(tabiya.ContradictionError):
+def _standing(page: Page, session: Session) -> Reply:
+    knowledge, question = Knowledge(), session.question
+    with suppress(ContradictionError):
         knowledge.learn_all(session.facts)
     found: Reply = {
         "pieces": pieces_json(session.questioner.pieces()),
         "empty": [square for square, pattern in _EMPTY.items() if knowledge.verdict(pattern)],
         "asked": session.asked,
-        "answers": [
-            {"question": tabiya.understood(pattern), "answer": answer} for pattern, answer in session.facts
-        ],
+        "answers": [{"question": understood(pattern), "answer": answer} for pattern, answer in session.facts],
     }
     if question is None:
         return found | {"fen": session.questioner.board().board_fen()}
@@ -143,19 +151,17 @@ def _standing(page: Page, session: tabiya.Session) -> Reply:
 
 
 @lru_cache(4)
-def _resolver(rules: tabiya.Rules | None) -> tabiya.ConceptResolver:
-    return tabiya.ConceptResolver(concepts=rules.own_concepts if rules else ())
+def _resolver(rules: Rules | None) -> ConceptResolver:
+    return ConceptResolver(concepts=rules.own_concepts if rules else ())
 
 
-def _hidden(page: Page, text: str, seed: int, deal: Deal) -> tuple[tabiya.Quiz, tabiya.Model | None]:
+def _hidden(page: Page, text: str, seed: int, deal: Deal) -> tuple[Quiz, Model | None]:
     if not deal.hidden:
         return page.selection.quiz(page.draft(text).lists, abs(seed))
     try:
-        return tabiya.Quiz.from_json(json.loads(deal.hidden)), _kept_model(
-            page.workbench.lists.store, deal.model
-        )
+        return Quiz.from_json(json.loads(deal.hidden)), _kept_model(page.workbench.lists.store, deal.model)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise tabiya.InputError("this game is damaged. Start another.") from error
+        raise InputError("this game is damaged. Start another.") from error
 
 
 def quiz(
@@ -164,21 +170,21 @@ def quiz(
     """Tabiya hides a position from a game that its model has not learned. ``asked`` is as in the terminal."""
     draft, rules = page.draft(text), None
     if draft.clauses or page.rule_file_text.strip():
-        with suppress(tabiya.MissingDependencyError):
+        with suppress(MissingDependencyError):
             rules = page.names(text).checked()
     (game, model), answers = _hidden(page, text, seed, deal), []
     for line in asked:
-        concept, counted = tabiya.read_question(line, _resolver(rules)), len(game.facts)
+        concept, counted = read_question(line, _resolver(rules)), len(game.facts)
         answer = game.ask(concept)
         answers.append(
-            {"question": tabiya.understood(concept), "answer": answer, "counted": len(game.facts) > counted}
+            {"question": understood(concept), "answer": answer, "counted": len(game.facts) > counted}
         )
     found = {
         "answers": answers,
         "asked": len(game.facts),
         "pieces": pieces_json(game.pieces()),
         "empty": [square for square, pattern in _EMPTY.items() if game.settled(pattern)],
-        "open": [] if game.finished else [tabiya.open_men(game.open_attributes())],
+        "open": [] if game.finished else [open_men(game.open_attributes())],
         "finished": game.finished,
         "ply": game.ply,
     }

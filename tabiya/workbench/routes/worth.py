@@ -2,7 +2,9 @@
 
 from dataclasses import asdict
 
-import tabiya
+from tabiya.ccas.relevance import RelevanceLists
+from tabiya.questions.worth.trials import ListOffer
+from tabiya.stats import Estimate
 from tabiya.workbench.state import Page, Reply
 from tabiya.workbench.words import member_words
 
@@ -15,8 +17,8 @@ def worth(page: Page, text: str, before: str) -> Reply:
     A first relation changes the order of the questions, which could hide its own worth. So if only one text
     has relations, the difference is taken ``in_one_order``.
     """
-    trials, nothing = page.selection.trials(), tabiya.RelevanceLists([])
-    now = tabiya.RelevanceLists(page.draft(text).lists)
+    trials, nothing = page.selection.trials(), RelevanceLists([])
+    now = RelevanceLists(page.draft(text).lists)
     found: Reply = {
         "after": asdict(trials.gain(nothing, now)),
         "of": trials.bits(nothing).mean,
@@ -24,7 +26,7 @@ def worth(page: Page, text: str, before: str) -> Reply:
     }
     if page.draft(before).errors:
         return found | {"before": None, "difference": None}
-    earlier = tabiya.RelevanceLists(page.draft(before).lists)
+    earlier = RelevanceLists(page.draft(before).lists)
     in_one_order = bool(earlier and now) and _have_relations(earlier) != _have_relations(now)
     return found | {
         "before": asdict(trials.gain(nothing, earlier)),
@@ -33,11 +35,11 @@ def worth(page: Page, text: str, before: str) -> Reply:
     }
 
 
-def _have_relations(lists: tabiya.RelevanceLists) -> bool:
+def _have_relations(lists: RelevanceLists) -> bool:
     return any(relevance.has_relations for relevance in lists)
 
 
-def _offers(page: Page, text: str) -> list[tuple[tabiya.ListOffer, int | None]]:
+def _offers(page: Page, text: str) -> list[tuple[ListOffer, int | None]]:
     """Each with the index of its list among those that the page can edit; None for a new list."""
     draft = page.draft(text)
     places = {entry.list: index for index, entry in enumerate(draft.written)}
@@ -48,8 +50,8 @@ def _offers(page: Page, text: str) -> list[tuple[tabiya.ListOffer, int | None]]:
     ]
 
 
-def _gain(page: Page, text: str, offer: tabiya.ListOffer) -> tabiya.Estimate:
-    lists = tabiya.RelevanceLists(page.draft(text).lists)
+def _gain(page: Page, text: str, offer: ListOffer) -> Estimate:
+    lists = RelevanceLists(page.draft(text).lists)
     return page.selection.trials().gain(lists, offer.applied_to(lists), usual_order=True)
 
 
