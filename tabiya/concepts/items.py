@@ -74,12 +74,29 @@ def item_bits(items: Sequence[Item], positions: Positions, order: np.ndarray | N
     return ItemBits(np.concatenate([nothing, *(rows[number] for number in range(len(items)))]), layout)
 
 
+def _identity(item: Any) -> Any:
+    """Selectors are compared by value. Concepts need not be hashable, and are compared as objects."""
+    return id(item) if hasattr(item, "id") else item
+
+
 @dataclass(frozen=True, eq=False)
 class Itemsets:
     """Many conjunctions, as rows of numbers into the items that they share."""
 
     items: tuple[Any, ...]
     members: np.ndarray  # (conjunctions, longest) int32, padded at the end with -1
+
+    @staticmethod
+    def from_rows(rows: Iterable[Iterable[Any]]) -> "Itemsets":
+        """One conjunction for each row of items. Equal items are shared, and evaluated once."""
+        numbers: dict[Any, tuple[int, Any]] = {}
+        listed = [
+            [numbers.setdefault(_identity(item), (len(numbers), item))[0] for item in row] for row in rows
+        ]
+        members = np.full((len(listed), max(map(len, listed), default=1)), -1, np.int32)
+        for target, row in zip(members, listed, strict=True):
+            target[: len(row)] = row
+        return Itemsets(tuple(item for _, item in numbers.values()), members)
 
     @classmethod
     def each_alone(cls, items: Iterable[Item]) -> Self:

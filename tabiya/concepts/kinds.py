@@ -1,11 +1,13 @@
-"""The table of the kinds of concept: which class reads each ``kind`` back."""
+"""The table of the kinds of concept: which class reads each ``kind`` back. And concepts, however given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tabiya.concepts.protocol import Concept, from_fields, with_defaults
 from tabiya.errors import InputError
 from tabiya.kinds import KindTable
+
+ConceptsLike = Concept | str | Iterable[Concept | str]
 
 CONCEPT_KINDS: KindTable[Any] = KindTable(
     "kind of concept",
@@ -36,6 +38,19 @@ def concept_from_json(data: Mapping[str, Any]) -> Concept:
     return cls.from_json(data) if hasattr(cls, "from_json") else from_fields(cls, data)
 
 
+def listed_concepts(given: ConceptsLike) -> list[Concept]:
+    """One concept or several as a list, each with any figures that it has. Text is read as a pattern.
+
+    Raises ``InputError`` for something that is not a concept.
+    """
+    several = given if isinstance(given, Iterable) and not isinstance(given, str | Concept) else [given]
+    concepts = [as_concept(one) if isinstance(one, str) else one for one in several]
+    for kind, concept in {type(concept): concept for concept in concepts}.items():
+        if not hasattr(concept, "evaluate"):
+            raise InputError(f"expected concepts, or the text of patterns, not {kind.__name__}.")
+    return concepts
+
+
 def as_concept(concept: Concept | str) -> Concept:
     """The bare test: a measured concept loses its figures, and text is read as a pattern."""
     if isinstance(concept, str):
@@ -43,9 +58,9 @@ def as_concept(concept: Concept | str) -> Concept:
     return with_defaults(concept).bare()
 
 
-def as_concepts(given: Concept | str | Sequence[Concept | str]) -> tuple[Concept, ...]:
-    """``as_concept`` for one or several. Raises ``InputError`` for none."""
-    concepts = tuple(map(as_concept, [given] if isinstance(given, str | Concept) else given))
-    if not concepts:
+def as_concepts(given: ConceptsLike, *, allow_empty: bool = False) -> tuple[Concept, ...]:
+    """The bare tests of ``listed_concepts``. Raises ``InputError`` for none, unless that is allowed."""
+    concepts = tuple(map(as_concept, listed_concepts(given)))
+    if not concepts and not allow_empty:
         raise InputError("no concept was given.")
     return concepts

@@ -15,7 +15,7 @@ from tabiya.concepts.bounds import Count, check_value
 from tabiya.concepts.evidence import Evidence, Example, Results
 from tabiya.concepts.graph import MAX_NODES, Nodes, concept_graph
 from tabiya.concepts.items import Itemsets, sizes, unpacked
-from tabiya.concepts.kinds import as_concept
+from tabiya.concepts.kinds import ConceptsLike, as_concept, listed_concepts
 from tabiya.concepts.measured import MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.report import MAX_CARDS, Card, write_cards
@@ -65,14 +65,15 @@ class ConceptSet(Sequence[C], Generic[C]):
 
     def __init__(
         self,
-        concepts: Iterable[C],
+        concepts: Iterable[C] | ConceptsLike,
         *,
         positions: int = 0,
         identity: str | None = None,
         provenance: Mapping[str, Any] | None = None,
         details: Details | None = None,
     ) -> None:
-        self._concepts, self.lists = list(concepts), ()
+        self._concepts: list[Any] = listed_concepts(concepts)
+        self.lists = ()
         self.positions, self.identity, self.provenance = positions, identity, provenance or {}
         self._given_details = details
 
@@ -81,8 +82,8 @@ class ConceptSet(Sequence[C], Generic[C]):
         return self._given_details or Details((), Evidence(Results()), positions_of([]))
 
     @staticmethod
-    def holding(concepts: Iterable[Concept]) -> "ConceptSet[Any]":
-        """The concepts as a set: themselves, if they are one."""
+    def holding(concepts: ConceptsLike) -> "ConceptSet[Any]":
+        """One concept or several as a set, with their figures. A set is returned as it is."""
         return concepts if isinstance(concepts, ConceptSet) else ConceptSet(concepts)
 
     def _like(self, concepts: Iterable[Any]) -> "ConceptSet[Any]":

@@ -20,15 +20,8 @@ class PatternSet(Itemsets):
     @classmethod
     def of(cls, patterns: Iterable[Pattern]) -> "PatternSet":
         """These patterns, in order."""
-        numbers: dict[Selector, int] = {}
-        rows = [
-            [numbers.setdefault(selector, len(numbers)) for selector in pattern.selectors]
-            for pattern in patterns
-        ]
-        members = np.full((len(rows), max(map(len, rows), default=1)), -1, np.int32)
-        for target, row in zip(members, rows, strict=True):
-            target[: len(row)] = row
-        return cls(tuple(numbers), members)
+        rows = Itemsets.from_rows(pattern.selectors for pattern in patterns)
+        return cls(rows.items, rows.members)
 
     @property
     def selectors(self) -> tuple[Selector, ...]:

@@ -12,9 +12,10 @@ from tabiya.ccas.mining import compact
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.mining.condensing import Frequent
 from tabiya.ccas.mining.frequent import frequent_patterns, selector_counts
-from tabiya.ccas.mining.rows import HeldRows, Rows, StreamedRows, census_of, open_rows, warn_of_unused_choice
+from tabiya.ccas.mining.rows import HeldRows, Rows, StreamedRows, census_of, open_rows
 from tabiya.ccas.mining.settings import DEFAULT_BUDGET, MiningSettings
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.concepts.inputs import warn_of_unused_choice
 from tabiya.concepts.measured import Contrast
 from tabiya.concepts.sets import SAMPLE, Details
 from tabiya.concepts.support import DEFAULT_SUPPORT, min_count

@@ -18,6 +18,7 @@ from tabiya.ccas.census import Census
 from tabiya.ccas.mining.columns import ItemColumns
 from tabiya.ccas.relations.attributes import MOVES
 from tabiya.concepts.blocks import Block, by_game
+from tabiya.concepts.inputs import warn_of_unused_choice
 from tabiya.concepts.items import Item
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.filters import Plies
@@ -211,17 +212,6 @@ def census_of(games: Games, plies: Plies, identity: str, attributes: Sequence[st
 
 def _on_block(function: Callable[[MiningBlock], R], positions: Positions) -> R:
     return function(MiningBlock(positions))
-
-
-def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> None:
-    """Positions have been chosen already, so say so if options that choose them were given too."""
-    unused = [f"`{name}`" for name in plies.to_json()]
-    if identity not in ("diagram", positions.identity):
-        unused.append("`identity`")
-    if unused:
-        notice(
-            f"Positions are used as they are, so {' and '.join(unused)} had no effect. Give games instead."
-        )
 
 
 def _check_moves(of_moves: Sequence[str], attributes: Sequence[str], has_moves: bool) -> None:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.motifs import vocabulary
 from tabiya.ccas.motifs.examples import ExampleGames, as_white_moves
 from tabiya.ccas.motifs.motif import Motif
 from tabiya.ccas.motifs.sampling import GameSample, examples_and_others, thinned
-from tabiya.ccas.motifs.search import Search
+from tabiya.ccas.motifs.search import WHITE_HAS_MOVED, Search, says_white_has_moved
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import comment
 from tabiya.ccas.selectors import Selector
+from tabiya.ccas.vocabulary import piece_placement, tactical_relations
 from tabiya.concepts.finding import matches_along
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
@@ -135,7 +135,7 @@ def _count(games: GameTable) -> int:
 
 def _common_selectors(examples: Positions, relations: bool) -> list[Selector]:
     """Those that enough of the examples show."""
-    selectors = (vocabulary.relation_selectors() if relations else []) + vocabulary.square_selectors()
+    selectors = (tactical_relations() + piece_placement() if relations else piece_placement()).selectors
     games = ExampleGames(examples, selectors)
     counts = games.extensions((), games.positions_of(np.ones(games.count, bool)))
     least = max(RAREST_SELECTOR * games.count, 2)
@@ -143,8 +143,8 @@ def _common_selectors(examples: Positions, relations: bool) -> list[Selector]:
 
 
 def _pattern(selectors: list[Selector], needs_mover: bool) -> Pattern:
-    if needs_mover and not any(map(vocabulary.says_white_has_moved, selectors)):
-        selectors = [*selectors, vocabulary.WHITE_HAS_MOVED]
+    if needs_mover and not any(map(says_white_has_moved, selectors)):
+        selectors = [*selectors, WHITE_HAS_MOVED]
     return Pattern(selectors)
 
 

@@ -12,9 +12,12 @@ from itertools import combinations
 import numpy as np
 
 from tabiya.ccas.motifs.examples import ExampleGames
-from tabiya.ccas.motifs.vocabulary import says_white_has_moved
+from tabiya.ccas.relations.attributes import MOVES
+from tabiya.ccas.relations.definitions import KINDS
+from tabiya.ccas.selectors import Selector
+from tabiya.concepts.beam import ExtensionScores, Members, beam_search
 
-Members = tuple[int, ...]  # a pattern, as numbers of selectors in ascending order
+WHITE_HAS_MOVED = Selector("black.to_move", ("yes",))
 
 SELECTOR_COST = 0.0015  # in F1; with few examples it is that of one example
 EARLIER_MOVE_COST = 0.008  # more for `prev` and `reply`, so that a motif holds as soon as it is on the board
@@ -73,41 +76,40 @@ class Search:
         hits, alarms = self._shown(rest)
         alive = self.examples.positions_of(~hits), self.others.positions_of(~alarms)
         old_hits, old_alarms = int(hits.sum()), int(alarms.sum())
-        best: list[Members] = []
-        best_score = float(self._f1(old_hits, old_alarms * alarm_weight))
-        beam: list[Members] = [()]
-        for length in range(1, self.max_length + 1):
-            near_current = (part for pattern in current for part in _parts(pattern, length - 1))
-            beam = list(dict.fromkeys([*beam, *near_current]))
-            if not beam:
-                continue
+
+        def score(beam: list[Members]) -> ExtensionScores:
             new_hits = np.array([self.examples.extensions(pattern, alive[0]) for pattern in beam])
             new_alarms = np.array([self.others.extensions(pattern, alive[1]) for pattern in beam])
-            allowed = self._narrowing(beam, new_hits, new_alarms)
-            if self.needs_mover and length == self.max_length:
-                allowed &= self._anchors | _totals(self._anchors, beam).astype(bool)
-            all_hits, costs, scores = old_hits + new_hits, self._costs + _totals(self._costs, beam), []
-            for left in ALARMS_LEFT:
-                f1 = self._f1(all_hits, (old_alarms + left * new_alarms) * alarm_weight)
-                scores.append(np.where(allowed, f1 - costs, -np.inf))
-            if scores[0].max() > best_score:
-                best_score, best = float(scores[0].max()), _leaders(beam, scores[0], new_hits, new_alarms, 1)
-            hopeful = self._f1(all_hits, old_alarms * alarm_weight) - costs > best_score
-            kept = [np.where(hopeful, score, -np.inf) for score in scores]
-            beam = [
-                pattern
-                for score in kept
-                for pattern in _leaders(beam, score, new_hits, new_alarms, self.beam)
-            ]
-        return best
+            costs = self._costs + _totals(self._costs, beam)
+            *rankings, bounds = (
+                self._f1(old_hits + new_hits, (old_alarms + left * new_alarms) * alarm_weight) - costs
+                for left in (*ALARMS_LEFT, 0)
+            )
+            return ExtensionScores(
+                scores=np.where(self._allowed(beam, new_hits, new_alarms), rankings[0], -np.inf),
+                rankings=rankings,
+                bounds=bounds,
+                signatures=new_hits * (self.others.count + 1)
+                + new_alarms,  # equal counts: much the same pattern
+            )
 
-    @staticmethod
-    def _narrowing(beam: Sequence[Members], hits: np.ndarray, alarms: np.ndarray) -> np.ndarray:
-        """Which extensions still find an example, and leave out some other game."""
+        best = beam_search(
+            score,
+            max_length=self.max_length,
+            width=self.beam,
+            seeds=[part for pattern in current for part in _parts(pattern)],
+            floor=float(self._f1(old_hits, old_alarms * alarm_weight)),
+        )
+        return [best.members] if best else []
+
+    def _allowed(self, beam: Sequence[Members], hits: np.ndarray, alarms: np.ndarray) -> np.ndarray:
+        """Which extensions still find an example, leave out some other game, and can name the mover."""
         allowed = hits > 0
         for row, pattern in enumerate(beam):
             if pattern:
                 allowed[row] &= alarms[row] < alarms[row, pattern[0]]
+        if self.needs_mover and len(beam[0]) + 1 == self.max_length:
+            allowed &= self._anchors | _totals(self._anchors, beam).astype(bool)
         return allowed
 
 
@@ -115,24 +117,15 @@ def _totals(by_selector: np.ndarray, beam: Sequence[Members]) -> np.ndarray:
     return np.array([[by_selector[list(pattern)].sum()] for pattern in beam])
 
 
-def _parts(pattern: Members, length: int) -> Iterator[Members]:
-    """The pattern itself, or without one or two of its selectors, where that leaves so many."""
-    return combinations(pattern, length) if len(pattern) - length <= 2 else iter(())
+def _parts(pattern: Members) -> Iterator[Members]:
+    """The pattern itself, and without any one or two of its selectors."""
+    for length in range(max(len(pattern) - 2, 0), len(pattern) + 1):
+        yield from combinations(pattern, length)
 
 
-def _leaders(
-    beam: Sequence[Members], scores: np.ndarray, hits: np.ndarray, alarms: np.ndarray, count: int
-) -> list[Members]:
-    """The best extensions. Of those with the same counts, which are mostly the same pattern, the first."""
-    flat = scores.ravel()
-    bar = np.partition(flat, -min(40 * count, flat.size))[-min(40 * count, flat.size)]
-    rows = np.flatnonzero((flat >= bar) & np.isfinite(flat))
-    leaders: dict[tuple[int, int], Members] = {}
-    for index in rows[np.argsort(-flat[rows], kind="stable")].tolist():
-        row, selector = divmod(index, scores.shape[1])
-        leaders.setdefault(
-            (hits[row, selector], alarms[row, selector]), tuple(sorted((*beam[row], selector)))
-        )
-        if len(leaders) == count:
-            break
-    return list(leaders.values())
+def says_white_has_moved(selector: Selector) -> bool:
+    """Whether it names a colour of piece that only that mover's relation can have."""
+    attribute = selector.relation
+    if attribute is None or attribute.subject not in MOVES or attribute.relation.whose == "either":
+        return selector == WHITE_HAS_MOVED
+    return not selector.negated and all(value in KINDS[1:] for value in selector.values)

@@ -1,0 +1,65 @@
+"""Positions and games, from any of the forms in which a user may hold them."""
+
+from collections.abc import Iterable
+
+import chess
+
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
+from tabiya.errors import InputError
+from tabiya.progress import notice
+
+GamesLike = Games | GameTable | Positions
+PositionsLike = GamesLike | str | chess.BaseBoard | Iterable[str | chess.BaseBoard]
+
+
+def as_positions(
+    source: PositionsLike,
+    plies: Plies | None = None,
+    identity: str = "diagram",
+    *,
+    default_move: bool = False,
+) -> Positions:
+    """The positions of games, or of one or several FENs or python-chess boards.
+
+    Games give the chosen ``plies``. If none are chosen they give every position or, with ``default_move``,
+    those at move 21. ``Positions`` are returned as they are. Raises ``InputError`` for anything else.
+    """
+    plies = plies or Plies()
+    if isinstance(source, Games):
+        choose = source.default_positions if default_move else source.positions_at
+        return choose(plies, identity)
+    if isinstance(source, GameTable):
+        return Positions.of(source, plies.or_default_move() if default_move else plies, identity)
+    if not isinstance(source, Positions):
+        boards = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+        for board in boards:
+            if not isinstance(board, str | chess.BaseBoard):
+                raise InputError(f"expected games, positions, FENs or boards, not {type(board).__name__}.")
+        source = Positions.from_fens(boards)
+    warn_of_unused_choice(source, plies, identity)
+    return source
+
+
+def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> None:
+    """Give a notice if options that choose positions came with positions that are chosen already."""
+    unused = [f"`{name}`" for name in plies.to_json()]
+    if identity not in ("diagram", positions.identity):
+        unused.append("`identity`")
+    if unused:
+        notice(
+            f"Positions are used as they are, so {' and '.join(unused)} had no effect. Give games instead."
+        )
+
+
+def as_game_table(source: GamesLike) -> GameTable:
+    """Whole games in memory, with their colours as played. Positions give the games that they come from."""
+    if isinstance(source, Games):
+        return source.as_played().whole_games()
+    if isinstance(source, Positions):
+        return source.trimmed().games.as_played()
+    if not isinstance(source, GameTable):
+        raise InputError(f"expected games or positions, not {type(source).__name__}. Use read_games.")
+    return source
