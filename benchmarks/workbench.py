@@ -112,6 +112,7 @@ def _show_slowest(what: str, times: list[float], most: float | None = None) -> N
 def edits(data: Path) -> None:
     """Each click lengthens or shortens the list that has the relations, so that it is mined afresh."""
     import tabiya
+    from tabiya.ccas.relevance import list_text
 
     games = tabiya.read_games(data / "games/benoni.pgn.zst")
     with opened(games, RELATIONS + list_text("paper")) as watch:
@@ -133,6 +134,7 @@ def edits(data: Path) -> None:
 def selections(data: Path) -> None:
     """From the form to the new selection's concepts."""
     import tabiya
+    from tabiya.ccas.relevance import list_text
 
     with tempfile.TemporaryDirectory() as folder:
         corpus = data / "masters"
@@ -151,6 +153,7 @@ def selections(data: Path) -> None:
 def suggestions(data: Path) -> None:
     """From opening the tab to the first suggestion, with nothing fitted beforehand."""
     import tabiya
+    from tabiya.ccas.relevance import list_text
 
     games = tabiya.read_games(data / "games/benoni.pgn.zst")
     with opened(games, list_text("paper"), unanswered="worth") as watch:
