@@ -1,5 +1,6 @@
 """Dataclasses to JSON's values and back. A field's type is its schema, and msgspec holds a file to it."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -17,14 +18,15 @@ def _plain_value(value: Any) -> Any:
     return value.to_json() if hasattr(value, "to_json") else value.tolist()
 
 
-def to_plain(value: Any) -> Any:
-    """A dataclass, or anything that holds some, as dicts, sequences, text and numbers."""
-    return msgspec.to_builtins(value, enc_hook=_plain_value, str_keys=True)
+def to_plain(value: Any, *, encode: Callable[[Any], Any] = _plain_value) -> Any:
+    """A dataclass, or anything that holds some, as plain values. ``encode`` describes other objects."""
+    return msgspec.to_builtins(value, enc_hook=encode, str_keys=True)
 
 
-def from_plain(data: Any, kind: type[T]) -> T:
+def from_plain(data: Any, kind: type[T], *, decode: Callable[[type, Any], Any] | None = None) -> T:
     """The ``kind`` that ``to_plain`` described. Keys that are not its fields are ignored.
 
+    ``decode`` makes an object of a class that msgspec does not know from its plain value.
     Raises ``ValueError``, with the field's path, for a value that is missing or does not fit its type.
     """
-    return msgspec.convert(data, kind, str_keys=True)
+    return msgspec.convert(data, kind, dec_hook=decode, str_keys=True)

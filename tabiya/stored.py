@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -54,17 +55,24 @@ def check_envelope(data: Any, path: PathLike, *, what: str, versions: Mapping[st
     return data
 
 
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
 def read_json(path: PathLike, *, what: str, versions: Mapping[str, int]) -> dict[str, Any]:
     """A stored JSON file, with its envelope checked. ``what`` names it in errors."""
     try:
-        data = json.loads(read_text(path, limit=MAX_JSON_BYTES))
+        data = json.loads(read_text(path, limit=MAX_JSON_BYTES), parse_float=_finite, parse_constant=_finite)
     except json.JSONDecodeError as error:
         cause = f"is not {what}, or is damaged: it is not valid JSON ({error.msg})."
         raise InputError(cause, path=path, line=error.lineno) from error
     except InputError:
         raise
-    except ValueError as error:  # Python refuses an integer of thousands of digits
-        raise InputError(f"is not {what}, or is damaged: a number in it is too long.", path=path) from error
+    except ValueError as error:  # Python also refuses an integer of thousands of digits
+        cause = f"is not {what}, or is damaged: a number in it is too long, or is not finite."
+        raise InputError(cause, path=path) from error
     except RecursionError as error:
         raise InputError(f"is not {what}: it is nested too deeply.", path=path) from error
     check_envelope(data, path, what=what, versions=versions)
