@@ -31,7 +31,8 @@ def swipl(path, goal):
 
 @pytest.mark.parametrize("subject", ["wAny", "bP", "bK", "wkR", "wdp", "d5", "h1", "black", "move", "prev"])
 def test_every_relation_has_the_values_that_the_kernels_give(subject, positions):
-    attributes = [relation_attribute(f"{subject}.{relation.name}") for relation in relations_of(subject)]
+    relations = relations_of(subject, measured=True)
+    attributes = [relation_attribute(f"{subject}.{relation.name}") for relation in relations]
     goals = " ; ".join(f"at(P, {a.name}, _V), atom_concat('{a.name}=', _V, _W)" for a in attributes)
     found = tabiya.Rules.read().query(
         f"findall(_W, ({goals}), _Ws), atomic_list_concat([x|_Ws], ' ', Out)", positions, shown=999

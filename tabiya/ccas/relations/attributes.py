@@ -74,6 +74,11 @@ class RelationAttribute:
         return RelationAttribute(mirror_subject(self.subject), self.relation)
 
 
+def moves_since(subject: str) -> int:
+    """How many half-moves have been played since the move that one of ``MOVES`` names."""
+    return len(MOVES) - 1 - MOVES.index(subject)
+
+
 def mirror_subject(subject: str) -> str:
     return subject if subject in MOVES else _OPPOSITES.get(subject) or attrs.mirror_attribute(subject)
 
@@ -90,10 +95,11 @@ def subject_named(text: str) -> str | None:
     return _SUBJECT_BY_LOWER.get(text.lower())
 
 
-def relations_of(subject: str) -> list[Relation]:
-    """Those that a subject has."""
+def relations_of(subject: str, *, measured: bool = False) -> list[Relation]:
+    """Those that a subject has. A move's measures take longer, and are left out unless ``measured``."""
     kinds = ("side",) if subject in SIDES else ("piece", "move") if subject in MOVES else ("piece",)
-    return [relation for relation in RELATIONS.values() if relation.of in kinds]
+    found = [relation for relation in RELATIONS.values() if relation.of in kinds]
+    return found if measured else [relation for relation in found if not relation.measure]
 
 
 @cache
@@ -106,7 +112,7 @@ def relation_attribute(text: str) -> RelationAttribute | None:
     if subject is None:
         hint = suggestion(written, SUBJECTS) or " Subjects look like wN, bK, d5, move or white."
         raise InputError(f"unknown subject '{clipped(written)}'.{hint}")
-    known = {relation.name: relation for relation in relations_of(subject)}
+    known = {relation.name: relation for relation in relations_of(subject, measured=True)}
     if name.lower() in known:
         return RelationAttribute(subject, known[name.lower()])
     if name.lower() in RELATIONS:

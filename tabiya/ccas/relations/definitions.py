@@ -24,12 +24,12 @@ class Relation:
     banded: bool = False  # its labels are in order, so that neighbours may be joined
     whose: Literal["own", "enemy", "either"] = "either"  # the kinds of piece that can be its values
     says: str  # what follows the subject in a sentence; the values go at {}
-    denies: str = (
-        ""  # the same for "no" and for !=; by default "is" becomes "is not", and "has" "does not have"
-    )
+    denies: str = ""  # the same for "no" and !=; by default "is" becomes "is not", "has" "does not have"
     words: Mapping[str, str] = field(default_factory=dict)  # for labels that do not read well as they are
     nothing: str = ""  # what the value "-" says
     idle: tuple[str, ...] = ("-", "no")  # values that say only that nothing of note is there
+    measure: str = ""  # the number, in `measures.py`, whose bands its labels are
+    cuts: tuple[int, ...] = ()  # the least such number that has each label after the first
 
     @property
     def values(self) -> tuple[str, ...]:
@@ -69,6 +69,44 @@ def _kinds(
 
 def _bands(name: str, labels: tuple[str, ...], says: str, of: Literal["piece", "move", "side"]) -> Relation:
     return Relation(name=name, of=of, labels=labels, banded=True, says=says)
+
+
+def _flag(name: str, says: str, denies: str) -> Relation:
+    """Whether the measure of that name is above 0."""
+    return Relation(name=name, of="move", says=says, denies=denies, measure=name, cuts=(1,))
+
+
+def _count(name: str, labels: tuple[str, ...], says: str, denies: str, measure: str = "") -> Relation:
+    """A measure in bands, each of which is labelled by its range, such as ``3-5``."""
+    cuts = tuple(int(label.rstrip("+").partition("-")[0]) for label in labels[1:])
+    return Relation(
+        name=name,
+        of="move",
+        labels=labels,
+        banded=True,
+        says=says,
+        denies=denies,
+        idle=("0",),
+        measure=measure or name,
+        cuts=cuts,
+    )
+
+
+def _sign(name: str, words: dict[str, str], says: str, denies: str, measure: str = "") -> Relation:
+    """Whether a measure is below 0, at 0, or above it: the three labels that ``words`` has."""
+    labels = tuple(words)
+    return Relation(
+        name=name,
+        of="move",
+        labels=labels,
+        banded=True,
+        says=says,
+        denies=denies,
+        words=words,
+        idle=labels[1:2],
+        measure=measure or name,
+        cuts=(0, 1),
+    )
 
 
 _RANKS = dict(zip("12345678", "first second third fourth fifth sixth seventh eighth".split(), strict=True))  # noqa: SIM905
@@ -230,6 +268,55 @@ _OF_MOVES = (
     ),
 )
 
+_OUTCOMES = {"loses": "behind", "even": "level", "wins": "ahead"}
+_DIRECTIONS = {"back": "back", "sideways": "sideways", "forward": "forward"}
+_MOBILITIES = ("0-9", "10-19", "20-29", "30-39", "40+")
+_ATTACKS = ("0", "1-2", "3-5", "6+")
+
+_MEASURED = (
+    _sign("exchange", _OUTCOMES, "comes out {} on its square", "does not come out {} on its square"),
+    _count("risks", UP_TO_THREE, "leaves {} points en prise", "does not leave {} points en prise"),
+    _sign("nets", _OUTCOMES, "comes out {} in material", "does not come out {} in material"),
+    _count(
+        "threat", UP_TO_THREE, "threatens to win {} points", "does not threaten to win {} points", "threatens"
+    ),
+    _flag("forks", "leaves the enemy facing two threats", "does not leave the enemy facing two threats"),
+    _flag("allows_fork", "allows a double attack", "allows no double attack"),
+    _count("allows_checks", UP_TO_THREE, "allows {} safe checks", "does not allow {} safe checks"),
+    _flag("mates", "mates", "does not mate"),
+    _flag("allows_mate", "allows mate in one", "allows no mate in one"),
+    _flag("threatens_mate", "threatens mate in one", "threatens no mate in one"),
+    _flag("draws", "draws the game", "does not draw the game"),
+    _flag("repeats", "repeats a position", "repeats no position"),
+    _count(
+        "own_mobility",
+        _MOBILITIES,
+        "gives its side's pieces {} squares",
+        "does not give its side's pieces {} squares",
+        "mobility",
+    ),
+    _count(
+        "enemy_mobility",
+        _MOBILITIES,
+        "leaves the enemy's pieces {} squares",
+        "does not leave the enemy's pieces {} squares",
+    ),
+    _count(
+        "king_attack",
+        _ATTACKS,
+        "keeps up {} attacks next to the enemy king",
+        "does not keep up {} attacks next to the enemy king",
+    ),
+    _count(
+        "king_danger",
+        _ATTACKS,
+        "allows {} attacks next to its own king",
+        "does not allow {} attacks next to its own king",
+    ),
+    _sign("direction", _DIRECTIONS, "goes {}", "does not go {}", "advances"),
+    _flag("centralises", "goes towards the centre", "does not go towards the centre"),
+)
+
 _OF_SIDES = (
     Relation(name="to_move", of="side", says="is to move"),
     Relation(
@@ -258,4 +345,4 @@ _OF_SIDES = (
     ),
 )
 
-RELATIONS = {relation.name: relation for relation in (*_OF_PIECES, *_OF_MOVES, *_OF_SIDES)}
+RELATIONS = {relation.name: relation for relation in (*_OF_PIECES, *_OF_MOVES, *_MEASURED, *_OF_SIDES)}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import chess
 
-from tabiya.ccas.relations.attributes import MOVES
+from tabiya.ccas.relations.attributes import MOVES, moves_since
 from tabiya.ccas.relations.evaluating import RelationTest
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
@@ -89,10 +89,25 @@ def _arrows(board: chess.Board, square: int, test: RelationTest) -> list[Arrow]:
     return _arrows_of_move(board, side, test) if test.attribute.relation.of == "move" else []
 
 
+def _mating_arrows(board: chess.Board, side: chess.Color) -> list[Arrow]:
+    """The moves with which a side would mate, were it to move."""
+    trial, arrows = board.copy(stack=False), []
+    if trial.turn != side:
+        trial.push(chess.Move.null())
+    for move in list(trial.legal_moves):
+        trial.push(move)
+        if trial.is_checkmate():
+            arrows.append(Arrow(move.from_square, move.to_square, "red"))
+        trial.pop()
+    return arrows
+
+
 def _arrows_of_move(board: chess.Board, side: chess.Color, test: RelationTest) -> list[Arrow]:
     name, king = test.attribute.relation.name, board.king(not side)
-    if name in ("checks", "replies") and king is not None:
+    if name in ("checks", "replies", "mates") and king is not None:
         return [Arrow(checker, king, "red") for checker in board.checkers()]
+    if name in ("allows_mate", "threatens_mate"):
+        return _mating_arrows(board, not side if name == "allows_mate" else side)
     if name == "leaves_loose":
         pieces = _named(board, board.piece_map(), test.values)
         unguarded = [square for square in pieces if not board.attackers(side, square)] or pieces
@@ -113,7 +128,7 @@ def _arrows_of_move(board: chess.Board, side: chess.Color, test: RelationTest) -
 
 def _after(now: chess.Board, subject: str) -> chess.Board | None:
     """The board right after the move that a subject names; None if that move is not known."""
-    later = len(MOVES) - 1 - MOVES.index(subject)
+    later = moves_since(subject)
     if len(now.move_stack) <= later:
         return None
     board = now.copy()

@@ -1,13 +1,14 @@
 """Selectors on relations, put to the kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tabiya.ccas.relations import move_kernel, piece_kernel, side_kernel
 from tabiya.ccas.relations import walk_kernel as kernel
-from tabiya.ccas.relations.attributes import MOVES, SIDES, RelationAttribute
+from tabiya.ccas.relations.attributes import MOVES, SIDES, RelationAttribute, moves_since
+from tabiya.ccas.relations.measures import measure_played
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
@@ -32,6 +33,11 @@ class RelationTest(NamedTuple):
         squares = sum(1 << attrs.SQUARES.index(value) for value in self.values if value not in labels)
         return [listed, squares - (squares >> 63 << 64), self.negated]
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether its relation is a band of a measure, which ``walk_kernel`` does not work out."""
+        return bool(self.attribute.relation.measure)
+
 
 def query_of(attribute: RelationAttribute) -> list[int]:
     """The sort of subject, which one it is, and the relation's number, as ``walk_kernel`` takes them."""
@@ -43,7 +49,7 @@ def query_of(attribute: RelationAttribute) -> list[int]:
     else:
         number = getattr(_KERNELS[relation.of], relation.name.upper())
     if subject in MOVES:
-        return [kernel.MOVE, len(MOVES) - 1 - MOVES.index(subject), number]
+        return [kernel.MOVE, moves_since(subject), number]
     if subject in SIDES:
         return [kernel.SIDE, SIDES.index(subject), number]
     if subject in attrs.SQUARES:
@@ -79,8 +85,42 @@ def _lanes(variable: str | None, positions: Positions) -> int:
     return int(counts.max(initial=1))
 
 
+def passes_measures(
+    tests: Sequence[RelationTest], games: GameTable, rows: np.ndarray, steps: np.ndarray
+) -> Iterator[np.ndarray]:
+    """For each test on a measure, whether it holds after ``steps[i]`` moves of the game in ``rows[i]``."""
+    bands = {}
+    for subject in {test.attribute.subject for test in tests}:
+        attributes = {test.attribute for test in tests if test.attribute.subject == subject}
+        before = steps - 1 - moves_since(subject)
+        known = before >= 0
+        names = {attribute.relation.measure for attribute in attributes}
+        numbers = measure_played(games, rows[known], before[known], names)
+        for attribute in attributes:
+            relation = attribute.relation
+            bands[attribute] = np.full(len(rows), len(relation.labels), np.uint8)  # no move, so no label
+            bands[attribute][known] = np.digitize(numbers[relation.measure], relation.cuts)
+    for test in tests:
+        listed = np.array([*(label in test.values for label in test.attribute.relation.labels), False])
+        yield (listed != test.negated)[bands[test.attribute]]
+
+
 def pack(tests: Sequence[RelationTest], positions: Positions, order: np.ndarray) -> list[np.ndarray]:
     """An array (lanes, words) for each test, in which bit ``i`` stands for position ``order[i]``."""
+    measured = [test for test in tests if test.is_measured]
+    if not measured:
+        return _pack_walked(tests, positions, order)
+    walked = [test for test in tests if not test.is_measured]
+    walked_bits = iter(_pack_walked(walked, positions, order) if walked else ())
+    holding = passes_measures(measured, positions.games, positions.row[order], positions.steps[order])
+    return [_as_lane(next(holding)) if test.is_measured else next(walked_bits) for test in tests]
+
+
+def _as_lane(holds: np.ndarray) -> np.ndarray:
+    return np.packbits(np.pad(holds, (0, -len(holds) % 64)), bitorder="little").view(np.int64)[None]
+
+
+def _pack_walked(tests: Sequence[RelationTest], positions: Positions, order: np.ndarray) -> list[np.ndarray]:
     attributes = list(dict.fromkeys(test.attribute for test in tests))
     widths = {variable: _lanes(variable, positions) for variable in {name.variable for name in attributes}}
     lanes, total = {}, 0
@@ -111,14 +151,22 @@ def scan(
     plies: Plies,
     identity: str,
 ) -> np.ndarray:
-    """Where the tests hold, and the ``columns`` have ``allowed`` codes."""
+    """Where the tests hold, and the ``columns`` have ``allowed`` codes.
+
+    Measures take longest, so each is worked out only where all that came before it holds.
+    """
     first, counts, stride = plies.steps(games)
-    tests = sorted(tests, key=_dearness)
+    measured = [test for test in tests if test.is_measured]
+    tests = sorted((test for test in tests if not test.is_measured), key=_dearness)
     ends = {test.attribute.subject: number for number, test in enumerate(tests, 1)}
     rows = [[*query_of(test.attribute), *test.masks(), ends[test.attribute.subject]] for test in tests]
     matches, tracked = np.empty(int(counts.sum()), bool), identity == "tracked"
-    table = np.array(rows, np.int64)
+    table = np.array(rows, np.int64).reshape(-1, kernel.SUBJECT_END + 1)
     kernel.scan(
         *games.replay_data, first, counts, stride, columns, allowed, table, tracked, _ring(tests), matches
     )
+    if measured:
+        game_rows, steps = plies.rows_and_steps(games)
+        for test in measured:
+            matches[matches] = next(passes_measures([test], games, game_rows[matches], steps[matches]))
     return matches

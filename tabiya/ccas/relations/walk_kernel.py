@@ -40,7 +40,7 @@ NO_SQUARE = -1
 
 
 @step
-def _advance(ring: np.ndarray, mask: int, played: int, move: int, tracked: bool) -> None:
+def advance(ring: np.ndarray, mask: int, played: int, move: int, tracked: bool) -> None:
     """Make a move. With a ``mask`` of 0 only the present state is kept, which is quicker."""
     state = ring[(played + 1) & mask]
     if mask:
@@ -87,7 +87,7 @@ def _values(
 
 
 @step
-def _passes(
+def passes(
     ring: np.ndarray, mask: int, moves: np.ndarray, played: int, tests: np.ndarray, tracked: bool
 ) -> bool:
     """Whether, for each subject, one piece that it may mean passes all of its tests."""
@@ -137,14 +137,14 @@ def scan(
         line, played = moves[offsets[game] : offsets[game + 1]], 0
         for index in range(counts[game]):
             while played < first[game] + index * stride:
-                _advance(ring, mask, played, np.int64(line[played]), tracked)
+                advance(ring, mask, played, np.int64(line[played]), tracked)
                 played += 1
             passed = True
             for selector in range(len(columns)):
                 if not allowed[selector, code_at(ring[played & mask], columns[selector], tracked)]:
                     passed = False
                     break
-            matches[out] = passed and _passes(ring, mask, line, played, tests, tracked)
+            matches[out] = passed and passes(ring, mask, line, played, tests, tracked)
             out += 1
 
 
@@ -191,7 +191,7 @@ def pack(
                 copy_state(starts[start_of[game]], ring[0])
             line, bit = moves[offsets[game] : offsets[game + 1]], 1 << (index & 63)
             while played < steps[index]:
-                _advance(ring, mask, played, np.int64(line[played]), False)
+                advance(ring, mask, played, np.int64(line[played]), False)
                 played += 1
             state = ring[played & mask]
             for slot in range(8):

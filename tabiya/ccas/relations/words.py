@@ -13,7 +13,7 @@ from tabiya.datasets import attributes as attrs
 
 _COLOURS = {"w": "white", "b": "black"}
 _NUMBERS = {"0": "no", "1": "one", "2": "two", "3": "three", "4": "four"}
-_SINGULARS = ("squares", "pawns", "knights", "bishops", "rooks", "queens", "islands")
+_SINGULARS = ("squares", "pawns", "knights", "bishops", "rooks", "queens", "islands", "points", "checks")
 _OPENINGS = {"prev": "A move earlier, ", "reply": "In reply, ", "move": ""}
 
 
@@ -85,6 +85,8 @@ def predicate(test: RelationTest, *, colours: bool = True) -> str:
         if len(values) > 1:
             return "is not there" if negated else "is there"
         return relation.says if (values == ["yes"]) != negated else denies
+    if relation.measure and negated and values == ["0"]:
+        return relation.says.format("some")
     if relation.name == "king_distance" and values == ["1"]:
         return f"is {'not ' if negated else ''}next to the enemy king"
     has_nothing = "-" in values
@@ -99,7 +101,7 @@ def predicate(test: RelationTest, *, colours: bool = True) -> str:
         filling = joined([*_pieces(kinds, colours=colours or relation.whose == "either"), *others], "or")
     text = (denies if negated else relation.says).format(filling)
     if filling == "one" and " of " not in text:
-        text = text.replace("replies", "reply")
+        text = text.replace("replies", "reply").replace("one attacks", "one attack")
         for plural in _SINGULARS:
             text = text.replace(plural, plural[:-1])
     if has_nothing:

@@ -7,7 +7,7 @@ member's proposal as ``Move`` and the second's as ``Other``, and row 1 the rever
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,44 @@ from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.centaur.arena import MEMBERS
 from tabiya.centaur.rules.disputes import Disputes
-from tabiya.centaur.rules.measures import MEASURES, Measure
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of, positions_of
 from tabiya.rules.features import relation_features
 
 FEWEST_DISPUTES = 30  # in which a condition must hold, and fail
+
+
+class Measure(NamedTuple):
+    """How a measure reads. ``{}`` stands for an amount, and the words follow "the move"."""
+
+    words: str
+    unit: str = ""  # none for a measure that is 0 or 1
+    steps: tuple[int, ...] = (1,)  # the differences that induction tries
+
+
+_POINTS = (1, 2, 3, 5)
+
+MEASURES = {
+    "nets": Measure("nets {} in the exchanges", "point", _POINTS),
+    "takes": Measure("takes {}", "point", _POINTS),
+    "risks": Measure("leaves {} en prise", "point", _POINTS),
+    "threatens": Measure("threatens to win {}", "point", _POINTS),
+    "forks": Measure("makes a double attack worth {}", "point", _POINTS),
+    "allows_fork": Measure("allows a double attack worth {}", "point", _POINTS),
+    "allows_checks": Measure("allows {}", "safe check", (1, 2)),
+    "mates": Measure("mates"),
+    "allows_mate": Measure("allows mate in one"),
+    "threatens_mate": Measure("threatens mate in one"),
+    "draws": Measure("ends the game in a draw"),
+    "repeats": Measure("repeats a position"),
+    "mobility": Measure("gives the team's pieces {}", "square", (2, 4, 7)),
+    "enemy_mobility": Measure("leaves the enemy's pieces {}", "square", (2, 4, 7)),
+    "king_attack": Measure("has {} next to the enemy king", "attack", (1, 2, 3)),
+    "king_danger": Measure("allows {} next to its own king", "attack", (1, 2, 3)),
+    "advances": Measure("goes forward by {}", "rank", (1, 2, 3)),
+    "centralises": Measure("goes towards the centre by {}", "step", (1, 2, 3)),
+}
 
 # The words follow "the move".
 STYLES = {

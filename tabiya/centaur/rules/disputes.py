@@ -6,14 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from tabiya.ccas.relations.measures import measure_moves
 from tabiya.centaur.arena import GameBatch, extended
-from tabiya.centaur.rules.measures import MEASURES, measure_moves
-from tabiya.datasets.boards import Boards
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_of
 from tabiya.datasets.turning import turned_games
-
-BATCH = 10_000  # boards at a time, of 3 kB each
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +62,5 @@ class Disputes:
     @cached_property
     def measures(self) -> dict[str, np.ndarray]:
         """Each measure of the two proposals, as an array (2, n)."""
-        parts = []
-        for start in range(0, len(self), BATCH):
-            boards = Boards.of(self.positions[start : start + BATCH])
-            parts.append(
-                [measure_moves(boards, column) for column in self.proposals[start : start + BATCH].T]
-            )
-        return {name: np.hstack([[move[name] for move in part] for part in parts]) for name in MEASURES}
+        first, second = (measure_moves(self.positions, column) for column in self.proposals.T)
+        return {name: np.array([first[name], second[name]]) for name in first}

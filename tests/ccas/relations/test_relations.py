@@ -94,6 +94,7 @@ def test_the_games_show_every_label_of_every_relation(both):
     missing = {
         name: {label for label in relation.labels if label not in seen[name] and label[0] not in "wb"}
         for name, relation in RELATIONS.items()
+        if not relation.measure
     }
     rare = {
         "king_distance",

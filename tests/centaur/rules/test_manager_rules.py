@@ -1,5 +1,6 @@
 """Rules about the position and the two moves: induced in NumPy, written as Prolog, and played."""
 
+import re
 import subprocess
 import warnings
 from dataclasses import replace
@@ -16,7 +17,7 @@ from tabiya.centaur.decisions import Judge
 from tabiya.centaur.managers import manager_named
 from tabiya.centaur.rules import gathering, writing
 from tabiya.centaur.rules.asking import _dispute_terms, preferences, read_manager_rules
-from tabiya.centaur.rules.conditions import OPENERS, condition_table
+from tabiya.centaur.rules.conditions import MEASURES, OPENERS, condition_table
 from tabiya.centaur.rules.disputes import Disputes
 from tabiya.centaur.rules.induction import Term, decide, fires, induce_rules
 from tabiya.centaur.rules.learning import LOOSE_PIECE_RULE
@@ -270,3 +271,10 @@ def test_rules_for_the_members_in_another_order_get_a_warning(setup, tmp_path):
 def test_the_rules_are_not_written_over_the_disputes(setup, tmp_path):
     with pytest.raises(InputError, match="both the rules and the disputes"):
         tabiya.learn_manager_rules(setup, tmp_path / "m.pl", games=2, disputes_file=tmp_path / "m.pl")
+
+
+def test_prolog_knows_the_measures_that_rules_use():
+    listed = re.search(
+        r"^measures\(\[(.*?)\]", (PROLOG_FILES / "vocabulary.pl").read_text("utf-8"), re.M | re.S
+    )
+    assert re.findall(r"\w+", listed[1]) == list(MEASURES)
