@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
@@ -121,6 +122,10 @@ class BaseConcept(ABC):
         """Whether it looks at the moves before or after a position, and not at the board alone."""
         return False
 
+    def looks_ahead(self) -> bool:
+        """Whether it looks at the moves still to come. ``Decisions`` refuses such a concept."""
+        return False
+
     def at_once(self) -> Concept:
         """The same test, in which a pawn structure counts as soon as it is on the board.
 
@@ -138,6 +143,10 @@ class BaseConcept(ABC):
 
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
         """Whether it holds at each chosen ply, game after game; None where ``evaluate`` is as quick."""
+        return None
+
+    def scan_moves(self, decisions: Decisions, as_white: bool) -> np.ndarray | None:
+        """What ``decisions.evaluate`` gives, worked out more quickly; None if there is no quicker way."""
         return None
 
     def _repr_svg_(self) -> str | None:
@@ -182,7 +191,7 @@ class _WithDefaults(BaseConcept):
 
 
 def with_defaults(concept: Concept) -> BaseConcept:
-    """The concept, able to answer all that ``BaseConcept`` answers."""
+    """The concept itself if it is a ``BaseConcept``, or else a wrapper that adds the missing methods."""
     return concept if isinstance(concept, BaseConcept) else _WithDefaults(concept)
 
 

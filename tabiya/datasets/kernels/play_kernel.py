@@ -191,6 +191,37 @@ def list_legal_moves(
 
 
 @kernel
+def list_decisions(
+    starts: np.ndarray,  # these four are a table's `replay_data`
+    start_of: np.ndarray,
+    moves: np.ndarray,
+    offsets: np.ndarray,
+    rows: np.ndarray,  # (n,) the game of each position
+    steps: np.ndarray,  # (n,) how many of its moves lead there
+    state: np.ndarray,  # scratch
+    legal: np.ndarray,  # out (n * MOST_MOVES,): the legal moves, end to end
+    counts: np.ndarray,  # out (n,)
+    places: np.ndarray,  # out (n,): which of its legal moves the game goes on with, or -1
+) -> None:
+    """The legal moves of positions in games. Fastest when steps ascend within each game."""
+    game, played, first = -1, 0, 0
+    for index in range(len(rows)):
+        if rows[index] != game or steps[index] < played:
+            game, played = rows[index], 0
+            copy_state(starts[start_of[game]], state)
+        line = moves[offsets[game] : offsets[game + 1]]
+        while played < steps[index]:
+            push(state, np.int64(line[played]))
+            played += 1
+        counts[index], places[index] = legal_moves(state, legal[first:]), -1
+        next_move = line[played] if played < len(line) else 0
+        for place in range(counts[index]):
+            if legal[first + place] == next_move:
+                places[index] = place
+        first += counts[index]
+
+
+@kernel
 def attack_maps(states: np.ndarray, out: np.ndarray) -> None:
     """``out[n, side, square]``: whether that side attacks the square."""
     for index in range(len(states)):

@@ -116,6 +116,43 @@ def replay(
 
 
 @kernel
+def states_at(
+    starts: np.ndarray,
+    start_of: np.ndarray,
+    moves: np.ndarray,
+    offsets: np.ndarray,
+    rows: np.ndarray,
+    steps: np.ndarray,
+    states: np.ndarray,  # out (n, STATE_SIZE)
+) -> None:
+    """Like ``replay``, writing whole states."""
+    for index in range(len(rows)):
+        game, goes_on = (
+            rows[index],
+            index and rows[index] == rows[index - 1] and steps[index] >= steps[index - 1],
+        )
+        copy_state(states[index - 1] if goes_on else starts[start_of[game]], states[index])
+        for played in range(steps[index - 1] if goes_on else 0, steps[index]):
+            push(states[index], np.int64(moves[offsets[game] + played]))
+
+
+@kernel
+def branch(
+    moves: np.ndarray,  # of the games
+    firsts: np.ndarray,  # (n,) where in `moves` each line starts
+    lasts: np.ndarray,  # (n,) the move with which it leaves its game
+    flips: np.ndarray,  # (n,) the bits to invert in each of its moves
+    offsets: np.ndarray,  # (n + 1,) into `lines`
+    lines: np.ndarray,  # out
+) -> None:
+    """Write lines that follow a game, and then end with a move of their own."""
+    for line in range(len(firsts)):
+        for played in range(offsets[line + 1] - offsets[line] - 1):
+            lines[offsets[line] + played] = moves[firsts[line] + played] ^ flips[line]
+        lines[offsets[line + 1] - 1] = lasts[line] ^ flips[line]
+
+
+@kernel
 def scan(
     starts: np.ndarray,
     start_of: np.ndarray,

@@ -1,0 +1,44 @@
+"""``Policy``: anything that gives each legal move a probability. The people in the games are the simplest."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from tabiya.datasets.decisions import Decisions
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """The two members that every policy needs. One that holds a process also has ``close``."""
+
+    @property
+    def name(self) -> str:
+        """What a table calls it, such as ``maia-1900``."""
+
+    def probabilities(self, decisions: "Decisions") -> np.ndarray:
+        """A probability for each of ``decisions.moves``. Those of one decision sum to 1.
+
+        They are all NaN in a decision for which the policy has no answer.
+        """
+
+
+@dataclass(frozen=True)
+class PlayedMoves:
+    """The people in the games: the move that was played has probability 1. There is no answer at a FEN."""
+
+    name: str = "games"
+
+    def probabilities(self, decisions: "Decisions") -> np.ndarray:
+        return decisions.normalised(decisions.is_played)
+
+
+@dataclass(frozen=True)
+class RandomMoves:
+    """Every move is equally likely. Its rate for a concept is what chance alone would give."""
+
+    name: str = "random"
+
+    def probabilities(self, decisions: "Decisions") -> np.ndarray:
+        return decisions.normalised(np.ones(len(decisions.moves)))
