@@ -24,9 +24,9 @@ from tabiya.rewards.concepts.model import ConceptReward
 from tabiya.rewards.concepts.page import page_variables
 from tabiya.rewards.concepts.values import ConceptValues
 from tabiya.rewards.models import AnyReward, RewardModel
-from tabiya.rewards.results import ConceptEffects, MoveBreakdown, RewardEffect, RewardExplanation, Saliency
+from tabiya.rewards.results import ConceptEffects, MoveBreakdown, RewardExplanation, Saliency
 from tabiya.rewards.teachers import Teacher
-from tabiya.stats import FEWEST_GAMES, false_discovery_rates, games_on_rarer_side, mean_by_game, p_value
+from tabiya.stats import Effect, concept_effects
 from tabiya.stored import envelope, write_json
 from tabiya.training import MAX_SEED, check_integer, device_of
 from tabiya.views import plots
@@ -64,32 +64,13 @@ def _controls(positions: Positions) -> np.ndarray:
     return np.column_stack([*one_hot, abs(worth).sum(1) / ALL_MATERIAL]).astype(float)
 
 
-def concept_effects(rewards: np.ndarray, holds: np.ndarray, positions: Positions) -> dict[int, RewardEffect]:
-    """Each concept's regression coefficient, controlling for move number and material, by its row in holds.
-
-    A concept that varies in too few games is left out. The q-values are corrected over the others.
-    """
-    controls = _controls(positions)
-    columns = np.column_stack([rewards / (rewards.std() or 1), holds.T])
-    y, *concept_residuals = (columns - controls @ np.linalg.lstsq(controls, columns)[0]).T
-    effects = {}
-    for index, x in enumerate(concept_residuals):
-        mask = holds[index] > 0
-        games = games_on_rarer_side(mask, positions.game)
-        if games < FEWEST_GAMES or x.var() < 1e-6:
-            continue
-        slope = x @ y / (x @ x)
-        influence = x * (y - slope * x) / x.var()  # of each row on the slope, so that games can be the unit
-        estimate = mean_by_game(slope + influence, positions.game)
-        p = p_value(estimate, games)
-        effects[index] = RewardEffect(
-            estimate.mean, estimate.interval, share=float(mask.mean()), p=1.0 if p is None else p, q=1.0
-        )
-    q_values = false_discovery_rates([effect.p for effect in effects.values()]).tolist()
-    return {index: replace(effects[index], q=q) for index, q in zip(effects, q_values, strict=True)}
+def reward_effects(rewards: np.ndarray, holds: np.ndarray, positions: Positions) -> dict[int, Effect]:
+    """Each concept's effect in the reward's standard deviations, controlling for move number and material."""
+    standardised = rewards / (rewards.std() or 1)
+    return concept_effects(standardised, holds, positions.game, controls=_controls(positions))
 
 
-def _agreement(effects: Sequence[dict[int, RewardEffect]]) -> list[list[float]] | None:
+def _agreement(effects: Sequence[dict[int, Effect]]) -> list[list[float]] | None:
     if len(effects) < 2 or len(effects[0]) < 3:
         return None
     means = [[effect.mean for effect in of_model.values()] for of_model in effects]
@@ -168,7 +149,7 @@ def explain_rewards(
     sample = teacher.sample(count, np.random.default_rng(seed))
     positions = sample.positions().shifted(1)
     boards, holds = Boards.of(positions), in_view(concepts, positions, "moved")
-    effects = [concept_effects(model(boards), holds, positions) if concepts else {} for model in models]
+    effects = [reward_effects(model(boards), holds, positions) if concepts else {} for model in models]
     table = [
         ConceptEffects(concepts[index].name, concepts[index].id, [of_model[index] for of_model in effects])
         for index in effects[0]

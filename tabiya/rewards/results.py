@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tabiya.stats import Estimate
+from tabiya.stats import Effect, Estimate
 
 
 @dataclass(frozen=True)
@@ -53,21 +53,12 @@ class Saliency:
 
 
 @dataclass(frozen=True)
-class RewardEffect(Estimate):
-    """How much higher a reward is where a concept holds, in the reward's standard deviations."""
-
-    share: float  # of the positions, in which the concept holds
-    p: float
-    q: float  # corrected over all the concepts that were tested
-
-
-@dataclass(frozen=True)
 class ConceptEffects:
     """A concept's effect on each model's reward. White stands for the side that has just moved."""
 
     concept: str
     id: str
-    effects: list[RewardEffect]
+    effects: list[Effect]
 
 
 @dataclass(frozen=True)

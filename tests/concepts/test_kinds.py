@@ -12,6 +12,7 @@ from support import FIANCHETTO, boards_of, needs_prolog
 import tabiya
 from tabiya import ConceptSet, Pattern
 from tabiya.concepts.kinds import CONCEPT_KINDS
+from tabiya.concepts.protocol import with_defaults
 from tabiya.datasets.filters import Plies
 
 
@@ -134,7 +135,7 @@ def test_it_is_found_and_trended(concept):
     expected = np.unique(positions.game[concept.evaluate(positions) > 0]).tolist()
     assert tabiya.find(games, concept, move="12-14").to_frame()["game"].tolist() == expected
     assert tabiya.trend(games, concept, move="12-14").query("by == 'move'")["matching"].sum() > 0
-    scanned = tabiya.with_defaults(concept).scan(positions.games, Plies(move="12-14"), "diagram")
+    scanned = with_defaults(concept).scan(positions.games, Plies(move="12-14"), "diagram")
     assert scanned is None or (scanned == concept.evaluate(positions)).all()
 
 
@@ -177,12 +178,12 @@ def test_it_is_an_item_for_the_miner(concept, positions):
     other = Pattern.parse("[wdp=5]")
     (joined,) = tabiya.combine(positions, [concept, other], min_support=0.001)
     assert joined.count == (concept.evaluate(positions) & other.evaluate(positions)).sum()
-    assert joined.implies(concept) and not tabiya.with_defaults(concept).implies(joined.bare())
+    assert joined.implies(concept) and not with_defaults(concept).implies(joined.bare())
 
 
 @needs_prolog
 def test_its_prolog_goal_holds_where_it_does(concept, positions):
-    full = tabiya.with_defaults(concept)
+    full = with_defaults(concept)
     if full.prolog_goal() is None:
         assert concept.to_json()["kind"] in ("lonely", "king-on", "conjunction", "upcoming")
         return

@@ -14,7 +14,7 @@ from tabiya.datasets.boards import PIECE_WORTH
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.rewards import irl, learning
 from tabiya.rewards.comparing import ComparisonSettings
-from tabiya.rewards.explaining import concept_effects
+from tabiya.rewards.explaining import reward_effects
 from tabiya.rewards.models import RewardModel
 
 
@@ -151,7 +151,7 @@ def test_an_effect_is_the_coefficient_beside_move_number_and_material(sample):
     lead = np.clip(-PIECE_WORTH[sample.squares].sum(1), -5, 5)
     holds = np.array([rng.random(len(sample)) < 0.3, lead + rng.normal(size=len(sample)) > 0])
     rewards = 0.5 * holds[0] + 0.3 * lead + rng.normal(0, 0.1, len(sample))
-    real, confounded = concept_effects(rewards, holds, sample).values()
+    real, confounded = reward_effects(rewards, holds, sample).values()
     table = np.column_stack(
         [holds[0], lead[:, None] == np.unique(lead), abs(PIECE_WORTH[sample.squares]).sum(1)]
     )

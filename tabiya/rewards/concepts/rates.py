@@ -17,7 +17,7 @@ from tabiya.errors import EmptySelectionError
 from tabiya.progress import task
 from tabiya.rewards.concepts.choices import Choices
 from tabiya.rewards.teachers import Teacher
-from tabiya.stats import FEWEST_GAMES, Estimate, mixed
+from tabiya.stats import FEWEST_GAMES, Estimate, mixed, t_estimate, t_test
 
 # Games are dealt into groups by a hash, and the groups are the unit of every interval. A game falls in the
 # same group in any reward, so two teachers may have played each other, or share games.
@@ -78,9 +78,7 @@ def difference(first: Rate, second: Rate) -> tuple[Estimate, float]:
     by_chance *= max(first.design_effect, second.design_effect)
     mean, error = first.mean - second.mean, max(by_group, by_chance) ** 0.5
     freedom = min(first.groups, second.groups) - 1
-    margin = float(scipy.special.stdtrit(freedom, 0.975) * error)
-    p = float(2 * scipy.special.stdtr(freedom, -abs(mean) / error)) if error else 1.0
-    return Estimate(mean, (mean - margin, mean + margin)), p
+    return t_estimate(mean, error, freedom), t_test(mean, error, freedom)
 
 
 @dataclass(frozen=True, eq=False)
