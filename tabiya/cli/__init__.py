@@ -19,26 +19,30 @@ SECTIONS = {
             "workbench:workbench",
             "Study games and write relevance lists on a board, in your browser.",
         ),
+        ("atlas", "atlas:atlas", "Write a book of the games' pawn structures, with their plans."),
+        ("find", "search:find", "Find the games that show a concept, at any ply unless --move is given."),
     ],
     "Games": [
         ("fetch", "games:fetch", "Download public games into a cache, and print their paths."),
         ("import", "games:import_", "Store games as a corpus, which is far quicker to use."),
     ],
     "Concepts": [
-        ("nilpatterns", "mining:nilpatterns", "The usual squares of each piece, commonest first."),
         ("mine", "mining:mine", "Find the frequent patterns that relevance lists allow."),
         ("motifs", "motifs:motifs", "Learn motifs, such as the fork, from example games."),
+        ("rules", "rules:rules", "Name concepts and write rules in Prolog; induce rules from games."),
+        ("lists", "lists:lists", "Check, score and suggest relevance lists."),
+        ("trend", "search:trend", "A concept's frequency and score by move number, year and rating."),
+        ("associations", "mining:associations", "Rules between concepts: where these hold, so does that."),
+        ("route", "atlas:route", "Show how games get from one structure to another."),
         ("report", "mining:report", "Show mined concepts as diagrams, in one HTML file."),
         ("graph", "graph:graph", "Draw the concept graph, or write it laid out and coloured for Gephi."),
-        ("associations", "mining:associations", "Rules between concepts: where these hold, so does that."),
-        ("find", "search:find", "Find the games that show a concept, at any ply unless --move is given."),
-        ("trend", "search:trend", "A concept's frequency and score by move number, year and rating."),
     ],
-    "Structures and plans": [
-        ("atlas", "atlas:atlas", "Write a book of the games' pawn structures, with their plans."),
-        ("route", "atlas:route", "Show how games get from one structure to another."),
+    "Networks": [
+        ("net", "networks:net", "Ask a network or a language model about a position."),
+        ("probe", "probes:probe", "Test which concepts a network has, and whether it uses them."),
     ],
-    "What concepts are worth": [
+    "Replications of papers": [
+        ("nilpatterns", "mining:nilpatterns", "The usual squares of each piece, commonest first."),
         ("learn", "learn:learn", "Learn what to ask about a hidden position."),
         ("reconstruct", "questions:reconstruct", "Find a hidden position by yes/no questions."),
         ("quiz", "questions:quiz", "Ask the questions yourself, and compare your count with the machine's."),
@@ -47,14 +51,6 @@ SECTIONS = {
             "experiment:experiment",
             "Run Jongman's experiment: people and machines find the same positions.",
         ),
-        ("lists", "lists:lists", "Check, score and suggest relevance lists."),
-    ],
-    "Rules": [
-        ("rules", "rules:rules", "Name concepts and write rules in Prolog; induce rules from games."),
-    ],
-    "Who has the concepts": [
-        ("net", "networks:net", "Ask a network or a language model about a position."),
-        ("probe", "probes:probe", "Test which concepts a network has, and whether it uses them."),
         ("belief", "belief:belief", "Map what a GPT-2 believes about the board."),
         ("centaur", "centaur:centaur", "Play two networks as a team, under a manager that it can learn."),
         ("reward", "rewards:reward", "Learn a dense reward from expert games, test it, and explain it."),
@@ -73,21 +69,10 @@ class _Tabiya(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Every command passes through here, and so is held to the rule on what may be replaced."""
-        from tabiya.cli.guard import add_guard
+        from tabiya.cli.guard import guarded
 
-        if command := super().get_command(ctx, cmd_name):
-            add_guard(command)
-        return command
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        from tabiya.cli.numbers import check_numbers
-
-        name, command, arguments = super().resolve_command(ctx, args)
-        if command is not None:
-            check_numbers(command, arguments, ctx)
-        return name, command, arguments
+        command = super().get_command(ctx, cmd_name)
+        return command and guarded(command)
 
     def invoke(self, ctx: click.Context) -> Any:
         from tabiya.cli.console import TerminalReporter, in_flags, remark

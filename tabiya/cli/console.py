@@ -37,7 +37,7 @@ def in_flags(message: str) -> str:
     context = click.get_current_context(silent=True)
     if context is None or "`" not in message:
         return message
-    flags = _flags_of(context.find_root().command) | _flags_of(context.command)
+    flags = _flags_of(context.find_root().command, context) | _flags_of(context.command, context)
 
     def flag(found: re.Match[str]) -> str:
         name, value = found[1], (found[2] or "True").strip("\"'")
@@ -50,7 +50,7 @@ def in_flags(message: str) -> str:
     return _ARGUMENT.sub(flag, message)
 
 
-def _flags_of(command: click.Command) -> dict[str, str]:
+def _flags_of(command: click.Command, context: click.Context) -> dict[str, str]:
     """Long flags, by the argument that each is spelt like, or else by the one that it sets."""
     by_parameter, by_spelling = {}, {}
     for option in command.params:
@@ -59,8 +59,13 @@ def _flags_of(command: click.Command) -> dict[str, str]:
                 by_parameter[str(option.name)] = by_spelling[flag[2:].replace("-", "_")] = flag
         for flag in option.secondary_opts:
             by_parameter[f"{option.name}=False"] = flag
-    for child in command.commands.values() if isinstance(command, click.Group) else ():
-        for name, flag in _flags_of(child).items():
+    children = (
+        [command.get_command(context, name) for name in command.commands]
+        if isinstance(command, click.Group)
+        else []
+    )
+    for child in filter(None, children):
+        for name, flag in _flags_of(child, context).items():
             if flag[2:].replace("-", "_") == name:
                 by_spelling[name] = flag
             else:

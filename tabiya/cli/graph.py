@@ -7,7 +7,7 @@ import click
 from tabiya.cli import options
 from tabiya.cli.console import emit, remark, say, wrote
 from tabiya.cli.mining import naming_options
-from tabiya.cli.outputs import output_option
+from tabiya.cli.options import output_option
 
 DATA_FILES = (".gexf", ".graphml")
 

@@ -1,14 +1,16 @@
-"""Making a command a job of ``tabiya.files``, which has the rule on what may be replaced.
+"""What every command gets with no code of its own: checked numbers, grouped help and guarded outputs.
 
-A command needs no code for it. Its outputs are the parameters of type ``Output`` or ``OutputFolder``, and any
-other value that names a file is an input. With those the rule can refuse before the work starts.
+A command runs as a job of ``tabiya.files``, which has the rule on what may be replaced. Its outputs are the
+parameters of type ``Output`` or ``OutputFolder``, and any other value that names a file is an input. With
+those the rule can refuse before the work starts.
 """
 
+import copy
 import functools
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -16,46 +18,61 @@ from typing import Any
 import click
 
 from tabiya import files
-from tabiya.cli.numbers import takes_numbers
-from tabiya.cli.outputs import Output, OutputFolder, Store
+from tabiya.cli.help import help_all_option, write_options
+from tabiya.cli.options import Number, Output, OutputFolder, Store, takes_numbers
 from tabiya.errors import InputError
 from tabiya.progress import muted
 
-FORCE_HELP = "Replace files that this command did not write, or that have been changed. Never an input."
+FORCE_HELP = "Replace files that are changed, or not this command's. Never an input."
 
 
-def add_guard(command: click.Command) -> None:
-    """Make a command, or each one of a group, run as a job. One that has outputs gets ``--force``."""
-    if isinstance(command, click.Group):
-        for child in command.commands.values():
-            add_guard(child)
-    elif command.callback and not hasattr(command.callback, "is_guarded"):
-        command.callback = _guarded(command.callback)
-        has_outputs = any(isinstance(parameter.type, Output | OutputFolder) for parameter in command.params)
-        if has_outputs and all(parameter.name != "force" for parameter in command.params):
-            command.params.append(click.Option(["--force"], is_flag=True, help=FORCE_HELP))
+class GuardedCommand(click.Command):
+    """A command that replaces only its own outputs, and whose help has headings."""
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_options(ctx, formatter)
 
-def _guarded(callback: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(callback)
-    def run(*, force: bool = False, **given: Any) -> Any:
-        context = click.get_current_context()
+    def invoke(self, ctx: click.Context) -> Any:
+        force = ctx.params.pop("force", False)
         values = [
             (parameter, value)
-            for parameter in context.command.params
-            for value in _texts(parameter, given.get(str(parameter.name)))
+            for parameter in self.params
+            for value in _texts(parameter, ctx.params.get(str(parameter.name)))
         ]
         writes = any(isinstance(parameter.type, Output | OutputFolder) for parameter, _ in values)
         inputs = [path for parameter, value in values if writes for path in _inputs(parameter, value)]
-        with files.job(_name_of(context)), files.force(force), files.protecting(inputs), ExitStack() as stack:
+        with files.job(_name_of(ctx)), files.force(force), files.protecting(inputs), ExitStack() as stack:
             _check_outputs([(parameter.type, Path(value)) for parameter, value in values], inputs)
             for parameter, value in values:
                 if isinstance(parameter.type, Store) and parameter.type.is_exclusive:
                     stack.enter_context(files.updating(value, wait=False))
-            return callback(**given)
+            return super().invoke(ctx)
 
-    vars(run)["is_guarded"] = True
-    return run
+
+@functools.cache
+def guarded(command: click.Command) -> click.Command:
+    """A plain click command as a ``GuardedCommand``, or a group with each of its commands as one.
+
+    An option that takes numbers gets the type ``Number``, and a command with outputs gets ``--force``.
+    """
+    if isinstance(command, click.Group):
+        group = copy.copy(command)
+        group.commands = {name: guarded(child) for name, child in command.commands.items()}
+        return group
+    parameters = [copy.copy(parameter) for parameter in command.params]
+    for parameter in filter(takes_numbers, parameters):
+        parameter.type = Number(parameter.type)
+    if any(isinstance(parameter.type, Output | OutputFolder) for parameter in parameters):
+        parameters.append(click.Option(["--force"], is_flag=True, help=FORCE_HELP))
+    return GuardedCommand(
+        command.name,
+        context_settings=command.context_settings,
+        callback=command.callback,
+        params=[*parameters, *help_all_option(parameters)],
+        help=command.help,
+        short_help=command.short_help,
+        epilog=command.epilog,
+    )
 
 
 def _name_of(context: click.Context) -> str:

@@ -1,8 +1,12 @@
-"""Options that several commands share, and the objects that they stand for."""
+"""The types of options, and the options that several commands share."""
 
 import functools
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,6 +21,98 @@ COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**32 - 2)
 MINUTES = click.FloatRange(0, 1e6, min_open=True)
 PLOTS = (".png", ".svg", ".pdf")
+LARGEST_EXPONENT, SMALLEST_EXPONENT = 12, -100
+
+_NUMBER = re.compile(r"nan|inf|[\d_.]*\d[\d_.]*(?:e[-+]?[\d_]+)?", re.IGNORECASE)
+# Some options are text that holds numbers. Their help shows them as F, N-M or 1990-2010.
+_NUMERIC_METAVAR = re.compile(r"[\dFNM|.,-]+")
+
+
+class Number(click.ParamType):
+    """A value of another type, whose numbers must be finite and of ordinary size.
+
+    They are checked as they were typed, since ``float`` would turn 1e-999999999 into 0.
+    """
+
+    def __init__(self, kind: click.ParamType) -> None:
+        self.kind = kind
+        self.name = "n" if isinstance(kind, click.types.IntParamType) else "f"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        for number in _NUMBER.findall(value) if isinstance(value, str) else ():
+            if not _is_usable(number):
+                message = f"{number[:40]} is not a usable number. Give a finite one, of ordinary size."
+                self.fail(message, param, ctx)
+        return self.kind.convert(value, param, ctx)
+
+
+def _is_usable(number: str) -> bool:
+    try:
+        value = Decimal(number)
+    except InvalidOperation:  # the option's own type reports all but an exponent too large to hold
+        return "e" not in number.lower()
+    return value.is_finite() and SMALLEST_EXPONENT <= value.adjusted() <= LARGEST_EXPONENT
+
+
+def takes_numbers(parameter: click.Parameter) -> bool:
+    """Whether an option's value is a number, or a range of them."""
+    if isinstance(parameter.type, Number | click.types.IntParamType | click.types.FloatParamType):
+        return True
+    return bool(_NUMERIC_METAVAR.fullmatch(parameter.metavar or ""))
+
+
+class Output(click.ParamType):
+    """A file to write. It is checked before the work starts, so that a slip costs no time."""
+
+    name = "file"
+
+    def __init__(self, *suffixes: str) -> None:
+        self.suffixes = suffixes
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        path = _path_of(value)
+        if self.suffixes and path.suffix.lower() not in self.suffixes:
+            self.fail(f"the name must end in {' or '.join(self.suffixes)}.", param, ctx)
+        if path.is_dir():
+            raise InputError("is a folder. Give the name of a file to write.", path=value)
+        if not path.exists() or path.is_file():  # /dev/null and pipes are written in place
+            _check_writable(path.parent, value)
+        return path
+
+
+class Store(Output):
+    """A file that it is the command's job to read and add to. An exclusive one is held for the whole run."""
+
+    def __init__(self, *suffixes: str, is_exclusive: bool = True) -> None:
+        super().__init__(*suffixes)
+        self.is_exclusive = is_exclusive
+
+
+class OutputFolder(click.ParamType):
+    """A folder to write in, which is made if need be."""
+
+    name = "dir"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        path = _path_of(value)
+        if path.exists() and not path.is_dir():
+            raise InputError("is a file. Give the name of a folder.", path=value)
+        _check_writable(path, value)
+        return path
+
+
+def _path_of(value: str) -> Path:
+    return Path(os.path.expanduser(value))  # noqa: PTH111 (Path's own raises for a name such as "~a.csv")
+
+
+def _check_writable(folder: Path, shown: str) -> None:
+    """Refuse a folder that cannot be written in, or that cannot be made."""
+    nearest = next((path for path in (folder, *folder.absolute().parents) if path.exists()), folder)
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(
+            f"cannot be written, since {nearest.absolute()} is not a folder that you can write in.",
+            path=shown,
+        )
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -49,6 +145,14 @@ def _settings(context: click.Context, parameter: click.Parameter, values: tuple[
     if not all("=" in value for value in values):
         raise click.BadParameter("write it as NAME=VALUE, such as 'Skill Level=5'.")
     return {name.strip(): setting.strip() for name, _, setting in (value.partition("=") for value in values)}
+
+
+def output_option(*suffixes: str, help: str, **settings: Any) -> Decorator:
+    return click.option("-o", "--output", type=Output(*suffixes), help=help, **settings)
+
+
+def folder_option(help: str) -> Decorator:
+    return click.option("-o", "--output", "folder", required=True, type=OutputFolder(), help=help)
 
 
 def settings_option(name: str, help: str) -> Decorator:

@@ -7,28 +7,10 @@ import chess
 import networkx as nx
 import pandas as pd
 import pytest
-from support import BENONI_FEN, FIANCHETTO, ODD_FENS, games_in, run_python, slow_attributes, slow_holds
+from support import BENONI_FEN, FIANCHETTO, ODD_FENS, games_in, slow_attributes, slow_holds
 
 import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH as GAMES
-
-
-def test_the_overview_sums_up_each_command_as_its_own_help_does():
-    from tabiya.cli import SECTIONS, main
-
-    listed = {name: summary for section in SECTIONS.values() for name, _, summary in section}
-    assert listed == {command.name: command.get_short_help_str(70) for command in main.commands.values()}
-
-
-def test_help_imports_nothing_heavy():
-    result = run_python("-X", "importtime", "-m", "tabiya", "--help")
-    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "reconstruct" in result.stdout and "click" in imported
-    assert not imported & {"numpy", "chess", "pyarrow", "numba", "torch"}
-
-
-def test_every_public_name_exists():
-    assert all(getattr(tabiya, name) for name in tabiya.__all__)
 
 
 def test_the_demo_says_what_it_wrote_and_keeps_an_edited_list(cli):

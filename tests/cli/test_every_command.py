@@ -8,8 +8,7 @@ import pytest
 from support import commands_under
 
 from tabiya.cli import main
-from tabiya.cli.numbers import takes_numbers
-from tabiya.cli.outputs import Output, OutputFolder, Store
+from tabiya.cli.options import Output, OutputFolder, Store, takes_numbers
 from tabiya.files import write_text
 
 GAME = '[White "A"]\n\n1. e4 e5 *\n'

@@ -13,7 +13,7 @@ from support import everything, games_in
 
 import tabiya
 from tabiya.cli import main
-from tabiya.cli.outputs import Output, folder_option
+from tabiya.cli.options import Output, folder_option
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.files import write_text
 

@@ -12,7 +12,7 @@ from nets import write_net
 from support import ROOT, commands_under, everything, needs_program, needs_prolog
 
 from tabiya.cli import main
-from tabiya.cli.outputs import Output, OutputFolder
+from tabiya.cli.options import Output, OutputFolder
 from tabiya.datasets.sample import SAMPLE_PATH
 
 NET = "--net nets/8x2-1.pb.gz"
