@@ -4,6 +4,7 @@ A model keeps them as ``seen``: the sorted ``GameTable.fingerprints`` of those g
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import chess
 import numpy as np
@@ -13,6 +14,10 @@ from tabiya.datasets.colours import flipped_moves, turned_fen, with_columns
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
 from tabiya.progress import notice
+from tabiya.stored import envelope, read_stored, reading, write_weights
+
+# It is in the safetensors format. Under that suffix, some programs would take it for weights.
+SEEN_FILE, SEEN_KIND = "learned-games.arrays", "learned-games"
 
 
 def fingerprints_of(games: GameTable, rows: np.ndarray | None = None) -> np.ndarray:
@@ -26,6 +31,21 @@ def stored_fingerprints(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
     if seen.dtype != np.int64 or seen.ndim != 1 or (seen[1:] <= seen[:-1]).any():
         raise ValueError("'seen' must be a rising row of 64-bit integers")
     return seen
+
+
+def write_seen(folder: Path, seen: np.ndarray) -> None:
+    """Record in a language model's folder the fingerprints of the games that it learned from."""
+    write_weights(folder / SEEN_FILE, envelope(SEEN_KIND, 1, {}), {"seen": seen})
+
+
+def read_seen(folder: Path | None) -> np.ndarray:
+    """What ``write_seen`` left in a model's folder, or in a run's ``model/``; empty if there is none."""
+    for path in (folder / "model" / SEEN_FILE, folder / SEEN_FILE) if folder else ():
+        if path.exists():
+            with reading(path):
+                _, arrays = read_stored(path, what="a model's games", versions={SEEN_KIND: 1})
+                return stored_fingerprints(arrays)
+    return np.empty(0, np.int64)
 
 
 def _mirrored_start(fen: str | None) -> str | None:
