@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -34,7 +33,6 @@ MAX_PATTERN_CHARACTERS = 20_000
 _SELECTOR = re.compile(r"\s*(\[)?\s*([^\s\[\]=!≠<>&]+)\s*(!=|≠|<>|==|=)([^\[\]&=∧]*)(?(1)\])\s*")
 
 
-@dataclass(frozen=True, init=False, repr=False)
 class Pattern(BaseConcept):
     """Selectors that hold together, such as ``[bK=g8] & [bkB=g7]`` or ``[wN.attacks=bK] & [wN.attacks=bQ]``.
 
@@ -42,12 +40,21 @@ class Pattern(BaseConcept):
     of the same one. Raises ``InputError`` for no selector, or for two that cannot both hold.
     """
 
-    selectors: tuple[Selector, ...]
-
     def __init__(self, selectors: Iterable[Selector]) -> None:
-        object.__setattr__(self, "selectors", merged(selectors))
-        if not self.selectors:
+        self._selectors = merged(selectors)
+        if not self._selectors:
             raise InputError("a pattern needs at least one selector, such as [bK=g8].")
+
+    @property
+    def selectors(self) -> tuple[Selector, ...]:
+        """Its selectors, in printed order."""
+        return self._selectors
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pattern) and self._selectors == other._selectors
+
+    def __hash__(self) -> int:
+        return hash(self._selectors)
 
     @classmethod
     def parse(cls, text: str) -> "Pattern":

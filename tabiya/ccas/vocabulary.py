@@ -14,7 +14,7 @@ from tabiya.ccas.relations.definitions import KINDS
 from tabiya.ccas.selectors import Selector
 from tabiya.concepts.conjunction import Conjunction
 from tabiya.concepts.items import Itemsets, sizes
-from tabiya.concepts.protocol import Concept
+from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 
@@ -113,6 +113,11 @@ class Vocabulary(Itemsets):
     def concepts(self) -> list[Concept]:
         """Each term alone, as a concept."""
         return [self.concept([term]) for term in range(len(self))]
+
+    def evaluated(self, positions: Positions) -> Iterator[tuple[Concept, str, np.ndarray]]:
+        """Each term as a concept, with its words (or else its own description) and its truth values."""
+        for concept, words, holds in zip(self.concepts(), self.words, self.matches(positions), strict=True):
+            yield concept, words or with_defaults(concept).describe(), holds
 
     def has_role(self, *roles: Hashable) -> np.ndarray:
         """Which terms have one of these roles."""

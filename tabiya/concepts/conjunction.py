@@ -82,6 +82,9 @@ class Conjunction(BaseConcept):
     def needs_moves(self) -> bool:
         return any(member.needs_moves() for member in self._members)
 
+    def looks_ahead(self) -> bool:
+        return any(member.looks_ahead() for member in self._members)
+
     def at_once(self) -> "Conjunction":
         return Conjunction(tuple(member.at_once() for member in self._members))
 

@@ -154,6 +154,9 @@ class MeasuredConcept(BaseConcept):
     def needs_moves(self) -> bool:
         return self._full.needs_moves()
 
+    def looks_ahead(self) -> bool:
+        return self._full.looks_ahead()
+
     def at_once(self) -> Concept:
         return self._full.at_once()
 

@@ -78,5 +78,8 @@ class Upcoming(BaseConcept):
     def needs_moves(self) -> bool:
         return True
 
+    def looks_ahead(self) -> bool:
+        return True
+
     def owner(self) -> str:
         return self.side

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import tabiya
 from tabiya import RelevanceList, RelevanceLists
 from tabiya.ccas.list_reader import parse_lists
+from tabiya.ccas.relevance import with_list
 
 
 def test_lists_are_read_as_people_write_them():
@@ -70,12 +71,10 @@ def test_the_general_lists_treat_both_colours_alike():
 def test_an_edit_leaves_a_lists_comments_where_they_are(members, expected):
     key, *attributes = members.split()
     text = "rel(bK,[bkR, % rook\n  bkB,bfp /* f */ ])."
-    assert tabiya.with_list(text, 0, RelevanceList(key, tuple(attributes))) == expected
+    assert with_list(text, 0, RelevanceList(key, tuple(attributes))) == expected
 
 
 @given(*[st.lists(st.sampled_from(["bQ", "bkB", "bfp", "bgp", "wN.on"]), max_size=5)] * 2)
 def test_any_list_can_be_edited_into_any_other(before, after):
     wanted = RelevanceList("bK", tuple(after))
-    assert list(RelevanceLists.parse(tabiya.with_list(f"rel(bK, [{', '.join(before)}]).", 0, wanted))) == [
-        wanted
-    ]
+    assert list(RelevanceLists.parse(with_list(f"rel(bK, [{', '.join(before)}]).", 0, wanted))) == [wanted]

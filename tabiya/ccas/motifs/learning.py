@@ -26,7 +26,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
 from tabiya.progress import notice, task
-from tabiya.stats import Estimate, uniform_keys
+from tabiya.stats import Estimate, bootstrap, bootstrap_estimate, uniform_keys
 
 LEARNED_POSITIONS = 40_000, 120_000  # the most that the search looks at: of the examples, and of the others
 FEWEST_EXAMPLES = 5  # to learn from
@@ -106,17 +106,12 @@ def score_motif(
     """``other_weight`` is how many other games each one here stands for, for each example here."""
     found, alarmed = _shows(concept, examples, plies), _shows(concept, others, plies)
     rng = np.random.default_rng(seed)
-    hits = np.append(found.sum(), rng.binomial(len(found), found.mean(), RESAMPLES))
-    alarms = other_weight * np.append(alarmed.sum(), rng.binomial(len(alarmed), alarmed.mean(), RESAMPLES))
-
-    def estimate(values: np.ndarray) -> Estimate:
-        low, high = np.quantile(values[1:], [0.025, 0.975]).tolist()
-        return Estimate(float(values[0]), (low, high))
-
+    hits, _ = bootstrap([found.sum(), (~found).sum()], rng, RESAMPLES)
+    alarms = other_weight * bootstrap([alarmed.sum(), (~alarmed).sum()], rng, RESAMPLES)[0]
     return MotifScore(
-        precision=estimate(hits / np.maximum(hits + alarms, 1e-9)),
-        recall=estimate(hits / len(found)),
-        f1=estimate(2 * hits / (hits + len(found) + alarms)),
+        precision=bootstrap_estimate(hits / np.maximum(hits + alarms, 1e-9)),
+        recall=bootstrap_estimate(hits / len(found)),
+        f1=bootstrap_estimate(2 * hits / (hits + len(found) + alarms)),
         chance_f1=2 * len(found) / (2 * len(found) + other_weight * len(alarmed)),
         examples=len(found),
         others=len(alarmed),
