@@ -13,11 +13,10 @@ import numpy as np
 from harness import run_jobs, show, timed
 
 import tabiya
-from tabiya.centaur.arena import Arena, GameBatch, after_each_proposal
+from tabiya.centaur.arena import Arena, TeamGames
+from tabiya.centaur.manager_rules import LOOSE_PIECE_RULE
 from tabiya.centaur.managers import Expert
 from tabiya.centaur.matches import Match
-from tabiya.centaur.openings import games_from
-from tabiya.centaur.rules.learning import LOOSE_PIECE_RULE
 from tabiya.centaur.standings import gain, standing
 from tabiya.datasets.snapshots import positions_of
 
@@ -34,9 +33,9 @@ class PapersExpert(Expert):
 
     name = "the paper's expert, depth 1"
 
-    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
-        bare = games_from(tabiya.Boards.of(positions_of(games.lines.boards.fens())), games.ids)
-        centipawns = arena.judged(after_each_proposal(bare, proposals), self.depth).tolist()
+    def logits(self, arena: Arena, games: TeamGames, proposals: np.ndarray) -> np.ndarray:
+        bare = TeamGames.of(tabiya.Boards.of(positions_of(games.boards.fens())), games.ids)
+        centipawns = arena.judged(bare.after_each(proposals), self.depth).tolist()
         chances = [chess.engine.Cp(score).wdl(model="sf15.1").expectation() for score in centipawns]
         first, second = np.split(np.array(chances), 2)
         return second - first
@@ -124,7 +123,7 @@ def batching(data: Path) -> None:
 
             def play() -> None:
                 for ids in groups:
-                    arena.play_out(games_from(boards[ids], ids), tabiya.Manager())
+                    arena.play_out(TeamGames.of(boards[ids], ids), tabiya.Manager())
 
             return 60 * count / timed(play)
 

@@ -1,4 +1,4 @@
-"""The team at play: many games in one batch, so that each network is called once a move for all of them."""
+"""The team at play: who plays whom, their games, and how the team chooses a move."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.centaur import values
 from tabiya.datasets.boards import Boards
-from tabiya.datasets.kernels.play_kernel import CHECKMATE, FIFTY_MOVES, REPEATS, REPETITION
+from tabiya.datasets.decisions import Decisions
+from tabiya.datasets.playouts import GameBatch
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import positions_of
 from tabiya.devices import current_device
 from tabiya.engines.leela import Network, load_network
-from tabiya.engines.search import Lines, Searcher
+from tabiya.engines.search import EngineBoards, Searcher
 from tabiya.engines.uci import EngineSpec
 from tabiya.engines.weights import network_path
 from tabiya.errors import InputError
@@ -76,63 +78,63 @@ class Setup:
             yield Arena(self, stack)
 
 
-def extended(histories: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """Each tuple of moves with one more, unless that is 0."""
-    pairs = zip(histories, moves.tolist(), strict=True)
-    return np.fromiter(((*history, move) if move else history for history, move in pairs), object)
-
-
 @dataclass(eq=False)
-class GameBatch:
-    """Games under way, with the team to move unless it is said otherwise."""
+class TeamGames(GameBatch):
+    """Games in which the team is the agent. It is to move, unless it is said otherwise."""
 
-    lines: Lines
-    white: np.ndarray  # whether the team has White
+    texts: np.ndarray  # as `EngineBoards` has them
     ids: np.ndarray  # seed each game's coin
     starts: np.ndarray  # FENs
     moves: np.ndarray  # a tuple for each game: its moves so far
 
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def __getitem__(self, rows: np.ndarray) -> "GameBatch":
-        return GameBatch(
-            self.lines[rows], self.white[rows], self.ids[rows], self.starts[rows], self.moves[rows]
-        )
-
-    def after(self, moves: np.ndarray) -> "GameBatch":
-        """A copy with a move made in each game; 0 leaves a game as it is."""
-        return replace(self, lines=self.lines.after(moves), moves=extended(self.moves, moves))
-
     @classmethod
-    def concat(cls, parts: list["GameBatch"]) -> "GameBatch":
-        return cls(
-            lines=Lines.concat([part.lines for part in parts]),
-            white=np.concatenate([part.white for part in parts]),
-            ids=np.concatenate([part.ids for part in parts]),
-            starts=np.concatenate([part.starts for part in parts]),
-            moves=np.concatenate([part.moves for part in parts]),
-        )
+    def of(cls, boards: Boards, ids: np.ndarray) -> "TeamGames":
+        """Games that start on these boards. The team has White in those with even ids."""
+        starts, no_moves = np.array(boards.fens(), object), np.fromiter([()] * len(ids), object)
+        return cls(boards, ids % 2 == 0, EngineBoards.of(boards).texts, ids, starts, no_moves)
 
     @property
-    def team_to_move(self) -> np.ndarray:
-        return self.lines.boards.white_to_move == self.white
+    def lines(self) -> EngineBoards:
+        """The boards, with the moves that an engine needs to see repetitions."""
+        return EngineBoards(self.boards, self.texts)
+
+    def after(self, moves: np.ndarray) -> "TeamGames":
+        later, pairs = self.lines.after(moves), zip(self.moves, moves.tolist(), strict=True)
+        histories = np.fromiter(((*history, move) if move else history for history, move in pairs), object)
+        return replace(self, boards=later.boards, texts=later.texts, moves=histories)
+
+    def after_each(self, proposals: np.ndarray) -> "TeamGames":
+        """Every game after its first proposal, then every game after its second."""
+        return TeamGames.concat([self.after(moves) for moves in proposals.T])
+
+
+def disputes_in(ids: np.ndarray, starts: np.ndarray, moves: np.ndarray, proposals: np.ndarray) -> Decisions:
+    """The decision at the end of each of these games, narrowed to the first and the second proposal."""
+    games = positions_of(starts.tolist(), ids, moves=list(moves)).games
+    return Decisions.of(Positions.at(games, np.arange(len(games)), games.lengths), moves=proposals)
 
 
 @dataclass(frozen=True, eq=False)
-class Turn:
+class TeamMoves:
     """The team's move in each game."""
 
     moves: np.ndarray
     proposals: np.ndarray  # (games, 2); equal where the members agree, or one plays alone
     logits: np.ndarray  # above 0 for the second member; 0 where they agreed, or the coin decided
 
+    @classmethod
+    def alone(cls, moves: np.ndarray) -> "TeamMoves":
+        """Those of a player that has no partner."""
+        return cls(moves, np.column_stack([moves, moves]), np.zeros(len(moves)))
 
-Mover = Callable[["Arena", GameBatch], Turn]
-Logits = Callable[["Arena", GameBatch, np.ndarray], np.ndarray]  # from the disputed games and their proposals
-OnMove = Callable[
-    [np.ndarray, GameBatch, np.ndarray, Turn | None], None
-]  # rows, games, moves, the team's turn
+    @property
+    def disputed(self) -> np.ndarray:
+        """Where the members propose different moves."""
+        return self.proposals[:, 0] != self.proposals[:, 1]
+
+
+Mover = Callable[["Arena", TeamGames], TeamMoves]
+Logits = Callable[["Arena", TeamGames, np.ndarray], np.ndarray]  # from the disputed games and their proposals
 
 
 class Arena:
@@ -154,69 +156,42 @@ class Arena:
             )
         return self._experts[key]
 
-    def proposal(self, member: int, games: GameBatch) -> np.ndarray:
+    def proposal(self, member: int, games: TeamGames) -> np.ndarray:
         """The member's best move in each game."""
-        return self.networks[member].evaluate(games.lines.boards).best()
+        return self.networks[member].evaluate(games.boards).best()
 
-    def managed(self, games: GameBatch, logits_of: Logits) -> Turn:
+    def managed(self, games: TeamGames, logits_of: Logits) -> TeamMoves:
         """The protocol: an agreed move is played; otherwise the manager picks, and a tie goes to a coin."""
         proposals = np.column_stack([self.proposal(member, games) for member in (0, 1)])
         disputed = proposals[:, 0] != proposals[:, 1]
         logits = np.zeros(len(games))
         if disputed.any():
             logits[disputed] = logits_of(self, games[disputed], proposals[disputed])
-        coins = mixed(games.ids << 20 | games.lines.boards.ply, self.setup.seed) & np.uint64(1) > 0
+        coins = mixed(games.ids << 20 | games.boards.ply, self.setup.seed) & np.uint64(1) > 0
         second = np.where(logits == 0, coins, logits > 0)
-        return Turn(np.where(second, proposals[:, 1], proposals[:, 0]), proposals, logits)
+        return TeamMoves(np.where(second, proposals[:, 1], proposals[:, 0]), proposals, logits)
 
-    def judged(self, games: GameBatch, depth: int) -> np.ndarray:
+    def judged(self, games: TeamGames, depth: int) -> np.ndarray:
         """The expert's centipawns for the team, whoever is to move."""
-        return self.expert(depth).centipawns(games.lines) * np.where(games.team_to_move, 1, -1)
+        return self.expert(depth).centipawns(games.lines) * np.where(games.agent_to_move, 1, -1)
 
-    def play_out(self, games: GameBatch, mover: Mover, *, on_move: OnMove | None = None) -> np.ndarray:
-        """The team's score in each game."""
-        return self.rollout(games, mover, on_move=on_move)[:, values.SCORE]
-
-    def rollout(
+    def play_out(
         self,
-        games: GameBatch,
+        games: TeamGames,
         mover: Mover,
         *,
-        horizon: int | None = None,
-        depth: int = 1,
-        on_move: OnMove | None = None,
-    ) -> np.ndarray:
-        """Each game's leaf (see ``values``): at its end, or after ``horizon`` team moves and the reply."""
-        leaves = np.zeros((len(games), values.WIDTH))
-        rows = np.arange(len(games))  # of the games that go on
-        team_moves = 0
-        scores = leaves[:, values.SCORE]
-        for team_side in [False, True] * MAX_PLIES:
-            boards = games.lines.boards
-            endings = boards.legal_moves().endings
-            over = (endings > 0) | (boards.played >= MAX_PLIES)
-            if not self.setup.claim_draws:
-                over &= ~_may_play_on(boards, endings)
-            if over.any():
-                scores[rows[over]] = np.where(endings == CHECKMATE, ~games.team_to_move, 0.5)[over]
-                games, rows = games[~over], rows[~over]
-            if not len(rows):
-                break
-            if team_side and team_moves == horizon:
-                centipawns = self.expert(depth, cleared=False).centipawns(games.lines)
-                leaves[rows] = values.leaf_features(games.lines.boards, centipawns)
-                break
-            turn, moves = None, np.zeros(len(rows), np.int64)
-            if team_side:
-                turn = mover(self, games)
-                moves = turn.moves
-                team_moves += 1
-            elif (waiting := ~games.team_to_move).any():
-                moves[waiting] = self.opponent.moves(games.lines[waiting])
-            if on_move:
-                on_move(rows, games, moves, turn)
-            games = games.after(moves)
-        return leaves
+        most_moves: int | None = None,
+        on_move: Callable[[np.ndarray, np.ndarray], None] | None = None,
+    ) -> tuple[np.ndarray, TeamGames]:
+        """The team's scores against the opponent, and the games cut off, as ``GameBatch.play_out`` gives."""
+        return games.play_out(
+            lambda going: mover(self, going).moves,
+            lambda going: self.opponent.moves(going.lines),
+            most_moves=most_moves,
+            most_plies=MAX_PLIES,
+            claim_draws=self.setup.claim_draws,
+            on_move=on_move,
+        )
 
     def describe(self) -> dict[str, Any]:
         """The opponent, as stored files record it."""
@@ -226,20 +201,3 @@ class Arena:
             "options": dict(self.setup.opponent.options),
         }
         return description if self.setup.claim_draws else description | {"claim_draws": False}
-
-
-def _may_play_on(boards: Boards, endings: np.ndarray) -> np.ndarray:
-    """Where a draw could be claimed, but no rule ends the game."""
-    repeats = boards.history(1)[:, 0, REPEATS]
-    is_open = (repeats < 4) & (boards.halfmove_clock < 150) & (boards.played < MAX_PLIES)
-    return np.isin(endings, (FIFTY_MOVES, REPETITION)) & is_open
-
-
-def alone(moves: np.ndarray) -> Turn:
-    """The turn of a player that has no partner."""
-    return Turn(moves, np.column_stack([moves, moves]), np.zeros(len(moves)))
-
-
-def after_each_proposal(games: GameBatch, proposals: np.ndarray) -> GameBatch:
-    """Every game after its first proposal, then every game after its second."""
-    return GameBatch.concat([games.after(moves) for moves in proposals.T])

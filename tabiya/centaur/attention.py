@@ -1,20 +1,44 @@
 """Where the manager's CLS token looks, with the controls of *Modeling the Centaur*."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from tabiya.centaur.encoding import SQUARES, tokens_of
-from tabiya.centaur.models import ManagerModel
-from tabiya.centaur.results import AttentionTest
+from tabiya.centaur.arena import Arena, TeamGames
+from tabiya.centaur.models import SQUARES, ManagerModel, tokens_of
 from tabiya.datasets.boards import Boards, movers_view
 from tabiya.datasets.snapshots import fens_from, positions_of
 from tabiya.stats import effect_size
+from tabiya.views import plots
 
 if TYPE_CHECKING:
     from tabiya.centaur.network import ManagerNetwork
+
+
+ENGINE_DEPTH = 5  # of the third player, whose moves the attention is also tested against
+HEAT_MAPS = 6
+
+
+@dataclass(frozen=True)
+class AttentionTest:
+    """The mean attention to two kinds of square. ``a_w`` is the probability that the first gets more."""
+
+    test: str
+    condition: str
+    first: float
+    second: float
+    a_w: float
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """The attention of the CLS token to each square of one position, from a1 to h8."""
+
+    fen: str
+    attention: list[float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,3 +124,45 @@ def move_tests(
         for end, shift in (("origin", 0), ("destination", 6))
         for player, moves in moves_by_player.items()
     ]
+
+
+def attention_tests(
+    arena: Arena, model: ManagerModel, games: TeamGames, proposals: np.ndarray
+) -> tuple[list[AttentionSamples], list[HeatMap]]:
+    """Every test of the attention in these disputes, and heat maps of the first few."""
+    boards, seed = games.boards, arena.setup.seed
+    attention = attention_by_square(model, boards, tokens_of(boards))
+    moves = {
+        "first member": proposals[:, 0],
+        "second member": proposals[:, 1],
+        f"engine, depth {ENGINE_DEPTH}": arena.expert(ENGINE_DEPTH).moves(games.lines),
+    }
+    legal = boards.legal_moves()
+    random_moves = legal.moves[np.arange(len(boards)), np.random.default_rng(seed).integers(legal.counts)]
+    heat_maps = [HeatMap(fen, attention[row].tolist()) for row, fen in enumerate(boards[:HEAT_MAPS].fens())]
+    return square_tests(model, boards, seed) + move_tests(attention, moves, random_moves), heat_maps
+
+
+def plot_attention(attention: Sequence[AttentionSamples], path: Path) -> None:
+    """A panel of box plots for each test."""
+    tests = list(dict.fromkeys(samples.test for samples in attention))
+    with plots.figure(path, rows=2, columns=2, panel=(5.4, 2.9)) as panels:
+        for axes, test in zip(panels.flat, tests, strict=False):
+            shown = [samples for samples in attention if samples.test == test]
+            for columns, shift, colour in (
+                ([samples.first for samples in shown], -0.17, plots.COLOURS[0]),
+                ([samples.second for samples in shown], 0.17, "#bbbbbb"),
+            ):
+                axes.boxplot(
+                    columns,
+                    positions=np.arange(len(shown)) + shift,
+                    widths=0.28,
+                    patch_artist=True,
+                    showfliers=False,
+                    boxprops={"facecolor": colour},
+                    medianprops={"color": "black"},
+                )
+            labels = [f"{samples.condition}\nA_w {samples.summary().a_w:.2f}" for samples in shown]
+            axes.set_xticks(range(len(shown)), labels)
+            axes.set_title(test.replace(" against", " (blue) against"), fontsize=10)
+        panels[0, 0].set_ylabel("attention")

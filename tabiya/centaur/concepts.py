@@ -1,17 +1,28 @@
 """Which member does better where a concept holds, and a manager made of a few such concepts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from tabiya.ccas.prolog_text import comment
 from tabiya.centaur.arena import MEMBERS
-from tabiya.centaur.results import ConceptAdvantage, GameMean
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.stats import FEWEST_GAMES, false_discovery_rates, games_on_rarer_side, p_value
+from tabiya.stats import Estimate, concept_effects, mean_by_game
 
 MAX_RULES, MIN_Z_SCORE = 5, 2.0
+
+
+@dataclass(frozen=True)
+class ConceptAdvantage:
+    """How much more the second member's move is worth, in points a decision. White stands for the team."""
+
+    concept: str
+    id: str
+    decisions: int
+    advantage: Estimate  # where the concept holds
+    difference: Estimate  # from where it does not
+    q_value: float
 
 
 def rank_concepts(
@@ -21,21 +32,18 @@ def rank_concepts(
 
     ``holds`` is an array (concepts, decisions). A concept that varies in too few games is not tested.
     """
-    rows, p_values = [], []
-    for concept, mask in zip(concepts, holds, strict=True):
-        rarer_games = games_on_rarer_side(mask, games)
-        if rarer_games < FEWEST_GAMES:
-            continue
-        inside, outside, share = advantages[mask].mean(), advantages[~mask].mean(), mask.mean()
-        # Each decision's influence on the difference of the two means, so that games can be the unit.
-        influence = np.where(mask, (advantages - inside) / share, (outside - advantages) / (1 - share))
-        difference = GameMean.of(inside - outside + influence, games)
-        p = p_value(difference, rarer_games)
-        p_values.append(1.0 if p is None else p)
-        advantage = GameMean.of(advantages[mask], games[mask])
-        rows.append(ConceptAdvantage(concept.name, concept.id, int(mask.sum()), advantage, difference, 1.0))
-    q_values = false_discovery_rates(p_values).tolist()
-    return [replace(rows[n], q_value=q_values[n]) for n in np.argsort(p_values, kind="stable")]
+    effects = concept_effects(advantages, holds, games)
+    return [
+        ConceptAdvantage(
+            concept=concepts[index].name,
+            id=concepts[index].id,
+            decisions=int(holds[index].sum()),
+            advantage=mean_by_game(advantages[holds[index]], games[holds[index]]),
+            difference=Estimate(effect.mean, effect.interval),
+            q_value=effect.q,
+        )
+        for index, effect in sorted(effects.items(), key=lambda item: item[1].p)
+    ]
 
 
 def prolog_goals(concept: Concept) -> dict[str, str]:

@@ -1,10 +1,36 @@
 """The features of a board and of a move that Shoresh and Loewenstein use in *Modeling the Centaur*."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 import chess
+import numpy as np
+
+from tabiya.datasets.fen import decode_move
+from tabiya.stats import Estimate, effect_size, mean_by_game
 
 _POINTS = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.QUEEN: 9}
+
+
+@dataclass(frozen=True)
+class BoardFeature:
+    """A feature's mean over the boards given to each member. ``a_w`` runs from 0.5, for no effect, to 1."""
+
+    feature: str
+    first: float
+    second: float
+    a_w: float
+
+
+@dataclass(frozen=True)
+class MoveFeature:
+    """The share of each member's proposals that have a feature, and the second's less the first's."""
+
+    feature: str
+    first: Estimate
+    second: Estimate
+    difference: Estimate
 
 
 def _of_side(board: chess.Board, side: chess.Color) -> dict[str, float]:
@@ -54,3 +80,38 @@ def move_features(board: chess.Board, move: chess.Move) -> dict[str, bool]:
         "capture": board.is_capture(move),
         "castling": board.is_castling(move),
     }
+
+
+def _columns(rows: Sequence[Mapping[str, float]]) -> dict[str, np.ndarray]:
+    return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+
+
+def move_table(boards: list[chess.Board], proposals: np.ndarray, games: np.ndarray) -> list[MoveFeature]:
+    """How often each member's proposals have each feature."""
+
+    def features_of(member: int) -> dict[str, np.ndarray]:
+        moves = map(decode_move, proposals[:, member].tolist())
+        return _columns([move_features(board, move) for board, move in zip(boards, moves, strict=True)])
+
+    first, second = features_of(0), features_of(1)
+    return [
+        MoveFeature(
+            feature=name,
+            first=mean_by_game(first[name], games),
+            second=mean_by_game(second[name], games),
+            difference=mean_by_game(second[name] - first[name], games),
+        )
+        for name in first
+    ]
+
+
+def board_table(boards: list[chess.Board], chose_second: np.ndarray) -> list[BoardFeature]:
+    """Each feature on the boards given to either member; empty if the manager always chose the same."""
+    if chose_second.all() or not chose_second.any():
+        return []
+    table = []
+    for name, values in _columns([board_features(board) for board in boards]).items():
+        first, second = values[~chose_second], values[chose_second]
+        a_w = effect_size(second, first)
+        table.append(BoardFeature(name, float(first.mean()), float(second.mean()), max(a_w, 1 - a_w)))
+    return table

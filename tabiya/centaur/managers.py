@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabiya.centaur.arena import MAX_DEPTH, MEMBERS, Arena, GameBatch, Setup, Turn, after_each_proposal, alone
-from tabiya.centaur.learned_openings import opening_key, openings_in
+from tabiya.centaur.arena import MAX_DEPTH, MEMBERS, Arena, Setup, TeamGames, TeamMoves, disputes_in
 from tabiya.centaur.models import ManagerModel, load_manager
-from tabiya.centaur.rules.asking import preferences, read_manager_rules, sees_moves
-from tabiya.centaur.rules.disputes import Disputes
-from tabiya.centaur.rules.writing import team_in
+from tabiya.centaur.openings import opening_key, openings_in
+from tabiya.centaur.rule_files import preferences, read_manager_rules, sees_moves, team_in
 from tabiya.devices import current_device
 from tabiya.errors import InputError, suggestion
 from tabiya.progress import notice
@@ -43,15 +41,15 @@ class Manager:
         """All that decides its games, as JSON. Stored games are reused only under an equal description."""
         return {"manager": self.name, "team": arena.setup.team_json(), "seed": arena.setup.seed}
 
-    def __call__(self, arena: Arena, games: GameBatch) -> Turn:
+    def __call__(self, arena: Arena, games: TeamGames) -> TeamMoves:
         """The team's move in each game."""
         return arena.managed(games, self.logits)
 
-    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+    def logits(self, arena: Arena, games: TeamGames, proposals: np.ndarray) -> np.ndarray:
         """A number for each game: above 0 picks the second member, below 0 the first, and 0 the coin.
 
         Only the sign counts. ``proposals`` is an array (games, 2) of the members' move codes, and
-        ``games.lines.boards`` holds the positions.
+        ``games.boards`` holds the positions.
         """
         return np.zeros(len(games))
 
@@ -71,8 +69,8 @@ class Member(Manager):
         name, checksum = arena.setup.team_json()[self.index]
         return {"manager": f"{name} alone", "member": checksum}
 
-    def __call__(self, arena: Arena, games: GameBatch) -> Turn:
-        return alone(arena.proposal(self.index, games))
+    def __call__(self, arena: Arena, games: TeamGames) -> TeamMoves:
+        return TeamMoves.alone(arena.proposal(self.index, games))
 
 
 @dataclass(frozen=True)
@@ -93,13 +91,13 @@ class Expert(Manager):
         description = {"manager": self.name} if self.by_itself else super().describe(arena)
         return description | {"expert": [arena.expert(self.depth).name, dict(arena.setup.expert.options)]}
 
-    def __call__(self, arena: Arena, games: GameBatch) -> Turn:
+    def __call__(self, arena: Arena, games: TeamGames) -> TeamMoves:
         if self.by_itself:
-            return alone(arena.expert(self.depth).moves(games.lines))
+            return TeamMoves.alone(arena.expert(self.depth).moves(games.lines))
         return super().__call__(arena, games)
 
-    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
-        first, second = np.split(arena.judged(after_each_proposal(games, proposals), self.depth), 2)
+    def logits(self, arena: Arena, games: TeamGames, proposals: np.ndarray) -> np.ndarray:
+        first, second = np.split(arena.judged(games.after_each(proposals), self.depth), 2)
         return second - first
 
 
@@ -126,26 +124,25 @@ class Oracle(Manager):
     def describe(self, arena: Arena) -> dict[str, Any]:
         return super().describe(arena) | {"plays_on": self.member}
 
-    def __call__(self, arena: Arena, games: GameBatch) -> Turn:
+    def __call__(self, arena: Arena, games: TeamGames) -> TeamMoves:
         turn = super().__call__(arena, games)
-        plies = games.lines.boards.ply.tolist()
+        plies = games.boards.ply.tolist()
         for game, ply, move in zip(games.ids.tolist(), plies, turn.moves, strict=True):
             cached = self._cache.get(game)
             if cached and cached.ply == ply:
                 self._cache[game] = cached._replace(results=cached.results[cached.proposals == move])
         return turn
 
-    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
-        ids, plies = games.ids.tolist(), games.lines.boards.ply.tolist()
+    def logits(self, arena: Arena, games: TeamGames, proposals: np.ndarray) -> np.ndarray:
+        ids, plies = games.ids.tolist(), games.boards.ply.tolist()
         results = np.full(proposals.shape, np.nan)  # (games, 2)
         for row, game in enumerate(ids):
             cached = self._cache.get(game)
             if cached and cached.ply < plies[row]:
                 results[row, self.member] = cached.results[0]
         unknown = np.isnan(results.T)
-        results.T[unknown] = arena.play_out(
-            after_each_proposal(games, proposals)[unknown.ravel()], Member(self.member)
-        )
+        starts = games.after_each(proposals)[unknown.ravel()]
+        results.T[unknown], _ = arena.play_out(starts, Member(self.member))
         for row, game in enumerate(ids):
             self._cache[game] = _Rollouts(plies[row], proposals[row], results[row])
         return results[:, 1] - results[:, 0]
@@ -168,9 +165,9 @@ class Learned(Manager):
     def describe(self, arena: Arena) -> dict[str, Any]:
         return super().describe(arena) | {"model": self.model.checksum}
 
-    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
+    def logits(self, arena: Arena, games: TeamGames, proposals: np.ndarray) -> np.ndarray:
         self.model.network.to(current_device())  # beside the members, in a worker too
-        return self.model.logits(games.lines.boards)
+        return self.model.logits(games.boards)
 
 
 @dataclass(frozen=True)
@@ -192,8 +189,8 @@ class ByRules(Manager):
         description["rules"] = hashlib.sha256(self.rules.program.sources[-1].text.encode()).hexdigest()
         return description | {"sees_moves": True} if sees_moves(self.rules) else description
 
-    def logits(self, arena: Arena, games: GameBatch, proposals: np.ndarray) -> np.ndarray:
-        return preferences(self.rules, Disputes.of(games, proposals))
+    def logits(self, arena: Arena, games: TeamGames, proposals: np.ndarray) -> np.ndarray:
+        return preferences(self.rules, disputes_in(games.ids, games.starts, games.moves, proposals))
 
 
 def check_team(model: ManagerModel, setup: Setup) -> None:

@@ -4,10 +4,11 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,18 @@ import chess
 import chess.pgn
 import numpy as np
 
-from tabiya.centaur.arena import MEMBERS, GameBatch, Setup, Turn
-from tabiya.centaur.learned_openings import match_starts, opening_key
+from tabiya.centaur.arena import MAX_PLIES, MEMBERS, Arena, Setup, TeamGames, TeamMoves
 from tabiya.centaur.managers import Manager, Member, Oracle, manager_named
-from tabiya.centaur.openings import games_from
-from tabiya.centaur.played import Played, stored_games
+from tabiya.centaur.openings import match_starts, opening_key
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
+from tabiya.datasets.playouts import GameBatch
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.files import PathLike, check_replaceable, locked, write_text, written_by
 from tabiya.jobs import SERIAL, Runner, open_runner
 from tabiya.progress import notice, task
+from tabiya.schema import Count, from_plain, to_plain
 from tabiya.stored import Journal, check_envelope, reading
 from tabiya.training import check_integer, use_threads
 
@@ -36,6 +37,17 @@ BATCH = 250  # games that are played at once
 TRIAL_GAMES = 100  # that each member plays, for the oracle to learn which is better
 MAX_NAME_BYTES = 240  # with the digest and a suffix, a file's name then fits in 255
 RESULTS = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1"}
+
+
+@dataclass(frozen=True)
+class Played:
+    """One game of a match. ``score`` is the team's, and moves are codes for ``decode_move``."""
+
+    id: Count
+    fen: str  # the opening; the team has White if the id is even
+    score: float
+    moves: list[Count]
+    decisions: list[tuple[Count, int, int, float]]  # the move's index in `moves`, both proposals, the logit
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,24 +122,27 @@ def _as_tag(name: str) -> str:
 def _play(
     setup: Setup, manager: Manager, threads: int | None, starts: Sequence[tuple[int, str]]
 ) -> list[Played]:
-    games = [Played(id_, fen, score=np.nan, moves=[], decisions=[]) for id_, fen in starts]
-
-    def record(rows: np.ndarray, _: GameBatch, moves: np.ndarray, turn: Turn | None) -> None:
-        for index, (row, move) in enumerate(zip(rows.tolist(), moves.tolist(), strict=True)):
-            game = games[row]
-            if turn and turn.proposals[index, 0] != turn.proposals[index, 1]:
-                first, second = turn.proposals[index].tolist()
-                game.decisions.append((len(game.moves), first, second, round(float(turn.logits[index]), 4)))
-            if move:
-                game.moves.append(move)
-
     use_threads(threads)
     if isinstance(manager, Oracle):
         manager = Oracle(manager.member)  # with an empty cache
+    games = [Played(id_, fen, score=np.nan, moves=[], decisions=[]) for id_, fen in starts]
+    by_id = {game.id: game for game in games}
+
+    def recorded(arena: Arena, going: TeamGames) -> TeamMoves:
+        turn = manager(arena, going)
+        for row in np.flatnonzero(turn.disputed).tolist():
+            game, (first, second) = by_id[going.ids[row]], turn.proposals[row].tolist()
+            game.decisions.append((len(game.moves), first, second, round(float(turn.logits[row]), 4)))
+        return turn
+
+    def add_moves(rows: np.ndarray, moves: np.ndarray) -> None:
+        for row, move in zip(rows[moves != 0].tolist(), moves[moves != 0].tolist(), strict=True):
+            games[row].moves.append(move)
+
     boards = Boards.of(Positions.from_fens([game.fen for game in games]))
-    batch = games_from(boards, np.array([game.id for game in games], np.int64))
     with setup.opened() as arena:
-        scores = arena.play_out(batch, manager, on_move=record)
+        batch = TeamGames.of(boards, np.array(list(by_id), np.int64))
+        scores, _ = arena.play_out(batch, recorded, on_move=add_moves)
     return [replace(game, score=score) for game, score in zip(games, scores.tolist(), strict=True)]
 
 
@@ -200,7 +215,7 @@ def play_starts(
         for played in runner.map(job, (left[start : start + size] for start in range(0, len(left), size))):
             done |= {(game.id, game.fen): game for game in played}
             if journal:
-                journal.add(list(map(vars, played)))
+                journal.add(to_plain(played))
             advance(len(played))
         if folder is not None:
             stored = replace(match, games=sorted(done.values(), key=lambda game: game.id))
@@ -222,3 +237,32 @@ def read_matches(folder: PathLike) -> list[Match]:
             settings = check_envelope(head, path, what="a match", versions={KIND: VERSION})
             matches.append(Match(settings, stored_games(entries)))
     return [match for match in matches if match.games]
+
+
+def stored_games(entries: Iterable[Iterable[Mapping[str, Any]]]) -> list[Played]:
+    """The games in a journal's entries, each once. Raises ``ValueError`` for an impossible one."""
+    stored = from_plain([game for entry in entries for game in entry], list[Played])
+    games = list({(game.id, game.fen): game for game in stored}.values())
+    for game in games:
+        for index, first, second, logit in game.decisions:
+            if game.moves[index] not in (first, second) or not isfinite(logit):
+                raise ValueError(f"a decision of game {game.id + 1} does not fit its moves")
+    if games:
+        _replay(games)
+    return games
+
+
+def _replay(games: Sequence[Played]) -> None:
+    """Every move must be legal, and every score the one that the last position gives."""
+    lengths, rows = np.array([len(game.moves) for game in games]), np.arange(len(games))
+    scores, white = np.array([game.score for game in games]), np.array([game.id % 2 == 0 for game in games])
+    going = GameBatch(Boards.of(Positions.from_fens([game.fen for game in games])), white)
+    for ply in range(lengths.max() + 1):
+        over = lengths[rows] == ply
+        for row in rows[over & (going.scores(most_plies=MAX_PLIES) != scores[rows])]:
+            raise ValueError(f"the score of game {games[row].id + 1} does not fit its moves")
+        going, rows = going[~over], rows[~over]
+        moves = np.array([games[row].moves[ply] for row in rows], np.int64)
+        if not (moves.all() and (going.boards.legal_moves().moves == moves[:, None]).any(1).all()):
+            raise ValueError("a game has an illegal move")
+        going = going.after(moves)

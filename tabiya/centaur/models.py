@@ -1,26 +1,51 @@
-"""A trained manager, and its file."""
+"""A trained manager: the tokens that it sees, which hold no move and no history, and its file."""
 
 import copy
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tabiya import training
-from tabiya.centaur.encoding import tokens_of
-from tabiya.datasets.boards import Boards
+from tabiya.datasets.boards import Boards, movers_castling, movers_view
 from tabiya.devices import current_device
 from tabiya.files import PathLike
 from tabiya.probes.subjects import Outputs, TorchSubject
+from tabiya.schema import Positive, from_plain
 from tabiya.stored import envelope, read_stored, reading, write_weights
 
 if TYPE_CHECKING:
     from tabiya.centaur.network import ManagerNetwork
 
 KIND, VERSION = "manager", 1
+
+CLS, COLOUR, CASTLING, CHECK, VOCABULARY = 13, 14, 16, 18, 20  # tokens below 13 are piece codes
+LENGTH = 71
+SQUARES = slice(1, 65)
+
+
+def tokens_of(boards: Boards) -> np.ndarray:
+    """(n, 71): CLS, the 64 squares from the mover's side, colour, four castling rights, and check."""
+    white = boards.white_to_move
+    columns = [
+        np.full(len(boards), CLS),
+        movers_view(boards.squares, white),
+        COLOUR + white,
+        CASTLING + movers_castling(boards.castling, white),
+        CHECK + boards.legal_moves().in_check,
+    ]
+    return np.column_stack(columns).astype(np.uint8)
+
+
+def mirrored(tokens: np.ndarray) -> np.ndarray:
+    """Left and right swapped, in the positions where nobody may castle."""
+    order = np.arange(LENGTH)
+    order[SQUARES] = SQUARES.start + (np.arange(64) ^ 7)
+    may_castle = (tokens == CASTLING + 1).any(1, keepdims=True)
+    return np.where(may_castle, tokens, tokens[:, order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +93,13 @@ class ManagerModel:
         write_weights(path, description, training.weights_of(self.network))
 
 
+@dataclass(frozen=True)
+class _Shape:
+    width: Positive
+    layers: Positive
+    heads: Positive
+
+
 def load_manager(path: PathLike) -> ManagerModel:
     """The manager that ``train_manager`` wrote, named after its file.
 
@@ -78,13 +110,8 @@ def load_manager(path: PathLike) -> ManagerModel:
     from tabiya.centaur.network import ManagerNetwork
 
     with reading(path):
-        width, layers, heads = (int(data["shape"][name]) for name in ("width", "layers", "heads"))
-        if (
-            width != arrays["tokens.weight"].shape[1]
-            or not 0 < layers < len(arrays)
-            or heads < 1
-            or width % heads
-        ):
+        width, layers, heads = astuple(from_plain(data["shape"], _Shape))
+        if width != arrays["tokens.weight"].shape[1] or layers >= len(arrays) or width % heads:
             raise ValueError("its weights do not fit its description")
         network = ManagerNetwork(width, layers, heads).eval()
         training.load_weights(network, arrays)

@@ -8,17 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabiya.centaur.arena import Setup
-from tabiya.centaur.explaining import CONCEPT_MANAGER, EXPLANATION_FILES, explain_team
-from tabiya.centaur.learned_openings import match_starts
+from tabiya.centaur.explanation import CONCEPT_MANAGER, EXPLANATION_FILES, TeamExplanation, explain_team
 from tabiya.centaur.managers import Manager, manager_named
 from tabiya.centaur.matches import BATCH, WRITER, Match, play_match, play_starts
 from tabiya.centaur.models import ManagerModel, load_manager
-from tabiya.centaur.openings import sample_openings
-from tabiya.centaur.report import STANDINGS_FILES, write_standings
-from tabiya.centaur.results import TeamExplanation
-from tabiya.centaur.standings import TeamStandings
+from tabiya.centaur.openings import match_starts, sample_openings
+from tabiya.centaur.standings import STANDINGS_FILES, TeamStandings, write_standings
 from tabiya.centaur.training import OPTIONAL_KEYS, ManagerSettings, train_manager, training_job
-from tabiya.concepts.protocol import Concept
+from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.errors import InputError
 from tabiya.files import PathLike, check_folder
 from tabiya.jobs import Runner, open_runner
@@ -122,7 +119,7 @@ def run_centaur(
     *,
     games: int = 100,
     minutes: float = 1.5,
-    concepts: Sequence[Concept] = (),
+    concepts: ConceptsLike = (),
     openings: Sequence[str] = (),
 ) -> CentaurRun:
     """Train a manager for ``minutes``, explain it, and play it beside the other kinds, all into ``folder``.
@@ -133,6 +130,7 @@ def run_centaur(
     of range.
     """
     check_integer("games", games, 2)
+    concepts = as_concepts(concepts, allow_empty=True)
     folder, settings = Path(folder), ManagerSettings(minutes=minutes)
     check_folder(folder, WRITER, [*STANDINGS_FILES, *EXPLANATION_FILES])
     training_openings = openings[math.ceil(games / 2) :]

@@ -1,17 +1,26 @@
-"""Scores, synergy and choices, for each team in a folder of matches."""
+"""Scores, synergy and choices for each team in a folder of matches, and the page that shows them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tabiya.centaur.matches import Match
+from tabiya.centaur.matches import WRITER, Match, read_matches
+from tabiya.errors import EmptySelectionError
+from tabiya.files import PathLike, together
+from tabiya.schema import to_plain
 from tabiya.stats import Estimate, mean_by_game, p_value
+from tabiya.stored import envelope, write_json
+from tabiya.views import plots
+from tabiya.views.pages import write_page
+
+STANDINGS_FILES = ("standings.json", "standings.png", "asymmetry.png", "report.html")
 
 
 @dataclass(frozen=True)
-class Gain:
+class MatchGain:
     """The points a game gained over another match, paired by opening and colour.
 
     The opening is the unit of the interval and of the two-sided ``p``, which is None for a single opening.
@@ -34,8 +43,8 @@ class Standing:
     losses: int
     score: float
     error: float  # the standard error
-    synergy: Gain | None  # over the better member
-    over_random: Gain | None
+    synergy: MatchGain | None  # over the better member
+    over_random: MatchGain | None
     disputes: int
     ties: int  # left to the coin
     second_share: float | None  # of the disputes that the manager decided
@@ -52,7 +61,7 @@ class TeamStandings:
     rows: list[Standing]
 
 
-def gain(match: Match, over: Match | None) -> Gain | None:
+def gain(match: Match, over: Match | None) -> MatchGain | None:
     """None if there is no other match, or the two share no game."""
     if over is None or over is match:
         return None
@@ -68,8 +77,8 @@ def gain(match: Match, over: Match | None) -> Gain | None:
     estimate = mean_by_game(differences, openings)
     count = len(set(openings))
     if estimate.mean and estimate.interval and np.isclose(*estimate.interval):
-        return Gain(Estimate(estimate.mean, None), 2 * 0.5**count, len(pairs))
-    return Gain(estimate, p_value(estimate, count), len(pairs))
+        return MatchGain(Estimate(estimate.mean, None), 2 * 0.5**count, len(pairs))
+    return MatchGain(estimate, p_value(estimate, count), len(pairs))
 
 
 def _sees(match: Match) -> str:
@@ -157,3 +166,72 @@ def _table(team: tuple[str, str], matches: list[Match]) -> TeamStandings:
     random = next((match for match in matches if match.name == "random"), None)
     rows = [standing(match, best, random) for match in sorted(matches, key=_order)]
     return TeamStandings(team, _opponent(matches[0]), asymmetry, rows)
+
+
+def _plot_standings(tables: Sequence[TeamStandings], path: Path) -> None:
+    height = 0.32 * max(len(table.rows) for table in tables) + 0.8
+    with plots.figure(path, rows=len(tables), columns=2, panel=(5.6, height), sharey="row") as panels:
+        panels[0, 0].get_gridspec().set_width_ratios([3, 2])
+        for (scores, choices), table in zip(panels, tables, strict=True):
+            places, rows = -np.arange(len(table.rows)), table.rows
+            colours = ["#999999" if " alone" in row.manager else plots.COLOURS[2] for row in rows]
+            scores.barh(places, [row.score for row in rows], xerr=[row.error for row in rows], color=colours)
+            scores.set_yticks(places, [row.manager.split(" (")[0][:30] for row in rows])
+            scores.set(
+                xlim=(0, 1),
+                xlabel="score, with its standard error",
+                title=" + ".join(filter(None, table.team)),
+            )
+            if table.asymmetry is not None:
+                scores.axvline(max(row.score for row in rows[:2]), **plots.BASELINE)
+            second = np.array([row.second_share for row in rows], float)
+            choices.barh(places, 1 - second, color=plots.COLOURS[0], label=table.team[0])
+            choices.barh(places, second, left=1 - second, color=plots.COLOURS[1], label=table.team[1])
+            choices.set(xlim=(0, 1), xlabel="share of the manager's choices")
+            if np.isfinite(second).any():
+                choices.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+
+
+def _plot_asymmetry(tables: Sequence[TeamStandings], path: Path) -> None:
+    with plots.figure(path, panel=(7, 3.2)) as ((axes,),):
+        curves: dict[str, list[tuple[Any, ...]]] = {}
+        for table in tables:
+            for row in table.rows[2:]:
+                if row.synergy and row.synergy.estimate.interval and " alone" not in row.manager:
+                    curves.setdefault(row.manager, []).append(
+                        (table.asymmetry, row.synergy.estimate.mean, *row.synergy.estimate.interval)
+                    )
+        for name, points in curves.items():
+            if len(points) > 1:
+                plots.band(axes, *np.array(points).T, label=name)
+        axes.axhline(0, **plots.BASELINE)
+        axes.locator_params("x", integer=False)
+        axes.set(
+            xlabel="asymmetry: the gap between the members' scores", ylabel="gain over the better member"
+        )
+        plots.legend(axes)
+
+
+def write_standings(folder: PathLike) -> list[TeamStandings]:
+    """Write report.html and standings.json for all the matches in a folder, and return a table for each team.
+
+    The most nearly symmetric team is first. Raises ``EmptySelectionError`` if the folder holds no match.
+    """
+    folder = Path(folder)
+    with together(folder, WRITER, STANDINGS_FILES):
+        tables = team_standings(read_matches(folder))
+        if not tables:
+            raise EmptySelectionError("holds no match. Play one into this folder first.", path=folder)
+        write_json(folder / "standings.json", envelope("standings", 1, {}) | {"teams": to_plain(tables)})
+        _plot_standings(tables, folder / "standings.png")
+        ranked = [table for table in tables if table.asymmetry is not None]
+        if len(ranked) > 1:
+            _plot_asymmetry(ranked, folder / "asymmetry.png")
+        write_page(
+            folder / "report.html",
+            Path(__file__).with_name("report.html"),
+            tables=tables,
+            folder=folder,
+            several=len(ranked) > 1,
+        )
+    return tables

@@ -11,10 +11,9 @@ import numpy as np
 
 from tabiya import training
 from tabiya.centaur.arena import MAX_DEPTH, Setup
-from tabiya.centaur.decisions import FULL_ROLLOUT, Judge, gather_decisions
-from tabiya.centaur.encoding import tokens_of
+from tabiya.centaur.disputes import FULL_ROLLOUT, Judge, play_disputes
 from tabiya.centaur.managers import Learned, Manager
-from tabiya.centaur.models import ManagerModel
+from tabiya.centaur.models import ManagerModel, tokens_of
 from tabiya.devices import current_device
 from tabiya.files import PathLike, check_replaceable, remove
 from tabiya.jobs import SERIAL, Runner, open_runner
@@ -87,19 +86,19 @@ def _labelled_batch(
     threads: int | None,
     number: int,
 ) -> dict[str, np.ndarray]:
-    """The decisions of one batch of games, under the names that a checkpoint gives them."""
+    """The disputes of one batch of games, under the names that a checkpoint gives them."""
     training.use_threads(threads)
     rng = np.random.default_rng([setup.seed, number])
     ids = 1_000 * (number + 1) + np.arange(games)
     limit = games * (4 if judge.horizon == FULL_ROLLOUT else 30)
     with setup.opened() as arena:
-        decisions = gather_decisions(arena, manager, judge, openings, ids, limit, rng)
+        disputed, disputes = play_disputes(arena, manager, judge, openings, ids, limit, rng)
     return {
-        "tokens": tokens_of(decisions.games.lines.boards),
-        "outlooks": decisions.leaves,
-        "chosen": decisions.chosen.astype(np.uint8),
-        "results": decisions.results.astype(np.float32),
-        "games": decisions.games.ids,
+        "tokens": tokens_of(disputed.boards),
+        "outlooks": disputes.leaves,
+        "chosen": disputes.chosen.astype(np.uint8),
+        "results": disputes.results.astype(np.float32),
+        "games": disputes.ids,
     }
 
 
@@ -120,8 +119,7 @@ def train_manager(
     check_replaceable(path)
     settings = settings or ManagerSettings()
     training.import_torch("Training")
-    from tabiya.centaur.fitting import fit_manager
-    from tabiya.centaur.network import ManagerNetwork
+    from tabiya.centaur.network import ManagerNetwork, fit_manager
 
     job = training_job(setup, settings, openings)
     with training.seeded(setup.seed):

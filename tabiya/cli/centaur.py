@@ -243,8 +243,8 @@ def rules(
 
     An engine judges the training games' disputes. The rules ask no engine when they play.
     """
-    from tabiya.centaur.decisions import Judge
-    from tabiya.centaur.rules.learning import learn_manager_rules
+    from tabiya.centaur.disputes import Judge
+    from tabiya.centaur.manager_rules import learn_manager_rules
     from tabiya.loading.concepts import concepts_to_explain
 
     found = learn_manager_rules(
@@ -284,8 +284,8 @@ def explain(
     as_json: bool,
 ) -> None:
     """Show where a manager looks, and which member is right where."""
-    from tabiya.centaur.decisions import Judge
-    from tabiya.centaur.explaining import CONCEPT_MANAGER, RETOLD_MANAGER, explain_team
+    from tabiya.centaur.disputes import Judge
+    from tabiya.centaur.explanation import CONCEPT_MANAGER, RETOLD_MANAGER, explain_team
     from tabiya.centaur.models import load_manager
     from tabiya.loading.concepts import concepts_to_explain
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from tabiya.cli.console import emit, percent, say, table
 
 if TYPE_CHECKING:
+    from tabiya.centaur.explanation import TeamExplanation
+    from tabiya.centaur.manager_rules import ManagerRules
     from tabiya.centaur.matches import Match
-    from tabiya.centaur.results import TeamExplanation
-    from tabiya.centaur.rules.learning import ManagerRules
     from tabiya.centaur.standings import TeamStandings
 
 

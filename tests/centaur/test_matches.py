@@ -10,12 +10,11 @@ from nets import write_net
 from support import ROOT, needs_prolog
 
 import tabiya
-from tabiya.centaur import fitting
-from tabiya.centaur.encoding import tokens_of
-from tabiya.centaur.learned_openings import opening_key, openings_comment, openings_in
-from tabiya.centaur.models import ManagerModel
+from tabiya.centaur import network
+from tabiya.centaur.models import ManagerModel, tokens_of
 from tabiya.centaur.network import ManagerNetwork
-from tabiya.centaur.report import write_standings
+from tabiya.centaur.openings import opening_key, openings_comment, openings_in
+from tabiya.centaur.standings import write_standings
 from tabiya.centaur.values import WIDTH
 from tabiya.engines.terms import classical_terms
 from tabiya.engines.uci import UciEngine
@@ -100,12 +99,12 @@ def test_every_manager_plays_only_openings_that_none_has_learned(setup, tmp_path
 
 
 def test_a_managers_gain_is_from_a_held_out_game_however_few_there_are(sample, monkeypatch):
-    monkeypatch.setattr(fitting, "HOLDOUT", 0)
+    monkeypatch.setattr(network, "HOLDOUT", 0)
     leaves = np.zeros((8, 2, WIDTH), np.float32)
     leaves[2:, 1, 0] = 1  # the second move wins, except in the first game
     data = {"tokens": tokens_of(tabiya.Boards.of(sample[:8])), "games": np.arange(8) // 2, "outlooks": leaves}
     data |= {"chosen": np.zeros(8, np.uint8), "results": np.zeros(8)}
-    assert fitting.fit_manager(ManagerNetwork(), data, 1, 0)["gain_a_decision"]["mean"] == 0
+    assert network.fit_manager(ManagerNetwork(), data, 1, 0)["gain_a_decision"]["mean"] == 0
 
 
 @needs_prolog

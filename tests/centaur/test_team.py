@@ -16,13 +16,13 @@ from support import BENONI_FEN, DATA, games_in, needs_data, needs_program, needs
 
 import tabiya
 from tabiya.centaur import matches, pipeline
+from tabiya.centaur.arena import TeamGames
 from tabiya.centaur.concepts import learn_rule_list, rank_concepts
-from tabiya.centaur.decisions import FULL_ROLLOUT, Judge, gather_decisions
+from tabiya.centaur.disputes import FULL_ROLLOUT, Judge, play_disputes
 from tabiya.centaur.features import board_features, move_features
 from tabiya.centaur.managers import Learned, Member, Oracle
 from tabiya.centaur.models import ManagerModel
 from tabiya.centaur.network import ManagerNetwork
-from tabiya.centaur.openings import games_from
 from tabiya.centaur.pipeline import play_team, run_centaur
 from tabiya.centaur.standings import standing
 from tabiya.centaur.training import ManagerSettings
@@ -118,7 +118,7 @@ def test_the_oracle_never_does_worse_than_the_member_that_it_plays_on_with(setup
     with setup.opened() as arena:  # each logit is what fresh rollouts give, although half are remembered
         game = oracle.games[0]
         for place, first, second, logit in game.decisions[:4]:
-            games = games_from(tabiya.Boards.after(game.fen), np.array([0]))
+            games = TeamGames.of(tabiya.Boards.after(game.fen), np.array([0]))
             for move in game.moves[:place]:
                 games = games.after(np.array([move]))
             assert Oracle(0).logits(arena, games, np.array([[first, second]]))[0] == logit
@@ -126,7 +126,7 @@ def test_the_oracle_never_does_worse_than_the_member_that_it_plays_on_with(setup
 
 def test_full_rollouts_of_the_chosen_move_end_as_the_games_did(setup):
     with setup.opened() as arena:
-        found = gather_decisions(
+        _, found = play_disputes(
             arena,
             tabiya.Manager(),
             Judge(FULL_ROLLOUT),

@@ -14,6 +14,7 @@ from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.sets import ConceptSet
 from tabiya.rules import handed
 from tabiya.rules.goals import labelled
+from tabiya.rules.naming import Namer
 
 pytestmark = needs_prolog
 parse = tabiya.Pattern.parse
@@ -135,7 +136,7 @@ def test_patterns_with_relations_get_only_the_names_that_they_imply():
             "discovered_attack(white)",
         },
     }
-    found = tabiya.Namer(tabiya.Rules.read()).implied(PatternSet.of(map(parse, expected)))
+    found = Namer(tabiya.Rules.read()).implied(PatternSet.of(map(parse, expected)))
     assert dict(zip(expected, map(set, found), strict=True)) == expected
 
 

@@ -1,7 +1,8 @@
 """The conditions that a rule may use: each as a Prolog goal, in words, and as truth values.
 
-A dispute is looked at from both sides, so truth values have the shape (2, disputes): row 0 takes the first
-member's proposal as ``Move`` and the second's as ``Other``, and row 1 the reverse.
+A dispute is a decision between the first member's proposal and the second's. It is looked at from both
+sides, so truth values have the shape (2, disputes): row 0 takes the first proposal as ``Move`` and the second
+as ``Other``, and row 1 the reverse.
 """
 
 import re
@@ -13,9 +14,10 @@ import numpy as np
 
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.relations.measures import measure_moves
 from tabiya.centaur.arena import MEMBERS
-from tabiya.centaur.rules.disputes import Disputes
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of, positions_of
 from tabiya.rules.features import relation_features
@@ -122,7 +124,7 @@ OPENERS = ("member", "margin", "only move", "only other")  # none holds from bot
 
 
 @dataclass(frozen=True)
-class Condition:
+class RuleCondition:
     """One test in a rule. Its words are a member's name, a sentence on the position, or what a move does."""
 
     subject: Subject
@@ -136,14 +138,25 @@ class Condition:
 class ConditionTable:
     """Conditions, and where each holds."""
 
-    conditions: list[Condition]
+    conditions: list[RuleCondition]
     holds: np.ndarray  # (2, disputes, conditions)
 
     def __getitem__(self, rows: np.ndarray) -> "ConditionTable":
         return ConditionTable(self.conditions, self.holds[:, rows])
 
 
-Column = tuple[Condition, np.ndarray]
+Column = tuple[RuleCondition, np.ndarray]
+
+
+def outcomes_of(disputes: Decisions) -> Positions:
+    """The position after each first proposal, then after each second, with the team as White."""
+    return disputes.after(np.arange(len(disputes.moves)).reshape(-1, 2).T.ravel())
+
+
+def measures_of(disputes: Decisions) -> dict[str, np.ndarray]:
+    """Each of ``MEASURES`` for the two proposals, as an array (2, disputes)."""
+    measures = measure_moves(disputes.positions[disputes.rows], disputes.moves, MEASURES)
+    return {name: values.reshape(-1, 2).T for name, values in measures.items()}
 
 
 def _goal_about(concept: Concept, variable: str) -> str:
@@ -170,7 +183,7 @@ def _truth(concepts: Sequence[Concept], positions: Positions) -> np.ndarray:
 
 def _of_position(concept: Concept, words: str, holds: np.ndarray) -> Column:
     definitions = with_defaults(concept).prolog_definitions()
-    return Condition("position", (_goal_about(concept, "Q"),), words, definitions), holds
+    return RuleCondition("position", (_goal_about(concept, "Q"),), words, definitions), holds
 
 
 def _position_columns(concepts: Sequence[Concept], views: Positions, *, relations: bool) -> Iterator[Column]:
@@ -185,7 +198,7 @@ def _position_columns(concepts: Sequence[Concept], views: Positions, *, relation
             yield _of_position(pattern, _as_clause(pattern.describe()), holds)
 
 
-def _move_test(test: Condition, holds: np.ndarray, *, singly: bool = True) -> Iterator[Column]:
+def _move_test(test: RuleCondition, holds: np.ndarray, *, singly: bool = True) -> Iterator[Column]:
     """A test, with its goals for Move and for Other, as what tells the two apart; and ``singly`` of each."""
     of_move, of_other = test.goals
     yield replace(test, subject="only move", goals=(of_move, f"\\+ {of_other}")), holds > holds[::-1]
@@ -197,7 +210,7 @@ def _move_test(test: Condition, holds: np.ndarray, *, singly: bool = True) -> It
 
 def _concept_test(concept: Concept, words: str, holds: np.ndarray, *, singly: bool) -> Iterator[Column]:
     goals = _goal_about(concept, "Move"), _goal_about(concept, "Other")
-    test = Condition(
+    test = RuleCondition(
         "move", goals, words, with_defaults(concept).prolog_definitions(), words in STYLES.values()
     )
     return _move_test(test, holds.reshape(2, -1), singly=singly)
@@ -206,44 +219,47 @@ def _concept_test(concept: Concept, words: str, holds: np.ndarray, *, singly: bo
 def _measure_columns(name: str, measure: Measure, values: np.ndarray) -> Iterator[Column]:
     if not measure.unit:
         goals = f"measure(Move, {name}, 1)", f"measure(Other, {name}, 1)"
-        yield from _move_test(Condition("move", goals, measure.words), values > 0)
+        yield from _move_test(RuleCondition("move", goals, measure.words), values > 0)
         return
     margins = values - values[::-1]
     for step in measure.steps:
         least = f"at least {step} " if step > 1 else ""
         for word, pair, sign in (("more", "Move, Other", 1), ("fewer", "Other, Move", -1)):
             words = measure.words.format(f"{least}{word} {measure.unit}s")
-            yield Condition("margin", (f"exceeds({pair}, {name}, {step})",), words), sign * margins >= step
+            yield (
+                RuleCondition("margin", (f"exceeds({pair}, {name}, {step})",), words),
+                sign * margins >= step,
+            )
 
 
-def _move_columns(concepts: Sequence[Concept], disputes: Disputes) -> Iterator[Column]:
-    for name, measure in MEASURES.items():
-        yield from _measure_columns(name, measure, disputes.measures[name])
+def _move_columns(concepts: Sequence[Concept], disputes: Decisions, outcomes: Positions) -> Iterator[Column]:
+    for name, values in measures_of(disputes).items():
+        yield from _measure_columns(name, MEASURES[name], values)
     kinds = PatternSet.of(map(Pattern.parse, MOVE_KINDS))
-    for pattern, words, holds in zip(
-        kinds, MOVE_KINDS.values(), kinds.matches(disputes.outcomes), strict=True
-    ):
+    for pattern, words, holds in zip(kinds, MOVE_KINDS.values(), kinds.matches(outcomes), strict=True):
         yield from _concept_test(pattern, words, holds, singly=True)
-    for concept, holds in zip(concepts, _truth(concepts, disputes.outcomes), strict=True):
+    for concept, holds in zip(concepts, _truth(concepts, outcomes), strict=True):
         yield from _concept_test(concept, f'leads to "{_for_the_team(concept.name)}"', holds, singly=False)
 
 
 def condition_table(
-    disputes: Disputes, concepts: Sequence[Concept], names: Sequence[str], *, position_only: bool
+    disputes: Decisions, concepts: Sequence[Concept], names: Sequence[str], *, position_only: bool
 ) -> ConditionTable:
     """Every condition that varies enough in these disputes; of equal ones, the first.
 
     White in a concept stands for the team. ``names`` are the members'.
     """
     columns: list[Column] = [
-        (Condition("member", (member,), name), np.arange(2)[:, None] == index)
+        (RuleCondition("member", (member,), name), np.arange(2)[:, None] == index)
         for index, (member, name) in enumerate(zip(MEMBERS, names, strict=True))
     ]
+    outcomes = outcomes_of(disputes)
+    team_views = outcomes[: len(disputes)].shifted(-1)
     if position_only:
-        columns += _position_columns(concepts, positions_of(fens_of(disputes.team_views)), relations=True)
+        columns += _position_columns(concepts, positions_of(fens_of(team_views)), relations=True)
     else:
-        columns += _move_columns(concepts, disputes)
-        columns += _position_columns(concepts, disputes.team_views, relations=False)
+        columns += _move_columns(concepts, disputes, outcomes)
+        columns += _position_columns(concepts, team_views, relations=False)
     kept: dict[bytes, Column] = {}
     for condition, values in columns:
         holds = np.broadcast_to(values, (2, len(disputes)))

@@ -13,16 +13,15 @@ from nets import write_net
 from support import games_in, needs_program, needs_prolog
 
 import tabiya
-from tabiya.centaur.decisions import Judge
+from tabiya.centaur import disputes as judged_disputes
+from tabiya.centaur import rule_files
+from tabiya.centaur.conditions import MEASURES, OPENERS, condition_table
+from tabiya.centaur.disputes import Judge
+from tabiya.centaur.induction import Term, decide, fires, induce_rules
+from tabiya.centaur.manager_rules import LOOSE_PIECE_RULE, find_strengths
 from tabiya.centaur.managers import manager_named
-from tabiya.centaur.rules import gathering, writing
-from tabiya.centaur.rules.asking import _dispute_terms, preferences, read_manager_rules
-from tabiya.centaur.rules.conditions import MEASURES, OPENERS, condition_table
-from tabiya.centaur.rules.disputes import Disputes
-from tabiya.centaur.rules.induction import Term, decide, fires, induce_rules
-from tabiya.centaur.rules.learning import LOOSE_PIECE_RULE
-from tabiya.centaur.rules.strengths import find_strengths
-from tabiya.datasets.fen import encode_move
+from tabiya.centaur.rule_files import _dispute_terms, preferences, read_manager_rules
+from tabiya.datasets.decisions import Decisions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import SERIAL
 from tabiya.rules.engine import PROLOG_FILES
@@ -37,17 +36,10 @@ ENDINGS = ["r3k3/pp3n2/8/8/8/2N5/5PPP/R3K2R w - - 70 60", "2r3k1/5ppp/8/2b5/8/8/
 def disputes():
     """Two random legal moves, at random places in the sample games."""
     positions, rng = tabiya.sample_positions(tabiya.sample_games(), 1500), np.random.default_rng(0)
-    legal = tabiya.Boards.of(positions).legal_moves()
-    rows = np.flatnonzero(legal.counts > 1)
-    histories = (tuple(map(encode_move, positions.earlier_moves(row))) for row in rows)
-    return Disputes(
-        ids=positions.game[rows],
-        starts=np.array([positions.games.start(positions.row[row]).fen() for row in rows], object),
-        moves=np.fromiter(histories, object),
-        proposals=np.array(
-            [rng.choice(legal.moves[row, : legal.counts[row]], 2, replace=False) for row in rows]
-        ),
-    )
+    decisions = Decisions.of(positions)
+    decisions = decisions[decisions.counts > 1]
+    legal = np.split(decisions.moves, decisions.offsets[1:-1])
+    return decisions.narrowed(np.array([rng.choice(moves, 2, replace=False) for moves in legal]))
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +69,7 @@ def signs_of(rules, table):
 
 
 def as_prolog(rules, table):
-    clauses = [writing.in_prolog(rule, table.conditions) for rule in rules]
+    clauses = [rule_files.in_prolog(rule, table.conditions) for rule in rules]
     needed = {text for rule in rules for term in rule for text in table.conditions[term.column].definitions}
     return "\n".join([*clauses, *needed])
 
@@ -131,7 +123,7 @@ def test_planted_rules_are_found_in_their_order_and_by_their_stakes(table):
     stakes = np.where(deciders == 0, np.where(rng.random(len(signs)) < 0.45, 0.6, -0.02), 0.1)
     found = induce_rules(table, signs * (stakes + rng.normal(0, 0.05, len(signs))), 20)
     assert found == planted
-    assert [writing.in_words(rule, table.conditions) for rule in found] == [
+    assert [rule_files.in_words(rule, table.conditions) for rule in found] == [
         'Avoid the move that is a queen move, if "castled (the team\'s)" holds.',
         "Prefer the move that nets more points in the exchanges.",
     ]
@@ -141,13 +133,13 @@ def test_planted_rules_are_found_in_their_order_and_by_their_stakes(table):
 def test_labels_from_a_coin_give_next_to_no_rules_and_no_strengths(disputes, table):
     noises = np.random.default_rng(0).normal(0, 0.1, (3, len(disputes)))
     assert sum(len(induce_rules(table, noise, 20)) for noise in noises) <= 3
-    assert find_strengths(table, noises[0], disputes.ids, NAMES) == []
+    assert find_strengths(table, noises[0], disputes.game, NAMES) == []
 
 
 def test_a_planted_strength_is_told_in_words(disputes, table):
     has_castled = table.holds[0, :, column(table, "position", '"castled (the team\'s)" holds')]
     advantages = np.where(has_castled, 0.1, -0.1) + np.random.default_rng(0).normal(0, 0.1, len(disputes))
-    found = find_strengths(table, advantages, disputes.ids, NAMES)
+    found = find_strengths(table, advantages, disputes.game, NAMES)
     clearest = next(strength for strength in found if strength.member == "Bob")
     assert str(clearest).startswith('Bob is the better where "castled (the team\'s)" holds: by 0.')
     assert clearest.advantage.mean == pytest.approx(advantages[has_castled].mean())
@@ -206,18 +198,15 @@ def test_a_match_under_the_rule_on_loose_pieces_goes_as_python_chess_says(setup,
 
 @needs_program("stockfish")
 def test_stored_disputes_are_reused_and_added_to_and_never_mixed(setup, tmp_path, monkeypatch):
-    monkeypatch.setattr(gathering, "BATCH", 2)
-    path, real, played = tmp_path / "d.disputes", gathering._judged_batch, []
-    monkeypatch.setattr(gathering, "_judged_batch", lambda *given: played.append(given[-1]) or real(*given))
+    monkeypatch.setattr(judged_disputes, "BATCH", 2)
+    path, real, played = tmp_path / "d.disputes", judged_disputes._judged_batch, []
+    monkeypatch.setattr(
+        judged_disputes, "_judged_batch", lambda *given: played.append(given[-1]) or real(*given)
+    )
 
     def gathered(games, file, setup=setup):
-        judged = gathering.gather_disputes(setup, Judge(), ENDINGS, games, file, SERIAL)
-        columns = [
-            *vars(judged.disputes).values(),
-            np.nan_to_num(judged.leaves),
-            judged.chosen,
-            judged.results,
-        ]
+        judged = judged_disputes.gather_disputes(setup, Judge(), ENDINGS, games, file, SERIAL)
+        columns = (vars(judged) | {"leaves": np.nan_to_num(judged.leaves)}).values()
         return [values.tolist() for values in columns]
 
     gathered(3, path)
@@ -261,7 +250,7 @@ def test_members_that_always_agree_leave_nothing_to_learn(setup, tmp_path):
 
 def test_rules_for_the_members_in_another_order_get_a_warning(setup, tmp_path):
     names, path = [network.name for network in setup.networks], tmp_path / "m.pl"
-    path.write_text(writing.heading(names, position_only=True) + "prefer(_, first).")
+    path.write_text(rule_files.heading(names, position_only=True) + "prefer(_, first).")
     with warnings.catch_warnings(action="error", category=tabiya.errors.TabiyaWarning):
         manager_named(str(path), setup)
     with pytest.warns(tabiya.errors.TabiyaWarning, match=f"{names[0]} and {names[1]}, in that order"):

@@ -1,12 +1,26 @@
-"""A rule in English, and in Prolog."""
+"""A manager's rule file: writing its rules in English and in Prolog, and asking it which member it prefers."""
 
 import re
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from tabiya.ccas.prolog_text import comment
-from tabiya.centaur.rules.conditions import Condition
-from tabiya.centaur.rules.induction import Rule
+from tabiya.centaur.conditions import RuleCondition, measures_of, outcomes_of
+from tabiya.centaur.induction import Rule
+from tabiya.datasets.decisions import Decisions
+from tabiya.datasets.snapshots import fens_of, positions_of
+from tabiya.errors import InputError, clipped
+from tabiya.files import PathLike
+from tabiya.progress import notice
+from tabiya.rules.evaluation import BATCH
+from tabiya.rules.handed import Handed
+from tabiya.rules.named import Rules
+from tabiya.rules.program import Program, listed
+from tabiya.rules.sources import Source
+from tabiya.rules.terms import instance_terms
 
 _OPENINGS = {
     "member": "Prefer the move of {}",
@@ -31,8 +45,13 @@ _HELP_ON_MOVES = (
 )
 _HELP_ON_COLOURS = "White stands for the team, in the comments and in every position but P itself."
 
+_QUESTION = Source("the manager's question", "prefer(P, Member).", "goal")
+_SIGNS = {"first": -1, "second": 1}
+_ANSWERS = re.compile(r"\bprefer\(\s*\w+\s*,\s*([a-z]\w*)\s*\)")
+_COMMENTS = re.compile(r"%.*|(?s:/\*.*?\*/)")
 
-def in_words(rule: Rule, conditions: Sequence[Condition]) -> str:
+
+def in_words(rule: Rule, conditions: Sequence[RuleCondition]) -> str:
     """Such as "Prefer the move that is a king move, if the enemy has no piece"."""
     opener = conditions[rule[0].column]
     # "It" is the move that the sentence is about, which is not the preferred one where it is to be avoided.
@@ -51,7 +70,7 @@ def in_words(rule: Rule, conditions: Sequence[Condition]) -> str:
     return ", ".join(parts) + "."
 
 
-def in_prolog(rule: Rule, conditions: Sequence[Condition]) -> str:
+def in_prolog(rule: Rule, conditions: Sequence[RuleCondition]) -> str:
     """A clause of ``prefer/2``."""
     member = "Member"
     lines: list[str] = []
@@ -95,3 +114,60 @@ def heading(names: Sequence[str], *, position_only: bool) -> str:
     lines = [f"A manager for {names[0]} (first) and {names[1]} (second). It sees {kind}.", _HELP]
     lines += [_HELP_ON_COLOURS] if position_only else [f"{_HELP_ON_MOVES} {_HELP_ON_COLOURS}"]
     return "".join(map(paragraph, lines))
+
+
+def _code(rules: Rules) -> str:
+    return _COMMENTS.sub("", rules.program.sources[-1].text)
+
+
+def _asking(rules: Rules) -> Program:
+    return replace(rules.program, sources=(*rules.program.sources, _QUESTION))
+
+
+def read_manager_rules(path: PathLike) -> Rules:
+    """Raises ``InputError`` for a mistake in the file, or if it does not define ``prefer/2``."""
+    rules = Rules.read(path)
+    if _asking(rules).load().remarks.errors:
+        raise InputError(
+            "is no manager: it has no clause for prefer(P, Member). 'tabiya centaur rules' writes some.",
+            path=path,
+        )
+    for answer in sorted(set(_ANSWERS.findall(_code(rules))) - set(_SIGNS)):
+        notice(
+            f"Warning: {path} prefers '{clipped(answer)}', which is not first or second, so a coin decides."
+        )
+    return rules
+
+
+def sees_moves(rules: Rules) -> bool:
+    """Whether the file asks for the proposals. If not, it is shown the bare position."""
+    return bool(re.search(r"\bproposal\(", _code(rules)))
+
+
+def _dispute_terms(disputes: Decisions, handed: Handed) -> list[str]:
+    outcomes, measures = instance_terms(outcomes_of(disputes), handed=handed), measures_of(disputes)
+    template = listed([f"{name}-({{}})" for name in measures])
+    numbers = np.column_stack([values.ravel() for values in measures.values()]).tolist()
+    moves = [f"{template.format(*row)}-{outcome}" for row, outcome in zip(numbers, outcomes, strict=True)]
+    return [
+        f"dispute({row},{instance},[{moves[row]},{moves[len(disputes) + row]}])"
+        for row, instance in enumerate(instance_terms(disputes.positions, handed=handed))
+    ]
+
+
+def preferences(rules: Rules, disputes: Decisions) -> np.ndarray:
+    """For each dispute: 1 for the second member, -1 for the first, and 0 where no rule decides.
+
+    Raises ``InputError`` if a rule goes wrong, and ``LimitError`` past a limit.
+    """
+    program = _asking(rules)
+    handed = program.load().handed
+    if sees_moves(rules):
+        terms = _dispute_terms(disputes, handed)
+    else:
+        terms = instance_terms(positions_of(fens_of(disputes.positions)), handed=handed)
+    signs = np.zeros(len(disputes))
+    for start in range(0, len(terms), BATCH):
+        for row, bindings in program.ask("goal", "true", listed(terms[start : start + BATCH])):
+            signs[row] = _SIGNS.get(dict(bindings).get("Member", ""), 0)
+    return signs

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tabiya.centaur.rules.conditions import OPENERS, ConditionTable
+from tabiya.centaur.conditions import OPENERS, ConditionTable
 from tabiya.progress import task
 
 # The standard errors that a rule of 1, 2 or 3 conditions must gain. Longer ones are picked from far more.

@@ -1,1 +1,0 @@
-"""Managers that a person can read: production rules, induced from judged disagreements."""
