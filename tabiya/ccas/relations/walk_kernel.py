@@ -113,6 +113,14 @@ def passes(
     return True
 
 
+@step
+def _has_codes(state: np.ndarray, columns: np.ndarray, allowed: np.ndarray, tracked: bool) -> bool:
+    selector = 0
+    while selector < len(columns) and allowed[selector, code_at(state, columns[selector], tracked)]:
+        selector += 1
+    return selector == len(columns)
+
+
 @kernel
 def scan(
     starts: np.ndarray,  # these four are a table's `replay_data`
@@ -139,13 +147,45 @@ def scan(
             while played < first[game] + index * stride:
                 advance(ring, mask, played, np.int64(line[played]), tracked)
                 played += 1
-            passed = True
-            for selector in range(len(columns)):
-                if not allowed[selector, code_at(ring[played & mask], columns[selector], tracked)]:
-                    passed = False
-                    break
+            passed = _has_codes(ring[played & mask], columns, allowed, tracked)
             matches[out] = passed and passes(ring, mask, line, played, tests, tracked)
             out += 1
+
+
+@kernel
+def scan_moves(
+    starts: np.ndarray,
+    start_of: np.ndarray,
+    moves: np.ndarray,
+    offsets: np.ndarray,
+    rows: np.ndarray,  # (n,) the game of each position
+    steps: np.ndarray,  # (n,) how many of its moves lead there
+    firsts: np.ndarray,  # (n,) where its moves start in `tried`
+    ends: np.ndarray,  # (n,) and where they end
+    tried: np.ndarray,
+    columns: np.ndarray,  # as in `scan`
+    allowed: np.ndarray,
+    tests: np.ndarray,
+    tracked: bool,
+    ring: np.ndarray,  # scratch: `RING` states
+    line: np.ndarray,  # scratch: the game so far, and then the move that is tried
+    matches: np.ndarray,  # out, like `tried`
+) -> None:
+    """Test a pattern after each move that is tried. Each is made on a copy of its position's state."""
+    game, played, mask = -1, 0, RING - 1
+    for index in range(len(rows)):
+        if rows[index] != game or steps[index] < played:
+            game, played = rows[index], 0
+            start_game(starts[start_of[game]], ring[0], tracked)
+        while played < steps[index]:
+            line[played] = moves[offsets[game] + played]
+            advance(ring, mask, played, np.int64(line[played]), tracked)
+            played += 1
+        for number in range(firsts[index], ends[index]):
+            line[played] = tried[number]
+            advance(ring, mask, played, np.int64(tried[number]), tracked)
+            passed = _has_codes(ring[(played + 1) & mask], columns, allowed, tracked)
+            matches[number] = passed and passes(ring, mask, line, played + 1, tests, tracked)
 
 
 @step
