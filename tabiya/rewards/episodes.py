@@ -8,7 +8,7 @@ import chess
 import numpy as np
 
 from tabiya.datasets.boards import PIECE_WORTH, Boards
-from tabiya.datasets.kernels.play_kernel import CHECKMATE
+from tabiya.datasets.playouts import GameBatch
 from tabiya.datasets.snapshots import positions_of
 from tabiya.rewards.encoding import action_masks, observations
 from tabiya.rewards.players import Player
@@ -58,12 +58,6 @@ class Episodes:
             self.boards[rows] = self.starts(len(rows), self.rng)
             self.white[rows], self.moves[rows] = self.boards.white_to_move[rows], 0
 
-    def keep(self, rows: np.ndarray) -> None:
-        """Drop all other episodes."""
-        self.boards = self.boards[rows]
-        self.white = self.white[rows]
-        self.moves = self.moves[rows]
-
     def observe(self) -> np.ndarray:
         return observations(self.boards, self.white)
 
@@ -76,19 +70,16 @@ class Episodes:
     def step(self, moves: np.ndarray) -> Step:
         """The agent's legal moves, and then the opponent's replies."""
         before = self._material()
-        self.boards.push(moves)
-        moved, replies = self.boards[:], np.zeros(len(moves), np.int64)
-        going = self.boards.legal_moves().endings == 0
-        if going.any():
-            replies[going] = self.opponent(self.boards[going], self.rng)
-        self.boards.push(replies)
+        moved, replied = GameBatch(self.boards, self.white).step(
+            moves, lambda games: self.opponent(games.boards, self.rng)
+        )
+        self.boards, scores = replied.boards, replied.scores()
         self.moves += 1
-        endings = self.boards.legal_moves().endings
         return Step(
-            moved=moved,
-            result=np.where(endings == CHECKMATE, np.where(going, -1.0, 1.0), 0.0),
-            ended=endings > 0,
-            cut_off=(endings == 0) & (self.moves >= self.most_moves),
+            moved=moved.boards,
+            result=np.nan_to_num(2 * scores - 1),
+            ended=~np.isnan(scores),
+            cut_off=np.isnan(scores) & (self.moves >= self.most_moves),
             material=self._material() - before,
         )
 
@@ -134,14 +125,10 @@ class Shaping:
 
 def play_games(player: Player, opponent: Player, count: int, rng: np.random.Generator) -> np.ndarray:
     """The player's score in each game, with colours in turn. A game that is cut off is a draw."""
-    scores = np.full(count, 0.5)
-    rows = np.arange(count)  # of the games that go on
-    start = new_games(rows % 2 == 0, opponent, rng)
-    episodes = Episodes(count, opponent, rng, starts=lambda *_: start)
-    while len(rows):
-        step = episodes.step(player(episodes.boards, rng))
-        scores[rows] = (step.result + 1) / 2
-        going = ~(step.ended | step.cut_off)
-        episodes.keep(going)
-        rows = rows[going]
-    return scores
+    white = np.arange(count) % 2 == 0
+    scores, _ = GameBatch(new_games(white, opponent, rng), white).play_out(
+        lambda games: player(games.boards, rng),
+        lambda games: opponent(games.boards, rng),
+        most_moves=MAX_MOVES,
+    )
+    return np.nan_to_num(scores, nan=0.5)

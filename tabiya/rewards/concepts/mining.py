@@ -11,18 +11,16 @@ from itertools import combinations
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.items import Itemsets
+from tabiya.concepts.beam import Members
 from tabiya.rewards.concepts import choice_kernel as kernel
 from tabiya.rewards.concepts.choices import Choices, picked
 from tabiya.rewards.concepts.fitting import RIDGE, refine_weights
-from tabiya.rewards.concepts.vocabulary import PIECE, is_readable, move_vocabulary
+from tabiya.rewards.concepts.vocabulary import PIECE, move_vocabulary
 
 MOST_SELECTORS = 3  # in a concept
 SELECTOR_COST = 8.0  # in χ², which is twice the log-likelihood
 CANDIDATES, PER_PARENT, PER_SELECTOR = 300, 4, 12  # that pass a round's screen
 SCREEN_DRAWS, INFORMATION_DRAWS = 2, 8  # moves drawn in each position
-
-Members = tuple[int, ...]  # a concept, as its selectors' numbers in rising order
 
 
 def _conjunctions(bits: np.ndarray, concepts: Sequence[Members]) -> np.ndarray:
@@ -79,8 +77,9 @@ class Miner:
     def __init__(self, choices: Choices, rng: np.random.Generator) -> None:
         self.choices = choices
         self.rng = rng
-        self.selectors, self.roles = zip(*move_vocabulary().items(), strict=True)
-        self.selector_bits = choices.evaluate(Itemsets.each_alone(self.selectors))
+        self.vocabulary = move_vocabulary()
+        self.selectors = self.vocabulary.selectors
+        self.selector_bits = choices.evaluate(self.vocabulary)
         self.played_bits = picked(self.selector_bits, np.tile(choices.played, SCREEN_DRAWS))
         self.concepts: list[Members] = []
         self.weights = np.zeros(0)
@@ -92,14 +91,6 @@ class Miner:
     def bits(self) -> np.ndarray:
         """The concepts' bitsets."""
         return _conjunctions(self.selector_bits, self.concepts)
-
-    def _roles_of(self, members: Members) -> str:
-        return "".join(self.roles[member] for member in members)
-
-    def _readable_with(self, parent: Members) -> list[bool]:
-        """Whether each selector may be added."""
-        roles = self._roles_of(parent)
-        return [is_readable(roles + role) for role in self.roles]
 
     def _screen(self, parents: Sequence[Members]) -> np.ndarray:
         """(parents, selectors): McNemar's χ² between the teacher's moves and moves drawn from the model."""
@@ -113,10 +104,10 @@ class Miner:
 
     def _candidates(self) -> list[Members]:
         """New concepts that the model misjudges most, from many parents, and their shorter forms."""
-        pieces = [(number,) for number, role in enumerate(self.roles) if role == PIECE]
+        pieces = [(number,) for number, role in enumerate(self.vocabulary.roles) if role == PIECE]
         known = dict.fromkeys([(), *pieces, *self.concepts, *_shortened(self.concepts)])
         parents = [members for members in known if len(members) < MOST_SELECTORS]
-        scores = self._screen(parents) * [self._readable_with(parent) for parent in parents]
+        scores = self._screen(parents) * [self.vocabulary.may_extend(parent) for parent in parents]
         scores[0] *= 2  # a selector alone is the easiest to read
         current, found = set(self.concepts), dict[Members, None]()
         by_parent, by_selector = Counter[int](), Counter[int]()
@@ -131,7 +122,7 @@ class Miner:
             by_parent[parent] += 1
             by_selector[selector] += 1
             found[members] = None
-        shorter = (part for part in _shortened(list(found)) if is_readable(self._roles_of(part)))
+        shorter = filter(self.vocabulary.allows, _shortened(list(found)))
         return [members for members in dict.fromkeys([*found, *shorter]) if members not in current]
 
     def improve(self, limit: int) -> None:

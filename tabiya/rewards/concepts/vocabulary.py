@@ -1,52 +1,78 @@
 """The selectors that a reward's concepts are mined from, and which may go together. White has just moved."""
 
+from enum import Enum, auto
 from functools import cache
 
-from tabiya.ccas.selectors import Selector
-from tabiya.datasets.attributes import SQUARES
+from tabiya.ccas.vocabulary import (
+    BLACK_PIECES,
+    CENTRE,
+    EACH_FILE,
+    EACH_RANK,
+    EACH_SQUARE,
+    WHITE_PIECES,
+    Vocabulary,
+)
 
-# A selector's role: which piece moved; where from or to; what the move does by force; how the piece then
-# stands; what the moves before it did; how any piece stands after it; where the kings are; and the stage of
-# the game. The lead in material is left out: after a move, it tells mostly of that move's capture.
-PIECE, SQUARE, TACTIC, PLACING, EARLIER, STATE, KINGS, STAGE = "PQTLESKG"
+
+class Role(Enum):
+    """What a selector tells. Material is left out: after a move, it tells mostly of that move's capture."""
+
+    PIECE = auto()  # which piece moved
+    SQUARE = auto()  # where from, or where to
+    TACTIC = auto()  # what the move does by force
+    PLACING = auto()  # how the piece then stands
+    EARLIER = auto()  # what the moves before it did
+    STATE = auto()  # how any piece stands after it
+    KINGS = auto()  # where the kings are
+    STAGE = auto()  # the stage of the game
+
+
+PIECE, SQUARE, TACTIC, PLACING, EARLIER, STATE, KINGS, STAGE = Role
 
 # The roles that a concept may join. Left free, the miner finds riddles that predict a little better, such as
-# "the queen has no squares, and the move guards the king" for a developing move.
+# "the queen has no squares, and the move guards the king" for a developing move. No form has two states, so
+# no two selectors speak of the same *some* piece, and each can be tested apart.
 _FORMS = (
-    "P PG PK PQ PQQ PQK PQG PQT PL PLL PLG PLT PLQ "  # a move of a named piece
-    "T TT TTT TG TTG PT PTT PTG "  # a capture, a check, a threat or a blunder
-    "EP ET EPT ETT "  # an answer
-    "S SG K KG G"  # the position that it leaves
+    # A move of a named piece.
+    (PIECE,),
+    *((PIECE, role) for role in (SQUARE, TACTIC, PLACING, KINGS, STAGE)),
+    *((PIECE, SQUARE, role) for role in (SQUARE, TACTIC, PLACING, KINGS, STAGE)),
+    *((PIECE, PLACING, role) for role in (TACTIC, PLACING, STAGE)),
+    # A capture, a check, a threat or a blunder.
+    (TACTIC,),
+    *((TACTIC, role) for role in (TACTIC, STAGE)),
+    *((TACTIC, TACTIC, role) for role in (TACTIC, PIECE, STAGE)),
+    (TACTIC, PIECE, STAGE),
+    # An answer.
+    *((EARLIER, role) for role in (PIECE, TACTIC)),
+    *((EARLIER, TACTIC, role) for role in (PIECE, TACTIC)),
+    # The position that it leaves.
+    *((role,) for role in (STATE, KINGS, STAGE)),
+    *((role, STAGE) for role in (STATE, KINGS)),
 )
-_READABLE = {"".join(sorted(form)) for form in _FORMS.split()}
 
-_FILES = " ".join("|".join(file + rank for rank in "12345678") for file in "abcdefgh")
-_RANKS = " ".join("|".join(file + rank for file in "abcdefgh") for rank in "12345678")
-_CENTRE = "d4|e4|d5|e5"
-_OURS, _THEIRS = "wP wN wB wR wQ wN|wB wR|wQ wN|wB|wR|wQ", "bP bN bB bR bQ bN|bB bR|bQ bN|bB|bR|bQ"
-
-# For each role, attributes and the values to try for each of them. "!" denies one.
+# For each role, attributes and the values to try for each of them. "!" negates one.
 _TABLE = {
-    PIECE: {"move.piece": f"{_OURS} wK"},
+    PIECE: {"move.piece": f"{WHITE_PIECES} wK"},
     SQUARE: {
-        "move.on": " ".join([_CENTRE, _FILES, *SQUARES]),
-        "move.from": " ".join([_CENTRE, _FILES, _RANKS, *SQUARES]),
+        "move.on": f"{CENTRE} {EACH_FILE} {EACH_SQUARE}",
+        "move.from": f"{CENTRE} {EACH_FILE} {EACH_RANK} {EACH_SQUARE}",
         "move.rank": "1 2 3 4 5 6 7 8 1|2 5|6|7|8 6|7|8",
         "move.edge": "file corner",
     },
     TACTIC: {
-        "move.takes": f"- !- {_THEIRS}",
+        "move.takes": f"- !- {BLACK_PIECES}",
         "move.trade": "down even up free",
         "move.castles": "short long",
         "move.replies": "0",
         "move.loose": "yes no",
         "move.checks move.hanging move.recaptures move.takes_mover move.same_piece": "yes",
         "move.escapes_check move.promotes move.pinned": "yes",
-        "move.attacks move.threatens move.uncovers": f"!- {_THEIRS}",
-        "move.attacked_by": f"- !- {_THEIRS} bK",
+        "move.attacks move.threatens move.uncovers": f"!- {BLACK_PIECES}",
+        "move.attacked_by": f"- !- {BLACK_PIECES} bK",
         "move.xrays": "bR bQ bK bR|bQ|bK",
         "move.guarded_by": "- !- wP",
-        "move.leaves_loose": f"!- {_OURS}",
+        "move.leaves_loose": f"!- {WHITE_PIECES}",
     },
     PLACING: {
         "move.file": "open half_open exposed closed",
@@ -57,14 +83,14 @@ _TABLE = {
         "move.pawns_on_shade": "0-2 5+",
         "move.mobility": "0|1-2 3-5 6-9 10+",
         "move.shelter": "0 1 2 3+",
-        "move.attacks": f"{_CENTRE} f7 g7 h7",
-        "move.guards": f"- {_OURS}",
+        "move.attacks": f"{CENTRE} f7 g7 h7",
+        "move.guards": f"- {WHITE_PIECES}",
         "move.shields": "wR wQ",
     },
     EARLIER: {
-        "reply.piece": f"{_THEIRS} bK",
+        "reply.piece": f"{BLACK_PIECES} bK",
         "reply.takes": "- !-",
-        "reply.threatens reply.attacks": f"- !- {_OURS}",
+        "reply.threatens reply.attacks": f"- !- {WHITE_PIECES}",
         "reply.loose": "yes",
         "prev.piece": "wP wN wB wR wQ wK",
         "prev.checks": "yes",
@@ -95,21 +121,5 @@ _TABLE = {
 
 
 @cache
-def move_vocabulary() -> dict[Selector, str]:
-    """Each selector, with its role."""
-    return {
-        Selector.of(attribute, values.lstrip("!").split("|"), negated=values.startswith("!")): role
-        for role, rows in _TABLE.items()
-        for attributes, listed in rows.items()
-        for attribute in attributes.split()
-        for values in listed.split()
-    }
-
-
-@cache
-def is_readable(roles: str) -> bool:
-    """Whether selectors with these roles make a concept.
-
-    No form has two states, so no two selectors speak of the same *some* piece, and each can be tested apart.
-    """
-    return "".join(sorted(roles)) in _READABLE
+def move_vocabulary() -> Vocabulary:
+    return Vocabulary.from_table(_TABLE, _FORMS)
