@@ -88,12 +88,12 @@ from .loading.checkpoints import load_checkpoints as load_checkpoints
 from .loading.concepts import name_concepts as name_concepts
 from .loading.concepts import read_concepts as read_concepts
 from .loading.graphs import concept_overview as concept_overview
-from .loading.lists import check_lists as check_lists
-from .loading.lists import read_lists as read_lists
 from .loading.mined_targets import mined_targets as mined_targets
+from .loading.names import concepts_called as concepts_called
+from .loading.prolog import check_lists as check_lists
+from .loading.prolog import read_lists as read_lists
 from .loading.subjects import load_subject as load_subject
 from .loading.subjects import register_subject as register_subject
-from .loading.where import concepts_called as concepts_called
 from .probes.causes.concept_patching import ConceptPatch as ConceptPatch
 from .probes.causes.concept_patching import patch_concepts as patch_concepts
 from .probes.causes.dictionaries import Dictionary as Dictionary

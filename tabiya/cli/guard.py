@@ -19,7 +19,7 @@ import click
 
 from tabiya import files
 from tabiya.cli.help import help_all_option, write_options
-from tabiya.cli.options import Number, Output, OutputFolder, Store, takes_numbers
+from tabiya.cli.options import Number, Output, OutputFolder, UpdatedFile, takes_numbers
 from tabiya.errors import InputError
 from tabiya.progress import muted
 
@@ -44,7 +44,7 @@ class GuardedCommand(click.Command):
         with files.job(_name_of(ctx)), files.force(force), files.protecting(inputs), ExitStack() as stack:
             _check_outputs([(parameter.type, Path(value)) for parameter, value in values], inputs)
             for parameter, value in values:
-                if isinstance(parameter.type, Store) and parameter.type.is_exclusive:
+                if isinstance(parameter.type, UpdatedFile) and parameter.type.is_exclusive:
                     stack.enter_context(files.updating(value, wait=False))
             return super().invoke(ctx)
 
@@ -89,7 +89,7 @@ def _check_outputs(values: list[tuple[click.ParamType, Path]], inputs: list[Path
             raise InputError("is the name of two outputs of this command. Give each its own.", path=path)
         taken.add(spelling)
         # A store's own reader says if it holds anything else.
-        if not isinstance(kind, Store) or (path.exists() and any(map(path.samefile, inputs))):
+        if not isinstance(kind, UpdatedFile) or (path.exists() and any(map(path.samefile, inputs))):
             files.check_replaceable(path)
 
 

@@ -80,7 +80,7 @@ class Output(click.ParamType):
         return path
 
 
-class Store(Output):
+class UpdatedFile(Output):
     """A file that it is the command's job to read and add to. An exclusive one is held for the whole run."""
 
     def __init__(self, *suffixes: str, is_exclusive: bool = True) -> None:

@@ -103,7 +103,7 @@ class Selection:
             games = read_games(self.sources, **self.filters, **self.reading)
         if not (self.concepts or self.stored_where):
             return games
-        from tabiya.loading.where import as_stored, narrowed
+        from tabiya.loading.names import as_stored, narrowed
 
         if self.stored_where:
             games = as_stored(games, self.stored_where)

@@ -55,9 +55,8 @@ def workbench(
 
     from tabiya.datasets.sample import SAMPLE_PATH
     from tabiya.structures.results import read_atlas
-    from tabiya.workbench.access import private_link
     from tabiya.workbench.documents import Document
-    from tabiya.workbench.server import open_server
+    from tabiya.workbench.server import open_server, private_link
     from tabiya.workbench.state import WorkbenchState
 
     lists = Document.of_lists(list_file)

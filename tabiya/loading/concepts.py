@@ -19,7 +19,6 @@ from tabiya.rules.named import Rules
 from tabiya.rules.naming import Namer
 from tabiya.rules.program import DEFAULT_SECONDS
 from tabiya.rules.sources import LIBRARY
-from tabiya.structures.concept_file import is_atlas
 from tabiya.structures.plans import ChessPlan
 
 S = TypeVar("S", bound=ConceptSet[Any])
@@ -33,9 +32,19 @@ def is_rule_file(path: PathLike) -> bool:
 
 
 def read_concepts(path: PathLike) -> ConceptSet[Any]:
-    """A saved ``ConceptSet``, an atlas's structures, or the concepts of a rule file or of ``"library"``.
+    """Read a file of concepts, of any kinds.
 
-    Mined patterns come back as ``Concepts``. Raises ``InputError`` for a damaged file or an unknown kind.
+    Raises ``InputError`` for a damaged file or an unknown kind. Rule files and the library need SWI-Prolog.
+
+    Args:
+        path: A saved ``ConceptSet``, an atlas, a rule file (.pl), or ``"library"`` for the built-in concepts.
+
+    Returns:
+        The concepts. Mined patterns come back as ``Concepts``, and an atlas gives its structures.
+
+    Example:
+        tabiya.ConceptSet([tabiya.Pattern.parse("[bK=g8] & [bkB=g7]")]).save("mine.json")
+        tabiya.read_concepts("mine.json")[0].describe()
     """
     return read_concept_files([path])[0]
 
@@ -44,10 +53,10 @@ def _read_saved(path: PathLike) -> ConceptSet[Any]:
     try:
         return concept_files.read_concepts(path)
     except InputError:
+        from tabiya.structures.atlas import is_atlas, read_structures  # slow to import, and seldom needed
+
         if not is_atlas(path):
             raise
-    from tabiya.structures.results import read_structures  # slow to import, and most searches need no atlas
-
     return read_structures(path)
 
 

@@ -9,6 +9,7 @@ import networkx as nx
 
 from tabiya.ccas.words import piece_name
 from tabiya.concepts.graph import concept_graph, join_landmarks
+from tabiya.concepts.kinds import ConceptsLike
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.concepts.sets import ConceptSet, named_graph
@@ -70,7 +71,7 @@ class GraphedFiles:
 
 
 def concept_overview(
-    concepts: ConceptSet[Any], *, yours: Sequence[Concept] = (), count: int = OVERVIEW_SIZE, seed: int = 0
+    concepts: ConceptsLike, *, yours: Sequence[Concept] = (), count: int = OVERVIEW_SIZE, seed: int = 0
 ) -> nx.DiGraph:
     """The graph of at most ``count`` distinct concepts, laid out so that each has room for its name.
 
@@ -78,6 +79,7 @@ def concept_overview(
     for each name that the mined concepts have (see ``name_concepts``), and the most telling of the rest. Of
     concepts that were never measured, it keeps those that imply, or are implied by, the most others.
     """
+    concepts = ConceptSet.holding(concepts)
     if concepts.positions:
         values = zip(yours, evaluate_all(yours, concepts.sample), strict=True)
         landmarks = [concept for concept, holds in values if (holds > 0).any()][:count]

@@ -13,8 +13,17 @@ from matplotlib.patches import Circle
 from matplotlib.textpath import text_to_path
 
 from tabiya.files import PathLike
-from tabiya.views import graph_legend, plots
-from tabiya.views.graph_layout import label_lines, separate_boxes
+from tabiya.views import plots
+from tabiya.views.graph_layout import (
+    by_importance,
+    caption,
+    dashed_relations,
+    has_arrow,
+    label_lines,
+    legend_groups,
+    node_colour,
+    separate_boxes,
+)
 
 ALL_LABELLED = 60  # of more nodes than this, only those labels are drawn that fit
 MAX_LABELS = 150
@@ -25,13 +34,13 @@ EDGE_COLOUR = "#8a857a"
 
 def draw_graph(graph: nx.Graph, path: PathLike) -> None:
     """No label overlaps another. In a small graph, nodes move as far as their labels need."""
-    nodes = graph_legend.by_importance(graph)
+    nodes = by_importance(graph)
     styles = [graph.nodes[node]["viz"] for node in nodes]
     points = np.array([[viz["position"][axis] for axis in "xy"] for viz in styles], float).reshape(-1, 2)
     scale = (PAGE / np.maximum(np.ptp(points, axis=0), 1e-9)).min() if len(nodes) > 1 else 1
     points *= scale
     radii = np.array([viz["size"] for viz in styles], float) * min(scale, 0.7)
-    labels = [label_lines(graph_legend.caption(graph, node)) for node in nodes[:MAX_LABELS]]
+    labels = [label_lines(caption(graph, node)) for node in nodes[:MAX_LABELS]]
     with plots.figure(path) as ((axes,),):
         sizes = np.array([_measure(lines) for lines in labels]).reshape(-1, 2)
         if len(nodes) <= ALL_LABELLED:
@@ -39,7 +48,7 @@ def draw_graph(graph: nx.Graph, path: PathLike) -> None:
         centres = points[: len(labels)] - np.outer(radii[: len(labels)] + sizes[:, 1] / 2, [0, 1])
         _draw_edges(axes, graph, dict(zip(nodes, points, strict=True)), centres, sizes)
         discs = [Circle((x, y), radius) for (x, y), radius in zip(points, radii, strict=True)]
-        colours = [graph_legend.colour(graph, node) for node in nodes]
+        colours = [node_colour(graph, node) for node in nodes]
         axes.add_collection(PatchCollection(discs, facecolors=colours, edgecolors="white", zorder=2))
         backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}
         for row in _those_that_fit(centres, sizes):
@@ -74,13 +83,13 @@ def _draw_edges(
     axes: Axes, graph: nx.Graph, points: dict[Hashable, np.ndarray], labels: np.ndarray, sizes: np.ndarray
 ) -> None:
     """An arrowhead stands near its edge's middle, clear of the labels with these centres and sizes."""
-    dashed, is_small = graph_legend.relations(graph), len(graph) <= ALL_LABELLED
+    dashed, is_small = dashed_relations(graph), len(graph) <= ALL_LABELLED
     lines, dashes, heads = [], [], []
     for source, target, edge in graph.edges(data=True):
         start, end = points[source], points[target]
         lines.append([start, end])
         dashes.append("--" if dashed.get(str(edge.get("relation"))) else "-")
-        if is_small and graph_legend.has_arrow(graph, edge) and source != target:
+        if is_small and has_arrow(graph, edge) and source != target:
             along = (end - start) / np.hypot(*(end - start))
             places = start + np.outer([0.5, 0.6, 0.4, 0.7, 0.3], end - start)
             is_hidden = (abs(places[:, None] - labels) < sizes / 2 + 3).all(2).any(1)
@@ -102,11 +111,11 @@ def _frame(axes: Axes, graph: nx.Graph, corners: np.ndarray) -> None:
         Line2D(
             [], [], marker="o", linestyle="", color=colour, label=textwrap.shorten(name, 50, placeholder="…")
         )
-        for name, colour in graph_legend.groups(graph).items()
+        for name, colour in legend_groups(graph).items()
     ]
     entries += [
         Line2D([], [], linestyle="--" if dashed else "-", color=EDGE_COLOUR, linewidth=1, label=name)
-        for name, dashed in graph_legend.relations(graph).items()
+        for name, dashed in dashed_relations(graph).items()
     ]
     note = textwrap.wrap(str(graph.graph.get("legend", "")), 150)
     legend_height = 16 * -(-len(entries) // 3) + 12 * len(note) + 2 * MARGIN

@@ -1,30 +1,49 @@
-"""Writing any networkx graph for Gephi, as a picture, or as a page."""
+"""Any networkx graph as a file for Gephi, as a picture, or as a page."""
 
 import math
+import re
 import xml.etree.ElementTree as ET
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import networkx as nx
 import numpy as np
 
 from tabiya.errors import InputError, LimitError
 from tabiya.files import PathLike, write_text
-from tabiya.views.graph_attributes import xml_ready
-from tabiya.views.graph_layout import style_graph
-from tabiya.views.graph_legend import has_arrow
-from tabiya.views.graph_page import write_graph_page
+from tabiya.views.boards import Diagram
+from tabiya.views.graph_layout import (
+    by_importance,
+    caption,
+    dashed_relations,
+    has_arrow,
+    label_lines,
+    legend_groups,
+    node_colour,
+    style_graph,
+)
+from tabiya.views.pages import write_page
 
 SUFFIXES = (".gexf", ".graphml", ".html", ".htm", ".png", ".svg", ".pdf")
 MAX_LAYOUT_NODES = 2_000  # ForceAtlas2 compares every pair of nodes at each step
 LEAST_WEIGHT = 1e-6  # written in place of 0, since Gephi drops such edges
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
+_SHARES = {"support": "Holds in {:.0%} of the positions.", "score": "{1} scores {0:.0%}."}
 
-def write_graph(graph: nx.Graph, path: PathLike) -> None:
-    """Write any networkx graph as .gexf, .graphml, .html, .png, .svg or .pdf. The graph is not changed.
+_NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+class HasGraph(Protocol):
+    """Something that gives its own graph, such as a set of concepts."""
+
+    def graph(self) -> nx.Graph: ...
+
+
+def write_graph(graph: nx.Graph | HasGraph, path: PathLike) -> None:
+    """Write a graph for Gephi, as a picture, or as a page. The graph is not changed.
 
     Nodes keep the position, size and colour in their ``viz`` entries, and get whichever they lack. Lists
     and mappings among the attributes are written as text, and None is left out. For Gephi, a weight of 0
@@ -36,10 +55,21 @@ def write_graph(graph: nx.Graph, path: PathLike) -> None:
 
     Past 2,000 nodes no layout is computed: the files then have no positions, and a picture or a page
     raises ``LimitError``. Another suffix raises ``InputError``.
+
+    Args:
+        graph: Any networkx graph, or a set of concepts, whose ``graph()`` is then written.
+        path: A name that ends in .gexf, .graphml, .html, .png, .svg or .pdf.
+
+    Example:
+        positions = tabiya.sample_games().positions(move=21)
+        concepts = tabiya.mine(positions, tabiya.read_lists("paper"), min_support=0.3)
+        tabiya.write_graph(concepts, "concepts.gexf")
     """
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"a graph's name must end in one of {', '.join(SUFFIXES)}.", path=path)
+    if not isinstance(graph, nx.Graph):
+        graph = graph.graph()
     if suffix == ".gexf":
         write_text(path, gexf_text(graph))
     elif suffix == ".graphml":
@@ -156,3 +186,151 @@ def _styled(graph: nx.Graph) -> nx.Graph:
         if attributes.get("community") is None:
             attributes["community"] = computed["community"]
     return copy
+
+
+def write_graph_page(graph: nx.Graph, path: PathLike) -> None:
+    write_page(path, Path(__file__).with_name("templates") / "graph.html", graph=graph_view_data(graph))
+
+
+def graph_view_data(graph: nx.Graph, *, flipped: bool = False) -> dict[str, Any]:
+    """What ``new GraphView(element, data)`` takes. Every node needs a ``community`` and a full ``viz``."""
+    dashed = dashed_relations(graph)
+    return {
+        "title": str(graph.name or "A graph"),
+        "nodes": [_node(graph, node, flipped) for node in by_importance(graph)],
+        "edges": [
+            {
+                "from": str(source),
+                "to": str(target),
+                "label": str(edge.get("label", "")),
+                "relation": str(edge.get("relation", "")),
+                "weight": edge["weight"] if is_number(edge.get("weight")) else 1,
+                "arrow": has_arrow(graph, edge),
+                "dashed": dashed.get(str(edge.get("relation")), False),
+            }
+            for source, target, edge in graph.edges(data=True)
+        ],
+        "groups": list(legend_groups(graph).items()),
+        "relations": list(dashed.items()),
+        "note": str(graph.graph.get("legend", "")),
+    }
+
+
+def _node(graph: nx.Graph, node: Hashable, flipped: bool) -> dict[str, Any]:
+    attributes, label = graph.nodes[node], caption(graph, node)
+    viz = attributes["viz"]
+    diagram = Diagram.from_json(viz.get("diagram", {}))
+    shares = {name: attributes[name] for name in _SHARES if "pattern" in attributes and name in attributes}
+    side = str(attributes.get("score_for", "White"))
+    scorer = side[:1].upper() + side[1:]
+    return {
+        "id": str(node),
+        "label": label,
+        "lines": label_lines(label),
+        "x": float(viz["position"]["x"]),
+        "y": -float(viz["position"]["y"]),  # Gephi's y runs up, and SVG's down
+        "size": float(viz["size"]),
+        "colour": node_colour(graph, node),
+        "description": str(attributes.get("description", "")),
+        "figures": " ".join(
+            _SHARES[name].format(share, scorer) for name, share in shares.items() if is_number(share)
+        ),
+        "keywords": " ".join(str(attributes.get(name, "")) for name in ("label", "known_as", "pattern")),
+        "diagram": diagram.svg(title=label, standalone=False, flipped=flipped) if diagram else "",
+    }
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _is_time(value: object) -> bool:
+    return is_number(value) or bool(re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)))
+
+
+def _is_timeline(value: object, width: int) -> bool:
+    """Whether this is networkx's form for what varies in time: a list of tuples that end in two times."""
+    if not isinstance(value, list) or not value:
+        return False
+    return all(
+        isinstance(row, tuple)
+        and len(row) == width
+        and all(time is None or _is_time(time) for time in row[-2:])
+        for row in value
+    )
+
+
+# GEXF gives these attributes a meaning. A column of other values gets an underscore after its name.
+_Checks = Mapping[str, Callable[[object], bool]]
+_TIMES: _Checks = {"start": _is_time, "end": _is_time, "spells": lambda value: _is_timeline(value, 2)}
+_NODE_MEANINGS: _Checks = {**_TIMES, "parents": lambda value: isinstance(value, list)}
+_EDGE_MEANINGS: _Checks = {
+    **_TIMES,
+    "weight": is_number,
+    "type": lambda value: value in ("directed", "undirected", "mutual"),
+}
+
+
+def xml_ready(graph: nx.Graph, *, timelines: bool = False) -> nx.Graph:
+    """A copy whose ids are distinct text, and whose attributes each have one plain type.
+
+    ``viz`` stays as it is. With ``timelines`` so does what GEXF reads as varying in time, or as parents.
+    """
+    ids: dict[Hashable, str] = {}
+    taken = set()
+    for node in graph:
+        text = _NOT_XML.sub("?", str(node))
+        while text in taken:
+            text += "'"
+        ids[node] = text
+        taken.add(text)
+    copy = nx.relabel_nodes(graph, ids)
+    _fit_columns([row for _, row in copy.nodes(data=True)], _NODE_MEANINGS, timelines)
+    _fit_columns([row for *_, row in copy.edges(data=True)], _EDGE_MEANINGS, timelines)
+    defaults = {name: copy.graph.pop(name) for name in ("node_default", "edge_default") if name in copy.graph}
+    _fit_columns([copy.graph], {}, timelines=False)
+    copy.graph.update(defaults)
+    return copy
+
+
+def _fit_columns(rows: list[dict[Any, Any]], meanings: _Checks, timelines: bool) -> None:
+    columns: dict[str, dict[int, Any]] = {}
+    for index, row in enumerate(rows):
+        for name, value in row.items():
+            if value is not None:
+                plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+                columns.setdefault(_text(name), {})[index] = plain
+        row.clear()
+    for name, column in columns.items():
+        values, key = list(column.values()), name
+        if name in meanings and not all(map(meanings[name], values)):
+            key = f"{name}_"
+        elif name == "id" and len(set(map(str, values))) < len(rows):
+            key = "id_"
+        is_style = key == "viz" and all(isinstance(value, Mapping) for value in values)
+        if key == "viz" and not is_style:
+            key = "viz_"
+        is_structure = key in meanings or all(_is_timeline(value, 3) for value in values)
+        if not is_style and not (timelines and is_structure):
+            values = _of_one_type(values)
+        for index, value in zip(column, values, strict=True):
+            rows[index][key] = value
+
+
+def _of_one_type(values: list[Any]) -> list[Any]:
+    types = set(map(type, values))
+    if types in ({bool}, {int}):
+        return values
+    if types <= {int, float}:
+        return [float(value) for value in values]
+    return [_text(value) for value in values]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{_text(key)}: {_text(item)}" for key, item in value.items())
+    if isinstance(value, set | frozenset):
+        return "; ".join(sorted(map(_text, value)))
+    if isinstance(value, list | tuple):
+        return "; ".join(map(_text, value))
+    return _NOT_XML.sub("", str(value))

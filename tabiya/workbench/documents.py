@@ -1,19 +1,32 @@
-"""A file that the workbench edits, and that another editor may have open too."""
+"""The files that the workbench edits, their unsaved drafts, and the merge of two edits."""
 
 import hashlib
 import re
+import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
-from tabiya.ccas.relevance import list_text
+from tabiya.ccas.concepts import Concepts
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.relevance import RelevanceList, list_text, with_list
 from tabiya.errors import InputError
 from tabiya.files import updating, write_text
+from tabiya.loading.prolog import check_list_text, check_rule_texts
+from tabiya.rules.editing import lists_and_clauses
+from tabiya.rules.named import Rules
+from tabiya.rules.naming import Namer
+from tabiya.workbench.selections import Lists
 from tabiya.workbench.store import Store
 
 BUILT_IN_LISTS = ("paper", "general", "strategy", "tactics")
 # Comments, and then nothing or the beginning of a fact, a clause or a rule.
 _PROLOG = re.compile(r"(?:\s|%[^\n]*|/\*.*?\*/)*+(?:\Z|:-|if\s|(?:\w+|'[^'\n]*')\s*(?:\(|::|:-))", re.DOTALL)
+
+NO_PROLOG = "Install SWI-Prolog to name concepts, and to see the names of those that are found."
 
 
 class ConflictError(Exception):
@@ -88,3 +101,123 @@ class Document:
             line_end = "\r\n" if b"\r\n" in old else "\n"
             write_text(self.path, line_end.join(text.replace("\r\n", "\n").split("\n")))
             return self.read()[1]
+
+
+class Names:
+    """The library with the expert's clauses, by the name of their file. Raises ``MissingDependencyError``."""
+
+    def __init__(self, texts: tuple[tuple[str, str], ...]) -> None:
+        self.rules, self.remarks = check_rule_texts(dict(texts))
+        self._lock = threading.Lock()
+
+    def checked(self) -> Rules:
+        """The rules. Raises their first mistake."""
+        if self.remarks.errors:
+            raise self.remarks.errors[0]
+        return self.rules
+
+    @cached_property
+    def _namer(self) -> Namer:
+        return Namer(self.checked())
+
+    def named(self, concepts: Concepts) -> Concepts:
+        with self._lock:
+            return concepts.named(self._namer.namings(concepts.patterns))
+
+    def of_patterns(self, patterns: Sequence[str]) -> dict[str, dict[str, object]]:
+        """For each that implies a named concept: its ``name``, ``known_as`` and ``implies``."""
+        with self._lock:
+            found = self._namer.namings(PatternSet.of(map(Pattern.parse, patterns)))
+        return {pattern: naming._asdict() for pattern, naming in zip(patterns, found, strict=True) if naming}
+
+
+@dataclass(frozen=True)
+class WrittenList:
+    list: RelevanceList
+    start: int  # offsets in the text
+    end: int
+
+
+class ListDraft:
+    """A list file's text. Its plain lists are read apart from its clauses, so an edit waits for no Prolog."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.text = text
+        self._facts, self.clauses = lists_and_clauses(text)
+        file = check_list_text(self._facts, name)
+        pairs = zip(file.facts, file.spans, strict=True)
+        self.written = [WrittenList(RelevanceList(*fact), *span) for fact, span in pairs]
+        if re.search(r"\brel\s*\(", re.sub("%.*", "", self.clauses)):  # some lists are computed
+            file = check_list_text(text, name)
+        self.errors = [error for error in file.errors if not error.cause.startswith("holds no list")]
+        self.warnings = file.warnings
+        self._lists = tuple(RelevanceList(*fact) for fact in file.facts)
+
+    @property
+    def lists(self) -> Lists:
+        """All of them, of which there may be none. Raises the first mistake among them."""
+        if self.errors:
+            raise self.errors[0]
+        return self._lists
+
+    @property
+    def computed(self) -> list[RelevanceList]:
+        """Those that only clauses give."""
+        written = [entry.list for entry in self.written]
+        return [relevance for relevance in self._lists if relevance not in written]
+
+    def with_list(self, index: int, replacement: RelevanceList | None) -> str:
+        """The text with a written list replaced or removed; past the last, with one more."""
+        if index >= len(self.written):
+            return with_list(self.text, len(self.text), replacement)
+        entry, edited = self.written[index], with_list(self._facts, index, replacement)
+        rest = self.text[entry.end + 1 :]
+        return self.text[: entry.start] + edited[entry.start : len(edited) - len(rest)] + rest
+
+
+def merged(base: str, theirs: str, mine: str) -> str:
+    """The text with both edits of ``base``. Where both changed the same clause, it is there in both forms.
+
+    A clause or comment goes only if one side took it out, so nothing that either side wrote is lost.
+    """
+    old = _pieces(base)
+    (their_kept, their_new), (my_kept, my_new) = (_edits(old, _pieces(text)) for text in (theirs, mine))
+    pieces = []
+    for place in range(len(old) + 1):
+        pieces += _both(their_new.get(place, []), my_new.get(place, []))
+        if place in their_kept and place in my_kept:
+            pieces.append(old[place])
+    return "".join(pieces)
+
+
+def _pieces(text: str) -> list[str]:
+    """The lines, with those of one clause joined, so that no clause is cut into another."""
+    pieces, is_open = list[str](), False
+    for line in text.removesuffix("\n").split("\n") if text else ():
+        pieces.append(f"{pieces.pop() if is_open else ''}{line}\n")
+        if code := line.partition("%")[0].strip():
+            is_open = not (code.endswith((".", "*/")) or line.rstrip().endswith("."))
+    return pieces
+
+
+def _edits(old: list[str], new: list[str]) -> tuple[set[int], dict[int, list[str]]]:
+    """The places of the old pieces that stay, and the new pieces by the place that they go before."""
+    kept, added = set[int](), {}
+    for change, start, end, new_start, new_end in SequenceMatcher(
+        None, old, new, autojunk=False
+    ).get_opcodes():
+        if change == "equal":
+            kept.update(range(start, end))
+        else:
+            added[start] = new[new_start:new_end]
+    return kept, added
+
+
+def _both(one: list[str], other: list[str]) -> list[str]:
+    """The pieces of each in their order, and those that they share only once."""
+    changes = SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
+    return [
+        piece
+        for change, start, end, other_start, other_end in changes
+        for piece in one[start:end] + ([] if change == "equal" else other[other_start:other_end])
+    ]

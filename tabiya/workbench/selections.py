@@ -1,9 +1,10 @@
-"""``Choice``: what the page has chosen. ``Selection``: those positions, and what is worked out from them."""
+"""What the page has chosen, and what is worked out from those positions."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
-from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
@@ -22,11 +23,10 @@ from tabiya.questions.models import Model
 from tabiya.questions.quiz import Quiz
 from tabiya.questions.worth.trials import ListTrials
 from tabiya.rules.named import Rules
-from tabiya.workbench.caching import shared_cache
-from tabiya.workbench.openings import opening_called
-from tabiya.workbench.sources import Source
-from tabiya.workbench.structures import STANDING, structure_of
-from tabiya.workbench.words import filter_words, label_words, moment_words
+from tabiya.structures.structures import Structure
+from tabiya.views.boards import Diagram
+from tabiya.workbench.sources import GameSource, shared_cache
+from tabiya.workbench.words import filter_words, label_words, moment_words, opening_called
 
 MAX_POSITIONS = 250_000  # past this, further parts of the games are left out, and the page says so
 OVERLAP_SAMPLE = 4_000
@@ -36,9 +36,12 @@ HELD_OUT = 0.2
 
 Lists = tuple[RelevanceList, ...]  # hashable, for the caches
 
+STANDING = "standing:"  # before a pattern
+WHITES_PART = "the side with White's part"  # whom a structure of both colours is scored for
+
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class SelectionForm:
     """The fields of the page's form, as they were typed. An empty one chooses nothing."""
 
     source: str = ""
@@ -50,7 +53,7 @@ class Choice:
     move: str = ""
     structure: str = ""  # a pattern, a structure of the atlas, or the id of one of the library's concepts
 
-    def games(self, source: Source, limit: int | None = None) -> Games:
+    def games(self, source: GameSource, limit: int | None = None) -> Games:
         """Whole games, whatever their structure. Raises ``InputError`` for a field that cannot be read."""
         if self.rating and not (self.rating.isdecimal() and len(self.rating) < 5):
             raise InputError("the rating must be a whole number, such as 2500.")
@@ -64,7 +67,7 @@ class Choice:
             limit=limit,
         )
 
-    def in_words(self, source: Source) -> list[str]:
+    def in_words(self, source: GameSource) -> list[str]:
         """What narrows the games, without the move and the structure."""
         words = [text for text in source.filters if not (self.player and text.startswith("turned so"))]
         if self.opening:
@@ -88,13 +91,13 @@ def narrowed(games: Games, concepts: Sequence[Concept], when: str, identity: str
     return replace(games, condition=replace(condition, groups=groups, when=when))
 
 
-class Selection:
+class ChosenPositions:
     """Raises ``InputError`` if the choice cannot be read, and ``EmptySelectionError`` if it leaves nothing.
 
     ``plies`` are those of the command line, which hold until the page chooses a move.
     """
 
-    def __init__(self, source: Source, choice: Choice, plies: Plies, identity: str) -> None:
+    def __init__(self, source: GameSource, choice: SelectionForm, plies: Plies, identity: str) -> None:
         self.source, self.choice, self.identity = source, choice, identity
         self.games = choice.games(source)
         self.plies = (
@@ -196,3 +199,42 @@ class Selection:
                 rows = rows[concept.evaluate(positions)[rows] > 0]
         rows = rows[np.unique(positions.game[rows], return_index=True)[1]]
         return positions, rows[np.argsort(-positions.games.ratings[positions.row[rows]], kind="stable")]
+
+
+def structure_of(text: str, either: bool = False) -> Concept:
+    """The structure that ``STANDING`` and a pattern stand for; with ``either``, in both colours."""
+    pattern = Pattern.parse(text.removeprefix(STANDING))
+    structure = Structure.from_json({"pattern": str(pattern), "name": pattern.name})
+    return _InBothColours(structure) if either else structure
+
+
+@dataclass(frozen=True)
+class _InBothColours(BaseConcept):
+    structure: BaseConcept
+
+    @property
+    def id(self) -> str:
+        return f"either-{self.structure.id}"
+
+    @property
+    def name(self) -> str:
+        return self.structure.name
+
+    def by_side(self) -> tuple[Concept, Concept]:
+        return self.structure, self.structure.mirrored()
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        return np.logical_or(*(form.evaluate(positions) for form in self.by_side()))
+
+    def mirrored(self) -> Concept:
+        return self
+
+    def to_json(self) -> dict[str, Any]:
+        return self.structure.to_json()
+
+    def describe(self) -> str:
+        return f"{self.structure.describe()} Or the same with the colours reversed."
+
+    def illustrate(self, example: Positions) -> Diagram:
+        form = self.structure if self.structure.evaluate(example)[0] else self.structure.mirrored()
+        return with_defaults(form).diagram()

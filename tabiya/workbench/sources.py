@@ -3,19 +3,21 @@
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from werkzeug.utils import secure_filename
 
 from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.holding import HeldGames
 from tabiya.errors import InputError, LimitError
-from tabiya.workbench.caching import shared_cache
 from tabiya.workbench.words import filter_words
+
+R = TypeVar("R")
 
 MAX_UPLOAD_BYTES = 100_000_000
 MAX_UPLOAD_GAMES = 250_000
@@ -23,8 +25,25 @@ KEPT_UPLOADS = 8
 HELD_FILES = 3  # of those that it was started with, besides the whole
 
 
+def shared_cache(size: int, function: Callable[..., R]) -> Callable[..., R]:
+    """Like ``lru_cache``, but a thread waits for a result that another is working out already."""
+    guard = threading.Lock()
+
+    @lru_cache(size)
+    def slot(*arguments: Hashable) -> tuple[threading.Lock, Callable[[], R]]:
+        return threading.Lock(), cache(partial(function, *arguments))
+
+    def cached(*arguments: Hashable) -> R:
+        with guard:
+            lock, result = slot(*arguments)
+        with lock:
+            return result()
+
+    return cached
+
+
 @dataclass(frozen=True)
-class Source:
+class GameSource:
     name: str
     filters: tuple[str, ...]  # in words: those of the command line
     held: Callable[[], HeldGames]
@@ -40,7 +59,7 @@ class Sources:
         name = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
         started = HeldGames(games)
         self._started = {
-            "": Source(
+            "": GameSource(
                 name,
                 tuple(filter_words(filters)),
                 lambda: started,
@@ -48,18 +67,18 @@ class Sources:
                 games.player_side,
             )
         }
-        self._uploads: dict[str, Source] = {}
+        self._uploads: dict[str, GameSource] = {}
         if len(names) > 1 or filter_words(filters):
             whole = replace(games, filter=type(games.filter)(), limit=None, condition=None)
             hold = shared_cache(HELD_FILES, lambda path: HeldGames(replace(whole, sources=(path,))))
             for number, (path, name) in enumerate(zip(games.sources, names, strict=True), 1):
                 if Path(path).is_file() or Path(path).is_dir():  # a pipe can be read only once
-                    self._started[f"{number}-{name}"] = Source(name, (), partial(hold, path))
+                    self._started[f"{number}-{name}"] = GameSource(name, (), partial(hold, path))
 
-    def all(self) -> dict[str, Source]:
+    def all(self) -> dict[str, GameSource]:
         return self._started | self._uploads
 
-    def __getitem__(self, key: str) -> Source:
+    def __getitem__(self, key: str) -> GameSource:
         if (source := self.all().get(key)) is None:
             raise InputError("those games are no longer here. Choose others, or drop the file in again.")
         return source
@@ -80,5 +99,5 @@ class Sources:
             )
         key = f"dropped-{secrets.token_hex(4)}"
         kept = list(self._uploads.items())[1 - KEPT_UPLOADS :]
-        self._uploads = dict([*kept, (key, Source(name, (), lambda: held))])
+        self._uploads = dict([*kept, (key, GameSource(name, (), lambda: held))])
         return key

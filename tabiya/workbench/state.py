@@ -15,11 +15,9 @@ from tabiya.errors import InputError
 from tabiya.structures.building import atlas
 from tabiya.structures.results import Atlas
 from tabiya.views.boards import Diagram
-from tabiya.workbench.caching import shared_cache
-from tabiya.workbench.documents import Document
-from tabiya.workbench.drafts import Draft, Names
-from tabiya.workbench.selections import Choice, Selection
-from tabiya.workbench.sources import Sources
+from tabiya.workbench.documents import Document, ListDraft, Names
+from tabiya.workbench.selections import ChosenPositions, SelectionForm
+from tabiya.workbench.sources import Sources, shared_cache
 from tabiya.workbench.words import captioned
 
 ATLAS_GAMES = 20_000  # an atlas of more would keep the expert waiting
@@ -50,15 +48,15 @@ class WorkbenchState:
         self.lists, self.rules, self.given_atlas = lists, rules, atlas
         self.run = secrets.token_hex(8)
         self.sources = Sources(games)
-        self.draft = shared_cache(16, lambda text: Draft(text, lists.name))
+        self.draft = shared_cache(16, lambda text: ListDraft(text, lists.name))
         self.names = shared_cache(4, Names)
         self.selection = shared_cache(
             4,
-            lambda choice: Selection(self.sources[choice.source], choice, plies or Plies(), identity),
+            lambda choice: ChosenPositions(self.sources[choice.source], choice, plies or Plies(), identity),
         )
         self.atlas = shared_cache(4, self._atlas)
         # Load the compiled kernels now, so that the first click does not wait for them.
-        few = self.selection(Choice()).sample[:100]
+        few = self.selection(SelectionForm()).sample[:100]
         warming = RelevanceLists([("bK", ["bgp"]), ("wN", ["wN.on", "wN.attacks", "wN.outpost"])])
         mine(few, warming).ranking(sample=few)
 
@@ -70,22 +68,22 @@ class WorkbenchState:
             :16
         ]
 
-    def _atlas(self, choice: Choice) -> Atlas:
+    def _atlas(self, choice: SelectionForm) -> Atlas:
         games = choice.games(self.sources[choice.source], limit=ATLAS_GAMES)
         return atlas(games, structures=ATLAS_STRUCTURES)
 
 
 @dataclass(frozen=True)
 class Page:
-    """The first argument of every route. A program that says nothing of these gets the command line's."""
+    """The first argument of every route. What a request leaves out is as the command line chose it."""
 
     workbench: WorkbenchState
-    choice: Choice = field(default_factory=Choice)
+    choice: SelectionForm = field(default_factory=SelectionForm)
     flipped: bool = False  # Black is at the bottom
     rule_text: str | None = None  # the rule file as it stands in the page
 
     @property
-    def selection(self) -> Selection:
+    def selection(self) -> ChosenPositions:
         return self.workbench.selection(self.choice)
 
     @property
@@ -100,7 +98,7 @@ class Page:
             return self.rule_text
         return self.workbench.rules.read()[0] if self.workbench.rules else ""
 
-    def draft(self, text: str) -> Draft:
+    def draft(self, text: str) -> ListDraft:
         return self.workbench.draft(text)
 
     def names(self, text: str) -> Names:

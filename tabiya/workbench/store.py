@@ -8,14 +8,16 @@ import secrets
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import platformdirs
 
 from tabiya.errors import InputError
 from tabiya.files import updating, write_text
 from tabiya.questions.models import Model, load_model
+from tabiya.schema import from_plain, to_plain
 from tabiya.stored import envelope, read_json
 
 KIND, VERSION = "workbench", 1
@@ -26,6 +28,28 @@ SPARE_MODELS = 3  # the latest stay, since their games may not be in the store y
 def state_folder() -> Path:
     """``TABIYA_STATE``, or the user's folder for what programs keep between runs."""
     return Path(os.environ.get("TABIYA_STATE") or platformdirs.user_state_dir("tabiya")).expanduser()
+
+
+class EntryVersion(TypedDict):
+    id: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class StoreEntry:
+    """One file of a store."""
+
+    versions: list[EntryVersion]  # the latest comes last
+    replaced: list[str]  # the ids of versions that must not come back
+
+    @classmethod
+    def read(cls, path: Path) -> "StoreEntry":
+        """Raises ``InputError`` if the file is damaged, or a later release wrote it."""
+        data = read_json(path, what="the workbench's", versions={KIND: VERSION})
+        try:
+            return from_plain(data, cls)
+        except ValueError as error:
+            raise InputError("is damaged.", path=path) from error
 
 
 class Store:
@@ -41,15 +65,15 @@ class Store:
         self.folder = state_folder().absolute() / "workbench" / digest
         self.notices: list[str] = []  # for the page to show once
 
-    def versions(self, name: str) -> list[dict[str, Any]]:
+    def versions(self, name: str) -> list[EntryVersion]:
         """The latest comes last."""
         path = self.folder / f"{name}.json"
         if not path.exists():
             return []
         with suppress(InputError):
-            return read_entry(path)["versions"]
+            return StoreEntry.read(path).versions
         with self._updating(path):
-            return self._read(path)["versions"]
+            return self._read(path).versions
 
     def keep(
         self, name: str, id_: str, value: object, *, replaces: Collection[str] = (), most: int | None = None
@@ -60,15 +84,12 @@ class Store:
         """
         with self._updating(path := self.folder / f"{name}.json"):
             entry = self._read(path)
-            replaced = list(dict.fromkeys([*entry["replaced"], *replaces]))
-            versions = [version for version in entry["versions"] if version["id"] not in (id_, *replaces)]
+            replaced = list(dict.fromkeys([*entry.replaced, *replaces]))
+            versions = [version for version in entry.versions if version["id"] not in (id_, *replaces)]
             if value is not None and id_ not in replaced:
                 versions.append({"id": id_, "value": value})
-            data = envelope(KIND, VERSION, {}) | {
-                "owner": self.owner,
-                "versions": versions[-most:] if most else versions,
-                "replaced": replaced[-REMEMBERED_IDS:],
-            }
+            entry = StoreEntry(versions[-most:] if most else versions, replaced[-REMEMBERED_IDS:])
+            data = envelope(KIND, VERSION, {}) | {"owner": self.owner} | to_plain(entry)
             write_text(path, json.dumps(data))
 
     def keep_copy(self, path: Path) -> Path:
@@ -108,28 +129,14 @@ class Store:
             cause = f"cannot be written ({error.strerror}). Set TABIYA_STATE to another folder."
             raise InputError(cause, path=self.folder) from error
 
-    def _read(self, path: Path) -> dict[str, Any]:
+    def _read(self, path: Path) -> StoreEntry:
         """A file that cannot be read is set aside, so that neither it nor later work is lost."""
         if path.exists():
             try:
-                return read_entry(path)
+                return StoreEntry.read(path)
             except InputError as error:
                 aside = path.rename(path.with_suffix(f".{secrets.token_hex(4)}.unread"))
                 self.notices.append(
                     f"Earlier work could not be read, and is set aside: {aside} {error.cause}"
                 )
-        return {"versions": [], "replaced": []}
-
-
-def read_entry(path: Path) -> dict[str, Any]:
-    """One file of a store. Raises ``InputError`` if it is damaged, or a later release wrote it."""
-    data = read_json(path, what="the workbench's", versions={KIND: VERSION})
-    versions, replaced = data.get("versions"), data.get("replaced")
-    if not (
-        isinstance(versions, list)
-        and all(isinstance(version, dict) and version.keys() == {"id", "value"} for version in versions)
-        and isinstance(replaced, list)
-        and all(isinstance(id_, str) for id_ in replaced)
-    ):
-        raise InputError("is damaged.", path=path)
-    return data
+        return StoreEntry([], [])

@@ -8,7 +8,7 @@ import pytest
 from support import commands_under
 
 from tabiya.cli import main
-from tabiya.cli.options import Output, OutputFolder, Store, takes_numbers
+from tabiya.cli.options import Output, OutputFolder, UpdatedFile, takes_numbers
 from tabiya.files import write_text
 
 GAME = '[White "A"]\n\n1. e4 e5 *\n'
@@ -70,7 +70,7 @@ def run(cli, monkeypatch):
 
 
 def outputs_of(command):
-    return [p for p in command.params if isinstance(p.type, Output) and not isinstance(p.type, Store)]
+    return [p for p in command.params if isinstance(p.type, Output) and not isinstance(p.type, UpdatedFile)]
 
 
 @every_command

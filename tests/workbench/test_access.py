@@ -10,9 +10,8 @@ from urllib.request import url2pathname
 import requests
 from playwright.sync_api import expect
 
-from tabiya.workbench.access import private_link
 from tabiya.workbench.routes import ROUTES
-from tabiya.workbench.server import WorkbenchServer, make_app
+from tabiya.workbench.server import WorkbenchServer, make_app, private_link
 
 
 def test_every_request_without_the_secret_gets_403_and_writes_nothing(state, list_file, lists):

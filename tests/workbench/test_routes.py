@@ -1,4 +1,4 @@
-"""The routes that were released, called as a program would call them; and the server's guards."""
+"""The routes, called without a browser; and the server's guards."""
 
 import http.client
 import io
@@ -47,10 +47,12 @@ def test_concepts_have_their_support_games_and_graph(ask, sample_rows):
     for card in found["concepts"]:
         assert card["support"] == sum(slow_holds(card["pattern"], row) for row in sample_rows) / 400 >= 0.2
     assert ask("card", pattern=card["pattern"]) == card
-    game = ask("game", row=ask("games", pattern=FIANCHETTO)["games"][0]["row"])
+    query = {"pattern": FIANCHETTO}
+    game = ask("replay", query=query, row=ask("find", query=query)["games"][0]["row"])
     assert game["at"] == 42 and slow_holds(FIANCHETTO, slow_attributes(chess.Board(game["fens"][42])))
-    graph = nx.read_gexf(io.BytesIO(ask("gexf", text=LISTS, support="0.2")["gexf"].encode()))
-    assert len(ask("graph", text=LISTS, support="0.2")["nodes"]) == len(graph) == found["total"]
+    overview = ask("overview", text=LISTS, support="0.2")
+    graph = nx.read_gexf(io.BytesIO(overview["gexf"].encode()))
+    assert {node["id"] for node in overview["view"]["nodes"]} == set(graph) == set(overview["patterns"])
 
 
 @needs_prolog
@@ -61,15 +63,14 @@ def test_a_concept_is_named_once(ask):
     ask("name", 422, text=text, pattern=FIANCHETTO, title="house")
 
 
-def test_worth_is_the_librarys_score_and_suggestions_come_best_first(ask, sample):
+def test_worth_is_the_librarys_score_and_a_suggestion_adds_to_it(ask, sample):
     score = tabiya.score_lists(sample, tabiya.RelevanceLists.parse(LISTS), ask=False, details=False)
     worth = ask("worth", text=LISTS, before="rel(")
     assert (worth["after"]["mean"], worth["before"]) == (
         pytest.approx(score.bits_saved.mean, abs=0.005),
         None,
     )
-    gains = [offer["gain"]["mean"] for offer in ask("suggestions", text=LISTS)["suggestions"]]
-    assert gains and gains == sorted(gains, reverse=True)
+    assert ask("suggestion", text=LISTS, number=0)["suggestion"]["gain"]["mean"] > 0
 
 
 def test_both_guessing_games(ask):
@@ -79,12 +80,6 @@ def test_both_guessing_games(ask):
     assert turn["fen"] == BENONI_FEN.split()[0]
     quiz = ask("quiz", text=LISTS, seed=1, asked=["wKg1"], give_up=True)
     assert (quiz["asked"], quiz["answers"][0]["answer"]) == (1, quiz["pieces"].get("g1") == "K")
-
-
-@needs_prolog
-def test_a_program_that_names_a_concept_has_it_written_to_the_rule_file(ask, rule_file):
-    assert ask("name", text=LISTS, pattern=FIANCHETTO, title="house")["text"] == LISTS
-    assert [concept.name for concept in tabiya.Rules.read(rule_file).own_concepts] == ["house"]
 
 
 def test_other_hosts_origins_and_odd_requests_are_refused(server, state, list_file):
@@ -116,7 +111,7 @@ def test_other_hosts_origins_and_odd_requests_are_refused(server, state, list_fi
         status(body={"text": 1, "stamp": ""}),
         status(body={"text": "x", "stamp": "", "path": "other.pl"}),
     ] == [400] * 2
-    assert status("/api/_mine") == status("/api/game", {"row": 10**6}) == 404
+    assert status("/api/_mine") == status("/api/replay", {"query": {}, "row": 10**6}) == 404
     assert list_file.read_text() == LISTS
     assert status() == 200
     with pytest.raises(tabiya.InputError, match=f"port {server.port} cannot be used"):

@@ -14,9 +14,8 @@ from person import says_yes
 from support import BENONI_FEN
 
 import tabiya
-from tabiya.workbench.documents import ConflictError, Document
-from tabiya.workbench.merge import merged
-from tabiya.workbench.selections import Choice
+from tabiya.workbench.documents import ConflictError, Document, merged
+from tabiya.workbench.selections import SelectionForm
 from tabiya.workbench.state import WorkbenchState
 from tabiya.workbench.store import Store
 
@@ -172,7 +171,7 @@ def test_a_model_goes_only_when_no_game_needs_it(sample):
 
 def test_tabiya_never_plays_a_quiz_on_a_game_that_it_has_learned(state, random_file):
     few = WorkbenchState(tabiya.read_games(random_file, limit=5), state.lists, plies=tabiya.Plies(move=8))
-    selection = few.selection(Choice())
+    selection = few.selection(SelectionForm())
     quiz, model = selection.quiz((), seed=1)
     seen = {
         selection.positions.fen(row): seen for row, seen in enumerate(model.has_seen(selection.positions))

@@ -5,8 +5,8 @@ import chess
 from tabiya.concepts.evidence import Results
 from tabiya.structures.structures import Structure, StructurePlan
 from tabiya.workbench.routes.games import moves_json, plan_marks
+from tabiya.workbench.selections import STANDING, WHITES_PART
 from tabiya.workbench.state import ATLAS_GAMES, Page, Reply
-from tabiya.workbench.structures import STANDING, WHITES_PART
 from tabiya.workbench.words import game_title
 
 FIRST_PLANS = 2  # of each side, which a structure's diagram shows together

@@ -1,28 +1,30 @@
-"""What the lists find: as cards, and as a graph."""
+"""What the lists find, as cards and as a graph; what they are worth; and what else might help."""
 
-import json
 from contextlib import suppress
+from dataclasses import asdict
 
-import networkx as nx
 import numpy as np
 
 from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.evidence import Results
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, MissingDependencyError
 from tabiya.loading.graphs import concept_overview
+from tabiya.questions.worth.trials import ListOffer
+from tabiya.stats import Estimate
 from tabiya.views.boards import Diagram
-from tabiya.views.graph_page import graph_view_json
-from tabiya.views.graphs import gexf_text
+from tabiya.views.graphs import gexf_text, graph_view_data
 from tabiya.workbench.state import Page, Reply
-from tabiya.workbench.words import captioned, label_words
+from tabiya.workbench.words import captioned, label_words, member_words
 
 CARDS = 24
 READABLE_LENGTH = 3  # longer patterns of relations are hard to take in, so they come after the rest
 GRAPH_NODES = 250
-GEXF_NODES = 2_000
 OVERVIEW_NODES = 120
+
+LEAST_GAIN = 0.005  # bits a position
 
 
 def concepts(page: Page, text: str, support: str, only: int = -1, count: int = CARDS) -> Reply:
@@ -76,11 +78,11 @@ def _card(page: Page, pattern: Pattern, matches: np.ndarray) -> Reply:
     }
 
 
-def _most_telling(page: Page, text: str, support: str, most: int) -> Concepts:
+def _most_telling(page: Page, text: str, support: str) -> Concepts:
     if not (lists := page.draft(text).lists):
         raise InputError("there is no list yet, and so no concept to draw.")
     mined = page.selection.mined(lists, support)
-    mined = mined[np.sort(np.argsort(-mined.merits(), kind="stable")[:most])]
+    mined = mined[np.sort(np.argsort(-mined.merits(), kind="stable")[:GRAPH_NODES])]
     with suppress(MissingDependencyError):
         mined = page.names(text).named(mined)
     return mined
@@ -88,7 +90,7 @@ def _most_telling(page: Page, text: str, support: str, most: int) -> Concepts:
 
 def overview(page: Page, text: str, support: str, count: int = 36) -> Reply:
     """One graph of distinct concepts, the expert's own first: for the page's ``GraphView``, and as GEXF."""
-    mined, yours = _most_telling(page, text, support, GRAPH_NODES), []
+    mined, yours = _most_telling(page, text, support), []
     if not len(mined):
         raise InputError("no pattern is that frequent. Lower the support.")
     with suppress(MissingDependencyError):
@@ -101,20 +103,66 @@ def overview(page: Page, text: str, support: str, count: int = 36) -> Reply:
         diagram = Diagram.from_json(attributes["viz"].get("diagram", {}))
         attributes["viz"]["diagram"] = captioned(diagram).to_json()
     patterns = {concept.id: str(concept) for concept in mined.patterns if concept.id in drawn}
-    view = json.loads(graph_view_json(drawn, flipped=page.flipped))
+    view = graph_view_data(drawn, flipped=page.flipped)
     return {"view": view, "patterns": patterns, "gexf": gexf_text(drawn)}
 
 
-def graph(page: Page, text: str, support: str) -> Reply:
-    """For programs: the 250 most telling concepts, laid out."""
-    whole: nx.Graph = _most_telling(page, text, support, GRAPH_NODES).graph()
-    nodes = [
-        {"id": node, **{name: data[name] for name in ("label", "pattern", "viz")}}
-        for node, data in whole.nodes(data=True)
+def worth(page: Page, text: str, before: str) -> Reply:
+    """The bits that both texts save, and their paired ``difference``. None if ``before`` is broken.
+
+    A first relation changes the order of the questions, which could hide its own worth. So if only one text
+    has relations, the difference is taken ``in_one_order``.
+    """
+    trials, nothing = page.selection.trials(), RelevanceLists([])
+    now = RelevanceLists(page.draft(text).lists)
+    found: Reply = {
+        "after": asdict(trials.gain(nothing, now)),
+        "of": trials.bits(nothing).mean,
+        "positions": trials.held_out,
+    }
+    if page.draft(before).errors:
+        return found | {"before": None, "difference": None}
+    earlier = RelevanceLists(page.draft(before).lists)
+    in_one_order = bool(earlier and now) and _have_relations(earlier) != _have_relations(now)
+    return found | {
+        "before": asdict(trials.gain(nothing, earlier)),
+        "difference": asdict(trials.gain(earlier, now, usual_order=in_one_order)),
+        "in_one_order": in_one_order,
+    }
+
+
+def _have_relations(lists: RelevanceLists) -> bool:
+    return any(relevance.has_relations for relevance in lists)
+
+
+def _offers(page: Page, text: str) -> list[tuple[ListOffer, int | None]]:
+    """Each with the index of its list among those that the page can edit; None for a new list."""
+    draft = page.draft(text)
+    places = {entry.list: index for index, entry in enumerate(draft.written)}
+    return [
+        (offer, None if offer.index is None else places[draft.lists[offer.index]])
+        for offer in page.selection.offers(draft.lists)
+        if offer.index is None or draft.lists[offer.index] in places
     ]
-    return {"nodes": nodes, "edges": list(whole.edges())}
 
 
-def gexf(page: Page, text: str, support: str) -> Reply:
-    """For programs: the 2,000 most telling concepts."""
-    return {"gexf": gexf_text(_most_telling(page, text, support, GEXF_NODES).graph())}
+def _gain(page: Page, text: str, offer: ListOffer) -> Estimate:
+    lists = RelevanceLists(page.draft(text).lists)
+    return page.selection.trials().gain(lists, offer.applied_to(lists), usual_order=True)
+
+
+def suggestion(page: Page, text: str, number: int) -> Reply:
+    """One change, from 0, with what it saves on held-out games. The page asks for them in turn."""
+    offers = _offers(page, text)
+    if number >= len(offers):
+        return {"suggestion": None, "more": False}
+    offer, index = offers[number]
+    gain, members = _gain(page, text, offer), offer.list.members
+    found = {
+        "index": index,
+        "members": members,
+        "words": list(map(member_words, members)),
+        "reason": offer.reason,
+        "gain": asdict(gain),
+    }
+    return {"suggestion": found if gain.mean > LEAST_GAIN else None, "more": number + 1 < len(offers)}

@@ -14,8 +14,8 @@ from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.positions import Positions
 from tabiya.rules.named import NamedConcept
 from tabiya.structures.plans import ChessPlan
+from tabiya.workbench.selections import STANDING, WHITES_PART, structure_of
 from tabiya.workbench.state import Page, Reply
-from tabiya.workbench.structures import STANDING, WHITES_PART, structure_of
 from tabiya.workbench.words import game_title
 
 GAMES = 30
@@ -137,13 +137,3 @@ def _game_at(position: Positions) -> Reply:
     row = position.row[0]
     moves = moves_json(position.games.start(row), position.games.moves(row))
     return moves | {"at": int(position.steps[0]), "turned": bool(position.games.turned[row])}
-
-
-def games(page: Page, pattern: str) -> Reply:
-    """For programs: ``find``, for a pattern in the chosen positions."""
-    return find(page, Query(pattern=pattern))
-
-
-def game(page: Page, row: int) -> Reply:
-    """For programs: the game of one of the chosen positions."""
-    return _game_at(page.selection.positions[row])

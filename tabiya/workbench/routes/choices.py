@@ -14,10 +14,9 @@ from tabiya.datasets.attributes import ATTRIBUTES, placed
 from tabiya.errors import MissingDependencyError
 from tabiya.rules.named import Rules
 from tabiya.structures.naming import formations
-from tabiya.workbench.openings import OPENINGS
 from tabiya.workbench.sources import MAX_UPLOAD_BYTES
 from tabiya.workbench.state import Page, Reply, pieces_json
-from tabiya.workbench.words import MENUS, RELATION_WORDS
+from tabiya.workbench.words import MENUS, OPENINGS, RELATION_WORDS
 
 HOME_FILES = {"qR": "a", "qN": "b", "qB": "c", "Q": "d", "K": "e", "kB": "f", "kN": "g", "kR": "h"}
 
@@ -48,8 +47,8 @@ def selection(page: Page) -> Reply:
     """What the percentages describe, and where the pieces stand in it."""
     chosen = page.selection
     positions = chosen.positions
-    census = nilpatterns(positions, min_support=0)
-    maps = [_heat_map(name, census[name], len(positions)) for name in ATTRIBUTES]
+    counts = nilpatterns(positions, min_support=0)
+    maps = [_heat_map(name, counts[name], len(positions)) for name in ATTRIBUTES]
     squares, results = _typical_squares(maps), Results.of(positions, np.ones(len(positions), bool))
     sources = page.workbench.sources.all().items()
     return {

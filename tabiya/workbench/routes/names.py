@@ -12,8 +12,7 @@ from tabiya.rules.editing import with_concept_renamed, without_concept
 from tabiya.rules.named import Rules
 from tabiya.rules.writing import concept_clause, concept_name
 from tabiya.views.boards import Diagram
-from tabiya.workbench.documents import ConflictError
-from tabiya.workbench.drafts import NO_PROLOG
+from tabiya.workbench.documents import NO_PROLOG, ConflictError
 from tabiya.workbench.routes.concepts import figures, strongest
 from tabiya.workbench.routes.games import concept_of
 from tabiya.workbench.state import Page, Reply
@@ -66,17 +65,13 @@ def name(
 ) -> Reply:
     """The texts with one more clause, in the rule file if there is one. ``either`` is for a motif.
 
-    A name of the library's must be ``confirmed``. The rule file is written only if the page did not send it.
+    A name of the library's must be ``confirmed``.
     """
     concept = concept_of(pattern, either)
     clause = concept_clause(title, concept, taken=_taken(page, text, title, confirmed))
-    rules = page.workbench.rules
-    if rules is None:
+    if page.workbench.rules is None:
         return {"text": f"{text.rstrip()}\n\n{clause}".lstrip("\n"), "clause": clause}
-    earlier, stamp = rules.read() if page.rule_text is None else (page.rule_text, "")
-    rule_text = f"{earlier.rstrip()}\n\n{clause}".lstrip("\n")
-    if page.rule_text is None:
-        rules.save(rule_text, stamp)
+    rule_text = f"{page.rule_file_text.rstrip()}\n\n{clause}".lstrip("\n")
     return {"text": text, "rule_text": rule_text, "clause": clause}
 
 

@@ -11,7 +11,7 @@ import chess
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.errors import InputError, MissingDependencyError
-from tabiya.loading.spoken_names import ConceptResolver, as_statement
+from tabiya.loading.names import ConceptResolver, as_statement
 from tabiya.questions.knowledge import Knowledge
 from tabiya.questions.models import Model
 from tabiya.questions.questioner import ContradictionError
@@ -34,7 +34,7 @@ class Deal:
     hidden: str = ""  # the quiz's position with its game, as JSON
 
 
-_NO_DEAL = Deal()  # a program's game follows the games that each request chooses
+_NO_DEAL = Deal()  # a game that an earlier release stored follows the games that the page has chosen
 
 
 def new_game(page: Page, text: str, game: str, seed: int) -> Reply:
