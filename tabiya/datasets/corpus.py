@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from tabiya.datasets.annotations import ANNOTATION_COLUMNS, ANNOTATION_TYPE, Annotations
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.table import FIRST_LISTED, LISTED, SCHEMA, GameTable, Tally
 from tabiya.errors import InputError
@@ -15,7 +16,7 @@ from tabiya.files import PathLike, note_read
 from tabiya.progress import notice
 from tabiya.stored import read_json, reading
 
-KIND, VERSION = "corpus", 1
+KIND, VERSION = "corpus", 2
 # The leading underscores make pandas, Arrow and Dask pass these over when they read the folder.
 MANIFEST, JOURNAL, SKIPPED, LOCK = "_manifest.json", "_unfinished.jsonl", "_skipped-{}.txt", "_lock"
 
@@ -28,6 +29,7 @@ class CorpusPart:
     games: int
     size: int
     id_offset: int
+    annotations: Annotations = Annotations.NONE
 
     def load(self, keep: GameFilter, *, tags: bool = True) -> tuple[GameTable, Tally]:
         names = [name for name in SCHEMA.names if tags or name != "tags"]
@@ -38,6 +40,11 @@ class CorpusPart:
                 arrow = file.read(names, use_threads=False).cast(pa.schema(map(SCHEMA.field, names)))
                 for name in (FIRST_LISTED, LISTED) if LISTED in file.schema_arrow.names else ():
                     arrow = arrow.append_column(name, file.read([name], use_threads=False)[name])
+                for name in ANNOTATION_COLUMNS if self.annotations else ():
+                    if name in file.schema_arrow.names:
+                        column = file.read([name], use_threads=False)[name].cast(ANNOTATION_TYPE)
+                        if any(len(chunk.values) for chunk in column.chunks):
+                            arrow = arrow.append_column(name, column)
             if arrow.num_rows != self.games:
                 raise ValueError(f"it has {arrow.num_rows} games, where the manifest has {self.games}")
             if any(len(fen.split()) != 6 for fen in arrow["fen"].drop_null().to_pylist()):
@@ -97,25 +104,30 @@ def is_distinct(folder: Path) -> bool:
     )
 
 
-def open_corpus(folder: Path, id_offset: int) -> tuple[list[CorpusPart], int]:
+def open_corpus(folder: Path, id_offset: int, annotations: Annotations) -> tuple[list[CorpusPart], int]:
     """The parts of a corpus, and the id after its last."""
     manifest = read_manifest(folder)
     if (folder / JOURNAL).exists():
         notice(f"{folder}: an addition to this corpus is unfinished; only the earlier games are read.")
     parts = [
-        CorpusPart(str(folder.absolute() / part["file"]), part["games"], part["bytes"], id_offset)
+        CorpusPart(
+            str(folder.absolute() / part["file"]), part["games"], part["bytes"], id_offset, annotations
+        )
         for part in manifest["parts"]
     ]
     return parts, id_offset + manifest["next_id"]
 
 
 def encode_part(table: GameTable) -> bytes:
-    """A table as the bytes of a Parquet file."""
+    """A table as the bytes of a Parquet file. Each has the columns of annotations, so that parts agree."""
+    arrow = table.without_annotations().arrow
+    for name in ANNOTATION_COLUMNS:
+        arrow = arrow.append_column(name, table.annotation_column(name))
     sink = pa.BufferOutputStream()
     statistics = ["id", "year", "eco", "white_elo", "black_elo"]
     recurring = [name for name in SCHEMA.names if name not in ("id", "line", "tags", "moves")]
     pq.write_table(
-        table.arrow,
+        arrow,
         sink,
         compression="zstd",
         use_dictionary=[*recurring, "tags.key_value.key", "tags.key_value.value", "moves.list.element"],

@@ -20,17 +20,20 @@ _ANNOTATION = re.compile(rb"[{(;$!?]")
 def games_as_pgn(table: GameTable, rows: Sequence[int] | np.ndarray) -> list[str]:
     """These rows of a table as PGN, each with its tags and a blank line after it.
 
-    A game keeps its comments, variations and glyphs if the table was read with ``annotations``.
+    A game keeps its evals and clocks. It keeps other comments, variations and glyphs if the table was read
+    with ``annotations``.
     """
     chosen = table.take(rows)
     fens, results = chosen.column("fen").to_pylist(), [RESULTS[outcome] for outcome in chosen.outcomes]
     written = chosen.column(MOVETEXT).to_pylist() if MOVETEXT in chosen.arrow.column_names else None
     all_tags, games = Tags.from_column(chosen.column("tags")).to_rows(), []
-    for row, (tags, moves, result) in enumerate(zip(all_tags, _main_lines(chosen), results, strict=True)):
+    for row, (tags, moves, result) in enumerate(zip(all_tags, main_lines(chosen), results, strict=True)):
         if written and written[row] and _ANNOTATION.search(written[row]):
             moves = with_main_line(
                 written[row].decode(errors="replace"), [word for word in moves.split() if word[-1] != "."]
             )
+        elif chosen.is_annotated[row]:
+            moves = _with_comments(moves, chosen.comments(row), int(chosen.start_plies[row]))
         last_line = moves.rpartition("\n")[2]
         if len(last_line) + len(result) >= san_kernel.COLUMNS or ";" in last_line:
             moves = moves.rstrip() + "\n"
@@ -38,7 +41,27 @@ def games_as_pgn(table: GameTable, rows: Sequence[int] | np.ndarray) -> list[str
     return games
 
 
-def _main_lines(table: GameTable) -> list[str]:
+def _with_comments(moves: str, comments: Sequence[str], ply: int) -> str:
+    """A main line with a comment for each position. Lines break only between comments and moves."""
+    parts = [f"{{ {comments[0]} }}"] if comments[0] else []
+    for step, san in enumerate(word for word in moves.split() if word[-1] != "."):
+        number, is_blacks = divmod(ply + step + 2, 2)
+        if not is_blacks:
+            parts.append(f"{number}. {san}")
+        else:
+            parts.append(f"{number}... {san}" if comments[step] or not step else san)
+        if comments[step + 1]:
+            parts.append(f"{{ {comments[step + 1]} }}")
+    lines = [""]
+    for part in parts:
+        if len(lines[-1]) + len(part) >= san_kernel.COLUMNS:
+            lines[-1:] = [lines[-1].rstrip(), ""]
+        lines[-1] += part + " "
+    return "\n".join(lines)
+
+
+def main_lines(table: GameTable) -> list[str]:
+    """Each game's numbered moves in SAN, with no comments and no result."""
     text = np.empty(san_kernel.MOVE_BYTES * int(table.lengths.sum()), np.uint8)
     ends = np.zeros(len(table) + 1, np.int64)
     state, replies = np.empty(STATE_SIZE, np.int64), np.empty(MOST_MOVES, np.int64)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tabiya.datasets import corpus
+from tabiya.datasets.annotations import Annotations
 from tabiya.datasets.filters import GameFilter, Plies, Span
 from tabiya.datasets.players import Namesakes
 from tabiya.datasets.positions import Positions
@@ -233,6 +234,7 @@ class Games:
     ) -> Iterator[R]:
         """``function`` of each shard's games, in order. It must be picklable to leave this process.
 
+        Without ``tags``, tables lack the tags, evals and clocks, and are quicker to read.
         With ``annotations``, each table also holds its movetext as it was written, for ``games_as_pgn``.
         A corpus keeps none, and a notice says so. Tables hold whole games as they were played, unless the
         ``plies`` that ``function`` will use are given: they are then turned, and marked for ``chosen_steps``.
@@ -265,9 +267,15 @@ class Games:
             raise InputError("standard input can be read only once. Import the games first.")
         self._stdin_used = STDIN in self.sources
         if annotations and any(source != STDIN and Path(source).is_dir() for source in self.sources):
-            notice("A corpus keeps only main lines. To keep comments and variations, give the PGN files.")
+            notice(
+                "A corpus keeps only main lines, with their evals and clocks. To keep other comments and "
+                "variations, give the PGN files."
+            )
         steps = self.for_condition()._steps(tags, plies, repeats)
-        reader = replace(self.for_condition().reader, annotations=annotations)
+        wanted = Annotations.EVALS_AND_CLOCKS if tags else Annotations.NONE
+        reader = replace(
+            self.for_condition().reader, annotations=Annotations.MOVETEXT if annotations else wanted
+        )
         keep, passed_over = self.filter, 0
         namesakes = (
             Namesakes(keep.player) if keep.player and not (keep.pool_players or keep.spellings) else None

@@ -10,6 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabiya.datasets.annotations import (
+    ANNOTATION_COLUMNS,
+    ANNOTATION_TYPE,
+    CLOCKS,
+    EVALS,
+    comment_text,
+    values_at,
+)
 from tabiya.datasets.colours import PLAYED_FEN, TURNED, exchanged, with_columns
 from tabiya.datasets.fen import decode_move, states_of
 from tabiya.datasets.kernels import board_kernel
@@ -252,6 +260,41 @@ class GameTable:
         hashes[rows] = diagrams
         return self.by_game(hashes)
 
+    def annotation_column(self, name: str) -> Any:
+        """The column ``evals`` or ``clocks``, as played. A game without any has an empty list."""
+        column = (
+            self.column(name) if name in self.arrow.column_names else pa.nulls(len(self), ANNOTATION_TYPE)
+        )
+        return column.fill_null([]) if column.null_count else column
+
+    def without_annotations(self) -> "GameTable":
+        """The same games with no evals or clocks, as is right when their moves are to be changed."""
+        kept = [name for name in self.arrow.column_names if name not in ANNOTATION_COLUMNS]
+        return GameTable(self.arrow.select(kept))
+
+    def evals_at(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """White's ``%eval`` after ``steps[i]`` half-moves of the game in ``rows[i]``; NaN if it has none.
+
+        It is in centipawns, or 100,000 less the moves to mate. In a turned game it is turned too.
+        """
+        scores = values_at(self.annotation_column(EVALS), rows, steps)
+        return np.where(self.turned[rows], 0 - scores, scores)
+
+    def clocks_at(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """The seconds that ``%clk`` gives to the player of half-move ``steps[i]``, from 1; NaN if none."""
+        return values_at(self.annotation_column(CLOCKS), rows, steps) / 1000
+
+    def comments(self, row: int) -> list[str]:
+        """The ``[%eval]`` and ``[%clk]`` commands of each position of a game, from its start; or ``""``."""
+        steps = np.arange(self.lengths[row] + 1)
+        game, rows = GameTable(self.arrow.slice(row, 1)), np.zeros_like(steps)
+        return list(map(comment_text, game.evals_at(rows, steps), game.clocks_at(rows, steps)))
+
+    @cached_property
+    def is_annotated(self) -> np.ndarray:
+        """Which games have an eval or a clock."""
+        return np.any([np.diff(self.annotation_column(name).offsets) for name in ANNOTATION_COLUMNS], axis=0)
+
     def tags(self, row: int) -> dict[str, str]:
         """Every tag of a game, as it was written. One such as ``white_elo`` also has its standard name."""
         written = dict(self.column("tags")[int(row)].as_py())
@@ -266,13 +309,16 @@ class GameTable:
         return [decode_move(code) for code in self.column("moves")[int(row)].as_py()]
 
     def game(self, row: int) -> "chess.pgn.Game":
-        """A row as a python-chess game."""
+        """A row as a python-chess game, with its evals and clocks as comments."""
         import chess.pgn
 
         game = chess.pgn.Game()
         fen = self.column("fen")[int(row)].as_py()
         game.headers.update(pgn_tags(self.tags(row), fen, RESULTS[self.outcomes[row]]))
         game.add_line(self.moves(row))
+        if self.is_annotated[row]:
+            for node, comment in zip([game, *game.mainline()], self.comments(row), strict=True):
+                node.comments = [comment] if comment else []
         return game
 
     def pgn(self, row: int) -> str:
@@ -286,7 +332,7 @@ class GameTable:
         """The typed columns, one row a game."""
         import pandas as pd
 
-        hidden = ("tags", "moves", "diagram", PLAYED_FEN, FIRST_LISTED, LISTED)
+        hidden = ("tags", "moves", "diagram", PLAYED_FEN, FIRST_LISTED, LISTED, *ANNOTATION_COLUMNS)
         names = [name for name in self.arrow.column_names if name not in hidden]
         return self.arrow.select(names).to_pandas(types_mapper={pa.int16(): pd.Int16Dtype()}.get)
 

@@ -1,5 +1,6 @@
 """``Analyst``: an engine's best lines through python-chess, on several workers and with the shared cache."""
 
+import logging
 import os
 import subprocess
 import threading
@@ -9,13 +10,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import chess
 import chess.engine
 
-from tabiya.datasets.annotations import MATE
+from tabiya.datasets.annotations import MATE, mate_distance
 from tabiya.datasets.fen import decode_move, encode_move
 from tabiya.engines.cache import AnalysisCache, default_cache
 from tabiya.engines.uci import RESTARTS, EngineError, EngineSpec, cannot_run
@@ -30,6 +32,8 @@ SMALL_HASH_DEPTH = 10  # up to here a table of 1 MB is enough, and is quick to c
 START_SECONDS = 20
 # Positions in a job. Threads keep their engines; a job that leaves this process starts its own.
 THREAD_BATCH, PROCESS_BATCH = 16, 128
+
+chess.engine.LOGGER.addHandler(logging.NullHandler())  # or Python prints its remarks on an engine's chatter
 
 
 class EngineLine(NamedTuple):
@@ -46,8 +50,7 @@ class EngineLine(NamedTuple):
     @property
     def mate(self) -> int | None:
         """The moves until mate, negative if the mover is mated; None if the line has no mate."""
-        distance = MATE - abs(self.score)
-        return None if distance > MATE // 2 else distance if self.score > 0 else -distance
+        return mate_distance(self.score)
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,9 @@ class AnalysisSettings:
     def __post_init__(self) -> None:
         for name, most in (("depth", MAX_DEPTH), ("nodes", MAX_NODES), ("lines", MAX_LINES)):
             value = getattr(self, name)
-            if value is not None and value not in range(1, most + 1):
+            if value is not None and not (isinstance(value, Integral) and 1 <= value <= most):
                 raise InputError(f"`{name}` must be a whole number from 1 to {most:,}, not {value}.")
+            object.__setattr__(self, name, value and int(value))  # not NumPy's
 
 
 class _Process:
@@ -81,11 +85,18 @@ class _Process:
             raise EngineError(f"{self.name} {fault} as it started. Is it a working UCI engine?") from error
         except OSError as error:
             raise cannot_run(error, path) from error
+        self._fault: object = None
+        self._engine.protocol.loop.set_exception_handler(self._give_up)
         try:
             self._configure()
         except BaseException:
             self.close()
             raise
+
+    def _give_up(self, _: object, context: dict[str, Any]) -> None:
+        """After an illegal move, python-chess would print a traceback and wait for ever."""
+        self._fault = self._fault or context.get("exception")
+        self._engine.close()
 
     def _configure(self) -> None:
         engine, settings = self._engine, self.settings
@@ -140,15 +151,18 @@ class _Process:
             if time.monotonic() - started >= timeout:
                 fault = f"did not answer within {timeout:g} s in {board.fen()}. Raise `engine_timeout`."
             else:
-                fault = f"failed in {board.fen()} ({clipped(str(error), 200)}). Is it a working UCI engine?"
+                cause = clipped(str(self._fault or error), 200)
+                fault = f"failed in {board.fen()} ({cause}). Is it a working UCI engine?"
             raise EngineError(f"{self.name} {fault}") from error
         finally:
             watchdog.cancel()
-        if not ("score" in answers[0] and answers[0].get("pv")):
-            raise EngineError(f"{self.name} gave no line with a score in {board.fen()}, so it cannot analyse.")
+        if not ("score" in answers[0] and any(answers[0].get("pv", [])[:1])):
+            raise EngineError(
+                f"{self.name} gave no line with a score in {board.fen()}, so it cannot analyse."
+            )
         lines: dict[chess.Move, EngineLine] = {}  # a search that a limit on nodes cut short may repeat a move
         for answer in answers:
-            if "score" in answer and (line := answer.get("pv")):
+            if "score" in answer and (line := list(takewhile(bool, answer.get("pv", [])))):
                 score = answer["score"].relative.score(mate_score=MATE)
                 lines.setdefault(line[0], EngineLine(score, tuple(map(encode_move, line))))
         return list(lines.values())

@@ -9,6 +9,7 @@ import chess
 import numpy as np
 
 from tabiya.datasets.boards import Boards
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.devices import current_device
@@ -106,6 +107,17 @@ class Network:
         logits[moves == 0] = -np.inf
         wdl = heads.softmax(1).numpy() if heads.shape[1] == 3 else None
         return NetworkOutput(moves, logits, expected_value(heads).numpy(), wdl)
+
+    def probabilities(self, decisions: Decisions) -> np.ndarray:
+        """The network as a policy: a probability for each of ``decisions.moves``, without search."""
+        logits = [np.zeros(0)]
+        for batch in decisions.batches(BATCH):
+            boards, is_turned = batch.boards(), batch.positions.games.turned[batch.positions.row].any()
+            # The planes are the mover's, but they also tell who has White.
+            policy, _, _ = self.fast(self.planes(batch.positions.as_played() if is_turned else boards))
+            indices = move_indices(boards, batch.padded(batch.moves.astype(np.int64)))
+            logits.append(batch.flattened(np.take_along_axis(policy.numpy(), indices, 1)))
+        return decisions.softmax(np.concatenate(logits))
 
     def evaluate_fen(self, fen: str = chess.STARTING_FEN, moves: Iterable[str] = ()) -> NetworkOutput:
         """One position. The ``moves`` played from the FEN give the network its history.

@@ -72,6 +72,11 @@ class EngineSpec:
     options: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 60  # seconds for one answer
 
+    @classmethod
+    def of(cls, engine: "str | os.PathLike[str] | EngineSpec") -> "EngineSpec":
+        """A program's name or path, with no options. A spec is returned as it is."""
+        return engine if isinstance(engine, EngineSpec) else cls(os.fspath(engine))
+
     def path(self) -> str:
         """The program's file, looked for on the PATH and where package managers install engines.
 

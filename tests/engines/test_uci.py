@@ -1,11 +1,10 @@
 import os
-import sys
-import textwrap
 from types import SimpleNamespace
 
 import chess
 import numpy as np
 import pytest
+from engines.scripted_engines import scripted
 from support import BENONI_FEN, needs_program
 
 import tabiya
@@ -71,12 +70,6 @@ for line in sys.stdin:
     elif word in ("uci", "isready"):
         print("id name Stockfish 8 64 POPCNT\\nuciok" if word == "uci" else "readyok", flush=True)
 """
-
-
-def scripted(path, script):
-    path.write_text(f"#!{sys.executable}{textwrap.dedent(script)}")
-    path.chmod(0o755)
-    return str(path)
 
 
 def starts(count):

@@ -206,9 +206,19 @@ def _after_aside(text: np.ndarray, at: int, end: int) -> int:
 
 @step
 def _read_game(
-    text: np.ndarray, at: int, end: int, state: np.ndarray, moves: np.ndarray, count: int
+    text: np.ndarray,
+    at: int,
+    end: int,
+    state: np.ndarray,
+    moves: np.ndarray,
+    count: int,
+    comments: np.ndarray,
+    noted: np.ndarray,
 ) -> tuple[int, int]:
-    """Append a game's moves at ``moves[count]``. Returns the new count and the closing result's code."""
+    """Append a game's moves at ``moves[count]``. Returns the new count and the closing result's code.
+
+    The main line's comments are appended to ``comments``, and counted in ``noted[0]``.
+    """
     first, full = count, min(count + MAX_PLIES, len(moves))
     while at < end:
         letter = text[at]
@@ -220,9 +230,12 @@ def _read_game(
                 while is_digit(byte_at(text, at, end)):
                     at += 1
             else:
-                at = _after_aside(text, at, end)
+                start, at, row = at, _after_aside(text, at, end), noted[0]
                 if at == GIVE_UP:
                     return GIVE_UP, 0
+                if letter == OPEN_BRACE and row < len(comments):
+                    comments[row, 0], comments[row, 1], comments[row, 2] = start + 1, at, count - first
+                    noted[0] = row + 1
             continue
         if PIECE_OF_LETTER[letter]:
             move, at = _piece_move(text, at, end, state)
@@ -268,10 +281,16 @@ def read_games(
     moves: np.ndarray,  # out: every game's moves, end to end
     offsets: np.ndarray,  # out (games + 1,)
     results: np.ndarray,  # out (games,): the closing result's code, or GIVE_UP with no moves written
+    comments: np.ndarray,  # out (most, 3): each main-line comment's start, end, and the half-moves before it
+    comment_offsets: np.ndarray,  # out (games + 1,)
 ) -> None:
-    offsets[0] = 0
+    offsets[0] = comment_offsets[0] = 0
     for game in range(len(spans)):
         copy_state(starts[start_of[game]], state)
-        count, result = _read_game(text, spans[game, 0], spans[game, 1], state, moves, offsets[game])
+        start, end, noted = spans[game, 0], spans[game, 1], comment_offsets[game + 1 :]
+        noted[0] = comment_offsets[game]
+        count, result = _read_game(text, start, end, state, moves, offsets[game], comments, noted)
+        if count == GIVE_UP:
+            noted[0] = comment_offsets[game]
         offsets[game + 1] = offsets[game] if count == GIVE_UP else count
         results[game] = GIVE_UP if count == GIVE_UP else result

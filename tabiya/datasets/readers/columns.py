@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from tabiya.datasets.annotations import CLOCKS, EVALS, UNKNOWN, stored_score
 from tabiya.datasets.fen import PLACEMENT
 from tabiya.datasets.tags import parse_date, spelling
 
@@ -30,6 +31,7 @@ MOVE_COLUMNS = (
     *("movessan", "movesuci", "sanmoves", "ucimoves", "pgnmoves", "movelist", "gamemoves", "gamepgn"),
     *("move", "movesan", "moveuci", "sanmove", "ucimove", "playedmove", "moveplayed"),
 )
+LICHESS_EVALS = "analysis_evals"  # the cell that the list `analysis` becomes, as in "18 -631 #-1"
 _START_COLUMNS = ("initialfen", "initialsetup", "startfen", "startingfen", "startposition")
 GAME_COLUMNS = ("game", "gameid", "gameno", "gamenum", "gamenumber", "gameindex", "gameurl")
 _NAMES = (
@@ -132,6 +134,19 @@ def with_standard_tags(row: Row) -> dict[str, str]:
     if "timecontrol" not in cells and (control := _time_control(cells)):
         tags["TimeControl"] = control
     return {**row, **tags}
+
+
+def lichess_lists(row: Row) -> dict[str, list[int]]:
+    """White's score and the clock in milliseconds after each move, where a row of Lichess's JSON has them."""
+    lists = {}
+    if LICHESS_EVALS in row:
+        scores = (re.fullmatch("(#?)(-?[0-9]{1,9})", word) for word in row[LICHESS_EVALS].split())
+        lists[EVALS] = [
+            stored_score(int(found[2]), is_mate=bool(found[1])) if found else UNKNOWN for found in scores
+        ]
+    if "createdAt" in row and re.fullmatch("(?:[0-9]{1,8}(?: |$))+", row.get("clocks", "")):
+        lists[CLOCKS] = [10 * int(centiseconds) for centiseconds in row["clocks"].split()]
+    return lists
 
 
 def added_tags(names: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 import pyarrow as pa
 
+from tabiya.datasets.annotations import ANNOTATION_COLUMNS, UNKNOWN, Annotations, with_lists
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.kernels import split_kernel
 from tabiya.datasets.limits import MAX_TAGS
@@ -33,7 +34,7 @@ class GameRowRun:
 
     source: str
     rows: list[GameRow]
-    annotations: bool = False
+    annotations: Annotations = Annotations.EVALS_AND_CLOCKS
     as_games: bool = False  # whether rows with a FEN were asked for as games, and not as positions with moves
 
     def __len__(self) -> int:
@@ -55,6 +56,8 @@ class GameRowRun:
                 reader.skip(index, row.fault)
         table, tally = reader.read(all_tags, keep, annotations=self.annotations)
         tally.unread = all_tags.unread()
+        if self.annotations:
+            table = _with_lichess_lists(table, list(compress(self.rows, reader.kept)))
         if len(table.first_rows) < len(table):
             table = _told_apart(table, [row.number or row.id for row in compress(self.rows, reader.kept)])
         if not self.as_games and any(row.listed for row in self.rows):
@@ -74,6 +77,23 @@ class GameRowRun:
             games[index] = start, start + header, end, self.rows[index].line
             start = end
         return text, games
+
+
+def _with_lichess_lists(table: GameTable, rows: list[GameRow]) -> GameTable:
+    """The table with the evals and clocks that Lichess's JSON lists, for games whose moves carry none."""
+    found = [columns.lichess_lists(row.cells) for row in rows]
+    for name in ANNOTATION_COLUMNS if any(found) else ():
+        column = table.annotation_column(name)
+        is_open = np.diff(column.offsets) == 0
+        lists = {
+            row: [UNKNOWN, *listed[name], *[UNKNOWN] * plies][: plies + 1]
+            for row, (listed, plies) in enumerate(zip(found, table.lengths, strict=True))
+            if name in listed and is_open[row]
+        }
+        if lists:
+            others = table.arrow.select([other for other in table.arrow.column_names if other != name])
+            table = GameTable(others.append_column(name, with_lists(column, lists)))
+    return table
 
 
 def _told_apart(table: GameTable, numbers: list[int]) -> GameTable:
@@ -96,6 +116,7 @@ def _merged(row: GameRow, written: dict[str, str]) -> dict[str, str]:
     """A row's tags. One written in its PGN wins over a column, unless it says that it is unknown."""
     cells = columns.with_standard_tags(row.cells)
     tags = {"Position" if spelling(name) == "fen" else name: value for name, value in cells.items()}
+    tags.pop(columns.LICHESS_EVALS, None)
     if start := row.start or columns.start_fen(row.cells):
         tags["FEN"] = start.strip(columns.QUOTES)
     if not written:

@@ -1,6 +1,7 @@
 """Movetext as people write it, read through python-chess: the authority on every game in doubt."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -139,6 +140,17 @@ def with_main_line(text: str, main_line: Sequence[str]) -> str:
     return "".join([*parts, text[at:]]).strip() + " "
 
 
+def main_line_comments(text: str, plies: int) -> list[str]:
+    """The comments on each position of a main line that was read, with its start. Several are joined."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").translate(_TYPOGRAPHY)
+    moves = [position for _, position in _main_line_words(text)[0]]
+    comments = [""] * (plies + 1)
+    for token, position in _outside_asides(text, comments=True):
+        if token[0] == "{" and (played := bisect(moves, position)) <= plies:
+            comments[played] += token
+    return comments
+
+
 def piece_letters(text: str) -> set[str]:
     """The piece letters of a main line that can be read."""
     words, _ = _main_line_words(text.replace("\r", "\n").translate(_TYPOGRAPHY))
@@ -176,8 +188,8 @@ def _main_line_words(text: str) -> tuple[list[tuple[str, int]], int]:
     return words, result or 0
 
 
-def _outside_asides(text: str) -> Iterator[tuple[str, int]]:
-    """The words outside comments and variations."""
+def _outside_asides(text: str, *, comments: bool = False) -> Iterator[tuple[str, int]]:
+    """The words outside comments and variations; with ``comments``, those outside variations too."""
     nested = text.count("{") == text.count("}")  # comments do not nest, unless they balance only so
     opened: list[int] = []
     at = 0
@@ -185,6 +197,8 @@ def _outside_asides(text: str) -> Iterator[tuple[str, int]]:
         token, at = match[0], match.end()
         if token == "{":
             at = _comment_end(text, at, nested)
+            if comments and not opened:
+                yield text[match.start() : at], match.start()
         elif token == "(":
             opened.append(match.start())
             if len(opened) > MAX_NESTING:

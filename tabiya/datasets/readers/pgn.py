@@ -10,10 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabiya.datasets.annotations import (
+    ANNOTATION_COLUMNS,
+    ANNOTATION_TYPE,
+    Annotations,
+    read_comments,
+    with_lists,
+)
 from tabiya.datasets.fen import claims_false_castling, is_chess960, parse_fen, stored_fen
 from tabiya.datasets.filters import GameFilter
-from tabiya.datasets.kernels import movetext_kernel, split_kernel
-from tabiya.datasets.kernels.board_kernel import STATE_SIZE
+from tabiya.datasets.kernels import comment_kernel, movetext_kernel, split_kernel
+from tabiya.datasets.kernels.board_kernel import PLY, STATE_SIZE
 from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_TAG_BYTES, MAX_TAGS
 from tabiya.datasets.readers import movetext
@@ -36,7 +43,7 @@ class PgnRun:
     first_id: int
     text: np.ndarray
     games: np.ndarray  # (games, 4): start, start of movetext, end, line
-    annotations: bool = False
+    annotations: Annotations = Annotations.EVALS_AND_CLOCKS
 
     def __len__(self) -> int:
         return len(self.games)
@@ -52,7 +59,7 @@ class PgnRun:
         return table if tags else GameTable(table.arrow.drop_columns("tags")), tally
 
 
-def split_pgn(stream: Stream, first_id: int, size: int, *, annotations: bool = False) -> Iterator[PgnRun]:
+def split_pgn(stream: Stream, first_id: int, size: int, *, annotations: Annotations) -> Iterator[PgnRun]:
     """Runs of about ``size`` bytes. Of a truncated archive, the whole games come before the error."""
     buffer, line, finished = bytearray(), 1, False
     lists = MoveLists(stream.name)
@@ -119,8 +126,8 @@ class GameReader:
         self.kept = np.ones(len(games), bool)
         self._forfeited = np.zeros(len(games), bool)
 
-    def read(self, tags: Tags, keep: GameFilter, *, annotations: bool) -> tuple[GameTable, Tally]:
-        """The games that pass ``keep``; with ``annotations``, their movetext too, as it was written."""
+    def read(self, tags: Tags, keep: GameFilter, *, annotations: Annotations) -> tuple[GameTable, Tally]:
+        """The games that pass ``keep``, with those of their annotations that are asked for."""
         count = len(self.games)
         self._forfeited = pc.equal(tags.get("Result"), "0-0").fill_null(False).to_numpy(zero_copy_only=False)
         tags, in_minutes, doubtful = with_seconds(tags, self.text, self.games[:, [_MOVETEXT, _END]])
@@ -133,7 +140,7 @@ class GameReader:
         self.kept &= keep.apply(columns, count, self.tally)
         self._refuse_variants(tags.get("Variant"))
         columns["fen"] = self._start_fens(tags.get("FEN"))
-        columns["moves"], closing = self._moves(columns["fen"])
+        columns["moves"], closing, annotated = self._moves(columns["fen"], annotations)
         decided = pa.array([None, *RESULTS[1:]], pa.string()).take(closing)
         self._note_two_results(columns["result"], decided)
         columns["result"] = pc.coalesce(columns["result"], decided)
@@ -142,7 +149,10 @@ class GameReader:
         columns["line"] = self.games[:, _LINE].copy()
         columns["diagram"] = np.zeros(count, bool)
         arrow = pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA)
-        if annotations:
+        for name, column in annotated.items():
+            if len(column.values):
+                arrow = arrow.append_column(name, column)
+        if annotations == Annotations.MOVETEXT:
             written = [
                 self.text[start:end].tobytes() for start, end in self.games[:, [_MOVETEXT, _END]].tolist()
             ]
@@ -219,32 +229,45 @@ class GameReader:
             fens[game] = None if fen == chess.STARTING_FEN else fen
         return pa.array(fens, pa.string())
 
-    def _moves(self, fens: Any) -> tuple[Any, np.ndarray]:
-        """Each game's main line, and the code of the result that closes it."""
-        spans = self.games[:, [_MOVETEXT, _END]] * self.kept[:, None]
+    def _moves(self, fens: Any, annotations: Annotations) -> tuple[Any, np.ndarray, dict[str, Any]]:
+        """Each game's main line, the code of the result that closes it, and columns of evals and clocks."""
+        spans = np.ascontiguousarray(self.games[:, [_MOVETEXT, _END]] * self.kept[:, None])
         moves = np.empty(int(np.diff(spans).sum()) // 2 + 1, np.uint16)
         offsets, results = np.empty(len(spans) + 1, np.int64), np.empty(len(spans), np.int64)
-        state = np.empty(STATE_SIZE, np.int64)
-        spans = np.ascontiguousarray(spans)
-        movetext_kernel.read_games(self.text, spans, *start_states(fens), state, moves, offsets, results)
+        comments = np.empty((len(moves) if annotations else 0, 3), np.int32)
+        comment_offsets, state = np.empty_like(offsets), np.empty(STATE_SIZE, np.int64)
+        starts, start_of = start_states(fens)
+        movetext_kernel.read_games(
+            self.text, spans, starts, start_of, state, moves, offsets, results, comments, comment_offsets
+        )
         lines = pa.ListArray.from_arrays(offsets.astype(np.int32), moves[: offsets[-1]].copy())
+        reread = self._reread(fens, results)
+        annotated = {}
+        if annotations and (comment_offsets[-1] or reread):
+            plies = starts[start_of, PLY]
+            annotated = _annotation_columns(self.text, comments, comment_offsets, np.diff(offsets), plies)
+            found = {game: self._annotations(game, line, plies[game]) for game, line in reread.items()}
+            for name, column in annotated.items():
+                annotated[name] = with_lists(column, {game: found[game].get(name, []) for game in found})
+        return with_lists(lines, {game: line.moves for game, line in reread.items()}), results, annotated
 
-        unusual = np.flatnonzero(
-            (results == movetext_kernel.GIVE_UP) | (self._forfeited & self.kept)
-        ).tolist()
+    def _reread(self, fens: Any, results: np.ndarray) -> dict[int, movetext.MainLine]:
+        """The games that the kernel could not judge, through python-chess. Their results are put right."""
+        unusual = np.flatnonzero((results == movetext_kernel.GIVE_UP) | (self._forfeited & self.kept))
         results[unusual] = 0
-        reread = {game: line for game in unusual if (line := self._read_slowly(game, fens))}
+        reread = {game: line for game in unusual.tolist() if (line := self._read_slowly(game, fens))}
         if any(line.language in movetext.R_IS_KING for line in reread.values()):
             reread |= self._settle_letter_r(fens)
-        if not reread:
-            return lines, results
-        shortened = [game for game, line in reread.items() if line.shortened]
-        self._remark("shortened", np.isin(np.arange(len(spans)), shortened))
-        order = np.arange(len(spans))
-        order[list(reread)] = len(spans) + np.arange(len(reread))
-        results[list(reread)] = [line.result for line in reread.values()]
-        others = pa.array([line.moves for line in reread.values()], lines.type)
-        return pa.concat_arrays([lines, others]).take(order), results
+        if reread:
+            shortened = [game for game, line in reread.items() if line.shortened]
+            self._remark("shortened", np.isin(np.arange(len(results)), shortened))
+            results[list(reread)] = [line.result for line in reread.values()]
+        return reread
+
+    def _annotations(self, game: int, line: movetext.MainLine, start_ply: int) -> dict[str, list[int]]:
+        if "[%" not in (text := self._movetext(game)):
+            return {}
+        return read_comments(movetext.main_line_comments(text, len(line.moves)), start_ply % 2 == 0)
 
     def _movetext(self, game: int) -> str:
         start, end = self.games[game, [_MOVETEXT, _END]]
@@ -282,6 +305,20 @@ class GameReader:
                     game, "R may be a rook or a French or Spanish king: the file has both kinds of letters."
                 )
         return reread
+
+
+def _annotation_columns(
+    text: np.ndarray, comments: np.ndarray, offsets: np.ndarray, lengths: np.ndarray, start_plies: np.ndarray
+) -> dict[str, Any]:
+    """The evals and clocks in the comments that the movetext kernel found."""
+    size = int((lengths + 1)[np.diff(offsets) > 0].sum())
+    evals, clocks = ((np.empty(size, np.int32), np.zeros(len(offsets), np.int32)) for _ in range(2))
+    if size:
+        comment_kernel.read_commands(text, comments, offsets, lengths, start_plies, *evals, *clocks)
+    return {
+        name: pa.ListArray.from_arrays(ends, values[: ends[-1]], ANNOTATION_TYPE)
+        for name, (values, ends) in zip(ANNOTATION_COLUMNS, (evals, clocks), strict=True)
+    }
 
 
 def _start(fens: Any, game: int) -> chess.Board:

@@ -12,7 +12,7 @@ from typing import Any
 
 from tabiya.datasets.fen import PLACEMENT
 from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_JSON_BYTES, MAX_ROW_BYTES
-from tabiya.datasets.readers.columns import MOVE_COLUMNS, QUOTES, moves_column
+from tabiya.datasets.readers.columns import LICHESS_EVALS, MOVE_COLUMNS, QUOTES, moves_column
 from tabiya.datasets.readers.streams import Stream
 from tabiya.datasets.tags import spelling
 from tabiya.errors import InputError, LimitError
@@ -254,8 +254,16 @@ def flattened(value: Any, column: str) -> Iterator[tuple[str, str]]:
     elif isinstance(value, list):
         if not any(isinstance(item, dict | list) for item in value):
             yield from flattened(" ".join(map(cell_text, value)), column)
+        elif column == "analysis" and any(scores := list(map(_lichess_score, value))):
+            yield from flattened([score or "?" for score in scores], LICHESS_EVALS)
     elif text := cell_text(value):
         yield _without_surrogates(column), _without_surrogates(text)
+
+
+def _lichess_score(entry: Any) -> str:
+    if not isinstance(entry, dict):
+        return ""
+    return f"#{mate}" if (mate := cell_text(entry.get("mate"))) else cell_text(entry.get("eval"))
 
 
 def cell_text(value: object) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from tabiya.datasets import corpus
+from tabiya.datasets.annotations import Annotations
 from tabiya.datasets.fen import PLACEMENT
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.readers import formats, records
@@ -168,7 +169,7 @@ class ShardReader:
     rows: str | None = None
     needs_moves: bool = False  # without `rows`, read the moves of a table that has FENs too
     joins_plies: bool = False  # the same, but only if each of its rows is the next half-move of a game
-    annotations: bool = False
+    annotations: Annotations = Annotations.EVALS_AND_CLOCKS
 
     def shards(self, sources: Sequence[str], advance: Callable[[float], None]) -> Iterator[Shard]:
         """Games are numbered from 0 across all sources, counting those that are later skipped."""
@@ -182,7 +183,7 @@ class ShardReader:
                 if runs:
                     yield Bundle(tuple(runs))
                     runs, size = [], 0
-                parts, next_id = corpus.open_corpus(Path(source), next_id)
+                parts, next_id = corpus.open_corpus(Path(source), next_id, self.annotations)
                 for part in parts:
                     yield part
                     advance(part.size)

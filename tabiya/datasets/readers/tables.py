@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import chess
 
+from tabiya.datasets.annotations import Annotations
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.readers import columns, records
 from tabiya.datasets.readers.diagram_lists import BEST_MOVE, DiagramRow, DiagramRun, list_rows
@@ -43,7 +44,7 @@ class TableSplitter:
     rows: str | None
     needs_moves: bool = False
     joins_plies: bool = False
-    annotations: bool = False
+    annotations: Annotations = Annotations.EVALS_AND_CLOCKS
 
     def json(self, stream: Stream) -> Iterator[Run]:
         """The runs of a JSON table. There a ``fen`` beside a ``pgn`` is only where the game ended."""

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.datasets.kernels.clock_kernel import first_clocks
+from tabiya.datasets.kernels.comment_kernel import first_clocks
 from tabiya.datasets.speeds import first_period, minutes_as_seconds
 from tabiya.datasets.tags import Tags
 
