@@ -56,11 +56,13 @@ from .concepts.trends import trend as trend
 from .concepts.upcoming import Upcoming as Upcoming
 from .datasets.attributes import ATTRIBUTES as ATTRIBUTES
 from .datasets.boards import Boards as Boards
+from .datasets.decisions import Decisions as Decisions
 from .datasets.downloads import fetch_games as fetch_games
 from .datasets.filters import Plies as Plies
 from .datasets.games import Games as Games
 from .datasets.games import read_games as read_games
 from .datasets.importing import import_games as import_games
+from .datasets.policies import Policy as Policy
 from .datasets.positions import Positions as Positions
 from .datasets.sample import sample_games as sample_games
 from .datasets.sampling import sample_positions as sample_positions

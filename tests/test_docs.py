@@ -15,6 +15,12 @@ from tabiya.cli import main
 from tabiya.demo import run_demo
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+# test_public_api.py runs the reference's examples.
+PAGES_WITH_EXAMPLES = [
+    path
+    for path in PAGES
+    if path.name != "reference.md" and re.search("```(sh|python)\n", path.read_text("utf-8"))
+]
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
 
 
@@ -32,9 +38,7 @@ def demo(tmp_path_factory):
 
 @needs_prolog
 @needs_program("stockfish")
-@pytest.mark.parametrize(
-    "path", [p for p in PAGES if re.search("```(sh|python)\n", p.read_text("utf-8"))], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("path", PAGES_WITH_EXAMPLES, ids=lambda p: p.name)
 def test_the_quick_examples_run(path, demo, cli, tmp_path, tiny_net):
     shutil.copytree(demo, tmp_path, dirs_exist_ok=True)
     for name in ("maia-1100", "maia-1500", "maia-1900"):  # a file of that name is used before any download

@@ -3,43 +3,64 @@
 import inspect
 import re
 import runpy
+import shutil
+import tomllib
+from types import SimpleNamespace
 
 import pytest
-from support import ROOT, run_python
+from support import ROOT, needs_program, needs_prolog
 
 import tabiya
 
-MISTAKES = """\
-import tabiya
-
-positions = tabiya.sample_games().positions(move=21)
-concepts = tabiya.mine(positions, tabiya.read_lists("paper"), min_support=0.05)
-count: int = concepts[0].count
-tabiya.mnie(positions)
-tabiya.mine(positions, None, min_suport="x")
-tabiya.mine(positions, None, max_length="x")
-concepts[0].suport
-"""
+reference = SimpleNamespace(**runpy.run_path(str(ROOT / "scripts" / "make_reference.py")))
+every_main_name = pytest.mark.parametrize("name", reference.MAIN_NAMES)
 
 
 @pytest.fixture(scope="module")
-def reference():
-    return runpy.run_path(str(ROOT / "scripts" / "make_reference.py"))
+def page_text():
+    return reference.page()
 
 
-def test_the_reference_page_is_current(reference):
-    assert reference["PAGE"].read_text("utf-8") == reference["page"](), "run python scripts/make_reference.py"
+def test_the_reference_page_is_current(page_text):
+    assert reference.PAGE.read_text("utf-8") == page_text, "run python scripts/make_reference.py"
 
 
-def test_every_public_name_and_member_has_a_contract(reference):
-    page = reference["page"]()
-    assert set(re.findall(r"^### `(\w+)`", page, re.MULTILINE)) == set(tabiya.__all__)
-    bare = [
-        name
-        for name in tabiya.__all__
-        if name not in reference["CONSTANTS"] and not reference["contract"](reference["public"](name))
-    ]
-    assert bare + re.findall(r"^- `(\w+).*`: ?$", page, re.MULTILINE) == []
+def test_the_reference_has_each_public_name_once_and_the_main_ones_first(page_text):
+    names = re.findall(r"^### `(\w+)`", page_text, re.MULTILINE)
+    assert sorted(names) == sorted(tabiya.__all__)
+    assert names[: len(reference.MAIN_NAMES)] == reference.MAIN_NAMES
+
+
+def test_every_public_name_and_member_has_a_contract(page_text):
+    names = [name for name in tabiya.__all__ if name not in reference.CONSTANTS]
+    bare = [name for name in names if not reference.Docstring.of(getattr(tabiya, name)).text]
+    assert bare + re.findall(r"^- `(\w+).*`: ?$", page_text, re.MULTILINE) == []
+
+
+@every_main_name
+def test_a_main_name_describes_each_of_its_parameters(name):
+    """A class that functions make for its users describes the attributes that they read, instead."""
+    value = getattr(tabiya, name)
+    docstring = reference.Docstring.of(value)
+    parameters = [parameter for parameter in inspect.signature(value).parameters if parameter[0] != "_"]
+    if inspect.isclass(value) and "Args" not in docstring.sections:
+        attributes = {part for names in docstring.items("Attributes") for part in names.split(", ")}
+        assert attributes and attributes <= {*dir(value), *parameters}
+    else:
+        described = [part.lstrip("*") for names in docstring.items("Args") for part in names.split(", ")]
+        assert sorted(described) == sorted(parameters)
+
+
+@needs_prolog
+@needs_program("stockfish")
+@every_main_name
+def test_a_main_name_has_an_example_that_runs(name, tiny_net, tmp_path, monkeypatch):
+    example = reference.Docstring.of(getattr(tabiya, name)).sections.get("Example", "")
+    assert example, "its docstring needs an Example section"
+    monkeypatch.chdir(tmp_path)
+    for network in re.findall(r'"([\w-]+\.pb\.gz)"', example):
+        shutil.copy(tiny_net, network)
+    exec(example, {"tabiya": tabiya})
 
 
 def test_no_public_function_hides_its_options_or_returns_a_bare_dict():
@@ -51,11 +72,9 @@ def test_no_public_function_hides_its_options_or_returns_a_bare_dict():
         if any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature.parameters.values())
         or re.fullmatch(r"dict\[str, (typing.)?Any\]", str(signature.return_annotation))
     ]
-    assert hiding == ["page_text"]  # whose keywords are the template's variables
+    assert hiding == []
 
 
-def test_a_type_checker_sees_the_public_names(tmp_path):
-    (tmp_path / "program.py").write_text(MISTAKES)
-    done = run_python("-m", "mypy", tmp_path / "program.py", cwd=ROOT)
-    found = re.findall(r"program.py:(\d+): error: .*\[([\w-]+)\]", done.stdout)
-    assert found == [("6", "attr-defined"), ("7", "call-arg"), ("8", "arg-type"), ("9", "attr-defined")]
+def test_the_type_checker_is_given_a_program_with_mistakes():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["mypy"]
+    assert "tests/typed_program.py" in settings["files"] and settings["warn_unused_ignores"]
