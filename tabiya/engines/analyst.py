@@ -6,6 +6,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -147,7 +148,7 @@ class _Process:
         try:
             wanted = chess.engine.INFO_SCORE | chess.engine.INFO_PV
             answers = self._engine.analyse(board, self.limit, multipv=count, game=object(), info=wanted)
-        except chess.engine.EngineError as error:
+        except (chess.engine.EngineError, CancelledError) as error:
             if time.monotonic() - started >= timeout:
                 fault = f"did not answer within {timeout:g} s in {board.fen()}. Raise `engine_timeout`."
             else:
@@ -170,7 +171,7 @@ class _Process:
     def close(self) -> None:
         """End the process, and wait until it has gone."""
         self._engine.close()
-        self._engine.returncode.exception(START_SECONDS)
+        wait([self._engine.returncode], START_SECONDS)
 
 
 class _Pool:
