@@ -1,6 +1,6 @@
 """``rules``: named concepts, production rules and induction."""
 
-from dataclasses import asdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from tabiya.cli.selection import Selection, games_options
 if TYPE_CHECKING:
     from tabiya.loading.rules import RuleFiles
     from tabiya.rules.induction import Induction
+    from tabiya.rules.named import NamedConcept
 
 program_options = options.together(
     rules_option,
@@ -46,8 +47,6 @@ def rules() -> None:
 @options.json_option
 def list_(files_only: bool, as_json: bool, **given: Any) -> None:
     """Show the named concepts, and what each implies."""
-    from tabiya.rules.listing import listed_concepts
-
     read = _read(given).rules
     concepts = read.own_concepts if files_only else read.concepts
     if as_json:
@@ -56,8 +55,19 @@ def list_(files_only: bool, as_json: bool, **given: Any) -> None:
         ]
         emit({"concepts": entries})
     else:
-        rows = ((row.id, row.description, ", ".join(row.implies)) for row in listed_concepts(concepts))
-        table(["concept", "meaning", "implies"], rows)
+        table(["concept", "meaning", "implies"], _concept_rows(concepts))
+
+
+def _concept_rows(concepts: list["NamedConcept"]) -> Iterator[tuple[str, str, str]]:
+    """A clause for both colours makes one row, with Side and Other for the colours."""
+    by_clause: dict[tuple[str, int], list[NamedConcept]] = {}
+    for concept in concepts:
+        by_clause.setdefault((concept.definition.source.name, concept.definition.offset), []).append(concept)
+    for first, *twins in by_clause.values():
+        ids = [first.id, *sorted(first.family.implications[first.id])]
+        if twins:
+            ids = [id_.replace("(white)", "(Side)").replace("(black)", "(Other)") for id_ in ids]
+        yield ids[0], first.description, ", ".join(ids[1:])
 
 
 @rules.command()
@@ -107,7 +117,7 @@ def query(
         identity_for(identity, files.identity), moves=files.rules.needs_moves(goal)
     )
     found = files.rules.query(goal, positions, shown=len(positions) if output else show)
-    rows = found.rows(positions)
+    rows = found.rows()
     if output:
         import pandas as pd
 
@@ -135,13 +145,14 @@ def query(
 @options.json_option
 def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
     """Show the concepts that hold in a position, the rules that fire, and why."""
-    from tabiya.rules import explaining
+    from tabiya.rules import explanations
+    from tabiya.schema import to_plain
     from tabiya.views.boards import board_text
 
-    found = explaining.explain(_read(given).rules, fen)
+    found = explanations.explain(_read(given).rules, fen)
     if as_json:
-        concepts = [concept.to_json() | {"why": asdict(why)} for concept, why in found.concepts]
-        emit({"fen": found.board.fen(), "concepts": concepts, "rules": list(map(asdict, found.firings))})
+        concepts = [concept.to_json() | {"why": to_plain(why)} for concept, why in found.concepts]
+        emit({"fen": found.board.fen(), "concepts": concepts, "rules": to_plain(found.firings)})
         return
     say(f"{board_text(found.board.piece_map())}\n")
     if proofs:

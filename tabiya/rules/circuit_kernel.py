@@ -40,13 +40,13 @@ def _add_up(values: np.ndarray, node: int, width: int, inputs: np.ndarray) -> No
 
 
 @step
-def _mark_men(state: np.ndarray, by_man: np.ndarray, bit: int) -> None:
-    """Set a position's bit for each man on the board, and under the code 0 for each occupied square."""
+def _mark_pieces(state: np.ndarray, by_piece: np.ndarray, bit: int) -> None:
+    """Set a position's bit for each piece on the board, and under the code 0 for each occupied square."""
     squares = occupied(state)
     while squares:
         square = lowest_bit(squares) & 63
-        by_man[16 * square] |= bit
-        by_man[16 * square + (state[square] & 15)] |= bit
+        by_piece[16 * square] |= bit
+        by_piece[16 * square + (state[square] & 15)] |= bit
         squares &= squares - 1
 
 
@@ -58,14 +58,14 @@ def run(
     offsets: np.ndarray,
     rows: np.ndarray,  # (n,) the game of each position
     steps: np.ndarray,  # (n,) how many of its moves lead there
-    men: np.ndarray,  # (leaves, 2): a node, and 16 times a square plus the piece code that is on it
+    square_leaves: np.ndarray,  # (leaves, 2): a node, and 16 times a square plus the piece code that is on it
     leaves: np.ndarray,  # (other leaves, words)
     leaf_nodes: np.ndarray,  # (other leaves,)
     gates: np.ndarray,  # end to end: a node, then 0 and literals to conjoin, or a sum's width and inputs
     ends: np.ndarray,  # (gates + 1,) into gates
     outputs: np.ndarray,  # literals: a node, negative for its negation
     state: np.ndarray,  # scratch
-    by_man: np.ndarray,  # scratch (16 * 64,)
+    by_piece: np.ndarray,  # scratch (16 * 64,)
     values: np.ndarray,  # scratch (nodes, BLOCK), with row 1 all ones
     bits: np.ndarray,  # out (outputs, words)
 ) -> None:
@@ -76,9 +76,9 @@ def run(
         for leaf in range(len(leaves)):
             for word in range(words):
                 values[leaf_nodes[leaf], word] = leaves[leaf, first + word]
-        for word in range(words if len(men) else 0):
-            for index in range(len(by_man)):
-                by_man[index] = 0
+        for word in range(words if len(square_leaves) else 0):
+            for index in range(len(by_piece)):
+                by_piece[index] = 0
             for index in range(64 * (first + word), min(64 * (first + word + 1), len(rows))):
                 if rows[index] != game or steps[index] < played:
                     game, played = rows[index], 0
@@ -87,10 +87,10 @@ def run(
                     move = np.int64(moves[offsets[game] + played])
                     push(state, move)  # type: ignore[arg-type]
                     played += 1
-                _mark_men(state, by_man, 1 << (index & 63))
-            for leaf in range(len(men)):
-                found = by_man[men[leaf, 1]]
-                values[men[leaf, 0], word] = found if men[leaf, 1] & 15 else ~found
+                _mark_pieces(state, by_piece, 1 << (index & 63))
+            for leaf in range(len(square_leaves)):
+                found = by_piece[square_leaves[leaf, 1]]
+                values[square_leaves[leaf, 0], word] = found if square_leaves[leaf, 1] & 15 else ~found
         for gate in range(len(ends) - 1):
             node, width = gates[ends[gate]], gates[ends[gate] + 1]
             if width:

@@ -6,17 +6,16 @@ from typing import Any
 from tabiya.ccas.mining.miner import nilpatterns
 from tabiya.ccas.prolog_text import atom
 from tabiya.ccas.relevance import RelevanceList
+from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.sets import ConceptSet
 from tabiya.concepts.support import DEFAULT_SUPPORT
-from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike, atomic_path
-from tabiya.rules.engine import PROLOG_FILES
-from tabiya.rules.handed import Handed, has_handed_part
+from tabiya.rules.clauses import is_named
 from tabiya.rules.named import Rules
-from tabiya.rules.terms import instance_terms
-from tabiya.rules.writing import is_named
+from tabiya.rules.swipl import PROLOG_FILES
+from tabiya.rules.terms import Handed, has_handed_part, instance_terms
 
 BATCH = 10_000
 
@@ -48,7 +47,7 @@ _INSTANCES = """
 
 
 def export_prolog(
-    positions: Positions,
+    positions: PositionsLike,
     path: PathLike,
     *,
     concepts: Iterable[Concept] | None = None,
@@ -61,8 +60,9 @@ def export_prolog(
     The ``concepts`` may be of any kinds, and each becomes ``concept(Id, P)``. One that is no pattern,
     or that looks at moves, is written as the positions in which it holds. The lists are those of
     ``concepts`` unless given. Only ``rules`` and named concepts need SWI-Prolog to be installed.
+    Games give their positions at move 21.
     """
-    saved = ConceptSet.holding(concepts or ())
+    positions, saved = as_positions(positions, default_move=True), ConceptSet.holding(concepts or ())
     if named := list(filter(is_named, saved.bare())):
         rules = (rules or Rules.read()).including(named)
     needed = rules.program.load().handed if rules else Handed()

@@ -1,22 +1,24 @@
 """Short rules over concepts, from an entropy tree, beside two baselines on held-out games."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tabiya.ccas.prolog_text import atom, comment
-from tabiya.concepts.kinds import as_concept
+from tabiya.concepts.inputs import PositionsLike, as_positions
+from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.attributes import ATTRIBUTES
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
+from tabiya.rules.clauses import concept_goal, definitions_of
 from tabiya.rules.features import relation_features
-from tabiya.rules.goals import labelled
+from tabiya.rules.labels import label_positions
 from tabiya.rules.named import Rules
-from tabiya.rules.writing import concept_goal, definitions_of
 from tabiya.stats import Estimate, mean_by_game
 
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ class InducedRule:
 
 
 @dataclass(frozen=True)
-class Score:
+class PredictionScore:
     """On held-out games."""
 
     accuracy: Estimate
@@ -60,9 +62,9 @@ class Induction:
     rules: list[InducedRule]
     learned: int
     held_out: int
-    concepts: Score
-    raw_attributes: Score  # a tree with as many leaves
-    majority: Score
+    concepts: PredictionScore
+    raw_attributes: PredictionScore  # a tree with as many leaves
+    majority: PredictionScore
     bits_saved: Estimate  # by the concepts over the raw attributes, paired by position
     seed: int
 
@@ -151,9 +153,9 @@ def _judged(leaves: np.ndarray, classes: np.ndarray, test: np.ndarray) -> tuple[
 
 
 def induce(
-    positions: Positions,
+    positions: PositionsLike,
     target: str,
-    concepts: Sequence[Concept] | None = None,
+    concepts: ConceptsLike | None = None,
     *,
     plan: str | None = None,
     within: int = 5,
@@ -165,20 +167,40 @@ def induce(
     holdout: float = 0.2,
     seed: int = 0,
 ) -> Induction:
-    """At most ``leaves`` rules, of at most ``depth`` conditions, that predict a ``target`` from concepts.
+    """Learn short rules over concepts that predict a target, and score them on held-out games.
 
-    The target is ``"result"``, ``"next-move"``, ``"opening"``, ``"player"`` (with ``whose``, that player
-    against the rest) or ``"plan"`` (whether ``plan`` is played ``within`` so many moves). Past the commonest
-    ``classes``, answers are merged. The ``concepts`` may be of any kinds, and are by default the library's.
-    ``relations`` adds patterns of one relation each; by default it does unless ``concepts`` are given. About
-    ``holdout`` of the games are held out. Raises ``EmptySelectionError`` if there is nothing to learn.
+    Raises ``EmptySelectionError`` if there is nothing to learn.
+
+    Args:
+        positions: Positions, or games, which give their positions at move 21.
+        target: ``"result"``, ``"next-move"``, ``"opening"``, ``"player"`` or ``"plan"``.
+        concepts: Concepts of any kinds that the rules may use. By default, the library's.
+        plan: For the target ``"plan"``: the move or plan whose being played is predicted, such as ``...b5``.
+        within: The number of moves in which that plan must be played.
+        whose: For the target ``"player"``: one player to tell from all the rest.
+        classes: How many of the commonest answers are told apart. The others are merged.
+        relations: Whether patterns of one relation are used too. By default, unless ``concepts`` are given.
+        leaves: The most rules.
+        depth: The most conditions in a rule.
+        holdout: The share of the games that is held out.
+        seed: The seed of the split and of the tree.
+
+    Returns:
+        The ``rules``, with their score beside those of a tree on raw attributes and of the majority guess.
+
+    Example:
+        found = tabiya.induce(tabiya.sample_games(), "result", ["[bK=g8]", "[wQ=-]", "[wR.file=open]"])
+        print(found.to_prolog())
     """
     if leaves < 2 or depth < 1 or not 0 < holdout < 1:
         raise InputError("`leaves` must be at least 2, `depth` at least 1, and `holdout` between 0 and 1.")
-    data = labelled(positions, target, plan=plan, within=within, whose=whose, classes=classes)
     # Whether a structure will stand depends on the very moves that are to be predicted.
     given = Rules.read().concepts if concepts is None else concepts
-    features = [with_defaults(as_concept(concept)).at_once() for concept in given]
+    features = [with_defaults(concept).at_once() for concept in as_concepts(given, allow_empty=True)]
+    if isinstance(positions, Games) and target in ("plan", "next-move"):
+        positions = positions.with_moves()
+    positions = as_positions(positions, default_move=True)
+    data = label_positions(positions, target, plan=plan, within=within, whose=whose, classes=classes)
     relations = concepts is None if relations is None else relations
     names, answers = np.unique(data.labels.astype(str), return_inverse=True)
     test = data.positions.split_keys(seed) < holdout
@@ -218,7 +240,7 @@ def induce(
         for leaf, path in _paths(tree.tree_)
     ]
     ours, theirs, majority = (
-        Score(mean_by_game(right, games), mean_by_game(bits, games)) for right, bits in judged
+        PredictionScore(mean_by_game(right, games), mean_by_game(bits, games)) for right, bits in judged
     )
     saved = mean_by_game(judged[1][1] - judged[0][1], games)
     return Induction(

@@ -9,22 +9,29 @@ from typing import Any
 import numpy as np
 
 from tabiya.ccas.prolog_text import atom
+from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.concepts.stays import scanned_stays, standing
 from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.progress import notice, task
-from tabiya.rules.circuits import FEW, circuit_of
-from tabiya.rules.evaluation import BATCH, structures_reached, term_batches, truths, truths_of_terms
-from tabiya.rules.program import DEFAULT_SECONDS, Definition, Program, listed
+from tabiya.rules.clauses import definition_texts, definitions_by_id
+from tabiya.rules.evaluation import (
+    BATCH,
+    FEW,
+    circuit_of,
+    structures_reached,
+    term_batches,
+    truths,
+)
+from tabiya.rules.program import DEFAULT_SECONDS, Definition, RuleProgram, listed
 from tabiya.rules.remarks import Remarks
-from tabiya.rules.sources import LIBRARY, Source, library_source
-from tabiya.rules.words import clause_at, for_black, is_for_both_sides
-from tabiya.rules.writing import definition_texts, definitions_by_id
+from tabiya.rules.sources import LIBRARY, RuleSource, clause_at, for_black, is_for_both_sides, library_source
 
 _SIDED = re.compile(r"(.*)\((white|black)\)")
 
@@ -82,7 +89,7 @@ class NamedConcept(BaseConcept):
             return None
         program = self.family.program
 
-        def scanned(program: Program, plies: Plies) -> np.ndarray | None:
+        def scanned(program: RuleProgram, plies: Plies) -> np.ndarray | None:
             matches = circuit_of(program, (self._request,)).scan(games, plies, identity)
             return None if matches is None else matches[0]
 
@@ -104,6 +111,9 @@ class NamedConcept(BaseConcept):
 
     def needs_moves(self) -> bool:
         return bool(self.family.program.ask("needs_moves", listed([atom(self.definition.id)])))
+
+    def looks_ahead(self) -> bool:
+        return self.family.program.reaches_plan(self.definition.id)
 
     def mirrored(self) -> "NamedConcept":
         if not self.family.is_library_alone:  # an expert's two sides need not be alike
@@ -152,6 +162,7 @@ class NamedConcept(BaseConcept):
 class Matches:
     """Where a goal succeeds."""
 
+    positions: Positions
     mask: np.ndarray
     bindings: dict[int, dict[str, str]]  # for the first matching rows: the goal's other variables
 
@@ -160,11 +171,12 @@ class Matches:
         """In how many positions it succeeds."""
         return int(self.mask.sum())
 
-    def rows(self, positions: Positions) -> list[dict[str, Any]]:
+    def rows(self) -> list[dict[str, Any]]:
         """For each match with ``bindings``: its game, ply and FEN as it was played, then its variables.
 
         Where some games were turned, ``turned`` says whether the variables speak of the turned board.
         """
+        positions = self.positions
         games, played, turned = positions.game, positions.as_played(), positions.games.turned
         return [
             {"game": int(games[row]), "ply": int(played.ply[row]), "fen": played.fen(row)}
@@ -178,10 +190,16 @@ class Matches:
 class Rules:
     """The library of named concepts and production rules, with an expert's files.
 
-    Make one with ``read`` or ``parse``. It may be used from any thread, and sent to other processes.
+    Make one with ``read``, from files, or with ``parse``, from text. Both need SWI-Prolog. Index it by a
+    concept's name or id. It may be used from any thread, and sent to other processes.
+
+    Example:
+        rules = tabiya.Rules.parse("concept(home, P) :- at(P, bK, g8).")
+        rules["home"].evaluate(tabiya.sample_games().positions(move=21)).mean()
+        rules.query("concept(passed_pawn(white), P)", tabiya.sample_games()).count
     """
 
-    program: Program
+    program: RuleProgram
 
     @classmethod
     def read(
@@ -201,23 +219,26 @@ class Rules:
     @classmethod
     def parse(cls, text: str, *, name: str = "<rules>", time_limit: float = DEFAULT_SECONDS) -> "Rules":
         """``read``, for the text of one file. Messages call it ``name``."""
-        return cls.unchecked([Source(name, text)], (), time_limit).checked()
+        return cls.unchecked([RuleSource(name, text)], (), time_limit).checked()
 
     @classmethod
     def unchecked(
-        cls, sources: Iterable[Source], mined: Iterable[Iterable[Concept]] | ConceptSet[Any], seconds: float
+        cls,
+        sources: Iterable[RuleSource],
+        mined: Iterable[Iterable[Concept]] | ConceptSet[Any],
+        seconds: float,
     ) -> "Rules":
         """The rules, not yet loaded: a mistake in them is raised when they are first used."""
         sets = [mined] if isinstance(mined, ConceptSet) else mined
         concepts = [concept for given in sets for concept in ConceptSet.holding(given).bare()]
-        by_id = Source("mined concepts", definitions_by_id(concepts), "mined")
-        return cls(Program((library_source(), by_id, *sources), seconds)).including(concepts)
+        by_id = RuleSource("mined concepts", definitions_by_id(concepts), "mined")
+        return cls(RuleProgram((library_source(), by_id, *sources), seconds)).including(concepts)
 
     def including(self, concepts: Iterable[Concept]) -> "Rules":
         """These rules, with any clauses that the concepts need and that are not among them yet."""
         known = {source.text for source in self.program.sources}
         texts = [text for text in definition_texts(concepts) if text not in known]
-        added = [Source(f"definitions {number}", text) for number, text in enumerate(texts, 1)]
+        added = [RuleSource(f"definitions {number}", text) for number, text in enumerate(texts, 1)]
         return Rules(replace(self.program, sources=(*self.program.sources, *added)))
 
     def checked(self) -> "Rules":
@@ -295,7 +316,7 @@ class Rules:
         built_on = [row for row in counted if used[row] and not concepts[row].definition.must_stand]
         plain = sorted(set(range(len(concepts))).difference(structures, built_on))
 
-        def test(program: Program, rows: list[int]) -> Callable[[Positions], np.ndarray]:
+        def test(program: RuleProgram, rows: list[int]) -> Callable[[Positions], np.ndarray]:
             return partial(truths, program, tuple(concepts[row]._request for row in rows), compiled=compiled)
 
         if plain:
@@ -311,7 +332,7 @@ class Rules:
         """For each concept, the ids of the structures that its definition can reach."""
         return structures_reached(self.program, tuple(concept.definition.id for concept in concepts))
 
-    def _seeing_stays(self, structures: Iterable[str]) -> Program:
+    def _seeing_stays(self, structures: Iterable[str]) -> RuleProgram:
         """The program in which these structures hold only where they stand."""
         return replace(self.program, standing=tuple(self[id_] for id_ in sorted(set(structures))))
 
@@ -321,17 +342,17 @@ class Rules:
         needing = set(self.program.ask("needs_moves", listed([atom(concept.id) for concept in concepts])))
         return [concept for concept in concepts if concept.id not in needing]
 
-    def holds(self, jobs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[np.ndarray]:
-        """For each job of concept ids and instance terms, truth values as an array (instances, ids)."""
-        return truths_of_terms(self.program, jobs)
-
-    def query(self, goal: str, positions: Positions, *, shown: int = 100) -> Matches:
+    def query(self, goal: str, positions: PositionsLike, *, shown: int = 100) -> Matches:
         """Where a goal about ``P`` succeeds, with its other variables in the first ``shown`` matches.
 
         The goal is vetted like a file. It is asked of each position alone, so a structure need not stand.
-        Raises ``InputError`` for a mistake, and ``LimitError`` past a limit.
+        Games give their positions at move 21. Raises ``InputError`` for a mistake, and ``LimitError`` past a
+        limit.
         """
         program = self._with_goal(goal)
+        if isinstance(positions, Games) and self.needs_moves(goal):
+            positions = positions.with_moves()
+        positions = as_positions(positions, default_move=True)
         mask, bindings = np.zeros(len(positions), bool), dict[int, dict[str, str]]()
         with task("Applying the rules", len(positions)) as advance:
             for _, terms in term_batches(program, positions, BATCH, False):
@@ -342,26 +363,26 @@ class Rules:
                 advance(len(terms))
         if not mask.any() and len(positions) and positions.games.is_diagram.all() and self.needs_moves(goal):
             notice("The goal asks about moves, and these are bare positions.")
-        return Matches(mask, bindings)
+        return Matches(positions, mask, bindings)
 
     def needs_moves(self, goal: str) -> bool:
         """Whether a goal about ``P`` can look at the moves before or after the position."""
         return bool(self._with_goal(goal).ask("goal_needs_moves"))
 
-    def _with_goal(self, goal: str) -> Program:
+    def _with_goal(self, goal: str) -> RuleProgram:
         text = goal.strip().removeprefix("?-").removesuffix(".") + "\n."
-        return replace(self.program, sources=(*self.program.sources, Source("`goal`", text, "goal")))
+        return replace(self.program, sources=(*self.program.sources, RuleSource("`goal`", text, "goal")))
 
 
 @lru_cache(maxsize=16)
 def _stored_rules(definitions: tuple[str, ...]) -> Rules:
     """One ``Rules`` for all the concepts of a file that share their clauses, so that they run together."""
-    sources = [Source(f"definitions {number}", text) for number, text in enumerate(definitions, 1)]
+    sources = [RuleSource(f"definitions {number}", text) for number, text in enumerate(definitions, 1)]
     return Rules.unchecked(sources, (), DEFAULT_SECONDS).checked()
 
 
-def _sources(paths: Iterable[PathLike]) -> list[Source]:
-    return [Source.read(path) for path in dict.fromkeys(paths) if path != LIBRARY]
+def _sources(paths: Iterable[PathLike]) -> list[RuleSource]:
+    return [RuleSource.read(path) for path in dict.fromkeys(paths) if path != LIBRARY]
 
 
 def check_rules(*paths: PathLike, mined: Iterable[Iterable[Concept]] = ()) -> Remarks:

@@ -1,4 +1,4 @@
-"""``Program``: rule files, vetted and loaded into the worker, and the requests that can be made of them."""
+"""Rule files, vetted and loaded into the worker, and the requests that can be made of them."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from tabiya.ccas.list_reader import ListFile
 from tabiya.ccas.prolog_text import atom
+from tabiya.ccas.relevance import RelevanceList
 from tabiya.errors import InputError, LimitError, clipped
-from tabiya.rules.engine import TroubleError, engine
-from tabiya.rules.handed import Handed, has_handed_part, is_handed
+from tabiya.files import PathLike
 from tabiya.rules.remarks import Remarks, read_remarks
-from tabiya.rules.sources import Source
-from tabiya.rules.terms import pattern_body
-from tabiya.rules.words import clause_at, for_black
+from tabiya.rules.sources import RuleSource, clause_at, for_black, library_source
+from tabiya.rules.swipl import PrologError, prolog_worker
+from tabiya.rules.terms import Handed, has_handed_part, is_handed, pattern_body
 
 DEFAULT_SECONDS = 10.0
 
@@ -32,7 +33,7 @@ class Definition:
     """What a file says about one concept. Other concepts are given by their ids."""
 
     id: str
-    source: Source
+    source: RuleSource
     offset: int
     term: str  # the name, as Prolog reads it
     title: str
@@ -43,7 +44,7 @@ class Definition:
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedProgram:
     remarks: Remarks
     definitions: dict[str, Definition]
     lists: list[Any]  # every solution of rel/2
@@ -51,8 +52,8 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Program:
-    sources: tuple[Source, ...]
+class RuleProgram:
+    sources: tuple[RuleSource, ...]
     seconds: float = DEFAULT_SECONDS  # for one request: loading, or a batch of positions
     standing: tuple[Any, ...] = ()  # named structures that the clauses see only where they stand
 
@@ -61,27 +62,27 @@ class Program:
         text = ascii((self.sources, [structure.id for structure in self.standing]))
         return "rules_" + hashlib.sha256(text.encode()).hexdigest()[:20]
 
-    def load(self) -> Loaded:
+    def load(self) -> LoadedProgram:
         """Load it, unless the worker holds it already. Mistakes are returned, not raised."""
-        worker = engine()
+        worker = prolog_worker()
         with worker.lock:
             worker.tidy()
             if self.key not in worker.loaded:
                 try:
                     loaded = self._load()
-                except TroubleError as trouble:
+                except PrologError as trouble:
                     worker.stop()
                     raise self._error(trouble, {}) from trouble
                 worker.loaded[self.key] = loaded
             return worker.loaded[self.key]
 
-    def _load(self) -> Loaded:
+    def _load(self) -> LoadedProgram:
         sources = ",".join(
             f"source({number},{source.kind},{atom(source.text)})"
             for number, source in enumerate(self.sources)
         )
         mined = sum(len(source.text) for source in self.sources if source.kind == "mined")
-        noted, callable_, described = engine().ask(
+        noted, callable_, described = prolog_worker().ask(
             f"load({self.key},[{sources}])", self.seconds + mined / 50_000
         )
         definitions = {
@@ -101,7 +102,7 @@ class Program:
         uses = {id_: definition.uses for id_, definition in definitions.items()}
         remarks = read_remarks(noted, self.sources, callable_, uses)
         if remarks.errors:
-            return Loaded(remarks, definitions, [])
+            return LoadedProgram(remarks, definitions, [])
         self._mirror_advice()
         handed = Handed(attributes=list(filter(is_handed, remarks.relations)))
         clauses = []
@@ -111,35 +112,43 @@ class Program:
         for (text, within), plan in remarks.plans.items():
             clauses.append(f"(plan(P,{atom(text)},{within}):-!,{handed.goal(plan)})")
         replaced = listed([atom(structure.id) for structure in self.standing])
-        engine().ask(f"undefine({self.key},{replaced})", self.seconds)
+        prolog_worker().ask(f"undefine({self.key},{replaced})", self.seconds)
         for number, structure in enumerate(self.standing):
             clauses.append(f"(concept({structure.definition.term},P):-stands(P,{number}))")
             clauses.append(f"(stands(P,{number}):-!,{handed.goal(structure)})")
-        engine().ask(f"patterns({self.key},{listed(clauses)})", self.seconds + mined / 50_000)
-        return Loaded(remarks, definitions, engine().ask(f"lists({self.key})", self.seconds), handed)
+        prolog_worker().ask(f"patterns({self.key},{listed(clauses)})", self.seconds + mined / 50_000)
+        return LoadedProgram(
+            remarks, definitions, prolog_worker().ask(f"lists({self.key})", self.seconds), handed
+        )
 
     def _mirror_advice(self) -> None:
         """Advice is written as if ``Side`` were White, so Black's copy of each rule gets its mirror image."""
         mirrored = [
             f"[{number},{offset}]-{atom(for_black(advice, clause_at(self.sources[number].text, offset)))}"
-            for (number, offset, _), advice in engine().ask(f"blacks_advice({self.key})", self.seconds)
+            for (number, offset, _), advice in prolog_worker().ask(f"blacks_advice({self.key})", self.seconds)
         ]
-        engine().ask(f"reword({self.key},{listed(mirrored)})", self.seconds)
+        prolog_worker().ask(f"reword({self.key},{listed(mirrored)})", self.seconds)
 
     def ask(self, request: str, *arguments: str, extra_seconds: float = 0) -> Any:
         """The answer to ``request(Key, Arguments...)``. Raises the files' first mistake, if they have one."""
-        with engine().lock:
+        with prolog_worker().lock:
             loaded = self.load()
             if loaded.remarks.errors:
                 raise loaded.remarks.errors[0]
             try:
-                return engine().ask(
+                return prolog_worker().ask(
                     f"{request}({','.join([self.key, *arguments])})", self.seconds + extra_seconds
                 )
-            except TroubleError as trouble:
+            except PrologError as trouble:
                 raise self._error(trouble, loaded.definitions) from trouble
 
-    def _error(self, trouble: TroubleError, definitions: dict[str, Definition]) -> InputError:
+    def reaches_plan(self, id_: str) -> bool:
+        """Whether a concept's definition can come to call ``plan/3``."""
+        with prolog_worker().lock:
+            goal = f"tabiya_compiling:reached({self.key},{atom(id_)},plan(_,_,_))"
+            return bool(self.load().remarks.plans) and prolog_worker().succeeds(goal, self.seconds)
+
+    def _error(self, trouble: PrologError, definitions: dict[str, Definition]) -> InputError:
         cause = _TROUBLES.get(trouble.kind) or f"stopped with an error: {clipped(trouble.detail, 200)}."
         kind = LimitError if trouble.kind in ("inferences", "memory", "time", "lists") else InputError
         if isinstance(trouble.subject, list):
@@ -157,3 +166,30 @@ class Program:
 
 def listed(terms: Sequence[str]) -> str:
     return f"[{','.join(terms)}]"
+
+
+def computed_lists(text: str, path: PathLike) -> ListFile:
+    """Every solution of ``rel/2`` in a file, with the file's mistakes."""
+    source = RuleSource(str(path), text)
+    loaded = RuleProgram((library_source(), source)).load()
+    file = ListFile(
+        errors=list(loaded.remarks.errors), warnings=list(loaded.remarks.warnings), has_clauses=True
+    )
+    for key, attributes in loaded.lists:
+        try:
+            if not isinstance(attributes, list):
+                raise InputError(f"'{clipped(attributes)}' is not a list. Write it as [bkR,bkB].")
+            found = RelevanceList(key, tuple(attributes))
+        except InputError as error:
+            cause = f"in a list of {clipped(key)}: {error.cause}"
+            word = next((word for word in (key, *attributes) if f"'{word}'" in error.cause), "rel")
+            file.errors.append(source.fault(cause, 0, None, word))
+        else:
+            if (found.key, found.attributes, "") not in file.facts:
+                file.facts.append((found.key, found.attributes, ""))
+    if not file.facts and not file.errors:
+        file.errors.append(InputError("holds no list: rel(Key, List) has no solution.", path=path))
+    return file
+
+
+Program = RuleProgram  # fmt: skip  # forwards

@@ -14,7 +14,7 @@ from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets import attributes as attrs
 from tabiya.errors import InputError, clipped, suggestion
-from tabiya.rules.sources import Source
+from tabiya.rules.sources import RuleSource
 
 _FIXED = {
     "directive": "a rule file may not hold a directive (:- ...). Remove it.",
@@ -57,7 +57,7 @@ class Remarks:
 
 def read_remarks(
     noted: Sequence[Sequence[Any]],
-    sources: Sequence[Source],
+    sources: Sequence[RuleSource],
     callable_: Collection[Any],
     concepts: Mapping[str, Collection[str]],
 ) -> Remarks:

@@ -14,6 +14,7 @@ from tabiya.cli import main
 from tabiya.datasets.boards import PIECE_WORTH, movers_view
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.engines.terms import TERMS
+from tabiya.loading.targets import labelled_positions
 from tabiya.probes.results import save_section
 from tabiya.probes.validation import raw_board
 from tabiya.views.boards import Arrow, Diagram
@@ -285,7 +286,7 @@ def test_targets_from_other_positions_are_refused(planted, positions):
 
 
 def test_results_say_how_they_were_made(planted, positions):
-    labelled = tabiya.labelled_positions(tabiya.sample_games(), count=100)
+    labelled = labelled_positions(tabiya.sample_games(), count=100)
     assert labelled.provenance == {"targets": ["basic"]}
     probed = tabiya.run_probes(positions, planted, tabiya.concept_targets([SHELTER], positions), seed=3)
     assert probed.provenance["seed"] == 3

@@ -7,7 +7,7 @@ from support import BENONI_FEN, FIANCHETTO, boards_of, needs_prolog
 
 import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.rules.goals import labelled
+from tabiya.rules.labels import label_positions
 
 pytestmark = needs_prolog
 
@@ -52,6 +52,23 @@ def test_an_experts_concept_is_mirrored_by_turning_the_board(sample):
     expected = tabiya.Pattern.parse("[wK=g1] & [wgp=3]").evaluate(sample)
     assert expected.any()
     assert np.array_equal(concept.mirrored().evaluate(sample), expected)
+
+
+def test_a_concept_looks_ahead_if_it_can_reach_a_plan():
+    rules = tabiya.Rules.parse(
+        "breaks(P) :- plan(P, '...b5', 4).\n"
+        "concept(direct, P) :- \\+ breaks(P).\n"
+        "concept(indirect, P) :- at(P, bK, g8), concept(direct, P).\n"
+        "concept(behind, P) :- at(P, move.checks, yes), concept(fork(white), P)."
+    )
+    assert [concept.id for concept in rules.concepts if concept.looks_ahead()] == ["direct", "indirect"]
+
+
+def test_games_stand_for_their_positions_at_move_21(sample):
+    games, patterns = tabiya.sample_games(), ["[bK=g8]", "[wQ=-]", "[wR.file=open]"]
+    assert tabiya.Rules.read().query("at(P, bK, g8)", games).count == (sample.values("bK") == "g8").sum()
+    from_games, from_positions = (tabiya.induce(source, "result", patterns) for source in (games, sample))
+    assert from_games.to_prolog() == from_positions.to_prolog()
 
 
 def test_an_experts_definition_replaces_the_librarys(sample):
@@ -127,7 +144,7 @@ def test_an_export_holds_instances_nilpatterns_and_all_concepts(sample, concepts
 
 
 def test_plan_labels_follow_the_games(sample, sample_pgn):
-    data = labelled(sample, "plan", plan="...b5", within=4)
+    data = label_positions(sample, "plan", plan="...b5", within=4)
     expected = []
     for game in sample_pgn:
         boards, moves = list(boards_of(game)), list(game.mainline_moves())
@@ -161,7 +178,7 @@ def test_induced_prolog_loads_back_and_predicts_as_the_tree_does(options, concep
     )
     assert len(found.rules) > 2
     assert [row["X"].strip("'") for row in answers.bindings.values()] == found.predict(positions).tolist()
-    data = labelled(positions, **options)
+    data = label_positions(positions, **options)
     test = data.positions.split_keys(0) < 0.2
     assert found.concepts.accuracy.mean == pytest.approx(
         (found.predict(data.positions) == data.labels)[test].mean()

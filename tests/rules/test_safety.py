@@ -8,7 +8,7 @@ import pytest
 from support import BENONI_FEN, needs_prolog, run_python
 
 import tabiya
-from tabiya.rules.engine import engine
+from tabiya.rules.swipl import prolog_worker
 
 pytestmark = needs_prolog
 VARIABLES = f"f({','.join(f'V{number}' for number in range(20))})"
@@ -146,8 +146,8 @@ def test_threads_and_pickles_and_a_dead_worker_get_right_answers(sample):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(ask, squares)) == expected
-    engine()._process.kill()
-    engine()._process.wait()
+    prolog_worker()._process.kill()
+    prolog_worker()._process.wait()
     assert ask("g8") == expected[0]
 
 

@@ -4,6 +4,14 @@ import pytest
 from support import needs_prolog
 
 import tabiya
+from tabiya.ccas.relevance import written_lists
+from tabiya.rules.clauses import (
+    concept_clause,
+    concept_name,
+    lists_and_clauses,
+    with_concept_renamed,
+    without_concept,
+)
 
 TEXT = """\
 rel(bK,[bkB]).
@@ -17,19 +25,19 @@ press :: if not knight(white) then "A knight. Move it.".
 
 
 def test_a_concept_is_renamed_wherever_it_is_used_and_nothing_else_is():
-    renamed = tabiya.with_concept_renamed(TEXT, "knight(black)", "Horse's  leap")
+    renamed = with_concept_renamed(TEXT, "knight(black)", "Horse's  leap")
     expected = TEXT.replace("knight(", "horses_leap(").replace(
         "_).\n", "_).\ntitle(horses_leap(_), 'Horse\\'s leap').\n"
     )
     assert renamed == expected
-    renamed = tabiya.with_concept_renamed(TEXT, "chaîne", "Plan A+", taken=["plan_a_plus"])
+    renamed = with_concept_renamed(TEXT, "chaîne", "Plan A+", taken=["plan_a_plus"])
     assert renamed.count("plan_a_plus_2") == 3 and "Tal" not in renamed and "cha" not in renamed
 
 
 def test_a_concept_is_removed_with_its_title_and_the_comment_above_it_stays():
     lines = TEXT.splitlines(keepends=True)
-    assert tabiya.without_concept(TEXT, "chaîne") == "".join([*lines[:3], "\n", *lines[5:]])
-    assert tabiya.without_concept(TEXT, "other") == TEXT
+    assert without_concept(TEXT, "chaîne") == "".join([*lines[:3], "\n", *lines[5:]])
+    assert without_concept(TEXT, "other") == TEXT
 
 
 COMMENTED = """\
@@ -51,9 +59,9 @@ concept(house(white), P) :- at(P, wK, g1).
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda text: tabiya.without_concept(text, "house"),
-        lambda text: tabiya.with_concept_renamed(text, "house", "Castle"),
-        lambda text: tabiya.with_concept_renamed(text.replace("title(house,", "other(a,"), "house", "Castle"),
+        lambda text: without_concept(text, "house"),
+        lambda text: with_concept_renamed(text, "house", "Castle"),
+        lambda text: with_concept_renamed(text.replace("title(house,", "other(a,"), "house", "Castle"),
     ],
 )
 def test_removing_and_renaming_keep_every_comment_and_every_other_clause(edit):
@@ -67,7 +75,7 @@ def test_removing_and_renaming_keep_every_comment_and_every_other_clause(edit):
 @needs_prolog
 def test_the_comments_of_a_removed_concept_describe_no_other():
     for text in (COMMENTED, "% Mine.\nconcept(house, _).\ntitle(house, a).\nconcept(hut, _).\n"):
-        assert tabiya.Rules.parse(tabiya.without_concept(text, "house"))["hut"].description == ""
+        assert tabiya.Rules.parse(without_concept(text, "house"))["hut"].description == ""
 
 
 @pytest.mark.parametrize(
@@ -80,34 +88,34 @@ def test_the_comments_of_a_removed_concept_describe_no_other():
     ids=["board", "relations", "motif"],
 )
 def test_only_a_description_that_nobody_has_touched_goes_with_its_concept(concept):
-    mine, clause = "rel(bK,[bkB]).\n", tabiya.concept_clause("house", concept)
-    assert tabiya.without_concept(f"{mine}\n{clause}", "house") == mine
-    assert tabiya.without_concept(f"{mine}% Mine.\n{clause}", "house") == f"{mine}% Mine.\n"
+    mine, clause = "rel(bK,[bkB]).\n", concept_clause("house", concept)
+    assert without_concept(f"{mine}\n{clause}", "house") == mine
+    assert without_concept(f"{mine}% Mine.\n{clause}", "house") == f"{mine}% Mine.\n"
     reworded = clause.replace("\n", " Not always!\n", 1)
-    assert tabiya.without_concept(reworded, "house") == reworded.splitlines(keepends=True)[0]
+    assert without_concept(reworded, "house") == reworded.splitlines(keepends=True)[0]
 
 
 def test_a_motif_of_either_colour_goes_with_both_its_descriptions():
     motif = tabiya.Motif("", (tabiya.Pattern.parse("[move.on=h7] & [move.piece=wB]"),))
-    text = f"% Mine.\n{tabiya.concept_clause('gift', motif)}"
-    assert tabiya.without_concept(text, "gift(black)") == "% Mine.\n"
+    text = f"% Mine.\n{concept_clause('gift', motif)}"
+    assert without_concept(text, "gift(black)") == "% Mine.\n"
 
 
 def test_lists_and_clauses_keep_their_lines():
-    lists, clauses = tabiya.lists_and_clauses(TEXT + "rel(wK,[\n wgp]).\n")
+    lists, clauses = lists_and_clauses(TEXT + "rel(wK,[\n wgp]).\n")
     assert clauses == TEXT.removeprefix("rel(bK,[bkB]).").rstrip()
-    assert tabiya.written_lists(lists) == tabiya.RelevanceLists([("bK", ["bkB"]), ("wK", ["wgp"])])
+    assert written_lists(lists) == tabiya.RelevanceLists([("bK", ["bkB"]), ("wK", ["wgp"])])
     assert lists.index("rel(wK") == len(TEXT)
 
 
 @needs_prolog
 def test_any_title_is_written_readably_and_read_back():
     titles = ["Chaîne d'or", "Plan A-", "Plan A+", "Ёж \\ 50%", "e4-e5"]
-    text = "".join(tabiya.concept_clause(title, tabiya.Pattern.parse("[bK=g8]")) for title in titles)
+    text = "".join(concept_clause(title, tabiya.Pattern.parse("[bK=g8]")) for title in titles)
     assert [concept.name for concept in tabiya.Rules.parse(text).own_concepts] == titles
     assert "Chaîne" in text and "Ёж" in text and "concept(e4_e5," in text
     with pytest.raises(tabiya.InputError, match="a letter or a digit"):
-        tabiya.concept_name("+-")
+        concept_name("+-")
 
 
 @needs_prolog

@@ -7,7 +7,7 @@ from support import needs_prolog
 import tabiya
 from tabiya.concepts.finding import matches_along
 from tabiya.datasets.filters import Plies
-from tabiya.rules.circuits import FALSE, circuit_of
+from tabiya.rules.evaluation import FALSE, circuit_of
 
 pytestmark = needs_prolog
 

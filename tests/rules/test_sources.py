@@ -7,7 +7,8 @@ import pytest
 from support import needs_prolog
 
 import tabiya
-from tabiya.rules.words import for_black
+from tabiya.rules.clauses import concept_clause
+from tabiya.rules.sources import for_black
 
 HEDGEHOG = "r2qk2r/1b1nbppp/pp1ppn2/8/2PQP3/1PN2NP1/P4PBP/R1BR2K1 w kq - 0 1"
 ISOLANI = "r1bq1rk1/pp2bppp/2n1pn2/8/3P4/2NB1N2/PP3PPP/R1BQ1RK1 w - - 0 1"
@@ -75,7 +76,7 @@ def test_a_meaning_that_was_written_for_black_stays():
 @needs_prolog
 def test_a_named_motif_of_either_colour_has_a_concept_for_each():
     motif = tabiya.Motif("seventh", (tabiya.Pattern.parse("[wR.rank=7]"),))
-    concepts = tabiya.Rules.parse(tabiya.concept_clause("Seventh", motif)).own_concepts
+    concepts = tabiya.Rules.parse(concept_clause("Seventh", motif)).own_concepts
     board = tabiya.Positions.from_fens(["6k1/8/8/8/8/8/r7/6K1 w - - 0 1"])
     holds = {concept.name: bool(concept.evaluate(board)[0]) for concept in concepts}
     assert holds == {"Seventh (White)": False, "Seventh (Black)": True}

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tabiya.rules import installs
+from tabiya.rules import swipl
 
 APP = "SWI-Prolog.app/Contents"
 
@@ -17,13 +17,13 @@ APP = "SWI-Prolog.app/Contents"
     ],
 )
 def test_an_install_is_found_unless_the_user_names_another(tmp_path, monkeypatch, platform, home, library):
-    monkeypatch.setattr(installs, "APPLICATIONS", [tmp_path])
+    monkeypatch.setattr(swipl, "APPLICATIONS", [tmp_path])
     monkeypatch.setattr(os, "environ", dict.fromkeys(("PROGRAMFILES", "LOCALAPPDATA", "PATH"), str(tmp_path)))
-    assert installs.prolog_environment(platform) == os.environ
+    assert swipl.prolog_environment(platform) == os.environ
     for folder in (tmp_path / home, (tmp_path / library).parent):
         folder.mkdir(parents=True, exist_ok=True)
     (tmp_path / library).touch()
-    found = installs.prolog_environment(platform)
+    found = swipl.prolog_environment(platform)
     assert (found["SWI_HOME_DIR"], found["LIBSWIPL_PATH"]) == (str(tmp_path / home), str(tmp_path / library))
     os.environ["SWI_HOME_DIR"] = "elsewhere"
-    assert installs.prolog_environment(platform) == os.environ
+    assert swipl.prolog_environment(platform) == os.environ
