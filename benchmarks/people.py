@@ -43,7 +43,7 @@ def play(
     """
     import tabiya
     from tabiya.questions.reconstruction import all_values
-    from tabiya.questions.wording import opposite_without_relations
+    from tabiya.questions.sentences import opposite_without_relations
 
     session = tabiya.Session(
         model, ply=int(positions.ply[row]), simple=True, careful=careful, cross_check=cross_check

@@ -12,7 +12,7 @@ from tabiya.cli.outputs import Output, Store, output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.questions.experiment.results import ExperimentResults
+    from tabiya.questions.experiment_report import ExperimentResults
     from tabiya.stats import Estimate
 
 copies_argument = click.argument("files", metavar="EXPERIMENT...", nargs=-1, required=True)
@@ -45,7 +45,7 @@ def new(
     as_json: bool,
 ) -> None:
     """Draw the positions that every participant will get."""
-    from tabiya.questions.experiment.records import JongmanExperiment
+    from tabiya.questions.experiments import JongmanExperiment
     from tabiya.questions.models import load_model
 
     models = list(map(load_model, model_files))
@@ -73,9 +73,9 @@ def run_trials(
     rule_files: tuple[str, ...],
 ) -> None:
     """Let one participant ask. Every line is saved in EXPERIMENT, with its answer and time."""
-    from tabiya.cli.asking import take_part
+    from tabiya.cli.dialogue import take_part
     from tabiya.loading.spoken_names import ConceptResolver
-    from tabiya.questions.experiment.records import JongmanExperiment
+    from tabiya.questions.experiments import JongmanExperiment
 
     path = Path(file).expanduser()
     loaded, resolve = JongmanExperiment.load(path), ConceptResolver([*concept_files, *rule_files])
@@ -96,7 +96,7 @@ def run_trials(
 @options.json_option
 def merge(files: tuple[str, ...], output: Path, as_json: bool) -> None:
     """Join the copies that several computers have filled."""
-    from tabiya.questions.experiment.records import JongmanExperiment
+    from tabiya.questions.experiments import JongmanExperiment
 
     merged = JongmanExperiment.load(*files)
     merged.save(output)
@@ -132,8 +132,8 @@ def report_results(
 ) -> None:
     """Compare the people with each other and with machines, paired by position."""
     from tabiya.files import write_csv
-    from tabiya.questions.experiment.records import JongmanExperiment
-    from tabiya.questions.experiment.results import ExperimentResults
+    from tabiya.questions.experiment_report import ExperimentResults
+    from tabiya.questions.experiments import JongmanExperiment
     from tabiya.questions.models import load_model
 
     loaded = JongmanExperiment.load(*files)

@@ -81,8 +81,8 @@ def learn(
     from tabiya.ccas.relevance import RelevanceLists
     from tabiya.loading.lists import read_lists
     from tabiya.questions import learning
-    from tabiya.questions.chunk_mining import CHUNK_LENGTH
     from tabiya.questions.models import load_model
+    from tabiya.questions.strategies.chunk_mining import CHUNK_LENGTH
 
     lists = None
     if no_lists:

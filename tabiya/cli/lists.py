@@ -11,7 +11,7 @@ from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.questions.worth.scoring import ListScore, ListWorth
+    from tabiya.questions.worth.scores import ListScore, ListWorth
 
 
 @click.group()
@@ -89,7 +89,7 @@ def score(
 ) -> None:
     """Count the questions that lists save on held-out games."""
     from tabiya.loading.lists import read_lists
-    from tabiya.questions.worth.scoring import score_lists
+    from tabiya.questions.worth.scores import score_lists
 
     relevance_lists = read_lists(file)
     found = score_lists(
@@ -158,9 +158,7 @@ def _worth_json(worth: "ListWorth") -> dict[str, Any]:
 
 @lists.command()
 @output_option(required=True, help="The list file to write.")
-@click.option(
-    "--lists", "--from", "list_file", metavar="FILE", help="Improve these lists, keeping their comments."
-)
+@click.option("--lists", "list_file", metavar="FILE", help="Improve these lists, keeping their comments.")
 @click.option("--length", type=click.IntRange(1, 31), default=8, help="The most attributes in a new list.")
 @options.holdout_option
 @options.seed_option
@@ -184,7 +182,7 @@ def suggest(
     from tabiya.ccas.relevance import list_text
     from tabiya.files import write_text
     from tabiya.loading.lists import read_lists
-    from tabiya.questions.worth.suggesting import suggest_and_score_lists
+    from tabiya.questions.worth.suggestions import suggest_and_score_lists
 
     start = read_lists(list_file) if list_file else None
     positions = selection.positions(identity)

@@ -39,7 +39,7 @@ session_option = click.option(
 @click.option(
     "--cross-check/--no-cross-check",
     default=True,
-    help="With simple questions: restate placed men in later questions, which catches most slips.",
+    help="With simple questions: restate placed pieces in later questions, which catches most slips.",
 )
 @click.option(
     "--unseen/--seen",
@@ -80,7 +80,7 @@ def reconstruct(
     With none of --fen, --test and --protocol, you hold the position and answer. --move then tells the
     questioner how far the game has gone.
     """
-    from tabiya.cli import answering, dialogue
+    from tabiya.cli import dialogue
     from tabiya.questions import reconstruction
     from tabiya.questions.models import load_model
     from tabiya.questions.session import Session
@@ -119,11 +119,11 @@ def reconstruct(
             answers = Session(
                 model, ply=ply, simple=simple is not False, careful=careful, cross_check=cross_check
             )
-        found = answering.answer_in_terminal(answers, session, as_json) and answers.question is None
+        found = dialogue.answer_in_terminal(answers, session, as_json) and answers.question is None
         added = add and found
         if added:
             _add_position(answers.questioner.board(), model_file)
-        answering.print_outcome(answers, found, session, as_json)
+        dialogue.print_outcome(answers, found, session, as_json)
     else:
         transcript = reconstruction.reconstruct(model, fen, ply=ply, simple=bool(simple))
         names = _concept_names(transcript, rule_files)
@@ -281,7 +281,7 @@ def quiz(
     The position comes from GAMES, or from the sample; from a game that the model has not learned, if any.
     The machine does not compete on a game that it has learned.
     """
-    from tabiya.cli.asking import ask_in_terminal
+    from tabiya.cli.dialogue import ask_in_terminal
     from tabiya.datasets.sample import SAMPLE_PATH
     from tabiya.loading.spoken_names import ConceptResolver
     from tabiya.questions.models import load_model

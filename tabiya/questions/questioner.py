@@ -9,10 +9,10 @@ import numpy as np
 from tabiya.ccas import phrases
 from tabiya.ccas.patterns import Pattern
 from tabiya.errors import InputError
-from tabiya.questions import wording
+from tabiya.questions import sentences
 from tabiya.questions.beliefs import Belief
 from tabiya.questions.board_rules import known_pieces, nothing_known
-from tabiya.questions.knowledge import ContradictionError as ContradictionError
+from tabiya.questions.knowledge import ContradictionError
 from tabiya.views.boards import Diagram
 
 MAX_SELECTORS = 8
@@ -31,33 +31,28 @@ class Question:
     @property
     def english(self) -> str:
         """The question as a sentence."""
-        return wording.question(self.pattern) if self.simple else phrases.question(self.pattern.selectors)
+        return sentences.question(self.pattern) if self.simple else phrases.question(self.pattern.selectors)
 
     @property
     def statements(self) -> list[str]:
         """The things that must all be true for a "yes"."""
         if self.simple:
-            return [clause.statement for clause in wording.clauses(self.pattern)]
+            return [clause.statement for clause in sentences.clauses(self.pattern)]
         return phrases.statements(self.pattern.selectors)
 
     @property
     def squares(self) -> set[int]:
         """The squares that it speaks of, to be marked on a board."""
-        return wording.squares_named(self.pattern)
+        return sentences.squares_named(self.pattern)
 
     def diagram(self) -> Diagram:
-        """The men that it names, on marked squares."""
-        return wording.diagram(self.pattern)
+        """The pieces that it names, on marked squares."""
+        return sentences.diagram(self.pattern)
 
 
 def concept_behind(belief: Belief, asked: Iterable[tuple[np.ndarray, int, list[int]]]) -> Pattern | None:
     """The concept that most favours a "yes". Each of ``asked`` is what is known, a step, and its codes."""
-    reasons = []
-    for known, step, codes in asked:
-        if hasattr(belief, "reasons"):
-            reasons += belief.reasons(known, step, codes)
-        elif reason := belief.reason(known, step, codes):
-            reasons.append(reason)
+    reasons = [reason for known, step, codes in asked for reason in belief.reasons(known, step, codes)]
     return max(reasons, key=lambda reason: reason[0])[1] if reasons else None
 
 
@@ -109,3 +104,6 @@ class Questioner:
         board = chess.BaseBoard.empty()
         board.set_piece_map(self.pieces())
         return board
+
+
+from tabiya.questions.knowledge import ContradictionError as ContradictionError  # noqa  # fmt: skip  # forwards

@@ -1,32 +1,48 @@
 """The game of Jongman's experiment: Tabiya hides a position, and a person asks."""
 
-import base64
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import chess
 import numpy as np
+from msgspec import Meta
 
 from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.kinds import concept_from_json
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.datasets.attributes import EXTRAS, Identity, check_identity
+from tabiya.datasets.attributes import EXTRAS, Identity
 from tabiya.datasets.learned_games import leave_out_learned
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_from_json, positions_to_json
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
-from tabiya.questions import stored_fields
-from tabiya.questions.knowledge import Knowledge
-from tabiya.questions.models import Model
+from tabiya.questions.knowledge import Knowledge, StoredFact, has_other_board
+from tabiya.questions.models import Model, Ply
 from tabiya.questions.questioner import MAX_SELECTORS
 from tabiya.questions.reconstruction import Transcript, play
-from tabiya.questions.rivals import has_rival
-from tabiya.questions.speech import parse_question as parse_question
+from tabiya.schema import from_plain, to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
 
 KIND, VERSION = "quiz", 3
+
+
+@dataclass(frozen=True)
+class _HiddenPosition:
+    fen: str
+    title: str
+    identity: Identity = "diagram"
+    position: dict[str, Any] | None = None  # with the moves of its game; None for a bare diagram
+
+
+@dataclass(frozen=True, kw_only=True)
+class _StoredQuiz:
+    hidden: bytes  # a `_HiddenPosition` as JSON; in format 1, a line each for the FEN and the title
+    ply: Ply | None
+    game: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None  # its fingerprint
+    answers: list[StoredFact]
 
 
 def rows_fit_to_hide(positions: Positions) -> np.ndarray:
@@ -48,10 +64,21 @@ def unlearned(positions: Positions, models: Iterable[Model]) -> Positions:
 
 
 class Quiz:
-    """A hidden position that answers any concept. ``facts`` holds the counted ones, with their answers.
+    """A hidden position that answers yes/no questions. ``Quiz.draw`` hides one from some games.
 
-    The asker knows that it has no extra promoted piece; a FEN with one raises ``InputError``. ``position`` is
-    the same one with its game, which lets it answer about moves and name pieces by where they started.
+    ``facts`` holds the questions that counted, with their answers. The asker knows that the position has no
+    extra promoted piece, so a FEN with one raises ``InputError``.
+
+    Args:
+        fen: the position to hide.
+        title: words to show once it is revealed.
+        ply: how far its game has gone, if that is known.
+        asked: concepts to ask about at once.
+        position: the same position with its game, which lets it answer about moves and tracked pieces.
+
+    Example:
+        quiz = tabiya.Quiz.draw(tabiya.sample_games(), seed=0)
+        print(quiz.ask(tabiya.read_question("White has castled short")), quiz.finished)
     """
 
     def __init__(
@@ -90,13 +117,13 @@ class Quiz:
 
     @classmethod
     def draw(
-        cls, positions: Positions, *, seed: int | None = None, unseen_by: Iterable[Model] = ()
+        cls, positions: PositionsLike, *, seed: int | None = None, unseen_by: Iterable[Model] = ()
     ) -> "Quiz":
         """Hide one of these positions, at random, from a game that none of these models has learned.
 
-        Raises ``EmptySelectionError`` if none is fit to hide.
+        Games give their positions at move 21. Raises ``EmptySelectionError`` if none is fit to hide.
         """
-        positions = unlearned(positions, unseen_by)
+        positions = unlearned(as_positions(positions, default_move=True), unseen_by)
         rows = rows_fit_to_hide(positions)
         if not len(rows):
             raise EmptySelectionError(
@@ -143,7 +170,7 @@ class Quiz:
     def finished(self) -> bool:
         """Whether the answers leave one diagram."""
         if self._finished is None:
-            self._finished = not has_rival(self._position, self._knowledge, self.facts)
+            self._finished = not has_other_board(self._position, self._knowledge, self.facts)
         return self._finished
 
     def pieces(self) -> dict[int, chess.Piece]:
@@ -170,37 +197,29 @@ class Quiz:
         hidden: dict[str, Any] = {"fen": self.fen, "title": self.title}
         if self._has_moves:
             hidden |= {"identity": self.identity, "position": positions_to_json(self._position, moves=True)}
-        return {
-            "hidden": base64.b64encode(json.dumps(hidden).encode()).decode(),
-            "ply": self.ply,
-            "game": self._game,
-            "answers": [fact_to_json(concept, answer) for concept, answer in self.facts],
-        }
+        answers = [stored_fact(concept, answer) for concept, answer in self.facts]
+        return to_plain(
+            _StoredQuiz(hidden=json.dumps(hidden).encode(), ply=self.ply, game=self._game, answers=answers)
+        )
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Quiz":
         """The quiz that ``to_json`` described. Raises ``ValueError`` or ``KeyError`` if it is damaged."""
-        text = base64.b64decode(stored_fields.of_type(str, data["hidden"], "hidden"), validate=True).decode()
+        stored = from_plain(data, _StoredQuiz)
         if data.get("format_version") == 1:
-            hidden = dict(zip(("fen", "title"), text.split("\n", 1), strict=True))
+            fen, title = stored.hidden.decode().split("\n", 1)
+            hidden = _HiddenPosition(fen, title)
         else:
-            hidden = json.loads(text)
-        quiz = cls(
-            stored_fields.of_type(str, hidden["fen"], "fen"),
-            title=stored_fields.of_type(str, hidden["title"], "title"),
-            ply=stored_fields.optional_ply(data["ply"]),
-            position=_stored_position(hidden),
-        )
+            hidden = from_plain(json.loads(stored.hidden), _HiddenPosition)
+        position = None if hidden.position is None else positions_from_json(hidden.position, hidden.identity)
+        quiz = cls(hidden.fen, title=hidden.title, ply=stored.ply, position=position)
         if quiz._has_moves and quiz.ply not in (None, quiz._position.ply[0]):
             raise ValueError("'ply' is not that of the hidden position")
-        if data.get("game") is not None:
-            quiz._game = stored_fields.fingerprint(data["game"])
-        elif quiz.ply is not None:
-            quiz._game = None
-        for number, entry in enumerate(stored_fields.list_of(dict, data["answers"], "answers"), 1):
-            notation = stored_fields.of_type(str, entry["ask"], "ask")
-            concept = concept_from_json(entry["concept"]) if "concept" in entry else Pattern.parse(notation)
-            if quiz.ask(concept) != stored_fields.of_type(bool, entry["answer"], "answer"):
+        if stored.game is not None or stored.ply is not None:
+            quiz._game = stored.game
+        for number, fact in enumerate(stored.answers, 1):
+            concept = concept_from_json(fact["concept"]) if "concept" in fact else Pattern.parse(fact["ask"])
+            if quiz.ask(concept) != fact["answer"]:
                 raise ValueError(f"answer {number} is not true of the hidden position")
         return quiz
 
@@ -216,16 +235,10 @@ class Quiz:
             return cls.from_json(data)
 
 
-def _stored_position(hidden: Mapping[str, Any]) -> Positions | None:
-    if "position" not in hidden:
-        return None
-    return positions_from_json(hidden["position"], check_identity(hidden["identity"]))
-
-
-def fact_to_json(concept: Concept, answer: bool) -> dict[str, Any]:
+def stored_fact(concept: Concept, answer: bool) -> StoredFact:
     """A pattern is kept as its text. Any other concept is kept whole, so that it needs no other file."""
     full = with_defaults(concept)
-    entry: dict[str, Any] = {"ask": full.notation(), "answer": answer}
+    entry = StoredFact(ask=full.notation(), answer=answer)
     if not isinstance(concept, Pattern):
         entry["concept"] = concept.to_json() | {"definitions": list(full.prolog_definitions())}
     return entry

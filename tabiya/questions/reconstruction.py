@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import chess
 import numpy as np
 
+from tabiya.concepts.inputs import PositionsLike
 from tabiya.datasets.attributes import SQUARE_VALUES, SQUARES
 from tabiya.datasets.learned_games import leave_out_learned
 from tabiya.datasets.positions import Positions
@@ -18,7 +19,7 @@ from tabiya.progress import task
 from tabiya.questions.models import Model
 from tabiya.questions.questioner import Question, Questioner
 from tabiya.questions.simple.questioner import SimpleQuestioner
-from tabiya.questions.simple.tree import SlotTree
+from tabiya.questions.simple.slots import SlotTree
 from tabiya.stats import Estimate, mean_by_game
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Turn:
+class AnsweredQuestion:
     """One question of a transcript, with its answer."""
 
     question: Question
@@ -39,7 +40,7 @@ class Turn:
 class Transcript:
     """A whole dialogue about one position. Its ``len`` is the number of questions."""
 
-    turns: tuple[Turn, ...]
+    turns: tuple[AnsweredQuestion, ...]
     board: chess.BaseBoard  # the questioner's
     exact: bool  # whether that board is the hidden one
 
@@ -53,11 +54,11 @@ def all_values(positions: Positions, index: int) -> dict[str, str]:
     return positions.attributes(index) | dict(zip(SQUARES, squares, strict=True))
 
 
-def _turns(questioner: Questioner, values: dict[str, str]) -> Iterator[Turn]:
+def _turns(questioner: Questioner, values: dict[str, str]) -> Iterator[AnsweredQuestion]:
     while question := questioner.ask():
         answer, start = question.pattern.holds(values), time.perf_counter()
         questioner.tell(answer)
-        yield Turn(question, answer, len(questioner.pieces()), time.perf_counter() - start)
+        yield AnsweredQuestion(question, answer, len(questioner.pieces()), time.perf_counter() - start)
 
 
 def questioner_for(
@@ -79,14 +80,30 @@ def play(model: Model, positions: Positions, index: int, ply: int | None, simple
 
 
 def reconstruct(
-    model: Model, position: str | chess.BaseBoard, *, ply: int | None = None, simple: bool = False
+    model: Model, position: PositionsLike, *, ply: int | None = None, simple: bool = False
 ) -> Transcript:
-    """Answer the model's questions about one position, given as a FEN or a board.
+    """Let a model find one position by yes/no questions, which the program answers.
 
-    The questioner is told ``ply``, or assumes the model's; the FEN's move number is not used. ``simple``
-    asks the short questions that people get. Raises ``InputError`` for a FEN that is no position.
+    Raises ``InputError`` for a FEN that is no position, and for more positions than one.
+
+    Args:
+        model: what ``learn`` or ``load_model`` gave.
+        position: a FEN, a python-chess board, or one row of ``Positions``. Only its diagram is used.
+        ply: how far the questioner is told that the game has gone. By default, the model's ply.
+        simple: ask the short questions that people get.
+
+    Returns:
+        A ``Transcript`` of the questions and answers. Its ``len`` is their number.
+
+    Example:
+        positions = tabiya.sample_games().positions(move=21)
+        transcript = tabiya.reconstruct(tabiya.learn(positions[1:]), positions[0])
+        print(len(transcript), transcript.turns[0].question.english)
     """
-    return play(model, Positions.from_fens([position]), 0, ply, simple)
+    hidden = model.positions_in(position)
+    if len(hidden) != 1:
+        raise InputError(f"`position` must be one position, not {len(hidden):,}. For several, use evaluate.")
+    return play(model, positions_of([hidden.fen(0)]), 0, ply, simple)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,12 +169,29 @@ class Evaluation:
             plots.legend(panels[0])
 
 
-def evaluate(model: Model, positions: Positions, *, unseen: bool = True, simple: bool = False) -> Evaluation:
-    """Reconstruct the positions from games that the model has not learned; with ``unseen=False``, all.
+def evaluate(
+    model: Model, positions: PositionsLike, *, unseen: bool = True, simple: bool = False
+) -> Evaluation:
+    """Count the questions that a model needs to find each of some positions.
 
-    ``simple`` asks the short questions that people get. Raises ``EmptySelectionError`` if none is left, and
-    ``InputError`` for tracked positions with a model that names pieces from the diagram.
+    Raises ``EmptySelectionError`` if no position is left to test, and ``InputError`` for tracked positions
+    with a model that names pieces from the diagram.
+
+    Args:
+        model: what ``learn`` or ``load_model`` gave.
+        positions: positions, or games, which give those at the moves that the model learned from.
+        unseen: leave out the games that the model learned from, with a notice.
+        simple: ask the short questions that people get.
+
+    Returns:
+        An ``Evaluation``, with each position's count, their mean, and a plot.
+
+    Example:
+        learned, held_out = tabiya.sample_games().positions(move=21).split(0.05)
+        result = tabiya.evaluate(tabiya.learn(learned), held_out)
+        print(f"{result.mean_questions:.1f} questions")
     """
+    positions = model.positions_in(positions)
     if model.identity == "diagram" and positions.identity == "tracked":
         raise InputError(
             'this model names pieces from the diagram. Read the positions with `identity="diagram"`.'

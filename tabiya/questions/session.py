@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.errors import InputError
 from tabiya.files import PathLike
-from tabiya.questions import stored_fields
-from tabiya.questions.knowledge import ContradictionError, Fact, Knowledge
-from tabiya.questions.models import Model
+from tabiya.questions.knowledge import ContradictionError, Fact, Knowledge, StoredFact
+from tabiya.questions.models import Model, Ply
 from tabiya.questions.questioner import Question, Questioner
 from tabiya.questions.simple.questioner import SimpleQuestioner
-from tabiya.questions.simple.tree import SlotTree
+from tabiya.questions.simple.slots import SlotTree
+from tabiya.schema import Count, from_plain, to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
 
 KIND, VERSION = "session", 2
@@ -27,14 +26,28 @@ class _State:
     disputed: bool = False  # the finished board is to be checked
 
 
+@dataclass(frozen=True, kw_only=True)
+class _StoredSession:
+    ply: Ply | None
+    simple: bool
+    asked: Count
+    sure: list[str]
+    disputed: bool
+    answers: list[StoredFact]
+
+    def __post_init__(self) -> None:
+        if self.asked < len(self.answers):
+            raise ValueError("'asked' must be at least the number of answers")
+
+
 class Session:
     """A dialogue whose answers can be taken back, corrected and saved.
 
     Mending one answer keeps all the others that still apply. With ``simple``, the questions are short, the
     diagram alone decides them, and a doubtful one is asked again. ``cross_check`` then has questions restate
-    men that rest on one answer, and ``careful`` has the finished board confirmed too, until one wrong answer
-    is found. Without ``simple`` the questions are the strategy's own, and ``facts`` that contradict each
-    other raise ``ContradictionError``.
+    pieces that rest on one answer, and ``careful`` has the finished board confirmed too, until one wrong
+    answer is found. Without ``simple`` the questions are the strategy's own, and ``facts`` that contradict
+    each other raise ``ContradictionError``.
     """
 
     def __init__(
@@ -184,15 +197,15 @@ class Session:
 
     def save(self, path: PathLike) -> None:
         """Write the answers and the ply as JSON. The model is not saved."""
-        fields = {
-            "ply": self.ply,
-            "simple": self.simple,
-            "asked": self.asked,
-            "sure": sorted(map(str, self._state.sure)),
-            "disputed": self._state.disputed,
-            "answers": facts_to_json(self.facts),
-        }
-        write_json(path, envelope(KIND, VERSION, {}) | fields, resumed=True)
+        stored = _StoredSession(
+            ply=self.ply,
+            simple=self.simple,
+            asked=self.asked,
+            sure=sorted(map(str, self._state.sure)),
+            disputed=self._state.disputed,
+            answers=[StoredFact(ask=str(pattern), answer=bool(answer)) for pattern, answer in self.facts],
+        )
+        write_json(path, envelope(KIND, VERSION, {}) | to_plain(stored), resumed=True)
 
     @classmethod
     def load(
@@ -204,23 +217,14 @@ class Session:
         """
         data = read_json(path, what="a session of 'tabiya reconstruct'", versions={KIND: VERSION})
         with reading(path):
-            facts = facts_from_json(data["answers"])
             if data["format_version"] == 1:
-                data |= {"simple": False, "asked": len(facts), "sure": [], "disputed": False}
-            if simple is None:
-                simple = stored_fields.of_type(bool, data["simple"], "simple")
-            session = cls(
-                model, ply=stored_fields.optional_ply(data["ply"]), simple=simple, cross_check=cross_check
-            )
-            state = _State(
-                facts=facts,
-                asked=stored_fields.whole_number(data["asked"], "asked"),
-                sure=frozenset(map(Pattern.parse, stored_fields.list_of(str, data["sure"], "sure"))),
-                disputed=stored_fields.of_type(bool, data["disputed"], "disputed"),
-            )
-            if state.asked < len(facts):
-                raise ValueError("'asked' must be at least the number of answers")
-            session._restart(state)
+                data |= {"simple": False, "asked": len(data["answers"]), "sure": [], "disputed": False}
+            stored = from_plain(data, _StoredSession)
+            simple = stored.simple if simple is None else simple
+            session = cls(model, ply=stored.ply, simple=simple, cross_check=cross_check)
+            facts = [(Pattern.parse(fact["ask"]), fact["answer"]) for fact in stored.answers]
+            sure = frozenset(map(Pattern.parse, stored.sure))
+            session._restart(_State(facts, stored.asked, sure, stored.disputed))
             return session
 
 
@@ -231,15 +235,3 @@ def _skip_settled(questioner: Questioner, knowledge: Knowledge) -> None:
         if answer is None:
             return
         questioner.tell(answer)
-
-
-def facts_to_json(facts: Iterable[Fact]) -> list[dict[str, Any]]:
-    return [{"ask": str(pattern), "answer": bool(answer)} for pattern, answer in facts]
-
-
-def facts_from_json(entries: Any) -> list[Fact]:
-    facts = []
-    for entry in stored_fields.list_of(dict, entries, "answers"):
-        pattern = Pattern.parse(stored_fields.of_type(str, entry["ask"], "ask"))
-        facts.append((pattern, stored_fields.of_type(bool, entry["answer"], "answer")))
-    return facts

@@ -1,1 +1,1 @@
-from tabiya.structures.builder import atlas as atlas  # fmt: skip  # forwards
+from tabiya.structures.builder import atlas as atlas  # noqa  # fmt: skip  # forwards

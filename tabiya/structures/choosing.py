@@ -1,1 +1,1 @@
-from tabiya.structures.plan_selection import choose_plans as choose_plans  # fmt: skip  # forwards
+from tabiya.structures.plan_selection import choose_plans as choose_plans  # noqa  # fmt: skip  # forwards

@@ -1,1 +1,1 @@
-from tabiya.structures.atlas import is_atlas as is_atlas  # fmt: skip  # forwards
+from tabiya.structures.atlas import is_atlas as is_atlas  # noqa  # fmt: skip  # forwards

@@ -1,4 +1,4 @@
-"""Concepts with relations, judged on the part of the board that is known."""
+"""Concepts with relations, evaluated on the part of the board that is known."""
 
 import chess
 import numpy as np
@@ -8,8 +8,8 @@ import tabiya
 from tabiya import Pattern, RelevanceLists
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.questions.board_rules import ORDER, pieces_of
-from tabiya.questions.chunk_cues import cues_by_step
-from tabiya.questions.chunks import ALL_CODES
+from tabiya.questions.strategies.chunk_belief import ALL_CODES
+from tabiya.questions.strategies.relation_features import relations_by_step
 
 STEPS = [tabiya.ATTRIBUTES[column] for column in ORDER]
 LISTS = RelevanceLists.parse(
@@ -71,8 +71,8 @@ VERDICTS = [
 @pytest.mark.parametrize(("text", "name", "verdict"), VERDICTS)
 def test_a_cue_holds_where_python_chess_says_so_of_the_partial_board(sample, text, name, verdict):
     step, positions = STEPS.index(name), sample[:25]
-    cues = cues_by_step(PatternSet.of([Pattern.parse(text)]), ORDER)[step]
-    found = cues.judge(positions.codes, positions.ply, ALL_CODES).logits(np.ones(1))
+    features = relations_by_step(PatternSet.of([Pattern.parse(text)]), ORDER)[step]
+    found = features.evaluate(positions.codes, positions.ply, ALL_CODES).logits(np.ones(1))
     expected = np.zeros(found.shape)
     for row, codes in enumerate(positions.codes.tolist()):
         known = {
@@ -97,8 +97,8 @@ def test_a_cue_holds_where_python_chess_says_so_of_the_partial_board(sample, tex
     ],
 )
 def test_a_cue_bears_on_what_it_speaks_of_once_that_can_be_judged(text, names):
-    by_step = cues_by_step(PatternSet.of([Pattern.parse(text)]), ORDER)
-    assert [name for name, cues in zip(STEPS, by_step, strict=True) if len(cues)] == names.split()
+    by_step = relations_by_step(PatternSet.of([Pattern.parse(text)]), ORDER)
+    assert [name for name, features in zip(STEPS, by_step, strict=True) if len(features)] == names.split()
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ import scipy.stats
 import tabiya
 from tabiya import InputError
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.questions.experiment.records import JongmanExperiment
-from tabiya.questions.experiment.results import ExperimentResults
+from tabiya.questions.experiment_report import ExperimentResults
+from tabiya.questions.experiments import JongmanExperiment
 
 
 def lines_that_find(quiz, size):

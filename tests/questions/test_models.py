@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from support import BENONI_FEN, ODD_FENS, run_python, slow_attributes, slow_holds
 
 import tabiya
-from tabiya.questions import chunk_fitting
-from tabiya.questions.network import Nade
+from tabiya.questions.strategies import chunks as chunk_strategy
+from tabiya.questions.strategies.neural_training import Nade
 
 
 @pytest.fixture(scope="module")
@@ -67,11 +67,11 @@ def test_one_concepts_weight_is_scikit_learns_logistic_coefficient(monkeypatch):
         for x, y in zip(given, then, strict=True)
     ]
     fens = [fen.replace("3113", "8").replace("31P", "4P").replace("P13", "P4") for fen in fens]
-    monkeypatch.setattr(chunk_fitting, "BIAS_PENALTY", 1e-6)
+    monkeypatch.setattr(chunk_strategy, "BIAS_PENALTY", 1e-6)
     support = (given & then).mean() - 0.001
     lists = tabiya.RelevanceLists([("wdp", ["wep"])])
     belief = tabiya.learn(tabiya.Positions.from_fens(fens), "chunks", lists=lists, min_support=support).belief
-    expected = LogisticRegression(C=1 / chunk_fitting.PENALTY).fit(given[:, None], then)
+    expected = LogisticRegression(C=1 / chunk_strategy.PENALTY).fit(given[:, None], then)
     assert list(map(str, belief.patterns)) == ["[wdp=4] & [wep=4]"]
     assert np.concatenate(belief.weights) == pytest.approx(expected.coef_[0], abs=0.02)
 

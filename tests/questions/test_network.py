@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from tabiya import ATTRIBUTES
 from tabiya.questions.board_rules import ORDER, allowed_in_order, pieces_of
-from tabiya.questions.network import _Accumulate, _CrossEntropy
-from tabiya.questions.neural import CUES, cues_at
-from tabiya.questions.rules_kernel import FEATURES
+from tabiya.questions.strategies.neural import SQUARE_FEATURES, features_at
+from tabiya.questions.strategies.neural_kernel import ATTACK_FEATURES
+from tabiya.questions.strategies.neural_training import _Accumulate, _CrossEntropy
 
 
 def random_leaves(*shapes):
@@ -38,8 +38,8 @@ def test_the_running_sum_and_its_gradients_are_torchs(sample):
 def test_the_loss_and_its_gradient_are_torchs(sample):
     codes = sample.codes[:5]
     targets = np.ascontiguousarray(codes[:, ORDER].T, np.int64)
-    bitboards, allowed = cues_at(codes, range(32))[0], allowed_in_order(codes, ORDER, False)
-    (out,) = random_leaves((32, 5, 65 + CUES))
+    bitboards, allowed = features_at(codes, range(32))[0], allowed_in_order(codes, ORDER, False)
+    (out,) = random_leaves((32, 5, 65 + SQUARE_FEATURES))
     planes = torch.from_numpy(bitboards[..., None] >> np.arange(64) & 1).float()
     logits = out[..., :65] + functional.pad((out[..., 65:, None] * planes).sum(2), (0, 1))
     masked = logits.masked_fill(~torch.from_numpy(allowed).transpose(0, 1), -torch.inf)
@@ -49,10 +49,10 @@ def test_the_loss_and_its_gradient_are_torchs(sample):
     assert_same_with_gradients(_CrossEntropy.apply(out, bitboards, allowed, targets), expected, [out])
 
 
-def test_cues_are_what_python_chess_sees_on_the_board_so_far(sample):
+def test_features_are_what_python_chess_sees_on_the_board_so_far(sample):
     step = ORDER.tolist().index(ATTRIBUTES.index("bqR"))
-    (bitboards,), (counts,) = cues_at(sample.codes[:10], range(step, step + 1))
-    for codes, cues, row in zip(
+    (bitboards,), (counts,) = features_at(sample.codes[:10], range(step, step + 1))
+    for codes, features, row in zip(
         sample.codes.tolist(), bitboards.view(np.uint64).tolist(), counts, strict=False
     ):
         known = {
@@ -64,7 +64,7 @@ def test_cues_are_what_python_chess_sees_on_the_board_so_far(sample):
             hits_pawn = board.attacks(square) & board.pieces(chess.PAWN, chess.WHITE)
             is_open = not board.pawns & chess.BB_FILES[square % 8]
             attacked_twice = len(board.attackers(chess.WHITE, square)) > 1
-            found = [cues[FEATURES + cue] >> square & 1 for cue in (0, 16, 21)]
+            found = [features[ATTACK_FEATURES + feature] >> square & 1 for feature in (0, 16, 21)]
             assert found == [bool(hits_pawn), is_open, attacked_twice]
         worth = dict(zip("pnbrqk", (1, 3, 3, 5, 9, 0), strict=True))
         lead = sum(worth[piece.symbol().lower()] * (-1 if piece.color else 1) for piece in known.values())

@@ -4,7 +4,6 @@ from support import BENONI_FEN, ODD_FENS, slow_attributes, slow_holds
 
 import tabiya
 from tabiya import Pattern, Quiz, Session
-from tabiya.questions.quiz import parse_question
 
 BOARD = chess.Board(BENONI_FEN)
 VALUES = slow_attributes(BOARD)
@@ -61,10 +60,6 @@ def test_a_run_of_unlikely_denials_looks_mistaken(models):
     for _ in range(6):
         session.answer(False)
     assert session.looks_mistaken
-
-
-def test_questions_may_be_short():
-    assert str(parse_question("wNc4, bK=g8|h8 [bep = 0] bPd6?")) == "[bK=g8|h8] & [bep=0] & [c4=wN] & [d6=bP]"
 
 
 @pytest.mark.parametrize("names", [tabiya.ATTRIBUTES, chess.SQUARE_NAMES], ids=["pieces", "squares"])

@@ -9,7 +9,7 @@ import tabiya
 from tabiya import InputError, Pattern, Quiz
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.loading.spoken_names import ConceptResolver
-from tabiya.questions.speech import read_question, understood
+from tabiya.questions.question_parser import paraphrase, read_question
 
 SPANISH = "r1b2rk1/2q1bppp/p2p1n2/npp1p3/3PP3/2P2N1P/PPBN1PP1/R1BQR1K1"
 needs_prolog = pytest.mark.skipif(not shutil.which("swipl"), reason="SWI-Prolog is absent")
@@ -86,8 +86,8 @@ def test_what_is_half_understood_is_refused(text):
 
 
 def test_the_quiz_says_how_it_understood():
-    assert understood(read_question("Bg7")) == "Is there a black bishop on g7?"
-    assert understood(read_question("O-O")) == "Is White's king on g1 or h1?"
+    assert paraphrase(read_question("Bg7")) == "Is there a black bishop on g7?"
+    assert paraphrase(read_question("O-O")) == "Is White's king on g1 or h1?"
 
 
 def test_it_ends_at_the_last_of_the_32_men():

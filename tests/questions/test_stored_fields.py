@@ -32,10 +32,10 @@ def assert_refused(path, load, keys, values, named):
 @pytest.mark.parametrize(
     ("keys", "values", "named"),
     [
-        (["answers", 0, "answer"], ["no", "false", 0, 1, None, []], "'answer' must be true or false"),
-        (["answers", 0, "ask"], [5, None, ["[bK=g8]"]], "'ask'"),
-        (["answers"], ["", {}, None, [True]], "'answers"),
-        (["ply"], NOT_COUNTS, "'ply'"),
+        (["answers", 0, "answer"], ["no", "false", 0, 1, None, []], "answers[0].answer"),
+        (["answers", 0, "ask"], [5, None, ["[bK=g8]"]], "ask"),
+        (["answers"], ["", {}, None, [True]], "answers"),
+        (["ply"], NOT_COUNTS, "ply"),
     ],
 )
 def test_sessions_and_quizzes(models, tmp_path, kind, keys, values, named):
@@ -51,13 +51,13 @@ def test_sessions_and_quizzes(models, tmp_path, kind, keys, values, named):
 def test_a_session_has_asked_at_least_as_much_as_was_answered(models, tmp_path):
     model = models["nilpattern"]
     tabiya.Session(model, [(tabiya.Pattern.parse("[bK=g8]"), True)]).save(tmp_path / "s")
-    assert_refused(tmp_path / "s", partial(tabiya.Session.load, model=model), ["asked"], [0], "'asked'")
+    assert_refused(tmp_path / "s", partial(tabiya.Session.load, model=model), ["asked"], [0], "asked")
 
 
 @pytest.mark.parametrize(("key", "values"), [("ply", [41, 0]), ("game", ["7", 1.5, 2**63])])
 def test_a_quiz_must_agree_with_its_game(sample, tmp_path, key, values):
     tabiya.Quiz.of(sample, 0).save(tmp_path / "q")
-    assert_refused(tmp_path / "q", tabiya.Quiz.load, [key], values, f"'{key}'")
+    assert_refused(tmp_path / "q", tabiya.Quiz.load, [key], values, key)
 
 
 @pytest.mark.parametrize(
@@ -74,22 +74,22 @@ def test_a_quiz_must_agree_with_its_position(tmp_path, keys, values, named):
     [
         (["strategy"], [1, None, "x"], "strategy"),
         (["identity"], [1, "x"], "identity"),
-        (["ply"], [*NOT_COUNTS, None], "'ply'"),
-        (["counts"], [[], None], "'counts'"),
+        (["ply"], [*NOT_COUNTS, None], "ply"),
+        (["counts"], [[], None], "counts"),
         (["counts"], [{}], "'wK' is missing"),
-        (["counts", "wK", "g1"], NOT_COUNTS, "'counts.wK'"),
+        (["counts", "wK", "g1"], NOT_COUNTS, "counts"),
         (["counts", "wK", "g1"], [0, 10**6], "'counts' must add up"),
-        (["with_extras"], ["00", [0], [0, -1], [0, 401], [True, 0]], "'with_extras'"),
+        (["with_extras"], ["00", [0], [0, -1], [0, 401], [True, 0]], "with_extras"),
         (["seen"], ["!", 5, "AA==", "", "A" * 32], "is damaged"),
-        (["made"], [[], "x"], "'made'"),
-        (["made", "added"], NOT_COUNTS, "'made.added'"),
+        (["made"], [[], "x"], "is damaged"),
+        (["made", "added"], NOT_COUNTS, "added"),
         (["made", "positions"], ["21", {"moves": 21}], "is damaged"),
-        (["order"], [["wK"], "wK", list(range(32))], "'order"),
-        (["biases"], [[[0]], None], "'biases'"),
-        (["biases", 0, 0], NOT_WEIGHTS, "'biases'"),
-        (["concepts"], [{}, "", [1]], "'concepts"),
-        (["concepts", 0, "pattern"], [5, "[bK=g8]&[bgp=6]"], "'pattern'"),
-        (["concepts", 0, "weights"], ["1", [], [1, 2], *([value] for value in NOT_WEIGHTS)], "'weights'"),
+        (["order"], [["wK"], "wK", list(range(32))], "order"),
+        (["biases"], [[[0]], None], "biases"),
+        (["biases", 0, 0], NOT_WEIGHTS, "biases"),
+        (["concepts"], [{}, "", [1]], "concepts"),
+        (["concepts", 0, "pattern"], [5, "[bK=g8]&[bgp=6]"], "pattern"),
+        (["concepts", 0, "weights"], ["1", [], [1, 2], *([value] for value in NOT_WEIGHTS)], "weights"),
     ],
 )
 def test_json_models(small_chunks, tmp_path, keys, values, named):
@@ -122,5 +122,5 @@ def test_neural_models(models, tmp_path, name, damage):
     holder = arrays if name in arrays else fields
     holder[name] = damage(holder[name])
     safetensors.numpy.save_file(arrays, path, {"tabiya": json.dumps(fields)})
-    with pytest.raises(tabiya.InputError, match=f"m: is damaged .*'{name}'"):
+    with pytest.raises(tabiya.InputError, match=f"m: is damaged .*{name}"):
         tabiya.load_model(path)

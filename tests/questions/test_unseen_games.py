@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import tabiya
-from tabiya.questions.experiment.records import JongmanExperiment
-from tabiya.questions.experiment.results import ExperimentResults
+from tabiya.questions.experiment_report import ExperimentResults
+from tabiya.questions.experiments import JongmanExperiment
 
 
 @pytest.fixture

@@ -1,31 +1,103 @@
-"""The questioner for people: its questions are short, and it allows for a wrong answer."""
+"""The questioner for people: its questions are short, and it allows for a wrong answer.
 
-from collections.abc import Generator, Iterable
+A wrong "yes" usually leads to a board that is just as plausible, so nothing later contradicts it. A question
+with selectors to spare therefore also names a piece that rests on a single answer: a *cross-check*. If that
+piece is right, the question is as informative as before, and a "yes" also confirms the piece. If it is wrong,
+every such question gets a "no", and after a run of those the piece is asked about alone.
+"""
+
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.questions.knowledge import Fact, Knowledge
-from tabiya.questions.questioner import (
-    ContradictionError,
-    Dialogue,
-    Question,
-    Questioner,
-    concept_behind,
-)
-from tabiya.questions.simple.choosing import MOST_SELECTORS, choose
-from tabiya.questions.simple.cross_checks import suspected, unconfirmed, with_cross_checks
-from tabiya.questions.simple.evidence import REACH, Evidence, masks_of
-from tabiya.questions.simple.squares import square_prior, square_question
-from tabiya.questions.simple.tree import Node, SlotTree
-from tabiya.questions.wording import squares_named
+from tabiya.ccas.selectors import Selector
+from tabiya.questions.knowledge import ContradictionError, Fact, Knowledge
+from tabiya.questions.questioner import Dialogue, Question, Questioner, concept_behind
+from tabiya.questions.sentences import squares_named
+from tabiya.questions.simple.answers import REACH, SlotAnswers, masks_of
+from tabiya.questions.simple.candidates import MOST_SELECTORS, best_question, square_prior, square_question
+from tabiya.questions.simple.slots import Slot, SlotNode, SlotTree
+
+LEAST_RISK = 0.1  # below this, a piece is not worth the reading
 
 # An answer is asked again once its reversal would make the answers this many times as likely.
 DOUBTFUL_ODDS = 80.0
-# A man is asked about alone once this many questions that named him got a "no". It takes fewer if they also
+# A piece is asked about alone once this many questions that named it got a "no". It takes fewer if they also
 # cast doubt on another answer, or if the board is complete.
 SUSPECT_DENIALS, EARLY_DENIALS = 7, 4
+
+
+@dataclass(frozen=True)
+class UnconfirmedPiece:
+    """A piece, or a file's pawns, that one wrong answer could have misplaced."""
+
+    selectors: list[Selector]
+    risk: float  # the prior of the other places that one reversed answer would open, over that of this place
+    denials: int  # the questions that have named it since it was last affirmed, and got a "no"
+
+
+def unconfirmed(
+    tree: SlotTree, evidence: SlotAnswers, facts: Sequence[Fact], end: SlotNode
+) -> list[UnconfirmedPiece]:
+    """Those on the way to a node, riskiest first."""
+    found, node = [], tree.top
+    for slot, value in zip(tree.slots, end.values, strict=False):
+        rivals = node.prior * (evidence.times_ruled_out(node) <= 1) / node.prior[value]
+        for selectors, holds in _statements(slot, value):
+            if (risk := float(rivals[~holds].sum())) >= LEAST_RISK:
+                found.append(UnconfirmedPiece(selectors, risk, _denials(selectors, facts)))
+        node = node.children[value]
+    return sorted(found, key=lambda piece: -piece.risk)
+
+
+def _statements(slot: Slot, value: int) -> Iterator[tuple[list[Selector], np.ndarray]]:
+    """The statements that make up a slot's value, each with the values of which it holds."""
+    if slot.is_pair and len(slot.squares(value)) == 2:
+        for square in slot.squares(value):
+            yield [slot.on(square)], slot.fills[:, square]
+    elif not slot.is_extras:
+        yield slot.saying(value), np.arange(len(slot.codes)) == value
+
+
+def _denials(selectors: list[Selector], facts: Sequence[Fact]) -> int:
+    count = 0
+    for pattern, answer in reversed(facts):
+        if selectors[0] in pattern.selectors:
+            if answer:
+                break
+            count += 1
+    return count
+
+
+def with_cross_checks(pattern: Pattern, pieces: Sequence[UnconfirmedPiece]) -> Pattern:
+    """The pattern, with as many of these pieces as fit. One with a relation is left alone: a program is asked
+    that one the other way round, which only a single selector allows."""
+    if any(selector.relation for selector in pattern.selectors):
+        return pattern
+    return Pattern(_filled(list(pattern.selectors), pieces))
+
+
+def suspected(
+    pieces: Sequence[UnconfirmedPiece], denials: int, checked: Collection[Pattern]
+) -> Pattern | None:
+    """The pieces that were in so many denied questions: together, or if that is ``checked``, one by one."""
+    suspects = sorted(
+        (piece for piece in pieces if piece.denials >= denials), key=lambda piece: -piece.denials
+    )
+    if not suspects:
+        return None
+    patterns = [Pattern(_filled([], suspects)), *(Pattern(piece.selectors) for piece in suspects)]
+    return next((pattern for pattern in patterns if pattern not in checked), None)
+
+
+def _filled(selectors: list[Selector], pieces: Sequence[UnconfirmedPiece]) -> list[Selector]:
+    for piece in pieces:
+        if len(selectors) + len(piece.selectors) <= MOST_SELECTORS:
+            selectors = selectors + piece.selectors
+    return selectors
 
 
 class SimpleQuestioner(Questioner):
@@ -33,7 +105,7 @@ class SimpleQuestioner(Questioner):
 
     It starts from any ``facts``, and adds each answer to them. Those whose patterns are in ``sure`` are never
     asked again. With ``disputed``, the board that the facts give is checked, until a wrong answer is found.
-    With ``cross_check``, spare selectors restate men that rest on one answer.
+    With ``cross_check``, spare selectors restate pieces that rest on one answer.
     """
 
     def __init__(
@@ -52,7 +124,7 @@ class SimpleQuestioner(Questioner):
         self._start_over()
 
     def _start_over(self) -> None:
-        self._evidence, self._node = Evidence(self.tree, self.facts), self.tree.top
+        self._evidence, self._node = SlotAnswers(self.tree, self.facts), self.tree.top
 
     def pieces(self) -> dict[int, chess.Piece]:
         self.ask()
@@ -67,17 +139,17 @@ class SimpleQuestioner(Questioner):
             if node.slot and np.count_nonzero(weights) == 1 and not doubt:
                 self._node = self.tree.child(node, int(weights.argmax()))
                 continue
-            men = unconfirmed(self.tree, self._evidence, self.facts, node) if self.cross_check else []
+            pieces = unconfirmed(self.tree, self._evidence, self.facts, node) if self.cross_check else []
             denials = SUSPECT_DENIALS if node.slot and not doubt else EARLY_DENIALS
-            if suspect := suspected(men, denials if weights.any() else 1, self._checked()):
+            if suspect := suspected(pieces, denials if weights.any() else 1, self._checked()):
                 yield from self._confirm(suspect)
             elif doubt:
                 yield from self._ask_again(doubt)
             elif node.slot and weights.any():
-                pattern, probability = choose(self.tree, self._evidence, node)
+                pattern, probability = best_question(self.tree, self._evidence, node)
                 concept = self._concept(node, pattern)
                 yield from self._ask(
-                    Question(with_cross_checks(pattern, men), probability, concept, simple=True)
+                    Question(with_cross_checks(pattern, pieces), probability, concept, simple=True)
                 )
             elif (node.slot or self.disputed) and (check := self._check(node)):
                 yield from self._confirm(check)
@@ -111,12 +183,12 @@ class SimpleQuestioner(Questioner):
         """What there is no point in confirming: it is sure, or was denied."""
         return self.sure | {pattern for pattern, answer in self.facts if not answer}
 
-    def _doubt(self, node: Node, left: float) -> Question | None:
+    def _doubt(self, node: SlotNode, left: float) -> Question | None:
         """An earlier question, if so little is left at this node that its answer was probably wrong."""
         if left * DOUBTFUL_ODDS >= 1:
             return None
         pattern, gain = self._evidence.most_doubtful(node, self.sure)
-        if not left and not gain:  # a man who was misread is wrong in his cross-check too
+        if not left and not gain:  # a piece that was misread is wrong in its cross-check too
             pattern, gain = self._evidence.last_affirmed(node, self.sure), 1.0
         if pattern is None or gain <= left * DOUBTFUL_ODDS:
             return None
@@ -136,7 +208,7 @@ class SimpleQuestioner(Questioner):
             self.disputed = False
             self._start_over()
 
-    def _check(self, end: Node) -> Pattern | None:
+    def _check(self, end: SlotNode) -> Pattern | None:
         """The most surprising thing on the board so far that is not confirmed, with some near it.
 
         Things that were denied together are asked one by one. None if there is nothing left to ask.
@@ -167,7 +239,7 @@ class SimpleQuestioner(Questioner):
             pattern, probability = found
             knowledge.learn(pattern, (yield from self._ask(Question(pattern, probability, simple=True))))
 
-    def _concept(self, node: Node, pattern: Pattern) -> Pattern | None:
+    def _concept(self, node: SlotNode, pattern: Pattern) -> Pattern | None:
         """The concept that most favours a "yes", for each attribute whose predecessors the question fixes."""
         asked, masks = [], masks_of(pattern, self.tree.slots)
         while node.slot and masks:
@@ -189,7 +261,7 @@ def _squares_affirmed(pattern: Pattern) -> set[int]:
     return squares_named(Pattern(affirming)) if affirming else set()
 
 
-def _certain_pieces(node: Node, weights: np.ndarray) -> dict[int, chess.Piece]:
+def _certain_pieces(node: SlotNode, weights: np.ndarray) -> dict[int, chess.Piece]:
     """Such as one knight, while the other is still sought."""
     if node.slot is None or not weights.any():
         return {}

@@ -1,8 +1,12 @@
-"""What a diagram shows without naming anything: a king, a file of pawns, a side's knights as a pair."""
+"""A belief as a tree with one *slot* at each level.
+
+A slot is something that a diagram shows without naming a piece: a king, a file of pawns, a side's knights as
+a pair. The tree holds no answers, so a correction recomputes nothing.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 import chess
 import numpy as np
@@ -10,7 +14,12 @@ import numpy as np
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN, EXTRAS, SQUARES
-from tabiya.questions.board_rules import PAIRS, pair_table, pieces_of
+from tabiya.questions.beliefs import FrequencyBelief, masked_softmax
+from tabiya.questions.board_rules import PAIRS, allowed_now, nothing_known, pair_table, pieces_of
+from tabiya.questions.models import Model
+from tabiya.questions.rules_kernel import UNKNOWN, VALUES
+
+LEAST_PROBABILITY = 1e-12  # of any value that the rules allow
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,3 +95,89 @@ def slots_in_order(order: tuple[int, ...]) -> tuple[Slot, ...]:
     first = next(level for level, slot in enumerate(slots) if slot.kind[1] in "NBRQ")
     extras = [Slot((name,), np.arange(2)[:, None], np.zeros((2, 64), bool)) for name in EXTRAS]
     return (*slots[:first], *extras, *slots[first:])
+
+
+@dataclass(eq=False)
+class SlotNode:
+    """The boards whose first slots have these ``values``."""
+
+    values: tuple[int, ...]
+    known: np.ndarray  # the same, as the belief's codes
+    pieces: dict[int, chess.Piece]
+    slot: Slot | None = None  # the next one; None at a whole board, and where a side has extra pieces
+    prior: np.ndarray = field(default_factory=lambda: np.ones(1))  # of the slot's values
+    swapped: np.ndarray | None = None  # values of a pair that a tracked belief names the other way round
+    children: dict[int, "SlotNode"] = field(default_factory=dict)
+
+    @cached_property
+    def level(self) -> int:
+        return len(self.values)
+
+
+class SlotTree:
+    """It is grown only where the questions go."""
+
+    def __init__(self, model: Model, ply: int | None = None) -> None:
+        self.frequencies = model.frequencies
+        self.belief = model.belief or FrequencyBelief(model.frequencies)
+        self.order: list[int] = self.belief.order.tolist()
+        self.slots = slots_in_order(tuple(self.order))
+        self._ply = model.ply if ply is None else ply
+        self.top = self._expand(SlotNode((), nothing_known(), {}))
+
+    def child(self, node: SlotNode, value: int) -> SlotNode:
+        if value not in node.children:
+            slot = self.slots[node.level]
+            child = SlotNode((*node.values, value), node.known.copy(), node.pieces | slot.pieces(value))
+            if not slot.is_extras:
+                is_swapped = node.swapped is not None and node.swapped[value]
+                child.known[slot.columns] = slot.codes[value, ::-1] if is_swapped else slot.codes[value]
+            is_leaf = child.level == len(self.slots) or (slot.is_extras and value)
+            node.children[value] = child if is_leaf else self._expand(child)
+        return node.children[value]
+
+    def _expand(self, node: SlotNode) -> SlotNode:
+        slot = node.slot = self.slots[node.level]
+        if slot.is_extras:
+            probability = self.frequencies.extra_probabilities[EXTRAS.index(slot.names[0])]
+            node.prior = np.array([1 - probability, probability])
+        elif slot.is_pair:
+            joint = self._joint(node.known, slot)
+            queens, kings = slot.codes.T
+            node.swapped = joint[kings, queens] > joint[queens, kings]
+            prior = joint[queens, kings] + joint[kings, queens] * (queens != kings)
+            prior = np.maximum(prior, LEAST_PROBABILITY) * ~slot.fills[:, list(node.pieces)].any(1)
+            node.prior = prior / prior.sum()
+        else:
+            rows = node.known[None]
+            node.prior = self._probabilities(rows, rows, slot.columns[0])[0, : len(slot.codes)]
+        return node
+
+    def _probabilities(self, rows: np.ndarray, certain: np.ndarray, column: int) -> np.ndarray:
+        """(n, VALUES) for one attribute. ``rows`` may hold guesses, but only ``certain`` rules values out."""
+        logits = self.belief.logits(rows, self.order.index(column), np.full(len(rows), self._ply))
+        allowed = np.array([allowed_now(row, self.frequencies.tracked)[column] for row in certain])
+        return masked_softmax(logits, allowed)
+
+    def _joint(self, known: np.ndarray, slot: Slot) -> np.ndarray:
+        """[queen's code, king's code], not normalised.
+
+        An attribute that the belief puts between the two counts as evidence if it is known. If not, it is
+        taken to have its likeliest value.
+        """
+        first, second = sorted(slot.columns, key=self.order.index)
+        weights = self._probabilities(known[None], known[None], first)[0]
+        codes = np.flatnonzero(weights)
+        certain = np.tile(known, (len(codes), 1))
+        certain[:, first] = codes
+        rows = certain.copy()
+        for column in self.order[self.order.index(first) + 1 : self.order.index(second)]:
+            between = self._probabilities(rows, certain, column)
+            if known[column] == UNKNOWN:
+                rows[:, column] = between.argmax(1)
+            else:
+                weights[codes] *= between[:, known[column]]
+        joint = np.zeros((VALUES, VALUES))
+        joint[codes] = weights[codes, None] * self._probabilities(rows, certain, second)
+        joint /= max(joint.sum(), 1e-300)
+        return joint if first == slot.columns[0] else joint.T

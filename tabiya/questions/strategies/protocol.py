@@ -8,12 +8,12 @@ import numpy as np
 
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.datasets.positions import Positions
-from tabiya.questions.beliefs import Belief
-from tabiya.questions.board_tree import BoardTree
-from tabiya.questions.chunk_mining import ChunkSettings
-from tabiya.questions.frequencies import Frequencies
-from tabiya.questions.halving import HalvingQuestioner
+from tabiya.questions.beliefs import Belief, Frequencies
+from tabiya.questions.board_tree import BoardTree, HalvingQuestioner
 from tabiya.questions.questioner import Questioner
+from tabiya.questions.strategies.chunk_mining import ChunkSettings
+
+MAX_WEIGHT = 10**6  # of a stored weight: far above any that is fitted, and far below where sums overflow
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,16 +12,15 @@ from threadpoolctl import threadpool_limits
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.phrases import attribute_name
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
+from tabiya.concepts.inputs import PositionsLike
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN
-from tabiya.datasets.positions import Positions
 from tabiya.questions.board_rules import ORDER
-from tabiya.questions.chunk_cues import have_relations
-from tabiya.questions.chunk_fitting import Fitter, StepFit
-from tabiya.questions.chunk_mining import ChunkSettings, chunk_patterns, without_moves
-from tabiya.questions.chunks import Features, features_by_step
-from tabiya.questions.worth.ideas import MATERIAL_IDEAS, PIECE_IDEAS, connection
-from tabiya.questions.worth.scoring import split_for_scoring
-from tabiya.questions.worth.screening import pair_gains
+from tabiya.questions.strategies.chunk_belief import StepFeatures, features_by_step
+from tabiya.questions.strategies.chunk_mining import ChunkSettings, chunk_patterns, without_moves
+from tabiya.questions.strategies.chunks import Fitter, StepFit, pair_gains
+from tabiya.questions.strategies.relation_features import have_relations
+from tabiya.questions.worth.scores import split_for_scoring
+from tabiya.questions.worth.suggestions import MATERIAL_IDEAS, PIECE_IDEAS, connection
 from tabiya.stats import Estimate, mean_by_game
 
 KEPT_FITS = 1_000
@@ -62,7 +61,7 @@ class _Job:
     order: _Order
     step: int
     pattern_hashes: frozenset[int]
-    features: Features = field(compare=False)
+    features: StepFeatures = field(compare=False)
 
 
 class ListTrials:
@@ -72,7 +71,7 @@ class ListTrials:
     threads. Raises ``EmptySelectionError`` for too few games to split.
     """
 
-    def __init__(self, positions: Positions, *, holdout: float = 0.2, seed: int = 0) -> None:
+    def __init__(self, positions: PositionsLike, *, holdout: float = 0.2, seed: int = 0) -> None:
         self._learned, self._held_out = split_for_scoring(positions, holdout, seed)
         self._lock = threading.Lock()
         self._fitters = lru_cache(4)(self._make_fitters)

@@ -1,1 +1,1 @@
-from tabiya.structures.book.maps import NetworkScore as NetworkScore  # fmt: skip  # forwards
+from tabiya.structures.book.maps import NetworkScore as NetworkScore  # noqa  # fmt: skip  # forwards

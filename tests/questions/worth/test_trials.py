@@ -1,13 +1,14 @@
 import pytest
 
 import tabiya
-from tabiya.questions.chunk_fitting import Fitter
+from tabiya.questions.strategies.chunks import Fitter
+from tabiya.questions.worth.trials import ListTrials
 
 SHELTER = tabiya.RelevanceLists.parse("rel(bK,[bkB,bgp]).")
 
 
 def test_trials_agree_with_score_lists_and_refit_only_what_an_edit_touches(sample, monkeypatch):
-    trials, nothing = tabiya.ListTrials(sample), tabiya.RelevanceLists([])
+    trials, nothing = ListTrials(sample), tabiya.RelevanceLists([])
     longer = tabiya.RelevanceLists.parse("rel(bK,[bkB,bgp,bhp]).")
     trials.gain(nothing, SHELTER)
     with monkeypatch.context() as patch:

@@ -4,8 +4,7 @@ import pytest
 
 import tabiya
 from tabiya import RelevanceLists
-from tabiya.questions.worth.ideas import connection
-from tabiya.questions.worth.suggesting import suggest_and_score_lists
+from tabiya.questions.worth.suggestions import connection, suggest_and_score_lists
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
-"""Concepts with relations, as cues for the attribute that is being guessed.
+"""Concepts with relations, as features of the attribute that is being predicted.
 
-A cue is judged for each candidate value, on the part of the board that is known by then. It bears on every
-attribute that it speaks of, as soon as something is known of each piece that it needs. *Some* knight is the
+A feature is evaluated for each candidate value, on the part of the board that is known by then. It bears on
+every attribute that it names, as soon as something is known of each piece that it needs. *Some* knight is the
 knight being placed, if one is. So ``[wN.outpost=yes]`` bears on White's knights, and ``[wB.attacks=bQ]`` on
 Black's queen, which comes later.
 """
@@ -21,8 +21,8 @@ from tabiya.ccas.selectors import Selector, relation_tests
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ABSENT, ATTRIBUTES, COLUMN, EXTRAS
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
-from tabiya.questions import chunk_cue_kernel as kernel
 from tabiya.questions.board_rules import attribute_codes
+from tabiya.questions.strategies import relation_kernel as kernel
 from tabiya.stats import mixed
 
 Part = tuple[Selector, ...]  # one selector, or all of a pattern's about the same *some* piece
@@ -44,7 +44,7 @@ def is_about_moves(attribute: str) -> bool:
     return attribute.partition(".")[0] in MOVES
 
 
-def can_be_judged(selector: Selector) -> bool:
+def is_usable(selector: Selector) -> bool:
     """All but moves, extra pieces, and the squares that a piece reaches, which only restate where it is."""
     if selector.relation is None:
         return selector.attribute not in EXTRAS
@@ -67,7 +67,7 @@ def _subject_columns(attribute: RelationAttribute) -> list[int]:
     return [COLUMN[subject]]
 
 
-def _as_judged(selector: Selector) -> Selector:
+def _as_relation(selector: Selector) -> Selector:
     if selector.attribute in attrs.SQUARES:
         return Selector(f"{selector.attribute}.piece", selector.values, selector.negated)
     return selector
@@ -75,7 +75,7 @@ def _as_judged(selector: Selector) -> Selector:
 
 def _needs(selector: Selector) -> list[list[int]]:
     """The columns that a selector speaks of, in groups: its subject's, then those of pieces that it names."""
-    attribute = _as_judged(selector).relation
+    attribute = _as_relation(selector).relation
     if attribute is None:
         return [[COLUMN[selector.attribute]]]
     name, ours = attribute.relation.name, attribute.side or "wb"
@@ -92,7 +92,7 @@ def _needs(selector: Selector) -> list[list[int]]:
 
 
 def _is_everywhere(selector: Selector) -> bool:
-    """Whether so many pieces could pass that it is judged only as each is placed, to save time."""
+    """Whether so many pieces could pass that it is evaluated only as each is placed, to save time."""
     return selector.variable in ("wAny", "bAny") or bool(
         selector.variable and selector.attribute.endswith(_COMMON)
     )
@@ -100,7 +100,7 @@ def _is_everywhere(selector: Selector) -> bool:
 
 def _test_row(selector: Selector, column: int) -> list[int]:
     """A selector as the kernel takes it, while ``column`` is being placed."""
-    tests = relation_tests([_as_judged(selector)])
+    tests = relation_tests([_as_relation(selector)])
     if not tests:
         accepted = selector.accepted_codes()
         codes = int(np.packbits(accepted[:ABSENT], bitorder="little").view(np.int64)[0])
@@ -112,42 +112,44 @@ def _test_row(selector: Selector, column: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Judged:
-    """Which cues hold of each candidate in each position. Those with the same cues are one *case*."""
+class FeatureValues:
+    """Which features hold of each candidate in each position. Those with the same features are one *case*."""
 
     case: np.ndarray  # (n, candidates)
-    holds: sparse.csc_array  # (cases, cues)
+    holds: sparse.csc_array  # (cases, features)
 
     def logits(self, weights: np.ndarray) -> np.ndarray:
-        """(n, candidates): the summed weights of the cues that hold."""
+        """(n, candidates): the summed weights of the features that hold."""
         return (self.holds @ weights.astype(np.float32))[self.case]
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """For each cue, the sum of ``values`` (n, candidates) where it holds."""
+        """For each feature, the sum of ``values`` (n, candidates) where it holds."""
         by_case = np.bincount(self.case.ravel(), values.ravel(), minlength=self.holds.shape[0])
         return self.holds.T @ by_case.astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class Cues:
-    """The cues of the attribute at one step."""
+class RelationFeatures:
+    """The features of the attribute at one step."""
 
     order: np.ndarray  # the columns up to that step, and its own last
-    parts: Sequence[tuple[Part, ...]]  # of each cue
-    concept: np.ndarray  # (cues,) its row among the patterns
+    parts: Sequence[tuple[Part, ...]]  # of each feature
+    concept: np.ndarray  # (features,) its row among the patterns
 
     def __len__(self) -> int:
         return len(self.concept)
 
-    def take(self, rows: np.ndarray) -> "Cues":
+    def take(self, rows: np.ndarray) -> "RelationFeatures":
         chosen = np.arange(len(self))[rows]
-        return Cues(self.order, [self.parts[row] for row in chosen.tolist()], self.concept[chosen])
+        return RelationFeatures(
+            self.order, [self.parts[row] for row in chosen.tolist()], self.concept[chosen]
+        )
 
-    def joined(self, other: "Cues") -> "Cues":
-        """These cues, then those of ``other`` that are new."""
+    def joined(self, other: "RelationFeatures") -> "RelationFeatures":
+        """These features, then those of ``other`` that are new."""
         known = set(self.parts)
         new = other.take(np.array([parts not in known for parts in other.parts], bool))
-        return Cues(self.order, [*self.parts, *new.parts], np.append(self.concept, new.concept))
+        return RelationFeatures(self.order, [*self.parts, *new.parts], np.append(self.concept, new.concept))
 
     @property
     def lengths(self) -> np.ndarray:
@@ -156,7 +158,7 @@ class Cues:
 
     @cached_property
     def _compiled(self) -> tuple[np.ndarray, np.ndarray]:
-        """The tests of the distinct parts, and each cue's numbers among those parts."""
+        """The tests of the distinct parts, and each feature's numbers among those parts."""
         numbers: dict[Part, int] = {}
         width = max(map(len, self.parts))
         members = [[numbers.setdefault(part, len(numbers)) for part in parts] for parts in self.parts]
@@ -167,18 +169,18 @@ class Cues:
         padded = [row + row[:1] * (width - len(row)) for row in members]
         return np.array(tests, np.int64), np.array(padded, np.int64)
 
-    def judge(self, codes: np.ndarray, plies: np.ndarray, candidates: np.ndarray) -> Judged:
-        """The cues in these positions, were the attribute to have each of the ``candidates`` codes."""
+    def evaluate(self, codes: np.ndarray, plies: np.ndarray, candidates: np.ndarray) -> FeatureValues:
+        """The features in these positions, were the attribute to have each of the ``candidates`` codes."""
         if not len(self):
-            return Judged(
+            return FeatureValues(
                 np.zeros((len(codes), len(candidates)), int), sparse.csc_array((1, 0), dtype=np.float32)
             )
         holding = self._holding(codes, plies, candidates)
         cases, case = _distinct_rows(holding.reshape(-1, holding.shape[2]))
-        return Judged(case.reshape(holding.shape[:2]), _conjunctions(cases, self._compiled[1]))
+        return FeatureValues(case.reshape(holding.shape[:2]), _conjunctions(cases, self._compiled[1]))
 
-    def judge_one(self, codes: np.ndarray, ply: int, candidates: np.ndarray) -> np.ndarray:
-        """(cues, candidates): as ``judge``, for the one position of a question, and without tables."""
+    def evaluate_one(self, codes: np.ndarray, ply: int, candidates: np.ndarray) -> np.ndarray:
+        """(features, candidates): as ``evaluate``, for the one position of a question, and without tables."""
         if not len(self):
             return np.zeros((0, len(candidates)), np.uint8)
         (holding,) = self._holding(codes[None], np.array([ply]), candidates)
@@ -189,7 +191,7 @@ class Cues:
         """(n, candidates, words), with a bit for each part."""
         tests, members = self._compiled
         holding = np.zeros((len(codes), len(candidates), members.max() // 64 + 1), np.int64)
-        kernel.judge(
+        kernel.evaluate(
             attribute_codes(codes),
             plies.astype(np.int64),
             self.order[:-1].astype(np.int64),
@@ -216,7 +218,7 @@ def _distinct_rows(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _conjunctions(cases: np.ndarray, members: np.ndarray) -> sparse.csc_array:
-    """(cases, cues): where all of a cue's parts hold. ``cases`` has a bit for each part."""
+    """(cases, features): where all of a feature's parts hold. ``cases`` has a bit for each part."""
     by_part = np.unpackbits(cases.view(np.uint8).T, axis=0, bitorder="little")
     padded = np.zeros((len(by_part), -(-len(cases) // 64) * 64), np.uint8)
     padded[:, : len(cases)] = by_part
@@ -242,14 +244,14 @@ def _free_variable(selector: Selector, column: int) -> str | None:
     return attribute.variable if attribute and column not in _subject_columns(attribute) else None
 
 
-def cues_by_step(patterns: PatternSet, order: np.ndarray) -> list[Cues]:
+def relations_by_step(patterns: PatternSet, order: np.ndarray) -> list[RelationFeatures]:
     """The patterns with relations, at each step that they bear on."""
     step_of = np.argsort(order)
-    # By selector, with a last row for padding: steps that it speaks of, and those when it can be judged.
+    # By selector, with a last row for padding: steps that it speaks of, and those when it can be evaluated.
     speaks = np.zeros((len(patterns.selectors) + 1, len(order)), bool)
     ready = np.ones_like(speaks)
     for number, selector in enumerate(patterns.selectors):
-        if not can_be_judged(selector):
+        if not is_usable(selector):
             ready[number] = False
             continue
         needs = _needs(selector)
@@ -263,7 +265,7 @@ def cues_by_step(patterns: PatternSet, order: np.ndarray) -> list[Cues]:
     for step, column in enumerate(order.tolist()):
         concept = rows[bears[:, step]]
         parts = [_parts(patterns.items_of(row), column) for row in concept.tolist()]
-        found.append(Cues(order[: step + 1], parts, concept))
+        found.append(RelationFeatures(order[: step + 1], parts, concept))
     return found
 
 

@@ -12,8 +12,7 @@ from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import EXTRAS, SQUARES
 from tabiya.questions.knowledge import Fact, some_piece_on
-from tabiya.questions.simple.slots import Slot
-from tabiya.questions.simple.tree import Node, SlotTree
+from tabiya.questions.simple.slots import Slot, SlotNode, SlotTree
 
 Masks = dict[int, np.ndarray]  # by level: the values that pass
 REACH = 4  # levels; a "no" is weighed ahead only this far, since each level on the way takes time
@@ -87,7 +86,7 @@ def masks_of(pattern: Pattern, slots: tuple[Slot, ...]) -> Masks:
     return _read(pattern, True, slots).masks
 
 
-class Evidence:
+class SlotAnswers:
     """Answers, applied to a tree."""
 
     def __init__(self, tree: SlotTree, facts: Iterable[Fact]) -> None:
@@ -111,18 +110,18 @@ class Evidence:
             if answer.holds and answer.pattern in patterns and answer.masks[level].sum() == 1
         }
 
-    def weights(self, node: Node, *, without: Pattern | None = None) -> np.ndarray:
+    def weights(self, node: SlotNode, *, without: Pattern | None = None) -> np.ndarray:
         """What the answers leave of a node's prior."""
         denials = [denial for denial in self._open_denials(node) if denial.pattern is not without]
         return self._after_denials(node, self._local_weights(node, without), denials, without)
 
-    def times_ruled_out(self, node: Node) -> np.ndarray:
+    def times_ruled_out(self, node: SlotNode) -> np.ndarray:
         """For each of a node's values, how many answers rule it out by themselves."""
         against = [answer.masks[node.level] != answer.holds for answer in self._local[node.level]]
         against += [denial.masks[node.level] for denial in self._ending_denials(node)]
         return sum(against, np.zeros(len(node.prior), np.int16))
 
-    def _reached_denials(self, node: Node) -> list[_Answer]:
+    def _reached_denials(self, node: SlotNode) -> list[_Answer]:
         """Those that speak of this level, and whose earlier parts are true here."""
         return [
             denial
@@ -130,17 +129,17 @@ class Evidence:
             if all(mask[node.values[level]] for level, mask in denial.masks.items() if level < node.level)
         ]
 
-    def _ending_denials(self, node: Node) -> list[_Answer]:
+    def _ending_denials(self, node: SlotNode) -> list[_Answer]:
         return [denial for denial in self._reached_denials(node) if denial.last_level == node.level]
 
-    def _open_denials(self, node: Node) -> list[_Answer]:
+    def _open_denials(self, node: SlotNode) -> list[_Answer]:
         """Those to weigh here. Where one value is left, those that go on can wait until they end."""
         ending = self._ending_denials(node)
         if np.count_nonzero(self._after_denials(node, self._local_weights(node, None), ending, None)) == 1:
             return ending
         return [denial for denial in self._reached_denials(node) if denial.last_level <= node.level + REACH]
 
-    def _local_weights(self, node: Node, without: Pattern | None) -> np.ndarray:
+    def _local_weights(self, node: SlotNode, without: Pattern | None) -> np.ndarray:
         passing = [
             answer.masks[node.level] == answer.holds
             for answer in self._local[node.level]
@@ -149,7 +148,7 @@ class Evidence:
         return node.prior * np.all(passing, axis=0)
 
     def _after_denials(
-        self, node: Node, weights: np.ndarray, denials: Sequence[_Answer], without: Pattern | None
+        self, node: SlotNode, weights: np.ndarray, denials: Sequence[_Answer], without: Pattern | None
     ) -> np.ndarray:
         """A denial that goes on to later slots is followed through the likeliest value that it names."""
         passing = {denial: denial.masks.get(node.level, np.ones(len(weights), bool)) for denial in denials}
@@ -167,12 +166,12 @@ class Evidence:
                 weights[value] *= self._after_denials(child, below / below.sum(), still_open, without).sum()
         return weights
 
-    def last_affirmed(self, node: Node, sure: Collection[Pattern]) -> Pattern | None:
+    def last_affirmed(self, node: SlotNode, sure: Collection[Pattern]) -> Pattern | None:
         """The latest "yes" that speaks of a node's slot and is not among ``sure``."""
         affirmed = [answer.pattern for answer in self._local[node.level] if answer.holds]
         return next((pattern for pattern in reversed(affirmed) if pattern not in sure), None)
 
-    def most_doubtful(self, node: Node, sure: Collection[Pattern]) -> tuple[Pattern | None, float]:
+    def most_doubtful(self, node: SlotNode, sure: Collection[Pattern]) -> tuple[Pattern | None, float]:
         """The answer, not among ``sure``, whose reversal would leave most of a node's prior; and how much."""
         denials = self._open_denials(node)
         levels = {node.level, *(level for denial in denials for level in denial.masks if level > node.level)}

@@ -1,8 +1,8 @@
 """The belief that knows only mined concepts, each with one weight.
 
 A concept bears on whichever of its attributes is asked last: once its other selectors hold, its weight is
-added to the log-odds of the value that would complete it. A concept with relations is a cue (see
-``chunk_cues``), and adds its weight to each value that would make it true.
+added to the log-odds of the value that would complete it. A concept with relations (see
+``relation_features``) adds its weight to each value that would make it true.
 With no concepts, this is the control.
 """
 
@@ -21,8 +21,8 @@ from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN, EXTRAS
 from tabiya.questions.beliefs import Belief, masked_softmax
 from tabiya.questions.board_rules import attribute_codes
-from tabiya.questions.chunk_cues import Cues, cues_by_step
 from tabiya.questions.rules_kernel import VALUES
+from tabiya.questions.strategies.relation_features import RelationFeatures, relations_by_step
 
 # An item is one value of one attribute, numbered VALUES * column + code. This one pads, and always holds.
 ALWAYS = VALUES * len(ATTRIBUTES)
@@ -71,33 +71,34 @@ class Links:
 
 
 @dataclass(frozen=True)
-class Features:
-    """Those of one attribute's regression. Its weights are the links', then the cues'."""
+class StepFeatures:
+    """Those of one attribute's regression. Its weights are the links', then the relations'."""
 
     links: Links
-    cues: Cues
+    relations: RelationFeatures
 
     def __len__(self) -> int:
-        return len(self.links) + len(self.cues)
+        return len(self.links) + len(self.relations)
 
     @property
     def concept(self) -> np.ndarray:
         """Each one's row among the patterns."""
-        return np.append(self.links.concept, self.cues.concept)
+        return np.append(self.links.concept, self.relations.concept)
 
-    def keeping(self, concepts: np.ndarray) -> "Features":
+    def keeping(self, concepts: np.ndarray) -> "StepFeatures":
         """Those of the patterns that a mask marks."""
-        return Features(
-            self.links.take(concepts[self.links.concept]), self.cues.take(concepts[self.cues.concept])
+        return StepFeatures(
+            self.links.take(concepts[self.links.concept]),
+            self.relations.take(concepts[self.relations.concept]),
         )
 
-    def joined(self, other: "Features") -> "Features":
+    def joined(self, other: "StepFeatures") -> "StepFeatures":
         """These features, and those of ``other`` that are new."""
-        return Features(self.links.joined(other.links), self.cues.joined(other.cues))
+        return StepFeatures(self.links.joined(other.links), self.relations.joined(other.relations))
 
 
-def features_by_step(patterns: PatternSet, order: np.ndarray) -> list[Features]:
-    return list(map(Features, links_by_step(patterns, order), cues_by_step(patterns, order)))
+def features_by_step(patterns: PatternSet, order: np.ndarray) -> list[StepFeatures]:
+    return list(map(StepFeatures, links_by_step(patterns, order), relations_by_step(patterns, order)))
 
 
 def item_table(codes: np.ndarray) -> np.ndarray:
@@ -156,7 +157,7 @@ class ChunkBelief(Belief):
         self,
         order: np.ndarray,
         patterns: PatternSet,
-        features: Sequence[Features],
+        features: Sequence[StepFeatures],
         weights: Sequence[np.ndarray],
         biases: np.ndarray,
     ) -> None:
@@ -178,13 +179,13 @@ class ChunkBelief(Belief):
         return (padded[:, columns] == wanted).all(1)
 
     def _weigh(self, known: bytes, step: int, turn: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For one partial board: the logits, the links whose context holds, and the cues of each value."""
+        """For one partial board: the logits, the links whose context holds, and each value's relations."""
         codes, features, weights = np.frombuffer(known, np.uint8), self.features[step], self.weights[step]
         links = np.flatnonzero(self._active(codes[None], step)[0])
-        cues = features.cues.judge_one(codes, turn, ALL_CODES).astype(np.float32)
+        relations = features.relations.evaluate_one(codes, turn, ALL_CODES).astype(np.float32)
         by_links = np.bincount(features.links.code[links], weights[links], minlength=VALUES)
-        by_cues = weights[len(features.links) :].astype(np.float32) @ cues
-        return self.biases[step] + by_links + by_cues, links, cues
+        by_relations = weights[len(features.links) :].astype(np.float32) @ relations
+        return self.biases[step] + by_links + by_relations, links, relations
 
     def logits(self, codes: np.ndarray, step: int, plies: np.ndarray) -> np.ndarray:
         if len(codes) == 1:
@@ -194,24 +195,23 @@ class ChunkBelief(Belief):
         cells = VALUES * rows + features.links.code[links]
         added = np.bincount(cells, weights[links], minlength=VALUES * len(codes))
         logits = self.biases[step] + added.reshape(-1, VALUES)
-        if len(features.cues):
-            logits += features.cues.judge(codes, plies, ALL_CODES).logits(weights[len(features.links) :])
+        if len(features.relations):
+            logits += features.relations.evaluate(codes, plies, ALL_CODES).logits(
+                weights[len(features.links) :]
+            )
         return logits
-
-    def reason(self, codes: np.ndarray, step: int, values: list[int]) -> tuple[float, Pattern] | None:
-        return next(iter(self.reasons(codes, step, values)), None)
 
     def reasons(self, codes: np.ndarray, step: int, values: list[int]) -> list[tuple[float, Pattern]]:
         """The ``MAX_REASONS`` strongest. A weight counts by how much likelier its concept is to hold after a
         "yes" than after a "no", and not at all if the rest of the board could well make it false."""
-        logits, links, cues = self._weighed(attribute_codes(codes[None]).tobytes(), step, 0)
+        logits, links, relations = self._weighed(attribute_codes(codes[None]).tobytes(), step, 0)
         features, asked = self.features[step], np.zeros(VALUES, bool)
         asked[values] = True
         given_yes, given_no = masked_softmax(logits, np.array([asked, ~asked]))
         contrast = given_yes - given_no
-        by_cue = cues @ contrast.astype(np.float32) * self._is_lasting[features.cues.concept]
-        shares = np.append(contrast[features.links.code[links]], by_cue)
-        rows = np.append(links, len(features.links) + np.arange(len(cues)))
+        by_relation = relations @ contrast.astype(np.float32) * self._is_lasting[features.relations.concept]
+        shares = np.append(contrast[features.links.code[links]], by_relation)
+        rows = np.append(links, len(features.links) + np.arange(len(relations)))
         strengths = np.maximum(shares, 0) * self.weights[step][rows]
         strongest = [row for row in np.argsort(-strengths)[:MAX_REASONS].tolist() if strengths[row] > 0]
         concepts = features.concept[rows[strongest]].tolist()

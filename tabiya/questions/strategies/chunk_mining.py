@@ -19,7 +19,7 @@ from tabiya.datasets.attributes import ATTRIBUTES, COLUMN, is_pawn
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
 from tabiya.progress import notice
-from tabiya.questions.chunk_cues import can_be_judged, have_relations, is_about_moves
+from tabiya.questions.strategies.relation_features import have_relations, is_about_moves, is_usable
 
 # A weight costs little, so chunks are mined deeper than a report is; past three selectors they add nothing.
 CHUNK_SUPPORT = 0.001
@@ -153,9 +153,9 @@ def without_moves(lists: RelevanceLists) -> RelevanceLists:
 
 
 def _are_chunks(patterns: PatternSet) -> np.ndarray:
-    """Which patterns can carry a weight: those that relate two attributes or more, or judge a relation."""
-    judged = patterns.total([not can_be_judged(selector) for selector in patterns.selectors]) == 0
-    return np.where(have_relations(patterns), judged, patterns.lengths > 1)
+    """Which patterns can carry a weight: those that relate two attributes or more, or test a relation."""
+    evaluated = patterns.total([not is_usable(selector) for selector in patterns.selectors]) == 0
+    return np.where(have_relations(patterns), evaluated, patterns.lengths > 1)
 
 
 def chunk_patterns(positions: Positions, lists: RelevanceLists, settings: ChunkSettings) -> PatternSet:

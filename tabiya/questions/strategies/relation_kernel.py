@@ -1,4 +1,4 @@
-"""Judging relations on a partial board, once for each value that the next attribute could have."""
+"""Relations on a partial board, evaluated once for each value that the next attribute could have."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from tabiya.ccas.relations.walk_kernel import (
 from tabiya.compiled import highest_bit, kernel, lowest_bit, step
 from tabiya.datasets.attributes import ABSENT
 from tabiya.datasets.kernels.board_kernel import PIECES, PLY, SIDES, occupied
-from tabiya.questions.partial_kernel import clear, squares_of, toggle
+from tabiya.questions.rules_kernel import clear, squares_of, toggle
 
 # Two more sorts of subject than in `walk_kernel`.
 PLACED = 7  # some piece or pawn, which is the one being placed
@@ -91,7 +91,7 @@ def _part_holds(
 
 
 @kernel
-def judge(
+def evaluate(
     codes: np.ndarray,  # (n, 32)
     plies: np.ndarray,
     earlier: np.ndarray,  # the columns that are known
@@ -131,14 +131,14 @@ def list_cases(parts: np.ndarray, members: np.ndarray, ends: np.ndarray, cases: 
     With no room in ``cases``, it only counts.
     """
     found = 0
-    for cue in range(len(members)):
+    for feature in range(len(members)):
         for word in range(parts.shape[1]):
             bits = -1
-            for part in members[cue]:
+            for part in members[feature]:
                 bits &= parts[part, word]
             while bits:
                 if len(cases):
                     cases[found] = 64 * word + lowest_bit(bits)
                 found += 1
                 bits &= bits - 1
-        ends[cue] = found
+        ends[feature] = found

@@ -1,1 +1,0 @@
-"""Jongman's experiment: people and machines find the same hidden positions."""

@@ -1,0 +1,321 @@
+"""``suggest_lists``: relevance lists written from the data, or an expert's lists made longer.
+
+It may offer relations that coaches talk of, and pairs with a reason in chess. Those ideas are model-written,
+and the games decide which of them are offered.
+"""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.phrases import attribute_name
+from tabiya.ccas.relevance import RelevanceList, RelevanceLists
+from tabiya.ccas.words import joined
+from tabiya.concepts.inputs import PositionsLike, as_positions
+from tabiya.datasets import attributes as attrs
+from tabiya.datasets.attributes import ABSENT, ATTRIBUTES, COLUMN
+from tabiya.datasets.positions import Positions
+from tabiya.errors import EmptySelectionError, InputError
+from tabiya.jobs import open_runner
+from tabiya.progress import task
+from tabiya.questions.board_rules import ORDER
+from tabiya.questions.rules_kernel import VALUES
+from tabiya.questions.strategies.chunk_belief import Links, features_by_step
+from tabiya.questions.strategies.chunk_mining import (
+    CHUNK_MIN_GAMES,
+    ChunkSettings,
+    chunk_patterns,
+    structure_of,
+    subsample_games,
+    without_moves,
+)
+from tabiya.questions.strategies.chunks import Fitter, StepFit, pair_gains, with_nearby
+from tabiya.questions.worth.scores import ListScore, score_lists, split_for_scoring
+
+_SIDES = {"w": "White", "b": "Black"}
+_NEAR_SHARE = 0.15  # a piece is near a pawn if it stands this often on that file or the next
+
+Idea = tuple[RelevanceList, ...]  # lists that are offered together or not at all
+
+SEARCHED_POSITIONS = 20_000
+IDEA_POSITIONS = 3_000  # an idea has few weights, so it is judged on fewer
+MIN_GAIN = 0.004  # bits a position, for a pair
+MIN_LIST_GAIN = 0.02
+DEFAULT_LENGTH = 8
+NOTE_WIDTH = 100
+
+
+def _balance(count: str, note: str) -> Idea:
+    return (RelevanceList(f"white.{count}", (f"black.{count}", "white.material"), note),)
+
+
+def _for_each_side(kind: str, relations: str, note: str) -> Idea:
+    return tuple(
+        RelevanceList(
+            side + kind, tuple(f"{side}{kind}.{name}" for name in relations.split()), note.format(title)
+        )
+        for side, title in _SIDES.items()
+    )
+
+
+MATERIAL_IDEAS = (
+    (RelevanceList("white", ("white.material", "white.pieces"), "Material: what is taken is taken back."),),
+    _balance("pawns", "Pawns are traded for pawns."),
+    _balance("knights", "Knights are traded for knights, unless a bishop has gone in their place."),
+    _balance("bishops", "Who has the bishop pair, and at what price."),
+    _balance("rooks", "Rooks are traded for rooks, unless the exchange is lost."),
+    _balance("queens", "Queens come off together."),
+)
+
+# Those that usually say most come first.
+PIECE_IDEAS = (
+    _for_each_side(
+        "Any", "attacked_by guarded_by", "Safety: what attacks {}'s pieces, and what guards them."
+    ),
+    _for_each_side(
+        "Any", "loose threatens", "Threats: which of {}'s pieces could be won, and what they threaten."
+    ),
+    _for_each_side("Any", "mobility", "Activity: how much room {}'s pieces have."),
+    _for_each_side("R", "file rank", "{}'s rooks go to open and half-open files."),
+    _for_each_side("Any", "guards", "Coordination: what {}'s pieces protect."),
+    _for_each_side("Any", "attacks", "Pressure: what {}'s pieces aim at."),
+    _for_each_side("N", "outpost hole blocked_by", "{}'s knights look for outposts, and blockade pawns."),
+    _for_each_side("B", "pawns_on_shade on", "{}'s good and bad bishops."),
+    _for_each_side("K", "shelter on", "{}'s king stays behind its pawns."),
+    _for_each_side("Q", "xrays shields", "Pins and skewers, by and against {}'s queen."),
+    _for_each_side(
+        "Q", "king_distance own_king_distance", "{}'s queen attacks one king or defends the other."
+    ),
+    _for_each_side("P", "isolated doubled", "{}'s weak pawns."),
+)
+
+
+def connection(name: str, partner: str, codes: np.ndarray) -> str | None:
+    """Why a player would look at ``partner`` to place ``name`` in these positions; None if none would."""
+    if attrs.is_pawn(partner):
+        file = "abcdefgh".index(partner[1])
+        if attrs.is_pawn(name):
+            if abs("abcdefgh".index(name[1]) - file) <= 2:
+                return "its neighbours" if name[0] == partner[0] else "the pawns that it faces"
+        elif _stands_near(codes[:, COLUMN[name]], file):
+            return "its shelter" if name == f"{partner[0]}K" else "the pawns on its side of the board"
+        return "the centre" if partner[1] in "cdef" else None
+    if attrs.is_pawn(name):
+        return None
+    if partner[1] == "K":
+        return "its king" if name[0] == partner[0] else "the enemy king"
+    if name[0] == partner[0]:
+        return "the pieces that it works with"
+    rivals = name[-1] == partner[-1] or {name[-1], partner[-1]} == {"N", "B"}
+    return (
+        "the pieces that it opposes or is traded for"
+        if rivals
+        else "the enemy pieces that it has to reckon with"
+    )
+
+
+def _stands_near(squares: np.ndarray, file: int) -> bool:
+    near = (squares != ABSENT) & (abs(squares.astype(int) % 8 - file) <= 1)
+    return bool(near.mean() >= _NEAR_SHARE)
+
+
+def in_words(name: str, connections: Sequence[tuple[str, str]]) -> str:
+    """Such as "Black's king goes with its shelter (bgp, bhp).", from each partner and its connection."""
+    partners: dict[str, list[str]] = {}
+    for partner, reason in connections:
+        partners.setdefault(reason, []).append(partner)
+    reasons = [f"{reason} ({', '.join(names)})" for reason, names in partners.items()]
+    return f"{attribute_name(name)} goes with {joined(reasons, 'and')}."
+
+
+def suggest_lists(
+    positions: PositionsLike, start: RelevanceLists | None = None, *, length: int = DEFAULT_LENGTH
+) -> RelevanceLists:
+    """Lists with up to ``length`` new attributes each, with a note on the idea and on what it should save.
+
+    Ideas of material are tried first. Then each piece and pawn gets, one by one, the partners that best
+    explain what is still wrong, among those with a reason in chess. Last come ideas of relations, such as
+    safety and open files. Nothing is taken out of the lists in ``start``, and their notes are kept. Raises
+    ``EmptySelectionError`` if there is nothing to suggest and no ``start``.
+    """
+    if length < 1:
+        raise InputError(f"`length` must be at least 1, not {length}.")
+    positions, start = as_positions(positions, default_move=True), start or RelevanceLists([])
+    search = _Search(subsample_games(positions, SEARCHED_POSITIONS), without_moves(start), length)
+    steps = range(len(ORDER))
+    with (
+        task("Searching for lists", len(MATERIAL_IDEAS) + len(steps) + len(PIECE_IDEAS)) as advance,
+        threadpool_limits(1),
+        open_runner() as runner,
+    ):
+        material = search.worthwhile(MATERIAL_IDEAS, advance)
+        partners = []
+        for found in runner.map(search.partners, steps):
+            partners.append(found)
+            advance(1)
+        relations = search.worthwhile(PIECE_IDEAS, advance)
+    lists = [*_with_pairs(start, partners, length, search.everything.codes), *material, *relations]
+    if not lists:
+        raise EmptySelectionError(
+            f"{len(search.positions):,} positions show no attributes that go together. Give more games."
+        )
+    return RelevanceLists(lists)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """Suggested lists, scored in bits on games that took no part in choosing them."""
+
+    lists: RelevanceLists
+    score: ListScore
+    score_before: ListScore | None  # of the lists that were started from, if any
+
+    def to_prolog(self, original: str | None = None) -> str:
+        """The text of a list file. Given the ``original`` file's text, its comments and clauses are kept."""
+        if original is not None:
+            return self.lists.revising(original)
+        return self.lists.to_prolog(
+            f"Lists suggested by Tabiya from {self.score.learned:,} positions.\n"
+            f"On held-out games they save {self.score.bits_saved:.1f} questions."
+        )
+
+
+def suggest_and_score_lists(
+    positions: PositionsLike,
+    start: RelevanceLists | None = None,
+    *,
+    length: int = DEFAULT_LENGTH,
+    holdout: float = 0.2,
+    seed: int = 0,
+) -> Suggestion:
+    """``suggest_lists`` on some games, then ``score_lists`` on the ``holdout`` share. Raises as they do."""
+    positions = as_positions(positions, default_move=True)
+    learned, _ = split_for_scoring(positions, holdout, seed)
+    suggested = suggest_lists(learned, start, length=length)
+    score = partial(score_lists, positions, holdout=holdout, seed=seed, ask=False, details=False)
+    return Suggestion(suggested, score(suggested), score(start) if start else None)
+
+
+class _Search:
+    """A belief that grows as in boosting: what is accepted is held fixed, and the next must add to it.
+
+    Pairs are chosen on all the positions. An idea is fitted on some, and must pay on others.
+    """
+
+    def __init__(self, positions: Positions, start: RelevanceLists, length: int) -> None:
+        self.positions, self.start, self.length = positions, start, length
+        self.everything = Fitter(with_nearby(positions))
+        few = subsample_games(positions, IDEA_POSITIONS)
+        learned, checked = few.split(0.3, seed=len(positions) + 1)  # not the seed that picked them
+        self._can_check = len(learned) > 0 and len(checked) > 1
+        if self._can_check:
+            self._learned, self._learner, self._checker = learned, Fitter(learned), Fitter(checked)
+        self._nothing = features_by_step(PatternSet.of([]), ORDER)
+        self._paired: set[int] = set()
+        for step, fit in enumerate(
+            self.everything.fit_all(chunk_patterns(positions, start, ChunkSettings()))
+        ):
+            self._accept(step, fit)
+
+    def _accept(self, step: int, fit: StepFit) -> None:
+        if step not in self._paired:  # else only ideas are left to try
+            self.everything.absorb(step, fit)
+        if self._can_check:
+            self._learner.absorb(step, fit)
+            self._checker.absorb(step, fit)
+
+    def worthwhile(self, ideas: Sequence[Idea], advance: Callable[[float], None]) -> list[RelevanceList]:
+        """The lists of the ideas that save bits, tried in turn, with the saving in their notes."""
+        found = []
+        for idea in ideas:
+            lists = [replace(listed, attributes=listed.attributes[: self.length]) for listed in idea]
+            lists = [listed for listed in lists if not self._is_given(listed)]
+            if self._can_check and lists and (gain := self._try(RelevanceLists(lists))):
+                found += [
+                    replace(listed, note=f"{listed.note}\n{_saving(gain / len(lists))}") for listed in lists
+                ]
+            advance(1)
+        return found
+
+    def _is_given(self, listed: RelevanceList) -> bool:
+        return any(set(listed.mined_attributes) <= set(given.members) for given in self.start)
+
+    def _try(self, idea: RelevanceLists) -> float:
+        """Accept an idea and give the bits that it saves; 0 if they are few, or within a standard error."""
+        patterns = chunk_patterns(self._learned, idea, ChunkSettings())
+        by_step = enumerate(features_by_step(patterns, ORDER))
+        fits = {step: self._learner.fit(step, features) for step, features in by_step if len(features)}
+        saved = np.zeros(len(self._checker.codes))
+        for step, fit in fits.items():
+            without = self._learner.fit(step, self._nothing[step])  # new biases alone cost bits in few games
+            saved += self._checker.bits(step, without) - self._checker.bits(step, fit)
+        if saved.mean() < max(MIN_LIST_GAIN, saved.std() / len(saved) ** 0.5):
+            return 0
+        for step, fit in fits.items():
+            self._accept(step, fit)
+        return float(saved.mean())
+
+    def partners(self, step: int) -> dict[str, float]:
+        """The earlier attributes that say most about the one at this step, each with the bits it promises."""
+        fitter, name = self.everything, ATTRIBUTES[ORDER[step]]
+        earlier = [ATTRIBUTES[column] for column in ORDER[:step]]
+        is_open = np.array([connection(name, partner, fitter.codes) is not None for partner in earlier], bool)
+        fit = fitter.fit(step, self._nothing[step])
+        chosen: dict[str, float] = {}
+        while len(chosen) < self.length and is_open.any():
+            gains = pair_gains(fitter, step, fit) * is_open
+            best = int(gains.argmax())
+            if gains[best] < (MIN_GAIN if chosen else MIN_LIST_GAIN):
+                break
+            chosen[earlier[best]], is_open[best] = float(gains[best]), False
+            links = fit.features.links.joined(_pair_links(fitter, best, step))
+            fit = fitter.fit(step, replace(fit.features, links=links))
+        self._paired.add(step)
+        self._accept(step, fit)
+        return chosen
+
+
+def _pair_links(fitter: Fitter, earlier: int, step: int) -> Links:
+    first, second = fitter.codes[:, fitter.order[[earlier, step]]].astype(int).T
+    context, code = np.divmod(np.flatnonzero(np.bincount(VALUES * first + second) >= CHUNK_MIN_GAMES), VALUES)
+    return Links((VALUES * fitter.order[earlier] + context)[:, None], code, np.zeros_like(code))
+
+
+def _with_pairs(
+    start: RelevanceLists, partners: Sequence[dict[str, float]], length: int, codes: np.ndarray
+) -> list[RelevanceList]:
+    """The lists of ``start``, longer where they have room; then one for each attribute's other partners."""
+    lists, room = list(start), [(length + 1) // 2] * len(start)
+    for column, gains in zip(ORDER.tolist(), partners, strict=True):
+        name = ATTRIBUTES[column]
+        left = []
+        for partner, gain in gains.items():
+            reason = (partner, str(connection(name, partner, codes)))
+            keyed = [number for number in range(len(start)) if lists[number].key in (name, partner)]
+            if any({name, partner} <= set(lists[number].members) for number in keyed):
+                continue
+            number = next((number for number in keyed if room[number]), None)
+            if number is None:
+                left.append(reason)
+                continue
+            listed = lists[number]
+            note = f"{listed.note}\nSuggested: {in_words(name, [reason])} {_saving(gain)}".strip()
+            lists[number] = RelevanceList(listed.key, (*listed.attributes, name, partner), note)
+            room[number] -= 1
+        if left:
+            attributes = tuple(partner for partner, _ in left)
+            saving = _saving(sum(gains[partner] for partner in attributes))
+            words = in_words(name, left)
+            if structure_of(RelevanceList(name, attributes)):
+                words += " Those pawns also count as one structure."
+            lists.append(RelevanceList(name, attributes, f"{textwrap.fill(words, NOTE_WIDTH)}\n{saving}"))
+    return lists
+
+
+def _saving(bits: float) -> str:
+    return f"It should save about {bits:.2f} questions."
