@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile, zip_longest
 
-from tabiya.ccas.attribute_names import parse_attribute, parse_key
 from tabiya.ccas.relations.attributes import subject_named
+from tabiya.ccas.selectors import parse_attribute, parse_key
 from tabiya.errors import InputError, LimitError, clipped
 
 MAX_LIST_BYTES = 1 << 20
@@ -35,7 +35,7 @@ class ListFile:
 
 
 def parse_lists(text: str, path: str) -> ListFile:
-    return _Reader(text, path).read()
+    return _ListReader(text, path).read()
 
 
 def comments_in(text: str) -> list[str]:
@@ -71,7 +71,7 @@ def rewritten(fact: str, key: str, attributes: Sequence[str]) -> str:
     return fact
 
 
-class _Reader:
+class _ListReader:
     def __init__(self, text: str, path: str) -> None:
         self.text, self.path, self.file = text, path, ListFile()
         self.tokens: list[re.Match[str]] = []

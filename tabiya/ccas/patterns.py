@@ -1,23 +1,25 @@
-"""``Pattern``: a conjunction of selectors, with its one printed form."""
+"""``Pattern``: a conjunction of selectors, with its one printed form. ``PatternSet`` holds many."""
 
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, reduce
+from operator import and_, or_
 from typing import Any
 
+import chess
 import numpy as np
 
 from tabiya.ccas import phrases
-from tabiya.ccas.attribute_names import parse_attribute, parse_value
-from tabiya.ccas.drawing import diagram_of
 from tabiya.ccas.prolog_text import atom
-from tabiya.ccas.relations import drawing, evaluating
+from tabiya.ccas.relations import drawing, evaluation
 from tabiya.ccas.relations.attributes import MOVES
-from tabiya.ccas.selectors import Selector, merged, relation_tests
-from tabiya.concepts.items import Itemsets
+from tabiya.ccas.selectors import Selector, merged, parse_attribute, parse_value, relation_tests
+from tabiya.concepts.items import Itemsets, item_bits
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.datasets import attributes as attrs
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.kernels import replay_kernel
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
@@ -154,16 +156,28 @@ class Pattern(BaseConcept):
             return _all_of(self.selectors).matches(positions)[0]
         return np.logical_and.reduce([selector.evaluate(positions) for selector in self.selectors])
 
-    def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
-        plain = self._plain
-        if any(selector.attribute in attrs.EXTRAS for selector in plain):
+    def _coded(self) -> tuple[np.ndarray, np.ndarray]:
+        """For the kernels: the column of each selector that is no relation, and which codes it accepts."""
+        columns = np.array([attrs.COLUMN[selector.attribute] for selector in self._plain], np.int64)
+        allowed = np.array([selector.accepted_codes() for selector in self._plain], bool)
+        return columns, allowed.reshape(-1, attrs.ABSENT + 1)
+
+    def scan_moves(self, decisions: Decisions, as_white: bool) -> np.ndarray | None:
+        if not self.topics().isdisjoint(attrs.EXTRAS):
             return None
-        columns = np.array([attrs.COLUMN[selector.attribute] for selector in plain], np.int64)
-        allowed = np.array([selector.accepted_codes() for selector in plain], bool).reshape(
-            -1, attrs.ABSENT + 1
+        turned = ~decisions.positions.white_to_move & as_white
+        as_given, as_mirrored = (
+            evaluation.scan_moves(relation_tests(pattern.selectors), *pattern._coded(), decisions, chosen)
+            for pattern, chosen in ((self, ~turned), (self.mirrored(), turned))
         )
+        return as_given | as_mirrored
+
+    def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
+        if not self.topics().isdisjoint(attrs.EXTRAS):
+            return None
+        columns, allowed = self._coded()
         if self.has_relations:
-            return evaluating.scan(relation_tests(self.selectors), columns, allowed, games, plies, identity)
+            return evaluation.scan(relation_tests(self.selectors), columns, allowed, games, plies, identity)
         first, counts, stride = plies.steps(games)
         matches, state = np.empty(int(counts.sum()), bool), np.empty(STATE_SIZE, np.int64)
         tracked = identity == "tracked"
@@ -240,3 +254,86 @@ def _selectors_in(text: str) -> Iterator[Selector]:
         if text[at] not in "&∧":
             raise fault("expected & between selectors.", at)
         at += 1
+
+
+def diagram_of(selectors: Iterable[Selector]) -> Diagram:
+    """Selectors on pieces and squares as a diagram of what is there, what may be, and what is gone."""
+    diagram = Diagram()
+    for selector in selectors:
+        name = selector.attribute
+        for value in selector.values:
+            pieces = attrs.placed(name, value).items()
+            if selector.negated:
+                diagram.ruled_out += pieces
+            elif selector.is_plain:
+                diagram.pieces.update(pieces)
+            else:
+                diagram.possible += pieces
+        if attrs.absent_value(name) not in selector.values or name in attrs.EXTRAS:
+            continue
+        if attrs.is_square(name):
+            diagram.squares[chess.parse_square(name)] = "filled" if selector.negated else "empty"
+            continue
+        caption = f"{name[1]}-file" if attrs.is_pawn(name) else name[1:]
+        state = "kept" if selector.negated else "gone" if selector.is_plain else "maybe"
+        diagram.tray.append((attrs.piece_of(name), caption, state))
+        if attrs.is_pawn(name) and selector.is_plain:
+            diagram.files.add("abcdefgh".index(name[1]))
+    return diagram
+
+
+@dataclass(frozen=True, eq=False)
+class PatternSet(Itemsets):
+    """Many patterns, as rows of numbers into their shared selectors."""
+
+    @classmethod
+    def of(cls, patterns: Iterable[Pattern]) -> "PatternSet":
+        """These patterns, in order."""
+        rows = Itemsets.from_rows(pattern.selectors for pattern in patterns)
+        return cls(rows.items, rows.members)
+
+    @property
+    def selectors(self) -> tuple[Selector, ...]:
+        """All that the patterns use, and maybe more."""
+        return self.items
+
+    def __iter__(self) -> Iterator[Pattern]:
+        return map(self.pattern, range(len(self)))
+
+    def pattern(self, index: int) -> Pattern:
+        """The pattern in one row."""
+        return Pattern(self.items_of(index))
+
+    def item_bits(self, positions: Positions) -> np.ndarray:
+        """The selectors' bitsets as an array (selectors, words). One about *some* piece has a row a piece."""
+        return item_bits(self.items, positions).bits
+
+    def attribute_table(self) -> np.ndarray:
+        """1 where a pattern has a selector on an attribute, as an array (patterns, attributes)."""
+        names = list(dict.fromkeys(selector.attribute for selector in self.selectors))
+        column_of = np.array([*(names.index(selector.attribute) for selector in self.selectors), len(names)])
+        table = np.zeros((len(self), len(names) + 1), np.float32)
+        table[np.arange(len(self))[:, None], column_of[self.members]] = 1
+        return table[:, :-1]
+
+    def implications(self) -> np.ndarray:
+        """``[i, j]`` is whether pattern i implies pattern j."""
+        implied = self._implied_selectors()
+        return reduce(and_, (implied[:, column] for column in self.members.T))
+
+    def most_specific(self) -> np.ndarray:
+        """Which patterns no other one implies."""
+        implied = self._implied_selectors()[:, :-1]
+        impliers = [
+            int.from_bytes(np.packbits(column, bitorder="little").tobytes(), "little") for column in implied.T
+        ]
+        rows = ([impliers[number] for number in row if number >= 0] for row in self.members.tolist())
+        return np.array([reduce(and_, row).bit_count() == 1 for row in rows], bool)
+
+    def _implied_selectors(self) -> np.ndarray:
+        """``[i, s]`` is whether pattern i implies selector s. A last column, for the padding, is true."""
+        follows = np.zeros((len(self.selectors) + 1,) * 2, bool)
+        for row, selector in zip(follows, self.selectors, strict=False):
+            row[:-1] = [selector.implies(other) for other in self.selectors]
+        follows[:, -1] = True
+        return reduce(or_, (follows[column] for column in self.members.T))

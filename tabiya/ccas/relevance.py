@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import overload
 
-from tabiya.ccas.attribute_names import is_attribute, parse_attribute, parse_key
 from tabiya.ccas.list_reader import (
     MAX_LIST_BYTES,
     MAX_LIST_LENGTH,
@@ -14,6 +13,7 @@ from tabiya.ccas.list_reader import (
     parse_lists,
     rewritten,
 )
+from tabiya.ccas.selectors import is_attribute, parse_attribute, parse_key
 from tabiya.decoding import read_text
 from tabiya.errors import InputError, LimitError
 from tabiya.files import PathLike, write_text

@@ -1,18 +1,47 @@
-"""``Selector``: one attribute's value is, or is not, among some values."""
+"""``Selector``: a test that an attribute has, or has not, one of some values. And the attributes' names."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tabiya.ccas import packing
-from tabiya.ccas.attribute_names import parse_attribute, parse_value
-from tabiya.ccas.relations import evaluating
-from tabiya.ccas.relations.attributes import RelationAttribute, mirror_value, relation_attribute
+from tabiya.ccas.relations import evaluation
+from tabiya.ccas.relations.attributes import (
+    RelationAttribute,
+    mirror_value,
+    relation_attribute,
+    subject_named,
+)
+from tabiya.concepts import bitset_kernel
 from tabiya.concepts.items import Itemsets
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
+
+
+def parse_attribute(text: str) -> str:
+    """The printed form of a name, from any letter case. Raises ``InputError``."""
+    relation = relation_attribute(text)
+    return relation.name if relation else attrs.parse_attribute(text)
+
+
+def parse_value(attribute: str, text: str) -> str:
+    """The printed form of a value. Raises ``InputError``."""
+    relation = relation_attribute(attribute)
+    return relation.parse_value(text) if relation else attrs.parse_value(attribute, text)
+
+
+def parse_key(text: str, attributes: Iterable[str]) -> str:
+    """The key of a list: an attribute, or a subject such as ``wN`` of which the list has a relation."""
+    subject = subject_named(text)
+    if subject and any(name.startswith(f"{subject}.") for name in attributes):
+        return subject
+    return parse_attribute(text)
+
+
+def is_attribute(name: str) -> bool:
+    """Whether a list's key has values of its own, as ``bK`` has and ``wN`` has not."""
+    return name in attrs.ORDER or "." in name
 
 
 def value_order(attribute: str, value: str) -> tuple[int, str]:
@@ -103,12 +132,10 @@ class Selector:
         cls, items: Sequence["Selector"], positions: Positions, order: np.ndarray
     ) -> list[np.ndarray]:
         """Many selectors at once, as the miner's items: an array (lanes, words) for each."""
-        plain = [
-            packing.Test(item.attribute, item.values, item.negated) for item in items if not item.relation
-        ]
-        plain_bits = iter(packing.pack(plain, positions, order)[:, None] if plain else ())
+        plain = [item for item in items if not item.relation]
+        plain_bits = iter(_pack(plain, positions, order)[:, None] if plain else ())
         tests = relation_tests(items)
-        relation_bits = iter(evaluating.pack(tests, positions, order) if tests else ())
+        relation_bits = iter(evaluation.pack(tests, positions, order) if tests else ())
         return [next(relation_bits if item.relation else plain_bits) for item in items]
 
     def mirrored(self) -> "Selector":
@@ -143,10 +170,10 @@ class Selector:
         return Selector.of(self.attribute, values)
 
 
-def relation_tests(selectors: Iterable[Selector]) -> list[evaluating.RelationTest]:
+def relation_tests(selectors: Iterable[Selector]) -> list[evaluation.RelationTest]:
     """Those of the selectors that are on relations, as the relations' code takes them."""
     return [
-        evaluating.RelationTest(selector.relation, selector.values, selector.negated)
+        evaluation.RelationTest(selector.relation, selector.values, selector.negated)
         for selector in selectors
         if selector.relation
     ]
@@ -174,3 +201,34 @@ def merged(selectors: Iterable[Selector]) -> tuple[Selector, ...]:
     if not any("." in name for name in single) and not needed:
         return tuple(single[name] for name in sorted(single, key=attrs.ORDER.__getitem__))
     return tuple(sorted([*single.values(), *needed], key=lambda selector: selector.sort_key))
+
+
+def _pack(tests: Sequence[Selector], positions: Positions, order: np.ndarray) -> np.ndarray:
+    """Selectors on pieces and squares, as an array (tests, words). Bit ``i`` is for position ``order[i]``."""
+    names = list(dict.fromkeys(test.attribute for test in tests))
+    extra_codes: dict[tuple[str, str], int] = {}  # wX and bX have no fixed codes
+    wanted = [
+        extra_codes.setdefault((test.attribute, value), len(extra_codes) + 1)
+        if test.attribute in attrs.EXTRAS
+        else attrs.code_of(test.attribute, value)
+        for test in tests
+        for value in test.values
+    ]
+    columns = np.empty((len(names), len(positions)), np.uint16)
+    for column, name in zip(columns, names, strict=True):
+        codes, labels = positions.column(name)
+        if name in attrs.EXTRAS:
+            codes = np.array([extra_codes.get((name, label), 0) for label in labels])[codes]
+        column[:] = codes
+    bits = np.empty((-(-len(order) // 64), len(tests)), np.int64)
+    bitset_kernel.pack(
+        columns,
+        order.astype(np.uint32),
+        np.array([names.index(test.attribute) for test in tests], np.int64),
+        np.cumsum([0, *(len(test.values) for test in tests)]),
+        np.array(wanted, np.int64),
+        np.array([test.negated for test in tests], bool),
+        np.empty((len(names), max(attrs.ABSENT, len(extra_codes)) + 1), np.int64),
+        bits,
+    )
+    return bits.T

@@ -12,7 +12,7 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relations.attributes import MOVES, SIDES, RelationAttribute, relation_attribute, relations_of
 from tabiya.ccas.relations.definitions import KINDS
 from tabiya.ccas.selectors import Selector
-from tabiya.concepts.conjunction import Conjunction
+from tabiya.concepts.compounds import Conjunction
 from tabiya.concepts.items import Itemsets, sizes
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets import attributes as attrs

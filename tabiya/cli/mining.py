@@ -188,7 +188,7 @@ def mine(
 
 
 def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
-    from tabiya.concepts.sides import has_scores, rows_by_side, side_names, turning_note
+    from tabiya.concepts.report import has_scores, rows_by_side, side_names, turning_note
     from tabiya.datasets.filters import scorer
 
     results, provenance = concepts.baseline.results, concepts.provenance
@@ -223,7 +223,7 @@ def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
 
 
 def _print_table(concepts: "Concepts", *, named: bool) -> None:
-    from tabiya.concepts.sides import has_scores, side_names
+    from tabiya.concepts.report import has_scores, side_names
     from tabiya.datasets.filters import scorer
     from tabiya.loading.concepts import named_if_possible
 
@@ -251,7 +251,7 @@ def report(
     concept_file: str, output: Path, rule_files: tuple[str, ...], no_names: bool, as_json: bool
 ) -> None:
     """Show mined concepts as diagrams, in one HTML file."""
-    from tabiya.ccas.concept_files import read_concepts
+    from tabiya.ccas.concepts import read_concepts
     from tabiya.loading.concepts import named_if_possible
 
     concepts = read_concepts(concept_file)
@@ -280,7 +280,7 @@ def associations(
     selection: Selection, top: int, output: Path | None, identity: str, as_json: bool, **settings: Any
 ) -> None:
     """Rules between concepts: where these hold, so does that."""
-    from tabiya.concepts.associations import association_rules
+    from tabiya.ccas.mining.conjunctions import association_rules
     from tabiya.files import write_csv
 
     concepts, mined = chosen_concepts(settings, top=top)

@@ -12,7 +12,7 @@ from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.ccas.motifs.learning import LearnedMotif
+    from tabiya.ccas.motifs.learner import LearnedMotif
 
 
 @click.group()
@@ -50,7 +50,7 @@ def learn(
     The examples are the GAMES that pass --tag, and the rest of GAMES are the others. Or GAMES are the
     examples, and --against gives the others.
     """
-    from tabiya.ccas.motifs.learning import learn_motif
+    from tabiya.ccas.motifs.learner import learn_motif
 
     if not (against or selection.filters["tag"]):
         raise click.UsageError("give --tag NAME=VALUE to choose the examples, or --against GAMES.")

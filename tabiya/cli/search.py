@@ -92,8 +92,8 @@ def find(
     With several concepts, a game matches if it shows any of them.
     """
     from tabiya.concepts.entries import results_to_json
-    from tabiya.concepts.finding import Search, find_to_files
     from tabiya.concepts.kinds import as_concepts
+    from tabiya.concepts.search import GameSearch, find_to_files
     from tabiya.datasets.filters import scorer
     from tabiya.jobs import open_runner
 
@@ -102,7 +102,7 @@ def find(
     games = selection.games()
     who = scorer(games.origin)
     sought = _sought(concepts, names, games)
-    search = Search(
+    search = GameSearch(
         concepts=as_concepts(sought),
         plies=selection.plies(),
         identity=identity_for(identity, mined),
@@ -184,8 +184,8 @@ def trend(
 ) -> None:
     """A concept's frequency and score by move number, year and rating."""
     from tabiya.concepts import trends
-    from tabiya.concepts.finding import Timed
     from tabiya.concepts.kinds import as_concepts
+    from tabiya.concepts.search import Timed
     from tabiya.files import write_csv
     from tabiya.jobs import open_runner
 

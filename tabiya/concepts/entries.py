@@ -2,23 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tabiya.concepts.bounds import Count, check_fields, check_share, check_value
 from tabiya.concepts.evidence import WHITE, Evidence, Example, NextMove, Results
 from tabiya.concepts.kinds import concept_from_json
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.concepts.sides import has_scores, side_names, side_of
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-COLUMNS = (
-    *("id", "pattern", "name", "length", "count", "games", "support", "lift"),
-    *("score", "score_low", "score_high", "selection_score", "expected_score"),
-    *("lists", "next_moves", "examples", "score_for"),
-)
 _OUTCOMES = ("wins", "draws", "losses", "unfinished")
 
 
@@ -148,57 +139,3 @@ def read_entry(entry: Mapping[str, Any], examples: Sequence[Example], definition
         naming=naming,
     )
     return check_fields(measured)
-
-
-def _row(concept: Concept, selection_score: float | None) -> dict[str, Any]:
-    full = with_defaults(concept)
-    row = {"id": full.id, "pattern": full.notation(), "name": full.name, "length": full.size()}
-    measured = figures_of(concept)
-    if measured is None:
-        return row
-    low, high = measured.interval or (None, None)
-    return row | {
-        "count": measured.count,
-        "games": measured.games,
-        "support": measured.support,
-        "lift": measured.lift,
-        "score": measured.score,
-        "score_low": low,
-        "score_high": high,
-        "score_for": measured.score_for,
-        "selection_score": selection_score if measured.score_for == WHITE else 0.5,
-        "expected_score": measured.evidence.expected_score,
-        "lists": " ".join(str(number + 1) for number in measured.lists),
-        "next_moves": ", ".join(f"{move.move} ({move.results.total})" for move in measured.next_moves),
-        "examples": "; ".join(map(str, measured.examples)),
-    }
-
-
-def concept_frame(
-    concepts: Sequence[Concept],
-    baseline: Evidence,
-    *,
-    named: bool,
-    provenance: Mapping[str, Any] | None = None,
-) -> "pd.DataFrame":
-    """One row a concept. ``lists`` counts from 1.
-
-    Scores are empty if the games were chosen by result. In a contrast, ``marks`` names the selection in
-    which a concept is commoner.
-    """
-    import pandas as pd
-
-    frame = pd.DataFrame([_row(concept, baseline.results.score) for concept in concepts], columns=COLUMNS)
-    figures = list(map(figures_of, concepts))
-    if named:
-        frame.insert(
-            3, "known_as", ["; ".join(measured.known_as if measured else ()) for measured in figures]
-        )
-    contrasts = [asdict(measured.contrast) if measured and measured.contrast else {} for measured in figures]
-    if not has_scores(provenance or {}):
-        frame[["score", "score_low", "score_high", "selection_score", "expected_score"]] = float("nan")
-    if not any(contrasts):
-        return frame
-    names = dict(enumerate(side_names(provenance or {})))
-    frame = frame.join(pd.DataFrame(contrasts).add_prefix("against_"))
-    return frame.assign(marks=[None if side is None else names[side] for side in map(side_of, concepts)])

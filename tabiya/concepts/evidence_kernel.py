@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabiya.compiled import kernel, lowest_bit, step
-from tabiya.concepts.item_kernel import intersect
+from tabiya.concepts.bitset_kernel import intersect
 
 # Columns 0 to 3 of a row of totals count games by outcome.
 POSITIONS, RATED, EXPECTED = 4, 5, 6

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 import numpy as np
 
 from tabiya.concepts import entries
-from tabiya.concepts.blocks import Block
 from tabiya.concepts.bounds import Count, check_value
 from tabiya.concepts.evidence import Evidence, Example, Results
 from tabiya.concepts.graph import MAX_NODES, Nodes, concept_graph
@@ -18,9 +17,8 @@ from tabiya.concepts.items import Itemsets, sizes, unpacked
 from tabiya.concepts.kinds import ConceptsLike, as_concept, listed_concepts
 from tabiya.concepts.measured import MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.concepts.report import MAX_CARDS, Card, write_cards
-from tabiya.concepts.sides import rows_by_side
-from tabiya.concepts.tallies import draw_sample, for_its_side, gather_evidence
+from tabiya.concepts.report import MAX_CARDS, Card, concept_frame, rows_by_side, write_cards
+from tabiya.concepts.tallies import PositionBlock, draw_sample, for_its_side, gather_evidence
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.filters import player_side, scorer
 from tabiya.datasets.positions import Positions
@@ -144,7 +142,7 @@ class ConceptSet(Sequence[C], Generic[C]):
         """Each concept with its count, results, next moves and examples in these positions. Names stay."""
         if not len(positions):
             raise EmptySelectionError("there is no position to work on.")
-        block, whose = Block(positions), player_side(positions.origin)
+        block, whose = PositionBlock(positions), player_side(positions.origin)
         bare = [for_player(as_concept(concept), whose) for concept in self]
         counts, evidence, baseline = gather_evidence(Itemsets.each_alone(bare), block)
         sample = draw_sample(block, SAMPLE)
@@ -232,9 +230,7 @@ class ConceptSet(Sequence[C], Generic[C]):
 
     def to_frame(self) -> "pd.DataFrame":
         """One row a concept, with its figures."""
-        return entries.concept_frame(
-            list(self), self.baseline, named=self.is_named, provenance=self.provenance
-        )
+        return concept_frame(list(self), self.baseline, named=self.is_named, provenance=self.provenance)
 
     def to_json(self) -> dict[str, Any]:
         """What ``save`` writes as JSON."""

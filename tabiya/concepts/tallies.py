@@ -1,25 +1,45 @@
-"""Gathering the evidence for concepts, and a fair sample of the positions, block by block."""
+"""Gathering the evidence for concepts, and a fair sample of the positions.
 
-from collections.abc import Iterator
+Positions come in blocks, so that a pass over them can be shared out and need not fit in memory.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from operator import add
 from pathlib import PurePath
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from tabiya.concepts import evidence_kernel as kernel
-from tabiya.concepts.blocks import Block, Blocks
-from tabiya.concepts.evidence import BOTH, PLAYER, WHITE, Evidence, Example, NextMove, Results
-from tabiya.concepts.first_move import first_move_elo
+from tabiya.concepts.evidence import (
+    BOTH,
+    PLAYER,
+    WHITE,
+    Evidence,
+    Example,
+    NextMove,
+    Results,
+    first_moments,
+    owners_outcomes,
+)
 from tabiya.concepts.items import ItemBits, Itemsets, item_bits, packed
-from tabiya.concepts.owners import first_moments, owners_outcomes
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of, nearby_moves
-from tabiya.datasets.table import FIRST_MOVE_ELO, UNFINISHED
+from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, UNFINISHED, elo_score
 from tabiya.progress import task
 from tabiya.stats import mixed
+
+R = TypeVar("R")
+
+# Imagined games in which moving first is worth FIRST_MOVE_ELO, so that a few real ones cannot sway it.
+PRIOR_GAMES = 100
+MOST_POINTS = 200  # of rating, that moving first can be worth
+
+_LEADS = np.arange(-1000, 1001)
 
 EXAMPLES = 5
 NEXT_MOVES = 5
@@ -29,6 +49,66 @@ MOVES_OF_A_CONCEPT = 4_000  # about as many different moves as follow a common c
 
 _MILLION = 1_000_000
 _LAST_KEY = (1 << 49) - 1
+
+
+class PositionBlock:
+    """Positions with each game's rows together. Alone, it is also the simplest ``PositionBlocks``."""
+
+    def __init__(self, positions: Positions) -> None:
+        self.positions = by_game(positions)
+
+    @cached_property
+    def game_starts(self) -> np.ndarray:
+        """For each position, the row at which its game's positions start."""
+        games = self.positions.game
+        return np.searchsorted(games, games)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """A 49-bit name for each position: its game's id, then its place among that game's positions."""
+        places = np.arange(len(self.positions)) - self.game_starts
+        return self.positions.game << 15 | np.minimum(places, 32767)
+
+    def fold(
+        self,
+        function: Callable[["PositionBlock"], R],
+        merge: Callable[[R, R], R] = add,
+        *,
+        tags: bool = False,
+    ) -> R:
+        return function(self)
+
+
+class PositionBlocks(Protocol):
+    def fold(
+        self, function: Callable[[PositionBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
+    ) -> R:
+        """One pass: ``function`` of every block, merged in order. ``tags`` says that it reads game tags."""
+
+
+def by_game(positions: Positions) -> Positions:
+    games = positions.game
+    return positions if (np.diff(games) >= 0).all() else positions[np.argsort(games, kind="stable")]
+
+
+def _by_lead(block: PositionBlock) -> np.ndarray:
+    """Rated, finished games and the first mover's points in them, by that player's lead in rating."""
+    games, rows = block.positions.games, block.positions.row[np.unique(block.game_starts)]
+    rows = rows[(games.ratings[rows] > 0) & (games.outcomes[rows] != UNFINISHED)]
+    turned, scores = games.turned[rows], SCORES[games.outcomes[rows]]
+    leads = (games.numbers("white_elo") - games.numbers("black_elo"))[rows] * np.where(turned, -1, 1)
+    bins = np.clip(leads, _LEADS[0], _LEADS[-1]) - _LEADS[0]
+    points = np.where(turned, 1 - scores, scores)
+    return np.array([np.bincount(bins, minlength=len(_LEADS)), np.bincount(bins, points, len(_LEADS))])
+
+
+def first_move_elo(rows: PositionBlocks) -> int:
+    """The points to add to the first mover's rating for Elo's formula to predict the score of these games."""
+    games, points = rows.fold(_by_lead)
+    edges, seen = np.arange(-MOST_POINTS, MOST_POINTS + 1), games > 0
+    predicted = elo_score(edges[:, None] + _LEADS[seen]) @ games[seen] + PRIOR_GAMES * elo_score(edges)
+    scored = points.sum() + PRIOR_GAMES * elo_score(np.array(FIRST_MOVE_ELO))
+    return int(edges[np.abs(predicted - scored).argmin()])
 
 
 @dataclass(frozen=True)
@@ -51,7 +131,7 @@ class GameTotals:
         return self.totals[:, :4].sum(1)
 
 
-def _bits_with_all(concepts: Itemsets, block: Block) -> tuple[ItemBits, np.ndarray]:
+def _bits_with_all(concepts: Itemsets, block: PositionBlock) -> tuple[ItemBits, np.ndarray]:
     """The items' bitsets and the concepts' members, with a last concept that every position matches."""
     bits, layout = item_bits(concepts.items, block.positions)
     everything = packed(np.ones((1, len(block.positions)), bool))
@@ -60,12 +140,12 @@ def _bits_with_all(concepts: Itemsets, block: Block) -> tuple[ItemBits, np.ndarr
     return ItemBits(np.vstack([bits, everything]), np.vstack([layout, [len(bits), 1, -1]])), members
 
 
-def _example_ranks(block: Block) -> np.ndarray:
+def _example_ranks(block: PositionBlock) -> np.ndarray:
     """Stronger games first, then earlier ones."""
     return block.positions.games.ratings[block.positions.row] << 49 | (_LAST_KEY - block.keys)
 
 
-def game_totals(concepts: Itemsets, block: Block, *, first_move: int = FIRST_MOVE_ELO) -> GameTotals:
+def game_totals(concepts: Itemsets, block: PositionBlock, *, first_move: int = FIRST_MOVE_ELO) -> GameTotals:
     games, rows = block.positions.games, block.positions.row
     expected = np.nan_to_num(np.round(games.expected_with(first_move) * _MILLION), nan=-1).astype(np.int64)
     expected[games.outcomes == UNFINISHED] = -1
@@ -99,7 +179,9 @@ def _next_move(key: int, outcomes: list[int], side: str = WHITE) -> NextMove:
     return NextMove(f"...{text}" if piece.islower() else text, uci, Results.by_outcome(outcomes, side))
 
 
-def _move_tallies(concepts: Itemsets, counts: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
+def _move_tallies(
+    concepts: Itemsets, counts: np.ndarray, block: PositionBlock
+) -> tuple[np.ndarray, np.ndarray]:
     positions = block.positions
     keys = _move_keys(positions)
     moves, index = np.unique(keys, return_inverse=True)
@@ -124,7 +206,9 @@ def _merge_moves(*tallies: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, n
     return keys, outcomes
 
 
-def _next_moves(concepts: Itemsets, counts: np.ndarray, rows: Blocks) -> Iterator[tuple[NextMove, ...]]:
+def _next_moves(
+    concepts: Itemsets, counts: np.ndarray, rows: PositionBlocks
+) -> Iterator[tuple[NextMove, ...]]:
     passes = np.cumsum(np.minimum(counts, MOVES_OF_A_CONCEPT)) // MOVE_ENTRIES_PER_PASS
     for number in np.unique(passes):
         chosen = passes == number
@@ -142,7 +226,7 @@ def _next_moves(concepts: Itemsets, counts: np.ndarray, rows: Blocks) -> Iterato
             )
 
 
-def _examples(wanted: np.ndarray, block: Block) -> dict[int, Example]:
+def _examples(wanted: np.ndarray, block: PositionBlock) -> dict[int, Example]:
     ranks = _example_ranks(block)
     rows = np.flatnonzero(np.isin(ranks, wanted))
     positions = block.positions[rows]
@@ -166,7 +250,7 @@ def _examples(wanted: np.ndarray, block: Block) -> dict[int, Example]:
     return examples
 
 
-def gather_evidence(concepts: Itemsets, rows: Blocks) -> tuple[np.ndarray, list[Evidence], Evidence]:
+def gather_evidence(concepts: Itemsets, rows: PositionBlocks) -> tuple[np.ndarray, list[Evidence], Evidence]:
     """Each concept's count and evidence, and the evidence of all the positions together."""
     with task("Gathering results and examples", len(concepts)) as advance:
         first_move = first_move_elo(rows)
@@ -223,7 +307,7 @@ def for_its_side(concept: Concept, evidence: Evidence, positions: Positions) -> 
     )
 
 
-def _sample_of(size: int, seed: int, block: Block) -> tuple[np.ndarray, Positions]:
+def _sample_of(size: int, seed: int, block: PositionBlock) -> tuple[np.ndarray, Positions]:
     return _lowest(size, mixed(block.keys, seed), block.positions)
 
 
@@ -232,7 +316,7 @@ def _lowest(size: int, draws: np.ndarray, positions: Positions) -> tuple[np.ndar
     return draws[rows], positions[rows].trimmed()
 
 
-def draw_sample(rows: Blocks, size: int, *, seed: int = 0, tags: bool = False) -> Positions:
+def draw_sample(rows: PositionBlocks, size: int, *, seed: int = 0, tags: bool = False) -> Positions:
     """At most ``size`` positions, picked at random by a hash of their game and place, in input order."""
 
     def merge(

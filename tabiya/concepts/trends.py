@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabiya.concepts.evidence import BOTH, PLAYER, WHITE
-from tabiya.concepts.finding import Timed, matches_along
+from tabiya.concepts.evidence import BOTH, PLAYER, WHITE, first_moments, owners_outcomes, scored_side
 from tabiya.concepts.kinds import as_concepts
-from tabiya.concepts.owners import first_moments, owners_outcomes, scored_side
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.concepts.sides import turning_note
+from tabiya.concepts.report import turning_note
+from tabiya.concepts.search import Timed, matches_along
 from tabiya.datasets.filters import Plies, Span, scorer
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions

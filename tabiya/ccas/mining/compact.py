@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabiya.ccas.census import Census
-from tabiya.ccas.mining import compact_kernel
-from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.mining.nilpatterns import ValueCounts
+from tabiya.ccas.patterns import PatternSet
+from tabiya.concepts import bitset_kernel
 from tabiya.concepts.items import Itemsets, sizes
 from tabiya.datasets.attributes import ORDER
 from tabiya.datasets.positions import Positions
@@ -44,11 +44,11 @@ class _Coder:
         attributes = [str(selector) if selector.relation else selector.attribute for selector in selectors]
         names = list(dict.fromkeys(attributes))
         self.attribute_of = np.array(list(map(names.index, attributes)))
-        census = Census.of(sample, filter(ORDER.__contains__, names))
+        value_counts = ValueCounts.of(sample, filter(ORDER.__contains__, names))
         named = {(selector.attribute, selector.values[0]) for selector in selectors}
         rare = [
             (names.index(name), count)
-            for name, values in census.counts.items()
+            for name, values in value_counts.counts.items()
             for value, count in values.items()
             if (name, value) not in named
         ]
@@ -71,7 +71,7 @@ class _Coder:
         matches = np.array([self.matches[row] for row in rows.tolist()], np.int64).reshape(
             -1, self.bits.shape[1]
         )
-        compact_kernel.cover(self.bits, members, matches, self.free, usage, left)
+        bitset_kernel.cover(self.bits, members, matches, self.free, usage, left)
         counts = np.concatenate([usage, left, self.rare_counts])
         codes = np.concatenate([self.attribute_of[members[:, 0]], self.attribute_of, self.rare_attributes])
         return (

@@ -9,16 +9,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from tabiya.ccas.census import Census
 from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.mining.compact import DEFAULT_SIZE
 from tabiya.ccas.mining.frequent import frequent_patterns
 from tabiya.ccas.mining.miner import with_figures
-from tabiya.ccas.mining.rows import MiningBlock, PooledRows, Rows, open_rows
+from tabiya.ccas.mining.nilpatterns import ValueCounts
+from tabiya.ccas.mining.rows import MiningBlock, MiningRows, PooledRows, open_rows
 from tabiya.ccas.mining.settings import DEFAULT_BUDGET, MiningSettings
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.concepts.items import DEFAULT_SUPPORT, min_count
 from tabiya.concepts.measured import Contrast
-from tabiya.concepts.support import DEFAULT_SUPPORT, min_count
 from tabiya.concepts.tallies import game_totals
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games
@@ -89,7 +89,7 @@ def mine_against(
         others_plies = Plies() if isinstance(against, Positions) else against.default_plies(plies)
         whole_second = stack.enter_context(opened(against, plies=others_plies))
         second = _without_games_of(first, whole_second, names)
-        least = [min_count(settings.min_support, rows.census.positions) for rows in (first, second)]
+        least = [min_count(settings.min_support, rows.value_counts.positions) for rows in (first, second)]
         budget = FAMILY_BUDGET_FACTOR * max_patterns
         family = frequent_patterns(PooledRows([first, second]), lists, settings, min(least), budget=budget)
 
@@ -108,7 +108,7 @@ def mine_against(
         contrasts = [
             Contrast(
                 count=other_counts[row],
-                support=other_counts[row] / second.census.positions,
+                support=other_counts[row] / second.value_counts.positions,
                 games=int(other_games[row]),
                 share=float(games[row] / size),
                 other_share=float(other_games[row] / other_size),
@@ -119,7 +119,7 @@ def mine_against(
             for row in order
         ]
         summary = {
-            "positions": second.census.positions,
+            "positions": second.value_counts.positions,
             "games": other_size,
             "tests": len(family.counts),
             "fdr": fdr,
@@ -139,16 +139,16 @@ def _on_others(keys: np.ndarray, function: Callable[[MiningBlock], R], block: Mi
     return function(MiningBlock(positions[~among(repeat_keys(positions.games), keys)[positions.row]]))
 
 
-def _census(names: list[str], block: MiningBlock) -> Census:
-    return Census.of(block.positions, names)
+def _count_block(names: list[str], block: MiningBlock) -> ValueCounts:
+    return ValueCounts.of(block.positions, names)
 
 
 class _OtherGames:
-    """Rows without the games that have these keys."""
+    """MiningRows without the games that have these keys."""
 
-    def __init__(self, rows: Rows, keys: np.ndarray, names: list[str]) -> None:
+    def __init__(self, rows: MiningRows, keys: np.ndarray, names: list[str]) -> None:
         self._rows, self._keys = rows, keys
-        self.census = self.fold(partial(_census, names))
+        self.value_counts = self.fold(partial(_count_block, names))
 
     def fold(
         self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
@@ -156,10 +156,10 @@ class _OtherGames:
         return self._rows.fold(partial(_on_others, self._keys, function), merge, tags=tags)
 
 
-def _without_games_of(first: Rows, second: Rows, names: list[str]) -> Rows:
+def _without_games_of(first: MiningRows, second: MiningRows, names: list[str]) -> MiningRows:
     others = _OtherGames(second, first.fold(_game_keys, np.append), names)
-    shared = second.census.positions - others.census.positions
-    if not others.census.positions:
+    shared = second.value_counts.positions - others.value_counts.positions
+    if not others.value_counts.positions:
         notice("Every game of `against` is in the first selection too, so the two are not independent.")
     elif shared:
         notice(f"Left out of `against`: {shared:,} positions from games that are in the first selection.")

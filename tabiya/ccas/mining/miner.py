@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.census import Census, Nilpatterns
 from tabiya.ccas.concepts import Concepts, Held
 from tabiya.ccas.mining import compact
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.mining.condensing import Frequent
 from tabiya.ccas.mining.frequent import frequent_patterns, selector_counts
-from tabiya.ccas.mining.rows import HeldRows, Rows, StreamedRows, census_of, open_rows
+from tabiya.ccas.mining.nilpatterns import Nilpatterns, ValueCounts
+from tabiya.ccas.mining.rows import HeldRows, MiningRows, StreamedRows, count_values, open_rows
+from tabiya.ccas.mining.search import Frequent
 from tabiya.ccas.mining.settings import DEFAULT_BUDGET, MiningSettings
+from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.inputs import warn_of_unused_choice
+from tabiya.concepts.items import DEFAULT_SUPPORT, min_count
 from tabiya.concepts.measured import Contrast
 from tabiya.concepts.sets import SAMPLE, Details
-from tabiya.concepts.support import DEFAULT_SUPPORT, min_count
 from tabiya.concepts.tallies import draw_sample, gather_evidence
 from tabiya.datasets.attributes import ATTRIBUTES, EXTRAS, SQUARES
 from tabiya.datasets.filters import Plies, Span
@@ -47,9 +47,9 @@ def nilpatterns(
     plies = Plies(move=move, ply=ply, turn=turn)
     if isinstance(source, Positions):
         warn_of_unused_choice(source, plies, identity)
-        return Nilpatterns(Census.of(source, names), min_support)
+        return Nilpatterns(ValueCounts.of(source, names), min_support)
     with open_runner(scheduler) as runner:
-        return Nilpatterns(census_of(source, plies, identity, names, runner), min_support)
+        return Nilpatterns(count_values(source, plies, identity, names, runner), min_support)
 
 
 def mine(
@@ -92,7 +92,7 @@ def mine(
     with open_rows(
         source, names, plies=plies, identity=identity, scheduler=scheduler, workers=workers
     ) as rows:
-        least = min_count(min_support, rows.census.positions)
+        least = min_count(min_support, rows.value_counts.positions)
         found = frequent_patterns(rows, lists, settings, least, budget=max_patterns)
         provenance: dict[str, Any] = {"settings": settings.to_json()}
         if keep == "compact":
@@ -104,9 +104,9 @@ def mine(
         return with_figures(found, rows, lists, provenance)
 
 
-def lifts(found: Frequent, rows: Rows) -> np.ndarray:
+def lifts(found: Frequent, rows: MiningRows) -> np.ndarray:
     """Each pattern's support over the product of its selectors' supports."""
-    counts, positions = selector_counts(found.patterns.selectors, rows), rows.census.positions
+    counts, positions = selector_counts(found.patterns.selectors, rows), rows.value_counts.positions
     shares = np.array([*(counts[selector] / positions for selector in found.patterns.selectors), 1])
     independent = shares[found.patterns.members].prod(1)
     return np.divide(
@@ -114,7 +114,7 @@ def lifts(found: Frequent, rows: Rows) -> np.ndarray:
     )
 
 
-def _details(patterns: PatternSet, rows: Rows) -> Details:
+def _details(patterns: PatternSet, rows: MiningRows) -> Details:
     _, evidence, baseline = gather_evidence(patterns, rows)
     return Details(evidence, baseline, draw_sample(rows, SAMPLE))
 
@@ -132,7 +132,7 @@ def with_figures(
         counts=found.counts,
         lifts=lifts(found, rows),
         found_by=found.found_by,
-        positions=rows.census.positions,
+        positions=rows.value_counts.positions,
         lists=lists,
         identity=rows.identity,
         provenance={**rows.origin, **provenance},

@@ -14,12 +14,11 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from tabiya.ccas.census import Census
-from tabiya.ccas.mining.columns import ItemColumns
+from tabiya.ccas.mining.nilpatterns import ValueCounts
 from tabiya.ccas.relations.attributes import MOVES
-from tabiya.concepts.blocks import Block, by_game
 from tabiya.concepts.inputs import warn_of_unused_choice
-from tabiya.concepts.items import Item
+from tabiya.concepts.items import Item, ItemColumns
+from tabiya.concepts.tallies import PositionBlock, by_game
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
@@ -38,7 +37,7 @@ SPOOLED_BYTES, BYTES_A_POSITION, BYTES_A_GAME = 20 << 30, 250, 400
 SMALLEST_BLOCK, LARGEST_BLOCK = 20_000, 1_000_000
 
 
-class MiningBlock(Block):
+class MiningBlock(PositionBlock):
     """A block that keeps the bitsets made from it so far."""
 
     def __init__(self, positions: Positions) -> None:
@@ -52,9 +51,9 @@ class MiningBlock(Block):
         return columns
 
 
-class Rows(Protocol):
+class MiningRows(Protocol):
     @property
-    def census(self) -> Census: ...
+    def value_counts(self) -> ValueCounts: ...
 
     def fold(
         self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
@@ -62,8 +61,8 @@ class Rows(Protocol):
         """One pass: ``function`` of every block, merged in order. ``tags`` says that it reads game tags."""
 
 
-def _census(attributes: Sequence[str], block: MiningBlock) -> Census:
-    return Census.of(block.positions, attributes)
+def _count_block(attributes: Sequence[str], block: MiningBlock) -> ValueCounts:
+    return ValueCounts.of(block.positions, attributes)
 
 
 class HeldRows:
@@ -86,8 +85,8 @@ class HeldRows:
         ]
 
     @cached_property
-    def census(self) -> Census:
-        return self.fold(partial(_census, self._attributes))
+    def value_counts(self) -> ValueCounts:
+        return self.fold(partial(_count_block, self._attributes))
 
     def fold(
         self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
@@ -110,7 +109,7 @@ class StreamedRows:
     ) -> None:
         self.games, self.plies, self.runner = games, games.default_plies(plies), runner
         self.identity, self.origin = check_identity(identity), origin
-        self.census = census_of(games, plies, identity, attributes, runner)
+        self.value_counts = count_values(games, plies, identity, attributes, runner)
 
     def fold(
         self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
@@ -171,7 +170,7 @@ class SpooledRows(StreamedRows):
 
     @staticmethod
     def fit(rows: StreamedRows) -> bool:
-        size = BYTES_A_POSITION * rows.census.positions + BYTES_A_GAME * rows.games.report.games
+        size = BYTES_A_POSITION * rows.value_counts.positions + BYTES_A_GAME * rows.games.report.games
         return size < min(SPOOLED_BYTES, shutil.disk_usage(tempfile.gettempdir()).free / 2)
 
     def fold(
@@ -185,9 +184,9 @@ class SpooledRows(StreamedRows):
 class PooledRows:
     """Two sets of rows counted as one."""
 
-    def __init__(self, parts: Iterable[Rows]) -> None:
+    def __init__(self, parts: Iterable[MiningRows]) -> None:
         self._parts = list(parts)
-        self.census = reduce(add, (part.census for part in self._parts))
+        self.value_counts = reduce(add, (part.value_counts for part in self._parts))
 
     def fold(
         self, function: Callable[[MiningBlock], R], merge: Callable[[R, R], R] = add, *, tags: bool = False
@@ -195,19 +194,21 @@ class PooledRows:
         return reduce(merge, (part.fold(function, merge, tags=tags) for part in self._parts))
 
 
-def _first_pass(attributes: Sequence[str], positions: Positions) -> tuple[Census, bool]:
-    return Census.of(positions, attributes), not positions.games.is_list
+def _first_pass(attributes: Sequence[str], positions: Positions) -> tuple[ValueCounts, bool]:
+    return ValueCounts.of(positions, attributes), not positions.games.is_list
 
 
-def census_of(games: Games, plies: Plies, identity: str, attributes: Sequence[str], runner: Runner) -> Census:
+def count_values(
+    games: Games, plies: Plies, identity: str, attributes: Sequence[str], runner: Runner
+) -> ValueCounts:
     """One pass over games, at move 21 unless other positions are chosen."""
     parts = games.map_positions(
         partial(_first_pass, attributes), games.default_plies(plies), identity, runner, tags=False
     )
-    census, has_games = reduce(lambda a, b: (a[0] + b[0], a[1] or b[1]), parts)
+    value_counts, has_games = reduce(lambda a, b: (a[0] + b[0], a[1] or b[1]), parts)
     if has_games and not games.condition:
         plies.announce_default()
-    return census
+    return value_counts
 
 
 def _on_block(function: Callable[[MiningBlock], R], positions: Positions) -> R:
@@ -243,7 +244,7 @@ def open_rows(
     scheduler: str | Runner | None,
     workers: int | None = None,
 ) -> Iterator[HeldRows | StreamedRows]:
-    """Rows for several passes. Games are held in memory if they are few, and the runner is local."""
+    """MiningRows for several passes. Games are held in memory if they are few, and the runner is local."""
     of_moves = [name for name in attributes if name.partition(".")[0] in MOVES]
     if isinstance(source, Positions):
         warn_of_unused_choice(source, plies, identity)
@@ -261,7 +262,7 @@ def open_rows(
             return
         rows = StreamedRows(games, plies, identity, attributes, runner, origin)
         _check_moves(of_moves, attributes, games.report.with_moves > 0)
-        if runner.shares_memory and rows.census.positions <= IN_MEMORY_POSITIONS:
+        if runner.shares_memory and rows.value_counts.positions <= IN_MEMORY_POSITIONS:
             with muted():
                 positions = games.positions_at(chosen, identity, runner)
             yield HeldRows(replace(positions, origin=origin), attributes, runner.workers)

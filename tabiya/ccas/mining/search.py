@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.mining.rows import MiningBlock, Rows
+from tabiya.ccas.mining.rows import MiningBlock, MiningRows
+from tabiya.ccas.patterns import PatternSet
 from tabiya.concepts.items import Item
 from tabiya.errors import LimitError
 from tabiya.progress import task
@@ -74,7 +75,7 @@ def _size(entry: Entry) -> int:
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Prefixes:
     """Patterns of one tree whose extensions are to be counted."""
 
     tree: int
@@ -83,7 +84,7 @@ class _Batch:
     prefixes: np.ndarray
 
 
-def _count(batches: Sequence[_Batch], block: MiningBlock) -> list[np.ndarray]:
+def _count(batches: Sequence[_Prefixes], block: MiningBlock) -> list[np.ndarray]:
     return [block.columns(batch.items).count_extensions(batch.prefixes, batch.ranges) for batch in batches]
 
 
@@ -91,13 +92,13 @@ def _add_all(totals: list[np.ndarray], more: list[np.ndarray]) -> list[np.ndarra
     return [total + counts for total, counts in zip(totals, more, strict=True)]
 
 
-def _passes(trees: Sequence[Tree]) -> Iterator[list[_Batch]]:
-    batches: list[_Batch] = []
+def _passes(trees: Sequence[Tree]) -> Iterator[list[_Prefixes]]:
+    batches: list[_Prefixes] = []
     cells = 0
     for number, tree in enumerate(trees):
         prefixes, most = tree.open_patterns(), max(1, CELLS_PER_PASS // max(len(tree.items), 1))
         for start in range(0, len(prefixes), most):
-            batch = _Batch(number, tree.items, tree.ranges, prefixes[start : start + most])
+            batch = _Prefixes(number, tree.items, tree.ranges, prefixes[start : start + most])
             size = len(batch.prefixes) * len(tree.items)
             if batches and cells + size > CELLS_PER_PASS:
                 yield batches
@@ -110,7 +111,7 @@ def _passes(trees: Sequence[Tree]) -> Iterator[list[_Batch]]:
 
 def grow(
     trees: Sequence[Tree],
-    rows: Rows,
+    rows: MiningRows,
     least: int,
     *,
     max_length: int | None,
@@ -154,3 +155,82 @@ def _check_budget(found: int, budget: int, length: int) -> None:
             f"the run passed its budget of {budget:,} patterns at length {length}. Raise `min_support`, "
             "shorten the lists, set `max_length`, or raise `max_patterns`."
         )
+
+
+@dataclass(frozen=True)
+class Frequent:
+    """Patterns, each once, commonest first."""
+
+    patterns: PatternSet
+    counts: np.ndarray
+    found_by: np.ndarray  # (patterns, lists) bool
+
+    def take(self, rows: np.ndarray) -> "Frequent":
+        return Frequent(self.patterns.take(rows), self.counts[rows], self.found_by[rows])
+
+
+def _kept(tree: Tree, keep: str) -> list[np.ndarray]:
+    """For each level, which patterns stay.
+
+    A pattern is not maximal if a more specific one is frequent, and not closed if that one is as frequent.
+    A widened selector that wins no match over a narrower one is always dropped.
+    """
+    kept = [np.ones(len(level), bool) for level in tree.levels]
+    wider: list[list[int]] = [[] for _ in tree.items]
+    for number, wide in enumerate(tree.items):
+        for narrow in () if wide.is_plain else range(len(wider)):
+            if narrow != number and tree.items[narrow].implies(wide):
+                wider[narrow].append(number)
+    if keep == "all" and not any(wider) and not tree.unwanted:
+        return kept
+    places = {
+        tuple(pattern): (depth, row, count)
+        for depth, (level, counts) in enumerate(zip(tree.levels, tree.counts, strict=True))
+        for row, (pattern, count) in enumerate(zip(level.tolist(), counts.tolist(), strict=True))
+    }
+    for pattern in tree.unwanted:
+        depth, row, _ = places.pop(pattern)
+        kept[depth][row] = False
+    for pattern, (_, _, count) in places.items():
+        for general in _one_step_more_general(tree, pattern, wider, shorter=keep != "all"):
+            if general in places:
+                depth, row, general_count = places[general]
+                if keep == "maximal" or general_count == count:
+                    kept[depth][row] = False
+    return kept
+
+
+def _one_step_more_general(
+    tree: Tree, pattern: tuple[int, ...], wider: list[list[int]], *, shorter: bool
+) -> Iterator[tuple[int, ...]]:
+    if shorter:
+        yield from (rest for _, rest in tree.shorter(pattern))
+    for at, selector in enumerate(pattern):
+        for wide in wider[selector]:
+            yield tuple(sorted((*pattern[:at], wide, *pattern[at + 1 :])))
+
+
+def gather(trees: Sequence[Tree], keep: str) -> Frequent:
+    """The kept patterns of all the trees; ``keep`` is judged within each tree."""
+    selectors = sorted(
+        {selector for tree in trees for selector in tree.items}, key=lambda selector: selector.sort_key
+    )
+    number_of = {selector: number for number, selector in enumerate(selectors)}
+    width = max(len(tree.levels) for tree in trees)
+    blocks, counts, owners = [], [], []
+    for owner, tree in enumerate(trees):
+        numbers = np.array([number_of[selector] for selector in tree.items], np.int32)
+        for level, count, kept in zip(tree.levels, tree.counts, _kept(tree, keep), strict=True):
+            block = np.full((int(kept.sum()), width), -1, np.int32)
+            block[:, : level.shape[1]] = np.sort(numbers[level[kept]], axis=1)
+            blocks.append(block)
+            counts.append(count[kept])
+            owners.append(np.full(len(block), owner))
+    members, count = np.concatenate(blocks), np.concatenate(counts)
+    order = np.lexsort((*members.T[::-1], (members >= 0).sum(1), -count))
+    members = members[order]
+    is_new = np.ones(len(members), bool)
+    is_new[1:] = (members[1:] != members[:-1]).any(1)
+    found_by = np.zeros((int(is_new.sum()), len(trees)), bool)
+    found_by[np.cumsum(is_new) - 1, np.concatenate(owners)[order]] = True
+    return Frequent(PatternSet(tuple(selectors), members[is_new]), count[order][is_new], found_by)

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tabiya.ccas.mining.compact import DEFAULT_SIZE
-from tabiya.ccas.mining.widening import WIDENINGS
+from tabiya.ccas.mining.nilpatterns import WIDENINGS
 from tabiya.ccas.relevance import RelevanceLists
-from tabiya.concepts.support import DEFAULT_SUPPORT, min_count
+from tabiya.concepts.items import DEFAULT_SUPPORT, min_count
 from tabiya.datasets.attributes import ATTRIBUTES, SQUARES
 from tabiya.errors import InputError, clipped
 

@@ -1,21 +1,92 @@
-"""Example games as bitsets, in which a pattern counts once for each game that shows it anywhere."""
+"""The example games and the others: fair samples of selections of any size, and their bitsets.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A pattern counts once for each game that shows it anywhere.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 
-from tabiya.ccas.mining.columns import ItemColumns
-from tabiya.ccas.motifs import games_kernel
 from tabiya.ccas.selectors import Selector
-from tabiya.concepts.items import packed, unpacked
-from tabiya.datasets.filters import Plies
+from tabiya.concepts import bitset_kernel
+from tabiya.concepts.items import ItemColumns, packed, unpacked
+from tabiya.datasets.filters import GameFilter, Plies
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.table import GameTable
+from tabiya.datasets.table import GameTable, Tally
 from tabiya.datasets.turning import turned_boards
+from tabiya.jobs import open_runner
+from tabiya.stats import mixed
+
+KEPT_POSITIONS = 2_000_000  # of the examples, and of the other games
 
 BLOCK = 16_384  # positions, about
+
+
+@dataclass(frozen=True, eq=False)
+class GameSample:
+    table: GameTable
+    games: int  # in the whole selection
+    fingerprints: np.ndarray  # of the whole selection, where they are kept
+
+    @property
+    def weight(self) -> float:
+        """How many games of the selection each one here stands for."""
+        return self.games / max(len(self.table.first_rows), 1)
+
+
+def thinned(games: GameTable, plies: Plies, positions: int, seed: int) -> GameTable:
+    """Games picked at random, in input order, until they give about so many positions."""
+    order = np.argsort(mixed(games.ids, seed + 1), kind="stable")
+    counts = plies.steps(games)[1][order]
+    return games.take(np.sort(order[np.cumsum(counts) - counts < positions]))
+
+
+def _sorted_out(
+    plies: Plies, is_example: Callable[[GameTable], np.ndarray], games: GameTable
+) -> list[GameTable]:
+    """The examples and the others among the games that give a position, without their tags."""
+    usable, examples = plies.steps(games)[1] > 0, is_example(games)
+    untagged = pa.array([[]] * len(games), games.arrow.schema.field("tags").type)
+    games = GameTable(games.arrow.set_column(games.arrow.schema.get_field_index("tags"), "tags", untagged))
+    return [games.take(np.flatnonzero(usable & wanted)) for wanted in (examples, ~examples)]
+
+
+def _has_tags(tests: tuple[str, ...] | None, games: GameTable) -> np.ndarray:
+    return GameFilter(tag=tests).apply({"tags": games.column("tags")}, len(games), Tally())
+
+
+def _is_among(fingerprints: np.ndarray, games: GameTable) -> np.ndarray:
+    return np.isin(games.fingerprints, fingerprints)
+
+
+def _sampled(
+    games: Games, plies: Plies, is_example: Callable[[GameTable], np.ndarray], seed: int
+) -> list[GameSample]:
+    kept, counts, fingerprints = [GameTable.concat([])] * 2, [0, 0], [np.empty(0, np.int64)]
+    with open_runner() as runner:
+        for parts in games.map(partial(_sorted_out, plies, is_example), runner):
+            fingerprints.append(parts[0].fingerprints)
+            for side, part in enumerate(parts):
+                counts[side] += len(part.first_rows)
+                kept[side] = thinned(GameTable.concat([kept[side], part]), plies, KEPT_POSITIONS, seed)
+    return [
+        GameSample(kept[0], counts[0], np.concatenate(fingerprints)),
+        GameSample(kept[1], counts[1], np.empty(0)),
+    ]
+
+
+def examples_and_others(games: Games, against: Games | None, plies: Plies, seed: int) -> list[GameSample]:
+    """``games``, and the rest of ``against`` or else those that only the tags of ``games`` left out."""
+    if against is None:
+        untested = replace(games, filter=replace(games.filter, tag=None))
+        return _sampled(untested, plies, partial(_has_tags, games.filter.tag), seed)
+    examples, _ = _sampled(games, plies, partial(_has_tags, None), seed)
+    return [examples, _sampled(against, plies, partial(_is_among, examples.fingerprints), seed)[1]]
 
 
 def as_white_moves(games: GameTable, plies: Plies) -> Positions:
@@ -37,7 +108,7 @@ def as_white_moves(games: GameTable, plies: Plies) -> Positions:
 class _Block:
     columns: ItemColumns
     game: np.ndarray  # of each position, numbered from 0 over all the blocks
-    words: np.ndarray  # see `games_kernel`
+    words: np.ndarray  # see `bitset_kernel`
 
 
 class ExampleGames:
@@ -75,7 +146,7 @@ class ExampleGames:
         for block, counting in zip(self._blocks, alive, strict=True):
             bits, columns = block.columns
             lanes = block.columns.lane_scratch()
-            games_kernel.count_games(
+            bitset_kernel.count_games(
                 bits, columns, block.words, counting, prefix, lanes, some, counted, totals
             )
         return totals

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.ccas.prolog_text import comment, name_for, readable_atom
 from tabiya.concepts.protocol import BaseConcept, Concept
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
@@ -64,6 +64,9 @@ class Motif(BaseConcept):
                 return None
             found |= matches
         return found
+
+    def scan_moves(self, decisions: Decisions, as_white: bool) -> np.ndarray:
+        return np.logical_or.reduce([decisions.evaluate(form, as_white=as_white) for form in self.forms])
 
     def mirrored(self) -> "Motif":
         return replace(self, side={"white": "black", "black": "white"}.get(self.side, self.side))

@@ -28,7 +28,7 @@ REFITS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class MotifSearch:
     examples: ExampleGames
     others: ExampleGames
     other_weight: float  # how many other games each one here stands for, for each example here

@@ -11,7 +11,7 @@ from support import FIANCHETTO, slow_holds
 import tabiya
 from tabiya import RelevanceLists
 from tabiya.ccas.mining import rows as mining_rows
-from tabiya.concepts.support import min_count
+from tabiya.concepts.items import min_count
 
 
 def counts(concepts):
