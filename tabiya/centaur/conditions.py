@@ -12,15 +12,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relations.measures import measure_moves
+from tabiya.ccas.vocabulary import Vocabulary, positional_relations
 from tabiya.centaur.arena import MEMBERS
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of, positions_of
-from tabiya.rules.features import relation_features
 
 FEWEST_DISPUTES = 30  # in which a condition must hold, and fail
 
@@ -187,15 +185,13 @@ def _of_position(concept: Concept, words: str, holds: np.ndarray) -> Column:
 
 
 def _position_columns(concepts: Sequence[Concept], views: Positions, *, relations: bool) -> Iterator[Column]:
-    situations = PatternSet.of(map(Pattern.parse, SITUATIONS))
-    for pattern, words, holds in zip(situations, SITUATIONS.values(), situations.matches(views), strict=True):
+    for pattern, words, holds in Vocabulary.from_words(SITUATIONS).evaluated(views):
         yield _of_position(pattern, words, holds)
     for concept, holds in zip(concepts, _truth(concepts, views), strict=True):
         yield _of_position(concept, f'"{_for_the_team(concept.name)}" holds', holds)
     if relations:
-        patterns = relation_features(views)
-        for pattern, holds in zip(patterns, patterns.matches(views), strict=True):
-            yield _of_position(pattern, _as_clause(pattern.describe()), holds)
+        for pattern, words, holds in positional_relations().varying(views).evaluated(views):
+            yield _of_position(pattern, _as_clause(words), holds)
 
 
 def _move_test(test: RuleCondition, holds: np.ndarray, *, singly: bool = True) -> Iterator[Column]:
@@ -235,8 +231,7 @@ def _measure_columns(name: str, measure: Measure, values: np.ndarray) -> Iterato
 def _move_columns(concepts: Sequence[Concept], disputes: Decisions, outcomes: Positions) -> Iterator[Column]:
     for name, values in measures_of(disputes).items():
         yield from _measure_columns(name, MEASURES[name], values)
-    kinds = PatternSet.of(map(Pattern.parse, MOVE_KINDS))
-    for pattern, words, holds in zip(kinds, MOVE_KINDS.values(), kinds.matches(outcomes), strict=True):
+    for pattern, words, holds in Vocabulary.from_words(MOVE_KINDS).evaluated(outcomes):
         yield from _concept_test(pattern, words, holds, singly=True)
     for concept, holds in zip(concepts, _truth(concepts, outcomes), strict=True):
         yield from _concept_test(concept, f'leads to "{_for_the_team(concept.name)}"', holds, singly=False)

@@ -1,4 +1,4 @@
-"""The members' disputes in fresh games, what both moves turn out to be worth, and the file that keeps them."""
+"""The members' disputes in fresh games, what both moves are worth, and the file that keeps them."""
 
 import hashlib
 import math
@@ -60,7 +60,8 @@ class Judge:
 
         Both rollouts get the same coins, so they differ only by the move.
         """
-        scores, cut_off = arena.play_out(games.after_each(proposals), manager, most_moves=self.horizon)
+        most_moves = None if self.horizon == FULL_ROLLOUT else self.horizon
+        scores, cut_off = arena.play_out(games.after_each(proposals), manager, most_moves=most_moves)
         leaves = np.zeros((len(scores), WIDTH))
         leaves[:, SCORE] = scores
         if len(cut_off):

@@ -13,13 +13,14 @@ import numpy as np
 from scipy import sparse
 
 from tabiya.centaur.conditions import OPENERS, ConditionTable
+from tabiya.concepts.beam import ExtensionScores, Members, beam_search
 from tabiya.progress import task
 
 # The standard errors that a rule of 1, 2 or 3 conditions must gain. Longer ones are picked from far more.
 CAUTION = (2.5, 3.0, 4.0)
 HARM = 2.5  # and that it must lose where a further condition keeps it from holding
 KEEP = 1.0  # and that a rule, or a condition, must still gain once others have been added
-BEAM = 12  # the rules of each length that are tried with one more condition
+BEAM = (12, 4)  # the rules of 1 and of 2 conditions that are tried with one more condition
 
 
 class Term(NamedTuple):
@@ -30,12 +31,6 @@ class Term(NamedTuple):
 
 
 Rule = tuple[Term, ...]  # the first term is one of the openers
-
-
-class _Candidate(NamedTuple):
-    merit: float
-    place: int
-    rule: Rule
 
 
 def fires(rule: Rule, holds: np.ndarray) -> np.ndarray:
@@ -83,8 +78,8 @@ class _Round:
         sums = np.column_stack([weights @ self.holds[cases].astype(np.float32), weights.sum(1)])
         return sums.reshape(2, self.places, -1)[:, ::-1].cumsum(1, float)[:, ::-1]
 
-    def longer(self, rule: Rule, allowed: np.ndarray) -> Iterator[_Candidate]:
-        """The best rules with one more term. ``allowed`` is (2, conditions): negated, and plain."""
+    def _extended(self, rule: Rule, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each further term: the rule's merit in its best place, that place, and the most it gains."""
         totals = self._totals(np.flatnonzero(fires(rule, self.holds[None]) if rule else self.gains))
         plain, everything = totals[..., :-1], totals[..., -1:]
         gain, squares = np.stack([everything - plain, plain], 1)  # each (2, places, conditions)
@@ -93,23 +88,37 @@ class _Round:
             merits[gain[::-1] > -HARM * np.sqrt(np.maximum(squares[::-1], 1e-4))] = -np.inf
         # Of places that are as good, the last: the rule then overrules no other without cause.
         places = self.places - 1 - merits[:, ::-1].argmax(1)
-        best = np.where(allowed, merits.max(1), -np.inf)
-        # Few cases have little merit, and little to lose. So those that have much to gain go on too.
-        promise = np.where(best > -np.inf, gain.max(1), -np.inf)
-        for flat in {*np.argsort(-best, None)[:BEAM].tolist(), *np.argsort(-promise, None)[:BEAM].tolist()}:
-            wanted, column = divmod(flat, allowed.shape[1])
-            if best[wanted, column] > -np.inf:
-                longer = (*rule, Term(column, bool(wanted)))
-                yield _Candidate(best[wanted, column], int(places[wanted, column]), longer)
+        return np.where(allowed, merits.max(1), -np.inf).T.ravel(), places.T.ravel(), gain.max(1).T.ravel()
 
-    def best(self, first_terms: np.ndarray, later_terms: np.ndarray, members: list[Rule]) -> _Candidate:
-        found = list(self.longer((), first_terms))
-        beam = list(dict.fromkeys([*members, *(candidate.rule for candidate in found)]))
-        for _ in CAUTION[1:]:
-            longer = [candidate for rule in beam for candidate in self.longer(rule, later_terms)]
-            beam = [candidate.rule for candidate in sorted(longer, reverse=True)[: BEAM // 3]]
-            found += longer
-        return max(found)
+    def best(
+        self, first_terms: np.ndarray, later_terms: np.ndarray, member_columns: list[int]
+    ) -> tuple[int, Rule] | None:
+        """The rule with most merit, after its place; None if none has any.
+
+        The terms that are allowed are masks (2, conditions): negated, and plain.
+        """
+        places: dict[Members, np.ndarray] = {}
+
+        def score(beam: list[Members]) -> ExtensionScores:
+            is_first = beam == [()]
+            allowed = first_terms if is_first else later_terms
+            merits, best_places, gains = np.stack([self._extended(_rule(row), allowed) for row in beam], 1)
+            places.update(zip(beam, best_places, strict=True))
+            return ExtensionScores(
+                scores=merits,
+                # Few cases have little merit, and little to lose. So openers with much to gain go on too.
+                rankings=(merits, gains) if is_first else (),
+                tie_break=lambda row, term: (best_places[row, term], beam[row], term),
+            )
+
+        seeds = [(2 * column + 1,) for column in member_columns]
+        best = beam_search(score, max_length=len(CAUTION), width=BEAM, seeds=seeds, floor=0, ordered=True)
+        return best and (int(places[best.members[:-1]][best.members[-1]]), _rule(best.members))
+
+
+def _rule(numbers: Members) -> Rule:
+    """The search numbers each column's negation, and then the column."""
+    return tuple(Term(number // 2, bool(number % 2)) for number in numbers)
 
 
 def _simpler_lists(rules: list[Rule]) -> Iterator[list[Rule]]:
@@ -139,7 +148,6 @@ def induce_rules(table: ConditionTable, advantages: np.ndarray, max_rules: int) 
     is_member = subjects == "member"
     first_terms = np.array([np.zeros_like(is_member), np.isin(subjects, OPENERS)])
     later_terms = np.array([~is_member, ~is_member])
-    members: list[Rule] = [(Term(column),) for column in np.flatnonzero(is_member).tolist()]
     holds = table.holds.reshape(-1, len(subjects))
     firing = cache(partial(fires, holds=table.holds))
     rules: list[Rule] = []
@@ -148,10 +156,11 @@ def induce_rules(table: ConditionTable, advantages: np.ndarray, max_rules: int) 
             deciders, signs = decide(list(map(firing, rules)), len(advantages))
             gains = ((np.array([[-1], [1]]) - signs) * advantages / 2).astype(np.float32)
             search = _Round(holds, gains.ravel(), np.tile(deciders, 2), len(rules) + 1)
-            best = search.best(first_terms, later_terms, members)
-            if best.merit <= 0:
+            best = search.best(first_terms, later_terms, np.flatnonzero(is_member).tolist())
+            if best is None:
                 break
-            rules = _pruned([*rules[: best.place], best.rule, *rules[best.place :]], firing, advantages)
+            place, rule = best
+            rules = _pruned([*rules[:place], rule, *rules[place:]], firing, advantages)
             advance(1)
             if len(rules) == max_rules:
                 break

@@ -1,4 +1,4 @@
-"""A manager's rule file: writing its rules in English and in Prolog, and asking it which member it prefers."""
+"""A manager's rule file: writing its rules in English and Prolog, and asking it which member it prefers."""
 
 import re
 import textwrap

@@ -1,4 +1,4 @@
-"""Selectors on relations in words: English sentences, and short labels."""
+"""Pieces, and selectors on relations, in words: English sentences, and short labels."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -8,13 +8,34 @@ import chess
 from tabiya.ccas.relations.attributes import MOVES, SIDES, SOME_PIECES, RelationAttribute
 from tabiya.ccas.relations.definitions import KINDS, NO_YES, Relation
 from tabiya.ccas.relations.evaluating import RelationTest
-from tabiya.ccas.words import joined, piece_name
 from tabiya.datasets import attributes as attrs
 
 _COLOURS = {"w": "white", "b": "black"}
+_WINGS = {"q": "queen's", "k": "king's"}
+_LIGHT_BISHOPS = ("wkB", "bqB")
 _NUMBERS = {"0": "no", "1": "one", "2": "two", "3": "three", "4": "four"}
 _SINGULARS = ("squares", "pawns", "knights", "bishops", "rooks", "queens", "islands", "points", "checks")
 _OPENINGS = {"prev": "A move earlier, ", "reply": "In reply, ", "move": ""}
+
+
+def joined(words: Sequence[str], conjunction: str) -> str:
+    """Such as "a, b or c"."""
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
+
+
+def piece_name(attribute: str) -> str:
+    """Such as "White's queen's rook", "Black's e-pawn" or "the square c4"."""
+    if attrs.is_square(attribute):
+        return f"the square {attribute}"
+    side = _COLOURS[attribute[0]].title()
+    if attribute in attrs.EXTRAS:
+        return f"{side}'s extra promoted pieces"
+    if attrs.is_pawn(attribute):
+        return f"{side}'s {attribute[1]}-pawn"
+    piece = chess.piece_name(attrs.piece_of(attribute).piece_type)
+    if piece == "bishop":
+        return f"{side}'s {'light' if attribute in _LIGHT_BISHOPS else 'dark'}-squared bishop"
+    return f"{side}'s {_WINGS[attribute[1]]} {piece}" if len(attribute) == 3 else f"{side}'s {piece}"
 
 
 def _kind(value: str) -> str:
