@@ -1,7 +1,7 @@
 """Decisions: a pattern of two relations after every legal move, against a loop in python-chess.
 
-Times are CPU seconds. Tabiya's include listing the legal moves, as the loop's do; neither includes reading the
-games or setting up the positions. The loop runs on a sample, and must give the same answers there.
+Times are CPU seconds. Tabiya's include listing the legal moves, as the loop's do; neither includes reading
+the games or setting up the positions. The loop runs on a sample, and must give the same answers there.
 """
 
 import sys

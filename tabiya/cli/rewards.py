@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli import reward_tables as shown
 from tabiya.cli.concept_options import explained_concepts_option
-from tabiya.cli.console import emit, in_flags, percent, say, table, wrote
+from tabiya.cli.console import emit, estimate_json, in_flags, percent, say, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import folder_option, output_option
 from tabiya.cli.selection import Selection, games_options
 from tabiya.files import check_replaceable
+from tabiya.schema import from_plain, to_plain
 
 if TYPE_CHECKING:
+    from tabiya.rewards.concepts.model import MoveBreakdown
+    from tabiya.rewards.explanation import RewardExplanation
+    from tabiya.rewards.scores import RewardScore
     from tabiya.rewards.teachers import Teacher
 
+ROWS = 12  # of a long list
 WEIGHT = click.FloatRange(0, 1_000)
 FOR_CONCEPTS = ("most_concepts", "positions", "concepts")  # the other options of `train` are for a network
 
@@ -26,6 +30,88 @@ def _teacher(selection: Selection) -> "Teacher":
     from tabiya.rewards.teachers import Teacher
 
     return Teacher.of(selection.games(), selection.plies())
+
+
+def _score_json(score: "RewardScore") -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    for name, value in asdict(score).items():
+        figures |= estimate_json(name, getattr(score, name)) if isinstance(value, dict) else {name: value}
+    return figures
+
+
+def _say_score(score: "RewardScore", games: str) -> None:
+    say(
+        f"{score.positions:,} positions from {score.games:,} {games}, "
+        f"with every legal move ranked in {score.ranked:,}. "
+        f"{percent(score.saturated)} of the rewards lie beyond ±0.95.\n"
+    )
+    rows = [
+        ("this reward", score.expert_preferred, score.expert_first),
+        ("the rule with move frequencies", score.frequency_rule, score.frequency_rule_first),
+        ("the rule: material, loose pieces and the centre", score.simple_rule, score.simple_rule_first),
+        ("the same model, untrained", score.untrained, None),
+        ("guessing", 0.5, score.chance_first.mean),
+    ]
+    table(
+        ["", "prefers the expert's move to a random one", "ranks it first"],
+        (
+            (name, f"{preferred:.1%}", "" if first is None else f"{first:.1%}")
+            for name, preferred, first in rows
+        ),
+    )
+
+
+def _say_move(move: "MoveBreakdown", role: str) -> None:
+    say(
+        f"\n{move.move}, {role}: rank {move.rank}, probability {percent(move.probability)}, "
+        f"reward {move.reward:+.3f}.\n"
+    )
+    rows = [(term.weight, term.concept) for term in move.terms]
+    rows += [(move.base, "the same for every legal move"), (move.score, "in all")]
+    table([">weight", "concept"], ((f"{weight:+.2f}", text) for weight, text in rows))
+
+
+def _say_concept_rewards(explanation: "RewardExplanation") -> None:
+    from tabiya.rewards.concepts.values import leading_contrasts
+
+    say("A weight is in log-odds. White stands for the side that moves.")
+    if explanation.contrasts:
+        say("A rate is how often the teacher played a move that leaves the concept true, given a choice.")
+    say()
+    table(
+        ["concept", *(f"{name}: weight" for name in explanation.concept_models)],
+        (
+            (row.concept, *(value and f"{value.weight:+.2f}" for value in row.by_model))
+            for row in explanation.weights[:ROWS]
+        ),
+    )
+    for title, contrasts in leading_contrasts(explanation.contrasts, ROWS // 2):
+        if not contrasts:
+            say(f"\n{title}: nothing that survives the correction for many tests.")
+            continue
+        say(f"\n{title}:\n")
+        table(
+            ["concept", *(f">{name}: rate" for name in contrasts[0].models), "difference"],
+            ((row.concept, *map(percent, row.rates), f"{row.difference:+.1%}") for row in contrasts),
+        )
+    moves = explanation.breakdowns[0]
+    say(f"\n{explanation.game}, as {moves[0].model} sees it: {moves[0].fen}")
+    for move, role in zip(moves, ("which was played", "the best of the others"), strict=False):
+        _say_move(move, role)
+
+
+def _say_explanation(explanation: "RewardExplanation") -> None:
+    if explanation.weights:
+        _say_concept_rewards(explanation)
+    if explanation.weights and explanation.concepts:
+        say()
+    if explanation.concepts or not explanation.weights:
+        say("In standard deviations of the reward. White stands for the side that has just moved.\n")
+        rows = (
+            (row.concept, *(f"{effect:+.2f}" for effect in row.effects))
+            for row in explanation.concepts[:ROWS]
+        )
+        table(["concept", *explanation.models], rows)
 
 
 @click.group()
@@ -56,7 +142,7 @@ def reward() -> None:
 @click.option(
     "--concepts",
     metavar="FILE",
-    help="Mine none, and weigh those of this concept reward or file of patterns.",
+    help="Mine none, and weigh those of this concept reward or file of concepts.",
 )
 @click.option(
     "--size",
@@ -96,8 +182,8 @@ def train(selection: Selection, output: Path, kind: str, as_json: bool, **overri
 
 def _train_concepts(selection: Selection, output: Path, given: dict[str, Any], as_json: bool) -> None:
     from tabiya.loading.rewards import concepts_to_weigh
-    from tabiya.rewards.concepts.learning import ConceptRewardSettings, train_concept_reward
-    from tabiya.rewards.scoring import RewardScore
+    from tabiya.rewards.concepts.training import ConceptRewardSettings, train_concept_reward
+    from tabiya.rewards.scores import RewardScore
 
     if {"concepts", "most_concepts"} <= given.keys():
         raise click.UsageError("with --concepts none are mined, so leave out --most-concepts.")
@@ -105,27 +191,27 @@ def _train_concepts(selection: Selection, output: Path, given: dict[str, Any], a
     model = train_concept_reward(
         _teacher(selection), output, ConceptRewardSettings(**given), concepts=concepts
     )
-    held_out, fitted = RewardScore.from_json(model.provenance["held_out"]), model.provenance["fitted"]
+    held_out, fitted = from_plain(model.provenance["held_out"], RewardScore), model.provenance["fitted"]
     if as_json:
         figures = {"concepts": len(model.concepts), "fitted": fitted, "seconds": model.provenance["seconds"]}
-        emit({"kind": "concepts"} | figures | shown.score_json(held_out))
+        emit({"kind": "concepts"} | figures | _score_json(held_out))
     else:
         say(f"Weighed {len(model.concepts):,} concepts on {fitted:,} decisions.")
         say("The surest weights, in log-odds. White stands for the side that moves.\n")
-        surest = model.to_frame().head(shown.ROWS)
+        surest = model.to_frame().head(ROWS)
         table(
             [">weight", "concept"],
             zip(map("{:+.2f}".format, surest["weight"]), surest["concept"], strict=True),
         )
         say()
-        shown.say_score(held_out, "games kept back")
+        _say_score(held_out, "games kept back")
     wrote(output)
 
 
 def _train_network(selection: Selection, output: Path, given: dict[str, Any], as_json: bool) -> None:
-    from tabiya.rewards.learning import plot_learning, train_reward, warnings_about
-    from tabiya.rewards.scoring import RewardScore
-    from tabiya.rewards.settings import RewardSettings
+    from tabiya.rewards.models import RewardSettings
+    from tabiya.rewards.scores import RewardScore
+    from tabiya.rewards.training import plot_learning, train_reward, warnings_about
 
     preset = RewardSettings.large() if given.pop("size", None) == "large" else RewardSettings()
     with options.as_usage():
@@ -134,17 +220,17 @@ def _train_network(selection: Selection, output: Path, given: dict[str, Any], as
     model = train_reward(_teacher(selection), output, settings)
     plot_learning(model, plot)
     curve, best = model.provenance["curve"], model.provenance["best"]
-    kept, held_out = curve[best], RewardScore.from_json(model.provenance["held_out"])
+    kept, held_out = curve[best], from_plain(model.provenance["held_out"], RewardScore)
     if as_json:
         figures = {"kind": "network", "iterations": len(curve), "seconds": model.provenance["seconds"]}
         warnings = list(map(in_flags, warnings_about(kept)))
-        emit(figures | shown.score_json(held_out) | kept | {"warnings": warnings, "curve": curve})
+        emit(figures | _score_json(held_out) | kept | {"warnings": warnings, "curve": curve})
     else:
         say(
             f"Kept iteration {best + 1} of {len(curve)}. "
             f"In its own games it prefers {percent(kept['train_preferred'])} of the expert's moves."
         )
-        shown.say_score(held_out, "games kept back to choose it")
+        _say_score(held_out, "games kept back to choose it")
     wrote(output, plot)
 
 
@@ -169,14 +255,14 @@ def score(
 ) -> None:
     """How often the expert's move outranks a random one, and all others."""
     from tabiya.rewards.models import load_reward
-    from tabiya.rewards.scoring import score_reward
+    from tabiya.rewards.scores import score_reward
 
     model = load_reward(model_file)
     found = score_reward(model, _teacher(selection), count=count, ranked=ranked, seen=seen, seed=seed)
     if as_json:
-        emit(shown.score_json(found))
+        emit(_score_json(found))
     else:
-        shown.say_score(found, "games")
+        _say_score(found, "games")
 
 
 @reward.command()
@@ -224,7 +310,7 @@ def compare(
     as_json: bool,
 ) -> None:
     """Train dense and sparse agents alike, and score them by real games."""
-    from tabiya.rewards.comparing import ComparisonSettings, compare_rewards
+    from tabiya.rewards.comparison import ComparisonSettings, compare_rewards
 
     settings = ComparisonSettings(
         steps=steps, games=games, checks=checks, opponents=opponents, depth=depth, learning_rate=learning_rate
@@ -239,7 +325,7 @@ def compare(
         scheduler=scheduler,
     )
     if as_json:
-        emit(asdict(comparison))
+        emit(to_plain(comparison))
     else:
         spread = f"intervals are over {seeds} seeds" if seeds > 1 else "one seed gives no interval"
         say(f"After {comparison.steps:,} steps; {spread}.\n")
@@ -292,7 +378,7 @@ def explain(
     Of concept rewards, list the weights, break one move down, and set the teachers side by side.
     """
     from tabiya.loading.concepts import concepts_to_explain
-    from tabiya.rewards.explaining import explain_rewards
+    from tabiya.rewards.explanation import explain_rewards
     from tabiya.rewards.models import RewardModel, load_reward
 
     models = [load_reward(path) for path in (model_file, *others)]
@@ -310,7 +396,7 @@ def explain(
         seed=seed,
     )
     if as_json:
-        emit(asdict(explanation))
+        emit(to_plain(explanation))
     else:
-        shown.say_explanation(explanation)
+        _say_explanation(explanation)
     wrote(folder / "explanation.html")

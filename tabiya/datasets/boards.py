@@ -7,6 +7,7 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
+from tabiya.datasets.colours import FLIP_RANKS
 from tabiya.datasets.fen import encode_move, states_of
 from tabiya.datasets.kernels import board_kernel as layout
 from tabiya.datasets.kernels import play_kernel as kernel
@@ -153,6 +154,23 @@ class Boards:
         steps = np.maximum(self.played[:, None] - np.arange(length), 0)
         return self.trails[np.arange(len(self))[:, None], steps % kernel.TRAIL]
 
+    def last_moves(self, plies: int) -> np.ndarray:
+        """(n, plies): up to seven moves that led to each board, newest first; 0 for one that is not known."""
+        pieces = self.history(plies + 1)[..., :12]
+        by_white = ((self.ply[:, None] - np.arange(plies)) % 2 == 1)[..., None]
+        after, before = (
+            np.where(by_white, part[..., :6], part[..., 6:]) for part in (pieces[:, :-1], pieces[:, 1:])
+        )
+        left, arrived = before & ~after, after & ~before  # (n, plies, 6), by kind
+        # The last kind that changed is the king in castling, and the new piece in a promotion.
+        left_kind, arrived_kind = (
+            5 - (part[..., ::-1] != 0).argmax(-1, keepdims=True) for part in (left, arrived)
+        )
+        origin = _lowest_square(np.take_along_axis(left, left_kind, -1))
+        target = _lowest_square(np.take_along_axis(arrived, arrived_kind, -1))
+        promotion = np.where(arrived_kind == left_kind, 0, arrived_kind + chess.PAWN)
+        return np.where(left.any(-1), (origin | target << 6 | promotion << 12)[..., 0], 0)
+
     def fens(self) -> list[str]:
         """Each board's FEN. The en passant square is given whenever a pawn stands ready to capture."""
         return fens_from(
@@ -166,6 +184,15 @@ def movers_view(squares: np.ndarray, white: np.ndarray) -> np.ndarray:
     return np.where(white[:, None], squares, swapped)
 
 
+def movers_moves(moves: np.ndarray, white: np.ndarray) -> np.ndarray:
+    """16-bit moves, flipped top to bottom where ``white`` is false. 0 stays 0."""
+    return np.where(white | (moves == 0), moves, moves ^ FLIP_RANKS)
+
+
 def movers_castling(castling: np.ndarray, white: np.ndarray) -> np.ndarray:
     """(n, 4): the mover's kingside and queenside rights, then the opponent's."""
     return (castling[:, None] >> np.where(white[:, None], [0, 1, 2, 3], [2, 3, 0, 1])) & 1
+
+
+def _lowest_square(bitboards: np.ndarray) -> np.ndarray:
+    return np.bitwise_count(((bitboards & -bitboards) - 1).view(np.uint64)).astype(np.int64)

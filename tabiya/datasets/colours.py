@@ -12,7 +12,7 @@ from tabiya.datasets.tags import by_value
 
 TURNED, PLAYED_FEN = "turned", "played_fen"  # extra columns, where games may have been turned
 
-_FLIP_RANKS = 56 | 56 << 6  # of both squares of a 16-bit move
+FLIP_RANKS = 56 | 56 << 6  # of both squares of a 16-bit move
 _OTHER_SIDE = {"white": "black", "White": "Black", "WHITE": "BLACK"}
 _OTHER_SIDE |= {black: white for white, black in _OTHER_SIDE.items()}
 
@@ -38,7 +38,7 @@ def with_columns(arrow: Any, columns: dict[str, Any]) -> Any:
 def flipped_moves(moves: Any, which: np.ndarray) -> Any:
     """A ``moves`` column, flipped top to bottom in the rows of a mask."""
     lengths = pc.list_value_length(moves).to_numpy()
-    flips = np.repeat(np.where(which, _FLIP_RANKS, 0).astype(np.uint16), lengths)
+    flips = np.repeat(np.where(which, FLIP_RANKS, 0).astype(np.uint16), lengths)
     return pa.ListArray.from_arrays(_offsets(lengths), moves.flatten().to_numpy() ^ flips)
 
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
-from tabiya.datasets.filters import has_the_move
+from tabiya.datasets.filters import Plies, has_the_move
 from tabiya.datasets.games import Games
 from tabiya.datasets.kernels import play_kernel
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.policies import Policy
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
 from tabiya.datasets.variations import RECENT_PLIES as RECENT_PLIES
 from tabiya.datasets.variations import after_moves, positions_on
 from tabiya.datasets.where import Test
@@ -28,7 +29,7 @@ BLOCK_MOVES = 32_768  # whose resulting positions are in memory at once
 BLOCK_DECISIONS = 4_096  # that are worked on at once
 
 T = TypeVar("T", bound=Test)
-Source = Games | Positions | Boards | str | chess.Board | Iterable[str | chess.Board]
+Source = Games | GameTable | Positions | Boards | str | chess.Board | Iterable[str | chess.Board]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -229,6 +230,12 @@ class Decisions:
         best[self.rows[numbers]] = numbers
         return best
 
+    def sample(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For each decision, the index of a move drawn by its probability; -1 if there is none to draw."""
+        noise = self.flattened(rng.gumbel(size=(len(self), self.counts.max(initial=1))))
+        with np.errstate(divide="ignore"):
+            return self.best(np.log(self._checked(probabilities, "probabilities"), dtype=float) + noise)
+
     def padded(self, values: np.ndarray, fill: float = 0) -> np.ndarray:
         """The moves' values as a table with a row for each decision, filled out on the right."""
         table = np.full((len(self), self.counts.max(initial=1)), fill, np.result_type(values, fill))
@@ -271,12 +278,18 @@ def testable_after_moves(concept: T) -> T:
 def _positions_of(source: Source) -> Positions:
     if isinstance(source, Positions):
         return source
-    if not isinstance(source, Games):
-        return Positions.from_fens([source] if isinstance(source, chess.Board) else source)
-    positions = source.with_moves().positions().as_played()
+    if isinstance(source, GameTable):
+        positions = Positions.of(source.as_played(), Plies())
+    elif isinstance(source, Games):
+        positions = source.with_moves().positions().as_played()
+    else:
+        boards = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+        if not all(isinstance(board, str | chess.Board) for board in boards):
+            raise InputError("`source` must be games, positions, boards or FENs.")
+        return Positions.from_fens(boards)
     games = positions.games
     kept = (positions.move_codes() > 0) | games.is_diagram[positions.row]
-    if source.filter.player:
+    if isinstance(source, Games) and source.filter.player:
         kept &= has_the_move(source.filter.player, games, positions.row, positions.white_to_move)
     return positions[kept]
 

@@ -1,14 +1,27 @@
-"""``Variations``: lines of play that start from the kernels' states, so that no FEN is written or read."""
+"""Games that are made from other games: with the colours exchanged, or going on with another move.
 
-from functools import cached_property
+Turning lets Black's cases of an idea be pooled with White's. ``Variations`` start from the kernels' states,
+so that no FEN is written or read.
+"""
+
+from functools import cached_property, lru_cache
 from typing import Any
 
 import chess
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tabiya.datasets.boards import Boards, movers_view
-from tabiya.datasets.colours import PLAYED_FEN, TURNED, exchanged, with_columns
+from tabiya.datasets.boards import Boards, movers_moves, movers_view
+from tabiya.datasets.colours import (
+    FLIP_RANKS,
+    PLAYED_FEN,
+    TURNED,
+    exchanged,
+    flipped_moves,
+    turned_fen,
+    with_columns,
+)
 from tabiya.datasets.kernels import board_kernel as layout
 from tabiya.datasets.kernels import play_kernel, replay_kernel
 from tabiya.datasets.positions import Positions
@@ -17,7 +30,33 @@ from tabiya.datasets.table import SCHEMA, GameTable
 
 RECENT_PLIES = 4  # before a move, that a relation can see: `prev.same_piece` needs the move two before `prev`
 
-_FLIP_RANKS = 56 | 56 << 6  # of both squares of a 16-bit move
+
+def _turned_starts(games: GameTable, which: np.ndarray) -> pa.Array:
+    starts = games.column("fen").to_pylist()
+    turned = {fen: turned_fen(fen) for fen in set(starts)}
+    return pc.if_else(which, pa.array([turned[fen] for fen in starts], pa.string()), games.column("fen"))
+
+
+def turned_boards(games: GameTable) -> GameTable:
+    """The same moves on boards flipped top to bottom, with the colours of the pieces exchanged.
+
+    A game from the usual position then starts with Black to move. Players, results and tags stay as they are.
+    """
+    every = np.ones(len(games), bool)
+    columns = {"fen": _turned_starts(games, every), "moves": flipped_moves(games.column("moves"), every)}
+    return GameTable(with_columns(games.arrow, columns))
+
+
+def turned_games(games: GameTable, which: np.ndarray) -> GameTable:
+    """The games, with those of a mask turned whole: boards, moves, players, ratings, results and tags.
+
+    A turned game starts with Black's first move, so each of its plies is one more than it was as played.
+    ``GameTable.turned`` tells which they are, and ``GameTable.as_played`` turns them back.
+    """
+    games = games.as_played()
+    arrow = with_columns(exchanged(games.arrow, which), {"fen": _turned_starts(games, which)})
+    arrow = arrow.append_column(TURNED, pa.array(which, pa.bool_()))
+    return GameTable(arrow.append_column(PLAYED_FEN, games.column("fen")))
 
 
 class Variations(GameTable):
@@ -85,7 +124,7 @@ def after_moves(
     offsets = np.append(0, np.cumsum(kept[start_of] + 1))
     lines = np.empty(offsets[-1], np.uint16)
     first_kept = game_offsets[game_rows] + steps - kept
-    flips = np.where(flipped, _FLIP_RANKS, 0)
+    flips = np.where(flipped, FLIP_RANKS, 0)
     replay_kernel.branch(
         game_moves, first_kept[start_of], moves.astype(np.int64), flips[start_of], offsets, lines
     )
@@ -93,10 +132,17 @@ def after_moves(
     return table.ends(positions.identity)
 
 
-def positions_on(boards: Boards) -> Positions:
-    """Boards as positions, each at the end of a game of the seven plies that a board remembers."""
+def positions_on(boards: Boards, flipped: np.ndarray | bool = False) -> Positions:
+    """Boards as positions, each at the end of a game of the seven plies that a board remembers.
+
+    Where ``flipped`` is true, the colours are exchanged.
+    """
     count, plies = len(boards), play_kernel.TRAIL - 1
-    trail, known = boards.history(), np.minimum(boards.played, plies)
+    flipped, trail, known = (
+        np.zeros(count, bool) | flipped,
+        boards.history(),
+        np.minimum(boards.played, plies),
+    )
     starts = np.zeros((count, layout.STATE_SIZE), np.int64)
     pieces = trail[:, -1, :12].copy()
     planes = np.unpackbits(pieces.view(np.uint8), axis=1, bitorder="little").reshape(count, 12, 64)
@@ -108,11 +154,13 @@ def positions_on(boards: Boards) -> Positions:
     starts[:, layout.EN_PASSANT] = trail[:, -1, play_kernel.BEHIND]
     starts[:, layout.CLOCK] = np.maximum(boards.halfmove_clock - known, 0)
 
-    moves, rows = _last_moves(trail[..., :12], boards.ply)[:, ::-1], np.arange(count)
+    starts = _turned_states(starts, flipped, np.zeros(count, bool))
+    moves, rows = movers_moves(boards.last_moves(plies)[:, ::-1], ~flipped[:, None]), np.arange(count)
     replay_data = starts, rows, moves[moves != 0].astype(np.uint16), np.append(0, known.cumsum())
-    return Variations(replay_data, _untagged_games(count), rows, np.zeros(count, bool)).ends()
+    return Variations(replay_data, _untagged_games(count), rows, flipped).ends()
 
 
+@lru_cache(maxsize=8)
 def _untagged_games(count: int) -> GameTable:
     columns = {field.name: pa.nulls(count, field.type) for field in SCHEMA}
     columns |= {"id": np.arange(count), "source": ["<board>"] * count, "line": np.arange(1, count + 1)}
@@ -127,7 +175,9 @@ def _fen_column(states: np.ndarray) -> Any:
 
 
 def _turned_states(states: np.ndarray, which: np.ndarray, already_turned: np.ndarray) -> np.ndarray:
-    """A copy, with the colours exchanged in the rows of a mask. Turned states are a ply later."""
+    """The states, with colours exchanged in the rows of a mask. Turned states are a ply later."""
+    if not which.any():
+        return states
     old = states[which]
     new = old.copy()
     new[:, :64] = movers_view(old[:, :64], np.zeros(len(old), bool))
@@ -143,24 +193,3 @@ def _turned_states(states: np.ndarray, which: np.ndarray, already_turned: np.nda
     turned = states.copy()
     turned[which] = new
     return turned
-
-
-def _last_moves(pieces: np.ndarray, ply: np.ndarray) -> np.ndarray:
-    """The moves between bitboards (n, boards, 12) that are newest first; 0 between two that are the same."""
-    by_white = ((ply[:, None] - np.arange(pieces.shape[1] - 1)) % 2 == 1)[..., None]
-    after, before = (
-        np.where(by_white, part[..., :6], part[..., 6:]) for part in (pieces[:, :-1], pieces[:, 1:])
-    )
-    left, arrived = before & ~after, after & ~before  # (n, plies, 6), by kind
-    # The last kind that changed is the king in castling, and the new piece in a promotion.
-    left_kind, arrived_kind = (
-        5 - (part[..., ::-1] != 0).argmax(-1, keepdims=True) for part in (left, arrived)
-    )
-    origin = _lowest_square(np.take_along_axis(left, left_kind, -1))
-    target = _lowest_square(np.take_along_axis(arrived, arrived_kind, -1))
-    promotion = np.where(arrived_kind == left_kind, 0, arrived_kind + chess.PAWN)
-    return np.where(left.any(-1), (origin | target << 6 | promotion << 12)[..., 0], 0)
-
-
-def _lowest_square(bitboards: np.ndarray) -> np.ndarray:
-    return np.bitwise_count(((bitboards & -bitboards) - 1).view(np.uint64)).astype(np.int64)

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from tabiya.datasets.boards import PIECE_WORTH, Boards
-from tabiya.rewards.recent import last_moves, seen_by
+from tabiya.datasets.boards import PIECE_WORTH, Boards, movers_moves
+from tabiya.datasets.policies import RandomMoves
 from tabiya.rewards.teachers import MovePairs, Teacher
 
 TABLE_SHAPE = 6, 64, 64  # the kind of piece that arrives, and where from and to, as its own side sees them
@@ -48,13 +48,12 @@ def _frequency_table(teacher: Teacher) -> np.ndarray:
     """
     played, expected = np.zeros((2, np.prod(TABLE_SHAPE)))
     for block in teacher.blocks(4_096):
-        boards, chosen = block.decisions()
-        legal = boards.legal_moves()
-        movers = np.take_along_axis(boards.squares, legal.moves & 63, 1)
-        kinds = (np.where(legal.moves >> 12, legal.moves >> 12, movers) - 1) % 6
-        cells = _cells(kinds, seen_by(legal.moves, boards.white_to_move))
-        np.add.at(played, cells[legal.moves == chosen[:, None]], 1)
-        np.add.at(expected, cells[legal.moves != 0], (1 / legal.counts).repeat(legal.counts))
+        decisions = block.decisions()
+        positions, rows, moves = decisions.positions, decisions.rows, decisions.moves.astype(np.int64)
+        kinds = (np.where(moves >> 12, moves >> 12, positions.squares[rows, moves & 63]) - 1) % 6
+        cells = _cells(kinds, movers_moves(moves, positions.white_to_move[rows]))
+        np.add.at(played, cells[decisions.played], 1)
+        np.add.at(expected, cells, RandomMoves().probabilities(decisions))
     ratios = np.ones(1)
     for axes in ((1, 2), (1,), ()):
         often, by_chance = (
@@ -87,9 +86,9 @@ class FrequencyRule:
 
     def bonus(self, boards: Boards) -> np.ndarray:
         """That of the move that led to each board."""
-        moves = last_moves(boards, 1)
+        moves = boards.last_moves(1)
         kinds = (np.take_along_axis(boards.squares, moves >> 6 & 63, 1) - 1) % 6
-        return self.bonuses.ravel()[_cells(kinds, seen_by(moves, ~boards.white_to_move))[:, 0]]
+        return self.bonuses.ravel()[_cells(kinds, movers_moves(moves, ~boards.white_to_move[:, None]))[:, 0]]
 
     def __call__(self, boards: Boards) -> np.ndarray:
         return simple_rule(boards) + self.bonus(boards)

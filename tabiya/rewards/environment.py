@@ -7,10 +7,11 @@ import chess
 import numpy as np
 
 from tabiya.datasets.boards import ENDINGS, Boards
+from tabiya.datasets.policies import Policy
 from tabiya.errors import InputError, clipped, require
 from tabiya.rewards.encoding import ACTIONS, OBSERVATION, moves_of
 from tabiya.rewards.episodes import MAX_MOVES, Episodes, Shaping, Step, new_games
-from tabiya.rewards.players import Player, player_named
+from tabiya.rewards.players import Player, player_named, policy_player
 from tabiya.training import check_integer, check_number
 
 require("gymnasium", extra="rl", purpose="The chess environment")
@@ -31,16 +32,17 @@ class ChessEnv(gymnasium.Env):
     """A step is the agent's move and the opponent's reply. The reward is 1 for a win, -1 for a loss, else 0.
 
     ``opponent`` is ``"random"``, a reward model's file (for its policy), an lc0 network or Maia's name, a UCI
-    engine that searches to ``depth``, or a function from boards and a generator to move codes. ``colour`` is
-    the agent's: white, black, or None for a coin. An episode is truncated after ``most_moves`` of the agent's
-    moves. Raises ``InputError`` for any other colour, or a number out of range. Needs the extra ``rl``.
+    engine that searches to ``depth``, any policy, or a function from boards and a generator to move codes.
+    ``colour`` is the agent's: white, black, or None for a coin. An episode is truncated after ``most_moves``
+    of the agent's moves. Raises ``InputError`` for any other colour, or a number out of range. Needs the
+    extra ``rl``.
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012  # as Gymnasium declares it
 
     def __init__(
         self,
-        opponent: str | Player = "random",
+        opponent: str | Policy | Player = "random",
         *,
         depth: int = 1,
         colour: str | None = None,
@@ -51,6 +53,8 @@ class ChessEnv(gymnasium.Env):
             raise InputError(f"`colour` must be white or black, not '{clipped(str(colour))}'.")
         check_integer("most_moves", most_moves, 1, 10**9)
         self.observation_space, self.action_space = spaces()
+        if isinstance(opponent, Policy):
+            opponent = policy_player(opponent)
         self.opponent = player_named(opponent, depth) if isinstance(opponent, str) else opponent
         self.colour = colour
         self.most_moves = most_moves

@@ -123,7 +123,7 @@ class Shaping:
         return rewards, np.where(step.cut_off, 0, potentials)
 
 
-def play_games(player: Player, opponent: Player, count: int, rng: np.random.Generator) -> np.ndarray:
+def match_scores(player: Player, opponent: Player, count: int, rng: np.random.Generator) -> np.ndarray:
     """The player's score in each game, with colours in turn. A game that is cut off is a draw."""
     white = np.arange(count) % 2 == 0
     scores, _ = GameBatch(new_games(white, opponent, rng), white).play_out(

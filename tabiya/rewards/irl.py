@@ -13,13 +13,12 @@ from torch.nn import functional
 
 from tabiya import training
 from tabiya.datasets.boards import Boards
-from tabiya.rewards import agents, imitation
-from tabiya.rewards.episodes import Episodes, Shaping, play_games
-from tabiya.rewards.models import RewardModel
-from tabiya.rewards.networks import PolicyNetwork, optimisers_for
+from tabiya.rewards import agents
+from tabiya.rewards.episodes import Episodes, Shaping, match_scores
+from tabiya.rewards.models import GATE, AgentPolicy, RewardModel, RewardSettings
+from tabiya.rewards.networks import IMITATION_BATCH, PolicyNetwork, imitate, optimisers_for
 from tabiya.rewards.players import policy_player
-from tabiya.rewards.scoring import VALIDATION_POSITIONS
-from tabiya.rewards.settings import GATE, RewardSettings
+from tabiya.rewards.scores import VALIDATION_POSITIONS
 from tabiya.rewards.teachers import Teacher, after, random_player
 
 POOL_SIZE, GATE_GAMES = 5, 30
@@ -33,16 +32,16 @@ def imitate_teacher(
 ) -> float:
     """Behaviour cloning, in place. Returns the best held-out cross-entropy."""
     rng = np.random.default_rng(settings.seed)
-    validation = held_out.sample(VALIDATION_POSITIONS, rng).decisions()
+    validation = held_out.sample(VALIDATION_POSITIONS, rng).boards_and_moves()
     budget = training.Budget(
-        steps=max(IMITATION_EPOCHS * len(train_set) // imitation.BATCH, 10),
+        steps=max(IMITATION_EPOCHS * len(train_set) // IMITATION_BATCH, 10),
         minutes=settings.minutes * settings.imitation,
         checks=6,
     )
-    return imitation.imitate(policy, lambda count: train_set.draw(count, rng), validation, budget)
+    return imitate(policy, lambda count: train_set.draw(count, rng), validation, budget)
 
 
-class Trainer:
+class IrlTrainer:
     """Trains a model's policy and reward in place, from an ``iteration``, against a ``pool`` of policies."""
 
     def __init__(
@@ -76,7 +75,7 @@ class Trainer:
 
     def improve_policy(self) -> None:
         """One round of PPO on the reward, against a member of the pool."""
-        self.env.episodes.opponent = policy_player(self.pool[self.rng.integers(len(self.pool))])
+        self.env.episodes.opponent = policy_player(AgentPolicy(self.pool[self.rng.integers(len(self.pool))]))
         self.agent.learn(agents.ROLLOUT, reset_num_timesteps=False)
 
     def improve_reward(self, rate_factor: float) -> float:
@@ -112,12 +111,12 @@ class Trainer:
 
     def challenge_pool(self) -> float:
         """The policy's points a game against the pool. Above the gate it joins, and the oldest may leave."""
-        rivals = [policy_player(network) for network in self.pool]
+        rivals = [policy_player(AgentPolicy(network)) for network in self.pool]
 
         def any_rival(boards: Boards, rng: np.random.Generator) -> np.ndarray:
             return rivals[rng.integers(len(rivals))](boards, rng)
 
-        score = float(play_games(policy_player(self.model.policy), any_rival, GATE_GAMES, self.rng).mean())
+        score = float(match_scores(policy_player(self.model), any_rival, GATE_GAMES, self.rng).mean())
         if score > GATE:
             self.pool = [*self.pool, copy.deepcopy(self.model.policy)][-POOL_SIZE:]
         return score

@@ -1,25 +1,28 @@
-"""A learned reward with its policies, and their file."""
+"""The network reward: its settings, its networks and policy, and the files of both kinds of reward."""
 
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from tabiya import training
 from tabiya.datasets.boards import Boards
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.learned_games import stored_fingerprints
 from tabiya.datasets.positions import Positions
 from tabiya.devices import current_device
+from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.probes.subjects import Outputs, TorchSubject
 from tabiya.rewards.baselines import FrequencyRule
 from tabiya.rewards.concepts import model as concept_model
 from tabiya.rewards.concepts.model import ConceptReward
-from tabiya.rewards.encoding import HISTORY, OBSERVATION, observations, tactical_planes
+from tabiya.rewards.encoding import HISTORY, OBSERVATION, actions_of, observations, tactical_planes
 from tabiya.stored import envelope, read_stored, reading, write_weights
+from tabiya.training import MAX_MINUTES, MAX_SEED, check_integer, check_number
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -30,6 +33,91 @@ KIND, VERSION = "reward", 2
 POLICY_BLOCKS, POLICY_FILTERS = 2, 32
 MAX_BLOCKS, MAX_FILTERS = 100, 1_024
 CHUNK = 2_048  # positions that are encoded at once
+MAX_WEIGHT = 1_000
+GATE, GATE_EVERY = 0.55, 3  # the points a game at which a policy joins the pool; iterations between tries
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewardSettings:
+    """How ``train_reward`` trains. Raises ``InputError`` for a number out of range.
+
+    The policy first imitates the expert, for the ``imitation`` share of the ``minutes``. Each iteration is
+    then a round of PPO, with an ``entropy`` bonus, and ``reward_steps`` steps of the reward network, which
+    has ``blocks`` residual blocks of ``filters`` filters. With ``tactics`` it also sees what each kind of
+    piece attacks, and which pieces are loose.
+
+    ``restraint`` weighs an L2 penalty on the reward, which keeps the best one within ±1/restraint.
+    ``ranking`` weighs a supervised loss that puts the expert's move above a random one; 0 is IRL alone.
+    ``irl`` weighs the loss that puts it above the agent's moves; 0 is the supervised loss alone.
+
+    A ``holdout`` share of the games picks the best iteration. Training stops early only if the reward has
+    saturated or learned its games by heart, and then after ``patience`` iterations without a better one, or
+    as many as the best one took, if that is more. None keeps the last iteration.
+    """
+
+    minutes: float = 2
+    imitation: float = 0.15
+    blocks: int = 2
+    filters: int = 32
+    tactics: bool = True
+    weight_decay: float = 0.05
+    entropy: float = 0.02
+    restraint: float = 1.5
+    ranking: float = 1
+    irl: float = 1
+    reward_steps: int = 80
+    patience: int | None = 25
+    holdout: float = 0.1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_number("minutes", self.minutes, 0, MAX_MINUTES, above=True)
+        if not 0 < self.imitation < 1:
+            raise InputError("`imitation` must be a share above 0 and below 1.")
+        check_integer("blocks", self.blocks, 0, MAX_BLOCKS)
+        check_integer("filters", self.filters, 1, MAX_FILTERS)
+        for name in ("weight_decay", "entropy", "restraint", "ranking", "irl"):
+            check_number(name, getattr(self, name), 0, MAX_WEIGHT)
+        if not (self.ranking or self.irl):
+            raise InputError("`ranking` and `irl` cannot both be 0: nothing would be learned.")
+        check_integer("reward_steps", self.reward_steps)
+        if self.patience is not None:
+            check_integer("patience", self.patience, 0)
+        check_number("holdout", self.holdout, 0, 1)
+        check_integer("seed", self.seed, 0, MAX_SEED)
+
+    @classmethod
+    def large(cls) -> Self:
+        """The first model of *More Than Win or Loss*: larger, with no regularisation or early stopping."""
+        return cls(
+            blocks=4,
+            filters=48,
+            tactics=False,
+            weight_decay=0,
+            entropy=0,
+            restraint=0,
+            ranking=0,
+            patience=None,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class AgentPolicy:
+    """A policy network as a ``Policy``: the softmax of its logits for the legal moves."""
+
+    network: "PolicyNetwork"
+    name: str = "agent"
+
+    def probabilities(self, decisions: Decisions) -> np.ndarray:
+        from tabiya.rewards.networks import outputs
+
+        logits = [np.zeros(0)]
+        for batch in [decisions] if len(decisions) <= CHUNK else decisions.batches(CHUNK):
+            boards = batch.boards()
+            by_action = outputs(self.network, observations(boards, boards.white_to_move))
+            actions = actions_of(boards, batch.padded(batch.moves))
+            logits.append(batch.flattened(np.take_along_axis(by_action, actions, 1)))
+        return decisions.softmax(np.concatenate(logits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +135,9 @@ class RewardModel:
     @classmethod
     def fresh(cls, blocks: int, filters: int, seed: int = 0, *, tactics: bool = True) -> "RewardModel":
         """An untrained model. Raises ``InputError`` for a number out of range."""
-        training.check_integer("blocks", blocks, 0, MAX_BLOCKS)
-        training.check_integer("filters", filters, 1, MAX_FILTERS)
-        training.check_integer("seed", seed, 0, training.MAX_SEED)
+        check_integer("blocks", blocks, 0, MAX_BLOCKS)
+        check_integer("filters", filters, 1, MAX_FILTERS)
+        check_integer("seed", seed, 0, MAX_SEED)
         with training.seeded(seed):
             from tabiya.rewards.networks import PolicyNetwork, RewardNetwork
 
@@ -79,6 +167,10 @@ class RewardModel:
 
         chunks = (boards[start : start + CHUNK] for start in range(0, len(boards) or 1, CHUNK))
         return np.concatenate([outputs(self.reward, self.planes(chunk)) for chunk in chunks])
+
+    def probabilities(self, decisions: Decisions) -> np.ndarray:
+        """Each move's probability under the agent that was trained with the reward, as for any policy."""
+        return AgentPolicy(self.policy).probabilities(decisions)
 
     def subject(self) -> TorchSubject:
         """The reward network, ready to probe. It sees the board from the side that has just moved."""

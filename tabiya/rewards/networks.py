@@ -1,18 +1,29 @@
-"""The reward network and the policy. They share one design of trunk.
+"""The reward network and the policy network, which share one design of trunk. This module needs torch.
 
 In shapes, B is the batch and F the filters. An observation is (64, 8, 8).
 """
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from tabiya.rewards.encoding import OBSERVATION, PLANES_PER_POSITION, TACTICAL_PLANES
-from tabiya.training import device_of, muon
+from tabiya.datasets.boards import Boards
+from tabiya.rewards.encoding import (
+    OBSERVATION,
+    PLANES_PER_POSITION,
+    TACTICAL_PLANES,
+    actions_of,
+    observations,
+)
+from tabiya.training import Budget, device_of, muon, train
 
-BATCH = 256
+BATCH, IMITATION_BATCH = 256, 128
+
+Examples = tuple[Boards, np.ndarray]  # boards, and the move that was played on each
 
 
 def _convolution(inputs: int, outputs: int, batch_norm: bool) -> nn.Sequential:
@@ -144,8 +155,35 @@ def optimisers_for(network: nn.Module, weight_decay: float) -> list[torch.optim.
 
 
 @torch.no_grad()
-def outputs(network: nn.Module, observations: np.ndarray) -> np.ndarray:
+def outputs(network: nn.Module, planes: np.ndarray) -> np.ndarray:
     """In evaluation mode, a batch at a time."""
     network.eval()
-    batches = torch.from_numpy(observations).to(device_of(network)).split(BATCH)
+    batches = torch.from_numpy(planes).to(device_of(network)).split(BATCH)
     return torch.cat([network(batch) for batch in batches]).cpu().numpy()
+
+
+def imitate(
+    policy: PolicyNetwork, draw: Callable[[int], Examples], held_out: Examples, budget: Budget
+) -> float:
+    """Behaviour cloning, in place, on batches from ``draw``. Returns the best held-out cross-entropy."""
+
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(device_of(policy))
+
+    def loss(examples: Examples) -> Tensor:
+        boards, moves = examples
+        legal = boards.legal_moves().moves  # (B, M), padded with 0
+        logits = policy(tensor(observations(boards, boards.white_to_move)))  # (B, 4672)
+        logits = logits.gather(1, tensor(actions_of(boards, legal)))  # (B, M)
+        logits = logits.masked_fill(tensor(legal == 0), -1e9)
+        played = tensor((legal == moves[:, None]).argmax(1))  # (B,)
+        return functional.cross_entropy(logits, played)
+
+    history = train(
+        policy,
+        optimisers_for(policy, 0.01),
+        batch_loss=lambda: loss(draw(IMITATION_BATCH)),
+        held_out_loss=lambda: float(loss(held_out)),
+        budget=budget,
+    )
+    return history.best

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tabiya.concepts.inputs import as_positions
 from tabiya.datasets.boards import Boards
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.filters import Plies, has_the_move
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
@@ -30,21 +32,29 @@ class Teacher:
     origin: dict[str, object]
 
     @classmethod
-    def of(cls, games: Games, plies: Plies | None = None) -> "Teacher":
-        """Both sides' moves; if the games were chosen by a player, only that player's own.
+    def of(cls, games: "TeacherLike", plies: Plies | None = None) -> "Teacher":
+        """The moves played in games, or from positions; in games chosen by a player, only that player's own.
 
-        Raises ``EmptySelectionError`` if there is no move, as in a file of FENs.
+        ``plies`` chooses among the moves of games. Raises ``EmptySelectionError`` if there is no move, as in
+        a file of FENs.
         """
-        table = games.whole_games()
-        rows, steps = (plies or Plies()).rows_and_steps(table)
+        if isinstance(games, Teacher):
+            return games
+        if isinstance(games, Games):
+            table, origin = games.whole_games(), games.origin
+            rows, steps = (plies or Plies()).rows_and_steps(table)
+        else:
+            positions = as_positions(games.positions if isinstance(games, Decisions) else games, plies)
+            table, origin = positions.games.as_played(), dict(positions.origin)
+            rows, steps = positions.row.astype(np.int64), positions.steps.astype(np.int64)
         kept = steps < table.lengths[rows]
-        if games.filter.player:
+        if isinstance(games, Games) and games.filter.player:
             kept &= has_the_move(games.filter.player, table, rows, (table.start_plies[rows] + steps) % 2 == 0)
         if not kept.any():
             raise EmptySelectionError(
                 "there is no move to learn from or to score. Give games: a FEN has no moves."
             )
-        return cls(table, rows[kept], steps[kept], games.origin)
+        return cls(table, rows[kept], steps[kept], origin)
 
     def __len__(self) -> int:
         """The number of decisions."""
@@ -89,14 +99,21 @@ class Teacher:
         """The position before each decision."""
         return Positions.at(self.games, self.rows, self.steps)
 
-    def decisions(self) -> tuple[Boards, np.ndarray]:
+    def decisions(self) -> Decisions:
+        """The decisions with all their legal moves."""
+        return Decisions.of(self.positions())
+
+    def boards_and_moves(self) -> tuple[Boards, np.ndarray]:
         """The boards, and the code of the move that was played on each."""
         positions = self.positions()
         return Boards.of(positions), positions.move_codes().astype(np.int64)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Boards, np.ndarray]:
         """A batch of ``count`` boards and moves, with replacement."""
-        return self[rng.integers(len(self), size=count)].decisions()
+        return self[rng.integers(len(self), size=count)].boards_and_moves()
+
+
+TeacherLike = Teacher | Games | GameTable | Positions | Decisions
 
 
 def after(boards: Boards, moves: np.ndarray) -> Boards:
@@ -112,14 +129,6 @@ def random_player(boards: Boards, rng: np.random.Generator) -> np.ndarray:
     return legal.moves[np.arange(len(boards)), rng.integers(np.maximum(legal.counts, 1))]
 
 
-def legal_rewards(reward: RewardFunction, boards: Boards) -> tuple[np.ndarray, np.ndarray]:
-    """(n, most) legal moves, padded with 0, and their rewards, padded with minus infinity."""
-    moves = boards.legal_moves().moves
-    rewards = np.full(moves.shape, -np.inf)
-    rewards[moves != 0] = reward(after(boards[np.nonzero(moves)[0]], moves[moves != 0]))
-    return moves, rewards
-
-
 class PairScores(NamedTuple):
     preferred: Estimate  # how often the expert's move has the higher reward; a tie is half
     saturated: float  # the share of rewards beyond ±SATURATED
@@ -132,7 +141,7 @@ class MovePairs:
     def __init__(self, teacher: Teacher, count: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
         sample = teacher.sample(count, rng)
-        boards, moves = sample.decisions()
+        boards, moves = sample.boards_and_moves()
         self.games = sample.rows
         self.expert = after(boards, moves)
         self.random = after(boards, random_player(boards, rng))

@@ -123,7 +123,7 @@ def test_it_is_a_concept_that_tells_positions_apart(concept, positions):
 
 
 def test_its_mirror_holds_on_the_mirrored_board(concept, positions):
-    from tabiya.datasets.turning import turned_boards
+    from tabiya.datasets.variations import turned_boards
 
     turned = tabiya.Positions.at(turned_boards(positions.games), positions.row, positions.steps)
     assert (concept.mirrored().evaluate(turned) == concept.evaluate(positions)).all()

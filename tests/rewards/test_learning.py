@@ -13,8 +13,8 @@ from tabiya import training
 from tabiya.datasets.boards import PIECE_WORTH
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.rewards import irl, learning
-from tabiya.rewards.comparing import ComparisonSettings
-from tabiya.rewards.explaining import reward_effects
+from tabiya.rewards.comparison import ComparisonSettings
+from tabiya.rewards.explanation import reward_effects
 from tabiya.rewards.models import RewardModel
 
 

@@ -7,7 +7,7 @@ import pytest
 import tabiya
 from tabiya.rewards.baselines import FrequencyRule, _frequency_table, simple_rule
 from tabiya.rewards.models import RewardModel
-from tabiya.rewards.scoring import first_shares
+from tabiya.rewards.scores import first_shares
 from tabiya.rewards.teachers import MovePairs
 
 

@@ -12,9 +12,20 @@ import numpy as np
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.beam import Members
-from tabiya.rewards.concepts import choice_kernel as kernel
-from tabiya.rewards.concepts.choices import Choices, picked
-from tabiya.rewards.concepts.fitting import RIDGE, refine_weights
+from tabiya.datasets.decisions import Decisions
+from tabiya.datasets.policies import RandomMoves
+from tabiya.rewards.concepts import likelihood_kernel as kernel
+from tabiya.rewards.concepts.likelihood import (
+    RIDGE,
+    fisher_information,
+    log_probabilities,
+    move_bits,
+    picked,
+    refine_weights,
+    residuals,
+    stratified_draws,
+    totals,
+)
 from tabiya.rewards.concepts.vocabulary import PIECE, move_vocabulary
 
 MOST_SELECTORS = 3  # in a concept
@@ -71,19 +82,19 @@ def stepwise(gram: np.ndarray, target: np.ndarray, costs: np.ndarray, start: int
             return chosen
 
 
-class Miner:
+class RewardMiner:
     """Holds the concepts so far and their weights. Each ``improve`` is one round."""
 
-    def __init__(self, choices: Choices, rng: np.random.Generator) -> None:
-        self.choices = choices
+    def __init__(self, decisions: Decisions, rng: np.random.Generator) -> None:
+        self.decisions = decisions
         self.rng = rng
         self.vocabulary = move_vocabulary()
         self.selectors = self.vocabulary.selectors
-        self.selector_bits = choices.evaluate(self.vocabulary)
-        self.played_bits = picked(self.selector_bits, np.tile(choices.played, SCREEN_DRAWS))
+        self.selector_bits = move_bits(decisions, self.vocabulary)
+        self.played_bits = picked(self.selector_bits, np.tile(decisions.played, SCREEN_DRAWS))
         self.concepts: list[Members] = []
         self.weights = np.zeros(0)
-        self.probabilities = (1 / choices.counts).repeat(choices.counts)
+        self.probabilities = RandomMoves().probabilities(decisions)
 
     def patterns(self) -> list[Pattern]:
         return [Pattern(self.selectors[member] for member in members) for members in self.concepts]
@@ -94,7 +105,7 @@ class Miner:
 
     def _screen(self, parents: Sequence[Members]) -> np.ndarray:
         """(parents, selectors): McNemar's χ² between the teacher's moves and moves drawn from the model."""
-        drawn = self.choices.draw(self.probabilities, SCREEN_DRAWS, self.rng)
+        drawn = stratified_draws(self.decisions, self.probabilities, SCREEN_DRAWS, self.rng)
         sides = self.played_bits, picked(self.selector_bits, drawn.ravel())
         counts = np.empty((len(parents), len(self.selectors), 2), np.int64)
         for parent, out in zip(parents, counts, strict=True):
@@ -127,15 +138,15 @@ class Miner:
 
     def improve(self, limit: int) -> None:
         """Add, drop and exchange concepts, up to ``limit`` of them, and fit their weights."""
-        choices, concepts = self.choices, self.concepts + self._candidates()
+        decisions, concepts = self.decisions, self.concepts + self._candidates()
         if not concepts:
             return
         bits = _conjunctions(self.selector_bits, concepts)
         weights = np.append(self.weights, np.zeros(len(concepts) - len(self.weights)))
-        gradient, _ = choices.totals(bits, choices.residuals(self.probabilities))
-        drawn = choices.draw(self.probabilities, INFORMATION_DRAWS, self.rng).ravel()
-        information = choices.information(
-            bits, np.bincount(drawn, None, len(choices.moves)) / INFORMATION_DRAWS
+        gradient, _ = totals(decisions, bits, residuals(decisions, self.probabilities))
+        drawn = stratified_draws(decisions, self.probabilities, INFORMATION_DRAWS, self.rng).ravel()
+        information = fisher_information(
+            decisions, bits, np.bincount(drawn, None, len(decisions.moves)) / INFORMATION_DRAWS
         )
         chosen = stepwise(
             information + RIDGE * np.eye(len(concepts)),
@@ -148,6 +159,6 @@ class Miner:
         self.weights = weights[chosen]
         if chosen.any():
             self.weights, _ = refine_weights(
-                choices, bits, self.weights, information[np.ix_(chosen, chosen)], 1
+                decisions, bits, self.weights, information[np.ix_(chosen, chosen)], 1
             )
-        self.probabilities = np.exp(choices.log_probabilities(bits, self.weights))
+        self.probabilities = np.exp(log_probabilities(decisions, bits, self.weights))

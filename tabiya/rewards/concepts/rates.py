@@ -11,11 +11,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy
 
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
-from tabiya.errors import EmptySelectionError
+from tabiya.concepts.protocol import Concept
+from tabiya.datasets.policies import PlayedMoves, RandomMoves
 from tabiya.progress import task
-from tabiya.rewards.concepts.choices import Choices
+from tabiya.rewards.concepts.likelihood import itemsets_of, move_bits, totals
 from tabiya.rewards.teachers import Teacher
 from tabiya.stats import FEWEST_GAMES, Estimate, mixed, t_estimate, t_test
 
@@ -90,24 +89,22 @@ class ChoiceCounts:
     at_random: np.ndarray  # (concepts,): how many of them all a random mover would take
 
     @classmethod
-    def of(cls, teacher: Teacher, patterns: Sequence[Pattern]) -> Self:
-        """Counted in the decisions with 2 to 64 legal moves."""
-        chances, taken, at_random = np.zeros((3, len(patterns), GROUPS))
-        concepts, group_of = PatternSet.of(patterns), mixed(teacher.games.split_hashes) % np.uint64(GROUPS)
+    def of(cls, teacher: Teacher, concepts: Sequence[Concept]) -> Self:
+        """Counted in all the teacher's decisions."""
+        chances, taken, at_random = np.zeros((3, len(concepts), GROUPS))
+        itemsets, group_of = itemsets_of(concepts), mixed(teacher.games.split_hashes) % np.uint64(GROUPS)
         with task("Counting the teacher's choices", len(teacher)) as advance:
             for block in teacher.blocks(BLOCK):
-                advance(len(block))
-                try:
-                    choices = Choices.of(block)
-                except EmptySelectionError:  # all its moves were forced
-                    continue
-                bits, groups = choices.evaluate(concepts), group_of[choices.games]
-                played, uniform = choices.residuals(np.zeros(len(choices.moves))), choices.uniform
-                used = slice(int(groups.max()) + 1)
-                with_it, without = (choices.totals(some, uniform, groups)[0].T for some in (bits, ~bits))
+                decisions, groups = block.decisions(), group_of[block.rows]
+                bits, used = move_bits(decisions, itemsets), slice(int(groups.max()) + 1)
+                played, uniform = (
+                    policy.probabilities(decisions) for policy in (PlayedMoves(), RandomMoves())
+                )
+                with_it, without = (totals(decisions, some, uniform, groups)[0].T for some in (bits, ~bits))
                 chances[:, used] += with_it + without
                 at_random[:, used] += with_it
-                taken[:, used] += choices.totals(bits, played, groups)[0].T
+                taken[:, used] += totals(decisions, bits, played, groups)[0].T
+                advance(len(block))
         return cls(chances.round().astype(np.int32), taken.astype(np.int32), at_random.sum(1))
 
     def rate(self, concept: int) -> Rate:

@@ -4,18 +4,18 @@ A weight depends on the other concepts beside it, so teachers are compared by th
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.items import unpacked
+from tabiya.concepts.protocol import with_defaults
+from tabiya.datasets.decisions import Decisions, testable_after_moves
+from tabiya.datasets.policies import RandomMoves
 from tabiya.progress import notice
-from tabiya.rewards.concepts.choices import Choices
+from tabiya.rewards.concepts.likelihood import fisher_information, itemsets_of, move_bits, totals
 from tabiya.rewards.concepts.model import ConceptReward
 from tabiya.rewards.concepts.rates import Rate, difference
-from tabiya.rewards.results import ConceptValue, TeacherContrast, WeightedConcept
 from tabiya.stats import Estimate, false_discovery_rates
 from tabiya.views.boards import Diagram
 
@@ -23,9 +23,49 @@ SAME_IDEA = 0.4  # the correlation over the moves past which one contrast repeat
 SIGNIFICANT = 0.05
 
 
-def _values_of(model: ConceptReward) -> dict[Pattern, ConceptValue]:
+@dataclass(frozen=True)
+class ConceptValue:
+    """A concept's weight in one reward, and how often its teacher chose it in its own games."""
+
+    weight: Estimate  # in log-odds
+    rate: Estimate | None  # of choosing a move after which it holds, in its chances; None for too few
+    chances: int = 0  # the teacher's decisions in which it holds after some legal moves, but not all
+    random_rate: float | None = None  # how often a random mover would choose it in those
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightedConcept:
+    """A concept of some concept rewards. White stands for the side that has just moved."""
+
+    concept: str
+    id: str
+    pattern: str  # its notation
+    description: str
+    chances: int  # explained positions in which it holds after some legal moves, but not all
+    random_rate: float | None  # how often it holds there after a random move
+    by_model: list[ConceptValue | None]  # None for a reward without it
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeacherContrast:
+    """How much more often one teacher than another chose a concept, each in its own games."""
+
+    concept: str
+    id: str
+    models: tuple[str, str]
+    rates: tuple[float, float]
+    chances: tuple[int, int]
+    random_rates: tuple[float, float]  # of a random mover, in each teacher's chances
+    difference: Estimate  # the first rate less the second
+    p: float
+    q: float  # corrected over the concepts that the two share
+    # q is below 0.05, random moves would differ less, and no larger contrast is about much the same moves
+    distinct: bool
+
+
+def _values_of(model: ConceptReward) -> dict[str, ConceptValue]:
     values = {}
-    for index, (pattern, weight, margin) in enumerate(
+    for index, (concept, weight, margin) in enumerate(
         zip(model.concepts, model.weights.tolist(), model.margins.tolist(), strict=True)
     ):
         value = ConceptValue(Estimate(weight, (weight - margin, weight + margin)), rate=None)
@@ -37,15 +77,15 @@ def _values_of(model: ConceptReward) -> dict[Pattern, ConceptValue]:
                 chances=chances,
                 random_rate=float(model.counts.at_random[index] / chances),
             )
-        values[pattern] = value
+        values[concept.id] = value
     return values
 
 
-def _known_rates(model: ConceptReward) -> dict[Pattern, Rate]:
+def _known_rates(model: ConceptReward) -> dict[str, Rate]:
     if model.counts is None:
         return {}
-    rates = {pattern: model.counts.rate(index) for index, pattern in enumerate(model.concepts)}
-    return {pattern: rate for pattern, rate in rates.items() if rate.is_known}
+    rates = {concept.id: model.counts.rate(index) for index, concept in enumerate(model.concepts)}
+    return {id_: rate for id_, rate in rates.items() if rate.is_known}
 
 
 def _least_size(contrast: TeacherContrast) -> float:
@@ -61,14 +101,15 @@ def _least_size(contrast: TeacherContrast) -> float:
 
 
 class ConceptValues:
-    """The concepts of some rewards. ``choices`` give their diagrams, and show which are much the same."""
+    """The concepts of some rewards. ``decisions`` give their diagrams, and show which are much the same."""
 
-    def __init__(self, models: Sequence[ConceptReward], choices: Choices) -> None:
+    def __init__(self, models: Sequence[ConceptReward], decisions: Decisions) -> None:
         self.models = models
-        self.choices = choices
-        self.patterns = list(dict.fromkeys(pattern for model in models for pattern in model.concepts))
-        self._numbers = {pattern: number for number, pattern in enumerate(self.patterns)}
-        self._bits = choices.evaluate(PatternSet.of(self.patterns))
+        self.decisions = decisions
+        self.concepts = list({concept.id: concept for model in models for concept in model.concepts}.values())
+        self._numbers = {concept.id: number for number, concept in enumerate(self.concepts)}
+        self._bits = move_bits(decisions, itemsets_of(self.concepts))
+        self._uniform = RandomMoves().probabilities(decisions)
         self._values = list(map(_values_of, models))
         for model in models:
             if model.counts is None:
@@ -79,48 +120,46 @@ class ConceptValues:
 
     def table(self) -> list[WeightedConcept]:
         """The first reward's concepts, the surest weight first, and then any others."""
-        totals = self.choices.totals(self._bits, self.choices.uniform)
+        sums, counts = totals(self.decisions, self._bits, self._uniform)
         return [
             WeightedConcept(
-                concept=pattern.name,
-                id=pattern.id,
-                pattern=str(pattern),
-                description=pattern.describe(),
+                concept=concept.name,
+                id=concept.id,
+                pattern=with_defaults(concept).notation(),
+                description=with_defaults(concept).describe(),
                 chances=int(chances),
                 random_rate=float(at_random / chances) if chances else None,
-                by_model=[values.get(pattern) for values in self._values],
+                by_model=[values.get(concept.id) for values in self._values],
             )
-            for pattern, at_random, chances in zip(self.patterns, *totals, strict=True)
+            for concept, at_random, chances in zip(self.concepts, sums, counts, strict=True)
         ]
 
     def contrasts(self) -> list[TeacherContrast]:
         """The first teacher against each other one, on the concepts that both have; the largest first."""
         if len(self.models) < 2:
             return []
-        if any(len(model.concepts) < len(self.patterns) for model in self.models):
+        if any(len(model.concepts) < len(self.concepts) for model in self.models):
             notice(
                 "These rewards have different concepts, so only those that they share are compared. "
                 "To compare them all, train each with `concepts` set to the same reward."
             )
-        covariance = self.choices.information(self._bits, self.choices.uniform)
+        covariance = fisher_information(self.decisions, self._bits, self._uniform)
         spreads = np.sqrt(np.maximum(covariance.diagonal(), 1e-9))
         alike = abs(covariance / np.outer(spreads, spreads)) > SAME_IDEA
         return [found for other in range(1, len(self.models)) for found in self._against(other, alike)]
 
     def _against(self, other: int, alike: np.ndarray) -> list[TeacherContrast]:
         ours, theirs = _known_rates(self.models[0]), _known_rates(self.models[other])
-        tests = {
-            pattern: difference(rate, theirs[pattern]) for pattern, rate in ours.items() if pattern in theirs
-        }
+        tests = {id_: difference(rate, theirs[id_]) for id_, rate in ours.items() if id_ in theirs}
         q_values = false_discovery_rates([p for _, p in tests.values()]).tolist()
         by_number = {}
-        for (pattern, (estimate, p)), q in zip(tests.items(), q_values, strict=True):
-            first, second = self._values[0][pattern], self._values[other][pattern]
-            by_number[self._numbers[pattern]] = TeacherContrast(
-                concept=pattern.name,
-                id=pattern.id,
+        for (id_, (estimate, p)), q in zip(tests.items(), q_values, strict=True):
+            first, second = self._values[0][id_], self._values[other][id_]
+            by_number[self._numbers[id_]] = TeacherContrast(
+                concept=self.concepts[self._numbers[id_]].name,
+                id=id_,
                 models=(self.models[0].name, self.models[other].name),
-                rates=(ours[pattern].mean, theirs[pattern].mean),
+                rates=(ours[id_].mean, theirs[id_].mean),
                 chances=(first.chances, second.chances),
                 random_rates=(first.random_rate or 0, second.random_rate or 0),
                 difference=estimate,
@@ -138,15 +177,39 @@ class ConceptValues:
             contrasts.append(replace(contrast, distinct=distinct))
         return contrasts
 
-    def diagram(self, pattern: Pattern) -> Diagram:
-        """The concept after a move that had an alternative without it: if possible, one that was played."""
-        choices = self.choices
-        holds = unpacked(self._bits[[self._numbers[pattern]]], len(choices.moves))[0]
-        is_choice = ~np.logical_and.reduceat(holds, choices.offsets[:-1])
-        for numbers in (
-            choices.played[holds[choices.played] & is_choice],
-            np.flatnonzero(holds & is_choice.repeat(choices.counts)),
-        ):
+    def diagram(self, id_: str) -> Diagram:
+        """A concept after a move that had an alternative without it: if possible, one that was played."""
+        decisions, number = self.decisions, self._numbers[id_]
+        concept = with_defaults(testable_after_moves(self.concepts[number]))
+        holds = unpacked(self._bits[[number]], len(decisions.moves))[0]
+        in_chance = holds & decisions.chances(holds)[decisions.rows]
+        for numbers in (np.flatnonzero(in_chance & decisions.is_played), np.flatnonzero(in_chance)):
             if len(numbers):
-                return pattern.illustrate(choices.after(numbers[[len(numbers) // 2]]))
-        return pattern.diagram()
+                return concept.illustrate(decisions.after(numbers[[len(numbers) // 2]]))
+        return concept.diagram()
+
+
+def _reversed(contrast: TeacherContrast) -> TeacherContrast:
+    mean, interval = contrast.difference.mean, contrast.difference.interval
+    difference = Estimate(-mean, interval and (-interval[1], -interval[0]))
+    return replace(
+        contrast,
+        models=contrast.models[::-1],
+        rates=contrast.rates[::-1],
+        chances=contrast.chances[::-1],
+        random_rates=contrast.random_rates[::-1],
+        difference=difference,
+    )
+
+
+def leading_contrasts(
+    contrasts: Sequence[TeacherContrast], count: int
+) -> list[tuple[str, list[TeacherContrast]]]:
+    """For each pair of teachers, each way round: a title, and the largest of the distinct contrasts."""
+    sections = []
+    for pair in dict.fromkeys(contrast.models for contrast in contrasts):
+        distinct = [contrast for contrast in contrasts if contrast.distinct and contrast.models == pair]
+        for (keener, other), either in ((pair, distinct), (pair[::-1], map(_reversed, distinct))):
+            listed = [contrast for contrast in either if contrast.difference.mean > 0]
+            sections.append((f"What {keener} plays more often than {other}", listed[:count]))
+    return sections
