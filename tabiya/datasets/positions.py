@@ -173,6 +173,18 @@ class Positions:
         codes[known] = moves[index[known]]
         return codes
 
+    @property
+    def evals(self) -> np.ndarray:
+        """White's ``%eval`` of each position: centipawns, or 100,000 less the moves to mate. NaN if none."""
+        return self.games.evals_at(self.row, self.steps)
+
+    def clocks(self, offset: int = 0) -> np.ndarray:
+        """The seconds that ``%clk`` leaves to the player of the next move, once it is made; NaN if none.
+
+        ``offset`` is as for ``move_codes``: -2 gives the time that the player had for this move.
+        """
+        return self.games.clocks_at(self.row, self.steps + offset + 1)
+
     def shifted(self, plies: int) -> "Positions":
         """The positions ``plies`` later (or earlier) in the same games, stopping at a game's ends."""
         steps = np.clip(self.steps + plies, 0, self.games.lengths[self.row])

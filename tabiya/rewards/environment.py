@@ -87,6 +87,7 @@ class ChessEnv(gymnasium.Env):
             info = {"fen": boards.fens()[0], "ending": "illegal action"}
             return self.episodes.observe()[0], -1.0, True, False, info
         step = self.last_step = self.episodes.step(move)
+        boards = self.episodes.boards
         info = {"fen": boards.fens()[0], "ending": ENDINGS[boards.legal_moves().endings[0]]}
         terminated, truncated = bool(step.ended[0]), bool(step.cut_off[0])
         return self.episodes.observe()[0], float(step.result[0]), terminated, truncated, info

@@ -43,8 +43,7 @@ def player_named(name: str, depth: int = 1) -> Player:
     if Path(name).is_file() and is_stored(name):
         return policy_player(load_reward(name))
     if re.search(r"^maia-\d+$|\.pb(\.gz)?$", name):
-        network = load_network(name)
-        return lambda boards, rng: network.evaluate(boards).sampled(rng)
+        return policy_player(load_network(name))
     check_integer("depth", depth, 1, MAX_DEPTH)
     engine = Searcher(EngineSpec(name), depth)
 
