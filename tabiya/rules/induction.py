@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tabiya.ccas.prolog_text import atom, comment
+from tabiya.ccas.vocabulary import positional_relations
 from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
@@ -16,7 +17,6 @@ from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
 from tabiya.rules.clauses import concept_goal, definitions_of
-from tabiya.rules.features import relation_features
 from tabiya.rules.labels import label_positions
 from tabiya.rules.named import Rules
 from tabiya.stats import Estimate, mean_by_game
@@ -211,9 +211,9 @@ def induce(
         )
     columns = [values > 0 for values in evaluate_all(features, data.positions)]
     if relations:
-        patterns = relation_features(data.positions[~test])
-        features.extend(patterns)
-        columns.extend(patterns.matches(data.positions))
+        vocabulary = positional_relations().varying(data.positions[~test])
+        features.extend(vocabulary.concepts())
+        columns.extend(vocabulary.matches(data.positions))
     table, raw = np.column_stack(columns), _raw_table(data.positions)
     tree = _fit(table[~test], answers[~test], leaves, depth, seed)
     raw_tree = _fit(raw[~test], answers[~test], tree.get_n_leaves(), depth, seed)

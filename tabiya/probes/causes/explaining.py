@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tabiya.ccas.mining.columns import ItemColumns
+from tabiya.concepts.beam import ExtensionScores, beam_search
 from tabiya.concepts.items import packed, unpacked
 from tabiya.stats import bootstrap
 
@@ -134,23 +135,27 @@ class Explainer:
     def search(self, on: np.ndarray, allowed: np.ndarray | bool = True) -> Rule:
         """The rule whose correlation with the training rows that are ``on``, less its cost, is highest."""
         self._columns.bits[:, _UNIT] = packed(on[None])[0]
-        scores: dict[Rule, float] = {}
-        beam: list[Rule] = [()]
-        for _ in range(self.longest):
-            longer: dict[Rule, float] = {}
-            for rule in beam:
-                if rule not in self._supports:
-                    self._supports[rule] = self._counts(_EVERY, rule)
-                support = self._supports[rule]
-                phi = _phi(self._counts(_UNIT, rule), support, int(on.sum()), len(on))
-                gains = phi - self._costs - self._costs[list(rule)].sum()
-                gains[~np.logical_and(allowed, support < (support[rule[0]] if rule else np.inf))] = -np.inf
-                for number in np.argsort(-gains, kind="stable")[:BEAM].tolist():
-                    if gains[number] > scores.get(rule, -np.inf):
-                        longer[tuple(sorted((*rule, number)))] = float(gains[number])
-            scores |= longer
-            beam = sorted(longer, key=lambda rule: -longer[rule])[:BEAM]
-        return max(scores, key=lambda rule: scores[rule])
+
+        def gains(rule: Rule) -> np.ndarray:
+            """The score with each further term; -inf unless that narrows the rule and scores higher."""
+            if rule not in self._supports:
+                self._supports[rule] = self._counts(_EVERY, rule)
+            support = self._supports[rule]
+            phi = _phi(self._counts(_UNIT, rule), support, int(on.sum()), len(on))
+            scores = phi - self._costs - self._costs[list(rule)].sum()
+            is_better = True
+            if rule:
+                own_score = phi[rule[0]] - self._costs[list(rule)].sum()
+                is_better = (support < support[rule[0]]) & (scores > own_score)
+            return np.where(allowed & is_better, scores, -np.inf)
+
+        best = beam_search(
+            lambda beam: ExtensionScores(np.array(list(map(gains, beam)))),
+            max_length=self.longest,
+            width=BEAM,
+        )
+        assert best
+        return best.members
 
     def training_matches(self, rule: Rule) -> np.ndarray:
         """Where it holds, as indices into the training rows."""

@@ -29,7 +29,7 @@ class Scored(NamedTuple):
 class Judge:
     """Explains units, and scores the explanations."""
 
-    vocabulary: vocabularies.Vocabulary
+    vocabulary: vocabularies.TruthTable
     explainer: Explainer
 
     def scored(self, units: Units, name: str, numbers: Sequence[int] | None = None) -> dict[int, Scored]:

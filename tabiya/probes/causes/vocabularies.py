@@ -1,6 +1,6 @@
 """What a unit may be explained by: conditions on its square, mined patterns, or the user's concepts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.ccas.vocabulary import Vocabulary
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
@@ -30,14 +31,29 @@ class Wording(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
-    """A table of truths, of which a rule joins at most ``longest`` rows."""
+class TruthTable:
+    """A vocabulary, and where each of its terms holds. A rule joins at most ``longest`` terms."""
 
-    truths: np.ndarray  # (conditions or concepts, positions or their squares)
+    vocabulary: Vocabulary
+    truths: np.ndarray  # (terms, positions or their squares)
     costs: np.ndarray
-    is_plain: np.ndarray  # which of them need no relation
-    longest: int
-    wording: Callable[[Rule, str | None], Wording]
+    is_plain: np.ndarray  # which terms need no relation
+    longest: int = 1
+
+    def __post_init__(self) -> None:
+        if not len(self.truths):
+            raise InputError(
+                "there is no pattern to explain the factors with. Give more positions, or concepts."
+            )
+
+    def wording(self, rule: Rule, square: str | None) -> Wording:
+        if square:
+            terms = self.vocabulary.take(list(rule))
+            return Wording(
+                conditions.sentence(terms), conditions.notation(terms), conditions.pattern_at(terms, square)
+            )
+        concept = self.vocabulary.concept(rule)
+        return Wording(concept.name, with_defaults(concept).notation(), concept)
 
 
 def seen_positions(positions: Positions, view: str) -> Positions:
@@ -48,47 +64,32 @@ def seen_positions(positions: Positions, view: str) -> Positions:
     return Positions.at(games, rows, positions.steps, positions.identity)
 
 
-def of_squares(seen: Positions) -> Vocabulary:
-    listed = conditions.square_conditions()
-
-    def wording(rule: Rule, square: str | None) -> Wording:
-        assert square
-        chosen = [listed[number] for number in rule]
-        notation = " & ".join(condition.notation for condition in chosen)
-        return Wording(conditions.sentence(chosen), notation, conditions.pattern_at(chosen, square))
-
-    is_plain = np.array([condition.is_plain for condition in listed])
-    return Vocabulary(
-        conditions.truths(seen), np.full(len(listed), CONDITION_COST), is_plain, MOST_CONDITIONS, wording
+def of_squares(seen: Positions) -> TruthTable:
+    terms = conditions.square_vocabulary()
+    costs, is_plain = (
+        np.full(len(terms), CONDITION_COST),
+        np.array(list(map(conditions.is_plain, terms.selectors))),
     )
+    return TruthTable(terms, terms.square_matches(seen), costs, is_plain, MOST_CONDITIONS)
 
 
-def _of_positions(
-    truths: np.ndarray, sizes: np.ndarray, is_plain: np.ndarray, concept_at: Callable[[int], Concept]
-) -> Vocabulary:
-    if not len(truths):
-        raise InputError("there is no pattern to explain the factors with. Give more positions, or concepts.")
-
-    def wording(rule: Rule, square: str | None) -> Wording:
-        concept = concept_at(rule[0])
-        return Wording(concept.name, with_defaults(concept).notation(), concept)
-
-    return Vocabulary(truths, SELECTOR_COST * sizes, is_plain, 1, wording)
-
-
-def of_patterns(seen: Positions, is_train: np.ndarray, patterns: PatternSet | None) -> Vocabulary:
+def of_patterns(seen: Positions, is_train: np.ndarray, patterns: PatternSet | None) -> TruthTable:
     """By default, those that the built-in lists find in the training rows."""
     if patterns is None:
         lists = RelevanceLists(listed for name in LISTS for listed in RelevanceLists.read(name))
         patterns = mine(seen[is_train], lists, min_support=MIN_SUPPORT, max_length=LONGEST_PATTERN).patterns
     is_plain = patterns.total([bool(selector.relation) for selector in patterns.selectors]) == 0
-    return _of_positions(patterns.matches(seen), patterns.lengths, is_plain, patterns.pattern)
+    return TruthTable(
+        Vocabulary.of(patterns), patterns.matches(seen), SELECTOR_COST * patterns.lengths, is_plain
+    )
 
 
-def of_concepts(positions: Positions, view: str, concepts: Sequence[Concept]) -> Vocabulary:
+def of_concepts(positions: Positions, view: str, concepts: Sequence[Concept]) -> TruthTable:
     listed = list(concepts)
     sizes = np.array([with_defaults(concept).size() for concept in listed])
     is_plain = np.array(
         [bool((pattern := pattern_of(concept)) and not pattern.has_relations) for concept in listed]
     )
-    return _of_positions(in_view(listed, positions, view) > 0, sizes, is_plain, listed.__getitem__)
+    return TruthTable(
+        Vocabulary.of(listed), in_view(listed, positions, view) > 0, SELECTOR_COST * sizes, is_plain
+    )

@@ -69,17 +69,20 @@ def test_a_planted_relation_is_found_on_squares_and_put_into_words(features):
     assert [row.units for row in features.baselines] == ["factors", "neurons", "untrained"]
 
 
+def notations():
+    terms = conditions.square_vocabulary()
+    return [conditions.notation(terms.take([term])) for term in range(len(terms))]
+
+
 def test_f1_is_scikit_learns_on_the_held_out_games(features, mixed, positions):
     factor = min(features, key=lambda factor: abs(factor.f1.mean - 0.7) + (factor.rule.count("&") > 0))
     sample = Sample.of(positions[::2], [], [mixed], None, 0)
     held_out = sample.positions[sample.folds == 0]
     on = features.dictionary.transform(held_out, mixed)[..., factor.number - 1] > factor.threshold
-    by_notation = {condition.notation: condition for condition in conditions.square_conditions()}
-    rule, seen = [by_notation[text] for text in factor.rule.split(" & ")], seen_positions(held_out, "mover")
-    holds = np.array(
-        [[condition.at(name).evaluate(seen) for name in chess.SQUARE_NAMES] for condition in rule]
-    )
-    assert factor.f1.mean == pytest.approx(f1_score(on.ravel(), holds.all(0).T.ravel()), abs=0.01)
+    terms = conditions.square_vocabulary()
+    rule = terms.take([notations().index(text) for text in factor.rule.split(" & ")])
+    holds = rule.square_matches(seen_positions(held_out, "mover"))
+    assert factor.f1.mean == pytest.approx(f1_score(on.ravel(), holds.all(0)), abs=0.01)
 
 
 def test_noise_has_no_explanation(positions):
@@ -96,11 +99,8 @@ def test_noise_has_no_explanation(positions):
 
 def test_conditions_hold_where_python_chess_says(positions):
     some = positions[5::60]
-    table = conditions.truths(seen_positions(some, "mover")).reshape(-1, len(some), 64)
-    truths = {
-        condition.notation: rows
-        for condition, rows in zip(conditions.square_conditions(), table, strict=True)
-    }
+    table = conditions.square_vocabulary().square_matches(seen_positions(some, "mover"))
+    truths = dict(zip(notations(), table.reshape(-1, len(some), 64), strict=True))
     for row in range(len(some)):
         board, flip = some.board(row), 0 if some.white_to_move[row] else 56
         board = board.mirror() if flip else board
