@@ -131,7 +131,7 @@ def false_alarms(data: Path) -> None:
     import numpy as np
 
     import tabiya
-    from tabiya.probes import gains
+    from tabiya.probes import metrics
 
     positions, rng = _positions(data, 1_000), np.random.default_rng(0)
     shape = 100, len(positions)
@@ -145,18 +145,20 @@ def false_alarms(data: Path) -> None:
     nets = [tabiya.load_subject(data / f"nets/maia-{name}.pb.gz") for name in ("1900", "1100")]
     alone = []
 
-    def recorded(scored: gains.Scored, controls: dict[str, gains.Scored], tests: int) -> gains.Gain:
-        alone.append(gains.gain(scored, controls, 1).interval[0] > 0)
-        return gains.gain(scored, controls, tests)
+    def recorded(
+        scored: metrics.ResampledScore, controls: dict[str, metrics.ResampledScore], tests: int
+    ) -> metrics.GainOverControls:
+        alone.append(metrics.gain(scored, controls, 1).interval[0] > 0)
+        return metrics.gain(scored, controls, tests)
 
     with mock.patch("tabiya.probes.probing.gain", recorded):
         probed = tabiya.run_probes(positions, nets, targets, layers=["block3"])
     show(f"of {len(alone)} uncorrected gains, the share above zero", np.mean(alone), most=0.025)
     show("corrected gains above zero", sum(result.added_interval[0] > 0 for result in probed.results), most=0)
     pairs = zip(probed.resampled[: len(targets)], probed.resampled[len(targets) :], strict=True)
-    apart = [gains.excludes_zero(gains.difference_interval(*pair, 1)) for pair in pairs]
+    apart = [metrics.excludes_zero(metrics.difference_interval(*pair, 1)) for pair in pairs]
     show(f"of {len(apart)} uncorrected differences, the share apart from zero", np.mean(apart), most=0.05)
-    corrected = [gains.excludes_zero(row.interval) for row in probed.differences()]
+    corrected = [metrics.excludes_zero(row.interval) for row in probed.differences()]
     show("corrected differences apart from zero", sum(corrected), most=0)
 
 

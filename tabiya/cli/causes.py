@@ -1,4 +1,4 @@
-"""``probe use`` and ``probe discover``: what a network does with a concept, and what it has of its own."""
+"""``probe use``, ``patch`` and ``discover``: what a network does with concepts, and which are its own."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,23 +6,31 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tabiya.cli import options
 from tabiya.cli.console import emit, percent, say, table, wrote
+from tabiya.cli.networks import START, fill_option, text_option
 from tabiya.cli.options import COUNT
-from tabiya.cli.patching import patch
+from tabiya.cli.outputs import folder_option
 from tabiya.cli.probe_options import (
     chosen_targets,
+    layers_option,
     positions_option,
     probing,
+    readable_by,
     target_options,
 )
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
+    from tabiya.probes.causes.concept_patching import ConceptPatch
     from tabiya.probes.causes.factors import Discovery
+    from tabiya.probes.causes.patching import PairPatch
     from tabiya.probes.causes.use import Use
     from tabiya.probes.subjects import Subject
 
 SHOWN_FACTORS = 30
+
+DEFAULT_TOP = 3
 
 
 @click.command()
@@ -50,7 +58,7 @@ def use(
 ) -> None:
     """Test whether concepts steer the network: TCAV, erasing, adding, and changed boards."""
     from tabiya.probes.causes.use import check_use
-    from tabiya.probes.results import check_section, save_section
+    from tabiya.probes.folder import check_section, save_section
 
     check_section(folder, "uses")
     labelled = chosen_targets(selection, subjects[0].view, seed, top=top or 5, **targeting)
@@ -140,40 +148,19 @@ def _print_use(found: "Use") -> None:
 def discover(
     selection: Selection,
     subjects: list["Subject"],
-    layer: str | None,
-    method: str,
-    factors: int | None,
-    active: int,
-    per_square: bool | None,
-    concept_file: str | None,
-    count: int,
     folder: Path,
-    cache: Path | None,
-    seed: int,
     as_json: bool,
+    **discovering: Any,
 ) -> None:
     """Find a layer's own factors, and the rule that explains each."""
-    from tabiya.loading.factors import named_factors
+    from tabiya.loading.targets import named_factors
     from tabiya.probes.causes.pages import save_factors
-    from tabiya.probes.results import check_section
+    from tabiya.probes.folder import check_section
 
     check_section(folder, "factors")
     if len(subjects) > 1:
         raise click.UsageError("give one --net.")
-    found = named_factors(
-        selection.games(),
-        subjects[0],
-        concept_file=concept_file,
-        plies=selection.plies(),
-        count=count,
-        layer=layer,
-        method=method,
-        factors=factors,
-        active=active,
-        per_square=per_square,
-        cache=cache,
-        seed=seed,
-    )
+    found = named_factors(selection.games(), subjects[0], plies=selection.plies(), **discovering)
     page = save_factors(found, folder)
     if as_json:
         emit(found.header() | {"factors": list(map(asdict, found))})
@@ -224,6 +211,150 @@ def _print_factors(found: "Discovery") -> None:
             for row in found.baselines
         ),
     )
+
+
+@click.command()
+@click.option("--net", "name", required=True, help="A network, or a language model.")
+@click.option("--fen", help="For one pair, in place of GAMES: the position.")
+@click.option("--moves", help="Played from --fen, or from the start.")
+@click.option("--near-fen", help="Its near miss. By default, --fen.")
+@click.option("--near-moves", help="Played from --near-fen.")
+@click.option("--follow", metavar="MOVE", help="For one pair. By default, the move that differs most.")
+@target_options
+@click.option("--pairs", type=click.IntRange(6, 10_000), default=50, help="For each concept.")
+@click.option(
+    "--near-miss",
+    type=click.Choice(["replayed", "edited", "nearest"]),
+    help="How they are made. By default, the first of these ways that works.",
+)
+@layers_option
+@games_options(required=False)
+@folder_option("The folder for the results and the page.")
+@fill_option
+@text_option
+@options.device_option
+@options.seed_option
+@options.json_option
+def patch(
+    selection: Selection,
+    name: str,
+    fen: str | None,
+    moves: str | None,
+    near_fen: str | None,
+    near_moves: str | None,
+    follow: str | None,
+    pairs: int,
+    near_miss: str | None,
+    layers: tuple[str, ...],
+    top: int | None,
+    folder: Path,
+    fill: str,
+    text: str | None,
+    seed: int,
+    as_json: bool,
+    **targeting: Any,
+) -> None:
+    """Patch each square of each layer from a position into its near miss.
+
+    Give GAMES and a concept, for many pairs. Or give one pair, by --fen and --near-fen or by --moves and
+    --near-moves.
+    """
+    from tabiya.probes.folder import check_section
+
+    check_section(folder, "patches")
+    has_concept = any(targeting[option] for option in ("sources", "patterns", "plans", "only"))
+    if selection.sources and any((fen, moves, near_fen, near_moves, follow)):
+        raise click.UsageError("give GAMES and a concept, or one pair, but not both.")
+    if not (has_concept if selection.sources else (near_fen or near_moves) and not has_concept):
+        raise click.UsageError(
+            "give GAMES with --pattern, --plan, --concept or --targets; or one pair, as --fen and --near-fen "
+            "or as --moves and --near-moves."
+        )
+    from tabiya.loading.patchable import load_patchable
+    from tabiya.probes.causes.concept_patching import patch_concepts
+    from tabiya.probes.causes.pages import patch_json, save_patches
+    from tabiya.probes.causes.patching import board_after, patch_pair
+
+    subject, provenance = load_patchable(name, fill=fill, text=text), {"seed": seed}
+    pair, concepts = None, []
+    if selection.sources:
+        selection = readable_by([subject], selection)
+        labelled = chosen_targets(selection, subject.view, seed, top=top or DEFAULT_TOP, **targeting)
+        provenance |= {**labelled.positions.origin, **labelled.provenance}
+        concepts = patch_concepts(
+            labelled.positions,
+            subject,
+            labelled.targets,
+            layers=layers,
+            pairs=pairs,
+            near_miss=near_miss,
+            seed=seed,
+        )
+    else:
+        position, other = board_after(fen or START, moves), board_after(near_fen or fen or START, near_moves)
+        pair = patch_pair(position, other, subject, layers=layers, move=follow, seed=seed)
+    page = save_patches([pair] if pair else concepts, folder, provenance)
+    if as_json:
+        emit({"patches": [patch_json(found) for found in ([pair] if pair else concepts)]})
+    elif pair:
+        _print_pair(pair)
+    else:
+        for concept in concepts:
+            _print_concept(concept)
+    wrote(page)
+
+
+def _print_pair(pair: "PairPatch") -> None:
+    if pair.move:
+        shares = percent(pair.move.at_position), percent(pair.move.at_near_miss)
+        say(
+            "{} has a probability of {} in the position, and {} in its near miss.".format(
+                pair.move.san, *shares
+            )
+        )
+    if value := pair.effects.get("value"):
+        say(f"The value is {value.at_position:+.3f}, against {value.at_near_miss:+.3f}.")
+    faint = [measure for measure, effect in pair.effects.items() if effect.is_faint]
+    for measure in faint:
+        say(f"The gap in the {measure} is too small, beside the control, to be shared out.")
+    say()
+    rows = (
+        (
+            measure,
+            peak.layer,
+            peak.site if pair.has_squares else repr(peak.site),
+            percent(peak.restored, 0),
+            percent(peak.control, 0),
+        )
+        for measure in pair.effects
+        if measure not in faint
+        for peak in pair.peaks(measure)
+    )
+    table(["output", "layer", "best site", ">restores", ">best control"], rows)
+
+
+def _print_concept(concept: "ConceptPatch") -> None:
+    from tabiya.probes.causes.counterfactuals import NEAR_MISSES
+    from tabiya.probes.causes.pages import restored_table
+    from tabiya.probes.causes.patching import MEASURES
+
+    say(f"\n{concept.target}, in {concept.net}: {len(concept.pairs)} pairs.")
+    say(f"A near miss is {NEAR_MISSES[concept.near_miss]}.")
+    for words, gap in (
+        ("With the concept, the value differs by", concept.value_gap),
+        ("For a like change that leaves it whole, by", concept.control_value_gap),
+        ("The key move's probability differs by", concept.move_gap),
+    ):
+        if gap:
+            say(f"{words} {gap:+.3f}.")
+    for measure in concept.by_site:
+        say(f"\nThe share restored of {MEASURES[measure]}, with the control in square brackets:\n")
+        by_layer = restored_table(concept, measure)
+        rows = (
+            [layer, *(f"{row.site or ''} {row.share:.2f} [{row.control.mean:.2f}]".strip() for row in cells)]
+            for layer, cells in by_layer.items()
+        )
+        table(["layer", *(row.where for row in by_layer[concept.layers[0]])], rows)
 
 
 COMMANDS = (use, patch, discover)

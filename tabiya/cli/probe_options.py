@@ -17,7 +17,7 @@ from tabiya.cli.selection import Selection
 
 if TYPE_CHECKING:
     from tabiya.datasets.games import Games
-    from tabiya.loading.targets import Labelled
+    from tabiya.loading.targets import LabelledPositions
     from tabiya.probes.subjects import Subject
 
 
@@ -41,7 +41,7 @@ probes_option = click.option(
     help="May be repeated.",
 )
 layers_option = click.option(
-    "--layers", "--layer", multiple=True, metavar="NAME,...", help="Or all. See 'tabiya net layers'."
+    "--layers", multiple=True, metavar="NAME,...", help="Or all. See 'tabiya net layers'."
 )
 target_options = options.together(
     click.option(
@@ -180,15 +180,9 @@ def chosen_targets(
     patterns: tuple[str, ...],
     plans: tuple[str, ...],
     within: int | None,
-    only: tuple[str, ...],
-    top: int | None,
-    table_view: str,
-    as_is: tuple[str, ...],
-    classes: tuple[str, ...],
-    phase: str,
     engine: str,
-    count: int,
-) -> "Labelled":
+    **choices: Any,
+) -> "LabelledPositions":
     """The positions and targets that ``target_options`` ask for."""
     from tabiya.engines.uci import EngineSpec
     from tabiya.loading.concepts import choose_concepts
@@ -201,13 +195,7 @@ def chosen_targets(
         concepts=concepts,
         view=view,
         plies=selection.plies(),
-        count=count,
-        top=top,
-        only=only,
-        table_view=table_view,
-        as_is=as_is,
-        classes=classes,
-        phase=phase,
         engine=EngineSpec(engine),
         seed=seed,
+        **choices,
     )

@@ -22,7 +22,7 @@ from tabiya.cli.probe_options import (
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.probes.scores import Difference, Probed
+    from tabiya.probes.scores import Probed, ScoreDifference
     from tabiya.probes.subjects import Subject
 
 
@@ -51,8 +51,8 @@ def run(
     **targeting: Any,
 ) -> None:
     """Read targets from each layer, beside the controls."""
+    from tabiya.probes.folder import check_section
     from tabiya.probes.probing import run_probes
-    from tabiya.probes.results import check_section
 
     check_section(folder, "results")
     labelled = chosen_targets(selection, subjects[0].view, seed, **targeting)
@@ -107,9 +107,8 @@ def squares(
     """Read relations, such as "this piece is attacked", from each square's own channels."""
     from tabiya.datasets.sampling import sample_positions
     from tabiya.loading.targets import patterns_for_squares
-    from tabiya.probes.results import check_section
-    from tabiya.probes.square_targets import piece_target, square_targets
-    from tabiya.probes.squares import run_square_probes
+    from tabiya.probes.folder import check_section
+    from tabiya.probes.squares import piece_target, run_square_probes, square_targets
 
     check_section(folder, "results")
     positions = sample_positions(selection.games(), count, plies=selection.plies(), seed=seed)
@@ -154,11 +153,10 @@ def concepts(
     The folder also gets the concepts, as concepts.json, and an atlas that shows the scores.
     """
     from tabiya.concepts.sets import ConceptSet
-    from tabiya.loading.atlas_scores import atlas_scores
     from tabiya.loading.concepts import read_concept_files
-    from tabiya.loading.mined_targets import mined_targets
+    from tabiya.loading.mined_targets import atlas_scores, mined_targets
+    from tabiya.probes.folder import check_section, save_probes, writing_section
     from tabiya.probes.probing import run_probes
-    from tabiya.probes.results import check_section, save_probes, writing_section
     from tabiya.probes.subjects import chosen_layers
     from tabiya.structures.book import write_atlas
     from tabiya.structures.book.folder import check_atlas_folder
@@ -211,8 +209,8 @@ def training(
     **targeting: Any,
 ) -> None:
     """Probe a folder of checkpoints, and plot each target by layer and training step."""
+    from tabiya.probes.folder import check_section
     from tabiya.probes.probing import probe_checkpoints
-    from tabiya.probes.results import check_section
 
     check_section(folder, "results")
     labelled = chosen_targets(selection, checkpoints[max(checkpoints)].view, seed, **targeting)
@@ -245,8 +243,8 @@ def export(
     **targeting: Any,
 ) -> None:
     """Write activations with their labels and folds, as activations.safetensors."""
-    from tabiya.probes.export import export_activations
-    from tabiya.probes.results import check_section, writing_section
+    from tabiya.probes.activations import export_activations
+    from tabiya.probes.folder import check_section, writing_section
 
     check_section(folder, "activations")
     labelled, path = (
@@ -289,8 +287,8 @@ def paper(
     GAMES is a table of Stockfish's terms in White's view, with columns such as mobility_total_mg.
     """
     from tabiya.loading.targets import check_unturned
-    from tabiya.probes.paper import paper_experiment
-    from tabiya.probes.results import check_section
+    from tabiya.probes.folder import check_section
+    from tabiya.probes.probing import paper_experiment
     from tabiya.probes.tables import read_table
 
     check_section(folder, "results")
@@ -301,7 +299,7 @@ def paper(
 
 
 def _conclude(found: "Probed", folder: Path, as_json: bool, shown: int = 30) -> None:
-    from tabiya.probes.results import save_probes
+    from tabiya.probes.folder import save_probes
 
     report = save_probes(found, folder)
     _show(found, as_json, shown)
@@ -340,8 +338,8 @@ def _show(found: "Probed", as_json: bool, shown: int) -> None:
         _show_differences(nets, list(group), shown)
 
 
-def _show_differences(nets: tuple[str, str], differences: list["Difference"], shown: int) -> None:
-    from tabiya.probes.gains import excludes_zero
+def _show_differences(nets: tuple[str, str], differences: list["ScoreDifference"], shown: int) -> None:
+    from tabiya.probes.metrics import excludes_zero
     from tabiya.stats import Estimate
 
     clear = [row for row in differences if excludes_zero(row.interval)]

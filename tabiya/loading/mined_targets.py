@@ -1,4 +1,4 @@
-"""Discovered concepts as targets: relations, motifs, structures and plans, mined from the games."""
+"""Relations, motifs, structures and plans, mined from games as targets; and their scores for the atlas."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,11 +16,16 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.sampling import sample_positions
 from tabiya.errors import EmptySelectionError, InputError
+from tabiya.files import PathLike
 from tabiya.loading.lists import read_lists
-from tabiya.loading.targets import Labelled
+from tabiya.loading.targets import LabelledPositions
+from tabiya.probes.folder import read_results
+from tabiya.probes.metrics import SHORT_NAMES
+from tabiya.probes.report import Row
+from tabiya.probes.samples import distinct_rows
 from tabiya.probes.targets import concept_targets, in_view
-from tabiya.probes.validation import distinct_rows
 from tabiya.progress import notice, task
+from tabiya.structures.book.networks import NetworkScore
 from tabiya.structures.building import atlas
 from tabiya.structures.results import Atlas
 
@@ -39,7 +44,7 @@ FEWEST_EXAMPLES = 20
 class MinedTargets:
     """What ``mined_targets`` found. Each target has its ``concept`` and its ``family``."""
 
-    labelled: Labelled
+    labelled: LabelledPositions
     atlas: Atlas | None  # that the structures and plans come from; None if the games gave none
 
 
@@ -79,7 +84,7 @@ def mined_targets(
         replace(target, family=family)
         for target, family in zip(concept_targets(concepts, positions, view), families, strict=True)
     ]
-    return MinedTargets(Labelled(positions, targets, positions.game, {"targets": ["mined"]}), book)
+    return MinedTargets(LabelledPositions(positions, targets, positions.game, {"targets": ["mined"]}), book)
 
 
 def _atlas_if_possible(games: Games, structures: int, seed: int) -> Atlas | None:
@@ -157,3 +162,34 @@ def _drawn(holds: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
             room -= len(added)
     chosen[np.flatnonzero(~chosen)[:room]] = True
     return np.sort(order[chosen])
+
+
+def atlas_scores(book: Atlas, folder: PathLike) -> dict[str, list[NetworkScore]]:
+    """For ``write_atlas``: each network's best layer in a folder of probe results, by concept's id.
+
+    Where White stood for the side to move, one of Black's plans has the score of the same plan of White's.
+    Raises ``InputError`` if the folder holds no results.
+    """
+    rows: dict[str, dict[str, Row]] = {}
+    for target in read_results(folder):  # the best kind of probe comes first
+        for net, row in target.bests.items():
+            rows.setdefault(row["id"], {}).setdefault(net, row)
+    found = {structure.id: rows.get(structure.id, {}) for structure in book}
+    for plan in (plan for structure in book for plan in structure.plans):
+        turned = rows.get(plan.mirrored().id, {}) if plan.side == "black" else {}
+        found[plan.id] = rows.get(plan.id, {}) | {
+            net: row for net, row in turned.items() if row["view"] != "white"
+        }
+    return {key: list(map(_score, by_net.values())) for key, by_net in found.items() if by_net}
+
+
+def _score(row: Row) -> NetworkScore:
+    return NetworkScore(
+        net=row["net"],
+        layer=row["layer"],
+        metric=SHORT_NAMES[row["metric"]],
+        score=row["score"],
+        baseline=row["baseline"],
+        added=row["added"],
+        interval=row["added_interval"] and tuple(row["added_interval"]),
+    )

@@ -1,12 +1,13 @@
-"""Which targets a value stands for: built-in facts, Stockfish's terms, a file of concepts, or a table."""
+"""Targets by name (built-in facts, Stockfish's terms, concept files, a table), and named factors."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.filters import Plies
@@ -16,18 +17,20 @@ from tabiya.datasets.sampling import sample_positions
 from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
-from tabiya.loading.concepts import is_rule_file, read_concept_files, shortlisted
-from tabiya.probes.square_targets import subject_of
-from tabiya.probes.tables import read_table
+from tabiya.loading.concepts import is_rule_file, pattern_names, read_concept_files, shortlisted
+from tabiya.probes.causes.discovery import discover
+from tabiya.probes.causes.factors import Discovery
+from tabiya.probes.networks import Probeable
+from tabiya.probes.squares import subject_of
+from tabiya.probes.tables import read_table, warn_of_turned_columns
 from tabiya.probes.targets import Target, basic_targets, board_targets, concept_targets, stockfish_targets
-from tabiya.probes.view_check import warn_of_turned_columns
 from tabiya.stored import is_weights
 
 BUILT_IN = ("basic", "board", "stockfish")
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledPositions:
     """Positions with their targets, ready for ``run_probes`` or ``check_use``."""
 
     positions: Positions
@@ -52,7 +55,7 @@ def labelled_positions(
     phase: str = "mg",
     engine: EngineSpec | None = None,
     seed: int = 0,
-) -> Labelled:
+) -> LabelledPositions:
     """Positions with each source's targets: basic, board, stockfish, library, concepts, rules or a table.
 
     A table decides the positions; otherwise ``count`` are sampled. Targets are turned into ``view``. ``only``
@@ -95,7 +98,9 @@ def labelled_positions(
     if only:
         targets, named = _only(only, targets, chosen)
         chosen = [*concepts, *named]
-    return Labelled(positions, targets + concept_targets(chosen, positions, view), groups, provenance)
+    return LabelledPositions(
+        positions, targets + concept_targets(chosen, positions, view), groups, provenance
+    )
 
 
 def patterns_for_squares(paths: Sequence[PathLike]) -> list[Concept]:
@@ -163,3 +168,34 @@ def _only(
             raise InputError(f"no target is named '{clipped(name)}'.{suggestion(name, known)}")
     kept = [target for target in targets if target.name.casefold() in wanted]
     return kept, [by_name[name] for name in wanted if name in by_name]
+
+
+def named_factors(
+    games: Games,
+    subject: Probeable,
+    *,
+    concept_file: PathLike | None = None,
+    plies: Plies | None = None,
+    count: int = 4_000,
+    seed: int = 0,
+    **options: Any,
+) -> Discovery:
+    """``discover``, with its ``options``, on ``count`` positions; the library names the patterns."""
+    files = read_concept_files([concept_file] if concept_file else [])
+    games = games.for_concepts(files[0] if files else (), identity_of(files))
+    positions = sample_positions(games, count, plies=plies, seed=seed, identity=identity_of(files))
+    concepts = files[0] if files else None
+    patterns = getattr(concepts, "patterns", None)  # mined patterns are matched in bulk
+    found = discover(
+        positions,
+        subject,
+        patterns=patterns,
+        concepts=concepts if patterns is None else None,
+        seed=seed,
+        **options,
+    )
+    if not found.dictionary.per_square:
+        names = pattern_names(Pattern.parse(factor.pattern) for factor in found if factor.pattern)
+        by_text = {str(pattern): name for pattern, name in names.items()}
+        found[:] = [replace(factor, name=by_text.get(factor.pattern or "", factor.name)) for factor in found]
+    return found

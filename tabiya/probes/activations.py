@@ -1,4 +1,4 @@
-"""Activations on disk, one file a layer, written a batch at a time and read a layer at a time."""
+"""Activations on disk: a cache with one file a layer, and an export with labels for other tools."""
 
 import hashlib
 import tempfile
@@ -8,14 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
+from tabiya.concepts.inputs import PositionsLike
 from tabiya.datasets.positions import Positions
-from tabiya.errors import InputError
+from tabiya.datasets.snapshots import fens_of
+from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, atomic_path, force
-from tabiya.probes.subjects import BATCH, Subject, TorchSubject
+from tabiya.probes.networks import Probeable
+from tabiya.probes.samples import ProbeSample, comparable_subjects
+from tabiya.probes.subjects import BATCH, Subject, TorchSubject, chosen_layers
+from tabiya.probes.targets import TargetsLike, listed_targets
 from tabiya.progress import notice, task
+from tabiya.stored import envelope, write_weights
 from tabiya.version import __version__
 
 LARGEST = 60_000  # that half precision holds
+
+KIND, VERSION = "activations", 1
 
 
 @contextmanager
@@ -109,3 +117,54 @@ class Activations:
         if values is None:
             raise InputError("does not read back as it was written. Check the disk.", path=self._path(layer))
         return values
+
+
+def export_activations(
+    positions: PositionsLike,
+    subjects: Probeable | Sequence[Probeable],
+    targets: TargetsLike,
+    path: PathLike,
+    *,
+    layers: Sequence[str] = (),
+    games: np.ndarray | None = None,
+    cache: PathLike | None = None,
+    seed: int = 0,
+) -> dict[str, tuple[int, ...]]:
+    """Write the rows that ``run_probes`` would use, and return each array's shape by its name.
+
+    The arrays are ``activations/NET/LAYER`` in half precision, ``labels/TARGET`` with NaN for no value,
+    ``folds``, ``games``, ``plies``, ``rows`` (indices into ``positions``) and ``fens`` (ASCII, padded with
+    zeros). The header's ``tabiya`` is JSON, with the view and each target's ``classes``.
+    """
+    targets = listed_targets(targets)
+    networks = comparable_subjects(subjects, targets)
+    sample = ProbeSample.of(positions, targets, networks, games, seed)
+    fens = np.array(fens_of(sample.positions), "S")
+    arrays = {
+        "folds": sample.folds,
+        "games": sample.positions.game,
+        "plies": sample.positions.ply,
+        "rows": sample.rows,
+        "fens": fens.view(np.uint8).reshape(len(fens), -1),
+    }
+    for target in sample.targets:
+        if (key := f"labels/{target.name}") in arrays:
+            raise InputError(f"two targets are named '{clipped(target.name)}'. Rename one.")
+        arrays[key] = target.values.astype(np.float32)
+    with cache_in(cache) as folder:
+        for subject in networks:
+            activations, names = (
+                Activations(subject, sample.positions, folder),
+                chosen_layers(subject, layers),
+            )
+            activations.compute(names)
+            arrays |= {f"activations/{subject.name}/{layer}": activations[layer] for layer in names}
+    checksums = {subject.name: subject.checksum for subject in networks}
+    description = envelope(
+        KIND, VERSION, {**sample.positions.origin, "seed": seed, "networks": checksums}
+    ) | {
+        "view": networks[0].view,
+        "classes": {target.name: target.classes for target in sample.targets if target.classes},
+    }
+    write_weights(path, description, arrays)
+    return {name: array.shape for name, array in arrays.items()}

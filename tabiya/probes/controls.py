@@ -1,20 +1,19 @@
-"""The controls' features: what a linear probe can have without the network."""
+"""The controls: the features that a probe can have without the network, and the network's untrained twin."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
+from pathlib import Path
 
-import chess
 import numpy as np
 
-from tabiya.datasets.boards import movers_view
+from tabiya.datasets.boards import movers_castling, movers_view
+from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError
-from tabiya.probes.activations import LARGEST
-from tabiya.probes.subjects import BATCH, Subject, by_square
+from tabiya.probes.activations import LARGEST, Activations
+from tabiya.probes.subjects import BATCH, Subject, TorchSubject, by_square
 from tabiya.probes.targets import upright
-from tabiya.probes.validation import raw_board
-from tabiya.progress import muted
 
 REACH = 2  # a neighbourhood is 5 by 5 squares
 MOST_INPUTS = 8_192  # features of the inputs: beyond that, those that vary most
@@ -23,14 +22,8 @@ LAST_MOVES = 2
 
 Control = tuple[str, np.ndarray]  # a name, and (rows, features)
 
-
-def reads_board(subject: Subject) -> bool:
-    """Whether it can take in a bare diagram. A language model cannot: it reads the moves so far."""
-    try:
-        with muted():
-            return bool(subject.readable(Positions.from_fens([chess.STARTING_FEN])).all())
-    except InputError:
-        return False
+CHECKED_POSITIONS = 16
+MOST_KEPT = 0.5  # of the weights: fixed tables, such as sinusoidal positions, are the same in any twin
 
 
 def inputs_of(subject: Subject, positions: Positions) -> np.ndarray | None:
@@ -177,3 +170,56 @@ def balanced(*blocks: np.ndarray) -> np.ndarray:
     return np.hstack(
         [(block * scale).astype(np.float16) for block, scale in zip(blocks, scales, strict=True)]
     )
+
+
+def raw_board(positions: Positions, view: str) -> np.ndarray:
+    """Twelve features a square, the castling rights and the side to move."""
+    straight = upright(positions, view)
+    pieces = movers_view(positions.squares, straight)[:, None, :] == np.arange(1, 13)[:, None]
+    extras = movers_castling(positions.castling, straight), positions.white_to_move
+    return np.column_stack([pieces.reshape(len(positions), -1), *extras]).astype(np.float16)
+
+
+def context(positions: Positions) -> np.ndarray:
+    """The move number and the opening's ECO code, each also by the side to move."""
+    eco = eco_codes(positions.games).fill_null("").to_numpy(zero_copy_only=False).astype("U3")[positions.row]
+    groups = (np.minimum(positions.move_number // 2, 40), eco, eco.astype("U2"))
+    table = np.hstack([group[:, None] == np.unique(group) for group in groups])
+    return np.hstack([table, table * positions.white_to_move[:, None]]).astype(np.float16)
+
+
+def checked_twin(subject: Subject, positions: Positions, cache: Path, seed: int) -> Subject:
+    """``subject.untrained``. Raises ``InputError`` if that keeps the subject's weights or its activations."""
+    if isinstance(subject, TorchSubject) and not subject.module.state_dict():
+        return subject.untrained(seed)  # it has learned nothing
+    for attempt in (seed, seed + 1):  # a network that was never trained may have been drawn from this seed
+        twin = subject.untrained(attempt)
+        if _share_kept(subject, twin) <= MOST_KEPT and not _act_alike([subject, twin], positions, cache):
+            return twin
+    raise InputError(
+        f"the untrained twin of {subject.name} is no control, since it keeps the trained weights. "
+        "Hold the weights as parameters, or give the subject an untrained method that draws them again."
+    )
+
+
+def _share_kept(subject: Subject, twin: Subject) -> float:
+    if not (isinstance(subject, TorchSubject) and isinstance(twin, TorchSubject)):
+        return 0.0
+    drawn = dict(twin.module.named_parameters())
+    learned = {
+        name: weights
+        for name, weights in subject.module.named_parameters()
+        if weights.numel() and weights.min() < weights.max()
+    }
+    kept = sum(
+        weights.numel() for name, weights in learned.items() if name in drawn and weights.equal(drawn[name])
+    )
+    return kept / max(sum(weights.numel() for weights in learned.values()), 1)
+
+
+def _act_alike(pair: Sequence[Subject], positions: Positions, cache: Path) -> bool:
+    """Whether the last layer is the same in both, and varies: one that is constant has nothing to keep."""
+    first, second = (
+        Activations(subject, positions[:CHECKED_POSITIONS], cache)[subject.layers[-1]] for subject in pair
+    )
+    return np.array_equal(first, second) and bool((first != first[0]).any())

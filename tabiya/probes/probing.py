@@ -7,31 +7,46 @@ from pathlib import Path
 
 import numpy as np
 
-from tabiya.datasets.positions import Positions
-from tabiya.errors import InputError, LimitError, clipped
+from tabiya.concepts.inputs import PositionsLike
+from tabiya.engines.terms import TERMS
+from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
 from tabiya.probes.activations import Activations, cache_in
-from tabiya.probes.controls import Control, board_controls, inputs_of, move_controls, reads_board
-from tabiya.probes.fitted import Probe, probe_of
-from tabiya.probes.fitting import Fit, fit_probes
-from tabiya.probes.gains import Scored, Scorer, gain
+from tabiya.probes.controls import (
+    Control,
+    board_controls,
+    checked_twin,
+    context,
+    inputs_of,
+    move_controls,
+    raw_board,
+)
+from tabiya.probes.metrics import ResampledScore, Scorer, gain
 from tabiya.probes.networks import Probeable, as_subjects
-from tabiya.probes.samples import Sample
+from tabiya.probes.probe import Probe, probe_of
+from tabiya.probes.samples import ProbeSample, comparable_subjects
 from tabiya.probes.scores import Probed, ProbeResult
-from tabiya.probes.subjects import Subject, chosen_layers
-from tabiya.probes.targets import Target, pattern_text
-from tabiya.probes.twins import checked_twin
-from tabiya.probes.validation import context, raw_board
+from tabiya.probes.subjects import Subject, chosen_layers, reads_board
+from tabiya.probes.tables import TargetTable
+from tabiya.probes.targets import (
+    Target,
+    TargetsLike,
+    listed_targets,
+    pattern_text,
+)
+from tabiya.probes.validation import Fit, fit_probes
 from tabiya.progress import notice, task
 
-MOST_TARGETS = 2_000
 ENOUGH_GAMES = 30  # with a yes/no target, and without it
+
+PAPER_LAYERS = ("block1", "block3", "block6")
+IN_WHITES_VIEW = " (left in White's view)"
 
 
 def run_probes(
-    positions: Positions,
+    positions: PositionsLike,
     subjects: Probeable | Sequence[Probeable],
-    targets: Sequence[Target],
+    targets: TargetsLike,
     *,
     layers: Sequence[str] = (),
     probes: Sequence[str] = ("ridge",),
@@ -40,27 +55,50 @@ def run_probes(
     cache: PathLike | None = None,
     seed: int = 0,
 ) -> Probed:
-    """Held-out scores for each subject, layer, probe and target, beside the controls, and the fitted probes.
-
-    A subject may also be a ``Network``, a manager or a reward. ``layers`` are names, or ``"all"``; by
-    default, each subject's usual ones. The four folds go by game, or by ``games`` if it gives each position
-    a group. Activations are kept in the folder ``cache``, if there is one.
+    """Probe each layer of each network for each target, and set every score beside its controls.
 
     Targets are turned into the subjects' view. One that hardly varies is left out with a notice. Raises
     ``InputError`` if none is left, if there are under eight games, if the subjects see the board from
     different sides, or if an untrained twin keeps the trained weights.
+
+    Args:
+        positions: Positions, or games, from which 4,000 positions are sampled.
+        subjects: One or several: what ``load_subject`` gives, a ``Network``, a manager or a reward.
+        targets: Concepts, the text of patterns, or targets that were made from the same positions.
+        layers: Names of layers, or ``"all"``. By default, each subject's usual ones.
+        probes: The kinds of probe: ``"ridge"``, ``"ols"``, ``"lasso"``, ``"logistic"`` or ``"mlp"``.
+        games: A group for each position, which the four folds go by. By default, its game.
+        with_context: Whether the move number and the opening are a control too.
+        cache: A folder in which activations are kept between runs.
+        seed: The seed of the folds, the resamples and the untrained twins.
+
+    Returns:
+        A held-out result for each subject, layer, probe and target, and the fitted probes.
+
+    Example:
+        # needs a network
+        maia = tabiya.load_subject("maia-1500.pb.gz")
+        probed = tabiya.run_probes(tabiya.sample_games(), maia, ["[bAny.hanging=yes]"], layers=["block3"])
+        probed.to_frame()[["target", "score", "baseline", "added"]]
     """
-    networks = comparable(subjects, targets)
-    sample = Sample.of(positions, targets, networks, games, seed)
+    targets = listed_targets(targets)
+    networks = comparable_subjects(subjects, targets)
+    sample = ProbeSample.of(positions, targets, networks, games, seed)
     return probe_sample(
-        sample, Features(sample, with_context), networks, layers=layers, probes=probes, cache=cache, seed=seed
+        sample,
+        LayerFeatures(sample, with_context),
+        networks,
+        layers=layers,
+        probes=probes,
+        cache=cache,
+        seed=seed,
     )
 
 
 def probe_checkpoints(
-    positions: Positions,
+    positions: PositionsLike,
     checkpoints: Mapping[int, Probeable],
-    targets: Sequence[Target],
+    targets: TargetsLike,
     *,
     layers: Sequence[str] = (),
     probes: Sequence[str] = ("ridge",),
@@ -80,26 +118,12 @@ def probe_checkpoints(
     return replace(probed, steps={subject.name: step for subject, step in zip(subjects, steps, strict=True)})
 
 
-def comparable(subjects: Probeable | Sequence[Probeable], targets: Sequence[object]) -> list[Subject]:
-    """The subjects of one run. Raises ``InputError`` if they, or so many targets, cannot share one."""
-    networks = as_subjects(subjects)
-    if len({subject.view for subject in networks}) != 1:
-        raise InputError("these networks see the board from different sides. Probe them in separate runs.")
-    if len({subject.name for subject in networks}) < len(networks):
-        raise InputError("two networks have the same name. Give each its own.")
-    if not targets:
-        raise InputError("`targets` is empty. Give something to probe for.")
-    if len(targets) > MOST_TARGETS:
-        raise LimitError(f"a run is limited to {MOST_TARGETS:,} targets. Lower `top`.")
-    return networks
-
-
-class Features:
+class LayerFeatures:
     """What a run's probes read, with one row a position: a whole layer, or a control's features."""
 
     enough_positions = 2_000
 
-    def __init__(self, sample: Sample, with_context: bool = False) -> None:
+    def __init__(self, sample: ProbeSample, with_context: bool = False) -> None:
         self.positions, self.with_context = sample.positions, with_context
 
     def layers(self, subject: Subject, wanted: Sequence[str]) -> list[str]:
@@ -122,8 +146,8 @@ class Features:
 
 
 def probe_sample(
-    sample: Sample,
-    features: Features,
+    sample: ProbeSample,
+    features: LayerFeatures,
     subjects: Sequence[Subject],
     *,
     layers: Sequence[str],
@@ -136,11 +160,11 @@ def probe_sample(
     targets_of = {kind: sample.targets_for(kind) for kind in probes}
     layer_count = sum(map(len, layers_of))
     tests = layer_count * sum(map(len, targets_of.values()))
-    found: list[tuple[ProbeResult, Probe, Scored]] = []
+    found: list[tuple[ProbeResult, Probe, ResampledScore]] = []
     with cache_in(cache) as folder, task("Probing", len(targets_of) * layer_count) as advance:
         twins = [checked_twin(subject, sample.positions, folder, seed) for subject in subjects]
         for kind, targets in targets_of.items():
-            run = _Run(replace(sample, targets=targets), features, kind, folder, tests, seed)
+            run = _ProbeRun(replace(sample, targets=targets), features, kind, folder, tests, seed)
             if not found:
                 _warn_if_few(len(sample.positions), features.enough_positions, targets, run.scorer.games)
             for subject, twin, names in zip(subjects, twins, layers_of, strict=True):
@@ -180,27 +204,31 @@ def _warn_if_few(positions: int, enough: int, targets: Sequence[Target], games: 
         )
 
 
-class _Run:
+class _ProbeRun:
     """One kind of probe. Subjects that read the same inputs, or have the same twin, share those controls."""
 
     def __init__(
-        self, sample: Sample, features: Features, kind: str, cache: Path, tests: int, seed: int
+        self, sample: ProbeSample, features: LayerFeatures, kind: str, cache: Path, tests: int, seed: int
     ) -> None:
         self.sample, self.features, self.kind = sample, features, kind
         self.cache, self.tests, self.seed = cache, tests, seed
         self.targets = sample.targets
         self.scorer = Scorer(self.targets, sample.games, sample.folds, seed)
         self.raw: list[Fit] = []
-        self.controls: dict[tuple[bool, bytes], dict[str, list[Scored]]] = {}  # by what a subject reads
-        self.untrained: dict[tuple[Path, str], list[Scored]] = {}  # by the twin's activations and the layer
+        self.controls: dict[
+            tuple[bool, bytes], dict[str, list[ResampledScore]]
+        ] = {}  # by what a subject reads
+        self.untrained: dict[
+            tuple[Path, str], list[ResampledScore]
+        ] = {}  # by the twin's activations and the layer
 
     def fit(self, features: np.ndarray, targets: Sequence[Target] = ()) -> list[Fit]:
         return fit_probes(features, targets or self.targets, self.sample.folds, self.kind, self.seed)
 
-    def scored(self, fits: Sequence[Fit]) -> list[Scored]:
+    def scored(self, fits: Sequence[Fit]) -> list[ResampledScore]:
         return [self.scorer(index, fit.predictions) for index, fit in enumerate(fits)]
 
-    def controls_of(self, subject: Subject) -> dict[str, list[Scored]]:
+    def controls_of(self, subject: Subject) -> dict[str, list[ResampledScore]]:
         """Every control but the twin, each with a score for each target."""
         inputs, sees_board = inputs_of(subject, self.sample.positions), reads_board(subject)
         key = (
@@ -218,7 +246,7 @@ class _Run:
             self.controls[key] = controls
         return self.controls[key]
 
-    def twin_scores(self, twin: Subject, layers: Sequence[str]) -> dict[str, list[Scored]]:
+    def twin_scores(self, twin: Subject, layers: Sequence[str]) -> dict[str, list[ResampledScore]]:
         activations = Activations(twin, self.sample.positions, self.cache)
         if missing := [layer for layer in layers if (activations.folder, layer) not in self.untrained]:
             activations.compute(missing)
@@ -231,7 +259,7 @@ class _Run:
 
     def layers(
         self, subject: Subject, twin: Subject, layers: Sequence[str]
-    ) -> Iterator[list[tuple[ProbeResult, Probe, Scored]]]:
+    ) -> Iterator[list[tuple[ProbeResult, Probe, ResampledScore]]]:
         """For each layer, each target's result, probe and resampled scores."""
         controls, untrained = self.controls_of(subject), self.twin_scores(twin, layers)
         best_untrained = [
@@ -292,3 +320,36 @@ def _shuffled(target: Target, seed: int) -> Target:
     values = target.values.copy()
     values[target.known] = np.random.default_rng(seed).permutation(values[target.known])
     return Target(target.name, values, classes=target.classes)
+
+
+def paper_experiment(
+    table: TargetTable,
+    subjects: Probeable | Sequence[Probeable],
+    *,
+    layers: Sequence[str] = (),
+    cache: PathLike | None = None,
+    seed: int = 0,
+) -> Probed:
+    """Marchiafava and Sen's experiment, twice: with the labels in the mover's view, and left in White's.
+
+    ``table`` holds Stockfish's terms in White's view, in columns such as ``mobility_total_mg``.
+    """
+    terms = {f"{term}_total_mg": term.replace("_", " ") for term in TERMS}
+    targets = [  # a table that is said to be in the mover's view already is left as it was written
+        replace(target, name=terms[target.name] + suffix)
+        for view, suffix in (("white", ""), ("mover", IN_WHITES_VIEW))
+        for target in table.targets(view=view)
+        if target.name in terms
+    ]
+    if not targets:
+        raise InputError("the table has no column of Stockfish's terms, such as mobility_total_mg.")
+    networks = as_subjects(subjects)
+    layers = layers or [name for name in PAPER_LAYERS if all(name in subject.layers for subject in networks)]
+    probed = run_probes(
+        table.positions, networks, targets, layers=layers, games=table.games, cache=cache, seed=seed
+    )
+    results = [
+        replace(result, view="white") if result.target.endswith(IN_WHITES_VIEW) else result
+        for result in probed.results
+    ]
+    return replace(probed, results=results)

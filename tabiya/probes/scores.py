@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from tabiya.concepts.protocol import Concept
 from tabiya.errors import InputError, clipped, suggestion
-from tabiya.probes.fitted import Probe
-from tabiya.probes.gains import Scored, difference_interval
+from tabiya.probes.metrics import ResampledScore, difference_interval
+from tabiya.probes.probe import Probe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,7 +46,7 @@ class ProbeResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Difference:
+class ScoreDifference:
     """One network's score for a target less another's, each at its best layer, on the same positions."""
 
     target: str
@@ -81,7 +81,7 @@ class Probed:
     provenance: dict[str, Any]  # the inputs, the seed and each network's checksum
     concepts: Mapping[str, Concept] = field(default_factory=dict)  # those among the targets, by id
     probes: Sequence[Probe] = field(default=(), repr=False)  # one for each result
-    resampled: Sequence[Scored] = field(default=(), repr=False)  # one for each result, for `compare`
+    resampled: Sequence[ResampledScore] = field(default=(), repr=False)  # one for each result, for `compare`
     examples: Sequence[SquareExample] = ()  # from probes on squares
     steps: Mapping[str, int] = field(default_factory=dict)  # of each network, if they are checkpoints
 
@@ -118,14 +118,14 @@ class Probed:
                 pairs = [pair for pair in pairs if getattr(pair[0], part) == wanted]
         return max(pairs, key=lambda pair: pair[0].score)[1]
 
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[ScoreDifference]:
         """``compare`` for the first network and each other one; for checkpoints, the last and the first."""
         first, *others = dict.fromkeys(result.net for result in self.results)
         if self.steps and others:
             first, others = others[-1], [first]
         return [difference for other in others if self.resampled for difference in self.compare(first, other)]
 
-    def compare(self, first: str, second: str) -> list[Difference]:
+    def compare(self, first: str, second: str) -> list[ScoreDifference]:
         """For each target, the first network's best score less the second's; the largest difference first."""
         rising = sorted(zip(self.results, self.resampled, strict=False), key=lambda pair: pair[0].score)
         best = {(pair[0].net, pair[0].target, pair[0].probe): pair for pair in rising}
@@ -137,7 +137,7 @@ class Probed:
             if net == first:
                 other, other_scored = best[second, target, kind]
                 differences.append(
-                    Difference(
+                    ScoreDifference(
                         target=target,
                         probe=kind,
                         metric=result.metric,

@@ -1,22 +1,51 @@
-"""``run_square_probes``: one probe shared by all squares, which reads that square's channels alone."""
+"""Probes on squares: one probe, shared by all squares, reads a target such as "this piece is attacked"."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
+import chess
 import numpy as np
 
+from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.relations.attributes import SOME_PIECES
+from tabiya.ccas.selectors import Selector
+from tabiya.concepts.inputs import PositionsLike
+from tabiya.concepts.kinds import ConceptsLike, as_concepts
+from tabiya.concepts.protocol import Concept
 from tabiya.datasets.boards import movers_view
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, LimitError, clipped
 from tabiya.files import PathLike
 from tabiya.probes.controls import REACH, Control, balanced, inputs_and_sums, whitened
 from tabiya.probes.networks import Probeable
-from tabiya.probes.probing import Features, comparable, probe_sample
-from tabiya.probes.samples import Sample, scorable
+from tabiya.probes.probing import LayerFeatures, probe_sample
+from tabiya.probes.samples import ProbeSample, comparable_subjects, scorable
 from tabiya.probes.scores import Probed, SquareExample
 from tabiya.probes.subjects import Subject, by_square, chosen_layers, square_channels
-from tabiya.probes.targets import Target, upright
+from tabiya.probes.targets import (
+    PIECE_CLASSES,
+    Target,
+    TargetsLike,
+    listed_targets,
+    pattern_of,
+    positions_to_probe,
+    upright,
+)
+
+BASIC_RELATIONS = {
+    "own piece is attacked": "[wAny.attacked_by!=-]",
+    "own piece is guarded": "[wAny.guarded_by!=-]",
+    "own piece hangs": "[wAny.hanging=yes]",
+    "own piece is pinned": "[wAny.pinned=yes]",
+    "own pawn is passed": "[wP.passed=yes]",
+    "own pawn is isolated": "[wP.isolated=yes]",
+    "enemy piece is attacked": "[bAny.attacked_by!=-]",
+    "enemy piece is guarded": "[bAny.guarded_by!=-]",
+    "enemy piece hangs": "[bAny.hanging=yes]",
+    "enemy piece is pinned": "[bAny.pinned=yes]",
+}
 
 MOST_ROWS = 320_000  # squares with a value, over all the positions
 
@@ -27,10 +56,60 @@ NEIGHBOURHOOD = [(rank, file) for rank, file in _STEPS if max(abs(rank), abs(fil
 LINES = [(rank, file) for rank, file in _STEPS if not rank or not file or abs(rank) == abs(file)]
 
 
+def square_targets(
+    positions: PositionsLike, patterns: ConceptsLike | None = None, view: str = "mover"
+) -> list[Target]:
+    """Targets for ``run_square_probes``, with values (positions, 64), by square of the board in ``view``.
+
+    Each pattern speaks of *some* piece, as ``[wB.attacks=bN]`` does. Its target says of each such piece
+    whether it is one of which the pattern holds, and is NaN on other squares. By default there are ten:
+    attacked, guarded, hanging and so on. Raises ``InputError`` for any other kind of pattern.
+    """
+    positions = positions_to_probe(positions)
+    if patterns is None:
+        return [_target(name, Pattern.parse(text), positions, view) for name, text in BASIC_RELATIONS.items()]
+    concepts = {concept.id: concept for concept in as_concepts(patterns, allow_empty=True)}.values()
+    return [_target(concept.name, concept, positions, view) for concept in concepts]
+
+
+def piece_target(positions: Positions, view: str = "mover") -> Target:
+    """What stands on the square, as one of 13 classes."""
+    squares = movers_view(positions.squares, upright(positions, view))
+    return Target("what stands on the square", squares.astype(np.float32), view, classes=PIECE_CLASSES)
+
+
+def subject_of(concept: Concept) -> str | None:
+    """The one piece, such as ``wN``, that a pattern speaks of without naming its square; else None."""
+    selectors = pattern.selectors if (pattern := pattern_of(concept)) else ()
+    subjects = {selector.variable for selector in selectors if selector.variable in SOME_PIECES}
+    if len(subjects) != 1 or any(
+        f"{subject}.on" == part.attribute for subject in subjects for part in selectors
+    ):
+        return None
+    return subjects.pop()
+
+
+def _target(name: str, concept: Concept, positions: Positions, view: str) -> Target:
+    subject, pattern = subject_of(concept), pattern_of(concept)
+    if subject is None or pattern is None:
+        raise InputError(
+            f"'{clipped(name)}' cannot be probed by square. Give a pattern about one piece that may stand "
+            "anywhere, such as [wB.attacks=bN] or [bAny.hanging=yes]."
+        )
+    places = [Selector(f"{subject}.on", (square,)) for square in chess.SQUARE_NAMES]
+    patterns = [Pattern([*others, place]) for others in ((), pattern.selectors) for place in places]
+    values, straight = np.full((len(positions), 64), np.nan, np.float32), upright(positions, view)
+    for rows, sided in ((straight, patterns), (~straight, [found.mirrored() for found in patterns])):
+        if rows.any():
+            is_there, holds = np.split(PatternSet.of(sided).matches(positions[rows]), 2)
+            values[rows] = np.where(is_there, holds, np.nan).T
+    return Target(name, values, view, concept)
+
+
 def run_square_probes(
-    positions: Positions,
+    positions: PositionsLike,
     subjects: Probeable | Sequence[Probeable],
-    targets: Sequence[Target],
+    targets: TargetsLike,
     *,
     layers: Sequence[str] = (),
     probes: Sequence[str] = ("ridge",),
@@ -38,27 +117,29 @@ def run_square_probes(
     cache: PathLike | None = None,
     seed: int = 0,
 ) -> Probed:
-    """As ``run_probes``, for targets with values (positions, 64), such as ``square_targets`` gives.
+    """As ``run_probes``, for patterns about some piece, or the targets that ``square_targets`` gives.
 
     A row is one square of one position. The controls read that square, its 5 by 5 neighbourhood, and the
     lines through it. Raises ``InputError`` unless the layers are planes of 8 by 8 or a token for each square,
     and the targets are in the subjects' view.
     """
-    networks = comparable(subjects, targets)
+    positions, given = positions_to_probe(positions), listed_targets(targets)
+    networks = comparable_subjects(subjects, given)
     view = networks[0].view
+    targets = [one if isinstance(one, Target) else _target(one.name, one, positions, view) for one in given]
     for target in targets:
         if np.shape(target.values) != (len(positions), 64) or target.view != view:
             raise InputError(
                 f"the target '{clipped(target.name)}' needs 64 values for each of {len(positions):,} "
                 f'positions, in the view "{view}". Make it with square_targets.'
             )
-    boards = Sample.of(positions, [], networks, games, seed)
+    boards = ProbeSample.of(positions, [], networks, games, seed)
     cells = np.flatnonzero(np.any([target.known[boards.rows] for target in targets], axis=0))
     if len(cells) > MOST_ROWS:
         raise LimitError(f"probes on squares are limited to {MOST_ROWS:,} squares in all. Lower `positions`.")
     board, square = np.divmod(cells, 64)
     flat = [replace(target, values=target.values[boards.rows[board], square]) for target in targets]
-    sample = Sample(
+    sample = ProbeSample(
         positions=boards.positions,
         games=boards.games[board],
         folds=boards.folds[board],
@@ -70,12 +151,12 @@ def run_square_probes(
     return replace(probed, examples=list(_examples(probed, positions, view)))
 
 
-class SquareFeatures(Features):
+class SquareFeatures(LayerFeatures):
     """Each row is the ``square`` of the position ``board``."""
 
     enough_positions = 500
 
-    def __init__(self, sample: Sample, board: np.ndarray, square: np.ndarray) -> None:
+    def __init__(self, sample: ProbeSample, board: np.ndarray, square: np.ndarray) -> None:
         super().__init__(sample)
         self.board, self.square = board, square
 

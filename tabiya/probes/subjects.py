@@ -7,10 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import chess
 import numpy as np
 
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped, suggestion
+from tabiya.progress import muted
 from tabiya.training import device_of, import_torch, seeded
 
 if TYPE_CHECKING:
@@ -223,3 +225,18 @@ def chosen_layers(subject: Subject, wanted: Sequence[str] = ()) -> list[str]:
                 f"It has: {', '.join(subject.layers)}."
             )
     return [name for name in subject.layers if "all" in names or name in (names or subject.default_layers)]
+
+
+def chosen_layer(subject: Subject, wanted: str | None) -> str:
+    """The layer with this name, or else the middle one of the subject's usual layers."""
+    usual = subject.default_layers
+    return chosen_layers(subject, [wanted])[0] if wanted else usual[len(usual) // 2]
+
+
+def reads_board(subject: Subject) -> bool:
+    """Whether it can take in a bare diagram. A language model cannot: it reads the moves so far."""
+    try:
+        with muted():
+            return bool(subject.readable(Positions.from_fens([chess.STARTING_FEN])).all())
+    except InputError:
+        return False

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tabiya.datasets.boards import movers_view
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.positions import Positions
@@ -20,23 +19,20 @@ from tabiya.engines.terms import TERMS, blank_skipped_terms, report_skipped_term
 from tabiya.errors import EmptySelectionError, InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.jobs import open_runner
+from tabiya.probes import metrics
+from tabiya.probes.controls import raw_board
+from tabiya.probes.samples import folded_rows, is_scorable, position_keys
 from tabiya.probes.targets import Target, turned, upright
+from tabiya.probes.validation import fit_probes
 from tabiya.progress import notice
 
 _TERM_COLUMN = re.compile(rf"({'|'.join(TERMS)}|total)_(white|black|total)_[me]g")
 
-
-def position_keys(positions: Positions, *, turned_alike: bool = False) -> np.ndarray:
-    """Equal for equal boards with the same side to move; if ``turned_alike``, also with colours swapped."""
-    white = positions.white_to_move
-    rows = (
-        movers_view(positions.squares, white) if turned_alike else np.column_stack([positions.squares, white])
-    )
-    return np.ascontiguousarray(rows + np.uint8(1), np.uint8).view(f"S{rows.shape[1]}")[:, 0]
+TURNED_GAIN = 0.1  # in R²
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TargetTable:
     """Positions with their numeric columns, as they were written."""
 
     positions: Positions
@@ -69,7 +65,7 @@ class Table:
             targets.append(Target.of_labels(name, labels.tolist(), wanted))
         return targets
 
-    def joined(self, games: Games, plies: Plies | None = None, identity: str = "diagram") -> "Table":
+    def joined(self, games: Games, plies: Plies | None = None, identity: str = "diagram") -> "TargetTable":
         """The rows whose position occurs in ``games``, each with the history of its first occurrence.
 
         The other rows are counted in a notice. Raises ``EmptySelectionError`` if none occurs.
@@ -90,7 +86,7 @@ class Table:
             )
         rows = rows[np.searchsorted(keys, position_keys(found))]
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return Table(
+        return TargetTable(
             replace(found, origin=games.origin),
             columns,
             self.games[rows] if self.has_games else found.game,
@@ -104,7 +100,7 @@ def _among(keys: np.ndarray, positions: Positions) -> Positions:
     return positions[keys[np.searchsorted(keys, found) % len(keys)] == found].trimmed()
 
 
-def read_table(source: PathLike | Games, *, classes: Collection[str] = ()) -> Table:
+def read_table(source: PathLike | Games, *, classes: Collection[str] = ()) -> TargetTable:
     """A table with a ``fen`` column: CSV, JSON, a workbook or Parquet. Each numeric column is a target.
 
     A column that numbers the games is not, and those named in ``classes`` are many-class targets, which are
@@ -139,7 +135,7 @@ def read_table(source: PathLike | Games, *, classes: Collection[str] = ()) -> Ta
             values[unknown] = np.nan
     report_skipped_terms(blank_skipped_terms({name: columns[name] for name in terms}), len(positions))
     has_games = any(game_key(row, GAME_COLUMNS) for row in rows)
-    return Table(positions, columns, positions.game, has_games, labels)
+    return TargetTable(positions, columns, positions.game, has_games, labels)
 
 
 def _numbers(columns: Sequence[NumberColumn], path: Path, lines: np.ndarray) -> dict[str, np.ndarray]:
@@ -168,3 +164,38 @@ def _numbers(columns: Sequence[NumberColumn], path: Path, lines: np.ndarray) -> 
             )
         numbers[name] = np.array(values, float)
     return numbers
+
+
+def warn_of_turned_columns(
+    positions: Positions, targets: Sequence[Target], games: np.ndarray, view: str = "mover"
+) -> list[str]:
+    """The targets that the raw board predicts far better when they are turned round for Black's moves."""
+    rows, folds = folded_rows(positions, games, 0)
+    columns = {target.name: target.values for target in targets}
+    straight = positions.white_to_move != (view == "moved")
+    both: list[Target] = []  # each target as given, then turned
+    for target in targets:
+        if target.classes:
+            continue
+        pair = [target.take(rows), Target(target.name, turned(columns, target.name, straight)[rows])]
+        if all(is_scorable(version, folds) for version in pair):
+            both += pair
+    if not both:
+        return []
+    fits = fit_probes(raw_board(positions[rows], view), both, folds, "ridge", 0)
+    scores = [
+        np.nan_to_num(metrics.score("r2", target.values[target.known], fit.predictions))
+        for target, fit in zip(both, fits, strict=True)
+    ]
+    better = [
+        target.name
+        for target, as_given, as_turned in zip(both[::2], scores[::2], scores[1::2], strict=True)
+        if as_turned > max(as_given, 0) + TURNED_GAIN
+    ]
+    if better:
+        notice(
+            f"Warning: {len(better)} columns fit far better turned round for Black's moves: "
+            f"{clipped(', '.join(better), 200)}. Are they in the other view? "
+            """`table_view="white"` says that a table is in White's view, `table_view="mover"` the mover's."""
+        )
+    return better

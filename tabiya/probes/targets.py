@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -10,9 +10,13 @@ import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.inputs import PositionsLike, as_positions
+from tabiya.concepts.kinds import ConceptsLike, listed_concepts
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.boards import PIECE_WORTH, Boards, movers_view
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.sampling import sample_positions
 from tabiya.datasets.snapshots import fens_of
 from tabiya.engines.terms import classical_terms
 from tabiya.engines.uci import EngineSpec
@@ -25,6 +29,7 @@ VIEWS = {
 }
 RARE = 0.1  # below this share, average precision says more than the area under the ROC curve
 MOST_CLASSES = 100
+SAMPLED_POSITIONS = 4_000  # where games are given in place of positions
 PIECE_CLASSES = tuple("-PNBRQKpnbrqk")  # by piece code
 
 _SIDE_WORD = re.compile(r"(?<![a-z])(white|black)(?![a-z])", re.IGNORECASE)
@@ -124,6 +129,35 @@ class Target:
         )
 
 
+TargetsLike = Target | Concept | str | Iterable[Target | Concept | str]
+
+
+def positions_to_probe(source: PositionsLike) -> Positions:
+    """Positions as they are, or a sample of 4,000 from games.
+
+    The same games always give the same sample, so targets that were made from them fit.
+    """
+    if isinstance(source, Games):
+        return sample_positions(source.with_moves(), SAMPLED_POSITIONS)
+    return as_positions(source)
+
+
+def listed_targets(given: TargetsLike) -> list[Target | Concept]:
+    """One target or concept, or several, as a list. Text is read as a pattern."""
+    several = given if isinstance(given, Iterable) and not isinstance(given, str | Concept) else [given]
+    return [one if isinstance(one, Target) else listed_concepts([one])[0] for one in several]
+
+
+def as_targets(given: TargetsLike, positions: Positions, view: str) -> list[Target]:
+    """A target for each, in order. Raises ``InputError`` for a ``Target`` that has other positions."""
+    listed = listed_targets(given)
+    made = iter(concept_targets([one for one in listed if not isinstance(one, Target)], positions, view))
+    targets = [one if isinstance(one, Target) else next(made) for one in listed]
+    for target in targets:
+        target.check_length(positions)
+    return targets
+
+
 def pattern_of(concept: Concept | None) -> Pattern | None:
     if concept is None:
         return None
@@ -158,11 +192,25 @@ def in_view(concepts: Sequence[Concept], positions: Positions, view: str) -> np.
     return values
 
 
-def concept_targets(concepts: Sequence[Concept], positions: Positions, view: str = "mover") -> list[Target]:
-    """A target for each concept, of any kind. In the mover's view, White in a concept means the mover.
+def concept_targets(concepts: ConceptsLike, positions: PositionsLike, view: str = "mover") -> list[Target]:
+    """A target for each concept: its value in each position, for a probe to read.
 
     A concept with several ``parts()`` also gets its near misses. Namesakes get their ids added.
+
+    Args:
+        concepts: Concepts of any kinds, or the text of patterns.
+        positions: Positions, or games, from which 4,000 positions are sampled.
+        view: Who White is in a concept: the ``"mover"``, the side that has ``"moved"``, or ``"white"``.
+
+    Returns:
+        The targets, in the order of the concepts.
+
+    Example:
+        positions = tabiya.sample_games().positions(move=21)
+        (target,) = tabiya.concept_targets(["[bK=g8] & [bkB=g7]"], positions)
+        target.share
     """
+    concepts, positions = listed_concepts(concepts), positions_to_probe(positions)
     parts_of = [with_defaults(concept).parts() for concept in concepts]
     distinct = {part.id: part for parts in parts_of if len(parts) > 1 for part in parts}
     holds = dict(zip(distinct, in_view(list(distinct.values()), positions, view) > 0, strict=True))
@@ -177,11 +225,12 @@ def concept_targets(concepts: Sequence[Concept], positions: Positions, view: str
     return targets
 
 
-def basic_targets(positions: Positions, view: str = "mover") -> list[Target]:
+def basic_targets(positions: PositionsLike, view: str = "mover") -> list[Target]:
     """Fourteen facts that need no engine, such as material, mobility and check.
 
     "Own" is the mover's, or White's in that view.
     """
+    positions = positions_to_probe(positions)
     straight = upright(positions, view)
     facts, opposite = _facts(positions, straight), _facts(positions, ~straight)
     return [Target(name, values, view, opposite=opposite[name]) for name, values in facts.items()]
@@ -214,11 +263,12 @@ def _facts(positions: Positions, straight: np.ndarray) -> dict[str, np.ndarray]:
     return {name: values.astype(np.float32) for name, values in facts.items()}
 
 
-def board_targets(positions: Positions, view: str = "mover") -> list[Target]:
+def board_targets(positions: PositionsLike, view: str = "mover") -> list[Target]:
     """What stands on each square: 64 targets, named ``a1`` to ``h8``, each of 13 classes.
 
     In the mover's view the board is turned for Black, and capitals are the mover's pieces.
     """
+    positions = positions_to_probe(positions)
     straight = upright(positions, view)
     seen, opposite = (
         movers_view(positions.squares, side).astype(np.float32) for side in (straight, ~straight)
@@ -255,7 +305,7 @@ def turned(columns: Mapping[str, np.ndarray], name: str, straight: np.ndarray) -
 
 
 def stockfish_targets(
-    positions: Positions, view: str = "mover", *, phase: str = "mg", engine: EngineSpec | None = None
+    positions: PositionsLike, view: str = "mover", *, phase: str = "mg", engine: EngineSpec | None = None
 ) -> tuple[list[Target], str]:
     """The twelve terms, for each side and in total, and the engine's name. ``phase`` is mg, eg or both.
 
@@ -264,6 +314,7 @@ def stockfish_targets(
     """
     if phase not in ("mg", "eg", "both"):
         raise InputError(f"`phase` must be mg, eg or both, not '{clipped(phase)}'.")
+    positions = positions_to_probe(positions)
     quiet = ~Boards.of(positions).legal_moves().in_check  # older versions cannot evaluate a check
     found, engine_name = classical_terms(fens_of(positions[quiet]), engine)
     columns = {name: np.full(len(positions), np.nan) for name in found}

@@ -1,4 +1,4 @@
-"""Four folds by game, with alpha chosen inside the training folds."""
+"""Fitting one kind of probe to many targets: four folds by game, with alpha chosen in the training folds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,50 +6,15 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
-from tabiya.datasets.boards import movers_castling, movers_view
-from tabiya.datasets.openings import eco_codes
-from tabiya.datasets.positions import Positions
-from tabiya.errors import EmptySelectionError
-from tabiya.probes.metrics import score
-from tabiya.probes.readouts import Readout, averaged, joined
-from tabiya.probes.solvers import FOLDS, Solver
-from tabiya.probes.tables import position_keys
-from tabiya.probes.targets import upright
-from tabiya.stats import mixed
+from tabiya.errors import LimitError
+from tabiya.probes.metrics import held_out_score, score
+from tabiya.probes.samples import FEWEST
+from tabiya.probes.solvers import FOLDS, SOLVERS, Readout, Solver, averaged, joined
+from tabiya.probes.targets import Target
 
-
-def distinct_rows(positions: Positions) -> np.ndarray:
-    """The first row of each position. One with the colours swapped is the same."""
-    return np.sort(np.unique(position_keys(positions, turned_alike=True), return_index=True)[1])
-
-
-def folded_rows(positions: Positions, games: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to use, in the order of their folds, and those folds. A repeated position is used once."""
-    rows = distinct_rows(positions)
-    ids, index = np.unique(games[rows], return_inverse=True)
-    if len(ids) < 2 * FOLDS:
-        raise EmptySelectionError(
-            f"probes need positions from at least {2 * FOLDS} games, and there are {len(ids)}."
-        )
-    folds = (np.argsort(np.argsort(mixed(ids, seed))) % FOLDS)[index]
-    order = np.argsort(folds, kind="stable")
-    return rows[order], folds[order]
-
-
-def raw_board(positions: Positions, view: str) -> np.ndarray:
-    """Twelve features a square, the castling rights and the side to move."""
-    straight = upright(positions, view)
-    pieces = movers_view(positions.squares, straight)[:, None, :] == np.arange(1, 13)[:, None]
-    extras = movers_castling(positions.castling, straight), positions.white_to_move
-    return np.column_stack([pieces.reshape(len(positions), -1), *extras]).astype(np.float16)
-
-
-def context(positions: Positions) -> np.ndarray:
-    """The move number and the opening's ECO code, each also by the side to move."""
-    eco = eco_codes(positions.games).fill_null("").to_numpy(zero_copy_only=False).astype("U3")[positions.row]
-    groups = (np.minimum(positions.move_number // 2, 40), eco, eco.astype("U2"))
-    table = np.hstack([group[:, None] == np.unique(group) for group in groups])
-    return np.hstack([table, table * positions.white_to_move[:, None]]).astype(np.float16)
+MOST_MASKS = 20  # different sets of missing rows: each needs factorisations of its own
+MOST_SIDE = 12_000  # of the matrix that is factorised
+VARIANCE = 100.0  # of all features together: the alphas then suit an R² from about 0.1 to 0.999
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,3 +76,66 @@ def _fit_without(fold: int, solver: Solver, y: np.ndarray, alphas: np.ndarray) -
     others = [other for other in range(FOLDS) if other != fold]
     readouts = [solver.fit(others, alpha, y[:, alphas == alpha]) for alpha in np.unique(alphas).tolist()]
     return joined(readouts, np.argsort(alphas, kind="stable"))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """How well a probe predicted one target on held-out folds."""
+
+    score: float
+    near_miss: float | None
+    predictions: np.ndarray  # of the rows where the target is known
+    alpha: float
+    by_alpha: dict[str, float]
+    readout: Readout
+
+
+def fit_probes(
+    features: np.ndarray, targets: Sequence[Target], folds: np.ndarray, probe: str, seed: int
+) -> list[Fit]:
+    """A fit for each target. Those that are known in the same rows are solved together."""
+    if min(features.shape) > MOST_SIDE:
+        raise LimitError(
+            f"a layer of {features.shape[1]:,} features is limited to {MOST_SIDE:,} positions. "
+            "Lower `positions`."
+        )
+    groups: dict[bytes, list[int]] = {}
+    for index, target in enumerate(targets):
+        groups.setdefault(target.known.tobytes(), []).append(index)
+    if len(groups) > MOST_MASKS:
+        raise LimitError(
+            f"over {MOST_MASKS} targets each have gaps of their own. Fill the gaps, or use `only`."
+        )
+    fits: dict[int, Fit] = {}
+    for indices in groups.values():
+        known = targets[indices[0]].known
+        solver = SOLVERS[probe](features if known.all() else features[known], folds[known], seed, VARIANCE)
+        fits.update(zip(indices, _fit_together(solver, [targets[i] for i in indices], known), strict=True))
+        del solver  # its matrices are large, and the next one's are about to be made
+    return [fits[index] for index in range(len(targets))]
+
+
+def _fit_together(solver: Solver, targets: Sequence[Target], known: np.ndarray) -> list[Fit]:
+    labels = np.column_stack([target.values[known] for target in targets])
+    validated = cross_validate(
+        solver, labels, [target.metric for target in targets], [len(target.classes) for target in targets]
+    )
+    fits = []
+    for column, target in enumerate(targets):
+        truth, predictions = target.values[known], validated.predictions[:, column]
+        near_miss = None
+        if target.near_misses is not None and target.near_misses.sum() >= FEWEST:
+            rows = target.near_misses[known] | (truth > 0)
+            near_miss = held_out_score("auc", truth[rows], predictions[rows], solver.folds[rows])
+        curve = zip(solver.alphas, validated.by_alpha[:, column].tolist(), strict=True)
+        fits.append(
+            Fit(
+                score=held_out_score(target.metric, truth, predictions, solver.folds),
+                near_miss=near_miss,
+                predictions=predictions,
+                alpha=float(validated.alphas[column]),
+                by_alpha={f"{alpha:g}": score for alpha, score in curve} if len(solver.alphas) > 1 else {},
+                readout=validated.readouts[column],
+            )
+        )
+    return fits

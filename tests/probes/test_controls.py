@@ -11,9 +11,8 @@ from scipy import stats
 from support import DATA
 
 import tabiya
-from tabiya.probes import gains, metrics
-from tabiya.probes.controls import move_controls, neighbouring_pairs
-from tabiya.probes.validation import raw_board
+from tabiya.probes import metrics
+from tabiya.probes.controls import move_controls, neighbouring_pairs, raw_board
 from tabiya.training import seeded
 
 
@@ -110,7 +109,9 @@ def test_the_moves_control_counts_what_was_played(positions):
 
 def test_coin_flips_raise_false_alarms_no_more_often_than_stated(positions, monkeypatch):
     """Each interval is taken as if it were the only one, so 2.5% may lie above zero."""
-    monkeypatch.setattr("tabiya.probes.probing.gain", lambda scored, rivals, _: gains.gain(scored, rivals, 1))
+    monkeypatch.setattr(
+        "tabiya.probes.probing.gain", lambda scored, rivals, _: metrics.gain(scored, rivals, 1)
+    )
     some, rng = positions[:400], np.random.default_rng(0)
     flips = [
         *(rng.random((40, len(some))) < 0.5),
@@ -132,13 +133,13 @@ def test_the_paired_interval_is_a_paired_t_test_widened_for_the_number_of_tests(
     rng = np.random.default_rng(0)
     truth = rng.integers(3, size=900)
     first, second = (np.where(rng.random(900) < right, truth, 0) for right in (0.7, 0.6))
-    scorer = gains.Scorer(
+    scorer = metrics.Scorer(
         [tabiya.Target("x", truth, classes=("a", "b", "c"))], np.arange(900), np.zeros(900), 0
     )
     test = stats.ttest_rel(1.0 * (first == truth), 1.0 * (second == truth))
     for tests in (1, 500):
         expected = test.confidence_interval(1 - 0.05 / tests)
-        found = gains.paired_interval(scorer(0, first), scorer(0, second), tests)
+        found = metrics.paired_interval(scorer(0, first), scorer(0, second), tests)
         assert np.mean(found) == pytest.approx(np.mean(expected))
         assert np.ptp(found) == pytest.approx(np.ptp(expected), rel=0.12)
 

@@ -13,8 +13,8 @@ from sklearn.metrics import accuracy_score, r2_score
 
 import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.probes.fitting import VARIANCE
 from tabiya.probes.solvers import SOLVERS
+from tabiya.probes.validation import VARIANCE
 from tabiya.training import seeded
 
 

@@ -6,7 +6,8 @@ from sklearn import linear_model
 from sklearn import metrics as reference
 
 from tabiya.probes import metrics, solvers
-from tabiya.probes.validation import cross_validate, folded_rows
+from tabiya.probes.samples import folded_rows
+from tabiya.probes.validation import cross_validate
 
 
 def problem(rows, features):

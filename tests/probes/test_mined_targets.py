@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import tabiya
 from tabiya.cli import main
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.probes.validation import distinct_rows
+from tabiya.probes.samples import distinct_rows
 
 
 def test_an_upcoming_concept_is_what_the_next_move_brings_about():

@@ -15,8 +15,8 @@ from tabiya.datasets.boards import PIECE_WORTH, movers_view
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.engines.terms import TERMS
 from tabiya.loading.targets import labelled_positions
-from tabiya.probes.results import save_section
-from tabiya.probes.validation import raw_board
+from tabiya.probes.controls import raw_board
+from tabiya.probes.folder import save_section
 from tabiya.views.boards import Arrow, Diagram
 
 SHELTER = tabiya.Pattern.parse("[bK=g8] & [bkB=g7]")
@@ -278,6 +278,23 @@ def test_a_users_concept_is_probed_as_the_same_pattern_is(kind, planted, positio
         positions, planted, factors=2, concepts=[tabiya.Pattern.parse("[whp=3]"), concept]
     )[0]
     assert (best.name, best.pattern, best.fit) == (concept.name, None, pytest.approx(1))
+
+
+def test_games_stand_for_a_sample_and_concepts_for_their_targets(planted, monkeypatch):
+    monkeypatch.setattr("tabiya.probes.targets.SAMPLED_POSITIONS", 400)
+    games = tabiya.sample_games()
+    positions, material = tabiya.sample_positions(games, 400), tabiya.basic_targets(games)[0]
+    (shelter,) = tabiya.concept_targets(str(SHELTER), games)
+    assert shelter.values.tolist() == [
+        slow_holds(SHELTER, slow_attributes(from_movers_side(positions, row))) for row in range(400)
+    ]
+    found = tabiya.run_probes(games, planted, [str(SHELTER), material], seed=1).results
+    assert found == tabiya.run_probes(positions, planted, [shelter, material], seed=1).results
+    probe = tabiya.fit_probe(games, planted, SHELTER)
+    assert probe.score() == probe.score(games, SHELTER, seen=True) == 1
+    assert tabiya.check_use(games, planted, SHELTER)[0].erased.value.mean == pytest.approx(-0.5)
+    with pytest.raises(tabiya.InputError, match="expected concepts"):
+        tabiya.run_probes(games, planted, [3])
 
 
 def test_targets_from_other_positions_are_refused(planted, positions):

@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.probes.results import add_scores, save_section
+from tabiya.probes.folder import add_scores, save_section
 
 ROW = {
     **{

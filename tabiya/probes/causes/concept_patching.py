@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from tabiya.concepts.inputs import PositionsLike
 from tabiya.concepts.protocol import with_defaults
-from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError, clipped
-from tabiya.probes.causes.near_misses import NEAR_MISSES, Pair, pairs_for
-from tabiya.probes.causes.patching import PairPatch, Runner, patched, runner_of, tell_of_skipped_layers
-from tabiya.probes.causes.running import reads_bare_boards
+from tabiya.probes.causes.counterfactuals import NEAR_MISSES, Pair, pairs_for
+from tabiya.probes.causes.patching import PairPatch, PairRunner, patched, runner_of, tell_of_skipped_layers
 from tabiya.probes.causes.runs import SQUARE_NAMES, NoPair, PairRun, seen_squares
 from tabiya.probes.networks import Probeable, as_subject
-from tabiya.probes.samples import Sample
-from tabiya.probes.subjects import Subject, chosen_layers
-from tabiya.probes.targets import Target, pattern_text, upright
+from tabiya.probes.samples import ProbeSample
+from tabiya.probes.subjects import Subject, chosen_layers, reads_board
+from tabiya.probes.targets import (
+    Target,
+    TargetsLike,
+    pattern_text,
+    upright,
+)
 from tabiya.progress import notice, task
 from tabiya.stats import Estimate, mean_by_game
 from tabiya.training import check_integer
@@ -94,7 +98,7 @@ class _Found(NamedTuple):
     run: PairRun
 
 
-def _runs(pairs: Iterator[Pair], runner: Runner, layers: Sequence[str]) -> Iterator[_Found]:
+def _runs(pairs: Iterator[Pair], runner: PairRunner, layers: Sequence[str]) -> Iterator[_Found]:
     for pair in pairs:
         try:
             yield _Found(pair, runner(pair.position, pair.near_miss, layers, None))
@@ -215,12 +219,12 @@ def _summary(
     )
 
 
-def _kinds(subject: Subject, positions: Positions, near_miss: str | None) -> list[str]:
+def _kinds(subject: Subject, near_miss: str | None) -> list[str]:
     if near_miss is None:
-        return [kind for kind in NEAR_MISSES if kind == "replayed" or reads_bare_boards(subject, positions)]
+        return [kind for kind in NEAR_MISSES if kind == "replayed" or reads_board(subject)]
     if near_miss not in NEAR_MISSES:
         raise InputError(f"`near_miss` must be one of {', '.join(NEAR_MISSES)}, not '{clipped(near_miss)}'.")
-    if near_miss != "replayed" and not reads_bare_boards(subject, positions):
+    if near_miss != "replayed" and not reads_board(subject):
         raise InputError(f"{subject.name} reads the game so far, so its near misses must be replayed.")
     return [near_miss]
 
@@ -246,9 +250,9 @@ def _patch_concept(
 
 
 def patch_concepts(
-    positions: Positions,
+    positions: PositionsLike,
     subject: Probeable,
-    targets: Sequence[Target],
+    targets: TargetsLike,
     *,
     layers: Sequence[str] = (),
     pairs: int = 50,
@@ -265,8 +269,8 @@ def patch_concepts(
     check_integer("pairs", pairs, FEWEST_PAIRS, 10_000)
     subject, found = as_subject(subject), []
     runner, chosen = runner_of(subject), chosen_layers(subject, layers)
-    sample = Sample.of(positions, targets, [subject], None, seed)
-    kinds = _kinds(subject, sample.positions, near_miss)
+    sample = ProbeSample.of(positions, targets, [subject], None, seed)
+    kinds = _kinds(subject, near_miss)
     for target in sample.targets:
         for kind in kinds:
             runs = _runs(pairs_for(sample.positions, target, kind, seed), runner, chosen)

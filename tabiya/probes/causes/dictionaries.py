@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -12,13 +12,15 @@ from sklearn.decomposition import NMF, non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 
 from tabiya import training
-from tabiya.datasets.positions import Positions
+from tabiya.concepts.inputs import PositionsLike
 from tabiya.devices import current_device
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.probes.networks import Probeable, as_subject
 from tabiya.probes.subjects import BATCH, chosen_layers, square_channels
+from tabiya.probes.targets import positions_to_probe
 from tabiya.progress import task
+from tabiya.schema import Count, from_plain, to_plain
 from tabiya.stored import envelope, read_stored, reading, write_weights
 
 if TYPE_CHECKING:
@@ -82,9 +84,9 @@ class Dictionary:
         error = np.square(x - self.encode(activations) @ self.vectors).mean(0).sum()
         return float(1 - error / max(x.var(0).sum(), 1e-12))
 
-    def transform(self, positions: Positions, subject: Probeable) -> np.ndarray:
+    def transform(self, positions: PositionsLike, subject: Probeable) -> np.ndarray:
         """The strengths (positions, factors); or (positions, 64, factors), in the subject's view."""
-        subject = as_subject(subject)
+        subject, positions = as_subject(subject), positions_to_probe(positions)
         (layer,) = chosen_layers(subject, [self.layer])
         x = np.vstack([subject.activations(batch, [layer])[layer] for batch in positions.batches(BATCH)])
         channels = square_channels(subject, layer, positions[:1]) if self.per_square else None
@@ -95,34 +97,37 @@ class Dictionary:
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, for ``load_dictionary``."""
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        write_weights(
-            path,
-            envelope(KIND, VERSION, self.provenance) | {name: getattr(self, name) for name in _DESCRIBED},
-            arrays,
+        described = _StoredDictionary(
+            **{part.name: getattr(self, part.name) for part in fields(_StoredDictionary)}
         )
+        write_weights(path, envelope(KIND, VERSION, self.provenance) | to_plain(described), arrays)
 
 
-_DESCRIBED = {"net": str, "layer": str, "method": str, "per_square": bool, "active": int, "is_signed": bool}
+@dataclass(frozen=True)
+class _StoredDictionary:
+    """The fields of a ``Dictionary`` that are in the header of its file."""
+
+    net: str
+    layer: str
+    method: Literal["nmf", "sae"]
+    per_square: bool
+    active: Count
+    is_signed: bool
 
 
 def load_dictionary(path: PathLike) -> Dictionary:
     """The ``factors.safetensors`` that ``probe discover`` wrote. Raises ``InputError`` for any other file."""
     description, arrays = read_stored(path, what="a file of factors' vectors", versions={KIND: VERSION})
     with reading(path):
-        fields: dict[str, Any] = {name: kind(description[name]) for name, kind in _DESCRIBED.items()}
+        stored = from_plain(description, _StoredDictionary)
         factors, width = arrays["vectors"].shape
         shapes = {"vectors": (factors, width), "offset": (width,)}
-        if fields["method"] == "sae":
+        if stored.method == "sae":
             shapes |= {"encoder": (factors, width), "bias": (factors,)}
         is_whole = shapes == {name: array.shape for name, array in arrays.items()}
-        if not (
-            is_whole
-            and fields["method"] in METHODS
-            and (fields["method"] == "sae") <= fields["active"] <= factors
-        ):
+        if not (is_whole and (stored.method == "sae") <= stored.active <= factors):
             raise ValueError("its arrays do not fit its description")
-        fields.update(arrays)
-        return Dictionary(**fields, provenance=description["made"])
+        return Dictionary(**vars(stored) | arrays, provenance=description["made"])
 
 
 def _split_by_sign(x: np.ndarray) -> np.ndarray:

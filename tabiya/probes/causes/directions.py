@@ -60,7 +60,7 @@ class Direction:
     """
 
     x: np.ndarray  # (rows, features), less the mean of each stratum
-    y: np.ndarray  # (rows,) likewise
+    y: np.ndarray  # (rows,): whether the concept holds, less the mean of each stratum
     inflation: np.ndarray  # (rows,): gives back the variance that taking off the stratum's mean removed
     game: np.ndarray  # (rows,), numbered from 0
     games: int  # with the concept or without it, whichever are fewer

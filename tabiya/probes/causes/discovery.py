@@ -1,6 +1,6 @@
 """The other way round: find factors in a layer without any target, and explain each by a rule."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -8,18 +8,18 @@ import numpy as np
 from scipy import sparse
 
 from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.concepts.protocol import Concept
+from tabiya.concepts.inputs import PositionsLike
+from tabiya.concepts.kinds import ConceptsLike, listed_concepts
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, LimitError, clipped
 from tabiya.files import PathLike
 from tabiya.probes.activations import Activations, cache_in
 from tabiya.probes.causes import vocabularies
 from tabiya.probes.causes.dictionaries import METHODS, Dictionary, fit_autoencoder, fit_nmf
-from tabiya.probes.causes.explaining import Explainer, Rows, Units
-from tabiya.probes.causes.factors import Discovery
-from tabiya.probes.causes.judging import Describer, Judge, summary
+from tabiya.probes.causes.explanations import Explainer, SplitRows, Units
+from tabiya.probes.causes.factors import Discovery, FactorDescriber, summary
 from tabiya.probes.networks import Probeable, as_subject
-from tabiya.probes.samples import Sample
+from tabiya.probes.samples import ProbeSample
 from tabiya.probes.subjects import Subject, chosen_layers, square_channels
 from tabiya.progress import notice
 from tabiya.training import check_integer
@@ -34,30 +34,30 @@ def _columns(strengths: sparse.csc_array) -> Iterator[np.ndarray]:
     return (strengths[:, [number]].toarray().ravel() for number in range(strengths.shape[1]))
 
 
-def _judge(
-    sample: Sample,
+def _explainer(
+    sample: ProbeSample,
     seen: Positions,
     view: str,
     per_square: bool,
     patterns: PatternSet | None,
-    concepts: Sequence[Concept] | None,
+    concepts: ConceptsLike | None,
     seed: int,
-) -> Judge:
+) -> Explainer:
     is_train = sample.folds > 0
     if per_square:
         likeness = (64 * seen.squares.astype(int) + np.arange(64)).ravel()
-        rows = Rows.of(is_train.repeat(64), sample.games.repeat(64), likeness, seed)
-        vocabulary = vocabularies.of_squares(seen)
+        rows = SplitRows.of(is_train.repeat(64), sample.games.repeat(64), likeness, seed)
+        table = vocabularies.of_squares(seen)
     else:
-        rows = Rows.of(is_train, sample.games, seen.ply, seed)
+        rows = SplitRows.of(is_train, sample.games, seen.ply, seed)
         if concepts is None:
-            vocabulary = vocabularies.of_patterns(seen, is_train, patterns)
+            table = vocabularies.of_patterns(seen, is_train, patterns)
         else:
-            vocabulary = vocabularies.of_concepts(sample.positions, view, concepts)
-    return Judge(vocabulary, Explainer(vocabulary.truths, vocabulary.costs, vocabulary.longest, rows))
+            table = vocabularies.of_concepts(sample.positions, view, listed_concepts(concepts))
+    return Explainer(table, rows)
 
 
-def _neurons(x: np.ndarray, rows: Rows) -> Units:
+def _neurons(x: np.ndarray, rows: SplitRows) -> Units:
     """In a layer with both signs, each neuron counts twice: for being high, and for being low."""
     signs = (1, -1) if x.min() < 0 else (1,)
     return Units.of((sign * column for sign in signs for column in x.T), rows)
@@ -84,7 +84,7 @@ def _fitter(
 
 
 def discover(
-    positions: Positions,
+    positions: PositionsLike,
     subject: Probeable,
     *,
     layer: str | None = None,
@@ -93,7 +93,7 @@ def discover(
     active: int = ACTIVE,
     per_square: bool | None = None,
     patterns: PatternSet | None = None,
-    concepts: Sequence[Concept] | None = None,
+    concepts: ConceptsLike | None = None,
     cache: PathLike | None = None,
     seed: int = 0,
 ) -> Discovery:
@@ -114,7 +114,7 @@ def discover(
         raise InputError("`concepts` speak of whole positions, so they cannot go with `per_square`.")
     subject = as_subject(subject)
     layer = chosen_layers(subject, [layer])[0] if layer else subject.default_layers[-1]
-    sample = Sample.of(positions, [], [subject], None, seed)
+    sample = ProbeSample.of(positions, [], [subject], None, seed)
     channels = None
     if per_square or (per_square is None and method == "sae" and not is_listed):
         channels = square_channels(subject, layer, sample.positions[:1])
@@ -129,16 +129,18 @@ def discover(
     x, per_square = rows_in(subject), channels is not None
     fit = partial(_fitter(method, factors, active, x.shape, seed), layer=layer, per_square=per_square)
     seen = vocabularies.seen_positions(sample.positions, subject.view)
-    judge = _judge(sample, seen, subject.view, per_square, patterns, concepts, seed)
-    rows = judge.explainer.rows
-    dictionary = replace(fit(x[rows.train], net=subject.name), provenance={**positions.origin, "seed": seed})
+    explainer = _explainer(sample, seen, subject.view, per_square, patterns, concepts, seed)
+    rows = explainer.rows
+    dictionary = replace(
+        fit(x[rows.train], net=subject.name), provenance={**sample.positions.origin, "seed": seed}
+    )
     strengths = dictionary.encode(x).tocsc()
     units, neurons = Units.of(_columns(strengths), rows), _neurons(x, rows)
-    if not (scored := judge.scored(units, "factors")):
+    if not (scored := explainer.scored_rules(units, "factors")):
         raise InputError(f"no factor of {layer} is on often enough to be explained. Raise `positions`.")
     baselines = [summary("factors", units, scored, dictionary.explained_variance(x[rows.test]))]
     some = np.random.default_rng(seed).permutation(len(neurons))[:MOST_NEURONS].tolist()
-    if scored_neurons := judge.scored(neurons, "neurons", some):
+    if scored_neurons := explainer.scored_rules(neurons, "neurons", some):
         baselines.append(summary("neurons", neurons, scored_neurons, None))
     untrained = None
     try:
@@ -148,11 +150,15 @@ def discover(
         notice(f"There is no untrained network to compare with: {error}")
     else:
         untrained = Units.of(_columns(twin.encode(x).tocsc()), rows)
-        if scored_twin := judge.scored(untrained, "the untrained network"):
+        if scored_twin := explainer.scored_rules(untrained, "the untrained network"):
             baselines.append(
                 summary("untrained", untrained, scored_twin, twin.explained_variance(x[rows.test]))
             )
-    describer, found, examples = Describer(judge, seen, dictionary, neurons, untrained, seed), [], {}
+    describer, found, examples = (
+        FactorDescriber(explainer, seen, dictionary, neurons, untrained, seed),
+        [],
+        {},
+    )
     for unit, values in enumerate(_columns(strengths)):
         if unit in scored:
             factor, examples[unit + 1] = describer.factor(units, unit, scored[unit], values)

@@ -1,4 +1,4 @@
-"""What ``discover`` returns: the factors with their explanations, their vectors, and the baselines."""
+"""What ``discover`` returns: each factor in words and examples, the vectors, and the baselines."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tabiya.concepts.protocol import Concept
+from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.probes.causes.dictionaries import Dictionary
-from tabiya.stats import Estimate
+from tabiya.probes.causes.explanations import Explainer, ScoredRule, Units
+from tabiya.probes.causes.vocabularies import Rule
+from tabiya.probes.targets import pattern_text
+from tabiya.stats import Estimate, bootstrap_estimate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +24,8 @@ BASELINE_NAMES = {
     "neurons": "single neurons",
     "untrained": "untrained network's factors",
 }
+
+TOP_POSITIONS, TYPICAL_POSITIONS = 4, 2
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class Explained:
+class UnitSummary:
     """How well a set of units is explained, each by its own best rule."""
 
     units: str  # "factors", "neurons" or "untrained"
@@ -68,7 +74,7 @@ class Explained:
     variance: float | None  # the share that the vectors give back
 
 
-class Example(NamedTuple):
+class FactorExample(NamedTuple):
     """A held-out position in which a factor is on."""
 
     position: Positions  # in the subject's view
@@ -84,8 +90,8 @@ class Discovery(list[Factor]):
         self,
         factors: Iterable[Factor],
         dictionary: Dictionary,
-        baselines: Sequence[Explained],
-        examples: Mapping[int, Sequence[Example]],
+        baselines: Sequence[UnitSummary],
+        examples: Mapping[int, Sequence[FactorExample]],
     ) -> None:
         super().__init__(factors)
         self.dictionary, self.baselines, self.examples = dictionary, list(baselines), dict(examples)
@@ -117,3 +123,90 @@ class Discovery(list[Factor]):
             low, high = factor.f1.interval
             rows.append(asdict(factor) | {"f1": factor.f1.mean, "f1_low": low, "f1_high": high})
         return pd.DataFrame(rows)
+
+
+def summary(name: str, units: Units, scored: dict[int, ScoredRule], variance: float | None) -> UnitSummary:
+    shares = np.array([(units.test[unit] > score.explanation.step).mean() for unit, score in scored.items()])
+    good = [score for score in scored.values() if score.f1[0] >= WELL_EXPLAINED]
+    return UnitSummary(
+        units=name,
+        count=len(scored),
+        f1=bootstrap_estimate(np.mean([score.f1 for score in scored.values()], axis=0)),
+        always_f1=float(np.mean(2 * shares / (1 + shares))),
+        well_explained=len(good),
+        relational=sum(bool(score.f1[0] - (score.plain_f1 or 0) >= RELATIONS_ADD) for score in good),
+        variance=variance,
+    )
+
+
+class FactorDescriber:
+    """Puts a factor into words and examples."""
+
+    def __init__(
+        self,
+        explainer: Explainer,
+        seen: Positions,
+        dictionary: Dictionary,
+        neurons: Units,
+        untrained: Units | None,
+        seed: int,
+    ) -> None:
+        self.neurons, self.untrained = neurons, untrained
+        self.explainer, self.seen, self.dictionary = explainer, seen, dictionary
+        self.rows, self.rng = explainer.rows, np.random.default_rng(seed)
+        self.per_position = 64 if dictionary.per_square else 1
+
+    def _square(self, row: int) -> str | None:
+        return attrs.SQUARES[row % 64] if self.dictionary.per_square else None
+
+    def examples(self, rule: Rule, values: np.ndarray, on: np.ndarray) -> list[FactorExample]:
+        """The strongest held-out rows, from different games; then some drawn from all where it is on."""
+        order = np.argsort(-values, kind="stable")[: max(on.sum(), 10 * TOP_POSITIONS)]
+        top = order[np.sort(np.unique(self.rows.game[order], return_index=True)[1])[:TOP_POSITIONS]]
+        typical = self.rng.permutation(np.setdiff1d(np.flatnonzero(on), top))[:TYPICAL_POSITIONS]
+        holds, examples = self.explainer.test_matches(rule), []
+        for index in (*top, *typical):
+            row = int(self.rows.test[index])
+            concept = self.explainer.table.wording(rule, self._square(row)).concept if holds[index] else None
+            square = row % 64 if self.dictionary.per_square else None
+            examples.append(
+                FactorExample(self.seen[row // self.per_position], square, float(values[index]), concept)
+            )
+        return examples
+
+    def factor(
+        self, units: Units, unit: int, score: ScoredRule, values: np.ndarray
+    ) -> tuple[Factor, list[FactorExample]]:
+        explainer, (rule, step) = self.explainer, score.explanation
+        predicted, on, values = explainer.test_matches(rule), units.test[unit] > step, values[self.rows.test]
+        fit = bootstrap_estimate(self.rows.correlation(predicted, values))
+        assert fit.interval
+        lucky = explainer.test_matches(explainer.search(self.rng.permutation(units.train[unit] > step)))
+        matched = self.rows.train[explainer.training_matches(rule)]
+        wording = self.explainer.table.wording(
+            rule, self._square(int(np.bincount(matched % 64, minlength=1).argmax()))
+        )
+        examples = self.examples(rule, values, on)
+        top = examples[:TOP_POSITIONS]
+        factor = Factor(
+            net=self.dictionary.net,
+            layer=self.dictionary.layer,
+            number=unit + 1,
+            pattern=pattern_text(wording.concept),
+            name=wording.name,
+            fit=fit.mean,
+            interval=fit.interval,
+            shuffled=float(self.rows.correlation(lucky, self.rng.permutation(values))[0]),
+            top=[example.position.board(0).board_fen() for example in top],
+            rule=wording.notation,
+            threshold=float(units.thresholds[unit, step]),
+            share=float(on.mean()),
+            f1=bootstrap_estimate(score.f1),
+            precision=float((predicted & on).sum() / max(predicted.sum(), 1)),
+            recall=float((predicted & on).sum() / max(on.sum(), 1)),
+            plain_f1=score.plain_f1,
+            neuron_f1=explainer.best_f1(self.neurons, rule),
+            untrained_f1=explainer.best_f1(self.untrained, rule) if self.untrained else None,
+            squares=[attrs.SQUARES[example.square] for example in top if example.square is not None],
+        )
+        return factor, examples

@@ -11,11 +11,17 @@ import numpy as np
 from tabiya.concepts.protocol import with_defaults
 from tabiya.files import PathLike, write_csv
 from tabiya.probes.causes.concept_patching import ConceptPatch, Restored
+from tabiya.probes.causes.counterfactuals import NEAR_MISSES
 from tabiya.probes.causes.dictionaries import METHODS
-from tabiya.probes.causes.factors import BASELINE_NAMES, RELATIONS_ADD, WELL_EXPLAINED, Discovery, Example
-from tabiya.probes.causes.near_misses import NEAR_MISSES
+from tabiya.probes.causes.factors import (
+    BASELINE_NAMES,
+    RELATIONS_ADD,
+    WELL_EXPLAINED,
+    Discovery,
+    FactorExample,
+)
 from tabiya.probes.causes.patching import MEASURES, PairPatch
-from tabiya.probes.results import save_section, writing_section
+from tabiya.probes.folder import save_section, writing_section
 from tabiya.stored import envelope, write_json
 from tabiya.views.boards import Arrow, Diagram
 from tabiya.views.pages import write_page
@@ -106,7 +112,7 @@ def save_patches(
     return page
 
 
-def _example_board(example: Example) -> Diagram:
+def _example_board(example: FactorExample) -> Diagram:
     pieces = example.position.board(0).piece_map()
     diagram = Diagram(pieces)
     if example.square is None:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
+from tabiya.concepts.inputs import as_positions
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_of
 from tabiya.errors import InputError, clipped
-from tabiya.probes.causes.running import steerable
-from tabiya.probes.causes.runs import SQUARE_NAMES, BoardRun, KeyMove, PairRun
+from tabiya.probes.causes.runs import SQUARE_NAMES, BoardRun, KeyMove, PairRun, steerable
 from tabiya.probes.networks import Probeable, as_subject
 from tabiya.probes.subjects import Subject, chosen_layers
 from tabiya.progress import notice
@@ -25,11 +25,11 @@ from tabiya.progress import notice
 MEASURES = {"move": "the log odds of the key move", "value": "the value"}
 BATCH = 64
 
-Runner = Callable[[Positions, Positions, Sequence[str], chess.Move | None], PairRun]
+PairRunner = Callable[[Positions, Positions, Sequence[str], chess.Move | None], PairRun]
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
+class PatchEffect:
     """What patching does to one output. Each change is from the near miss's own output.
 
     A control makes a change of the same size in every channel, but with random signs.
@@ -83,7 +83,7 @@ class PairPatch:
     sites: list[str]  # squares of the real board, from a1 to h8; or tokens
     groups: dict[str, list[int]]  # into `sites`
     move: KeyMove | None
-    effects: dict[str, Effect]  # of "value", "move", or both
+    effects: dict[str, PatchEffect]  # of "value", "move", or both
 
     @property
     def has_squares(self) -> bool:
@@ -99,7 +99,7 @@ class PairPatch:
         ]
 
 
-def runner_of(subject: Subject) -> Runner:
+def runner_of(subject: Subject) -> PairRunner:
     """A subject that does not read a board, as a language model, brings its own ``pair_run``."""
     return getattr(subject, "pair_run", None) or partial(BoardRun, steerable(subject))
 
@@ -138,7 +138,7 @@ def patched(
     for (measure, outputs), (real, control) in zip(
         run.measures.items(), changes.transpose(3, 1, 0, 2), strict=True
     ):
-        effects[measure] = Effect(
+        effects[measure] = PatchEffect(
             at_position=outputs[0],
             at_near_miss=outputs[1],
             by_site=real[:, :count],
@@ -168,7 +168,7 @@ def _single(position: Positions | chess.Board | str, name: str) -> Positions:
         start = Positions.from_fens([position.root()])
         moves = [list(map(encode_move, position.move_stack))]
         return positions_of([start.fen(0)], moves=moves, plies=[start.ply[0] + len(position.move_stack)])
-    given = position if isinstance(position, Positions) else Positions.from_fens([position])
+    given = as_positions(position)
     if len(given) != 1:
         raise InputError(f"`{name}` must be one position, not {len(given):,}.")
     return given

@@ -1,8 +1,10 @@
-"""A position and its near miss in a network, laid out for patching: by square, or else by token."""
+"""Running a subject with a layer recorded or replaced, and laying a pair out for patching, site by site."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Protocol, cast
 
 import chess
 import numpy as np
@@ -13,16 +15,56 @@ from tabiya.datasets.fen import decode_move, encode_move
 from tabiya.datasets.positions import Positions
 from tabiya.engines.planes import move_indices
 from tabiya.errors import InputError
-from tabiya.probes.causes.running import recorded, replaced
-from tabiya.probes.networks import NetworkSubject
+from tabiya.probes.networks import NetworkSubject, Probeable, as_subject
 from tabiya.probes.subjects import Outputs, TorchSubject
 from tabiya.probes.targets import upright
+from tabiya.training import import_torch
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 SQUARE_NAMES = tuple(attrs.SQUARES)
 NO_COMMON_MOVE = "the two positions have no choice of moves in common, so there is none to follow."
+
+
+def steerable(model: Probeable) -> TorchSubject:
+    """The model's subject. Raises ``InputError`` unless its outputs can be read."""
+    subject = as_subject(model)
+    if getattr(subject, "read_out", None) is None:
+        raise InputError(
+            f"{subject.name} has no value or policy whose change could be measured. A torch module needs a "
+            "read_out. For a language model, see 'tabiya belief steer', and 'tabiya probe patch' (in "
+            "Python, token_subject)."
+        )
+    return cast(TorchSubject, subject)
+
+
+def recorded(
+    subject: TorchSubject, positions: Positions, layers: Sequence[str]
+) -> tuple[Outputs, dict[str, "Tensor"]]:
+    """The outputs, and each layer's activations in the shape that the module gives them."""
+    assert subject.read_out
+    activations: dict[str, Tensor] = {}
+
+    def keep(layer: str, output: "Tensor") -> None:
+        activations[layer] = output.clone()
+
+    with import_torch("Probing").no_grad(), subject.hooked({layer: partial(keep, layer) for layer in layers}):
+        return subject.read_out(subject.module(subject.module_input(positions)), positions), activations
+
+
+def replaced(subject: TorchSubject, positions: Positions, layer: str, activations: "Tensor") -> Outputs:
+    """The outputs when the layer has these activations, one row a position, in place of its own."""
+    assert subject.read_out
+    # Nothing bypasses the stem or a whole block of a residual tower, so what precedes it is run for one row.
+    is_bottleneck = isinstance(subject, NetworkSubject) and re.fullmatch(r"stem|block\d+", layer)
+    inputs = subject.module_input(positions[:1] if is_bottleneck else positions)
+    with import_torch("Probing").no_grad(), subject.hooked({layer: lambda _: activations.clone()}):
+        return subject.read_out(subject.module(inputs), positions)
+
+
+def rows_of(outputs: Outputs, rows: np.ndarray) -> Outputs:
+    return Outputs(*(None if part is None else part[rows] for part in outputs))  # type: ignore[arg-type]
 
 
 class NoPair(InputError):

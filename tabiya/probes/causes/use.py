@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy
 
+from tabiya.concepts.inputs import PositionsLike
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike
 from tabiya.probes.activations import Activations, cache_in
@@ -24,11 +25,16 @@ from tabiya.probes.causes.directions import (
     material,
     strata_of,
 )
-from tabiya.probes.causes.running import reads_bare_boards, recorded, replaced, rows_of, steerable
+from tabiya.probes.causes.runs import recorded, replaced, rows_of, steerable
 from tabiya.probes.networks import Probeable
-from tabiya.probes.samples import Sample
-from tabiya.probes.subjects import Outputs, TorchSubject, chosen_layers
-from tabiya.probes.targets import Target, pattern_text, upright
+from tabiya.probes.samples import ProbeSample
+from tabiya.probes.subjects import Outputs, TorchSubject, chosen_layer, reads_board
+from tabiya.probes.targets import (
+    Target,
+    TargetsLike,
+    pattern_text,
+    upright,
+)
 from tabiya.progress import notice, task
 from tabiya.stats import Estimate, games_on_rarer_side, mean_by_game
 from tabiya.training import import_torch
@@ -42,7 +48,7 @@ FEWEST_GAMES, ENOUGH_GAMES = 5, 30  # on the rarer side: to test at all, and to 
 
 
 @dataclass(frozen=True)
-class Change:
+class OutputChange:
     """How the network's outputs changed, as means over the positions tested."""
 
     positions: int
@@ -57,7 +63,7 @@ class Counterfactual:
     """What follows from editing real boards so that one part of the concept fails."""
 
     selector: str | None  # or a piece of the diagram; None for the control, which moves another piece
-    change: Change
+    change: OutputChange
     reading: Estimate  # the change in what the probe reads, where 1 is the whole concept
     example: tuple[str, str]  # FENs before and after, in the subject's view
     material: float = 0  # the mean change in points, which is 0 unless a piece had to be put back
@@ -74,10 +80,10 @@ class Use:
     tcav: float  # the share of positions with the concept whose value rises along its direction
     tcav_random: tuple[float, float]  # the middle 95% of the same for random directions
     tcav_p: float  # of a mean slope this far from zero, among the random directions
-    erased: Change  # from subtracting the concept's mean difference, where it holds
-    erased_random: Change
-    added: Change | None  # from adding it, where the concept does not hold
-    added_random: Change | None
+    erased: OutputChange  # from subtracting the concept's mean difference, where it holds
+    erased_random: OutputChange
+    added: OutputChange | None  # from adding it, where the concept does not hold
+    added_random: OutputChange | None
     counterfactuals: list[Counterfactual]
     saliency: list[float] | None  # by square, in the subject's view: input times the probe's gradient
     matched_on: tuple[str, ...] = ()  # what the positions that were compared have in common
@@ -98,7 +104,9 @@ def _differences(before: Outputs, after: Outputs) -> np.ndarray:
     return np.array([row.cpu().numpy() for row in rows], float)
 
 
-def _change(differences: np.ndarray, games: np.ndarray, margins: Sequence[float] = (0, 0, 0, 0)) -> Change:
+def _change(
+    differences: np.ndarray, games: np.ndarray, margins: Sequence[float] = (0, 0, 0, 0)
+) -> OutputChange:
     """``margins`` are half-widths from the direction's sampling, which is independent of these games'."""
     bounds = ((-np.inf, np.inf), (0, np.inf), (0, 1), (0, 1))
     estimates = []
@@ -109,7 +117,7 @@ def _change(differences: np.ndarray, games: np.ndarray, margins: Sequence[float]
             low, high = np.clip([estimate.mean - both, estimate.mean + both], least, most).tolist()
             estimate = Estimate(estimate.mean, (low, high))
         estimates.append(estimate)
-    return Change(len(games), *estimates)
+    return OutputChange(len(games), *estimates)
 
 
 class _Tester:
@@ -147,7 +155,9 @@ class _Tester:
         units = self.probes / (np.linalg.norm(self.probes, axis=1, keepdims=True) + 1e-12)
         return slopes.flatten(1).float().cpu().numpy() @ units.T, saliency
 
-    def steered(self, positions: Positions, games: np.ndarray, sign: int) -> tuple[Change, Change]:
+    def steered(
+        self, positions: Positions, games: np.ndarray, sign: int
+    ) -> tuple[OutputChange, OutputChange]:
         """The change from adding the concept's gap to the layer, and from random ones of the same length."""
         before, layers = recorded(self.subject, positions, [self.layer])
         x, everything = layers[self.layer], np.arange(len(positions))
@@ -169,7 +179,7 @@ class _Tester:
     def counterfactuals(
         self, edits: Mapping[str | None, Edit], positions: Positions, games: np.ndarray
     ) -> list[Counterfactual]:
-        if not edits or not reads_bare_boards(self.subject, positions):
+        if not edits or not reads_board(self.subject):
             return []
         rng, found = random.Random(self.seed), []
         straight = upright(positions, self.subject.view)
@@ -201,9 +211,9 @@ class _Tester:
 
 
 def check_use(
-    positions: Positions,
+    positions: PositionsLike,
     subject: Probeable,
-    targets: Sequence[Target],
+    targets: TargetsLike,
     *,
     layer: str | None = None,
     match: Sequence[str] = MATCHES,
@@ -211,19 +221,35 @@ def check_use(
     cache: PathLike | None = None,
     seed: int = 0,
 ) -> list[Use]:
-    """Test each target at one layer, by default the middle one. A number counts as "above its median".
+    """Test whether a network uses each target: by TCAV, by erasing and adding it, and on edited boards.
 
-    Positions with the target are compared only with those that ``match`` them in material and move number,
-    unless that alone decides the target. Intervals cover the sampling of the direction and of the positions
-    tested. Boards are edited for a concept that has selectors, or pieces in its diagram.
+    A number counts as "above its median". Intervals cover the sampling of the direction and of the positions
+    tested. Boards are edited for a concept that has selectors, or pieces in its diagram. A target with under
+    30 games on either side gets a warning, and with under five it is left out. Raises ``InputError`` unless
+    the subject has a ``read_out``.
 
-    A target with under 30 games on either side gets a warning, and with under five it is left out. Raises
-    ``InputError`` unless the subject has a ``read_out``, as a network, a manager and a reward do.
+    Args:
+        positions: Positions, or games, from which 4,000 positions are sampled.
+        subject: A network, a manager, a reward network, or a ``TorchSubject`` with a ``read_out``.
+        targets: Concepts, the text of patterns, or targets that were made from the same positions.
+        layer: The layer to change. By default, the middle one.
+        match: What compared positions must share, of material and move, unless that alone decides the target.
+        games: A group for each position, which the four folds go by. By default, its game.
+        cache: A folder in which activations are kept between runs.
+        seed: The seed of the folds and of the random controls.
+
+    Returns:
+        The evidence for each target, with each test beside its random control.
+
+    Example:
+        # needs a network
+        maia = tabiya.load_subject("maia-1500.pb.gz")
+        (use,) = tabiya.check_use(tabiya.sample_games(), maia, ["[bAny.hanging=yes]"])
+        use.added.value, use.added_random.value
     """
     subject = steerable(subject)
-    usual = subject.default_layers
-    layer = chosen_layers(subject, [layer])[0] if layer else usual[len(usual) // 2]
-    sample, found = Sample.of(positions, targets, [subject], games, seed), []
+    layer = chosen_layer(subject, layer)
+    sample, found = ProbeSample.of(positions, targets, [subject], games, seed), []
     columns = covariates(sample.positions, subject.view, [match] if isinstance(match, str) else match)
     with cache_in(cache) as folder, task("Testing use", len(sample.targets)) as advance:
         x = Activations(subject, sample.positions, folder)[layer]
@@ -246,7 +272,7 @@ def _matchable(target: Target, holds: np.ndarray, columns: Mapping[str, np.ndarr
 def _use(
     subject: TorchSubject,
     layer: str,
-    sample: Sample,
+    sample: ProbeSample,
     target: Target,
     x: np.ndarray,
     columns: Mapping[str, np.ndarray],

@@ -10,10 +10,10 @@ from support import slow_attributes, slow_holds
 
 import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.probes.causes import conditions
+from tabiya.probes.causes import vocabularies
 from tabiya.probes.causes.dictionaries import fit_autoencoder, fit_nmf
 from tabiya.probes.causes.vocabularies import seen_positions
-from tabiya.probes.samples import Sample
+from tabiya.probes.samples import ProbeSample
 from tabiya.training import seeded
 
 KNIGHTS_STEPS = [(1, 2), (2, 1), (2, -1), (1, -2), (-1, -2), (-2, -1), (-2, 1), (-1, 2)]
@@ -70,16 +70,16 @@ def test_a_planted_relation_is_found_on_squares_and_put_into_words(features):
 
 
 def notations():
-    terms = conditions.square_vocabulary()
-    return [conditions.notation(terms.take([term])) for term in range(len(terms))]
+    terms = vocabularies.square_vocabulary()
+    return [vocabularies.notation(terms.take([term])) for term in range(len(terms))]
 
 
 def test_f1_is_scikit_learns_on_the_held_out_games(features, mixed, positions):
     factor = min(features, key=lambda factor: abs(factor.f1.mean - 0.7) + (factor.rule.count("&") > 0))
-    sample = Sample.of(positions[::2], [], [mixed], None, 0)
+    sample = ProbeSample.of(positions[::2], [], [mixed], None, 0)
     held_out = sample.positions[sample.folds == 0]
     on = features.dictionary.transform(held_out, mixed)[..., factor.number - 1] > factor.threshold
-    terms = conditions.square_vocabulary()
+    terms = vocabularies.square_vocabulary()
     rule = terms.take([notations().index(text) for text in factor.rule.split(" & ")])
     holds = rule.square_matches(seen_positions(held_out, "mover"))
     assert factor.f1.mean == pytest.approx(f1_score(on.ravel(), holds.all(0)), abs=0.01)
@@ -99,7 +99,7 @@ def test_noise_has_no_explanation(positions):
 
 def test_conditions_hold_where_python_chess_says(positions):
     some = positions[5::60]
-    table = conditions.square_vocabulary().square_matches(seen_positions(some, "mover"))
+    table = vocabularies.square_vocabulary().square_matches(seen_positions(some, "mover"))
     truths = dict(zip(notations(), table.reshape(-1, len(some), 64), strict=True))
     for row in range(len(some)):
         board, flip = some.board(row), 0 if some.white_to_move[row] else 56

@@ -14,7 +14,7 @@ import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.language.player import load_language_model
 from tabiya.probes.causes.concept_patching import share_restored
-from tabiya.probes.causes.near_misses import pairs_for
+from tabiya.probes.causes.counterfactuals import pairs_for
 from tabiya.probes.causes.patching import board_after
 
 BISHOP_ON_H6 = BENONI_FEN.replace("pp3pbp/2np1np1", "pp3p1p/2np1npb")

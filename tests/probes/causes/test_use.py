@@ -14,8 +14,8 @@ import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.probes.causes.counterfactuals import break_selector
 from tabiya.probes.causes.directions import Direction, material
-from tabiya.probes.causes.running import recorded, replaced
-from tabiya.probes.results import save_section
+from tabiya.probes.causes.runs import recorded, replaced
+from tabiya.probes.folder import save_section
 from tabiya.training import seeded
 
 

@@ -4,7 +4,7 @@ A rule and a threshold are chosen on the training rows by their correlation (phi
 nothing for a unit that is on nearly everywhere. They are scored by F1 on the held-out games.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ import numpy as np
 from tabiya.ccas.mining.columns import ItemColumns
 from tabiya.concepts.beam import ExtensionScores, beam_search
 from tabiya.concepts.items import packed, unpacked
+from tabiya.probes.causes.vocabularies import Rule, TruthTable
+from tabiya.progress import task
 from tabiya.stats import bootstrap
-
-Rule = tuple[int, ...]  # rows of a table of truths, which must all hold
 
 FEWEST_ON, RAREST = 8, 0.0005  # a unit must be on in so many training rows, and in this share
 EVEN_STEPS, BEAM = 6, 3
@@ -28,7 +28,7 @@ def _phi(hits: np.ndarray, predicted: np.ndarray | int, on: np.ndarray | int, ro
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class SplitRows:
     """Positions, or their squares, split by game."""
 
     train: np.ndarray
@@ -37,7 +37,7 @@ class Rows:
     weights: np.ndarray  # (games, 1 + resamples)
 
     @classmethod
-    def of(cls, is_train: np.ndarray, games: np.ndarray, likeness: np.ndarray, seed: int) -> "Rows":
+    def of(cls, is_train: np.ndarray, games: np.ndarray, likeness: np.ndarray, seed: int) -> "SplitRows":
         """Training rows are sorted by ``likeness``, which gathers a rule's matches into few words."""
         train, test = np.flatnonzero(is_train), np.flatnonzero(~is_train)
         ids, game = np.unique(games[test], return_inverse=True)
@@ -55,7 +55,7 @@ class Rows:
         return 2 * self.totals(predicted & on) / np.maximum(self.totals(predicted) + self.totals(on), 1)
 
     def correlation(self, predicted: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Likewise."""
+        """Pearson's r, on the test rows and then on each resample."""
         values, count = values.astype(float), self.totals(np.ones(len(values)))
         share, mean, square, both = (
             self.totals(x) / count for x in (predicted, values, values**2, predicted * values)
@@ -76,7 +76,7 @@ class Units:
     counts: np.ndarray  # (units, steps): the training rows above each threshold
 
     @classmethod
-    def of(cls, columns: Iterable[np.ndarray], rows: Rows) -> "Units":
+    def of(cls, columns: Iterable[np.ndarray], rows: SplitRows) -> "Units":
         size = len(rows.train)
         ranks = (size * 0.5 ** np.arange(1, 30, 0.5)).astype(int)
         ranks = ranks[ranks >= min(max(FEWEST_ON, RAREST * size), ranks[0])]
@@ -111,20 +111,26 @@ def _above(steps: np.ndarray, count: int) -> np.ndarray:
     return np.bincount(steps, minlength=count + 1)[:0:-1].cumsum()[::-1]
 
 
-class Explanation(NamedTuple):
+class UnitRule(NamedTuple):
     rule: Rule
     step: int  # the unit is on where it is above this threshold
 
 
-class Explainer:
-    """Beam search for a conjunction of at most ``longest`` rows of a table of truths."""
+class ScoredRule(NamedTuple):
+    explanation: UnitRule
+    f1: np.ndarray  # held out, and then resampled
+    plain_f1: float | None  # of the best rule without relations
 
-    def __init__(self, truths: np.ndarray, costs: np.ndarray, longest: int, rows: Rows) -> None:
-        self.rows, self.longest, self.test = rows, longest, truths[:, rows.test]
+
+class Explainer:
+    """Finds the conjunction of a table's terms that explains a unit, and scores it."""
+
+    def __init__(self, table: TruthTable, rows: SplitRows) -> None:
+        self.table, self.rows, self.test = table, rows, table.truths[:, rows.test]
         every = np.ones((_FIRST, len(rows.train)), bool)
-        bits = np.vstack([packed(every), *(packed(row[None, rows.train]) for row in truths)])
+        bits = np.vstack([packed(every), *(packed(row[None, rows.train]) for row in table.truths)])
         layout = np.full((len(bits), 5), -1)  # no item has a variable
-        self._columns, self._costs = ItemColumns(np.ascontiguousarray(bits.T), layout), costs
+        self._columns, self._costs = ItemColumns(np.ascontiguousarray(bits.T), layout), table.costs
         self._ranges = np.tile([_FIRST, len(bits)], (len(bits), 1))
         self._supports: dict[Rule, np.ndarray] = {}
 
@@ -151,7 +157,7 @@ class Explainer:
 
         best = beam_search(
             lambda beam: ExtensionScores(np.array(list(map(gains, beam)))),
-            max_length=self.longest,
+            max_length=self.table.longest,
             width=BEAM,
         )
         assert best
@@ -165,7 +171,7 @@ class Explainer:
     def test_matches(self, rule: Rule) -> np.ndarray:
         return np.logical_and.reduce(self.test[list(rule)])
 
-    def explain(self, units: Units, unit: int, allowed: np.ndarray | bool = True) -> Explanation | None:
+    def explain(self, units: Units, unit: int, allowed: np.ndarray | bool = True) -> UnitRule | None:
         """A rule for a middling threshold, the best threshold for it, and a rule for that. None if dead."""
         counts, ladder = units.counts[unit], units.thresholds[unit]
         if not len(usable := np.flatnonzero(counts >= min(FEWEST_ON, len(self.rows.train) // 4))):
@@ -179,8 +185,28 @@ class Explainer:
         )
         if counts[step] != counts[first]:
             rule = self.search(units.train[unit] > step, allowed)
-        return Explanation(rule, step)
+        return UnitRule(rule, step)
 
-    def f1(self, units: Units, unit: int, explanation: Explanation) -> np.ndarray:
+    def f1(self, units: Units, unit: int, explanation: UnitRule) -> np.ndarray:
         """On the held-out games, and then on each resample of them."""
         return self.rows.f1(self.test_matches(explanation.rule), units.test[unit] > explanation.step)
+
+    def scored_rules(
+        self, units: Units, name: str, numbers: Sequence[int] | None = None
+    ) -> dict[int, ScoredRule]:
+        """The best rule of each unit that is ever on, by the unit's number."""
+        is_plain, found = self.table.is_plain, {}
+        numbers = range(len(units)) if numbers is None else numbers
+        with task(f"Explaining {name}", len(numbers)) as advance:
+            for unit in numbers:
+                if explanation := self.explain(units, unit):
+                    plain = self.explain(units, unit, is_plain) if is_plain.any() else None
+                    plain_f1 = float(self.f1(units, unit, plain)[0]) if plain else None
+                    found[unit] = ScoredRule(explanation, self.f1(units, unit, explanation), plain_f1)
+                advance(1)
+        return found
+
+    def best_f1(self, units: Units, rule: Rule) -> float:
+        """The held-out F1 of the unit and threshold that suit a given rule best in training."""
+        unit, step = units.best_for(self.training_matches(rule))
+        return float(self.f1(units, unit, UnitRule(rule, step))[0])
