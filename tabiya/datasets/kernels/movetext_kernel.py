@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tabiya.compiled import kernel, lowest_bit, step
+from tabiya.compiled import kernel, lowest_bit, routine, step
 from tabiya.datasets.kernels.board_kernel import (
     BETWEEN,
     CASTLING,
@@ -204,6 +204,18 @@ def _after_aside(text: np.ndarray, at: int, end: int) -> int:
     return GIVE_UP
 
 
+@routine
+def _pass_aside(
+    text: np.ndarray, at: int, end: int, played: int, comments: np.ndarray, noted: np.ndarray
+) -> int:
+    """``_after_aside``, noting a comment. It is not inlined, which would slow the reading of plain games."""
+    after, row = _after_aside(text, at, end), noted[0]
+    if text[at] == OPEN_BRACE and row < len(comments):
+        comments[row, 0], comments[row, 1], comments[row, 2] = at + 1, after, played
+        noted[0] = row + 1
+    return after
+
+
 @step
 def _read_game(
     text: np.ndarray,
@@ -230,12 +242,9 @@ def _read_game(
                 while is_digit(byte_at(text, at, end)):
                     at += 1
             else:
-                start, at, row = at, _after_aside(text, at, end), noted[0]
+                at = _pass_aside(text, at, end, count - first, comments, noted)
                 if at == GIVE_UP:
                     return GIVE_UP, 0
-                if letter == OPEN_BRACE and row < len(comments):
-                    comments[row, 0], comments[row, 1], comments[row, 2] = start + 1, at, count - first
-                    noted[0] = row + 1
             continue
         if PIECE_OF_LETTER[letter]:
             move, at = _piece_move(text, at, end, state)
