@@ -16,7 +16,7 @@ from tabiya.centaur.features import BoardFeature, MoveFeature, board_table, move
 from tabiya.centaur.managers import Manager, check_team
 from tabiya.centaur.matches import WRITER
 from tabiya.centaur.models import ManagerModel
-from tabiya.centaur.openings import opening_key, openings_comment
+from tabiya.centaur.openings import Openings, as_openings, opening_key, openings_comment
 from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.snapshots import positions_of
@@ -107,7 +107,7 @@ def explain_team(
     *,
     model: ManagerModel | None = None,
     concepts: ConceptsLike = (),
-    openings: Sequence[str] = (),
+    openings: Openings = (),
     games: int = 200,
     judge: Judge | None = None,
 ) -> TeamExplanation:
@@ -118,6 +118,7 @@ def explain_team(
     of any kind are ranked, but those that need a game's moves are left out, and rules use only those that
     Prolog can say. Raises ``EmptySelectionError`` if the members disagree in fewer than two games.
     """
+    openings = as_openings(openings)
     check_integer("games", games, 2)
     folder, judge = Path(folder), judge or Judge()
     check_folder(folder, WRITER, EXPLANATION_FILES)

@@ -20,7 +20,8 @@ from tabiya.progress import task
 CAUTION = (2.5, 3.0, 4.0)
 HARM = 2.5  # and that it must lose where a further condition keeps it from holding
 KEEP = 1.0  # and that a rule, or a condition, must still gain once others have been added
-BEAM = (12, 4)  # the rules of 1 and of 2 conditions that are tried with one more condition
+TERMS = 12  # that are tried after each rule for their merit, and as many for their gain
+BEAM = (2 * TERMS, 4)  # the rules of 1 and of 2 conditions that are tried with one more condition
 
 
 class Term(NamedTuple):
@@ -78,8 +79,8 @@ class _Round:
         sums = np.column_stack([weights @ self.holds[cases].astype(np.float32), weights.sum(1)])
         return sums.reshape(2, self.places, -1)[:, ::-1].cumsum(1, float)[:, ::-1]
 
-    def _extended(self, rule: Rule, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each further term: the rule's merit in its best place, that place, and the most it gains."""
+    def _extended(self, rule: Rule, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each further term: the rule's merit in its best place, if worth trying, and that place."""
         totals = self._totals(np.flatnonzero(fires(rule, self.holds[None]) if rule else self.gains))
         plain, everything = totals[..., :-1], totals[..., -1:]
         gain, squares = np.stack([everything - plain, plain], 1)  # each (2, places, conditions)
@@ -88,7 +89,12 @@ class _Round:
             merits[gain[::-1] > -HARM * np.sqrt(np.maximum(squares[::-1], 1e-4))] = -np.inf
         # Of places that are as good, the last: the rule then overrules no other without cause.
         places = self.places - 1 - merits[:, ::-1].argmax(1)
-        return np.where(allowed, merits.max(1), -np.inf).T.ravel(), places.T.ravel(), gain.max(1).T.ravel()
+        best = np.where(allowed, merits.max(1), -np.inf)
+        # Few cases have little merit, and little to lose. So those that have much to gain are tried too.
+        promise = np.where(best > -np.inf, gain.max(1), -np.inf)
+        tried = np.zeros(best.shape, bool)
+        tried.flat[np.argsort(-best, None)[:TERMS]] = tried.flat[np.argsort(-promise, None)[:TERMS]] = True
+        return np.where(tried, best, -np.inf).T.ravel(), places.T.ravel()
 
     def best(
         self, first_terms: np.ndarray, later_terms: np.ndarray, member_columns: list[int]
@@ -100,15 +106,11 @@ class _Round:
         places: dict[Members, np.ndarray] = {}
 
         def score(beam: list[Members]) -> ExtensionScores:
-            is_first = beam == [()]
-            allowed = first_terms if is_first else later_terms
-            merits, best_places, gains = np.stack([self._extended(_rule(row), allowed) for row in beam], 1)
+            allowed = first_terms if beam == [()] else later_terms
+            merits, best_places = np.stack([self._extended(_rule(row), allowed) for row in beam], 1)
             places.update(zip(beam, best_places, strict=True))
             return ExtensionScores(
-                scores=merits,
-                # Few cases have little merit, and little to lose. So openers with much to gain go on too.
-                rankings=(merits, gains) if is_first else (),
-                tie_break=lambda row, term: (best_places[row, term], beam[row], term),
+                merits, tie_break=lambda row, term: (best_places[row, term], beam[row], term)
             )
 
         seeds = [(2 * column + 1,) for column in member_columns]

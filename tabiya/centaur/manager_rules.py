@@ -10,7 +10,7 @@ from tabiya.centaur.arena import Setup
 from tabiya.centaur.conditions import ConditionTable, condition_table
 from tabiya.centaur.disputes import Judge, gather_disputes, held_out_games
 from tabiya.centaur.induction import Rule, decide, fires, induce_rules
-from tabiya.centaur.openings import opening_key, openings_comment
+from tabiya.centaur.openings import Openings, as_openings, opening_key, openings_comment
 from tabiya.centaur.rule_files import heading, in_prolog, in_words, paragraph, preferences
 from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept, with_defaults
@@ -168,7 +168,7 @@ def learn_manager_rules(
     concepts: ConceptsLike | None = None,
     max_rules: int = MAX_RULES,
     games: int = 2_000,
-    openings: Sequence[str] = (),
+    openings: Openings = (),
     judge: Judge | None = None,
     disputes_file: PathLike | None = None,
     scheduler: str | Runner | None = None,
@@ -181,6 +181,7 @@ def learn_manager_rules(
     keeps those, so that another run needs no play. Raises ``InputError`` for a number out of range, and
     ``EmptySelectionError`` if the members disagree in fewer than two games. Needs SWI-Prolog.
     """
+    openings = as_openings(openings)
     check_integer("max_rules", max_rules, 1, MAX_RULES)
     check_integer("games", games, 2, 1_000_000)
     if disputes_file and Path(disputes_file).resolve() == Path(path).resolve():

@@ -18,7 +18,7 @@ import numpy as np
 
 from tabiya.centaur.arena import MAX_PLIES, MEMBERS, Arena, Setup, TeamGames, TeamMoves
 from tabiya.centaur.managers import Manager, Member, Oracle, manager_named
-from tabiya.centaur.openings import match_starts, opening_key
+from tabiya.centaur.openings import Openings, as_openings, match_starts, opening_key
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.playouts import GameBatch
@@ -149,7 +149,7 @@ def _play(
 def play_match(
     setup: Setup,
     manager: Manager | str,
-    openings: Sequence[str],
+    openings: Openings,
     games: int,
     folder: PathLike | None = None,
     *,
@@ -160,13 +160,30 @@ def play_match(
 ) -> Match:
     """Play ``games`` games under one manager: each opening (a FEN) in turn, with both colours.
 
-    ``manager`` is a ``Manager``, the path of a model or a rule file, or one of: first, second, random,
-    expert, expert-alone, oracle. With a ``folder``, the games are kept there, also as PGN, and those already
-    there are not played again. Neither ``batch`` nor ``scheduler`` changes the games.
-
     Openings that the manager learned from are left out, unless ``seen``. Raises ``EmptySelectionError`` if
     that leaves none, and ``InputError`` for an unknown manager, no openings, or a number out of range.
+
+    Args:
+        setup: the team, its opponent and the expert engine.
+        manager: a ``Manager``, a model or rule file, or: first, second, random, expert, expert-alone, oracle.
+        openings: the start positions, as FENs or positions; or games, which give theirs after ten moves.
+        games: how many to play; two use each opening.
+        folder: where the games are kept, also as PGN. Those already there are not played again.
+        expert_depth: the depth at which the managers ``expert`` and ``expert-alone`` search.
+        seen: whether to play the openings that the manager learned from.
+        batch: how many games are played at once. It does not change them.
+        scheduler: ``"processes"``, or a Dask scheduler's address. It does not change the games.
+
+    Returns:
+        The match, with its ``games``, the team's ``score`` in points a game, and ``pgn()``.
+
+    Example:
+        # needs a network
+        setup = tabiya.Setup(team=("maia-1100.pb.gz", "maia-1900.pb.gz"))
+        openings = tabiya.sample_games().positions(move=4)
+        print(tabiya.play_match(setup, "expert", openings, 2).score)
     """
+    openings = as_openings(openings)
     check_integer("games", games)
     if not len(openings):
         raise InputError("`openings` must hold at least one start position.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from tabiya.centaur.rule_files import paragraph
 from tabiya.datasets.boards import Boards
-from tabiya.datasets.games import read_games
+from tabiya.datasets.games import Games, read_games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of, positions_of
 from tabiya.engines.leela import Network
@@ -19,11 +19,22 @@ from tabiya.files import PathLike
 from tabiya.progress import notice
 from tabiya.training import check_integer
 
+Openings = Sequence[str] | Positions | Games
+
 LONGEST_LINE = 20  # plies of a game that count as its opening
 TEMPERATURE = 1.3  # above 1, for variety
 
 MOST_IN_FILE = 50_000  # of half a megabyte; a rule file may have one
 _HEADING = "Hashes of the openings that these rules were learned from, which matches leave out:"
+
+
+def as_openings(openings: Openings) -> list[str]:
+    """FENs as they are given; the distinct FENs of positions; or, of games, where their openings end."""
+    if isinstance(openings, Games):
+        return _start_positions(openings)
+    if isinstance(openings, Positions):
+        return list(dict.fromkeys(fens_of(openings)))
+    return [openings] if isinstance(openings, str) else list(openings)
 
 
 def read_start_positions(path: PathLike, *, skip: int = 0) -> list[str]:
@@ -33,7 +44,14 @@ def read_start_positions(path: PathLike, *, skip: int = 0) -> list[str]:
     warning. Raises ``EmptySelectionError`` if none is left.
     """
     check_integer("skip", skip, 0, 10**9)
-    table = read_games(path).table()
+    fens = _start_positions(read_games(path))[skip:]
+    if not fens:
+        raise EmptySelectionError("no start position is left in which a game could go on.", path=path)
+    return fens
+
+
+def _start_positions(games: Games) -> list[str]:
+    table = games.table()
     positions = Positions.at(table, np.arange(len(table)), np.minimum(table.lengths, LONGEST_LINE))
     positions = positions[Boards.of(positions).legal_moves().endings == 0]
     major_pieces = np.isin(positions.squares, (4, 5, 10, 11)).sum(1)
@@ -44,10 +62,7 @@ def read_start_positions(path: PathLike, *, skip: int = 0) -> list[str]:
             f"{short:,} start positions lack pieces that three moves would hardly have taken. "
             "They are used as they are."
         )
-    fens = list(dict.fromkeys(fens_of(positions)))[skip:]
-    if not fens:
-        raise EmptySelectionError("no start position is left in which a game could go on.", path=path)
-    return fens
+    return list(dict.fromkeys(fens_of(positions)))
 
 
 def after_sampled_moves(

@@ -12,7 +12,7 @@ from tabiya.centaur.explanation import CONCEPT_MANAGER, EXPLANATION_FILES, TeamE
 from tabiya.centaur.managers import Manager, manager_named
 from tabiya.centaur.matches import BATCH, WRITER, Match, play_match, play_starts
 from tabiya.centaur.models import ManagerModel, load_manager
-from tabiya.centaur.openings import match_starts, sample_openings
+from tabiya.centaur.openings import Openings, as_openings, match_starts, sample_openings
 from tabiya.centaur.standings import STANDINGS_FILES, TeamStandings, write_standings
 from tabiya.centaur.training import OPTIONAL_KEYS, ManagerSettings, train_manager, training_job
 from tabiya.concepts.kinds import ConceptsLike, as_concepts
@@ -51,7 +51,7 @@ def play_team(
     managers: Sequence[Manager | str],
     folder: PathLike,
     *,
-    openings: Sequence[str] = (),
+    openings: Openings = (),
     games: int = 100,
     expert_depths: Sequence[int] = (1,),
     seen: bool = False,
@@ -66,6 +66,7 @@ def play_team(
     Several ``workers`` with no ``scheduler`` are processes. An unknown manager raises ``InputError`` before
     any game is played.
     """
+    openings = as_openings(openings)
     check_integer("games", games)
     if isinstance(managers, str) or not managers or not expert_depths:
         raise InputError("`managers` and `expert_depths` must each be a list of at least one.")
@@ -120,7 +121,7 @@ def run_centaur(
     games: int = 100,
     minutes: float = 1.5,
     concepts: ConceptsLike = (),
-    openings: Sequence[str] = (),
+    openings: Openings = (),
 ) -> CentaurRun:
     """Train a manager for ``minutes``, explain it, and play it beside the other kinds, all into ``folder``.
 
@@ -129,6 +130,7 @@ def run_centaur(
     run reuses the manager and the games that belong to the same job. Raises ``InputError`` for a number out
     of range.
     """
+    openings = as_openings(openings)
     check_integer("games", games, 2)
     concepts = as_concepts(concepts, allow_empty=True)
     folder, settings = Path(folder), ManagerSettings(minutes=minutes)

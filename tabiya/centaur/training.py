@@ -14,6 +14,7 @@ from tabiya.centaur.arena import MAX_DEPTH, Setup
 from tabiya.centaur.disputes import FULL_ROLLOUT, Judge, play_disputes
 from tabiya.centaur.managers import Learned, Manager
 from tabiya.centaur.models import ManagerModel, tokens_of
+from tabiya.centaur.openings import Openings, as_openings
 from tabiya.devices import current_device
 from tabiya.files import PathLike, check_replaceable, remove
 from tabiya.jobs import SERIAL, Runner, open_runner
@@ -107,7 +108,7 @@ def train_manager(
     path: PathLike,
     settings: ManagerSettings | None = None,
     *,
-    openings: Sequence[str] = (),
+    openings: Openings = (),
     scheduler: str | Runner | None = None,
 ) -> ManagerModel:
     """Train a manager that sees only the position, write it to ``path``, and return it.
@@ -116,6 +117,7 @@ def train_manager(
     how many are played, so two runs may differ. An interrupted run resumes from ``path.checkpoint``. Raises
     ``EmptySelectionError`` if the members never disagree to any effect. Needs the extra ``neural``.
     """
+    openings = as_openings(openings)
     check_replaceable(path)
     settings = settings or ManagerSettings()
     training.import_torch("Training")

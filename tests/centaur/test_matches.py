@@ -13,7 +13,7 @@ import tabiya
 from tabiya.centaur import network
 from tabiya.centaur.models import ManagerModel, tokens_of
 from tabiya.centaur.network import ManagerNetwork
-from tabiya.centaur.openings import opening_key, openings_comment, openings_in
+from tabiya.centaur.openings import as_openings, opening_key, openings_comment, openings_in
 from tabiya.centaur.standings import write_standings
 from tabiya.centaur.values import WIDTH
 from tabiya.engines.terms import classical_terms
@@ -77,6 +77,14 @@ def test_what_needs_the_classical_evaluation_names_the_versions(tmp_path, versio
     UciEngine(tabiya.EngineSpec(spec.command, {"Use NNUE": "true"})).close()
     with pytest.raises(tabiya.InputError, match="Only Stockfish 8 to 16 do"):
         classical_terms(ENDINGS, spec)
+
+
+def test_openings_may_be_fens_positions_or_games(setup, sample_pgn):
+    positions = tabiya.Positions.from_fens(ENDINGS[:1] + ENDINGS)
+    assert [game.fen for game in tabiya.play_match(setup, "first", positions, 3).games[1:]] == ENDINGS[:2]
+    assert as_openings(ENDINGS[0]) == ENDINGS[:1]
+    after_ten_moves = list(sample_pgn[0].mainline())[19].board().fen()
+    assert as_openings(tabiya.sample_games())[0] == after_ten_moves
 
 
 def test_every_manager_plays_only_openings_that_none_has_learned(setup, tmp_path):

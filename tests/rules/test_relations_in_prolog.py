@@ -12,7 +12,7 @@ from tabiya.ccas.relations.attributes import relation_attribute, relations_of
 from tabiya.ccas.selectors import Selector
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.sets import ConceptSet
-from tabiya.rules import handed
+from tabiya.rules import terms
 from tabiya.rules.goals import labelled
 from tabiya.rules.naming import Namer
 
@@ -62,7 +62,7 @@ def test_a_pattern_matches_in_prolog_where_it_does_in_the_kernels(text, position
 
 
 def test_a_relation_that_prolog_lacks_is_handed_over(positions, monkeypatch):
-    monkeypatch.setattr(handed, "_relations_in_prolog", frozenset)
+    monkeypatch.setattr(terms, "_relations_in_prolog", frozenset)
     rules = tabiya.Rules.parse("concept(a, P) :- pattern(P, '[bN.rank=3]'), at(P, wB.rank, 2).")
     assert [attribute.name for attribute in rules.program.load().handed.attributes] == ["wB.rank"]
     assert np.array_equal(

@@ -65,7 +65,7 @@ label_of(P, Thing, Name, Label) :-
 
 % ---- Of any square
 
-square_label(piece, P, Square, Man) :- !, at(P, Square, Man).
+square_label(piece, P, Square, Piece) :- !, at(P, Square, Piece).
 square_label(on, _, Square, Square) :- !.
 square_label(shade, _, Square, Shade) :- !, shade(Square, Shade).
 square_label(edge, _, Square, Label) :- !,
@@ -87,11 +87,11 @@ square_label(hole, P, Square, Label) :- !,
     ->  Label = Side
     ;   Label = (-)
     ).
-square_label(next_to, P, Square, Man) :- !, kinds(P, Near, ( leap(Square, white, king, Near), \+ empty(P, Near) ), Man).
-square_label(attacked_by, P, Square, Man) :- !,
-    ignore(( piece(P, Side, _, Square), opponent(Side, By) )), kinds(P, From, attacker(P, By, _, From, Square), Man).
-square_label(guarded_by, P, Square, Man) :- !,
-    ignore(piece(P, By, _, Square)), kinds(P, From, attacker(P, By, _, From, Square), Man).
+square_label(next_to, P, Square, Piece) :- !, kinds(P, Near, ( leap(Square, white, king, Near), \+ empty(P, Near) ), Piece).
+square_label(attacked_by, P, Square, Piece) :- !,
+    ignore(( piece(P, Side, _, Square), opponent(Side, By) )), kinds(P, From, attacker(P, By, _, From, Square), Piece).
+square_label(guarded_by, P, Square, Piece) :- !,
+    ignore(piece(P, By, _, Square)), kinds(P, From, attacker(P, By, _, From, Square), Piece).
 square_label(Name, P, Square, Label) :-
     memberchk(Name, [outpost, passed, isolated, doubled, backward, pinned, hanging, loose]), !,
     ( piece(P, Side, _, Square), call(Name, P, Side, Square) -> Label = yes ; Label = no ).
@@ -99,7 +99,7 @@ square_label(Name, P, Square, Label) :-
     piece(P, Side, Kind, Square), opponent(Side, Other), piece_label(Name, P, Side-Other, Kind, Square, Label).
 
 % What stands on each Square that the goal finds, or `-` if it finds none.
-kinds(P, Square, Goal, Man) :- findall(Found, ( call(Goal), at(P, Square, Found) ), Men), ( Men == [] -> Man = (-) ; member(Man, Men) ).
+kinds(P, Square, Goal, Piece) :- findall(Found, ( call(Goal), at(P, Square, Found) ), Pieces), ( Pieces == [] -> Piece = (-) ; member(Piece, Pieces) ).
 
 % Bands are Highest-Label, in order, and the last is a label alone.
 band(Number, [Band|Bands], Label) :-
@@ -118,7 +118,7 @@ loose(P, Side, Square) :-
 % ---- Of a piece
 
 piece_label(rank, _, Side-_, _, Square, Label) :- relative_rank(Side, Square, Rank), capped(Rank, 9, Label).
-piece_label(blocked_by, P, Side-_, _, Square, Man) :- ( in_front(Side, Square, Front) -> at(P, Front, Man) ; Man = (-) ).
+piece_label(blocked_by, P, Side-_, _, Square, Piece) :- ( in_front(Side, Square, Front) -> at(P, Front, Piece) ; Piece = (-) ).
 piece_label(king_distance, P, _-Other, _, Square, Label) :- piece(P, Other, king, King), distance(Square, King, Steps), capped(Steps, 4, Label).
 piece_label(own_king_distance, P, Side-_, _, Square, Label) :- piece(P, Side, king, King), distance(Square, King, Steps), capped(Steps, 4, Label).
 piece_label(pawns_on_shade, P, Side-_, _, Square, Label) :-
@@ -126,19 +126,19 @@ piece_label(pawns_on_shade, P, Side-_, _, Square, Label) :-
     band(Count, [2-'0-2', 4-'3-4', '5+'], Label).
 piece_label(attacks, P, _-Other, _, Square, Label) :- reached(P, Square, Other, Label).
 piece_label(guards, P, Side-_, _, Square, Label) :- reached(P, Square, Side, Label).
-piece_label(threatens, P, _-Other, Kind, Square, Man) :-
-    kinds(P, To, ( attacks(P, Square, To), piece(P, Other, Target, To), ( dearer(Target, Kind) ; \+ attacked(P, Other, To) ) ), Man).
-piece_label(xrays, P, _-Other, _, Square, Man) :- kinds(P, Behind, through(P, Other, Square, _, Behind), Man).
-piece_label(shields, P, Side-Other, _, Square, Man) :-
-    kinds(P, Behind, ( attacker(P, Other, _, From, Square), through(P, Side, From, Square, Behind) ), Man).
+piece_label(threatens, P, _-Other, Kind, Square, Piece) :-
+    kinds(P, To, ( attacks(P, Square, To), piece(P, Other, Target, To), ( dearer(Target, Kind) ; \+ attacked(P, Other, To) ) ), Piece).
+piece_label(xrays, P, _-Other, _, Square, Piece) :- kinds(P, Behind, through(P, Other, Square, _, Behind), Piece).
+piece_label(shields, P, Side-Other, _, Square, Piece) :-
+    kinds(P, Behind, ( attacker(P, Other, _, From, Square), through(P, Side, From, Square, Behind) ), Piece).
 piece_label(mobility, P, Side-_, Kind, Square, Label) :-
     aggregate_all(count, destination(P, Side, Kind, Square, _), Count),
     band(Count, [0-'0', 2-'1-2', 5-'3-5', 9-'6-9', '10+'], Label).
 piece_label(free, P, Side-_, king, King, Label) :- counted(destination(P, Side, king, King, _), 4, Label).
 piece_label(flights, P, Side-Other, king, King, Label) :-
     counted(( destination(P, Side, king, King, To), \+ covers(P, Other, King, _, To) ), 3, Label).
-piece_label(covered_by, P, Side-Other, king, King, Man) :-
-    kinds(P, From, ( destination(P, Side, king, King, To), covers(P, Other, King, From, To) ), Man).
+piece_label(covered_by, P, Side-Other, king, King, Piece) :-
+    kinds(P, From, ( destination(P, Side, king, King, To), covers(P, Other, King, From, To) ), Piece).
 piece_label(shelter, P, Side-_, king, King, Label) :-
     square(King, File, _), relative_rank(Side, King, Rank),
     counted(( ( Near = File ; next_file(File, Near) ), pawn_on_file(P, Side, Near, Ahead), Ahead > Rank, Ahead =< Rank + 2 ), 3, Label).
