@@ -20,7 +20,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.datasets.variations import RECENT_PLIES as RECENT_PLIES
 from tabiya.datasets.variations import after_moves, positions_on
 from tabiya.datasets.where import Test
-from tabiya.errors import InputError
+from tabiya.errors import InputError, clipped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -201,6 +201,8 @@ class Decisions:
         Chances for which the policy has no answer are left out, and the rate is NaN if none is left. In place
         of a concept and a policy, this takes their values and probabilities for each move.
         """
+        if isinstance(policy, str):
+            raise InputError(f"`policy` must be a policy. Give tabiya.load_policy('{clipped(policy)}').")
         holds = self._holds(concept)
         chances = self.chances(holds)
         if isinstance(policy, Policy):

@@ -1,18 +1,21 @@
 """One suite that every kind of concept passes, with two kinds that Tabiya has never heard of."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import chess
+import chess.pgn
 import networkx as nx
 import numpy as np
 import pytest
-from support import FIANCHETTO, boards_of, needs_prolog
+from support import FIANCHETTO, boards_of, needs_prolog, write_games
 
 import tabiya
 from tabiya import ConceptSet, Pattern
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.protocol import with_defaults
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.filters import Plies
 
 
@@ -75,6 +78,7 @@ class KingOn(tabiya.BaseConcept):
         return tabiya.Diagram({self.square: chess.Piece(chess.KING, self.colour)})
 
 
+CHECK = Pattern.parse("[move.checks=yes]")
 EXAMPLES = {
     "pattern": lambda: Pattern.parse(FIANCHETTO),
     "pattern with relations": lambda: Pattern.parse("[wN.attacks=bP] & [move.takes=-] & [prev.checks=no]"),
@@ -84,11 +88,16 @@ EXAMPLES = {
     "conjunction": lambda: tabiya.Conjunction((Pattern.parse("[bK=g8]"), Lonely(True, 13))),
     "named": lambda: tabiya.Rules.parse("concept(home, P) :- at(P, bK, g8), pawn(P, black, f7).")["home"],
     "named in the library": lambda: tabiya.Rules.read()["kingside_fianchetto(black)"],
+    "named with a plan": lambda: tabiya.Rules.parse("concept(push, P) :- plan(P, 'f2-f4', 5).")["push"],
+    "structure": lambda: CONCEPT_KINDS["structure"](
+        pattern=Pattern.parse("[wep=4] & [bdp=6]"), title="wedge"
+    ),
     "plan": lambda: CONCEPT_KINDS["plan"].parse("f2-f4", within=5),
     "upcoming": lambda: tabiya.Upcoming(Pattern.parse("[wN.attacks=bP]")),
     "lonely": lambda: Lonely(True, 13),
     "king-on": lambda: KingOn(chess.G1, chess.WHITE),
 }
+LOOK_AHEAD = {"named with a plan", "plan", "upcoming"}
 
 
 @pytest.fixture(autouse=True)
@@ -103,8 +112,13 @@ def registered():
 @pytest.fixture(
     params=[pytest.param(name, marks=[needs_prolog] * name.startswith("named")) for name in EXAMPLES]
 )
-def concept(request):
-    return EXAMPLES[request.param]()
+def example(request):
+    return request.param
+
+
+@pytest.fixture
+def concept(example):
+    return EXAMPLES[example]()
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +127,7 @@ def positions():
 
 
 def test_the_suite_has_every_kind():
-    assert {name.split()[0] for name in EXAMPLES} >= set(CONCEPT_KINDS) - {"structure"}
+    assert {name.split()[0] for name in EXAMPLES} >= set(CONCEPT_KINDS)
 
 
 def test_it_is_a_concept_that_tells_positions_apart(concept, positions):
@@ -127,6 +141,62 @@ def test_its_mirror_holds_on_the_mirrored_board(concept, positions):
 
     turned = tabiya.Positions.at(turned_boards(positions.games), positions.row, positions.steps)
     assert (concept.mirrored().evaluate(turned) == concept.evaluate(positions)).all()
+
+
+@pytest.fixture(scope="module")
+def decisions(positions):
+    return Decisions.of(positions[::40])
+
+
+@pytest.fixture(scope="module")
+def pushed(decisions, tmp_path_factory):
+    """After each legal move, as python-chess plays it at the end of its game, mirrored if Black moved."""
+    games = []
+    for row in range(len(decisions)):
+        real = decisions.positions.board(row, history=True)
+        flip, board = (0, chess.Board()) if real.turn else (56, chess.Board().mirror())
+        for move in real.move_stack:
+            board.push(chess.Move(move.from_square ^ flip, move.to_square ^ flip, move.promotion))
+        line = chess.pgn.Game.from_board(board).accept(chess.pgn.StringExporter()).removesuffix("*")
+        for move in decisions.moves_of(row):
+            san = board.san(chess.Move(move.from_square ^ flip, move.to_square ^ flip, move.promotion))
+            games.append(f"{line} {san} *")
+    path = write_games(tmp_path_factory.mktemp("pushed") / "pushed.pgn", games)
+    table = tabiya.read_games(path).table()
+    return tabiya.Positions.at(table, np.arange(len(table)), table.lengths)
+
+
+def test_it_is_tested_after_each_legal_move_unless_it_looks_ahead(example, concept, decisions, pushed):
+    with_another = tabiya.Conjunction((Pattern.parse("[wK!=a8]"), concept))
+    measured = ConceptSet([concept]).measured(decisions.positions)[0]
+    for form in (concept, with_another, measured):
+        if example in LOOK_AHEAD:
+            with pytest.raises(tabiya.InputError, match="looks at moves still to come"):
+                decisions.evaluate(form)
+        else:
+            expected = with_defaults(concept).at_once().evaluate(pushed)
+            assert expected.any() and (decisions.evaluate(form) == expected).all()
+
+
+def test_a_reward_weighs_it_unless_it_looks_ahead(example, concept, decisions, pushed, tmp_path):
+    train = partial(tabiya.train_concept_reward, decisions, tmp_path / "r.model", concepts=[concept, CHECK])
+    if example in LOOK_AHEAD:
+        with pytest.raises(tabiya.InputError, match="looks at moves still to come"):
+            train()
+        return
+    trained, reward = train(), tabiya.load_reward(tmp_path / "r.model")
+    assert [(each.id, each.name) for each in reward.concepts] == [(c.id, c.name) for c in trained.concepts]
+    reward = replace(reward, weights=np.array([float(each.id == concept.id) for each in reward.concepts]))
+    holds = with_defaults(concept).at_once().evaluate(pushed)
+    assert reward.probabilities(decisions) == pytest.approx(decisions.softmax(holds.astype(float)))
+    boards = tabiya.Boards.of(decisions.after(as_white=False))
+    assert reward.scores(boards) == pytest.approx(reward.intercept + holds)
+    explained = tabiya.explain_rewards(reward, decisions, tmp_path / "explained")
+    assert {row.id: row.chances for row in explained.weights}[concept.id] == decisions.chances(holds).sum()
+    assert concept.id in [each.id for each in tabiya.read_concepts(tmp_path / "explained/concepts.json")]
+    env = tabiya.LearnedReward(tabiya.ChessEnv(str(tmp_path / "r.model"), colour="black"), reward)
+    env.reset(seed=0)
+    assert env.step(env.action_masks().argmax())[1] == reward(env.unwrapped.last_step.moved)[0]
 
 
 def test_it_is_found_and_trended(concept):

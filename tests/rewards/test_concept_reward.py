@@ -11,17 +11,13 @@ import tabiya
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.probes.targets import in_view
-from tabiya.rewards.concepts import cloning
+from tabiya.rewards import comparison
 from tabiya.rewards.models import RewardModel
+from tabiya.rewards.players import policy_player
 from tabiya.stored import read_stored, write_weights
 
 PATTERNS = ["[move.checks=yes]", "[move.takes!=-]", "[move.loose=yes]", "[move.piece=wK]"]
 QUICK = tabiya.ConceptRewardSettings(most_concepts=30, positions=2_500, minutes=1_000)
-
-
-@pytest.fixture(scope="module")
-def teacher():
-    return tabiya.Teacher.of(tabiya.sample_games())
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +79,7 @@ def test_it_plays_each_move_with_its_probability(halves):
     board = tabiya.Boards.after(chess.STARTING_FEN, ["e4", "d5", "d4"])
     played = [
         decode_move(code).uci()
-        for code in halves[0].play(board[[0] * 1500], np.random.default_rng(0)).tolist()
+        for code in policy_player(halves[0])(board[[0] * 1500], np.random.default_rng(0)).tolist()
     ]
     for move in tabiya.break_down_moves(halves[0], board):
         assert played.count(move.uci) / 1500 == pytest.approx(move.probability, abs=0.035)
@@ -118,6 +114,7 @@ def test_a_move_that_the_game_lacks_is_refused(model, teacher, tmp_path, at):
         ({"patterns": [1] * 30}, {}),
         ({"patterns": ["[move.dances=yes]"] * 30}, {}),
         ({"intercept": None}, {}),
+        ({"concepts": {"concepts": 3}}, {}),
         ({}, {"weights": np.full(30, np.nan)}),
         ({}, {"covariance": -np.eye(30)}),
         ({}, {"frequency_rule": np.zeros(3)}),
@@ -126,17 +123,16 @@ def test_a_move_that_the_game_lacks_is_refused(model, teacher, tmp_path, at):
     ],
 )
 def test_a_damaged_file_is_named(path, tmp_path, description, arrays):
-    stored = read_stored(path, what="a reward", versions={"concept-reward": 2})
+    stored = read_stored(path, what="a reward", versions={"concept-reward": 3})
     write_weights(tmp_path / "bad.model", stored[0] | description, stored[1] | arrays)
     with pytest.raises(tabiya.InputError, match=r"bad\.model"):
         tabiya.load_reward(tmp_path / "bad.model")
 
 
-def test_only_patterns_within_the_limit_can_be_weighed(teacher, tmp_path):
+def test_too_many_concepts_are_refused(teacher, tmp_path):
     many = [f"[move.from={a}] & [move.on={b}]" for a in chess.SQUARE_NAMES[:8] for b in chess.SQUARE_NAMES]
-    for concepts, cause in ((many, "over the limit"), ([tabiya.ChessPlan.parse("b2-b4")], "patterns")):
-        with pytest.raises(tabiya.InputError, match=cause):
-            tabiya.train_concept_reward(teacher, tmp_path / "r", concepts=concepts)
+    with pytest.raises(tabiya.InputError, match="over the limit"):
+        tabiya.train_concept_reward(teacher, tmp_path / "r", concepts=many)
 
 
 def test_forced_moves_teach_nothing(tmp_path):
@@ -172,14 +168,14 @@ def test_the_commands(cli, path, model, tmp_path):
 
 
 def test_agents_start_from_a_clone_of_a_concept_reward_which_is_made_once(path, tmp_path, monkeypatch):
-    for name, value in {"GAMES": 20, "PLIES": 10, "STEPS": 12}.items():
-        monkeypatch.setattr(cloning, name, value)
+    for name, value in {"CLONE_GAMES": 20, "CLONE_PLIES": 10, "CLONE_STEPS": 12}.items():
+        monkeypatch.setattr(comparison, name, value)
     settings = tabiya.ComparisonSettings(steps=1, games=2, checks=1, opponents=("random",))
     first = tabiya.compare_rewards(path, tmp_path, settings, arms=["concepts"], seeds=[0])
     assert [row.arm for row in first.results] == ["start", "concepts"]
     start = tabiya.load_reward(tmp_path / "start.model")
     assert not start.imitation.policy_head.weight.equal(RewardModel.fresh(0, 1).imitation.policy_head.weight)
-    monkeypatch.setattr(cloning, "clone_policy", None)
+    monkeypatch.setattr(comparison, "clone_policy", None)
     assert tabiya.compare_rewards(path, tmp_path, settings, arms=["concepts"], seeds=[0]) == first
     assert len([json.loads(line) for line in (tmp_path / "agents.jsonl").read_text().splitlines()]) == 3
     with pytest.raises(tabiya.InputError, match="concept reward"):
@@ -203,6 +199,6 @@ def test_games_that_were_all_held_out_before_get_a_warning(teacher):
 
 
 def test_an_unknown_opponent_is_refused_before_the_cloning(path, tmp_path, monkeypatch):
-    monkeypatch.setattr(cloning, "clone_policy", None)
+    monkeypatch.setattr(comparison, "clone_policy", None)
     with pytest.raises(tabiya.TabiyaError, match="no-such-engine"):
         tabiya.compare_rewards(path, tmp_path, tabiya.ComparisonSettings(opponents=("no-such-engine",)))

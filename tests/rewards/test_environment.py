@@ -7,7 +7,8 @@ from support import boards_of, needs_program
 
 import tabiya
 from tabiya.datasets.fen import encode_move
-from tabiya.rewards.encoding import action_masks, actions_of, moves_of, observations
+from tabiya.datasets.policies import PlayedMoves, RandomMoves
+from tabiya.rewards.encoding import action_masks, actions_of, moves_of, observations, tactical_planes
 from tabiya.rewards.environment import ENVIRONMENT, ChessEnv, LearnedReward, ReplaceIllegal
 
 
@@ -100,3 +101,32 @@ def test_a_network_or_an_engine_can_be_the_opponent(kind, tiny_net):
     env = ChessEnv(str(tiny_net) if kind == "network" else kind, colour="black")
     assert chess.Board(env.reset(seed=0)[1]["fen"]).ply() == 1
     assert chess.Board(env.step(action_for(env, "g8f6"))[4]["fen"]).ply() == 3
+
+
+def test_the_tactical_planes_are_python_chesss_attacks(random_games):
+    slow = [board for game in random_games[:10] for board in list(boards_of(game))[::9]]
+    boards = tabiya.Boards.of(tabiya.Positions.from_fens(slow))
+    worth = dict(zip(chess.PIECE_TYPES, (1, 3, 3, 5, 9, 100), strict=True))
+    for planes, real in zip(tactical_planes(boards, boards.white_to_move), slow, strict=True):
+        board = real if real.turn else real.mirror()
+        expected = []
+        for side in (chess.WHITE, chess.BLACK):
+            attackers = [
+                [board.piece_type_at(s) for s in board.attackers(side, square)] for square in range(64)
+            ]
+            expected += [[kind in kinds for kinds in attackers] for kind in chess.PIECE_TYPES]
+            expected.append([len(kinds) > 1 for kinds in attackers])
+            loose = [False] * 64
+            for square in chess.SquareSet(board.occupied_co[side] & ~board.kings):
+                enemies = [worth[board.piece_type_at(s)] for s in board.attackers(not side, square)]
+                cheaper = min(enemies, default=100) < worth[board.piece_type_at(square)]
+                loose[square] = cheaper or bool(enemies and not attackers[square])
+            expected.append(loose)
+        assert (planes.reshape(16, 64) == expected).all()
+
+
+def test_any_policy_can_be_the_opponent_if_it_has_an_answer():
+    env = ChessEnv(RandomMoves(), colour="black")
+    assert len({env.reset(seed=seed)[1]["fen"] for seed in range(5)}) > 1
+    with pytest.raises(tabiya.InputError, match="games has no move to play"):
+        ChessEnv(PlayedMoves(), colour="black").reset()

@@ -45,14 +45,9 @@ def teachers(tmp_path_factory):
     }
 
 
-@pytest.fixture(scope="module")
-def neutral():
-    return tabiya.Teacher.of(tabiya.sample_games())
-
-
-def test_plays_more_often_is_counted_in_each_teachers_own_games(teachers, neutral, tmp_path):
+def test_plays_more_often_is_counted_in_each_teachers_own_games(teachers, teacher, tmp_path):
     (keen, keen_chances), (shy, shy_chances) = teachers["keen"], teachers["shy<i>"]
-    found = tabiya.explain_rewards([keen, shy], neutral, tmp_path, count=300)
+    found = tabiya.explain_rewards([keen, shy], teacher, tmp_path, count=300)
     largest = found.contrasts[0]
     assert (largest.id, largest.distinct) == (tabiya.Pattern.parse(CAPTURES).id, True)
     assert largest.chances == (len(keen_chances), len(shy_chances))
@@ -64,23 +59,23 @@ def test_plays_more_often_is_counted_in_each_teachers_own_games(teachers, neutra
     assert tuple(value.rate.mean for value in row.by_model) == largest.rates
 
 
-def test_teachers_with_one_taste_do_not_differ(teachers, neutral, tmp_path):
-    found = tabiya.explain_rewards([teachers["keen"][0], teachers["twin"][0]], neutral, tmp_path, count=300)
+def test_teachers_with_one_taste_do_not_differ(teachers, teacher, tmp_path):
+    found = tabiya.explain_rewards([teachers["keen"][0], teachers["twin"][0]], teacher, tmp_path, count=300)
     assert len(found.contrasts) == len(PATTERNS)
     assert not any(contrast.distinct for contrast in found.contrasts)
 
 
-def test_a_difference_that_random_moves_show_too_is_not_put_down_to_the_teachers(teachers, neutral, tmp_path):
+def test_a_difference_that_random_moves_show_too_is_not_put_down_to_the_teachers(teachers, teacher, tmp_path):
     models = [teachers[name][0] for name in ("keen", "shy<i>")]
     aimless = [replace(m, counts=replace(m.counts, at_random=m.counts.taken.sum(1))) for m in models]
-    contrasts = tabiya.explain_rewards(aimless, neutral, tmp_path, count=300).contrasts
+    contrasts = tabiya.explain_rewards(aimless, teacher, tmp_path, count=300).contrasts
     assert min(contrast.q for contrast in contrasts) < 0.001
     assert not any(contrast.distinct for contrast in contrasts)
 
 
-def test_the_page_shows_the_counted_rates(teachers, neutral, tmp_path, page):
+def test_the_page_shows_the_counted_rates(teachers, teacher, tmp_path, page):
     (keen, _), (shy, chances) = teachers["keen"], teachers["shy<i>"]
-    tabiya.explain_rewards([replace(shy, name="shy<i>"), keen], neutral, tmp_path, count=300)
+    tabiya.explain_rewards([replace(shy, name="shy<i>"), keen], teacher, tmp_path, count=300)
     page.goto((tmp_path / "explanation.html").as_uri())
     card = page.locator("h2:has-text('What keen plays more often than shy<i>') + .cards .card").first
     shown = card.locator("tr:has-text('shy<i>') td").all_inner_texts()
@@ -88,11 +83,11 @@ def test_the_page_shows_the_counted_rates(teachers, neutral, tmp_path, page):
     assert card.locator("svg").count() == 1
 
 
-def test_a_reward_without_counts_is_explained_with_no_rates(teachers, neutral, tmp_path):
+def test_a_reward_without_counts_is_explained_with_no_rates(teachers, teacher, tmp_path):
     replace(teachers["keen"][0], counts=None).save(tmp_path / "bare.model")
     models = [tabiya.load_reward(tmp_path / "bare.model"), teachers["shy<i>"][0]]
     with pytest.warns(tabiya.TabiyaWarning, match="bare keeps no counts"):
-        found = tabiya.explain_rewards(models, neutral, tmp_path, count=300)
+        found = tabiya.explain_rewards(models, teacher, tmp_path, count=300)
     assert found.contrasts == []
     assert {row.by_model[0].rate for row in found.weights} == {None}
 

@@ -12,21 +12,17 @@ import tabiya
 from tabiya import training
 from tabiya.datasets.boards import PIECE_WORTH
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.rewards import irl, learning
+from tabiya.rewards import irl
+from tabiya.rewards import training as reward_training
 from tabiya.rewards.comparison import ComparisonSettings
 from tabiya.rewards.explanation import reward_effects
 from tabiya.rewards.models import RewardModel
 
 
 @pytest.fixture(scope="module")
-def teacher():
-    return tabiya.Teacher.of(tabiya.sample_games())
-
-
-@pytest.fixture(scope="module")
 def path(teacher, tmp_path_factory):
     """Broken off after its first iteration, and resumed."""
-    path, real, calls = tmp_path_factory.mktemp("reward") / "r.model", irl.Trainer.improve_policy, []
+    path, real, calls = tmp_path_factory.mktemp("reward") / "r.model", irl.IrlTrainer.improve_policy, []
 
     def failing(trainer):
         calls.append(1)
@@ -36,9 +32,9 @@ def path(teacher, tmp_path_factory):
 
     settings = tabiya.RewardSettings(minutes=30, imitation=0.001, blocks=1, filters=8, patience=1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(irl.Trainer, "improve_policy", failing)
-        patch.setattr(learning, "_merit", lambda row: -len(calls) if len(calls) > 3 else -1)
-        patch.setattr(learning, "MAX_GAP", -1)  # so that patience counts
+        patch.setattr(irl.IrlTrainer, "improve_policy", failing)
+        patch.setattr(reward_training, "_merit", lambda row: -len(calls) if len(calls) > 3 else -1)
+        patch.setattr(reward_training, "MAX_GAP", -1)  # so that patience counts
         with pytest.raises(KeyboardInterrupt):
             tabiya.train_reward(teacher[teacher.rows < 300], path, settings)
         with pytest.warns(tabiya.TabiyaWarning, match="Resuming"):
@@ -71,7 +67,7 @@ def test_only_a_reward_that_is_failing_stops_early():
     }
     settings = tabiya.RewardSettings(minutes=50)
     for row, stops in ((sound, False), (sound | {"train_preferred": 0.95}, True)):
-        stale = learning._Progress(imitation_loss=2, spent=600, curve=[row] * 100, best=10)
+        stale = reward_training._RunState(imitation_loss=2, spent=600, curve=[row] * 100, best=10)
         assert stale.finished(settings) == stops
 
 
@@ -81,7 +77,10 @@ def test_a_checkpoint_without_the_newer_settings_is_that_of_a_run_without_tactic
     training.Checkpoint(tmp_path / "r.checkpoint", {"settings": stored}).save({"spent": 1}, {})
     for tactics in (False, True):
         settings = asdict(tabiya.RewardSettings(minutes=3, tactics=tactics))
-        assert bool(learning._checkpoint(tmp_path / "r", teacher, {"settings": settings}).load()) != tactics
+        assert (
+            bool(reward_training._checkpoint(tmp_path / "r", teacher, {"settings": settings}).load())
+            != tactics
+        )
 
 
 def test_saturation_and_learning_by_heart_get_warnings():
@@ -92,16 +91,18 @@ def test_saturation_and_learning_by_heart_get_warnings():
         "expert_reward": 0.3,
         "train_expert_reward": 0.3,
     }
-    assert not learning.warnings_about(sound)
-    (saturated,) = learning.warnings_about(sound | {"saturated": 0.6})
+    assert not reward_training.warnings_about(sound)
+    (saturated,) = reward_training.warnings_about(sound | {"saturated": 0.6})
     assert re.findall(r"[\d.]+\d%?|`\w+`", saturated) == ["60%", "0.95", "`restraint`"]
-    (overfitted,) = learning.warnings_about(sound | {"train_expert_reward": 0.9})
+    (overfitted,) = reward_training.warnings_about(sound | {"train_expert_reward": 0.9})
     assert re.findall(r"[\d.]+\d%?|`\w+`", overfitted) == ["82%", "80%", "0.90", "0.30", "`weight_decay`"]
 
 
 def test_a_checkpoint_is_not_resumed_on_other_moves_of_the_same_number(teacher, tmp_path):
     first, second = (
-        learning._checkpoint(tmp_path / "r", teacher[np.arange(start, start + 200)], {"decisions": 200})
+        reward_training._checkpoint(
+            tmp_path / "r", teacher[np.arange(start, start + 200)], {"decisions": 200}
+        )
         for start in (0, 1)
     )
     first.save({"spent": 1}, {})
@@ -115,7 +116,7 @@ def test_agents_are_trained_again_only_if_the_opponents_file_has_changed(path, t
         trained.append(job)
         return [{"steps": 1, settings.opponents[0]: len(trained) / 10}]
 
-    monkeypatch.setattr("tabiya.rewards.comparing._train_agent", train)
+    monkeypatch.setattr("tabiya.rewards.comparison._train_agent", train)
     opponent = shutil.copy(path, tmp_path / "opponent.model")
     settings = ComparisonSettings(checks=1, opponents=(str(opponent),))
 
@@ -136,11 +137,11 @@ def test_agents_are_trained_again_only_if_the_opponents_file_has_changed(path, t
 def test_the_pool_takes_a_policy_only_past_the_gate_and_keeps_five(teacher, monkeypatch):
     model = RewardModel.fresh(1, 8)
     trainer, first = (
-        irl.Trainer(model, teacher, tabiya.RewardSettings(), [model.imitation], 0),
+        irl.IrlTrainer(model, teacher, tabiya.RewardSettings(), [model.imitation], 0),
         model.imitation,
     )
     for score, size in ((0.55, 1), (0.6, 2), (0.6, 3), (0.6, 4), (0.6, 5), (0.6, 5)):
-        monkeypatch.setattr(irl, "play_games", lambda *_, score=score: np.array([score]))
+        monkeypatch.setattr(irl, "match_scores", lambda *_, score=score: np.array([score]))
         trainer.challenge_pool()
         assert len(trainer.pool) == size
     assert first not in trainer.pool
