@@ -1,4 +1,4 @@
-"""Decisions, against python-chess making each move. tests/concepts/test_kinds.py tries every kind of concept."""
+"""Decisions, against python-chess making each move. The suite of concepts tries every kind on them."""
 
 import pickle
 
