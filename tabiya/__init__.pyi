@@ -67,8 +67,14 @@ from .datasets.positions import Positions as Positions
 from .datasets.sample import sample_games as sample_games
 from .datasets.sampling import sample_positions as sample_positions
 from .devices import using_device as using_device
+from .engines.analysis import Analysis as Analysis
+from .engines.analysis import EnginePolicy as EnginePolicy
+from .engines.analysis import analyse as analyse
+from .engines.analysis import winning_chances as winning_chances
+from .engines.analyst import EngineLine as EngineLine
 from .engines.leela import Network as Network
 from .engines.leela import load_network as load_network
+from .engines.uci import EngineError as EngineError
 from .engines.uci import EngineSpec as EngineSpec
 from .errors import EmptySelectionError as EmptySelectionError
 from .errors import InputError as InputError

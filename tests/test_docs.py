@@ -9,10 +9,11 @@ import shutil
 
 import click
 import pytest
+from click.testing import CliRunner
 from support import ROOT, needs_program, needs_prolog
 
+import tabiya
 from tabiya.cli import main
-from tabiya.demo import run_demo
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # test_public_api.py runs the reference's examples.
@@ -21,6 +22,8 @@ PAGES_WITH_EXAMPLES = [
     for path in PAGES
     if path.name != "reference.md" and re.search("```(sh|python)\n", path.read_text("utf-8"))
 ]
+# The demo's own lists, with a comment.
+EDITED_LISTS = "% Mine.\n" + tabiya.read_lists("paper").to_prolog()
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
 
 
@@ -31,16 +34,26 @@ def commands_in(text):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    list(run_demo(folder))
-    return folder
+    """The demo's folder, in which the user had a list file already, and what the command printed."""
+    folder = tmp_path_factory.mktemp("demo") / "my demo"
+    folder.mkdir()
+    (folder / "lists.pl").write_text(EDITED_LISTS)
+    result = CliRunner().invoke(main, ["demo", "-o", str(folder)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return folder, result.stdout
+
+
+def test_the_demo_says_what_it_wrote_and_keeps_an_edited_list(demo):
+    folder, said = demo
+    assert all(path.name in said for path in folder.glob("[!.]*") if path.name != "lists.pl")
+    assert "100% exact" in said and (folder / "lists.pl").read_text() == EDITED_LISTS
 
 
 @needs_prolog
 @needs_program("stockfish")
 @pytest.mark.parametrize("path", PAGES_WITH_EXAMPLES, ids=lambda p: p.name)
 def test_the_quick_examples_run(path, demo, cli, tmp_path, tiny_net):
-    shutil.copytree(demo, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(demo[0], tmp_path, dirs_exist_ok=True)
     for name in ("maia-1100", "maia-1500", "maia-1900"):  # a file of that name is used before any download
         shutil.copy(tiny_net, tmp_path / name)
     names = {}

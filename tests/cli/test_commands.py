@@ -13,12 +13,11 @@ import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH as GAMES
 
 
-def test_the_demo_says_what_it_wrote_and_keeps_an_edited_list(cli):
-    Path("my demo").mkdir()
-    Path("my demo/lists.pl").write_text("rel(wK,[]).")
-    said = cli("demo", "-o", "my demo").stdout
-    assert all(path.name in said for path in Path("my demo").glob("[!.]*") if path.name != "lists.pl")
-    assert "100% exact" in said and Path("my demo/lists.pl").read_text() == "rel(wK,[])."
+@pytest.fixture(scope="module")
+def models(sample):
+    """Quicker to learn than the suite's own, since these tests need no good questions of a network."""
+    made = {name: tabiya.learn(sample, name, holdout=0.2) for name in ("nilpattern", "chunks")}
+    return made | {"neural": tabiya.learn(sample[:40], "neural", minutes=0.005)}
 
 
 def test_from_games_to_a_graph(cli, sample_rows):

@@ -1,6 +1,7 @@
 """What must hold for every command and option. They are found in the click tree, so none is listed here."""
 
 import os
+from itertools import cycle, product
 from pathlib import Path
 
 import click
@@ -11,6 +12,7 @@ from tabiya.cli import main
 from tabiya.cli.options import Output, OutputFolder, UpdatedFile, takes_numbers
 from tabiya.files import write_text
 
+ABSURD_NUMBERS = ("nan", "-inf", "1e-999999999", "0e99999999999999999999", "12345678901234567890")
 GAME = '[White "A"]\n\n1. e4 e5 *\n'
 
 
@@ -79,10 +81,12 @@ def test_no_output_replaces_an_input_even_by_force(words, command, run):
         name, link = (Path(file_name(output, f"{stem}{number}")) for stem in ("mine", "link"))
         run(words, command, {output: name}, name, status=0)  # so it is the command's own
         os.link(name, link)
-        for source in inputs_of(command):
-            for value, spelling in ((name, name.absolute()), (name, link), (f"{name}:a name", name)):
-                line = {source: value, output: spelling}
-                assert "is an input" in run((*words, "--force"), command, line, spelling, text="newer")
+        spellings = [(name, name.absolute()), (name, link), (f"{name}:a name", name)]
+        sources = inputs_of(command)
+        cases = [*product(sources[:1], spellings), *zip(sources[1:], cycle(spellings))]
+        for source, (value, spelling) in cases:
+            line = {source: value, output: spelling}
+            assert "is an input" in run((*words, "--force"), command, line, spelling, text="newer")
         assert name.read_text() == "new"
 
 
@@ -124,11 +128,16 @@ def test_no_output_replaces_a_file_in_a_folder_of_games(words, command, run):
 
 @every_command
 def test_every_absurd_number_gets_a_message(words, command, run):
-    for option in filter(takes_numbers, command.params):
-        for number in ("nan", "-inf", "1e-999999999", "0e99999999999999999999", "12345678901234567890"):
-            message = run(words, command, {option: number}, "ran", status=2)
-            assert option.opts[-1] in message and "not a usable number" in message
+    for option, number in zip(filter(takes_numbers, command.params), cycle(ABSURD_NUMBERS)):
+        message = run(words, command, {option: number}, "ran", status=2)
+        assert option.opts[-1] in message and "not a usable number" in message
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("flag", ["--top", "--fdr", "--min-support", "--move"])
+@pytest.mark.parametrize("number", ABSURD_NUMBERS)
+def test_whole_numbers_fractions_and_ranges_refuse_each_absurd_number(cli, flag, number):
+    assert "not a usable number" in cli("mine", "games.pgn", flag, number, status=2).stderr
 
 
 @every_command

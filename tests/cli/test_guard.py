@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,8 @@ from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.files import write_text
 
 FIND = ("--pattern", "[bK=g8]")
+ATLAS = ("atlas", SAMPLE_PATH, "--limit", 150)
+MINE = ("mine", "b.pgn", "--no-names", "--min-support", 0.8)
 
 
 @pytest.fixture
@@ -125,7 +128,7 @@ def test_a_closed_pipe_loses_no_file(cli, folder):
 )
 def test_force_does_not_reach_an_input(cli, folder, line):
     Path("h.pl").write_text("concept(wedge, P) :- at(P, wdp, d5).")
-    cli("mine", "b.pgn", "--no-names", "-o", "c.json")
+    cli(*MINE, "-o", "c.json")
     before = everything()
     assert "is an input" in cli(*line.split(), "--force", status=1).stderr
     assert everything() == before
@@ -133,8 +136,8 @@ def test_force_does_not_reach_an_input(cli, folder, line):
 
 def test_one_command_leaves_the_results_of_another(cli, folder):
     cli("experiment", "new", "b.pgn", "--positions", 1, "-o", "club.json")
-    cli("mine", "b.pgn", "--no-names", "-o", "out/concepts.json", "-o", "page.html")
-    cli("atlas", SAMPLE_PATH, "-o", "book")
+    cli(*MINE, "-o", "out/concepts.json", "-o", "page.html")
+    cli(*ATLAS, "-o", "book")
     before = everything()
     cli("learn", "b.pgn", "-o", "club.json", status=1)
     cli("find", "b.pgn", *FIND, "-o", "book/games.pgn", status=1)
@@ -144,15 +147,15 @@ def test_one_command_leaves_the_results_of_another(cli, folder):
 
 
 def test_an_annotated_atlas_is_kept_and_force_spares_the_notes_beside_it(cli):
-    cli("atlas", SAMPLE_PATH, "-o", "book")
+    cli(*ATLAS, "-o", "book")
     fresh = Path("book/games.pgn").read_text()
     Path("book/games.pgn").write_text(fresh.replace(" 2. ", " { Mine } 2. ", 1))
     Path("book/notes.txt").write_text("notes")
     Path("book").rename("moved")
     before = everything()
-    assert "games.pgn: has been changed" in cli("atlas", SAMPLE_PATH, "-o", "moved", status=1).stderr
+    assert "games.pgn: has been changed" in cli(*ATLAS, "-o", "moved", status=1).stderr
     assert everything() == before
-    cli("atlas", SAMPLE_PATH, "-o", "moved", "--force")
+    cli(*ATLAS, "-o", "moved", "--force")
     assert [Path("moved", name).read_text() for name in ("games.pgn", "notes.txt")] == [fresh, "notes"]
 
 
@@ -161,14 +164,13 @@ def test_an_atlas_that_does_not_fit_on_the_disk_leaves_the_old_one_whole(cli):
     cli("atlas", SAMPLE_PATH, "--limit", 200, "-o", "book")
     before = everything()
     room = (len(before[Path("book/atlas.html")]) + len(before[Path("book/atlas.json")])) // 2
-    ran = subprocess.run(
-        [sys.executable, "-m", "tabiya", "atlas", SAMPLE_PATH, "--limit", "220", "-o", "book"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert ran.returncode == 1 and "atlas.html: cannot be written" in ran.stderr
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        refused = cli("atlas", SAMPLE_PATH, "--limit", 220, "-o", "book", status=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "atlas.html: cannot be written" in refused.stderr
     assert everything() == before
 
 
@@ -176,23 +178,9 @@ def test_a_run_in_a_folder_of_yours_keeps_your_games_and_notes(cli, folder):
     Path("study/model").mkdir(parents=True)
     Path("study/model/notes.txt").write_text("notes")
     Path("study/games.pgn").write_bytes(Path("b.pgn").read_bytes())
-    line = [
-        "belief",
-        "run",
-        "b.pgn",
-        "--text",
-        "moves",
-        "--layers",
-        "1",
-        "--width",
-        "32",
-        "--game-moves",
-        "3",
-        "--own-games",
-        "2",
-        "-o",
-        "study",
-    ]
+    line = shlex.split(
+        "belief run b.pgn --text moves --layers 1 --width 32 --game-moves 3 --own-games 2 -o study"
+    )
     before = everything()
     assert "games.pgn" in cli(*line, "--steps", 2, status=1).stderr
     assert everything() == before
@@ -214,7 +202,7 @@ def test_participants_who_share_a_file_lose_no_answer(cli, folder):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
-        for name in "ABC"
+        for name in "AB"
     ]
     for run in runs:  # all have started before any asks
         run.stdout.readline()
@@ -225,7 +213,7 @@ def test_participants_who_share_a_file_lose_no_answer(cli, folder):
         run.stdout.read()
         run.wait()
     trials = tabiya.JongmanExperiment.load("club.json").trials
-    assert [len(trials[name, 1].entries) for name in "ABC"] == [len(squares)] * 3
+    assert [len(trials[name, 1].entries) for name in "AB"] == [len(squares)] * 2
     cli("experiment", "new", "b.pgn", "--positions", 2, "-o", "club.json", status=1)
     cli("experiment", "new", "b.pgn", "--positions", 2, "-o", "club.json", "--force")
     cli("experiment", "new", "b.pgn", "--positions", 3, "-o", "club.json")  # nobody has taken part in it

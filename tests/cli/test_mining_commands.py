@@ -5,10 +5,10 @@ import math
 from pathlib import Path
 
 import pytest
+from support import games_in
 
 import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
-from tests.support import games_in
 
 
 def test_find_keeps_comments_and_variations(cli):
@@ -63,5 +63,5 @@ def test_a_file_that_left_out_the_first_move_says_so(cli):
 def test_a_run_does_not_replace_the_model_that_it_starts_from(cli):
     Path("run/model").mkdir(parents=True)
     Path("run/model/config.json").write_text("{}")
-    result = cli("belief", "run", SAMPLE_PATH, "--limit", 5, "--from", "run/model", "-o", "run", status=1)
+    result = cli("belief", "run", SAMPLE_PATH, "--limit", 5, "--model", "run/model", "-o", "run", status=1)
     assert "is an input" in result.stderr and Path("run/model/config.json").read_text() == "{}"

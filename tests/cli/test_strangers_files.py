@@ -35,7 +35,7 @@ INPUTS = {
 LINES = [
     "import g.pgn -o out",
     "nilpatterns g.pgn -o out.pl",
-    "mine g.pgn --min-support 0.8 --no-names -o out.json -o out.csv --report out.html",
+    "mine g.pgn --min-support 0.8 --no-names -o out.json -o out.csv -o out.html",
     "report c.json -o out.html",
     "graph c.json -o out.gexf -o out.png",
     "associations g.pgn --concepts c.json -o out.csv",

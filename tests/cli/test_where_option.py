@@ -7,11 +7,11 @@ from pathlib import Path
 
 import chess
 import pytest
+from support import boards_of, commands_under, needs_program
 
 from tabiya.cli import main
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.rewards.models import RewardModel
-from tests.support import boards_of, commands_under, needs_program
 
 KNIGHT, NOWHERE = "[c4=wN]", "[wK=a8] & [bK=a1]"
 TAKING_GAMES = [

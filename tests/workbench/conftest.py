@@ -73,9 +73,21 @@ def ask(client):
 @pytest.fixture(scope="package")
 def server(state):
     started = open_server(state)
-    threading.Thread(target=started.serve_forever, daemon=True).start()
+    threading.Thread(target=started.serve_forever, args=[0.02], daemon=True).start()
     yield started
     started.shutdown()
+
+
+@pytest.fixture
+def warm(ask):
+    """Has the server work something out first, since a browser would not wait for kernels to compile."""
+    requests = {
+        "atlas": {},
+        "guess": {"text": LISTS, "lines": []},
+        "quiz": {"text": LISTS, "seed": 1, "asked": [], "give_up": True},
+        "suggestion": {"text": LISTS, "number": 0},
+    }
+    return lambda route: ask(route, **requests[route])
 
 
 class Replies:

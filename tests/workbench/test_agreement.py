@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from support import boards_of, needs_prolog, random_game, write_games
 
+import tabiya
 from tabiya.workbench import sources
 
 KNIGHT_TAKES = "[move.piece=wN] & [move.takes=bP]"
@@ -90,3 +91,19 @@ def test_a_table_of_puzzles_gives_its_moves_and_players_to_what_needs_them(ask, 
     assert [
         ask("own_names", text=text, choice=choice)["concepts"][0]["games"] for choice in (puzzles, bare)
     ] == [1, None]
+
+
+def test_a_motif_of_either_colour_is_scored_for_the_side_that_plays_it(ask):
+    found = ask("find", query={"pattern": "[wR.rank=7]", "either": True, "anywhere": True})
+    motif = tabiya.Motif("rook", (tabiya.Pattern.parse("[wR.rank=7]"),))
+    assert found["score"] == tabiya.find(tabiya.sample_games(), motif).results.score
+    assert found["score_for"] == "the side that plays it"
+
+
+def test_a_chapter_lists_the_games_that_it_counts(ask):
+    chapter = ask("chapter", number=1)
+    query = {"pattern": chapter["sought"], "either": True, "anywhere": True}
+    found = ask("find", query=query)
+    assert (found["total"], found["score"]) == (chapter["games"], chapter["score"])
+    assert found["total"] < ask("find", query=query | {"pattern": chapter["pattern"]})["total"]
+    assert ask("replay", query=query, row=found["games"][0]["row"])["marks"]

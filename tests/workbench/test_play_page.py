@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 from support import BENONI_FEN, needs_prolog
 
 
-def test_answers_by_key_wait_their_turn_survive_a_reload_and_can_be_changed(visit, hold):
+def test_answers_by_key_wait_their_turn_survive_a_reload_and_can_be_changed(visit, hold, warm):
+    warm("guess")
     page = visit("?tab=play")
     answers = page.locator("#guess-answers li b")
     page.dblclick("#start-guess")
@@ -37,7 +38,8 @@ def test_answers_by_key_wait_their_turn_survive_a_reload_and_can_be_changed(visi
     expect(page.locator("#guess-answers li").first).to_contain_text("h5")
 
 
-def test_the_quiz_takes_quick_clicks_and_notation_and_marks_empty_squares(visit, hold):
+def test_the_quiz_takes_quick_clicks_and_notation_and_marks_empty_squares(visit, hold, warm):
+    warm("quiz")
     page = visit("?tab=play")
     page.click("#start-quiz")
     expect(page.locator("#standing")).to_contain_text("after Black's move 21 is hidden")

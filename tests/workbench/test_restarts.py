@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tabiya
+from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.workbench.documents import Document
 from tabiya.workbench.server import open_server
 from tabiya.workbench.state import WorkbenchState
@@ -25,7 +26,7 @@ def start(list_file):
 
     def restart(port=0, move=21):
         stop()
-        games = tabiya.sample_games()
+        games = tabiya.read_games(SAMPLE_PATH, limit=40)
         server = open_server(WorkbenchState(games, Document(list_file), plies=tabiya.Plies(move=move)), port)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         running.append(server)
@@ -117,7 +118,8 @@ def test_an_open_tab_says_what_to_do_and_then_goes_on(start, open_browser, lists
     expect(page.locator("#alert")).to_be_hidden()
 
 
-def test_both_games_go_on_unchanged_after_a_restart_with_other_games(start, open_browser):
+def test_both_games_go_on_unchanged_after_a_restart_with_other_games(start, open_browser, warm):
+    warm("quiz")
     page = open_browser(start(), "play")
     page.click("#start-guess")
     expect(page.locator("#question")).to_contain_text("1. ")

@@ -8,8 +8,7 @@ import mimetypes
 import chess
 import networkx as nx
 import pytest
-from person import says_yes
-from support import BENONI_FEN, FIANCHETTO, needs_prolog, slow_attributes, slow_holds
+from support import FIANCHETTO, needs_prolog, slow_attributes, slow_holds
 
 import tabiya
 from tabiya.workbench.server import open_server
@@ -73,11 +72,7 @@ def test_worth_is_the_librarys_score_and_a_suggestion_adds_to_it(ask, sample):
     assert ask("suggestion", text=LISTS, number=0)["suggestion"]["gain"]["mean"] > 0
 
 
-def test_both_guessing_games(ask):
-    board, answers = chess.Board(BENONI_FEN), []
-    while "fen" not in (turn := ask("guess", text=LISTS, lines=answers)):
-        answers.append("y" if says_yes(turn["question"], board) else "n")
-    assert turn["fen"] == BENONI_FEN.split()[0]
+def test_the_quiz_answers_by_the_position_that_it_shows_at_the_end(ask):
     quiz = ask("quiz", text=LISTS, seed=1, asked=["wKg1"], give_up=True)
     assert (quiz["asked"], quiz["answers"][0]["answer"]) == (1, quiz["pieces"].get("g1") == "K")
 

@@ -87,7 +87,8 @@ def test_a_cards_games_are_counted_and_the_concept_is_marked(visit, hold, sample
     expect(page.locator("#position use[href='#marked-square']")).to_have_count(0)
 
 
-def test_from_the_atlas_to_lists_for_a_structure(visit, state, lists):
+def test_from_the_atlas_to_lists_for_a_structure(visit, state, lists, warm):
+    warm("atlas")
     page = visit("?tab=atlas")
     page.locator("#book .card").first.click()
     page.locator(".plan").first.click()
@@ -151,7 +152,10 @@ def test_pieces_on_a_board_find_games_whose_moments_teach_a_motif(visit, drag, s
     expect(page.locator("#learned")).to_contain_text(re.compile("It holds in [56] of your 6 examples"))
 
 
-def test_worth_gives_the_paired_difference_of_a_suggestion_and_keeps_it_after_saving(visit, lists, sample):
+def test_worth_gives_the_paired_difference_of_a_suggestion_and_keeps_it_after_saving(
+    visit, lists, sample, warm
+):
+    warm("suggestion")
     page = visit("?tab=worth", wanted=["worth"])
     page.locator("#offers button").first.dblclick()
     expect(page.locator("#savings tr")).to_have_count(3)
