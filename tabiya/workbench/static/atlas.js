@@ -1,7 +1,7 @@
 // The tab of the atlas: the structures of the chosen games, and for one of them its plans and games.
 import {ask, context, fill} from "./api.js";
 import {grid} from "./cards.js";
-import {scoreWords} from "./choosing.js";
+import {scoreWords} from "./form.js";
 import {button, capitalised, count, diagram, faint, get, make, percent, row} from "./dom.js";
 import {newList, say} from "./lists.js";
 import {go, place} from "./place.js";

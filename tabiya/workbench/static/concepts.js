@@ -1,7 +1,7 @@
 // The tab of what the lists find.
 import {ask, empty, fill, oneAtATime} from "./api.js";
 import {grid, patternButtons, patternCard} from "./cards.js";
-import {scoreWords} from "./choosing.js";
+import {scoreWords} from "./form.js";
 import {button, capitalised, count, diagram, faint, get, make, percent, row} from "./dom.js";
 import {act, checked, chosen, firstError, listsKey, rewrite, work} from "./drafts.js";
 import {go, place} from "./place.js";

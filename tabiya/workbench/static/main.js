@@ -1,7 +1,7 @@
 // Starts every part, and keeps the open tab up to date with the lists and the choice of games.
 import {ask, context} from "./api.js";
 import {showAtlas} from "./atlas.js";
-import {startChoosing} from "./choosing.js";
+import {startForm} from "./form.js";
 import {showConcepts, support, SUPPORTS} from "./concepts.js";
 import {button, get, on, percent, warn} from "./dom.js";
 import {checked, startDrafts} from "./drafts.js";
@@ -14,7 +14,7 @@ import {showPieces} from "./pieces.js";
 import {followAddress, go, place, selection} from "./place.js";
 import {showPlay, startPlay} from "./play.js";
 import {startRelations} from "./relations.js";
-import {startSaving} from "./saving.js";
+import {startToolbar} from "./toolbar.js";
 import {showSearch, startSearch} from "./search.js";
 import {openStorage} from "./storage.js";
 import {startTextPane} from "./textpane.js";
@@ -71,7 +71,7 @@ try {
   await takeOverFormer(state.files_id).catch(error => warn(error.message));
   const kept = await openStorage(state.files_id);
   startDrafts(state, kept.files);
-  for (const start of [startChoosing, startSaving, startTextPane, startPicker, startRelations, startViewer, startWorth, startSearch, startMotifs, startPlay, startTabs]) start(state);
+  for (const start of [startForm, startToolbar, startTextPane, startPicker, startRelations, startViewer, startWorth, startSearch, startMotifs, startPlay, startTabs]) start(state);
   startWatching(kept);
   await followAddress();
 } catch (error) {

@@ -1,9 +1,9 @@
 // The tab of marked examples, and of the motif that is learned from them.
 import {ask, context, empty, fill} from "./api.js";
-import {scoreWords} from "./choosing.js";
+import {scoreWords} from "./form.js";
 import {button, count, diagram, faint, get, make, row} from "./dom.js";
 import {act, change, work} from "./drafts.js";
-import {askName} from "./naming.js";
+import {askName} from "./cards.js";
 import {keep, recall} from "./storage.js";
 import {openGames} from "./viewer.js";
 

@@ -1,10 +1,9 @@
 // The tab of the expert's own concepts.
 import {ask, fill} from "./api.js";
-import {card, grid} from "./cards.js";
+import {askName, card, grid} from "./cards.js";
 import {button, faint, get, make} from "./dom.js";
 import {act, checked, rewrite, work} from "./drafts.js";
 import {say} from "./lists.js";
-import {askName} from "./naming.js";
 import {openGames} from "./viewer.js";
 
 const remove = concept => act(async () => {

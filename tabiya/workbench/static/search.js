@@ -1,9 +1,9 @@
 // The tab that searches the games for pieces set on a board. The address holds them, so Back takes one back.
 import {ask, fill} from "./api.js";
 import {Board, EMPTY, palette, pieceCode} from "./boards.js";
-import {scoreWords} from "./choosing.js";
+import {scoreWords} from "./form.js";
 import {button, count, faint, get, make, row} from "./dom.js";
-import {askName} from "./naming.js";
+import {askName} from "./cards.js";
 import {go, place} from "./place.js";
 import {gameList, openViewer, sourceOf} from "./viewer.js";
 

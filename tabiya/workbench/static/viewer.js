@@ -1,6 +1,6 @@
 // A list of games beside one of them, move by move, with the concept marked wherever it holds.
 import {ask, context, empty, fill} from "./api.js";
-import {scoreWords} from "./choosing.js";
+import {scoreWords} from "./form.js";
 import {button, count, faint, get, make, on} from "./dom.js";
 import {change, work} from "./drafts.js";
 

@@ -1,7 +1,7 @@
 // Keeps the page in step with the disk, where another editor, tab or workbench may be at work, and tells of trouble.
 import {button, get, isWarning, on, unwarn, warn} from "./dom.js";
 import {absorbExamples, files, inTurn, recheck, seeFile, work} from "./drafts.js";
-import {downloadFile, offerOtherDraft, saves} from "./saving.js";
+import {downloadFile, offerOtherDraft, saves} from "./toolbar.js";
 import {hasUnsent, lookAtDisk, trouble} from "./storage.js";
 
 const LOOK_EVERY_MS = 3000;

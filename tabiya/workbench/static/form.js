@@ -99,7 +99,7 @@ function listenForDrops() {
   });
 }
 
-export function startChoosing(state) {
+export function startForm(state) {
   const form = get("choice");
   [uploadBytes, atlasSource] = [state.upload_bytes, state.atlas_source];
   get("openings").append(...Object.entries(state.openings).map(([name, codes]) => new Option(codes, name)));

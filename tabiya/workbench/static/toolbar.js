@@ -111,7 +111,7 @@ async function saveAll() {
 
 const save = () => inTurn(saveAll);
 
-export function startSaving() {
+export function startToolbar() {
   const hasFile = Object.values(files).some(file => file.name);
   get("save").hidden = !hasFile;
   get("download").classList.toggle("main", !hasFile);
