@@ -9,8 +9,8 @@ import numpy as np
 from harness import masters, run_jobs, show
 
 import tabiya
-from tabiya.belief_maps.navigation import KINDS
-from tabiya.belief_maps.structure_maps.results import FREQUENCY_TABLE
+from tabiya.datasets.whole_games import FREQUENCY_TABLE
+from tabiya.structures.comparison.routes import ROUTE_KINDS
 
 SAMPLES, GAMES, PEOPLE = 20, 3_000, 53_000
 ROUTE_ENDS = 30  # the commonest structures
@@ -53,7 +53,7 @@ def _routes(comparison: tabiya.AtlasComparison) -> None:
         x, y = comparison.structures[int(node)].position
         graph.nodes[node]["viz"] = {"position": {"x": x, "y": y}}
     journeys = list(permutations(range(ROUTE_ENDS), 2))
-    for kind in KINDS:
+    for kind in ROUTE_KINDS:
         routes = {ends: tabiya.structure_route(comparison, *ends, kind) for ends in journeys}
         ours = [[step.is_backwards for step in steps] for steps in routes.values() if steps]
         walks = (tabiya.route(graph, *map(str, ends), kind) or () for ends in journeys if routes[ends])

@@ -64,6 +64,6 @@ def write_model(folder, kind, tokenizer, context=400, **more):
 
 def plain_pass(model, text):
     """The tokens of a whole text, and what `transformers` itself gives for them."""
-    tokens = torch.tensor(model.speller.tokenizer.encode(text))
+    tokens = torch.tensor(model.encoder.tokenizer.encode(text))
     with torch.no_grad():
         return tokens, model.module(tokens[None], output_hidden_states=True)

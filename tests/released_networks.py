@@ -19,12 +19,13 @@ from support import BENONI_FEN
 
 import tabiya
 from tabiya import Pattern, training
-from tabiya.belief_maps.language_model import load_causal_model
-from tabiya.belief_maps.map_files import read_map
-from tabiya.belief_maps.model_folders import CHECKSUMS_FILE, read_seen, write_checksums
-from tabiya.belief_maps.openings import load_openings
-from tabiya.belief_maps.stages import STAGE_FILES, Stages
+from tabiya.belief_maps.files import read_map
+from tabiya.datasets.learned_games import read_seen
 from tabiya.files.ownership import job
+from tabiya.language.folders import CHECKSUMS_FILE, write_checksums
+from tabiya.language.models import load_causal_model
+from tabiya.language.openings import load_openings
+from tabiya.language.stages import STAGE_FILES, StagedRun, write_record
 from tabiya.probes.results import read_sections
 from tabiya.stored import read_stored
 
@@ -159,12 +160,11 @@ def _keep_run(folder):
         path.with_name(CHECKSUMS_FILE).unlink()
         write_checksums(path.parent, names)
     cut_views(folder)
-    stages = Stages(Path(folder))
     for stage in STAGE_FILES:
         if Path(folder, f"{stage}.json").exists():
-            record = stages.read(stage)[0]
+            record = StagedRun(folder).record(stage)
             Path(folder, f"{stage}.json").unlink()
-            stages._write(stage, record)
+            write_record(Path(folder), stage, record)
     outline(*models)
 
 
@@ -193,7 +193,7 @@ def read_belief():
         "routes": run.navigate([ends]),
         "names": [load_openings(Path(folder, "opening-names.json")) for folder in ("run", "run/model")],
         "model": _logits("run/model"),
-        "learned games": read_seen("run"),
+        "learned games": read_seen(Path("run")),
     }
     sampled = Path("run/moves.parquet").read_bytes()
     with _without_training():

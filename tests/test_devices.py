@@ -11,12 +11,12 @@ from stand_in import stand_in_mps
 
 import tabiya
 from tabiya import training
-from tabiya.belief_maps.language_model import load_gpt2
-from tabiya.belief_maps.sampling import generate
 from tabiya.cli import main
 from tabiya.devices import current_device
 from tabiya.jobs import open_runner
-from tabiya.language.directions import likelihood_gradients
+from tabiya.language.models import open_model
+from tabiya.language.sampling import generate
+from tabiya.language.steering import likelihood_gradients
 from tabiya.probes.causes import dictionaries
 from tabiya.probes.causes.patching import board_after
 
@@ -146,7 +146,7 @@ def test_a_language_model_is_trained_played_probed_and_steered_on_another_device
                 tabiya.move_probabilities(model, "e4")["e7e5"] * 1e6,
                 subject.untrained(0).activations(early, ["block1"])["block1"].ravel(),
                 tabiya.patch_pair(first, second, subject, move="e6").effects["move"].at_position,
-                likelihood_gradients(model, subject, model_games(model), "block1").ravel(),
+                likelihood_gradients(subject, model_games(model), "block1").ravel(),
             ]
         )
 
@@ -157,8 +157,8 @@ def test_a_language_model_is_trained_played_probed_and_steered_on_another_device
 
 
 def test_english_is_learned_and_sampled_on_another_device_and_resumed_on_this_one(tmp_path, monkeypatch):
-    monkeypatch.setattr("tabiya.belief_maps.training.VALIDATION_BATCHES", 1)
-    monkeypatch.setattr("tabiya.belief_maps.training.BATCH_TOKENS", 32)
+    monkeypatch.setattr("tabiya.language.recipes.VALIDATION_BATCHES", 1)
+    monkeypatch.setattr("tabiya.language.recipes.BATCH_TOKENS", 32)
     run, settings = tabiya.BeliefRun(tmp_path), tabiya.LanguageModelSettings(layers=1, width=32, steps=2)
     run.narrate(tabiya.sample_games().table().take(np.arange(4)))
     save = training.Checkpoint.save
@@ -172,5 +172,5 @@ def test_english_is_learned_and_sampled_on_another_device_and_resumed_on_this_on
         run.train(settings)
     with pytest.warns(tabiya.TabiyaWarning, match="Resuming"), tabiya.using_device("cpu"):
         assert run.train(settings).steps == [0, 1, 2]
-    here, there = on_both(lambda device: generate(*load_gpt2(tmp_path), np.ones((3, 2), int), 4, seed=1))
+    here, there = on_both(lambda device: generate(open_model(tmp_path), np.ones((3, 2), int), 4, seed=1))
     assert here == there

@@ -1,1 +1,1 @@
-"""Game narratives, GPT-2, the move table, the square graph, and navigation."""
+"""Maps of the squares that a language model's moves join, and routes across them."""

@@ -1,4 +1,4 @@
-"""``BeliefRun``: the stages, each reading and writing one folder.
+"""``BeliefRun``: from people's games to a map of the squares that a model of English joins, in one folder.
 
 The stages that need torch import it when they start, so that games can be narrated and mapped without it.
 """
@@ -6,43 +6,44 @@ The stages that need torch import it when they start, so that games can be narra
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from tabiya.belief_maps import baselines, drawing, mapping, navigation
-from tabiya.belief_maps.comparison import compare
-from tabiya.belief_maps.language_model import is_large, load_gpt2
-from tabiya.belief_maps.map_files import map_names, read_map, save_maps
-from tabiya.belief_maps.model_folders import read_seen, weights_checksum
-from tabiya.belief_maps.move_tables import move_table, read_move_table, write_move_table
-from tabiya.belief_maps.narration import narrate
-from tabiya.belief_maps.openings import OPENINGS_FILE, Openings, load_openings, save_openings
-from tabiya.belief_maps.pretrained import require_transformers
-from tabiya.belief_maps.results import (
-    MapResult,
-    NarrationResult,
-    NavigationResult,
-    RunResult,
+from tabiya.belief_maps.figures import (
     SamplingResult,
-    StageRecord,
     StatsResult,
-    TrainingResult,
+    barely_trained,
+    baseline_figures,
+    compare_moves,
+    count_sentences,
+    peoples_baselines,
 )
-from tabiya.belief_maps.settings import MOST_GAMES, PROMPTS, LanguageModelSettings, check_numbers
-from tabiya.belief_maps.splits import Split
-from tabiya.belief_maps.stages import WRITER, Stages
+from tabiya.belief_maps.files import map_names, plot_move_shares, plot_routes, read_map, save_maps
+from tabiya.belief_maps.maps import MapSummary, belief_maps, check_column, check_weights, shuffled, summarise
+from tabiya.belief_maps.moves import move_table, read_move_table, write_move_table
+from tabiya.belief_maps.routes import MapRoute, both_routes
+from tabiya.concepts.inputs import GamesLike, as_game_table
 from tabiya.datasets.games import Games
-from tabiya.datasets.table import GameTable
+from tabiya.datasets.learned_games import read_seen
 from tabiya.decoding import read_text
 from tabiya.errors import EmptySelectionError, InputError
-from tabiya.files import PathLike, check_folder, together, write_text, written_by
-from tabiya.language.game_tables import whole_table
+from tabiya.files import check_folder, together, write_text, written_by
+from tabiya.language.folders import WRITER
+from tabiya.language.legality import window_legality
+from tabiya.language.models import open_model
+from tabiya.language.narratives import narrate
 from tabiya.language.notations import English
+from tabiya.language.openings import OPENINGS_FILE, Openings, load_openings, save_openings
+from tabiya.language.pretrained import require_transformers
+from tabiya.language.sampling import sample_moves
+from tabiya.language.settings import MOST_GAMES, PROMPTS, LanguageModelSettings, check_numbers
+from tabiya.language.splits import Split, split_games
+from tabiya.language.stages import StagedRun, StageResult
+from tabiya.language.training import BARELY_TRAINED, TrainingResult, train_model
 from tabiya.progress import notice, task
-from tabiya.stats import mixed
+from tabiya.schema import Count
 from tabiya.stored import Journal
 
 HUMAN_GAMES = 5_000  # the most that give the people's moves
@@ -52,7 +53,58 @@ DIAGONALS = (("a1", "h8"), ("a8", "h1"))
 
 
 @dataclass(frozen=True)
-class BeliefRun:
+class NarrationResult(StageResult):
+    """How many games were narrated, and how many of the people's moves were read back, or could not be."""
+
+    games: Count
+    held_out_games: Count
+    human_moves: Count
+    human_unparsed: Count
+
+
+@dataclass(frozen=True)
+class MapResult(StageResult):
+    """The first map's figures, the board fits of the people's map and of the control, and every map."""
+
+    nodes: int
+    edges: int
+    board_fit: float | None
+    diagonal_angle: float | None
+    human_board_fit: float | None
+    shuffled_board_fit: float | None
+    maps: list[MapSummary]
+
+
+@dataclass(frozen=True)
+class NavigationResult(StageResult):
+    """The coarse and then the granular route, for each journey in turn."""
+
+    routes: list[MapRoute]
+
+    def to_json(self) -> dict[str, Any]:
+        """As ``--json`` prints it."""
+        return {"routes": [route.to_json() for route in self.routes]}
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """The result of every stage. The last two are None if the model's moves gave no map."""
+
+    narration: NarrationResult
+    training: TrainingResult
+    stats: StatsResult
+    map: MapResult | None
+    navigation: NavigationResult | None
+
+    def to_json(self) -> dict[str, Any]:
+        """The stages' keys in one object, as ``belief run --json`` prints it."""
+        merged = self.narration.to_json() | self.training.to_json() | self.stats.to_json()
+        if self.map is None or self.navigation is None:
+            return merged | {"board_fit": None}
+        return merged | self.map.to_json() | self.navigation.to_json()
+
+
+class BeliefRun(StagedRun):
     """The stages from games to a map, in one folder: narrate, train, sample, stats, map and navigate.
 
     The first four are passed over if they are done with the same settings and input, and all their files are
@@ -61,29 +113,15 @@ class BeliefRun:
     stats need the extra ``neural``.
     """
 
-    folder: Path
-
-    def __init__(self, folder: PathLike) -> None:
-        object.__setattr__(self, "folder", Path(folder))
-
-    @property
-    def _stages(self) -> Stages:
-        return Stages(self.folder)
-
-    @written_by(WRITER)
-    def record(self, stage: str) -> StageRecord:
-        """What narrate, train, sample or stats stored when it last finished; ``InputError`` if it has not."""
-        return self._stages.read(stage)[0]
-
     @written_by(WRITER)
     def moves(self, *, human: bool = False) -> pd.DataFrame:
         """The model's moves, or the people's: prompt, text, colour, piece, from, to, number and promotion."""
         stage, name = ("narrate", "human.parquet") if human else ("sample", "moves.parquet")
-        self._stages.require(stage, name)
+        self._require(stage, name)
         return read_move_table(self.folder / name)
 
     def _narratives(self, name: str) -> list[str]:
-        self._stages.require("narrate", name)
+        self._require("narrate", name)
         return read_text(self.folder / name, limit=1 << 32).strip().split("\n\n")
 
     def _split(self) -> Split:
@@ -91,7 +129,7 @@ class BeliefRun:
 
     def narrate(
         self,
-        games: Games | GameTable,
+        games: GamesLike,
         *,
         openings: Openings | None = None,
         holdout: float = 0.1,
@@ -104,11 +142,8 @@ class BeliefRun:
         ``EmptySelectionError`` if none is left to learn from.
         """
         check_numbers(holdout=holdout, most=most, seed=seed)
-        table = _choose_games(whole_table(games), most, seed)
-        draws = mixed(table.split_hashes, seed) / 2.0**64
-        is_held_out = (draws < holdout) | (draws == draws.min())
-        if is_held_out.all():
-            raise EmptySelectionError("no game is left to learn from. Give more games, or lower `holdout`.")
+        table = as_game_table(games)
+        table, is_held_out = split_games(table, table.lengths > 0, holdout=holdout, most=most, seed=seed)
 
         def work() -> NarrationResult:
             training: list[str] = []
@@ -134,7 +169,7 @@ class BeliefRun:
         }
         split = Split(table.fingerprints[~is_held_out], table.fingerprints[is_held_out])
         with together(self.folder, WRITER):
-            result = self._stages.run("narrate", job, work, lambda stored: NarrationResult(**stored))
+            result = self._run("narrate", job, work, NarrationResult)
             save_openings(self.folder / OPENINGS_FILE, openings)
             split.save(self.folder, self.record("narrate").stamp)
         return result
@@ -143,25 +178,22 @@ class BeliefRun:
     def train(self, settings: LanguageModelSettings | None = None) -> TrainingResult:
         """Write model/, a Hugging Face folder, with the weights that did best on the held-out games."""
         chosen = settings or LanguageModelSettings()
-        narrated = self._stages.require("narrate")
-        stamp = narrated.stamp
+        narrated = self._require("narrate")
 
         def work() -> TrainingResult:
             require_transformers()
-            from tabiya.belief_maps.training import train_language_model
+            from tabiya.language.recipes import EnglishRecipe
 
-            split, seen_before = self._split(), read_seen(chosen.base)
-            training = self._narratives("train.txt")
-            held_out = split.unseen(self._narratives("held-out.txt"), seen_before)
-            seen = np.union1d(split.training, seen_before)
+            split, narratives = self._split(), self._narratives("train.txt")
+            held_out = split.unseen(self._narratives("held-out.txt"), read_seen(chosen.base_folder))
             openings = load_openings(self.folder / OPENINGS_FILE)
             narration = English(narrated.job.get("seed", 0), openings, "infer_eco" in narrated.job)
-            return train_language_model(
-                training, held_out, chosen, self.folder / "model", stamp, narration, seen
-            )
+            recipe = EnglishRecipe(chosen, narratives, held_out, narration)
+            return train_model(recipe, self.folder / "model", narrated.stamp, split.training)
 
-        job = asdict(chosen) | {"after": stamp, "base_weights": weights_checksum(chosen.base)}
-        return self._stages.run("train", job, work, lambda stored: TrainingResult(**stored), base=chosen.base)
+        return self._run(
+            "train", self._training_job(chosen) | {"after": narrated.stamp}, work, TrainingResult
+        )
 
     @written_by(WRITER)
     def sample(
@@ -174,16 +206,14 @@ class BeliefRun:
         """
         check_numbers(moves=moves, temperature=temperature, seed=seed)
         prompts = [prompts] if isinstance(prompts, str) else prompts or PROMPTS
-        stamp = self._stages.require("train", "model").stamp
+        stamp = self._require("train", "model").stamp
         job = {"after": stamp, "moves": moves, "prompts": prompts, "temperature": temperature, "seed": seed}
         journal = Journal(self.folder / "sampling.jsonl", job)
 
         def work() -> SamplingResult:
-            model, tokenizer = load_gpt2(self.folder / "model")
-            from tabiya.belief_maps.sampling import sample_moves
-
+            model = open_model(self.folder / "model", "english")
             samples = sample_moves(
-                model, tokenizer, journal, moves=moves, prompts=prompts, temperature=temperature, seed=seed
+                model, journal, moves=moves, prompts=prompts, temperature=temperature, seed=seed
             )
             table, unreadable = move_table(samples)
             kept = [text for _, text in samples[:: len(samples) // KEPT_SAMPLES + 1]]
@@ -191,12 +221,9 @@ class BeliefRun:
             write_text(self.folder / "unreadable.txt", "".join(f"{sentence}\n" for sentence in unreadable))
             write_text(self.folder / "samples.txt", "\n\n".join(kept) + "\n")
             journal.remove()
-            sentences = len(table) + len(unreadable)
-            return SamplingResult(
-                len(table), len(unreadable), len(unreadable) / sentences if sentences else 1.0
-            )
+            return count_sentences(table, unreadable)
 
-        return self._stages.run("sample", job, work, lambda stored: SamplingResult(**stored))
+        return self._run("sample", job, work, SamplingResult)
 
     @written_by(WRITER)
     def stats(self, *, continued: int | None = None, seed: int = 0) -> StatsResult:
@@ -207,34 +234,31 @@ class BeliefRun:
         for other people, and for a model that is trained here for a tenth of the steps.
         """
         check_numbers(continued=continued, seed=seed)
-        sampling = self._stages.require("sample", "moves.parquet")
+        sampling = self._require("sample", "moves.parquet")
 
         def work() -> StatsResult:
             held_out = self._split().unseen(self._narratives("held-out.txt"), read_seen(self.folder))
             people, _ = move_table(("", text) for text in held_out[:HUMAN_GAMES])
-            comparison = compare(self.moves(), people)
-            self._stages.require("train", "model")
-            model, tokenizer = load_gpt2(self.folder / "model")
-            from tabiya.belief_maps.barely_trained import barely_trained
-            from tabiya.belief_maps.legality import true_legality
-
-            usual = 200 if is_large(model) else 1_000
+            comparison = compare_moves(self.moves(), people)
+            self._require("train", "model")
+            model = open_model(self.folder / "model", "english")
+            usual = 200 if model.is_large else 1_000
             count = usual if continued is None else continued
-            legality = true_legality(model, tokenizer, held_out, count, seed=seed)
-            drawing.plot_comparison(comparison, self.folder / "stats.png")
+            legality = window_legality(model, held_out, count, seed)
+            plot_move_shares(comparison, self.folder / "stats.png")
             training = self._narratives("train.txt")
             barely = barely_trained(
                 training, held_out, self.record("train"), sampling, continued=count, seed=seed
             )
             write_move_table(self.folder / "barely-trained.parquet", barely.moves)
-            peoples = baselines.peoples_baselines(training, comparison.moves, seed)
-            rows = baselines.figures(peoples, barely, people, legality)
+            peoples = peoples_baselines(training, comparison.moves, seed)
+            rows = baseline_figures(peoples, barely, people, legality)
             return StatsResult(
                 **(sampling.figures | vars(comparison)), true_legality=legality, baselines=rows
             )
 
         job = {"after": sampling.stamp, "continued": continued, "seed": seed}
-        return self._stages.run("stats", job, work, StatsResult.from_json)
+        return self._run("stats", job, work, StatsResult)
 
     @written_by(WRITER)
     def map(
@@ -248,24 +272,24 @@ class BeliefRun:
     ) -> MapResult:
         """Write map.html, .png, .gexf and .json: the model's map, the people's, and the baselines'.
 
-        With ``human`` the model's is left out, and only narrate need be done. The barely trained model's
-        is there once stats is done. ``by`` adds a map for each
-        value of a column of ``moves()``. The other arguments and the errors are those of ``belief_map``.
+        With ``human`` the model's is left out, and only narrate need be done. The barely trained model's is
+        there once stats is done. ``by`` adds a map for each value of a column of ``moves()``. The other
+        arguments and the errors are those of ``belief_map``.
         """
         check_numbers(min_count=min_count, seed=seed)
         check_folder(self.folder, WRITER, map_names())
         tables = {} if human else {"model": self.moves()}
         tables["people"] = self.moves(human=True)
-        tables["shuffled control"] = mapping.shuffled(tables["people" if human else "model"], seed)
+        tables["shuffled control"] = shuffled(tables["people" if human else "model"], seed)
         count = len(next(iter(tables.values())))
-        tables |= baselines.peoples_baselines(self._narratives("train.txt"), count, seed)
+        tables |= peoples_baselines(self._narratives("train.txt"), count, seed)
         with suppress(InputError):  # stats is not done, or is out of date
-            if not human and self._stages.require("stats", "barely-trained.parquet"):
-                tables[baselines.BARELY_TRAINED] = read_move_table(self.folder / "barely-trained.parquet")
-        maps = mapping.belief_maps(tables, by=by, weights=weights, min_count=min_count, seed=seed)
+            if not human and self._require("stats", "barely-trained.parquet"):
+                tables[BARELY_TRAINED] = read_move_table(self.folder / "barely-trained.parquet")
+        maps = belief_maps(tables, by=by, weights=weights, min_count=min_count, seed=seed)
         provenance = {"seed": seed, "human": human, "weights": weights, "min_count": min_count}
         save_maps(maps, self.folder, provenance=provenance)
-        summaries = mapping.summarise(maps)
+        summaries = summarise(maps)
         fits = {summary.map: summary.board_fit for summary in summaries}
         return MapResult(
             nodes=summaries[0].nodes,
@@ -287,14 +311,14 @@ class BeliefRun:
             raise InputError("has no map. Run 'tabiya belief map' first.", path=self.folder)
         graph = read_map(self.folder / "map.json")
         journeys = journeys or [pair for pair in DIAGONALS if set(pair) <= set(graph)]
-        by_journey = [navigation.both_routes(graph, origin, target) for origin, target in journeys]
+        by_journey = [both_routes(graph, origin, target) for origin, target in journeys]
         if by_journey:
-            drawing.plot_routes(graph, by_journey, self.folder / "routes.png")
+            plot_routes(graph, by_journey, self.folder / "routes.png")
         return NavigationResult([route for routes in by_journey for route in routes])
 
     def run_all(
         self,
-        games: Games | GameTable,
+        games: GamesLike,
         settings: LanguageModelSettings | None = None,
         *,
         openings: Openings | None = None,
@@ -314,12 +338,12 @@ class BeliefRun:
         """
         seed = (settings or LanguageModelSettings()).seed
         check_numbers(moves=moves, temperature=temperature, continued=continued, min_count=min_count)
-        mapping.check_weights(weights)
+        check_weights(weights)
         require_transformers()
         drawn, base = [*map_names(), "routes.png"], settings.base if settings else None
-        self._stages.check_ahead("narrate", "train", "sample", "stats", more=drawn, base=base)
+        self._check_ahead("narrate", "train", "sample", "stats", more=drawn, base=base)
         narration = self.narrate(games, openings=openings, holdout=holdout, most=most, seed=seed)
-        mapping.check_column(self.moves(human=True), by)
+        check_column(self.moves(human=True), by)
         training = self.train(settings)
         self.sample(moves=moves, prompts=prompts, temperature=temperature, seed=seed)
         stats = self.stats(continued=continued, seed=seed)
@@ -329,17 +353,6 @@ class BeliefRun:
             notice(f"There is no map: {error} Train for longer.")
             return RunResult(narration, training, stats, map=None, navigation=None)
         return RunResult(narration, training, stats, maps, self.navigate())
-
-
-def _choose_games(table: GameTable, most: int, seed: int) -> GameTable:
-    """Up to ``most`` of the games that have moves, in a random order."""
-    rows = np.flatnonzero(table.lengths > 0)
-    if len(rows) < 2:
-        raise EmptySelectionError("narrating needs at least two games with moves. A FEN has none.")
-    if len(rows) > most:
-        notice(f"Using {most:,} of the {len(rows):,} games; `most` sets that.")
-    order = np.argsort(mixed(table.fingerprints[rows], seed + 1), kind="stable")
-    return table.take(rows[order[:most]])
 
 
 def _digest(data: bytes) -> str:

@@ -2,18 +2,19 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import scipy
 
-from tabiya.belief_maps.difference import difference
-from tabiya.belief_maps.drawing import plot_difference
-from tabiya.belief_maps.map_files import map_names, save_maps
-from tabiya.belief_maps.mapping import belief_maps, summarise
-from tabiya.belief_maps.move_tables import move_table, read_move_table, regex_table
-from tabiya.belief_maps.results import MapSummary
+from tabiya.belief_maps.files import map_names, plot_difference, save_maps
+from tabiya.belief_maps.maps import MapSummary, belief_maps, summarise
+from tabiya.belief_maps.moves import move_table, read_move_table, regex_table
 from tabiya.belief_maps.run import BeliefRun
-from tabiya.belief_maps.stages import WRITER
 from tabiya.decoding import read_text
+from tabiya.errors import EmptySelectionError
 from tabiya.files import PathLike, check_folder, together, write_csv
+from tabiya.language.folders import WRITER
+from tabiya.stats import false_discovery_rates
 
 
 def load_moves(source: PathLike, *, human: bool = False, regex: str | None = None) -> pd.DataFrame:
@@ -48,6 +49,24 @@ def map_file(
     provenance = {"input": name, "weights": weights, "min_count": min_count, "by": by, "seed": seed}
     save_maps(maps, Path(folder), provenance=provenance)
     return summarise(maps)
+
+
+def difference(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """A row for each move between two places, by a two-proportion z, the first table's excess first.
+
+    The test treats moves as independent, which those of one game are not: read it as a ranking.
+    """
+    if not (len(first) and len(second)):
+        raise EmptySelectionError("one of the two tables has no move.")
+    counts = {"first": first.value_counts(["from", "to"]), "second": second.value_counts(["from", "to"])}
+    frame = pd.DataFrame(counts).fillna(0).astype(int).reset_index()
+    frame["first_share"], frame["second_share"] = frame["first"] / len(first), frame["second"] / len(second)
+    frame["log2_ratio"] = np.log2((frame["first"] + 0.5) / (frame["second"] + 0.5) * len(second) / len(first))
+    pooled = (frame["first"] + frame["second"]) / (len(first) + len(second))
+    error = np.sqrt(pooled * (1 - pooled) * (1 / len(first) + 1 / len(second))) + 1e-12
+    frame["z"] = (frame["first_share"] - frame["second_share"]) / error
+    frame["q_value"] = false_discovery_rates(2 * scipy.special.ndtr(-frame["z"].abs()))
+    return frame.sort_values(["z", "from", "to"], ascending=False, ignore_index=True)
 
 
 def compare_sources(

@@ -6,16 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tabiya.belief_maps.settings import (
-    GAME_MOVES,
-    MOST_GAME_MOVES,
-    MOST_GAMES,
-    MOST_WHOLE_GAMES,
-    OWN_GAMES,
-    LanguageModelSettings,
-    MoveModelSettings,
-)
-from tabiya.cli import belief_atlas, belief_games, belief_games_text, belief_text, options
+from tabiya.cli import belief_atlas, belief_games, belief_text, options
 from tabiya.cli.belief_options import (
     ONLY_FOR,
     common,
@@ -34,10 +25,19 @@ from tabiya.cli.console import emit, percent, records, table, wrote
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import OutputFolder, folder_option
 from tabiya.cli.selection import Selection, games_options
+from tabiya.language.settings import (
+    GAME_MOVES,
+    MOST_GAME_MOVES,
+    MOST_GAMES,
+    MOST_WHOLE_GAMES,
+    OWN_GAMES,
+    LanguageModelSettings,
+    MoveModelSettings,
+)
 
 if TYPE_CHECKING:
-    from tabiya.belief_maps.openings import Openings
     from tabiya.belief_maps.run import BeliefRun
+    from tabiya.language.openings import Openings
 
 MAP_FILES = ("map.html", "map.gexf", "map.png")
 SHOWN_DIFFERENCES = 8  # for each source
@@ -50,7 +50,7 @@ def _open(folder: Path) -> "BeliefRun":
 
 
 def _openings(tables: Sequence[str]) -> "Openings | None":
-    from tabiya.belief_maps.openings import read_openings
+    from tabiya.language.openings import read_openings
 
     return read_openings(*tables) if tables else None
 
@@ -132,17 +132,9 @@ def run(
             most=most or MOST_WHOLE_GAMES,
         )
         found = whole.run_all(games=own_games, continued=continued, temperature=temperature)
-        if as_json:
-            emit(found.to_json())
-        else:
-            belief_games_text.print_run(found)
-        _wrote(
-            folder,
-            *(("structures.html", "structures.gexf") if found.atlas else ()),
-            "games.pgn",
-            "held-out.pgn",
-            "model",
-        )
+        belief_text.report(found, belief_text.print_whole_game_run, as_json)
+        atlas = ("structures.html", "structures.gexf") if found.atlas else ()
+        _wrote(folder, *atlas, "games.pgn", "held-out.pgn", "model")
         return
     result = _open(folder).run_all(
         selection.games(),
@@ -253,12 +245,13 @@ def map_(
     SOURCE is a run's folder, a Parquet table with from and to, or any text.
     """
     from tabiya.belief_maps.sources import map_file
+    from tabiya.schema import to_plain
 
     if source.is_dir() == bool(output):
         raise click.UsageError("a run's folder gets its map itself; a file needs -o DIR.")
     if output:
         maps = map_file(source, output, regex=regex, by=by, weights=weights, min_count=min_count, seed=seed)
-        figures = {"maps": maps, "board_fit": maps[0].board_fit}
+        figures = {"maps": to_plain(maps), "board_fit": maps[0].board_fit}
     else:
         result = _open(source).map(human=human, by=by, weights=weights, min_count=min_count, seed=seed)
         maps, figures = result.maps, result.to_json()

@@ -13,9 +13,9 @@ from tabiya.cli.outputs import folder_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.belief_maps.structure_maps.results import AtlasComparison, Contrast, Sample
-    from tabiya.belief_maps.structure_maps.routes import StructureStep
     from tabiya.datasets.games import Games
+    from tabiya.structures.comparison.records import AtlasComparison
+    from tabiya.structures.comparison.routes import StructureStep
 
 SHOWN = 5  # structures, and differences of each kind
 SHOWN_PLANS = 2
@@ -86,8 +86,8 @@ def atlas(
     left out. A second sample of people and a frequency table are always scored too, and so is the barely
     trained model of the first model's run.
     """
-    from tabiya.belief_maps.structure_maps.comparing import compare_atlases
-    from tabiya.belief_maps.structure_maps.files import check_comparison_folder, write_comparison
+    from tabiya.structures.comparison.builder import compare_atlases
+    from tabiya.structures.comparison.maps import check_comparison_folder, write_comparison
 
     if any(value is not None for value in selection.where.values()):
         raise click.UsageError(
@@ -205,14 +205,13 @@ def route(folder: str, start: str, end: str, of: str | None, as_json: bool) -> N
     DIR is a folder that 'belief atlas' wrote. START and END are words of the structures' names, or their
     numbers: tabiya belief route maps Carlsbad "hanging pawns"
     """
-    from tabiya.belief_maps.navigation import KINDS
-    from tabiya.belief_maps.structure_maps.results import read_comparison
-    from tabiya.belief_maps.structure_maps.routes import structure_route
+    from tabiya.structures.comparison.records import read_comparison
+    from tabiya.structures.comparison.routes import ROUTE_KINDS, structure_route
 
     comparison = read_comparison(folder)
     names, name = [structure.name for structure in comparison.structures], comparison.sample(of).name
     first, last = place_of(names, start), place_of(names, end)
-    routes = {kind: structure_route(comparison, first, last, kind, of=name) for kind in KINDS}
+    routes = {kind: structure_route(comparison, first, last, kind, of=name) for kind in ROUTE_KINDS}
     if as_json:
         described = [
             {"kind": kind, "steps": list(map(_step_json, steps)) if steps else None}

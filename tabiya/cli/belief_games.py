@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tabiya.belief_maps.settings import FEWEST_MOVES, GAME_MOVES, MOST_GAME_MOVES, OWN_GAMES, STEERING_METHODS
-from tabiya.cli import belief_games_text, options
+from tabiya.cli import belief_text, options
 from tabiya.cli.belief_options import seen_option
 from tabiya.cli.concept_options import chosen_concepts, concept_options
 from tabiya.cli.console import emit, estimate_json, wrote
@@ -14,10 +13,11 @@ from tabiya.cli.networks import text_option
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
+from tabiya.language.settings import GAME_MOVES, MOST_GAME_MOVES, OWN_GAMES, STEERED_MOVES, STEERING_METHODS
 
 if TYPE_CHECKING:
     from tabiya.datasets.games import Games
-    from tabiya.language.player import LanguageModel
+    from tabiya.language.models import LanguageModel
     from tabiya.language.steering import Steering
 
 MOST_STEERED = 20  # concepts in one command
@@ -43,7 +43,7 @@ def _moves_option(default: int) -> options.Decorator:
 
 
 def _model(net: str, text: str | None) -> "LanguageModel":
-    from tabiya.language.player import load_language_model
+    from tabiya.language.models import load_language_model
 
     return load_language_model(net, text=text)
 
@@ -79,14 +79,11 @@ def play(
     An illegal attempt is drawn again, and counted. 'belief atlas' maps the games.
     """
     model = _model(net, text)
-    from tabiya.language.playing import play_games
+    from tabiya.language.play import play_games
 
     played = play_games(model, count, moves=moves, opening=opening, temperature=temperature, seed=seed)
     played.save(output)
-    if as_json:
-        emit(played.counts.to_json())
-    else:
-        belief_games_text.print_played(played.counts)
+    belief_text.report(played.counts, belief_text.print_played, as_json)
     wrote(output)
 
 
@@ -113,13 +110,10 @@ def score(
     The games that Tabiya trained it on are left out. For any other model, give games that it has not seen.
     """
     games, model = whole_games(selection).whole_games(), _model(net, text)
-    from tabiya.language.scoring import legal_share
+    from tabiya.language.legality import legal_share
 
     result = legal_share(model, games, continued=continued, moves=moves, seen=seen, seed=seed)
-    if as_json:
-        emit(result.to_json())
-    else:
-        belief_games_text.print_legality(result)
+    belief_text.report(result, belief_text.print_legality, as_json)
 
 
 def _steering_json(result: "Steering") -> dict[str, Any]:
@@ -156,7 +150,7 @@ def _steering_json(result: "Steering") -> dict[str, Any]:
 )
 @click.option("--own-games", "count", type=COUNT, default=300, help="Plain, steered, and over the controls.")
 @click.option("--controls", type=click.IntRange(2, 1000), default=10, help="How many random directions.")
-@_moves_option(FEWEST_MOVES)
+@_moves_option(STEERED_MOVES)
 @opening_option
 @output_option(".pgn", help="Write the steered games, of each concept in turn.")
 @games_options()
@@ -190,7 +184,7 @@ def steer(
     games, model = whole_games(selection).whole_games(), _model(net, text)
     from tabiya.datasets.table import GameTable
     from tabiya.language import steering
-    from tabiya.language.results import write_games
+    from tabiya.language.play import write_games
 
     results = [
         steering.steer(
@@ -214,5 +208,5 @@ def steer(
     if as_json:
         emit({"results": list(map(_steering_json, results))})
     else:
-        belief_games_text.print_steering(results, moves)
+        belief_text.print_steering(results, moves)
     wrote(output)

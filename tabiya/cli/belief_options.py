@@ -8,15 +8,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from tabiya.belief_maps.settings import (
-    MOST_GAMES,
-    MOST_WHOLE_GAMES,
-    LanguageModelSettings,
-    MoveModelSettings,
-)
 from tabiya.cli import options
 from tabiya.cli.options import COUNT
 from tabiya.cli.outputs import OutputFolder
+from tabiya.language.settings import MOST_GAMES, MOST_WHOLE_GAMES, LanguageModelSettings, MoveModelSettings
 
 # The parameters of `run` that belong to one text alone.
 ONLY_FOR = {
@@ -46,7 +41,6 @@ train_options = options.together(
     click.option("--minutes", type=options.MINUTES, default=5.0, help="How long to train."),
     click.option(
         "--model",
-        "--from",
         "base",
         metavar="NAME",
         help="Fine-tune openai-community/gpt2, distilbert/distilgpt2 or a folder.",
@@ -87,9 +81,7 @@ map_options = options.together(
     click.option("--min-count", type=COUNT, default=1, help="Leave out links that are rarer."),
     click.option("--by", metavar="COLUMN", help="Also a map for each prompt, piece or colour."),
 )
-regex_option = click.option(
-    "--regex", "--pattern", "regex", help=r"For any text, such as 'from (?P<from>\w+) to (?P<to>\w+)'."
-)
+regex_option = click.option("--regex", help=r"For any text, such as 'from (?P<from>\w+) to (?P<to>\w+)'.")
 human_option = click.option("--human", is_flag=True, help="Use the moves of the games, not the model's.")
 seen_option = click.option("--seen", is_flag=True, help="Also test on the games that the model learned from.")
 common = options.together(options.seed_option, options.json_option)

@@ -1,1 +1,1 @@
-"""Language models that read and play whole games: notations, decoding, training, scoring and steering."""
+"""Games as text, and the language models that read it: training, loading, sampling and steering."""

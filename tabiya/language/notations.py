@@ -10,11 +10,11 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
-from tabiya.belief_maps.narration import Narrative, narrate, tell_move
-from tabiya.belief_maps.openings import Openings
-from tabiya.belief_maps.parsing import read_moves
 from tabiya.datasets.table import GameTable
+from tabiya.datasets.whole_games import starts_as_usual
 from tabiya.errors import InputError, clipped, suggestion
+from tabiya.language.narratives import Narrative, narrate, read_moves, tell_move
+from tabiya.language.openings import Openings
 
 TEMPLATES = {"pgn": "|{number}. {san}|{san}", "uci": "{uci}"}
 NAMES = (*TEMPLATES, "english", "moves")
@@ -55,7 +55,7 @@ class Notation(ABC):
 
     def can_write(self, games: GameTable) -> np.ndarray:
         """For each game, whether it starts from the usual position, since the text gives no other."""
-        return np.array([fen in (None, chess.STARTING_FEN) for fen in games.column("fen").to_pylist()], bool)
+        return starts_as_usual(games)
 
     def write(self, games: GameTable, plies: np.ndarray) -> Iterator[Narrative]:
         """Each game's text, as far as so many half-moves."""
@@ -208,8 +208,8 @@ class English(Notation):
             return Attempt(None, text) if unreadable else None
         told, move = moves[0], moves[0].move
         piece = chess.Piece(chess.PIECE_NAMES.index(told.piece), told.colour == "white")
-        if piece.piece_type == chess.PAWN and chess.square_rank(move.to_square) in (0, 7):
-            move.promotion = chess.QUEEN  # what it becomes is told in a later sentence
+        promotes = piece.piece_type == chess.PAWN and chess.square_rank(move.to_square) in (0, 7)
+        move.promotion = chess.QUEEN if promotes else None  # what it becomes is told in a later sentence
         return Attempt(_legal(board, move, piece), text)
 
     def can_write(self, games: GameTable) -> np.ndarray:

@@ -1,54 +1,108 @@
 """``WholeGameRun``: from people's games to a model that plays its own, in one folder."""
 
 import hashlib
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tabiya.belief_maps.model_folders import read_seen, weights_checksum
-from tabiya.belief_maps.pretrained import require_transformers
-from tabiya.belief_maps.results import TrainingResult
-from tabiya.belief_maps.settings import (
-    FEWEST_MOVES,
-    MOST_WHOLE_GAMES,
-    OWN_GAMES,
-    MoveModelSettings,
-    check_numbers,
-)
-from tabiya.belief_maps.splits import report_learned
-from tabiya.belief_maps.stages import STAGE_FILES, WRITER, Stages
-from tabiya.belief_maps.structure_maps.census import CENTRE_PLY
-from tabiya.belief_maps.structure_maps.comparing import FEWEST_PEOPLE, compare_atlases
-from tabiya.belief_maps.structure_maps.files import FILES as MAP_FILES
-from tabiya.belief_maps.structure_maps.files import write_comparison
-from tabiya.belief_maps.structure_maps.results import FREQUENCY_TABLE, AtlasComparison
+from tabiya.concepts.inputs import GamesLike, as_game_table
 from tabiya.datasets.export import games_as_pgn
-from tabiya.datasets.games import Games, read_games
-from tabiya.datasets.learned_games import fingerprints_of
+from tabiya.datasets.games import read_games
+from tabiya.datasets.learned_games import fingerprints_of, read_seen
 from tabiya.datasets.table import GameTable
+from tabiya.datasets.whole_games import FEWEST_MOVES, FREQUENCY_TABLE, starts_as_usual
 from tabiya.errors import EmptySelectionError
 from tabiya.files import TEXT, PathLike, force, note_read, together, write_text
-from tabiya.language.frequencies import frequency_baselines
-from tabiya.language.game_tables import count_copies, whole_table
-from tabiya.language.move_tokens import tokenize_games
-from tabiya.language.notations import BoardChanges
-from tabiya.language.player import load_language_model
-from tabiya.language.playing import play_games
-from tabiya.language.results import (
-    LegalityResult,
-    OwnGamesResult,
-    WholeGameResult,
-    write_games,
-)
-from tabiya.language.scoring import first_attempts, games_to_continue
+from tabiya.language.folders import WRITER
+from tabiya.language.legality import LegalityResult, first_attempts, frequency_baselines, games_to_continue
+from tabiya.language.models import load_language_model
+from tabiya.language.play import PlayCounts, play_games, write_games
+from tabiya.language.pretrained import require_transformers
+from tabiya.language.settings import MOST_WHOLE_GAMES, OWN_GAMES, MoveModelSettings, check_numbers
+from tabiya.language.splits import report_learned, split_games
+from tabiya.language.stages import STAGE_FILES, StagedRun
+from tabiya.language.tokens import tokenize_games
+from tabiya.language.training import BARELY_TRAINED, TrainingResult, train_model
 from tabiya.progress import notice
-from tabiya.stats import mixed, uniform_keys
+from tabiya.schema import Count
+from tabiya.structures.comparison.builder import FEWEST_PEOPLE, compare_atlases
+from tabiya.structures.comparison.counts import CENTRE_PLY
+from tabiya.structures.comparison.maps import COMPARISON_FILES, write_comparison
+from tabiya.structures.comparison.records import AtlasComparison
 
 BARELY_TRAINED_LAYERS, BARELY_TRAINED_WIDTH, BARELY_TRAINED_STEPS = 2, 96, 100  # at most
 BARELY_TRAINED_GAMES = 500  # at most, since each of its moves takes many attempts
-BARELY_TRAINED = "barely trained"
+
+
+@dataclass(frozen=True)
+class Copies:
+    """How many games repeat a training game for their first ``moves`` moves, and how soon they leave them.
+
+    ``median_new_move`` is the median number of a game's first move that no training game has on that line.
+    """
+
+    games: Count
+    copies: Count
+    moves: Count
+    median_new_move: float | None
+
+
+@dataclass(frozen=True)
+class OwnGamesResult(PlayCounts):
+    """The counts, and the model's copies of training games beside those among as many held-out games."""
+
+    copies: Copies
+    held_out_copies: Copies
+
+
+@dataclass(frozen=True)
+class WholeGameResult:
+    """The result of every stage of a ``WholeGameRun``. ``atlas`` is None with too few games for one."""
+
+    games: int
+    held_out_games: int
+    training: TrainingResult
+    legality: LegalityResult
+    own_games: OwnGamesResult
+    atlas: AtlasComparison | None
+
+    def to_json(self) -> dict[str, Any]:
+        """The stages' keys in one object, as ``belief run --text moves --json`` prints it."""
+        counts = {"games": self.games, "held_out_games": self.held_out_games}
+        stages = self.legality.to_json() | counts | self.training.to_json() | self.own_games.to_json()
+        if self.atlas is None:
+            return stages | {"structure_r": None, "atlas": None}
+        structure_r = self.atlas.contrasts[0].structure_r
+        return stages | {"structure_r": structure_r and structure_r.mean, "atlas": self.atlas.summary()}
+
+
+def _move_matrix(games: GameTable, plies: int) -> np.ndarray:
+    """(games, plies): each game's first 16-bit moves, padded with 0."""
+    _, _, codes, offsets = games.replay_data
+    is_played = np.arange(plies) < games.lengths[:, None]
+    matrix = np.zeros(is_played.shape, np.uint16)
+    matrix[is_played] = codes[(offsets[:-1, None] + np.arange(plies))[is_played]]
+    return matrix
+
+
+def count_copies(games: GameTable, training: GameTable, moves: int) -> Copies:
+    """A copy has the first ``moves`` moves of a training game, in the same order."""
+    matrices = _move_matrix(games, 2 * moves), _move_matrix(training, 2 * moves)
+    lines = [np.zeros(len(matrix), np.int64) for matrix in matrices]  # equal for games that agree so far
+    following, rivals = np.arange(len(games)), np.arange(len(training))
+    shared_plies = np.zeros(len(games), np.int64)
+    for ply in range(2 * moves):
+        keys = lines[0][following] << 16 | matrices[0][following, ply]
+        training_keys = lines[1][rivals] << 16 | matrices[1][rivals, ply]
+        shared = np.intersect1d(keys, training_keys)
+        stays, rival_stays = np.isin(keys, shared), np.isin(training_keys, shared)
+        following, rivals = following[stays], rivals[rival_stays]
+        lines[0][following] = shared.searchsorted(keys[stays])
+        lines[1][rivals] = shared.searchsorted(training_keys[rival_stays])
+        shared_plies[following] += 1
+    median = float(np.median(shared_plies // 2 + 1)) if len(games) else None
+    return Copies(len(games), len(following), moves, median)
 
 
 def _warn_if_poor(legality: LegalityResult) -> None:
@@ -61,20 +115,20 @@ def _warn_if_poor(legality: LegalityResult) -> None:
         )
 
 
-class WholeGameRun:
+class WholeGameRun(StagedRun):
     """Train a GPT-2 on the text ``moves``, score it on held-out games, and let it play its own.
 
     The games are split by game. Those from a set-up position are left out, and so is all but a random part of
     more than ``most``. None is held out that a model to fine-tune has learned already.
 
-    A stage that is done with the same settings and games is passed over, and training
-    resumes where it was broken off. It needs the extra ``neural``.
+    A stage that is done with the same settings and games is passed over, and training resumes where it was
+    broken off. It needs the extra ``neural``.
     """
 
     def __init__(
         self,
         folder: PathLike,
-        games: Games | GameTable,
+        games: GamesLike,
         settings: MoveModelSettings | None = None,
         *,
         holdout: float = 0.1,
@@ -82,36 +136,22 @@ class WholeGameRun:
     ) -> None:
         check_numbers(holdout=holdout, most=most)
         require_transformers()
-        self.folder, self.settings = Path(folder), settings or MoveModelSettings()
-        self._stages = Stages(self.folder)
-        table, seed = whole_table(games), self.settings.seed
-        rows = np.flatnonzero(BoardChanges().can_write(table) & (table.lengths > 0))
-        if min(len(rows), most) < len(table):
-            notice(
-                f"Using {min(len(rows), most):,} of the {len(table):,} games: those with moves from the "
-                "usual start, up to `most`."
-            )
-        rows = rows[np.argsort(mixed(table.fingerprints[rows], seed + 1), kind="stable")[:most]]
-        keys = uniform_keys(table.split_hashes[rows], seed)
-        is_held_out = (keys < holdout) | (keys == keys.min(initial=1))
-        if is_held_out.all() and len(rows) > 2:
-            raise EmptySelectionError(
-                "every game is held out, as happens to games that were held out before with the same seed. "
-                "Give another `seed`, or lower `holdout`."
-            )
+        super().__init__(folder)
+        self.settings, table = settings or MoveModelSettings(), as_game_table(games)
+        usable = starts_as_usual(table) & (table.lengths > 0)
+        table, is_held_out = split_games(table, usable, holdout=holdout, most=most, seed=self.settings.seed)
         if (~is_held_out).sum() < 2:
             raise EmptySelectionError(
                 "fewer than two games from the usual start are left to learn from. "
                 "Give more games, or lower `holdout`."
             )
-        self._seen_before = read_seen(self.settings.base)
-        was_learned = is_held_out & np.isin(table.fingerprints[rows], self._seen_before)
+        was_learned = is_held_out & np.isin(table.fingerprints, read_seen(self.settings.base_folder))
         report_learned(int(was_learned.sum()), int(is_held_out.sum()))
         is_held_out &= ~was_learned
-        self.training, self.held_out = table.take(rows[~is_held_out]), table.take(rows[is_held_out])
-        self._digest = hashlib.sha256(table.fingerprints[rows].tobytes() + is_held_out.tobytes()).hexdigest()
-        base = weights_checksum(self.settings.base)
-        self._job = asdict(self.settings) | {"games": self._digest, "base_weights": base}
+        self.training = table.take(np.flatnonzero(~is_held_out))
+        self.held_out = table.take(np.flatnonzero(is_held_out))
+        self._digest = hashlib.sha256(table.fingerprints.tobytes() + is_held_out.tobytes()).hexdigest()
+        self._job = self._training_job(self.settings) | {"games": self._digest}
 
     def _claim_held_out(self) -> None:
         """Take over the held-out.pgn of a broken run, if it holds just what this run would write."""
@@ -128,32 +168,29 @@ class WholeGameRun:
         self._claim_held_out()
 
         def work() -> TrainingResult:
-            from tabiya.language.move_training import train_move_model
+            from tabiya.language.recipes import MovesRecipe  # it needs torch
 
             write_games(self.held_out, self.folder / "held-out.pgn")
             tokens = tokenize_games(self.training, settings.moves)
             seen = fingerprints_of(self.training)
-            all_seen = np.union1d(seen, self._seen_before)
-            result = train_move_model(tokens, settings, self.folder / "model", self._digest, all_seen)
+            result = train_model(MovesRecipe(settings, tokens), self.folder / "model", self._digest, seen)
             barely = MoveModelSettings(
                 layers=min(BARELY_TRAINED_LAYERS, settings.layers),
                 width=min(BARELY_TRAINED_WIDTH, settings.width),
-                steps=min(BARELY_TRAINED_STEPS, max(result.steps[-1] // 10, 1)),
+                steps=min(BARELY_TRAINED_STEPS, result.barely_trained_steps),
                 moves=settings.moves,
                 minutes=1e6,
                 seed=settings.seed,
             )
-            train_move_model(tokens, barely, self.folder / "barely-trained", self._digest, seen)
+            train_model(MovesRecipe(barely, tokens), self.folder / "barely-trained", self._digest, seen)
             return result
 
-        return self._stages.run(
-            "learn", self._job, work, lambda stored: TrainingResult(**stored), base=settings.base
-        )
+        return self._run("learn", self._job, work, TrainingResult)
 
     def _after_training(self) -> dict[str, Any]:
-        if not self._stages.is_done("learn", self._job):
+        if not self._is_done("learn", self._job):
             self.train()
-        return {"after": self._stages.read("learn")[0].stamp}
+        return {"after": self.record("learn").stamp}
 
     def score(self, *, continued: int | None = None) -> LegalityResult:
         """First attempts in about ``continued`` held-out positions (18,000), beside the baselines'."""
@@ -165,9 +202,9 @@ class WholeGameRun:
             games = games_to_continue(model, self.held_out, continued, moves, seed)
             baselines = frequency_baselines(self.training, games, moves)
             baselines[BARELY_TRAINED] = first_attempts(barely, games, moves, seed).legal
-            return LegalityResult(first_attempts(model, games, moves, seed), baselines)
+            return LegalityResult.of(first_attempts(model, games, moves, seed), baselines)
 
-        return self._stages.run("score", job | {"continued": continued}, work, LegalityResult.from_json)
+        return self._run("score", job | {"continued": continued}, work, LegalityResult)
 
     def play(self, count: int = OWN_GAMES, *, temperature: float = 1) -> OwnGamesResult:
         """Write games.pgn, the model's own games, and count the copies of training games among them."""
@@ -192,7 +229,7 @@ class WholeGameRun:
                 held_out_copies=count_copies(people, self.training, compared),
             )
 
-        return self._stages.run(stage, self._play_job(count, temperature), work, OwnGamesResult.from_json)
+        return self._run(stage, self._play_job(count, temperature), work, OwnGamesResult)
 
     def map(self, count: int = OWN_GAMES, *, temperature: float = 1) -> AtlasComparison:
         """Write structures.html, .png, .gexf and .json: the atlas of its games beside the held-out ones'.
@@ -204,7 +241,7 @@ class WholeGameRun:
             raise EmptySelectionError(
                 f"it takes {FEWEST_PEOPLE} held-out games of {max(moves, CENTRE_PLY // 2)} moves."
             )
-        if not self._stages.is_done("play", self._play_job(count, temperature)):
+        if not self._is_done("play", self._play_job(count, temperature)):
             self.play(count, temperature=temperature)
         self._play("play-barely-trained", "barely-trained", min(count, BARELY_TRAINED_GAMES), temperature)
         comparison = compare_atlases(
@@ -225,8 +262,8 @@ class WholeGameRun:
         """Every stage in turn; the model plays ``games`` games. With too few for a map, there is a notice."""
         check_numbers(games=games, continued=continued, temperature=temperature)
         self._claim_held_out()
-        self._stages.check_ahead(
-            "learn", "score", "play", "play-barely-trained", more=MAP_FILES, base=self.settings.base
+        self._check_ahead(
+            "learn", "score", "play", "play-barely-trained", more=COMPARISON_FILES, base=self.settings.base
         )
         training, legality = self.train(), self.score(continued=continued)
         _warn_if_poor(legality)

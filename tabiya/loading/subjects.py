@@ -1,27 +1,82 @@
 """Which loader a network needs: the table of kinds behind ``load_subject``."""
 
+import re
+import sys
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tabiya.belief_maps.subject import language_subject
+from tabiya.centaur import models as managers
+from tabiya.engines.leela import load_network
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.kinds import KindTable
-from tabiya.language.player import load_language_model
-from tabiya.loading.subject_kinds import SubjectKind, is_stored_file, names_language_model
+from tabiya.language.folders import model_folder
+from tabiya.language.models import load_language_model
+from tabiya.language.subjects import token_subject
 from tabiya.probes.networks import NetworkSubject, network_subject
 from tabiya.probes.subjects import Subject
-from tabiya.stored import read_stored
+from tabiya.rewards import models as rewards
+from tabiya.stored import is_stored, read_stored
+
+
+@dataclass(frozen=True)
+class SubjectKind:
+    """One kind of network that ``load_subject`` opens."""
+
+    recognises: Callable[[Path], bool]  # it is asked about any name, even one that is no file
+    load: Callable[[Path], Subject]
+
+
+def is_stored_file(path: Path) -> bool:
+    return path.is_file() and is_stored(path)
+
+
+def is_stored_as(path: Path, kind: str) -> bool:
+    """Whether Tabiya stored this file under that kind, in any version."""
+    if not is_stored_file(path):
+        return False
+    try:
+        read_stored(path, what=kind, versions={kind: sys.maxsize})
+    except InputError:
+        return False
+    return True
+
+
+def names_language_model(name: PathLike, text: str | None) -> bool:
+    """Whether this is a model's folder, or with a ``text`` to read, a name such as ``owner/model``.
+
+    Without a text, a mistyped path is never looked for on the hub.
+    """
+    is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", Path(name).as_posix()) and not Path(name).exists()
+    return model_folder(name) is not None or (text is not None and bool(is_hub_name))
+
+
+LANGUAGE_MODEL = SubjectKind(
+    recognises=lambda path: names_language_model(path, None),
+    load=lambda path: token_subject(load_language_model(path)),
+)
+MANAGER = SubjectKind(
+    recognises=lambda path: is_stored_as(path, managers.KIND),
+    load=lambda path: managers.load_manager(path).subject(),
+)
+REWARD = SubjectKind(
+    recognises=lambda path: is_stored_as(path, rewards.KIND),
+    load=lambda path: rewards.load_reward(path).subject(),
+)
+LC0 = SubjectKind(
+    recognises=lambda path: not path.is_dir() and not is_stored_file(path),
+    load=lambda path: network_subject(load_network(path)),
+)
 
 # They are asked from the last to the first. lc0's kind takes any file that is left, and says what is wrong.
 SUBJECT_KINDS = KindTable[SubjectKind](
     "kind of network",
     {
-        "lc0": "tabiya.loading.subject_kinds:LC0",
-        "language-model": "tabiya.loading.subject_kinds:LANGUAGE_MODEL",
-        "manager": "tabiya.loading.subject_kinds:MANAGER",
-        "reward": "tabiya.loading.subject_kinds:REWARD",
+        "lc0": "tabiya.loading.subjects:LC0",
+        "language-model": "tabiya.loading.subjects:LANGUAGE_MODEL",
+        "manager": "tabiya.loading.subjects:MANAGER",
+        "reward": "tabiya.loading.subjects:REWARD",
     },
 )
 
@@ -38,14 +93,26 @@ def register_subject(
 
 
 def load_subject(name: PathLike, *, fill: str = "fen_only", text: str | None = None) -> Subject:
-    """An lc0 network or Maia's name, a language model, a manager, a reward, or a registered kind's file.
+    """Open a network of any kind, to probe or patch it.
 
-    ``fill`` is as in ``load_network``, and matters to lc0 networks alone. ``text`` is as in
-    ``load_language_model``, and matters to language models alone. Raises ``InputError`` for a file that is
-    missing, damaged or of no known kind.
+    Raises ``InputError`` for a file that is missing, damaged or of no known kind.
+
+    Args:
+        name: An lc0 network or Maia's name, a language model, a manager, a reward, or a registered kind.
+        fill: How an lc0 network's history is filled, as in ``load_network``.
+        text: How a language model reads games, as in ``load_language_model``.
+
+    Returns:
+        The network as a ``Subject``, with its ``layers`` and their ``activations``.
+
+    Example:
+        # needs a network
+        subject = tabiya.load_subject("maia-1500.pb.gz")
+        positions = tabiya.sample_games().positions(move=21)
+        print(subject.activations(positions, ["block3"])["block3"].shape)
     """
     if text is not None and names_language_model(name, text):
-        return language_subject(load_language_model(name, text=text))
+        return token_subject(load_language_model(name, text=text))
     path = Path(name)
     for kind in reversed(list(SUBJECT_KINDS.values())):
         if kind.recognises(path):

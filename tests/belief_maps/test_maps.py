@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import tabiya
-from tabiya.belief_maps.difference import difference
-from tabiya.belief_maps.map_files import write_map_page
-from tabiya.belief_maps.mapping import coordinates_of, move_graph, shuffled
+from tabiya.belief_maps.files import write_map_page
+from tabiya.belief_maps.maps import coordinates_of, move_graph, shuffled
+from tabiya.belief_maps.sources import difference
 
 
 def table_of(pairs):

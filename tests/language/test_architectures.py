@@ -7,7 +7,7 @@ from tokenizers import processors
 from transformers import GPT2Tokenizer
 
 import tabiya
-from tabiya.language import cached_model
+from tabiya.language import cache
 
 CHESS_GPT = ";|{number}.{san}|{san}"
 GAME = "e4 e5 Nf3 Nc6 Bb5 a6 Ba4 Nf6 O-O Be7 Re1 b5 Bb3 d6"
@@ -46,7 +46,7 @@ def test_a_model_that_the_cache_would_mislead_gets_right_probabilities(tmp_path,
 
 
 def test_a_window_that_no_config_states_is_found_by_the_check(tmp_path, monkeypatch):
-    monkeypatch.setattr(cached_model, "_stated_limit", lambda model: float("inf"))
+    monkeypatch.setattr(cache, "_stated_limit", lambda model: float("inf"))
     folder = write_model(tmp_path, "gpt_neo", letters(), window_size=70, **NEO)
     with pytest.warns(tabiya.TabiyaWarning, match="cannot use the cache"):
         check_probabilities(tabiya.load_language_model(folder, text=CHESS_GPT))

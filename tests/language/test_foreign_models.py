@@ -7,8 +7,8 @@ import torch
 from foreign_models import byte_pairs, letters, plain_pass, sentence_pieces, write_model
 
 import tabiya
-from tabiya.language.player import load_language_model
-from tabiya.language.playing import move_probabilities, play_games
+from tabiya.language.models import load_language_model
+from tabiya.language.play import move_probabilities, play_games
 
 CHESS_GPT = ";|{number}.{san}|{san}"
 KINDS = {

@@ -5,11 +5,11 @@ import pytest
 import tabiya
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.table import GameTable
-from tabiya.language.frequencies import frequency_baselines
-from tabiya.language.game_tables import count_copies, table_of
-from tabiya.language.move_tokens import START, move_tokenizer, tokenize_games
+from tabiya.datasets.whole_games import board_after, table_of
+from tabiya.language.legality import frequency_baselines
 from tabiya.language.notations import BoardChanges, notation_named
-from tabiya.language.playing import board_after
+from tabiya.language.run import count_copies
+from tabiya.language.tokens import START, move_tokenizer, tokenize_games
 
 ODD_MOVES = "e4 d5 e5 f5 exf6 Nc6 fxg7 Be6 gxh8=N Qd6 Bb5 O-O-O Nf3 a5 O-O a4 b4 axb3 Nc3 bxa2 Re1 Qxh2+"
 

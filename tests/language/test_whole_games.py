@@ -11,13 +11,12 @@ from support import games_in
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import tabiya
-from tabiya.belief_maps.subject import language_subject
 from tabiya.cli import main
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.language import playing
-from tabiya.language.decoding import write_together
-from tabiya.language.directions import adding, likelihood_gradients, mean_difference
-from tabiya.language.steering import difference_of_shares
+from tabiya.language import play
+from tabiya.language.sampling import decode
+from tabiya.language.steering import adding, difference_of_shares, likelihood_gradients, mean_difference
+from tabiya.language.subjects import token_subject
 
 # Black's second move decides whether White castles at the fourth.
 LINES = [
@@ -88,13 +87,13 @@ def test_tokens_that_were_taken_back_leave_no_trace(model):
     rng = np.random.default_rng(0)
     texts = [tuple(rng.integers(1536, size=length).tolist()) for length in (30, 9, 20, 12)]
 
-    def write(number, draft):
+    def write(number, continuation):
         for token in texts[number][2 + number : -1]:
-            yield from draft.probability((5, 6, 7, 8))
-            yield from draft.keep((token,))
-        return (yield from draft.probability(texts[number][-1:]))
+            yield from continuation.probability((5, 6, 7, 8))
+            yield from continuation.keep((token,))
+        return (yield from continuation.probability(texts[number][-1:]))
 
-    found = write_together(model.module, [text[: 2 + number] for number, text in enumerate(texts)], write)
+    found = decode(model, [text[: 2 + number] for number, text in enumerate(texts)], write)
     with torch.no_grad():
         expected = [model.module(torch.tensor([text])).logits[0, -2].softmax(0)[text[-1]] for text in texts]
     assert np.allclose(found, expected, rtol=1e-3, atol=0)
@@ -102,7 +101,7 @@ def test_tokens_that_were_taken_back_leave_no_trace(model):
 
 @pytest.mark.parametrize("attempts", [20, 1])
 def test_drawing_again_gives_the_models_probabilities_among_the_legal_moves(model, attempts, monkeypatch):
-    monkeypatch.setattr(playing, "MOST_ATTEMPTS", attempts)
+    monkeypatch.setattr(play, "MOST_ATTEMPTS", attempts)
     written = tabiya.move_probabilities(model, "Nf3", temperature=2)
     played = tabiya.play_games(model, 400, moves=1, opening="Nf3", temperature=2)
     drawn, legal = Counter(played.table.moves(row)[1].uci() for row in range(400)), sum(written.values())
@@ -206,7 +205,7 @@ def test_directions_that_differ_only_in_their_luck_seldom_show_an_effect():
 
 
 def test_a_games_gradient_is_the_change_in_its_log_probability(trained, model):
-    games, subject = tabiya.read_games(trained[0] / "in.pgn").table().take([0, 60]), language_subject(model)
+    games, subject = tabiya.read_games(trained[0] / "in.pgn").table().take([0, 60]), token_subject(model)
     encoded = subject.encode(tabiya.Positions.at(games, np.arange(2), games.lengths))
     vector = torch.linspace(-1, 1, 32) / 100
 
@@ -216,9 +215,7 @@ def test_a_games_gradient_is_the_change_in_its_log_probability(trained, model):
 
     texts = [torch.from_numpy(tokens[None]) for tokens in encoded.tokens]
     expected = [(log_probability(tokens, 1) - log_probability(tokens, -1)) / 2 for tokens in texts]
-    assert np.allclose(
-        likelihood_gradients(model, subject, games, "block1") @ vector.numpy(), expected, rtol=0.05
-    )
+    assert np.allclose(likelihood_gradients(subject, games, "block1") @ vector.numpy(), expected, rtol=0.05)
 
 
 def test_a_model_that_a_table_beats_gets_a_warning(trained, cli):
