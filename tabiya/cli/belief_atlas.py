@@ -14,7 +14,7 @@ from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
     from tabiya.datasets.games import Games
-    from tabiya.structures.comparison.records import AtlasComparison
+    from tabiya.structures.comparison.records import AtlasComparison, ComparedSample, SampleContrast
     from tabiya.structures.comparison.routes import StructureStep
 
 SHOWN = 5  # structures, and differences of each kind
@@ -141,7 +141,7 @@ def print_comparison(comparison: "AtlasComparison", show: int = SHOWN) -> None:
             _print_differences(comparison, contrast, show)
 
 
-def _print_structures(comparison: "AtlasComparison", sample: "Sample", show: int) -> None:
+def _print_structures(comparison: "AtlasComparison", sample: "ComparedSample", show: int) -> None:
     say(f"\nThe commonest structures of {sample.name}, with people's shares in brackets:")
     people, rows = comparison.samples[0], []
 
@@ -167,7 +167,7 @@ def _print_structures(comparison: "AtlasComparison", sample: "Sample", show: int
     table([">", "structure", ">games", "its commonest plans", "its commonest change"], rows)
 
 
-def _print_differences(comparison: "AtlasComparison", contrast: "Contrast", show: int) -> None:
+def _print_differences(comparison: "AtlasComparison", contrast: "SampleContrast", show: int) -> None:
     say(f"\n{contrast.name} against {contrast.against}:")
     rows = []
     for kind in ("structure", "plan", "change"):
