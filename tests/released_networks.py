@@ -280,9 +280,7 @@ def store_disputes():
 
 def read_disputes():
     _require_the_same_engine()
-    with mock.patch(
-        "tabiya.centaur.rules.gathering.gather_decisions", side_effect=AssertionError("it plays")
-    ):
+    with mock.patch("tabiya.centaur.disputes.play_disputes", side_effect=AssertionError("it plays")):
         rules = _manager_rules()
     return {name: getattr(rules, name) for name in ("team", "games", "disputes", "held_out", "gains")}
 
@@ -309,7 +307,9 @@ def read_rewards():
     reward, games = tabiya.load_reward("concepts.model"), tabiya.read_games("games.pgn")
     positions = games.positions(ply="8-15")[:8]
     comparison = _unread("compared/comparison.json", "reward-comparison")
-    no_training = mock.patch("tabiya.rewards.comparing._train_agent", side_effect=AssertionError("it trains"))
+    no_training = mock.patch(
+        "tabiya.rewards.comparison._train_agent", side_effect=AssertionError("it trains")
+    )
     with no_training, tabiya.force():
         again = _compare()
     return {

@@ -183,8 +183,9 @@ def steer(
         )
     games, model = whole_games(selection).whole_games(), _model(net, text)
     from tabiya.datasets.table import GameTable
+    from tabiya.files import write_text
     from tabiya.language import steering
-    from tabiya.language.play import write_games
+    from tabiya.language.play import pgn_text
 
     results = [
         steering.steer(
@@ -204,7 +205,7 @@ def steer(
         for concept in concepts
     ]
     if output:
-        write_games(GameTable.concat(result.games.table for result in results), output)
+        write_text(output, pgn_text(GameTable.concat(result.games.table for result in results)))
     if as_json:
         emit({"results": list(map(_steering_json, results))})
     else:

@@ -64,11 +64,12 @@ class PlayedGames:
 
     def save(self, path: PathLike) -> None:
         """Write the games as PGN."""
-        write_games(self.table, path)
+        write_text(path, pgn_text(self.table))
 
 
-def write_games(table: GameTable, path: PathLike) -> None:
-    write_text(path, "".join(games_as_pgn(table, range(len(table)))))
+def pgn_text(table: GameTable) -> str:
+    """The games as PGN, without any comments."""
+    return "".join(games_as_pgn(table.without_annotations(), range(len(table))))
 
 
 def batch_size(model: LanguageModel) -> int:

@@ -13,7 +13,7 @@ from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerBase
 from tabiya import training
 from tabiya.devices import current_device
 from tabiya.errors import InputError, clipped
-from tabiya.language.models import TrainedText, load_causal_model, load_language_model
+from tabiya.language.models import load_causal_model, load_language_model
 from tabiya.language.notations import English
 from tabiya.language.settings import LanguageModelSettings, MoveModelSettings
 from tabiya.language.tokens import (
@@ -164,12 +164,12 @@ class EnglishRecipe(Recipe):
     ) -> None:
         context, on_cpu = settings.context_length, current_device() == "cpu"
         self.settings, self.openings = settings, narration.openings
-        self.text = TrainedText(
-            whole_games=settings.whole_games,
-            context=context,
-            narration_seed=narration.seed,
-            infer_eco=narration.infer_eco,
-        )
+        self.text = {
+            "context": context,
+            "whole_games": settings.whole_games,
+            "narration_seed": narration.seed,
+            "infer_eco": narration.infer_eco,
+        }
         self._validation_batches = VALIDATION_BATCHES
         if settings.base:
             self.module, self.tokenizer = _pretrained_gpt2(settings.base, context)
@@ -269,9 +269,8 @@ class MovesRecipe(Recipe):
         self.settings, self.tokenizer = settings, move_tokenizer()
         with training.seeded(settings.seed):
             self.module = _moves_gpt2(settings)
-        self.text = TrainedText(
-            text="moves", whole_games=True, context=self.module.config.n_positions, moves=settings.moves
-        )
+        context = self.module.config.n_positions
+        self.text = {"text": "moves", "moves": settings.moves, "context": context, "whole_games": True}
         self._validation, self._tokens = np.split(
             tokens, [int(np.clip(len(tokens) // 20, 1, VALIDATION_GAMES))]
         )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from tabiya.concepts.inputs import GamesLike, as_game_table
-from tabiya.datasets.export import games_as_pgn
 from tabiya.datasets.games import read_games
 from tabiya.datasets.learned_games import fingerprints_of, read_seen
 from tabiya.datasets.table import GameTable
@@ -17,7 +16,7 @@ from tabiya.files import TEXT, PathLike, force, note_read, together, write_text
 from tabiya.language.folders import WRITER
 from tabiya.language.legality import LegalityResult, first_attempts, frequency_baselines, games_to_continue
 from tabiya.language.models import load_language_model
-from tabiya.language.play import PlayCounts, play_games, write_games
+from tabiya.language.play import PlayCounts, pgn_text, play_games
 from tabiya.language.pretrained import require_transformers
 from tabiya.language.settings import MOST_WHOLE_GAMES, OWN_GAMES, MoveModelSettings, check_numbers
 from tabiya.language.splits import report_learned, split_games
@@ -157,7 +156,7 @@ class WholeGameRun(StagedRun):
         """Take over the held-out.pgn of a broken run, if it holds just what this run would write."""
         path = self.folder / "held-out.pgn"
         if path.is_file() and (self.folder / "model.checkpoint.safetensors").is_file():
-            text = "".join(games_as_pgn(self.held_out, range(len(self.held_out))))
+            text = pgn_text(self.held_out)
             if path.read_bytes() == text.encode("utf-8", "replace"):
                 with force(), together(self.folder, WRITER):
                     write_text(path, text)
@@ -170,7 +169,7 @@ class WholeGameRun(StagedRun):
         def work() -> TrainingResult:
             from tabiya.language.recipes import MovesRecipe  # it needs torch
 
-            write_games(self.held_out, self.folder / "held-out.pgn")
+            write_text(self.folder / "held-out.pgn", pgn_text(self.held_out))
             tokens = tokenize_games(self.training, settings.moves)
             seen = fingerprints_of(self.training)
             result = train_model(MovesRecipe(settings, tokens), self.folder / "model", self._digest, seen)

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,11 +15,10 @@ from tabiya import training
 from tabiya.datasets.learned_games import read_seen
 from tabiya.files import remove
 from tabiya.language.folders import save_language_model, weights_checksum
-from tabiya.language.models import TrainedText
 from tabiya.language.openings import Openings
 from tabiya.language.settings import TrainingSettings
 from tabiya.language.stages import StageResult
-from tabiya.schema import Count, to_plain
+from tabiya.schema import Count
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -54,7 +53,7 @@ class Recipe(ABC):
     settings: TrainingSettings
     module: "GPT2LMHeadModel"
     tokenizer: "PreTrainedTokenizerBase"
-    text: TrainedText  # the model keeps it, so that it is later given the same text
+    text: dict[str, Any]  # fields of `TrainedText`, which the model keeps
     openings: Openings | None = None  # the names that its narratives use
     tokens_per_batch: float
     checks: int  # of the held-out loss, in the whole run
@@ -103,7 +102,7 @@ def train_model(recipe: Recipe, folder: Path, stamp: str, fingerprints: np.ndarr
         recipe.module, recipe.optimisers(), lambda: next(losses), recipe.held_out_loss, budget, checkpoint
     )
     module = recipe.trained_module()
-    module.config.update({"tabiya": to_plain(recipe.text)})
+    module.config.update({"tabiya": recipe.text})
     seen = np.union1d(fingerprints, read_seen(settings.base_folder))
     save_language_model(module, recipe.tokenizer, folder, seen, recipe.openings)
     remove(checkpoint.path)

@@ -13,6 +13,7 @@ import numpy as np
 from tabiya.datasets.positions import Positions
 from tabiya.stats import Estimate
 from tabiya.structures.chapter_games import TYPICAL_SAMPLE, evenly, typical_fen
+from tabiya.structures.chapters import FALSE_DISCOVERY_RATE
 from tabiya.structures.comparison.counts import PlanCode, StructureCounts
 from tabiya.structures.comparison.records import PEOPLE, SampleContrast, ShareDifference
 from tabiya.structures.comparison.shares import (
@@ -25,7 +26,6 @@ from tabiya.structures.comparison.shares import (
 )
 from tabiya.structures.discovery import AtlasGames, ChapterCandidate
 from tabiya.structures.names import StructureSketch, commonest_openings
-from tabiya.structures.plan_selection import FALSE_DISCOVERY_RATE
 from tabiya.structures.skeletons import Stays
 
 CORRELATED = 100  # centres, and changes

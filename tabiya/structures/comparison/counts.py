@@ -8,7 +8,7 @@ from functools import cached_property
 import chess
 import numpy as np
 
-from tabiya.datasets.export import games_as_pgn
+from tabiya.datasets.export import main_lines
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
 from tabiya.jobs import Runner
@@ -267,13 +267,13 @@ def pairs_by_ends(sample: StructureCounts) -> dict[tuple[int, int], list[int]]:
 
 def _examples(games: GameTable, rows: Sequence[int]) -> tuple[ExampleGame, ...]:
     examples = []
-    for row, pgn in zip(rows, games_as_pgn(games, rows), strict=True):
-        tags, words = games.tags(row), pgn.rstrip().rpartition("\n\n")[2].split()[:-1]
+    for row, line in zip(rows, main_lines(games.take(rows)), strict=True):
+        tags, words = games.tags(row), line.split()
         white, black, year = tags.get("White", "?"), tags.get("Black", "?"), tags.get("Date", "")[:4]
-        title = "" if white == black else f"{white} – {black} {year if year.isdigit() else ''}"
+        name = "" if white == black else f"{white} – {black} {year if year.isdigit() else ''}"
         example = ExampleGame(
             number=int(games.ids[row]) + 1,
-            title=title.strip(),
+            name=name.strip(),
             san=" ".join(word for word in words if not word.endswith(".")),
             uci=" ".join(move.uci() for move in games.moves(row)),
         )

@@ -47,7 +47,7 @@ class ExampleGame:
     """A game as far as it was compared."""
 
     number: int  # its place, from 1, in the input
-    title: str
+    name: str  # the players and the year; empty for a model's game against itself
     san: str  # the moves, parted by spaces
     uci: str
 

@@ -47,6 +47,7 @@ def test_the_page_shows_the_librarys_routes_and_plays_their_games(comparison, ad
     for move in example.uci.split()[: excerpt.first_ply + 1]:
         board.push_uci(move)
     assert page.get_attribute("#game .board svg", "aria-label") == board.board_fen()
+    assert " – " in example.name and page.inner_text("#game h2").endswith(example.name)
 
 
 def test_the_page_lists_differences_keeps_names_as_text_and_fits_a_phone(

@@ -118,19 +118,19 @@ class StructureMaps extends AddressedPage {
   exampleLinks(sample, excerpts, firstNote, lastNote) {
     return excerpts.flatMap((excerpt, index) => {
       const example = sample.examples[excerpt.example];
-      return [index ? ", " : "", link(`no. ${example.number}`, () => this.showGame(sample, excerpt, firstNote, lastNote), {title: example.title})];
+      return [index ? ", " : "", link(`no. ${example.number}`, () => this.showGame(sample, excerpt, firstNote, lastNote), {title: example.name})];
     });
   }
 
   showGame(sample, {example, first_ply: first, last_ply: last, reversed}, firstNote, lastNote) {
-    const {number, title, san, uci} = sample.examples[example], dialog = byId("game");
+    const {number, name, san, uci} = sample.examples[example], dialog = byId("game");
     const game = {
       fen: "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR", start: 0, key: first, san: san.split(" "), uci: uci.split(" "), result: "", arrows: [],
       marked: Array.from({length: last - first}, (_, step) => first + step + 1),
       notes: {[first]: firstNote + (reversed ? " The colours are reversed here." : ""), [last]: lastNote},
     };
     const viewer = new GameViewer(dialog, game, ply => viewer.show(ply, reversed));
-    dialog.querySelector("h2").textContent = `Game ${number} of ${sample.name}${title && `: ${title}`}`;
+    dialog.querySelector("h2").textContent = `Game ${number} of ${sample.name}${name && `: ${name}`}`;
     dialog.onkeydown = event => {
       const step = {ArrowLeft: "back", ArrowRight: "forward"}[event.key];
       if (step && !event.altKey) viewer.press(step);
