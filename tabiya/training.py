@@ -8,7 +8,7 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import chain
 from numbers import Integral, Real
 from pathlib import Path
@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from tabiya.devices import current_device
 from tabiya.errors import InputError, TabiyaError, clipped, require
 from tabiya.progress import notice, task
+from tabiya.schema import from_plain, to_plain
 from tabiya.stored import envelope, read_stored, reading, write_weights
 
 if TYPE_CHECKING:
@@ -264,7 +265,7 @@ def train(
     if checkpoint and (saved := checkpoint.load()):
         state, arrays = saved
         with reading(checkpoint.path):
-            history, done = History(**state["history"]), state["done"]
+            history, done = from_plain(state["history"], History), state["done"]
             load_weights(module, arrays, "now/")
             load_optimiser_state(optimisers, arrays)
         best = with_prefix(arrays, "best/") or weights_of(module, "best/")
@@ -287,7 +288,7 @@ def train(
         history.stopped_early = history.checks_since_best >= budget.patience
         if checkpoint and 0 < done < 1:
             arrays = weights_of(module, "now/") | optimiser_state(optimisers) | ({} if improved else best)
-            checkpoint.save({"history": asdict(history), "done": done}, arrays)
+            checkpoint.save({"history": to_plain(history), "done": done}, arrays)
 
     if not history.losses:
         check()
