@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness import masters, run_jobs
+from harness import masters, run_jobs, show
 
 if TYPE_CHECKING:
     from tabiya import Estimate, Model, Positions
@@ -26,7 +26,8 @@ def cached_model(name: str, learn: Callable[[], "Model"]) -> "Model":
     return tabiya.load_model(RUNS / f"{name}.model")
 
 
-def report(name: str, model: "Model", positions: "Positions", *, seen: bool = False) -> None:
+def report(name: str, model: "Model", positions: "Positions", *, seen: bool = False) -> float:
+    """Prints, and returns, the mean number of questions."""
     import tabiya
 
     if model.has_seen(positions).any() != seen:
@@ -42,6 +43,7 @@ def report(name: str, model: "Model", positions: "Positions", *, seen: bool = Fa
         + (f"; trained {seconds} s" if seconds else ""),
         flush=True,
     )
+    return result.mean_questions.mean
 
 
 def split(files: Path | list[Path]) -> tuple["Positions", "Positions"]:
@@ -55,7 +57,7 @@ def spread(positions: "Positions", count: int) -> "Positions":
     return positions[[len(positions) * index // count for index in range(count)]]
 
 
-def table(prefix: str, learned: "Positions", tested: "Positions") -> None:
+def table(prefix: str, learned: "Positions", tested: "Positions") -> dict[str, float]:
     import tabiya
 
     ways = {
@@ -65,12 +67,15 @@ def table(prefix: str, learned: "Positions", tested: "Positions") -> None:
         "suggested": lambda: tabiya.learn(learned, "chunks", lists=tabiya.suggest_lists(learned)),
         "neural": lambda: tabiya.learn(learned, "neural"),
     }
-    for name, learn in ways.items():
-        report(name, cached_model(f"{prefix}-{name}", learn), tested)
+    return {
+        name: report(name, cached_model(f"{prefix}-{name}", learn), tested) for name, learn in ways.items()
+    }
 
 
 def benoni(data: Path) -> None:
-    table("benoni", *split(data / "games/benoni.pgn.zst"))
+    questions = table("benoni", *split(data / "games/benoni.pgn.zst"))
+    show("questions, nilpattern", questions["nilpattern"], most=85)
+    show("questions, Heeffer's lists", questions["paper"], most=64)
 
 
 def openings(data: Path) -> None:

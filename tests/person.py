@@ -4,17 +4,17 @@ import re
 
 import chess
 
-SIDE, MAN, SQUARES = "(White|Black)", "(?:white|black) [a-z]+", "([a-h][1-8](?:(?:, | or )[a-h][1-8])*)"
+SIDE, PIECE, SQUARES = "(White|Black)", "(?:white|black) [a-z]+", "([a-h][1-8](?:(?:, | or )[a-h][1-8])*)"
 EXTRA = "two queens, three rooks, three knights or two bishops on one colour"
 
 
-def men(board, side, name):
+def squares_of(board, side, name):
     found = board.pieces(chess.PIECE_NAMES.index(name), side.lower() == "white")
     return {chess.square_name(square) for square in found}
 
 
 def on_file(board, side, file):
-    return {square for square in men(board, side, "pawn") if square[0] == file}
+    return {square for square in squares_of(board, side, "pawn") if square[0] == file}
 
 
 def listed(text):
@@ -22,7 +22,7 @@ def listed(text):
 
 
 def is_there(board, kinds, squares):
-    return any(men(board, *kind.split()) & set(listed(squares)) for kind in listed(kinds))
+    return any(squares_of(board, *kind.split()) & set(listed(squares)) for kind in listed(kinds))
 
 
 def pawns_are(board, side, file, options):
@@ -33,7 +33,9 @@ def the(board, side, name):
     """The squares of "White's queen" or of "Black's dark-squared bishop"."""
     shade, _, piece = name.rpartition("-squared ")
     shades = {"light": chess.BB_LIGHT_SQUARES, "dark": chess.BB_DARK_SQUARES, "": chess.BB_ALL}
-    return {s for s in men(board, side, piece) if chess.parse_square(s) in chess.SquareSet(shades[shade])}
+    return {
+        s for s in squares_of(board, side, piece) if chess.parse_square(s) in chess.SquareSet(shades[shade])
+    }
 
 
 def has_extra(board, side):
@@ -42,8 +44,8 @@ def has_extra(board, side):
 
 
 READINGS = {
-    rf"there is a ({MAN}(?:(?:, | or ){MAN})*) on {SQUARES}": is_there,
-    rf"there is no ({MAN}) on {SQUARES}": lambda *given: not is_there(*given),
+    rf"there is a ({PIECE}(?:(?:, | or ){PIECE})*) on {SQUARES}": is_there,
+    rf"there is no ({PIECE}) on {SQUARES}": lambda *given: not is_there(*given),
     r"([a-h][1-8]) is empty": lambda board, square: not board.piece_at(chess.parse_square(square)),
     rf"{SIDE} has a pawn on the (.)-file": on_file,
     rf"{SIDE} has no pawn on the (.)-file": lambda *given: not on_file(*given),
@@ -60,10 +62,10 @@ READINGS = {
     rf"{SIDE}'s (queen|\S+ bishop) is either gone or on {SQUARES}": (
         lambda board, side, name, where: the(board, side, name) <= set(listed(where))
     ),
-    rf"{SIDE} has two (rook|knight)s": lambda *given: len(men(*given)) == 2,
-    rf"{SIDE} has no (rook|knight)": lambda *given: not men(*given),
+    rf"{SIDE} has two (rook|knight)s": lambda *given: len(squares_of(*given)) == 2,
+    rf"{SIDE} has no (rook|knight)": lambda *given: not squares_of(*given),
     rf"{SIDE} has just one (rook|knight), on (..)": lambda board, side, name, where: (
-        men(board, side, name) == {where}
+        squares_of(board, side, name) == {where}
     ),
     rf"{SIDE} has {EXTRA}": has_extra,
     rf"{SIDE} does not have {EXTRA}": lambda *given: not has_extra(*given),

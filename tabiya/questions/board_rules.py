@@ -83,7 +83,7 @@ def room_for_extras(known: np.ndarray, side: int, tracked: bool) -> tuple[int, d
     An extra piece comes, in order, after the attributes of its kind, which must all be filled.
     """
     pieces, white = known_pieces(known), side == 0
-    officers = known[16 * side : 16 * side + 8].tolist()
+    piece_codes = known[16 * side : 16 * side + 8].tolist()
     room = 16 - sum(piece.color == white for piece in pieces.values())
     places = {}
     for square in chess.SQUARES:
@@ -91,10 +91,10 @@ def room_for_extras(known: np.ndarray, side: int, tracked: bool) -> tuple[int, d
             continue
         kings_colour = bool(chess.BB_LIGHT_SQUARES >> square & 1) == white
         named = {
-            "Q": officers[1:2],
-            "N": officers[6:8],
-            "R": officers[2:4],
-            "B": [officers[4 + kings_colour]],
+            "Q": piece_codes[1:2],
+            "N": piece_codes[6:8],
+            "R": piece_codes[2:4],
+            "B": [piece_codes[4 + kings_colour]],
         }
         place = attrs.piece_order(square, white)
         values = [

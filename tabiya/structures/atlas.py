@@ -6,34 +6,34 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, overload
+from typing import TYPE_CHECKING, Any, overload
+
+import chess
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.bounds import Between, Count, Fraction, Positive, check_share
+from tabiya.concepts.bounds import check_share
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.names import tag_words
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
+from tabiya.schema import Count, Fraction, Positive, from_plain, to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
-from tabiya.structures.chapters import FALSE_DISCOVERY_RATE, Side, SideScore, Structure, score_columns
+from tabiya.structures.chapters import (
+    FALSE_DISCOVERY_RATE,
+    Side,
+    SideScore,
+    Structure,
+    parse_printed,
+    score_columns,
+)
 from tabiya.structures.plans import ChessPlan
-from tabiya.structures.storage import check_chapter, from_plain, to_plain
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
 KIND, VERSION = "atlas", 1
-
-
-def is_atlas(path: PathLike) -> bool:
-    """Whether the file says that it is an atlas, of whatever version."""
-    try:
-        read_json(path, what="an atlas", versions={KIND: sys.maxsize})
-    except InputError:
-        return False
-    return True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +45,7 @@ class Transition:
     games: Positive
     share: Fraction  # of the source's games
     moves: ChessPlan  # the commonest pawn moves and captures that make the change, in the source's colours
-    moves_games: Annotated[int, Between(1, "games")]  # how many of the games make it by just those moves
+    moves_games: Positive  # how many of the games make it by just those moves
     swaps_colours: bool  # whether those moves lead to the target with its colours reversed
 
 
@@ -111,7 +111,7 @@ class Atlas(Sequence[Structure]):
     """Pawn structures, the best first. Index it by number, or by words of a name: ``atlas["Carlsbad"]``."""
 
     games: Positive  # how many were read
-    covered_games: Annotated[int, Between(0, "games")]  # those that have at least one of the structures
+    covered_games: Count  # those that have at least one of the structures
     structures: tuple[Structure, ...]
     transitions: tuple[Transition, ...]  # the commonest first
     player: AtlasPlayer | None
@@ -221,30 +221,68 @@ class Atlas(Sequence[Structure]):
 
     def to_json(self) -> dict[str, Any]:
         """What ``save`` writes."""
-        data = to_plain(self)
+        data = to_plain(self, encode=str)
+        data["structures"] = [
+            {"name" if key == "title" else key: value for key, value in chapter.items()}
+            for chapter in data["structures"]
+        ]
+        data |= {name: list(data[name]) for name in ("transitions", "preferences")}
         return envelope(KIND, VERSION, data.pop("provenance")) | {"coverage": self.coverage} | data
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Atlas":
         """What ``to_json`` gave. Raises ``ValueError`` or the like if it is damaged."""
         provenance = {name: value for name, value in data["made"].items() if name != "tabiya"}
-        atlas: Atlas = from_plain(cls, {**data, "provenance": provenance})
-        places = [place for edge in atlas.transitions for place in (edge.source, edge.target)]
-        if max(places + [liking.structure or 0 for liking in atlas.preferences], default=-1) >= len(atlas):
-            raise ValueError("it refers to a structure that it lacks")
-        for counted in (*atlas, *atlas.preferences):
-            check_share(counted.share, counted.games, atlas.games, counted.name)
-        for edge in atlas.transitions:
-            check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
-        for structure in atlas:
-            check_chapter(structure, atlas.covered_games)
-        if atlas.player and atlas.player.white_games + atlas.player.black_games != atlas.games:
-            raise ValueError("the player's games do not add up")
+        chapters = [{**chapter, "title": chapter["name"]} for chapter in data["structures"]]
+        stored = {**data, "structures": chapters, "provenance": provenance}
+        atlas = from_plain(stored, cls, decode=parse_printed)
+        _check_atlas(atlas)
         return atlas
 
     def save(self, path: PathLike) -> None:
         """Write it as JSON, which ``read_atlas`` reads back whole."""
         write_json(path, self.to_json())
+
+
+def _check_atlas(atlas: Atlas) -> None:
+    """Raise ``ValueError`` if its figures contradict each other."""
+    places = [place for edge in atlas.transitions for place in (edge.source, edge.target)]
+    if max(places + [liking.structure or 0 for liking in atlas.preferences], default=-1) >= len(atlas):
+        raise ValueError("it refers to a structure that it lacks")
+    for counted in (*atlas, *atlas.preferences):
+        check_share(counted.share, counted.games, atlas.games, counted.name)
+    for edge in atlas.transitions:
+        check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
+    if atlas.covered_games > atlas.games or any(edge.moves_games > edge.games for edge in atlas.transitions):
+        raise ValueError("its games do not add up")
+    for structure in atlas:
+        _check_chapter(structure, atlas.covered_games)
+    if atlas.player and atlas.player.white_games + atlas.player.black_games != atlas.games:
+        raise ValueError("the player's games do not add up")
+
+
+def _check_chapter(structure: Structure, covered_games: int) -> None:
+    """Raise ``ValueError`` or the like if a chapter's figures or games contradict each other."""
+    scored = [part.score.games for part in (structure, *structure.plans) if part.score]
+    if not max(sum(structure.results), structure.reversed_games, *scored) <= structure.games <= covered_games:
+        raise ValueError(f"the games of {structure.name} do not add up")
+    for part in (*structure.openings, *structure.variants, *structure.plans):
+        check_share(part.share, part.games, structure.games, part.name)
+    for plan in structure.plans:
+        if plan.share > plan.begun or plan.first_move > plan.last_move:
+            raise ValueError(f"the figures of {plan.name} contradict each other")
+        for move in (*plan.preparation, *plan.answers):
+            check_share(move.share, move.games, plan.games, move.name)
+    for position in (structure, *structure.plans):
+        chess.Board(position.fen)
+    for game in structure.model_games:
+        start = chess.Board(game.fen).ply()
+        plies = [game.key_ply, *(ply for played in game.plans for ply in played.plies)]
+        is_inside = (
+            start <= min(plies) <= max(plies) <= start + len(list(map(chess.Move.from_uci, game.moves)))
+        )
+        if not is_inside or any(played.index >= len(structure.plans) for played in game.plans):
+            raise ValueError(f"a model game of {structure.name} refers to a move or a plan that it lacks")
 
 
 def places_named(words: str, titles: Sequence[str]) -> list[int]:
@@ -258,13 +296,33 @@ def places_named(words: str, titles: Sequence[str]) -> list[int]:
     return sorted(places, key=lambda place: (names[place] != wanted, not names[place].startswith(wanted)))
 
 
+def is_atlas(path: PathLike) -> bool:
+    """Whether the file says that it is an atlas, of whatever version."""
+    try:
+        read_json(path, what="an atlas", versions={KIND: sys.maxsize})
+    except InputError:
+        return False
+    return True
+
+
 def read_structures(path: PathLike) -> ConceptSet[Concept]:
     """An atlas as a file of concepts: the structures under their names, in the order of the chapters."""
     return ConceptSet(structure.bare() for structure in read_atlas(path))
 
 
 def read_atlas(path: PathLike) -> Atlas:
-    """The atlas in an ``atlas.json``, or in its folder. Raises ``InputError`` for any other file."""
+    """Open an atlas that was saved. Raises ``InputError`` for a damaged file, or one of another kind.
+
+    Args:
+        path: an ``atlas.json``, or the folder that holds it.
+
+    Returns:
+        The ``Atlas``, with all its structures, plans and model games.
+
+    Example:
+        tabiya.atlas(tabiya.sample_games(), structures=2).save("atlas.json")
+        print(tabiya.read_atlas("atlas.json")[0].name)
+    """
     file = Path(path) / "atlas.json" if Path(path).is_dir() else path
     data = read_json(file, what="an atlas", versions={KIND: VERSION})
     with reading(file):

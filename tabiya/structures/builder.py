@@ -51,13 +51,26 @@ def atlas(
     scheduler: str | Runner | None = None,
     workers: int | None = None,
 ) -> Atlas:
-    """The pawn structures that the games settle into, each with its plans, and the map between them.
+    """Find the pawn structures that games settle into, each with its plans, and the map between them.
 
-    It has up to ``structures`` chapters, each of at least ``min_games`` games. If the games were selected by
-    ``player``, everything is from that player's side. With ``against``, it also says which structures the
-    games have more often than those, or less. ``seed`` decides which games choose the plans and which score
-    them. The result is the same on any ``scheduler``. Games that were selected by ``result`` get no scores.
-    Raises ``EmptySelectionError`` if the games are too few.
+    If the games were selected by ``player``, everything is from that player's side. Games that were selected
+    by ``result`` get no scores. Raises ``EmptySelectionError`` if the games are too few.
+
+    Args:
+        games: at least 100 games, from ``read_games``.
+        structures: the most chapters to write.
+        against: other games. The atlas then says which structures ``games`` have more often, or less.
+        min_games: the fewest games that make a chapter.
+        seed: decides which games choose the plans, and which score them.
+        scheduler: where the work runs, as for ``mine``. It does not change the result.
+        workers: how many threads or processes it uses.
+
+    Returns:
+        An ``Atlas``: a sequence of structures, the best first, which a name also indexes.
+
+    Example:
+        book = tabiya.atlas(tabiya.sample_games(), structures=3)
+        print(book[0].name, book[0].plans[:3])
     """
     for name, given in (("games", games), ("against", games if against is None else against)):
         if not isinstance(given, Games):

@@ -14,7 +14,6 @@ from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.jobs import SERIAL
 from tabiya.progress import muted
 from tabiya.structures.chapter_games import (
-    PLAN_MOVES,
     PLIES,
     ChapterGames,
     PlayedRoutes,
@@ -36,7 +35,7 @@ from tabiya.structures.chapters import (
 )
 from tabiya.structures.names import commonest_openings
 from tabiya.structures.plan_selection import choose_plans, expected_counts
-from tabiya.structures.plans import ChessPlan
+from tabiya.structures.plans import PLAN_MOVES, ChessPlan
 from tabiya.structures.scores import PlanScorer, score_of
 
 MOST_VARIANTS = 5
@@ -59,7 +58,7 @@ _LISTS = RelevanceLists([(f"{colour}K", [colour + role for role in _PIECES]) for
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ChapterJob:
-    """All that a worker needs to write a chapter."""
+    """All that a worker needs to build a chapter."""
 
     pattern: Pattern
     chapter: ChapterGames

@@ -15,10 +15,9 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import SCORES, GameTable
 from tabiya.structures import trace_kernel
 from tabiya.structures.notation import Leg, PlanStep
-from tabiya.structures.plans import Trace
+from tabiya.structures.plans import PLAN_MOVES, Trace
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY, Columns
 
-PLAN_MOVES = 12  # in which a plan must be complete
 MOST_LEGS = 4
 PLIES = LAST_PLY + 2  # the length of a table by ply; even, so that `ply ^ 1` stays inside it
 
@@ -131,7 +130,10 @@ class RouteCounts:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ChapterGames:
-    """Arrays have an entry for each game. A *side* is a colour of the structure, and not of the game."""
+    """The games of one structure, with the stay of each. Arrays have an entry for each game.
+
+    A *side* is a colour of the structure, and not of the game.
+    """
 
     games: GameTable
     reversed: np.ndarray  # whether the structure's White is the game's Black

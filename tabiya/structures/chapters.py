@@ -6,20 +6,21 @@ reversed are turned round, except for the model games, which stay as they were p
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import chess
 import numpy as np
+from msgspec import Meta
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.bounds import Between, Count, Fraction, Positive, Ratio, check_fields
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.concepts.stays import scanned_stays, standing
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
+from tabiya.schema import Count, Fraction, Positive, Ratio, from_plain
 from tabiya.stats import Estimate
-from tabiya.structures.plans import ChessPlan
+from tabiya.structures.plans import PLAN_MOVES, ChessPlan
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY
 from tabiya.views.boards import Diagram
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 FALSE_DISCOVERY_RATE = 0.05
 
-Side = Annotated[str, Literal["white", "black"]]
+Side = Annotated[str, Meta(pattern="^(white|black)$")]
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,10 @@ class StructurePlan(BaseConcept):
     side: Side
     kind: str  # "break", "advance", "manoeuvre", "exchange" or "sacrifice"
     games: Count  # in which it begins while the structure stands, and is complete within 12 moves
-    share: Annotated[float, Between(0, "begun")]  # of the structure's games
+    share: Fraction  # of the structure's games
     begun: Fraction  # the share in which at least its first move is played
     lift: Ratio  # how many times as often as in other positions at the same stage
-    first_move: Annotated[int, Between(0, "last_move")]  # the median move number at which it begins
+    first_move: Count  # the median move number at which it begins
     last_move: Count  # and at which it is complete
     preparation: tuple[Share, ...]  # that side's moves that come shortly before it, unusually often
     answers: tuple[Share, ...]  # the commonest replies to its last move
@@ -113,7 +114,7 @@ class StructurePlan(BaseConcept):
         return self.plan.to_json()
 
     def describe(self) -> str:
-        return replace(self.plan, within=None).describe()
+        return ChessPlan(self.plan.steps).describe()
 
     def notation(self) -> str:
         return str(self.plan)
@@ -122,6 +123,9 @@ class StructurePlan(BaseConcept):
         return self.side
 
     def needs_moves(self) -> bool:
+        return True
+
+    def looks_ahead(self) -> bool:
         return True
 
     def prolog_goal(self) -> str:
@@ -257,8 +261,7 @@ class NamedStructure(BaseConcept):
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "NamedStructure":
-        pattern, side = Pattern.parse(data["pattern"]), data.get("player_side")
-        return check_fields(NamedStructure(pattern=pattern, title=str(data["name"]), player_side=side))
+        return from_plain({**data, "title": data["name"]}, NamedStructure, decode=parse_printed)
 
     def describe(self) -> str:
         return self.pattern.describe()
@@ -292,17 +295,13 @@ class Structure(NamedStructure):
     formation: str | None  # the library's concept that names it, such as "carlsbad(white)"
     games: Positive
     share: Fraction  # of all the games
-    reversed_games: Annotated[int, Between(0, "games")]  # those that have it with the colours reversed
+    reversed_games: Count  # those that have it with the colours reversed
     first_move: Count  # the median move number at which it arises, counting from move 8
     duration: Count  # the median number of moves for which it stands, up to move 30
     openings: tuple[Share, ...]  # the commonest
-    variants: tuple[
-        Share, ...
-    ]  # the commonest pawns on the files c to f, such as "c2 e4 f3 against d6 e6 f7"
+    variants: tuple[Share, ...]  # the commonest pawns on files c to f, such as "c2 e4 f3 against d6 e6 f7"
     results: tuple[Count, Count, Count]  # White's wins, draws and losses
-    score: (
-        SideScore | None
-    )  # White's, or in a player's atlas the player's, against what ratings and colour predict
+    score: SideScore | None  # White's, or in a player's atlas the player's
     fen: str  # a typical position
     plans: Plans
     setups: tuple[PieceSetup, ...]
@@ -320,6 +319,14 @@ class Structure(NamedStructure):
             if step.piece != chess.PAWN and step.origin is not None:
                 diagram.pieces.setdefault(step.origin, chess.Piece(step.piece, step.colour))
         return diagram
+
+
+def parse_printed(kind: type, value: Any) -> Any:
+    """Decode, for ``from_plain``, the patterns and plans that an atlas stores in their printed form."""
+    if kind is Plans:
+        return Plans(from_plain(value, list[StructurePlan], decode=parse_printed))
+    text = from_plain(value, str)
+    return Pattern.parse(text) if kind is Pattern else ChessPlan.parse(text, PLAN_MOVES)
 
 
 def _pawns_in(fen: str, squares: set[chess.Square]) -> Diagram:

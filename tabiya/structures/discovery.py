@@ -46,11 +46,11 @@ BATCH_GAMES = 10_000
 
 
 class FamilySplit(NamedTuple):
-    """What may divide a family."""
+    """A test of one pawn file, which may divide a family in two."""
 
     column: int
-    codes: np.ndarray  # (64,): those that answer yes
-    least_lasting: float  # the correlation between the answers at the start of a stay and at its end
+    codes: np.ndarray  # (64,): those that pass
+    least_lasting: float  # the correlation between the test's results at the start of a stay and at its end
     least_difference: float  # between the two parts' sequels: 0 for the same moves, 1 for none in common
 
 
@@ -63,7 +63,7 @@ _SPLITS = [
 
 @dataclass(frozen=True, eq=False)
 class StructureVisits(Columns):
-    """Each time that a game's centre settles, in the colours of its family."""
+    """One row for each time that a game's centre stands for long enough, in the colours of its family."""
 
     family: np.ndarray
     material: np.ndarray
@@ -161,6 +161,7 @@ def _difference(first: np.ndarray, second: np.ndarray, column: int) -> float:
 
 @dataclass(frozen=True, eq=False)
 class AtlasGames:
+    """The games of an atlas, in memory, and the player whose side it takes, if any."""
     games: GameTable
     player: str | None = None
 
@@ -191,7 +192,7 @@ class AtlasGames:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ChapterCandidate:
-    """A shape as a chapter would have it. A player has two of each shape, one from each side."""
+    """A shape that may become a chapter. A player has two of each shape, one from each side."""
 
     place: int  # of the shape
     shape: Shape
@@ -212,7 +213,7 @@ class ChapterCandidate:
 def chapter_candidates(
     shapes: Sequence[Shape], stays: Stays, collection: AtlasGames
 ) -> list[ChapterCandidate]:
-    """Each shape's entries, in the colours that they more often have."""
+    """Each shape's candidates, in the colours that they more often have."""
     order = np.argsort(stays.structure, kind="stable")
     bounds, candidates = np.searchsorted(stays.structure[order], np.arange(len(shapes) + 1)), []
     for place, shape in enumerate(shapes):

@@ -79,7 +79,7 @@ def commonest_openings(games: GameTable) -> tuple[Share, ...]:
 
 @dataclass(frozen=True)
 class StructureSketch:
-    """What a structure is named by."""
+    """The facts that a structure is named by."""
 
     pattern: Pattern
     fen: str  # a typical position

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -20,6 +20,7 @@ from tabiya.structures import trace_kernel
 from tabiya.structures.notation import Leg, PlanStep, parse_steps
 from tabiya.views.boards import Arrow, Diagram
 
+PLAN_MOVES = 12  # in which a plan of an atlas must be complete
 REST_OF_GAME = 1_000_000  # moves: what `within=None` is, where a number is needed
 
 
@@ -102,7 +103,6 @@ def _tightest(found: np.ndarray) -> np.ndarray:
     return found[kept]
 
 
-@dataclass(frozen=True, repr=False)
 class ChessPlan(BaseConcept):
     """Moves and routes in order, such as ``Nd2-f1-g3``, ``...f5`` or ``Bxh7+, Ng5+``; see ``parse``.
 
@@ -110,18 +110,30 @@ class ChessPlan(BaseConcept):
     the game if that is None. Any other moves may come between. It never holds at a bare FEN.
     """
 
-    steps: tuple[PlanStep, ...]
-    within: int | None = None
-
-    def __post_init__(self) -> None:
-        if not self.steps:
+    def __init__(self, steps: Sequence[PlanStep], within: int | None = None) -> None:
+        if not steps:
             raise InputError("a plan needs at least one move, such as Bxh7+.")
-        if self.within is None:
-            return
-        if not isinstance(self.within, int | np.integer) or self.within < 1:
-            shown = clipped(str(self.within))
+        if within is not None and (not isinstance(within, int | np.integer) or within < 1):
+            shown = clipped(str(within))
             raise InputError(f"`within` must be a whole number of moves, at least 1, not {shown}.")
-        object.__setattr__(self, "within", int(self.within) if self.within < REST_OF_GAME else None)
+        self._steps = tuple(steps)
+        self._within = int(within) if within and within < REST_OF_GAME else None
+
+    @property
+    def steps(self) -> tuple[PlanStep, ...]:
+        """Its moves and routes, in order."""
+        return self._steps
+
+    @property
+    def within(self) -> int | None:
+        """How many moves each side has to play it; None for the rest of the game."""
+        return self._within
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ChessPlan) and (self.steps, self.within) == (other.steps, other.within)
+
+    def __hash__(self) -> int:
+        return hash((self.steps, self.within))
 
     @classmethod
     def parse(cls, text: str, within: int | None = None) -> "ChessPlan":
@@ -181,6 +193,9 @@ class ChessPlan(BaseConcept):
     def needs_moves(self) -> bool:
         return True
 
+    def looks_ahead(self) -> bool:
+        return True
+
     def prolog_goal(self) -> str:
         """``plan(P, Text, Moves)``. For the rest of the game, ``Moves`` is a million."""
         return f"plan(P, {atom(str(self))}, {self.within or REST_OF_GAME})"
@@ -193,7 +208,7 @@ class ChessPlan(BaseConcept):
         return all(any(_has_part(step, wanted) for step in remaining) for wanted in other.steps)
 
     def mirrored(self) -> "ChessPlan":
-        return replace(self, steps=tuple(step.mirrored() for step in self.steps))
+        return ChessPlan([step.mirrored() for step in self.steps], self.within)
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": "plan", "id": self.id, "name": self.name, "plan": str(self), "within": self.within}

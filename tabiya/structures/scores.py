@@ -1,4 +1,4 @@
-"""Scores beside what was to be expected: of a structure, of a player, and of a plan."""
+"""Scores compared with what the ratings predict: of a structure, of a player, and of a plan."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +8,10 @@ import numpy as np
 import scipy
 
 from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, GameTable
-from tabiya.stats import FEWEST_GAMES, Estimate, false_discovery_rates
-from tabiya.structures.chapter_games import PLAN_MOVES, ChapterGames, PlayedRoutes
+from tabiya.stats import FEWEST_GAMES, false_discovery_rates, t_estimate, t_test
+from tabiya.structures.chapter_games import ChapterGames, PlayedRoutes
 from tabiya.structures.chapters import SideScore
+from tabiya.structures.plans import PLAN_MOVES
 from tabiya.structures.skeletons import LAST_PLY
 
 LEVEL = 1  # the greatest lead, in pawns, at which a plan's games are compared
@@ -63,13 +64,12 @@ def _spread(residuals: np.ndarray) -> float:
 
 def _score(scores: np.ndarray, excess: float, error: float) -> SideScore:
     freedom, score, excess = len(scores) - 1, float(scores.mean()), float(excess)
-    margin = float(scipy.special.stdtrit(freedom, 0.975) * error)
     return SideScore(
         games=len(scores),
         score=score,
         expected=score - excess,
-        excess=Estimate(excess, (excess - margin, excess + margin)),
-        p_value=float(2 * scipy.special.stdtr(freedom, -abs(excess) / error)),
+        excess=t_estimate(excess, error, freedom),
+        p_value=t_test(excess, error, freedom),
     )
 
 
@@ -99,9 +99,8 @@ class PlanScorer:
         leads = chapter.move_context[1][indices]
         # Just after a capture, the count of material is not to be trusted.
         is_comparable = is_played & (np.abs(leads) <= LEVEL) & (chapter.trace.victims[indices - 1] == 0)
-        self._strata = np.where(
-            is_comparable, _LEADS * np.arange(_MOVES) + leads + LEVEL, -1
-        )  # (rows, moves)
+        # (rows, moves): a number for the move and the lead together, or -1
+        self._strata = np.where(is_comparable, _LEADS * np.arange(_MOVES) + leads + LEVEL, -1)
 
     def score(self, played: PlayedRoutes) -> SideScore | None:
         """``played`` has one route for each game with the plan. None if too few games can be compared."""

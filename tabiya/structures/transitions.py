@@ -8,8 +8,8 @@ import numpy as np
 
 from tabiya.datasets.table import GameTable
 from tabiya.structures.atlas import Transition
-from tabiya.structures.chapter_games import PLAN_MOVES, move_keys, step_of
-from tabiya.structures.plans import ChessPlan, Trace
+from tabiya.structures.chapter_games import move_keys, step_of
+from tabiya.structures.plans import PLAN_MOVES, ChessPlan, Trace
 from tabiya.structures.skeletons import Stays
 
 LONGEST_GAP = 12  # plies from the last position of one stay to the first of the next

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from support import BENONI_FEN, ODD_FENS, run_python, slow_attributes, slow_holds
 
 import tabiya
+from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.questions.strategies import chunks as chunk_strategy
 from tabiya.questions.strategies.neural_training import Nade
 
@@ -100,3 +101,31 @@ def test_an_added_position_is_found_sooner(models):
     assert len(tabiya.reconstruct(grown, ODD_FENS[0])) < len(
         tabiya.reconstruct(models["nilpattern"], ODD_FENS[0])
     )
+
+
+def test_concepts_save_questions_on_held_out_games(models, held_out):
+    """``benchmarks/questions.py`` measures the same on human games."""
+    results = [tabiya.evaluate(models[name], held_out[:30]) for name in ("chunks", "control", "nilpattern")]
+    chunks, control, nilpattern = (result.mean_questions.mean for result in results)
+    assert all(result.exact.all() for result in results)
+    assert chunks + 1 < control < nilpattern - 5
+
+
+def test_games_give_the_positions_that_one_would_choose():
+    games = tabiya.read_games(SAMPLE_PATH, limit=20)
+    from_games, early = tabiya.learn(games), tabiya.learn(games.positions(move=9), holdout=0.2)
+    assert from_games.ply == 42 and (from_games.counts == tabiya.learn(games.positions(move=21)).counts).all()
+    assert set(tabiya.evaluate(early, games).plies) == {18}
+    assert tabiya.learn(tabiya.sample_games(), exclude=games).positions == 380
+    assert tabiya.Quiz.draw(games, seed=0).fen == tabiya.Quiz.draw(games.positions(move=21), seed=0).fen
+    lists = tabiya.RelevanceLists([("bK", ["bgp"])])
+    score = tabiya.score_lists(games, lists, ask=False, details=False)
+    assert score.learned + score.positions == 20
+
+
+def test_one_position_may_be_given_in_any_form(models, sample):
+    forms = (sample.fen(0), sample.board(0), sample[0])
+    boards = {tabiya.reconstruct(models["control"], form).board.board_fen() for form in forms}
+    assert boards == {sample.board(0).board_fen()}
+    with pytest.raises(tabiya.InputError, match="one position, not 2"):
+        tabiya.reconstruct(models["control"], sample[:2])

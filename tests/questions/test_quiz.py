@@ -1,9 +1,8 @@
 import json
-import shutil
 
 import chess
 import pytest
-from support import BENONI_FEN
+from support import BENONI_FEN, needs_prolog, slow_attributes
 
 import tabiya
 from tabiya import InputError, Pattern, Quiz
@@ -12,10 +11,9 @@ from tabiya.loading.spoken_names import ConceptResolver
 from tabiya.questions.question_parser import paraphrase, read_question
 
 SPANISH = "r1b2rk1/2q1bppp/p2p1n2/npp1p3/3PP3/2P2N1P/PPBN1PP1/R1BQR1K1"
-needs_prolog = pytest.mark.skipif(not shutil.which("swipl"), reason="SWI-Prolog is absent")
 
 
-def men_of(fen):
+def pieces_of(fen):
     return {
         chess.square_name(square): ("white " if piece.color else "...")
         + piece.symbol().upper()
@@ -26,7 +24,7 @@ def men_of(fen):
 
 def quiz_knowing_all_but(fen, *squares):
     return Quiz(
-        fen, asked=[read_question(text) for square, text in men_of(fen).items() if square not in squares]
+        fen, asked=[read_question(text) for square, text in pieces_of(fen).items() if square not in squares]
     )
 
 
@@ -90,11 +88,11 @@ def test_the_quiz_says_how_it_understood():
     assert paraphrase(read_question("O-O")) == "Is White's king on g1 or h1?"
 
 
-def test_it_ends_at_the_last_of_the_32_men():
+def test_it_ends_at_the_last_of_the_32_pieces():
     for last in ("d2", "a5", "e1", "g8", "h3"):
         quiz = quiz_knowing_all_but(SPANISH, last)
         assert not quiz.finished and quiz.open_attributes()
-        quiz.ask(read_question(men_of(SPANISH)[last]))
+        quiz.ask(read_question(pieces_of(SPANISH)[last]))
         assert quiz.finished and not quiz.open_attributes() and len(quiz.facts) == 32
 
 
@@ -179,3 +177,19 @@ def test_a_relation_in_the_terminal_is_answered(cli, sample):
     tabiya.learn(sample).save("m")
     cli("quiz", "m", "--fen", SPANISH, "--session", "q", input="wN.attacks=bP\nbN.attacks=wQ\nnonsense words")
     assert [answer for _, answer in tabiya.Quiz.load("q").facts] == [True, False]
+
+
+@pytest.mark.parametrize("names", [tabiya.ATTRIBUTES, chess.SQUARE_NAMES], ids=["pieces", "squares"])
+def test_a_quiz_ends_when_the_answers_leave_one_board(names, tmp_path):
+    quiz, board = Quiz(BENONI_FEN), chess.Board(BENONI_FEN)
+    values = slow_attributes(board)
+    assert not quiz.ask(Pattern.parse("[wK=h1]")) and not quiz.ask(Pattern.parse("[wK=h1] & [bK=g8]"))
+    assert len(quiz.facts) == 1
+    for name in names[:-9]:
+        assert quiz.ask(Pattern.parse(f"[{name}={values[name]}]"))
+    quiz.save(tmp_path / "q")
+    quiz = Quiz.load(tmp_path / "q")
+    assert quiz.open_attributes() and BENONI_FEN[:8] not in (tmp_path / "q").read_text()
+    for name in names[-9:]:
+        quiz.ask(Pattern.parse(f"[{name}={values[name]}]"))
+    assert not quiz.open_attributes() and quiz.pieces() == board.piece_map()

@@ -54,7 +54,7 @@ def fail_output(monkeypatch, at="", code=errno.ENOSPC):
             ["a.csv", "a.svg"],
         ),
         (["quiz", "m", "--fen", BENONI_FEN, "--session", "q"], ["q"]),
-        (["lists", "suggest", SAMPLE_PATH, "--length", 1, "-o", "l.pl"], ["l.pl"]),
+        (["lists", "suggest", *GAMES, "--length", 1, "-o", "l.pl"], ["l.pl"]),
     ],
 )
 def test_files_are_written_before_anything_is_printed(model, monkeypatch, arguments, files):

@@ -7,6 +7,7 @@ import random
 import re
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 
 import chess
 import chess.pgn
@@ -35,25 +36,25 @@ HANGING = "b6 Rfe1 c5 dxc5 bxc5"
 FRENCH = "e4 e6 d4 d5 e5 c5 c3 cxd4 cxd4 Nc6 Nf3 Bd7 Be2 Nge7 O-O Nf5 Nc3 Be7 Be3 O-O Rc1 Rc8"
 
 
-def scripted(moves, result, rng, *, turned=False, **tags):
-    """These moves and then ten quiet ones at random, as PGN. Turned, the colours are exchanged."""
+@cache
+def board_after(moves):
     board = chess.Board()
     for san in moves.split():
         board.push_san(san)
+    return board
+
+
+def scripted(moves, result, rng, *, turned=False, **tags):
+    """These moves and then ten quiet ones at random, as PGN. Turned, the colours are exchanged."""
+    board = board_after(moves).copy(stack=False)
     for _ in range(10):
-        pawns = board.pieces(chess.PAWN, board.turn)
-        quiet = [
-            move for move in board.legal_moves if move.from_square not in pawns and not board.is_capture(move)
-        ]
-        if quiet:
-            board.push(rng.choice(quiet))
+        if quiet := list(board.generate_legal_moves(~board.pawns, ~board.occupied_co[not board.turn])):
+            moves += " " + board.san_and_push(rng.choice(quiet))
     if turned:
-        played, board, result = board.move_stack, chess.Board().mirror(), result[::-1].replace("2/1", "1/2")
-        for move in played:
-            board.push(chess.Move(move.from_square ^ 56, move.to_square ^ 56))
-    game = chess.pgn.Game.from_board(board)
-    game.headers.update(tags, Result=result)
-    return f"{game}\n\n"
+        moves, result = moves.translate(str.maketrans("12345678", "87654321")), result[::-1]
+        tags |= {"FEN": chess.Board().mirror().fen(), "SetUp": "1"}
+    header = "".join(f'[{name} "{value}"]\n' for name, value in (tags | {"Result": result}).items())
+    return f"{header}\n{moves} {result}\n\n"
 
 
 def read(tmp_path, texts, name="games.pgn", **filters):
@@ -349,3 +350,8 @@ def test_a_path_is_not_games(games):
         tabiya.atlas("games.pgn")
     with pytest.raises(InputError, match=r"`against` .*read_games"):
         tabiya.atlas(games, against="games.pgn")
+
+
+def test_plans_look_ahead_and_a_structure_at_once_does_not(book):
+    assert book[0].plans[0].looks_ahead() and book[0].plans[0].plan.looks_ahead()
+    assert not book[0].at_once().looks_ahead()

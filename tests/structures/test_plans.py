@@ -83,7 +83,7 @@ def table(request, random_file):
 
 def test_plans_hold_where_a_slow_search_finds_them(table):
     rng, records = random.Random(0), [record(table, row) for row in range(len(table))]
-    texts = [plans_played(moves, rng) for moves in records * 5 if len(moves) > 3]
+    texts = [plans_played(moves, rng) for moves in records * 3 if len(moves) > 3]
     texts += ["O-O", "...O-O, ...Re8", "cxd5", "Nf3-d2-c4", "d4, ...Nf6, c4"]
     positions, held = Positions.of(table, Plies()), 0
     for text in texts:

@@ -4,7 +4,9 @@ import pytest
 
 import tabiya
 from tabiya import RelevanceLists
+from tabiya.questions.strategies.chunks import Fitter
 from tabiya.questions.worth.suggestions import connection, suggest_and_score_lists
+from tabiya.questions.worth.trials import ListTrials
 
 
 @pytest.fixture(scope="module")
@@ -134,3 +136,21 @@ def test_a_pair_needs_a_reason_in_chess(sample):
 def test_one_game_suggests_nothing(sample):
     with pytest.raises(tabiya.EmptySelectionError, match="Give more games"):
         tabiya.suggest_lists(sample[:1])
+
+
+def test_trials_agree_with_score_lists_and_refit_only_what_an_edit_touches(sample, monkeypatch):
+    trials, nothing = ListTrials(sample), tabiya.RelevanceLists([])
+    shelter = RelevanceLists.parse("rel(bK,[bkB,bgp]).")
+    longer = tabiya.RelevanceLists.parse("rel(bK,[bkB,bgp,bhp]).")
+    trials.gain(nothing, shelter)
+    with monkeypatch.context() as patch:
+        fits, fit = [], Fitter.fit
+        patch.setattr(Fitter, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+        gain = trials.gain(shelter, longer)
+    assert 0 < len(fits) <= 8  # of 64
+    before, after = (
+        tabiya.score_lists(sample, lists, ask=False, details=False).bits_saved for lists in (shelter, longer)
+    )
+    assert gain.mean == pytest.approx(after.mean - before.mean, abs=0.005)
+    assert trials.gain(nothing, longer).interval == pytest.approx(after.interval, abs=0.005)
+    assert trials.gain(longer, longer).interval == (0, 0)

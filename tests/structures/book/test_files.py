@@ -124,3 +124,17 @@ def test_a_wrong_suffix_is_refused(book, tmp_path, write):
     with pytest.raises(tabiya.InputError, match="must end in"):
         write(book, tmp_path / "notes.txt")
     assert not list(tmp_path.iterdir())
+
+
+def test_each_side_has_a_study_of_its_own_with_the_results(book, tmp_path):
+    def games(**options):
+        tabiya.write_study(book, path := tmp_path / f"{options.get('side')}.pgn", **options)
+        return games_in(path.read_text("utf-8"))
+
+    every = games()
+    for side in ("white", "black"):
+        own = games(side=side)
+        assert own and list(map(str, own)) == [
+            str(game) for game in every if game.headers["Orientation"] == side
+        ]
+        assert all(game.headers["Result"] != "*" for game in own)

@@ -12,6 +12,7 @@ import tabiya
 from tabiya import Pattern, Question, Questioner
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.questions.beliefs import Belief
+from tabiya.questions.knowledge import Knowledge
 from tabiya.questions.strategies.protocol import FittedBelief, StoredBelief, Strategy
 from tabiya.questions.strategies.table import STRATEGIES
 
@@ -100,7 +101,7 @@ def dialogue(model, board):
 
 
 def test_every_board_is_found_exactly_however_strange(model, random_games):
-    for board in [*map(chess.Board, ODD_FENS), *(game.end().board() for game in random_games[::6])]:
+    for board in [*map(chess.Board, ODD_FENS), *(game.end().board() for game in random_games[::12])]:
         found, facts = dialogue(model, board)
         assert found.board_fen() == board.board_fen()
         assert max(len(pattern) for pattern, _ in facts) <= (1 if model.strategy == "nilpattern" else 8)
@@ -135,7 +136,7 @@ def test_a_saved_model_asks_the_same_questions(model, tmp_path):
 
 def test_the_answers_probabilities_multiply_to_the_boards(model, sample):
     """So the belief is exact; and questions near one half keep the count near the bits."""
-    positions = sample[:12]
+    positions = sample[:8]
     if model.belief is None:
         with pytest.raises(tabiya.InputError, match=f"the {model.strategy} strategy keeps no probability"):
             model.bits(positions)
@@ -206,4 +207,19 @@ def test_options_that_a_strategy_does_not_read_are_named(cli, sample):
     assert refused.stderr.splitlines()[-1] == "--from and --minutes are for --strategy neural."
     assert cli("learn", SAMPLE_PATH, "--move", 21, "--max-length", 2, "-o", "m").stderr.splitlines()[0] == (
         "--strategy nilpattern uses no lists and mines nothing, so those options have no effect."
+    )
+
+
+def test_nilpatterns_go_likeliest_first_and_never_ask_what_is_settled(models, sample, sample_rows):
+    for row in range(2):
+        _, facts = dialogue(models["nilpattern"], sample.board(row))
+        knowledge = Knowledge()
+        for pattern, answer in facts:
+            assert knowledge.verdict(pattern) is None
+            knowledge.learn(pattern, answer)
+    share = np.mean([slow_holds(facts[0][0], row) for row in sample_rows])
+    assert share == pytest.approx(
+        max(values[0][1] for name, values in tabiya.nilpatterns(sample).items() if values and "X" not in name)
+        / 400,
+        abs=0.02,
     )

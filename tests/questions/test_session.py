@@ -2,8 +2,7 @@ import chess
 import pytest
 from support import BENONI_FEN, ODD_FENS, slow_attributes, slow_holds
 
-import tabiya
-from tabiya import Pattern, Quiz, Session
+from tabiya import Pattern, Session
 
 BOARD = chess.Board(BENONI_FEN)
 VALUES = slow_attributes(BOARD)
@@ -60,18 +59,3 @@ def test_a_run_of_unlikely_denials_looks_mistaken(models):
     for _ in range(6):
         session.answer(False)
     assert session.looks_mistaken
-
-
-@pytest.mark.parametrize("names", [tabiya.ATTRIBUTES, chess.SQUARE_NAMES], ids=["pieces", "squares"])
-def test_a_quiz_ends_when_the_answers_leave_one_board(names, tmp_path):
-    quiz = Quiz(BENONI_FEN)
-    assert not quiz.ask(Pattern.parse("[wK=h1]")) and not quiz.ask(Pattern.parse("[wK=h1] & [bK=g8]"))
-    assert len(quiz.facts) == 1
-    for name in names[:-9]:
-        assert quiz.ask(Pattern.parse(f"[{name}={VALUES[name]}]"))
-    quiz.save(tmp_path / "q")
-    quiz = Quiz.load(tmp_path / "q")
-    assert quiz.open_attributes() and BENONI_FEN[:8] not in (tmp_path / "q").read_text()
-    for name in names[-9:]:
-        quiz.ask(Pattern.parse(f"[{name}={VALUES[name]}]"))
-    assert not quiz.open_attributes() and quiz.pieces() == BOARD.piece_map()

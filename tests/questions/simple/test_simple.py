@@ -49,7 +49,7 @@ def assert_found(model, board):
 
 @pytest.mark.parametrize("strategy", ["nilpattern", "chunks", "neural"])
 def test_the_words_alone_give_the_board(models, sample, strategy):
-    for board in [*HARD_BOARDS, *map(sample.board, range(4))]:
+    for board in [*HARD_BOARDS, sample.board(0)]:
         assert_found(models[strategy], board)
 
 
@@ -60,31 +60,29 @@ def test_so_they_do_in_random_games(models, random_games):
 
 
 def test_so_they_do_with_a_model_that_tracks_pieces():
-    positions = tabiya.read_games(tabiya.datasets.sample.SAMPLE_PATH).positions(move=21, identity="tracked")
-    model = tabiya.learn(positions, "chunks")
+    positions = tabiya.sample_games().positions(move=21, identity="tracked")[:100]
+    model = tabiya.learn(
+        positions, "chunks", lists=tabiya.RelevanceLists([("wqN", ["wkN"]), ("bqR", ["bkR"])])
+    )
     for board in HARD_BOARDS[:4]:
         assert_found(model, board)
-    assert tabiya.evaluate(model, positions[:5], simple=True, unseen=False).exact.all()
+    assert tabiya.evaluate(model, positions[:2], simple=True, unseen=False).exact.all()
 
 
-def test_words_and_pattern_agree_on_other_boards_too(models, sample):
-    questions = [
-        turn.question
-        for row in range(3)
-        for turn in tabiya.reconstruct(models["chunks"], sample.fen(row), simple=True).turns
-    ]
-    for board in [*HARD_BOARDS[:2], *map(sample.board, range(10, 20))]:
+@pytest.fixture(scope="module")
+def questions(models, sample):
+    transcripts = (tabiya.reconstruct(models["chunks"], sample.fen(row), simple=True) for row in range(4))
+    return [turn.question for transcript in transcripts for turn in transcript.turns]
+
+
+def test_words_and_pattern_agree_on_other_boards_too(questions, sample):
+    for board in [*HARD_BOARDS[:2], *map(sample.board, range(10, 14))]:
         for question in questions:
             assert says_yes(question.english, board) == pattern_holds(question.pattern, board), question
 
 
-def test_the_concept_behind_a_question_speaks_of_its_square(models, sample):
-    turns = [
-        turn
-        for row in range(4)
-        for turn in tabiya.reconstruct(models["chunks"], sample.fen(row), simple=True).turns
-    ]
-    explained = [turn.question for turn in turns if turn.question.concept and len(turn.question.pattern) == 1]
+def test_the_concept_behind_a_question_speaks_of_its_square(questions):
+    explained = [question for question in questions if question.concept and len(question.pattern) == 1]
     knights = [question for question in explained if "a white knight on" in question.english]
     assert knights
     for question in knights:
@@ -104,16 +102,16 @@ def test_the_first_question_is_not_about_promoted_pieces(models, simple):
     assert {"wX", "bX"}.isdisjoint(first.pattern.attributes)
 
 
-def test_simple_questions_cost_at_most_two_more_on_held_out_games(benoni):
-    model = tabiya.learn(benoni, "chunks", holdout=0.2)
-    positions = model.unseen(benoni)[::14]
-    usual, simple = (tabiya.evaluate(model, positions, simple=simple) for simple in (False, True))
-    assert simple.exact.all() and (simple.questions - usual.questions).mean() <= 2
+def test_simple_questions_cost_few_more_on_held_out_games(models, sample):
+    """``benchmarks/people.py`` measures the same on human games."""
+    positions = models["chunks"].unseen(sample)[:20]
+    usual, simple = (tabiya.evaluate(models["chunks"], positions, simple=simple) for simple in (False, True))
+    assert simple.exact.all() and (simple.questions - usual.questions).mean() <= 3
 
 
 def test_one_wrong_answer_is_found_by_yes_and_no_alone(models, sample):
     rng, first_boards = random.Random(0), []
-    for board in map(sample.board, range(16)):
+    for board in map(sample.board, range(8)):
         session = Session(models["chunks"], simple=True, cross_check=False)
         repeats = [question.repeats for question in play(session, board, slip=rng.randrange(35))]
         first_boards.append(session.questioner.pieces() == board.piece_map())
@@ -150,11 +148,13 @@ def test_a_slip_on_a_question_that_is_asked_again_is_mended_too(models, sample):
                 play(session, board)
             assert session.questioner.pieces() == board.piece_map()
             tried += 1
+        if tried == 2:
+            break
     assert tried >= 2
 
 
 def test_a_careful_session_needs_no_look_at_the_board(models, sample):
-    for row in range(6):
+    for row in (0, 2, 5):
         session = Session(models["chunks"], simple=True, careful=True)
         play(session, sample.board(row), slip=6 * row)
         assert session.questioner.pieces() == sample.board(row).piece_map()

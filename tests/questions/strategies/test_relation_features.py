@@ -69,7 +69,7 @@ VERDICTS = [
 
 
 @pytest.mark.parametrize(("text", "name", "verdict"), VERDICTS)
-def test_a_cue_holds_where_python_chess_says_so_of_the_partial_board(sample, text, name, verdict):
+def test_a_feature_holds_where_python_chess_says_so_of_the_partial_board(sample, text, name, verdict):
     step, positions = STEPS.index(name), sample[:25]
     features = relations_by_step(PatternSet.of([Pattern.parse(text)]), ORDER)[step]
     found = features.evaluate(positions.codes, positions.ply, ALL_CODES).logits(np.ones(1))
@@ -96,7 +96,7 @@ def test_a_cue_holds_where_python_chess_says_so_of_the_partial_board(sample, tex
         ("[move.takes=bP] & [wN.on=d5]", ""),
     ],
 )
-def test_a_cue_bears_on_what_it_speaks_of_once_that_can_be_judged(text, names):
+def test_a_feature_bears_on_what_it_speaks_of_once_that_can_be_judged(text, names):
     by_step = relations_by_step(PatternSet.of([Pattern.parse(text)]), ORDER)
     assert [name for name, features in zip(STEPS, by_step, strict=True) if len(features)] == names.split()
 
