@@ -113,7 +113,7 @@ def store_concepts():
     turned = games.where(Pattern.parse("[wK=g1] & [wkB=g2]"), pool_colours=True)
     tabiya.mine(turned.positions(move=12), lists, min_support=0.5).save("turned.json")
     late, early = games.positions(move=22), games.positions(move=5)
-    tabiya.mine_against(late, early, lists, min_support=0.5).save("against.json")
+    tabiya.mine(late, lists, against=early, min_support=0.5).save("against.json")
 
 
 def _definition(concept):

@@ -16,6 +16,7 @@ from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import KIND, SAME_POSITIONS, VERSION, ConceptSet, Details
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike
+from tabiya.schema import from_plain
 from tabiya.stored import read_json, reading
 from tabiya.views.boards import Diagram
 
@@ -96,7 +97,7 @@ class Concepts(ConceptSet[MinedConcept]):
             lifts=np.array([measured.lift for measured in figures], float),
             found_by=found_by,
             positions=concepts.positions,
-            lists=RelevanceLists(RelevanceList(**entry) for entry in lists),
+            lists=RelevanceLists(from_plain(lists, list[RelevanceList])),
             identity=concepts.identity,
             provenance=concepts.provenance,
             load_details=Held(details),

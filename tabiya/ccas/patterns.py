@@ -16,6 +16,7 @@ from tabiya.ccas.prolog_text import atom
 from tabiya.ccas.relations import drawing, evaluation
 from tabiya.ccas.relations.attributes import MOVES
 from tabiya.ccas.selectors import Selector, merged, parse_attribute, parse_value, relation_tests
+from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import Itemsets, item_bits
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.datasets import attributes as attrs
@@ -40,10 +41,17 @@ class Pattern(BaseConcept):
 
     Selectors are merged where they can be, and put in order. Those about *some* piece, such as ``wN``, speak
     of the same one. Raises ``InputError`` for no selector, or for two that cannot both hold.
+
+    Args:
+        selectors: The selectors, or a pattern's text, which is read as by ``Pattern.parse``.
+
+    Example:
+        fianchetto = tabiya.Pattern("[bK=g8] & [bkB=g7]")
+        print(fianchetto.describe(), fianchetto.support(tabiya.sample_games().positions(move=21)))
     """
 
-    def __init__(self, selectors: Iterable[Selector]) -> None:
-        self._selectors = merged(selectors)
+    def __init__(self, selectors: Iterable[Selector] | str) -> None:
+        self._selectors = merged(_selectors_in(selectors) if isinstance(selectors, str) else selectors)
         if not self._selectors:
             raise InputError("a pattern needs at least one selector, such as [bK=g8].")
 
@@ -61,9 +69,7 @@ class Pattern(BaseConcept):
     @classmethod
     def parse(cls, text: str) -> "Pattern":
         """Read a pattern in any letter case and spacing, with ``≠`` or ``!=``, and the paper's ``(--)``."""
-        if len(text) > MAX_PATTERN_CHARACTERS:
-            raise LimitError(f"the pattern is over the limit of {MAX_PATTERN_CHARACTERS:,} characters.")
-        return cls(_selectors_in(" ".join(text.split())))
+        return cls(_selectors_in(text))
 
     def __str__(self) -> str:
         return " & ".join(map(str, self.selectors))
@@ -150,8 +156,9 @@ class Pattern(BaseConcept):
     def _plain(self) -> list[Selector]:
         return [selector for selector in self.selectors if not selector.relation]
 
-    def evaluate(self, positions: Positions) -> np.ndarray:
-        """Whether each position matches."""
+    def evaluate(self, positions: PositionsLike) -> np.ndarray:
+        """Whether each position matches. Games give every position."""
+        positions = as_positions(positions)
         if self.has_relations:
             return _all_of(self.selectors).matches(positions)[0]
         return np.logical_and.reduce([selector.evaluate(positions) for selector in self.selectors])
@@ -186,7 +193,7 @@ class Pattern(BaseConcept):
         )
         return matches
 
-    def support(self, positions: Positions) -> float:
+    def support(self, positions: PositionsLike) -> float:
         """The share of positions that match: Heeffer's satisfaction factor."""
         return float(self.evaluate(positions).mean())
 
@@ -230,6 +237,10 @@ def _sample_games() -> GameTable:
 
 
 def _selectors_in(text: str) -> Iterator[Selector]:
+    if len(text) > MAX_PATTERN_CHARACTERS:
+        raise LimitError(f"the pattern is over the limit of {MAX_PATTERN_CHARACTERS:,} characters.")
+    text = " ".join(text.split())
+
     def fault(cause: str, start: int, width: int = 1) -> InputError:
         return InputError(cause, column=start + 1, excerpt=text, width=max(width, 1))
 

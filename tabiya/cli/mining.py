@@ -10,7 +10,7 @@ from tabiya.cli import options
 from tabiya.cli.concept_options import chosen_concepts, concept_options, identity_for, rules_option
 from tabiya.cli.console import emit, percent, records, say, table, wrote
 from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import Output, output_option
+from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import FILTERS, Selection, games_options
 
 if TYPE_CHECKING:
@@ -82,7 +82,11 @@ def nilpatterns(
 
 @click.command()
 @click.option(
-    "--lists", "list_file", default="paper", metavar="FILE", help="A list file, or paper or general."
+    "--lists",
+    "list_file",
+    default="paper",
+    metavar="FILE",
+    help="A list file, or paper, general, tactics or strategy.",
 )
 @click.option(
     "--no-lists", is_flag=True, help="Mine over all attributes, up to --max-length (3 unless given)."
@@ -106,7 +110,6 @@ def nilpatterns(
 @click.option("--max-patterns", type=COUNT, default=100_000, help="Stop a run that would pass this many.")
 @click.option("--max-concepts", type=COUNT, default=40, help="The most that --keep compact picks.")
 @output_option(multiple=True, help="Write JSON, or CSV (.csv), or the report (.html). May be repeated.")
-@click.option("--report", "page", type=Output(".html", ".htm"), help="Write the HTML report.")
 @click.option("--top", type=COUNT, default=15, help="How many concepts to print.")
 @naming_options
 @options.identity_option
@@ -134,11 +137,9 @@ def mine(
     list_file: str,
     no_lists: bool,
     output: tuple[Path, ...],
-    page: Path | None,
     top: int,
     against: tuple[str, ...],
     against_where: tuple[str, ...],
-    fdr: float,
     rule_files: tuple[str, ...],
     no_names: bool,
     as_json: bool,
@@ -149,7 +150,7 @@ def mine(
     --against GAMES takes only the --against-... filters. Without it, those filters compare GAMES with
     itself, and replace their namesakes: --result 1-0 --against-result 0-1 sets wins against losses.
     """
-    from tabiya.ccas.mining import contrast, miner
+    from tabiya.ccas.mining import miner
     from tabiya.concepts.entries import concept_to_json, evidence_to_json
     from tabiya.loading.concepts import named_if_possible
     from tabiya.loading.lists import read_lists
@@ -157,6 +158,7 @@ def mine(
     given = {name: settings.pop(f"against_{name}") for name in FILTERS}
     filters = {name: value for name, value in given.items() if value is not None}
     lists = None if no_lists else read_lists(list_file)
+    others = None
     if against or filters or against_where:
         filters = filters if against else selection.filters | filters
         others = replace(
@@ -165,15 +167,11 @@ def mine(
             filters=filters,
             concepts=against_where or selection.concepts,
         ).games()
-        concepts = contrast.mine_against(
-            selection.games(), others, lists, fdr=fdr, **selection.where, **settings
-        )
-    else:
-        concepts = miner.mine(selection.games(), lists, **selection.where, **settings)
-    for_people = page or any(path.suffix.lower() in (".html", ".htm", ".csv") for path in output)
+    concepts = miner.mine(selection.games(), lists, against=others, **selection.where, **settings)
+    for_people = any(path.suffix.lower() in (".html", ".htm", ".csv") for path in output)
     if not no_names and (for_people or rule_files):
         concepts = named_if_possible(concepts, rule_files)
-    for path in filter(None, (*output, page)):
+    for path in output:
         concepts.save(path)
     if as_json:
         summary = {
@@ -184,7 +182,7 @@ def mine(
         emit(summary | {"concepts": [concept_to_json(concept) for concept in concepts]})
     else:
         _print_concepts(concepts, top, named=not (no_names or for_people or rule_files))
-    wrote(*output, page)
+    wrote(*output)
 
 
 def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:

@@ -91,7 +91,6 @@ def find(
 
     With several concepts, a game matches if it shows any of them.
     """
-    from tabiya.concepts.entries import results_to_json
     from tabiya.concepts.kinds import as_concepts
     from tabiya.concepts.search import GameSearch, find_to_files
     from tabiya.datasets.filters import scorer
@@ -119,9 +118,9 @@ def find(
             | {
                 "repeats": found.repeats,
                 "scorer": who if found.results.side == "White" else found.results.side,
-                "results": results_to_json(found.results),
-                "player_results": results_to_json(results) if results.side == games.filter.player else None,
-                "baseline": results_to_json(found.baseline),
+                "results": found.results.to_json(),
+                "player_results": results.to_json() if results.side == games.filter.player else None,
+                "baseline": found.baseline.to_json(),
                 "matches": matches,
             }
             | {

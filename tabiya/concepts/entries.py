@@ -1,29 +1,98 @@
-"""Concepts, with any figures that they have, as entries of a JSON file and as rows of a table."""
+"""The JSON form of a set of concepts. Each entry is flat: a concept's own keys, and then any figures."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from tabiya.concepts.bounds import Count, check_fields, check_share, check_value
-from tabiya.concepts.evidence import WHITE, Evidence, Example, NextMove, Results
+from tabiya.concepts.evidence import WHITE, Evidence, Example, Results, check_share
 from tabiya.concepts.kinds import concept_from_json
-from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
+from tabiya.concepts.measured import MeasuredConcept, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.datasets.attributes import Identity
+from tabiya.schema import Count, from_plain, to_plain
 
-_OUTCOMES = ("wins", "draws", "losses", "unfinished")
+
+@dataclass(frozen=True)
+class ConceptFile:
+    """The keys of a saved set. Entries refer to ``examples`` and ``definitions`` by their places."""
+
+    made: dict[str, Any]
+    identity: Identity | None
+    positions: Count
+    baseline: dict[str, Any]
+    lists: list[dict[str, Any]]
+    concepts: list[dict[str, Any]]
+    examples: list[Example]
+    sample: Any
+    definitions: tuple[str, ...] = ()  # Prolog clauses
+    joined: bool | None = None  # whether some concepts were measured on other positions; older files lack it
+
+    def __post_init__(self) -> None:
+        for example in self.examples:
+            example.check()
+
+    def read(self) -> tuple[list[Concept], Evidence]:
+        """The concepts and the baseline. Raises ``ValueError`` or the like if their figures do not add up."""
+        concepts = list(map(self._concept, self.concepts))
+        baseline = from_plain(self._evidence(self.baseline), Evidence)
+        if baseline.results.total > self.positions:
+            raise ValueError("the selection's games do not add up")
+        is_one_selection = bool(self.lists) if self.joined is None else not self.joined
+        for measured in filter(None, map(figures_of, concepts)) if is_one_selection else ():
+            _check_totals(measured, self.positions, baseline.results.total)
+        return concepts, baseline
+
+    def _concept(self, entry: dict[str, Any]) -> Concept:
+        texts = _picked(self.definitions, entry.get("definitions", ()))
+        concept = concept_from_json({**entry.get("concept", entry), "definitions": texts})
+        if "rated_games" not in entry:
+            return concept
+        nested = {
+            "concept": concept,
+            "evidence": self._evidence(entry),
+            "contrast": entry.get("against"),
+            "naming": entry if "known_as" in entry else None,
+        }
+        return from_plain(entry | nested, MeasuredConcept)
+
+    def _evidence(self, entry: dict[str, Any]) -> dict[str, Any]:
+        """An entry's keys, nested as the fields of ``Evidence`` are."""
+        return entry | {
+            "results": _results(entry, entry["games"]),
+            "next_moves": [
+                move | {"results": _results(move, move["count"])} for move in entry.get("next_moves", ())
+            ],
+            "examples": _picked(self.examples, entry.get("examples", ())),
+            "next_moves_count": entry.get(
+                "next_moves_count", "positions" if "next_moves" in entry else "games"
+            ),
+        }
 
 
-def results_to_json(results: Results) -> dict[str, Any]:
-    counts = {name: getattr(results, name) for name in _OUTCOMES} | (
-        {"both": results.both} if results.both else {}
-    )
-    return counts | {"score": results.score, "score_for": results.side}
+def _picked(values: Sequence[Any], places: Any) -> list[Any]:
+    return [values[place] for place in from_plain(places, list[Count])]
+
+
+def _results(data: dict[str, Any], total: Any) -> Results:
+    results = from_plain(data | {"side": data.get("score_for", WHITE)}, Results)
+    if results.total != total:
+        raise ValueError(f"the results do not add up to {total!r}")
+    return results
+
+
+def _check_totals(measured: MeasuredConcept, positions: int, games: int) -> None:
+    """Raise ``ValueError`` if a concept has more of anything than its selection, or it itself, has."""
+    check_share(measured.support, measured.count, positions, measured.name)
+    most_played = max((move.results.total for move in measured.next_moves), default=0)
+    played_in = measured.games if measured.evidence.next_moves_count == "games" else measured.count
+    if most_played > played_in or measured.games > min(measured.count, games):
+        raise ValueError(f"the games of {measured.name} do not add up")
 
 
 def evidence_to_json(evidence: Evidence) -> dict[str, Any]:
     return {
         "games": evidence.results.total,
-        **results_to_json(evidence.results),
+        **evidence.results.to_json(),
         "interval": evidence.results.interval,
         "rated_games": evidence.rated_games,
         "expected_score": evidence.expected_score,
@@ -36,7 +105,7 @@ def concept_to_json(concept: Concept, examples: dict[Example, int] | None = None
     if measured is None:
         return concept.to_json()
     moves = [
-        {"move": move.move, "uci": move.uci, "count": move.results.total, **results_to_json(move.results)}
+        {"move": move.move, "uci": move.uci, "count": move.results.total, **move.results.to_json()}
         for move in measured.next_moves
     ]
     data = measured.to_json() | evidence_to_json(measured.evidence)
@@ -46,13 +115,13 @@ def concept_to_json(concept: Concept, examples: dict[Example, int] | None = None
         "next_moves_count": measured.evidence.next_moves_count,
     }
     if examples is None:
-        data["examples"] = [vars(example) for example in measured.examples]
+        data["examples"] = list(map(asdict, measured.examples))
     else:
         data["examples"] = [examples.setdefault(example, len(examples)) for example in measured.examples]
     if measured.naming:
         data["implies"] = measured.naming.implies
     if measured.contrast:
-        data["against"] = asdict(measured.contrast)
+        data["against"] = to_plain(measured.contrast)
     return data
 
 
@@ -68,74 +137,3 @@ def stored_entry(
     if texts := full.prolog_definitions():
         entry["definitions"] = [definitions.setdefault(text, len(definitions)) for text in texts]
     return entry
-
-
-def _texts(values: Any, name: str) -> tuple[str, ...]:
-    if not isinstance(values, list):
-        raise ValueError(f"{name} is not a list")
-    return check_value(tuple(values), tuple[str, ...], name)
-
-
-def _results(data: Mapping[str, Any], total: str) -> Results:
-    counts = {name: data[name] for name in _OUTCOMES}
-    results = check_fields(Results(**counts, both=data.get("both", 0), side=data.get("score_for", WHITE)))
-    if results.total != data[total]:
-        raise ValueError(f"the results do not add up to {data[total]!r}")
-    return results
-
-
-def evidence_from_json(data: Mapping[str, Any], examples: Sequence[Example] = ()) -> Evidence:
-    """What ``evidence_to_json`` gave. Raises ``ValueError`` or the like if it is damaged."""
-    moves = [
-        NextMove(move["move"], move["uci"], _results(move, "count")) for move in data.get("next_moves", ())
-    ]
-    evidence = Evidence(
-        results=_results(data, "games"),
-        rated_games=data["rated_games"],
-        expected_score=data["expected_score"],
-        next_moves=tuple(map(check_fields, moves)),
-        examples=tuple(
-            examples[check_value(index, Count, "an example")] for index in data.get("examples", ())
-        ),
-        first_move_elo=data.get("first_move_elo"),
-        next_moves_count=data.get("next_moves_count", "positions" if "next_moves" in data else "games"),
-    )
-    return check_fields(evidence)
-
-
-def check_totals(measured: MeasuredConcept, positions: int, games: int) -> None:
-    """Raise ``ValueError`` if a concept has more of anything than its selection, or it itself, has."""
-    evidence = measured.evidence
-    check_share(measured.support, measured.count, positions, measured.name)
-    most_played = max((move.results.total for move in evidence.next_moves), default=0)
-    played_in = measured.games if evidence.next_moves_count == "games" else measured.count
-    if most_played > played_in or not evidence.rated_games <= measured.games <= min(measured.count, games):
-        raise ValueError(f"the games of {measured.name} do not add up")
-
-
-def read_entry(entry: Mapping[str, Any], examples: Sequence[Example], definitions: Sequence[str]) -> Concept:
-    """What ``stored_entry`` wrote. Raises ``ValueError`` or the like if it is damaged."""
-    texts = [definitions[index] for index in entry.get("definitions", ())]
-    concept = concept_from_json({**entry.get("concept", entry), "definitions": texts})
-    if "rated_games" not in entry:
-        return concept
-    naming = contrast = None
-    if "known_as" in entry:
-        naming = Naming(
-            name=_texts([entry["name"]], "name")[0],
-            known_as=_texts(entry["known_as"], "known_as"),
-            implies=_texts(entry.get("implies", []), "implies"),
-        )
-    if "against" in entry:
-        contrast = check_fields(Contrast(**entry["against"]))
-    measured = MeasuredConcept(
-        concept=concept,
-        count=entry["count"],
-        support=entry["support"],
-        lift=entry["lift"],
-        lists=tuple(entry["lists"]),
-        evidence=evidence_from_json(entry, examples),
-        contrast=contrast,
-        naming=naming,
-    )
-    return check_fields(measured)

@@ -3,19 +3,20 @@
 A concept of either colour is scored for the side that plays it first in each game.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import chess
 import numpy as np
 
-from tabiya.concepts.bounds import Count, Fraction, check_fields
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_of
+from tabiya.schema import Count, Fraction
 from tabiya.stats import score_interval
 
 # Whom results are for. `WHITES_PART` is White where a concept holds as given, and Black where swapped.
@@ -70,6 +71,15 @@ class Results:
         """The same games as the other side fared, under that side's name."""
         return Results(self.losses, self.draws, self.wins, self.unfinished, self.both, side)
 
+    def to_json(self) -> dict[str, Any]:
+        """The counts, the score, and whom it is for."""
+        counts = {name: getattr(self, name) for name in ("wins", "draws", "losses", "unfinished")}
+        return (
+            counts
+            | ({"both": self.both} if self.both else {})
+            | {"score": self.score, "score_for": self.side}
+        )
+
     @property
     def scorer(self) -> str:
         """``side``, to begin a sentence with."""
@@ -110,15 +120,12 @@ class Example:
     nearby_moves: str = ""  # in UCI, from there to the end of the continuation
     turned: bool = False  # the position, the players and the result all have their colours exchanged
 
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Example":
-        """Raises ``ValueError`` or ``TypeError`` if ``data`` is damaged."""
-        example: Example = check_fields(cls(**data))
-        board = chess.Board(example.earlier_fen or example.fen)
-        moves = list(map(chess.Move.from_uci, example.nearby_moves.split()))
-        if not 0 <= example.ply - board.ply() <= len(moves):
+    def check(self) -> None:
+        """Raise ``ValueError`` unless its FEN and moves can be read, and lead to its ply."""
+        board = chess.Board(self.earlier_fen or self.fen)
+        moves = list(map(chess.Move.from_uci, self.nearby_moves.split()))
+        if not 0 <= self.ply - board.ply() <= len(moves):
             raise ValueError("an example's ply lies outside its moves")
-        return example
 
     def position(self) -> Positions:
         """The position, with the few moves before and after it that are kept."""
@@ -144,7 +151,17 @@ class Evidence:
     next_moves: tuple[NextMove, ...] = ()
     examples: tuple[Example, ...] = ()
     first_move_elo: int | None = None  # the points that it allows for moving first; older files allow none
-    next_moves_count: Annotated[str, Literal["games", "positions"]] = "games"  # in older files, "positions"
+    next_moves_count: Literal["games", "positions"] = "games"  # in older files, "positions"
+
+    def __post_init__(self) -> None:
+        if self.rated_games > self.results.total:
+            raise ValueError("there are more rated games than games")
+
+
+def check_share(share: float, part: int, whole: int, name: str) -> None:
+    """Raise ``ValueError`` unless ``part`` is that share of ``whole``."""
+    if part > whole or not math.isclose(share * whole, part, rel_tol=1e-6):
+        raise ValueError(f"{name} has {part:,} of {whole:,}, and a share of {share:.3g}")
 
 
 def sided_forms(concept: Concept, swapped: bool = False) -> list[tuple[Concept, bool]]:

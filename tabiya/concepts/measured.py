@@ -1,16 +1,16 @@
 """``MeasuredConcept``: a concept of any kind, with its figures in some selection of positions."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from tabiya.concepts.bounds import Count, Fraction, Ratio
 from tabiya.concepts.evidence import Evidence, Example, NextMove
 from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
+from tabiya.schema import Count, Fraction, Ratio
 from tabiya.views.boards import Diagram
 
 
@@ -28,12 +28,13 @@ class Contrast:
     q_value: Fraction  # Benjamini-Hochberg, over every pattern that could have been reported
 
 
-class Naming(NamedTuple):
+@dataclass(frozen=True)
+class Naming:
     """What a concept is called, from the named concepts that it implies."""
 
     name: str
     known_as: tuple[str, ...]  # the names of the most telling of them
-    implies: tuple[str, ...]  # the ids of all of them
+    implies: tuple[str, ...] = ()  # the ids of all of them
 
 
 @dataclass(frozen=True, repr=False)

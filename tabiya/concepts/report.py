@@ -164,7 +164,7 @@ def write_cards(path: PathLike, cards: Sequence[Card], *, concepts: Sequence[Con
                 "side": side_of(card.concept) or 0,
             }
         )
-    titled = [{"title": str(example), **vars(example)} for example in examples]
+    titled = [{"title": str(example), **asdict(example)} for example in examples]
     provenance = getattr(concepts, "provenance", {})
     write_page(
         path,

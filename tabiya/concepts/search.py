@@ -12,21 +12,22 @@ import numpy as np
 import pyarrow as pa
 
 from tabiya.concepts.evidence import BOTH, NEVER, WHITE, Results, owners_outcomes, scored_side, sided_forms
-from tabiya.concepts.kinds import as_concepts
+from tabiya.concepts.inputs import PositionsLike, as_positions
+from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.colours import TURNED, with_columns
 from tabiya.datasets.export import games_as_pgn
-from tabiya.datasets.filters import Plies, Span
+from tabiya.datasets.filters import Plies, Span, player_side
 from tabiya.datasets.games import Games
 from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.positions import Positions, check_trackable
 from tabiya.datasets.repeats import is_repeat
 from tabiya.datasets.reports import report_short_games
-from tabiya.datasets.row_moves import report_missing_moves
+from tabiya.datasets.row_moves import check_moves, report_missing_moves
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.where import marks_of, of_side
-from tabiya.errors import InputError
+from tabiya.datasets.where import MARKS, marks_of, of_side, unmarked
+from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, atomic_path, check_replaceable, csv_text, protecting
 from tabiya.jobs import Runner, open_runner
 
@@ -294,8 +295,8 @@ def find_to_files(
 
 
 def find(
-    games: Games,
-    concepts: Concept | str | Sequence[Concept | str],
+    games: PositionsLike,
+    concepts: ConceptsLike,
     *,
     move: Span | None = None,
     ply: Span | None = None,
@@ -306,21 +307,50 @@ def find(
     pgn: bool = False,
     scheduler: str | Runner | None = None,
 ) -> Found:
-    """The games in which some concept holds; text is read as a pattern.
+    """The games in which some concept holds.
 
-    Every ply is searched unless ``move`` or ``ply`` chooses. A concept must hold in ``min_duration`` chosen
-    positions in a row. ``colours`` may also be ``"swapped"`` or ``"either"``. With ``pgn``, the games are
-    returned as text too. If the games are a player's, a concept that is listed for both colours, or is for
-    either, means the player's. Raises ``EmptySelectionError`` if there is no position to search, or no move
-    for concepts that need moves.
+    If the games are a player's, a concept that is listed for both colours, or is for either, means the
+    player's. Raises ``EmptySelectionError`` if there is no position to search, or no move for concepts that
+    need moves.
+
+    Args:
+        games: The games to search. Given positions, it searches just those, and lists their games.
+        concepts: One concept or several, of any kinds. Text is read as a pattern.
+        move: The moves to search, such as ``21`` or ``"15-25"``. By default, every position is searched.
+        ply: The half-moves to search, in place of ``move``.
+        turn: Only positions with ``"white"`` or ``"black"`` to move.
+        min_duration: In how many chosen positions in a row a concept must hold.
+        colours: ``"as-given"``, ``"swapped"`` or ``"either"``.
+        identity: Whether pieces are named from the ``"diagram"``, or ``"tracked"`` from the start.
+        pgn: Also return the matching games as PGN.
+        scheduler: The address of a Dask scheduler to share the work with.
+
+    Returns:
+        The matching games and their results. ``to_frame`` gives a row for each game.
+
+    Example:
+        found = tabiya.find(tabiya.sample_games(), "[wN.outpost=yes] & [wN.on=c4]", min_duration=4)
+        print(found.games, found.results.score)
     """
-    search = GameSearch(
-        concepts=of_side(as_concepts(concepts), games.player_side),
-        plies=Plies(move=move, ply=ply, turn=turn),
-        min_duration=min_duration,
-        colours=colours,
-        identity=identity,
-        pgn=pgn,
-    )
+    sought, plies = as_concepts(concepts), Plies(move=move, ply=ply, turn=turn)
+    search = partial(GameSearch, min_duration=min_duration, colours=colours, pgn=pgn)
+    if not isinstance(games, Games):
+        positions = as_positions(games, plies, identity)
+        sought = of_side(sought, player_side(positions.origin))
+        return _search(search(concepts=sought, identity=positions.identity), marked_games(positions, sought))
+    chosen = search(concepts=of_side(sought, games.player_side), plies=plies, identity=identity)
     with open_runner(scheduler) as runner:
-        return find_to_files(games, search, (), runner)
+        return find_to_files(games, chosen, (), runner)
+
+
+def marked_games(positions: Positions, concepts: Sequence[Concept]) -> GameTable:
+    """The games of some positions with just those marked, as a search for these concepts reads them."""
+    if not len(positions):
+        raise EmptySelectionError("there is no position to work on.")
+    check_moves(concepts, positions)
+    positions = positions.trimmed()
+    games = unmarked(positions.games)
+    offsets = np.append(0, np.cumsum(Plies().steps(games)[1])).astype(np.int32)
+    marks = np.zeros(offsets[-1], bool)
+    marks[offsets[positions.row] + positions.steps] = True
+    return GameTable(games.arrow.append_column(MARKS, pa.ListArray.from_arrays(offsets, marks)))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 import numpy as np
 
 from tabiya.concepts import entries
-from tabiya.concepts.bounds import Count, check_value
 from tabiya.concepts.evidence import Evidence, Example, Results
 from tabiya.concepts.graph import MAX_NODES, Nodes, concept_graph
+from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import Itemsets, sizes, unpacked
 from tabiya.concepts.kinds import ConceptsLike, as_concept, listed_concepts
 from tabiya.concepts.measured import MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.report import MAX_CARDS, Card, concept_frame, rows_by_side, write_cards
 from tabiya.concepts.tallies import PositionBlock, draw_sample, for_its_side, gather_evidence
-from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.filters import player_side, scorer
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_from_json, positions_of, positions_to_json
@@ -27,6 +26,7 @@ from tabiya.datasets.where import for_player
 from tabiya.errors import EmptySelectionError
 from tabiya.files import PathLike, write_csv
 from tabiya.progress import notice
+from tabiya.schema import from_plain
 from tabiya.stored import envelope, write_json
 
 if TYPE_CHECKING:
@@ -52,8 +52,20 @@ class Details:
 class ConceptSet(Sequence[C], Generic[C]):
     """Concepts of any kinds, saved, drawn and graphed together.
 
-    ``ConceptSet(concepts)`` holds them as they are, and ``measured`` gives each its figures in some
-    positions. Index with a number, a slice, a mask or row numbers.
+    A set holds its concepts as they are, and ``measured`` gives each its figures in some positions. Index it
+    with a number, a slice, a mask or row numbers.
+
+    Args:
+        concepts: One concept or several, of any kinds. Text is read as a pattern.
+        positions: How many positions they were measured on, if they have figures already.
+        identity: How pieces were named in those positions: ``"diagram"`` or ``"tracked"``.
+        provenance: The input and the settings, for stored files.
+        details: The baseline and a sample of those positions.
+
+    Example:
+        positions = tabiya.sample_games().positions(move=21)
+        concepts = tabiya.ConceptSet(["[bK=g8]", "[wR.file=open]"]).measured(positions)
+        print(concepts.to_frame()[["pattern", "support", "score"]])
     """
 
     positions: int  # how many they were measured on; 0 if they were not
@@ -138,8 +150,12 @@ class ConceptSet(Sequence[C], Generic[C]):
         """For each concept, the name that it was given, if any."""
         return [measured.naming if measured else None for measured in map(figures_of, self)]
 
-    def measured(self, positions: Positions) -> "ConceptSet[MeasuredConcept]":
-        """Each concept with its count, results, next moves and examples in these positions. Names stay."""
+    def measured(self, positions: PositionsLike) -> "ConceptSet[MeasuredConcept]":
+        """Each concept with its count, results, next moves and examples in these positions. Names stay.
+
+        Games give every position.
+        """
+        positions = as_positions(positions)
         if not len(positions):
             raise EmptySelectionError("there is no position to work on.")
         block, whose = PositionBlock(positions), player_side(positions.origin)
@@ -184,9 +200,9 @@ class ConceptSet(Sequence[C], Generic[C]):
         """The concepts in the form that gives their bitsets."""
         return Itemsets.each_alone(self.bare())
 
-    def evaluate(self, positions: Positions) -> np.ndarray:
-        """Truth values as an array (positions, concepts)."""
-        return self.itemsets().matches(positions).T
+    def evaluate(self, positions: PositionsLike) -> np.ndarray:
+        """Truth values as an array (positions, concepts). Games give every position."""
+        return self.itemsets().matches(as_positions(positions)).T
 
     def implications(self) -> np.ndarray:
         """``[i, j]`` is whether concept i is sure to imply concept j."""
@@ -243,10 +259,10 @@ class ConceptSet(Sequence[C], Generic[C]):
             "positions": self.positions,
             "joined": self._is_joined(),
             "baseline": entries.evidence_to_json(self.baseline),
-            "lists": [vars(relevance_list) for relevance_list in self.lists],
+            "lists": list(map(asdict, self.lists)),
             "concepts": [entries.stored_entry(concept, examples, definitions) for concept in self],
             "definitions": list(definitions),
-            "examples": [vars(example) for example in examples],
+            "examples": list(map(asdict, examples)),
             "sample": positions_to_json(self.sample, moves=needs_moves),
         }
 
@@ -261,23 +277,14 @@ class ConceptSet(Sequence[C], Generic[C]):
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> "ConceptSet[Concept]":
         """What ``to_json`` gave, in any version. Raises ``ValueError`` or the like if it is damaged."""
-        identity = data["identity"] and check_identity(data["identity"])
-        examples = list(map(Example.from_json, data["examples"]))
-        definitions = list(map(str, data.get("definitions", ())))
-        sample = positions_from_json(data["sample"], identity or "diagram")
-        concepts = [entries.read_entry(entry, examples, definitions) for entry in data["concepts"]]
-        baseline = entries.evidence_from_json(data["baseline"])
-        positions = check_value(data["positions"], Count, "positions")
-        if not baseline.rated_games <= baseline.results.total <= positions:
-            raise ValueError("the selection's games do not add up")
-        if not data.get("joined", not data["lists"]):  # older files tell only whether they were mined
-            for measured in filter(None, map(figures_of, concepts)):
-                entries.check_totals(measured, positions, baseline.results.total)
+        file = from_plain(data, entries.ConceptFile)
+        concepts, baseline = file.read()
+        sample = positions_from_json(file.sample, file.identity or "diagram")
         return ConceptSet(
             concepts,
-            positions=positions,
-            identity=identity,
-            provenance=dict(data["made"]),
+            positions=file.positions,
+            identity=file.identity,
+            provenance=file.made,
             details=Details((), baseline, sample),
         )
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tabiya.concepts.evidence import BOTH, PLAYER, WHITE, first_moments, owners_outcomes, scored_side
-from tabiya.concepts.kinds import as_concepts
+from tabiya.concepts.inputs import PositionsLike, as_positions
+from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.report import turning_note
-from tabiya.concepts.search import Timed, matches_along
-from tabiya.datasets.filters import Plies, Span, scorer
+from tabiya.concepts.search import Timed, marked_games, matches_along
+from tabiya.datasets.filters import Plies, Span, player_side, scorer
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.reports import report_short_games
@@ -102,8 +103,8 @@ def _count(
 
 
 def trend(
-    games: Games,
-    concepts: Concept | str | Sequence[Concept | str],
+    games: PositionsLike,
+    concepts: ConceptsLike,
     *,
     move: Span | None = None,
     ply: Span | None = None,
@@ -117,21 +118,61 @@ def trend(
 
     By move, a game counts if the concept holds after either side's move; by year and rating, if it holds
     at any chosen ply. A plan counts at the move that completes it, among the games that last so long.
-    ``score`` is White's in those games, and ``baseline_score`` in all of the row's. White may be a player
-    whose games were turned: the frame's ``attrs["scorer"]`` says who. A concept of either colour is scored
-    for the side that plays it first, against a baseline of one half. ``score_for`` tells which it is.
     If the games are a player's, concepts mean the player's own, as in ``find``.
+
+    Args:
+        games: The games to count. Given positions, it looks at just those.
+        concepts: One concept or several, of any kinds. Text is read as a pattern.
+        move: The moves to look at, such as ``"15-25"``. By default, every position.
+        ply: The half-moves to look at, in place of ``move``.
+        turn: Only positions with ``"white"`` or ``"black"`` to move.
+        identity: Whether pieces are named from the ``"diagram"``, or ``"tracked"`` from the start.
+        year_step: The years in one row.
+        rating_step: The rating points in one row.
+        scheduler: The address of a Dask scheduler to share the work with.
+
+    Returns:
+        A table in which ``score`` is White's in the games that show the concept, and ``baseline_score`` in
+        all the row's games. White may be a player whose games were turned: ``attrs["scorer"]`` says who.
+        A concept of either colour is scored for the side that plays it first, as ``score_for`` says.
+
+    Example:
+        frame = tabiya.trend(tabiya.sample_games(), "[bK=g8] & [bkB=g7]")
+        print(frame[frame["by"] == "year"][["value", "games", "frequency", "score"]])
     """
-    chosen = of_side(as_concepts(concepts), games.player_side)
+    plies = Plies(move=move, ply=ply, turn=turn)
+    if not isinstance(games, Games):
+        games = as_positions(games, plies, identity)
+    chosen = of_side(as_concepts(concepts), player_side(games.origin))
     with open_runner(scheduler) as runner:
-        plies = Plies(move=move, ply=ply, turn=turn)
         return trend_table(
             games, chosen, plies, identity, runner, year_step=year_step, rating_step=rating_step
         )
 
 
+def _totals(
+    games: Games | Positions,
+    concepts: Sequence[Concept],
+    plies: Plies,
+    identity: str,
+    steps: dict[str, int],
+    runner: Runner,
+) -> _Counts:
+    if isinstance(games, Positions):
+        return _count(concepts, Plies(), games.identity, steps, marked_games(games, concepts))[1]
+    games, job = games.for_concepts(concepts, identity), partial(_count, concepts, plies, identity, steps)
+    totals: _Counts = {}
+    giving = 0
+    for searched, counts in games.map(job, runner, tags=False, plies=plies):
+        giving += searched
+        totals |= {key: totals.get(key, 0) + table for key, table in counts.items()}
+    report_short_games(games.report.distinct_games, giving, plies)
+    report_missing_moves(concepts, games.report.bare, games.report.with_moves)
+    return totals
+
+
 def trend_table(
-    games: Games,
+    games: Games | Positions,
     chosen: Sequence[Concept],
     plies: Plies,
     identity: str,
@@ -145,15 +186,9 @@ def trend_table(
 
     if min(year_step, rating_step) < 1:
         raise InputError("`year_step` and `rating_step` must be at least 1.")
-    games = games.for_concepts(chosen, identity)
-    job = partial(_count, chosen, plies, identity, {"move": 1, "year": year_step, "rating": rating_step})
-    totals: _Counts = {}
-    giving = 0
-    for searched, counts in games.map(job, runner, tags=False, plies=plies):
-        giving += searched
-        totals |= {key: totals.get(key, 0) + table for key, table in counts.items()}
-    report_short_games(games.report.distinct_games, giving, plies)
-    report_missing_moves(chosen, games.report.bare, games.report.with_moves)
+    totals = _totals(
+        games, chosen, plies, identity, {"move": 1, "year": year_step, "rating": rating_step}, runner
+    )
     keys = sorted(totals)
     tables = np.array([totals[key] for key in keys]).reshape(-1, 2, OUTCOMES)
     total, matching = tables.sum((1, 2)), tables[:, 1].sum(1)
@@ -172,7 +207,9 @@ def trend_table(
     frame.loc[frame["score_for"] == PLAYER, "baseline_score"] = 0.5
     frame.attrs["note"] = turning_note(games.origin)
     frame.attrs["scorer"] = scorer(games.origin)
-    frame.attrs["black_player"] = games.filter.player if games.player_side == "black" else None
+    frame.attrs["black_player"] = (
+        games.origin["filters"].get("player") if player_side(games.origin) == "black" else None
+    )
     return frame
 
 

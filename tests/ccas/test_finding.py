@@ -1,5 +1,6 @@
 from itertools import groupby
 
+import chess
 import numpy as np
 import pytest
 from support import boards_of, slow_attributes, slow_holds
@@ -78,3 +79,13 @@ def test_association_rules_have_their_true_confidence(concepts, sample, sample_r
         assert rule.confidence == pytest.approx(
             np.mean([slow_holds(rule.then_pattern, row) for row in given])
         )
+
+
+def test_positions_are_searched_as_the_games_are_at_those_plies(random_file):
+    games, patterns = tabiya.read_games(random_file), ["[wep=4]", "[bdp=5]"]
+    positions = games.positions(ply="10-20")
+    found, expected = tabiya.find(positions, patterns), tabiya.find(games, patterns, ply="10-20")
+    assert found.to_frame().equals(expected.to_frame()) and found.results == expected.results
+    assert tabiya.trend(positions, patterns).equals(tabiya.trend(games, patterns, ply="10-20"))
+    fens = [chess.STARTING_FEN, "4k3/8/8/8/4P3/8/8/4K3 b - - 0 1"]
+    assert tabiya.find(fens, patterns).to_frame()["game"].tolist() == [1]

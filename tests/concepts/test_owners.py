@@ -8,7 +8,7 @@ from support import boards_of
 
 import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.views.graph_page import graph_view_json
+from tabiya.views.graphs import graph_view_data
 
 POINTS = {"1-0": 1, "1/2-1/2": 0.5, "0-1": 0}
 SEVENTH = tabiya.Motif("rook on the seventh", (tabiya.Pattern.parse("[wR.rank=7]"),))
@@ -41,7 +41,7 @@ def test_a_motif_of_either_colour_is_scored_for_the_side_that_plays_it(points, t
     assert f"The side that plays it scores <b>{read.score:.1%}" in (tmp_path / "motif.html").read_text(
         "utf-8"
     )
-    assert f"The side that plays it scores {read.score:.0%}" in graph_view_json(measured.graph())
+    assert f"The side that plays it scores {read.score:.0%}" in str(graph_view_data(measured.graph()))
 
 
 def test_a_search_of_either_colour_scores_the_side_that_plays_it(points, cli, tmp_path):

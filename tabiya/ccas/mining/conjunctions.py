@@ -10,8 +10,9 @@ from tabiya.ccas.mining.rows import HeldRows
 from tabiya.ccas.mining.search import Tree, grow
 from tabiya.ccas.mining.settings import DEFAULT_BUDGET, MiningSettings
 from tabiya.concepts.compounds import Conjunction
+from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import DEFAULT_SUPPORT, Itemsets, min_count, sizes
-from tabiya.concepts.kinds import as_concept, as_concepts
+from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.measured import MeasuredConcept
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.concepts.sets import ConceptSet
@@ -43,18 +44,33 @@ class _Item:
 
 
 def combine(
-    positions: Positions,
-    concepts: Sequence[Concept | str],
+    positions: PositionsLike,
+    concepts: ConceptsLike,
     *,
     min_support: float | str = DEFAULT_SUPPORT,
     max_length: int = 3,
     max_patterns: int = DEFAULT_BUDGET,
 ) -> ConceptSet[MeasuredConcept]:
-    """The frequent conjunctions of two or more of these concepts, commonest first. Text is read as a pattern.
+    """The frequent conjunctions of two or more of these concepts, commonest first.
 
-    A concept is never joined with one that it implies. Raises ``LimitError`` past ``max_patterns``.
+    A concept is never joined with one that it implies.
+
+    Args:
+        positions: Where to count. Games give their positions at move 21, as they do to ``mine``.
+        concepts: Concepts of any kinds. Text is read as a pattern.
+        min_support: The share of the positions in which a conjunction must hold.
+        max_length: The most concepts in a conjunction.
+        max_patterns: How many conjunctions may be found before ``LimitError`` is raised.
+
+    Returns:
+        The conjunctions, each with its figures.
+
+    Example:
+        found = tabiya.combine(tabiya.sample_games(), ["[bK=g8]", "[wK=g1]", "[wR.file=open]"])
+        print(found.to_frame()[["pattern", "support", "lift"]])
     """
     MiningSettings(min_support=min_support, max_length=max_length, max_patterns=max_patterns)
+    positions = as_positions(positions, default_move=True)
     rows, least = HeldRows(positions, ()), min_count(min_support, len(positions))
     given = list({concept.id: concept for concept in as_concepts(concepts)}.values())
     found = zip(given, sizes(Itemsets.each_alone(given).bits(positions)).tolist(), strict=True)
@@ -77,8 +93,8 @@ def combine(
 
 
 def association_rules(
-    concepts: Sequence[Concept],
-    positions: Positions,
+    concepts: ConceptsLike,
+    positions: PositionsLike,
     *,
     min_support: float | str = 0.02,
     min_confidence: float = 0.6,
@@ -89,18 +105,20 @@ def association_rules(
 
     Concepts in one rule share no topic, such as an attribute: otherwise most rules would only repeat their
     premise. Raises ``LimitError`` past 1,000 concepts, or 100 and 40 with two and three antecedents.
+    Games give their positions at move 21.
     """
     import pandas as pd
     from mlxtend import frequent_patterns
 
+    bare, positions = as_concepts(concepts, allow_empty=True), as_positions(positions, default_move=True)
     if max_antecedents not in MAX_CONCEPTS or not 0 <= min_confidence <= 1:
         raise InputError("a rule has 1 to 3 antecedents, and a confidence from 0 to 1.")
-    if len(concepts) > MAX_CONCEPTS[max_antecedents]:
+    if len(bare) > MAX_CONCEPTS[max_antecedents]:
         raise LimitError(
             f"these rules are limited to {MAX_CONCEPTS[max_antecedents]:,} concepts. Lower `top`."
         )
     whose = player_side(positions.origin)
-    tests = [with_defaults(for_player(as_concept(concept), whose)) for concept in concepts]
+    tests = [with_defaults(for_player(concept, whose)) for concept in bare]
     check_moves(tests, positions)
     table = pd.DataFrame({index: values > 0 for index, values in enumerate(evaluate_all(tests, positions))})
     share = (min_count(min_support, len(positions)) - 0.5) / len(positions)

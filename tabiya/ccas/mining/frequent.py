@@ -16,7 +16,7 @@ from tabiya.ccas.mining.nilpatterns import selectors_for
 from tabiya.ccas.mining.rows import MiningRows
 from tabiya.ccas.mining.search import Entry, Frequent, Tree, gather, grow
 from tabiya.ccas.mining.settings import MiningSettings
-from tabiya.ccas.relevance import RelevanceList, RelevanceLists
+from tabiya.ccas.relevance import RelevanceList
 from tabiya.ccas.selectors import Selector, is_attribute
 from tabiya.concepts.items import ItemBits, Itemsets, item_bits, sizes
 from tabiya.concepts.tallies import PositionBlock
@@ -167,17 +167,15 @@ def _repeating(tree: Tree) -> np.ndarray:
     return np.any((overlap | overlap.T)[level[:, :-1], level[:, -1:]], axis=1)
 
 
-def frequent_patterns(
-    rows: MiningRows, lists: RelevanceLists, settings: MiningSettings, least: int, *, budget: int
-) -> Frequent:
+def frequent_patterns(rows: MiningRows, settings: MiningSettings, least: int) -> Frequent:
     """The patterns that at least ``least`` positions match, as far as ``settings.keep`` keeps them."""
-    names = settings.attributes(lists)
+    names = settings.attributes
     tried = {name: selectors_for(name, rows.value_counts, least, settings.widen) for name in names}
     counts = selector_counts([selector for selectors in tried.values() for selector in selectors], rows)
     tried = {
         name: [selector for selector in found if counts[selector] >= least] for name, found in tried.items()
     }
-    trees = [_tree(listed, tried, counts, settings.algorithm == "backtracking") for listed in lists]
+    trees = [_tree(listed, tried, counts, settings.algorithm == "backtracking") for listed in settings.lists]
     trees = trees or [Tree([[tried[name]] for name in names], counts, keys=0, in_order=False)]
     filters = {tree: TruismFilter(tree, rows.value_counts.positions) for tree in trees}
 
@@ -186,5 +184,5 @@ def frequent_patterns(
             tree.drop(_repeating(tree))
         filters[tree].prune()
 
-    grow(trees, rows, least, max_length=settings.length_limit(lists), budget=budget, prune=prune)
+    grow(trees, rows, least, max_length=settings.length_limit, budget=settings.max_patterns, prune=prune)
     return gather(trees, "all" if settings.keep == "compact" else settings.keep)

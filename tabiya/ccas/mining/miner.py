@@ -1,6 +1,8 @@
 """``mine`` and ``nilpatterns``: Heeffer's induction, from positions in memory or from games on disk."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,14 +10,15 @@ import numpy as np
 
 from tabiya.ccas.concepts import Concepts, Held
 from tabiya.ccas.mining import compact
+from tabiya.ccas.mining.contrast import contrast_patterns
 from tabiya.ccas.mining.frequent import frequent_patterns, selector_counts
 from tabiya.ccas.mining.nilpatterns import Nilpatterns, ValueCounts
 from tabiya.ccas.mining.rows import HeldRows, MiningRows, StreamedRows, count_values, open_rows
 from tabiya.ccas.mining.search import Frequent
-from tabiya.ccas.mining.settings import DEFAULT_BUDGET, MiningSettings
+from tabiya.ccas.mining.settings import DEFAULT_BUDGET, DEFAULT_FDR, MiningSettings
 from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.relevance import RelevanceLists
-from tabiya.concepts.inputs import warn_of_unused_choice
+from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import DEFAULT_SUPPORT, min_count
 from tabiya.concepts.measured import Contrast
 from tabiya.concepts.sets import SAMPLE, Details
@@ -24,11 +27,13 @@ from tabiya.datasets.attributes import ATTRIBUTES, EXTRAS, SQUARES
 from tabiya.datasets.filters import Plies, Span
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.errors import InputError
+from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
 
 
 def nilpatterns(
-    source: Positions | Games,
+    source: PositionsLike,
     *,
     min_support: float | str = DEFAULT_SUPPORT,
     squares: bool = False,
@@ -45,16 +50,16 @@ def nilpatterns(
     min_count(min_support, 1)
     names = (*ATTRIBUTES, *EXTRAS, *(SQUARES if squares else ()))
     plies = Plies(move=move, ply=ply, turn=turn)
-    if isinstance(source, Positions):
-        warn_of_unused_choice(source, plies, identity)
-        return Nilpatterns(ValueCounts.of(source, names), min_support)
+    if not isinstance(source, Games):
+        positions = as_positions(source, plies, identity, default_move=True)
+        return Nilpatterns(ValueCounts.of(positions, names), min_support)
     with open_runner(scheduler) as runner:
         return Nilpatterns(count_values(source, plies, identity, names, runner), min_support)
 
 
 def mine(
-    source: Positions | Games,
-    lists: RelevanceLists | None,
+    source: PositionsLike,
+    lists: RelevanceLists | PathLike | None = "paper",
     *,
     min_support: float | str = DEFAULT_SUPPORT,
     algorithm: str = "permutation",
@@ -64,6 +69,8 @@ def mine(
     squares: bool = False,
     max_patterns: int = DEFAULT_BUDGET,
     max_concepts: int = compact.DEFAULT_SIZE,
+    against: PositionsLike | None = None,
+    fdr: float = DEFAULT_FDR,
     move: Span | None = None,
     ply: Span | None = None,
     turn: str | None = None,
@@ -71,13 +78,40 @@ def mine(
     scheduler: str | Runner | None = None,
     workers: int | None = None,
 ) -> Concepts:
-    """The frequent patterns that the lists allow; with ``lists=None``, over all the attributes.
+    """The frequent patterns that relevance lists allow: Heeffer's induction of concepts.
 
-    ``MiningSettings`` explains the options up to ``max_concepts``. ``Games`` are streamed, at move 21 unless
-    ``move`` or ``ply`` says otherwise, and give the same result on any ``scheduler``. ``Positions`` are used
-    as they are. Raises ``LimitError`` past ``max_patterns``.
+    Args:
+        source: Games, which are streamed, or positions, which are used as they are.
+        lists: Relevance lists, or a built-in name or a file of ``rel/2`` facts. None mines every attribute.
+        min_support: The share of the positions that a pattern must match.
+        algorithm: ``"permutation"`` tries each subset of a list, and ``"backtracking"`` each prefix.
+        keep: Which patterns to keep: ``"all"``, ``"closed"``, ``"maximal"`` or ``"compact"``.
+        max_length: The most selectors in a pattern. Without lists it is 3, unless given.
+        widen: ``"or"`` also tries pairs of neighbouring values, and ``"not"`` negates usual ones.
+        squares: Without lists, mine the 64 squares in place of the 32 pieces.
+        max_patterns: How many frequent patterns may be found before ``LimitError`` is raised.
+        max_concepts: The most patterns that ``keep="compact"`` picks.
+        against: Other games or positions. Only patterns whose share of games differs there are kept.
+        fdr: The false discovery rate of that comparison.
+        move: The moves of games to mine, such as ``"15-25"``. By default, move 21.
+        ply: The half-moves to mine, in place of ``move``.
+        turn: Only positions with ``"white"`` or ``"black"`` to move.
+        identity: Whether pieces are named from the ``"diagram"``, or ``"tracked"`` from the start.
+        scheduler: The address of a Dask scheduler to share the work with. The result is the same.
+        workers: How many cores to use. By default, all.
+
+    Returns:
+        The patterns with their figures, commonest first. With ``against``, those that are commoner in
+        ``source`` come first, and the clearest differences lead each part.
+
+    Example:
+        concepts = tabiya.mine(tabiya.sample_games(), "paper", move=21, min_support=0.1)
+        print(concepts.top(5).to_frame()[["name", "support", "score"]])
     """
+    if isinstance(lists, str | os.PathLike):
+        lists = RelevanceLists.read(lists)
     settings = MiningSettings(
+        lists=lists or RelevanceLists([]),
         min_support=min_support,
         algorithm=algorithm,
         keep=keep,
@@ -86,25 +120,47 @@ def mine(
         squares=squares,
         max_patterns=max_patterns,
         max_concepts=max_concepts,
+        fdr=fdr,
+        plies=Plies(move=move, ply=ply, turn=turn),
+        identity=identity,
+        scheduler=scheduler,
+        workers=workers,
     )
-    lists, plies = lists or RelevanceLists([]), Plies(move=move, ply=ply, turn=turn)
-    names = settings.attributes(lists)
-    with open_rows(
-        source, names, plies=plies, identity=identity, scheduler=scheduler, workers=workers
-    ) as rows:
-        least = min_count(min_support, rows.value_counts.positions)
-        found = frequent_patterns(rows, lists, settings, least, budget=max_patterns)
-        provenance: dict[str, Any] = {"settings": settings.to_json()}
-        if keep == "compact":
-            promise = found.counts * np.log2(lifts(found, rows))
-            sample = draw_sample(rows, compact.SAMPLE)
-            chosen = compact.choose_compact(found.patterns, promise, sample, max_concepts)
-            found = found.take(chosen.rows)
-            provenance["description_bits"] = {"before": chosen.bits_before, "after": chosen.bits_after}
-        return with_figures(found, rows, lists, provenance)
+    return _mine_one(source, settings) if against is None else _mine_against(source, against, settings)
 
 
-def lifts(found: Frequent, rows: MiningRows) -> np.ndarray:
+def _mine_one(source: PositionsLike, settings: MiningSettings) -> Concepts:
+    with open_rows(source, settings) as rows:
+        found = frequent_patterns(
+            rows, settings, min_count(settings.min_support, rows.value_counts.positions)
+        )
+        if settings.keep != "compact":
+            return _with_figures(found, rows, settings, {})
+        promise = found.counts * np.log2(_lifts(found, rows))
+        sample = draw_sample(rows, compact.SAMPLE)
+        chosen = compact.choose_compact(found.patterns, promise, sample, settings.max_concepts)
+        bits = {"before": chosen.bits_before, "after": chosen.bits_after}
+        return _with_figures(found.take(chosen.rows), rows, settings, {"description_bits": bits})
+
+
+def _mine_against(source: PositionsLike, against: PositionsLike, settings: MiningSettings) -> Concepts:
+    if settings.keep == "compact":
+        raise InputError('`keep="compact"` describes one selection, so it cannot be used with `against`.')
+    if isinstance(source, Games) and isinstance(against, Games):
+        against = against.turned_like(source)
+    others_plies = Plies() if isinstance(against, Positions) else settings.plies
+    if isinstance(against, Games):
+        others_plies = against.default_plies(others_plies)  # so that the default move is announced once
+    with (
+        open_runner(settings.scheduler, workers=settings.workers) as runner,
+        open_rows(source, replace(settings, scheduler=runner)) as rows,
+        open_rows(against, replace(settings, scheduler=runner, plies=others_plies)) as others,
+    ):
+        found, contrasts, summary = contrast_patterns(rows, others, settings)
+        return _with_figures(found, rows, settings, {"against": {**others.origin, **summary}}, contrasts)
+
+
+def _lifts(found: Frequent, rows: MiningRows) -> np.ndarray:
     """Each pattern's support over the product of its selectors' supports."""
     counts, positions = selector_counts(found.patterns.selectors, rows), rows.value_counts.positions
     shares = np.array([*(counts[selector] / positions for selector in found.patterns.selectors), 1])
@@ -119,10 +175,10 @@ def _details(patterns: PatternSet, rows: MiningRows) -> Details:
     return Details(evidence, baseline, draw_sample(rows, SAMPLE))
 
 
-def with_figures(
+def _with_figures(
     found: Frequent,
     rows: HeldRows | StreamedRows,
-    lists: RelevanceLists,
+    settings: MiningSettings,
     provenance: Mapping[str, Any],
     contrasts: Sequence[Contrast] | None = None,
 ) -> Concepts:
@@ -130,12 +186,12 @@ def with_figures(
     return Concepts(
         patterns=found.patterns,
         counts=found.counts,
-        lifts=lifts(found, rows),
+        lifts=_lifts(found, rows),
         found_by=found.found_by,
         positions=rows.value_counts.positions,
-        lists=lists,
+        lists=settings.lists,
         identity=rows.identity,
-        provenance={**rows.origin, **provenance},
+        provenance={**rows.origin, "settings": settings.to_json(), **provenance},
         load_details=details if isinstance(rows, HeldRows) else Held(details()),  # a stream closes on return
         contrasts=contrasts,
     )

@@ -15,8 +15,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from tabiya.ccas.mining.nilpatterns import ValueCounts
+from tabiya.ccas.mining.settings import MiningSettings
 from tabiya.ccas.relations.attributes import MOVES
-from tabiya.concepts.inputs import warn_of_unused_choice
+from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import Item, ItemColumns
 from tabiya.concepts.tallies import PositionBlock, by_game
 from tabiya.datasets.attributes import check_identity
@@ -157,9 +158,7 @@ class SpooledRows(StreamedRows):
     def __init__(self, streamed: StreamedRows, folder: Path) -> None:
         vars(self).update(vars(streamed))
         self._paths: list[Path] = []
-        size = max(
-            IN_MEMORY_POSITIONS // (self.runner.workers + 1), SMALLEST_BLOCK
-        )  # each block's results are merged
+        size = max(IN_MEMORY_POSITIONS // (self.runner.workers + 1), SMALLEST_BLOCK)
         with muted():
             parts = self.games.map_positions(
                 Positions.trimmed, self.plies, self.identity, self.runner, tags=False
@@ -235,27 +234,20 @@ def _if_few(games: Games, plies: Plies, identity: str, runner: Runner) -> Positi
 
 
 @contextmanager
-def open_rows(
-    source: Positions | Games,
-    attributes: Sequence[str],
-    *,
-    plies: Plies,
-    identity: str,
-    scheduler: str | Runner | None,
-    workers: int | None = None,
-) -> Iterator[HeldRows | StreamedRows]:
-    """MiningRows for several passes. Games are held in memory if they are few, and the runner is local."""
+def open_rows(source: PositionsLike, settings: MiningSettings) -> Iterator[HeldRows | StreamedRows]:
+    """Rows for several passes. Games are held in memory if they are few, and the runner is local."""
+    attributes, plies, identity = settings.attributes, settings.plies, settings.identity
     of_moves = [name for name in attributes if name.partition(".")[0] in MOVES]
-    if isinstance(source, Positions):
-        warn_of_unused_choice(source, plies, identity)
-        _check_moves(of_moves, attributes, not source.games.is_diagram.all())
-        yield HeldRows(source, attributes, workers)
+    if not isinstance(source, Games):
+        positions = as_positions(source, plies, identity, default_move=True)
+        _check_moves(of_moves, attributes, not positions.games.is_diagram.all())
+        yield HeldRows(positions, attributes, settings.workers)
         return
     chosen = source.default_plies(plies)
     origin = source.origin | {"positions": chosen.to_json()}
     needs_moves = identity == "tracked" or bool(of_moves)
     with ExitStack() as stack:
-        runner = stack.enter_context(open_runner(scheduler, workers=workers))
+        runner = stack.enter_context(open_runner(settings.scheduler, workers=settings.workers))
         games = stack.enter_context(as_corpus(source.with_moves() if needs_moves else source, runner))
         if games.condition and runner.shares_memory and (few := _if_few(games, chosen, identity, runner)):
             yield HeldRows(replace(few, origin=origin), attributes, runner.workers)

@@ -1,7 +1,7 @@
-"""What to mine for."""
+"""``MiningSettings``: the options of a run of the miner, checked once and passed on together."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tabiya.ccas.mining.compact import DEFAULT_SIZE
@@ -9,26 +9,48 @@ from tabiya.ccas.mining.nilpatterns import WIDENINGS
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.items import DEFAULT_SUPPORT, min_count
 from tabiya.datasets.attributes import ATTRIBUTES, SQUARES
-from tabiya.errors import InputError, clipped
+from tabiya.datasets.filters import Plies
+from tabiya.errors import InputError
+from tabiya.jobs import Runner
 
 ALGORITHMS = ("permutation", "backtracking")
 KEEPS = ("all", "closed", "maximal", "compact")
 DEFAULT_BUDGET = 100_000
+DEFAULT_FDR = 0.05
 UNLISTED_LENGTH = 3
+
+_RECORDED = (
+    "min_support",
+    "algorithm",
+    "keep",
+    "max_length",
+    "widen",
+    "squares",
+    "max_patterns",
+    "max_concepts",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MiningSettings:
-    """What to mine for. Raises ``InputError`` for a value that is out of range."""
+    """The options of ``mine``, which explains them. Raises ``InputError`` for a value out of range."""
 
-    min_support: float | str = DEFAULT_SUPPORT  # the share of positions that a pattern must match
-    algorithm: str = "permutation"  # the key with every subset of its list, or with each prefix
+    # What to mine for.
+    lists: RelevanceLists = field(default_factory=lambda: RelevanceLists([]))
+    min_support: float | str = DEFAULT_SUPPORT
+    algorithm: str = "permutation"
     keep: str = "all"
-    max_length: int | None = None  # selectors in a pattern; without lists, 3 unless given
-    widen: Collection[str] = ()  # "or" joins neighbouring values; "not" denies usual ones
-    squares: bool = False  # without lists, mine the 64 squares in place of the 32 attributes
-    max_patterns: int = DEFAULT_BUDGET  # frequent patterns, counted for each list, before `keep`
-    max_concepts: int = DEFAULT_SIZE  # for keep="compact"
+    max_length: int | None = None
+    widen: Collection[str] = ()
+    squares: bool = False
+    max_patterns: int = DEFAULT_BUDGET
+    max_concepts: int = DEFAULT_SIZE
+    fdr: float = DEFAULT_FDR
+    # Which positions of games, and where the work is done.
+    plies: Plies = field(default_factory=Plies)
+    identity: str = "diagram"
+    scheduler: str | Runner | None = None
+    workers: int | None = None
 
     def __post_init__(self) -> None:
         min_count(self.min_support, 1)
@@ -42,23 +64,24 @@ class MiningSettings:
                 raise InputError(f"`{name}` must be at least 1, not {getattr(self, name)}.")
         if self.widen and self.keep == "compact":
             raise InputError('`keep="compact"` needs exact values, so it cannot be used with `widen`.')
+        if not 0 < self.fdr <= 1:
+            raise InputError(f"`fdr` must be above 0 and at most 1, not {self.fdr}.")
+        if self.algorithm == "backtracking" and not self.lists:
+            raise InputError("backtracking follows the order of a list, so it needs lists.")
 
     def to_json(self) -> dict[str, Any]:
-        """The settings as stored files record them."""
-        return asdict(self) | {"min_support": str(self.min_support), "widen": list(self.widen)}
+        """The settings that stored files record here. They record the lists and the positions apart."""
+        recorded = {name: getattr(self, name) for name in _RECORDED}
+        return recorded | {"min_support": str(self.min_support), "widen": list(self.widen)}
 
-    def attributes(self, lists: RelevanceLists) -> list[str]:
-        """All that a run with these lists looks at."""
-        if isinstance(lists, str):
-            raise InputError(
-                f"`lists` takes relevance lists, not a name. Use read_lists('{clipped(lists)}')."
-            )
-        if lists:
-            return list(dict.fromkeys(name for listed in lists for name in listed.mined_attributes))
-        if self.algorithm == "backtracking":
-            raise InputError("backtracking follows the order of a list, so it needs lists.")
+    @property
+    def attributes(self) -> list[str]:
+        """All that the run looks at."""
+        if self.lists:
+            return list(dict.fromkeys(name for listed in self.lists for name in listed.mined_attributes))
         return list(SQUARES if self.squares else ATTRIBUTES)
 
-    def length_limit(self, lists: RelevanceLists) -> int | None:
-        """The most selectors in a pattern of a run with these lists; None for no limit."""
-        return self.max_length or (None if lists else UNLISTED_LENGTH)
+    @property
+    def length_limit(self) -> int | None:
+        """The most selectors in a pattern; None for no limit."""
+        return self.max_length or (None if self.lists else UNLISTED_LENGTH)

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from tabiya.ccas.selectors import Selector
 from tabiya.concepts import bitset_kernel
+from tabiya.concepts.inputs import GamesLike, as_game_table
 from tabiya.concepts.items import ItemColumns, packed, unpacked
 from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.games import Games
@@ -65,11 +66,15 @@ def _is_among(fingerprints: np.ndarray, games: GameTable) -> np.ndarray:
 
 
 def _sampled(
-    games: Games, plies: Plies, is_example: Callable[[GameTable], np.ndarray], seed: int
+    games: GamesLike, plies: Plies, is_example: Callable[[GameTable], np.ndarray], seed: int
 ) -> list[GameSample]:
     kept, counts, fingerprints = [GameTable.concat([])] * 2, [0, 0], [np.empty(0, np.int64)]
     with open_runner() as runner:
-        for parts in games.map(partial(_sorted_out, plies, is_example), runner):
+        sort = partial(_sorted_out, plies, is_example)
+        shards = (
+            games.with_moves().map(sort, runner) if isinstance(games, Games) else [sort(as_game_table(games))]
+        )
+        for parts in shards:
             fingerprints.append(parts[0].fingerprints)
             for side, part in enumerate(parts):
                 counts[side] += len(part.first_rows)
@@ -80,9 +85,12 @@ def _sampled(
     ]
 
 
-def examples_and_others(games: Games, against: Games | None, plies: Plies, seed: int) -> list[GameSample]:
+def examples_and_others(
+    games: GamesLike, against: GamesLike | None, plies: Plies, seed: int
+) -> list[GameSample]:
     """``games``, and the rest of ``against`` or else those that only the tags of ``games`` left out."""
     if against is None:
+        assert isinstance(games, Games)
         untested = replace(games, filter=replace(games.filter, tag=None))
         return _sampled(untested, plies, partial(_has_tags, games.filter.tag), seed)
     examples, _ = _sampled(games, plies, partial(_has_tags, None), seed)

@@ -15,6 +15,7 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import comment
 from tabiya.ccas.selectors import Selector
 from tabiya.ccas.vocabulary import piece_placement, tactical_relations
+from tabiya.concepts.inputs import GamesLike
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.search import matches_along
 from tabiya.concepts.sets import ConceptSet
@@ -142,16 +143,18 @@ def _pattern(selectors: list[Selector], needs_mover: bool) -> Pattern:
     return Pattern(selectors)
 
 
-def _title(games: Games) -> str:
+def _title(games: GamesLike) -> str:
     """From a tag's value, such as "back rank mate" from ``Themes=backRankMate``; or else from the file."""
+    if not isinstance(games, Games):
+        return "motif"
     words = [test.partition("=")[2] for test in games.filter.tag or ()]
     text = " ".join(words) or Path(games.sources[0]).name.split(".")[0]
     return re.sub(r"(?<=[a-z])[A-Z]", lambda capital: f" {capital[0].lower()}", text).strip() or "motif"
 
 
 def learn_motif(
-    games: Games,
-    against: Games | None = None,
+    games: GamesLike,
+    against: GamesLike | None = None,
     *,
     name: str | None = None,
     max_patterns: int = 4,
@@ -166,20 +169,38 @@ def learn_motif(
 ) -> LearnedMotif:
     """A motif that occurs somewhere, for either colour, in each of ``games``, and seldom in the others.
 
-    The others are ``against``, less any that are examples too. Without it they are the games that only the
-    ``tag`` filter of ``games`` left out. The motif is sought at every ply unless some are chosen. It has at
-    most ``max_patterns`` patterns of ``max_length`` selectors; without ``relations``, only of pieces on
-    squares. A wider ``beam`` searches longer. Raises ``EmptySelectionError`` for too few games, or if no
-    pattern tells them apart.
+    Raises ``EmptySelectionError`` for too few games, or if no pattern tells them apart.
+
+    Args:
+        games: The examples. Positions stand for the whole games that they come from.
+        against: The other games, less any examples. By default, those that only the ``tag`` filter left out.
+        name: What to call the motif. By default, the tag's value or the file's name.
+        max_patterns: The most forms that it may have.
+        max_length: The most selectors in a form.
+        relations: Whether to use relations, or only pieces on squares.
+        beam: The width of the beam search. A wider one takes longer.
+        holdout: The share of the games that are kept for scoring it.
+        move: The moves at which it may occur, such as ``"15-25"``. By default, any.
+        ply: The half-moves at which it may occur, in place of ``move``.
+        turn: Only positions with ``"white"`` or ``"black"`` to move.
+        seed: Fixes the samples, the held-out games and the intervals.
+
+    Returns:
+        The motif, with its precision, recall and F1 on the held-out games.
+
+    Example:
+        games = tabiya.sample_games()
+        learned = tabiya.learn_motif(games.where(tabiya.Pattern("[c6=wN]")), games, relations=False, beam=1)
+        print(learned.motif.notation(), learned.score.f1)
     """
     if not (1 <= max_patterns <= 20 and 2 <= max_length <= 12 and 1 <= beam <= 1_000 and 0 < holdout < 1):
         raise InputError(
             "`max_patterns` must be 1 to 20, `max_length` 2 to 12, `beam` 1 to 1,000, `holdout` below 1."
         )
-    if against is None and not games.filter.tag:
+    if against is None and not (isinstance(games, Games) and games.filter.tag):
         raise InputError("say which games are the examples, with `tag`; or which are not, with `against`.")
-    plies, games = Plies(move=move, ply=ply, turn=turn), games.with_moves()
-    positive, negative = examples_and_others(games, against and against.with_moves(), plies, seed)
+    plies = Plies(move=move, ply=ply, turn=turn)
+    positive, negative = examples_and_others(games, against, plies, seed)
     examples, held_examples = _split(positive, holdout, seed)
     others, held_others = _split(negative, holdout, seed)
     if (
@@ -226,5 +247,5 @@ def learn_motif(
         learned_examples=_count(examples),
         learned_others=_count(others),
         shown=shown[:: -(-len(shown) // SHOWN_POSITIONS)].trimmed(),
-        provenance={**games.origin, "holdout": holdout, "seed": seed},
+        provenance={**getattr(games, "origin", {}), "holdout": holdout, "seed": seed},
     )

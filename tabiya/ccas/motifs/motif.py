@@ -16,6 +16,7 @@ from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, clipped
+from tabiya.schema import from_plain
 from tabiya.views.boards import Diagram
 
 SIDES = ("either", "white", "black")
@@ -83,7 +84,7 @@ class Motif(BaseConcept):
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Motif":
-        return cls(str(data["title"]), tuple(map(Pattern.parse, data["patterns"])), data["side"])
+        return from_plain(data, cls, decode=lambda _, text: Pattern.parse(text))
 
     def describe(self) -> str:
         shown = self.patterns if self.side == "either" else self.forms

@@ -166,3 +166,10 @@ def test_the_benoni_games_show_the_kings_fianchetto(benoni, paper):
         759,
         486,
     )
+
+
+def test_games_give_move_21_and_a_name_gives_its_lists(concepts, sample):
+    games, patterns = tabiya.sample_games(), ["[bK=g8]", "[wK=g1]"]
+    with pytest.warns(tabiya.TabiyaWarning, match="move 21"):
+        assert counts(tabiya.mine(games, "paper", min_support=0.15)) == counts(concepts)
+        assert list(tabiya.combine(games, patterns)) == list(tabiya.combine(sample, patterns))
