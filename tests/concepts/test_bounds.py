@@ -52,7 +52,7 @@ def written(data, place, value, path):
 def test_an_impossible_atlas_is_refused(stored, place, value, tmp_path):
     path = written(stored["atlas"], place, value, tmp_path / "atlas.json")
     for read in (tabiya.read_atlas, tabiya.read_concepts):
-        with pytest.raises(tabiya.InputError, match=r"atlas\.json: is damaged"):
+        with pytest.raises(tabiya.InputError, match=r"atlas\.json: .*is damaged"):
             read(path)
 
 
