@@ -1,6 +1,7 @@
 """Dataclasses to JSON's values and back. A field's type is its schema, and msgspec holds a file to it."""
 
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -29,4 +30,17 @@ def from_plain(data: Any, kind: type[T], *, decode: Callable[[type, Any], Any] |
     ``decode`` makes an object of a class that msgspec does not know from its plain value.
     Raises ``ValueError``, with the field's path, for a value that is missing or does not fit its type.
     """
-    return msgspec.convert(data, kind, dec_hook=decode, str_keys=True)
+    value = msgspec.convert(data, kind, dec_hook=decode, str_keys=True)
+    _keep_defaults(value)
+    return value
+
+
+def _keep_defaults(value: Any) -> None:
+    """msgspec leaves a default on the class, and would then leave its key out when the value is written."""
+    if is_dataclass(value):
+        for field in fields(value):
+            object.__setattr__(value, field.name, inner := getattr(value, field.name))
+            _keep_defaults(inner)
+    elif isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _keep_defaults(inner)

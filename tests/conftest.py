@@ -2,6 +2,7 @@ import gc
 import gzip
 import json
 import os
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -41,6 +42,14 @@ def pytest_configure():
         raise pytest.UsageError(
             f"TABIYA_REQUIRE_PROGRAMS is set, but these are missing: {', '.join(missing)}"
         )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test reads or fills the user's cache of downloads and analysis."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TABIYA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -140,7 +149,7 @@ def page(request):
     tab, faults = request.getfixturevalue("browser").new_page(), []
     tab.on("pageerror", lambda error: faults.append(error))
     tab.route(
-        lambda url: not url.startswith(("file:", "data:", "http://127.0.0.1")),
+        re.compile(r"^(?!file:|data:|http://127\.0\.0\.1)"),
         lambda route: (faults.append(route.request.url), route.abort()),
     )
     yield tab
