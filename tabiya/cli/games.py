@@ -1,14 +1,15 @@
-"""``demo``, ``fetch`` and ``import``."""
+"""``demo``, ``fetch``, ``import`` and ``analyse``."""
 
 import os
 import shlex
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from tabiya.cli import options
-from tabiya.cli.console import emit, remark, say, table
+from tabiya.cli.console import emit, records, remark, say, table, wrote
 from tabiya.cli.outputs import OutputFolder
 from tabiya.cli.selection import Selection, games_options
 
@@ -126,3 +127,72 @@ def import_(
             f"Imported {done.games:,} games, skipped {done.skipped:,}{repeats}. "
             f"{output} holds {done.total:,}."
         )
+
+
+@click.command()
+@games_options()
+@click.option("--engine", default="stockfish", metavar="ENGINE", help="A UCI engine's name or path.")
+@options.settings_option("--engine-option", "One of the engine's UCI options. May be repeated.")
+@click.option("--engine-timeout", type=options.MINUTES, default=60.0, help="Seconds for one search.")
+@click.option("--depth", type=options.COUNT, help="How deep to search: 13, unless --nodes is given.")
+@click.option("--nodes", type=options.COUNT, help="How many nodes to search at most.")
+@click.option(
+    "--evals",
+    type=click.Choice(["ignore", "prefer", "only"]),
+    default="ignore",
+    help="What to do with the games' own %eval comments. With only, no engine is run.",
+)
+@click.option("--minutes", type=options.MINUTES, help="Stop after this long. The same command goes on.")
+@click.option("--top", type=options.COUNT, default=10, help="How many of the worst moves to list.")
+@options.output_option(".csv", help="Write a row for each move.")
+@options.scheduler_options
+@options.json_option
+def analyse(
+    selection: Selection,
+    engine: str,
+    engine_option: dict[str, str],
+    engine_timeout: float,
+    top: int,
+    output: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Find the moves that lose winning chances, with an engine.
+
+    Every move is judged, or with --player that player's, unless --move, --ply or --turn choose positions.
+    Results are cached, so the same command is quick the second time.
+    """
+    import chess
+
+    from tabiya.engines import analysis as engines
+    from tabiya.engines.uci import EngineSpec
+    from tabiya.files import write_csv
+
+    is_chosen = any(value is not None for value in selection.where.values())
+    games = selection.games().with_moves()
+    source = games.positions_at(selection.plies(), "diagram").as_played() if is_chosen else games
+    analysis = engines.analyse(source, EngineSpec(engine, engine_option, engine_timeout), **settings)
+    frame = analysis.to_frame()
+    if output:
+        write_csv(output, frame)
+    judged, counts = (
+        int(frame.loss.count()),
+        {name: int((frame.judgement == name).sum()) for name in engines.JUDGEMENTS},
+    )
+    worst = frame[frame.judgement != ""].nlargest(top, "loss")
+    if as_json:
+        emit({"engine": analysis.engine, "judged": judged, "judgements": counts, "worst": records(worst)})
+    else:
+        found = ", ".join(f"{name} {count:,}" for name, count in counts.items())
+        say(f"Judged {judged:,} moves by {analysis.engine or 'their %eval'}: {found}.")
+        rows = []
+        for row in worst.itertuples():
+            board, tags = analysis.positions.board(row.Index), analysis.positions.tags(row.Index)
+            played, best = (
+                uci and board.variation_san([chess.Move.from_uci(uci)]) for uci in (row.move, row.best)
+            )
+            players = f"{tags.get('White', '?')} – {tags.get('Black', '?')}"
+            rows.append((row.game, players, played, best, f"{row.winning_chances:.0f}", f"{row.loss:.0f}"))
+        if rows:
+            table([">game", "players", "played", "best", ">winning chances", ">loss"], rows)
+    wrote(output)

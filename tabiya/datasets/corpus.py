@@ -10,15 +10,41 @@ import pyarrow.parquet as pq
 
 from tabiya.datasets.annotations import ANNOTATION_COLUMNS, ANNOTATION_TYPE, Annotations
 from tabiya.datasets.filters import GameFilter
-from tabiya.datasets.table import FIRST_LISTED, LISTED, SCHEMA, GameTable, Tally
+from tabiya.datasets.reports import Tally
+from tabiya.datasets.table import FIRST_LISTED, LISTED, SCHEMA, GameTable
 from tabiya.errors import InputError
 from tabiya.files import PathLike, note_read
 from tabiya.progress import notice
+from tabiya.schema import Count, from_plain
 from tabiya.stored import read_json, reading
 
 KIND, VERSION = "corpus", 2
 # The leading underscores make pandas, Arrow and Dask pass these over when they read the folder.
 MANIFEST, JOURNAL, SKIPPED, LOCK = "_manifest.json", "_unfinished.jsonl", "_skipped-{}.txt", "_lock"
+
+
+@dataclass(frozen=True)
+class PartEntry:
+    """What the manifest says of one Parquet file."""
+
+    file: str
+    games: Count  # its rows
+    bytes: Count
+    extra_rows: Count = 0  # those after the first of each game, where rows share one
+
+    def __post_init__(self) -> None:
+        if Path(self.file).name != self.file:
+            raise ValueError("a part lies outside the folder")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The parts that make up a corpus, and a record of each import that wrote some."""
+
+    games: Count  # rows
+    next_id: Count
+    imports: list[dict[str, Any]]
+    parts: list[PartEntry]
 
 
 @dataclass(frozen=True)
@@ -72,35 +98,27 @@ def is_corpus(folder: Path) -> bool:
     return (folder / MANIFEST).exists() or (folder / JOURNAL).exists()
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     """The manifest of a whole corpus. Raises ``InputError`` if one of its parts is missing or cut short."""
     if not (folder / MANIFEST).exists():
         raise InputError("its import is unfinished. Run the same import again to resume it.", path=folder)
-    manifest = read_json(folder / MANIFEST, what="a corpus manifest", versions={KIND: VERSION})
+    data = read_json(folder / MANIFEST, what="a corpus manifest", versions={KIND: VERSION})
     with reading(folder / MANIFEST):
-        counts = [manifest["games"], manifest["next_id"], len(manifest["imports"])]
-        for part in manifest["parts"]:
-            counts += [part["games"], part["bytes"], part.get("extra_rows", 0)]
-            if Path(part["file"]).name != part["file"]:
-                raise ValueError("a part lies outside the folder")
-        if not all(isinstance(count, int) for count in counts):
-            raise ValueError("a count is not a number")
-    for part in manifest["parts"]:
-        file = folder / part["file"]
+        manifest = from_plain(data, Manifest)
+    for part in manifest.parts:
+        file = folder / part.file
         if not file.is_file():
             raise _damaged(file, "there is no such file")
         note_read(file)
-        if file.stat().st_size < part["bytes"]:
-            raise _damaged(file, f"it has {file.stat().st_size:,} of its {part['bytes']:,} bytes")
+        if file.stat().st_size < part.bytes:
+            raise _damaged(file, f"it has {file.stat().st_size:,} of its {part.bytes:,} bytes")
     return manifest
 
 
 def is_distinct(folder: Path) -> bool:
     """Whether a folder is a corpus from which every import dropped the repeats."""
-    if not (folder / MANIFEST).exists():
-        return False
-    return all(
-        isinstance(record, dict) and record.get("dedupe") for record in read_manifest(folder)["imports"]
+    return (folder / MANIFEST).exists() and all(
+        record.get("dedupe") for record in read_manifest(folder).imports
     )
 
 
@@ -110,12 +128,10 @@ def open_corpus(folder: Path, id_offset: int, annotations: Annotations) -> tuple
     if (folder / JOURNAL).exists():
         notice(f"{folder}: an addition to this corpus is unfinished; only the earlier games are read.")
     parts = [
-        CorpusPart(
-            str(folder.absolute() / part["file"]), part["games"], part["bytes"], id_offset, annotations
-        )
-        for part in manifest["parts"]
+        CorpusPart(str(folder.absolute() / part.file), part.games, part.bytes, id_offset, annotations)
+        for part in manifest.parts
     ]
-    return parts, id_offset + manifest["next_id"]
+    return parts, id_offset + manifest.next_id
 
 
 def encode_part(table: GameTable) -> bytes:

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.datasets.names import PlayerName, name_words, tag_words
 from tabiya.datasets.openings import eco_codes
-from tabiya.datasets.players import Namesakes
-from tabiya.datasets.speeds import SPEEDS, speed_of
-from tabiya.datasets.table import GameTable, Tally
+from tabiya.datasets.players import Namesakes, PlayerName, name_words, tag_words
+from tabiya.datasets.reports import Tally
+from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import Tags, by_value, parse_result, spelling
+from tabiya.datasets.time_controls import SPEEDS, speed_of
 from tabiya.errors import InputError, clipped
 from tabiya.progress import notice
 

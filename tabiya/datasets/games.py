@@ -14,10 +14,8 @@ from tabiya.datasets.filters import GameFilter, Plies, Span
 from tabiya.datasets.players import Namesakes
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.readers.sources import ShardReader, find_sources, total_bytes
-from tabiya.datasets.readers.streams import STDIN, check_encoding
-from tabiya.datasets.reports import NAMED_SKIPS as NAMED_SKIPS
-from tabiya.datasets.reports import ReadReport as ReadReport
-from tabiya.datasets.reports import report_repeats, report_short_games
+from tabiya.datasets.readers.streams import STDIN
+from tabiya.datasets.reports import ReadReport, Tally, report_repeats, report_short_games
 from tabiya.datasets.row_moves import (
     DefaultPlies,
     announce_default,
@@ -25,9 +23,9 @@ from tabiya.datasets.row_moves import (
     needs_moves,
     report_missing_moves,
 )
-from tabiya.datasets.shards import ShardSteps
-from tabiya.datasets.table import GameTable, Tally
-from tabiya.datasets.where import Test, Where, chosen_steps, of_side, unmarked
+from tabiya.datasets.shards import ShardSteps, apply_to_positions
+from tabiya.datasets.table import GameTable
+from tabiya.datasets.where import Test, Where, of_side
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
@@ -40,7 +38,14 @@ LIMITED_SHARD_BYTES = 1 << 20  # with a limit, read little beyond it
 
 @dataclass(eq=False)
 class Games:
-    """Games in files or corpora, with filters. Make one with ``read_games``."""
+    """Games in files or corpora, with filters. Make one with ``read_games``, which lists the filters.
+
+    ``positions`` gives their positions, ``where`` narrows them by a concept, and ``table`` gives the games.
+
+    Example:
+        games = tabiya.sample_games().where(tabiya.Pattern.parse("[c4=wN]"), when="first")
+        print(games.positions())
+    """
 
     sources: tuple[str, ...]
     filter: GameFilter = field(default_factory=GameFilter)
@@ -215,7 +220,7 @@ class Games:
     ) -> Iterator[R]:
         """``function`` of each shard's positions. Tells how many games were too short to give one."""
         games_used = 0
-        job = partial(_with_positions, function, plies, identity)
+        job = partial(apply_to_positions, function, plies, identity)
         for count, result in self.for_concepts((), identity).map(job, runner, tags=tags, plies=plies):
             games_used += count
             if count:
@@ -298,7 +303,7 @@ class Games:
             report_missing_moves(group, self.report.bare, self.report.with_moves)
         self.report.conclude(self.sources, self.reader.encoding)
         if plies is not None:
-            self._tell_of_colours()
+            steps.tell_of_colours(self.report)
         if plies and plies.move and not plies.turn and self.condition and self.condition.when == "first":
             notice('`move` leaves out first appearances with Black to move. `turn="both"` takes them too.')
 
@@ -315,18 +320,6 @@ class Games:
             condition=self.condition,
             plies=plies,
         )
-
-    def _tell_of_colours(self) -> None:
-        keep, report = self.filter, self.report
-        turned = f"Turned the colours of {report.turned:,} of the {report.distinct_games:,} games"
-        if self.player_as:
-            notice(f"{turned}, so that {keep.player} is always {self.player_as.capitalize()}.")
-        elif self.turns_half:
-            notice(f"{turned} to compare with, since the player's two colours are pooled.")
-        elif self.turns_colours:
-            notice(f"{turned}, so that all show {self.condition}.")
-        elif keep.player and not keep.player_colour:
-            notice(f"{keep.player} is White in some of these games and Black in others, and none is turned.")
 
 
 def read_games(
@@ -349,22 +342,36 @@ def read_games(
     encoding: str | None = None,
     allow_truncated: bool = False,
 ) -> Games:
-    """Select games from PGN files, archives, folders, FEN lists, tables, workbooks, corpora or ``"-"``.
+    """Select games. Nothing is read until the selection is used.
 
-    ``player`` and ``event`` match whole words, and so does ``tag``, as in ``["Themes=fork"]``, where all must
-    hold. ``speed`` is read from the time control: ``"blitz"``, or ``"rapid,classical"``. A game that lacks a
-    tag fails the test on it, but an opening is worked out from the moves.
+    A game that lacks a tag fails the test on it. A bad game is skipped with a ``TabiyaWarning``.
 
-    Statistics drop a game that comes again, unless ``keep_repeats`` is set. Where a table has both a FEN and
-    moves, a job that needs the moves reads them; ``rows`` decides for every job.
+    Args:
+        sources: PGN files, archives, folders, FEN lists, tables, workbooks, corpora, or ``"-"``.
+        eco: Codes or ranges, such as ``"A60-A79,E97"``. A game with no ECO tag is judged by its moves.
+        player: Whole words of a name. Positions are turned, so that White in a concept means the player.
+        player_colour: Only the player's games with ``"white"`` or ``"black"``. None is then turned.
+        player_as: The colour that turning gives the player: ``"white"``, ``"black"``, or as ``"played"``.
+        pool_players: Take all whose names match as one. Otherwise several raise ``InputError``.
+        years: A year, or a range such as ``"1990-2010"``.
+        min_elo: The least rating of both players.
+        result: ``"1-0"``, ``"0-1"`` or ``"draw"``; with a player, also ``"win"`` or ``"loss"``.
+        event: Whole words of the event's name.
+        speed: By the time control: ``"blitz"``, say, or ``"rapid,classical"``.
+        tag: Whole words of any tags, as in ``["Themes=fork"]``. All must hold.
+        limit: Stop after so many games.
+        keep_repeats: Keep a game that comes again. Statistics otherwise drop it.
+        rows: Whether a table with both FENs and moves is ``"games"`` or ``"positions"``, for every job.
+        strict: Raise ``InputError`` at a bad game.
+        encoding: The files' code page. By default it is guessed.
+        allow_truncated: Read a broken archive up to the break.
 
-    Wherever positions are taken, the games in which the player had Black are turned, so that White in a
-    concept means the player. With ``player_colour`` or ``player_as="played"`` none is turned, and
-    ``player_as="black"`` turns the others. A name that may mean several people raises ``InputError``, unless
-    ``pool_players`` takes them as one.
+    Returns:
+        The selection, whose ``report`` tells what became of the games in its latest reading.
 
-    Nothing is read until the selection is used. A bad game is then skipped with a ``TabiyaWarning`` and
-    noted in ``report``, or raises ``InputError`` if ``strict``.
+    Example:
+        tabiya.write_text("games.pgn", "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6 4. Qxf7# 1-0")
+        print(tabiya.read_games("games.pgn", result="1-0").positions(move=3).fen(0))
     """
     groups = ([source] if isinstance(source, str | os.PathLike) else source for source in sources)
     names = [os.fspath(name) for group in groups for name in group]
@@ -372,9 +379,6 @@ def read_games(
         raise InputError("no games were given. Name a PGN file, a folder or a corpus.")
     if limit is not None and limit < 1:
         raise InputError(f"`limit` must be at least 1, not {limit}.")
-    if rows not in (None, "games", "positions"):
-        raise InputError(f"`rows` must be games or positions, not '{rows}'.")
-    check_encoding(encoding)
     if isinstance(tag, Mapping):
         tag = [f"{name}={value}" for name, value in tag.items()]
     keep = GameFilter(
@@ -398,10 +402,3 @@ def read_games(
 
 def _unchanged(table: GameTable) -> GameTable:
     return table
-
-
-def _with_positions(
-    function: Callable[[Positions], R], plies: Plies, identity: str, table: GameTable
-) -> tuple[int, R]:
-    rows, steps = chosen_steps(table, plies)
-    return table.count_games(rows), function(Positions.at(unmarked(table), rows, steps, identity))

@@ -26,8 +26,8 @@ from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.games import Games
 from tabiya.datasets.readers.sources import ShardReader, total_bytes
 from tabiya.datasets.repeats import SeenKeys, repeat_keys
-from tabiya.datasets.reports import report_repeats
-from tabiya.datasets.table import GameTable, Skipped, Tally
+from tabiya.datasets.reports import Tally, report_repeats
+from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
 from tabiya.files import (
     LEDGER,
@@ -41,6 +41,7 @@ from tabiya.files import (
 from tabiya.files.ledger import read_receipt
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice
+from tabiya.schema import Count, from_plain, to_plain
 from tabiya.stored import envelope, write_json
 from tabiya.version import __version__
 
@@ -63,16 +64,37 @@ class Imported:
     resumed: int
 
 
+@dataclass(frozen=True)
+class _JournalEntry:
+    """A shard that an unfinished import has stored. It has no part if none of its games was kept."""
+
+    tally: Tally
+    part: corpus.PartEntry | None
+    next_id: Count
+
+
 def import_games(
     games: Games, folder: PathLike, *, dedupe: bool = True, scheduler: str | Runner | None = None
 ) -> Imported:
-    """Add games to the corpus in ``folder``, making it if need be. The same call resumes a broken one.
+    """Add games to a corpus, which is far quicker to read. The same call resumes a broken import.
 
-    Games that the corpus has already, or that come twice, are dropped, unless ``dedupe`` is false or the
-    games have ``keep_repeats``. The corpus is never its own input. Until the import ends, readers see the
-    corpus as it was.
+    The corpus is never its own input. Until the import ends, readers see the corpus as it was.
 
-    Raises ``InputError`` if ``folder`` holds other files, has lost a part, or is busy with another import.
+    Args:
+        games: The games, from ``read_games``. Their main lines, tags, evals and clocks are kept.
+        folder: The corpus. It is made if need be.
+        dedupe: Drop games that the corpus has already, or that come twice, unless they have ``keep_repeats``.
+        scheduler: ``"threads"``, ``"processes"``, ``"local"``, or the address of a Dask scheduler.
+
+    Returns:
+        How many games were added, skipped and dropped, and how many the corpus holds.
+
+    Raises:
+        InputError: If ``folder`` holds other files, has lost a part, or is busy with another import.
+
+    Example:
+        tabiya.import_games(tabiya.sample_games(), "corpus")
+        print(tabiya.read_games("corpus").positions(move=21))
     """
     target = Path(folder).expanduser()
     games = _without_corpus(games, target)
@@ -159,9 +181,9 @@ def _encoded(first_id: int, table: GameTable) -> tuple[bytes, int, int, int]:
     return data, len(table), len(table.first_rows), first_id + int(table.ids.max()) + 1
 
 
-def _game_count(parts: list[dict[str, Any]]) -> int:
+def _game_count(parts: list[corpus.PartEntry]) -> int:
     """The manifest's ``games`` are rows, which a part of a table has more of."""
-    return sum(part["games"] - part.get("extra_rows", 0) for part in parts)
+    return sum(part.games - part.extra_rows for part in parts)
 
 
 def _keyed(table: GameTable) -> tuple[GameTable, np.ndarray]:
@@ -172,12 +194,12 @@ class _Import:
     def __init__(self, games: Games, folder: Path, dedupe: bool) -> None:
         self.games, self.folder, self.dedupe = games, folder, dedupe
         self.journal = folder / corpus.JOURNAL
-        self.manifest: dict[str, Any] = {"games": 0, "next_id": 0, "imports": [], "parts": []}
+        self.manifest = corpus.Manifest(games=0, next_id=0, imports=[], parts=[])
         if (folder / corpus.MANIFEST).exists():
             self.manifest = corpus.read_manifest(folder)
         self.job = self._describe()
-        self.parts: list[dict[str, Any]] = []
-        self.next_id = self.manifest["next_id"]
+        self.parts: list[corpus.PartEntry] = []
+        self.next_id = self.manifest.next_id
 
     def _describe(self) -> dict[str, Any]:
         """All that decides the parts. A journal is resumed only if this is the same."""
@@ -193,7 +215,7 @@ class _Import:
             "dedupe": self.dedupe,
             "reader": asdict(self.games.reader),
             "tabiya": __version__,
-            "after_imports": len(self.manifest["imports"]),
+            "after_imports": len(self.manifest.imports),
         }
         return json.loads(json.dumps(job))
 
@@ -203,18 +225,16 @@ class _Import:
         if resumed:
             notice(f"Resuming the import after {resumed:,} games.")
         entries = self._entries()
-        done = map(_tally, islice(entries, shards_done))
+        done = (entry.tally for entry in islice(entries, shards_done))
         try:
             for tally, (data, count, games, next_id) in self._encoded_shards(runner, done):
                 part = None
                 if count:
-                    name = f"part-{len(self.manifest['parts']) + len(self.parts):06d}.parquet"
-                    part = {"file": name, "games": count, "bytes": len(data)}
-                    if games < count:
-                        part["extra_rows"] = count - games
+                    name = f"part-{len(self.manifest.parts) + len(self.parts):06d}.parquet"
+                    part = corpus.PartEntry(name, count, len(data), extra_rows=count - games)
                     self.parts.append(part)
                     self.next_id = max(self.next_id, next_id)
-                self._record({"tally": asdict(tally), "part": part, "next_id": self.next_id}, data)
+                self._record(_JournalEntry(tally, part, self.next_id), data)
         except InputError:
             entries.close()  # Windows deletes no file that is open
             if not self.parts:  # nothing to resume
@@ -226,13 +246,13 @@ class _Import:
     def _encoded_shards(
         self, runner: Runner, done: Iterator[Tally]
     ) -> Iterator[tuple[Tally, tuple[bytes, int, int, int]]]:
-        encode = partial(_encoded, self.manifest["next_id"])
+        encode = partial(_encoded, self.manifest.next_id)
         if not self.dedupe:
             yield from self.games.scan(encode, runner, done=done, repeats="kept")
             return
         with closing(SeenKeys()) as seen:
-            for part in self.manifest["parts"] + self.parts:
-                stored = corpus.CorpusPart(str(self.folder / part["file"]), part["games"], part["bytes"], 0)
+            for part in self.manifest.parts + self.parts:
+                stored = corpus.CorpusPart(str(self.folder / part.file), part.games, part.bytes, 0)
                 seen.add_distinct(*_keyed(stored.load(GameFilter())[0]))
             tallies: deque[Tally] = deque()
 
@@ -246,11 +266,13 @@ class _Import:
             for encoded in runner.map(encode, new_games()):
                 yield tallies.popleft(), encoded
 
-    def _entries(self) -> Generator[dict[str, Any], None, None]:
+    def _entries(self) -> Generator[_JournalEntry, None, None]:
         """The journal's whole entries, if it belongs to this job."""
         with suppress(FileNotFoundError, ValueError), self.journal.open(encoding="utf-8") as lines:
             if json.loads(next(lines, "")) == self.job:
-                yield from (json.loads(line) for line in lines if line.endswith("\n"))
+                yield from (
+                    from_plain(json.loads(line), _JournalEntry) for line in lines if line.endswith("\n")
+                )
 
     def _journalled_parts(self) -> set[str]:
         """The files that an unfinished import of any games wrote."""
@@ -265,13 +287,13 @@ class _Import:
         shards = 0
         if total_bytes(self.games.sources) is not None:  # a pipe may hold other games this time
             for entry in self._entries():
-                if part := entry["part"]:
-                    file = self.folder / part["file"]
-                    if not file.exists() or file.stat().st_size != part["bytes"]:
+                if part := entry.part:
+                    file = self.folder / part.file
+                    if not file.exists() or file.stat().st_size != part.bytes:
                         break
                     self.parts.append(part)
-                self.next_id, shards = entry["next_id"], shards + 1
-        wanted = {part["file"] for part in self.manifest["parts"] + self.parts}
+                self.next_id, shards = entry.next_id, shards + 1
+        wanted = {part.file for part in self.manifest.parts + self.parts}
         journalled = self._journalled_parts()
         strays = [file for file in self.folder.glob("part-*.parquet") if file.name not in wanted]
         check_replaceable(
@@ -287,18 +309,18 @@ class _Import:
             self.journal.unlink()
         return shards
 
-    def _record(self, entry: dict[str, Any], data: bytes) -> None:
+    def _record(self, entry: _JournalEntry, data: bytes) -> None:
         if not self.journal.exists():
             write_text(self.journal, json.dumps(self.job) + "\n")
-        if entry["part"]:
-            write_bytes(self.folder / entry["part"]["file"], data)
+        if entry.part:
+            write_bytes(self.folder / entry.part.file, data)
         with self.journal.open("a", encoding="utf-8", newline="\n") as journal:
-            journal.write(json.dumps(entry) + "\n")
+            journal.write(json.dumps(to_plain(entry)) + "\n")
             journal.flush()
             os.fsync(journal.fileno())
 
     def _commit(self, resumed: int) -> Imported:
-        report, added = self.games.report, sum(part["games"] for part in self.parts)
+        report, added = self.games.report, sum(part.games for part in self.parts)
         record = {
             **self.games.origin,
             "stamps": self.job["stamps"],
@@ -306,41 +328,35 @@ class _Import:
             "skipped": report.skipped,
         }
         same = ("input", "filters", "stamps")
-        again = any(all(old.get(key) == self.job[key] for key in same) for old in self.manifest["imports"])
+        again = any(all(old.get(key) == self.job[key] for key in same) for old in self.manifest.imports)
         if again and added and not self.dedupe and None not in self.job["stamps"]:
             notice("These games were imported before, and are now in the corpus twice.")
         if report.skipped:
             self._write_skipped()
-        manifest = {
-            **envelope(corpus.KIND, corpus.VERSION, {}),
-            "games": self.manifest["games"] + added,
-            "next_id": self.next_id,
-            "imports": [*self.manifest["imports"], record | {"dedupe": self.dedupe, "tabiya": __version__}],
-            "parts": self.manifest["parts"] + self.parts,
-        }
-        write_json(self.folder / corpus.MANIFEST, manifest, resumed=True)
+        manifest = corpus.Manifest(
+            games=self.manifest.games + added,
+            next_id=self.next_id,
+            imports=[*self.manifest.imports, record | {"dedupe": self.dedupe, "tabiya": __version__}],
+            parts=self.manifest.parts + self.parts,
+        )
+        described = envelope(corpus.KIND, corpus.VERSION, {}) | to_plain(manifest)
+        write_json(self.folder / corpus.MANIFEST, described, resumed=True)
         self.journal.unlink()
         games = _game_count(self.parts)
         return Imported(
             games=games,
             skipped=report.skipped,
             repeats=report.distinct_games - games + report.repeats,
-            total=_game_count(manifest["parts"]),
+            total=_game_count(manifest.parts),
             resumed=resumed,
         )
 
     def _write_skipped(self) -> None:
         """Every skipped game, in a file of this import's own."""
-        name = corpus.SKIPPED.format(len(self.manifest["imports"]) + 1)
+        name = corpus.SKIPPED.format(len(self.manifest.imports) + 1)
         with (
             atomic_path(self.folder / name) as path,
             path.open("w", encoding="utf-8", errors="replace") as file,
         ):
             for entry in self._entries():
-                file.writelines(f"{skipped}\n" for skipped in _tally(entry).skipped)
-
-
-def _tally(entry: dict[str, Any]) -> Tally:
-    return Tally(
-        **entry["tally"] | {"skipped": [Skipped(**skipped) for skipped in entry["tally"]["skipped"]]}
-    )
+                file.writelines(f"{skipped}\n" for skipped in entry.tally.skipped)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tabiya.datasets.fen import encode_move, states_of
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
-from tabiya.datasets.openings_kernel import hash_positions
+from tabiya.datasets.kernels.hash_kernel import hash_positions
 from tabiya.datasets.table import GameTable
 
 Replay = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # as `GameTable.replay_data` gives

@@ -19,8 +19,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabiya.datasets.name_kernel import hash_surnames
-from tabiya.datasets.names import folded
+from tabiya.datasets.kernels.hash_kernel import hash_surnames
+from tabiya.datasets.players import folded
 from tabiya.datasets.readers.columns import MISSING
 from tabiya.datasets.table import DRAWN, GameTable, hash_texts, text_runs
 from tabiya.datasets.tags import Tags, by_value, parse_date

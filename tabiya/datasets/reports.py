@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from tabiya.datasets.filters import Plies
-from tabiya.datasets.table import Skipped, Tally
 from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.progress import notice
+
+if TYPE_CHECKING:
+    from tabiya.datasets.filters import Plies
 
 NAMED_SKIPS = 100  # past this many, skipped games are only counted on screen
 KEPT_SKIPS = 10_000  # and past this many, in the report
@@ -21,14 +23,24 @@ REMARKS = {
 }
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """A game that could not be used."""
+
+    id: int
+    source: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.line}: {self.reason}"
+
+
 @dataclass
-class ReadReport:
-    """What became of the games in the latest reading."""
+class _ReadCounts:
+    """What is counted alike for one shard and for a whole reading."""
 
     read: int = 0
-    games: int = 0
-    skipped: int = 0
-    skips: list[Skipped] = field(default_factory=list)  # the first 10,000
     passed: dict[str, int] = field(default_factory=dict)  # by filter: the games left after it
     false_castling: int = 0  # FENs whose impossible castling rights were dropped
     assumed_turn: int = 0  # FENs that gave only the pieces
@@ -39,10 +51,57 @@ class ReadReport:
     first_two_results: str = ""  # the file and line of the first of them
     remarks: dict[str, int] = field(default_factory=dict)  # by key of REMARKS: the games that it applies to
     first_remarks: dict[str, str] = field(default_factory=dict)  # the file and line of the first of them
-    repeats: int = 0  # games that came earlier too
     bare: int = 0  # rows that passed the tests on tags, and are positions with no moves
     with_moves: int = 0  # those that have moves
     spellings: tuple[str, ...] = ()  # the names that were taken as the player's
+
+    def _add_counts(self, other: "_ReadCounts") -> None:
+        self.read += other.read
+        self.false_castling += other.false_castling
+        self.assumed_turn += other.assumed_turn
+        self.unread = other.unread | self.unread
+        self.extra_rows += other.extra_rows
+        self.turned += other.turned
+        self.two_results += other.two_results
+        self.first_two_results = self.first_two_results or other.first_two_results
+        self.first_remarks = other.first_remarks | self.first_remarks
+        self.bare += other.bare
+        self.with_moves += other.with_moves
+        self.spellings = other.spellings or self.spellings
+        _add_by_key(self.passed, other.passed)
+        _add_by_key(self.remarks, other.remarks)
+
+
+def _add_by_key(totals: dict[str, int], counts: dict[str, int]) -> None:
+    for key, count in counts.items():
+        totals[key] = totals.get(key, 0) + count
+
+
+@dataclass
+class Tally(_ReadCounts):
+    """What became of the games of one shard."""
+
+    kept: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    repeated: list[int] = field(default_factory=list)  # the ids of games that came earlier too
+    players: dict[str, int] = field(default_factory=dict)  # games under each name that matches `player`
+
+    def add(self, other: "Tally") -> None:
+        self._add_counts(other)
+        self.kept += other.kept
+        self.skipped += other.skipped
+        self.repeated += other.repeated
+        _add_by_key(self.players, other.players)
+
+
+@dataclass
+class ReadReport(_ReadCounts):
+    """What became of the games in the latest reading."""
+
+    games: int = 0
+    skipped: int = 0
+    skips: list[Skipped] = field(default_factory=list)  # the first 10,000
+    repeats: int = 0  # games that came earlier too
 
     @property
     def distinct_games(self) -> int:
@@ -55,26 +114,11 @@ class ReadReport:
 
     def add(self, tally: Tally) -> None:
         """Count in one more shard."""
-        self.read += tally.read
+        self._add_counts(tally)
         self.games += tally.kept
         self.skipped += len(tally.skipped)
         self.skips += tally.skipped[: KEPT_SKIPS - len(self.skips)]
-        self.false_castling += tally.false_castling
-        self.assumed_turn += tally.assumed_turn
-        self.unread = tally.unread | self.unread
-        self.turned += tally.turned
-        self.two_results += tally.two_results
-        self.first_two_results = self.first_two_results or tally.first_two_results
-        self.extra_rows += tally.extra_rows
         self.repeats += len(tally.repeated)
-        self.bare += tally.bare
-        self.with_moves += tally.with_moves
-        self.spellings = tuple(tally.spellings) or self.spellings
-        self.first_remarks = tally.first_remarks | self.first_remarks
-        for name, count in tally.remarks.items():
-            self.remarks[name] = self.remarks.get(name, 0) + count
-        for name, count in tally.passed.items():
-            self.passed[name] = self.passed.get(name, 0) + count
 
     def account(self, tally: Tally, *, strict: bool) -> None:
         """``add``, naming the first games that are skipped. With ``strict``, raises ``InputError``."""
@@ -137,7 +181,7 @@ def report_repeats(count: int) -> None:
         notice(f"Dropped {games}. `keep_repeats` keeps them.")
 
 
-def report_short_games(games: int, games_used: int, plies: Plies) -> None:
+def report_short_games(games: int, games_used: int, plies: "Plies") -> None:
     """Tell how many of ``games`` gave no position; it is an error if none gave one."""
     if not games_used:
         raise EmptySelectionError(f"no position is left: none of the {games:,} games reaches {plies}.")

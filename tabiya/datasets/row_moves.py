@@ -8,9 +8,10 @@ import numpy as np
 
 from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.readers.diagram_lists import DiagramRow
+from tabiya.datasets.readers.rows import DiagramRow
 from tabiya.datasets.readers.tables import with_their_moves
-from tabiya.datasets.table import GameTable, Tally
+from tabiya.datasets.reports import Tally
+from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import Tags
 from tabiya.errors import EmptySelectionError, clipped
 from tabiya.progress import notice

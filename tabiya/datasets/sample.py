@@ -1,12 +1,144 @@
-"""The games that ship with Tabiya."""
+"""Samples: the games that ship with Tabiya, positions drawn from games, and games held in random parts."""
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from tabiya.datasets.filters import GameFilter, Plies, Span
 from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.readers.sources import Shard, ShardReader
+from tabiya.datasets.reports import Tally, report_short_games
+from tabiya.datasets.table import GameTable
+from tabiya.datasets.where import chosen_steps, unmarked
+from tabiya.jobs import open_runner
+from tabiya.stats import mixed
 
 SAMPLE_PATH = Path(__file__).with_name("benoni-engine-sample.pgn.gz")
 
+PART_GAMES = 20_000
+
 
 def sample_games() -> Games:
-    """400 Modern Benoni games that Stockfish played against itself. No person played them."""
+    """400 Modern Benoni games that Stockfish played against itself. No person played them.
+
+    Returns:
+        The games, as ``read_games`` gives them.
+
+    Example:
+        print(tabiya.sample_games().positions(move=21).board(0))
+    """
     return read_games(SAMPLE_PATH)
+
+
+def _lowest(draws: np.ndarray, count: int) -> np.ndarray:
+    """The rows of the lowest draws, in order. Those of 0 are all kept."""
+    kept = max(count, int((draws == 0).sum()))
+    return np.sort(np.argpartition(draws, kept - 1)[:kept]) if len(draws) > kept else np.arange(len(draws))
+
+
+def _drawn(
+    plies: Plies, count: int, seed: int, identity: str, games: GameTable
+) -> tuple[int, np.ndarray, Positions]:
+    rows, steps = chosen_steps(games, plies)
+    draws = np.where(games.is_diagram[rows], np.uint64(0), mixed(games.ids[rows] << 15 | steps, seed))
+    chosen = _lowest(draws, count)
+    return (
+        games.count_games(rows),
+        draws[chosen],
+        Positions.at(unmarked(games), rows[chosen], steps[chosen], identity).trimmed(),
+    )
+
+
+def sample_positions(
+    games: Games, count: int, *, plies: Plies | None = None, seed: int = 0, identity: str = "diagram"
+) -> Positions:
+    """``count`` positions, each as likely as any other, in input order; all, if there are fewer.
+
+    A FEN list is used whole. One seed gives one sample, however the games are cut into shards.
+    """
+    plies, games_used = plies or Plies(), 0
+    draws, parts = np.empty(0, np.uint64), list[Positions]()
+    with open_runner() as runner:
+        for shard_games, shard_draws, shard in games.map(
+            partial(_drawn, plies, count, seed, identity), runner, plies=plies
+        ):
+            draws, games_used = np.concatenate([draws, shard_draws]), games_used + shard_games
+            chosen = _lowest(draws, count)
+            draws, parts = draws[chosen], [Positions.concat([*parts, shard])[chosen].trimmed()]
+    report_short_games(games.report.distinct_games, games_used, plies)
+    return replace(parts[0], origin=games.origin | {"positions": plies.to_json()})
+
+
+@dataclass(frozen=True)
+class _Part:
+    table: GameTable
+
+    def load(self, keep: GameFilter, *, tags: bool = True) -> tuple[GameTable, Tally]:
+        table, tally = self.table, Tally(read=len(self.table))
+        kept = keep.apply({name: table.column(name) for name in table.arrow.column_names}, len(table), tally)
+        tally.kept = int(kept.sum())
+        return table if kept.all() else GameTable(table.arrow.filter(kept)), tally
+
+
+@dataclass(frozen=True, kw_only=True)
+class _PartReader(ShardReader):
+    parts: tuple[_Part, ...] = field(repr=False)
+
+    def shards(self, sources: Sequence[str], advance: Callable[[float], None]) -> Iterator[Shard]:
+        return iter(self.parts)
+
+
+class HeldGames:
+    """The selected games, in memory, so that narrower selections read no file.
+
+    They are dealt at random into parts of about 20,000, and a selection gives them part by part. So a reading
+    that stops early, as with ``limit``, has a sample from all over the files. Raises as ``Games.table`` does.
+    """
+
+    def __init__(self, games: Games) -> None:
+        with open_runner() as runner:
+            table = GameTable.concat(games.map(lambda shard: shard, runner))
+        self._games, self._rows, self._spellings = games, len(table), games.report.spellings
+        count = -(-len(table) // PART_GAMES)
+        part_of = mixed(table.ids) % np.uint64(count)
+        parts = (_Part(table.take(np.flatnonzero(part_of == part))) for part in range(count))
+        self._reader = _PartReader(parts=tuple(part for part in parts if len(part.table)))
+
+    def __len__(self) -> int:
+        """How many games, or rows of a table of positions."""
+        return self._rows
+
+    def select(
+        self,
+        *,
+        eco: str | None = None,
+        player: str | None = None,
+        player_colour: str | None = None,
+        player_as: str | None = None,
+        years: Span | None = None,
+        min_elo: int | None = None,
+        limit: int | None = None,
+    ) -> Games:
+        """Those that also pass these filters of ``read_games``.
+
+        The first selection's ``where`` still applies, and so does its turning without a ``player``.
+        """
+        first, spellings = self._games.filter, None
+        if player is None and self._games.player_as:
+            player, player_as, spellings = first.player, self._games.player_as, self._spellings or None
+        keep = GameFilter(
+            eco=eco,
+            player=player,
+            player_colour=player_colour,
+            player_as=player_as,
+            pool_players=first.pool_players if player == first.player else None,
+            spellings=spellings,
+            years=years,
+            min_elo=min_elo,
+        )
+        names = tuple("standard input" if source == "-" else source for source in self._games.sources)
+        return replace(self._games, sources=names, filter=keep, limit=limit, reader=self._reader)

@@ -13,13 +13,16 @@ import pyarrow.compute as pc
 
 from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.players import Namesakes
+from tabiya.datasets.positions import Positions
 from tabiya.datasets.readers.sources import Bundle, Shard, ShardReader
 from tabiya.datasets.repeats import REPEAT, SeenKeys, repeat_keys
+from tabiya.datasets.reports import ReadReport, Tally
 from tabiya.datasets.row_moves import with_row_moves
-from tabiya.datasets.table import GameTable, Tally
+from tabiya.datasets.table import GameTable
 from tabiya.datasets.turning import turned_games
-from tabiya.datasets.where import Where, unmarked
+from tabiya.datasets.where import Where, chosen_steps, unmarked
 from tabiya.jobs import SERIAL, Runner
+from tabiya.progress import notice
 from tabiya.stats import mixed
 
 R = TypeVar("R")
@@ -138,6 +141,19 @@ class ShardSteps:
             table, tally.kept = table.take(np.flatnonzero(won)), int(won.sum())
         return (unmarked(table).as_played() if self.plies is None else table), tally
 
+    def tell_of_colours(self, report: ReadReport) -> None:
+        """Tell how many games were turned and why, or that a player's were not."""
+        player = self.filter.player
+        turned = f"Turned the colours of {report.turned:,} of the {report.distinct_games:,} games"
+        if self.player_as:
+            notice(f"{turned}, so that {player} is always {self.player_as.capitalize()}.")
+        elif self.turns_half:
+            notice(f"{turned} to compare with, since the player's two colours are pooled.")
+        elif self.condition and self.condition.pool_colours:
+            notice(f"{turned}, so that all show {self.condition}.")
+        elif player and not self.filter.player_colour:
+            notice(f"{player} is White in some of these games and Black in others, and none is turned.")
+
     def _of_one_person(self, shards: Iterable[Loaded], namesakes: Namesakes, ahead: int) -> Iterator[Loaded]:
         """Without the games of the player's namesakes. Raises ``InputError`` if several may be meant."""
         waiting: deque[Loaded] = deque()
@@ -173,6 +189,14 @@ def _apply(function: Callable[[GameTable], R], finished: tuple[GameTable, Tally]
     tally.extra_rows = len(table) - len(table.first_rows)
     tally.turned = int(table.turned[table.first_rows].sum())
     return tally, function(table)
+
+
+def apply_to_positions(
+    function: Callable[[Positions], R], plies: Plies, identity: str, table: GameTable
+) -> tuple[int, R]:
+    """How many of a shard's games have chosen positions, and ``function`` of those positions."""
+    rows, steps = chosen_steps(table, plies)
+    return table.count_games(rows), function(Positions.at(unmarked(table), rows, steps, identity))
 
 
 def _limited(shards: Iterator[tuple[GameTable, Tally]], left: int) -> Iterator[tuple[GameTable, Tally]]:

@@ -1,7 +1,6 @@
 """``GameTable``: games in memory, one Arrow row each, in the corpus's own layout."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -337,57 +336,4 @@ class GameTable:
         return self.arrow.select(names).to_pandas(types_mapper={pa.int16(): pd.Int16Dtype()}.get)
 
 
-@dataclass(frozen=True)
-class Skipped:
-    """A game that could not be used."""
-
-    id: int
-    source: str
-    line: int
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.source}:{self.line}: {self.reason}"
-
-
-@dataclass
-class Tally:
-    """What became of the games that were read."""
-
-    read: int = 0
-    kept: int = 0
-    skipped: list[Skipped] = field(default_factory=list)
-    passed: dict[str, int] = field(default_factory=dict)  # by filter: games that pass it and those before
-    false_castling: int = 0
-    assumed_turn: int = 0  # FENs that give only the pieces
-    unread: dict[str, str] = field(default_factory=dict)  # by tag: a value that cannot be read
-    extra_rows: int = 0  # of those kept, the rows after the first of each game
-    turned: int = 0  # games whose colours were exchanged
-    two_results: int = 0  # games whose moves end with another result than their tag gives
-    first_two_results: str = ""  # the file and line of the first of them
-    remarks: dict[str, int] = field(default_factory=dict)  # by key of `reports.REMARKS`: its games
-    first_remarks: dict[str, str] = field(default_factory=dict)  # by the same key: the first's file and line
-    repeated: list[int] = field(default_factory=list)  # the ids of games that came earlier too
-    bare: int = 0  # rows that passed the tests on tags, and are positions with no moves
-    with_moves: int = 0  # those that are games
-    players: dict[str, int] = field(default_factory=dict)  # games under each name that matches `player`
-    spellings: tuple[str, ...] = ()  # those of the names that were taken as the player's
-
-    def add(self, other: "Tally") -> None:
-        self.read += other.read
-        self.kept += other.kept
-        self.skipped += other.skipped
-        self.false_castling += other.false_castling
-        self.assumed_turn += other.assumed_turn
-        self.unread = other.unread | self.unread
-        self.extra_rows += other.extra_rows
-        self.turned += other.turned
-        self.two_results += other.two_results
-        self.first_two_results = self.first_two_results or other.first_two_results
-        for name, count in other.passed.items():
-            self.passed[name] = self.passed.get(name, 0) + count
-        self.first_remarks = other.first_remarks | self.first_remarks
-        for name, count in other.remarks.items():
-            self.remarks[name] = self.remarks.get(name, 0) + count
-        for name, count in other.players.items():
-            self.players[name] = self.players.get(name, 0) + count
+from tabiya.datasets.reports import Tally as Tally  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # forwards

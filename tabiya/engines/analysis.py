@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tabiya.concepts.inputs import PositionsLike, as_positions
-from tabiya.datasets.annotations import LONGEST_MATE, MATE, score_text
-from tabiya.datasets.boards import ENDINGS, Boards, LegalMoves
-from tabiya.datasets.decisions import Decisions
-from tabiya.datasets.games import Games
+from tabiya.datasets.annotations import LONGEST_MATE, MATE, mate_distance
+from tabiya.datasets.boards import ENDINGS, LegalMoves
+from tabiya.datasets.decisions import Decisions, Source
 from tabiya.datasets.positions import Positions
 from tabiya.engines.analyst import MAX_LINES, AnalysisSettings, EngineLine, open_analyst
 from tabiya.engines.search import EngineBoards, uci_text
@@ -91,16 +89,18 @@ class Analysis:
         return np.array(["", *JUDGEMENTS], object)[levels]
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row a position. Moves are in UCI, and scores are the mover's, written as ``%eval`` has them."""
+        """One row a position. Moves are in UCI. The mover's score is in ``centipawns``, or else in ``mate``."""
         import pandas as pd
 
         def texts(moves: Sequence[int]) -> list[str]:
             return [uci_text(move) if move else "" for move in moves]
 
+        mates = [None if np.isnan(score) else mate_distance(int(score)) for score in self.scores]
         columns = {
             "game": self.positions.game,
             "ply": self.positions.ply,
-            "score": ["" if np.isnan(score) else score_text(int(score)) for score in self.scores],
+            "centipawns": pd.array(np.where(pd.isna(mates), self.scores, np.nan), "Int64"),
+            "mate": pd.array(mates, "Int64"),
             "winning_chances": self.winning_chances,
             "best": texts(self.best_moves.tolist()),
             "move": texts(self.moves.tolist()),
@@ -199,7 +199,7 @@ def _judged_moves(decisions: Decisions, moves: Sequence[int] | np.ndarray | None
 
 
 def analyse(
-    source: PositionsLike | Decisions | Boards,
+    source: Source | Decisions,
     engine: str | PathLike | EngineSpec = "stockfish",
     *,
     depth: int | None = None,
@@ -240,7 +240,7 @@ def analyse(
     Example:
         positions = tabiya.sample_games().positions(move=21)[:20]
         analysis = tabiya.analyse(positions, depth=8, lines=2)
-        print(analysis.to_frame()[["score", "best", "move", "loss", "judgement"]])
+        print(analysis.to_frame()[["centipawns", "best", "move", "loss", "judgement"]])
     """
     if evals not in ("ignore", "prefer", "only"):
         raise InputError(f"`evals` must be ignore, prefer or only, not '{evals}'.")
@@ -248,9 +248,7 @@ def analyse(
         raise InputError(f"`minutes` must be at least 0, not {minutes}.")
     deadline = time.time() + 60 * (np.inf if minutes is None else minutes)
     settings = AnalysisSettings(EngineSpec.of(engine), depth, nodes, lines)
-    decisions = Decisions.of(
-        source if isinstance(source, Games | Boards | Decisions) else as_positions(source)
-    )
+    decisions = Decisions.of(source)
     positions, judged = decisions.positions, _judged_moves(decisions, moves)
     before, after = _requests_for(positions, judged)
     if evals != "ignore":

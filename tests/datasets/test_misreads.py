@@ -11,7 +11,7 @@ import pytest
 from support import BENONI_FEN, needs_data, needs_program
 
 import tabiya
-from tabiya.datasets.speeds import speed_of
+from tabiya.datasets.time_controls import speed_of
 
 FILES = Path(__file__).with_name("files")
 ITALIAN = "1. e4 e5 2. Nf3 Nc6 3. Bc4 Bc5"

@@ -11,6 +11,7 @@ from support import DATA, games_in, needs_data, write_games
 
 import tabiya
 from tabiya.datasets.openings import CODES, OPENING_PLIES, eco_codes, eco_from_moves, opening_lines
+from tabiya.datasets.sample import HeldGames
 from tabiya.datasets.turning import turned_games
 from tabiya.structures.openings import commonest_openings
 
@@ -77,7 +78,7 @@ def test_the_filter_takes_games_with_no_tag(source):
     assert whites(games) == ["w0", "w1", "w4"]
     assert games.report.games == 3
     assert whites(tabiya.read_games(source, eco="C", limit=1)) == ["w3"]
-    assert whites(tabiya.HeldGames(tabiya.read_games(source)).select(eco="C")) == ["w3", "w6"]
+    assert whites(HeldGames(tabiya.read_games(source)).select(eco="C")) == ["w3", "w6"]
 
 
 def test_an_empty_selection_names_the_filter_that_emptied_it(pgn):

@@ -7,7 +7,7 @@ from support import ODD_FENS, boards_of, slow_attributes
 
 import tabiya
 from tabiya import Positions
-from tabiya.datasets.attributes import ALL_ATTRIBUTES, mirror_attribute, mirror_value
+from tabiya.datasets.attributes import ALL_ATTRIBUTES, board_from_attributes, mirror_attribute, mirror_value
 from tabiya.datasets.snapshots import fens_of, positions_from_json, positions_to_json
 
 
@@ -27,7 +27,7 @@ def boards(draw):
 def test_attributes_give_back_the_board(board):
     values = Positions.from_fens([board]).attributes(0)
     assert values.items() <= slow_attributes(board).items()
-    assert tabiya.board_from_attributes(values).board_fen() == board.board_fen()
+    assert board_from_attributes(values).board_fen() == board.board_fen()
 
 
 @given(boards())
@@ -70,8 +70,7 @@ def test_tracked_pieces_are_followed_from_their_home_squares(random_file, random
         ]
     for row in range(0, len(positions), 41):
         assert (
-            tabiya.board_from_attributes(positions.attributes(row)).board_fen()
-            == positions.board(row).board_fen()
+            board_from_attributes(positions.attributes(row)).board_fen() == positions.board(row).board_fen()
         )
 
 

@@ -4,6 +4,7 @@ import pytest
 from support import DATA, needs_data, needs_prolog
 
 import tabiya
+from tabiya.datasets.sample import HeldGames
 
 FORK = "r3k3/8/8/3N4/8/8/8/4K3 w - - 0 1"
 QUIET = "r3k3/8/8/8/8/8/4P3/4K3 w - - 0 1"
@@ -39,7 +40,7 @@ def test_python_reads_the_moves_too(puzzles):
     assert tabiya.find(games, plan).games == 1
     assert tabiya.trend(games, plan)["matching"].sum() == 1
     assert games.whole_games().lengths.tolist() == [3, 2, 1]
-    assert tabiya.find(tabiya.HeldGames(games).select(), plan).games == 1
+    assert tabiya.find(HeldGames(games).select(), plan).games == 1
 
 
 @pytest.mark.parametrize(

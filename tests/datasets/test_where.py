@@ -13,7 +13,7 @@ from tabiya.concepts.trends import trend
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import read_games
 from tabiya.datasets.repeats import repeat_keys
-from tabiya.datasets.sampling import sample_positions
+from tabiya.datasets.sample import sample_positions
 from tabiya.errors import EmptySelectionError, InputError, TabiyaWarning
 from tabiya.loading.where import as_stored, concepts_called, narrowed
 from tabiya.structures.plans import ChessPlan

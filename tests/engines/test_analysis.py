@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 import chess
 import chess.engine
 import numpy as np
+import pandas as pd
 import pytest
 from engines.scripted_engines import scripted
 from support import DATA, find_program, games_in, needs_data, needs_program
@@ -135,8 +136,8 @@ def test_a_blunder_into_mate_is_found_for_either_colour_and_however_it_is_turned
     assert np.flatnonzero(analysis.judgements == "blunder").tolist() == [5]
     assert (analysis.replies[5].moves, analysis.replies[5].mate) == ([chess.Move.from_uci("h5f7")], 1)
     last = analysis.to_frame().iloc[-1]
-    assert (last.score, last.best, last.loss, analysis.move_scores[-1]) == (
-        "#1",
+    assert (last.mate, last.best, last.loss, analysis.move_scores[-1]) == (
+        1,
         "h5f7",
         0,
         analysis.scores[-1],
@@ -313,3 +314,12 @@ def test_the_engine_as_a_policy_mates_or_takes_the_best_move_that_is_listed():
     assert policy.probabilities(narrowed).tolist() == [0, 1]
     warm = EnginePolicy(depth=4, temperature=20).probabilities(decisions.narrowed([[stalemate, mate]]))
     assert warm[1] / warm[0] == pytest.approx(math.exp(47.54 / 20), rel=0.001)
+
+
+@needs_program("stockfish")
+def test_the_command_lists_and_writes_the_mistakes(read, cli):
+    (path,) = read(f'[White "Al"]\n[Black "Bo"]\n\n{SCHOLAR}').sources
+    found = cli("analyse", path, "--depth", 6, "--player", "Bo", "-o", "moves.csv", "--json")
+    assert (found["judged"], found["judgements"]["blunder"], found["worst"][0]["move"]) == (3, 1, "g8f6")
+    assert pd.read_csv("moves.csv")["ply"].tolist() == [1, 3, 5]
+    assert "3...Nf6" in cli("analyse", path, "--depth", 6, "--ply", 5).stdout

@@ -24,11 +24,12 @@ from tabiya.datasets.kernels.board_kernel import PLY, STATE_SIZE
 from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.limits import MAX_GAME_BYTES, MAX_TAG_BYTES, MAX_TAGS
 from tabiya.datasets.readers import movetext
-from tabiya.datasets.readers.move_lists import MoveLists
+from tabiya.datasets.readers.movetext import MoveLists
 from tabiya.datasets.readers.streams import Stream, TruncatedError
-from tabiya.datasets.readers.time_controls import with_seconds
-from tabiya.datasets.table import MOVETEXT, SCHEMA, GameTable, Skipped, Tally, start_states
+from tabiya.datasets.reports import Skipped, Tally
+from tabiya.datasets.table import MOVETEXT, SCHEMA, GameTable, start_states
 from tabiya.datasets.tags import Tags
+from tabiya.datasets.time_controls import with_seconds
 from tabiya.errors import InputError, LimitError, clipped
 
 _STANDARD = {"", "?", "-", "0", "standardchess", "fromposition", "standard", "chess", "classical", "normal"}

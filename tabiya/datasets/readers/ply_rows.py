@@ -12,9 +12,10 @@ from tabiya.datasets.fen import decode_move, parse_fen
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.readers import columns
 from tabiya.datasets.readers.columns import Row
-from tabiya.datasets.readers.game_rows import GameRow, GameRowRun
 from tabiya.datasets.readers.movetext import read_movetext
-from tabiya.datasets.table import GameTable, Tally
+from tabiya.datasets.readers.rows import GameRow, GameRowRun
+from tabiya.datasets.reports import Tally
+from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import Tags
 from tabiya.errors import InputError
 

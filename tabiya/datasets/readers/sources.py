@@ -13,24 +13,30 @@ from tabiya.datasets import corpus
 from tabiya.datasets.annotations import Annotations
 from tabiya.datasets.fen import PLACEMENT
 from tabiya.datasets.filters import GameFilter
-from tabiya.datasets.readers import formats, records
-from tabiya.datasets.readers.arrow_tables import arrow_records
+from tabiya.datasets.readers import records
 from tabiya.datasets.readers.columns import fen_column, moves_column
-from tabiya.datasets.readers.formats import NoGamesError, format_suffix
 from tabiya.datasets.readers.pgn import PgnRun, looks_like_pgn, split_pgn
 from tabiya.datasets.readers.streams import (
     BLOCK,
     STDIN,
+    WORKBOOK,
+    NoGamesError,
     Stream,
     TableFile,
     TruncatedError,
+    check_encoding,
+    format_suffix,
+    is_hidden,
+    nothing_inside,
     open_streams,
     peeked,
+    tell_of_unread,
     why_unread,
 )
+from tabiya.datasets.readers.table_files import arrow_records, sheet_records
 from tabiya.datasets.readers.tables import Run, TableSplitter
-from tabiya.datasets.readers.workbooks import sheet_records
-from tabiya.datasets.table import GameTable, Tally
+from tabiya.datasets.reports import Tally
+from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, suggestion
 from tabiya.files import note_read
 from tabiya.files.ledger import checksum, read_receipt
@@ -77,12 +83,12 @@ def find_sources(given: Sequence[str]) -> list[str]:
             unread: dict[str, str] = {}
             inside = list(_walk(path, path, set(), unread))
             if not inside:
-                raise InputError(formats.nothing_inside("folder", unread), path=name)
+                raise InputError(nothing_inside("folder", unread), path=name)
             outputs = set(filter(_is_output, inside))
             if len(outputs) < len(inside):
                 unread |= {Path(file).relative_to(path).as_posix(): "" for file in sorted(outputs)}
                 inside = [source for source in inside if source not in outputs]
-            formats.tell_of_unread(name, unread)
+            tell_of_unread(name, unread)
             found += inside
         elif matches := sorted(glob.glob(str(path))):  # noqa: PTH207 (Windows shells leave wildcards to us)
             found += find_sources(matches)
@@ -98,7 +104,7 @@ def _walk(folder: Path, top: Path, visited: set[Path], unread: dict[str, str]) -
         yield str(folder)
     elif folder.resolve() not in visited:
         visited.add(folder.resolve())
-        for entry in sorted(entry for entry in folder.iterdir() if not formats.is_hidden(entry.name)):
+        for entry in sorted(entry for entry in folder.iterdir() if not is_hidden(entry.name)):
             if entry.is_dir():
                 yield from _walk(entry, top, visited, unread)
             elif (
@@ -170,6 +176,11 @@ class ShardReader:
     needs_moves: bool = False  # without `rows`, read the moves of a table that has FENs too
     joins_plies: bool = False  # the same, but only if each of its rows is the next half-move of a game
     annotations: Annotations = Annotations.EVALS_AND_CLOCKS
+
+    def __post_init__(self) -> None:
+        if self.rows not in (None, "games", "positions"):
+            raise InputError(f"`rows` must be games or positions, not '{self.rows}'.")
+        check_encoding(self.encoding)
 
     def shards(self, sources: Sequence[str], advance: Callable[[float], None]) -> Iterator[Shard]:
         """Games are numbered from 0 across all sources, counting those that are later skipped."""
@@ -255,7 +266,7 @@ class ShardReader:
 
 
 def _tables_in(file: TableFile) -> Iterator[tuple[str, Iterator[records.Record]]]:
-    return sheet_records(file) if file.kind == formats.WORKBOOK else iter([(file.name, arrow_records(file))])
+    return sheet_records(file) if file.kind == WORKBOOK else iter([(file.name, arrow_records(file))])
 
 
 def _head_of(opened: Stream) -> tuple[str, Stream]:

@@ -11,13 +11,11 @@ import chess
 from tabiya.datasets.annotations import Annotations
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.readers import columns, records
-from tabiya.datasets.readers.diagram_lists import BEST_MOVE, DiagramRow, DiagramRun, list_rows
-from tabiya.datasets.readers.formats import NoGamesError
-from tabiya.datasets.readers.game_rows import GameRow, GameRowRun
 from tabiya.datasets.readers.movetext import read_movetext
 from tabiya.datasets.readers.ply_rows import GameKeys, PlyRowRun, has_next_plies, has_ply_rows
 from tabiya.datasets.readers.records import CsvLayout, Record
-from tabiya.datasets.readers.streams import Stream
+from tabiya.datasets.readers.rows import BEST_MOVE, DiagramRow, DiagramRun, GameRow, GameRowRun, list_rows
+from tabiya.datasets.readers.streams import NoGamesError, Stream
 from tabiya.datasets.tags import spelling
 from tabiya.errors import InputError, clipped
 from tabiya.progress import notice
