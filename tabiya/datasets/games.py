@@ -168,12 +168,12 @@ class Games:
     def table(self, *, scheduler: str | Runner | None = None) -> GameTable:
         """The selected games as listed, repeats too. Raises ``EmptySelectionError`` if there is none."""
         with open_runner(scheduler) as runner:
-            return GameTable.concat(self.map(_unchanged, runner, repeats="kept"))
+            return GameTable.concat(self.map(GameTable.as_played, runner, repeats="kept"))
 
     def whole_games(self, *, scheduler: str | Runner | None = None) -> GameTable:
         """The table for a job that counts or learns from moves: ``with_moves``, and without repeats."""
         with open_runner(scheduler) as runner:
-            return GameTable.concat(self.with_moves().map(_unchanged, runner))
+            return GameTable.concat(self.with_moves().map(GameTable.as_played, runner))
 
     def positions(
         self,
@@ -398,7 +398,3 @@ def read_games(
     if limit is not None and limit < 10_000:
         reader = replace(reader, shard_bytes=LIMITED_SHARD_BYTES)
     return Games(tuple(find_sources(names)), keep, limit, strict, reader, keep_repeats=keep_repeats)
-
-
-def _unchanged(table: GameTable) -> GameTable:
-    return table

@@ -89,7 +89,7 @@ class Analysis:
         return np.array(["", *JUDGEMENTS], object)[levels]
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row a position. Moves are in UCI. The mover's score is in ``centipawns``, or else in ``mate``."""
+        """One row a position. Moves are in UCI. The mover's score is in ``centipawns`` or ``mate``."""
         import pandas as pd
 
         def texts(moves: Sequence[int]) -> list[str]:

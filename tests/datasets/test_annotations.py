@@ -42,8 +42,7 @@ def by_python_chess(games):
 
 def stored(games):
     positions = games.positions()
-    place = positions.row, positions.steps
-    return np.array([positions.games.evals_at(*place), positions.games.clocks_at(*place)])
+    return np.array([positions.evals, positions.clocks(-1)])
 
 
 def assert_same(found, expected):

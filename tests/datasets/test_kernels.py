@@ -28,7 +28,8 @@ def kernel_reads(text, fen=chess.STARTING_FEN):
         np.zeros(1, np.int64),
         np.empty(STATE_SIZE, np.int64),
     )
-    movetext_kernel.read_games(data, *start, moves, offsets, results)
+    comments = np.empty((0, 3), np.int32), np.empty(2, np.int64)
+    movetext_kernel.read_games(data, *start, moves, offsets, results, *comments)
     return None if results[0] == movetext_kernel.GIVE_UP else moves[: offsets[1]].tolist()
 
 
@@ -90,7 +91,8 @@ def test_whatever_the_kernel_makes_of_a_damaged_game_python_chess_agrees():
 
 
 def test_no_kernel_steps_outside_its_arrays(random_file, tmp_path):
-    (tmp_path / "games.pgn").write_bytes(random_file.read_bytes())
+    comment = b" {[%eval #-1,2] [%clk 0:00:01.5]} 3. "
+    (tmp_path / "games.pgn").write_bytes(random_file.read_bytes().replace(b" 3. ", comment))
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     result = run_python(Path(__file__).with_name("kernel_fuzz.py"), tmp_path / "games.pgn", env=checked)
     assert result.returncode == 0, result.stderr
