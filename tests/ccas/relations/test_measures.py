@@ -7,9 +7,9 @@ from slow_relations import of_measures, slow_measures, slow_positions
 from support import write_games
 
 import tabiya
-from tabiya.ccas.motifs.vocabulary import relation_selectors
 from tabiya.ccas.relations import measure_kernel
 from tabiya.ccas.relations.measures import measure_moves
+from tabiya.ccas.vocabulary import tactical_relations
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.snapshots import positions_of
@@ -135,4 +135,4 @@ def test_other_relations_do_not_run_the_kernel_of_measures(monkeypatch):
     monkeypatch.delattr(measure_kernel, "measure")
     games = tabiya.sample_games()
     assert tabiya.Pattern.parse("[move.checks=yes]").evaluate(games.positions(move=21)).any()
-    assert not any(selector.relation.relation.measure for selector in relation_selectors())
+    assert not any(selector.relation.relation.measure for selector in tactical_relations().selectors)
