@@ -17,7 +17,6 @@ from .belief_maps.token_patching import token_subject as token_subject
 from .ccas.concepts import Concepts as Concepts
 from .ccas.concepts import MinedConcept as MinedConcept
 from .ccas.mining.combining import combine as combine
-from .ccas.mining.contrast import mine_against as mine_against
 from .ccas.mining.miner import mine as mine
 from .ccas.mining.miner import nilpatterns as nilpatterns
 from .ccas.motifs.learning import LearnedMotif as LearnedMotif
@@ -85,6 +84,7 @@ from .errors import TabiyaWarning as TabiyaWarning
 from .files import force as force
 from .files import updating as updating
 from .files import write_text as write_text
+from .language.play import LanguageModelPolicy as LanguageModelPolicy
 from .language.player import LanguageModel as LanguageModel
 from .language.player import load_language_model as load_language_model
 from .language.playing import move_probabilities as move_probabilities

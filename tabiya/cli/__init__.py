@@ -25,6 +25,7 @@ SECTIONS = {
     "Games": [
         ("fetch", "games:fetch", "Download public games into a cache, and print their paths."),
         ("import", "games:import_", "Store games as a corpus, which is far quicker to use."),
+        ("analyse", "games:analyse", "Find the moves that lose winning chances, with an engine."),
     ],
     "Concepts": [
         ("mine", "mining:mine", "Find the frequent patterns that relevance lists allow."),

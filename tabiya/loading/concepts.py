@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tabiya.ccas import concept_files
+from tabiya.ccas import concepts as mined_concepts
 from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.kinds import as_concept
@@ -51,7 +51,7 @@ def read_concepts(path: PathLike) -> ConceptSet[Any]:
 
 def _read_saved(path: PathLike) -> ConceptSet[Any]:
     try:
-        return concept_files.read_concepts(path)
+        return mined_concepts.read_concepts(path)
     except InputError:
         from tabiya.structures.atlas import is_atlas, read_structures  # slow to import, and seldom needed
 

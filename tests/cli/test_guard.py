@@ -48,7 +48,7 @@ def folder(cli):
         ("find", "b.pgn", *FIND, "-o", "new/../b.pgn"),
         ("find", "b.pgn", *FIND, "-o", "table.csv"),
         ("find", "b.pgn", *FIND, "-o", "x.csv", "-o", "X.CSV"),
-        ("trend", "b.pgn", *FIND, "-o", "x.png", "--plot", "./x.png"),
+        ("trend", "b.pgn", *FIND, "-o", "x.png", "-o", "./x.png"),
         ("mine", "corpus", "-o", "corpus/_manifest.json"),
         ("mine", "b.pgn", "-o", "corpus/part-000000.parquet"),
         ("mine", "dir/a.pgn", "-o", "b.pgn"),

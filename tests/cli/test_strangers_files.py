@@ -40,7 +40,7 @@ LINES = [
     "graph c.json -o out.gexf -o out.png",
     "associations g.pgn --concepts c.json -o out.csv",
     "find g.pgn --pattern [bK=g8] -o out.pgn -o out.csv",
-    "trend g.pgn --pattern [bK=g8] -o out.csv --plot out.png",
+    "trend g.pgn --pattern [bK=g8] -o out.csv -o out.png",
     "atlas g.pgn -o out",
     "learn g.pgn -o out.json",
     "reconstruct m.json --test g.pgn --limit 60 -o out.csv --plot out.png",

@@ -108,7 +108,7 @@ def test_the_command_lines_filters_are_told_of_and_each_file_can_be_had_whole(
 
 
 def test_too_many_positions_give_a_sample_that_says_so(ask, client, random_file, monkeypatch):
-    monkeypatch.setattr("tabiya.datasets.holding.PART_GAMES", 10)
+    monkeypatch.setattr("tabiya.datasets.sample.PART_GAMES", 10)
     monkeypatch.setattr(selections, "MAX_POSITIONS", 15)
     found = ask(
         "selection",

@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -160,9 +160,12 @@ def test_relations_come_by_drag_and_from_a_menu_in_words(visit, list_file, drag,
     expect(page.locator("#found-cards .card").first).to_contain_text("outpost")
 
 
-def test_a_dragged_piece_is_placed_and_each_arrow_starts_from_a_piece_that_reaches(visit, list_file, drag):
+def test_a_dragged_piece_is_placed_and_each_arrow_starts_from_one_that_reaches(visit, list_file, drag, ask):
+    choice = {"move": "8", "structure": "[c3=wN] & [f3=wN] & [f6=bN] & [e4=wP] & [d1=wQ]"}
+    # A browser would not wait for the kernels of these relations to compile.
+    ask("concepts", text="rel(bN,[bN.on,bN.attacks,e4.attacked_by,wN.guards]).", support="0.5", choice=choice)
     list_file.write_text("")
-    page = visit("?move=8&structure=" + quote("[c3=wN] & [f3=wN] & [f6=bN] & [e4=wP] & [d1=wQ]"))
+    page = visit(f"?{urlencode(choice, quote_via=quote)}")
     for start, end in [("f6", "e4"), ("c3", "e4"), ("d1", "d5"), ("e4", "d5"), ("f3", "d4")]:
         drag(start, end)
         expect(page.locator(f"#picker [data-arrow$={start}{end}]")).to_have_count(1)
