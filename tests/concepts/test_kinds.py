@@ -17,6 +17,7 @@ from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.protocol import with_defaults
 from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.filters import Plies
+from tabiya.datasets.variations import turned_games
 
 
 @dataclass(frozen=True)
@@ -137,9 +138,8 @@ def test_it_is_a_concept_that_tells_positions_apart(concept, positions):
 
 
 def test_its_mirror_holds_on_the_mirrored_board(concept, positions):
-    from tabiya.datasets.variations import turned_boards
-
-    turned = tabiya.Positions.at(turned_boards(positions.games), positions.row, positions.steps)
+    games = turned_games(positions.games, np.ones(len(positions.games), bool))
+    turned = tabiya.Positions.at(games, positions.row, positions.steps)
     assert (concept.mirrored().evaluate(turned) == concept.evaluate(positions)).all()
 
 
@@ -220,7 +220,10 @@ def test_it_is_saved_and_read_back(concept, positions, tmp_path, measure):
     if measure:
         assert read[0].count == concept.evaluate(positions).sum()
         assert read[0].evidence == concepts[0].evidence
-        assert (read.evaluate(read.sample) == concepts.evaluate(concepts.sample)).all()
+        # A file's sample need not keep the later moves, by which a structure would have to stand.
+        assert (
+            read[0].at_once().evaluate(read.sample) == concepts[0].at_once().evaluate(concepts.sample)
+        ).all()
         assert (
             all(concept.evaluate(example.position())[0] for example in read[0].examples)
             or concept.to_json()["kind"] == "plan"
@@ -258,7 +261,8 @@ def test_its_prolog_goal_holds_where_it_does(concept, positions):
         assert concept.to_json()["kind"] in ("lonely", "king-on", "conjunction", "upcoming")
         return
     rules = tabiya.Rules.parse("\n".join(full.prolog_definitions()))
-    assert (rules.query(full.prolog_goal(), positions[:300]).mask == concept.evaluate(positions[:300])).all()
+    expected = full.at_once().evaluate(positions[:300])
+    assert (rules.query(full.prolog_goal(), positions[:300]).mask == expected).all()
 
 
 def test_combining_agrees_with_mlxtend(positions):
