@@ -13,7 +13,7 @@ import numpy as np
 
 from tabiya.ccas import phrases
 from tabiya.ccas.prolog_text import atom
-from tabiya.ccas.relations import drawing, evaluation
+from tabiya.ccas.relations import arrows, evaluation
 from tabiya.ccas.relations.attributes import MOVES
 from tabiya.ccas.selectors import Selector, merged, parse_attribute, parse_value, relation_tests
 from tabiya.concepts.inputs import PositionsLike, as_positions
@@ -146,11 +146,11 @@ class Pattern(BaseConcept):
         tests, squares = relation_tests(self.selectors), dict[str, int]()
         for subject in dict.fromkeys(test.attribute.subject for test in tests):
             about = [selector for selector in self.selectors if selector.attribute.startswith(f"{subject}.")]
-            for square in drawing.candidates(subject, example):
+            for square in arrows.candidates(subject, example):
                 there = Selector(f"{subject}.on", (attrs.SQUARES[square],))
                 if _all_of([*about, there]).matches(example)[0, 0]:
                     squares.setdefault(subject, square)
-        return drawing.draw(diagram_of(self._plain), tests, squares, example)
+        return arrows.draw(diagram_of(self._plain), tests, squares, example)
 
     @property
     def _plain(self) -> list[Selector]:

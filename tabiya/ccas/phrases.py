@@ -6,8 +6,8 @@ import chess
 
 from tabiya.ccas.relations import words as relation_words
 from tabiya.ccas.relations.attributes import relation_attribute
+from tabiya.ccas.relations.words import joined, piece_name
 from tabiya.ccas.selectors import Selector, relation_tests
-from tabiya.ccas.words import joined, piece_name
 from tabiya.datasets import attributes as attrs
 
 _SIDES = {"w": "White", "b": "Black"}

@@ -329,7 +329,7 @@ def find(
         The matching games and their results. ``to_frame`` gives a row for each game.
 
     Example:
-        found = tabiya.find(tabiya.sample_games(), "[wN.outpost=yes] & [wN.on=c4]", min_duration=4)
+        found = tabiya.find(tabiya.sample_games(), "[c4=wN] & [d6=bP]", min_duration=4)
         print(found.games, found.results.score)
     """
     sought, plies = as_concepts(concepts), Plies(move=move, ply=ply, turn=turn)

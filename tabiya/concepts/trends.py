@@ -138,7 +138,7 @@ def trend(
 
     Example:
         frame = tabiya.trend(tabiya.sample_games(), "[bK=g8] & [bkB=g7]")
-        print(frame[frame["by"] == "year"][["value", "games", "frequency", "score"]])
+        print(frame[frame["by"] == "move"][["value", "games", "frequency", "score"]])
     """
     plies = Plies(move=move, ply=ply, turn=turn)
     if not isinstance(games, Games):

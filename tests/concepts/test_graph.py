@@ -2,12 +2,15 @@ import json
 import re
 import subprocess
 import sys
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pytest
 from support import needs_prolog
 
+import tabiya
 from tabiya.loading.graphs import concept_overview, spelled_out
 from tabiya.views.boards import Diagram
 
@@ -69,3 +72,47 @@ def test_pictures_lead_with_the_users_names_and_gexf_keeps_every_concept(cli, co
 def test_the_library_alone_is_drawn_as_its_hierarchy(cli):
     cli("graph", "library", "-o", "library.html")
     assert len(nodes_of("library.html")) == 36
+
+
+@pytest.fixture(scope="module")
+def few(concepts):
+    return concepts[:60]
+
+
+@pytest.fixture(scope="module")
+def graph(few):
+    return few.graph()
+
+
+def test_specialisation_edges_are_the_subset_order_without_short_cuts(graph, few):
+    sets = {concept.id: set(concept.pattern.selectors) for concept in few}
+    expected = nx.transitive_reduction(nx.DiGraph((a, b) for a in sets for b in sets if sets[a] < sets[b]))
+    assert {(a, b) for a, b, kind in graph.edges(data="relation") if kind == "specialisation"} == set(
+        expected.edges
+    )
+
+
+def test_co_occurrence_edges_carry_the_correlation(graph, few, sample):
+    values = {concept.id: concept.evaluate(sample) for concept in few}
+    edges = [
+        (a, b, data["weight"]) for a, b, data in graph.edges(data=True) if data["relation"] == "co-occurrence"
+    ]
+    assert edges and all(
+        weight == pytest.approx(np.corrcoef(values[a], values[b])[0, 1], abs=1e-3) for a, b, weight in edges
+    )
+
+
+def test_gexf_and_graphml_are_ready_styled(graph, tmp_path):
+    for name in ("c.gexf", "c.graphml", "c.png"):
+        tabiya.write_graph(graph, tmp_path / name)
+    again = nx.read_gexf(tmp_path / "c.gexf")
+    assert dict(again.nodes("pattern")) == dict(graph.nodes("pattern")) and set(again.edges) == set(
+        graph.edges
+    )
+    assert len({(viz["position"]["x"], viz["position"]["y"]) for _, viz in again.nodes("viz")}) == len(graph)
+    colours = [element for element in ET.parse(tmp_path / "c.gexf").iter() if element.tag.endswith("}color")]
+    assert len(colours) == len(graph) and all(set(colour.attrib) == set("rgb") for colour in colours)
+    assert all(
+        {"x", "y", "r", "size", "label"} <= set(d)
+        for _, d in nx.read_graphml(tmp_path / "c.graphml").nodes(data=True)
+    )

@@ -1,8 +1,4 @@
-import json
-import xml.etree.ElementTree as ET
-
 import networkx as nx
-import numpy as np
 import pandas as pd
 import pytest
 from support import random_game, write_games
@@ -11,11 +7,10 @@ import tabiya
 from tabiya.concepts.measured import Naming
 
 
-def test_concepts_come_back_whole_from_json(concepts, tmp_path):
-    concepts.save(tmp_path / "c.json")
-    again = tabiya.read_concepts(tmp_path / "c.json")
-    assert list(again) == list(concepts)
-    assert json.dumps(again.to_json()) == json.dumps(concepts.to_json())
+@pytest.fixture
+def concepts(concepts):
+    """More than the report shows at first, and few enough to draw quickly."""
+    return concepts[:60]
 
 
 def test_the_table_has_a_row_for_each_concept(concepts, tmp_path):
@@ -23,51 +18,6 @@ def test_the_table_has_a_row_for_each_concept(concepts, tmp_path):
     assert pd.read_csv(tmp_path / "c.csv")[["pattern", "count"]].values.tolist() == [
         [str(c.pattern), c.count] for c in concepts
     ]
-
-
-def test_a_damaged_concept_file_is_named(concepts, tmp_path):
-    (tmp_path / "c.json").write_text(json.dumps(concepts.to_json() | {"concepts": [{"kind": "pattern"}]}))
-    with pytest.raises(tabiya.InputError, match=r"c\.json: is damaged"):
-        tabiya.read_concepts(tmp_path / "c.json")
-
-
-@pytest.fixture(scope="module")
-def graph(concepts):
-    return concepts.graph()
-
-
-def test_specialisation_edges_are_the_subset_order_without_short_cuts(graph, concepts):
-    sets = {concept.id: set(concept.pattern.selectors) for concept in concepts}
-    expected = nx.transitive_reduction(nx.DiGraph((a, b) for a in sets for b in sets if sets[a] < sets[b]))
-    assert {(a, b) for a, b, kind in graph.edges(data="relation") if kind == "specialisation"} == set(
-        expected.edges
-    )
-
-
-def test_co_occurrence_edges_carry_the_correlation(graph, concepts, sample):
-    values = {concept.id: concept.evaluate(sample) for concept in concepts}
-    edges = [
-        (a, b, data["weight"]) for a, b, data in graph.edges(data=True) if data["relation"] == "co-occurrence"
-    ]
-    assert edges and all(
-        weight == pytest.approx(np.corrcoef(values[a], values[b])[0, 1], abs=1e-3) for a, b, weight in edges
-    )
-
-
-def test_gexf_and_graphml_are_ready_styled(graph, tmp_path):
-    for name in ("c.gexf", "c.graphml", "c.png"):
-        tabiya.write_graph(graph, tmp_path / name)
-    again = nx.read_gexf(tmp_path / "c.gexf")
-    assert dict(again.nodes("pattern")) == dict(graph.nodes("pattern")) and set(again.edges) == set(
-        graph.edges
-    )
-    assert len({(viz["position"]["x"], viz["position"]["y"]) for _, viz in again.nodes("viz")}) == len(graph)
-    colours = [element for element in ET.parse(tmp_path / "c.gexf").iter() if element.tag.endswith("}color")]
-    assert len(colours) == len(graph) and all(set(colour.attrib) == set("rgb") for colour in colours)
-    assert all(
-        {"x", "y", "r", "size", "label"} <= set(d)
-        for _, d in nx.read_graphml(tmp_path / "c.graphml").nodes(data=True)
-    )
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])

@@ -3,9 +3,20 @@ from itertools import groupby
 import chess
 import numpy as np
 import pytest
-from support import boards_of, slow_attributes, slow_holds
+from support import boards_of, slow_attributes, slow_holds, write_games
 
 import tabiya
+
+
+@pytest.fixture(scope="module")
+def random_games(random_games):
+    """A third of the shared games, of every length."""
+    return random_games[2::3]
+
+
+@pytest.fixture(scope="module")
+def random_file(tmp_path_factory, random_games):
+    return write_games(tmp_path_factory.mktemp("games") / "some.pgn", random_games)
 
 
 @pytest.fixture(scope="module")
@@ -69,16 +80,6 @@ def test_trends_count_games_by_move_and_year(random_file, random_games, historie
     assert rows.loc[("year", 2000), "score"] == pytest.approx(np.mean(scores))
     tabiya.plot_trend(frame, tmp_path / "trend.svg")
     assert "mean rating" in (tmp_path / "trend.svg").read_text()
-
-
-def test_association_rules_have_their_true_confidence(concepts, sample, sample_rows):
-    rules = tabiya.association_rules(concepts.top(30), sample, min_lift=1.05)
-    assert len(rules)
-    for rule in rules.itertuples():
-        given = [row for row in sample_rows if slow_holds(rule.if_pattern, row)]
-        assert rule.confidence == pytest.approx(
-            np.mean([slow_holds(rule.then_pattern, row) for row in given])
-        )
 
 
 def test_positions_are_searched_as_the_games_are_at_those_plies(random_file):

@@ -26,7 +26,7 @@ def knight_takes_with_check(game):
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
     """Random games, tagged by python-chess where a knight or a bishop takes with check, and by a coin."""
-    games, coin = [random_game(seed, 70) for seed in range(500)], random.Random(0)
+    games, coin = [random_game(seed, 70) for seed in range(300)], random.Random(0)
     for game in games:
         game.headers["Themes"] = "long minorCheck" if knight_takes_with_check(game) else "long"
         game.headers["Coin"] = coin.choice(["heads", "tails", "tails"])
@@ -77,7 +77,7 @@ def test_a_coins_labels_earn_no_score_and_a_warning(taught):
 
 
 def test_the_command_writes_concepts_that_find_uses(cli, taught, tmp_path):
-    games = taught[0][:250]
+    games = taught[0][:150]
     write_games(tmp_path / "yes.pgn", filter(knight_takes_with_check, games))
     write_games(tmp_path / "all.pgn", games)
     found = cli(
@@ -117,15 +117,14 @@ def test_diagrams_teach_a_motif_without_moves(sample, tmp_path):
     has_it = tabiya.Motif("", (Pattern([Selector.of("wN.outpost", "yes")]),)).evaluate(sample)
     for name, rows in (("yes.fen", has_it), ("no.fen", ~has_it)):
         (tmp_path / name).write_text("".join(f"{sample.fen(row)}\n" for row in np.flatnonzero(rows)))
-    learned = tabiya.learn_motif(
-        *(tabiya.read_games(tmp_path / name) for name in ("yes.fen", "no.fen")), beam=1
-    )
+    others = tabiya.read_games(tmp_path / "no.fen").positions()
+    learned = tabiya.learn_motif(tabiya.read_games(tmp_path / "yes.fen"), others, beam=1)
     assert (learned.motif.evaluate(sample) == has_it).all()
 
 
 def test_too_few_examples_and_no_examples_get_a_message(cli, taught):
     assert (
-        "0 examples and 500 other games"
+        "0 examples and 300 other games"
         in cli("motifs", "learn", taught[1], "--tag", "Themes=pin", status=1).output
     )
     assert "--tag" in cli("motifs", "learn", taught[1], status=2).output

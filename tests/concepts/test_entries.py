@@ -1,6 +1,7 @@
-"""A stored atlas or file of concepts with a figure that it cannot have is refused."""
+"""Stored concepts come back whole, and a file with a figure that it cannot have is refused."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +91,21 @@ def test_concepts_of_two_selections_are_read_back_together(concepts, tmp_path):
     (few + concepts[:2]).save(tmp_path / "c.json")
     counts = [one.count for one in tabiya.read_concepts(tmp_path / "c.json")]
     assert counts[1:] == concepts.counts[:2].tolist()
+
+
+def test_concepts_come_back_whole_from_json(concepts, tmp_path):
+    concepts.save(tmp_path / "c.json")
+    again = tabiya.read_concepts(tmp_path / "c.json")
+    assert list(again) == list(concepts)
+    assert json.dumps(again.to_json()) == json.dumps(concepts.to_json())
+
+
+def test_a_damaged_concept_file_is_named(concepts, tmp_path):
+    (tmp_path / "c.json").write_text(json.dumps(concepts.to_json() | {"concepts": [{"kind": "pattern"}]}))
+    with pytest.raises(tabiya.InputError, match=r"c\.json: is damaged"):
+        tabiya.read_concepts(tmp_path / "c.json")
+
+
+def test_examples_of_an_older_file_are_saved_with_every_key(concepts):
+    older = tabiya.read_concepts(Path(__file__).parents[1] / "released" / "1" / "concepts.json")
+    assert older.to_json()["examples"][0].keys() == concepts[:1].to_json()["examples"][0].keys()
