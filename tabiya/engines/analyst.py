@@ -71,6 +71,18 @@ class AnalysisSettings:
             object.__setattr__(self, name, value and int(value))  # not NumPy's
 
 
+class _Uci(chess.engine.UciProtocol):
+    async def initialize(self) -> None:
+        """A program that does not answer the greeting is ended, and waited for."""
+        try:
+            await super().initialize()
+        except BaseException:
+            assert self.transport is not None
+            self.transport.close()
+            await self.returncode
+            raise
+
+
 class _Process:
     """A started engine with its options set. Each search begins with cleared tables."""
 
@@ -78,8 +90,8 @@ class _Process:
         self.settings, self.name, path = settings, settings.engine.command, settings.engine.path()
         seconds = min(settings.engine.timeout, START_SECONDS)
         try:
-            self._engine = chess.engine.SimpleEngine.popen_uci(
-                path, timeout=seconds, stderr=subprocess.DEVNULL
+            self._engine = chess.engine.SimpleEngine.popen(
+                _Uci, path, timeout=seconds, stderr=subprocess.DEVNULL
             )
         except (TimeoutError, chess.engine.EngineError) as error:
             fault = f"did not answer within {seconds:g} s" if isinstance(error, TimeoutError) else "stopped"

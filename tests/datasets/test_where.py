@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from tabiya.ccas.mining import rows as mining_rows
-from tabiya.ccas.mining.contrast import mine_against
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.finding import find
@@ -218,7 +217,7 @@ def test_every_way_of_mining_takes_the_same_positions(played, file, monkeypatch,
 
 def test_the_other_selection_is_narrowed_by_its_own_where(played, file):
     wins, draws = (read_games(file, result=result).where(KING) for result in ("1-0", "draw"))
-    found = mine_against(wins, draws, None, max_length=1, fdr=1)
+    found = mine(wins, None, against=draws, max_length=1, fdr=1)
     drawn = [game for game in played if game.headers["Result"] == "1/2-1/2"]
     assert found.provenance["against"]["positions"] == sum(len(plies_with_king(game)) for game in drawn)
 

@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import chess
@@ -18,6 +19,7 @@ import tabiya
 from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.fen import encode_move
 from tabiya.engines.analysis import EnginePolicy, analyse, winning_chances
+from tabiya.engines.cache import AnalysisCache
 from tabiya.engines.uci import EngineError, EngineSpec
 
 SCHOLAR = "1. e4 e5 2. Bc4 Nc6 3. Qh5 Nf6 4. Qxf7# 1-0"
@@ -292,6 +294,12 @@ def test_bad_engines_and_settings_are_explained(toy, tmp_path):
     for engine, options, error, cause in (
         ("no-such-engine", {}, tabiya.MissingDependencyError, "was not found"),
         (scripted(tmp_path / "quitter", "\n"), {}, EngineError, "stopped as it started"),
+        (
+            EngineSpec(scripted(tmp_path / "mute", "\ninput(), input()"), timeout=0.2),
+            {},
+            EngineError,
+            "0.2 s",
+        ),
         (toy.spec(Fualt="1"), {}, tabiya.InputError, "Did you mean 'Fault'"),
         (toy.path, {"lines": 2}, tabiya.InputError, "only one line"),
         (toy.path, {"depth": 0}, tabiya.InputError, "`depth` must be"),
@@ -323,3 +331,15 @@ def test_the_command_lists_and_writes_the_mistakes(read, cli):
     assert (found["judged"], found["judgements"]["blunder"], found["worst"][0]["move"]) == (3, 1, "g8f6")
     assert pd.read_csv("moves.csv")["ply"].tolist() == [1, 3, 5]
     assert "3...Nf6" in cli("analyse", path, "--depth", 6, "--ply", 5).stdout
+
+
+def test_writers_that_start_together_lose_nothing(tmp_path):
+    def write(writer):
+        cache = AnalysisCache(tmp_path / "shared.sqlite", {})
+        for number in range(5):
+            cache.put({f"{writer} {number}": [number]})
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(write, range(6)))
+    expected = {f"{writer} {number}": [number] for writer in range(6) for number in range(5)}
+    assert AnalysisCache(tmp_path / "shared.sqlite", {}).get(expected) == expected

@@ -9,7 +9,10 @@ from nets import slow_forward, write_net
 from support import BENONI_FEN, DATA, needs_data
 
 import tabiya
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.fen import decode_move
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.variations import turned_games
 from tabiya.engines.planes import input_masks, input_planes, move_indices
 
 
@@ -132,3 +135,20 @@ def test_probabilities_are_the_softmax_under_either_name(tiny_net):
     expected = torch.tensor(output.logits / 2).softmax(1).numpy()
     assert np.allclose(output.probabilities(2), expected)
     assert np.allclose(output.probabilities(2), expected)
+
+
+def test_as_a_policy_a_network_gives_the_same_however_its_games_are_turned(tiny_net, random_file):
+    network, games = tabiya.load_network(tiny_net), tabiya.read_games(random_file, limit=3).table()
+    played, turned = (
+        Decisions.of(tabiya.Positions.of(table, Plies(ply="0-9")))
+        for table in (games, turned_games(games, np.array([True, False, True])))
+    )
+    for decisions in (played, turned):
+        found = decisions.padded(network.probabilities(decisions))
+        expected = network.evaluate(decisions.positions.as_played()).probabilities()
+        np.testing.assert_allclose(np.sort(found), np.sort(expected), atol=1e-6)
+    np.testing.assert_allclose(
+        played.padded(network.probabilities(played)),
+        network.evaluate(played.positions).probabilities(),
+        atol=1e-6,
+    )
