@@ -18,7 +18,7 @@ from tabiya.structures.atlas import Atlas, AtlasPlayer, Preference, Transition
 from tabiya.structures.chapter_builder import ChapterJob, build_chapter
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts, evenly
 from tabiya.structures.chapters import Plans, Structure
-from tabiya.structures.comparing import Comparison, compare
+from tabiya.structures.comparison.contrasts import StructureTest, preferred_structures
 from tabiya.structures.discovery import (
     BATCH_GAMES,
     AtlasGames,
@@ -103,7 +103,11 @@ def atlas(
             )
         chapters = _chapters(chosen, collection, others, seed, runner)
         transitions = _transitions(chosen, collection, runner)
-        comparisons = compare(candidates, collection, others, others.stays(shapes, runner)) if others else []
+        comparisons = (
+            preferred_structures(candidates, collection, others, others.stays(shapes, runner))
+            if others
+            else []
+        )
     chapters, preferences = _named(chapters, chosen, comparisons, collection)
     if not any(chapter.plans for chapter in chapters):
         notice("No structure has enough games to show a plan. It takes about 50 games of one structure.")
@@ -242,7 +246,7 @@ def _transitions(
 def _named(
     chapters: Sequence[Structure],
     chosen: Sequence[ChapterCandidate],
-    comparisons: Sequence[Comparison],
+    comparisons: Sequence[StructureTest],
     collection: AtlasGames,
 ) -> tuple[list[Structure], tuple[Preference, ...]]:
     """The chapters and the comparisons under their names. A structure that is in both has one name."""
@@ -251,18 +255,18 @@ def _named(
         for candidate, chapter in zip(chosen, chapters, strict=True)
     }
     for comparison in comparisons:
-        sketches.setdefault(comparison.entry, comparison.sketch)
+        sketches.setdefault(comparison.candidate, comparison.sketch)
     names = dict(zip(sketches, names_of(list(sketches.values())), strict=True))
     places = {candidate: place for place, candidate in enumerate(chosen)}
     sides = {None: None, chess.WHITE: "white", chess.BLACK: "black"}
     preferences = tuple(
         Preference(
-            name=names[comparison.entry].name,
-            pattern=sketches[comparison.entry].pattern,
-            player_side=sides[sketches[comparison.entry].player_side],
-            structure=places.get(comparison.entry),
-            games=len(comparison.entry.stays),
-            share=len(comparison.entry.stays) / len(collection),
+            name=names[comparison.candidate].name,
+            pattern=sketches[comparison.candidate].pattern,
+            player_side=sides[sketches[comparison.candidate].player_side],
+            structure=places.get(comparison.candidate),
+            games=len(comparison.candidate.stays),
+            share=len(comparison.candidate.stays) / len(collection),
             against_share=comparison.against_share,
             q_value=comparison.q_value,
         )

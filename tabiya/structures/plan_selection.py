@@ -17,7 +17,7 @@ MOST_PLANS = 10  # for each side
 FEWEST_GAMES = 5
 LEAST_SHARE = 0.015
 LEAST_LIFT = 1.5
-FALSE_DISCOVERY_RATE = 0.01
+PLAN_DISCOVERY_RATE = 0.01  # the false discovery rate at which a route counts as typical
 SMOOTHING = 0.02  # added to both shares of a lift, so that a route is not prized only for being unheard of
 CARRIED_ON = 0.3  # a route is a fragment if this share of its games go on to a longer one
 LED_UP_TO = 0.5  # or if this share come by a longer one
@@ -131,7 +131,7 @@ def _candidates(chapter: ChapterGames, side: chess.Color, background: RouteCount
     expected, elsewhere = expected_counts(chapter, side, keys[common], background, choosers)
     # Of all the times that a route is played, is this large a part here? It is a binomial test.
     p_values = scipy.special.betainc(played[common], elsewhere + 1, expected / (expected + elsewhere))
-    is_typical = false_discovery_rates(p_values, tests=len(keys)) <= FALSE_DISCOVERY_RATE
+    is_typical = false_discovery_rates(p_values, tests=len(keys)) <= PLAN_DISCOVERY_RATE
     is_typical &= played[common] >= LEAST_LIFT * expected
     candidates = []
     for index, usual in zip(common[is_typical].tolist(), expected[is_typical].tolist(), strict=True):

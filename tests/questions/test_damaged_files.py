@@ -11,7 +11,7 @@ from support import BENONI_FEN
 import tabiya
 
 NOT_COUNTS = ["7", True, 1.5, -5, 10**20, [1]]
-NOT_WEIGHTS = ["0.5", True, None, float("nan"), 1e308]
+NOT_WEIGHTS = ["0.5", True, None, 1e308]
 
 
 def assert_refused(path, load, keys, values, named):
@@ -87,6 +87,7 @@ def test_a_quiz_must_agree_with_its_position(tmp_path, keys, values, named):
         (["order"], [["wK"], "wK", list(range(32))], "order"),
         (["biases"], [[[0]], None], "biases"),
         (["biases", 0, 0], NOT_WEIGHTS, "biases"),
+        (["biases", 0, 0], [float("nan"), float("inf")], "not finite"),
         (["concepts"], [{}, "", [1]], "concepts"),
         (["concepts", 0, "pattern"], [5, "[bK=g8]&[bgp=6]"], "pattern"),
         (["concepts", 0, "weights"], ["1", [], [1, 2], *([value] for value in NOT_WEIGHTS)], "weights"),

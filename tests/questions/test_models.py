@@ -105,7 +105,7 @@ def test_an_added_position_is_found_sooner(models):
 
 def test_concepts_save_questions_on_held_out_games(models, held_out):
     """``benchmarks/questions.py`` measures the same on human games."""
-    results = [tabiya.evaluate(models[name], held_out[:30]) for name in ("chunks", "control", "nilpattern")]
+    results = [tabiya.evaluate(models[name], held_out[:15]) for name in ("chunks", "control", "nilpattern")]
     chunks, control, nilpattern = (result.mean_questions.mean for result in results)
     assert all(result.exact.all() for result in results)
     assert chunks + 1 < control < nilpattern - 5

@@ -87,7 +87,7 @@ def masks_of(pattern: Pattern, slots: tuple[Slot, ...]) -> Masks:
 
 
 class SlotAnswers:
-    """Answers, applied to a tree."""
+    """The answers so far, as masks on the values of a tree's slots."""
 
     def __init__(self, tree: SlotTree, facts: Iterable[Fact]) -> None:
         self._tree = tree

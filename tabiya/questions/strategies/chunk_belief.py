@@ -72,7 +72,7 @@ class Links:
 
 @dataclass(frozen=True)
 class StepFeatures:
-    """Those of one attribute's regression. Its weights are the links', then the relations'."""
+    """The features of one attribute's regression. Its weights are the links', then the relations'."""
 
     links: Links
     relations: RelationFeatures

@@ -115,7 +115,7 @@ class Fitter:
         holds, place = self.contexts(links)
         # Values that never occur have nothing to fit but their small share, and are left out.
         seen, truth = np.unique(self.codes[:, column], return_inverse=True)
-        related = relations.evaluate(self.codes, self.plies, seen)
+        relation_values = relations.evaluate(self.codes, self.plies, seen)
         used = np.isin(links.code, seen)
         cells = (len(seen) * place + np.searchsorted(seen, links.code))[used]
         bias = np.zeros(VALUES) if step in self._absorbed else self._log_marginals[column].copy()
@@ -134,7 +134,7 @@ class Fitter:
         def sum_by_parameter(by_row: np.ndarray) -> np.ndarray:
             sums = [by_row.sum(0), (holds.T @ by_row).ravel()[cells]]
             return self.row_weight * np.concatenate(
-                [*sums, related.totals(by_row)] if len(relations) else sums
+                [*sums, relation_values.totals(by_row)] if len(relations) else sums
             )
 
         start = _softmax(np.broadcast_to(base, allowed.shape).copy(), allowed)
@@ -146,7 +146,7 @@ class Fitter:
             logits = holds @ _weight_table(holds.shape[1], len(seen), cells, link_weights)
             logits += base + shifts.astype(np.float32)
             if len(relations):
-                logits += related.logits(relation_weights)
+                logits += relation_values.logits(relation_weights)
             errors = _softmax(logits, allowed)
             log_loss = -self.row_weight * np.log(errors.ravel()[at_truth]).sum(dtype=float)
             errors.ravel()[at_truth] -= 1
@@ -195,19 +195,24 @@ def _softmax(logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return logits
 
 
+def candidate_orders(patterns: PatternSet, lists: RelevanceLists) -> list[tuple[int, ...]]:
+    """The usual order of the attributes and, if it differs, one with the lists' keys first.
+
+    Every concept holds its key, so a key that is asked early informs all the others. Relations need the usual
+    order, in which the pawns are known before the pieces.
+    """
+    usual = tuple(ORDER.tolist())
+    if have_relations(patterns).any():
+        return [usual]
+    keys = [COLUMN[relevance.key] for relevance in lists if relevance.key in ATTRIBUTES]
+    return list(dict.fromkeys([usual, tuple(dict.fromkeys([*keys, *usual]))]))
+
+
 def fit_in_best_order(
     positions: Positions, patterns: PatternSet, lists: RelevanceLists
 ) -> tuple[Fitter, list[StepFit]]:
-    """Fit with the usual order, and with the keys first; keep whichever describes the positions better.
-
-    Every concept holds its key, so a key that is asked early lets its concepts speak of all the others.
-    Relations need the usual order, in which the pawns are known before the pieces.
-    """
-    keys = [COLUMN[relevance.key] for relevance in lists if relevance.key in ATTRIBUTES]
-    if have_relations(patterns).any():
-        keys = []
-    orders = dict.fromkeys([tuple(ORDER.tolist()), tuple(dict.fromkeys([*keys, *ORDER.tolist()]))])
-    fitters = (Fitter(positions, np.array(order)) for order in orders)
+    """Fit in each of the ``candidate_orders``, and keep the one that describes the positions best."""
+    fitters = (Fitter(positions, np.array(order)) for order in candidate_orders(patterns, lists))
     fitted = ((fitter, fitter.fit_all(patterns)) for fitter in fitters)
     return min(fitted, key=lambda pair: sum(fit.cost for fit in pair[1]))
 

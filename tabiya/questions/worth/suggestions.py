@@ -95,6 +95,11 @@ PIECE_IDEAS = (
 )
 
 
+def is_covered(idea: RelevanceList, lists: RelevanceLists) -> bool:
+    """Whether one of the lists has all of the idea's attributes already."""
+    return any(set(idea.mined_attributes) <= set(given.members) for given in lists)
+
+
 def connection(name: str, partner: str, codes: np.ndarray) -> str | None:
     """Why a player would look at ``partner`` to place ``name`` in these positions; None if none would."""
     if attrs.is_pawn(partner):
@@ -234,16 +239,13 @@ class _Search:
         found = []
         for idea in ideas:
             lists = [replace(listed, attributes=listed.attributes[: self.length]) for listed in idea]
-            lists = [listed for listed in lists if not self._is_given(listed)]
+            lists = [listed for listed in lists if not is_covered(listed, self.start)]
             if self._can_check and lists and (gain := self._try(RelevanceLists(lists))):
                 found += [
                     replace(listed, note=f"{listed.note}\n{_saving(gain / len(lists))}") for listed in lists
                 ]
             advance(1)
         return found
-
-    def _is_given(self, listed: RelevanceList) -> bool:
-        return any(set(listed.mined_attributes) <= set(given.members) for given in self.start)
 
     def _try(self, idea: RelevanceLists) -> float:
         """Accept an idea and give the bits that it saves; 0 if they are few, or within a standard error."""

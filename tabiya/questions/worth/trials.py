@@ -17,10 +17,9 @@ from tabiya.datasets.attributes import ATTRIBUTES, COLUMN
 from tabiya.questions.board_rules import ORDER
 from tabiya.questions.strategies.chunk_belief import StepFeatures, features_by_step
 from tabiya.questions.strategies.chunk_mining import ChunkSettings, chunk_patterns, without_moves
-from tabiya.questions.strategies.chunks import Fitter, StepFit, pair_gains
-from tabiya.questions.strategies.relation_features import have_relations
+from tabiya.questions.strategies.chunks import Fitter, StepFit, candidate_orders, pair_gains
 from tabiya.questions.worth.scores import split_for_scoring
-from tabiya.questions.worth.suggestions import MATERIAL_IDEAS, PIECE_IDEAS, connection
+from tabiya.questions.worth.suggestions import MATERIAL_IDEAS, PIECE_IDEAS, connection, is_covered
 from tabiya.stats import Estimate, mean_by_game
 
 KEPT_FITS = 1_000
@@ -48,7 +47,7 @@ class ListOffer:
 
 @dataclass(frozen=True)
 class _Regression:
-    """That of one attribute."""
+    """One attribute's fitted regression, with its held-out bits."""
 
     fit: StepFit
     bits: np.ndarray  # of each held-out position
@@ -114,10 +113,8 @@ class ListTrials:
 
     def _bits(self, lists: RelevanceLists) -> np.ndarray:
         """In the order that ``fit_in_best_order`` would choose."""
-        keys = [COLUMN[relevance.key] for relevance in lists if relevance.key in ATTRIBUTES]
-        if have_relations(self._patterns(tuple(lists))).any():
-            keys = []
-        fitted = (self._in_order(lists, order) for order in (_USUAL, tuple(dict.fromkeys([*keys, *_USUAL]))))
+        orders = candidate_orders(self._patterns(tuple(lists)), lists)
+        fitted = (self._in_order(lists, order) for order in orders)
         return _total(min(fitted, key=lambda steps: sum(regression.fit.cost for regression in steps)))
 
     def _in_order(self, lists: RelevanceLists, order: _Order) -> list[_Regression]:
@@ -185,7 +182,7 @@ def _new_lists(lists: RelevanceLists, promise: np.ndarray, codes: np.ndarray) ->
 def _ideas(lists: RelevanceLists) -> Iterator[ListOffer]:
     for idea in (MATERIAL_IDEAS[0], *PIECE_IDEAS):
         for listed in idea:
-            if not any(set(listed.mined_attributes) <= set(given.members) for given in lists):
+            if not is_covered(listed, lists):
                 yield ListOffer(None, listed, listed.note)
 
 

@@ -22,7 +22,8 @@ def planted():
     return tabiya.Positions.from_fens(boards)
 
 
-def test_a_list_is_credited_with_the_information_that_it_holds(planted):
+def test_a_list_is_credited_with_the_information_that_it_holds(planted, monkeypatch):
+    monkeypatch.setattr("tabiya.questions.worth.scores.ASKED_POSITIONS", 60)
     score = tabiya.score_lists(planted, RelevanceLists([("wap", ["wbp", "wcp"]), ("whp", ["wdp"])]))
     useful, useless = score.lists
     for estimate in (
