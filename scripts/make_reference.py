@@ -126,10 +126,21 @@ def job_of(module: str) -> Job:
 
 
 def signature(name: str, function: Any) -> str:
-    """As it is written in the source, so that no library's version shows in it."""
+    """As it is written in the source, so that no library's version shows in it, but with plain defaults."""
     node = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
     assert isinstance(node, ast.FunctionDef)
-    arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(node.args))
+    parameters = inspect.signature(function).parameters
+
+    def shown(argument: ast.arg, default: Any) -> Any:
+        value = parameters[argument.arg].default
+        return ast.Constant(value) if type(value) in (int, float, str, bool) else default
+
+    args = node.args
+    optional = args.args[len(args.args) - len(args.defaults) :]
+    args.defaults = list(map(shown, optional, args.defaults))
+    args.kw_defaults = list(map(shown, args.kwonlyargs, args.kw_defaults))
+    arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(args))
+    arguments = re.sub(r"(: [^=]+)=", r"\1 = ", arguments)
     returns = f" -> {ast.unparse(node.returns)}" if node.returns and node.name != "__init__" else ""
     return re.sub(r"(?:(?<=: )|(?<=-> ))'([^']+)'", r"\1", f"{name}({arguments}){returns}")
 

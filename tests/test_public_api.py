@@ -1,5 +1,6 @@
 """The public names, as editors, type checkers and the reference page see them."""
 
+import ast
 import inspect
 import re
 import runpy
@@ -8,6 +9,7 @@ import tomllib
 from types import SimpleNamespace
 
 import pytest
+from nets import write_net
 from support import ROOT, needs_program, needs_prolog
 
 import tabiya
@@ -51,16 +53,36 @@ def test_a_main_name_describes_each_of_its_parameters(name):
         assert sorted(described) == sorted(parameters)
 
 
+@pytest.fixture(scope="module")
+def network(tmp_path_factory):
+    """A weight file with random numbers, and with as many blocks as Maia has."""
+    return write_net(tmp_path_factory.mktemp("nets") / "small.pb.gz", blocks=6)
+
+
 @needs_prolog
 @needs_program("stockfish")
 @every_main_name
-def test_a_main_name_has_an_example_that_runs(name, tiny_net, tmp_path, monkeypatch):
+def test_a_main_name_has_an_example_that_runs(name, network, tmp_path, monkeypatch):
+    """Of an example that needs a download or a user's language model, only the calls are checked."""
     example = reference.Docstring.of(getattr(tabiya, name)).sections.get("Example", "")
     assert example, "its docstring needs an Example section"
+    networks = re.findall(r'"([\w-]+\.pb\.gz)"', example)
+    if example.startswith("# needs") and not networks:
+        assert_calls_fit(example)
+        return
     monkeypatch.chdir(tmp_path)
-    for network in re.findall(r'"([\w-]+\.pb\.gz)"', example):
-        shutil.copy(tiny_net, network)
+    for file in networks:
+        shutil.copy(network, file)
     exec(example, {"tabiya": tabiya})
+
+
+def assert_calls_fit(example):
+    calls = [node for node in ast.walk(ast.parse(example)) if isinstance(node, ast.Call)]
+    calls = [call for call in calls if re.fullmatch(r"tabiya\.\w+", ast.unparse(call.func))]
+    assert calls
+    for call in calls:
+        keywords = {keyword.arg: keyword.value for keyword in call.keywords}
+        inspect.signature(getattr(tabiya, call.func.attr)).bind(*call.args, **keywords)
 
 
 def test_no_public_function_hides_its_options_or_returns_a_bare_dict():
