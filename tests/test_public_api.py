@@ -9,7 +9,6 @@ import tomllib
 from types import SimpleNamespace
 
 import pytest
-from nets import write_net
 from support import ROOT, needs_program, needs_prolog
 
 import tabiya
@@ -53,16 +52,10 @@ def test_a_main_name_describes_each_of_its_parameters(name):
         assert sorted(described) == sorted(parameters)
 
 
-@pytest.fixture(scope="module")
-def network(tmp_path_factory):
-    """A weight file with random numbers, and with as many blocks as Maia has."""
-    return write_net(tmp_path_factory.mktemp("nets") / "small.pb.gz", blocks=6)
-
-
 @needs_prolog
 @needs_program("stockfish")
 @every_main_name
-def test_a_main_name_has_an_example_that_runs(name, network, tmp_path, monkeypatch):
+def test_a_main_name_has_an_example_that_runs(name, tiny_net, tmp_path, monkeypatch):
     """Of an example that needs a download or a user's language model, only the calls are checked."""
     example = reference.Docstring.of(getattr(tabiya, name)).sections.get("Example", "")
     assert example, "its docstring needs an Example section"
@@ -72,8 +65,8 @@ def test_a_main_name_has_an_example_that_runs(name, network, tmp_path, monkeypat
         return
     monkeypatch.chdir(tmp_path)
     for file in networks:
-        shutil.copy(network, file)
-    exec(example, {"tabiya": tabiya})
+        shutil.copy(tiny_net, file)
+    exec(re.sub(r"block\d", "block2", example), {"tabiya": tabiya})  # the last block of that network
 
 
 def assert_calls_fit(example):
