@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, overload
 import chess
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.bounds import check_share
+from tabiya.concepts.evidence import check_share
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.names import tag_words
