@@ -114,7 +114,9 @@ class AgentPolicy:
         logits = [np.zeros(0)]
         for batch in [decisions] if len(decisions) <= CHUNK else decisions.batches(CHUNK):
             boards = batch.boards()
-            by_action = outputs(self.network, observations(boards, boards.white_to_move))
+            # An observation is the mover's, but it also tells who has White.
+            seen = Boards.of(batch.positions.as_played()) if batch.positions.games.turned.any() else boards
+            by_action = outputs(self.network, observations(seen, seen.white_to_move))
             actions = actions_of(boards, batch.padded(batch.moves))
             logits.append(batch.flattened(np.take_along_axis(by_action, actions, 1)))
         return decisions.softmax(np.concatenate(logits))

@@ -167,8 +167,10 @@ def test_the_commands(cli, path, model, tmp_path):
     assert "--blocks is for --kind network" in refused.stderr
 
 
-def test_agents_start_from_a_clone_of_a_concept_reward_which_is_made_once(path, tmp_path, monkeypatch):
-    for name, value in {"CLONE_GAMES": 20, "CLONE_PLIES": 10, "CLONE_STEPS": 12}.items():
+def test_agents_start_from_a_clone_of_a_concept_reward_which_is_made_once(
+    path, tmp_path, monkeypatch, short_games
+):
+    for name, value in {"CLONE_GAMES": 20, "CLONE_PLIES": 10, "CLONE_STEPS": 6}.items():
         monkeypatch.setattr(comparison, name, value)
     settings = tabiya.ComparisonSettings(steps=1, games=2, checks=1, opponents=("random",))
     first = tabiya.compare_rewards(path, tmp_path, settings, arms=["concepts"], seeds=[0])

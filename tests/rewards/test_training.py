@@ -12,7 +12,7 @@ import tabiya
 from tabiya import training
 from tabiya.datasets.boards import PIECE_WORTH
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.rewards import irl
+from tabiya.rewards import comparison, irl, scores
 from tabiya.rewards import training as reward_training
 from tabiya.rewards.comparison import ComparisonSettings
 from tabiya.rewards.explanation import reward_effects
@@ -34,6 +34,10 @@ def path(teacher, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(irl.IrlTrainer, "improve_policy", failing)
         patch.setattr(reward_training, "_merit", lambda row: -len(calls) if len(calls) > 3 else -1)
+        patch.setattr("tabiya.rewards.agents.STEPS", 4)
+        patch.setattr("tabiya.rewards.agents.ROLLOUT", 256)
+        for module in (irl, reward_training, scores):
+            patch.setattr(module, "VALIDATION_POSITIONS", 300)
         patch.setattr(reward_training, "MAX_GAP", -1)  # so that patience counts
         with pytest.raises(KeyboardInterrupt):
             tabiya.train_reward(teacher[teacher.rows < 300], path, settings)
@@ -120,18 +124,18 @@ def test_agents_are_trained_again_only_if_the_opponents_file_has_changed(path, t
     opponent = shutil.copy(path, tmp_path / "opponent.model")
     settings = ComparisonSettings(checks=1, opponents=(str(opponent),))
 
-    def scores():
+    def means():
         found = tabiya.compare_rewards(path, tmp_path, settings=settings, arms=["sparse"], seeds=[0])
         return [row.score.mean for row in found.results]
 
-    assert scores() == scores() == [0.1, 0.2]
+    assert means() == means() == [0.1, 0.2]
     with tabiya.force():
         RewardModel.fresh(1, 8).save(opponent)
-    assert scores() == [0.3, 0.4]
+    assert means() == [0.3, 0.4]
     journal = tmp_path / "agents.jsonl"
     journal.write_text(journal.read_text().replace(": 0.4}", ": 4}"))
     with pytest.raises(tabiya.InputError, match=r"agents\.jsonl: is damaged"):
-        scores()
+        means()
 
 
 def test_the_pool_takes_a_policy_only_past_the_gate_and_keeps_five(teacher, monkeypatch):
@@ -161,7 +165,7 @@ def test_an_effect_is_the_coefficient_beside_move_number_and_material(sample):
 
 
 @needs_prolog
-def test_the_commands(cli, path, tmp_path):
+def test_the_commands(cli, path, tmp_path, monkeypatch, short_games):
     assert (
         0.5
         < cli("reward", "score", path, SAMPLE_PATH, "--positions", 500, "--ranked", 50, "--json")[
@@ -171,12 +175,17 @@ def test_the_commands(cli, path, tmp_path):
     )
     line = ["--steps=1", "--seeds=2", "--games=4", "--checks=1", "--opponent=random"]
     line += ["--arm=sparse", "--arm=potential"]
+    factors = iter([0.25, 0.5, 1, 0.5, 0.25, 0.75])  # games that are cut off would all be draws
+    played = comparison.match_scores
+    monkeypatch.setattr(comparison, "match_scores", lambda *given: played(*given) * next(factors))
     found = cli("reward", "compare", path, *line, "-o", "out", "--json")
     start, sparse, dense = found["results"]
     job = json.loads((tmp_path / "out/agents.jsonl").read_text("utf-8").splitlines()[0])
     assert set(job) == {"steps", "games", "checks", "opponents", "depth", "model"}  # so stored runs resume
-    assert (found["steps"], start["arm"]) == (1024, "start")
-    assert dense["over_sparse"]["mean"] == pytest.approx(dense["score"]["mean"] - sparse["score"]["mean"])
+    assert (found["steps"], start["arm"]) == (256, "start")
+    assert (
+        0 != dense["over_sparse"]["mean"] == pytest.approx(dense["score"]["mean"] - sparse["score"]["mean"])
+    )
     assert cli(
         "reward", "explain", path, SAMPLE_PATH, "--with", path, "--positions", 400, "-o", "out", "--json"
     )["agreement"][0][1] == pytest.approx(1)

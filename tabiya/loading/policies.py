@@ -1,0 +1,106 @@
+"""Which loader a policy needs: the table of kinds behind ``load_policy``."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tabiya.datasets.policies import PlayedMoves, Policy, RandomMoves
+from tabiya.engines.analysis import EnginePolicy
+from tabiya.engines.leela import load_network
+from tabiya.engines.uci import EngineSpec
+from tabiya.errors import InputError, MissingDependencyError, clipped
+from tabiya.files import PathLike
+from tabiya.kinds import KindTable
+from tabiya.language.models import load_language_model
+from tabiya.language.play import LanguageModelPolicy
+from tabiya.loading.subjects import names_language_model
+from tabiya.rewards.models import load_reward
+from tabiya.stored import is_stored
+
+
+@dataclass(frozen=True)
+class PolicyKind:
+    """One kind of policy that ``load_policy`` opens."""
+
+    recognises: Callable[[str], bool]  # it is asked about any name, even one that is no file
+    load: Callable[[str], Policy]
+
+
+def _is_network(name: str) -> bool:
+    """Maia's name, or a file that is no program. lc0's reader says what is wrong with any other file."""
+    is_data = Path(name).is_file() and not os.access(name, os.X_OK)
+    return is_data or bool(re.search(r"^maia-\d+$|\.pb(\.gz)?$", name))
+
+
+def _engine(name: str) -> Policy:
+    try:
+        return EnginePolicy(EngineSpec.of(name))
+    except MissingDependencyError as error:
+        if name == EngineSpec().command:
+            raise
+        raise InputError(
+            f"'{clipped(name, 200)}' is no policy. Give games, random, Maia's name, a network's or a "
+            "reward's file, a language model's folder, or a UCI engine."
+        ) from error
+
+
+ENGINE = PolicyKind(lambda name: True, _engine)
+LC0 = PolicyKind(_is_network, load_network)
+LANGUAGE_MODEL = PolicyKind(
+    lambda name: names_language_model(name, None), lambda name: LanguageModelPolicy(load_language_model(name))
+)
+REWARD = PolicyKind(lambda name: Path(name).is_file() and is_stored(name), load_reward)
+RANDOM = PolicyKind(lambda name: name == RandomMoves.name, RandomMoves)
+GAMES = PolicyKind(lambda name: name == PlayedMoves.name, PlayedMoves)
+
+# They are asked from the last to the first. The engine's kind takes any name that is left.
+POLICY_KINDS = KindTable[PolicyKind](
+    "kind of policy",
+    {
+        "engine": f"{__name__}:ENGINE",
+        "lc0": f"{__name__}:LC0",
+        "language-model": f"{__name__}:LANGUAGE_MODEL",
+        "reward": f"{__name__}:REWARD",
+        "random": f"{__name__}:RANDOM",
+        "games": f"{__name__}:GAMES",
+    },
+)
+
+
+def register_policy(name: str, *, recognises: Callable[[str], bool], load: Callable[[str], Policy]) -> None:
+    """Let ``load_policy`` open another kind of policy, for the rest of this process.
+
+    ``recognises`` is asked about each name before the built-in kinds are. Using a ``name`` again replaces
+    that kind; a built-in name raises ``InputError``.
+    """
+    POLICY_KINDS.add(name, PolicyKind(recognises, load))
+
+
+def load_policy(name: PathLike | Policy, *, text: str | None = None, depth: int | None = None) -> Policy:
+    """Something that gives each legal move a probability, for ``Decisions.rate``.
+
+    Raises ``InputError`` for a name of no known kind, and for a file that is missing or damaged.
+
+    Args:
+        name: ``"games"``, ``"random"``, Maia's name, a network, a reward, a language model or a UCI engine.
+        text: how a language model writes games, as in ``load_language_model``.
+        depth: to which an engine searches, as in ``analyse``.
+
+    Returns:
+        A policy, which has a ``name`` and ``probabilities(decisions)``. A given policy is returned as it is.
+
+    Example:
+        decisions = tabiya.Decisions.of(tabiya.sample_games())
+        capture = tabiya.Pattern.parse("[move.takes!=-]")
+        for name in ("games", "random"):
+            print(name, decisions.rate(capture, tabiya.load_policy(name)))
+    """
+    if isinstance(name, Policy):
+        return name
+    name = os.fspath(name)
+    if text is not None and names_language_model(name, text):
+        return LanguageModelPolicy(load_language_model(name, text=text))
+    policy = next(kind for kind in reversed(list(POLICY_KINDS.values())) if kind.recognises(name)).load(name)
+    return replace(policy, depth=depth) if isinstance(policy, EnginePolicy) else policy
