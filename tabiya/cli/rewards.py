@@ -198,11 +198,8 @@ def _train_concepts(selection: Selection, output: Path, given: dict[str, Any], a
     else:
         say(f"Weighed {len(model.concepts):,} concepts on {fitted:,} decisions.")
         say("The surest weights, in log-odds. White stands for the side that moves.\n")
-        surest = model.to_frame().head(ROWS)
-        table(
-            [">weight", "concept"],
-            zip(map("{:+.2f}".format, surest["weight"]), surest["concept"], strict=True),
-        )
+        surest = zip(model.weights[:ROWS], model.concepts, strict=False)
+        table([">weight", "concept"], ((f"{weight:+.2f}", concept.name) for weight, concept in surest))
         say()
         _say_score(held_out, "games kept back")
     wrote(output)

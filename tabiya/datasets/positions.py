@@ -42,17 +42,36 @@ def _as_fen(position: str | chess.BaseBoard) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Positions:
-    """Positions from games or FENs. Index with a slice, a mask or row numbers to get some of them."""
+    """Positions from games or FENs. Index with a slice, a mask or row numbers to get some of them.
 
-    codes: np.ndarray  # (n, 96) uint8: 32 attributes, then 64 squares (see `attributes`)
-    row: np.ndarray  # int32: the row of each position's game in `games`
-    ply: np.ndarray  # int32: half-moves since the start of move 1; 42 is after Black's 21st move
-    castling: np.ndarray  # uint8: bits 0 to 3 for K, Q, k, q
-    en_passant: np.ndarray  # int8: the square behind a double step beside an enemy pawn, else -1
+    Get them from ``Games.positions`` or ``Positions.from_fens``. Each array has one row a position.
+
+    Attributes:
+        codes: a byte for each of the 32 attributes, and then for each of the 64 squares.
+        row: the row of each position's game in ``games``.
+        ply: half-moves since the start of move 1, so 42 is after Black's 21st move.
+        castling: the rights that remain, as bits 0 to 3 for K, Q, k and q.
+        en_passant: the square behind a double step beside an enemy pawn, or else -1.
+        halfmove_clock: half-moves since the last capture or pawn move.
+        games: the table of the games that the positions come from.
+        identity: how two rooks or knights are told apart: by the ``"diagram"``, or ``"tracked"`` in the game.
+        origin: the input and the filters, which stored files record.
+
+    Example:
+        positions = tabiya.sample_games().positions(move=21)
+        castled = positions[tabiya.Pattern.parse("[bK=g8]").evaluate(positions)]
+        print(len(castled), castled.fen(0), castled.next_move(0))
+    """
+
+    codes: np.ndarray  # (n, 96) uint8
+    row: np.ndarray  # int32
+    ply: np.ndarray  # int32
+    castling: np.ndarray  # uint8
+    en_passant: np.ndarray  # int8
     halfmove_clock: np.ndarray  # int16
     games: GameTable
     identity: Identity = "diagram"
-    origin: Mapping[str, Any] = field(default_factory=dict)  # input and filters, for stored files
+    origin: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def at(

@@ -33,7 +33,7 @@ class Lonely:
 
     @property
     def name(self):
-        return f"{'White' if self.white else 'Black'} has <= {self.most} men"
+        return f"{'White' if self.white else 'Black'} has <= {self.most} pieces"
 
     def evaluate(self, positions):
         return np.isin(positions.squares, range(1, 7) if self.white else range(7, 13)).sum(1) <= self.most
