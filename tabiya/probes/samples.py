@@ -20,7 +20,6 @@ from tabiya.progress import notice
 from tabiya.stats import mixed
 
 FEWEST = 8  # positions with, and without, a yes/no target
-
 MOST_TARGETS = 2_000
 
 

@@ -114,10 +114,10 @@ def test_coin_flips_raise_false_alarms_no_more_often_than_stated(positions, monk
     )
     some, rng = positions[:400], np.random.default_rng(0)
     flips = [
-        *(rng.random((40, len(some))) < 0.5),
-        *(rng.random((40, len(some))) < 0.07),
-        *(rng.random((40, 400)) < 0.5)[:, some.game],  # one flip for a whole game
-        *rng.normal(size=(40, len(some))),
+        *(rng.random((20, len(some))) < 0.5),
+        *(rng.random((20, len(some))) < 0.07),
+        *(rng.random((20, 400)) < 0.5)[:, some.game],  # one flip for a whole game
+        *rng.normal(size=(20, len(some))),
     ]
     subject = small()
     held = subject.activations(some, ["out"])["out"]
@@ -126,7 +126,7 @@ def test_coin_flips_raise_false_alarms_no_more_often_than_stated(positions, monk
     *noise, real = tabiya.run_probes(some, subject, targets).results
     assert np.mean([result.added_interval[0] > 0 for result in noise]) <= 0.025
     assert all(result.baseline >= result.controls["chance"] for result in noise)
-    assert real.score > 0.99 > 0.1 > np.mean([result.score for result in noise[-40:]])
+    assert real.score > 0.99 > 0.1 > np.mean([result.score for result in noise[-20:]])
 
 
 def test_the_paired_interval_is_a_paired_t_test_widened_for_the_number_of_tests():

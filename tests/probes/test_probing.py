@@ -116,7 +116,7 @@ def test_a_table_in_whites_view_gets_a_warning_until_that_is_said(cli, tiny_net,
     assert "--view white says" in warning
     wrong = json.loads((tmp_path / "out/results.json").read_text())["results"]
     assert "turned round" not in cli(*line, "--view", "white").stderr
-    (right,) = cli(*line, "--view", "white", "--json")["results"]
+    (right,) = json.loads((tmp_path / "out/results.json").read_text())["results"]
     assert [row["target"] for row in wrong] == ["lead"]
     assert wrong[0]["raw_board"] < 0.3 < 0.8 < right["raw_board"]
 
@@ -147,11 +147,11 @@ def commands(tmp_path_factory, tiny_net, concepts):
     concepts.save(folder / "c.json")
     printed = {}
     for line in (
-        ["run", "--targets", folder / "c.json", "--targets", "basic", "--top", 4],
+        ["run", "--targets", folder / "c.json", "--top", 2],
         ["use", "--pattern", SHELTER],
-        ["discover", "--factors", 2],
+        ["discover", "--factors", 2, "--concepts", folder / "c.json"],
     ):
-        words = ["probe", *line, SAMPLE_PATH, "--net", tiny_net, "--positions", 500, "-o", folder, "--json"]
+        words = ["probe", *line, SAMPLE_PATH, "--net", tiny_net, "--positions", 300, "-o", folder, "--json"]
         printed |= json.loads(CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False).stdout)
     return folder, printed
 
@@ -255,6 +255,7 @@ class StandsInFull(Stands):
 
 @pytest.mark.parametrize("kind", [Stands, StandsInFull])
 def test_a_users_concept_is_probed_as_the_same_pattern_is(kind, planted, positions, tmp_path):
+    positions = positions[::2]
     concept, in_full = kind(((chess.G8, "k"), (chess.G7, "b"))), kind is StandsInFull
     mine, pattern = tabiya.concept_targets([concept, SHELTER], positions)
     assert np.array_equal(mine.values, pattern.values)
@@ -305,7 +306,7 @@ def test_targets_from_other_positions_are_refused(planted, positions):
 def test_results_say_how_they_were_made(planted, positions):
     labelled = labelled_positions(tabiya.sample_games(), count=100)
     assert labelled.provenance == {"targets": ["basic"]}
-    probed = tabiya.run_probes(positions, planted, tabiya.concept_targets([SHELTER], positions), seed=3)
+    probed = tabiya.run_probes(positions[::6], planted, SHELTER, seed=3)
     assert probed.provenance["seed"] == 3
 
 

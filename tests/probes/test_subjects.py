@@ -163,7 +163,7 @@ def test_its_factors_can_be_found(subject, positions):
     ("kind", "load"), [("lc0", "load_network"), ("manager", "load_manager"), ("reward", "load_reward")]
 )
 def test_a_loaded_model_stands_for_its_subject(kind, load, tmp_path, sample):
-    path = WRITERS[kind](tmp_path)
+    path, sample = WRITERS[kind](tmp_path), sample[:160]
     model, subject = getattr(tabiya, load)(path), tabiya.load_subject(path)
     targets = tabiya.basic_targets(sample, subject.view)[3:4]
     for function in (

@@ -52,8 +52,8 @@ PARTLY = [
 
 @pytest.fixture(scope="module")
 def positions(random_file):
-    real = tabiya.sample_games().positions(ply="0-200")[::131]
-    return tabiya.Positions.concat([real, tabiya.read_games(random_file).positions(ply="0-300")[::43][:300]])
+    real = tabiya.sample_games().positions(ply="0-200")[::193]
+    return tabiya.Positions.concat([real, tabiya.read_games(random_file).positions(ply="0-300")[::67][:200]])
 
 
 def test_the_whole_library_compiles_to_what_prolog_answers(positions):

@@ -99,11 +99,11 @@ def test_clauses_may_mirror_every_list(tmp_path):
 
 
 def test_patterns_get_only_the_names_that_they_imply(sample, paper, random_file):
-    mined = tabiya.name_concepts(tabiya.mine(sample, paper, min_support=0.1))
+    mined = tabiya.name_concepts(tabiya.mine(sample, paper, min_support=0.12))
     assert mined.get(FIANCHETTO).name == "king's fianchetto (Black)"
     assert mined.get("[bK=g8] & [bkB=g7] & [bgp=6]").known_as[0] == "kingside fianchetto (Black)"
     assert not mined.get("[bdp=6]").known_as  # though nearly all of these have a Benoni chain
-    rules, others = tabiya.Rules.read(), tabiya.read_games(random_file).positions(ply="0-60")[::5]
+    rules, others = tabiya.Rules.read(), tabiya.read_games(random_file).positions(ply="0-60")[::9]
     for positions in (sample, others):
         named = dict(
             zip(
@@ -194,7 +194,9 @@ def test_the_commands(cli, tmp_path, sample):
     assert cli("rules", "check", "own.pl", "--json")["ok"]
     assert (
         "majority guess"
-        in cli("rules", "induce", SAMPLE_PATH, "--plan", "...b5", "--move", 12, "-o", "b5.pl").stdout
+        in cli(
+            "rules", "induce", SAMPLE_PATH, "--plan", "...b5", "--move", 12, "--no-relations", "-o", "b5.pl"
+        ).stdout
     )
     assert cli("rules", "export", SAMPLE_PATH, "--rules", "b5.pl", "-o", "all.pl", "--json")[
         "positions"

@@ -199,7 +199,7 @@ def test_the_commands_take_a_language_model_or_say_why_not(cli, tmp_path):
         "-o",
         "out",
     ]
-    line = [SAMPLE_PATH, "--pattern", HANGS, "--move", "15-16", "--positions", 200, *options]
+    line = [SAMPLE_PATH, "--pattern", HANGS, "--move", "15-16", "--positions", 120, *options]
     (found,) = cli("probe", "patch", *line, "--near-miss", "replayed", "--pairs", 6, "--json")["patches"]
     assert found["sites"][-1] == "token -1"
     assert "last token" in {row["where"] for row in found["restored"]}

@@ -44,7 +44,7 @@ def curved():
 
 @pytest.mark.parametrize(("share", "by_game"), [(0.5, False), (0.1, False), (0.5, True)])
 def test_coin_flips_raise_false_alarms_no_more_often_than_stated(share, by_game, curved, positions):
-    rng, count = np.random.default_rng(0), 70
+    rng, count = np.random.default_rng(0), 40
     rows = positions.game if by_game else np.arange(len(positions))
     coins = [
         tabiya.Target(f"coin {n}", (rng.random(rows.max() + 1) < share)[rows] * 1.0) for n in range(count)

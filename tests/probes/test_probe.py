@@ -94,10 +94,10 @@ def test_a_saved_probe_predicts_the_same(kind, positions, tmp_path):
     assert loaded.score(positions, *tabiya.concept_targets(concept, positions), seen=True) > 0.8
 
 
-def test_a_probe_says_what_it_lacks(positions, tmp_path, concepts):
+def test_a_probe_says_what_it_lacks(positions, tmp_path):
     tabiya.fit_probe(positions, wide(8), tabiya.basic_targets(positions)[5]).save(path := tmp_path / "p")
     (probe,) = tabiya.load_probes(path)
-    concepts.save(tmp_path / "c.json")
+    tabiya.ConceptSet([tabiya.Pattern.parse("[bK=g8]")]).save(tmp_path / "c.json")
     (tmp_path / "cut").write_bytes(path.read_bytes()[:-40])
     for call, cause in (
         (lambda: probe.predict(positions), "without its network"),
