@@ -193,6 +193,11 @@ class Rules:
     Make one with ``read``, from files, or with ``parse``, from text. Both need SWI-Prolog. Index it by a
     concept's name or id. It may be used from any thread, and sent to other processes.
 
+    Attributes:
+        concepts: The named concepts of the library and of the files, in the order written.
+        own_concepts: Those of the files alone.
+        implications: For each concept's id, the ids that follow from its definition.
+
     Example:
         rules = tabiya.Rules.parse("concept(home, P) :- at(P, bK, g8).")
         rules["home"].evaluate(tabiya.sample_games().positions(move=21)).mean()
@@ -208,17 +213,26 @@ class Rules:
         mined: Iterable[Iterable[Concept]] | ConceptSet[Any] = (),
         time_limit: float = DEFAULT_SECONDS,
     ) -> "Rules":
-        """The library with these files. Each of the ``mined`` concepts is there too, under its id.
+        """The library with these files.
 
-        ``mined`` is a set of concepts of any kinds, or several sets. ``time_limit`` is in seconds, for
-        loading or for 250 positions. Raises ``InputError`` at the first mistake, and
-        ``MissingDependencyError`` without SWI-Prolog.
+        Raises ``InputError`` at the first mistake, and ``MissingDependencyError`` without SWI-Prolog.
+
+        Args:
+            paths: Prolog files of concepts and production rules.
+            mined: A set of concepts of any kinds, or several sets. The files can call each by its id.
+            time_limit: The seconds that Prolog may take to load, or to judge 250 positions.
         """
         return cls.unchecked(_sources(paths), mined, time_limit).checked()
 
     @classmethod
     def parse(cls, text: str, *, name: str = "<rules>", time_limit: float = DEFAULT_SECONDS) -> "Rules":
-        """``read``, for the text of one file. Messages call it ``name``."""
+        """``read``, for the text of one file.
+
+        Args:
+            text: Clauses and production rules.
+            name: What messages call the text.
+            time_limit: The seconds that Prolog may take to load, or to judge 250 positions.
+        """
         return cls.unchecked([RuleSource(name, text)], (), time_limit).checked()
 
     @classmethod

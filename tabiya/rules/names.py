@@ -8,6 +8,7 @@ do: in Benoni games, nearly every pattern would "imply" a queenside majority.
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import combinations, islice
 
@@ -152,7 +153,7 @@ class Namer:
             named.append(Naming(name, tuple(concept.name for concept in best), tuple(implied)))
         uses = Counter(naming.name for naming in named if naming)
         return [
-            naming._replace(name=f"{naming.known_as[0]}: {pattern.name}")
+            replace(naming, name=f"{naming.known_as[0]}: {pattern.name}")
             if naming and uses[naming.name] > 1
             else naming
             for pattern, naming in zip(patterns, named, strict=True)

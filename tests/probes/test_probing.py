@@ -5,6 +5,7 @@ import chess
 import networkx as nx
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from click.testing import CliRunner
 from support import BENONI_FEN, slow_attributes, slow_holds
@@ -110,15 +111,16 @@ def test_a_table_in_whites_view_gets_a_warning_until_that_is_said(cli, tiny_net,
     table = write_table(
         tmp_path / "t.csv", tabiya.sample_positions(tabiya.read_games(random_file), 1500), ";"
     )
-    line = ["probe", "run", table, "--net", tiny_net, "--targets", table, "--layers", "stem", "-o", "out"]
+    line = ["probe", "export", table, "--net", tiny_net, "--targets", table, "--layers", "stem", "-o", "out"]
     warning = cli(*line).stderr
     assert "1 columns fit far better turned round for Black's moves: lead." in warning
     assert "--view white says" in warning
-    wrong = json.loads((tmp_path / "out/results.json").read_text())["results"]
+    as_written = safetensors.numpy.load_file(tmp_path / "out/activations.safetensors")
     assert "turned round" not in cli(*line, "--view", "white").stderr
-    (right,) = json.loads((tmp_path / "out/results.json").read_text())["results"]
-    assert [row["target"] for row in wrong] == ["lead"]
-    assert wrong[0]["raw_board"] < 0.3 < 0.8 < right["raw_board"]
+    turned = safetensors.numpy.load_file(tmp_path / "out/activations.safetensors")
+    signs = [1 if b" w " in fen.tobytes() else -1 for fen in turned["fens"]]
+    assert [name for name in turned if name.startswith("labels/")] == ["labels/lead"]
+    assert np.array_equal(turned["labels/lead"], signs * as_written["labels/lead"])
 
 
 def test_a_table_joins_to_games_and_gains_their_history(positions, tmp_path):
@@ -151,7 +153,7 @@ def commands(tmp_path_factory, tiny_net, concepts):
         ["use", "--pattern", SHELTER],
         ["discover", "--factors", 2, "--concepts", folder / "c.json"],
     ):
-        words = ["probe", *line, SAMPLE_PATH, "--net", tiny_net, "--positions", 300, "-o", folder, "--json"]
+        words = ["probe", *line, SAMPLE_PATH, "--net", tiny_net, "--positions", 500, "-o", folder, "--json"]
         printed |= json.loads(CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False).stdout)
     return folder, printed
 
