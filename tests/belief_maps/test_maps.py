@@ -17,6 +17,13 @@ def table_of(pairs):
     return pd.DataFrame([(a, b, f"<i>{a}</i> to {b}") for a, b in pairs], columns=["from", "to", "text"])
 
 
+@pytest.fixture(scope="module", autouse=True)
+def two_layouts():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tabiya.belief_maps.maps.RESTARTS", 2)
+        yield
+
+
 @pytest.fixture(scope="module")
 def king_moves():
     pairs = [

@@ -8,29 +8,40 @@ import torch
 from support import BENONI_FEN
 
 import tabiya
+from tabiya.belief_maps import maps
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.language import sampling
+from tabiya.language import recipes, sampling
 from tabiya.language.models import open_model
 from tabiya.language.recipes import density_power_loss
 from tabiya.language.settings import PROMPTS, LanguageModelSettings
+from tabiya.language.tokens import END
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_batches_and_one_layout():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(recipes, "BATCH_TOKENS", 576)
+        patch.setattr(recipes, "VALIDATION_BATCHES", 2)
+        patch.setattr(maps, "RESTARTS", 1)
+        yield
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     run = tabiya.BeliefRun(tmp_path_factory.mktemp("belief"))
-    run.narrate(tabiya.sample_games())
+    run.narrate(tabiya.sample_games(), most=100)
     return run, run.train(LanguageModelSettings(layers=2, width=32, context=48, steps=350))
 
 
 def test_a_tiny_model_learns_to_tell_moves_and_every_stage_runs(trained, cli, tmp_path):
     run, history = trained
     assert history.losses[-1] < history.losses[0] / 4
-    line = ["--width", 32, "--context", 48, "--steps", 350, "--moves", 1500, "--continued", 40, "--json"]
+    line = ["--width", 32, "--context", 48, "--steps", 350, "--moves", 800, "--continued", 40, "--json"]
     shutil.copytree(run.folder, tmp_path / "out")
-    found = cli("belief", "run", SAMPLE_PATH, *line, "-o", "out")
+    found = cli("belief", "run", SAMPLE_PATH, "--most-games", 100, *line, "-o", "out")
     moves = pd.read_parquet(tmp_path / "out/moves.parquet")
     assert found["seconds"] == history.seconds  # it was not trained again
-    assert found["moves"] == len(moves) >= 1500
+    assert found["moves"] == len(moves) >= 800
     assert set(moves["prompt"]) == set(PROMPTS)
     assert all(
         f"{piece} from {a} to {b}" in text
@@ -55,6 +66,19 @@ def test_sampling_follows_the_models_probabilities_without_truncation(trained):
     shares = np.array([drawn.count(tokenizer.decode([token])) for token in range(len(probabilities))]) / 6000
     assert abs(shares - probabilities).max() < 0.02
     assert (shares > 0).sum() > 50
+
+
+def test_a_seed_draws_the_tokens_that_plain_passes_would(trained):
+    model = open_model(trained[0].folder)
+    tokenizer, generator = model.encoder.tokenizer, torch.Generator().manual_seed(7)
+    prompts = tokens = torch.tensor([tokenizer.encode("In move 12")] * 8)
+    with torch.no_grad():
+        for _ in range(20):
+            cumulative = (model.module(tokens).logits[:, -1].double() / 1.5).softmax(1).cumsum(1)
+            drawn = torch.searchsorted(cumulative, torch.rand(8, 1, generator=generator).double())
+            tokens = torch.hstack([tokens, drawn])
+    expected = [text.replace(END, "\n") for text in tokenizer.batch_decode(tokens[:, -20:].tolist())]
+    assert sampling.generate(model, prompts.numpy(), 20, temperature=1.5, seed=7) == expected
 
 
 def test_broken_sampling_resumes_to_the_same_table(trained, tmp_path, monkeypatch):

@@ -136,6 +136,8 @@ def test_fine_tuning_holds_out_no_game_that_the_base_learned_and_follows_a_new_b
 
 
 def test_a_model_of_english_knows_its_games_too(source, tmp_path, monkeypatch):
+    monkeypatch.setattr("tabiya.language.recipes.VALIDATION_BATCHES", 1)
+    monkeypatch.setattr("tabiya.language.recipes.BATCH_TOKENS", 200)
     games = tabiya.read_games(source)
     base, tuned = tabiya.BeliefRun(tmp_path / "base"), tabiya.BeliefRun(tmp_path / "tuned")
     narrated = base.narrate(games, holdout=0.5)

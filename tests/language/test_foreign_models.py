@@ -7,6 +7,7 @@ import torch
 from foreign_models import byte_pairs, letters, plain_pass, sentence_pieces, write_model
 
 import tabiya
+from tabiya.datasets.whole_games import board_after
 from tabiya.language.models import load_language_model
 from tabiya.language.play import move_probabilities, play_games
 
@@ -84,6 +85,14 @@ def test_text_that_the_tokenizer_cannot_spell_is_refused(tmp_path):
         tabiya.load_subject(
             write_model(tmp_path / "joined", "llama", sentence_pieces(split=False)), text="pgn"
         )
+
+
+def test_a_loaded_subject_can_be_patched_and_its_untrained_twin_cannot(tmp_path):
+    subject = tabiya.load_subject(write_model(tmp_path, "gpt2", letters()), text=CHESS_GPT)
+    first, second = board_after("e4"), board_after("d4")
+    assert tabiya.patch_pair(first, second, subject, move="e6").move.uci == "e7e6"
+    with pytest.raises(tabiya.InputError, match="cannot be patched"):
+        tabiya.patch_pair(first, second, subject.untrained(0), move="e6")
 
 
 def test_another_text_has_another_checksum(tmp_path):

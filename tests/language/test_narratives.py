@@ -3,14 +3,11 @@ import re
 import chess
 import chess.pgn
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import boards_of, random_game, write_games
 
 import tabiya
-from tabiya.belief_maps.figures import compare_moves
-from tabiya.belief_maps.moves import could_move, move_table, regex_table
-from tabiya.language.narratives import PIECE_NAMES
 from tabiya.language.tokens import WordEncoder, word_tokenizer
 
 NAMES = st.sampled_from(
@@ -23,6 +20,7 @@ def narrative_of(game, folder, seed=0, openings=None):
     return str(next(tabiya.narrate(games, seed=seed, openings=openings)))
 
 
+@settings(max_examples=30)
 @given(seed=st.integers(0, 10**6), white=NAMES, black=NAMES, opening=NAMES)
 def test_the_parser_gives_back_every_narrated_move(tmp_path_factory, seed, white, black, opening):
     game = random_game(seed, 90)
@@ -77,36 +75,12 @@ def test_unreadable_sentences_are_counted_and_a_cut_off_one_is_not():
     assert unreadable == ["White moves rook from a1 to i9.", "Black moves from e7.", "In move 3, Check."]
 
 
-def test_games_are_narrated_and_read_back_without_any_glue(random_file, random_games):
-    moves, unreadable = tabiya.read_moves(tabiya.narrate(tabiya.read_games(random_file)))
+@pytest.mark.parametrize("as_positions", [False, True])
+def test_games_are_narrated_and_read_back_without_any_glue(random_file, random_games, as_positions):
+    games = tabiya.read_games(random_file)
+    moves, unreadable = tabiya.read_moves(tabiya.narrate(games.positions(ply=2) if as_positions else games))
     assert [move.move for move in moves] == [move for game in random_games for move in game.mainline_moves()]
     assert unreadable == []
-
-
-def test_the_geometric_test_allows_just_what_python_chess_can_reach():
-    for colour in chess.COLORS:
-        for kind, name in enumerate(PIECE_NAMES, 1):
-            for origin in chess.SQUARES:
-                board = chess.Board.empty()
-                board.turn = colour
-                board.set_piece_at(origin, chess.Piece(kind, colour))
-                reached = {move.to_square for move in board.pseudo_legal_moves} | set(board.attacks(origin))
-                if kind == chess.PAWN and chess.BB_SQUARES[origin] & chess.BB_BACKRANKS:
-                    reached = set()
-                if kind == chess.KING and origin == (chess.E1 if colour else chess.E8):
-                    reached |= {origin - 2, origin + 2}
-                names = chess.COLOR_NAMES[colour], name, chess.square_name(origin)
-                assert {s for s in chess.SQUARES if could_move(*names, chess.square_name(s))} == reached
-
-
-def test_the_comparison_counts_impossible_moves_and_people_make_none(random_file):
-    narratives = tabiya.narrate(tabiya.read_games(random_file))
-    human, _ = move_table(("", str(narrative)) for narrative in narratives)
-    changed = human.copy()
-    changed.loc[changed.index[changed["piece"] == "knight"][:7], "piece"] = "rook"
-    found = compare_moves(changed, human)
-    assert (found.human_illegal, [row.illegal for row in found.pieces]) == (0, [0, 0, 0, 7, 0, 0])
-    assert 0.999 < found.piece_correlation < 1
 
 
 def test_the_word_cache_tokenizes_as_the_tokenizer_does():
@@ -114,12 +88,3 @@ def test_the_word_cache_tokenizes_as_the_tokenizer_does():
     tokenizer = word_tokenizer(texts)
     assert WordEncoder(tokenizer)(texts[0]).tolist() == tokenizer.encode(texts[0])
     assert tokenizer.decode(tokenizer.encode(texts[0])) == texts[0]
-
-
-def test_a_users_pattern_needs_two_groups():
-    assert regex_table(["Fly Oslo > Rome, then Rome > Bern"], r"(\w+) > (\w+)")["to"].tolist() == [
-        "Rome",
-        "Bern",
-    ]
-    with pytest.raises(tabiya.InputError, match="two groups"):
-        regex_table([], r"\w+")

@@ -42,8 +42,6 @@ class StructureTest:
     against_share: float
     q_value: float
 
-    entry = property(lambda self: self.candidate)
-
 
 def preferred_structures(
     candidates: Sequence[ChapterCandidate], games: AtlasGames, others: AtlasGames, other_stays: Stays

@@ -24,7 +24,6 @@ from tabiya.structures.comparison.records import (
     ShareDifference,
 )
 from tabiya.structures.comparison.routes import ROUTE_KINDS, predecessors
-from tabiya.structures.storage import to_plain
 from tabiya.views import plots
 from tabiya.views.graph_layout import (
     MAX_RADIUS,
@@ -242,7 +241,7 @@ def write_comparison_page(comparison: AtlasComparison, path: PathLike) -> None:
     for graph in graphs.values():
         for node, viz in graph.nodes(data="viz"):
             viz["position"] = spread.nodes[node]["viz"]["position"]
-    data = to_plain(comparison) | {
+    data = comparison.to_json() | {
         "views": [_view(graph, *pair) for pair, graph in graphs.items()],
         "predecessors": [
             {kind: predecessors(sample, kind).tolist() for kind in ROUTE_KINDS} for sample in drawn

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tabiya.ccas.patterns import Pattern
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
-from tabiya.schema import Count, Positive
+from tabiya.schema import Count, Positive, from_plain, to_plain
 from tabiya.stats import Estimate
 from tabiya.stored import envelope, read_json, reading, write_json
 from tabiya.structures.atlas import places_named
+from tabiya.structures.chapters import parse_printed
 from tabiya.structures.plans import ChessPlan
-from tabiya.structures.storage import from_plain, to_plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -201,7 +203,7 @@ class AtlasComparison:
 
     def summary(self) -> dict[str, Any]:
         """The figures and the differences without the games, as ``belief atlas --json`` prints them."""
-        contrasts = to_plain(self.contrasts)
+        contrasts = to_plain(list(self.contrasts))
         for contrast, plain in zip(self.contrasts, contrasts, strict=True):
             for difference, row in zip(contrast.differences, plain["differences"], strict=True):
                 row["subject"] = self.subject(difference)
@@ -217,9 +219,15 @@ class AtlasComparison:
         games = {sample.name: sample.games for sample in self.samples}
         return {"moves": self.moves, "games": games, "contrasts": contrasts, "structures": structures}
 
+    def to_json(self) -> dict[str, Any]:
+        """All of it as plain values, with patterns and plans as they are printed."""
+        return to_plain(
+            self, encode=lambda value: value.item() if isinstance(value, np.generic) else str(value)
+        )
+
     def save(self, path: PathLike) -> None:
         """Write it as JSON, which ``read_comparison`` reads back whole."""
-        data = to_plain(self)
+        data = self.to_json()
         write_json(path, envelope(KIND, VERSION, data.pop("provenance")) | data)
 
 
@@ -229,7 +237,7 @@ def read_comparison(path: PathLike) -> AtlasComparison:
     data = read_json(file, what="a map from 'tabiya belief atlas'", versions={KIND: VERSION})
     with reading(file):
         provenance = {name: value for name, value in data["made"].items() if name != "tabiya"}
-        comparison: AtlasComparison = from_plain(AtlasComparison, {**data, "provenance": provenance})
+        comparison = from_plain({**data, "provenance": provenance}, AtlasComparison, decode=parse_printed)
         for sample in comparison.samples:
             _check(sample, len(comparison.structures))
         return comparison

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import chess
 import networkx as nx
 import pytest
@@ -10,7 +12,13 @@ from tabiya.structures.comparison.maps import write_comparison_page
 @pytest.fixture(scope="module")
 def address(comparison, tmp_path_factory):
     path = tmp_path_factory.mktemp("maps") / "structures.html"
-    write_comparison_page(comparison, path)
+    samples = [
+        replace(
+            sample, examples=tuple(replace(game, name=f"Tal – {game.number}") for game in sample.examples)
+        )
+        for sample in comparison.samples
+    ]
+    write_comparison_page(replace(comparison, samples=tuple(samples)), path)
     return path.as_uri()
 
 
@@ -47,7 +55,7 @@ def test_the_page_shows_the_librarys_routes_and_plays_their_games(comparison, ad
     for move in example.uci.split()[: excerpt.first_ply + 1]:
         board.push_uci(move)
     assert page.get_attribute("#game .board svg", "aria-label") == board.board_fen()
-    assert " – " in example.name and page.inner_text("#game h2").endswith(example.name)
+    assert page.inner_text("#game h2").endswith(f": Tal – {example.number}")
 
 
 def test_the_page_lists_differences_keeps_names_as_text_and_fits_a_phone(
