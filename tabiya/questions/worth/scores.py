@@ -173,7 +173,7 @@ def score_lists(
         A ``ListScore``. A bit costs about one question.
 
     Example:
-        lists = tabiya.RelevanceLists.parse("rel(bK,[bkB,bgp]).")
+        lists = tabiya.RelevanceLists.parse("rel(wQ,[bQ]). rel(wqB,[bkB,bkN]).")
         score = tabiya.score_lists(tabiya.sample_games(), lists, ask=False, details=False)
         print(f"{score.bits_saved:.2f} bits saved")
     """
