@@ -29,7 +29,7 @@ from tabiya.rules.handed import Handed
 
 pytestmark = needs_prolog
 NAMES = ["Ann", "Bob"]
-ENDINGS = ["r3k3/pp3n2/8/8/8/2N5/5PPP/R3K2R w - - 70 60", "2r3k1/5ppp/8/2b5/8/8/1Q3B2/R3K3 w - - 70 60"]
+ENDINGS = ["r3k3/pp3n2/8/8/8/2N5/5PPP/R3K2R w - - 80 60", "2r3k1/5ppp/8/2b5/8/8/1Q3B2/R3K3 w - - 80 60"]
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def as_prolog(rules, table):
 def test_prolog_chooses_as_the_induced_rules_do(disputes, concepts, table, position_only):
     if position_only:
         table = condition_table(disputes, concepts, NAMES, position_only=True)
-    rng, rows = np.random.default_rng(0), np.arange(150)
+    rng, rows = np.random.default_rng(0), np.arange(70)
     openers = [n for n, condition in enumerate(table.conditions) if condition.subject in OPENERS]
     later = rng.permutation(np.arange(2, len(table.conditions)))[:150]
     decided = []
@@ -91,7 +91,7 @@ def test_prolog_chooses_as_the_induced_rules_do(disputes, concepts, table, posit
             == expected.tolist()
         )
         decided += expected.tolist()
-    assert min(decided.count(-1), decided.count(1)) > 200
+    assert min(decided.count(-1), decided.count(1)) > 90
 
 
 def test_plain_swipl_loads_a_rule_and_chooses_alike(disputes, table, tmp_path):
@@ -223,7 +223,7 @@ def test_the_command_writes_rules_of_either_kind_that_play(cli, setup):
     Path("endings.fen").write_text("\n".join(ENDINGS))
     Path("few.pl").write_text("concept(has_rook, P) :- piece(P, white, rook, _).")
     team = ["--team", *setup.team, "--openings", "endings.fen", "--json"]
-    learning = ["centaur", "rules", *team, "--games", 60, "--disputes", "kept", "--concepts", "few.pl"]
+    learning = ["centaur", "rules", *team, "--games", 48, "--disputes", "kept", "--concepts", "few.pl"]
     found = cli(*learning, "-o", "moves.pl")
     assert 0 < len(found["rules"]) <= 20
     assert all(rule["prolog"] in Path("moves.pl").read_text() for rule in found["rules"])

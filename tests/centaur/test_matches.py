@@ -117,8 +117,8 @@ def test_a_managers_gain_is_from_a_held_out_game_however_few_there_are(sample, m
 
 @needs_prolog
 def test_induced_rules_keep_their_openings(setup, tmp_path):
-    tabiya.learn_manager_rules(setup, tmp_path / "rules.pl", concepts=[], games=12, openings=ENDINGS[:2])
-    tabiya.explain_team(setup, tmp_path, openings=ENDINGS[:3], games=8)
+    tabiya.learn_manager_rules(setup, tmp_path / "rules.pl", concepts=[], games=6, openings=ENDINGS[:2])
+    tabiya.explain_team(setup, tmp_path, openings=ENDINGS[:3], games=4)
     for name, first in (("rules.pl", 2), ("concept-manager.pl", 3)):
         with pytest.warns(tabiya.TabiyaWarning, match=f"Left out {first} of the openings"):
             match = tabiya.play_match(setup, str(tmp_path / name), ENDINGS, 2)

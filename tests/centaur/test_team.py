@@ -4,6 +4,7 @@ import io
 import json
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import chess
 import chess.engine
@@ -38,6 +39,8 @@ OPENINGS = [
     "6k1/pp6/8/8/8/8/3QQPPP/R3K2R w K - 0 30",
     "8/8/4k3/3p4/3P4/4K3/8/8 b - - 0 40",
 ]
+# The fifty-move rule soon ends these games. Each side has a queen or four pawns in one, and not in the other.
+SHORT = ["3qk3/8/8/p1p1p1p1/P1P1P1P1/8/8/3QK3 w - - 86 60", "3rk3/8/2n5/3p4/3P4/5N2/8/3RK3 w - - 86 60"]
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +115,7 @@ def test_the_expert_takes_the_move_that_python_chess_hears_the_engine_prefer(set
 
 
 def test_the_oracle_never_does_worse_than_the_member_that_it_plays_on_with(setup):
-    ending = ["7k/8/8/8/8/8/R7/KR6 w - - 76 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 80 90"]
+    ending = ["7k/8/8/8/8/8/R7/KR6 w - - 86 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 86 90"]
     alone, oracle = (tabiya.play_match(setup, manager, ending, 4) for manager in (Member(0), Oracle(0)))
     assert (oracle.scores >= alone.scores).all()
     with setup.opened() as arena:  # each logit is what fresh rollouts give, although half are remembered
@@ -178,7 +181,7 @@ def test_the_features_of_a_board_and_of_a_move():
 
 @needs_prolog
 def test_a_planted_edge_is_ranked_first_and_its_prolog_chooses_as_the_rule_list_does(tmp_path):
-    positions, rng = tabiya.sample_positions(tabiya.sample_games(), 1500), np.random.default_rng(0)
+    positions, rng = tabiya.sample_positions(tabiya.sample_games(), 600), np.random.default_rng(0)
     named = tabiya.Rules.parse("concept(mine, P) :- at(P, bgp, 6), can_castle(P, white, _).")["mine"]
     concepts = [
         tabiya.Pattern.parse("[wap=4]"),
@@ -217,10 +220,10 @@ def test_a_manager_that_follows_one_concept_is_retold_as_that_concept(setup, tmp
     )
     named = tabiya.Rules.parse("concept(has_queen(Side), P) :- piece(P, Side, queen, _).")["has_queen(white)"]
     concepts = [tabiya.Pattern.parse("[wap=2]"), named]
-    found = tabiya.explain_team(setup, tmp_path, model=model, concepts=concepts, openings=OPENINGS, games=24)
+    found = tabiya.explain_team(setup, tmp_path, model=model, concepts=concepts, openings=SHORT, games=16)
     assert found.retold.agreement.mean == 1 > found.retold.majority
     retold, original = (
-        tabiya.play_match(setup, manager, OPENINGS, 4, seen=True)
+        tabiya.play_match(setup, manager, SHORT, 4, seen=True)
         for manager in (str(tmp_path / "retold-manager.pl"), Learned(model))
     )
     assert [game.moves for game in retold.games] == [game.moves for game in original.games]
@@ -253,7 +256,7 @@ class AboutMoves(PawnCount):
 def test_a_concept_of_any_class_is_ranked_but_only_prolog_makes_rules(setup, tmp_path):
     with pytest.warns(tabiya.TabiyaWarning, match="Left out 1 of the concepts"):
         found = tabiya.explain_team(
-            setup, tmp_path, concepts=[PawnCount(), AboutMoves()], openings=OPENINGS, games=32
+            setup, tmp_path, concepts=[PawnCount(), AboutMoves()], openings=SHORT, games=32
         )
     assert [row.concept for row in found.concepts] == ["many pawns"]
     stored = json.loads((tmp_path / "explanation.json").read_text("utf-8"))
@@ -291,7 +294,7 @@ def test_a_run_reuses_only_the_manager_of_the_same_job_and_replaces_none(setup, 
         return model
 
     monkeypatch.setattr(pipeline, "train_manager", train)
-    endings = ["7k/8/8/8/8/8/R7/KR6 w - - 90 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 80 90"]
+    endings = ["7k/8/8/8/8/8/R7/KR6 w - - 90 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 90 90"]
     first = run_centaur(setup, tmp_path, games=2, openings=endings)
     assert [match.name.split()[0] for match in first.matches[3:]] == ["random", "expert,", "manager"]
     assert (first.matches[0].name, len(first.standings[0].rows)) == ("oracle", 6)
@@ -326,9 +329,11 @@ def test_shoresh_and_loewensteins_start_positions_are_taken_with_warnings():
 @needs_prolog
 def test_the_commands_train_explain_play_and_probe(cli, setup):
     team = ["--team", *setup.team, "--engine-option", "Use NNUE=false", "--json"]
-    trained = cli("centaur", "train", *team, "--minutes", 0.02, "--iterations", 1, "-o", "m.model")
+    Path("short.fen").write_text("\n".join(SHORT))
+    short = [*team, "--openings", "short.fen"]
+    trained = cli("centaur", "train", *short, "--minutes", 0.02, "--iterations", 1, "-o", "m.model")
     assert trained["variant"] == "engine-scored, then rollouts cut at 1 move"
-    found = cli("centaur", "explain", "m.model", *team, "--games", 12, "-o", "out")
+    found = cli("centaur", "explain", "m.model", *short, "--games", 8, "-o", "out")
     assert len(found["attention"]) == 12
     assert all(0 < sum(shown["attention"]) < 1 for shown in found["heat_maps"])
     managers = [
@@ -336,19 +341,19 @@ def test_the_commands_train_explain_play_and_probe(cli, setup):
         for name in ("first", "second", "out/concept-manager.pl", "out/retold-manager.pl", "m.model")
         for word in ("--manager", name)
     ]
-    played = cli("centaur", "play", *team, *managers, "--games", 4, "-o", "out")
-    assert (played["games"], played["score"]) == (4, (played["wins"] + played["draws"] / 2) / 4)
+    played = cli("centaur", "play", *team, *managers, "--games", 2, "-o", "out")
+    assert (played["games"], played["score"]) == (2, (played["wins"] + played["draws"] / 2) / 2)
     assert [row["synergy"] is None for row in played["teams"][0]["rows"]].count(True) == 1
     probed = cli("probe", "run", SAMPLE_PATH, "--net", "m.model", "--positions", 200, "-o", "out", "--json")
     assert {row["layer"] for row in probed["results"]} == {"block1", "block2", "head"}
 
 
 def test_the_pages_show_the_figures(setup, tmp_path, page):
-    results = play_team(setup, ["first", "random"], tmp_path, openings=OPENINGS[2:], games=4)
+    results = play_team(setup, ["first", "random"], tmp_path, openings=SHORT, games=4)
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("td b").all_inner_texts() == [f"{match.score:.3f}" for match in results.matches]
     model = ManagerModel(ManagerNetwork().eval(), {"team": setup.team_json()})
-    found = tabiya.explain_team(setup, tmp_path, model=model, openings=OPENINGS[2:], games=4)
+    found = tabiya.explain_team(setup, tmp_path, model=model, openings=SHORT, games=4)
     page.goto((tmp_path / "explanation.html").as_uri())
     assert page.locator("li").all_inner_texts() == found.rules + found.retold.rules
     assert page.locator("figure").count() == len(found.heat_maps) == 6

@@ -10,6 +10,7 @@ import tabiya
 from tabiya.ccas.relations import measure_kernel
 from tabiya.ccas.relations.measures import measure_moves
 from tabiya.ccas.vocabulary import tactical_relations
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.snapshots import positions_of
@@ -67,6 +68,20 @@ def test_a_measure_is_the_same_in_a_scan_for_either_colour_and_a_move_later(samp
     assert np.array_equal(pattern.scan(table, Plies(), "diagram"), expected)
     turned = turned_games(table, np.ones(len(table), bool))
     assert np.array_equal(pattern.mirrored().scan(turned, Plies(), "diagram"), expected)
+
+
+def test_a_measure_is_tested_after_every_legal_move():
+    board, positions = played(chess.STARTING_FEN, "f3 e5 Nh3 Nf6 Nf2 Nd5 Nh3 Nb4 Ng1 N4c6 Nc3 Nb4 Nb1")
+    for plies, position in ((2, positions.shifted(-11)), (13, positions)):
+        decisions, before = Decisions.of(position), chess.Board()
+        for move in board.move_stack[:plies]:
+            before.push(move)
+        expected = [of_measures(slow_measures(before, move)) for move in decisions.moves_of(0)]
+        assert any({"yes"} in (values["allows_mate"], values["repeats"]) for values in expected)
+        for relation in MEASURED:
+            label = relation.labels[-1]
+            found = decisions.evaluate(tabiya.Pattern.parse(f"[move.{relation.name}={label}]"))
+            assert found.tolist() == [label in values[relation.name] for values in expected], relation.name
 
 
 def test_measures_can_be_mined(sampled):

@@ -39,7 +39,7 @@ def mined(source, text, **options):
 def test_every_count_is_python_chesss(sample, slow, options):
     concepts = mined(sample, f"{KNIGHTS}\n{MIXED}", **options)
     assert len(set(concepts.patterns)) == len(concepts) > 3
-    for concept in concepts[:: max(len(concepts) // 120, 1)]:
+    for concept in concepts[:: max(len(concepts) // 50, 1)]:
         count = sum(position.holds(concept.pattern) for position in slow)
         assert (concept.count, concept.games) == (count, count), concept.pattern
 
@@ -99,7 +99,7 @@ def test_workers_give_the_same_concepts(sample, scheduler):
 
 def test_relations_set_games_apart(sample):
     has_it = Pattern.parse("[wN.on=c4] & [wN.attacks=bP]").evaluate(sample)
-    found = tabiya.mine_against(sample[has_it], sample[~has_it], RelevanceLists.parse(KNIGHTS))
+    found = tabiya.mine(sample[has_it], RelevanceLists.parse(KNIGHTS), against=sample[~has_it])
     assert Pattern.parse("[wN.on=c4] & [wN.attacks=bP]") == found[0].pattern
     assert (found[0].contrast.share, found[0].contrast.other_share) == (1, 0)
 

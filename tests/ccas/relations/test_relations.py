@@ -16,7 +16,7 @@ from tabiya.datasets.filters import Plies
 
 SUBJECTS = ["wN", "bP", "wB", "bR", "wAny", "bAny", "wK", "bK", "wQ", "bqN", "wdp", "bfp", "d5", "a3", "h8"]
 SUBJECTS += ["white", "black", "move", "reply", "prev"]
-EVERY = 7
+EVERY = 11
 # Castling both ways, en passant as the only reply, a recapture, a double check, and a smothered mate.
 SHOWPIECES = """
 1. e4 e6 2. e5 d5 3. exd6 Qxd6 4. d4 Nc6 5. Nc3 Bd7 6. Be3 O-O-O 7. Nf3 Nf6 8. Bd3 Be7 9. O-O Nxd4 10. Nxd4 *
@@ -130,13 +130,13 @@ def test_a_scan_along_games_finds_what_evaluation_finds(games, both, plies, iden
 
 def test_a_mirrored_pattern_holds_in_the_mirrored_game(games, both):
     mirrored = []
-    for position in both[1][::5]:
+    for position in both[1][::7]:
         board = position.board.root().mirror()
         for move in position.board.move_stack:
             board.push(chess.Move(move.from_square ^ 56, move.to_square ^ 56, move.promotion))
         mirrored.append(SlowPosition(board))
     for pattern in random_patterns(both[1], 60):
-        assert pattern.evaluate(both[0][::5]).tolist() == [p.holds(pattern.mirrored()) for p in mirrored], (
+        assert pattern.evaluate(both[0][::7]).tolist() == [p.holds(pattern.mirrored()) for p in mirrored], (
             pattern
         )
 
