@@ -98,6 +98,8 @@ from .loading.concepts import read_concepts as read_concepts
 from .loading.graphs import concept_overview as concept_overview
 from .loading.mined_targets import mined_targets as mined_targets
 from .loading.names import concepts_called as concepts_called
+from .loading.policies import load_policy as load_policy
+from .loading.policies import register_policy as register_policy
 from .loading.prolog import check_lists as check_lists
 from .loading.prolog import read_lists as read_lists
 from .loading.subjects import load_subject as load_subject
