@@ -10,7 +10,7 @@ from tabiya.cli import options
 from tabiya.cli.concept_options import chosen_concepts, concept_options, identity_for
 from tabiya.cli.console import emit, percent, records, say, table, wrote
 from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import Output, output_option
+from tabiya.cli.outputs import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
@@ -163,7 +163,6 @@ def find(
 @output_option(
     ".csv", *options.PLOTS, multiple=True, help="Write the plot, or the table (.csv). May be repeated."
 )
-@click.option("--plot", type=Output(*options.PLOTS), help="Write the plot.")
 @click.option("--year-step", type=COUNT, default=5, help="Years in a row of the table.")
 @click.option("--rating-step", type=COUNT, default=100, help="Rating points in a row of the table.")
 @options.identity_option
@@ -174,7 +173,6 @@ def trend(
     selection: Selection,
     top: int,
     output: tuple[Path, ...],
-    plot: Path | None,
     identity: str,
     scheduler: str | None,
     workers: int | None,
@@ -194,7 +192,7 @@ def trend(
     with open_runner(scheduler, workers=workers) as runner:
         sought = as_concepts(_sought(concepts, names, games))
         frame = trends.trend_table(games, sought, selection.plies(), identity, runner, **given)
-    for path in filter(None, (*output, plot)):
+    for path in output:
         if path.suffix.lower() == ".csv":
             write_csv(path, frame)
         else:
@@ -218,4 +216,4 @@ def trend(
         side = next(iter(rows["score_for"]), "White")
         who = frame.attrs["scorer"] if side == "White" else side
         table([f">{axis}", ">games", ">show it", f">{who} scores", ">in all games"], cells)
-    wrote(*output, plot)
+    wrote(*output)

@@ -56,10 +56,12 @@ def beam_search(
             continue
         scored = score(beam)
         allowed = scored.scores > -np.inf
-        allowed[np.arange(len(beam))[:, None], np.array(beam, int)] = False
+        for row, members in enumerate(beam):
+            for item in members:
+                allowed[row, item] = False
         scores = np.where(allowed, scored.scores, -np.inf)
-        if scores.max(initial=-np.inf) > best.score:
-            best = BestConjunction(_leaders(beam, scored, scores, 1, ordered)[0], float(scores.max()))
+        if (highest := float(scores.max(initial=-np.inf))) > best.score:
+            best = BestConjunction(_leaders(beam, scored, scores, 1, ordered)[0], highest)
         if length + 1 == max_length:
             break
         if scored.bounds is not None:

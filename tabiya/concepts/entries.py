@@ -1,29 +1,38 @@
 """The JSON form of a set of concepts. Each entry is flat: a concept's own keys, and then any figures."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from tabiya.concepts.evidence import WHITE, Evidence, Example, Results, check_share
+from tabiya.concepts.evidence import WHITE, Evidence, Example, check_share
 from tabiya.concepts.kinds import concept_from_json
-from tabiya.concepts.measured import MeasuredConcept, figures_of
+from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.attributes import Identity
-from tabiya.schema import Count, from_plain, to_plain
+from tabiya.schema import Count, Fraction, Ratio, from_plain, to_plain
+
+
+@dataclass(frozen=True)
+class _Figures:
+    """The keys that an entry has beside its evidence, if its concept was measured."""
+
+    count: Count
+    support: Fraction
+    lift: Ratio
+    lists: tuple[Count, ...]
+    against: Contrast | None = None
 
 
 @dataclass(frozen=True)
 class ConceptFile:
-    """The keys of a saved set. Entries refer to ``examples`` and ``definitions`` by their places."""
+    """A saved set, less its entries. They refer to ``examples`` and ``definitions`` by their places."""
 
     made: dict[str, Any]
     identity: Identity | None
     positions: Count
     baseline: dict[str, Any]
     lists: list[dict[str, Any]]
-    concepts: list[dict[str, Any]]
     examples: list[Example]
-    sample: Any
     definitions: tuple[str, ...] = ()  # Prolog clauses
     joined: bool | None = None  # whether some concepts were measured on other positions; older files lack it
 
@@ -31,10 +40,10 @@ class ConceptFile:
         for example in self.examples:
             example.check()
 
-    def read(self) -> tuple[list[Concept], Evidence]:
+    def read(self, entries: Sequence[dict[str, Any]]) -> tuple[list[Concept], Evidence]:
         """The concepts and the baseline. Raises ``ValueError`` or the like if their figures do not add up."""
-        concepts = list(map(self._concept, self.concepts))
-        baseline = from_plain(self._evidence(self.baseline), Evidence)
+        concepts = list(map(self._concept, entries))
+        baseline = self._evidence(self.baseline)
         if baseline.results.total > self.positions:
             raise ValueError("the selection's games do not add up")
         is_one_selection = bool(self.lists) if self.joined is None else not self.joined
@@ -44,40 +53,38 @@ class ConceptFile:
 
     def _concept(self, entry: dict[str, Any]) -> Concept:
         texts = _picked(self.definitions, entry.get("definitions", ()))
-        concept = concept_from_json({**entry.get("concept", entry), "definitions": texts})
+        concept = concept_from_json({**entry.get("concept", entry), "definitions": list(texts)})
         if "rated_games" not in entry:
             return concept
-        nested = {
-            "concept": concept,
-            "evidence": self._evidence(entry),
-            "contrast": entry.get("against"),
-            "naming": entry if "known_as" in entry else None,
-        }
-        return from_plain(entry | nested, MeasuredConcept)
+        figures = from_plain(entry, _Figures)
+        return MeasuredConcept(
+            concept=concept,
+            count=figures.count,
+            support=figures.support,
+            lift=figures.lift,
+            lists=figures.lists,
+            evidence=self._evidence(entry),
+            contrast=figures.against,
+            naming=from_plain(entry, Naming) if "known_as" in entry else None,
+        )
 
-    def _evidence(self, entry: dict[str, Any]) -> dict[str, Any]:
-        """An entry's keys, nested as the fields of ``Evidence`` are."""
-        return entry | {
-            "results": _results(entry, entry["games"]),
-            "next_moves": [
-                move | {"results": _results(move, move["count"])} for move in entry.get("next_moves", ())
-            ],
-            "examples": _picked(self.examples, entry.get("examples", ())),
-            "next_moves_count": entry.get(
-                "next_moves_count", "positions" if "next_moves" in entry else "games"
-            ),
-        }
+    def _evidence(self, entry: dict[str, Any]) -> Evidence:
+        counted = "positions" if "next_moves" in entry else "games"  # in files that do not say
+        moves = [move | {"results": _results(move, move["count"])} for move in entry.get("next_moves", ())]
+        nested = {"results": _results(entry, entry["games"]), "next_moves": moves, "examples": ()}
+        evidence = from_plain({"next_moves_count": counted} | entry | nested, Evidence)
+        return replace(evidence, examples=_picked(self.examples, entry.get("examples", ())))
 
 
-def _picked(values: Sequence[Any], places: Any) -> list[Any]:
-    return [values[place] for place in from_plain(places, list[Count])]
+def _picked(values: Sequence[Any], places: Any) -> tuple[Any, ...]:
+    return tuple(values[place] for place in from_plain(places, list[Count]))
 
 
-def _results(data: dict[str, Any], total: Any) -> Results:
-    results = from_plain(data | {"side": data.get("score_for", WHITE)}, Results)
-    if results.total != total:
+def _results(data: dict[str, Any], total: Any) -> dict[str, Any]:
+    """The fields of ``Results``. Raises ``ValueError`` unless they add up to the total."""
+    if data["wins"] + data["draws"] + data["losses"] + data["unfinished"] + data.get("both", 0) != total:
         raise ValueError(f"the results do not add up to {total!r}")
-    return results
+    return data | {"side": data.get("score_for", WHITE)}
 
 
 def _check_totals(measured: MeasuredConcept, positions: int, games: int) -> None:
@@ -115,7 +122,7 @@ def concept_to_json(concept: Concept, examples: dict[Example, int] | None = None
         "next_moves_count": measured.evidence.next_moves_count,
     }
     if examples is None:
-        data["examples"] = list(map(asdict, measured.examples))
+        data["examples"] = to_plain(list(measured.examples))
     else:
         data["examples"] = [examples.setdefault(example, len(examples)) for example in measured.examples]
     if measured.naming:

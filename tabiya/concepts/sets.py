@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
@@ -26,7 +26,7 @@ from tabiya.datasets.where import for_player
 from tabiya.errors import EmptySelectionError
 from tabiya.files import PathLike, write_csv
 from tabiya.progress import notice
-from tabiya.schema import from_plain
+from tabiya.schema import from_plain, to_plain
 from tabiya.stored import envelope, write_json
 
 if TYPE_CHECKING:
@@ -259,10 +259,10 @@ class ConceptSet(Sequence[C], Generic[C]):
             "positions": self.positions,
             "joined": self._is_joined(),
             "baseline": entries.evidence_to_json(self.baseline),
-            "lists": list(map(asdict, self.lists)),
+            "lists": to_plain(list(self.lists)),
             "concepts": [entries.stored_entry(concept, examples, definitions) for concept in self],
             "definitions": list(definitions),
-            "examples": list(map(asdict, examples)),
+            "examples": to_plain(list(examples)),
             "sample": positions_to_json(self.sample, moves=needs_moves),
         }
 
@@ -278,8 +278,8 @@ class ConceptSet(Sequence[C], Generic[C]):
     def from_json(data: Mapping[str, Any]) -> "ConceptSet[Concept]":
         """What ``to_json`` gave, in any version. Raises ``ValueError`` or the like if it is damaged."""
         file = from_plain(data, entries.ConceptFile)
-        concepts, baseline = file.read()
-        sample = positions_from_json(file.sample, file.identity or "diagram")
+        concepts, baseline = file.read(data["concepts"])
+        sample = positions_from_json(data["sample"], file.identity or "diagram")
         return ConceptSet(
             concepts,
             positions=file.positions,

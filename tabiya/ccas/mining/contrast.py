@@ -117,9 +117,3 @@ def _without_games_of(first: MiningRows, second: MiningRows, names: list[str]) -
         notice(f"Left out of `against`: {shared:,} positions from games that are in the first selection.")
         return others
     return second
-
-
-def mine_against(source, against, lists, **options):  # noqa: ANN001, ANN003, ANN201
-    from tabiya.ccas.mining.miner import mine
-
-    return mine(source, lists, against=against, **options)
