@@ -4,6 +4,7 @@ import threading
 
 import pytest
 from playwright.sync_api import expect
+from support import FIANCHETTO
 
 import tabiya
 from tabiya.workbench.documents import Document
@@ -84,6 +85,7 @@ def warm(ask):
     requests = {
         "atlas": {},
         "guess": {"text": LISTS, "lines": []},
+        "names": {"text": LISTS, "patterns": [FIANCHETTO]},
         "quiz": {"text": LISTS, "seed": 1, "asked": [], "give_up": True},
         "suggestion": {"text": LISTS, "number": 0},
     }

@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -160,15 +160,15 @@ def test_relations_come_by_drag_and_from_a_menu_in_words(visit, list_file, drag,
     expect(page.locator("#found-cards .card").first).to_contain_text("outpost")
 
 
-def test_a_dragged_piece_is_placed_and_each_arrow_starts_from_one_that_reaches(visit, list_file, drag, ask):
-    choice = {"move": "8", "structure": "[c3=wN] & [f3=wN] & [f6=bN] & [e4=wP] & [d1=wQ]"}
-    # A browser would not wait for the kernels of these relations to compile.
-    ask("concepts", text="rel(bN,[bN.on,bN.attacks,e4.attacked_by,wN.guards]).", support="0.5", choice=choice)
+def test_a_dragged_piece_is_placed_and_each_arrow_starts_from_a_piece_that_reaches(visit, list_file, drag):
     list_file.write_text("")
-    page = visit(f"?{urlencode(choice, quote_via=quote)}")
+    page = visit("?support=0.5&move=8&structure=" + quote("[c3=wN] & [f3=wN] & [f6=bN] & [e4=wP] & [d1=wQ]"))
+    page.route("**/api/concepts", lambda route: route.abort())  # so long a list is slow to mine each time
     for start, end in [("f6", "e4"), ("c3", "e4"), ("d1", "d5"), ("e4", "d5"), ("f3", "d4")]:
         drag(start, end)
         expect(page.locator(f"#picker [data-arrow$={start}{end}]")).to_have_count(1)
+    page.unroute("**/api/concepts")
+    page.reload()
     expect(page.locator("#text")).to_have_value(re.compile(r",wN\.on,wN\.guards,.*,wQ,wQ\.guards,"))
     expect(page.locator("#found-cards .card").first).to_be_visible()
     expect(page.locator("#found-cards")).not_to_have_attribute("aria-busy", "true")
@@ -183,7 +183,8 @@ def give_name(page, title, button="Name it", card=f'.card[data-pattern="{FIANCHE
 
 
 @needs_prolog
-def test_names_are_given_changed_and_removed_without_saving(visit, list_file, lists, sample):
+def test_names_are_given_changed_and_removed_without_saving(visit, list_file, lists, sample, warm):
+    warm("names")
     page = visit(wanted=["names"])
     heading = page.locator(f'.card[data-pattern="{FIANCHETTO}"] h2')
     expect(heading).to_have_text("King's fianchetto (Black)")
