@@ -191,8 +191,8 @@ def fit_probe(
 
     Example:
         # needs a network
-        maia = tabiya.load_subject("maia-1500.pb.gz")
-        probe = tabiya.fit_probe(tabiya.sample_games(), maia, "[bAny.hanging=yes]")
+        maia, positions = tabiya.load_subject("maia-1500.pb.gz"), tabiya.sample_games().positions(move=21)
+        probe = tabiya.fit_probe(positions, maia, "[bK=g8] & [bkB=g7]")
         probe.score(), probe.direction.shape
     """
     network = as_subject(subject)

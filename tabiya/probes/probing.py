@@ -77,8 +77,8 @@ def run_probes(
 
     Example:
         # needs a network
-        maia = tabiya.load_subject("maia-1500.pb.gz")
-        probed = tabiya.run_probes(tabiya.sample_games(), maia, ["[bAny.hanging=yes]"], layers=["block3"])
+        maia, positions = tabiya.load_subject("maia-1500.pb.gz"), tabiya.sample_games().positions(move=21)
+        probed = tabiya.run_probes(positions, maia, ["[bK=g8] & [bkB=g7]"], layers=["block3"])
         probed.to_frame()[["target", "score", "baseline", "added"]]
     """
     targets = listed_targets(targets)

@@ -247,3 +247,31 @@ def _leaf(
     else:
         concept = Pattern([Selector(first, (second,))])
     return concept.mirrored() if swapped else concept
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """Where a goal succeeds."""
+
+    positions: Positions
+    mask: np.ndarray
+    bindings: dict[int, dict[str, str]]  # for the first matching rows: the goal's other variables
+
+    @property
+    def count(self) -> int:
+        """In how many positions it succeeds."""
+        return int(self.mask.sum())
+
+    def rows(self) -> list[dict[str, Any]]:
+        """For each match with ``bindings``: its game, ply and FEN as it was played, then its variables.
+
+        Where some games were turned, ``turned`` says whether the variables speak of the turned board.
+        """
+        positions = self.positions
+        games, played, turned = positions.game, positions.as_played(), positions.games.turned
+        return [
+            {"game": int(games[row]), "ply": int(played.ply[row]), "fen": played.fen(row)}
+            | ({"turned": bool(turned[positions.row[row]])} if turned.any() else {})
+            | values
+            for row, values in self.bindings.items()
+        ]

@@ -24,6 +24,7 @@ from tabiya.rules.clauses import definition_texts, definitions_by_id
 from tabiya.rules.evaluation import (
     BATCH,
     FEW,
+    Matches,
     circuit_of,
     structures_reached,
     term_batches,
@@ -156,34 +157,6 @@ class NamedConcept(BaseConcept):
     def prolog_definitions(self) -> tuple[str, ...]:
         sources = self.family.program.sources
         return tuple(source.text for source in sources if source.kind != "library" and source.text)
-
-
-@dataclass(frozen=True, eq=False)
-class Matches:
-    """Where a goal succeeds."""
-
-    positions: Positions
-    mask: np.ndarray
-    bindings: dict[int, dict[str, str]]  # for the first matching rows: the goal's other variables
-
-    @property
-    def count(self) -> int:
-        """In how many positions it succeeds."""
-        return int(self.mask.sum())
-
-    def rows(self) -> list[dict[str, Any]]:
-        """For each match with ``bindings``: its game, ply and FEN as it was played, then its variables.
-
-        Where some games were turned, ``turned`` says whether the variables speak of the turned board.
-        """
-        positions = self.positions
-        games, played, turned = positions.game, positions.as_played(), positions.games.turned
-        return [
-            {"game": int(games[row]), "ply": int(played.ply[row]), "fen": played.fen(row)}
-            | ({"turned": bool(turned[positions.row[row]])} if turned.any() else {})
-            | values
-            for row, values in self.bindings.items()
-        ]
 
 
 @dataclass(frozen=True, repr=False)

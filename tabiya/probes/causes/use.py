@@ -243,8 +243,8 @@ def check_use(
 
     Example:
         # needs a network
-        maia = tabiya.load_subject("maia-1500.pb.gz")
-        (use,) = tabiya.check_use(tabiya.sample_games(), maia, ["[bAny.hanging=yes]"])
+        maia, positions = tabiya.load_subject("maia-1500.pb.gz"), tabiya.sample_games().positions(move=21)
+        (use,) = tabiya.check_use(positions, maia, ["[bK=g8] & [bkB=g7]"])
         use.added.value, use.added_random.value
     """
     subject = steerable(subject)
