@@ -19,7 +19,6 @@ from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, check_folder, together
 from tabiya.probes.targets import in_view
 from tabiya.progress import notice
-from tabiya.rewards.concepts.likelihood import unforced_decisions
 from tabiya.rewards.concepts.model import ConceptReward, MoveBreakdown, break_down_moves
 from tabiya.rewards.concepts.values import ConceptValues, TeacherContrast, WeightedConcept, leading_contrasts
 from tabiya.rewards.models import AnyReward, RewardModel
@@ -207,7 +206,7 @@ def explain_rewards(
     )
     variables = {}
     if readable:
-        values = ConceptValues(readable, unforced_decisions(sample))
+        values = ConceptValues(readable, sample.decisions())
         explanation = replace(
             explanation,
             concept_models=[model.name for model in readable],

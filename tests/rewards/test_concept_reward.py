@@ -12,6 +12,7 @@ from tabiya.datasets.fen import decode_move
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.probes.targets import in_view
 from tabiya.rewards import comparison
+from tabiya.rewards.concepts.rates import ChoiceCounts
 from tabiya.rewards.models import RewardModel
 from tabiya.rewards.players import policy_player
 from tabiya.stored import read_stored, write_weights
@@ -141,6 +142,15 @@ def test_forced_moves_teach_nothing(tmp_path):
     teacher = tabiya.Teacher.of(tabiya.read_games(tmp_path / "forced.pgn"))
     with pytest.raises(tabiya.InputError, match="choice"):
         tabiya.train_concept_reward(teacher, tmp_path / "r")
+
+
+def test_a_position_with_many_moves_is_broken_down_and_counted(halves, tmp_path):
+    fen = "R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - - 0 1"
+    assert len(tabiya.break_down_moves(halves[0], fen)) == chess.Board(fen).legal_moves.count()
+    (tmp_path / "many.pgn").write_text(f'[FEN "{fen}"]\n\n1. Qd2xb2# 1-0')
+    teacher = tabiya.Teacher.of(tabiya.read_games(tmp_path / "many.pgn"))
+    counts = ChoiceCounts.of(teacher, list(map(tabiya.Pattern.parse, PATTERNS)))
+    assert (counts.chances.sum(1).tolist(), counts.taken.sum(1).tolist()) == ([1, 1, 1, 1], [1, 1, 0, 0])
 
 
 def test_it_needs_no_torch(path):

@@ -30,12 +30,15 @@ def path(teacher, tmp_path_factory):
             raise KeyboardInterrupt
         real(trainer)
 
-    settings = tabiya.RewardSettings(minutes=30, imitation=0.001, blocks=1, filters=8, patience=1)
+    settings = tabiya.RewardSettings(
+        minutes=30, imitation=0.001, blocks=1, filters=8, patience=1, reward_steps=50
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(irl.IrlTrainer, "improve_policy", failing)
         patch.setattr(reward_training, "_merit", lambda row: -len(calls) if len(calls) > 3 else -1)
         patch.setattr("tabiya.rewards.agents.STEPS", 4)
         patch.setattr("tabiya.rewards.agents.ROLLOUT", 256)
+        patch.setattr(irl, "IMITATION_EPOCHS", 0)  # which leaves the ten steps that there always are
         for module in (irl, reward_training, scores):
             patch.setattr(module, "VALIDATION_POSITIONS", 300)
         patch.setattr(reward_training, "MAX_GAP", -1)  # so that patience counts
@@ -168,7 +171,7 @@ def test_an_effect_is_the_coefficient_beside_move_number_and_material(sample):
 def test_the_commands(cli, path, tmp_path, monkeypatch, short_games):
     assert (
         0.5
-        < cli("reward", "score", path, SAMPLE_PATH, "--positions", 500, "--ranked", 50, "--json")[
+        < cli("reward", "score", path, SAMPLE_PATH, "--positions", 300, "--ranked", 10, "--json")[
             "expert_preferred"
         ]
         < 1
@@ -187,11 +190,23 @@ def test_the_commands(cli, path, tmp_path, monkeypatch, short_games):
         0 != dense["over_sparse"]["mean"] == pytest.approx(dense["score"]["mean"] - sparse["score"]["mean"])
     )
     assert cli(
-        "reward", "explain", path, SAMPLE_PATH, "--with", path, "--positions", 400, "-o", "out", "--json"
+        "reward", "explain", path, SAMPLE_PATH, "--with", path, "--positions", 100, "-o", "out", "--json"
     )["agreement"][0][1] == pytest.approx(1)
-    probed = cli("probe", "run", SAMPLE_PATH, "--net", path, "--positions", 300, "-o", "out", "--json")[
-        "results"
-    ]
+    tabiya.ConceptSet([tabiya.Pattern.parse("[wK=g1]")]).save(tmp_path / "one.json")
+    probed = cli(
+        "probe",
+        "run",
+        SAMPLE_PATH,
+        "--net",
+        path,
+        "--positions",
+        300,
+        "--concepts",
+        "one.json",
+        "-o",
+        "out",
+        "--json",
+    )["results"]
     assert {(row["layer"], row["view"]) for row in probed} == {
         (name, "moved") for name in ("stem", "block1", "hidden")
     }

@@ -22,22 +22,12 @@ from tabiya.datasets.decisions import (
     Decisions,
     testable_after_moves,
 )
-from tabiya.errors import EmptySelectionError
 from tabiya.progress import task
 from tabiya.rewards.concepts import likelihood_kernel as kernel
-from tabiya.rewards.teachers import Teacher
 
 RIDGE = 1.0  # the precision of a normal prior on each weight, which keeps that of mate finite
 ITERATIONS, MOST_RESTARTS, TOLERANCE = 10, 20, 0.05
 MOST_CLUSTERS = 4_000  # more games than this are pooled, for the intervals
-
-
-def unforced_decisions(teacher: Teacher) -> Decisions:
-    """The teacher's decisions with more than one legal move. Raises ``EmptySelectionError`` for none."""
-    decisions = teacher.decisions()
-    if not (decisions.counts > 1).any():
-        raise EmptySelectionError("none of these positions has a choice of moves. Give more games.")
-    return decisions[decisions.counts > 1]
 
 
 def itemsets_of(concepts: Iterable[Concept]) -> Itemsets:

@@ -21,7 +21,6 @@ from tabiya.rewards.concepts.likelihood import (
     fit_weights,
     itemsets_of,
     move_bits,
-    unforced_decisions,
     weight_covariance,
 )
 from tabiya.rewards.concepts.mining import RewardMiner
@@ -33,6 +32,7 @@ from tabiya.training import MAX_MINUTES, MAX_SEED, check_integer, check_number
 
 MAX_POSITIONS = 500_000  # at about 6 kB each
 POSITIONS_PER_MINUTE = 40_000
+MOST_FITTED_MOVES = 64  # only one master position in 60,000 has more, but to add it would change every draw
 GROWTH = (0.08, 0.2, 0.4, 0.6, 0.8, 1, 1)  # the share of the concepts that each round may have
 
 
@@ -68,6 +68,17 @@ def _checked(given: ConceptsLike) -> list[Concept]:
     for concept in concepts:
         testable_after_moves(concept)
     return concepts
+
+
+def _decisions_to_fit(teacher: Teacher) -> Decisions:
+    """Those in which the teacher had an ordinary choice. Raises ``EmptySelectionError`` for none."""
+    decisions = teacher.decisions()
+    kept = (decisions.counts > 1) & (decisions.counts <= MOST_FITTED_MOVES)
+    if not kept.any():
+        raise EmptySelectionError(
+            f"none of these positions has a choice of 2 to {MOST_FITTED_MOVES} moves. Give more games."
+        )
+    return decisions[kept]
 
 
 def _mine(
@@ -128,7 +139,7 @@ def train_concept_reward(
     rng = np.random.default_rng(settings.seed)
     train_set, held_out = teacher.split(settings.holdout, settings.seed)
     count = min(settings.positions, max(round(POSITIONS_PER_MINUTE * settings.minutes), 1))
-    decisions = unforced_decisions(train_set.sample(count, rng))
+    decisions = _decisions_to_fit(train_set.sample(count, rng))
     frequency_rule = FrequencyRule.fit(train_set, settings.seed)
     if weighed is None:
         weighed, bits, weights = _mine(decisions, settings.most_concepts, start + 60 * settings.minutes, rng)
