@@ -150,7 +150,7 @@ def test_a_position_with_many_moves_is_broken_down_and_counted(halves, tmp_path)
     (tmp_path / "many.pgn").write_text(f'[FEN "{fen}"]\n\n1. Qd2xb2# 1-0')
     teacher = tabiya.Teacher.of(tabiya.read_games(tmp_path / "many.pgn"))
     counts = ChoiceCounts.of(teacher, list(map(tabiya.Pattern.parse, PATTERNS)))
-    assert (counts.chances.sum(1).tolist(), counts.taken.sum(1).tolist()) == ([1, 1, 1, 1], [1, 1, 0, 0])
+    assert (counts.chances.sum(1).tolist(), counts.taken.sum(1).tolist()) == ([1, 1, 0, 1], [1, 1, 0, 0])
 
 
 def test_it_needs_no_torch(path):
@@ -175,6 +175,19 @@ def test_the_commands(cli, path, model, tmp_path):
     assert f"{explained['breakdowns'][0][0]['move']}, which was played" in printed
     refused = cli("reward", "train", *games, "--kind", "concepts", "--blocks", 2, "-o", "r.model", status=2)
     assert "--blocks is for --kind network" in refused.stderr
+
+
+def test_a_files_concepts_of_any_kind_are_weighed_but_for_those_that_look_ahead(cli, tmp_path):
+    motif, plan = (
+        tabiya.Motif("check", (tabiya.Pattern.parse(PATTERNS[0]),), "white"),
+        tabiya.ChessPlan.parse("b2-b4"),
+    )
+    tabiya.ConceptSet([plan, motif]).save(tmp_path / "both.json")
+    tabiya.ConceptSet([plan]).save(tmp_path / "plan.json")
+    line = ["reward", "train", SAMPLE_PATH, "--limit", 6, "--kind", "concepts", "-o", "r.model", "--concepts"]
+    assert "looks at moves still to come" in cli(*line, "plan.json", status=1).stderr
+    assert "Left out 1 of the 2 concepts" in cli(*line, "both.json", status=0).stderr
+    assert list(tabiya.load_reward(tmp_path / "r.model").concepts) == [motif]
 
 
 def test_agents_start_from_a_clone_of_a_concept_reward_which_is_made_once(
