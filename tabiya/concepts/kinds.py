@@ -15,6 +15,7 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
         "pattern": "tabiya.ccas.patterns:Pattern",
         "named": "tabiya.rules.named:NamedConcept",
         "motif": "tabiya.ccas.motifs.motif:Motif",
+        "combination": "tabiya.ccas.combinations.combination:Combination",
         "conjunction": "tabiya.concepts.compounds:Conjunction",
         "upcoming": "tabiya.concepts.compounds:Upcoming",
         "plan": "tabiya.structures.plans:ChessPlan",

@@ -37,6 +37,7 @@ class Diagram:
     tray: list[tuple[chess.Piece, str, str]] = field(default_factory=list)  # caption; "gone", "maybe", "kept"
     heat: Sequence[float] = ()  # by square, from -1 to 1; drawn in place of the board's own colours
     arrows: list[Arrow] = field(default_factory=list)
+    numbered: list[Arrow] = field(default_factory=list)  # those of `arrows` that are moves 1, 2, 3 and so on
     marked: set[int] = field(default_factory=set)  # highlighted squares
     context: dict[int, chess.Piece] = field(default_factory=dict)  # the rest of a real position, drawn pale
 
@@ -54,7 +55,7 @@ class Diagram:
             whole.files |= diagram.files
             whole.marked |= diagram.marked
             whole.context |= diagram.context
-            for name in ("possible", "ruled_out", "tray", "arrows"):
+            for name in ("possible", "ruled_out", "tray", "arrows", "numbered"):
                 setattr(whole, name, list(dict.fromkeys(getattr(whole, name) + getattr(diagram, name))))
         return whole
 
@@ -69,6 +70,7 @@ class Diagram:
             "tray": [[piece.symbol(), caption, state] for piece, caption, state in self.tray],
             "heat": list(map(float, self.heat)),
             "arrows": [[int(tail), int(head), colour] for tail, head, colour in self.arrows],
+            "numbered": [[int(tail), int(head), colour] for tail, head, colour in self.numbered],
             "marked": sorted(map(int, self.marked)),
             "context": _lettered(self.context.items()),
         }
@@ -92,6 +94,7 @@ class Diagram:
             ],
             heat=data.get("heat", ()),
             arrows=[Arrow(tail, head, colour) for tail, head, colour in data.get("arrows", ())],
+            numbered=[Arrow(tail, head, colour) for tail, head, colour in data.get("numbered", ())],
             marked=set(data.get("marked", ())),
             context=dict(placed("context")),
         )
@@ -125,6 +128,7 @@ class Diagram:
         body += [_use("gone", *corner(square)) for square, _ in self.ruled_out]
         body += [_use(_id(piece), *corner(square)) for square, piece in self.pieces.items()]
         body += [_arrow(arrow, flipped) for arrow in self.arrows]
+        body += _numbers(self.numbered, flipped)
         for index, (piece, caption, state) in enumerate(self.tray):
             x, y = SQUARE * (index % 8), BOARD + TRAY * (index // 8)
             body += [_use(_id(piece), x, y - 3, 1 if state == "kept" else 0.6), _use(state, x, y - 3)]
@@ -167,6 +171,22 @@ def _arrow(arrow: Arrow, flipped: bool) -> str:
         f'<path d="M11 -3.5H{tip - 15:.0f}v-6.5l15 10l-15 10v-6.5H11z" fill="{ARROW_COLOURS[arrow.colour]}" '
         f'opacity=".8" transform="translate({x + SQUARE / 2} {y + SQUARE / 2}) rotate({angle:.1f})"/>'
     )
+
+
+def _numbers(arrows: Sequence[Arrow], flipped: bool) -> list[str]:
+    """A numbered disc on each arrow, as near to its middle as the discs before it allow."""
+    centres: list[tuple[float, float]] = []
+    for arrow in arrows:
+        (x, y), (head_x, head_y) = _corner(arrow.tail, flipped), _corner(arrow.head, flipped)
+        places = [(x + (head_x - x) * share, y + (head_y - y) * share) for share in (0.5, 0.3, 0.7, 0.1)]
+        free = [place for place in places if all(math.dist(place, other) > 15 for other in centres)]
+        centres.append((free or places)[0])
+    return [
+        f'<g transform="translate({x + SQUARE / 2:.0f} {y + SQUARE / 2:.0f})"><circle r="8.5" fill="#fff" '
+        f'stroke="{ARROW_COLOURS[arrow.colour]}" stroke-width="2"/>'
+        f'<text y="4.5" font-size="13" font-weight="bold" text-anchor="middle">{number}</text></g>'
+        for number, (arrow, (x, y)) in enumerate(zip(arrows, centres, strict=True), 1)
+    ]
 
 
 def _id(piece: chess.Piece) -> str:

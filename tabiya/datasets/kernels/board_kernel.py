@@ -103,7 +103,7 @@ def _put(state: np.ndarray, square: int, piece: int) -> None:
 
 
 @step
-def _castling_rook(origin: int, target: int) -> tuple[int, int]:
+def castling_rook(origin: int, target: int) -> tuple[int, int]:
     return (origin + 3 if target > origin else origin - 4) & 63, (origin + target) >> 1
 
 
@@ -128,7 +128,7 @@ def push(state: np.ndarray, move: int) -> None:
         elif origin ^ target == 16 and REACH[side, target ^ 8] & state[PIECES + 6 * (1 - side) + PAWN]:
             state[EN_PASSANT] = target ^ 8
     elif piece == KING + 6 * side and abs(target - origin) == 2:
-        corner, crossed = _castling_rook(origin, target)
+        corner, crossed = castling_rook(origin, target)
         _remove(state, corner)
         _put(state, crossed, ROOK + 6 * side)
     state[CASTLING] &= RIGHTS_KEPT[origin] & RIGHTS_KEPT[target]
@@ -140,7 +140,7 @@ def follow(state: np.ndarray, move: int) -> None:
     """Update the tracked rooks and knights for a move that is about to be pushed."""
     origin, target = move & 63, (move >> 6) & 63
     if state[origin] == KING + 6 * (state[PLY] & 1) and abs(target - origin) == 2:
-        origin, target = _castling_rook(origin, target)
+        origin, target = castling_rook(origin, target)
     for slot in range(TRACKED, TRACKED + 8):
         if state[slot] == target:
             state[slot] = 64

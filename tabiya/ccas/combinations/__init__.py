@@ -1,0 +1,1 @@
+"""Combinations: short forcing lines that win, told by the roles of their pieces, and their discovery."""
