@@ -64,12 +64,26 @@ def matches_along(
 ) -> Iterator[np.ndarray]:
     """For each concept in turn, whether it holds at each chosen position, game after game."""
     check_trackable(games, check_identity(identity))
-    scans = (with_defaults(concept).scan(games, plies, identity) for concept in concepts)
-    scanned = [None if matches is None else np.packbits(matches) for matches in scans]
+    scanned = _scanned(games, concepts, plies, identity)
     slow = [concept for concept, bits in zip(concepts, scanned, strict=True) if bits is None]
     evaluated, total = iter(_evaluated(games, slow, plies, identity)), int(plies.steps(games)[1].sum())
     for bits in scanned:
         yield np.unpackbits(next(evaluated) if bits is None else bits, count=total).view(bool)
+
+
+def _scanned(games: GameTable, concepts: Sequence[Concept], plies: Plies, identity: str) -> list[Any]:
+    """Packed bits for each concept that can scan games, else None. A ``family`` with ``scan_many`` goes at once."""
+    bare = [with_defaults(concept).bare() for concept in concepts]
+    families = [getattr(concept, "family", None) for concept in bare]
+    found: dict[int, Any] = {}
+    for family in {family for family in families if hasattr(family, "scan_many")}:
+        numbers = [number for number, own in enumerate(families) if own is family]
+        found |= dict(zip(numbers, family.scan_many([bare[number] for number in numbers], games, plies), strict=True))
+    for number in range(len(concepts)):
+        if number not in found:
+            matches = with_defaults(concepts[number]).scan(games, plies, identity)
+            found[number] = None if matches is None else np.packbits(matches)
+    return [found[number] for number in range(len(concepts))]
 
 
 def _evaluated(games: GameTable, concepts: Sequence[Concept], plies: Plies, identity: str) -> np.ndarray:

@@ -5,9 +5,9 @@ one motif, and the facts of those clauses are its combination.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import NamedTuple
 
 import chess
@@ -19,6 +19,7 @@ from tabiya.ccas.combinations.explanations import Part, Reason, WinningMove
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.notation import ANY_KIND, Fact, in_order, roles_of
 from tabiya.datasets.table import GameTable
+from tabiya.progress import task
 
 NEARLY_ALL = 0.97  # a clause that this share of some wins has tells none of them from the others
 DEPTH = 2  # earlier moves of the winner whose reasons join those of a move
@@ -100,7 +101,8 @@ def explained(line: Line, chosen: np.ndarray, squares: bool) -> Iterator[tuple[i
             continue
         move = WinningMove(line, ply)
         reasons[ply] = list(move.reasons())
-        chain = [reasons.get(ply - 2 * depth, []) for depth in range(DEPTH + 1)]
+        earlier = takewhile(lambda at: at in reasons and line.payoff(at, at) != at, starts[1 : DEPTH + 1])
+        chain = [reasons[at] for at in (ply, *earlier)]
         clauses, cast = _named(line, move, chain, firsts)
         if not all(clause.is_plain for clause in clauses):
             yield ply, [*clauses, *_details(line, move, cast, squares)], cast
@@ -131,16 +133,19 @@ class ClauseTable:
         It keeps the given ``clauses``, or else those of at least ``fewest`` wins.
         """
         numbers = {clause: number for number, clause in enumerate(clauses or ())}
-        wins, cells = [], []
+        wins, cells, ends = list[Win](), list[int](), [0]
         used, starts = np.unique(rows, return_index=True)
-        for row, own_steps in zip(used.tolist(), np.split(steps, starts[1:]), strict=False):
-            line = Line.of_game(games, row)
-            chosen = np.zeros(line.length + 1, bool)
-            chosen[own_steps] = True
-            for ply, found, cast in explained(line, chosen, squares):
-                cells += [(len(wins), numbers.setdefault(clause, len(numbers))) for clause in set(found)]
-                wins.append(Win(row, ply, cast))
-        win, number = np.array(cells, np.int64).reshape(-1, 2).T
+        with task("Explaining the wins", len(used), "games") as advance:
+            for row, own_steps in zip(used.tolist(), np.split(steps, starts[1:]), strict=False):
+                line = Line.of_game(games, row)
+                chosen = np.zeros(line.length + 1, bool)
+                chosen[own_steps] = True
+                for ply, found, cast in explained(line, chosen, squares):
+                    cells += {numbers.setdefault(clause, len(numbers)) for clause in found}
+                    ends.append(len(cells))
+                    wins.append(Win(row, ply, cast))
+                advance(1)
+        win, number = np.repeat(np.arange(len(wins)), np.diff(ends)), np.array(cells, np.int64)
         if clauses is None:
             counts = np.bincount(number, minlength=len(numbers))
             clauses = sorted((clause for clause in numbers if counts[numbers[clause]] >= fewest), key=_order)
@@ -154,6 +159,11 @@ class ClauseTable:
     def rows(self) -> np.ndarray:
         """The game of each win."""
         return np.array([win.row for win in self.wins], np.int64)
+
+    def narrowed(self, fewest: int) -> "ClauseTable":
+        """Without the clauses of fewer than so many wins."""
+        kept = np.flatnonzero(self.holds.sum(0) >= fewest)
+        return replace(self, clauses=[self.clauses[number] for number in kept], holds=self.holds[:, kept])
 
     def wins_with(self, members: Sequence[int]) -> np.ndarray:
         found = np.flatnonzero(self.holds[:, members[0]])

@@ -23,6 +23,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, clipped
 from tabiya.views.boards import Diagram
 
+BLOCK = 1 << 16  # positions that are tested at once; a whole number of bytes, as bits
 _PLAYERS = {"white": 1, "black": 2, "either": 3}
 
 
@@ -106,13 +107,16 @@ class Combination(BaseConcept):
 
     @staticmethod
     def scan_many(combinations: Sequence["Combination"], games: GameTable, plies: Plies) -> np.ndarray:
-        return match(combinations, games, *plies.rows_and_steps(games)).T
+        """A row of packed bits for each."""
+        rows, steps = plies.rows_and_steps(games)
+        blocks = (slice(start, start + BLOCK) for start in range(0, max(len(rows), 1), BLOCK))
+        return np.vstack([np.packbits(match(combinations, games, rows[some], steps[some]), 0) for some in blocks]).T
 
     def evaluate(self, positions: Positions) -> np.ndarray:
         return self.evaluate_many([self], positions)[0]
 
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray:
-        return self.scan_many([self], games, plies)[0]
+        return match([self], games, *plies.rows_and_steps(games))[:, 0]
 
     def played_in(self, line: Line, first: int) -> Played | None:
         """The real pieces and moves, if it begins with the move that leads to ply ``first`` of a line."""

@@ -125,14 +125,15 @@ class WinningMove:
     def what_it_gives_up(self) -> Iterator[Reason]:
         """The mover is taken, and has had less in return."""
         line, ply, mover = self.line, self.ply, self.mover
-        if ply == line.length or line.victim(ply + 1) != mover.piece:
+        if ply == line.length or line.victim(ply + 1) != mover.piece or line.holds(ply, verbs.IS_SAFE, mover.piece):
             return
+        offered = Observed(ply, verbs.IS_SAFE, mover, denied=True)
         taken = Observed(ply + 1, verbs.TAKES, Part(line.mover(ply + 1), "taker"), mover)
         if not self.victim:
-            yield self._now(self.moved, Observed(ply, verbs.CAPTURES, mover, denied=True), taken, with_reply=True)
+            yield self._now(self.moved, Observed(ply, verbs.CAPTURES, mover, denied=True), offered, taken, with_reply=True)
         elif line.holds(ply - 1, verbs.OUTWEIGHS, mover.piece, self.victim.piece):
             dearer = Observed(ply - 1, verbs.OUTWEIGHS, mover, self.victim)
-            yield self._now(dearer, self.action, taken, with_reply=True)
+            yield self._now(dearer, self.action, offered, taken, with_reply=True)
 
     def which_pins_count(self) -> Iterator[Reason]:
         """A line keeps a piece from leaving in time, or from taking the mover. It may not leave its king."""
@@ -199,8 +200,8 @@ class WinningMove:
         if line.holds(ply - 1, verbs.IS_UNGUARDED, victim.piece):
             unguarded = self._now(Observed(ply - 1, verbs.IS_UNGUARDED, victim), self.action)
             yield unguarded.plain()
-            if line.is_unprovoked(ply - 1):
-                yield unguarded.and_also(Observed(ply - 1, verbs.UNPROVOKED), self._pawn_or_piece(victim))
+            if line.is_unprovoked(ply - 1) and (is_piece := self._pawn_or_piece(victim)).denied:
+                yield unguarded.and_also(Observed(ply - 1, verbs.UNPROVOKED), is_piece)
 
     def how_the_guards_went(self, victim: Part) -> Iterator[Reason]:
         """A guard of the victim moved away, was taken, or had its line cut."""

@@ -81,7 +81,7 @@ def side_that_moved(line: np.ndarray, ply: int) -> int:
     return 1 - (line[ply, PLY] & 1)
 
 
-@routine
+@kernel
 def stake(line: np.ndarray, ply: int) -> int:
     """The lead that the mover must pass to have won something. Taking back what was just lost is no gain."""
     sign, calm = 1 - 2 * side_that_moved(line, ply), ply - 1
@@ -209,14 +209,22 @@ def is_unprovoked(line: np.ndarray, ply: int) -> bool:
     return line[ply, VICTIM] != line[ply - 1, MOVER] and not is_forcing(line, ply - 1)
 
 
+@routine
+def _leads_on(line: np.ndarray, ply: int) -> bool:
+    """Whether a move forces the reply, or threatens what its side's next move does."""
+    later = line[ply + 2]
+    if is_forced(line, ply + 1) or later[PAYOFF] == MATE or later[MOVE] >> 12:
+        return True
+    return later[VICTIM] != GONE and is_threatened(line[ply], line[ply, SQUARE_OF + later[VICTIM]]) and is_forcing(line, ply)
+
+
 @kernel
 def payoff_ply(line: np.ndarray, length: int, first: int, last: int) -> int:
-    """Where the moves from ``first`` pay, at the mover's ply ``last`` or by forcing moves after it; else 0."""
+    """Where the moves from ``first`` pay: at the same side's ``last``, or by moves that follow from it. Else 0."""
     for ply in range(last, min(first + LONGEST - 1, length) + 1, 2):
         if line[ply, PAYOFF] != NO_PAYOFF and line[ply, PAYOFF] > stake(line, first):
-            is_decisive = line[ply, PAYOFF] == MATE or line[ply, MOVE] >> 12 != 0
-            for earlier in range(last, ply - 2 if is_decisive else ply, 2):
-                if not is_forcing(line, earlier):
+            for earlier in range(last, ply, 2):
+                if not _leads_on(line, earlier):
                     return 0
             return ply
     return 0

@@ -6,7 +6,7 @@ import chess
 import numpy as np
 
 from tabiya.ccas.combinations import fact_kernel, line_kernel
-from tabiya.ccas.combinations.line_kernel import GONE, LONGEST, MOVE, MOVER, NO_PAYOFF, PAYOFF, ROW, SQUARE_OF, VICTIM
+from tabiya.ccas.combinations.line_kernel import GONE, LONGEST, MATE, MOVE, MOVER, NO_PAYOFF, PAYOFF, ROW, SQUARE_OF, VICTIM
 from tabiya.ccas.relations.attack_kernel import KIND
 from tabiya.datasets.fen import decode_move, encode_move, parse_fen, states_of, stored_fen
 from tabiya.datasets.kernels.board_kernel import CASTLING, CLOCK, EN_PASSANT, PIECES, PLY
@@ -104,6 +104,11 @@ class Line:
         """The moves that pay off, and those of the same side that come soon enough before them."""
         payoffs = np.flatnonzero(self.rows[1:, PAYOFF] != NO_PAYOFF) + 1
         return sorted({ply for payoff in payoffs.tolist() for ply in range(payoff, max(payoff - LONGEST, 0), -2)})
+
+    def gain(self, first: int, ply: int) -> int:
+        """The points that the moves from ``first`` have won for good with the one at ``ply``."""
+        payoff = self.rows.item(ply, PAYOFF)
+        return payoff if payoff == MATE else max(payoff - line_kernel.stake(self.rows, first), 0)
 
     def payoff(self, first: int, last: int) -> int:
         """The ply at which the moves from ``first`` to the same side's ``last`` pay off; 0 if they do not."""

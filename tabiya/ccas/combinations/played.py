@@ -42,6 +42,11 @@ class Played:
         end = self.first + self.length - 1
         return max(end, self.line.payoff(self.first, end - (self.length + 1) % 2))
 
+    @property
+    def gain(self) -> int:
+        """The points that it wins for good. A mate counts 1,000."""
+        return self.line.gain(self.first, self.last)
+
     def board(self) -> chess.Board:
         """The position before its first move."""
         return self.line.board(self.first - 1)

@@ -1,14 +1,16 @@
 """Choosing motifs among the sets of clauses that many wins share."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tabiya.ccas.combinations.clauses import NEARLY_ALL, ClauseTable
+from tabiya.stats import false_discovery_rates, fisher_exact
 
-MOST_CLAUSES = 5
+FALSE_DISCOVERIES = 0.05
+SAME_WINS = 0.5  # the share of a motif's wins that better ones may have too
 # What a bit is worth in a plain reason, a detail, or a reason for an earlier move.
 MINOR_WEIGHT = 0.3
 
@@ -18,13 +20,13 @@ class Candidate(NamedTuple):
     wins: np.ndarray
 
 
-def candidates(table: ClauseTable, fewest: int) -> list[Candidate]:
+def candidates(table: ClauseTable, fewest: int, most_clauses: int = 5) -> list[Candidate]:
     """Each set of wins, of at least ``fewest``, that a reason defines with a few more clauses. Shorter first."""
     clauses = table.clauses
     parts = [clause.parts for clause in clauses]
     found: dict[bytes, Candidate] = {}
     level = [Candidate((), np.arange(len(table.wins)))]
-    for _ in range(MOST_CLAUSES):
+    for _ in range(most_clauses):
         shorter, level = level, []
         for members, wins in shorter:
             holds = table.holds[wins]
@@ -121,3 +123,22 @@ def most_telling(table: ClauseTable, found: Sequence[Candidate]) -> Iterator[Can
                 del alone[general.members[0]]
             judges[number].take(chosen)
             yield chosen
+
+
+def most_peculiar(
+    table: ClauseTable, games: int, others: ClauseTable, other_games: int, found: Sequence[Candidate]
+) -> Iterator[Candidate]:
+    """Those in clearly more of the ``games`` than of the others, by their games times the log of that ratio."""
+    hits = np.array([len(np.unique(table.rows[each.wins])) for each in found], np.int64)
+    other_hits = np.array([len(np.unique(others.rows[others.wins_with(each.members)])) for each in found], np.int64)
+    if not len(found):
+        return
+    is_clear = false_discovery_rates(fisher_exact(hits, games, other_hits, other_games)) < FALSE_DISCOVERIES
+    expected = (other_hits + 1) * games / other_games
+    excess = hits * np.log(hits / expected) - (hits - expected)  # which grows with both the ratio and the games
+    taken = np.zeros(len(table.wins), bool)
+    for number in np.argsort(-excess, kind="stable").tolist():
+        wins = found[number].wins
+        if is_clear[number] and hits[number] > expected[number] and taken[wins].mean() <= SAME_WINS:
+            taken[wins] = True
+            yield found[number]
