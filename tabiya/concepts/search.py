@@ -78,7 +78,9 @@ def _scanned(games: GameTable, concepts: Sequence[Concept], plies: Plies, identi
     found: dict[int, Any] = {}
     for family in {family for family in families if hasattr(family, "scan_many")}:
         numbers = [number for number, own in enumerate(families) if own is family]
-        found |= dict(zip(numbers, family.scan_many([bare[number] for number in numbers], games, plies), strict=True))
+        found |= dict(
+            zip(numbers, family.scan_many([bare[number] for number in numbers], games, plies), strict=True)
+        )
     for number in range(len(concepts)):
         if number not in found:
             matches = with_defaults(concepts[number]).scan(games, plies, identity)

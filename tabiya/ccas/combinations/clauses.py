@@ -17,7 +17,7 @@ from tabiya.ccas.combinations import fact_kernel as verbs
 from tabiya.ccas.combinations.combination import Combination
 from tabiya.ccas.combinations.explanations import Part, Reason, WinningMove
 from tabiya.ccas.combinations.lines import Line
-from tabiya.ccas.combinations.notation import ANY_KIND, Fact, in_order, roles_of
+from tabiya.ccas.combinations.notation import ANY_KIND, WINS, Fact, in_order, roles_of
 from tabiya.datasets.table import GameTable
 from tabiya.progress import task
 
@@ -36,6 +36,7 @@ class Clause(NamedTuple):
     depth: int = 0  # how many of the winner's moves earlier it was found
     is_detail: bool = False  # it only says more of a piece that another clause names
     side: str = "either"  # a square belongs to one colour
+    wins: bool = True  # or else it is a sacrifice, whatever comes of it
 
     @property
     def parts(self) -> set[str]:
@@ -54,12 +55,20 @@ class Win(NamedTuple):
     cast: dict[str, int]  # the piece in each part
 
 
-def _named(line: Line, move: WinningMove, chain: Sequence[Sequence[Reason]], firsts: set[int]) -> tuple[list[Clause], dict[str, int]]:
-    """The clauses of a move and of the moves before it, whose reasons are in ``chain``, latest first."""
+def _named(
+    line: Line, move: WinningMove, chain: Sequence[Sequence[Reason]], firsts: set[int], cast: dict[str, int]
+) -> list[Clause]:
+    """The clauses of a move and of the moves before it, whose reasons are in ``chain``, latest first.
+
+    It adds the piece in each part to ``cast``.
+    """
     ply = move.ply
-    words = {line.mover(ply - 2 * back): "Earlier" + "'" * (back - 1) for back in range(DEPTH + 1, 0, -1) if ply > 2 * back}
+    words = {
+        line.mover(ply - 2 * back): "Earlier" + "'" * (back - 1)
+        for back in range(DEPTH + 1, 0, -1)
+        if ply > 2 * back
+    }
     words |= {part.piece: part.word for part in (move.mover, move.victim) if part}
-    cast: dict[str, int] = {}
 
     def word(part: Part | None, depth: int) -> str:
         if part is None:
@@ -69,17 +78,23 @@ def _named(line: Line, move: WinningMove, chain: Sequence[Sequence[Reason]], fir
         cast[found] = part.piece
         return found
 
-    clauses, acting = [], {move.mover.piece, line.victim(ply)}
+    clauses = []
     for depth, reasons in enumerate(chain):
+        # An earlier reason must be about this move's victim or, if it is of the move just before, its mover.
+        acting = {line.victim(ply), move.mover.piece if depth == 1 else None}
         for first, last, observed, is_plain in reasons:
-            leads_on = not depth or (not is_plain and any(part and part.piece in acting for fact in observed for part in fact[2:4]))
+            leads_on = not depth or (
+                not is_plain and any(part and part.piece in acting for fact in observed for part in fact[2:4])
+            )
             if first in firsts and leads_on:
                 facts = frozenset(
                     Fact(at - ply, verb, word(subject, depth), word(other, depth), denied, argument)
-                    for at, verb, subject, other, denied, argument in ((*observed, move.action) if depth else observed)
+                    for at, verb, subject, other, denied, argument in (
+                        (*observed, move.action) if depth else observed
+                    )
                 )
                 clauses.append(Clause(first - ply, max(last - ply, 0), facts, is_plain, depth))
-    return clauses, cast
+    return clauses
 
 
 def _details(line: Line, move: WinningMove, cast: dict[str, int], squares: bool) -> Iterator[Clause]:
@@ -92,20 +107,31 @@ def _details(line: Line, move: WinningMove, cast: dict[str, int], squares: bool)
         yield Clause(0, 0, frozenset([place]), is_detail=True, side=chess.COLOR_NAMES[1 - move.side])
 
 
-def explained(line: Line, chosen: np.ndarray, squares: bool) -> Iterator[tuple[int, list[Clause], dict[str, int]]]:
-    """The ply, clauses and cast of each move of a winning line. ``chosen`` says at which plies one may begin."""
+def explained(
+    line: Line, chosen: np.ndarray, to_compare: bool
+) -> Iterator[tuple[int, list[Clause], dict[str, int]]]:
+    """The ply, clauses and cast of each move of a winning line. ``chosen`` says at which plies one may begin.
+
+    For games that are to be compared with others, squares are details too, and a capture that gives up
+    material counts whether or not it pays at once.
+    """
     reasons: dict[int, list[Reason]] = {}
-    for ply in line.plies_before_payoffs():
+    sacrifices = {ply for ply in line.losing_captures() if chosen[ply]} if to_compare else set()
+    for ply in sorted(sacrifices.union(line.plies_before_payoffs())):
         starts = range(ply, max(ply - 2 * DEPTH - 3, 0), -2)
-        if not (firsts := {first for first in starts if chosen[first] and line.payoff(first, ply)}):
+        firsts = {first for first in starts if chosen[first] and line.payoff(first, ply)}
+        if not firsts and ply not in sacrifices:
             continue
-        move = WinningMove(line, ply)
-        reasons[ply] = list(move.reasons())
-        earlier = takewhile(lambda at: at in reasons and line.payoff(at, at) != at, starts[1 : DEPTH + 1])
-        chain = [reasons[at] for at in (ply, *earlier)]
-        clauses, cast = _named(line, move, chain, firsts)
+        move, clauses, cast = WinningMove(line, ply), list[Clause](), dict[str, int]()
+        if firsts:
+            reasons[ply] = list(move.reasons())
+            earlier = takewhile(lambda at: at in reasons and line.payoff(at, at) != at, starts[1 : DEPTH + 1])
+            clauses = _named(line, move, [reasons[at] for at in (ply, *earlier)], firsts, cast)
+        if ply in sacrifices:
+            given_up = _named(line, move, [list(move.what_it_gives_up())], {ply}, cast)
+            clauses += [clause._replace(wins=False) for clause in given_up]
         if not all(clause.is_plain for clause in clauses):
-            yield ply, [*clauses, *_details(line, move, cast, squares)], cast
+            yield ply, [*clauses, *_details(line, move, cast, to_compare)], cast
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +150,7 @@ class ClauseTable:
         rows: np.ndarray,
         steps: np.ndarray,
         *,
-        squares: bool = False,
+        to_compare: bool = False,
         fewest: int = 1,
         clauses: Sequence[Clause] | None = None,
     ) -> "ClauseTable":
@@ -140,7 +166,7 @@ class ClauseTable:
                 line = Line.of_game(games, row)
                 chosen = np.zeros(line.length + 1, bool)
                 chosen[own_steps] = True
-                for ply, found, cast in explained(line, chosen, squares):
+                for ply, found, cast in explained(line, chosen, to_compare):
                     cells += {numbers.setdefault(clause, len(numbers)) for clause in found}
                     ends.append(len(cells))
                     wins.append(Win(row, ply, cast))
@@ -177,7 +203,12 @@ class ClauseTable:
         clauses = [self.clauses[member] for member in members]
         words = sorted(set().union(*(clause.parts for clause in clauses)))
         for clause, share in zip(self.clauses, self.holds[wins].mean(0), strict=True):
-            if clause.is_detail and clause.side == "either" and share >= NEARLY_ALL and clause.parts <= set(words):
+            if (
+                clause.is_detail
+                and clause.side == "either"
+                and share >= NEARLY_ALL
+                and clause.parts <= set(words)
+            ):
                 clauses.append(clause)
         first, last = min(clause.first for clause in clauses), max(clause.last for clause in clauses)
         casts = [self.wins[win].cast for win in wins[:: len(wins) // 200 + 1]]
@@ -191,12 +222,23 @@ class ClauseTable:
             for fact in clause.facts
         ]
         side = next((clause.side for clause in clauses if clause.side != "either"), "either")
-        return Combination(_lettered(facts), last - first + 1, side=side)
+        outcome = WINS if any(clause.wins and not clause.is_detail for clause in clauses) else ""
+        return Combination(_lettered(facts), last - first + 1, outcome, side)
 
 
 def _order(clause: Clause) -> tuple[object, ...]:
     """General before special, and the same in every run."""
-    return clause.is_detail, clause.depth, len(clause.facts), sorted(clause.facts), clause.first, clause.last, clause.side, clause.is_plain
+    return (
+        clause.is_detail,
+        clause.depth,
+        len(clause.facts),
+        sorted(clause.facts),
+        clause.first,
+        clause.last,
+        clause.side,
+        clause.is_plain,
+        clause.wins,
+    )
 
 
 def _lettered(facts: Sequence[Fact]) -> tuple[Fact, ...]:
@@ -205,7 +247,11 @@ def _lettered(facts: Sequence[Fact]) -> tuple[Fact, ...]:
     kinds |= {fact.subject: chess.KING for fact in facts if fact.verb == verbs.IS_MATED}
     kinds |= {fact.subject: chess.PAWN for fact in facts if fact.verb == verbs.IS_PAWN and not fact.denied}
     kinds |= {fact.subject: chess.PAWN for fact in facts if fact.verb == verbs.PROMOTES}
-    told = {fact[:1] + fact.roles[:1] for fact in facts if verbs.MOVES < fact.verb < verbs.CHECKS and not fact.denied}
+    told = {
+        fact[:1] + fact.roles[:1]
+        for fact in facts
+        if verbs.MOVES < fact.verb < verbs.CHECKS and not fact.denied
+    }
     kept = in_order(
         fact
         for fact in facts
@@ -220,4 +266,6 @@ def _lettered(facts: Sequence[Fact]) -> tuple[Fact, ...]:
         names = (f"{stem}{number}" for number in ["", *range(2, 10)] for stem in stems)
         cased = (name if word[0].isupper() else name.lower() for name in names)
         letters[word] = next(name for name in cased if name not in letters.values())
-    return in_order(fact._replace(subject=letters[fact.subject], object=letters[fact.object]) for fact in kept)
+    return in_order(
+        fact._replace(subject=letters[fact.subject], object=letters[fact.object]) for fact in kept
+    )

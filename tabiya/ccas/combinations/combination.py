@@ -90,7 +90,9 @@ class Combination(BaseConcept):
     def _rows(self) -> list[tuple[int, ...]]:
         """The facts, as the kernel takes them."""
         number = {role: index for index, role in enumerate(self.roles)} | {"": -1}
-        kinds = [(0, verbs.IS_KIND, number[role], -1, 0, kind) for role in self.roles if (kind := kind_of(role))]
+        kinds = [
+            (0, verbs.IS_KIND, number[role], -1, 0, kind) for role in self.roles if (kind := kind_of(role))
+        ]
         return kinds + [
             (step, verb, number[subject], number[other], denied, squares - (squares >> 63 << 64))
             for step, verb, subject, other, denied, squares in self.facts
@@ -110,7 +112,9 @@ class Combination(BaseConcept):
         """A row of packed bits for each."""
         rows, steps = plies.rows_and_steps(games)
         blocks = (slice(start, start + BLOCK) for start in range(0, max(len(rows), 1), BLOCK))
-        return np.vstack([np.packbits(match(combinations, games, rows[some], steps[some]), 0) for some in blocks]).T
+        return np.vstack(
+            [np.packbits(match(combinations, games, rows[some], steps[some]), 0) for some in blocks]
+        ).T
 
     def evaluate(self, positions: Positions) -> np.ndarray:
         return self.evaluate_many([self], positions)[0]
@@ -126,11 +130,15 @@ class Combination(BaseConcept):
             match_kernel.match_at(line.rows, line.length, first, headers, facts, cast, holds)
         if not holds[0]:
             return None
-        return Played(self.facts, self.length, line, first, dict(zip(self.roles, cast.tolist(), strict=False)))
+        return Played(
+            self.facts, self.length, line, first, dict(zip(self.roles, cast.tolist(), strict=False))
+        )
 
     def played_at(self, positions: Positions, index: int = 0) -> Played | None:
         """The real pieces and moves in one position, with a ``sentence()`` and a ``diagram()``; None if it fails."""
-        return self.played_in(Line.of_game(positions.games, int(positions.row[index])), int(positions.steps[index]))
+        return self.played_in(
+            Line.of_game(positions.games, int(positions.row[index])), int(positions.steps[index])
+        )
 
     def played_on(self, board: chess.Board, moves: Sequence[chess.Move]) -> Played | None:
         """The same for a line that starts on a board, such as an engine's. The board's last moves count too."""
@@ -174,7 +182,10 @@ class Combination(BaseConcept):
             isinstance(other, Combination)
             and other.side in ("either", self.side)
             and other.length <= self.length
-            and (not other.outcome or (other.outcome, (other.length + 1) // 2) == (self.outcome, (self.length + 1) // 2))
+            and (
+                not other.outcome
+                or (other.outcome, (other.length + 1) // 2) == (self.outcome, (self.length + 1) // 2)
+            )
             and _embeds(other.facts, self.facts, {})
         )
 
@@ -208,7 +219,9 @@ def _embeds(general: Sequence[Fact], special: Sequence[Fact], cast: dict[str, st
         pairs = dict(zip(wanted.roles, fact.roles, strict=True))
         wider = cast | pairs
         fits = all(
-            cast.get(role, own) == own and role.isupper() == own.isupper() and kind_of(role) in (None, kind_of(own))
+            cast.get(role, own) == own
+            and role.isupper() == own.isupper()
+            and kind_of(role) in (None, kind_of(own))
             for role, own in pairs.items()
         )
         if fits and len(set(wider.values())) == len(wider) and _embeds(general[1:], special, wider):
@@ -221,7 +234,9 @@ def _encoded(combinations: Sequence[Combination]) -> tuple[np.ndarray, np.ndarra
     for each in combinations:
         opponents = sum(role.islower() << index for index, role in enumerate(each.roles))
         span = len(rows), len(rows) + len(each._rows)
-        headers.append((*span, each.length, bool(each.outcome), _PLAYERS[each.side], len(each.roles), opponents))
+        headers.append(
+            (*span, each.length, bool(each.outcome), _PLAYERS[each.side], len(each.roles), opponents)
+        )
         rows += each._rows
     return (
         np.array(headers, np.int64).reshape(-1, match_kernel.HEADER_FIELDS),
@@ -229,7 +244,9 @@ def _encoded(combinations: Sequence[Combination]) -> tuple[np.ndarray, np.ndarra
     )
 
 
-def match(combinations: Sequence[Combination], games: GameTable, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def match(
+    combinations: Sequence[Combination], games: GameTable, rows: np.ndarray, steps: np.ndarray
+) -> np.ndarray:
     """(positions, combinations): whether each begins with move ``steps[i]`` of the game in ``rows[i]``."""
     holds = np.zeros((len(rows), len(combinations)), bool)
     match_kernel.match_in_games(

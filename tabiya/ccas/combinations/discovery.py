@@ -88,7 +88,9 @@ def _at_like_moves(others: Sample, chosen: Sample, seed: int) -> Sample:
     return Sample(others.games, others.rows[kept], others.steps[kept])
 
 
-def _occurrences(table: ClauseTable, candidate: Candidate, combination: Combination, seed: int) -> list[Occurrence]:
+def _occurrences(
+    table: ClauseTable, candidate: Candidate, combination: Combination, seed: int
+) -> list[Occurrence]:
     """A few clear cases, from different games: those that win most, soonest, with least else going on."""
     offset = min(table.clauses[member].first for member in candidate.members)
     wins = candidate.wins[np.unique(table.rows[candidate.wins], return_index=True)[1]]
@@ -101,7 +103,9 @@ def _occurrences(table: ClauseTable, candidate: Candidate, combination: Combinat
     return [occurrence for _, occurrence in sorted(found, key=lambda pair: pair[0])[:EXAMPLES]]
 
 
-def _distinct(table: ClauseTable, ranked: Iterator[Candidate], seed: int) -> Iterator[tuple[Combination, list[Occurrence]]]:
+def _distinct(
+    table: ClauseTable, ranked: Iterator[Candidate], seed: int
+) -> Iterator[tuple[Combination, list[Occurrence]]]:
     """The combination of each candidate, unless an earlier one says the same, with its examples."""
     seen: list[Combination] = []
     for candidate in ranked:
@@ -153,7 +157,9 @@ def discover_motifs(
     with open_runner(scheduler) as runner:
         table, fingerprints = _sampled(games, size, seed, runner, np.empty(0, np.int64))
         if not len(table):
-            raise EmptySelectionError("these positions have no moves, and a motif is found in the moves of games.")
+            raise EmptySelectionError(
+                "these positions have no moves, and a motif is found in the moves of games."
+            )
         sample, others = _chosen(table, play_on), None
         if against is not None:
             if isinstance(games, Games) and isinstance(against, Games):
@@ -173,11 +179,22 @@ def discover_motifs(
             notice(f"These games give {len(found)} motifs, of the {motifs} asked for.")
         combinations = [combination for combination, _ in found]
         counted = find(games, combinations, scheduler=runner)
-    peculiar = Peculiarity.of_each(sample.games_with(combinations), sample.game_count, others.games_with(combinations), others.game_count) if others else [None] * len(found)
+    peculiar = (
+        Peculiarity.of_each(
+            sample.games_with(combinations),
+            sample.game_count,
+            others.games_with(combinations),
+            others.game_count,
+        )
+        if others
+        else [None] * len(found)
+    )
     return DiscoveredMotifs(
         motifs=tuple(
             DiscoveredMotif(combination, results, tuple(examples), peculiarity)
-            for (combination, examples), results, peculiarity in zip(found, counted.results_by_concept, peculiar, strict=True)
+            for (combination, examples), results, peculiarity in zip(
+                found, counted.results_by_concept, peculiar, strict=True
+            )
         ),
         games=counted.baseline.total,
         explained_games=sample.game_count,
@@ -185,14 +202,18 @@ def discover_motifs(
     )
 
 
-def _motifs_of(sample: Sample, others: Sample | None, seed: int) -> Iterator[tuple[Combination, list[Occurrence]]]:
-    table = sample.explained(squares=others is not None, fewest=FEWEST_WINS)
+def _motifs_of(
+    sample: Sample, others: Sample | None, seed: int
+) -> Iterator[tuple[Combination, list[Occurrence]]]:
+    table = sample.explained(to_compare=others is not None, fewest=FEWEST_WINS)
     if others is None:
         fewest = max(int(RAREST_SHARE * len(table.wins)), FEWEST_WINS)
         table = table.narrowed(fewest)
         return _distinct(table, most_telling(table, candidates(table, fewest)), seed)
     fewest = max(int(RAREST_SHARE * len(table.wins) / 5), FEWEST_WINS)
     table = table.narrowed(fewest)
-    other_table = others.explained(squares=True, clauses=table.clauses)
-    ranked = most_peculiar(table, sample.game_count, other_table, others.game_count, candidates(table, fewest, 3))
+    other_table = others.explained(to_compare=True, clauses=table.clauses)
+    ranked = most_peculiar(
+        table, sample.game_count, other_table, others.game_count, candidates(table, fewest, 4)
+    )
     return _distinct(table, ranked, seed)

@@ -106,7 +106,9 @@ class WinningMove:
             return
         for piece in line.objects(ply, verbs.UNCOVERS, mover.piece):
             if {self.king.piece, self.later_victim}.intersection(line.objects(ply, verbs.THREATENS, piece)):
-                yield self._now(Observed(ply, verbs.UNCOVERS, mover, Part(piece, "Uncovered")), with_reply=True)
+                yield self._now(
+                    Observed(ply, verbs.UNCOVERS, mover, Part(piece, "Uncovered")), with_reply=True
+                )
         targets = line.objects(ply, verbs.THREATENS, mover.piece)
         if self.later_victim is None or self.later_victim not in targets:
             return
@@ -125,12 +127,18 @@ class WinningMove:
     def what_it_gives_up(self) -> Iterator[Reason]:
         """The mover is taken, and has had less in return."""
         line, ply, mover = self.line, self.ply, self.mover
-        if ply == line.length or line.victim(ply + 1) != mover.piece or line.holds(ply, verbs.IS_SAFE, mover.piece):
+        if (
+            ply == line.length
+            or line.victim(ply + 1) != mover.piece
+            or line.holds(ply, verbs.IS_SAFE, mover.piece)
+        ):
             return
         offered = Observed(ply, verbs.IS_SAFE, mover, denied=True)
         taken = Observed(ply + 1, verbs.TAKES, Part(line.mover(ply + 1), "taker"), mover)
         if not self.victim:
-            yield self._now(self.moved, Observed(ply, verbs.CAPTURES, mover, denied=True), offered, taken, with_reply=True)
+            yield self._now(
+                self.moved, Observed(ply, verbs.CAPTURES, mover, denied=True), offered, taken, with_reply=True
+            )
         elif line.holds(ply - 1, verbs.OUTWEIGHS, mover.piece, self.victim.piece):
             dearer = Observed(ply - 1, verbs.OUTWEIGHS, mover, self.victim)
             yield self._now(dearer, self.action, offered, taken, with_reply=True)
@@ -183,7 +191,9 @@ class WinningMove:
             came = Observed(earlier, verbs.MOVES, other)
             if other.piece in crossed:
                 action = self.action if self.victim else Observed(ply, verbs.CAPTURES, mover, denied=True)
-                yield from self._brought_about(earlier, came, Observed(ply, verbs.CROSSES, mover, other), action)
+                yield from self._brought_about(
+                    earlier, came, Observed(ply, verbs.CROSSES, mover, other), action
+                )
             if self.victim and other.piece == self.victim.piece:
                 yield from self._brought_about(earlier, came, self.action, is_plain=True)
             elif other.piece == self.king.piece and mover.piece in self.checkers:
@@ -234,7 +244,9 @@ class WinningMove:
         stayed = line.mover(ply - 1) != victim.piece and line.is_forced(ply - 1)
         if stayed and line.holds(ply - 3, verbs.ATTACKS, self.mover.piece, victim.piece):
             attacked = Observed(ply - 3, verbs.ATTACKS, self.mover, victim)
-            delayed = Reason(ply - 2, ply, (attacked, Observed(ply - 1, verbs.FORCED), self._stays(victim), self.action))
+            delayed = Reason(
+                ply - 2, ply, (attacked, Observed(ply - 1, verbs.FORCED), self._stays(victim), self.action)
+            )
             yield delayed.plain()
             if line.holds(ply - 3, verbs.CAPTURES, victim.piece):
                 yield delayed.and_also(Observed(ply - 3, verbs.CAPTURES, victim))
@@ -249,8 +261,16 @@ class WinningMove:
         distance = Observed(ply, verbs.TOUCHES, checker, king, not touches)
         circumstances = [
             distance,
-            *(Observed(ply, verbs.IS_ON, king, argument=place) for place in PLACES.values() if place >> square & 1),
-            *(Observed(ply, verb, checker, king) for verb in _LINES if line.holds(ply, verb, checker.piece, king.piece)),
+            *(
+                Observed(ply, verbs.IS_ON, king, argument=place)
+                for place in PLACES.values()
+                if place >> square & 1
+            ),
+            *(
+                Observed(ply, verb, checker, king)
+                for verb in _LINES
+                if line.holds(ply, verb, checker.piece, king.piece)
+            ),
         ]
         yield from (mate.and_also(fact).plain() for fact in circumstances)
         if line.holds(ply, verbs.CONFINES, checker.piece, king.piece):
@@ -267,4 +287,6 @@ class WinningMove:
                 yield covers.and_also(Observed(ply, verbs.TOUCHES, helper, king))
             elif not touches and kind == line.kind(ply, checker.piece):
                 faces = line.holds(ply, verbs.FACES, piece, checker.piece)
-                yield covers.and_also(Observed(ply, verbs.FACES, helper, checker, not faces), is_kind._replace(subject=checker))
+                yield covers.and_also(
+                    Observed(ply, verbs.FACES, helper, checker, not faces), is_kind._replace(subject=checker)
+                )

@@ -26,7 +26,17 @@ from tabiya.ccas.relations.attack_kernel import (
 )
 from tabiya.ccas.relations.tactics_kernel import exchange
 from tabiya.compiled import kernel, routine
-from tabiya.datasets.kernels.board_kernel import BETWEEN, BISHOP, KING, PAWN, PIECES, PLY, REACH, SIDES, occupied
+from tabiya.datasets.kernels.board_kernel import (
+    BETWEEN,
+    BISHOP,
+    KING,
+    PAWN,
+    PIECES,
+    PLY,
+    REACH,
+    SIDES,
+    occupied,
+)
 
 UNPROVOKED, FORCED = -1, 0  # of a move, whichever piece makes it
 # Of the piece that has just moved.
@@ -217,7 +227,9 @@ def _squares_related(row: np.ndarray, fact: int, square: int) -> int:
     if fact == SHARES_DIAGONAL:
         return REACH[BISHOP, square]
     file, kings_file = square & 7, king & 7
-    return FILES_BEFORE[kings_file] if file > kings_file else ~FILES_BEFORE[kings_file + 1] * (file < kings_file)
+    return (
+        FILES_BEFORE[kings_file] if file > kings_file else ~FILES_BEFORE[kings_file + 1] * (file < kings_file)
+    )
 
 
 @kernel

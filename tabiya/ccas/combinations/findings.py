@@ -40,7 +40,9 @@ class Peculiarity:
     other_share: float
 
     @classmethod
-    def of_each(cls, hits: Sequence[int], games: int, other_hits: Sequence[int], other_games: int) -> list[Self]:
+    def of_each(
+        cls, hits: Sequence[int], games: int, other_hits: Sequence[int], other_games: int
+    ) -> list[Self]:
         return [cls(own / games, other / other_games) for own, other in zip(hits, other_hits, strict=True)]
 
 

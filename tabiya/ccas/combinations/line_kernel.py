@@ -215,7 +215,11 @@ def _leads_on(line: np.ndarray, ply: int) -> bool:
     later = line[ply + 2]
     if is_forced(line, ply + 1) or later[PAYOFF] == MATE or later[MOVE] >> 12:
         return True
-    return later[VICTIM] != GONE and is_threatened(line[ply], line[ply, SQUARE_OF + later[VICTIM]]) and is_forcing(line, ply)
+    return (
+        later[VICTIM] != GONE
+        and is_threatened(line[ply], line[ply, SQUARE_OF + later[VICTIM]])
+        and is_forcing(line, ply)
+    )
 
 
 @kernel

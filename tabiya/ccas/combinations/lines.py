@@ -6,7 +6,19 @@ import chess
 import numpy as np
 
 from tabiya.ccas.combinations import fact_kernel, line_kernel
-from tabiya.ccas.combinations.line_kernel import GONE, LONGEST, MATE, MOVE, MOVER, NO_PAYOFF, PAYOFF, ROW, SQUARE_OF, VICTIM
+from tabiya.ccas.combinations.line_kernel import (
+    GONE,
+    LEAD,
+    LONGEST,
+    MATE,
+    MOVE,
+    MOVER,
+    NO_PAYOFF,
+    PAYOFF,
+    ROW,
+    SQUARE_OF,
+    VICTIM,
+)
 from tabiya.ccas.relations.attack_kernel import KIND
 from tabiya.datasets.fen import decode_move, encode_move, parse_fen, states_of, stored_fen
 from tabiya.datasets.kernels.board_kernel import CASTLING, CLOCK, EN_PASSANT, PIECES, PLY
@@ -92,7 +104,9 @@ class Line:
         return _members(fact_kernel.subjects(self.rows, ply, verb, side, objects))
 
     def holds(self, ply: int, verb: int, piece: int, other: int | None = None) -> bool:
-        return bool(fact_kernel.related(self.rows, ply, verb, piece) >> (piece if other is None else other) & 1)
+        return bool(
+            fact_kernel.related(self.rows, ply, verb, piece) >> (piece if other is None else other) & 1
+        )
 
     def is_forced(self, ply: int) -> bool:
         return line_kernel.is_forced(self.rows, ply)
@@ -103,7 +117,15 @@ class Line:
     def plies_before_payoffs(self) -> list[int]:
         """The moves that pay off, and those of the same side that come soon enough before them."""
         payoffs = np.flatnonzero(self.rows[1:, PAYOFF] != NO_PAYOFF) + 1
-        return sorted({ply for payoff in payoffs.tolist() for ply in range(payoff, max(payoff - LONGEST, 0), -2)})
+        return sorted(
+            {ply for payoff in payoffs.tolist() for ply in range(payoff, max(payoff - LONGEST, 0), -2)}
+        )
+
+    def losing_captures(self) -> list[int]:
+        """The plies of the captures after which the opponent takes back more than was taken."""
+        before, rows, after = self.rows[:-2], self.rows[1:-1], self.rows[2:]
+        taken, net = rows[:, LEAD] - before[:, LEAD], after[:, LEAD] - before[:, LEAD]
+        return (np.flatnonzero((after[:, VICTIM] == rows[:, MOVER]) & (taken * net < 0)) + 1).tolist()
 
     def gain(self, first: int, ply: int) -> int:
         """The points that the moves from ``first`` have won for good with the one at ``ply``."""

@@ -52,7 +52,9 @@ def _holds(line: np.ndarray, first: int, length: int, fact: np.ndarray, cast: np
 
 
 @routine
-def _candidates(line: np.ndarray, first: int, side: int, facts: np.ndarray, role: int, cast: np.ndarray) -> int:
+def _candidates(
+    line: np.ndarray, first: int, side: int, facts: np.ndarray, role: int, cast: np.ndarray
+) -> int:
     """The pieces that might take a role, given those of the roles before it."""
     pieces = line[0, SIDES + side]
     for earlier in range(role):
@@ -91,7 +93,9 @@ def _find_cast(
     untried, is_new = cast[MOST_ROLES:], True
     while 0 <= role < header[ROLES]:
         if is_new:
-            untried[role] = _candidates(line, first, player ^ header[OPPONENTS] >> role & 1, facts, role, cast)
+            untried[role] = _candidates(
+                line, first, player ^ header[OPPONENTS] >> role & 1, facts, role, cast
+            )
         if untried[role]:
             cast[role] = first_square(untried[role])
             untried[role] &= untried[role] - 1

@@ -57,7 +57,9 @@ PLACES = {  # as White sees them
     "off the edge": chess.BB_ALL & ~SIDE_FILES & ~chess.BB_BACKRANKS,
 }
 _ROLE = rf"[{''.join(KINDS)}{ANY_KIND}{''.join(KINDS).lower()}{ANY_KIND.lower()}][2-9]?"
-_VERBS = {phrase: (verb, bool(denied)) for verb, pair in PHRASES.items() for denied, phrase in enumerate(pair)}
+_VERBS = {
+    phrase: (verb, bool(denied)) for verb, pair in PHRASES.items() for denied, phrase in enumerate(pair)
+}
 
 
 class Fact(NamedTuple):
@@ -172,8 +174,12 @@ def parse(text: str) -> Written:
         number, rest = re.fullmatch(r"(given\b|\d+\.+|) ?(.*)", part).groups()  # type: ignore[union-attr]
         step += not (number == "given" and index == 0)
         if number and number != _number(step):
-            raise _error(part, f"is out of turn: '{_number(step)}' comes next. Write '{ANY_MOVE}' to pass one.")
-        facts += [_read_fact(fact.strip(), step, side) for fact in rest.split(",") if fact.strip() != ANY_MOVE]
+            raise _error(
+                part, f"is out of turn: '{_number(step)}' comes next. Write '{ANY_MOVE}' to pass one."
+            )
+        facts += [
+            _read_fact(fact.strip(), step, side) for fact in rest.split(",") if fact.strip() != ANY_MOVE
+        ]
     return Written(in_order(facts), step, outcome, side)
 
 
@@ -195,4 +201,6 @@ def check(facts: Sequence[Fact], length: int, side: str) -> None:
             raise _error(text, f"is by the wrong side: the move at '{_number(fact.step)}' is {whose}.")
         is_own = is_players == fact.object[:1].isupper()
         if fact.subject == fact.object != "" or fact.verb in (_OF_OTHER_SIDE if is_own else _OF_OWN_SIDE):
-            raise _error(text, "can never be so. The player's roles are capitals, and the opponent's are not.")
+            raise _error(
+                text, "can never be so. The player's roles are capitals, and the opponent's are not."
+            )

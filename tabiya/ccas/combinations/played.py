@@ -93,7 +93,11 @@ class Played:
         for fact in self.facts:
             if fact.verb in _COLOURS and not fact.denied:
                 tail, head = (line.square(self.first + fact.step - 1, self.cast[role]) for role in fact.roles)
-                if tail is not None and head is not None and all(arrow[:2] != (tail, head) for arrow in arrows):
+                if (
+                    tail is not None
+                    and head is not None
+                    and all(arrow[:2] != (tail, head) for arrow in arrows)
+                ):
                     arrows.append(Arrow(tail, head, _COLOURS[fact.verb]))
         return Diagram(
             pieces={square: piece for square, piece in pieces.items() if square in squares},

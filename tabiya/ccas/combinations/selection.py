@@ -31,11 +31,17 @@ def candidates(table: ClauseTable, fewest: int, most_clauses: int = 5) -> list[C
         for members, wins in shorter:
             holds = table.holds[wins]
             counts, named = holds.sum(0), set().union(*(parts[member] for member in members))
-            narrows = counts < NEARLY_ALL * len(wins) if members else [not clause.is_plain for clause in clauses]
+            narrows = (
+                counts < NEARLY_ALL * len(wins) if members else [not clause.is_plain for clause in clauses]
+            )
             for number in np.flatnonzero((counts >= fewest) & narrows).tolist():
                 if clauses[number].is_detail and not parts[number] <= named:
                     continue
-                if members and not clauses[number].is_detail and clauses[number].is_of_mate != clauses[members[0]].is_of_mate:
+                if (
+                    members
+                    and not clauses[number].is_detail
+                    and clauses[number].is_of_mate != clauses[members[0]].is_of_mate
+                ):
                     continue
                 kept = wins[holds[:, number]]
                 if kept.tobytes() not in found:
@@ -103,12 +109,21 @@ class _Cages:
 
 def most_telling(table: ClauseTable, found: Sequence[Candidate]) -> Iterator[Candidate]:
     """The candidates that explain most, each given those before it."""
-    of_cage = np.array([clause.is_of_mate or (clause.is_detail and clause.parts == {"Mover"}) for clause in table.clauses])
+    of_cage = np.array(
+        [clause.is_of_mate or (clause.is_detail and clause.parts == {"Mover"}) for clause in table.clauses]
+    )
     reasons, cages = _Reasons(table), _Cages(table, of_cage)
     judges = [cages if table.clauses[candidate.members[0]].is_of_mate else reasons for candidate in found]
-    queue = [(-judge.gain(candidate), number) for number, (judge, candidate) in enumerate(zip(judges, found, strict=True))]
+    queue = [
+        (-judge.gain(candidate), number)
+        for number, (judge, candidate) in enumerate(zip(judges, found, strict=True))
+    ]
     heapq.heapify(queue)
-    alone = {each.members[0]: each for each in found if len(each.members) == 1 and not table.clauses[each.members[0]].is_of_mate}
+    alone = {
+        each.members[0]: each
+        for each in found
+        if len(each.members) == 1 and not table.clauses[each.members[0]].is_of_mate
+    }
     while queue:  # gains only fall, so one that is still the highest when worked out again is the best
         _, number = heapq.heappop(queue)
         gain = judges[number].gain(found[number])
@@ -130,12 +145,16 @@ def most_peculiar(
 ) -> Iterator[Candidate]:
     """Those in clearly more of the ``games`` than of the others, by their games times the log of that ratio."""
     hits = np.array([len(np.unique(table.rows[each.wins])) for each in found], np.int64)
-    other_hits = np.array([len(np.unique(others.rows[others.wins_with(each.members)])) for each in found], np.int64)
+    other_hits = np.array(
+        [len(np.unique(others.rows[others.wins_with(each.members)])) for each in found], np.int64
+    )
     if not len(found):
         return
     is_clear = false_discovery_rates(fisher_exact(hits, games, other_hits, other_games)) < FALSE_DISCOVERIES
     expected = (other_hits + 1) * games / other_games
-    excess = hits * np.log(hits / expected) - (hits - expected)  # which grows with both the ratio and the games
+    excess = hits * np.log(hits / expected) - (
+        hits - expected
+    )  # which grows with both the ratio and the games
     taken = np.zeros(len(table.wins), bool)
     for number in np.argsort(-excess, kind="stable").tolist():
         wins = found[number].wins

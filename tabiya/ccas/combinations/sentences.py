@@ -27,7 +27,10 @@ _IDIOMS = [
     ("X uncovers Y, Y checks", "{X} uncovers a check by {Y}"),
     ("X uncovers Y", "{X} uncovers an attack by {Y}"),
     ("X threatens y, X threatens z", "{X} attacks both {y} and {z}"),
-    ("X checks, k is mated, X touches k, X shares a diagonal with k", "{X} mates {k} from the next square on a diagonal"),
+    (
+        "X checks, k is mated, X touches k, X shares a diagonal with k",
+        "{X} mates {k} from the next square on a diagonal",
+    ),
     ("X checks, k is mated, X touches k", "{X} mates {k} from the next square"),
     ("X checks, k is mated, X shares a rank with k", "{X} mates {k} along the rank"),
     ("X checks, k is mated, X shares a file with k", "{X} mates {k} along the file"),
@@ -59,18 +62,25 @@ _NOUNS = [
 _ORDINALS = ["", "second ", "third ", "fourth ", "fifth ", *["further "] * 5]
 
 
-def _bindings(idiom: Sequence[Fact], facts: Sequence[Fact], cast: dict[str, str], shift: int | None) -> Iterator[tuple[dict[str, str], list[Fact]]]:
+def _bindings(
+    idiom: Sequence[Fact], facts: Sequence[Fact], cast: dict[str, str], shift: int | None
+) -> Iterator[tuple[dict[str, str], list[Fact]]]:
     """Each way in which these facts have those of an idiom, at any step."""
     if not idiom:
         yield cast, []
         return
     wanted = idiom[0]
     for fact in facts:
-        if (fact.verb, fact.denied) != (wanted.verb, wanted.denied) or shift not in (None, fact.step - wanted.step):
+        if (fact.verb, fact.denied) != (wanted.verb, wanted.denied) or shift not in (
+            None,
+            fact.step - wanted.step,
+        ):
             continue
         pairs = dict(zip(wanted.roles, fact.roles, strict=True))
         wider = cast | pairs
-        if all(cast.get(role, own) == own for role, own in pairs.items()) and len(set(wider.values())) == len(wider):
+        if all(cast.get(role, own) == own for role, own in pairs.items()) and len(set(wider.values())) == len(
+            wider
+        ):
             for found, used in _bindings(idiom[1:], facts, wider, fact.step - wanted.step):
                 yield found, [fact, *used]
 
@@ -89,16 +99,16 @@ def _clauses(facts: Sequence[Fact], side: str) -> list[tuple[int, str]]:
     for fact in left:
         subject = f"{{{fact.subject}}}"
         if fact.verb == verbs.IS_ON:
-            words = f"{subject} is {'not ' * fact.denied}{place_text(fact.argument, side).replace('|', ' or ')}"
+            words = (
+                f"{subject} is {'not ' * fact.denied}{place_text(fact.argument, side).replace('|', ' or ')}"
+            )
         elif fact.verb == verbs.UNPROVOKED:
             words = "the move answers a threat" if fact.denied else "the opponent was under no pressure"
         elif fact.verb == verbs.FORCED:
             if any(other.step == fact.step and 0 < other.verb < verbs.CHECKS for other in facts):
                 continue
             words = "the reply is not forced" if fact.denied else "the opponent must answer"
-        elif fact.verb == verbs.IS_PAWN and fact.denied:  # the noun says so
-            continue
-        elif fact.verb == verbs.MOVES and not fact.denied and _is_told(fact, facts):
+        elif (fact.verb == verbs.IS_PAWN and fact.denied) or (fact.verb == verbs.MOVES and not fact.denied and _is_told(fact, facts)):  # the noun says so
             continue
         else:
             words = f"{subject} {PHRASES[fact.verb][fact.denied].format(f'{{{fact.object}}}')}"
@@ -110,7 +120,13 @@ def _clauses(facts: Sequence[Fact], side: str) -> list[tuple[int, str]]:
 
 def _is_told(move: Fact, facts: Sequence[Fact]) -> bool:
     """Whether another fact tells what the piece does with its move."""
-    return any(other != move and other[0] == move.step and other.subject == move.subject and other.verb not in (verbs.IS_ON, verbs.IS_PAWN) for other in facts)
+    return any(
+        other != move
+        and other[0] == move.step
+        and other.subject == move.subject
+        and other.verb not in (verbs.IS_ON, verbs.IS_PAWN)
+        for other in facts
+    )
 
 
 def _joined(clauses: Sequence[str]) -> str:
@@ -137,7 +153,13 @@ class _Mentions(dict[str, str]):
         return words
 
 
-def told(facts: Sequence[Fact], side: str, first: Mapping[str, str], again: Mapping[str, str], opening: Callable[[int], str]) -> str:
+def told(
+    facts: Sequence[Fact],
+    side: str,
+    first: Mapping[str, str],
+    again: Mapping[str, str],
+    opening: Callable[[int], str],
+) -> str:
     """A sentence for each step that has something to tell. ``opening`` gives the words that begin it."""
     mentions, sentences = _Mentions(first, again), []
     for step, group in groupby(_clauses(facts, side), key=lambda clause: clause[0]):
@@ -167,7 +189,9 @@ def general_sentence(facts: Sequence[Fact], length: int, outcome: str, side: str
     nouns: dict[str, str] = {}
     for role in sorted(roles_of(facts), key=lambda role: spoken.find(f"{{{role}}}") % (len(spoken) + 1)):
         noun = _noun(role, facts)
-        nouns[role] = f"enemy {noun}" if role.islower() and noun not in ("king", "guard", "dearer piece") else noun
+        nouns[role] = (
+            f"enemy {noun}" if role.islower() and noun not in ("king", "guard", "dearer piece") else noun
+        )
     first, again = {}, {}
     for role, noun in nouns.items():
         alike = [other for other, its in nouns.items() if its == noun]
