@@ -1,7 +1,7 @@
 """What ``discover_motifs`` finds: ranked motifs, each with its games and examples, and their files."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from tabiya.ccas.combinations.combination import Combination, Example
@@ -68,6 +68,7 @@ class DiscoveredMotifs:
     games: int
     explained_games: int  # the fair sample of them whose wins were explained
     provenance: Mapping[str, Any]
+    sample: GameTable = field(default_factory=lambda: GameTable.concat([]))  # those games
 
     def __iter__(self) -> Iterator[DiscoveredMotif]:
         return iter(self.motifs)
