@@ -161,7 +161,7 @@ def preferences(rules: Rules, disputes: Decisions) -> np.ndarray:
     Raises ``InputError`` if a rule goes wrong, and ``LimitError`` past a limit.
     """
     program = _asking(rules)
-    handed = program.load().handed
+    handed = program.handed_to_goal()
     if sees_moves(rules):
         terms = _dispute_terms(disputes, handed)
     else:

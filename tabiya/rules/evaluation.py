@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from tabiya.ccas.combinations.combination import Combination, match
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.prolog_text import atom
 from tabiya.ccas.relations.attributes import relation_attribute
@@ -30,7 +31,7 @@ from tabiya.errors import LimitError
 from tabiya.progress import task
 from tabiya.rules import circuit_kernel
 from tabiya.rules.program import RuleProgram, listed
-from tabiya.rules.terms import instance_terms, itemsets_of
+from tabiya.rules.terms import Handed, instance_terms, itemsets_of
 
 BATCH = 250  # positions in one request
 CALLS = 50_000  # and concepts times positions
@@ -74,7 +75,7 @@ def _interpreted(program: RuleProgram, wanted: Sequence[Request], positions: Pos
         for swapped in {swapped for _, swapped in wanted}:
             rows = [row for row, request in enumerate(wanted) if request[1] == swapped]
             ids = [wanted[row][0] for row in rows]
-            for start, terms in term_batches(program, positions, size, swapped):
+            for start, terms in term_batches(program.handed_to(ids), positions, size, swapped):
                 values[rows, start : start + len(terms)] = truths_of_terms(program, ids, terms)
                 advance(len(rows) * len(terms))
     return values
@@ -87,10 +88,9 @@ def truths_of_terms(program: RuleProgram, ids: Sequence[str], terms: Sequence[st
 
 
 def term_batches(
-    program: RuleProgram, positions: Positions, size: int, mirrored: bool
+    handed: Handed, positions: Positions, size: int, mirrored: bool
 ) -> Iterator[tuple[int, list[str]]]:
     """The positions as instance terms, so many at a time, each batch with the row at which it starts."""
-    handed = program.load().handed
     for first in range(0, len(positions), CHUNK):
         terms = instance_terms(
             positions[first : first + CHUNK], first=first, mirrored=mirrored, handed=handed
@@ -150,15 +150,18 @@ class Circuit:
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray | None:
         """Where each concept holds; None if some leaf cannot be scanned, or some position is in doubt."""
         tests = [self.leaves[node] for node in self._other_leaves[0]]
-        if len(tests) > MOST_SCANS or any(isinstance(test, ColumnBit) for test in tests):
+        combinations = [row for row, test in enumerate(tests) if isinstance(test, Combination)]
+        if len(tests) - len(combinations) > MOST_SCANS or any(isinstance(test, ColumnBit) for test in tests):
             return None
         rows, steps = plies.rows_and_steps(games)
         leaves = np.empty((len(tests), -(-len(rows) // 64)), np.int64)
-        for bits, test in zip(leaves, tests, strict=True):
-            matches = with_defaults(test).scan(games, plies, identity)
+        for row in sorted(set(range(len(tests))).difference(combinations)):
+            matches = with_defaults(tests[row]).scan(games, plies, identity)
             if matches is None:
                 return None
-            bits[:] = packed(matches[None])[0]
+            leaves[row] = packed(matches[None])[0]
+        if combinations:
+            leaves[combinations] = packed(match([tests[row] for row in combinations], games, rows, steps).T)
         holds, doubts = self._run(games, rows, steps, leaves)
         return None if doubts.any() else holds
 
@@ -240,6 +243,8 @@ def _leaf(
         concept = program.load().remarks.patterns[first]
     elif kind == "plan":
         concept = program.load().remarks.plans[first, second]
+    elif kind == "combination":
+        concept = program.load().remarks.combinations[first]
     elif kind == "stands":
         concept = program.standing[first]
     elif (relation := relation_attribute(first)) and second not in relation.values:

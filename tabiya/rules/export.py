@@ -66,7 +66,7 @@ def export_prolog(
     if named := list(filter(is_named, saved.bare())):
         rules = (rules or Rules.read()).including(named)
     needed = rules.program.load().handed if rules else Handed()
-    handed = Handed(list(needed.concepts), list(needed.attributes))
+    handed = Handed(dict(needed.concepts), list(needed.attributes))
     sections = {
         "Relevance lists": "".join(map(_list_fact, lists or saved.lists)),
         "Nilpatterns": nilpatterns(positions, min_support=min_support).to_prolog(),

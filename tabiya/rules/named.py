@@ -10,7 +10,7 @@ import numpy as np
 
 from tabiya.ccas.prolog_text import atom
 from tabiya.concepts.inputs import PositionsLike, as_positions
-from tabiya.concepts.protocol import BaseConcept, Concept
+from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
 from tabiya.concepts.sets import ConceptSet
 from tabiya.concepts.stays import scanned_stays, standing
 from tabiya.datasets.filters import Plies
@@ -114,7 +114,8 @@ class NamedConcept(BaseConcept):
         return bool(self.family.program.ask("needs_moves", listed([atom(self.definition.id)])))
 
     def looks_ahead(self) -> bool:
-        return self.family.program.reaches_plan(self.definition.id)
+        handed = self.family.program.handed_to([self.definition.id])
+        return any(with_defaults(test).looks_ahead() for test in handed.concepts.values())
 
     def mirrored(self) -> "NamedConcept":
         if not self.family.is_library_alone:  # an expert's two sides need not be alike
@@ -329,6 +330,12 @@ class Rules:
         needing = set(self.program.ask("needs_moves", listed([atom(concept.id) for concept in concepts])))
         return [concept for concept in concepts if concept.id not in needing]
 
+    def without_combinations(self) -> list[NamedConcept]:
+        """Those of ``concepts`` that test no combination, as most of the library's tactics do."""
+        concepts = self.concepts
+        testing = set(self.program.ask("test_combinations", listed([atom(each.id) for each in concepts])))
+        return [concept for concept in concepts if concept.id not in testing]
+
     def query(self, goal: str, positions: PositionsLike, *, shown: int = 100) -> Matches:
         """Where a goal about ``P`` succeeds, with its other variables in the first ``shown`` matches.
 
@@ -342,7 +349,7 @@ class Rules:
         positions = as_positions(positions, default_move=True)
         mask, bindings = np.zeros(len(positions), bool), dict[int, dict[str, str]]()
         with task("Applying the rules", len(positions)) as advance:
-            for _, terms in term_batches(program, positions, BATCH, False):
+            for _, terms in term_batches(program.handed_to_goal(), positions, BATCH, False):
                 for row, found in program.ask("goal", str(len(bindings) < shown).lower(), listed(terms)):
                     mask[row] = True
                     if len(bindings) < shown:

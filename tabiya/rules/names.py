@@ -258,7 +258,7 @@ class Witnesses:
     """
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._concepts = rules, [concept.at_once() for concept in rules.concepts]
+        self._rules, self._concepts = rules, [concept.at_once() for concept in rules.without_combinations()]
         self._random = random_positions()
         self._positions = Positions.concat([self._random, Positions.of(sample_games().table(), Plies())[::3]])
 

@@ -111,6 +111,8 @@ class RuleProgram:
             clauses.append(f"(pattern(P,{atom(text)}):-!,{body})")
         for (text, within), plan in remarks.plans.items():
             clauses.append(f"(plan(P,{atom(text)},{within}):-!,{handed.goal(plan)})")
+        for text, combination in remarks.combinations.items():
+            clauses.append(f"(combination(P,{atom(text)}):-!,{handed.goal(combination)})")
         replaced = listed([atom(structure.id) for structure in self.standing])
         prolog_worker().ask(f"undefine({self.key},{replaced})", self.seconds)
         for number, structure in enumerate(self.standing):
@@ -142,11 +144,13 @@ class RuleProgram:
             except PrologError as trouble:
                 raise self._error(trouble, loaded.definitions) from trouble
 
-    def reaches_plan(self, id_: str) -> bool:
-        """Whether a concept's definition can come to call ``plan/3``."""
-        with prolog_worker().lock:
-            goal = f"tabiya_compiling:reached({self.key},{atom(id_)},plan(_,_,_))"
-            return bool(self.load().remarks.plans) and prolog_worker().succeeds(goal, self.seconds)
+    def handed_to(self, ids: Sequence[str]) -> Handed:
+        """The facts that the definitions of these concepts can come to ask for."""
+        return self.load().handed.only(self.ask("handed_to", listed(list(map(atom, ids)))))
+
+    def handed_to_goal(self) -> Handed:
+        """The facts that the program's goal can come to ask for."""
+        return self.load().handed.only(self.ask("handed_to_goal"))
 
     def _error(self, trouble: PrologError, definitions: dict[str, Definition]) -> InputError:
         cause = _TROUBLES.get(trouble.kind) or f"stopped with an error: {clipped(trouble.detail, 200)}."

@@ -8,6 +8,7 @@ from typing import Any
 import chess
 
 from tabiya.ccas.attribute_names import parse_attribute, parse_value
+from tabiya.ccas.combinations.combination import Combination
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relations.attributes import RelationAttribute, relation_attribute
 from tabiya.concepts.kinds import CONCEPT_KINDS
@@ -51,6 +52,7 @@ class Remarks:
     warnings: list[InputError] = field(default_factory=list)
     patterns: dict[str, Pattern] = field(default_factory=dict)  # by their text in `pattern/2`
     plans: dict[tuple[str, int], Concept] = field(default_factory=dict)  # by the arguments of `plan/3`
+    combinations: dict[str, Concept] = field(default_factory=dict)  # by their text in `combination/2`
     relations: list[RelationAttribute] = field(default_factory=list)  # that `at/3` asks for
     replaced: dict[str, InputError] = field(default_factory=dict)  # a note for each library concept's id
 
@@ -132,6 +134,13 @@ def _check(
         if len(details) < 2:
             raise InputError("write the plan and its number of moves out, as in plan(P, 'b2-b4-b5', 10).")
         found.plans[word, details[1]] = CONCEPT_KINDS.named("plan").parse(word, within=details[1])
+    elif kind == "combination":
+        if not word:
+            raise InputError(
+                "write the combination out, as in combination(P, '1. N checks, N threatens q; wins').",
+                excerpt="combination",
+            )
+        found.combinations[word] = Combination.parse(word)
     elif kind == "measure":
         if word not in (known := details[1].split()):
             hint = suggestion(word, known) or f" There are: {', '.join(known)}."

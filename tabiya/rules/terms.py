@@ -1,7 +1,7 @@
-"""Positions and patterns as Prolog terms, with what Prolog cannot work out from a board: moves and plans."""
+"""Positions and patterns as Prolog terms, with what Prolog cannot work out from a board, such as moves."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
@@ -59,17 +59,22 @@ def itemsets_of(tests: Sequence[Any]) -> Itemsets:
 class Handed:
     """The facts that a program needs. Add them all before asking for ``terms``."""
 
-    concepts: list[Concept] = field(default_factory=list)  # the fact is the number of each that holds
+    concepts: dict[int, Concept] = field(default_factory=dict)  # the fact is the number of each that holds
     attributes: list[RelationAttribute] = field(default_factory=list)  # the fact is Attribute-Labels
 
     def goal(self, concept: Concept) -> str:
         """Add a concept, and give the goal about ``P`` that succeeds where it holds."""
-        self.concepts.append(concept)
+        self.concepts[len(self.concepts)] = concept
         return f"given(P, {len(self.concepts) - 1})"
+
+    def only(self, numbers: Iterable[int]) -> "Handed":
+        """The same facts, of which no other concept is tested."""
+        kept = sorted(self.concepts.keys() & numbers)
+        return Handed({number: self.concepts[number] for number in kept}, self.attributes)
 
     @cached_property
     def _itemsets(self) -> Itemsets:
-        tests = self.concepts + [
+        tests = [*self.concepts.values()] + [
             Pattern([Selector(attribute.name, (value,))])
             for attribute in self.attributes
             for value in attribute.values
@@ -88,9 +93,9 @@ class Handed:
     def _lists(self, matches: np.ndarray) -> list[str]:
         """``matches`` is an array (tests, positions)."""
         facts: list[list[str]] = [[] for _ in range(matches.shape[1])]
-        start = len(self.concepts)
-        for number, row in np.argwhere(matches[:start]).tolist():
-            facts[row].append(str(number))
+        numbers, start = list(map(str, self.concepts)), len(self.concepts)
+        for test, row in np.argwhere(matches[:start]).tolist():
+            facts[row].append(numbers[test])
         for attribute in self.attributes:
             labels = np.array(list(map(atom, attribute.values)))
             for found, holds in zip(facts, matches[start : start + len(labels)].T, strict=True):

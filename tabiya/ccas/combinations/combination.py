@@ -249,6 +249,8 @@ def match(
 ) -> np.ndarray:
     """(positions, combinations): whether each begins with move ``steps[i]`` of the game in ``rows[i]``."""
     holds = np.zeros((len(rows), len(combinations)), bool)
+    if not len(combinations) or not np.any(steps):  # as in bare FENs, for which nothing need be compiled
+        return holds
     match_kernel.match_in_games(
         *games.replay_data,
         np.array(rows, np.int64),

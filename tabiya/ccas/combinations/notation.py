@@ -133,7 +133,7 @@ def write(written: Written) -> str:
 
 
 def _error(text: str, remedy: str) -> InputError:
-    return InputError(f"'{clipped(text)}' in a combination {remedy}")
+    return InputError(f"'{clipped(text)}' in a combination {remedy}", excerpt=text)
 
 
 def _read_fact(text: str, step: int, side: str) -> Fact:

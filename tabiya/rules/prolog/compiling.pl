@@ -27,6 +27,10 @@ tabiya_server:answer(circuit(Key, Labels, Wanted), [Leaves, ascii(Gates), Output
 tabiya_server:answer(needs_moves(Key, Ids), Needing) :- include(needs_moves(Key), Ids, Needing).
 tabiya_server:answer(goal_needs_moves(Key), Needs) :-
     retractall(visited(_)), ( reaches(Key, goal(_, _), Goal), about_moves(Goal) -> Needs = 1 ; Needs = 0 ).
+tabiya_server:answer(handed_to(Key, Ids), Numbers) :-
+    findall(concept(Name, _), ( member(Id, Ids), once(tabiya_server:named(Id, Key, Name)) ), Goals), handed_to(Key, Goals, Numbers).
+tabiya_server:answer(handed_to_goal(Key), Numbers) :- handed_to(Key, [goal(_, _)], Numbers).
+tabiya_server:answer(test_combinations(Key, Ids), Testing) :- include(tests_combination(Key), Ids, Testing).
 tabiya_server:answer(structures(Key, Ids), Structures) :- maplist(structures(Key), Ids, Structures).
 
 outputs(Key, Id-Swapped, [Holds, Doubt]) :-
@@ -173,7 +177,7 @@ is_basic(vacant(_, _), in(Module, _, _)) :- !, Module == tabiya_vocabulary.
 is_basic(Goal, _) :-
     functor(Goal, Name, Arity),
     memberchk(Name/Arity, [piece/4, empty/2, attacker/5, at/3, no_pawn/3, relation/4, pattern/2, plan/3, stands/2,
-                           to_move/2, move_number/2, can_castle/3, swapped/2]).
+                           combination/2, to_move/2, move_number/2, can_castle/3, swapped/2]).
 
 basic(piece(_, Side, Kind, Square), Swapped, Path0, Path) :-
     tabiya_vocabulary:( man(Man, Side, Kind, _), square(Square, _, Rank) ),
@@ -206,6 +210,7 @@ basic(relation(_, Square, Name, Value), Swapped, Path0, Path) :-
 basic(pattern(_, Text), Swapped, Path0, Path) :- leaf([pattern, Text, ''], Swapped, Path0, Path).
 basic(stands(_, Number), Swapped, Path0, Path) :- leaf([stands, Number, ''], Swapped, Path0, Path).
 basic(plan(_, Text, Within), Swapped, Path0, Path) :- leaf([plan, Text, Within], Swapped, Path0, Path).
+basic(combination(_, Text), Swapped, Path0, Path) :- leaf([combination, Text, ''], Swapped, Path0, Path).
 basic(to_move(_, Side), Swapped, Path0, Path) :-
     tabiya_vocabulary:side(Side), atom_concat(Side, '.to_move', Attribute), leaf([selector, Attribute, yes], Swapped, Path0, Path).
 basic(can_castle(_, Side, Wing), Swapped, Path0, Path) :-
@@ -272,6 +277,11 @@ needs_moves(Key, Id) :- once(( reached(Key, Id, Goal), about_moves(Goal) )).
 
 about_moves(given(_, _)).
 about_moves(Attribute) :- atom(Attribute), atomic_list_concat([Subject, _], '.', Attribute), tabiya_vocabulary:move_subject(Subject).
+
+handed_to(Key, Goals, Numbers) :-
+    retractall(visited(_)), findall(Number, ( member(Goal, Goals), reaches(Key, Goal, given(_, Number)), integer(Number) ), Numbers).
+
+tests_combination(Key, Id) :- once(reached(Key, Id, combination(_, _))).
 
 structures(Key, Id, Structures) :-
     findall(Used, ( reached(Key, Id, Goal), Goal = concept(Name, _), clause(Key:must_stand(Name), true),

@@ -1,8 +1,11 @@
-% For exported files alone: pattern/2 and plan/3 for text that no rule mentions. A pattern must be in its printed form.
+% For exported files alone: pattern/2, plan/3 and combination/2 for text that no rule mentions.
+% A pattern must be in its printed form.
 
 pattern(P, Text) :- printed_goals(Text, P0-Goals), P0 = P, maplist(call, Goals).
 
 plan(_, Text, _) :- domain_error(plan_in_the_exported_rules, Text).
+
+combination(_, Text) :- domain_error(combination_in_the_exported_rules, Text).
 
 :- table printed_goals/2.
 
