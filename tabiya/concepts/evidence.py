@@ -116,8 +116,8 @@ class Example:
     year: int | None = None
     result: str | None = None
     continuation: str = ""  # the next few moves, in SAN
-    earlier_fen: str = ""  # up to four half-moves before
-    nearby_moves: str = ""  # in UCI, from there to the end of the continuation
+    earlier_fen: str = ""  # a few half-moves before
+    nearby_moves: str = ""  # in UCI, from there at least to the end of the continuation
     turned: bool = False  # the position, the players and the result all have their colours exchanged
 
     def check(self) -> None:

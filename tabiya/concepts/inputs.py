@@ -1,12 +1,19 @@
 """Positions and games, from any of the forms in which a user may hold them."""
 
-from collections.abc import Iterable
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
 import chess
 
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.readers.streams import STDIN
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
 from tabiya.progress import notice
@@ -63,3 +70,21 @@ def as_game_table(source: GamesLike) -> GameTable:
     if not isinstance(source, GameTable):
         raise InputError(f"expected games or positions, not {type(source).__name__}. Use read_games.")
     return source
+
+
+@contextmanager
+def rereadable(source: GamesLike) -> Iterator[Games | GameTable]:
+    """Whole games for a job that reads them more than once. Standard input is kept in a temporary file."""
+    if not isinstance(source, Games):
+        yield as_game_table(source)
+    elif STDIN not in source.sources:
+        yield source
+    else:
+        with tempfile.TemporaryDirectory(prefix="tabiya-") as folder:
+            with (path := Path(folder, "stdin")).open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            kept = replace(
+                source, sources=tuple(str(path) if name == STDIN else name for name in source.sources)
+            )
+            kept.report = source.report
+            yield kept

@@ -160,7 +160,10 @@ class ConceptSet(Sequence[C], Generic[C]):
             raise EmptySelectionError("there is no position to work on.")
         block, whose = PositionBlock(positions), player_side(positions.origin)
         bare = [for_player(as_concept(concept), whose) for concept in self]
-        counts, evidence, baseline = gather_evidence(Itemsets.each_alone(bare), block)
+        looks_ahead = any(with_defaults(concept).looks_ahead() for concept in bare)
+        counts, evidence, baseline = gather_evidence(
+            Itemsets.each_alone(bare), block, looks_ahead=looks_ahead
+        )
         sample = draw_sample(block, SAMPLE)
         concepts = [
             MeasuredConcept(

@@ -28,7 +28,7 @@ from tabiya.concepts.items import ItemBits, Itemsets, item_bits, packed
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.snapshots import fens_of, nearby_moves
+from tabiya.datasets.snapshots import EARLIER_PLIES, LATER_PLIES, fens_of, nearby_moves
 from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, UNFINISHED, elo_score
 from tabiya.progress import task
 from tabiya.stats import mixed
@@ -43,7 +43,7 @@ _LEADS = np.arange(-1000, 1001)
 
 EXAMPLES = 5
 NEXT_MOVES = 5
-CONTINUATION_PLIES = 6
+LEADING_PLIES, CONTINUATION_PLIES = 4, 6  # that an example keeps, unless some concept looks ahead
 MOVE_ENTRIES_PER_PASS = 4_000_000  # about 100 MB
 MOVES_OF_A_CONCEPT = 4_000  # about as many different moves as follow a common concept
 
@@ -226,13 +226,14 @@ def _next_moves(
             )
 
 
-def _examples(wanted: np.ndarray, block: PositionBlock) -> dict[int, Example]:
+def _examples(wanted: np.ndarray, looks_ahead: bool, block: PositionBlock) -> dict[int, Example]:
     ranks = _example_ranks(block)
     rows = np.flatnonzero(np.isin(ranks, wanted))
     positions = block.positions[rows]
     fields = ["source", "line", "white", "black", "event", "year", "result"]
     games = positions.games.arrow.select(fields).take(positions.row).to_pylist()
-    earlier, nearby = nearby_moves(positions, CONTINUATION_PLIES)
+    kept = (EARLIER_PLIES, LATER_PLIES) if looks_ahead else (LEADING_PLIES, CONTINUATION_PLIES)
+    earlier, nearby = nearby_moves(positions, *kept)
     earlier_fens, played = fens_of(earlier), (positions.ply - earlier.ply).tolist()
     examples = {}
     for index, (rank, game_id) in enumerate(zip(ranks[rows].tolist(), positions.game.tolist(), strict=True)):
@@ -242,7 +243,7 @@ def _examples(wanted: np.ndarray, block: PositionBlock) -> dict[int, Example]:
             ply=board.ply(),
             fen=board.fen(),
             **games[index] | {"source": PurePath(games[index]["source"]).name},
-            continuation=board.variation_san(moves[played[index] :]),
+            continuation=board.variation_san(moves[played[index] :][:CONTINUATION_PLIES]),
             earlier_fen=earlier_fens[index],
             nearby_moves=" ".join(move.uci() for move in moves),
             turned=bool(positions.games.turned[positions.row[index]]),
@@ -250,13 +251,18 @@ def _examples(wanted: np.ndarray, block: PositionBlock) -> dict[int, Example]:
     return examples
 
 
-def gather_evidence(concepts: Itemsets, rows: PositionBlocks) -> tuple[np.ndarray, list[Evidence], Evidence]:
-    """Each concept's count and evidence, and the evidence of all the positions together."""
+def gather_evidence(
+    concepts: Itemsets, rows: PositionBlocks, *, looks_ahead: bool = False
+) -> tuple[np.ndarray, list[Evidence], Evidence]:
+    """Each concept's count and evidence, and the evidence of all the positions together.
+
+    If some concept ``looks_ahead``, the examples keep enough moves for it to hold in them.
+    """
     with task("Gathering results and examples", len(concepts)) as advance:
         first_move = first_move_elo(rows)
         found = rows.fold(partial(game_totals, concepts, first_move=first_move))
         ranks = np.unique(found.examples[:-1])
-        examples = rows.fold(partial(_examples, ranks), lambda a, b: a | b)
+        examples = rows.fold(partial(_examples, ranks, looks_ahead), lambda a, b: a | b)
         next_moves = _next_moves(concepts, found.positions[:-1], rows)
         evidence = []
         bests: list[list[int]] = [*found.examples[:-1].tolist(), []]

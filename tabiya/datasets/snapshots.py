@@ -13,7 +13,7 @@ from tabiya.datasets.kernels.board_kernel import TRACKED_COLUMNS
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import SCHEMA, GameTable
 
-EARLIER_PLIES, LATER_PLIES = 4, 60  # as far as relations look back, and plans ahead
+EARLIER_PLIES, LATER_PLIES = 9, 60  # as far as combinations look back, and plans ahead
 
 _LETTERS = np.frombuffer(PIECE_LETTERS.encode(), np.uint8)
 _RIGHTS = ["".join(right for bit, right in enumerate("KQkq") if code >> bit & 1) or "-" for code in range(16)]
@@ -44,20 +44,20 @@ def fens_from(squares: np.ndarray, *columns: np.ndarray) -> list[str]:
 
 
 def positions_to_json(positions: Positions, *, moves: bool = False) -> dict[str, Any]:
-    """With ``moves``, each position keeps the four half-moves before it and the sixty after."""
+    """With ``moves``, each position keeps the nine half-moves before it and the sixty after."""
     data: dict[str, Any] = {"games": positions.game.tolist(), "fens": fens_of(positions)}
     if positions.identity == "tracked":
         data["tracked"] = positions.codes[:, TRACKED_COLUMNS].tolist()
     if moves and len(positions):
-        earlier, played = nearby_moves(positions, LATER_PLIES)
+        earlier, played = nearby_moves(positions, EARLIER_PLIES, LATER_PLIES)
         data |= {"fens": fens_of(earlier), "plies": positions.ply.tolist(), "moves": played}
     return data
 
 
-def nearby_moves(positions: Positions, later: int) -> tuple[Positions, list[list[int]]]:
-    """The positions four half-moves earlier, and the 16-bit moves from there until ``later`` after these."""
-    earlier = positions.shifted(-EARLIER_PLIES)
-    codes = np.column_stack([positions.move_codes(offset) for offset in range(-EARLIER_PLIES, later)])
+def nearby_moves(positions: Positions, before: int, after: int) -> tuple[Positions, list[list[int]]]:
+    """The positions so many half-moves ``before``, and the 16-bit moves from there to so many ``after``."""
+    earlier = positions.shifted(-before)
+    codes = np.column_stack([positions.move_codes(offset) for offset in range(-before, after)])
     return earlier, [[code for code in row if code] for row in codes.tolist()]
 
 

@@ -4,29 +4,31 @@ A clause is a reason in that form, or a detail such as the kind of one piece. Wi
 one motif, and the facts of those clauses are its combination.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import combinations, takewhile
+from functools import cached_property, partial
+from itertools import combinations, compress, pairwise, takewhile
 from typing import NamedTuple
 
 import chess
 import numpy as np
 
 from tabiya.ccas.combinations import fact_kernel as verbs
-from tabiya.ccas.combinations.combination import Combination
-from tabiya.ccas.combinations.explanations import Part, Reason, WinningMove
+from tabiya.ccas.combinations.combination import BLOCK, Combination, match
+from tabiya.ccas.combinations.explanations import MoveReason, Part, WinningMove
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.notation import ANY_KIND, WINS, Fact, in_order, roles_of
 from tabiya.datasets.table import GameTable
+from tabiya.jobs import SERIAL, Runner
 from tabiya.progress import task
 
 NEARLY_ALL = 0.97  # a clause that this share of some wins has tells none of them from the others
 DEPTH = 2  # earlier moves of the winner whose reasons join those of a move
+BLOCK_GAMES = 1_000  # that one job explains
 _OWN_NAMES = ("Pinner", "pinned", "shielded")  # parts that keep their word, whatever else their piece does
 
 
-class Clause(NamedTuple):
+class MotifClause(NamedTuple):
     """Steps are counted from the move that is explained, which is step 0. Roles are the words of parts."""
 
     first: int
@@ -56,8 +58,12 @@ class Win(NamedTuple):
 
 
 def _named(
-    line: Line, move: WinningMove, chain: Sequence[Sequence[Reason]], firsts: set[int], cast: dict[str, int]
-) -> list[Clause]:
+    line: Line,
+    move: WinningMove,
+    chain: Sequence[Sequence[MoveReason]],
+    firsts: set[int],
+    cast: dict[str, int],
+) -> list[MotifClause]:
     """The clauses of a move and of the moves before it, whose reasons are in ``chain``, latest first.
 
     It adds the piece in each part to ``cast``.
@@ -93,36 +99,36 @@ def _named(
                         (*observed, move.action) if depth else observed
                     )
                 )
-                clauses.append(Clause(first - ply, max(last - ply, 0), facts, is_plain, depth))
+                clauses.append(MotifClause(first - ply, max(last - ply, 0), facts, is_plain, depth))
     return clauses
 
 
-def _details(line: Line, move: WinningMove, cast: dict[str, int], squares: bool) -> Iterator[Clause]:
+def _details(line: Line, move: WinningMove, cast: dict[str, int], squares: bool) -> Iterator[MotifClause]:
     for word, piece in cast.items():
         kind = Fact(0, verbs.IS_KIND, word, argument=line.kind(move.ply, piece))
-        yield Clause(0, 0, frozenset([kind]), is_detail=True)
+        yield MotifClause(0, 0, frozenset([kind]), is_detail=True)
     if squares:
         target = line.move(move.ply).to_square ^ 56 * move.side
         place = Fact(0, verbs.IS_ON, move.mover.word, argument=1 << target)
-        yield Clause(0, 0, frozenset([place]), is_detail=True, side=chess.COLOR_NAMES[1 - move.side])
+        yield MotifClause(0, 0, frozenset([place]), is_detail=True, side=chess.COLOR_NAMES[1 - move.side])
 
 
 def explained(
     line: Line, chosen: np.ndarray, to_compare: bool
-) -> Iterator[tuple[int, list[Clause], dict[str, int]]]:
+) -> Iterator[tuple[int, list[MotifClause], dict[str, int]]]:
     """The ply, clauses and cast of each move of a winning line. ``chosen`` says at which plies one may begin.
 
     For games that are to be compared with others, squares are details too, and a capture that gives up
     material counts whether or not it pays at once.
     """
-    reasons: dict[int, list[Reason]] = {}
+    reasons: dict[int, list[MoveReason]] = {}
     sacrifices = {ply for ply in line.losing_captures() if chosen[ply]} if to_compare else set()
     for ply in sorted(sacrifices.union(line.plies_before_payoffs())):
         starts = range(ply, max(ply - 2 * DEPTH - 3, 0), -2)
         firsts = {first for first in starts if chosen[first] and line.payoff(first, ply)}
         if not firsts and ply not in sacrifices:
             continue
-        move, clauses, cast = WinningMove(line, ply), list[Clause](), dict[str, int]()
+        move, clauses, cast = WinningMove(line, ply), list[MotifClause](), dict[str, int]()
         if firsts:
             reasons[ply] = list(move.reasons())
             earlier = takewhile(lambda at: at in reasons and line.payoff(at, at) != at, starts[1 : DEPTH + 1])
@@ -135,81 +141,165 @@ def explained(
 
 
 @dataclass(frozen=True, eq=False)
+class ChosenMoves:
+    """Games, and the moves with which a combination may begin: move ``steps[i]`` of the game in ``rows[i]``.
+
+    Moves are counted from 1, and are in order of game.
+    """
+
+    games: GameTable
+    rows: np.ndarray
+    steps: np.ndarray
+
+    @property
+    def game_count(self) -> int:
+        return self.games.count_games(self.rows)
+
+    def only(self, kept: np.ndarray | slice) -> "ChosenMoves":
+        return ChosenMoves(self.games, self.rows[kept], self.steps[kept])
+
+    def shown_by(self, combinations: Sequence[Combination]) -> np.ndarray:
+        """(games of the table, combinations): whether each begins with some chosen move of each game."""
+        shown = np.zeros((len(self.games.first_rows), len(combinations)), bool)
+        for start in range(0, len(self.rows), BLOCK):
+            some = self.only(slice(start, start + BLOCK))
+            moves, numbers = np.nonzero(match(combinations, self.games, some.rows, some.steps))
+            shown[self.games.game_index[some.rows[moves]], numbers] = True
+        return shown
+
+    def blocks(self) -> Iterator[tuple[int, "ChosenMoves"]]:
+        """Parts that are small enough to send to a worker, each with the number of its first row."""
+        for low, high in pairwise([*range(0, len(self.games), BLOCK_GAMES), len(self.games)]):
+            some = self.only(slice(*np.searchsorted(self.rows, [low, high])))
+            yield low, ChosenMoves(self.games.take(np.arange(low, high)), some.rows - low, some.steps)
+
+
+class _ExplainedBlock(NamedTuple):
+    wins: list[Win]
+    clauses: list[MotifClause]
+    sizes: np.ndarray  # how many clauses each win has
+    numbers: np.ndarray  # those of each win in turn, as places in `clauses`
+
+
+def _explain_block(to_compare: bool, block: tuple[int, ChosenMoves]) -> _ExplainedBlock:
+    first_row, moves = block
+    places: dict[MotifClause, int] = {}
+    wins, sizes, numbers = list[Win](), list[int](), list[int]()
+    used, starts = np.unique(moves.rows, return_index=True)
+    for row, steps in zip(used.tolist(), np.split(moves.steps, starts[1:]), strict=False):
+        line = Line.of_game(moves.games, row)
+        chosen = np.zeros(line.length + 1, bool)
+        chosen[steps] = True
+        for ply, clauses, cast in explained(line, chosen, to_compare):
+            own = {places.setdefault(clause, len(places)) for clause in clauses}
+            wins.append(Win(first_row + row, ply, cast))
+            sizes.append(len(own))
+            numbers += own
+    return _ExplainedBlock(wins, list(places), np.array(sizes, np.int32), np.array(numbers, np.int32))
+
+
+@dataclass(frozen=True, eq=False)
 class ClauseTable:
     """Which clauses explain which wins."""
 
     games: GameTable
     wins: Sequence[Win]
-    clauses: Sequence[Clause]
+    clauses: Sequence[MotifClause]
     holds: np.ndarray  # (wins, clauses)
 
     @classmethod
     def of(
         cls,
-        games: GameTable,
-        rows: np.ndarray,
-        steps: np.ndarray,
+        moves: ChosenMoves,
         *,
         to_compare: bool = False,
-        fewest: int = 1,
-        clauses: Sequence[Clause] | None = None,
+        fewest: Callable[[int], int] = lambda wins: 1,
+        clauses: Sequence[MotifClause] | None = None,
+        runner: Runner = SERIAL,
     ) -> "ClauseTable":
-        """The wins that begin at some positions, which are in order of game.
+        """The wins that begin with the chosen moves. ``explained`` says what ``to_compare`` adds.
 
-        It keeps the given ``clauses``, or else those of at least ``fewest`` wins.
+        It keeps the given ``clauses``, or else those that at least ``fewest(number of wins)`` wins have.
         """
-        numbers = {clause: number for number, clause in enumerate(clauses or ())}
-        wins, cells, ends = list[Win](), list[int](), [0]
-        used, starts = np.unique(rows, return_index=True)
-        with task("Explaining the wins", len(used), "games") as advance:
-            for row, own_steps in zip(used.tolist(), np.split(steps, starts[1:]), strict=False):
-                line = Line.of_game(games, row)
-                chosen = np.zeros(line.length + 1, bool)
-                chosen[own_steps] = True
-                for ply, found, cast in explained(line, chosen, to_compare):
-                    cells += {numbers.setdefault(clause, len(numbers)) for clause in found}
-                    ends.append(len(cells))
-                    wins.append(Win(row, ply, cast))
-                advance(1)
-        win, number = np.repeat(np.arange(len(wins)), np.diff(ends)), np.array(cells, np.int64)
+        places = {clause: place for place, clause in enumerate(clauses or ())}
+        wins, sizes, parts = list[Win](), [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        runner = SERIAL if runner.shares_memory else runner  # threads would only wait for each other
+        with task("Explaining the wins", len(moves.games), "games") as advance:
+            for block in runner.map(partial(_explain_block, to_compare), moves.blocks()):
+                renumbered = [places.setdefault(clause, len(places)) for clause in block.clauses]
+                wins += block.wins
+                sizes.append(block.sizes)
+                parts.append(np.array(renumbered, np.int32)[block.numbers])
+                advance(min(BLOCK_GAMES, len(moves.games) - BLOCK_GAMES * (len(parts) - 2)))
+        numbers = np.concatenate(parts)
         if clauses is None:
-            counts = np.bincount(number, minlength=len(numbers))
-            clauses = sorted((clause for clause in numbers if counts[numbers[clause]] >= fewest), key=_order)
-        columns = np.full(len(numbers), len(clauses))
-        columns[[numbers[clause] for clause in clauses]] = np.arange(len(clauses))
+            is_common = np.bincount(numbers, minlength=len(places)) >= fewest(len(wins))
+            clauses = sorted(compress(places, is_common), key=_order)
+        columns = np.full(len(places), len(clauses))  # the last column takes the clauses that are not kept
+        columns[[places[clause] for clause in clauses]] = np.arange(len(clauses))
         holds = np.zeros((len(wins), len(clauses) + 1), bool)
-        holds[win, columns[number]] = True
-        return cls(games, wins, clauses, holds[:, :-1])
+        holds[np.repeat(np.arange(len(wins)), np.concatenate(sizes)), columns[numbers]] = True
+        return cls(moves.games, wins, clauses, holds[:, :-1])
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """The game of each win."""
+        """The row in ``games`` of each win."""
         return np.array([win.row for win in self.wins], np.int64)
 
-    def narrowed(self, fewest: int) -> "ClauseTable":
-        """Without the clauses of fewer than so many wins."""
-        kept = np.flatnonzero(self.holds.sum(0) >= fewest)
-        return replace(self, clauses=[self.clauses[number] for number in kept], holds=self.holds[:, kept])
+    def count_games(self, wins: np.ndarray) -> int:
+        """How many games these wins are in."""
+        return len(np.unique(self.games.ids[self.rows[wins]]))
+
+    def for_either_side(self) -> "ClauseTable":
+        """The same table, in which a square of Black's is one with the square of White's that mirrors it."""
+        either = [clause._replace(side="either") for clause in self.clauses]
+        places = {clause: place for place, clause in enumerate(dict.fromkeys(either))}
+        holds = np.zeros((len(self.wins), len(places)), bool)
+        for clause, column in zip(either, self.holds.T, strict=True):
+            holds[:, places[clause]] |= column
+        return replace(self, clauses=list(places), holds=holds)
 
     def wins_with(self, members: Sequence[int]) -> np.ndarray:
+        """The wins that have all of these clauses."""
         found = np.flatnonzero(self.holds[:, members[0]])
         return found[self.holds[np.ix_(found, members)].all(1)]
 
-    def combination(self, members: Sequence[int], wins: np.ndarray) -> Combination:
-        """All the facts of some clauses, with the kinds of piece that nearly all these wins have.
+    def additions(self, members: Sequence[int]) -> np.ndarray:
+        """Which clauses may join these in a motif.
 
-        Parts that one piece plays in most of the wins become one role.
+        A motif begins with a reason that is not plain. A detail must be of a part that is named already, and
+        the reasons for a mate are kept apart from all others.
+        """
+        if not members:
+            return np.array([not clause.is_plain for clause in self.clauses], bool)
+        named = set[str]().union(*(self.clauses[member].parts for member in members))
+        allowed = self.is_of_mate == self.is_of_mate[members[0]]
+        for number, parts in self._details:
+            allowed[number] = parts <= named
+        return allowed
+
+    @cached_property
+    def is_of_mate(self) -> np.ndarray:
+        """For each clause."""
+        return np.array([clause.is_of_mate for clause in self.clauses], bool)
+
+    @cached_property
+    def _details(self) -> list[tuple[int, set[str]]]:
+        return [(number, clause.parts) for number, clause in enumerate(self.clauses) if clause.is_detail]
+
+    def with_usual_kinds(self, members: Sequence[int], wins: np.ndarray) -> tuple[int, ...]:
+        """These clauses, and the kinds of piece that nearly all these wins have in their parts."""
+        is_usual = (self.holds[wins].mean(0) >= NEARLY_ALL) & self.additions(members)
+        usual = (number for number, _ in self._details if is_usual[number])
+        return (*members, *(number for number in usual if self.clauses[number].side == "either"))
+
+    def combination(self, members: Sequence[int], wins: np.ndarray) -> Combination:
+        """All the facts of some clauses. Parts that one piece plays in most of these wins become one role.
+
+        Raises ``InputError`` if that has more roles or half-moves than a combination may have.
         """
         clauses = [self.clauses[member] for member in members]
-        words = sorted(set().union(*(clause.parts for clause in clauses)))
-        for clause, share in zip(self.clauses, self.holds[wins].mean(0), strict=True):
-            if (
-                clause.is_detail
-                and clause.side == "either"
-                and share >= NEARLY_ALL
-                and clause.parts <= set(words)
-            ):
-                clauses.append(clause)
+        words = sorted(set[str]().union(*(clause.parts for clause in clauses)))
         first, last = min(clause.first for clause in clauses), max(clause.last for clause in clauses)
         casts = [self.wins[win].cast for win in wins[:: len(wins) // 200 + 1]]
         same = {word: word for word in ["", *words]}
@@ -226,7 +316,7 @@ class ClauseTable:
         return Combination(_lettered(facts), last - first + 1, outcome, side)
 
 
-def _order(clause: Clause) -> tuple[object, ...]:
+def _order(clause: MotifClause) -> tuple[object, ...]:
     """General before special, and the same in every run."""
     return (
         clause.is_detail,

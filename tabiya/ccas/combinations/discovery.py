@@ -1,19 +1,20 @@
 """``discover_motifs``: the combinations of some games, found by explaining their wins, with no labels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from tabiya.ccas.combinations.clauses import ClauseTable
-from tabiya.ccas.combinations.combination import Combination, match
+from tabiya.ccas.combinations.clauses import ChosenMoves, ClauseTable
+from tabiya.ccas.combinations.combination import Combination
 from tabiya.ccas.combinations.findings import DiscoveredMotif, DiscoveredMotifs, Occurrence, Peculiarity
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.selection import Candidate, candidates, most_peculiar, most_telling
 from tabiya.ccas.motifs.examples import thinned
-from tabiya.concepts.inputs import GamesLike, as_game_table
+from tabiya.concepts.inputs import GamesLike, rereadable
 from tabiya.concepts.search import find
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
@@ -25,67 +26,114 @@ from tabiya.progress import notice
 from tabiya.stats import mixed
 
 MOST_MOTIFS = 500
-EXPLAINED_POSITIONS = 1_500_000  # in the fair sample of games whose wins are explained
-COMPARED_POSITIONS = 3_000_000  # the same, for each side of a comparison
-RAREST_SHARE, FEWEST_WINS = 1 / 400, 3  # of the explained wins, for a motif
+FEWEST_WINS = 3  # of a motif
 EXAMPLES, TRIED_EXAMPLES = 4, 40
 
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Some of the games of a selection, and the positions in which a combination may begin."""
-
-    games: GameTable
-    rows: np.ndarray
-    steps: np.ndarray
-
-    def explained(self, **options: object) -> ClauseTable:
-        return ClauseTable.of(self.games, self.rows, self.steps, **options)  # type: ignore[arg-type]
-
-    @property
-    def game_count(self) -> int:
-        return self.games.count_games(self.rows)
-
-    def games_with(self, combinations: Sequence[Combination]) -> list[int]:
-        holds = match(combinations, self.games, self.rows, self.steps)
-        return [self.games.count_games(self.rows[column]) for column in holds.T]
+PlayOn = Callable[[GameTable], GameTable]
 
 
-def _thin(positions: int, seed: int, left_out: np.ndarray, games: GameTable) -> tuple[GameTable, np.ndarray]:
-    """A shard's games that may enter the sample, and the fingerprints of all that are chosen."""
+@dataclass(frozen=True)
+class _Effort:
+    """How large a fair sample of the games is explained, and how far the search for motifs goes."""
+
+    positions: int
+    games: int
+    rarest_share: float  # of the wins, that a motif must have
+    most_clauses: int
+
+    def sample(self, games: GameTable, seed: int) -> GameTable:
+        return thinned(games, Plies(), self.positions, seed, self.games)
+
+    def fewest(self, wins: int) -> int:
+        return max(int(self.rarest_share * wins), FEWEST_WINS)
+
+
+ALONE = _Effort(positions=1_500_000, games=20_000, rarest_share=1 / 400, most_clauses=5)
+COMPARED = _Effort(positions=3_000_000, games=40_000, rarest_share=1 / 2_000, most_clauses=4)
+
+
+def _sample_shard(
+    effort: _Effort, seed: int, sought: np.ndarray, games: GameTable
+) -> tuple[GameTable, np.ndarray]:
     rows = np.unique(chosen_steps(games, Plies())[0])
-    fingerprints = games.as_played().fingerprints[rows]
-    wanted = (games.lengths[rows] > 0) & ~np.isin(fingerprints, left_out)
-    return thinned(games.take(rows[wanted]), Plies(), positions, seed), fingerprints
+    kept = effort.sample(games.take(rows[games.lengths[rows] > 0]), seed)
+    return kept, np.isin(sought, games.fingerprints[rows])
 
 
 def _sampled(
-    games: GamesLike, positions: int, seed: int, runner: Runner, left_out: np.ndarray
+    games: Games | GameTable, effort: _Effort, seed: int, runner: Runner, others: GameTable | None = None
 ) -> tuple[GameTable, np.ndarray]:
-    thin = partial(_thin, positions, seed, left_out)
+    """A fair sample of the games that have moves, and which of ``others`` are anywhere among the games."""
+    sought = np.empty(0, np.int64) if others is None else others.fingerprints
+    job = partial(_sample_shard, effort, seed, sought)
     if not isinstance(games, Games):
-        return thin(as_game_table(games))
-    kept, fingerprints = list[GameTable](), []
-    for table, found in games.with_moves().map(thin, runner, plies=Plies(), tags=False):
-        kept = [thinned(GameTable.concat([*kept, table]), Plies(), positions, seed)]
-        fingerprints.append(found)
-    return kept[0], np.concatenate(fingerprints)
+        return job(games)
+    kept, is_among = list[GameTable](), np.zeros(len(sought), bool)
+    for table, found in games.with_moves().map(job, runner, plies=Plies(), tags=False):
+        kept = [effort.sample(GameTable.concat([*kept, table]), seed)]
+        is_among |= found
+    return GameTable.concat(kept), is_among
 
 
-def _chosen(games: GameTable, play_on: Callable[[GameTable], GameTable] | None) -> Sample:
+def _chosen_moves(games: GameTable, side: str | None, play_on: PlayOn | None) -> ChosenMoves:
+    """The moves that lead to marked positions, and those played on from one. A ``side`` keeps its own."""
     rows, steps = chosen_steps(games, Plies())
-    return Sample(play_on(unmarked(games)) if play_on else unmarked(games), rows, steps)
+    table = unmarked(games)
+    if play_on and len(games):
+        table, ends = play_on(table), rows[steps == games.lengths[rows]]
+        all_rows, all_steps = Plies().rows_and_steps(table)
+        is_added = (all_steps > games.lengths[all_rows]) & np.isin(all_rows, ends)
+        rows, steps = np.append(rows, all_rows[is_added]), np.append(steps, all_steps[is_added])
+        order = np.argsort(rows, kind="stable")
+        rows, steps = rows[order], steps[order]
+    moves = ChosenMoves(table, rows, steps)
+    if side is None:
+        return moves
+    return moves.only((table.start_plies[rows] + steps) % 2 == (side == "white"))
 
 
-def _at_like_moves(others: Sample, chosen: Sample, seed: int) -> Sample:
+def _at_like_moves(others: ChosenMoves, chosen: ChosenMoves, seed: int) -> ChosenMoves:
     """The other games, each at the moves that are chosen in one of ``chosen``, picked at random."""
     used, starts = np.unique(chosen.rows, return_index=True)
     model = (mixed(others.games.ids, seed) % np.uint64(len(used))).astype(np.int64)[others.rows]
     plies = chosen.steps + chosen.games.start_plies[chosen.rows]
     first, last = np.minimum.reduceat(plies, starts), np.maximum.reduceat(plies, starts)
     own = others.steps + others.games.start_plies[others.rows]
-    kept = (first[model] <= own) & (own <= last[model])
-    return Sample(others.games, others.rows[kept], others.steps[kept])
+    return others.only((first[model] <= own) & (own <= last[model]))
+
+
+def _samples(
+    games: Games | GameTable,
+    against: Games | GameTable | None,
+    play_on: PlayOn | None,
+    seed: int,
+    runner: Runner,
+) -> tuple[ChosenMoves, ChosenMoves | None]:
+    """The moves to explain, and those to compare them with. Of a player's games, only the player's count."""
+    side = other_side = condition = None
+    if isinstance(games, Games):
+        side, condition = games.player_side, games.condition
+        if against is None and condition:
+            against = replace(games, condition=None)
+        if isinstance(against, Games):
+            against = against.turned_like(games)
+            other_side = side and against.player_side
+    other_games = None if against is None else _sampled(against, COMPARED, seed, runner)[0]
+    table, is_among = _sampled(games, ALONE if against is None else COMPARED, seed, runner, other_games)
+    if not len(table):
+        raise EmptySelectionError(
+            "these positions have no moves, and a motif is found in the moves of games."
+        )
+    moves = _chosen_moves(table, side, play_on)
+    if other_games is None or not moves.game_count:
+        return moves, None
+    others = _chosen_moves(other_games.take(np.flatnonzero(~is_among)), other_side or side, play_on)
+    others = _at_like_moves(others, moves, seed) if condition else others
+    if not others.game_count:
+        raise EmptySelectionError(
+            "no other game with moves is left to compare with. Give some with `against`."
+        )
+    return moves, others
 
 
 def _occurrences(
@@ -110,7 +158,7 @@ def _distinct(
     seen: list[Combination] = []
     for candidate in ranked:
         try:
-            combination = table.combination(*candidate)
+            combination = table.combination(table.with_usual_kinds(*candidate), candidate.wins)
         except InputError:  # it has more roles or half-moves than a combination may have
             continue
         if any(combination.implies(other) and other.implies(combination) for other in seen):
@@ -120,26 +168,47 @@ def _distinct(
             yield replace(combination, example=examples[0].example()), examples
 
 
+def _ranked_motifs(
+    moves: ChosenMoves, others: ChosenMoves | None, seed: int, runner: Runner
+) -> Iterator[tuple[Combination, list[Occurrence]]]:
+    effort = ALONE if others is None else COMPARED
+    table = ClauseTable.of(moves, to_compare=others is not None, fewest=effort.fewest, runner=runner)
+    found = candidates(table, effort.fewest(len(table.wins)), effort.most_clauses)
+    if others is None:
+        return _distinct(table, most_telling(table, found), seed)
+    other_table = ClauseTable.of(others, to_compare=True, clauses=table.clauses, runner=runner)
+    ranked = most_peculiar(table, moves.game_count, other_table, others.game_count, found)
+    return _distinct(table, ranked, seed)
+
+
+def _peculiarities(
+    combinations: list[Combination], moves: ChosenMoves, others: ChosenMoves
+) -> list[Peculiarity]:
+    hits, other_hits = (each.shown_by(combinations).sum(0).tolist() for each in (moves, others))
+    return Peculiarity.of_each(hits, moves.game_count, other_hits, others.game_count)
+
+
 def discover_motifs(
     games: GamesLike,
     against: GamesLike | None = None,
     *,
     motifs: int = 40,
-    play_on: Callable[[GameTable], GameTable] | None = None,
+    play_on: PlayOn | None = None,
     seed: int = 0,
     scheduler: str | Runner | None = None,
 ) -> DiscoveredMotifs:
     """The tactical motifs of some games, found with no labels by explaining why each win worked.
 
+    Of a player's games, only the player's own wins are explained. Positions stand for their whole games.
     Raises ``EmptySelectionError`` if too few lines win anything, or if nothing is peculiar to the games.
 
     Args:
-        games: Games or puzzles. If they have a ``where``, the motifs are those peculiar to its positions.
-        against: Other games. The motifs are then those peculiar to ``games``, with their squares if they matter.
+        games: Games or puzzles. With a ``where``, the motifs are those peculiar to its positions.
+        against: Other games. The motifs are then those peculiar to ``games``, with any squares that matter.
         motifs: How many to find, at most.
-        play_on: Gives a table of games with more moves at their ends, such as an engine's after a resignation.
+        play_on: Gives the same games with more moves at their ends, such as an engine's lines.
         seed: For the sample that is explained when there are many games, and for the examples.
-        scheduler: The address of a Dask scheduler to share the reading and counting with.
+        scheduler: The address of a Dask scheduler to share the work with.
 
     Returns:
         The motifs, best first, each with its combination, its games and its examples.
@@ -150,70 +219,31 @@ def discover_motifs(
     """
     if not 1 <= motifs <= MOST_MOTIFS:
         raise InputError(f"`motifs` must be 1 to {MOST_MOTIFS}, not {motifs}.")
-    condition = games.condition if isinstance(games, Games) else None
-    if against is None and condition:
-        against = replace(games, condition=None)  # type: ignore[type-var]
-    size = EXPLAINED_POSITIONS if against is None else COMPARED_POSITIONS
-    with open_runner(scheduler) as runner:
-        table, fingerprints = _sampled(games, size, seed, runner, np.empty(0, np.int64))
-        if not len(table):
-            raise EmptySelectionError(
-                "these positions have no moves, and a motif is found in the moves of games."
-            )
-        sample, others = _chosen(table, play_on), None
-        if against is not None:
-            if isinstance(games, Games) and isinstance(against, Games):
-                against = against.turned_like(games)
-            others = _chosen(_sampled(against, size, seed, runner, fingerprints)[0], play_on)
-            others = _at_like_moves(others, sample, seed) if condition else others
-            if not others.game_count:
-                raise EmptySelectionError("no other game is left to compare with. Give some with `against`.")
-        found = list(islice(_motifs_of(sample, others, seed), motifs))
+    with ExitStack() as stack:
+        runner, source = stack.enter_context(open_runner(scheduler)), stack.enter_context(rereadable(games))
+        other_source = None if against is None else stack.enter_context(rereadable(against))
+        moves, others = _samples(source, other_source, play_on, seed, runner)
+        found = list(islice(_ranked_motifs(moves, others, seed, runner), motifs))
+        if not found and others:
+            raise EmptySelectionError("no motif is clearly commoner in these games than in the others.")
         if not found:
             raise EmptySelectionError(
-                "no motif is clearly commoner in these games than in the others. Give more games."
-                if others
-                else f"no {FEWEST_WINS} lines in these games win material or mate in the same way. Give more games."
+                f"no {FEWEST_WINS} lines in these games win material or mate alike. Give more games."
             )
         if len(found) < motifs:
-            notice(f"These games give {len(found)} motifs, of the {motifs} asked for.")
+            notice(f"These games give only {len(found)} of the {motifs} motifs that were asked for.")
         combinations = [combination for combination, _ in found]
-        counted = find(games, combinations, scheduler=runner)
-    peculiar = (
-        Peculiarity.of_each(
-            sample.games_with(combinations),
-            sample.game_count,
-            others.games_with(combinations),
-            others.game_count,
-        )
-        if others
-        else [None] * len(found)
-    )
+        counted = find(source, combinations, scheduler=runner)
+    peculiarities = _peculiarities(combinations, moves, others) if others else [None] * len(found)
     return DiscoveredMotifs(
         motifs=tuple(
             DiscoveredMotif(combination, results, tuple(examples), peculiarity)
             for (combination, examples), results, peculiarity in zip(
-                found, counted.results_by_concept, peculiar, strict=True
+                found, counted.results_by_concept, peculiarities, strict=True
             )
         ),
         games=counted.baseline.total,
-        explained_games=sample.game_count,
+        explained_games=moves.game_count,
         provenance={**getattr(games, "origin", {}), "seed": seed},
+        sample=moves.games,
     )
-
-
-def _motifs_of(
-    sample: Sample, others: Sample | None, seed: int
-) -> Iterator[tuple[Combination, list[Occurrence]]]:
-    table = sample.explained(to_compare=others is not None, fewest=FEWEST_WINS)
-    if others is None:
-        fewest = max(int(RAREST_SHARE * len(table.wins)), FEWEST_WINS)
-        table = table.narrowed(fewest)
-        return _distinct(table, most_telling(table, candidates(table, fewest)), seed)
-    fewest = max(int(RAREST_SHARE * len(table.wins) / 5), FEWEST_WINS)
-    table = table.narrowed(fewest)
-    other_table = others.explained(to_compare=True, clauses=table.clauses)
-    ranked = most_peculiar(
-        table, sample.game_count, other_table, others.game_count, candidates(table, fewest, 4)
-    )
-    return _distinct(table, ranked, seed)

@@ -34,7 +34,7 @@ class Observed(NamedTuple):
     argument: int = 0  # the squares of `IS_ON`, or the kind of `IS_KIND`
 
 
-class Reason(NamedTuple):
+class MoveReason(NamedTuple):
     """Facts that answer one question. A plain one, such as a single threat, is no motif by itself."""
 
     first: int  # the plies of the first and last moves that it speaks of
@@ -42,11 +42,11 @@ class Reason(NamedTuple):
     facts: tuple[Observed, ...]
     is_plain: bool = False
 
-    def and_also(self, *facts: Observed) -> "Reason":
-        return Reason(self.first, self.last, self.facts + facts, self.is_plain)
+    def and_also(self, *facts: Observed) -> "MoveReason":
+        return MoveReason(self.first, self.last, self.facts + facts, self.is_plain)
 
-    def plain(self, is_plain: bool = True) -> "Reason":
-        return Reason(self.first, self.last, self.facts, is_plain)
+    def plain(self, is_plain: bool = True) -> "MoveReason":
+        return MoveReason(self.first, self.last, self.facts, is_plain)
 
 
 class WinningMove:
@@ -64,7 +64,7 @@ class WinningMove:
         self.action = Observed(ply, verbs.TAKES, self.mover, self.victim) if self.victim else self.moved
         self.is_mate = line.holds(ply, verbs.IS_MATED, self.king.piece)
 
-    def reasons(self) -> Iterator[Reason]:
+    def reasons(self) -> Iterator[MoveReason]:
         yield from self.what_it_does()
         yield from self.what_it_threatens()
         yield from self.what_it_gives_up()
@@ -79,14 +79,14 @@ class WinningMove:
             yield from self.how_the_guards_went(self.victim)
             yield from self.why_the_victim_stayed(self.victim)
 
-    def _now(self, *facts: Observed, with_reply: bool = False) -> Reason:
-        return Reason(self.ply, self.ply + with_reply, facts)
+    def _now(self, *facts: Observed, with_reply: bool = False) -> MoveReason:
+        return MoveReason(self.ply, self.ply + with_reply, facts)
 
     def _pawn_or_piece(self, part: Part) -> Observed:
         is_pawn = self.line.kind(self.ply - 1, part.piece) == chess.PAWN
         return Observed(self.ply - 1, verbs.IS_PAWN, part, denied=not is_pawn)
 
-    def what_it_does(self) -> Iterator[Reason]:
+    def what_it_does(self) -> Iterator[MoveReason]:
         """It promotes, or gives check with one piece or two."""
         ply, mover = self.ply, self.mover
         if self.line.move(ply).promotion:
@@ -95,11 +95,12 @@ class WinningMove:
         for piece in self.checkers:
             checker = mover if piece == mover.piece else Part(piece, "Uncovered")
             checks.append(Observed(ply, verbs.CHECKS, checker))
-            checks.append(self.moved if checker == mover else Observed(ply, verbs.UNCOVERS, mover, checker))
+            is_uncovered = self.line.holds(ply, verbs.UNCOVERS, mover.piece, piece)  # a castling rook is not
+            checks.append(Observed(ply, verbs.UNCOVERS, mover, checker) if is_uncovered else self.moved)
         if checks:
             yield self._now(*checks).plain(self.checkers == [mover.piece])
 
-    def what_it_threatens(self) -> Iterator[Reason]:
+    def what_it_threatens(self) -> Iterator[MoveReason]:
         """The threats that the reply has to meet, or that are carried out after it."""
         line, ply, mover = self.line, self.ply, self.mover
         if ply == line.length:
@@ -124,7 +125,7 @@ class WinningMove:
                 *map(self._pawn_or_piece, (target, other)),
             )
 
-    def what_it_gives_up(self) -> Iterator[Reason]:
+    def what_it_gives_up(self) -> Iterator[MoveReason]:
         """The mover is taken, and has had less in return."""
         line, ply, mover = self.line, self.ply, self.mover
         if (
@@ -143,7 +144,7 @@ class WinningMove:
             dearer = Observed(ply - 1, verbs.OUTWEIGHS, mover, self.victim)
             yield self._now(dearer, self.action, offered, taken, with_reply=True)
 
-    def which_pins_count(self) -> Iterator[Reason]:
+    def which_pins_count(self) -> Iterator[MoveReason]:
         """A line keeps a piece from leaving in time, or from taking the mover. It may not leave its king."""
         line, ply = self.line, self.ply
         for pinner in line.subjects(ply, verbs.PINS, self.side):
@@ -165,10 +166,10 @@ class WinningMove:
     def _mover_at(self, ply: int) -> Part:
         return Part(self.line.mover(ply), "replier" if ply == self.ply - 1 else "Earlier")
 
-    def _brought_about(self, ply: int, *facts: Observed, is_plain: bool = False) -> Iterator[Reason]:
+    def _brought_about(self, ply: int, *facts: Observed, is_plain: bool = False) -> Iterator[MoveReason]:
         """A reason that rests on one of the last two half-moves. A reply counts only if it was forced."""
         line, first = self.line, self.ply - 2
-        reason = Reason(first, self.ply, facts, is_plain)
+        reason = MoveReason(first, self.ply, facts, is_plain)
         if ply == first:
             yield reason
         elif line.is_forced(ply):
@@ -182,7 +183,7 @@ class WinningMove:
                 threat = Observed(first, verbs.THREATENS, earlier, replier)
                 yield reason.and_also(came, threat)
 
-    def how_the_way_opened(self) -> Iterator[Reason]:
+    def how_the_way_opened(self) -> Iterator[MoveReason]:
         """A piece left the mover's path, or the mover's target came to where it is attacked."""
         line, ply, mover = self.line, self.ply, self.mover
         crossed = line.objects(ply, verbs.CROSSES, mover.piece)
@@ -202,7 +203,7 @@ class WinningMove:
                 for reason in self._brought_about(earlier, came, is_king, check, is_plain=True):
                     yield reason.and_also(self.moved)
 
-    def why_it_is_safe(self, victim: Part) -> Iterator[Reason]:
+    def why_it_is_safe(self, victim: Part) -> Iterator[MoveReason]:
         """The victim is dearer than its taker, or has no guard. If nothing provoked that, the trace ends."""
         line, ply = self.line, self.ply
         if line.holds(ply - 1, verbs.OUTWEIGHS, victim.piece, self.mover.piece):
@@ -213,7 +214,7 @@ class WinningMove:
             if line.is_unprovoked(ply - 1) and (is_piece := self._pawn_or_piece(victim)).denied:
                 yield unguarded.and_also(Observed(ply - 1, verbs.UNPROVOKED), is_piece)
 
-    def how_the_guards_went(self, victim: Part) -> Iterator[Reason]:
+    def how_the_guards_went(self, victim: Part) -> Iterator[MoveReason]:
         """A guard of the victim moved away, was taken, or had its line cut."""
         line, ply = self.line, self.ply
         if line.mover(ply - 1) == victim.piece:
@@ -236,22 +237,22 @@ class WinningMove:
                     continue
                 yield from self._brought_about(earlier, guarded, *cause, self.action)
 
-    def why_the_victim_stayed(self, victim: Part) -> Iterator[Reason]:
+    def why_the_victim_stayed(self, victim: Part) -> Iterator[MoveReason]:
         """It had no safe move. Or it could have been taken before, and the reply had other work to do."""
         line, ply = self.line, self.ply
         if line.holds(ply - 2, verbs.IS_TRAPPED, victim.piece):
-            yield Reason(ply - 2, ply, (Observed(ply - 2, verbs.IS_TRAPPED, victim), self.action))
+            yield MoveReason(ply - 2, ply, (Observed(ply - 2, verbs.IS_TRAPPED, victim), self.action))
         stayed = line.mover(ply - 1) != victim.piece and line.is_forced(ply - 1)
         if stayed and line.holds(ply - 3, verbs.ATTACKS, self.mover.piece, victim.piece):
             attacked = Observed(ply - 3, verbs.ATTACKS, self.mover, victim)
-            delayed = Reason(
+            delayed = MoveReason(
                 ply - 2, ply, (attacked, Observed(ply - 1, verbs.FORCED), self._stays(victim), self.action)
             )
             yield delayed.plain()
             if line.holds(ply - 3, verbs.CAPTURES, victim.piece):
                 yield delayed.and_also(Observed(ply - 3, verbs.CAPTURES, victim))
 
-    def why_it_mates(self) -> Iterator[Reason]:
+    def why_it_mates(self) -> Iterator[MoveReason]:
         """What checks, from where, and what takes each square from the king."""
         line, ply, king = self.line, self.ply, self.king
         checker = self.mover if self.mover.piece in self.checkers else Part(self.checkers[0], "Uncovered")

@@ -75,7 +75,7 @@ def _crossed(line: np.ndarray, ply: int) -> int:
 
 @routine
 def _uncovered(line: np.ndarray, ply: int, side: int) -> int:
-    """The squares of the mover's other pieces that threaten a piece through a square which the move cleared."""
+    """The squares of the mover's other pieces that threaten a piece through a square that it cleared."""
     before, row = line[ply - 1], line[ply]
     cleared, others, found = occupied(before) & ~occupied(row), before[SIDES + side] & row[SIDES + side], 0
     while others:
@@ -234,7 +234,7 @@ def _squares_related(row: np.ndarray, fact: int, square: int) -> int:
 
 @kernel
 def related(line: np.ndarray, ply: int, fact: int, piece: int) -> int:
-    """The pieces of which a fact about ``piece`` holds at a ply. For a fact of one piece, that one or none."""
+    """The pieces of which a fact about ``piece`` holds at a ply. A fact of one piece gives it, or none."""
     row = line[ply]
     square = row[SQUARE_OF + piece]
     if square == GONE:

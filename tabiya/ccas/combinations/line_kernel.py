@@ -11,7 +11,7 @@ from tabiya.ccas.relations.attack_kernel import KIND, attackers, first_square, r
 from tabiya.ccas.relations.tactics_kernel import (
     MOST_CAPTURES,
     exchange,
-    is_checkmate,
+    list_moves,
     make_move,
     pass_turn,
     points_taken,
@@ -81,15 +81,28 @@ def side_that_moved(line: np.ndarray, ply: int) -> int:
     return 1 - (line[ply, PLY] & 1)
 
 
+@routine
+def _calm_ply(line: np.ndarray, ply: int, earliest: int) -> int:
+    """The ply before the run of captures and checks that ends at this one."""
+    while ply > earliest and (line[ply, VICTIM] != GONE or line[ply, CHECK] or line[ply - 1, CHECK]):
+        ply -= 1
+    return ply
+
+
 @kernel
 def stake(line: np.ndarray, ply: int) -> int:
-    """The lead that the mover must pass to have won something. Taking back what was just lost is no gain."""
-    sign, calm = 1 - 2 * side_that_moved(line, ply), ply - 1
-    while calm > max(ply - LONGEST, 0) and (
-        line[calm, VICTIM] != GONE or line[calm, CHECK] or line[calm - 1, CHECK]
-    ):
-        calm -= 1
-    return max(sign * line[ply - 1, LEAD], sign * line[calm, LEAD])
+    """The lead that the mover must pass to have won something.
+
+    Taking back what was just lost is no gain, even if the piece that took it is taken a move or two later.
+    """
+    sign, earliest = 1 - 2 * side_that_moved(line, ply), max(ply - LONGEST, 0)
+    lead = sign * line[ply - 1, LEAD]
+    for earlier in range(ply - 1, max(ply - SETTLING, 0), -2):
+        if earlier == ply - 1 or (
+            line[earlier, MOVER] == line[ply, VICTIM] and line[earlier, VICTIM] != GONE
+        ):
+            lead = max(lead, sign * line[_calm_ply(line, earlier, earliest), LEAD])
+    return lead
 
 
 @routine
@@ -117,14 +130,16 @@ def _lasting_lead(line: np.ndarray, length: int, ply: int, closing_lead: int) ->
 
 @routine
 def settle(line: np.ndarray, length: int) -> None:
-    """Work out the payoff of each move, once the whole line is there."""
-    is_mate = is_checkmate(line[length], line[length, SCRATCH:])
+    """Work out the payoff of each move, given the whole line. Nothing is won just before a stalemate."""
+    is_over = not list_moves(line[length], line[length, SCRATCH:])
+    is_mate = is_over and line[length, CHECK] != 0
+    last_gain = length - LONGEST if is_over and not is_mate else length
     closing_lead = MATE * (1 - 2 * side_that_moved(line, length)) if is_mate else _closing_lead(line[length])
     for ply in range(1, length + 1):
         line[ply, PAYOFF] = NO_PAYOFF
         if is_mate and ply == length:
             line[ply, PAYOFF] = MATE
-        elif line[ply, LEAD] != line[ply - 1, LEAD]:
+        elif line[ply, LEAD] != line[ply - 1, LEAD] and ply <= last_gain:
             lead = _lasting_lead(line, length, ply, closing_lead)
             if lead > stake(line, ply):
                 line[ply, PAYOFF] = lead
@@ -188,7 +203,7 @@ def is_forcing(line: np.ndarray, ply: int) -> bool:
 
 @kernel
 def is_forced(line: np.ndarray, ply: int) -> bool:
-    """Whether a move gets out of check, takes the piece that last moved, or answers a new threat by moving."""
+    """Whether a move gets out of check, takes the piece that last moved, or flees from a new threat."""
     if ply < 1:
         return False
     before, origin = line[ply - 1], line[ply, MOVE] & 63
@@ -224,7 +239,10 @@ def _leads_on(line: np.ndarray, ply: int) -> bool:
 
 @kernel
 def payoff_ply(line: np.ndarray, length: int, first: int, last: int) -> int:
-    """Where the moves from ``first`` pay: at the same side's ``last``, or by moves that follow from it. Else 0."""
+    """Where the moves from ``first`` pay: at the same side's ``last``, or by moves that follow from it.
+
+    It is 0 if they do not.
+    """
     for ply in range(last, min(first + LONGEST - 1, length) + 1, 2):
         if line[ply, PAYOFF] != NO_PAYOFF and line[ply, PAYOFF] > stake(line, first):
             for earlier in range(last, ply, 2):

@@ -21,31 +21,21 @@ class Candidate(NamedTuple):
 
 
 def candidates(table: ClauseTable, fewest: int, most_clauses: int = 5) -> list[Candidate]:
-    """Each set of wins, of at least ``fewest``, that a reason defines with a few more clauses. Shorter first."""
-    clauses = table.clauses
-    parts = [clause.parts for clause in clauses]
+    """Each set of at least ``fewest`` wins that a reason defines with a few more clauses, shorter first."""
     found: dict[bytes, Candidate] = {}
-    level = [Candidate((), np.arange(len(table.wins)))]
+    level = [Candidate((), np.arange(len(table.wins), dtype=np.int32))]
     for _ in range(most_clauses):
         shorter, level = level, []
         for members, wins in shorter:
             holds = table.holds[wins]
-            counts, named = holds.sum(0), set().union(*(parts[member] for member in members))
-            narrows = (
-                counts < NEARLY_ALL * len(wins) if members else [not clause.is_plain for clause in clauses]
-            )
-            for number in np.flatnonzero((counts >= fewest) & narrows).tolist():
-                if clauses[number].is_detail and not parts[number] <= named:
-                    continue
-                if (
-                    members
-                    and not clauses[number].is_detail
-                    and clauses[number].is_of_mate != clauses[members[0]].is_of_mate
-                ):
-                    continue
-                kept = wins[holds[:, number]]
-                if kept.tobytes() not in found:
-                    level.append(found.setdefault(kept.tobytes(), Candidate((*members, number), kept)))
+            counts = holds.sum(0, np.int32)
+            wanted = (counts >= fewest) & table.additions(members)
+            if members:
+                wanted &= counts < NEARLY_ALL * len(wins)
+            for number in np.flatnonzero(wanted).tolist():
+                if (key := wins[holds[:, number]].tobytes()) not in found:
+                    found[key] = Candidate((*members, number), np.frombuffer(key, np.int32))
+                    level.append(found[key])
     return list(found.values())
 
 
@@ -72,25 +62,31 @@ class _Reasons:
             0 if clause.is_of_mate else MINOR_WEIGHT if clause.is_plain or clause.depth else 1
             for clause in table.clauses
         ]
-        self.holds = table.holds
-        self.unexplained = table.holds * (_surprise(table) * weights).astype(np.float32)
+        self.holds, self.unexplained = table.holds, table.holds.copy()
+        self.worth = _surprise(table) * weights
+        self._shared: dict[tuple[int, ...], np.ndarray] = {}
 
-    def _cells(self, candidate: Candidate) -> tuple[np.ndarray, ...]:
-        return np.ix_(candidate.wins, np.flatnonzero(self.holds[candidate.wins].mean(0) >= NEARLY_ALL))
+    def _clauses_of(self, candidate: Candidate) -> np.ndarray:
+        """Those that nearly all its wins have."""
+        if candidate.members not in self._shared:
+            counts = self.holds[candidate.wins].sum(0, np.int32)
+            self._shared[candidate.members] = np.flatnonzero(counts >= NEARLY_ALL * len(candidate.wins))
+        return self._shared[candidate.members]
 
     def gain(self, candidate: Candidate) -> float:
-        return float(self.unexplained[self._cells(candidate)].sum())
+        clauses = self._clauses_of(candidate)
+        return float(self.unexplained[np.ix_(candidate.wins, clauses)].sum(0) @ self.worth[clauses])
 
     def take(self, candidate: Candidate) -> None:
-        self.unexplained[self._cells(candidate)] = 0
+        self.unexplained[np.ix_(candidate.wins, self._clauses_of(candidate))] = False
 
 
 class _Cages:
-    """A mate is worth how much better it foretells all round the king, there or not, than earlier mates do."""
+    """A mate is worth how much better than earlier mates it predicts what stands round the king."""
 
     def __init__(self, table: ClauseTable, columns: np.ndarray) -> None:
         self.holds = table.holds[:, columns].astype(np.float32)
-        is_mate = table.holds[:, [clause.is_of_mate for clause in table.clauses]].any(1)
+        is_mate = table.holds[:, table.is_of_mate].any(1)
         self.best = self._bits(np.arange(len(is_mate)), self.holds[is_mate])
 
     def _bits(self, wins: np.ndarray, alike: np.ndarray) -> np.ndarray:
@@ -108,12 +104,14 @@ class _Cages:
 
 
 def most_telling(table: ClauseTable, found: Sequence[Candidate]) -> Iterator[Candidate]:
-    """The candidates that explain most, each given those before it."""
+    """The candidates that explain most, each given those before it. A general form precedes its cases."""
+    if not found:
+        return
     of_cage = np.array(
         [clause.is_of_mate or (clause.is_detail and clause.parts == {"Mover"}) for clause in table.clauses]
     )
     reasons, cages = _Reasons(table), _Cages(table, of_cage)
-    judges = [cages if table.clauses[candidate.members[0]].is_of_mate else reasons for candidate in found]
+    judges = [cages if table.is_of_mate[candidate.members[0]] else reasons for candidate in found]
     queue = [
         (-judge.gain(candidate), number)
         for number, (judge, candidate) in enumerate(zip(judges, found, strict=True))
@@ -121,8 +119,8 @@ def most_telling(table: ClauseTable, found: Sequence[Candidate]) -> Iterator[Can
     heapq.heapify(queue)
     alone = {
         each.members[0]: each
-        for each in found
-        if len(each.members) == 1 and not table.clauses[each.members[0]].is_of_mate
+        for each, judge in zip(found, judges, strict=True)
+        if len(each.members) == 1 and judge is reasons
     }
     while queue:  # gains only fall, so one that is still the highest when worked out again is the best
         _, number = heapq.heappop(queue)
@@ -130,12 +128,9 @@ def most_telling(table: ClauseTable, found: Sequence[Candidate]) -> Iterator[Can
         if queue and gain < -queue[0][0]:
             heapq.heappush(queue, (-gain, number))
         elif gain > 0:
-            general = alone.get(found[number].members[0]) if judges[number] is reasons else None
-            if general and general is not found[number]:  # it goes first, and this may then be worth less
+            chosen = alone.pop(found[number].members[0], found[number])
+            if chosen is not found[number]:  # its general form goes first, and it may then be worth less
                 heapq.heappush(queue, (-gain, number))
-            chosen = general or found[number]
-            if general:
-                del alone[general.members[0]]
             judges[number].take(chosen)
             yield chosen
 
@@ -143,18 +138,14 @@ def most_telling(table: ClauseTable, found: Sequence[Candidate]) -> Iterator[Can
 def most_peculiar(
     table: ClauseTable, games: int, others: ClauseTable, other_games: int, found: Sequence[Candidate]
 ) -> Iterator[Candidate]:
-    """Those in clearly more of the ``games`` than of the others, by their games times the log of that ratio."""
-    hits = np.array([len(np.unique(table.rows[each.wins])) for each in found], np.int64)
-    other_hits = np.array(
-        [len(np.unique(others.rows[others.wins_with(each.members)])) for each in found], np.int64
-    )
-    if not len(found):
+    """Those in clearly more of the ``games`` than of the others, the most peculiar first."""
+    if not found:
         return
+    hits = np.array([table.count_games(each.wins) for each in found], np.int64)
+    other_hits = np.array([others.count_games(others.wins_with(each.members)) for each in found], np.int64)
     is_clear = false_discovery_rates(fisher_exact(hits, games, other_hits, other_games)) < FALSE_DISCOVERIES
     expected = (other_hits + 1) * games / other_games
-    excess = hits * np.log(hits / expected) - (
-        hits - expected
-    )  # which grows with both the ratio and the games
+    excess = hits * np.log(hits / expected) - (hits - expected)  # half the Poisson deviance
     taken = np.zeros(len(table.wins), bool)
     for number in np.argsort(-excess, kind="stable").tolist():
         wins = found[number].wins

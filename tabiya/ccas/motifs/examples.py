@@ -40,9 +40,11 @@ class GameSample:
         return self.games / max(len(self.table.first_rows), 1)
 
 
-def thinned(games: GameTable, plies: Plies, positions: int, seed: int) -> GameTable:
-    """Games picked at random, in input order, until they give about so many positions."""
-    order = np.argsort(mixed(games.ids, seed + 1), kind="stable")
+def thinned(
+    games: GameTable, plies: Plies, positions: int, seed: int, most_games: int | None = None
+) -> GameTable:
+    """Games picked at random, in input order, until they give about so many positions or are so many."""
+    order = np.argsort(mixed(games.ids, seed + 1), kind="stable")[:most_games]
     counts = plies.steps(games)[1][order]
     return games.take(np.sort(order[np.cumsum(counts) - counts < positions]))
 
