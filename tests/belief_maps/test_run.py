@@ -91,27 +91,27 @@ def test_broken_sampling_resumes_to_the_same_table(trained, tmp_path, monkeypatc
             raise KeyboardInterrupt
         return real(*arguments, **options)
 
-    runs[0].sample(moves=100)
+    runs[0].sample(moves=100, prompts=PROMPTS[4:])
     monkeypatch.setattr(sampling, "sample_texts", failing)
     with pytest.raises(KeyboardInterrupt):
-        runs[1].sample(moves=100)
+        runs[1].sample(moves=100, prompts=PROMPTS[4:])
     journal = runs[1].folder / "sampling.jsonl"
     head, first, *rest = journal.read_text().splitlines(keepends=True)
     journal.write_text("".join([head, first.replace(" from ", " form "), *rest]))
-    runs[1].sample(moves=100)
+    runs[1].sample(moves=100, prompts=PROMPTS[4:])
     assert runs[0].moves().equals(runs[1].moves())
-    assert len(calls) % 8 == 2  # the batch that was broken off, and the one that was altered
+    assert len(calls) % 4 == 2  # the batch that was broken off, and the one that was altered
 
 
 def test_a_stage_with_a_missing_or_foreign_file_is_done_again(trained, tmp_path):
     run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
-    sampled, stats = run.sample(moves=100), run.stats(continued=5)
+    sampled, stats = run.sample(moves=40, prompts="In move 8"), run.stats(continued=5)
     names = ("samples.txt", "unreadable.txt", "moves.parquet", "stats.png")
     contents = {name: (run.folder / name).read_bytes() for name in names}
     (run.folder / "samples.txt").unlink()
     (run.folder / "stats.png").write_bytes(b"another job's")
     with tabiya.force():
-        assert (run.sample(moves=100), run.stats(continued=5)) == (sampled, stats)
+        assert (run.sample(moves=40, prompts="In move 8"), run.stats(continued=5)) == (sampled, stats)
     assert {name: (run.folder / name).read_bytes() for name in names} == contents
     assert stats.true_legality.legal.mean == stats.to_json()["true_legality"]["legal"]["mean"]
     assert json.loads(json.dumps(stats.to_json())) == run.record("stats").figures
@@ -122,7 +122,7 @@ def test_a_stage_with_a_missing_or_foreign_file_is_done_again(trained, tmp_path)
         run.stats(continued=5)
     (run.folder / "model/model.safetensors").unlink()
     with pytest.raises(tabiya.InputError, match="Run 'tabiya belief train' again"):
-        run.sample(moves=100)
+        run.sample(moves=40, prompts="In move 8")
     run.train(settings)
     assert open_model(run.folder).module.config.n_layer == 1
 
@@ -139,7 +139,7 @@ def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, 
         tabiya.load_subject(trained[0].folder)
     run = tabiya.BeliefRun(shutil.copytree(trained[0].folder, tmp_path / "a"))
     run.train(LanguageModelSettings(layers=1, width=32, context=260, whole_games=True, steps=3))
-    subject, early = tabiya.load_subject(run.folder), sample.shifted(-25)
+    subject, early = tabiya.load_subject(run.folder), sample.shifted(-25)[:150]
     model, tokenizer = subject.model.module, subject.model.encoder.tokenizer
     narrative = next(tabiya.narrate(early[0].trimmed().games))
     tokens = tokenizer.encode("<|endoftext|>" + narrative.opening_lines + "".join(narrative.moves[:17]))
@@ -156,7 +156,7 @@ def test_probing_reads_the_latest_move_and_refuses_what_it_cannot_read(trained, 
     with pytest.raises(tabiya.InputError, match="bare FEN"):
         subject.readable(tabiya.Positions.from_fens([BENONI_FEN]))
     with pytest.raises(tabiya.InputError, match="too short"):
-        subject.readable(sample)
+        subject.readable(sample[:20])
 
 
 @pytest.mark.parametrize("beta", [0.5, 1])

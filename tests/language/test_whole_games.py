@@ -132,7 +132,8 @@ def test_fine_tuning_starts_from_the_model_as_it_was(trained, tmp_path):
     assert tuned.losses[0] == pytest.approx(found["held_out_loss"], rel=1e-4)
 
 
-def test_a_run_on_enough_games_ends_with_the_map(cli, tmp_path):
+def test_a_run_on_enough_games_ends_with_the_map(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(play, "MOST_ATTEMPTS", 1)  # so poor a model would use them all
     settings = ["--game-moves", 15, "--steps", 30, "--own-games", 20, "--continued", 30, "--holdout", 0.8]
     found = cli("belief", "run", SAMPLE_PATH, *TINY, *settings, "-o", "run", "--json")
     assert set(found["atlas"]["games"]) == {

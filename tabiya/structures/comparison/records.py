@@ -221,14 +221,16 @@ class AtlasComparison:
 
     def to_json(self) -> dict[str, Any]:
         """All of it as plain values, with patterns and plans as they are printed."""
-        return to_plain(
-            self, encode=lambda value: value.item() if isinstance(value, np.generic) else str(value)
-        )
+        return to_plain(self, encode=_printed)
 
     def save(self, path: PathLike) -> None:
         """Write it as JSON, which ``read_comparison`` reads back whole."""
         data = self.to_json()
         write_json(path, envelope(KIND, VERSION, data.pop("provenance")) | data)
+
+
+def _printed(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else str(value)
 
 
 def read_comparison(path: PathLike) -> AtlasComparison:
