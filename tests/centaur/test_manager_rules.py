@@ -197,6 +197,7 @@ def test_a_match_under_the_rule_on_loose_pieces_goes_as_python_chess_says(setup,
 
 
 @needs_program("stockfish")
+@pytest.mark.usefixtures("short_games")
 def test_stored_disputes_are_reused_and_added_to_and_never_mixed(setup, tmp_path, monkeypatch):
     monkeypatch.setattr(judged_disputes, "BATCH", 2)
     path, real, played = tmp_path / "d.disputes", judged_disputes._judged_batch, []
@@ -219,6 +220,7 @@ def test_stored_disputes_are_reused_and_added_to_and_never_mixed(setup, tmp_path
 
 
 @needs_program("stockfish")
+@pytest.mark.usefixtures("short_games")
 def test_the_command_writes_rules_of_either_kind_that_play(cli, setup):
     Path("endings.fen").write_text("\n".join(ENDINGS))
     Path("few.pl").write_text("concept(has_rook, P) :- piece(P, white, rook, _).")
@@ -238,6 +240,7 @@ def test_the_command_writes_rules_of_either_kind_that_play(cli, setup):
 
 
 @needs_program("stockfish")
+@pytest.mark.usefixtures("short_games")
 def test_members_that_always_agree_leave_nothing_to_learn(setup, tmp_path):
     twins = replace(setup, team=(setup.team[0], setup.team[0]))
     for _ in range(2):  # the second time, from the file

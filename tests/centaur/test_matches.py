@@ -79,6 +79,7 @@ def test_what_needs_the_classical_evaluation_names_the_versions(tmp_path, versio
         classical_terms(ENDINGS, spec)
 
 
+@pytest.mark.usefixtures("short_games")
 def test_openings_may_be_fens_positions_or_games(setup, sample_pgn):
     positions = tabiya.Positions.from_fens(ENDINGS[:1] + ENDINGS)
     assert [game.fen for game in tabiya.play_match(setup, "first", positions, 3).games[1:]] == ENDINGS[:2]
@@ -87,6 +88,7 @@ def test_openings_may_be_fens_positions_or_games(setup, sample_pgn):
     assert as_openings(tabiya.sample_games())[0] == after_ten_moves
 
 
+@pytest.mark.usefixtures("short_games")
 def test_every_manager_plays_only_openings_that_none_has_learned(setup, tmp_path):
     provenance = {"team": setup.team_json(), "variant": "v", "openings": [ENDINGS[0].split()[0]]}
     ManagerModel(ManagerNetwork().eval(), provenance).save(path := str(tmp_path / "m.model"))
@@ -116,6 +118,7 @@ def test_a_managers_gain_is_from_a_held_out_game_however_few_there_are(sample, m
 
 
 @needs_prolog
+@pytest.mark.usefixtures("short_games")
 def test_induced_rules_keep_their_openings(setup, tmp_path):
     tabiya.learn_manager_rules(setup, tmp_path / "rules.pl", concepts=[], games=6, openings=ENDINGS[:2])
     tabiya.explain_team(setup, tmp_path, openings=ENDINGS[:3], games=4)

@@ -39,8 +39,8 @@ OPENINGS = [
     "6k1/pp6/8/8/8/8/3QQPPP/R3K2R w K - 0 30",
     "8/8/4k3/3p4/3P4/4K3/8/8 b - - 0 40",
 ]
-# The fifty-move rule soon ends these games. Each side has a queen or four pawns in one, and not in the other.
-SHORT = ["3qk3/8/8/p1p1p1p1/P1P1P1P1/8/8/3QK3 w - - 86 60", "3rk3/8/2n5/3p4/3P4/5N2/8/3RK3 w - - 86 60"]
+# Each side has a queen and four pawns in one, and not in the other.
+ENDINGS = ["3qk3/8/8/p1p1p1p1/P1P1P1P1/8/8/3QK3 w - - 86 60", "3rk3/8/2n5/3p4/3P4/5N2/8/3RK3 w - - 86 60"]
 
 
 @pytest.fixture(scope="module")
@@ -114,17 +114,19 @@ def test_the_expert_takes_the_move_that_python_chess_hears_the_engine_prefer(set
     assert len(nodes) > 3
 
 
+@pytest.mark.usefixtures("short_games")
 def test_the_oracle_never_does_worse_than_the_member_that_it_plays_on_with(setup):
-    ending = ["7k/8/8/8/8/8/R7/KR6 w - - 86 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 86 90"]
+    ending = ["7k/8/5K2/8/8/8/8/6Q1 w - - 86 90", "6k1/5ppp/8/8/8/8/1Q6/R3K3 w - - 86 90"]
     alone, oracle = (tabiya.play_match(setup, manager, ending, 4) for manager in (Member(0), Oracle(0)))
     assert (oracle.scores >= alone.scores).all()
+    assert any(logit for game in oracle.games for *_, logit in game.decisions[:4])
     with setup.opened() as arena:  # each logit is what fresh rollouts give, although half are remembered
-        game = oracle.games[0]
-        for place, first, second, logit in game.decisions[:4]:
-            games = TeamGames.of(tabiya.Boards.after(game.fen), np.array([0]))
-            for move in game.moves[:place]:
-                games = games.after(np.array([move]))
-            assert Oracle(0).logits(arena, games, np.array([[first, second]]))[0] == logit
+        for game in oracle.games:
+            for place, first, second, logit in game.decisions[:4]:
+                games = TeamGames.of(tabiya.Boards.after(game.fen), np.array([game.id]))
+                for move in game.moves[:place]:
+                    games = games.after(np.array([move]))
+                assert Oracle(0).logits(arena, games, np.array([[first, second]]))[0] == logit
 
 
 def test_full_rollouts_of_the_chosen_move_end_as_the_games_did(setup):
@@ -209,6 +211,7 @@ def test_a_concept_that_explains_everything_is_ranked_first():
 
 
 @needs_prolog
+@pytest.mark.usefixtures("short_games")
 def test_a_manager_that_follows_one_concept_is_retold_as_that_concept(setup, tmp_path):
     class ByQueen(ManagerModel):
         def logits(self, boards):
@@ -220,10 +223,10 @@ def test_a_manager_that_follows_one_concept_is_retold_as_that_concept(setup, tmp
     )
     named = tabiya.Rules.parse("concept(has_queen(Side), P) :- piece(P, Side, queen, _).")["has_queen(white)"]
     concepts = [tabiya.Pattern.parse("[wap=2]"), named]
-    found = tabiya.explain_team(setup, tmp_path, model=model, concepts=concepts, openings=SHORT, games=16)
+    found = tabiya.explain_team(setup, tmp_path, model=model, concepts=concepts, openings=ENDINGS, games=16)
     assert found.retold.agreement.mean == 1 > found.retold.majority
     retold, original = (
-        tabiya.play_match(setup, manager, SHORT, 4, seen=True)
+        tabiya.play_match(setup, manager, ENDINGS, 4, seen=True)
         for manager in (str(tmp_path / "retold-manager.pl"), Learned(model))
     )
     assert [game.moves for game in retold.games] == [game.moves for game in original.games]
@@ -253,10 +256,11 @@ class AboutMoves(PawnCount):
         return True
 
 
+@pytest.mark.usefixtures("short_games")
 def test_a_concept_of_any_class_is_ranked_but_only_prolog_makes_rules(setup, tmp_path):
     with pytest.warns(tabiya.TabiyaWarning, match="Left out 1 of the concepts"):
         found = tabiya.explain_team(
-            setup, tmp_path, concepts=[PawnCount(), AboutMoves()], openings=SHORT, games=32
+            setup, tmp_path, concepts=[PawnCount(), AboutMoves()], openings=ENDINGS, games=32
         )
     assert [row.concept for row in found.concepts] == ["many pawns"]
     stored = json.loads((tmp_path / "explanation.json").read_text("utf-8"))
@@ -267,6 +271,7 @@ def test_a_concept_of_any_class_is_ranked_but_only_prolog_makes_rules(setup, tmp
     assert learn_rule_list([tabiya.Pattern.parse("[wap=4]")], holds, holds[0] - 0.6).rules == [(0, 1)]
 
 
+@pytest.mark.usefixtures("short_games")
 def test_a_subclass_decides_by_its_logits(setup):
     class Second(tabiya.Manager):
         def logits(self, arena, games, proposals):
@@ -282,6 +287,7 @@ def test_an_unknown_manager_is_refused_before_any_game(setup, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.usefixtures("short_games")
 def test_a_run_reuses_only_the_manager_of_the_same_job_and_replaces_none(setup, tmp_path, monkeypatch):
     trained = []
 
@@ -327,13 +333,14 @@ def test_shoresh_and_loewensteins_start_positions_are_taken_with_warnings():
 
 
 @needs_prolog
+@pytest.mark.usefixtures("short_games")
 def test_the_commands_train_explain_play_and_probe(cli, setup):
     team = ["--team", *setup.team, "--engine-option", "Use NNUE=false", "--json"]
-    Path("short.fen").write_text("\n".join(SHORT))
-    short = [*team, "--openings", "short.fen"]
-    trained = cli("centaur", "train", *short, "--minutes", 0.02, "--iterations", 1, "-o", "m.model")
+    Path("endings.fen").write_text("\n".join(ENDINGS))
+    training = [*team, "--openings", "endings.fen"]
+    trained = cli("centaur", "train", *training, "--minutes", 0.02, "--iterations", 1, "-o", "m.model")
     assert trained["variant"] == "engine-scored, then rollouts cut at 1 move"
-    found = cli("centaur", "explain", "m.model", *short, "--games", 8, "-o", "out")
+    found = cli("centaur", "explain", "m.model", *training, "--games", 8, "-o", "out")
     assert len(found["attention"]) == 12
     assert all(0 < sum(shown["attention"]) < 1 for shown in found["heat_maps"])
     managers = [
@@ -348,12 +355,13 @@ def test_the_commands_train_explain_play_and_probe(cli, setup):
     assert {row["layer"] for row in probed["results"]} == {"block1", "block2", "head"}
 
 
+@pytest.mark.usefixtures("short_games")
 def test_the_pages_show_the_figures(setup, tmp_path, page):
-    results = play_team(setup, ["first", "random"], tmp_path, openings=SHORT, games=4)
+    results = play_team(setup, ["first", "random"], tmp_path, openings=ENDINGS, games=4)
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("td b").all_inner_texts() == [f"{match.score:.3f}" for match in results.matches]
     model = ManagerModel(ManagerNetwork().eval(), {"team": setup.team_json()})
-    found = tabiya.explain_team(setup, tmp_path, model=model, openings=SHORT, games=4)
+    found = tabiya.explain_team(setup, tmp_path, model=model, openings=ENDINGS, games=4)
     page.goto((tmp_path / "explanation.html").as_uri())
     assert page.locator("li").all_inner_texts() == found.rules + found.retold.rules
     assert page.locator("figure").count() == len(found.heat_maps) == 6
