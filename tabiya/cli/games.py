@@ -184,7 +184,7 @@ def analyse(
         emit({"engine": analysis.engine, "judged": judged, "judgements": counts, "worst": records(worst)})
     else:
         found = ", ".join(f"{name} {count:,}" for name, count in counts.items())
-        say(f"Judged {judged:,} moves by {analysis.engine or 'their %eval'}: {found}.")
+        say(f"Judged {judged:,} move{'s' * (judged != 1)} by {analysis.engine or 'their %eval'}: {found}.")
         rows = []
         for row in worst.itertuples():
             board, tags = analysis.positions.board(row.Index), analysis.positions.tags(row.Index)

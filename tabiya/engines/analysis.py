@@ -269,7 +269,9 @@ def analyse(
         move_scores=_for_the_mover(_scores(after, replies)),
         replies=[lines[0] if lines else None for lines in replies],
     )
-    if name and not analysis.done.all():
+    if evals == "only" and (left := np.count_nonzero(~analysis.done)):
+        notice(f"{left:,} of {len(analysis):,} positions lack a %eval before or after their move.")
+    elif not analysis.done.all():
         remedy = "Run this again to go on." if cache else "Raise `minutes`."
         notice(f"The time ran out after {analysis.done.sum():,} of {len(analysis):,} positions. {remedy}")
     return analysis

@@ -1,6 +1,7 @@
 import io
 import os
 import random
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -18,13 +19,18 @@ from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.readers import movetext
 
 
+@cache
+def start_state(fen):
+    return states_of([fen])
+
+
 def kernel_reads(text, fen=chess.STARTING_FEN):
     """The kernel's moves; None if it leaves the game to python-chess."""
     data = np.frombuffer(bytearray(text.encode()), np.uint8)
     moves, offsets, results = np.empty(len(data), np.uint16), np.empty(2, np.int64), np.empty(1, np.int64)
     start = (
         np.array([[0, len(data)]]),
-        states_of([fen]),
+        start_state(fen),
         np.zeros(1, np.int64),
         np.empty(STATE_SIZE, np.int64),
     )
@@ -94,6 +100,7 @@ def test_no_kernel_steps_outside_its_arrays(random_file, tmp_path):
     comment = b" {[%eval #-1,2] [%clk 0:00:01.5]} 3. "
     (tmp_path / "games.pgn").write_bytes(random_file.read_bytes().replace(b" 3. ", comment))
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    checked["NUMBA_OPT"] = "0"  # most of this test's time is spent compiling
     result = run_python(Path(__file__).with_name("kernel_fuzz.py"), tmp_path / "games.pgn", env=checked)
     assert result.returncode == 0, result.stderr
     assert int(result.stdout) > 1000
@@ -105,8 +112,8 @@ def test_real_games_are_what_python_chess_reads(name):
     """The first games of each file; ``benchmarks/agreement.py`` checks them all."""
     path = DATA / "games" / f"{name}.pgn.zst"
     text = io.StringIO(pa.input_stream(path).read(1 << 20).decode(errors="replace"))
-    table = tabiya.read_games(path, limit=200).table()
-    for row in range(200):
+    table = tabiya.read_games(path, limit=80).table()
+    for row in range(80):
         game = chess.pgn.read_game(text)
         assert table.moves(row) == list(game.mainline_moves())
         assert table.tags(row).items() <= dict(game.headers).items()

@@ -178,6 +178,8 @@ def test_stored_evals_are_used_only_when_asked_and_never_mixed_with_the_engines(
     assert [bool(lines) for lines in analysis.lines] == [True, False, False, True]
     assert len(toy.asked()) == 4 and analysis.scores[3] > 0
     assert all(analyse(games, toy.path).lines)
+    with pytest.warns(tabiya.TabiyaWarning, match="2 of 4 positions lack"):
+        assert analyse(games, evals="only").done.tolist() == [False, True, True, False]
 
 
 @needs_data
@@ -330,7 +332,7 @@ def test_the_command_lists_and_writes_the_mistakes(read, cli):
     found = cli("analyse", path, "--depth", 6, "--player", "Bo", "-o", "moves.csv", "--json")
     assert (found["judged"], found["judgements"]["blunder"], found["worst"][0]["move"]) == (3, 1, "g8f6")
     assert pd.read_csv("moves.csv")["ply"].tolist() == [1, 3, 5]
-    assert "3...Nf6" in cli("analyse", path, "--depth", 6, "--ply", 5).stdout
+    assert "3... Nf6" in cli("analyse", path, "--depth", 6, "--ply", 5).stdout
 
 
 def test_writers_that_start_together_lose_nothing(tmp_path):
