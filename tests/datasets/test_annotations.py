@@ -150,3 +150,9 @@ def test_real_games_agree_with_python_chess(name):
     expected = by_python_chess(games_in(path.read_text("utf-8-sig")))
     assert not np.isnan(expected).all()
     assert_same(stored(tabiya.read_games(path, keep_repeats=True)), expected)
+
+
+def test_a_move_that_was_not_played_does_not_take_the_games_eval(saved):
+    decisions = tabiya.Decisions.of(tabiya.read_games(saved("a.pgn", GAMES)))
+    assert not np.isnan(decisions.positions.evals[:4]).any()
+    assert np.isnan(decisions.after().evals[~decisions.is_played]).all()
