@@ -237,7 +237,7 @@ def _step_json(step: "StructureStep") -> dict[str, Any]:
         "games": step.link.games,
         "share": step.share,
         "examples": [
-            {"game": game.number, "title": game.name, "moves": moves} for game, moves in step.examples
+            {"game": game.number, "title": game.title, "moves": moves} for game, moves in step.examples
         ],
     }
 
@@ -249,5 +249,5 @@ def _print_step(step: "StructureStep") -> None:
     games = f"{link.games:,} {'game' if link.games == 1 else 'games'}"
     say(f"  {way} → {step.target}{colours} ({games}, {percent(step.share)})")
     for (game, moves), excerpt in zip(step.examples, link.excerpts, strict=True):
-        remarks = ", ".join(filter(None, (game.name, "colours reversed" if excerpt.reversed else "")))
+        remarks = ", ".join(filter(None, (game.title, "colours reversed" if excerpt.reversed else "")))
         say(f"      game {game.number}{f' ({remarks})' if remarks else ''}: {moves}")

@@ -270,10 +270,10 @@ def _examples(games: GameTable, rows: Sequence[int]) -> tuple[ExampleGame, ...]:
     for row, line in zip(rows, main_lines(games.take(rows)), strict=True):
         tags, words = games.tags(row), line.split()
         white, black, year = tags.get("White", "?"), tags.get("Black", "?"), tags.get("Date", "")[:4]
-        name = "" if white == black else f"{white} – {black} {year if year.isdigit() else ''}"
+        title = "" if white == black else f"{white} – {black} {year if year.isdigit() else ''}"
         example = ExampleGame(
             number=int(games.ids[row]) + 1,
-            name=name.strip(),
+            title=title.strip(),
             san=" ".join(word for word in words if not word.endswith(".")),
             uci=" ".join(move.uci() for move in games.moves(row)),
         )

@@ -49,7 +49,7 @@ class ExampleGame:
     """A game as far as it was compared."""
 
     number: int  # its place, from 1, in the input
-    name: str  # the players and the year; empty for a model's game against itself
+    title: str  # the players and the year, if they are known. The file has it under "name"
     san: str  # the moves, parted by spaces
     uci: str
 
@@ -221,7 +221,7 @@ class AtlasComparison:
 
     def to_json(self) -> dict[str, Any]:
         """All of it as plain values, with patterns and plans as they are printed."""
-        return to_plain(self, encode=_printed)
+        return _with_example_key(to_plain(self, encode=_printed), "title", "name")
 
     def save(self, path: PathLike) -> None:
         """Write it as JSON, which ``read_comparison`` reads back whole."""
@@ -233,13 +233,22 @@ def _printed(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else str(value)
 
 
+def _with_example_key(data: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """The plain comparison, changed in place so that its example games have one key renamed."""
+    for sample in data["samples"]:
+        games = map(dict, sample["examples"])
+        sample["examples"] = [{new if key == old else key: game[key] for key in game} for game in games]
+    return data
+
+
 def read_comparison(path: PathLike) -> AtlasComparison:
     """The comparison in a ``structures.json``, or in its folder. Raises ``InputError`` for any other file."""
     file = Path(path) / FILE_NAME if Path(path).is_dir() else path
     data = read_json(file, what="a map from 'tabiya belief atlas'", versions={KIND: VERSION})
     with reading(file):
         provenance = {name: value for name, value in data["made"].items() if name != "tabiya"}
-        comparison = from_plain({**data, "provenance": provenance}, AtlasComparison, decode=parse_printed)
+        data = _with_example_key(data, "name", "title") | {"provenance": provenance}
+        comparison = from_plain(data, AtlasComparison, decode=parse_printed)
         for sample in comparison.samples:
             _check(sample, len(comparison.structures))
         return comparison

@@ -14,7 +14,7 @@ def address(comparison, tmp_path_factory):
     path = tmp_path_factory.mktemp("maps") / "structures.html"
     samples = [
         replace(
-            sample, examples=tuple(replace(game, name=f"Tal – {game.number}") for game in sample.examples)
+            sample, examples=tuple(replace(game, title=f"Tal – {game.number}") for game in sample.examples)
         )
         for sample in comparison.samples
     ]
