@@ -41,13 +41,13 @@ class Games:
     """Games in files or corpora, with filters. Make one with ``read_games``, which lists the filters.
 
     ``positions`` gives their positions, ``where`` narrows them by a concept, and ``table`` gives the games.
+    ``report`` tells what became of them in the latest reading.
 
     Attributes:
         sources: The files and corpora that were found.
         filter: The tests on tags.
         limit: The most games to read, or None.
         condition: What ``where`` asked for, or None.
-        report: What became of the games in the latest reading.
 
     Example:
         games = tabiya.sample_games().where(tabiya.Pattern.parse("[c4=wN]"), when="first")
