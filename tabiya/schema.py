@@ -1,12 +1,12 @@
 """Dataclasses to JSON's values and back. A field's type is its schema, and msgspec holds a file to it."""
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 
 T = TypeVar("T")
+_SCALARS = {int, float, str, bool, type(None)}
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
@@ -37,10 +37,12 @@ def from_plain(data: Any, kind: type[T], *, decode: Callable[[type, Any], Any] |
 
 def _keep_defaults(value: Any) -> None:
     """msgspec leaves a default on the class, and would then leave its key out when the value is written."""
-    if is_dataclass(value):
-        for field in fields(value):
-            object.__setattr__(value, field.name, inner := getattr(value, field.name))
-            _keep_defaults(inner)
-    elif isinstance(value, dict | list | tuple):
-        for inner in value.values() if isinstance(value, dict) else value:
+    if names := getattr(value, "__dataclass_fields__", None):
+        own = vars(value)
+        own.update({name: getattr(value, name) for name in names if name not in own})
+        value = own
+    for inner in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    ):
+        if type(inner) not in _SCALARS:
             _keep_defaults(inner)

@@ -3,13 +3,16 @@
 import base64
 import json
 import shutil
+import sqlite3
 import zlib
+from contextlib import closing
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
+import tabiya
 from tabiya.stored import CHECKSUM, write_weights
 
 DATA_ARRAYS = ("at_random", "labels", "outlooks", "results", "step")  # floats that were not learned
@@ -99,6 +102,9 @@ def envelopes(folder):
         elif path.suffix in (".outline", ".safetensors", ".arrays"):
             header = json.loads(path.read_bytes())["header"] if path.suffix == ".outline" else _header(path)
             data = json.loads(header.get("tabiya", "null"))
+        elif path.suffix == ".sqlite":
+            with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+                data = json.loads(database.execute("SELECT * FROM about").fetchone()[0])
         else:
             continue
         if isinstance(data, dict) and "format_version" in data:
@@ -109,6 +115,10 @@ def plain(value):
     """As JSON values. A dataclass gives its fields, and an object of any other class its text."""
 
     def convert(value):
+        if isinstance(value, tabiya.Pattern):
+            return {"selectors": value.selectors}
+        if isinstance(value, tabiya.ChessPlan):
+            return {"steps": value.steps, "within": value.within}
         if is_dataclass(value):
             return {field.name: getattr(value, field.name) for field in fields(value)}
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

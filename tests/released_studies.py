@@ -22,9 +22,11 @@ import tabiya
 from tabiya import Pattern
 from tabiya.cli import main
 from tabiya.concepts.kinds import CONCEPT_KINDS
+from tabiya.concepts.protocol import with_defaults
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.probes.report import write_report
 from tabiya.probes.results import read_sections
+from tabiya.structures.book import write_book
 
 ATLAS_COMMAND = ("atlas", SAMPLE_PATH, "--limit", 120, "--structures", 3, "--min-games", 10, "-o", "book")
 
@@ -118,7 +120,7 @@ def store_concepts():
 
 def _definition(concept):
     """The file holds only the id of a concept from the library, whose words may change."""
-    data = tabiya.with_defaults(concept).bare().to_json()
+    data = with_defaults(concept).bare().to_json()
     return {"kind": data["kind"]} if data.get("file") == "library" else data
 
 
@@ -167,7 +169,7 @@ def store_atlas():
 def read_atlas():
     atlas = tabiya.read_atlas("book")
     ends = [(start, end) for start in range(3) for end in range(3) if start != end]
-    tabiya.write_book(atlas, "again.html")
+    write_book(atlas, "again.html")
     read = {
         "atlas": atlas,
         "routes": [atlas.routes(start, end) for start, end in ends],

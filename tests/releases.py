@@ -14,6 +14,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+import released_decisions as decisions
 import released_networks as networks
 import released_studies as studies
 from nets import write_net
@@ -106,6 +107,8 @@ SETS = {
     "team": (networks.store_team, networks.read_team),
     "disputes": (networks.store_disputes, networks.read_disputes),
     "rewards": (networks.store_rewards, networks.read_rewards),
+    "analysis": (decisions.store_analysis, decisions.read_analysis),
+    "mixed-reward": (decisions.store_mixed_reward, decisions.read_mixed_reward),
     "checkpoints": (networks.store_checkpoints, networks.read_checkpoints),
     "manager-checkpoint": (networks.store_manager_checkpoint, networks.read_manager_checkpoint),
 }
