@@ -90,7 +90,7 @@ def write_json(path: PathLike, data: Mapping[str, Any], *, resumed: bool = False
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
     def spread(value: Any) -> str:
-        if isinstance(value, list) and value and isinstance(value[0], dict):
+        if isinstance(value, list | tuple) and value and isinstance(value[0], dict):
             return "[\n  " + ",\n  ".join(map(compact, value)) + "\n ]"
         return compact(value)
 
