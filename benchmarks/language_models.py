@@ -7,7 +7,7 @@ from harness import masters, run_jobs, show
 
 import tabiya
 from tabiya.datasets.filters import Plies
-from tabiya.datasets.sampling import sample_positions
+from tabiya.datasets.sample import sample_positions
 from tabiya.loading.concepts import choose_concepts
 
 FOLDER = Path("runs/masters")

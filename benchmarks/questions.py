@@ -140,7 +140,7 @@ def reversal(data: Path) -> None:
     from dataclasses import replace
 
     import tabiya
-    from tabiya.datasets.turning import turned_boards
+    from tabiya.datasets.variations import turned_boards
     from tabiya.questions.strategies.neural_training import NeuralSettings, train_belief
     from tabiya.stats import mean_by_game
 

@@ -11,11 +11,11 @@ from tabiya.datasets.sample import SAMPLE_PATH, sample_games
 from tabiya.files import PathLike, latest, together, write_bytes, write_text
 from tabiya.loading.concepts import named_if_possible
 from tabiya.progress import notice, task
-from tabiya.questions.learning import learn
+from tabiya.questions.models import learn
 from tabiya.questions.reconstruction import evaluate, reconstruct
 from tabiya.structures.book import write_atlas
-from tabiya.structures.book.folder import check_atlas_folder
-from tabiya.structures.building import atlas
+from tabiya.structures.book.files import check_atlas_folder
+from tabiya.structures.builder import atlas
 from tabiya.views.graphs import write_graph
 
 RESULTS = (

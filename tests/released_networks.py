@@ -26,7 +26,7 @@ from tabiya.language.folders import CHECKSUMS_FILE, write_checksums
 from tabiya.language.models import load_causal_model
 from tabiya.language.openings import load_openings
 from tabiya.language.stages import STAGE_FILES, StagedRun, write_record
-from tabiya.probes.results import read_sections
+from tabiya.probes.folder import read_sections
 from tabiya.stored import read_stored
 
 BELIEF_COMMAND = (

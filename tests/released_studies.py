@@ -24,8 +24,8 @@ from tabiya.cli import main
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.protocol import with_defaults
 from tabiya.datasets.sample import SAMPLE_PATH
+from tabiya.probes.folder import read_sections
 from tabiya.probes.report import write_report
-from tabiya.probes.results import read_sections
 from tabiya.structures.book import write_book
 
 ATLAS_COMMAND = ("atlas", SAMPLE_PATH, "--limit", 120, "--structures", 3, "--min-games", 10, "-o", "book")

@@ -9,16 +9,14 @@ from stand_in import stand_in_mps
 
 import tabiya
 from tabiya import training
-from tabiya.centaur.encoding import tokens_of
-from tabiya.centaur.fitting import fit_manager
-from tabiya.centaur.models import ManagerModel, load_manager
-from tabiya.centaur.network import ManagerNetwork
+from tabiya.centaur.models import ManagerModel, load_manager, tokens_of
+from tabiya.centaur.network import ManagerNetwork, fit_manager
 from tabiya.centaur.values import WIDTH
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.devices import using_device
-from tabiya.questions.frequencies import Frequencies
-from tabiya.questions.network import Nade, initial_weights
-from tabiya.rewards.explaining import saliency
+from tabiya.questions.beliefs import Frequencies
+from tabiya.questions.strategies.neural_training import Nade, initial_weights
+from tabiya.rewards.explanation import saliency
 
 pytestmark = pytest.mark.filterwarnings("ignore::tabiya.TabiyaWarning")
 

@@ -12,7 +12,7 @@ from released_files import envelopes, losses
 from support import ROOT, needs_program, needs_prolog
 
 from tabiya.concepts.kinds import CONCEPT_KINDS
-from tabiya.probes.results import SECTIONS
+from tabiya.probes.folder import SECTIONS
 
 BUILT_IN_KINDS = set(CONCEPT_KINDS)  # before any test registers its own
 RELEASED = Path(__file__).with_name("released")

@@ -8,7 +8,7 @@ import tabiya
 from tabiya import training
 from tabiya.centaur.network import ManagerNetwork
 from tabiya.errors import InputError
-from tabiya.rewards.comparing import ComparisonSettings
+from tabiya.rewards.comparison import ComparisonSettings
 
 
 def fit(budget, held_out_target):

@@ -19,8 +19,7 @@ from tabiya.language.folders import WRITER
 from tabiya.language.narratives import PIECE_NAMES
 from tabiya.stored import envelope, read_json, reading, write_json
 from tabiya.views import plots
-from tabiya.views.graph_page import graph_view_data
-from tabiya.views.graphs import write_graph
+from tabiya.views.graphs import graph_view_data, write_graph
 from tabiya.views.pages import write_page
 
 KIND, VERSION = "belief-map", 1

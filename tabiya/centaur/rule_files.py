@@ -16,11 +16,10 @@ from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike
 from tabiya.progress import notice
 from tabiya.rules.evaluation import BATCH
-from tabiya.rules.handed import Handed
 from tabiya.rules.named import Rules
-from tabiya.rules.program import Program, listed
-from tabiya.rules.sources import Source
-from tabiya.rules.terms import instance_terms
+from tabiya.rules.program import RuleProgram, listed
+from tabiya.rules.sources import RuleSource
+from tabiya.rules.terms import Handed, instance_terms
 
 _OPENINGS = {
     "member": "Prefer the move of {}",
@@ -45,7 +44,7 @@ _HELP_ON_MOVES = (
 )
 _HELP_ON_COLOURS = "White stands for the team, in the comments and in every position but P itself."
 
-_QUESTION = Source("the manager's question", "prefer(P, Member).", "goal")
+_QUESTION = RuleSource("the manager's question", "prefer(P, Member).", "goal")
 _SIGNS = {"first": -1, "second": 1}
 _ANSWERS = re.compile(r"\bprefer\(\s*\w+\s*,\s*([a-z]\w*)\s*\)")
 _COMMENTS = re.compile(r"%.*|(?s:/\*.*?\*/)")
@@ -120,7 +119,7 @@ def _code(rules: Rules) -> str:
     return _COMMENTS.sub("", rules.program.sources[-1].text)
 
 
-def _asking(rules: Rules) -> Program:
+def _asking(rules: Rules) -> RuleProgram:
     return replace(rules.program, sources=(*rules.program.sources, _QUESTION))
 
 

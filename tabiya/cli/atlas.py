@@ -9,8 +9,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, percent, remark, say, table, wrote
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import folder_option
+from tabiya.cli.options import COUNT, folder_option
 from tabiya.cli.selection import FILTERS, Selection, games_options
 
 if TYPE_CHECKING:
@@ -61,7 +60,7 @@ def atlas(
         raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
     check_atlas_folder(folder)
     if scores:
-        from tabiya.probes.results import read_results
+        from tabiya.probes.folder import read_results
 
         read_results(scores)  # a wrong folder is refused before the work
     given = {name: settings.pop(f"against_{name}") for name in FILTERS}
@@ -72,7 +71,7 @@ def atlas(
     book = builder.atlas(selection.games(), against=others, **settings)
     of_networks = None
     if scores:
-        from tabiya.loading.atlas_scores import atlas_scores
+        from tabiya.loading.mined_targets import atlas_scores
 
         of_networks = atlas_scores(book, scores)
         remark(f"{len(of_networks):,} structures and plans have scores in {scores}.")

@@ -22,8 +22,7 @@ from tabiya.cli.belief_options import (
     with_model_settings,
 )
 from tabiya.cli.console import emit, percent, records, table, wrote
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import OutputFolder, folder_option
+from tabiya.cli.options import COUNT, OutputFolder, folder_option
 from tabiya.cli.selection import Selection, games_options
 from tabiya.language.settings import (
     GAME_MOVES,

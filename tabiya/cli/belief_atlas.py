@@ -9,7 +9,7 @@ from tabiya.cli import options
 from tabiya.cli.atlas import place_of
 from tabiya.cli.belief_options import seen_option
 from tabiya.cli.console import emit, percent, say, table, wrote
-from tabiya.cli.outputs import folder_option
+from tabiya.cli.options import folder_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:

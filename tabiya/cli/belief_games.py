@@ -7,12 +7,10 @@ import click
 
 from tabiya.cli import belief_text, options
 from tabiya.cli.belief_options import seen_option
-from tabiya.cli.concept_options import chosen_concepts, concept_options
 from tabiya.cli.console import emit, estimate_json, wrote
 from tabiya.cli.networks import text_option
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import output_option
-from tabiya.cli.selection import Selection, games_options
+from tabiya.cli.options import COUNT, output_option
+from tabiya.cli.selection import Selection, chosen_concepts, concept_options, games_options
 from tabiya.language.settings import GAME_MOVES, MOST_GAME_MOVES, OWN_GAMES, STEERED_MOVES, STEERING_METHODS
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ import click
 from click.core import ParameterSource
 
 from tabiya.cli import options
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import OutputFolder
+from tabiya.cli.options import COUNT, OutputFolder
 from tabiya.language.settings import MOST_GAMES, MOST_WHOLE_GAMES, LanguageModelSettings, MoveModelSettings
 
 # The parameters of `run` that belong to one text alone.

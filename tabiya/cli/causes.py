@@ -9,8 +9,7 @@ import click
 from tabiya.cli import options
 from tabiya.cli.console import emit, percent, say, table, wrote
 from tabiya.cli.networks import START, fill_option, text_option
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import folder_option
+from tabiya.cli.options import COUNT, folder_option
 from tabiya.cli.probe_options import (
     chosen_targets,
     layers_option,
@@ -270,12 +269,12 @@ def patch(
             "give GAMES with --pattern, --plan, --concept or --targets; or one pair, as --fen and --near-fen "
             "or as --moves and --near-moves."
         )
-    from tabiya.loading.patchable import load_patchable
+    from tabiya.loading.subjects import load_subject
     from tabiya.probes.causes.concept_patching import patch_concepts
     from tabiya.probes.causes.pages import patch_json, save_patches
     from tabiya.probes.causes.patching import board_after, patch_pair
 
-    subject, provenance = load_patchable(name, fill=fill, text=text), {"seed": seed}
+    subject, provenance = load_subject(name, fill=fill, text=text), {"seed": seed}
     pair, concepts = None, []
     if selection.sources:
         selection = readable_by([subject], selection)

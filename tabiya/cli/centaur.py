@@ -10,10 +10,9 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.centaur_text import print_explanation, print_rules, show_standings
-from tabiya.cli.concept_options import explained_concepts_option
 from tabiya.cli.console import emit, percent, table, wrote
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import Store, folder_option, output_option
+from tabiya.cli.options import COUNT, UpdatedFile, folder_option, output_option
+from tabiya.cli.selection import explained_concepts_option
 
 if TYPE_CHECKING:
     from tabiya.centaur.arena import Setup
@@ -218,7 +217,7 @@ def train(
 @click.option(
     "--disputes",
     "disputes_file",
-    type=Store(),
+    type=UpdatedFile(),
     help="Keep the judged disputes here, or reuse and add to them.",
 )
 @click.option("--expert-depth", "judge_depth", type=DEPTH, default=1, help="Of the engine that scores.")

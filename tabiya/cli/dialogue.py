@@ -15,7 +15,7 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.cli.console import emit, remark, say
 from tabiya.datasets.fen import parse_fen
 from tabiya.errors import InputError, clipped
-from tabiya.loading.spoken_names import as_statement
+from tabiya.loading.names import as_statement
 from tabiya.questions import sentences
 from tabiya.questions.experiments import JongmanExperiment
 from tabiya.questions.knowledge import ContradictionError, Fact

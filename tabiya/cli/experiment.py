@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from tabiya.cli import options
-from tabiya.cli.concept_options import explained_concepts_option, rules_option
 from tabiya.cli.console import emit, estimate_json, records, say, table, wrote
-from tabiya.cli.outputs import Output, Store, output_option
-from tabiya.cli.selection import Selection, games_options
+from tabiya.cli.options import Output, UpdatedFile, output_option
+from tabiya.cli.selection import Selection, explained_concepts_option, games_options, rules_option
 
 if TYPE_CHECKING:
     from tabiya.questions.experiment_report import ExperimentResults
@@ -25,7 +24,11 @@ def experiment() -> None:
 
 @experiment.command()
 @click.option(
-    "-o", "--output", type=Store(".json", is_exclusive=False), required=True, help="The experiment to write."
+    "-o",
+    "--output",
+    type=UpdatedFile(".json", is_exclusive=False),
+    required=True,
+    help="The experiment to write.",
 )
 @click.option("--positions", "count", type=options.COUNT, default=10, help="How many to hide.")
 @click.option(
@@ -74,7 +77,7 @@ def run_trials(
 ) -> None:
     """Let one participant ask. Every line is saved in EXPERIMENT, with its answer and time."""
     from tabiya.cli.dialogue import take_part
-    from tabiya.loading.spoken_names import ConceptResolver
+    from tabiya.loading.names import ConceptResolver
     from tabiya.questions.experiments import JongmanExperiment
 
     path = Path(file).expanduser()
@@ -89,7 +92,7 @@ def run_trials(
 @click.option(
     "-o",
     "--output",
-    type=Store(".json", is_exclusive=False),
+    type=UpdatedFile(".json", is_exclusive=False),
     required=True,
     help="The experiment with all the results.",
 )

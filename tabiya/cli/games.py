@@ -10,7 +10,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, records, remark, say, table, wrote
-from tabiya.cli.outputs import OutputFolder
+from tabiya.cli.options import OutputFolder
 from tabiya.cli.selection import Selection, games_options
 
 

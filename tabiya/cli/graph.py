@@ -63,7 +63,7 @@ def graph(
     else:
         whole = overview  # laying out every concept is slow
     for folder in scores:
-        from tabiya.probes.results import add_scores
+        from tabiya.probes.folder import add_scores
 
         remark(f"{add_scores(whole, folder):,} concepts have scores in {folder}.")
     for path in output:

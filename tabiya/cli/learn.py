@@ -7,8 +7,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, say, wrote
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import output_option
+from tabiya.cli.options import COUNT, output_option
 from tabiya.cli.selection import Selection, games_options
 from tabiya.questions.strategies.table import STRATEGIES
 
@@ -79,8 +78,8 @@ def learn(
 ) -> None:
     """Learn what to ask about a hidden position."""
     from tabiya.ccas.relevance import RelevanceLists
-    from tabiya.loading.lists import read_lists
-    from tabiya.questions import learning
+    from tabiya.loading.prolog import read_lists
+    from tabiya.questions import models
     from tabiya.questions.models import load_model
     from tabiya.questions.strategies.chunk_mining import CHUNK_LENGTH
 
@@ -94,7 +93,7 @@ def learn(
     if exclude:
         games = replace(selection, sources=exclude, filters={}).games()
         excluded = (games if positions.games.is_diagram.all() else games.with_moves()).table()
-    model = learning.learn(
+    model = models.learn(
         positions,
         strategy,
         lists=lists,

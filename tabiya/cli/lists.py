@@ -7,7 +7,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, estimate_json, remark, say, table, wrote
-from tabiya.cli.outputs import output_option
+from tabiya.cli.options import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def lists() -> None:
 def check(file: str, as_json: bool) -> None:
     """Report every mistake in a list file, with its line and column."""
     from tabiya.ccas.relevance import RelevanceList
-    from tabiya.loading.lists import check_lists
+    from tabiya.loading.prolog import check_lists
 
     found = check_lists(file)
     for fault in (*found.errors, *found.warnings):
@@ -88,7 +88,7 @@ def score(
     as_json: bool,
 ) -> None:
     """Count the questions that lists save on held-out games."""
-    from tabiya.loading.lists import read_lists
+    from tabiya.loading.prolog import read_lists
     from tabiya.questions.worth.scores import score_lists
 
     relevance_lists = read_lists(file)
@@ -181,7 +181,7 @@ def suggest(
     """
     from tabiya.ccas.relevance import list_text
     from tabiya.files import write_text
-    from tabiya.loading.lists import read_lists
+    from tabiya.loading.prolog import read_lists
     from tabiya.questions.worth.suggestions import suggest_and_score_lists
 
     start = read_lists(list_file) if list_file else None

@@ -7,11 +7,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.concept_options import chosen_concepts, concept_options, identity_for, rules_option
 from tabiya.cli.console import emit, percent, records, say, table, wrote
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import output_option
-from tabiya.cli.selection import FILTERS, Selection, games_options
+from tabiya.cli.options import COUNT, output_option
+from tabiya.cli.selection import (
+    FILTERS,
+    Selection,
+    chosen_concepts,
+    concept_options,
+    games_options,
+    identity_for,
+    rules_option,
+)
 
 if TYPE_CHECKING:
     from tabiya.ccas.concepts import Concepts
@@ -153,7 +159,7 @@ def mine(
     from tabiya.ccas.mining import miner
     from tabiya.concepts.entries import concept_to_json, evidence_to_json
     from tabiya.loading.concepts import named_if_possible
-    from tabiya.loading.lists import read_lists
+    from tabiya.loading.prolog import read_lists
 
     given = {name: settings.pop(f"against_{name}") for name in FILTERS}
     filters = {name: value for name, value in given.items() if value is not None}

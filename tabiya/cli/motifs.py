@@ -8,7 +8,7 @@ import click
 
 from tabiya.cli import options
 from tabiya.cli.console import emit, percent, say, wrote
-from tabiya.cli.outputs import output_option
+from tabiya.cli.options import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:

@@ -50,9 +50,9 @@ def _print_policy(board: "chess.Board", policy: Mapping[str, float], top: int) -
 def _eval_language_model(
     name: str, text: str | None, moves: str, temperature: float, top: int, as_json: bool
 ) -> None:
-    from tabiya.language.game_tables import board_after
-    from tabiya.language.player import load_language_model
-    from tabiya.language.playing import move_probabilities
+    from tabiya.datasets.whole_games import board_after
+    from tabiya.language.models import load_language_model
+    from tabiya.language.play import move_probabilities
     from tabiya.views.boards import board_text
 
     board = board_after(moves)
@@ -98,7 +98,7 @@ def eval_(
 
     from tabiya.datasets.boards import Boards
     from tabiya.engines.leela import load_network
-    from tabiya.loading.subject_kinds import names_language_model
+    from tabiya.loading.subjects import names_language_model
     from tabiya.views.boards import board_text
 
     if names_language_model(name, text):

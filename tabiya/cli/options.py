@@ -160,7 +160,7 @@ def settings_option(name: str, help: str) -> Decorator:
 
 
 def _support(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
-    from tabiya.concepts.support import min_count
+    from tabiya.concepts.items import min_count
 
     if value is not None:
         with as_usage():

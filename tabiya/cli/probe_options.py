@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.concept_options import plan_options
 from tabiya.cli.console import remark
 from tabiya.cli.networks import fill_option, text_option
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import folder_option
-from tabiya.cli.selection import Selection
+from tabiya.cli.options import COUNT, folder_option
+from tabiya.cli.selection import Selection, plan_options
 
 if TYPE_CHECKING:
     from tabiya.datasets.games import Games
@@ -100,7 +98,7 @@ class _ForLanguageModel(Selection):
 
 def readable_by(subjects: "Iterable[Subject]", selection: Selection) -> Selection:
     """The selection as these subjects can read it: a language model needs each game as it was played."""
-    from tabiya.belief_maps.subject import LanguageSubject
+    from tabiya.language.subjects import LanguageSubject
 
     if not any(isinstance(subject, LanguageSubject) for subject in subjects):
         return selection

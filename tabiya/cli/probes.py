@@ -105,7 +105,7 @@ def squares(
     as_json: bool,
 ) -> None:
     """Read relations, such as "this piece is attacked", from each square's own channels."""
-    from tabiya.datasets.sampling import sample_positions
+    from tabiya.datasets.sample import sample_positions
     from tabiya.loading.targets import patterns_for_squares
     from tabiya.probes.folder import check_section
     from tabiya.probes.squares import piece_target, run_square_probes, square_targets
@@ -158,9 +158,9 @@ def concepts(
     from tabiya.probes.folder import check_section, save_probes, writing_section
     from tabiya.probes.probing import run_probes
     from tabiya.probes.subjects import chosen_layers
+    from tabiya.structures.atlas import read_atlas
     from tabiya.structures.book import write_atlas
-    from tabiya.structures.book.folder import check_atlas_folder
-    from tabiya.structures.results import read_atlas
+    from tabiya.structures.book.files import check_atlas_folder
 
     check_section(folder, "results")
     check_section(folder, "concepts")

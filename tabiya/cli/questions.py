@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from tabiya.cli import options
-from tabiya.cli.concept_options import explained_concepts_option, rules_option
 from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
-from tabiya.cli.outputs import Output, Store, output_option
-from tabiya.cli.selection import Selection, games_options
+from tabiya.cli.options import Output, UpdatedFile, output_option
+from tabiya.cli.selection import Selection, explained_concepts_option, games_options, rules_option
 
 if TYPE_CHECKING:
     import chess
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from tabiya.questions.reconstruction import Evaluation, Transcript
 
 session_option = click.option(
-    "--session", type=Store(), help="Save to this file after each answer; resume if it exists."
+    "--session", type=UpdatedFile(), help="Save to this file after each answer; resume if it exists."
 )
 
 
@@ -283,7 +282,7 @@ def quiz(
     """
     from tabiya.cli.dialogue import ask_in_terminal
     from tabiya.datasets.sample import SAMPLE_PATH
-    from tabiya.loading.spoken_names import ConceptResolver
+    from tabiya.loading.names import ConceptResolver
     from tabiya.questions.models import load_model
     from tabiya.questions.quiz import Quiz
 

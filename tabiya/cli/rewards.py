@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.concept_options import explained_concepts_option
 from tabiya.cli.console import emit, estimate_json, in_flags, percent, say, table, wrote
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import folder_option, output_option
-from tabiya.cli.selection import Selection, games_options
+from tabiya.cli.options import COUNT, folder_option, output_option
+from tabiya.cli.selection import Selection, explained_concepts_option, games_options
 from tabiya.files import check_replaceable
 from tabiya.schema import from_plain, to_plain
 

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.concept_options import identity_for, rules_option, time_limit_option
 from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import output_option
-from tabiya.cli.selection import Selection, games_options
+from tabiya.cli.options import COUNT, output_option
+from tabiya.cli.selection import Selection, games_options, identity_for, rules_option, time_limit_option
 
 if TYPE_CHECKING:
-    from tabiya.loading.rules import RuleFiles
+    from tabiya.loading.prolog import RuleFiles
     from tabiya.rules.induction import Induction
     from tabiya.rules.named import NamedConcept
 
@@ -29,7 +27,7 @@ program_options = options.together(
 
 def _read(given: dict[str, Any]) -> "RuleFiles":
     """Take ``program_options`` out of ``given``, and read their files."""
-    from tabiya.loading.rules import read_rule_files
+    from tabiya.loading.prolog import read_rule_files
 
     return read_rule_files(
         given.pop("rule_files"), given.pop("concept_files"), time_limit=given.pop("time_limit")
@@ -78,7 +76,7 @@ def _concept_rows(concepts: list["NamedConcept"]) -> Iterator[tuple[str, str, st
 @options.json_option
 def check(files: tuple[str, ...], concept_files: tuple[str, ...], as_json: bool) -> None:
     """Report every mistake in rule files, with its line and column."""
-    from tabiya.ccas.concept_files import read_concepts
+    from tabiya.ccas.concepts import read_concepts
     from tabiya.rules.named import check_rules
 
     found = check_rules(*files, mined=map(read_concepts, concept_files))
@@ -301,8 +299,8 @@ def export(
     **given: Any,
 ) -> None:
     """Write instances, nilpatterns and concepts for plain swipl."""
-    from tabiya.ccas.concept_files import read_concepts
-    from tabiya.loading.lists import read_lists
+    from tabiya.ccas.concepts import read_concepts
+    from tabiya.loading.prolog import read_lists
     from tabiya.rules.export import export_prolog
 
     if no_library and given["rule_files"]:

@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.concept_options import chosen_concepts, concept_options, identity_for
 from tabiya.cli.console import emit, percent, records, say, table, wrote
-from tabiya.cli.options import COUNT
-from tabiya.cli.outputs import output_option
-from tabiya.cli.selection import Selection, games_options
+from tabiya.cli.options import COUNT, output_option
+from tabiya.cli.selection import Selection, chosen_concepts, concept_options, games_options, identity_for
 
 if TYPE_CHECKING:
     from tabiya.concepts.evidence import Results

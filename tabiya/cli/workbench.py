@@ -54,7 +54,7 @@ def workbench(
     import webbrowser
 
     from tabiya.datasets.sample import SAMPLE_PATH
-    from tabiya.structures.results import read_atlas
+    from tabiya.structures.atlas import read_atlas
     from tabiya.workbench.documents import Document
     from tabiya.workbench.server import open_server, private_link
     from tabiya.workbench.state import WorkbenchState

@@ -18,7 +18,7 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
         "conjunction": "tabiya.concepts.compounds:Conjunction",
         "upcoming": "tabiya.concepts.compounds:Upcoming",
         "plan": "tabiya.structures.plans:ChessPlan",
-        "structure": "tabiya.structures.structures:NamedStructure",
+        "structure": "tabiya.structures.chapters:NamedStructure",
     },
 )
 

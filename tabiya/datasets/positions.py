@@ -14,7 +14,7 @@ from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.kernels import replay_kernel
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
-from tabiya.datasets.readers.diagram_lists import DiagramRow, DiagramRun
+from tabiya.datasets.readers.rows import DiagramRow, DiagramRun
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
 from tabiya.stats import uniform_keys

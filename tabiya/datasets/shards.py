@@ -19,7 +19,7 @@ from tabiya.datasets.repeats import REPEAT, SeenKeys, repeat_keys
 from tabiya.datasets.reports import ReadReport, Tally
 from tabiya.datasets.row_moves import with_row_moves
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.turning import turned_games
+from tabiya.datasets.variations import turned_games
 from tabiya.datasets.where import Where, chosen_steps, unmarked
 from tabiya.jobs import SERIAL, Runner
 from tabiya.progress import notice

@@ -334,6 +334,3 @@ class GameTable:
         hidden = ("tags", "moves", "diagram", PLAYED_FEN, FIRST_LISTED, LISTED, *ANNOTATION_COLUMNS)
         names = [name for name in self.arrow.column_names if name not in hidden]
         return self.arrow.select(names).to_pandas(types_mapper={pa.int16(): pd.Int16Dtype()}.get)
-
-
-from tabiya.datasets.reports import Tally as Tally  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # forwards

@@ -11,7 +11,7 @@ from tabiya.datasets.attributes import check_identity
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions, check_trackable
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.turning import turned_games
+from tabiya.datasets.variations import turned_games
 from tabiya.errors import InputError
 
 WHEN = ("holds", "first", "from-first")

@@ -8,9 +8,9 @@ from functools import cache
 import chess
 import numpy as np
 
+from tabiya.datasets.annotations import MATE
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.fen import decode_move, encode_move
-from tabiya.datasets.annotations import MATE
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import fens_of
 from tabiya.engines.uci import AHEAD, EngineError, EngineSpec, UciEngine
@@ -128,4 +128,3 @@ def _move_code(word: str) -> int:
         return encode_move(chess.Move.from_uci(word))
     except ValueError:
         return 0
-Lines = EngineBoards  # noqa  # fmt: skip  # forwards

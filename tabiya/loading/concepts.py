@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tabiya.ccas import concepts as mined_concepts
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.measured import Naming
 from tabiya.concepts.protocol import Concept
@@ -16,7 +15,7 @@ from tabiya.errors import InputError, MissingDependencyError, clipped, suggestio
 from tabiya.files import PathLike
 from tabiya.progress import notice
 from tabiya.rules.named import Rules
-from tabiya.rules.naming import Namer
+from tabiya.rules.names import Namer
 from tabiya.rules.program import DEFAULT_SECONDS
 from tabiya.rules.sources import LIBRARY
 from tabiya.structures.plans import ChessPlan

@@ -7,7 +7,7 @@ from typing import Any
 
 import networkx as nx
 
-from tabiya.ccas.words import piece_name
+from tabiya.ccas.relations.words import piece_name
 from tabiya.concepts.graph import concept_graph, join_landmarks
 from tabiya.concepts.kinds import ConceptsLike
 from tabiya.concepts.measured import figures_of

@@ -8,16 +8,16 @@ import numpy as np
 
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.motifs.motif import Motif
+from tabiya.concepts.compounds import Upcoming
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.protocol import Concept
-from tabiya.concepts.upcoming import Upcoming
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.sampling import sample_positions
+from tabiya.datasets.sample import sample_positions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
-from tabiya.loading.lists import read_lists
+from tabiya.loading.prolog import read_lists
 from tabiya.loading.targets import LabelledPositions
 from tabiya.probes.folder import read_results
 from tabiya.probes.metrics import SHORT_NAMES
@@ -25,9 +25,9 @@ from tabiya.probes.report import Row
 from tabiya.probes.samples import distinct_rows
 from tabiya.probes.targets import concept_targets, in_view
 from tabiya.progress import notice, task
-from tabiya.structures.book.networks import NetworkScore
-from tabiya.structures.building import atlas
-from tabiya.structures.results import Atlas
+from tabiya.structures.atlas import Atlas
+from tabiya.structures.book.maps import NetworkScore
+from tabiya.structures.builder import atlas
 
 POOL, MOST_POOL = 30, 400_000  # positions that are labelled: for each one that is probed, and in all
 MINED_POSITIONS = 20_000

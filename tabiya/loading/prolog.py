@@ -11,11 +11,10 @@ from tabiya.concepts.sets import ConceptSet
 from tabiya.errors import MissingDependencyError
 from tabiya.files import PathLike
 from tabiya.loading.concepts import is_rule_file, read_concepts
-from tabiya.rules.computed_lists import computed_lists
 from tabiya.rules.named import Rules
-from tabiya.rules.program import DEFAULT_SECONDS
+from tabiya.rules.program import DEFAULT_SECONDS, computed_lists
 from tabiya.rules.remarks import Remarks
-from tabiya.rules.sources import Source
+from tabiya.rules.sources import RuleSource
 
 
 def check_list_text(text: str, path: PathLike) -> ListFile:
@@ -88,5 +87,5 @@ def check_rule_texts(texts: Mapping[str, str]) -> tuple[Rules, Remarks]:
 
     Mistakes are returned, not raised. Raises ``MissingDependencyError`` without SWI-Prolog.
     """
-    rules = Rules.unchecked([Source(name, text) for name, text in texts.items()], (), DEFAULT_SECONDS)
+    rules = Rules.unchecked([RuleSource(name, text) for name, text in texts.items()], (), DEFAULT_SECONDS)
     return rules, rules.program.load().remarks

@@ -13,7 +13,7 @@ from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.sampling import sample_positions
+from tabiya.datasets.sample import sample_positions
 from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike

@@ -9,8 +9,7 @@ import numpy as np
 
 from tabiya.datasets.boards import Boards
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.sample import sample_games
-from tabiya.datasets.sampling import sample_positions
+from tabiya.datasets.sample import sample_games, sample_positions
 from tabiya.engines.leela import Network
 from tabiya.engines.planes import move_indices
 from tabiya.errors import InputError

@@ -7,8 +7,7 @@ from itertools import product
 import chess
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.ccas.relations.attributes import SOME_PIECES
 from tabiya.ccas.selectors import Selector
 from tabiya.concepts.inputs import PositionsLike

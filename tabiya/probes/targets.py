@@ -16,7 +16,7 @@ from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.boards import PIECE_WORTH, Boards, movers_view
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.sampling import sample_positions
+from tabiya.datasets.sample import sample_positions
 from tabiya.datasets.snapshots import fens_of
 from tabiya.engines.terms import classical_terms
 from tabiya.engines.uci import EngineSpec

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tabiya.ccas.patterns import MAX_PATTERN_CHARACTERS, Pattern
 from tabiya.ccas.selectors import Selector
-from tabiya.concepts.conjunction import Conjunction
+from tabiya.concepts.compounds import Conjunction
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.attributes import mirror_value
 from tabiya.errors import InputError, LimitError, clipped

@@ -12,7 +12,6 @@ from tabiya.errors import InputError
 from tabiya.questions import sentences
 from tabiya.questions.beliefs import Belief
 from tabiya.questions.board_rules import known_pieces, nothing_known
-from tabiya.questions.knowledge import ContradictionError
 from tabiya.views.boards import Diagram
 
 MAX_SELECTORS = 8
@@ -104,6 +103,3 @@ class Questioner:
         board = chess.BaseBoard.empty()
         board.set_piece_map(self.pieces())
         return board
-
-
-from tabiya.questions.knowledge import ContradictionError as ContradictionError  # noqa  # fmt: skip  # forwards

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import chess
 
 from tabiya.ccas import phrases
-from tabiya.ccas.drawing import diagram_of
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, diagram_of
+from tabiya.ccas.relations.words import joined, piece_name
 from tabiya.ccas.selectors import Selector
-from tabiya.ccas.words import joined, piece_name
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import EXTRAS, SQUARES
 from tabiya.questions.knowledge import some_piece_on

@@ -11,7 +11,7 @@ from tabiya.datasets.boards import Boards
 from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.policies import Policy
 from tabiya.engines.leela import load_network
-from tabiya.engines.search import Lines, Searcher
+from tabiya.engines.search import EngineBoards, Searcher
 from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError
 from tabiya.rewards.models import load_reward
@@ -48,7 +48,7 @@ def player_named(name: str, depth: int = 1) -> Player:
     engine = Searcher(EngineSpec(name), depth)
 
     def play(boards: Boards, rng: np.random.Generator) -> np.ndarray:
-        return engine.moves(Lines.of(boards))
+        return engine.moves(EngineBoards.of(boards))
 
     weakref.finalize(play, engine.close)
     return play

@@ -7,10 +7,10 @@ from tabiya.ccas.mining.miner import nilpatterns
 from tabiya.ccas.prolog_text import atom
 from tabiya.ccas.relevance import RelevanceList
 from tabiya.concepts.inputs import PositionsLike, as_positions
+from tabiya.concepts.items import DEFAULT_SUPPORT
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.concepts.sets import ConceptSet
-from tabiya.concepts.support import DEFAULT_SUPPORT
 from tabiya.files import PathLike, atomic_path
 from tabiya.rules.clauses import is_named
 from tabiya.rules.named import Rules

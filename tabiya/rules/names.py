@@ -15,9 +15,8 @@ from itertools import combinations, islice
 import chess
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.mining.rules_of_chess import random_positions
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.mining.frequent import random_positions
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.ccas.selectors import Selector
 from tabiya.concepts.items import Itemsets, item_bits, packed, unpacked
 from tabiya.concepts.measured import Naming

@@ -190,6 +190,3 @@ def computed_lists(text: str, path: PathLike) -> ListFile:
     if not file.facts and not file.errors:
         file.errors.append(InputError("holds no list: rel(Key, List) has no solution.", path=path))
     return file
-
-
-Program = RuleProgram  # fmt: skip  # forwards

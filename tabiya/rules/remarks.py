@@ -7,9 +7,9 @@ from typing import Any
 
 import chess
 
-from tabiya.ccas.attribute_names import parse_attribute, parse_value
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relations.attributes import RelationAttribute, relation_attribute
+from tabiya.ccas.selectors import parse_attribute, parse_value
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets import attributes as attrs

@@ -95,6 +95,3 @@ def for_black(words: str, clause: str) -> str:
         return word.capitalize() if found[0][0].isupper() else word
 
     return _WORD.sub(opposite, _MOVE.sub(move, words))
-
-
-Source = RuleSource  # fmt: skip  # forwards

@@ -14,7 +14,7 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.evidence import check_share
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
-from tabiya.datasets.names import tag_words
+from tabiya.datasets.players import tag_words
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.schema import Count, Fraction, Positive, from_plain, to_plain

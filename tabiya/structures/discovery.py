@@ -162,6 +162,7 @@ def _difference(first: np.ndarray, second: np.ndarray, column: int) -> float:
 @dataclass(frozen=True, eq=False)
 class AtlasGames:
     """The games of an atlas, in memory, and the player whose side it takes, if any."""
+
     games: GameTable
     player: str | None = None
 
@@ -230,6 +231,3 @@ def chapter_candidates(
                 ChapterCandidate(place=place, shape=shape, side=side, is_turned=is_turned, stays=part)
             )
     return candidates
-
-
-find_settlings = find_visits  # fmt: skip  # forwards

@@ -10,15 +10,14 @@ from functools import cached_property
 from pathlib import Path
 
 from tabiya.ccas.concepts import Concepts
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.ccas.relevance import RelevanceList, list_text, with_list
 from tabiya.errors import InputError
 from tabiya.files import updating, write_text
 from tabiya.loading.prolog import check_list_text, check_rule_texts
-from tabiya.rules.editing import lists_and_clauses
+from tabiya.rules.clauses import lists_and_clauses
 from tabiya.rules.named import Rules
-from tabiya.rules.naming import Namer
+from tabiya.rules.names import Namer
 from tabiya.workbench.selections import Lists
 from tabiya.workbench.store import Store
 

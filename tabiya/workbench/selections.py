@@ -18,12 +18,11 @@ from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import open_runner
-from tabiya.questions.learning import learn
-from tabiya.questions.models import Model
+from tabiya.questions.models import Model, learn
 from tabiya.questions.quiz import Quiz
 from tabiya.questions.worth.trials import ListTrials
 from tabiya.rules.named import Rules
-from tabiya.structures.structures import Structure
+from tabiya.structures.chapters import Structure
 from tabiya.views.boards import Diagram
 from tabiya.workbench.sources import GameSource, shared_cache
 from tabiya.workbench.words import filter_words, label_words, moment_words, opening_called

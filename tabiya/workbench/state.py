@@ -12,8 +12,8 @@ from tabiya.ccas.relevance import RelevanceLists
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.errors import InputError
-from tabiya.structures.building import atlas
-from tabiya.structures.results import Atlas
+from tabiya.structures.atlas import Atlas
+from tabiya.structures.builder import atlas
 from tabiya.views.boards import Diagram
 from tabiya.workbench.documents import Document, ListDraft, Names
 from tabiya.workbench.selections import ChosenPositions, SelectionForm

@@ -15,7 +15,7 @@ from tabiya.datasets.attributes import placed
 from tabiya.datasets.filters import Plies
 from tabiya.errors import InputError
 from tabiya.loading.graphs import spelled_out
-from tabiya.structures.openings import opening_of
+from tabiya.structures.names import opening_of
 from tabiya.views.boards import Diagram
 
 RELATION_WORDS = {

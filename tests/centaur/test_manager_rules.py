@@ -24,8 +24,8 @@ from tabiya.centaur.rule_files import _dispute_terms, preferences, read_manager_
 from tabiya.datasets.decisions import Decisions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import SERIAL
-from tabiya.rules.engine import PROLOG_FILES
-from tabiya.rules.handed import Handed
+from tabiya.rules.swipl import PROLOG_FILES
+from tabiya.rules.terms import Handed
 
 pytestmark = needs_prolog
 NAMES = ["Ann", "Bob"]

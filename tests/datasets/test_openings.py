@@ -12,8 +12,8 @@ from support import DATA, games_in, needs_data, write_games
 import tabiya
 from tabiya.datasets.openings import CODES, OPENING_PLIES, eco_codes, eco_from_moves, opening_lines
 from tabiya.datasets.sample import HeldGames
-from tabiya.datasets.turning import turned_games
-from tabiya.structures.openings import commonest_openings
+from tabiya.datasets.variations import turned_games
+from tabiya.structures.names import commonest_openings
 
 NAJDORF = "1. e4 c5 2. Nf3 d6 3. d4 cxd4 4. Nxd4 Nf6 5. Nc3 a6 6. h3 e5"
 WINAWER = "1. e4 e6 2. d4 d5 3. Nc3 Bb4 4. Ne2 dxe4"

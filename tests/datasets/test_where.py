@@ -7,14 +7,14 @@ import pytest
 from tabiya.ccas.mining import rows as mining_rows
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.finding import find
+from tabiya.concepts.search import find
 from tabiya.concepts.trends import trend
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import read_games
 from tabiya.datasets.repeats import repeat_keys
 from tabiya.datasets.sample import sample_positions
 from tabiya.errors import EmptySelectionError, InputError, TabiyaWarning
-from tabiya.loading.where import as_stored, concepts_called, narrowed
+from tabiya.loading.names import as_stored, concepts_called, narrowed
 from tabiya.structures.plans import ChessPlan
 from tests.support import boards_of, needs_program, random_game, write_games
 

@@ -7,7 +7,7 @@ from support import BENONI_FEN, needs_prolog, slow_attributes
 import tabiya
 from tabiya import InputError, Pattern, Quiz
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.loading.spoken_names import ConceptResolver
+from tabiya.loading.names import ConceptResolver
 from tabiya.questions.question_parser import paraphrase, read_question
 
 SPANISH = "r1b2rk1/2q1bppp/p2p1n2/npp1p3/3PP3/2P2N1P/PPBN1PP1/R1BQR1K1"

@@ -5,7 +5,7 @@ import pytest
 from support import needs_prolog
 
 import tabiya
-from tabiya.concepts.finding import matches_along
+from tabiya.concepts.search import matches_along
 from tabiya.datasets.filters import Plies
 from tabiya.rules.evaluation import FALSE, circuit_of
 

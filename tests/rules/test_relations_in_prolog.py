@@ -7,14 +7,14 @@ import pytest
 from support import needs_prolog
 
 import tabiya
-from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.relations.attributes import relation_attribute, relations_of
 from tabiya.ccas.selectors import Selector
 from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.sets import ConceptSet
 from tabiya.rules import terms
-from tabiya.rules.goals import labelled
-from tabiya.rules.naming import Namer
+from tabiya.rules.labels import label_positions
+from tabiya.rules.names import Namer
 
 pytestmark = needs_prolog
 parse = tabiya.Pattern.parse
@@ -142,7 +142,7 @@ def test_patterns_with_relations_get_only_the_names_that_they_imply():
 
 def test_induction_takes_any_plan_and_uses_relations(tmp_path):
     positions = tabiya.sample_games().positions(move="9-12")
-    data = labelled(positions, "plan", plan="...a6, ...b5", within=25)
+    data = label_positions(positions, "plan", plan="...a6, ...b5", within=25)
     plan = CONCEPT_KINDS["plan"].parse("...a6, ...b5", within=25)
     assert np.array_equal(data.labels == "yes", plan.evaluate(positions))
     found = tabiya.induce(positions, "plan", [], plan="...a6, ...b5", within=25, relations=True)

@@ -18,7 +18,7 @@ from support import needs_prolog
 import tabiya
 from tabiya.datasets.filters import Plies
 from tabiya.errors import EmptySelectionError, InputError, MissingDependencyError, TabiyaWarning
-from tabiya.loading.where import concepts_called
+from tabiya.loading.names import concepts_called
 from tabiya.structures import names
 from tabiya.structures.atlas import read_atlas
 from tabiya.structures.book import write_book

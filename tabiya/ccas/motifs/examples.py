@@ -18,8 +18,9 @@ from tabiya.concepts.items import ItemColumns, packed, unpacked
 from tabiya.datasets.filters import GameFilter, Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.table import GameTable, Tally
-from tabiya.datasets.turning import turned_boards
+from tabiya.datasets.reports import Tally
+from tabiya.datasets.table import GameTable
+from tabiya.datasets.variations import turned_boards
 from tabiya.jobs import open_runner
 from tabiya.stats import mixed
 

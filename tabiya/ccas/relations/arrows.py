@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import chess
 
 from tabiya.ccas.relations.attributes import MOVES, moves_since
-from tabiya.ccas.relations.evaluating import RelationTest
+from tabiya.ccas.relations.evaluation import RelationTest
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.views.boards import Arrow, Diagram

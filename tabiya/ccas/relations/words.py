@@ -7,7 +7,7 @@ import chess
 
 from tabiya.ccas.relations.attributes import MOVES, SIDES, SOME_PIECES, RelationAttribute
 from tabiya.ccas.relations.definitions import KINDS, NO_YES, Relation
-from tabiya.ccas.relations.evaluating import RelationTest
+from tabiya.ccas.relations.evaluation import RelationTest
 from tabiya.datasets import attributes as attrs
 
 _COLOURS = {"w": "white", "b": "black"}

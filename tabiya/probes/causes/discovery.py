@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import PatternSet
 from tabiya.concepts.inputs import PositionsLike
 from tabiya.concepts.kinds import ConceptsLike, listed_concepts
 from tabiya.datasets.positions import Positions

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabiya.ccas.mining.columns import ItemColumns
 from tabiya.concepts.beam import ExtensionScores, beam_search
-from tabiya.concepts.items import packed, unpacked
+from tabiya.concepts.items import ItemColumns, packed, unpacked
 from tabiya.probes.causes.vocabularies import Rule, TruthTable
 from tabiya.progress import task
 from tabiya.stats import bootstrap

@@ -9,20 +9,19 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.mining.miner import mine
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.ccas.relations import words as relation_words
 from tabiya.ccas.relations.definitions import RELATIONS
+from tabiya.ccas.relations.words import joined
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.ccas.selectors import Selector, relation_tests
 from tabiya.ccas.vocabulary import HERE, Vocabulary, kind_values
-from tabiya.ccas.words import joined
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.turning import turned_boards
+from tabiya.datasets.variations import turned_boards
 from tabiya.errors import InputError
 from tabiya.probes.targets import in_view, pattern_of, upright
 

@@ -13,8 +13,7 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.ccas.relations.attributes import SIDES
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs

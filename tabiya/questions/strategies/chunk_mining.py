@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
 from tabiya.ccas.mining.compact import DEFAULT_SIZE
 from tabiya.ccas.mining.miner import mine
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
+from tabiya.ccas.relations.words import joined
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
 from tabiya.ccas.selectors import Selector
-from tabiya.ccas.words import joined
-from tabiya.concepts.support import min_count
+from tabiya.concepts.items import min_count
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN, is_pawn
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError

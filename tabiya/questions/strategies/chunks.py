@@ -12,8 +12,7 @@ from msgspec import Meta
 from scipy import optimize, sparse
 from threadpoolctl import threadpool_limits
 
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN

@@ -13,10 +13,10 @@ from functools import cache, cached_property
 import numpy as np
 from scipy import sparse
 
-from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.relations.attributes import MOVES, SIDES, SOME_PIECES, RelationAttribute
 from tabiya.ccas.relations.definitions import KINDS
-from tabiya.ccas.relations.evaluating import query_of
+from tabiya.ccas.relations.evaluation import query_of
 from tabiya.ccas.selectors import Selector, relation_tests
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ABSENT, ATTRIBUTES, COLUMN, EXTRAS

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
 from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN

@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.phrases import attribute_name
+from tabiya.ccas.relations.words import joined
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
-from tabiya.ccas.words import joined
 from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ABSENT, ATTRIBUTES, COLUMN

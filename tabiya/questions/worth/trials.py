@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.phrases import attribute_name
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
 from tabiya.concepts.inputs import PositionsLike

@@ -11,8 +11,7 @@ from tabiya.files import PathLike
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.book import words
 from tabiya.views.graph_layout import make_room_for_labels, style_graph
-from tabiya.views.graph_page import graph_view_data
-from tabiya.views.graphs import write_graph
+from tabiya.views.graphs import graph_view_data, write_graph
 
 MAIN_ROADS = 2  # out of each structure; the page draws other edges only for the chosen one
 PLAN_COLOUR = {"r": 170, "g": 165, "b": 155}

@@ -6,7 +6,7 @@ import chess
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.phrases import statement
-from tabiya.ccas.words import joined
+from tabiya.ccas.relations.words import joined
 from tabiya.datasets import attributes
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.chapters import Share, SideScore, Structure, StructurePlan

@@ -32,8 +32,7 @@ from tabiya.views.graph_layout import (
     node_colour,
     style_graph,
 )
-from tabiya.views.graph_page import graph_view_data
-from tabiya.views.graphs import write_graph
+from tabiya.views.graphs import graph_view_data, write_graph
 from tabiya.views.pages import write_page
 
 WRITER = "belief"  # the owner of these files, which a run writes among its own

@@ -3,7 +3,7 @@
 import chess
 
 from tabiya.concepts.evidence import Results
-from tabiya.structures.structures import Structure, StructurePlan
+from tabiya.structures.chapters import Structure, StructurePlan
 from tabiya.workbench.routes.games import moves_json, plan_marks
 from tabiya.workbench.selections import STANDING, WHITES_PART
 from tabiya.workbench.state import ATLAS_GAMES, Page, Reply

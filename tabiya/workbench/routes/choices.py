@@ -13,7 +13,7 @@ from tabiya.concepts.evidence import Results
 from tabiya.datasets.attributes import ATTRIBUTES, placed
 from tabiya.errors import MissingDependencyError
 from tabiya.rules.named import Rules
-from tabiya.structures.naming import formations
+from tabiya.structures.names import formations
 from tabiya.workbench.sources import MAX_UPLOAD_BYTES
 from tabiya.workbench.state import Page, Reply, pieces_json
 from tabiya.workbench.words import MENUS, OPENINGS, RELATION_WORDS

@@ -10,7 +10,7 @@ import chess
 import chess.pgn
 import numpy as np
 
-from tabiya.ccas.motifs.learning import learn_motif
+from tabiya.ccas.motifs.learner import learn_motif
 from tabiya.ccas.motifs.motif import Motif
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.selectors import Selector

@@ -8,9 +8,8 @@ import numpy as np
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError, MissingDependencyError
-from tabiya.rules.editing import with_concept_renamed, without_concept
+from tabiya.rules.clauses import concept_clause, concept_name, with_concept_renamed, without_concept
 from tabiya.rules.named import Rules
-from tabiya.rules.writing import concept_clause, concept_name
 from tabiya.views.boards import Diagram
 from tabiya.workbench.documents import NO_PROLOG, ConflictError
 from tabiya.workbench.routes.concepts import figures, strongest

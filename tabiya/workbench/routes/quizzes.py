@@ -12,13 +12,12 @@ import chess
 from tabiya.ccas.patterns import Pattern
 from tabiya.errors import InputError, MissingDependencyError
 from tabiya.loading.names import ConceptResolver, as_statement
-from tabiya.questions.knowledge import Knowledge
+from tabiya.questions.knowledge import ContradictionError, Knowledge
 from tabiya.questions.models import Model
-from tabiya.questions.questioner import ContradictionError
+from tabiya.questions.question_parser import paraphrase, read_question
 from tabiya.questions.quiz import Quiz
+from tabiya.questions.sentences import open_pieces_text
 from tabiya.questions.session import Session
-from tabiya.questions.speech import read_question, understood
-from tabiya.questions.wording import open_men
 from tabiya.rules.named import Rules
 from tabiya.workbench.state import Page, Reply, pieces_json
 from tabiya.workbench.store import Store
@@ -121,7 +120,7 @@ def _take(session: Session, line: str) -> str:
     else:
         dropped, note = session.state(as_statement(read_question(line))), "Noted."
     listed = " ".join(
-        f"{understood(before[number - 1][0])} {'Yes' if before[number - 1][1] else 'No'}."
+        f"{paraphrase(before[number - 1][0])} {'Yes' if before[number - 1][1] else 'No'}."
         for number in dropped
     )
     return f"{note} These answers no longer count: {listed}" if dropped else note
@@ -135,7 +134,7 @@ def _standing(page: Page, session: Session) -> Reply:
         "pieces": pieces_json(session.questioner.pieces()),
         "empty": [square for square, pattern in _EMPTY.items() if knowledge.verdict(pattern)],
         "asked": session.asked,
-        "answers": [{"question": understood(pattern), "answer": answer} for pattern, answer in session.facts],
+        "answers": [{"question": paraphrase(pattern), "answer": answer} for pattern, answer in session.facts],
     }
     if question is None:
         return found | {"fen": session.questioner.board().board_fen()}
@@ -177,14 +176,14 @@ def quiz(
         concept, counted = read_question(line, _resolver(rules)), len(game.facts)
         answer = game.ask(concept)
         answers.append(
-            {"question": understood(concept), "answer": answer, "counted": len(game.facts) > counted}
+            {"question": paraphrase(concept), "answer": answer, "counted": len(game.facts) > counted}
         )
     found = {
         "answers": answers,
         "asked": len(game.facts),
         "pieces": pieces_json(game.pieces()),
         "empty": [square for square, pattern in _EMPTY.items() if game.settled(pattern)],
-        "open": [] if game.finished else [open_men(game.open_attributes())],
+        "open": [] if game.finished else [open_pieces_text(game.open_attributes())],
         "finished": game.finished,
         "ply": game.ply,
     }

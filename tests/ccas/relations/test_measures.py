@@ -14,7 +14,7 @@ from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.snapshots import positions_of
-from tabiya.datasets.turning import turned_games
+from tabiya.datasets.variations import turned_games
 
 EVERY = 7
 MEASURED = [relation for relation in tabiya.RELATIONS.values() if relation.measure]

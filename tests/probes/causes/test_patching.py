@@ -12,7 +12,7 @@ from support import BENONI_FEN, slow_attributes, slow_holds
 
 import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.language.player import load_language_model
+from tabiya.language.models import load_language_model
 from tabiya.probes.causes.concept_patching import share_restored
 from tabiya.probes.causes.counterfactuals import pairs_for
 from tabiya.probes.causes.patching import board_after

@@ -6,7 +6,7 @@ import pytest
 
 import tabiya
 from tabiya import Pattern, RelevanceLists
-from tabiya.ccas.mining.bitsets import PatternSet
+from tabiya.ccas.patterns import PatternSet
 from tabiya.questions.board_rules import ORDER, pieces_of
 from tabiya.questions.strategies.chunk_belief import ALL_CODES
 from tabiya.questions.strategies.relation_features import relations_by_step

@@ -1,1 +1,0 @@
-from tabiya.questions.experiments import JongmanExperiment as JongmanExperiment  # noqa  # fmt: skip  # forwards

@@ -1,1 +1,0 @@
-from tabiya.questions.beliefs import Frequencies as Frequencies  # noqa  # fmt: skip  # forwards

@@ -1,1 +1,0 @@
-from tabiya.questions.models import learn as learn  # noqa  # fmt: skip  # forwards

@@ -1,1 +1,0 @@
-from tabiya.rules.explanations import explain as explain  # fmt: skip  # forwards

@@ -1,1 +1,0 @@
-from tabiya.rules.terms import Handed as Handed  # fmt: skip  # forwards

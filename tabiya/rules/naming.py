@@ -1,1 +1,0 @@
-from tabiya.rules.names import Namer as Namer  # fmt: skip  # forwards

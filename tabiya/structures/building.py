@@ -1,1 +1,0 @@
-from tabiya.structures.builder import atlas as atlas  # noqa  # fmt: skip  # forwards
