@@ -19,7 +19,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.variations import RECENT_PLIES as RECENT_PLIES
 from tabiya.datasets.variations import after_moves, positions_on
-from tabiya.datasets.where import Test
+from tabiya.datasets.where import Test, of_side, tests_of
 from tabiya.errors import InputError, clipped
 
 if TYPE_CHECKING:
@@ -171,12 +171,15 @@ class Decisions:
         flipped = ~self.positions.white_to_move & as_white
         return after_moves(self.positions, rows, self.moves[numbers], flipped, history)
 
-    def evaluate(self, concept: Test, *, as_white: bool = True) -> np.ndarray:
+    def evaluate(self, concept: Test | str, *, as_white: bool = True) -> np.ndarray:
         """The concept's value after each move. With ``as_white``, White in it is the side that chooses.
 
-        A pawn structure counts as soon as it is on the board. Raises ``InputError`` for a concept that looks
-        at the moves still to come, such as a plan.
+        Text is a pattern or a name. A pawn structure counts as soon as it is on the board. Raises
+        ``InputError`` for a concept that looks at the moves still to come, such as a plan.
         """
+        if isinstance(concept, str):
+            meant = of_side(tests_of(concept), "white" if as_white else None)
+            return np.maximum.reduce([self.evaluate(each, as_white=as_white) for each in meant])
         concept = testable_after_moves(concept)
         scanned = concept.scan_moves(self, as_white) if hasattr(concept, "scan_moves") else None
         if scanned is not None:
@@ -187,7 +190,7 @@ class Decisions:
             values.append(concept.evaluate(self.after(numbers, as_white=as_white)))
         return np.concatenate(values)
 
-    def chances(self, concept: Test | np.ndarray) -> np.ndarray:
+    def chances(self, concept: Test | str | np.ndarray) -> np.ndarray:
         """For each decision, whether the concept holds after some of its moves and not after all.
 
         In place of a concept, this takes the values that ``evaluate`` gave.
@@ -195,7 +198,7 @@ class Decisions:
         holding = self.sums(self._holds(concept))
         return (holding > 0) & (holding < self.counts)
 
-    def rate(self, concept: Test | np.ndarray, policy: Policy | np.ndarray) -> float:
+    def rate(self, concept: Test | str | np.ndarray, policy: Policy | np.ndarray) -> float:
         """The probability that a policy gives to the concept's moves, averaged over the chances.
 
         Chances for which the policy has no answer are left out, and the rate is NaN if none is left. In place
@@ -254,7 +257,7 @@ class Decisions:
         out[has_moves] = operation.reduceat(values, self.offsets[:-1][has_moves], dtype=float)
         return out
 
-    def _holds(self, concept: Test | np.ndarray) -> np.ndarray:
+    def _holds(self, concept: Test | str | np.ndarray) -> np.ndarray:
         is_values = isinstance(concept, np.ndarray)
         return (self._checked(concept, "concept") if is_values else self.evaluate(concept)) > 0
 
@@ -267,7 +270,7 @@ class Decisions:
 def testable_after_moves(concept: T) -> T:
     """The concept as it is tested after a move that may not have been played: see ``Decisions.evaluate``."""
     if not isinstance(concept, Test):
-        raise InputError("`concept` must be a concept. For text, give tabiya.Pattern.parse(text).")
+        raise InputError("`concept` must be a concept, a pattern's text or a name.")
     at_once = concept.at_once() if hasattr(concept, "at_once") else concept
     if hasattr(at_once, "looks_ahead") and at_once.looks_ahead():
         raise InputError(

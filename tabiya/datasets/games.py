@@ -25,7 +25,7 @@ from tabiya.datasets.row_moves import (
 )
 from tabiya.datasets.shards import ShardSteps, apply_to_positions
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.where import Test, Where, of_side
+from tabiya.datasets.where import Test, Where, of_side, tests_of
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
@@ -147,7 +147,7 @@ class Games:
 
     def where(
         self,
-        *concepts: Test | Sequence[Test],
+        *concepts: Test | str | Sequence[Test | str],
         when: str = "holds",
         pool_colours: bool = False,
         identity: str = "diagram",
@@ -166,7 +166,7 @@ class Games:
             raise InputError(
                 "give `pool_colours` or `player_as`, not both: each decides which games to turn."
             )
-        groups = tuple(tuple(group) if isinstance(group, Sequence) else (group,) for group in concepts)
+        groups = tuple(map(tests_of, concepts))
         condition = Where(groups=groups, when=when, pool_colours=pool_colours, identity=identity)
         if not pool_colours:
             condition = replace(condition, groups=tuple(of_side(group, self.player_side) for group in groups))

@@ -1,5 +1,6 @@
 """``Where``: the positions in which concepts hold, at whatever move, marked in a table of games."""
 
+import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, runtime_checkable
@@ -52,7 +53,7 @@ class Where:
         if not (self.groups and all(self.groups)):
             raise InputError("`where` needs a concept.")
         if not all(isinstance(concept, Test) for group in self.groups for concept in group):
-            raise InputError('`where` takes concepts. For text, give it tabiya.concepts_called("carlsbad").')
+            raise InputError('`where` takes concepts, or text such as "carlsbad" or "[bK=g8]".')
         if self.when not in WHEN:
             raise InputError(f"`when` must be one of {', '.join(WHEN)}, not '{self.when}'.")
         check_identity(self.identity)
@@ -147,6 +148,19 @@ class Where:
                 concept.evaluate(Positions.at(games, rows[batch], steps[batch], self.identity)) > 0
             )
         return matches
+
+
+def tests_of(given: Test | str | Sequence[Test | str]) -> tuple[Test, ...]:
+    """One concept or several. Text means what it does in ``--where``."""
+    # Like a built-in kind of concept, the reader of text lies above this package, and is found by its name.
+    listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    return tuple(
+        test
+        for each in listed
+        for test in (
+            pkgutil.resolve_name("tabiya:concepts_called")(each) if isinstance(each, str) else [each]
+        )
+    )
 
 
 def of_side(concepts: Sequence[T], side: str | None) -> tuple[T, ...]:

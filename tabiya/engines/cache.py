@@ -80,9 +80,7 @@ class AnalysisCache:
             remedy = "Name another file as `cache`, or another folder in TABIYA_CACHE."
             raise InputError(f"cannot be used as a cache ({error}). {remedy}", path=self.path) from error
         except sqlite3.DatabaseError as error:
-            cause = (
-                f"is damaged, or is not a cache of analysis ({error}). Delete it, or give `cache`."
-            )
+            cause = f"is damaged, or is not a cache of analysis ({error}). Delete it, or give `cache`."
             raise InputError(cause, path=self.path) from error
 
 

@@ -188,7 +188,7 @@ def test_a_concept_without_a_quick_way_is_tested_in_blocks(decisions, monkeypatc
     ("call", "words"),
     [
         (lambda decisions: Decisions.of(3), "`source` must be"),
-        (lambda decisions: decisions.evaluate("[bK=g8]"), "Pattern.parse"),
+        (lambda decisions: decisions.evaluate(3), "must be a concept"),
         (lambda decisions: decisions.narrowed([1]), "one row for each"),
         (lambda decisions: decisions.rate(CHECK, np.ones(3)), "`policy` needs one value"),
         (lambda decisions: decisions.rate(CHECK, "maia-1500"), "load_policy"),
@@ -197,3 +197,12 @@ def test_a_concept_without_a_quick_way_is_tested_in_blocks(decisions, monkeypatc
 def test_bad_input_is_named(decisions, call, words):
     with pytest.raises(tabiya.InputError, match=words):
         call(decisions)
+
+
+@pytest.mark.parametrize("text", ["[move.checks=yes]", pytest.param("discovered_check", marks=needs_prolog)])
+def test_text_is_a_pattern_or_a_name_and_means_the_side_that_chooses(text):
+    board = chess.Board("4r2k/8/8/8/8/8/4n3/4K3 b - - 0 1")
+    decisions = Decisions.of(board.fen())
+    checks = [board.gives_check(move) for move in decisions.moves_of(0)]
+    assert decisions.evaluate(text).tolist() == checks
+    assert any(checks)
