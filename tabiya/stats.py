@@ -102,7 +102,7 @@ def concept_effects(
     basis = None if controls is None else scipy.linalg.orth(controls - controls.mean(0))
 
     def residuals(column: ArrayLike) -> np.ndarray:
-        centred = np.asarray(column, float) - np.mean(column, dtype=float)
+        centred = np.asarray(column, float) - np.asarray(column, float).mean()
         return centred if basis is None else centred - basis @ (centred @ basis)
 
     values = np.asarray(values, float)

@@ -27,7 +27,13 @@ from tabiya.datasets.sample import SAMPLE_PATH
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 gc.set_threshold(50_000)  # with torch and Numba loaded, each full collection is slow
 # These have few tests that take long. They go first, so that no process is left to finish alone.
-SLOW_FILES = ("test_public_api.py", "test_docs.py", "test_questioners.py", "test_team.py", "test_learning.py")
+SLOW_FILES = (
+    "test_docs.py",
+    "test_kernels.py",
+    "test_strangers_files.py",
+    "test_team.py",
+    "test_releases.py",
+)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -35,9 +35,11 @@ class MapRoute:
 
     def to_json(self) -> dict[str, Any]:
         """As ``--json`` prints it: the ends are "from" and "to", which cannot be the names of fields."""
-        steps = self.steps and [
-            {"from": step.origin, "to": step.target, "pieces": step.pieces} for step in self.steps
-        ]
+        steps = (
+            None
+            if self.steps is None
+            else [{"from": step.origin, "to": step.target, "pieces": step.pieces} for step in self.steps]
+        )
         return {"from": self.origin, "to": self.target, "kind": self.kind, "path": self.path, "steps": steps}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class Vocabulary(Itemsets):
 
     @classmethod
     def from_table(
-        cls, table: Mapping[Hashable, Mapping[str, str]], forms: Iterable[Iterable[Hashable]] | None = None
+        cls, table: Mapping[Any, Mapping[str, str]], forms: Iterable[Iterable[Hashable]] | None = None
     ) -> Self:
         """From rows such as ``{"move.takes move.attacks": "bQ bN|bB !-"}`` for each role.
 
@@ -95,7 +95,7 @@ class Vocabulary(Itemsets):
         kept = np.arange(len(self))[rows].tolist()
         terms = Itemsets.from_rows(map(self.items_of, kept))
         roles, words = (tuple(column[row] for row in kept) for column in (self.roles, self.words))
-        return type(self)(terms.items, terms.members, roles, words, self.forms)  # type: ignore[arg-type]
+        return type(self)(terms.items, terms.members, roles, words, self.forms)
 
     @property
     def selectors(self) -> list[Selector]:

@@ -89,7 +89,7 @@ def print_routes(result: "NavigationResult") -> None:
             say(f"  {step.origin}-{step.target}  {', '.join(step.pieces)}".rstrip())
 
 
-def print_run(result: "RunResult | WholeGameResult") -> None:
+def print_run(result: "RunResult") -> None:
     print_narration(result.narration)
     print_training(result.training)
     print_stats(result.stats)

@@ -72,7 +72,9 @@ def _is_rare(option: click.Parameter) -> bool:
 
 def _folded(parameters: Sequence[click.Parameter]) -> list[click.Parameter]:
     """The options that ``--help`` only names. A command with few of them describes them all."""
-    rare = [option for option in parameters if isinstance(option, click.Option) and _is_rare(option)]
+    rare: list[click.Parameter] = [
+        option for option in parameters if isinstance(option, click.Option) and _is_rare(option)
+    ]
     return rare if len(rare) > 3 else []
 
 

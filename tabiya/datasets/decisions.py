@@ -258,8 +258,9 @@ class Decisions:
         return out
 
     def _holds(self, concept: Test | str | np.ndarray) -> np.ndarray:
-        is_values = isinstance(concept, np.ndarray)
-        return (self._checked(concept, "concept") if is_values else self.evaluate(concept)) > 0
+        if isinstance(concept, np.ndarray):
+            return self._checked(concept, "concept") > 0
+        return self.evaluate(concept) > 0
 
     def _checked(self, values: np.ndarray, argument: str) -> np.ndarray:
         if np.shape(values) != self.moves.shape:
@@ -288,7 +289,9 @@ def _positions_of(source: Source) -> Positions:
     elif isinstance(source, Games):
         positions = source.with_moves().positions().as_played()
     else:
-        boards = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+        boards: list[Any] = (
+            list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+        )
         if not all(isinstance(board, str | chess.Board) for board in boards):
             raise InputError("`source` must be games, positions, boards or FENs.")
         return Positions.from_fens(boards)

@@ -83,7 +83,7 @@ class Variations(GameTable):
         return len(self.ids)
 
     @cached_property
-    def arrow(self) -> Any:  # type: ignore[override]
+    def arrow(self) -> Any:
         starts, start_of, moves, offsets = self.replay_data
         inherited = self._parent.arrow.select(SCHEMA.names).take(self._parent_rows)
         columns = {

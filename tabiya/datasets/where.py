@@ -152,15 +152,11 @@ class Where:
 
 def tests_of(given: Test | str | Sequence[Test | str]) -> tuple[Test, ...]:
     """One concept or several. Text means what it does in ``--where``."""
-    # Like a built-in kind of concept, the reader of text lies above this package, and is found by its name.
-    listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-    return tuple(
-        test
-        for each in listed
-        for test in (
-            pkgutil.resolve_name("tabiya:concepts_called")(each) if isinstance(each, str) else [each]
-        )
-    )
+    if isinstance(given, str):  # its reader lies above this package, so it is found by name, as a kind is
+        return tuple(pkgutil.resolve_name("tabiya:concepts_called")(given))
+    if isinstance(given, Sequence):
+        return tuple(test for each in given for test in tests_of(each))
+    return (given,)
 
 
 def of_side(concepts: Sequence[T], side: str | None) -> tuple[T, ...]:

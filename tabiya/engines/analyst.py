@@ -66,7 +66,7 @@ class AnalysisSettings:
     def __post_init__(self) -> None:
         for name, most in (("depth", MAX_DEPTH), ("nodes", MAX_NODES), ("lines", MAX_LINES)):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and 1 <= value <= most):
+            if value is not None and not (isinstance(value, Integral) and 1 <= int(value) <= most):
                 raise InputError(f"`{name}` must be a whole number from 1 to {most:,}, not {value}.")
             object.__setattr__(self, name, value and int(value))  # not NumPy's
 

@@ -1,7 +1,7 @@
 """Which reader a file of concepts needs, which concepts a name means, and what mined concepts are called."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -192,7 +192,7 @@ def named_if_possible(concepts: S, rule_files: Sequence[PathLike] = ()) -> S:
     if rule_files or not namings:
         return renamed
     pairs = zip(concepts.given_names(), renamed.given_names(), strict=True)  # version 1 stored no `implies`
-    return concepts.named([old._replace(implies=new.implies) if old and new else old for old, new in pairs])
+    return concepts.named([replace(old, implies=new.implies) if old and new else old for old, new in pairs])
 
 
 def pattern_names(patterns: Iterable[Pattern], rule_files: Sequence[PathLike] = ()) -> dict[Pattern, str]:

@@ -4,7 +4,7 @@ import hashlib
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
@@ -127,7 +127,7 @@ class Names:
         """For each that implies a named concept: its ``name``, ``known_as`` and ``implies``."""
         with self._lock:
             found = self._namer.namings(PatternSet.of(map(Pattern.parse, patterns)))
-        return {pattern: naming._asdict() for pattern, naming in zip(patterns, found, strict=True) if naming}
+        return {pattern: asdict(naming) for pattern, naming in zip(patterns, found, strict=True) if naming}
 
 
 @dataclass(frozen=True)

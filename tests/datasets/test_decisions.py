@@ -6,6 +6,7 @@ import chess
 import numpy as np
 import pytest
 import scipy
+from support import needs_prolog
 
 import tabiya
 from tabiya import Pattern

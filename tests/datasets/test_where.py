@@ -253,8 +253,9 @@ def test_a_name_means_either_colour_and_is_stored_with_its_rules(played, file, t
 def test_what_cannot_be_meant_is_refused(file):
     with pytest.raises(EmptySelectionError, match=r"where.*removed the last 40"):
         read_games(file).where(Pattern.parse("[wK=a8] & [bK=a1]")).positions()
-    with pytest.raises(InputError, match="concepts_called"):
-        read_games(file).where("carlsbad")
+    with pytest.raises(InputError, match="takes concepts"):
+        read_games(file).where(3)
+    assert read_games(file).where("[wK=e2]").condition == read_games(file).where(KING).condition
     with pytest.raises(InputError, match="not both"):
         read_games(file, player="Anna", player_as="black").where(KING, pool_colours=True)
     with pytest.raises(InputError, match="needs `player`"):

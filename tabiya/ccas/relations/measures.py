@@ -57,7 +57,7 @@ def _measures(
     games: GameTable, rows: np.ndarray, steps: np.ndarray, moves: np.ndarray, names: Collection[str]
 ) -> dict[str, np.ndarray]:
     rows, steps, moves = (np.array(column, np.int64) for column in (rows, steps, moves))
-    origins, targets, found = moves & 63, moves >> 6 & 63, {}
+    origins, targets, found = moves & 63, moves >> 6 & 63, dict[str, np.ndarray]()
     if counted := [name for name in names if name in _COLUMNS]:
         found |= _counted(games, rows, steps, moves, counted)
     if "draws" in names or "repeats" in names:

@@ -127,7 +127,8 @@ def load_dictionary(path: PathLike) -> Dictionary:
         is_whole = shapes == {name: array.shape for name, array in arrays.items()}
         if not (is_whole and (stored.method == "sae") <= stored.active <= factors):
             raise ValueError("its arrays do not fit its description")
-        return Dictionary(**vars(stored) | arrays, provenance=description["made"])
+        fields: dict[str, Any] = vars(stored) | arrays
+        return Dictionary(**fields, provenance=description["made"])
 
 
 def _split_by_sign(x: np.ndarray) -> np.ndarray:

@@ -135,7 +135,7 @@ def train_concept_reward(
     if isinstance(concepts, ConceptReward):
         seen = np.union1d(seen, concepts.seen)
         concepts = list(concepts.concepts)
-    weighed = None if concepts is None else _checked(concepts)
+    weighed: Sequence[Concept] | None = None if concepts is None else _checked(concepts)
     rng = np.random.default_rng(settings.seed)
     train_set, held_out = teacher.split(settings.holdout, settings.seed)
     count = min(settings.positions, max(round(POSITIONS_PER_MINUTE * settings.minutes), 1))
