@@ -1,13 +1,12 @@
 """Which reader a file of concepts needs, which concepts a name means, and what mined concepts are called."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from tabiya.ccas import concepts as mined_concepts
-from tabiya.ccas.mining.bitsets import PatternSet
-from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.measured import Naming
 from tabiya.concepts.protocol import Concept
@@ -16,7 +15,7 @@ from tabiya.errors import InputError, MissingDependencyError, clipped, suggestio
 from tabiya.files import PathLike
 from tabiya.progress import notice
 from tabiya.rules.named import Rules
-from tabiya.rules.naming import Namer
+from tabiya.rules.names import Namer
 from tabiya.rules.program import DEFAULT_SECONDS
 from tabiya.rules.sources import LIBRARY
 from tabiya.structures.plans import ChessPlan
@@ -193,7 +192,7 @@ def named_if_possible(concepts: S, rule_files: Sequence[PathLike] = ()) -> S:
     if rule_files or not namings:
         return renamed
     pairs = zip(concepts.given_names(), renamed.given_names(), strict=True)  # version 1 stored no `implies`
-    return concepts.named([old._replace(implies=new.implies) if old and new else old for old, new in pairs])
+    return concepts.named([replace(old, implies=new.implies) if old and new else old for old, new in pairs])
 
 
 def pattern_names(patterns: Iterable[Pattern], rule_files: Sequence[PathLike] = ()) -> dict[Pattern, str]:

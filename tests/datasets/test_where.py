@@ -7,14 +7,14 @@ import pytest
 from tabiya.ccas.mining import rows as mining_rows
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.finding import find
+from tabiya.concepts.search import find
 from tabiya.concepts.trends import trend
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import read_games
 from tabiya.datasets.repeats import repeat_keys
 from tabiya.datasets.sample import sample_positions
 from tabiya.errors import EmptySelectionError, InputError, TabiyaWarning
-from tabiya.loading.where import as_stored, concepts_called, narrowed
+from tabiya.loading.names import as_stored, concepts_called, narrowed
 from tabiya.structures.plans import ChessPlan
 from tests.support import boards_of, needs_program, random_game, write_games
 
@@ -253,8 +253,9 @@ def test_a_name_means_either_colour_and_is_stored_with_its_rules(played, file, t
 def test_what_cannot_be_meant_is_refused(file):
     with pytest.raises(EmptySelectionError, match=r"where.*removed the last 40"):
         read_games(file).where(Pattern.parse("[wK=a8] & [bK=a1]")).positions()
-    with pytest.raises(InputError, match="concepts_called"):
-        read_games(file).where("carlsbad")
+    with pytest.raises(InputError, match="takes concepts"):
+        read_games(file).where(3)
+    assert read_games(file).where("[wK=e2]").condition == read_games(file).where(KING).condition
     with pytest.raises(InputError, match="not both"):
         read_games(file, player="Anna", player_as="black").where(KING, pool_colours=True)
     with pytest.raises(InputError, match="needs `player`"):
