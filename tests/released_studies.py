@@ -149,6 +149,26 @@ def read_concepts():
         CONCEPT_KINDS.remove("few-pieces")
 
 
+def store_combinations():
+    keep_sample(6, 60)
+    parse = CONCEPT_KINDS["combination"].parse
+    mate = {
+        "kind": "combination",
+        "title": "Zoë's mate",
+        "text": "1. X checks, k is mated, X confines k, k is on the far rank; wins",
+        "example": {"fen": "6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1", "moves": ["a1a8"], "first": 1},
+    }
+    concepts = tabiya.ConceptSet(
+        [
+            parse("1. X moves; 1... any move; 2. Y takes x; wins"),
+            parse("Black: given x is unguarded; 1. N threatens x, N is not on h8|a1, not forced"),
+            CONCEPT_KINDS["combination"].from_json(mate),
+        ]
+    )
+    concepts.measured(tabiya.read_games("games.pgn").positions(ply="30-45")[::3]).save("measured.json")
+    concepts.save("bare.json")
+
+
 def store_names():
     games = keep_sample(4, 44)
     own = tabiya.Rules.parse("% The king is home.\nconcept(home, P) :- at(P, bK, g8), pawn(P, black, f7).")

@@ -96,6 +96,7 @@ SETS = {
     "corpus": (studies.store_corpus, studies.read_corpus),
     "unfinished-import": (studies.store_unfinished_import, studies.read_unfinished_import),
     "concepts": (studies.store_concepts, studies.read_concepts),
+    "combinations": (studies.store_combinations, studies.read_concepts),
     "names": (studies.store_names, studies.read_concepts),
     "atlas": (studies.store_atlas, studies.read_atlas),
     "model-atlas": (studies.store_model_atlas, studies.read_model_atlas),

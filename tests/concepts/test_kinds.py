@@ -86,6 +86,9 @@ EXAMPLES = {
     "motif": lambda: tabiya.Motif(
         "pin", (Pattern.parse("[bAny.shields=bQ|bK] & [move.piece!=wP]"),), "white"
     ),
+    "combination": lambda: CONCEPT_KINDS["combination"].parse(
+        "Black: 1. X moves; 1... any move; 2. Y takes x; wins"
+    ),
     "conjunction": lambda: tabiya.Conjunction((Pattern.parse("[bK=g8]"), Lonely(True, 13))),
     "named": lambda: tabiya.Rules.parse("concept(home, P) :- at(P, bK, g8), pawn(P, black, f7).")["home"],
     "named in the library": lambda: tabiya.Rules.read()["kingside_fianchetto(black)"],
@@ -98,7 +101,7 @@ EXAMPLES = {
     "lonely": lambda: Lonely(True, 13),
     "king-on": lambda: KingOn(chess.G1, chess.WHITE),
 }
-LOOK_AHEAD = {"named with a plan", "plan", "upcoming"}
+LOOK_AHEAD = {"combination", "named with a plan", "plan", "upcoming"}
 
 
 @pytest.fixture(autouse=True)

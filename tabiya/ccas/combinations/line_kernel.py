@@ -93,14 +93,12 @@ def _calm_ply(line: np.ndarray, ply: int, earliest: int) -> int:
 def stake(line: np.ndarray, ply: int) -> int:
     """The lead that the mover must pass to have won something.
 
-    Taking back what was just lost is no gain, even if the piece that took it is taken a move or two later.
+    Regaining what was lost in the last few moves is no gain, just as losing it was no lasting loss.
     """
     sign, earliest = 1 - 2 * side_that_moved(line, ply), max(ply - LONGEST, 0)
     lead = sign * line[ply - 1, LEAD]
     for earlier in range(ply - 1, max(ply - SETTLING, 0), -2):
-        if earlier == ply - 1 or (
-            line[earlier, MOVER] == line[ply, VICTIM] and line[earlier, VICTIM] != GONE
-        ):
+        if earlier == ply - 1 or line[earlier, VICTIM] != GONE:
             lead = max(lead, sign * line[_calm_ply(line, earlier, earliest), LEAD])
     return lead
 

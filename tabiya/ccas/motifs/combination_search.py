@@ -16,9 +16,9 @@ from tabiya.ccas.combinations.lines import Line
 from tabiya.concepts.beam import ExtensionScores, Members, beam_search
 from tabiya.errors import InputError
 
-EXPECTED_RECALL = 0.85  # of a right definition: some examples show the motif in an odd form
+EXPECTED_RECALL = 0.7  # of a right definition: some examples show the motif in an odd form
 LEAST_RECALL = 0.4
-CLAUSE_COST, COST_AN_EXAMPLE = 3.0, 0.02  # in nats; with many examples, the second counts
+CLAUSE_COST, COST_AN_EXAMPLE = 1.5, 0.02  # in nats; with many examples, the second counts
 MOST_CLAUSES, BEAM = 5, 3
 
 

@@ -309,7 +309,7 @@ def learn_motif(
     if min(_count(examples), _count(others)) < FEWEST_EXAMPLES:
         raise EmptySelectionError(
             f"there are {positive.games:,} examples and {negative.games:,} other games. Each kind needs "
-            f"{FEWEST_EXAMPLES} to learn from, beside any that are held out. A tactic needs about ten examples."
+            f"{FEWEST_EXAMPLES} to learn from, beside any held out. A tactic needs about ten examples."
         )
     odds = negative.games / positive.games
     training = _TrainingGames(
