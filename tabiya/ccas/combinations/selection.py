@@ -13,6 +13,7 @@ FALSE_DISCOVERIES = 0.05
 SAME_WINS = 0.5  # the share of a motif's wins that better ones may have too
 # What a bit is worth in a plain reason, a detail, or a reason for an earlier move.
 MINOR_WEIGHT = 0.3
+IMAGINED_MATES = 4  # of every kind, so that a mate is a motif even if the games have no other
 
 
 class Candidate(NamedTuple):
@@ -87,11 +88,11 @@ class _Cages:
     def __init__(self, table: ClauseTable, columns: np.ndarray) -> None:
         self.holds = table.holds[:, columns].astype(np.float32)
         is_mate = table.holds[:, table.is_of_mate].any(1)
-        self.best = self._bits(np.arange(len(is_mate)), self.holds[is_mate])
+        self.best = self._bits(np.arange(len(is_mate)), self.holds[is_mate], IMAGINED_MATES)
 
-    def _bits(self, wins: np.ndarray, alike: np.ndarray) -> np.ndarray:
+    def _bits(self, wins: np.ndarray, alike: np.ndarray, imagined: int = 1) -> np.ndarray:
         """The log likelihood of some wins' clauses, going by how often ``alike`` have each."""
-        shares = (alike.sum(0) + 0.5) / (len(alike) + 1)
+        shares = (alike.sum(0) + imagined / 2) / (len(alike) + imagined)
         return self.holds[wins] @ np.log2(shares / (1 - shares)) + np.log2(1 - shares).sum()
 
     def gain(self, candidate: Candidate) -> float:

@@ -119,14 +119,16 @@ def test_moves_that_are_played_on_may_hold_a_motif(planted):
     assert motif.examples[0].played.gain == 5 and motif.games == 0
 
 
-def test_neither_shards_nor_a_cluster_change_the_result(folder, monkeypatch):
+def test_neither_shards_nor_a_cluster_change_the_result(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(discovery, "ALONE", replace(discovery.ALONE, games=70))
     games = tabiya.read_games(folder / "planted.pgn", folder / "random0.pgn")
     whole = discover_motifs(games, motifs=8)
     assert (whole.explained_games, whole.games) == (70, 120)
     monkeypatch.setattr(clauses, "BLOCK_GAMES", 16)
-    in_shards = replace(games, reader=replace(games.reader, shard_bytes=8_000))
-    assert len(list(in_shards.map(len, SERIAL))) > 4
+    table = games.table()
+    parts = [map(table.pgn, range(start, start + 15)) for start in range(0, len(table), 15)]
+    in_shards = tabiya.read_games(write_games(tmp_path / f"{n}.pgn", part) for n, part in enumerate(parts))
+    assert len(list(in_shards.map(len, SERIAL))) >= len(parts)
     assert summary(discover_motifs(in_shards, motifs=8)) == summary(whole)
     with open_runner("local", workers=1) as runner:
         assert summary(discover_motifs(in_shards, motifs=8, scheduler=runner)) == summary(whole)

@@ -41,7 +41,7 @@ TEXTS = [
     "given x guards y; 1. X takes x; 1... y does not move; 2. Y attacks y",
     "1. X moves; 1... x takes X, forced; 2. Y takes x",
     "1. X moves; 1... any move; 2. Y crosses X, Y takes nothing",
-    "1. X checks; 1... k moves; 2. any move; 2... any move; 3. any move; 3... x does not check; 4. Y takes nothing, Y moves",
+    "X checks; k moves; any move; any move; any move; x does not check; Y takes nothing, Y moves",
 ]
 
 

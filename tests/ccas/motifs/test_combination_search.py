@@ -27,7 +27,7 @@ def test_ten_examples_teach_a_combination_that_holds_with_other_pieces(learned, 
         *range(20, 30)
     ]
     (tmp_path / "other.pgn").write_text(
-        '[FEN "3r2k1/5pp1/8/3q4/8/7P/3Q1PP1/4R1K1 w - - 0 1"]\n\n1. Re8+ Rxe8 2. Qxd5 Re7 *\n'
+        '[FEN "8/8/4k3/3r4/5P2/8/8/3R2K1 w - - 0 1"]\n\n1. f5+ Kxf5 2. Rxd5+ Ke4 *\n'
     )
     assert tabiya.find(tabiya.read_games(tmp_path / "other.pgn"), learned.motif).games == 1
 
