@@ -1,5 +1,6 @@
 """The table of the kinds of concept: which class reads each ``kind`` back. And concepts, however given."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -22,6 +23,17 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
         "structure": "tabiya.structures.chapters:NamedStructure",
     },
 )
+
+
+_COMBINATION = re.compile(
+    r"\s*((white|black) ?: ?)?(given |1\. ?(any move|[a-z][2-9]? [a-z]{2})|(?-i:[KQRBNPU-Z])[2-9]? [a-z]{2})",
+    re.IGNORECASE,
+)
+
+
+def is_combination_text(text: str) -> bool:
+    """Whether text begins as a combination's does, and so is no pattern, plan or name."""
+    return bool(_COMBINATION.match(text))
 
 
 def register_concept(kind: str, cls: type[Concept]) -> None:
@@ -53,9 +65,9 @@ def listed_concepts(given: ConceptsLike) -> list[Concept]:
 
 
 def as_concept(concept: Concept | str) -> Concept:
-    """The bare test: a measured concept loses its figures, and text is read as a pattern."""
+    """The bare test: a measured concept loses its figures, and text is read as a pattern or a combination."""
     if isinstance(concept, str):
-        return CONCEPT_KINDS["pattern"].parse(concept)
+        return CONCEPT_KINDS["combination" if is_combination_text(concept) else "pattern"].parse(concept)
     return with_defaults(concept).bare()
 
 

@@ -213,7 +213,7 @@ def test_it_is_found_and_trended(concept):
 
 
 @pytest.mark.parametrize("measure", [False, True])
-def test_it_is_saved_and_read_back(example, concept, positions, tmp_path, measure):
+def test_it_is_saved_and_read_back(concept, positions, tmp_path, measure):
     concepts = ConceptSet([concept, Lonely(False, 12)])
     concepts = concepts.measured(positions) if measure else concepts
     concepts.save(tmp_path / "concepts.json")
@@ -227,8 +227,7 @@ def test_it_is_saved_and_read_back(example, concept, positions, tmp_path, measur
         assert (
             read[0].at_once().evaluate(read.sample) == concepts[0].at_once().evaluate(concepts.sample)
         ).all()
-        if "plan" not in example:  # an example keeps too few of the later moves for a plan
-            assert all(concept.evaluate(shown.position())[0] for shown in read[0].examples)
+        assert all(concept.evaluate(shown.position())[0] for shown in read[0].examples)
 
 
 def test_it_is_drawn_tabled_and_graphed(concept, positions, tmp_path):

@@ -128,6 +128,7 @@ def test_neither_shards_nor_a_cluster_change_the_result(folder, tmp_path, monkey
     table = games.table()
     parts = [map(table.pgn, range(start, start + 15)) for start in range(0, len(table), 15)]
     in_shards = tabiya.read_games(write_games(tmp_path / f"{n}.pgn", part) for n, part in enumerate(parts))
+    in_shards = replace(in_shards, reader=replace(in_shards.reader, shard_bytes=1_000))
     assert len(list(in_shards.map(len, SERIAL))) >= len(parts)
     assert summary(discover_motifs(in_shards, motifs=8)) == summary(whole)
     with open_runner("local", workers=1) as runner:

@@ -80,3 +80,8 @@ def test_a_special_case_implies_its_general_form():
     )
     assert special.implies(general) and not general.implies(special)
     assert not special.implies(Combination.parse("1. X threatens x; 1... any move; 2. Y takes x"))
+
+
+def test_its_text_is_taken_wherever_a_patterns_is():
+    texts = [FORK, "Black: R takes n", "given x guards y; 1. X takes x", "[bK=g8]"]
+    assert [each.to_json()["kind"] for each in tabiya.ConceptSet(texts)] == [*["combination"] * 3, "pattern"]
