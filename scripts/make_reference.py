@@ -39,7 +39,7 @@ JOBS = (
     ),
     Job(
         "Finding concepts",
-        "Pattern read_lists mine combine learn_motif",
+        "Pattern read_lists mine combine discover_motifs learn_motif",
         "ccas concepts.associations loading.prolog",
     ),
     Job(

@@ -2,6 +2,7 @@ from .belief_maps.maps import belief_map as belief_map
 from .belief_maps.maps import board_fit as board_fit
 from .belief_maps.routes import route as route
 from .belief_maps.run import BeliefRun as BeliefRun
+from .ccas.combinations.combination import Combination as Combination
 from .ccas.concepts import Concepts as Concepts
 from .ccas.concepts import MinedConcept as MinedConcept
 from .ccas.mining.conjunctions import association_rules as association_rules
@@ -91,6 +92,7 @@ from .loading.concepts import name_concepts as name_concepts
 from .loading.concepts import read_concepts as read_concepts
 from .loading.graphs import concept_overview as concept_overview
 from .loading.mined_targets import mined_targets as mined_targets
+from .loading.motifs import discover_motifs as discover_motifs
 from .loading.names import concepts_called as concepts_called
 from .loading.policies import load_policy as load_policy
 from .loading.policies import register_policy as register_policy

@@ -29,7 +29,7 @@ SECTIONS = {
     ],
     "Concepts": [
         ("mine", "mining:mine", "Find the frequent patterns that relevance lists allow."),
-        ("motifs", "motifs:motifs", "Learn motifs, such as the fork, from example games."),
+        ("motifs", "motifs:motifs", "Discover tactical motifs in games, or learn one from examples."),
         ("rules", "rules:rules", "Name concepts and write rules in Prolog; induce rules from games."),
         ("lists", "lists:lists", "Check, score and suggest relevance lists."),
         ("trend", "search:trend", "A concept's frequency and score by move number, year and rating."),

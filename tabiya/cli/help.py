@@ -26,6 +26,7 @@ COMMAND_HEADINGS = {
         "What to keep": "--keep --max-patterns --max-concepts",
         "Output": "--top",
     },
+    "motifs discover": {"Playing on": "--engine --depth --minutes"},
     "reconstruct": {
         "The hidden position": "--fen --test --protocol --session --unseen --add",
         "The questions": "--simple --careful --cross-check",

@@ -1,4 +1,4 @@
-"""``motifs learn``."""
+"""``motifs discover`` and ``motifs learn``."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +12,13 @@ from tabiya.cli.options import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
+    from tabiya.ccas.combinations.findings import DiscoveredMotifs
     from tabiya.ccas.motifs.learner import LearnedMotif
 
 
 @click.group()
 def motifs() -> None:
-    """Learn motifs, such as the fork, from example games."""
+    """Discover tactical motifs in games, or learn one from examples."""
 
 
 @motifs.command()
@@ -38,7 +39,14 @@ def motifs() -> None:
     multiple=True,
     help="Write a concept file, Prolog to edit (.pl), or pictures (.html). May be repeated.",
 )
-@options.holdout_option
+@click.option(
+    "--holdout",
+    type=click.FloatRange(0, 1, max_open=True),
+    help="The share of games kept back to score on. By default a fifth, or none with under 25 examples.",
+)
+@click.option(
+    "--combinations/--no-combinations", default=True, help="Without, the result is always patterns."
+)
 @options.seed_option
 @games_options()
 @options.json_option
@@ -68,16 +76,94 @@ def learn(
 def _print(learned: "LearnedMotif") -> None:
     say(
         f"{learned.motif.name}, from {learned.learned_examples:,} examples and "
-        f"{learned.learned_others:,} other games. It is written for White, and holds for Black too."
+        f"{learned.learned_others:,} other games. It holds for either colour."
     )
-    forms = zip(learned.motif.patterns, learned.pattern_scores, strict=True)
-    for number, (pattern, alone) in enumerate(forms, 1):
-        say(f"\n{number}. {pattern.describe()}\n   {pattern}")
-        say(
-            f"   It finds {percent(alone.recall.mean, 0)} of the held-out examples, "
-            f"and is right {percent(alone.precision.mean, 0)} of the time."
-        )
-    score = learned.score
-    say(f"\nOn {score.examples:,} held-out examples and {score.others:,} other games:")
-    say(f"  precision {score.precision:.2f}\n  recall    {score.recall:.2f}")
-    say(f"  F1        {score.f1:.2f}; calling every game an example scores {score.chance_f1:.2f}")
+    for number, form in enumerate(learned.forms, 1):
+        say(f"\n{number}. {form.describe()}\n   {form}")
+        if learned.score:
+            alone = learned.pattern_scores[number - 1]
+            say(
+                f"   It finds {percent(alone.recall.mean, 0)} of the held-out examples, "
+                f"and is right {percent(alone.precision.mean, 0)} of the time."
+            )
+    if score := learned.score:
+        say(f"\nOn {score.examples:,} held-out examples and {score.others:,} other games:")
+        say(f"  precision {score.precision:.2f}\n  recall    {score.recall:.2f}")
+        say(f"  F1        {score.f1:.2f}; calling every game an example scores {score.chance_f1:.2f}")
+
+
+@motifs.command()
+@click.option("--motifs", "most", type=click.IntRange(1, 500), default=40, help="How many to find, at most.")
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="GAMES",
+    help="Find what is commoner in GAMES than in these. They take no filter.",
+)
+@click.option(
+    "--engine",
+    is_flag=False,
+    flag_value="stockfish",
+    metavar="[ENGINE]",
+    help="Play out the games that were resigned, with Stockfish or this UCI engine.",
+)
+@click.option("--depth", type=options.COUNT, default=10, help="How deep the engine searches.")
+@click.option("--minutes", type=options.MINUTES, default=3.0, help="The engine's time. Its lines are cached.")
+@output_option(
+    ".json",
+    ".html",
+    ".pl",
+    ".csv",
+    multiple=True,
+    help="Write a concept file, a page (.html), Prolog to edit (.pl) or a table (.csv). May be repeated.",
+)
+@options.seed_option
+@games_options()
+@options.scheduler_options
+@options.json_option
+def discover(
+    selection: Selection,
+    most: int,
+    against: tuple[str, ...],
+    output: tuple[Path, ...],
+    scheduler: str | None,
+    workers: int | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Find the tactics of some games with no labels, by explaining why each win worked.
+
+    With --where or --against, they are those peculiar to the chosen games, with any squares that matter.
+    """
+    from tabiya.jobs import open_runner
+    from tabiya.loading.motifs import discover_motifs
+
+    if any(value is not None for value in selection.where.values()):
+        raise click.UsageError("motifs are sought at every move, so leave out --move, --ply and --turn.")
+    games = selection.games()
+    others = replace(selection, sources=against, filters={}, concepts=()).games() if against else None
+    with open_runner(scheduler, workers=workers) as runner:
+        found = discover_motifs(games, others, motifs=most, scheduler=runner, **settings)
+    for path in output:
+        found.save(path)
+    if as_json:
+        emit(found.to_json() | {"seed": settings["seed"]})
+    else:
+        _print_discovered(found)
+    wrote(*output)
+
+
+def _print_discovered(found: "DiscoveredMotifs") -> None:
+    from tabiya.concepts.report import has_scores, turning_note
+
+    say(f"{len(found):,} motif{'s' * (len(found) > 1)} in {found.games:,} games, best first.")
+    if note := turning_note(found.provenance):
+        say(note)
+    for rank, motif in enumerate(found, 1):
+        figures = [f"{motif.games:,} game{'s' * (motif.games != 1)}"]
+        if shares := motif.peculiarity:
+            figures.append(f"{percent(shares.share, 2)} against {percent(shares.other_share, 2)}")
+        if motif.results.score is not None and has_scores(found.provenance):
+            figures.append(f"{motif.results.side} scores {percent(motif.results.score, 0)}")
+        say(f"\n{rank}. {motif.name}{'' if motif.known_as else ' [no name]'}")
+        say(f"   {motif.combination.describe()}\n   {motif.combination}\n   {'; '.join(figures)}")

@@ -66,7 +66,8 @@ _WHERE = together(
         "where_concepts",
         multiple=True,
         metavar="CONCEPT",
-        help="Only where this holds, at any move: a pattern, a plan, a name or FILE:NAME. May be repeated.",
+        help="Only where this holds, at any move: "
+        "a pattern, plan, combination, name or FILE:NAME. May be repeated.",
     ),
     click.option(
         "--when",
@@ -205,7 +206,10 @@ plan_options = together(
 )
 concept_options = together(
     click.option(
-        "--pattern", "patterns", multiple=True, help="Such as '[bK=g8] & [bkB=g7]'. May be repeated."
+        "--pattern",
+        "patterns",
+        multiple=True,
+        help="Such as '[bK=g8] & [bkB=g7]', or a combination. May be repeated.",
     ),
     plan_options,
     click.option(

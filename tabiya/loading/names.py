@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.kinds import as_concept, concept_from_json
+from tabiya.concepts.kinds import as_concept, concept_from_json, is_combination_text
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets.games import Games
 from tabiya.errors import InputError, MissingDependencyError, clipped, suggestion
@@ -50,9 +50,10 @@ _FILLERS = frozenset(
 def concepts_called(text: str, files: Sequence[PathLike] = ()) -> list[Concept]:
     """The concepts that some text stands for, as ``Games.where`` takes them.
 
-    It is a pattern, ``[bK=g8] & [bkB=g7]``; a plan, ``b2-b4-b5`` or ``b2-b4-b5 within 12``; a name or id in
-    the library or in ``files``; ``FILE:NAME``; or a file, for all of its concepts. A name without its colour,
-    such as ``carlsbad``, gives both colours'. Raises ``InputError`` if it is none of these.
+    It is a pattern, ``[bK=g8] & [bkB=g7]``; a plan, ``b2-b4-b5`` or ``b2-b4-b5 within 12``; a combination,
+    ``1. P promotes; wins``; a name or id in the library or in ``files``; ``FILE:NAME``; or a file, for all of
+    its concepts. A name without its colour, such as ``carlsbad``, gives both colours'.
+    Raises ``InputError`` if it is none of these.
     """
     return list(map(as_concept, _chosen(text, files).concepts))
 
@@ -63,7 +64,7 @@ def _chosen(text: str, files: Sequence[PathLike]) -> ChosenConcepts:
         raise InputError("`where` needs a pattern, a plan or a concept's name.")
     if (found := _IN_FILE.fullmatch(text)) and (text[0] != "[" or Path(found["file"]).is_file()):
         return choose_concepts(files=[found["file"]], names=[found["name"]] if found["name"] else [])
-    if text[0] == "[" or re.match(r"[\w.]+\s*!?=(?![QRBN])", text):
+    if text[0] == "[" or is_combination_text(text) or re.match(r"[\w.]+\s*!?=(?![QRBN])", text):
         return choose_concepts(patterns=[text])
     if _STARTS_WITH_MOVE.match(text) and (found := _WITHIN.fullmatch(text)):
         plan = ChessPlan.parse(found["plan"], int(found["moves"]) if found["moves"] else None)

@@ -17,8 +17,8 @@ def _percent(share: float | None, digits: int = 1) -> str:
     return "–" if share is None else f"{100 * share:.{digits}f}%"
 
 
-def _board(diagram: Diagram, title: str = "") -> Markup:
-    return Markup(diagram.svg(title=title, standalone=False))
+def _board(diagram: Diagram, title: str = "", flipped: bool = False) -> Markup:
+    return Markup(diagram.svg(title=title, standalone=False, flipped=flipped))
 
 
 def _number(value: float | None, digits: int = 2) -> str:

@@ -72,6 +72,7 @@ LINES = [
 ]
 # These take too long to run twice. Their files' names are enough, since each is refused before the work.
 SLOW = {
+    "motifs discover g.pgn -o out.json -o out.html": ["out.json", "out.html"],
     "motifs learn g.pgn --tag Result=1-0 -o out.json -o out.pl": ["out.json", "out.pl"],
     f"centaur train {TEAM} -o out.model": ["out.model"],
     f"centaur rules {TEAM} --disputes kept -o out.pl": ["out.pl", "kept"],

@@ -1,15 +1,16 @@
-"""``Played``: a combination as it was played in one line, with its real pieces, its sentence and its diagram."""
+"""``Played``: a combination as one line has it, with its real pieces, its sentence and its diagram."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import chess
 
 from tabiya.ccas.combinations import fact_kernel as verbs
+from tabiya.ccas.combinations.idioms import phrases
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.notation import Fact
-from tabiya.ccas.combinations.sentences import told
+from tabiya.ccas.combinations.sentences import capitalised, listed, told
 from tabiya.views.boards import Arrow, Diagram
 
 _COLOURS = {
@@ -19,6 +20,8 @@ _COLOURS = {
     verbs.SHIELDS: "red",
     verbs.GUARDS: "green",
 }
+# At a mate, the board tells of the check and of the king's squares better than the facts do.
+_TOLD_WITH_MATE = (verbs.PROMOTES, verbs.TAKES, verbs.CROSSES, verbs.PINS, verbs.SHIELDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,32 +62,71 @@ class Played:
         """Where the piece in each role stands before the first move."""
         return {role: self.line.square(self.first - 1, piece) for role, piece in self.cast.items()}
 
-    def _numbered(self, step: int) -> str:
-        ply = self.first + step - 1
-        return f"{self.line.board(ply - 1).variation_san([self.line.move(ply)])}: " if step else ""
+    def _squares_at_last(self) -> list[int | None]:
+        return [self.line.square(self.last, piece) for piece in self.cast.values()]
+
+    def _numbered(self, ply: int) -> str:
+        return self.line.board(ply - 1).variation_san([self.line.move(ply)])
+
+    def _mention(self, named: dict[str, str], role: str, step: int) -> str:
+        """A piece as it stands when a step's move is made. The mover needs no square, nor does a repeat."""
+        line, piece, ply = self.line, self.cast[role], self.first + step - 1
+        noun = chess.piece_name(line.kind(max(ply - 1, 0), piece))
+        if step and line.mover(ply) == piece:
+            verbs_now = {fact.verb for fact in self.facts if fact[0] == step and fact.subject == role}
+            if line.move(ply).promotion and verbs_now.isdisjoint((verbs.PROMOTES, verbs.TAKES)):
+                return f"the new {chess.piece_name(line.kind(ply, piece))}"
+            return f"the {noun}"
+        square = line.square(ply, piece)
+        noun = chess.piece_name(line.kind(ply, piece))
+        if square is None and (not ply or (square := line.square(ply - 1, piece)) is None):
+            return f"the {noun} that was taken"
+        whole = f"the {noun} on {chess.square_name(square)}"
+        others = [line.kind(ply, other) for other in {*self.cast.values(), line.mover(max(ply, 1))} - {piece}]
+        is_plain = named.get(role) == whole or (noun == "king" and role.islower())
+        named[role] = whole
+        return f"the {noun}" if is_plain and line.kind(ply, piece) not in others else whole
+
+    def notes(self) -> dict[int, str]:
+        """What each move does, by the ply that it leads to. The ply before tells how things stand."""
+        line = self.line
+        end = line.board(self.last)
+        mate = self.last - self.first + 1 if end.is_checkmate() else None
+        facts = [
+            fact
+            for fact in self.facts
+            if fact.verb != verbs.IS_ON and not (fact.step == mate and fact.verb not in _TOLD_WITH_MATE)
+        ]
+        words = told(phrases(facts, self.side), partial(self._mention, {}))
+        notes = {self.first + step - 1: f"{capitalised(text)}." for step, text in words.items()}
+        if mate:
+            ending = mate_sentence(end, line.move(self.last), self._squares_at_last())
+        elif gain := self.gain:
+            ending = f"{self.side.title()} gains {gain} point{'s' * (gain > 1)} of material."
+        else:
+            return notes
+        return notes | {self.last: f"{notes.get(self.last, '')} {ending}".lstrip()}
 
     def sentence(self) -> str:
-        """What happens, move by move, naming the pieces by the squares on which they began."""
-        line, before = self.line, self.first - 1
-        nouns = {role: chess.piece_name(line.kind(before, piece)) for role, piece in self.cast.items()}
-        repeated = {noun for noun, count in Counter(nouns.values()).items() if count > 1}
-        first, again = {}, {}
-        for role, square in self.squares().items():
-            noun = nouns[role]
-            is_plain = square is None or (noun == "king" and noun not in repeated)
-            first[role] = f"the {noun}" if is_plain else f"the {chess.square_name(square or 0)}-{noun}"
-            again[role] = first[role] if noun in repeated else f"the {noun}"
-        return told(self.facts, self.side, first, again, self._numbered)
+        """What happens, move by move. A piece is named by its square at that moment."""
+        notes = self.notes()
+        parts = [notes.get(self.first - 1)]
+        for ply in range(self.first, self.last + 1):
+            follows_move = ply > self.first and ply - 1 not in notes and self.line.side(ply)
+            move = self._numbered(ply)
+            parts += [move.rpartition(".")[2].strip() if follows_move else move, notes.get(ply)]
+        return " ".join(filter(None, parts))
 
     def diagram(self) -> Diagram:
-        """The position before the first move, with the moves as numbered arrows. Pieces with no part are pale."""
+        """The position before the first move, with numbered arrows. Pieces with no part are pale."""
         line, pieces = self.line, self.board().piece_map()
         plies = range(self.first, self.last + 1)
         actors = {*self.cast.values(), *map(line.mover, plies), *map(line.victim, plies)}
         squares = {line.square(self.first - 1, piece) for piece in actors if piece is not None}
-        if any(fact.verb == verbs.IS_MATED for fact in self.facts):
-            king = line.square(self.last, line.king(1 - line.side(self.first)))
-            squares |= set(chess.SquareSet(chess.BB_KING_ATTACKS[king or 0]))
+        if (end := line.board(self.last)).is_checkmate():
+            king, helpers = end.king(end.turn) or 0, self._squares_at_last()
+            squares |= {king, *end.checkers(), *_covered_flights(end, helpers)}
+            squares |= set(chess.SquareSet(chess.BB_KING_ATTACKS[king] & end.occupied_co[end.turn]))
         numbered = [
             Arrow(move.from_square, move.to_square, "yellow" if index % 2 else "blue")
             for index, move in enumerate(self.moves())
@@ -105,3 +147,69 @@ class Played:
             arrows=arrows,
             numbered=numbered,
         )
+
+
+def _named(board: chess.Board, square: int) -> str:
+    return f"the {chess.piece_name(board.piece_type_at(square) or 0)} on {chess.square_name(square)}"
+
+
+def _squares(squares: Sequence[int]) -> str:
+    return listed(sorted(map(chess.square_name, squares)))
+
+
+def _check_words(board: chess.Board, move: chess.Move, king: int) -> str:
+    checkers = sorted(board.checkers(), key=lambda square: square != move.to_square)
+    names = [_named(board, square) for square in checkers]
+    if checkers[0] == move.to_square:
+        names[0] = names[0].partition(" on ")[0].replace("the", "the new" if move.promotion else "the")
+    if len(checkers) > 1:
+        return f"{listed(names)} mate with a double check"
+    if chess.square_distance(checkers[0], king) == 1 or board.piece_type_at(checkers[0]) == chess.KNIGHT:
+        return f"{names[0]} gives mate"
+    if chess.square_file(checkers[0]) == chess.square_file(king):
+        return f"{names[0]} mates along the {chess.square_name(king)[0]}-file"
+    if chess.square_rank(checkers[0]) == chess.square_rank(king):
+        is_home = chess.square_rank(king) == (0 if board.turn else 7)
+        return f"{names[0]} mates along the {'back ' * is_home}rank"
+    return f"{names[0]} mates along the diagonal"
+
+
+def _covered_flights(board: chess.Board, helpers: Sequence[int | None]) -> dict[int, list[int]]:
+    """By the square of each piece that gives no check, the squares that it keeps a mated king from."""
+    king, checkers = board.king(board.turn) or 0, board.checkers()
+    opened = board.copy(stack=False)
+    opened.remove_piece_at(king)
+    own = chess.BB_KING_ATTACKS[king] & board.occupied_co[board.turn]
+    covered: dict[int, list[int]] = {}
+    for flight in chess.SquareSet(chess.BB_KING_ATTACKS[king] & ~own):
+        attackers = opened.attackers(not board.turn, flight)
+        if attackers.isdisjoint(checkers):
+            piece = max(attackers, key=lambda square: (square in helpers, square in covered))
+            covered.setdefault(piece, []).append(flight)
+    return covered
+
+
+def mate_sentence(board: chess.Board, move: chess.Move, helpers: Sequence[int | None] = ()) -> str:
+    """What gives the mate that ``move`` has led to, and what keeps the king from its other squares.
+
+    Where several pieces could be named, those on the squares of ``helpers`` come first.
+    """
+    king, checkers = board.king(board.turn) or 0, list(board.checkers())
+    cage = []
+    for piece, flights in _covered_flights(board, helpers).items():
+        guarded = [chess.piece_name(board.piece_type_at(at) or 0) for at in flights if at in checkers]
+        jobs = [f"guards the {noun}" for noun in guarded]
+        if free := [flight for flight in flights if flight not in checkers]:
+            jobs.append(f"covers {_squares(free)}")
+        cage.append(f"{_named(board, piece)} {listed(jobs)}")
+    if blocked := list(chess.SquareSet(chess.BB_KING_ATTACKS[king] & board.occupied_co[board.turn])):
+        kinds = {board.piece_type_at(square) or 0 for square in blocked}
+        noun = chess.piece_name(kinds.pop()) if len(kinds) == 1 else "piece"
+        cage.append(
+            f"the king's own {noun}{'s block' if len(blocked) > 1 else ' blocks'} {_squares(blocked)}"
+        )
+    return " ".join(
+        f"{capitalised(words)}."
+        for words in (_check_words(board, move, king), listed(cage, ", and "))
+        if words
+    )

@@ -129,6 +129,7 @@ class _Lesson:
             self._games,
             self._as_games(moments, "others.pgn"),
             name="the motif",
+            combinations=False,
             max_patterns=forms,
             max_length=length,
             holdout=HELD_OUT,

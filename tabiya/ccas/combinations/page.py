@@ -1,0 +1,116 @@
+"""The page of discovered motifs: for each a diagram, a sentence, its figures and examples to play through."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import chess
+
+from tabiya.ccas.combinations.combination import Combination
+from tabiya.ccas.combinations.lines import Line
+from tabiya.ccas.combinations.played import Played
+from tabiya.concepts.report import has_scores, turning_note
+from tabiya.datasets.table import GameTable
+from tabiya.files import PathLike
+from tabiya.views.pages import write_page
+
+if TYPE_CHECKING:
+    from tabiya.ccas.combinations.findings import DiscoveredMotif, DiscoveredMotifs, Occurrence
+
+
+class Place(NamedTuple):
+    """Where a motif stands among the others."""
+
+    rank: int  # from 0
+    depth: int  # how many general forms it is listed under
+    general_forms: list[int]  # the ranks of those that it implies
+
+
+def general_first(combinations: Sequence[Combination]) -> list[Place]:
+    """Each after all its general forms, and otherwise as near to its rank as that allows."""
+    ranks = range(len(combinations))
+    implies = [[one.implies(other) for other in combinations] for one in combinations]
+    general = [[other for other in ranks if implies[one][other] and not implies[other][one]] for one in ranks]
+    best = [min(other for other in ranks if other == one or one in general[other]) for one in ranks]
+    waiting = sorted(ranks, key=lambda rank: best[rank])
+
+    def under(parent: int | None, depth: int) -> Iterator[Place]:
+        for rank in list(waiting):
+            belongs = not general[rank] if parent is None else parent in general[rank]
+            if belongs and rank in waiting and not set(general[rank]).intersection(waiting):
+                waiting.remove(rank)
+                yield Place(rank, depth, general[rank])
+                yield from under(rank, depth + 1)
+
+    return list(under(None, 0))
+
+
+def _game_title(game: GameTable) -> str:
+    """Such as "Kasparov – Karpov, Moscow 1985, 1-0"; for a game without players, its place in the input."""
+    row = game.arrow.select(["white", "black", "event", "year", "result", "id"]).to_pylist()[0]
+    white, black, event, year, result = (str(value or "").strip("?*") for value in list(row.values())[:-1])
+    players = f"{white or '?'} – {black or '?'}" if white or black else f"Number {row['id'] + 1:,}"
+    return ", ".join(filter(None, (players, event if year in event else f"{event} {year}".strip(), result)))
+
+
+def _viewer_data(game: GameTable, played: Played, real_moves: int) -> dict[str, Any]:
+    """What ``GameViewer`` in ``games.js`` takes, and what the page says of the example."""
+    board, moves, plies = game.start(0), game.moves(0), range(played.first, played.last + 1)
+    start, fen, remark = board.ply(), board.fen(), ""
+    notes = played.notes()
+    if real_moves < len(moves):
+        before = played.line.board(real_moves - 1) if real_moves else chess.Board(fen)
+        ending = before.variation_san(moves[real_moves - 1 : real_moves])
+        remark = f"The game ended with {ending}. The moves after it are the engine's."
+        notes |= {
+            ply: f"The engine's move. {notes.get(ply, '')}" for ply in range(real_moves + 1, len(moves) + 1)
+        }
+    return {
+        "title": _game_title(game),
+        "sentence": played.sentence(),
+        "remark": remark if real_moves < played.last else "",
+        "flipped": played.side == "black",
+        "result": "",
+        "fen": fen,
+        "start": start,
+        "key": played.first - 1,
+        "real": real_moves,
+        "uci": [move.uci() for move in moves],
+        "san": [board.san_and_push(move) for move in moves],
+        "marked": list(plies),
+        "arrows": [(ply, "BY"[(ply - played.first) % 2] + moves[ply - 1].uci()[:4]) for ply in plies],
+        "notes": notes,
+    }
+
+
+def _as_played(combination: Combination, occurrence: "Occurrence") -> tuple[GameTable, Played]:
+    """An example in its true colours, even if its game was turned."""
+    game, played = occurrence.game.as_played(), occurrence.played
+    if occurrence.game.turned[0]:
+        played = replace(combination, side="either").played_in(Line.of_game(game, 0), played.first) or played
+    return game, played
+
+
+def _heading(motif: "DiscoveredMotif") -> str:
+    match = motif.known_as
+    return match.title + motif.name.removeprefix(match.name) if match else motif.name
+
+
+def write_motif_page(path: PathLike, found: "DiscoveredMotifs") -> None:
+    """Write one HTML file that needs no other."""
+    examples = [[_as_played(motif.combination, each) for each in motif.examples] for motif in found]
+    write_page(
+        path,
+        Path(__file__).with_name("motifs.html"),
+        found=found,
+        places=general_first([motif.combination for motif in found]),
+        headings=list(map(_heading, found)),
+        diagrams=[shown[0][1].diagram() for shown in examples],
+        examples=[
+            [_viewer_data(*pair, each.real_moves) for pair, each in zip(shown, motif.examples, strict=True)]
+            for shown, motif in zip(examples, found, strict=True)
+        ],
+        scored=has_scores(found.provenance) and any(motif.results.score is not None for motif in found),
+        turning=turning_note(found.provenance),
+    )
