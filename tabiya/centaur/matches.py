@@ -40,7 +40,7 @@ RESULTS = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1"}
 
 
 @dataclass(frozen=True)
-class Played:
+class MatchGame:
     """One game of a match. ``score`` is the team's, and moves are codes for ``decode_move``."""
 
     id: Count
@@ -55,7 +55,7 @@ class Match:
     """One manager's games, with ``settings``: all that decided them, as JSON."""
 
     settings: dict[str, Any]
-    games: list[Played]
+    games: list[MatchGame]
 
     @property
     def name(self) -> str:
@@ -87,7 +87,7 @@ class Match:
         """The games as PGN. A comment on each disagreement gives both proposals, and who chose."""
         return "".join(f"{self._game(game)}\n\n" for game in self.games)
 
-    def _game(self, played: Played) -> chess.pgn.Game:
+    def _game(self, played: MatchGame) -> chess.pgn.Game:
         team = f"{' + '.join(self._members)}: {self.name}" if self._members else self.name
         opponent = "{engine}, depth {depth}".format_map(self.settings["opponent"])
         if played.id % 2 == 0:
@@ -121,11 +121,11 @@ def _as_tag(name: str) -> str:
 
 def _play(
     setup: Setup, manager: Manager, threads: int | None, starts: Sequence[tuple[int, str]]
-) -> list[Played]:
+) -> list[MatchGame]:
     use_threads(threads)
     if isinstance(manager, Oracle):
         manager = Oracle(manager.member)  # with an empty cache
-    games = [Played(id_, fen, score=np.nan, moves=[], decisions=[]) for id_, fen in starts]
+    games = [MatchGame(id_, fen, score=np.nan, moves=[], decisions=[]) for id_, fen in starts]
     by_id = {game.id: game for game in games}
 
     def recorded(arena: Arena, going: TeamGames) -> TeamMoves:
@@ -240,7 +240,7 @@ def play_starts(
     return replace(match, games=[done[start] for start in starts])
 
 
-def _games_in(journal: Journal) -> list[Played]:
+def _games_in(journal: Journal) -> list[MatchGame]:
     with reading(journal.path):
         return stored_games(journal.entries())
 
@@ -256,9 +256,9 @@ def read_matches(folder: PathLike) -> list[Match]:
     return [match for match in matches if match.games]
 
 
-def stored_games(entries: Iterable[Iterable[Mapping[str, Any]]]) -> list[Played]:
+def stored_games(entries: Iterable[Iterable[Mapping[str, Any]]]) -> list[MatchGame]:
     """The games in a journal's entries, each once. Raises ``ValueError`` for an impossible one."""
-    stored = from_plain([game for entry in entries for game in entry], list[Played])
+    stored = from_plain([game for entry in entries for game in entry], list[MatchGame])
     games = list({(game.id, game.fen): game for game in stored}.values())
     for game in games:
         for index, first, second, logit in game.decisions:
@@ -269,7 +269,7 @@ def stored_games(entries: Iterable[Iterable[Mapping[str, Any]]]) -> list[Played]
     return games
 
 
-def _replay(games: Sequence[Played]) -> None:
+def _replay(games: Sequence[MatchGame]) -> None:
     """Every move must be legal, and every score the one that the last position gives."""
     lengths, rows = np.array([len(game.moves) for game in games]), np.arange(len(games))
     scores, white = np.array([game.score for game in games]), np.array([game.id % 2 == 0 for game in games])

@@ -30,7 +30,7 @@ DEPTH, MINUTES = 10, 3.0
 WINNING = 150  # centipawns; a winner with less won on time or by default, and the game is left as it is
 AGREEMENT = 0.6  # the F1 at which a motif takes a concept's name
 SPECIAL_CASE = 0.8  # the share of a motif's occurrences that a concept must have, to be its general form
-JUDGED_MOVES = 40_000  # on which the motifs are compared with the library, at most
+JUDGED_MOVES = 20_000  # on which the motifs are compared with the library, at most
 # These are among the library's tactics, and say too little to name a motif by.
 NO_MOTIFS = ("mid_exchange", "pawn_exchange", "bishop_en_prise", "checkmate")
 ANY_WIN = "1. X moves; wins"

@@ -147,7 +147,7 @@ def test_full_rollouts_of_the_chosen_move_end_as_the_games_did(setup):
 def test_synergy_is_a_t_test_paired_by_opening():
     def match(scores):
         return matches.Match(
-            {"manager": "m"}, [matches.Played(n, f"fen {n // 2}", x, [], []) for n, x in enumerate(scores)]
+            {"manager": "m"}, [matches.MatchGame(n, f"fen {n // 2}", x, [], []) for n, x in enumerate(scores)]
         )
 
     scores, other = np.random.default_rng(0).integers(3, size=(2, 60)) / 2

@@ -8,7 +8,7 @@ import chess
 
 from tabiya.ccas.combinations import fact_kernel as verbs
 from tabiya.ccas.combinations.idioms import Phrase, phrases
-from tabiya.ccas.combinations.notation import Fact, kind_of
+from tabiya.ccas.combinations.notation import WINS, Fact, kind_of
 
 LABEL_PARTS = 4
 _MINOR_PARTS = ("capture", "from a distance")
@@ -136,7 +136,8 @@ def general_sentence(facts: Sequence[Fact], length: int, outcome: str, side: str
 
     sentences = [f"{capitalised(words)}." for words in told(found, mention).values()]
     if outcome and not any(fact.verb == verbs.IS_MATED and not fact.denied for fact in facts):
-        sentences.append("The line wins material or mates.")
+        against = "" if outcome == WINS else ", against any defence"
+        sentences.append(f"The line wins material or mates{against}.")
     return re.sub("|".join(map(re.escape, _SMOOTHED)), lambda found: _SMOOTHED[found[0]], " ".join(sentences))
 
 
