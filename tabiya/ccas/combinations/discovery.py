@@ -11,15 +11,16 @@ import numpy as np
 from tabiya.ccas.combinations.clauses import ChosenMoves, ClauseTable
 from tabiya.ccas.combinations.combination import Combination
 from tabiya.ccas.combinations.findings import DiscoveredMotif, DiscoveredMotifs, Occurrence, Peculiarity
+from tabiya.ccas.combinations.line_kernel import MATE
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.selection import Candidate, candidates, most_peculiar, most_telling
 from tabiya.ccas.motifs.examples import thinned
 from tabiya.concepts.inputs import GamesLike, rereadable
-from tabiya.concepts.search import find
+from tabiya.concepts.search import Found, GameSearch, find, find_to_files
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
-from tabiya.datasets.where import chosen_steps, unmarked
+from tabiya.datasets.where import chosen_steps, of_side, unmarked
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice
@@ -146,7 +147,8 @@ def _occurrences(
     for number in wins[np.argsort(mixed(wins, seed))][:TRIED_EXAMPLES].tolist():
         row, ply, _ = table.wins[number]
         if played := combination.played_in(Line.of_game(table.games, row), ply + offset):
-            clutter = len(played.moves()) + table.holds[number].sum() / 4 - min(played.gain, 5) / 2
+            points = 0 if played.gain == MATE else min(played.gain, 5)  # a mate would outshine a fork
+            clutter = len(played.moves()) + table.holds[number].sum() / 4 - points / 2
             found.append((clutter, Occurrence.of(table.games, row, played)))
     return [occurrence for _, occurrence in sorted(found, key=lambda pair: pair[0])[:EXAMPLES]]
 
@@ -179,6 +181,14 @@ def _ranked_motifs(
     other_table = ClauseTable.of(others, to_compare=True, clauses=table.clauses, runner=runner)
     ranked = most_peculiar(table, moves.game_count, other_table, others.game_count, found)
     return _distinct(table, ranked, seed)
+
+
+def _counted(games: Games | GameTable, combinations: list[Combination], runner: Runner) -> Found:
+    """What ``find`` gives, without keeping a row for each game."""
+    if not isinstance(games, Games):
+        return find(games, combinations)
+    search = GameSearch(concepts=of_side(combinations, games.player_side))
+    return find_to_files(games, search, (), runner, rows=0)
 
 
 def _peculiarities(
@@ -233,7 +243,7 @@ def discover_motifs(
         if len(found) < motifs:
             notice(f"These games give only {len(found)} of the {motifs} motifs that were asked for.")
         combinations = [combination for combination, _ in found]
-        counted = find(source, combinations, scheduler=runner)
+        counted = _counted(source, combinations, runner)
     peculiarities = _peculiarities(combinations, moves, others) if others else [None] * len(found)
     return DiscoveredMotifs(
         motifs=tuple(

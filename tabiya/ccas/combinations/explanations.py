@@ -183,6 +183,20 @@ class WinningMove:
                 threat = Observed(first, verbs.THREATENS, earlier, replier)
                 yield reason.and_also(came, threat)
 
+    def _through_its_square(self, earlier: int, other: Part) -> Iterator[MoveReason]:
+        """The mover crosses the square that another piece left. Its own side's piece opened a line.
+
+        That explains a capture only if the victim was there all along, and did not come to be taken.
+        """
+        ply, mover, victim = self.ply, self.mover, self.victim
+        facts = [Observed(earlier, verbs.MOVES, other), Observed(ply, verbs.CROSSES, mover, other)]
+        facts.append(self.action if victim else Observed(ply, verbs.CAPTURES, mover, denied=True))
+        if victim and earlier == ply - 2:
+            if self.line.mover(ply - 1) == victim.piece:
+                return
+            facts.append(self._stays(victim))
+        yield from self._brought_about(earlier, *facts)
+
     def how_the_way_opened(self) -> Iterator[MoveReason]:
         """A piece left the mover's path, or the mover's target came to where it is attacked."""
         line, ply, mover = self.line, self.ply, self.mover
@@ -191,10 +205,7 @@ class WinningMove:
             other = self._mover_at(earlier)
             came = Observed(earlier, verbs.MOVES, other)
             if other.piece in crossed:
-                action = self.action if self.victim else Observed(ply, verbs.CAPTURES, mover, denied=True)
-                yield from self._brought_about(
-                    earlier, came, Observed(ply, verbs.CROSSES, mover, other), action
-                )
+                yield from self._through_its_square(earlier, other)
             if self.victim and other.piece == self.victim.piece:
                 yield from self._brought_about(earlier, came, self.action, is_plain=True)
             elif other.piece == self.king.piece and mover.piece in self.checkers:
