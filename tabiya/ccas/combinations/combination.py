@@ -1,18 +1,20 @@
 """``Combination``: a short line of play, told by the roles that its pieces play."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import chess
 import numpy as np
 
 from tabiya.ccas.combinations import fact_kernel as verbs
-from tabiya.ccas.combinations import match_kernel, notation
-from tabiya.ccas.combinations.lines import Line, scratch_line
-from tabiya.ccas.combinations.notation import Fact, kind_of, roles_of
+from tabiya.ccas.combinations import match_kernel, notation, search_kernel
+from tabiya.ccas.combinations.line_kernel import ROW
+from tabiya.ccas.combinations.lines import Line, scratch_line, scratch_stack
+from tabiya.ccas.combinations.notation import BY_FORCE, WINS, Fact, kind_of, roles_of
 from tabiya.ccas.combinations.played import Played
 from tabiya.ccas.combinations.sentences import general_sentence
 from tabiya.ccas.prolog_text import atom
@@ -35,16 +37,47 @@ class Example(NamedTuple):
     first: int  # how many of the moves lead to the position after the combination's first
 
 
+def _sought_roles(facts: Sequence[Fact]) -> list[str]:
+    return roles_of(sorted(facts, key=lambda fact: (fact.denied, fact.verb >= verbs.CHECKS)))
+
+
+class _Encoded(NamedTuple):
+    """A combination as the kernels take it."""
+
+    header: tuple[int, ...]  # without the place of its rows
+    rows: list[tuple[int, ...]]
+
+    @classmethod
+    def of(
+        cls, facts: Sequence[Fact], length: int, wins: bool, side: str, any_kind: Container[str] = ()
+    ) -> Self:
+        roles = _sought_roles(facts)
+        number = {role: index for index, role in enumerate(roles)} | {"": -1}
+        rows: list[tuple[int, ...]] = [
+            (0, verbs.IS_KIND, number[role], -1, 0, kind)
+            for role in roles
+            if (kind := kind_of(role)) and role not in any_kind
+        ]
+        rows += [
+            (step, verb, number[subject], number[other], denied, squares - (squares >> 63 << 64))
+            for step, verb, subject, other, denied, squares in facts
+        ]
+        opponents = sum(role.islower() << index for index, role in enumerate(roles))
+        return cls((length, wins, _PLAYERS[side], len(roles), opponents), rows)
+
+
 @dataclass(frozen=True)
 class Combination(BaseConcept):
     """Up to seven half-moves, whose pieces keep their roles. It holds in the position after its first move.
 
-    Make one with ``parse``, or find them with ``discover_motifs``. Its score is that of the side that plays it.
+    Make one with ``parse``, or find them with ``discover_motifs``. Its score is that of the side that plays
+    it. One that ends in ``wins`` is tested on the game's own moves. One that ends in ``wins by force`` is
+    tested on the best line of a small search, and needs no move after its first.
     """
 
     facts: tuple[Fact, ...]
     length: int  # in half-moves
-    outcome: str = notation.WINS  # or nothing, for the shape alone
+    outcome: str = WINS  # or "wins by force"; or nothing, for the shape alone
     side: str = "either"  # or "white", "black"
     title: str = field(default="", compare=False)
     example: Example | None = field(default=None, compare=False)
@@ -52,6 +85,8 @@ class Combination(BaseConcept):
     def __post_init__(self) -> None:
         if self.side not in _PLAYERS:
             raise InputError(f"`side` must be one of {', '.join(_PLAYERS)}, not '{clipped(str(self.side))}'.")
+        if self.outcome not in (WINS, BY_FORCE, ""):
+            raise InputError(f"`outcome` must be '{WINS}', '{BY_FORCE}' or empty.")
         notation.check(self.facts, self.length, self.side)
 
     @classmethod
@@ -83,20 +118,17 @@ class Combination(BaseConcept):
     @cached_property
     def roles(self) -> list[str]:
         """In the order in which pieces are sought for them: first those that move, then what they bear on."""
-        stated = sorted(self.facts, key=lambda fact: (fact.denied, fact.verb >= verbs.CHECKS))
-        return roles_of(stated)
+        return _sought_roles(self.facts)
 
     @cached_property
-    def _rows(self) -> list[tuple[int, ...]]:
-        """The facts, as the kernel takes them."""
-        number = {role: index for index, role in enumerate(self.roles)} | {"": -1}
-        kinds = [
-            (0, verbs.IS_KIND, number[role], -1, 0, kind) for role in self.roles if (kind := kind_of(role))
-        ]
-        return kinds + [
-            (step, verb, number[subject], number[other], denied, squares - (squares >> 63 << 64))
-            for step, verb, subject, other, denied, squares in self.facts
-        ]
+    def _whole(self) -> _Encoded:
+        return _Encoded.of(self.facts, self.length, bool(self.outcome), self.side)
+
+    @cached_property
+    def _beginning(self) -> _Encoded:
+        """What must be so once the first move is made."""
+        promoting = {fact.subject for fact in self.facts if fact.verb == verbs.PROMOTES}
+        return _Encoded.of([fact for fact in self.facts if fact.step <= 1], 1, False, self.side, promoting)
 
     @property
     def family(self) -> type["Combination"]:
@@ -124,7 +156,10 @@ class Combination(BaseConcept):
 
     def played_in(self, line: Line, first: int) -> Played | None:
         """The real pieces and moves, if it begins with the move that leads to ply ``first`` of a line."""
-        headers, facts = _encoded([self])
+        if self.outcome == BY_FORCE:
+            forced = line.by_force(first)
+            return forced and replace(self, outcome=WINS).played_in(forced, first)
+        headers, facts = _arrays([self._whole])
         cast, holds = np.empty(2 * match_kernel.MOST_ROLES, np.int64), np.zeros(1, bool)
         if first:
             match_kernel.match_at(line.rows, line.length, first, headers, facts, cast, holds)
@@ -135,13 +170,13 @@ class Combination(BaseConcept):
         )
 
     def played_at(self, positions: Positions, index: int = 0) -> Played | None:
-        """The real pieces and moves in one position, with a ``sentence()`` and a ``diagram()``; None if it fails."""
+        """The real pieces and moves in one position, with a ``sentence()`` and a ``diagram()``; or None."""
         return self.played_in(
             Line.of_game(positions.games, int(positions.row[index])), int(positions.steps[index])
         )
 
     def played_on(self, board: chess.Board, moves: Sequence[chess.Move]) -> Played | None:
-        """The same for a line that starts on a board, such as an engine's. The board's last moves count too."""
+        """The same for a line that starts on a board, such as an engine's. Its last moves count too."""
         earlier = board.move_stack
         return self.played_in(Line.of(board.root(), [*earlier, *moves]), len(earlier) + bool(moves))
 
@@ -151,7 +186,7 @@ class Combination(BaseConcept):
             return Diagram()
         fen, moves, first = self.example
         line = Line.of(chess.Board(fen), list(map(chess.Move.from_uci, moves)))
-        played = replace(self, side="either").played_in(line, first)
+        played = replace(self, side="either", outcome=self.outcome and WINS).played_in(line, first)
         return played.diagram() if played else Diagram()
 
     def illustrate(self, example: Positions) -> Diagram:
@@ -168,13 +203,17 @@ class Combination(BaseConcept):
         return (replace(self, side="white"), replace(self, side="black")) if self.side == "either" else None
 
     def size(self) -> int:
-        return len(self._rows)
+        return len(self._whole.rows)
 
     def needs_moves(self) -> bool:
         return True
 
     def looks_ahead(self) -> bool:
-        return self.length > 1 or bool(self.outcome)
+        return self.outcome != BY_FORCE and (self.length > 1 or bool(self.outcome))
+
+    def at_once(self) -> "Combination":
+        """With ``wins by force`` in place of ``wins``, so that it needs no later move."""
+        return replace(self, outcome=BY_FORCE) if self.outcome else self
 
     def implies(self, other: Concept) -> bool:
         """Whether ``other`` is this with some facts, or some kinds of piece, left out."""
@@ -183,7 +222,7 @@ class Combination(BaseConcept):
             and other.side in ("either", self.side)
             and other.length <= self.length
             and (
-                not other.outcome
+                (not other.outcome and (other.length == 1 or self.outcome != BY_FORCE))
                 or (other.outcome, (other.length + 1) // 2) == (self.outcome, (self.length + 1) // 2)
             )
             and _embeds(other.facts, self.facts, {})
@@ -209,7 +248,7 @@ class Combination(BaseConcept):
 
 
 def _embeds(general: Sequence[Fact], special: Sequence[Fact], cast: dict[str, str]) -> bool:
-    """Whether the roles of ``general`` can be given to those of ``special``, so that it has all their facts."""
+    """Whether the roles of ``general`` can go to those of ``special``, so that it has all their facts."""
     if not general:
         return True
     wanted = general[0]
@@ -229,15 +268,12 @@ def _embeds(general: Sequence[Fact], special: Sequence[Fact], cast: dict[str, st
     return False
 
 
-def _encoded(combinations: Sequence[Combination]) -> tuple[np.ndarray, np.ndarray]:
+def _arrays(combinations: Sequence[_Encoded]) -> tuple[np.ndarray, np.ndarray]:
+    """The headers and the facts."""
     headers, rows = [], list[tuple[int, ...]]()
     for each in combinations:
-        opponents = sum(role.islower() << index for index, role in enumerate(each.roles))
-        span = len(rows), len(rows) + len(each._rows)
-        headers.append(
-            (*span, each.length, bool(each.outcome), _PLAYERS[each.side], len(each.roles), opponents)
-        )
-        rows += each._rows
+        headers.append((len(rows), len(rows) + len(each.rows), *each.header))
+        rows += each.rows
     return (
         np.array(headers, np.int64).reshape(-1, match_kernel.HEADER_FIELDS),
         np.array(rows, np.int64).reshape(-1, match_kernel.FACT_FIELDS),
@@ -249,15 +285,27 @@ def match(
 ) -> np.ndarray:
     """(positions, combinations): whether each begins with move ``steps[i]`` of the game in ``rows[i]``."""
     holds = np.zeros((len(rows), len(combinations)), bool)
-    if not len(combinations) or not np.any(steps):  # as in bare FENs, for which nothing need be compiled
+    if not np.any(steps):  # as in bare FENs, for which nothing need be compiled
         return holds
-    match_kernel.match_in_games(
-        *games.replay_data,
-        np.array(rows, np.int64),
-        np.array(steps, np.int64),
-        *_encoded(combinations),
-        scratch_line(games),
-        np.empty(2 * match_kernel.MOST_ROLES, np.int64),
-        holds,
-    )
+    places = *games.replay_data, np.array(rows, np.int64), np.array(steps, np.int64)
+    line, cast = scratch_line(games), np.empty(2 * match_kernel.MOST_ROLES, np.int64)
+    is_searched = np.array([each.outcome == BY_FORCE for each in combinations], bool)
+    if played := [each._whole for each in compress(combinations, ~is_searched)]:
+        found = np.zeros((len(rows), len(played)), bool)
+        match_kernel.match_in_games(*places, *_arrays(played), line, cast, found)
+        holds[:, ~is_searched] = found
+    if searched := list(compress(combinations, is_searched)):
+        found = np.zeros((len(rows), len(searched)), bool)
+        search_kernel.match_by_force(
+            *places,
+            *_arrays([each._beginning for each in searched]),
+            *_arrays([each._whole for each in searched]),
+            line,
+            np.empty((search_kernel.FORCED_ROWS, ROW), np.int64),
+            scratch_stack(),
+            cast,
+            np.empty(len(searched), bool),
+            found,
+        )
+        holds[:, is_searched] = found
     return holds

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import chess
 import numpy as np
 
-from tabiya.ccas.combinations import fact_kernel, line_kernel
+from tabiya.ccas.combinations import fact_kernel, line_kernel, search_kernel
 from tabiya.ccas.combinations.line_kernel import (
     GONE,
     LEAD,
@@ -21,7 +21,7 @@ from tabiya.ccas.combinations.line_kernel import (
 )
 from tabiya.ccas.relations.attack_kernel import KIND
 from tabiya.datasets.fen import decode_move, encode_move, parse_fen, states_of, stored_fen
-from tabiya.datasets.kernels.board_kernel import CASTLING, CLOCK, EN_PASSANT, PIECES, PLY
+from tabiya.datasets.kernels.board_kernel import CASTLING, CLOCK, EN_PASSANT, PIECES, PLY, STATE_SIZE
 from tabiya.datasets.snapshots import fens_from
 from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
@@ -32,6 +32,11 @@ EVERY_PIECE = -1
 def scratch_line(games: GameTable) -> np.ndarray:
     """Rows enough for the longest of these games."""
     return np.empty((int(games.lengths.max(initial=0)) + 1, ROW), np.int64)
+
+
+def scratch_stack() -> np.ndarray:
+    """Rows enough for a search."""
+    return np.empty((search_kernel.DEEPEST + 1, search_kernel.NODE), np.int64)
 
 
 def _members(pieces: int) -> list[int]:
@@ -61,6 +66,15 @@ class Line:
                 raise InputError(f"{move} is not a legal move in {played.fen()}.")
             played.push(move)
         return cls(start, np.array(list(map(encode_move, moves)), np.uint16))
+
+    def by_force(self, first: int) -> "Line | None":
+        """The same moves up to ply ``first``, and then the search's best line. None if that wins nothing."""
+        stack = scratch_stack()
+        if not first or not search_kernel.wins_by_force(self.rows, first, stack):
+            return None
+        best = stack[0, search_kernel.BEST :][: stack[0, search_kernel.BEST_LENGTH]]
+        moves = np.append(self.rows[1 : first + 1, MOVE], best).astype(np.uint16)
+        return Line(self.rows[0, :STATE_SIZE], moves)
 
     def board(self, ply: int) -> chess.Board:
         columns = (self.rows[ply : ply + 1, field] for field in (PLY, CASTLING, EN_PASSANT, CLOCK))

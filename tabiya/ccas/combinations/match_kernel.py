@@ -10,6 +10,7 @@ from tabiya.ccas.combinations.fact_kernel import CHECKS, FORCED, IS_KIND, IS_ON,
 from tabiya.ccas.combinations.line_kernel import (
     GONE,
     MOVER,
+    SCRATCH,
     SQUARE_OF,
     is_forced,
     is_unprovoked,
@@ -18,6 +19,7 @@ from tabiya.ccas.combinations.line_kernel import (
     side_that_moved,
 )
 from tabiya.ccas.relations.attack_kernel import KIND, first_square
+from tabiya.ccas.relations.tactics_kernel import won_on
 from tabiya.compiled import kernel, routine
 from tabiya.datasets.kernels.board_kernel import SIDES
 
@@ -26,6 +28,7 @@ STEP, FACT, SUBJECT, OBJECT, DENIED, ARGUMENT, FACT_FIELDS = range(7)  # a role 
 # it (bit 0 for White), its number of roles, and a bit for each role that is the opponent's.
 START, END, LENGTH, WINS, PLAYERS, ROLES, OPPONENTS, HEADER_FIELDS = range(8)
 MOST_ROLES, MOST_STEPS = 10, 7
+CAN_BE_TAKEN = IS_KIND + 1  # a fact: the side to move wins something by a legal capture of the piece
 
 
 @routine
@@ -45,6 +48,10 @@ def _holds(line: np.ndarray, first: int, length: int, fact: np.ndarray, cast: np
     if fact[FACT] == IS_ON:  # the squares are given as White sees them
         square = line[ply, SQUARE_OF + piece]
         is_so = square != GONE and fact[ARGUMENT] >> (square ^ 56 * side_that_moved(line, first)) & 1 != 0
+    elif fact[FACT] == CAN_BE_TAKEN:
+        row, square = line[ply], line[ply, SQUARE_OF + piece]
+        is_enemy = square != GONE and row[square] // 7 == side_that_moved(line, ply)
+        is_so = is_enemy and won_on(row, square, row[SCRATCH:]) > 0
     else:
         other = cast[fact[OBJECT]] if fact[OBJECT] >= 0 else piece
         is_so = related(line, ply, fact[FACT], piece) >> other & 1 != 0
@@ -88,7 +95,7 @@ def _find_cast(
     all_facts: np.ndarray,
     cast: np.ndarray,  # out (2 * MOST_ROLES,): each role's piece, and then scratch
 ) -> bool:
-    """Whether some pieces make all the facts true. The line must be long enough; its outcome is not tested."""
+    """Whether some pieces make all the facts true. The line must be long enough; its end is not tested."""
     facts, player, role = all_facts[header[START] : header[END]], side_that_moved(line, first), np.int64(0)
     untried, is_new = cast[MOST_ROLES:], True
     while 0 <= role < header[ROLES]:
@@ -103,7 +110,7 @@ def _find_cast(
             role += is_new
         else:
             role, is_new = role - 1, False
-    return role > 0 and _fits(line, first, header[LENGTH], facts, np.int64(-1), cast)
+    return role >= 0 and _fits(line, first, header[LENGTH], facts, np.int64(-1), cast)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The notation of combinations: facts about roles, half-move by half-move. ``docs/combinations.md`` explains it.
+"""The notation of combinations: facts about roles, move by move. ``docs/combinations.md`` explains it.
 
 A role is a letter, with a digit if need be. Capitals are the pieces of the side that plays the combination.
 """
@@ -11,13 +11,13 @@ from typing import NamedTuple
 import chess
 
 from tabiya.ccas.combinations import fact_kernel as verbs
-from tabiya.ccas.combinations.match_kernel import MOST_ROLES, MOST_STEPS
+from tabiya.ccas.combinations.match_kernel import CAN_BE_TAKEN, MOST_ROLES, MOST_STEPS
 from tabiya.errors import InputError, clipped
 
 LONGEST_TEXT = 2_000
 KINDS = {letter.upper(): kind for kind, letter in enumerate(chess.PIECE_SYMBOLS) if letter}
 ANY_KIND = "XYZWVU"
-ANY_MOVE, WINS = "any move", "wins"
+ANY_MOVE, WINS, BY_FORCE = "any move", "wins", "wins by force"
 
 # Each verb as it is affirmed and as it is denied. `{}` stands for its object.
 PHRASES = {
@@ -32,6 +32,7 @@ PHRASES = {
     verbs.IS_MATED: ("is mated", "is not mated"),
     verbs.IS_UNGUARDED: ("is unguarded", "is guarded"),
     verbs.IS_SAFE: ("is safe", "is not safe"),
+    CAN_BE_TAKEN: ("can be taken", "cannot be taken"),
     verbs.IS_TRAPPED: ("is trapped", "is not trapped"),
     verbs.IS_PAWN: ("is a pawn", "is no pawn"),
     verbs.ATTACKS: ("attacks {}", "does not attack {}"),
@@ -82,7 +83,7 @@ class Written(NamedTuple):
 
     facts: tuple[Fact, ...]
     length: int  # in half-moves
-    outcome: str  # "wins", or nothing
+    outcome: str  # "wins", "wins by force", or nothing
     side: str  # "white", "black" or "either"
 
 
@@ -168,7 +169,9 @@ def parse(text: str) -> Written:
     if found := re.match(r"(white|black) ?: ?", text, re.IGNORECASE):
         text, side = text[found.end() :], found[1].lower()
     parts = [part.strip() for part in text.rstrip("; .").split(";")]
-    outcome = parts.pop() if parts[-1] == WINS else ""
+    outcome = parts.pop() if parts[-1] in (WINS, BY_FORCE) else ""
+    if parts and parts[-1].startswith("win"):
+        raise _error(parts[-1], f"is no ending. Write '{WINS}' or '{BY_FORCE}', once.")
     facts, step = [], 0
     for index, part in enumerate(parts):
         number, rest = re.fullmatch(r"(given\b|\d+\.+|) ?(.*)", part).groups()  # type: ignore[union-attr]
