@@ -110,7 +110,10 @@ def of_piece(board, square, us):
             board, [s for enemy in board.attackers(not us, square) for s in behind(board, enemy, square)]
         ),
         "pinned": yes(board.is_pinned(us, square)),
-        "hanging": yes(square != board.king(us) and board.attackers(not us, square) and not guards),
+        "hanging": yes(
+            square != board.king(us)
+            and any(not without(board, s).attackers(us, square) for s in board.attackers(not us, square))
+        ),
         "loose": yes(is_loose(board, square)),
         "outpost": yes(
             4 <= rank <= 6
@@ -134,8 +137,9 @@ def of_piece(board, square, us):
         stopped = not board.piece_at(front) and board.attackers(not us, front) & board.pieces(
             chess.PAWN, not us
         )
+        is_passing = board.has_pseudo_legal_en_passant() and board.ep_square == square ^ 8
         values |= {
-            "passed": yes(all(rank_for(us, pawn) <= rank for pawn in facing)),
+            "passed": yes(all(rank_for(us, pawn) <= rank for pawn in facing) and not is_passing),
             "isolated": yes(not neighbours),
             "doubled": yes(len(pawns_on(board, us, [file])) > 1),
             "backward": yes(neighbours and all(rank_for(us, pawn) > rank for pawn in neighbours) and stopped),

@@ -3,9 +3,10 @@
 import numpy as np
 
 from tabiya.compiled import kernel, lowest_bit, step
-from tabiya.datasets.kernels.board_kernel import copy_state, occupied, push
+from tabiya.datasets.kernels.board_kernel import EN_PASSANT, copy_state, occupied, push
 
 BLOCK = 32  # words at a time, so that every node's value stays in the cache
+PASSING = 13  # in place of a piece code: the pawn there can be taken en passant
 
 
 @step
@@ -48,6 +49,8 @@ def _mark_pieces(state: np.ndarray, by_piece: np.ndarray, bit: int) -> None:
         by_piece[16 * square] |= bit
         by_piece[16 * square + (state[square] & 15)] |= bit
         squares &= squares - 1
+    if state[EN_PASSANT] >= 0:
+        by_piece[16 * (state[EN_PASSANT] & 63 ^ 8) + PASSING] |= bit
 
 
 @kernel

@@ -116,9 +116,16 @@ class ColumnBit:
         return getattr(positions, self.column) >> self.bit & 1
 
 
+@dataclass(frozen=True)
+class EnPassant:
+    """A leaf: the pawn on this square can be taken en passant."""
+
+    square: int
+
+
 @dataclass(frozen=True, eq=False)
 class Circuit:
-    leaves: dict[int, Any]  # by node: a concept or a `ColumnBit`. A node that is nowhere defined is false
+    leaves: dict[int, Any]  # by node. A node that is nowhere defined is false
     gates: list[list[int]]  # as `circuit_kernel.run` takes them
     outputs: np.ndarray  # (concepts, 2)
     size: int  # how many nodes there are
@@ -128,6 +135,8 @@ class Circuit:
         """The leaves that say what stands on one square, which the kernel reads off the board itself."""
         rows = []
         for node, leaf in self.leaves.items():
+            if isinstance(leaf, EnPassant):
+                rows.append([node, 16 * leaf.square + circuit_kernel.PASSING])
             match getattr(leaf, "selectors", ()):
                 case [Selector(attribute=square, values=[piece], negated=False)] if square in SQUARES:
                     rows.append([node, 16 * SQUARES.index(square) + SQUARE_VALUES.index(piece)])
@@ -232,12 +241,14 @@ def circuit_of(program: RuleProgram, wanted: tuple[tuple[str, bool], ...]) -> Ci
 
 def _leaf(
     program: RuleProgram, kind: str, first: Any, second: Any, swapped: int
-) -> Concept | ColumnBit | None:
+) -> Concept | ColumnBit | EnPassant | None:
     """None for what can never be, such as a white knight that attacks a white piece."""
     if kind == "move_number":
         return ColumnBit("move_number", first)
     if kind == "castling":
         return ColumnBit("castling", 2 * ((first == "black") != bool(swapped)) + (second == "queenside"))
+    if kind == "en_passant":
+        return EnPassant(SQUARES.index(first) ^ 56 * swapped)
     concept: Concept
     if kind == "pattern":
         concept = program.load().remarks.patterns[first]

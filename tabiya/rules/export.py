@@ -40,7 +40,7 @@ listed(Key, Attributes) :- rel(Key, Attributes).
 advice(Advice, P) :- production(_, _, _, Advice, _, P).
 """
 _INSTANCES = """
-% ==== instance(Number, Game, Move, SideToMove, CastlingRights, ValuesOfAttributes)
+% ==== instance(Number, Game, Move, SideToMove, RightsToCastleOrTakeEnPassant, ValuesOfAttributes)
 % ==== handed(Number, Facts-SwappedFacts) has what only the game can tell, for given/2.
 
 """

@@ -122,11 +122,17 @@ def instance_terms(
         codes, labels = positions.column(name)
         columns.append(_terms(name, labels, mirrored)[codes].tolist())
     rights = positions.castling >> 2 | (positions.castling & 3) << 2 if mirrored else positions.castling
-    others = positions.game, positions.move_number, positions.white_to_move != mirrored, rights
+    others = (
+        positions.game,
+        positions.move_number,
+        positions.white_to_move != mirrored,
+        rights,
+        positions.en_passant,
+    )
     rows = zip(*(column.tolist() for column in others), zip(*columns, strict=True), strict=True)
     terms = [
-        _instance(number, game, move, white, code, row)
-        for number, (game, move, white, code, row) in enumerate(rows, first)
+        _instance(number, game, move, white, code, behind, row)
+        for number, (game, move, white, code, behind, row) in enumerate(rows, first)
     ]
     if handed and (facts := handed.terms(positions, mirrored=mirrored)):
         return [f"{term.removesuffix(')')},{given})" for term, given in zip(terms, facts, strict=True)]
@@ -134,12 +140,17 @@ def instance_terms(
 
 
 def made_up_instance(values: Mapping[str, str], move: int, white: bool, rights: int) -> str:
-    return _instance(0, 0, move, white, rights, [_term(name, values[name]) for name in NAMES])
+    return _instance(0, 0, move, white, rights, -1, [_term(name, values[name]) for name in NAMES])
 
 
-def _instance(number: int, game: int, move: int, white: bool, rights: int, row: Sequence[str]) -> str:
+def _instance(
+    number: int, game: int, move: int, white: bool, rights: int, behind: int, row: Sequence[str]
+) -> str:
     turn = "white" if white else "black"
-    return f"instance({number},{game},{move},{turn},[{_RIGHTS_TEXT[rights]}],[{','.join(row)}])"
+    allowed = _RIGHTS_TEXT[rights]
+    if behind >= 0:
+        allowed = f"{allowed},{turn}-en_passant({attrs.SQUARES[behind][0]})".lstrip(",")
+    return f"instance({number},{game},{move},{turn},[{allowed}],[{','.join(row)}])"
 
 
 def _selector_goal(selector: Selector) -> str:

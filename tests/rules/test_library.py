@@ -115,9 +115,17 @@ MOTIFS = {
     "pawn_exchange": ("Pc4 pd5 pe6 Pa4 pb5", "cxd5", "axb5"),
     "bishop_en_prise": ("Bg5 nf6 pg7 nd2", "Bxf6", "Bxd2"),
     "fork": ("Nd5 ra8", "Nc7+", "Nf6+"),
-    "pin": ("Re2 ne5 pd6 Pf2", "f4", "f3"),
-    "skewer": ("Rh1 qa8", "Rh8+ Ke7 Rxa8", "Rh8+ Ke7 Rb8"),
-    "discovered_attack": ("Rd1 Bd3 qd7", "Bg6+ Kf8 Rxd7", "Bg6+ Kf8 Rd6"),
+    "pin": ("Re2 ne5 pd6 Pf2 Pg2 Ph2 Kg1", "f4", "f3"),
+    "skewer": ("Rh1 qa8", "Rh8+", "Rh7"),
+    "discovered_attack": ("Rd1 Bd3 qd5 kg8 ph7 pg7", "Bxh7+", "Be2"),
+    "deflection": ("Kg1 Qd1 Bc4 Pf2 Pg2 Ph2 qd8 pf7 pe7 bf8", "Bxf7+", "Qxd8+"),
+    "attraction": ("Kg1 Rd1 Ne5 Pf2 Pg2 Ph3 rd8 qh6 pf7 pe6 pe7", "Rxd8+", "Nxf7"),
+    "removing_the_defender": ("Kg1 Bg5 Rd1 nf6 bd5 pg7 Pg2", "Bxf6", "Rxd5"),
+    "interference": ("Kg2 Rh1 Ne3 Pe4 Pf2 Pg3 qa5 bh5 kc7", "Nd5+", "Rxh5"),
+    "clearance": ("Kg1 Ng6 Qg3 Ph5 kh7 ph6 bh8 ra8", "Nf8+", "Nxh8"),
+    "x_ray": ("Kg1 Qe3 Ra8 rd8 kg8 pf7 pg7 ph7", "Qe8+", "Qe7"),
+    "in_between_move": ("Kg1 Qd1 Nc3 Pb2 Ph2 bb4 pe7 ph5", "h3 Bxc3 Qxh5+", "h3 Bxc3 bxc3"),
+    "trapped_piece": ("Kg1 Pa3 Pb2 Pc3 ba5 pb6", "b4", "b3"),
     "discovered_check": ("Re2 Ne4", "Nc3+", "Re3"),
     "double_check": ("Re2 Ne4", "Nf6+", "Nc3+"),
     "hanging_piece_taken": ("Ra1 nc6 Pb2 Ph2", "h3 Na5 Rxa5", "b4 Nxb4 Ra4"),
@@ -132,6 +140,8 @@ MOTIFS = {
     "anastasia_mate": ("Ne7 Ra3 kh7 pg7", "Rh3#", "Rg3"),
     "hook_mate": ("Ra8 Nf6 Pe5 ke7 pf7 ne6 pd7", "Re8#", "Rb8"),
     "boden_mate": ("Bf4 Bf1 kc8 rd8 nd7", "Ba6#", "Bb5"),
+    "double_bishop_mate": ("Bc4 Bd2 kh8 ph7", "Bc3#", "Bh6"),
+    "dovetail_mate": ("Qh1 Kd3 kf5 pf6 pg5", "Qe4#", "Qf3+"),
 }
 
 
@@ -217,7 +227,54 @@ def test_a_motif_holds_after_its_move_and_not_after_another_for_both_colours(ste
         ("d4 d5 c4 e6 Nc3 Nf6 cxd5", "material_lead(white)", False),
         ("d4 d5 c4 e6 Nc3 Nf6 cxd5 Be7", "material_lead(white)", True),
         ("d4 e6 c4 Bb4+ Bd2 Bxd2+", "bishop_pair(black)", False),
+        (
+            "e4 e6 d4 d5 e5 c5 c3 Nc6 Nf3 Qb6 Bd3 cxd4 cxd4 Nxd4 Nxd4 Qxd4 Bb5+",
+            "discovered_attack(white)",
+            True,
+        ),
+        ("e4 e5 Nf3 d6 d4 Bg4 dxe5 Bxf3", "discovered_attack(black)", False),
+        ("e4 e5 Nf3 d6 d4 Nf6 dxe5 dxe5 Qxd8+", "discovered_attack(white)", False),  # plain exchanges
+        ("e4 e5 Nf3 Nc6 d4 d6 Bb5", "pin(white)", False),
+        ("d4 e6 c4 Bb4+ Nc3 Bxc3+", "pin(black)", False),
+        ("e4 e5 Nf3 Nc6 Bc4 Nf6 Nc3 Nxe4 Nxe4 d5", "fork(black)", False),  # it only gets the piece back
+        ("f4 e6 g4 Be7 a3 Bh4#", "boden_mate(black)", False),
+        ("f4 e6 g4 Be7 a3 Bh4#", "double_bishop_mate(black)", False),
     ],
 )
 def test_the_library_reads_openings_as_a_coach_does(moves, name, holds):
     assert tabiya.Rules.read()[name].evaluate(after(chess.Board(), moves)).tolist() == [holds]
+
+
+@pytest.mark.parametrize(
+    ("fen", "moves", "stem", "holds"),
+    [
+        ("4q1k1/8/8/8/5b2/2r5/8/4K1N1 w - -", "Ne2", "fork", False),  # the knight is pinned
+        ("4q1k1/8/8/8/3r1r2/8/4N3/4K3 w - -", "", "knight_fork", False),
+        ("7k/8/8/5r2/8/3n1K2/8/8 w - -", "Ke4", "fork", True),
+        ("r3r1k1/5ppp/8/3N4/8/8/4PPPP/5RK1 w - -", "Nc7", "fork", True),  # of two pieces of one kind
+        ("7k/6p1/7p/8/8/8/1B1Q4/6K1 w - -", "Qxh6+", "sacrifice", False),  # the pawn is pinned
+        ("7k/6p1/7p/8/8/8/3Q4/6K1 w - -", "Qxh6+", "sacrifice", True),
+        ("4k3/p7/1p6/8/8/4B3/8/4RK2 w - -", "Bxb6+", "sacrifice", False),  # there is a check to answer
+        ("r6k/6pp/7N/3Q4/8/8/8/6K1 w - -", "Qg8+", "sacrifice", True),
+        ("r6k/6pp/7N/3Q4/8/8/8/6K1 w - -", "Qa5", "sacrifice", False),  # a blunder
+        ("2k5/1pp4q/8/5r2/8/8/4BPPP/5QK1 w - -", "Bd3", "pin", True),  # to the queen
+        ("8/6p1/7k/7P/8/8/8/2B3KR b - -", "g5 hxg6+", "double_check", True),
+        ("7k/6p1/7p/8/8/3B4/8/R5K1 w - -", "Ra8#", "back_rank_mate", False),
+        ("7k/6pp/8/8/8/8/8/4R1K1 w - -", "Re8#", "back_rank_mate", True),
+        ("6k1/8/8/8/1p6/8/P7/6K1 w - -", "a4", "passed_pawn", False),
+        ("6k1/8/8/8/Pp6/8/8/6K1 b - a3", "", "passed_pawn", False),
+        ("6k1/8/8/8/1p6/8/P7/6K1 w - -", "a4 Kf7", "passed_pawn", True),
+        ("5R2/8/5k2/5N2/8/8/8/6K1 b - -", "", "hanging_piece", False),  # guarded through the king
+        ("k7/8/8/8/8/R2r3N/8/6K1 b - -", "", "hanging_piece", True),  # but the rook hangs
+        ("k7/8/8/8/8/R2r3N/1P6/6K1 b - -", "", "hanging_piece", False),
+        ("8/4b3/p3p3/1p1k1p1p/1P1P1P1P/P2K4/3B4/8 b - -", "", "bad_bishop", True),
+        ("8/4b3/p3p3/1p1k1p1p/1P1P1P1P/P2K4/4B3/8 b - -", "", "bad_bishop", False),
+        ("8/4b3/p3p3/1p1k1p1p/1P3P1P/P2K4/3B4/8 b - -", "", "bad_bishop", True),  # only one is central
+    ],
+)
+def test_a_concept_means_what_a_player_means(fen, moves, stem, holds):
+    rules = tabiya.Rules.read()
+    for side in ("white", "black"):
+        position = after(chess.Board(fen), moves, mirrored=side == "black")
+        for compiled in (False, True):
+            assert rules.evaluate_many([rules[f"{stem}({side})"]], position, compiled=compiled) == holds

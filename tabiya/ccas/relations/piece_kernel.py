@@ -19,6 +19,7 @@ from tabiya.ccas.relations.attack_kernel import (
 from tabiya.compiled import popcount, routine, step
 from tabiya.datasets.kernels.board_kernel import (
     BETWEEN,
+    EN_PASSANT,
     KING,
     LIGHT_SQUARES,
     PAWN,
@@ -104,6 +105,18 @@ def _of_square(state: np.ndarray, square: int, relation: int) -> int:
     return kinds_on(state, found if piece else found | attackers(state, 1 - by, square, occupied(state)))
 
 
+@step
+def _is_free_to_take(state: np.ndarray, square: int) -> bool:
+    """Whether an enemy attacks the piece there, and nothing guards it, even through that enemy."""
+    side = state[square] // 7
+    enemies = attackers(state, 1 - side, square, occupied(state))
+    while enemies:
+        if not attackers(state, side, square, occupied(state) & ~(enemies & -enemies)):
+            return True
+        enemies &= enemies - 1
+    return False
+
+
 @routine
 def _holds(state: np.ndarray, square: int, relation: int) -> bool:
     piece, file, rank = state[square], square & 7, square >> 3
@@ -117,14 +130,16 @@ def _holds(state: np.ndarray, square: int, relation: int) -> bool:
     if relation == LOOSE:
         return is_loose(state, square)
     if relation == HANGING:
-        return is_loose(state, square) and not attackers(state, side, square, occupied(state))
+        return KIND[piece] != KING and _is_free_to_take(state, square)
     if relation == OUTPOST:
         guarded = REACH[1 - side, square] & ours != 0
         return guarded and 3 <= rank ^ (7 * side) <= 5 and _is_out_of_reach(state, square, 1 - side)
     if KIND[piece] != PAWN:
         return False
     if relation == PASSED:
-        return not theirs & (FILES[file] | BESIDE[file]) & AHEAD[side, rank]
+        return (
+            not theirs & (FILES[file] | BESIDE[file]) & AHEAD[side, rank] and square ^ 8 != state[EN_PASSANT]
+        )
     if relation == DOUBLED:
         return popcount(ours & FILES[file]) > 1
     neighbours, stop = ours & BESIDE[file], (square + 8 - 16 * side) & 63

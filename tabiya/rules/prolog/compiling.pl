@@ -177,7 +177,7 @@ is_basic(vacant(_, _), in(Module, _, _)) :- !, Module == tabiya_vocabulary.
 is_basic(Goal, _) :-
     functor(Goal, Name, Arity),
     memberchk(Name/Arity, [piece/4, empty/2, attacker/5, at/3, no_pawn/3, relation/4, pattern/2, plan/3, stands/2,
-                           combination/2, to_move/2, move_number/2, can_castle/3, swapped/2]).
+                           combination/2, en_passant/2, to_move/2, move_number/2, can_castle/3, swapped/2]).
 
 basic(piece(_, Side, Kind, Square), Swapped, Path0, Path) :-
     tabiya_vocabulary:( man(Man, Side, Kind, _), square(Square, _, Rank) ),
@@ -215,6 +215,8 @@ basic(to_move(_, Side), Swapped, Path0, Path) :-
     tabiya_vocabulary:side(Side), atom_concat(Side, '.to_move', Attribute), leaf([selector, Attribute, yes], Swapped, Path0, Path).
 basic(can_castle(_, Side, Wing), Swapped, Path0, Path) :-
     tabiya_vocabulary:side(Side), member(Wing, [kingside, queenside]), leaf([castling, Side, Wing], Swapped, Path0, Path).
+basic(en_passant(_, Square), Swapped, Path0, Path) :-
+    tabiya_vocabulary:( member(Rank, [4, 5]), square(Square, _, Rank) ), leaf([en_passant, Square, ''], Swapped, Path0, Path).
 basic(move_number(_, Number), _, Path0, Path) :-
     findall(Bit, ( between(0, 15, Place), node(leaf([move_number, Place, '', 0]), Node), Bit = [Node, Place] ), Bits),
     append(Bits, Inputs), node(sum(16, Inputs), Sum), total(Sum-16, 0xFFFF, 150, Number, Path0, Path).

@@ -100,7 +100,7 @@ must_stand(doubled_isolated_pawns(_)).
 concept(backward_pawn(Side), P) :- backward(P, Side, _).
 must_stand(backward_pawn(_)).
 
-% A pawn that no enemy pawn can stop or take.
+% A pawn that no enemy pawn can stop or take, even en passant.
 concept(passed_pawn(Side), P) :- passed(P, Side, _).
 
 % A passed pawn that a pawn guards.
@@ -196,14 +196,18 @@ concept(opposite_bishops, P) :-
     \+ ( piece(P, white, bishop, White), shade(White, Shade) ), \+ \+ ( piece(P, black, bishop, Black), shade(Black, Shade) ),
     \+ concept(bishop_en_prise(_), P).
 
-% The only bishop shares its shade with two or more of its own pawns on the files c to f that are blocked by pawns.
+% The only bishop shares its shade with its own blocked pawns: two that pawns block on the files c to f, or three in all.
 concept(bad_bishop(Side), P) :-
     count(P, Side, bishop, 1), member(Shade, [light, dark]), \+ \+ ( has(P, Side, [bishop-Bishop]), shade(Bishop, Shade) ),
     aggregate_all(count,
                   ( pawn_on_file(P, Side, File, Rank), member(File, [c, d, e, f]), square(Pawn, File, Rank),
                     shade(Pawn, Shade), Ahead is Rank + 1, square(Front, File, Ahead), faces(P, Side, [Front]) ),
-                  Count),
-    Count >= 2.
+                  Central),
+    aggregate_all(count,
+                  ( pawn_on_file(P, Side, File, Rank), square(Pawn, File, Rank), shade(Pawn, Shade),
+                    Ahead is Rank + 1, square(Front, File, Ahead), \+ \+ faces(P, Side, [_-Front]) ),
+                  Blocked),
+    ( Central >= 2 ; Blocked >= 3 ).
 
 % A rook on the seventh rank.
 concept(rook_on_the_seventh(Side), P) :- piece(P, Side, rook, Square), relative_rank(Side, Square, 7).
@@ -243,16 +247,14 @@ title(check(_), "in check").
 % A piece or pawn is pinned to its king.
 concept(pinned_piece(Side), P) :- pinned(P, Side, _).
 
-% A piece is attacked, and nothing guards it.
-concept(hanging_piece(Side), P) :-
-    member(Kind, [knight, bishop, rook, queen]), piece(P, Side, Kind, Square),
-    opponent(Side, Other), attacked(P, Other, Square), \+ attacked(P, Side, Square).
+% A piece is attacked, and nothing guards it, even through the attacker.
+concept(hanging_piece(Side), P) :- seen_by(P, Side, Q), pattern(Q, '[wAny.piece=wN|wB|wR|wQ] & [wAny.hanging=yes]').
 
-% A knight attacks two enemy pieces that are worth more.
+% A knight that is not pinned to its king attacks two enemy pieces that are worth more.
 concept(knight_fork(Side), P) :-
     piece(P, Side, knight, From), opponent(Side, Other),
     aggregate_all(count, ( attacker(P, Side, knight, From, To), member(Kind, [rook, queen, king]), piece(P, Other, Kind, To) ), Count),
-    Count >= 2.
+    Count >= 2, seen_by(P, Side, Q), pattern(Q, '[wN.attacks=bR|bQ|bK] & [wN.pinned=no]').
 
 % More material, counting 1, 3, 3, 5 and 9; not in mid-exchange.
 concept(material_lead(Side), P) :-

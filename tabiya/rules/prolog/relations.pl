@@ -109,7 +109,9 @@ capped(Number, Top, Label) :- ( Number < Top -> format(atom(Label), '~d', [Numbe
 
 counted(Goal, Top, Label) :- aggregate_all(count, Goal, Count), capped(Count, Top, Label).
 
-hanging(P, Side, Square) :- loose(P, Side, Square), \+ attacked(P, Side, Square).
+hanging(P, Side, Square) :-
+    loose(P, Side, Square), \+ attacked(P, Side, Square), opponent(Side, Other), attacker(P, Other, _, From, Square),
+    \+ ( attacker(P, Side, Kind, Guard, From), slides(Kind, _), in_line(Guard, From, Square) ).
 
 loose(P, Side, Square) :-
     piece(P, Side, Kind, Square), Kind \== king, opponent(Side, Other), attacked(P, Other, Square),

@@ -19,7 +19,7 @@ vocabulary([ at/3, at_any/3, attribute/1, piece/4, pawn/3, empty/2, count/4, mat
              pawn_on_file/4, pawns_on_files/4, no_pawn/3, open_file/2, half_open_file/3, isolated/3, doubled/3,
              passed/3, backward/3, pawn_guards/3, outpost/3, side/1, opponent/2, worth/2, file/1, next_file/2,
              wing/2, square/3, shade/2, relative/3, relative_rank/3, distance/3, mirror/2, swapped/2, seen_by/3,
-             in_line/3, relation/4, team_view/2, proposal/4, measure/3, exceeds/4 ]).
+             in_line/3, en_passant/2, relation/4, team_view/2, proposal/4, measure/3, exceeds/4 ]).
 
 % What all the files add to together.
 shared([concept/2, title/2, must_stand/1, rel/2, advice/2]).
@@ -231,7 +231,7 @@ typed(Type, Value, Type, Value).
 
 constant(Value, Texts) :- ( ground(Value) -> format(atom(Text), '~w', [Value]), Texts = [Text] ; Texts = [] ).
 
-takes(piece(?, side, kind, square)).  takes(count(?, side, kind, ?)).  takes(empty(?, square)).
+takes(piece(?, side, kind, square)).  takes(count(?, side, kind, ?)).  takes(empty(?, square)).  takes(en_passant(?, square)).
 takes(relation(?, square, ?, ?)).  takes(seen_by(?, side, ?)).  takes(proposal(?, member, ?, ?)).
 takes(has(?, side, men)).  takes(faces(?, side, men)).  takes(attacks(?, square, square)).
 takes(material(?, side, ?)).  takes(to_move(?, side)).  takes(in_check(?, side)).

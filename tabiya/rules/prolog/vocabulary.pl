@@ -221,7 +221,11 @@ to_move(position(_, _, _, _, Side, _, _), Side).
 
 move_number(position(_, _, _, _, _, Move, _), Move).
 
-can_castle(position(_, _, _, _, _, _, Rights), Side, Wing) :- member(Side-Wing, Rights).
+can_castle(position(_, _, _, _, _, _, Rights), Side, Wing) :- member(Side-Wing, Rights), atom(Wing).
+
+% The pawn on Square has just made a double step, past an enemy pawn.
+en_passant(position(_, _, _, _, _, _, Rights), Square) :-
+    memberchk(Taker-en_passant(File), Rights), square(Square, File, _), relative_rank(Taker, Square, 5).
 
 % Squares are named as if Side were White. A bare square means a pawn; others are as knight-f3.
 has(P, Side, Men) :- side(Side), placed(Men, P, Side, Side).
@@ -293,7 +297,8 @@ doubled(P, Side, Square) :-
 
 passed(P, Side, Square) :-
     pawn(P, Side, Square), square(Square, File, _), relative_rank(Side, Square, Rank), opponent(Side, Other),
-    \+ ( ( Near = File ; next_file(File, Near) ), pawn_on_file(P, Other, Near, Theirs), 9 - Theirs > Rank ).
+    \+ ( ( Near = File ; next_file(File, Near) ), pawn_on_file(P, Other, Near, Theirs), 9 - Theirs > Rank ),
+    \+ en_passant(P, Square).
 
 % Its neighbours have all gone ahead, and an enemy pawn guards the empty square in front of it.
 backward(P, Side, Square) :-
