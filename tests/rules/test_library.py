@@ -118,7 +118,7 @@ MOTIFS = {
     "pin": ("Re2 ne5 pd6 Pf2 Pg2 Ph2 Kg1", "f4", "f3"),
     "skewer": ("Rh1 qa8", "Rh8+", "Rh7"),
     "discovered_attack": ("Rd1 Bd3 qd5 kg8 ph7 pg7", "Bxh7+", "Be2"),
-    "deflection": ("Kg1 Qd1 Bc4 Pf2 Pg2 Ph2 qd8 pf7 pe7 bf8", "Bxf7+", "Qxd8+"),
+    "deflection": ("Kg1 Qd1 Bc4 Pf2 Pg2 Ph2 qd8 pf7 pe7 bf8", "Bxf7+", "Bb5+"),
     "attraction": ("Kg1 Rd1 Ne5 Pf2 Pg2 Ph3 rd8 qh6 pf7 pe6 pe7", "Rxd8+", "Nxf7"),
     "removing_the_defender": ("Kg1 Bg5 Rd1 nf6 bd5 pg7 Pg2", "Bxf6", "Rxd5"),
     "interference": ("Kg2 Rh1 Ne3 Pe4 Pf2 Pg3 qa5 bh5 kc7", "Nd5+", "Rxh5"),

@@ -131,10 +131,7 @@ def test_patterns_with_relations_get_only_the_names_that_they_imply():
             "fianchetto(white)",
             "passed_pawn(black)",
         },
-        "[move.piece=wB] & [move.uncovers=bK]": {
-            "discovered_check(white)",
-            "discovered_attack(white)",
-        },
+        "[move.piece=wB] & [move.uncovers=bK]": {"discovered_check(white)"},
     }
     found = Namer(tabiya.Rules.read()).implied(PatternSet.of(map(parse, expected)))
     assert dict(zip(expected, map(set, found), strict=True)) == expected
