@@ -7,6 +7,7 @@ check. The definitions were adjusted on the amateur games with even numbers, and
 puzzles than is reported here.
 """
 
+import random
 from pathlib import Path
 
 import chess
@@ -15,8 +16,9 @@ from harness import TABIYA, command, masters, run_jobs, show
 from scipy.stats import binomtest
 
 import tabiya
+from tabiya.engines.analyst import EngineLine
 
-DEPTH, SAMPLE, PLAYED_OUT = 12, 300, 6
+DEPTH, PLAYED_OUT = 12, 6
 POINTS = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.QUEEN: 9}
 THEMES = {
     "fork": "fork",
@@ -87,31 +89,32 @@ def stake(board: chess.Board) -> int:
     return max(lead(board, board.turn), lead(calm, board.turn))
 
 
-def confirmed(before: tabiya.Positions, moves: np.ndarray) -> np.ndarray:
-    """Whether Stockfish confirms a gain after each of these moves."""
-    decisions = tabiya.Decisions.of(before, moves=moves)
-    analysis, gains = tabiya.analyse(before, depth=DEPTH, moves=moves, workers=1), []
-    for index, (row, steps) in enumerate(zip(before.row, before.steps, strict=True)):
-        board, reply = before.games.start(row), analysis.replies[index]
-        for move in before.games.moves(row)[:steps]:
-            board.push(move)
-        player, least = board.turn, stake(board)
-        board.push(decisions.moves_of(index)[0])
-        if reply is None or reply.mate:
-            gains.append(board.is_checkmate() if reply is None else reply.mate < 0)
-            continue
-        for played, move in enumerate(reply.moves):
-            if played >= PLAYED_OUT and not board.is_capture(move) and not board.is_check():
-                break
-            board.push(move)
-        gains.append(lead(board, player) > least)
-    return np.array(gains)
+def is_gain(board: chess.Board, line: EngineLine | None) -> bool:
+    """Whether the board's last move gains, given the engine's line after it."""
+    if line is None or line.mate:
+        return board.is_checkmate() if line is None else line.mate < 0
+    later, player = board.copy(), not board.turn
+    for played, move in enumerate(line.moves):
+        if played >= PLAYED_OUT and not later.is_capture(move) and not later.is_check():
+            break
+        later.push(move)
+    return lead(later, player) > stake(taken_back(board))
 
 
-def one_a_game(positions: tabiya.Positions, holds: np.ndarray) -> np.ndarray:
-    """The rows of a seeded sample of the cases, with no two from one game."""
-    cases = np.random.default_rng(0).permutation(np.flatnonzero(holds))
-    return cases[np.sort(np.unique(positions.game[cases], return_index=True)[1])][:SAMPLE]
+def taken_back(board: chess.Board) -> chess.Board:
+    before = board.copy()
+    before.pop()
+    return before
+
+
+def sample(positions: tabiya.Positions, holds: np.ndarray, size: int) -> list[chess.Board]:
+    """A seeded sample of the cases, with their moves so far. No two are from one game."""
+    cases, boards = np.random.default_rng(0).permutation(np.flatnonzero(holds)), []
+    for case in cases[np.sort(np.unique(positions.game[cases], return_index=True)[1])][:size]:
+        boards.append(positions.games.start(positions.row[case]))
+        for move in positions.games.moves(positions.row[case])[: positions.steps[case]]:
+            boards[-1].push(move)
+    return boards
 
 
 def either_side(stems: list[str], positions: tabiya.Positions) -> np.ndarray:
@@ -120,31 +123,32 @@ def either_side(stems: list[str], positions: tabiya.Positions) -> np.ndarray:
     return rules.evaluate_many(concepts, positions).reshape(len(stems), 2, -1).any(1)
 
 
-def show_share(label: str, gains: np.ndarray, least: float | None = None) -> None:
-    low, high = binomtest(int(gains.sum()), len(gains)).proportion_ci(method="wilson")
-    show(f"{label}: confirmed, of {len(gains)} ({low:.3f} to {high:.3f})", gains.mean(), least=least)
+def show_confirmed(label: str, boards: list[chess.Board], least: float | None = None) -> None:
+    found = tabiya.analyse(boards, depth=DEPTH, workers=1).lines
+    count = sum(
+        is_gain(board, lines[0] if lines else None) for board, lines in zip(boards, found, strict=True)
+    )
+    low, high = binomtest(count, len(boards)).proportion_ci(method="wilson")
+    show(f"{label}: of {len(boards)} ({low:.3f} to {high:.3f})", count / len(boards), least=least)
 
 
 def gains(data: Path) -> None:
     positions = tabiya.read_games(data / "games/amateur.pgn.zst").positions(ply="0-999")
-    positions = positions[positions.game % 2 == 1]
-
-    def judge(label: str, holds: np.ndarray, least: float | None = None) -> tabiya.Positions:
-        before = positions[one_a_game(positions, holds) - 1]
-        show_share(f"{label}, {holds.sum():,} cases", confirmed(before, before.move_codes()), least)
-        return before
-
+    positions, rng = positions[positions.game % 2 == 1], random.Random(0)
     for stem, holds in zip(WINNING, either_side(WINNING, positions), strict=True):
-        before = judge(stem, holds, TARGETS.get(stem))
+        boards = sample(positions, holds, 300 if stem in TARGETS else 100)
+        show_confirmed(f"{stem}, {holds.sum():,} cases", boards, TARGETS.get(stem))
         if stem in TARGETS:
-            decisions = tabiya.Decisions.of(before)
-            drawn = decisions.sample(np.ones(len(decisions.moves)), np.random.default_rng(0))
-            show_share(f"{stem}: a random move in its place", confirmed(before, decisions.moves[drawn]))
-    judge("any move that was played", positions.steps > 0)
+            others = list(map(taken_back, boards[:100]))
+            for board in others:
+                board.push(rng.choice(list(board.legal_moves)))
+            show_confirmed("  a random move in its place", others)
+    show_confirmed("any move that was played", sample(positions, positions.steps > 0, 100))
     for stem, texts in SHAPES.items():
         patterns = [tabiya.Pattern.parse(text) for text in texts]
         forms = [*patterns, *(pattern.mirrored() for pattern in patterns)]
-        judge(f"{stem} by its shape", np.any([form.evaluate(positions) for form in forms], 0))
+        holds = np.any([form.evaluate(positions) for form in forms], 0)
+        show_confirmed(f"{stem} by its shape, {holds.sum():,} cases", sample(positions, holds, 100))
 
 
 def themes(data: Path) -> None:

@@ -16,7 +16,7 @@ from tabiya.ccas.combinations.line_kernel import ROW
 from tabiya.ccas.combinations.lines import Line, scratch_line, scratch_stack
 from tabiya.ccas.combinations.notation import BY_FORCE, WINS, Fact, kind_of, roles_of
 from tabiya.ccas.combinations.played import Played
-from tabiya.ccas.combinations.sentences import general_sentence
+from tabiya.ccas.combinations.sentences import general_sentence, label
 from tabiya.ccas.prolog_text import atom
 from tabiya.concepts.protocol import BaseConcept, Concept
 from tabiya.datasets.filters import Plies
@@ -29,12 +29,15 @@ BLOCK = 1 << 16  # positions that are tested at once; a whole number of bytes, a
 _PLAYERS = {"white": 1, "black": 2, "either": 3}
 
 
-class Example(NamedTuple):
+class ExampleLine(NamedTuple):
     """A line that shows a combination, from a little before its first move."""
 
     fen: str
     moves: tuple[str, ...]  # UCI
     first: int  # how many of the moves lead to the position after the combination's first
+
+
+Example = ExampleLine  # forwards
 
 
 def _sought_roles(facts: Sequence[Fact]) -> list[str]:
@@ -80,7 +83,7 @@ class Combination(BaseConcept):
     outcome: str = WINS  # or "wins by force"; or nothing, for the shape alone
     side: str = "either"  # or "white", "black"
     title: str = field(default="", compare=False)
-    example: Example | None = field(default=None, compare=False)
+    example: ExampleLine | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if self.side not in _PLAYERS:
@@ -98,7 +101,7 @@ class Combination(BaseConcept):
         return cls(*notation.parse(text), title=title)
 
     def __str__(self) -> str:
-        return notation.write(notation.Written(self.facts, self.length, self.outcome, self.side))
+        return notation.write(notation.Notation(self.facts, self.length, self.outcome, self.side))
 
     def notation(self) -> str:
         return str(self)
@@ -109,7 +112,7 @@ class Combination(BaseConcept):
 
     @property
     def name(self) -> str:
-        title = self.title or general_sentence(self.facts, self.length, "", self.side).rstrip(".")
+        title = self.title or label(self.facts, self.side) or "combination"
         return title if self.side == "either" else f"{title} ({self.side.title()})"
 
     def describe(self) -> str:
@@ -244,7 +247,7 @@ class Combination(BaseConcept):
         moves = tuple(board.push_uci(move).uci() for move in stored["moves"])
         if not board.is_valid() or not 0 < stored["first"] <= len(moves):
             raise ValueError("a combination's example is no legal line")
-        return replace(combination, example=Example(stored["fen"], moves, int(stored["first"])))
+        return replace(combination, example=ExampleLine(stored["fen"], moves, int(stored["first"])))
 
 
 def _embeds(general: Sequence[Fact], special: Sequence[Fact], cast: dict[str, str]) -> bool:

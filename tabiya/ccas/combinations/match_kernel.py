@@ -15,6 +15,7 @@ from tabiya.ccas.combinations.line_kernel import (
     is_forced,
     is_unprovoked,
     payoff_ply,
+    pieces_on,
     replay,
     side_that_moved,
 )
@@ -63,7 +64,7 @@ def _candidates(
     line: np.ndarray, first: int, side: int, facts: np.ndarray, role: int, cast: np.ndarray
 ) -> int:
     """The pieces that might take a role, given those of the roles before it."""
-    pieces = line[0, SIDES + side]
+    pieces = pieces_on(line[first - 1], line[first - 1, SIDES + side])
     for earlier in range(role):
         pieces &= ~(1 << cast[earlier])
     for index in range(len(facts)):

@@ -78,7 +78,7 @@ class Fact(NamedTuple):
         return tuple(role for role in (self.subject, self.object) if role)
 
 
-class Written(NamedTuple):
+class Notation(NamedTuple):
     """All that the notation says."""
 
     facts: tuple[Fact, ...]
@@ -123,14 +123,14 @@ def _number(step: int) -> str:
     return f"{(step + 1) // 2}{'.' if step % 2 else '...'}" if step else "given"
 
 
-def write(written: Written) -> str:
+def write(parsed: Notation) -> str:
     parts = []
-    for step in range(written.length + 1):
-        texts = [_fact_text(fact, written.side) for fact in written.facts if fact.step == step]
+    for step in range(parsed.length + 1):
+        texts = [_fact_text(fact, parsed.side) for fact in parsed.facts if fact.step == step]
         if texts or step:
             parts.append(f"{_number(step)} {', '.join(texts) or ANY_MOVE}")
-    text = "; ".join([*parts, written.outcome] if written.outcome else parts)
-    return text if written.side == "either" else f"{written.side.title()}: {text}"
+    text = "; ".join([*parts, parsed.outcome] if parsed.outcome else parts)
+    return text if parsed.side == "either" else f"{parsed.side.title()}: {text}"
 
 
 def _error(text: str, remedy: str) -> InputError:
@@ -161,7 +161,7 @@ def _read_fact(text: str, step: int, side: str) -> Fact:
     return Fact(step, verb, subject, other, denied)
 
 
-def parse(text: str) -> Written:
+def parse(text: str) -> Notation:
     """Raises ``InputError``, with the part that is wrong, for text that is no combination."""
     if len(text) > LONGEST_TEXT:
         raise InputError(f"a combination may have at most {LONGEST_TEXT:,} characters.")
@@ -183,7 +183,7 @@ def parse(text: str) -> Written:
         facts += [
             _read_fact(fact.strip(), step, side) for fact in rest.split(",") if fact.strip() != ANY_MOVE
         ]
-    return Written(in_order(facts), step, outcome, side)
+    return Notation(in_order(facts), step, outcome, side)
 
 
 # For the verbs whose object must be of the subject's own side, or of the other.
