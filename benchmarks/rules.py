@@ -1,32 +1,12 @@
-"""Named concepts: how fast they are applied and found, and how well the motifs match Lichess's themes."""
+"""Named concepts: how fast they are applied and found."""
 
 import tempfile
 from pathlib import Path
 
 from harness import TABIYA, command, masters, run_jobs, show, timed
 
-# The dearest concepts of each sort: on squares, on attacks, with counts, with moves, and with both.
-CONCEPTS = (
-    "carlsbad(white)",
-    "hanging_piece(white)",
-    "pin(black)",
-    "exchange_up(white)",
-    "fork(black)",
-)
-THEMES = {
-    "fork": "fork",
-    "pin": "pin",
-    "skewer": "skewer",
-    "discoveredAttack": "discovered_attack",
-    "doubleCheck": "double_check",
-    "hangingPiece": "hanging_piece_taken",
-    "backRankMate": "back_rank_mate",
-    "smotheredMate": "smothered_mate",
-    "arabianMate": "arabian_mate",
-    "anastasiaMate": "anastasia_mate",
-    "hookMate": "hook_mate",
-    "bodenMate": "boden_mate",
-}
+# The dearest concepts of each sort: on squares, on attacks, and with counts. `tactics.py` times the tactics.
+CONCEPTS = ("carlsbad(white)", "hanging_piece(white)", "exchange_up(white)")
 
 
 def library(data: Path) -> None:
@@ -67,26 +47,5 @@ def find(data: Path) -> None:
                 show(f"{concept} in a {label}, times python-chess", ratios[1], least=3)
 
 
-def motifs(data: Path) -> None:
-    """A puzzle counts if the solver's motif holds at any ply. The other half served for tuning."""
-    import numpy as np
-
-    import tabiya
-
-    positions = tabiya.read_games(data / "puzzles/lichess-puzzles.csv.zst", rows="games").positions(
-        ply="0-999"
-    )
-    games, rules = positions.games, tabiya.Rules.read()
-    themes = [games.tags(row)["Themes"].split() for row in range(len(games))]
-    held_out, solver_is_white = games.ids % 2 == 1, games.start_plies % 2 == 1
-    for theme, stem in THEMES.items():
-        white, black = rules.evaluate_many([rules[f"{stem}(white)"], rules[f"{stem}(black)"]], positions)
-        holds = np.where(solver_is_white[positions.row], white, black)
-        found = np.bincount(positions.row[holds], minlength=len(games))[held_out] > 0
-        tagged = np.array([theme in listed for listed in themes])[held_out]
-        show(f"{theme}: precision", (found & tagged).sum() / found.sum())
-        show(f"{theme}: recall, of {tagged.sum():,}", (found & tagged).sum() / tagged.sum())
-
-
 if __name__ == "__main__":
-    run_jobs(__doc__, {"library": library, "find": find, "motifs": motifs})
+    run_jobs(__doc__, {"library": library, "find": find})

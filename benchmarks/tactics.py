@@ -124,6 +124,9 @@ def either_side(stems: list[str], positions: tabiya.Positions) -> np.ndarray:
 
 
 def show_confirmed(label: str, boards: list[chess.Board], least: float | None = None) -> None:
+    if not boards:
+        print(f"  {label}")
+        return
     found = tabiya.analyse(boards, depth=DEPTH, workers=1).lines
     count = sum(
         is_gain(board, lines[0] if lines else None) for board, lines in zip(boards, found, strict=True)
