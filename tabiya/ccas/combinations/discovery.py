@@ -13,13 +13,14 @@ from tabiya.ccas.combinations.combination import Combination
 from tabiya.ccas.combinations.findings import DiscoveredMotif, DiscoveredMotifs, Occurrence, Peculiarity
 from tabiya.ccas.combinations.line_kernel import MATE
 from tabiya.ccas.combinations.lines import Line
+from tabiya.ccas.combinations.played import Played
 from tabiya.ccas.combinations.selection import Candidate, candidates, most_peculiar, most_telling
 from tabiya.ccas.motifs.examples import thinned
 from tabiya.concepts.inputs import GamesLike, rereadable
 from tabiya.concepts.search import Found, GameSearch, find, find_to_files
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
-from tabiya.datasets.table import GameTable
+from tabiya.datasets.table import BLACK_WON, UNFINISHED, WHITE_WON, GameTable
 from tabiya.datasets.where import chosen_steps, of_side, unmarked
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import Runner, open_runner
@@ -137,27 +138,38 @@ def _samples(
     return moves, others
 
 
+def _clutter(played: Played, outcome: int) -> float:
+    """How poorly a case shows its motif: it is long, wins little, wins in another way too, or was no win."""
+    line, first = played.line, played.first
+    points = 0 if played.gain == MATE else min(played.gain, 5)  # a mate would outshine a fork
+    takes_at_once = played.last > first and line.victim(first) is not None
+    is_kept = takes_at_once and line.victim(first + 1) != line.mover(first)
+    is_won = outcome in (UNFINISHED, WHITE_WON if played.side == "white" else BLACK_WON)
+    return len(played.moves()) - points / 2 + 2 * is_kept + 2 * (not is_won)
+
+
 def _occurrences(
-    table: ClauseTable, candidate: Candidate, combination: Combination, seed: int
+    table: ClauseTable, candidate: Candidate, combination: Combination, shown: set[int], seed: int
 ) -> list[Occurrence]:
-    """A few clear cases, from different games: those that win most, soonest, with least else going on."""
+    """A few clear cases, from different games. The rows in ``shown`` come last, and these are added to it."""
     offset = min(table.clauses[member].first for member in candidate.members)
     wins = candidate.wins[np.unique(table.rows[candidate.wins], return_index=True)[1]]
-    found = []
+    cases, ranks = {}, {}
     for number in wins[np.argsort(mixed(wins, seed))][:TRIED_EXAMPLES].tolist():
         row, ply, _ = table.wins[number]
         if played := combination.played_in(Line.of_game(table.games, row), ply + offset):
-            points = 0 if played.gain == MATE else min(played.gain, 5)  # a mate would outshine a fork
-            clutter = len(played.moves()) + table.holds[number].sum() / 4 - points / 2
-            found.append((clutter, Occurrence.of(table.games, row, played)))
-    return [occurrence for _, occurrence in sorted(found, key=lambda pair: pair[0])[:EXAMPLES]]
+            clutter = _clutter(played, table.games.outcomes[row]) + table.holds[number].sum() / 4
+            cases[row], ranks[row] = played, (row in shown, clutter)
+    best = sorted(cases, key=ranks.__getitem__)[:EXAMPLES]
+    shown.update(best)
+    return [Occurrence.of(table.games, row, cases[row]) for row in best]
 
 
 def _distinct(
     table: ClauseTable, ranked: Iterator[Candidate], seed: int
 ) -> Iterator[tuple[Combination, list[Occurrence]]]:
     """The combination of each candidate, unless an earlier one says the same, with its examples."""
-    seen: list[Combination] = []
+    seen, shown = list[Combination](), set[int]()
     for candidate in ranked:
         try:
             combination = table.combination(table.with_usual_kinds(*candidate), candidate.wins)
@@ -165,7 +177,7 @@ def _distinct(
             continue
         if any(combination.implies(other) and other.implies(combination) for other in seen):
             continue
-        if examples := _occurrences(table, candidate, combination, seed):
+        if examples := _occurrences(table, candidate, combination, shown, seed):
             seen.append(combination)
             yield replace(combination, example=examples[0].example()), examples
 
