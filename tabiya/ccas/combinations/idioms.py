@@ -21,7 +21,7 @@ _IDIOMS = [
     (
         "given X outweighs y; X takes y, X is not safe; z takes X",
         "; {X} is given up for {y}; {z} takes it",
-        "{X} given up[ for a {y}][, taken by a {z}]",
+        "{X} given up[ for a {y}]",
     ),
     (
         "X takes nothing, X is not safe; z takes X",
