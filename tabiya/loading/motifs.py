@@ -11,6 +11,7 @@ import pyarrow as pa
 from tabiya.ccas.combinations import discovery
 from tabiya.ccas.combinations.combination import Combination, match
 from tabiya.ccas.combinations.findings import PLAYED, DiscoveredMotifs, LibraryMatch
+from tabiya.ccas.combinations.page import is_special_case
 from tabiya.concepts.inputs import GamesLike
 from tabiya.datasets.colours import with_columns
 from tabiya.datasets.filters import Plies
@@ -136,7 +137,9 @@ def library_matches(
 
     def known_as(motif: int) -> LibraryMatch | None:
         wider = np.flatnonzero(precision[motif] >= SPECIAL_CASE).tolist()
-        wider += [its for other, its in bearers.items() if combinations[motif].implies(combinations[other])]
+        wider += [
+            its for other, its in bearers.items() if is_special_case(combinations[motif], combinations[other])
+        ]
         concept = bearers.get(motif, max(wider, key=lambda other: recall[motif, other], default=None))
         if concept is None:
             return None

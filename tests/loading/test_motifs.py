@@ -1,5 +1,7 @@
 """What ``discover_motifs`` adds to discovery: the library's names, and an engine's moves."""
 
+from dataclasses import replace
+
 import chess
 import chess.pgn
 import pytest
@@ -64,6 +66,17 @@ def test_a_general_form_is_listed_above_its_special_cases():
     texts = ["1. N takes q; wins", "1. P promotes; wins", "1. X takes q; wins", "1. N takes x; wins"]
     places = general_first(list(map(Combination.parse, texts)))
     assert places == [(2, 0, []), (3, 0, []), (0, 1, [2, 3]), (1, 0, [])]
+    by_kinds = ["1. R takes n", "given X outweighs x, x is no pawn; 1. X moves, X takes x"]
+    assert general_first(list(map(Combination.parse, by_kinds))) == [(1, 0, []), (0, 1, [1])]
+
+
+def test_a_motif_of_black_is_scored_for_black(tmp_path, no_prolog):
+    forks = [game for game in planted_games("fork", 60) if game.headers["Result"] == "0-1"]
+    motif = tabiya.discover_motifs(games_of(tmp_path, forks), motifs=1)[0]
+    blacks = replace(motif.combination, side="black")
+    results = tabiya.find(games_of(tmp_path, forks), blacks).results
+    told = replace(motif, combination=blacks, results=results).to_json()
+    assert (told["score_for"], told["score"], told["wins"]) == ("Black", 1, 30)
 
 
 @needs_stockfish

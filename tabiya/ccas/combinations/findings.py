@@ -12,7 +12,7 @@ from tabiya.ccas.combinations.page import write_motif_page
 from tabiya.ccas.combinations.played import Played
 from tabiya.ccas.combinations.sentences import label
 from tabiya.ccas.prolog_text import atom, comment, name_for, readable_atom
-from tabiya.concepts.evidence import Results
+from tabiya.concepts.evidence import WHITE, Results
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.table import GameTable
 from tabiya.files import PathLike, write_csv, write_text
@@ -84,7 +84,7 @@ class LibraryMatch:
 
 @dataclass(frozen=True, eq=False)
 class DiscoveredMotif:
-    """``results`` are of all the games that have it, as ``find`` gives them, for the side that plays it."""
+    """``results`` are of all the games that have it, as ``find`` gives them."""
 
     combination: Combination
     results: Results
@@ -102,6 +102,12 @@ class DiscoveredMotif:
         """How many games have it, in the moves that were played."""
         return self.results.total
 
+    @property
+    def own_results(self) -> Results:
+        """The results of the side that plays it. ``find`` gives White's for a motif of Black alone."""
+        is_blacks = self.combination.side == "black" and self.results.side == WHITE
+        return self.results.for_opponent("Black") if is_blacks else self.results
+
     def to_json(self) -> dict[str, Any]:
         """Its words, its figures and its examples."""
         return {
@@ -112,7 +118,7 @@ class DiscoveredMotif:
             "notation": str(self.combination),
             "library": self.known_as and self.known_as.name,
             "special_case": bool(self.known_as and self.known_as.is_special_case),
-            **self.results.to_json(),
+            **self.own_results.to_json(),
             **(vars(self.peculiarity) if self.peculiarity else {}),
             "examples": [example.to_json() for example in self.examples],
         }

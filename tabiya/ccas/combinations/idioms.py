@@ -12,7 +12,7 @@ from tabiya.ccas.combinations.notation import ANY_MOVE, PHRASES, Fact, kind_of, 
 
 POINTS = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.QUEEN: 9, chess.KING: 100}
 
-# Facts that read better together: their notation, the words for each step, and a short label. The first
+# Facts that read better together: their notation, the words for each step, and short labels. The first
 # that fits is used. X, Y, y and z stand for any piece, of either side. A fact in parentheses must be there,
 # and is told elsewhere. Words that begin with a comma or a space continue the clause before them. A part of
 # a label in brackets is left out unless the kind of its piece is known.
@@ -21,7 +21,7 @@ _IDIOMS = [
     (
         "given X outweighs y; X takes y, X is not safe; z takes X",
         "; {X} is given up for {y}; {z} takes it",
-        "{X} given up[ for a {y}]",
+        "{X} given up[ for a {y}]; [taken by a {z}]",
     ),
     (
         "X takes nothing, X is not safe; z takes X",
@@ -257,14 +257,23 @@ def _bindings(
 
 
 def _implied(facts: Sequence[Fact]) -> Iterator[Fact]:
-    """What goes without saying: that a piece which acts has moved, and which of two kinds is worth more."""
     for fact in facts:
+        yield from (
+            Fact(0, verbs.IS_PAWN, role, denied=True)
+            for role in fact.roles
+            if kind_of(role) not in (None, chess.PAWN)
+        )
         if verbs.MOVES < fact.verb < verbs.CHECKS and not fact.denied:
             yield Fact(fact.step, verbs.MOVES, fact.subject)
-        if fact.verb == verbs.TAKES and not fact.denied:
+        if fact.verb == verbs.TAKES and fact.step and not fact.denied:
             taker, victim = map(kind_of, fact.roles)
             if taker and victim and POINTS[taker] > POINTS[victim]:
                 yield Fact(fact.step - 1, verbs.OUTWEIGHS, *fact.roles)
+
+
+def with_implied(facts: Sequence[Fact]) -> tuple[Fact, ...]:
+    """The facts, then what goes without saying, such as that a piece which takes has moved."""
+    return tuple(dict.fromkeys([*facts, *_implied(facts)]))
 
 
 def _recast(text: str, cast: dict[str, str]) -> str:
@@ -276,9 +285,9 @@ def _with_square(found: list[Phrase], fact: Fact, known: Sequence[Fact], side: s
     place = place_text(fact.argument, side).replace("|", " or ")
     own = [other for other in known if other[0] == fact.step and other.subject == fact.subject]
     done = {other.verb: other.object for other in own if not (other.denied or fact.denied)}
-    victim = f"{{{done.get(verbs.TAKES)}}}"
     for index, phrase in enumerate(found):
-        if phrase.step == fact.step and victim in phrase.words:
+        victim = "takes it" if "takes it" in phrase.words else f"{{{done.get(verbs.TAKES)}}}"
+        if phrase.step == fact.step and verbs.TAKES in done and victim in phrase.words:
             placed = phrase._replace(words=phrase.words.replace(victim, f"{victim} {place}", 1))
             return [*found[:index], placed, *found[index + 1 :], Phrase(fact.step, phrase.place, "", place)]
     verb = "lands" if verbs.MOVES in done else "is not" if fact.denied else "stands"
@@ -294,7 +303,7 @@ def _with_square(found: list[Phrase], fact: Fact, known: Sequence[Fact], side: s
 
 def phrases(facts: Sequence[Fact], side: str) -> list[Phrase]:
     """All that the facts say, in the order in which it happens."""
-    known = list(dict.fromkeys([*facts, *_implied(facts)]))
+    known = with_implied(facts)
     told, found = set[Fact](), list[Phrase]()
     for idiom in _idioms():
         for cast, used in _bindings(idiom.facts, known, {}, None):
@@ -302,12 +311,11 @@ def phrases(facts: Sequence[Fact], side: str) -> list[Phrase]:
             if own & told or own.isdisjoint(facts):
                 continue
             told |= {fact for fact in own if fact.verb != verbs.MOVES or fact.denied or fact in facts}
-            shift, label = used[0].step - idiom.facts[0].step, _recast(idiom.label, cast)
+            shift, labels = used[0].step - idiom.facts[0].step, iter(_recast(idiom.label, cast).split("; "))
             spoken = [(step + shift, words) for step, words in idiom.words.items() if words]
             for step, words in spoken or [(used[-1].step, "")]:
                 place = min((known.index(fact) for fact in used if fact.step == step), default=0)
-                found.append(Phrase(step, place, _recast(words, cast), label))
-                label = ""
+                found.append(Phrase(step, place, _recast(words, cast), next(labels, "")))
     for fact in sorted(set(facts) - told, key=lambda fact: (fact.verb == verbs.MOVES, fact)):
         subject = f"{{{fact.subject}}}"
         if fact.verb == verbs.IS_ON:

@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import chess
-
 from tabiya.ccas.combinations.combination import Combination
+from tabiya.ccas.combinations.idioms import with_implied
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.played import Played
 from tabiya.concepts.report import has_scores, turning_note
@@ -27,10 +26,15 @@ class Place(NamedTuple):
     general_forms: list[int]  # the ranks of those that it implies
 
 
+def is_special_case(one: Combination, other: Combination) -> bool:
+    """``implies``, which also takes for granted what the kinds of its pieces say."""
+    return replace(one, facts=with_implied(one.facts)).implies(other)
+
+
 def general_first(combinations: Sequence[Combination]) -> list[Place]:
     """Each after all its general forms, and otherwise as near to its rank as that allows."""
     ranks = range(len(combinations))
-    implies = [[one.implies(other) for other in combinations] for one in combinations]
+    implies = [[is_special_case(one, other) for other in combinations] for one in combinations]
     general = [[other for other in ranks if implies[one][other] and not implies[other][one]] for one in ranks]
     best = [min(other for other in ranks if other == one or one in general[other]) for one in ranks]
     waiting = sorted(ranks, key=lambda rank: best[rank])
@@ -60,15 +64,14 @@ def _viewer_data(game: GameTable, played: Played, real_moves: int) -> dict[str, 
     start, fen, remark = board.ply(), board.fen(), ""
     notes = played.notes()
     if real_moves < len(moves):
-        before = played.line.board(real_moves - 1) if real_moves else chess.Board(fen)
-        ending = before.variation_san(moves[real_moves - 1 : real_moves])
+        ending = played.line.board(real_moves - 1).variation_san(moves[real_moves - 1 : real_moves])
         remark = f"The game ended with {ending}. The moves after it are the engine's."
         notes |= {
             ply: f"The engine's move. {notes.get(ply, '')}" for ply in range(real_moves + 1, len(moves) + 1)
         }
     return {
         "title": _game_title(game),
-        "sentence": played.sentence(),
+        "commentary": played.commentary(),
         "remark": remark if real_moves < played.last else "",
         "flipped": played.side == "black",
         "result": "",

@@ -40,15 +40,19 @@ class Played:
         return "black" if self.line.side(self.first) else "white"
 
     @property
+    def _payoff(self) -> int:
+        """The ply at which it pays off; 0 if it does not."""
+        return self.line.payoff(self.first, self.first + (self.length - 1) // 2 * 2)
+
+    @property
     def last(self) -> int:
-        """The ply at which it pays off, or else that of its last move."""
-        end = self.first + self.length - 1
-        return max(end, self.line.payoff(self.first, end - (self.length + 1) % 2))
+        """The ply at which it pays off, or that of its last move if that is later."""
+        return max(self.first + self.length - 1, self._payoff)
 
     @property
     def gain(self) -> int:
         """The points that it wins for good. A mate counts 1,000."""
-        return self.line.gain(self.first, self.last)
+        return self._payoff and self.line.gain(self.first, self._payoff)
 
     def board(self) -> chess.Board:
         """The position before its first move."""
@@ -64,9 +68,6 @@ class Played:
 
     def _squares_at_last(self) -> list[int | None]:
         return [self.line.square(self.last, piece) for piece in self.cast.values()]
-
-    def _numbered(self, ply: int) -> str:
-        return self.line.board(ply - 1).variation_san([self.line.move(ply)])
 
     def _mention(self, named: dict[str, str], role: str, step: int) -> str:
         """A piece as it stands when a step's move is made. The mover needs no square, nor does a repeat."""
@@ -107,15 +108,20 @@ class Played:
             return notes
         return notes | {self.last: f"{notes.get(self.last, '')} {ending}".lstrip()}
 
+    def commentary(self) -> list[tuple[str, str]]:
+        """The moves as numbered text, in runs, each with the note on its last move. Either may be empty."""
+        notes, start = self.notes(), self.first
+        runs = [("", notes[start - 1])] if start - 1 in notes else []
+        for ply in range(self.first, self.last + 1):
+            if ply in notes or ply == self.last:
+                moves = map(self.line.move, range(start, ply + 1))
+                runs.append((self.line.board(start - 1).variation_san(moves), notes.get(ply, "")))
+                start = ply + 1
+        return runs
+
     def sentence(self) -> str:
         """What happens, move by move. A piece is named by its square at that moment."""
-        notes = self.notes()
-        parts = [notes.get(self.first - 1)]
-        for ply in range(self.first, self.last + 1):
-            follows_move = ply > self.first and ply - 1 not in notes and self.line.side(ply)
-            move = self._numbered(ply)
-            parts += [move.rpartition(".")[2].strip() if follows_move else move, notes.get(ply)]
-        return " ".join(filter(None, parts))
+        return " ".join(part for run in self.commentary() for part in run if part)
 
     def diagram(self) -> Diagram:
         """The position before the first move, with numbered arrows. Pieces with no part are pale."""

@@ -175,6 +175,8 @@ def label(facts: Sequence[Fact], side: str, general: Sequence[Fact] = (), *, who
     What the facts of a ``general`` form say is left out, so that it may be empty. ``whole`` tells all.
     """
     said = _labels(general, side)
-    parts = list(dict.fromkeys(part for own in _labels(facts, side) for part in _new_parts(own, said)))
+    parts = list(
+        dict.fromkeys(part for own in _labels(facts, side) for part in _new_parts(own, said) if part)
+    )
     chief = [part for part in parts if part not in _MINOR_PARTS][:LABEL_PARTS]
     return re.sub(", (?=(from|along|at|in|on) )", " ", ", ".join(parts if whole else chief or parts))

@@ -58,7 +58,7 @@ def stands(board, noun, square):
         (
             EXCHANGE,
             "A rook is given up for a knight on c3. An enemy pawn takes it.",
-            "rook given up for a knight on c3",
+            "rook given up for a knight on c3, taken by a pawn",
         ),
         ("1. X moves; 1... x does not move", "A piece moves. An enemy piece stays where it is.", ""),
     ],
@@ -97,6 +97,15 @@ def test_a_sentence_names_the_real_pieces_where_they_stand_at_that_moment():
     mate = played(BACK_RANK, "r5k1/8/8/8/8/8/5PPP/6K1 b - - 0 30", "a8a1")
     assert mate.sentence() == (
         "30... Ra1# The rook mates along the back rank. The king's own pawns block f2, g2 and h2."
+    )
+
+
+def test_a_sacrifice_that_wins_nothing_claims_no_gain():
+    given = played(EXCHANGE, "2r3k1/8/8/8/8/2N5/1P6/1K5R b - - 0 20", "c8c3 b2c3 g8g7")
+    assert given.gain == 0
+    assert (
+        given.sentence()
+        == "20... Rxc3 The rook is given up for the knight on c3. 21. bxc3 The pawn takes it."
     )
 
 
