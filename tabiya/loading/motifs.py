@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabiya.ccas.combinations import discovery
-from tabiya.ccas.combinations.combination import Combination, match
+from tabiya.ccas.combinations.combination import Combination
 from tabiya.ccas.combinations.findings import PLAYED, DiscoveredMotifs, LibraryMatch
 from tabiya.ccas.combinations.page import is_special_case
 from tabiya.concepts.inputs import GamesLike
@@ -31,7 +31,7 @@ DEPTH, MINUTES = 10, 3.0
 WINNING = 150  # centipawns; a winner with less won on time or by default, and the game is left as it is
 AGREEMENT = 0.6  # the F1 at which a motif takes a concept's name
 SPECIAL_CASE = 0.8  # the share of a motif's occurrences that a concept must have, to be its general form
-JUDGED_MOVES = 20_000  # on which the motifs are compared with the library, at most
+JUDGED_MOVES = 20_000  # on which the motifs are compared with the library, about
 # These are among the library's tactics, and say too little to name a motif by.
 NO_MOTIFS = ("mid_exchange", "pawn_exchange", "bishop_en_prise", "checkmate")
 ANY_WIN = "1. X moves; wins"
@@ -93,15 +93,18 @@ def _spans(combinations: Sequence[Combination], games: GameTable) -> tuple[Posit
     An occurrence has its player's moves, up to the one after its last reply. Of many games, some are taken.
     """
     games = games.take(np.argsort(mixed(games.ids, 0), kind="stable"))
+    wins = Combination.parse(ANY_WIN).scan(games, Plies(), "diagram")
+    judged_rows = Plies().rows_and_steps(games)[0][np.cumsum(wins) <= JUDGED_MOVES]
+    games = games.take(np.arange(judged_rows[-1] + 1))
     rows, steps = Plies().rows_and_steps(games)
-    *starts, wins = match([*combinations, Combination.parse(ANY_WIN)], games, rows, steps).T
-    judged = np.cumsum(wins) <= JUDGED_MOVES
     spans = []
-    for combination, holds in zip(combinations, starts, strict=True):
-        first = np.flatnonzero(holds & judged)[:, None]
+    for combination, bits in zip(
+        combinations, Combination.scan_many(combinations, games, Plies()), strict=True
+    ):
+        first = np.flatnonzero(np.unpackbits(bits))[:, None]
         later = np.arange(0, combination.length + 1, 2)
         spans.append(first + later * (steps[first] + later <= games.lengths[rows[first]]))
-    used = np.unique(np.concatenate([np.flatnonzero(wins & judged), *(span.ravel() for span in spans)]))
+    used = np.unique(np.concatenate([np.flatnonzero(wins[: len(rows)]), *(span.ravel() for span in spans)]))
     return Positions.at(games, rows[used], steps[used]), [np.searchsorted(used, span) for span in spans]
 
 
@@ -110,11 +113,17 @@ def library_matches(
 ) -> list[LibraryMatch | None]:
     """What the library calls each combination, going by the winning moves of some games.
 
-    A name goes to the one combination that agrees with it best. Others are special cases of the narrowest
-    concept that nearly always holds where they do, or whose bearer they imply.
+    The library's tactics must win by force, so a win counts only where it does. A name goes to the one
+    combination that agrees with it best. Others are special cases of the narrowest concept that nearly
+    always holds where they do, or whose bearer they imply.
     """
     tactics = _library_tactics(rules)
     names, (moves, spans) = list(tactics), _spans(combinations, games)
+    is_sound = Combination.parse(ANY_WIN).at_once().evaluate(moves)
+    spans = [
+        span[is_sound[span[:, 0]]] if combination.outcome else span
+        for combination, span in zip(combinations, spans, strict=True)
+    ]
     holds = np.zeros((len(names), len(moves)), bool)
     with task("Matching the library's names", 2, "sides") as advance:
         for side, is_mover in enumerate((~moves.white_to_move, moves.white_to_move)):

@@ -55,7 +55,7 @@ def test_the_file_goes_to_where_trend_graph_and_probe(made, cli, tiny_net):
 def test_the_prolog_finds_the_same_games_and_rules_can_call_a_motif(made, cli):
     folder, motifs = made
     assert "fork" in [motif["name"] for motif in motifs]
-    own = [concept for concept in tabiya.read_concepts(folder / "m.pl")][:2]
+    own = tabiya.read_concepts(folder / "m.pl")[:2]
     assert tabiya.find(tabiya.sample_games(), own).games == motifs[0]["games"]
     Path("mine.pl").write_text(f"concept(mine, P) :- concept({motifs[0]['id']}, P).\n")
     files = ["--concepts", folder / "m.json", "--rules", "mine.pl", "--concept", "mine"]

@@ -31,7 +31,7 @@ def games_of(folder, games, name="games.pgn"):
 
 
 def resigned(result="1-0"):
-    """Black is about to be mated on the back rank, and gives up. The king's square makes each game its own."""
+    """Black is about to be mated on the back rank, and gives up. White's king tells the games apart."""
     for file in "abcdf":
         board = chess.Board("6k1/p4ppp/8/8/8/8/8/4R3 b - - 0 30")
         board.set_piece_at(chess.parse_square(f"{file}1"), chess.Piece.from_symbol("K"))

@@ -29,7 +29,6 @@ _IDIOMS = [
         "{X} offered[ to a {z}]",
     ),
     ("X moves; k takes X, forced", "{X} draws {k} out; {k} takes it", "king drawn out[ by a {X}]"),
-    ("X moves; y takes X", "{X} invites a capture; {y} takes it", "capture invited[ by a {X}]"),
     # Guards
     ("given y guards z; X takes y", "; {X} takes {y} that guards {z}", "[{y} ]guard taken[ by a {X}]"),
     (
@@ -171,7 +170,7 @@ _IDIOMS = [
     ),
     ("X checks, (X threatens k, X threatens y)", "", ""),
     ("X threatens k", "{X} gives check", "check[ by a {X}]"),
-    ("X threatens y", "{X} threatens to take {y}", "threat[ by a {X}][ to a {y}]"),
+    ("X threatens y", "{X} threatens {y}", "threat[ by a {X}][ to a {y}]"),
     ("X checks", "{X} gives check", "check[ by a {X}]"),
     ("X is trapped", "{X} is attacked and has no safe move", "trapped {X}"),
     # Single facts
@@ -324,5 +323,11 @@ def phrases(facts: Sequence[Fact], side: str) -> list[Phrase]:
             phrase.step == fact.step and phrase.words.startswith(subject) for phrase in found
         ):
             words = f"{subject} {PHRASES[fact.verb][fact.denied].format(f'{{{fact.object}}}')}"
-            found.append(Phrase(fact.step, known.index(fact), words, words * (fact.verb != verbs.MOVES)))
+            label = "" if fact.verb == verbs.MOVES else words
+            is_taken = (fact.step + 1, verbs.TAKES, fact.subject, False) in (
+                (other.step, other.verb, other.object, other.denied) for other in facts
+            )
+            if fact.verb == verbs.MOVES and is_taken:
+                words, label = f"{subject} invites a capture", "capture invited"
+            found.append(Phrase(fact.step, known.index(fact), words, label))
     return sorted(found, key=lambda phrase: phrase[:2])

@@ -1,5 +1,6 @@
 """The page of discovered motifs: for each a diagram, a sentence, its figures and examples to play through."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,8 +28,9 @@ class Place(NamedTuple):
 
 
 def is_special_case(one: Combination, other: Combination) -> bool:
-    """``implies``, which also takes for granted what the kinds of its pieces say."""
-    return replace(one, facts=with_implied(one.facts)).implies(other)
+    """``implies``, taking for granted what its pieces' kinds say, and that a longer win is a win."""
+    wider = replace(other, outcome="") if one.outcome == other.outcome else other
+    return replace(one, facts=with_implied(one.facts)).implies(wider)
 
 
 def general_first(combinations: Sequence[Combination]) -> list[Place]:
@@ -51,10 +53,11 @@ def general_first(combinations: Sequence[Combination]) -> list[Place]:
 
 
 def _game_title(game: GameTable) -> str:
-    """Such as "Kasparov – Karpov, Moscow 1985, 1-0"; for a game without players, its place in the input."""
+    """Such as "Kasparov – Karpov, Moscow 1985, 1-0"; without players, its number, as in ``find``."""
     row = game.arrow.select(["white", "black", "event", "year", "result", "id"]).to_pylist()[0]
     white, black, event, year, result = (str(value or "").strip("?*") for value in list(row.values())[:-1])
-    players = f"{white or '?'} – {black or '?'}" if white or black else f"Number {row['id'] + 1:,}"
+    event = re.sub(r" *https?://\S+", "", event)
+    players = f"{white or '?'} – {black or '?'}" if white or black else f"Game {row['id']}"
     return ", ".join(filter(None, (players, event if year in event else f"{event} {year}".strip(), result)))
 
 

@@ -1,5 +1,6 @@
 """``Played``: a combination as one line has it, with its real pieces, its sentence and its diagram."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 import chess
 
 from tabiya.ccas.combinations import fact_kernel as verbs
-from tabiya.ccas.combinations.idioms import phrases
+from tabiya.ccas.combinations.idioms import Phrase, phrases
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.notation import Fact
 from tabiya.ccas.combinations.sentences import capitalised, listed, told
@@ -22,6 +23,7 @@ _COLOURS = {
 }
 # At a mate, the board tells of the check and of the king's squares better than the facts do.
 _TOLD_WITH_MATE = (verbs.PROMOTES, verbs.TAKES, verbs.CROSSES, verbs.PINS, verbs.SHIELDS)
+_PLAIN_MOVES = ("} moves", "} invites a capture")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +71,15 @@ class Played:
     def _squares_at_last(self) -> list[int | None]:
         return [self.line.square(self.last, piece) for piece in self.cast.values()]
 
+    @property
+    def _king(self) -> int:
+        """The opponent's, whose role is always called k."""
+        return self.line.king(1 - self.line.side(self.first))
+
     def _mention(self, named: dict[str, str], role: str, step: int) -> str:
         """A piece as it stands when a step's move is made. The mover needs no square, nor does a repeat."""
-        line, piece, ply = self.line, self.cast[role], self.first + step - 1
+        line, ply = self.line, self.first + step - 1
+        piece = self._king if role == "k" else self.cast[role]
         noun = chess.piece_name(line.kind(max(ply - 1, 0), piece))
         if step and line.mover(ply) == piece:
             verbs_now = {fact.verb for fact in self.facts if fact[0] == step and fact.subject == role}
@@ -88,17 +96,52 @@ class Played:
         named[role] = whole
         return f"the {noun}" if is_plain and line.kind(ply, piece) not in others else whole
 
+    def _phrases(self, mate: int | None) -> list[Phrase]:
+        """Those that the moves do not make plain. ``mate`` is the step that mates, if one does."""
+        king = {role: "k" for role, piece in self.cast.items() if piece == self._king}
+        facts = [
+            fact._replace(
+                subject=king.get(fact.subject, fact.subject), object=king.get(fact.object, fact.object)
+            )
+            for fact in self.facts
+            if fact.verb != verbs.IS_ON
+            and not (fact.step == mate and fact.verb not in _TOLD_WITH_MATE)
+            and not self._is_off_the_pin(fact)
+        ]
+        found = [phrase for phrase in phrases(facts, self.side) if not phrase.words.endswith(_PLAIN_MOVES)]
+        return [phrase._replace(words=phrase.words + self._point_of_pin(phrase)) for phrase in found]
+
+    def _is_off_the_pin(self, fact: Fact) -> bool:
+        """Whether it says that a pinned piece shields one that is not on its pinner's line."""
+        if fact.verb != verbs.SHIELDS or fact.denied:
+            return False
+        at = {
+            role: self.line.square(self.first + fact.step - 1, piece) or 0
+            for role, piece in self.cast.items()
+        }
+        return any(
+            not chess.ray(at[pin.subject], at[pin.object]) & chess.BB_SQUARES[at[fact.object]]
+            for pin in self.facts
+            if (pin.step, pin.verb, pin.object, pin.denied) == (fact.step, verbs.PINS, fact.subject, False)
+        )
+
+    def _point_of_pin(self, phrase: Phrase) -> str:
+        """More words for a pin to the king, if it keeps the pinned piece from taking the one that has moved."""
+        ply, pin = self.first + phrase.step - 1, re.search(r"pins \{(\w+)\} to \{k\}", phrase.words)
+        if not pin or phrase.step % 2 == 0:
+            return ""
+        board, target = self.line.board(ply), self.line.move(ply).to_square
+        pinned = self.line.square(ply, self.cast[pin[1]]) or 0
+        if target not in board.attacks(pinned) - board.pin(board.turn, pinned):
+            return ""
+        return f", so it cannot take the {chess.piece_name(self.line.kind(ply, self.line.mover(ply)))}"
+
     def notes(self) -> dict[int, str]:
         """What each move does, by the ply that it leads to. The ply before tells how things stand."""
         line = self.line
         end = line.board(self.last)
         mate = self.last - self.first + 1 if end.is_checkmate() else None
-        facts = [
-            fact
-            for fact in self.facts
-            if fact.verb != verbs.IS_ON and not (fact.step == mate and fact.verb not in _TOLD_WITH_MATE)
-        ]
-        words = told(phrases(facts, self.side), partial(self._mention, {}))
+        words = told(self._phrases(mate), partial(self._mention, {}))
         notes = {self.first + step - 1: f"{capitalised(text)}." for step, text in words.items()}
         if mate:
             ending = mate_sentence(end, line.move(self.last), self._squares_at_last())

@@ -11,7 +11,7 @@ from tabiya.ccas.combinations.idioms import Phrase, phrases
 from tabiya.ccas.combinations.notation import WINS, Fact, kind_of
 
 LABEL_PARTS = 4
-_MINOR_PARTS = ("capture", "from a distance")
+_MINOR_PARTS = ("capture", "then a capture", "from a distance")
 _ROLE = re.compile(r"\{(\w+)\}")
 _OPTIONAL = re.compile(r"\[([^\]]*)\]")
 _TAKING = re.compile(r"^\{(\w+)\} takes (it|\{\w+\})(, which [^,]*| that guards \{\w+\})?")
@@ -154,7 +154,11 @@ def _filled(template: str) -> str:
 
 
 def _labels(facts: Sequence[Fact], side: str) -> list[str]:
-    return [phrase.label for phrase in phrases(facts, side) if phrase.label]
+    return [
+        f"then a {phrase.label}" if phrase.step > 2 and phrase.label.startswith("capture[") else phrase.label
+        for phrase in phrases(facts, side)
+        if phrase.label
+    ]
 
 
 def _new_parts(template: str, general: Sequence[str]) -> Iterator[str]:

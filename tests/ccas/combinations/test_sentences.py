@@ -100,6 +100,20 @@ def test_a_sentence_names_the_real_pieces_where_they_stand_at_that_moment():
     )
 
 
+def test_a_threat_to_the_king_is_called_a_check():
+    check = played("1. X moves, X threatens x; 1... x moves", "8/8/8/3k4/8/8/8/R3K3 w - - 0 40", "a1a5 d5d4")
+    assert check.sentence() == "40. Ra5+ The rook gives check. 40... Kd4"
+
+
+def test_a_pin_is_told_along_its_own_line_and_with_its_point():
+    pin = played("1. B pins x, x shields k", "6k1/5p2/6n1/8/2B5/8/8/1Q4K1 w - - 0 20", "b1g6")
+    assert pin.sentence().startswith(
+        "20. Qxg6+ The bishop on c4 pins the pawn on f7 to the king, so it cannot take the queen."
+    )
+    crossed = played("1. R pins x, x shields r", "3r1k2/8/5n2/6B1/8/8/8/R5K1 w - - 0 20", "a1f1")
+    assert crossed.sentence() == "20. Rf1 The rook pins the knight on f6."
+
+
 def test_a_sacrifice_that_wins_nothing_claims_no_gain():
     given = played(EXCHANGE, "2r3k1/8/8/8/8/2N5/1P6/1K5R b - - 0 20", "c8c3 b2c3 g8g7")
     assert given.gain == 0
