@@ -164,6 +164,7 @@ def _print_discovered(found: "DiscoveredMotifs") -> None:
         if shares := motif.peculiarity:
             figures.append(f"{percent(shares.share, 2)} against {percent(shares.other_share, 2)}")
         if motif.results.score is not None and has_scores(found.provenance):
-            figures.append(f"{motif.own_results.side} scores {percent(motif.own_results.score, 0)}")
-        say(f"\n{rank}. {motif.name}{'' if motif.known_as else ' [no name]'}")
+            figures.append(f"{motif.results.side} scores {percent(motif.results.score, 0)}")
+        likeness = f"; resembles {motif.nearest.name}" if motif.nearest else ""
+        say(f"\n{rank}. {motif.name}" + ("" if motif.known_as else f" [no name{likeness}]"))
         say(f"   {motif.combination.describe()}\n   {motif.combination}\n   {'; '.join(figures)}")

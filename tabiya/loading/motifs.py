@@ -29,7 +29,7 @@ from tabiya.stats import mixed
 
 DEPTH, MINUTES = 10, 3.0
 WINNING = 150  # centipawns; a winner with less won on time or by default, and the game is left as it is
-AGREEMENT = 0.6  # the F1 at which a motif takes a concept's name
+AGREEMENT, LIKENESS = 0.6, 0.35  # the F1 at which a motif takes a concept's name, and resembles it
 SPECIAL_CASE = 0.8  # the share of a motif's occurrences that a concept must have, to be its general form
 JUDGED_MOVES = 20_000  # on which the motifs are compared with the library, about
 # These are among the library's tactics, and say too little to name a motif by.
@@ -144,18 +144,22 @@ def library_matches(
         ):
             bearers[motif] = concept
 
-    def known_as(motif: int) -> LibraryMatch | None:
+    def nearest(motif: int) -> LibraryMatch | None:
         wider = np.flatnonzero(precision[motif] >= SPECIAL_CASE).tolist()
         wider += [
             its for other, its in bearers.items() if is_special_case(combinations[motif], combinations[other])
         ]
-        concept = bearers.get(motif, max(wider, key=lambda other: recall[motif, other], default=None))
-        if concept is None:
-            return None
-        title = tactics[names[concept]][0].name.removesuffix(" (White)")
-        return LibraryMatch(names[concept], title, is_special_case=motif not in bearers)
+        if motif in bearers:
+            return LibraryMatch(*words[bearers[motif]], "same")
+        if wider:
+            return LibraryMatch(
+                *words[max(wider, key=lambda concept: recall[motif, concept])], "special case"
+            )
+        is_like = agreement[motif].max() >= LIKENESS
+        return LibraryMatch(*words[agreement[motif].argmax()], "resembles") if is_like else None
 
-    return list(map(known_as, range(len(combinations))))
+    words = [(name, pair[0].name.removesuffix(" (White)")) for name, pair in tactics.items()]
+    return list(map(nearest, range(len(combinations))))
 
 
 def _named(found: DiscoveredMotifs) -> DiscoveredMotifs:
@@ -218,4 +222,4 @@ def discover_motifs(
             except _OutOfTimeError:
                 notice("A comparison needs all its games played out, so this one is made without the engine.")
         found = found or discover()
-    return _named(replace(found, provenance={**found.provenance, **made}))
+    return _named(replace(found, provenance={**found.provenance, **made}).scored_for_players())

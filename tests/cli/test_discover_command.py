@@ -83,7 +83,7 @@ def test_the_page_plays_an_example_from_its_players_side(made, page):
         card, example = page.locator(f"#motif-{rank}"), motif["examples"][0]
         text, board = card.inner_text(), chess.Board(example["fen"])
         assert all(words in text for words in (motif["description"], motif["notation"], example["sentence"]))
-        assert f"{motif['games']} games" in text and ("no name" in text) == (motif["library"] is None)
+        assert f"{motif['games']} games" in text and ("no name" in text) != motif["named"]
         assert card.locator("figure circle").count() == len(example["moves"])
         assert card.locator('use[href="#flipped-board"]').count() == (board.turn == chess.BLACK)
         if board.turn not in sides:

@@ -48,9 +48,9 @@ def test_a_name_goes_to_the_motif_that_agrees_best_and_others_are_its_special_ca
     matches = motifs.library_matches(
         list(map(Combination.parse, texts)), games.whole_games(), tabiya.Rules.read()
     )
-    assert [match and (match.name, match.is_special_case) for match in matches] == [
-        ("fork", False),
-        ("fork", True),
+    assert [match and (match.name, match.relation) for match in matches] == [
+        ("fork", "same"),
+        ("fork", "special case"),
         None,
     ]
 
@@ -70,13 +70,21 @@ def test_a_general_form_is_listed_above_its_special_cases():
     assert general_first(list(map(Combination.parse, by_kinds))) == [(1, 0, []), (0, 1, [1])]
 
 
+@pytest.mark.parametrize("colour", [None, "black"])
+def test_a_players_motif_is_scored_for_the_player(tmp_path, no_prolog, colour):
+    file = write_games(tmp_path / "forks.pgn", planted_games("fork", 20))
+    found = tabiya.discover_motifs(tabiya.read_games(file, player="Winner", player_colour=colour), motifs=1)
+    told = found[0].to_json()
+    assert (told["score_for"], told["score"], told["wins"]) == ("Winner", 1, 10 if colour else 20)
+
+
 def test_a_motif_of_black_is_scored_for_black(tmp_path, no_prolog):
-    forks = [game for game in planted_games("fork", 60) if game.headers["Result"] == "0-1"]
-    motif = tabiya.discover_motifs(games_of(tmp_path, forks), motifs=1)[0]
-    blacks = replace(motif.combination, side="black")
-    results = tabiya.find(games_of(tmp_path, forks), blacks).results
-    told = replace(motif, combination=blacks, results=results).to_json()
-    assert (told["score_for"], told["score"], told["wins"]) == ("Black", 1, 30)
+    games = games_of(tmp_path, planted_games("fork", 20))
+    found = tabiya.discover_motifs(games, motifs=1)
+    blacks = replace(found[0].combination, side="black")
+    motif = replace(found[0], combination=blacks, results=tabiya.find(games, blacks).results)
+    results = replace(found, motifs=(motif,)).scored_for_players()[0].results
+    assert (results.side, results.score, results.wins) == ("Black", 1, 10)
 
 
 @needs_stockfish

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from tabiya.ccas.combinations.combination import Combination, Example
+from tabiya.ccas.combinations.combination import Combination, ExampleLine
 from tabiya.ccas.combinations.line_kernel import LONGEST, SETTLING
 from tabiya.ccas.combinations.page import write_motif_page
 from tabiya.ccas.combinations.played import Played
@@ -14,6 +14,7 @@ from tabiya.ccas.combinations.sentences import label
 from tabiya.ccas.prolog_text import atom, comment, name_for, readable_atom
 from tabiya.concepts.evidence import WHITE, Results
 from tabiya.concepts.sets import ConceptSet
+from tabiya.datasets.filters import player_side
 from tabiya.datasets.table import GameTable
 from tabiya.files import PathLike, write_csv, write_text
 
@@ -51,12 +52,12 @@ class Occurrence:
             "sentence": played.sentence(),
         }
 
-    def example(self) -> Example:
+    def example(self) -> ExampleLine:
         """Enough of the line before and after it to show that it wins."""
         line, first = self.played.line, self.played.first
         start, end = max(first - LONGEST, 0), min(self.played.last + LONGEST + SETTLING, line.length)
         moves = tuple(line.move(ply).uci() for ply in range(start + 1, end + 1))
-        return Example(line.board(start).fen(), moves, first - start)
+        return ExampleLine(line.board(start).fen(), moves, first - start)
 
 
 @dataclass(frozen=True)
@@ -75,22 +76,27 @@ class Peculiarity:
 
 @dataclass(frozen=True)
 class LibraryMatch:
-    """The named concept that a motif agrees with, or is a special case of."""
+    """The named concept that is nearest to a motif."""
 
     name: str  # such as "back_rank_mate"
     title: str  # such as "back-rank mate"
-    is_special_case: bool
+    relation: Literal["same", "special case", "resembles"]
 
 
 @dataclass(frozen=True, eq=False)
 class DiscoveredMotif:
-    """``results`` are of all the games that have it, as ``find`` gives them."""
+    """``results`` are of all the games that have it, which are those that ``find`` gives."""
 
     combination: Combination
     results: Results
     examples: tuple[Occurrence, ...]
     peculiarity: Peculiarity | None
-    known_as: LibraryMatch | None = None
+    nearest: LibraryMatch | None = None
+
+    @property
+    def known_as(self) -> LibraryMatch | None:
+        """The concept that it is named after. One that it only resembles gives no name."""
+        return self.nearest if self.nearest and self.nearest.relation != "resembles" else None
 
     @property
     def name(self) -> str:
@@ -102,12 +108,6 @@ class DiscoveredMotif:
         """How many games have it, in the moves that were played."""
         return self.results.total
 
-    @property
-    def own_results(self) -> Results:
-        """The results of the side that plays it. ``find`` gives White's for a motif of Black alone."""
-        is_blacks = self.combination.side == "black" and self.results.side == WHITE
-        return self.results.for_opponent("Black") if is_blacks else self.results
-
     def to_json(self) -> dict[str, Any]:
         """Its words, its figures and its examples."""
         return {
@@ -116,9 +116,10 @@ class DiscoveredMotif:
             "games": self.games,
             "id": self.combination.id,
             "notation": str(self.combination),
-            "library": self.known_as and self.known_as.name,
-            "special_case": bool(self.known_as and self.known_as.is_special_case),
-            **self.own_results.to_json(),
+            "named": bool(self.known_as),
+            "library": self.nearest and self.nearest.name,
+            "relation": self.nearest and self.nearest.relation,
+            **self.results.to_json(),
             **(vars(self.peculiarity) if self.peculiarity else {}),
             "examples": [example.to_json() for example in self.examples],
         }
@@ -158,20 +159,34 @@ class DiscoveredMotifs:
         return f"<DiscoveredMotifs: {len(self):,} from {self.games:,} games>"
 
     def named(self, matches: Sequence[LibraryMatch | None]) -> Self:
-        """The same motifs under distinct names, given what each is known as. The others get labels."""
-        pairs = list(zip(self, matches, strict=True))
+        """The same motifs under distinct names, given the nearest concept of each. The others get labels."""
+        matched = [replace(motif, nearest=match) for motif, match in zip(self, matches, strict=True)]
         plain = {
-            match.name: motif.combination for motif, match in pairs if match and not match.is_special_case
+            motif.nearest.name: motif.combination
+            for motif in matched
+            if motif.nearest and motif.nearest.relation == "same"
         }
         motifs, taken = [], set[str]()
-        for motif, match in pairs:
-            options = (
-                replace(motif.combination, title=title) for title in _titles(motif.combination, match, plain)
-            )
+        for motif in matched:
+            titles = _titles(motif.combination, motif.known_as, plain)
+            options = (replace(motif.combination, title=title) for title in titles)
             combination = next(option for option in options if name_for(option.name) not in taken)
             taken.add(name_for(combination.name))
-            motifs.append(replace(motif, combination=combination, known_as=match))
+            motifs.append(replace(motif, combination=combination))
         return replace(self, motifs=tuple(motifs))
+
+    def scored_for_players(self) -> Self:
+        """With the results of the side that plays each. For a motif of one colour, ``find`` gives White's."""
+        whose, player = player_side(self.provenance), self.provenance.get("filters", {}).get("player")
+
+        def own(motif: DiscoveredMotif) -> Results:
+            side = motif.combination.owner() or whose
+            if motif.results.side != WHITE or not side:
+                return motif.results
+            name = player if side == whose else side.title()
+            return replace(motif.results, side=name) if side == "white" else motif.results.for_opponent(name)
+
+        return replace(self, motifs=tuple(replace(motif, results=own(motif)) for motif in self))
 
     def concepts(self) -> ConceptSet[Combination]:
         """The combinations, for ``find``, rules, graphs and probes."""
@@ -212,7 +227,7 @@ def _titles(
     combination: Combination, match: LibraryMatch | None, plain: Mapping[str, Combination]
 ) -> Iterator[str]:
     """Ever longer names for a motif. ``plain`` has the motif that bears each of the library's names."""
-    if match and not match.is_special_case:
+    if match and match.relation == "same":
         yield match.name
     facts, side, prefix = combination.facts, combination.side, f"{match.name}: " if match else ""
     general = plain[match.name].facts if match and match.name in plain else ()

@@ -28,7 +28,7 @@ _IDIOMS = [
         "{X} is offered for nothing; {z} takes it",
         "{X} offered[ to a {z}]",
     ),
-    ("X moves; k takes X, forced", "{X} draws {k} out; {k} takes it", "king drawn out[ by a {X}]"),
+    ("X moves; k takes X, forced", "{X} lures {k} to its square; {k} takes it", "king lured[ by a {X}]"),
     # Guards
     ("given y guards z; X takes y", "; {X} takes {y} that guards {z}", "[{y} ]guard taken[ by a {X}]"),
     (

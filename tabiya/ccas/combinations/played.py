@@ -126,7 +126,7 @@ class Played:
         )
 
     def _point_of_pin(self, phrase: Phrase) -> str:
-        """More words for a pin to the king, if it keeps the pinned piece from taking the one that has moved."""
+        """More words for a pin to the king, if it keeps a piece from taking the one that has moved."""
         ply, pin = self.first + phrase.step - 1, re.search(r"pins \{(\w+)\} to \{k\}", phrase.words)
         if not pin or phrase.step % 2 == 0:
             return ""
@@ -146,7 +146,11 @@ class Played:
         if mate:
             ending = mate_sentence(end, line.move(self.last), self._squares_at_last())
         elif gain := self.gain:
-            ending = f"{self.side.title()} gains {gain} point{'s' * (gain > 1)} of material."
+            is_settled = self.last == self._payoff and (
+                self.last == line.length or line.victim(self.last + 1) is None
+            )
+            opening = "" if is_settled else "In the end "
+            ending = f"{opening}{self.side.title()} gains {gain} point{'s' * (gain > 1)} of material."
         else:
             return notes
         return notes | {self.last: f"{notes.get(self.last, '')} {ending}".lstrip()}
