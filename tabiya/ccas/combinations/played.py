@@ -109,7 +109,20 @@ class Played:
             and not self._is_off_the_pin(fact)
         ]
         found = [phrase for phrase in phrases(facts, self.side) if not phrase.words.endswith(_PLAIN_MOVES)]
-        return [phrase._replace(words=phrase.words + self._point_of_pin(phrase)) for phrase in found]
+        return [phrase._replace(words=self._exact(phrase) + self._point_of_pin(phrase)) for phrase in found]
+
+    def _exact(self, phrase: Phrase) -> str:
+        """Its words, saying whether a piece comes to a square that another has left, or passes through it."""
+        ply, line = self.first + phrase.step - 1, self.line
+        crossed = [
+            f.object for f in self.facts if (f.step, f.verb, f.denied) == (phrase.step, verbs.CROSSES, False)
+        ]
+        if not crossed:
+            return phrase.words
+        left = [line.square(max(ply - back, 0), self.cast[crossed[0]]) for back in (2, 3)]
+        return phrase.words.replace(
+            "makes use of", "takes over" if line.move(ply).to_square in left else "passes through"
+        )
 
     def _is_off_the_pin(self, fact: Fact) -> bool:
         """Whether it says that a pinned piece shields one that is not on its pinner's line."""

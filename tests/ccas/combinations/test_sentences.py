@@ -114,6 +114,13 @@ def test_a_pin_is_told_along_its_own_line_and_with_its_point():
     assert crossed.sentence() == "20. Rf1 The rook pins the knight on f6."
 
 
+@pytest.mark.parametrize(("last", "words"), [("d1d4", "takes over"), ("d1d7", "passes through")])
+def test_a_piece_comes_to_a_cleared_square_or_passes_through_it(last, words):
+    text = "1. X moves; 1... any move; 2. Y takes nothing, Y crosses X"
+    cleared = played(text, "7k/8/8/8/3N4/8/8/3R2K1 w - - 0 20", f"d4f5 h8g8 {last}")
+    assert f"The rook {words} the square that the knight on f5 has left." in cleared.sentence()
+
+
 def test_a_sacrifice_that_wins_nothing_claims_no_gain():
     given = played(EXCHANGE, "2r3k1/8/8/8/8/2N5/1P6/1K5R b - - 0 20", "c8c3 b2c3 g8g7")
     assert given.gain == 0
