@@ -37,6 +37,9 @@ class ExampleLine(NamedTuple):
     first: int  # how many of the moves lead to the position after the combination's first
 
 
+Example = ExampleLine  # forwards
+
+
 def _sought_roles(facts: Sequence[Fact]) -> list[str]:
     return roles_of(sorted(facts, key=lambda fact: (fact.denied, fact.verb >= verbs.CHECKS)))
 
