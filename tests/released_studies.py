@@ -160,8 +160,9 @@ def store_combinations():
     }
     concepts = tabiya.ConceptSet(
         [
-            parse("1. X moves; 1... any move; 2. Y takes x; wins"),
-            parse("Black: given x is unguarded; 1. N threatens x, N is not on h8|a1, not forced"),
+            parse("1. X moves; 1... any move; 2. Y takes x; wins", "a capture"),
+            parse("Black: given x is unguarded; 1. N threatens x, N is not on h8|a1, not forced", "a threat"),
+            parse("1. X takes x; wins by force", "a sure gain"),
             CONCEPT_KINDS["combination"].from_json(mate),
         ]
     )

@@ -5,6 +5,7 @@ from functools import cache
 import chess
 
 from tabiya.ccas.combinations import fact_kernel as verbs
+from tabiya.ccas.combinations.match_kernel import CAN_BE_TAKEN
 from tabiya.ccas.combinations.notation import kind_of, roles_of
 
 WORTH = dict(zip(chess.PIECE_TYPES, (1, 3, 3, 5, 9, 100), strict=True))
@@ -188,6 +189,10 @@ class SlowLine:
         ply, piece = first + fact.step - 1, cast.get(fact.subject)
         if fact.verb in (verbs.FORCED, verbs.UNPROVOKED):
             return (self.is_forced if fact.verb == verbs.FORCED else self.is_unprovoked)(ply)
+        if fact.verb == CAN_BE_TAKEN:
+            board, square = self.boards[ply], self.square(ply, piece)
+            takers = [move.from_square for move in board.legal_moves if move.to_square == square]
+            return any(exchange(board, taker, square) > 0 for taker in takers)
         if fact.verb == verbs.IS_ON:
             squares = chess.SquareSet(fact.argument)
             seen = squares if self.boards[first - 1].turn else squares.mirror()

@@ -86,9 +86,8 @@ EXAMPLES = {
     "motif": lambda: tabiya.Motif(
         "pin", (Pattern.parse("[bAny.shields=bQ|bK] & [move.piece!=wP]"),), "white"
     ),
-    "combination": lambda: CONCEPT_KINDS["combination"].parse(
-        "Black: 1. X moves; 1... any move; 2. Y takes x; wins"
-    ),
+    "combination": lambda: tabiya.Combination.parse("White: 1. X moves; 1... any move; 2. Y takes x; wins"),
+    "combination by force": lambda: tabiya.Combination.parse("White: 1. X takes x; wins by force"),
     "conjunction": lambda: tabiya.Conjunction((Pattern.parse("[bK=g8]"), Lonely(True, 13))),
     "named": lambda: tabiya.Rules.parse("concept(home, P) :- at(P, bK, g8), pawn(P, black, f7).")["home"],
     "named in the library": lambda: tabiya.Rules.read()["kingside_fianchetto(black)"],
@@ -101,7 +100,7 @@ EXAMPLES = {
     "lonely": lambda: Lonely(True, 13),
     "king-on": lambda: KingOn(chess.G1, chess.WHITE),
 }
-LOOK_AHEAD = {"combination", "named with a plan", "plan", "upcoming"}
+LOOK_AHEAD = {"named with a plan", "plan", "upcoming"}
 
 
 @pytest.fixture(autouse=True)
@@ -204,11 +203,11 @@ def test_a_reward_weighs_it_unless_it_looks_ahead(example, concept, decisions, p
 
 def test_it_is_found_and_trended(concept):
     games = tabiya.sample_games()
-    positions = games.positions(move="12-14")
+    positions = games.positions(ply="23-32")
     expected = np.unique(positions.game[concept.evaluate(positions) > 0]).tolist()
-    assert tabiya.find(games, concept, move="12-14").to_frame()["game"].tolist() == expected
-    assert tabiya.trend(games, concept, move="12-14").query("by == 'move'")["matching"].sum() > 0
-    scanned = with_defaults(concept).scan(positions.games, Plies(move="12-14"), "diagram")
+    assert tabiya.find(games, concept, ply="23-32").to_frame()["game"].tolist() == expected
+    assert tabiya.trend(games, concept, ply="23-32").query("by == 'move'")["matching"].sum() > 0
+    scanned = with_defaults(concept).scan(positions.games, Plies(ply="23-32"), "diagram")
     assert scanned is None or (scanned == concept.evaluate(positions)).all()
 
 
@@ -224,9 +223,8 @@ def test_it_is_saved_and_read_back(concept, positions, tmp_path, measure):
         assert read[0].count == concept.evaluate(positions).sum()
         assert read[0].evidence == concepts[0].evidence
         # A file's sample need not keep the later moves, by which a structure would have to stand.
-        assert (
-            read[0].at_once().evaluate(read.sample) == concepts[0].at_once().evaluate(concepts.sample)
-        ).all()
+        form = read[0] if read[0].looks_ahead() else read[0].at_once()
+        assert (form.evaluate(read.sample) == form.evaluate(concepts.sample)).all()
         assert all(concept.evaluate(shown.position())[0] for shown in read[0].examples)
 
 
@@ -261,7 +259,7 @@ def test_its_prolog_goal_holds_where_it_does(concept, positions):
         assert concept.to_json()["kind"] in ("lonely", "king-on", "conjunction", "upcoming")
         return
     rules = tabiya.Rules.parse("\n".join(full.prolog_definitions()))
-    expected = full.at_once().evaluate(positions[:300])
+    expected = (full if full.looks_ahead() else full.at_once()).evaluate(positions[:300])
     assert (rules.query(full.prolog_goal(), positions[:300]).mask == expected).all()
 
 

@@ -15,6 +15,7 @@ from tabiya.ccas.combinations.combination import Combination
 from tabiya.ccas.combinations.explanations import WinningMove
 from tabiya.ccas.combinations.line_kernel import MATE
 from tabiya.ccas.combinations.lines import Line
+from tabiya.ccas.combinations.match_kernel import CAN_BE_TAKEN
 from tabiya.ccas.combinations.notation import PHRASES
 from tabiya.datasets.decisions import Decisions
 
@@ -29,6 +30,7 @@ ODD_LINES = [
 ]
 TEXTS = [
     "1. X takes x",
+    "1. X moves, X can be taken, x cannot be taken",
     "Black: 1. P moves, P is on d5|e5|h4|a4|c5|b5; 1... x does not move",
     "1. P promotes, Q checks",
     "1. P promotes; 1... any move; 2. any move; 2... any move; 3. any move; 3... x takes P",
@@ -108,7 +110,7 @@ def test_every_fact_is_as_python_chess_has_it(pairs):
                         piece,
                     )
                     seen |= {verb} if expected else set()
-    assert seen == set(PHRASES)
+    assert seen == set(PHRASES) - {CAN_BE_TAKEN}  # which only the matcher tests
 
 
 def test_the_subjects_of_a_fact_are_found_from_its_object(pairs):
