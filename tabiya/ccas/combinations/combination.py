@@ -37,9 +37,6 @@ class ExampleLine(NamedTuple):
     first: int  # how many of the moves lead to the position after the combination's first
 
 
-Example = ExampleLine  # forwards
-
-
 def _sought_roles(facts: Sequence[Fact]) -> list[str]:
     return roles_of(sorted(facts, key=lambda fact: (fact.denied, fact.verb >= verbs.CHECKS)))
 
@@ -140,6 +137,7 @@ class Combination(BaseConcept):
 
     @staticmethod
     def evaluate_many(combinations: Sequence["Combination"], positions: Positions) -> np.ndarray:
+        """Truth values as an array (combinations, positions). Each position is searched at most once."""
         return match(combinations, positions.games, positions.row, positions.steps).T
 
     @staticmethod
