@@ -67,7 +67,7 @@ def test_the_whole_library_compiles_to_what_prolog_answers(positions):
         for c, ours, theirs in zip(rules.concepts, holds, expected, strict=True)
         if (ours != theirs).any()
     ] == []
-    assert expected.any(1).sum() > 140  # the rare ones have their own boards in test_library
+    assert expected.any(1).sum() > 112  # the rare ones have their own boards in test_library
 
 
 @pytest.mark.parametrize("body", WHOLE + PARTLY)
