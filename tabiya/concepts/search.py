@@ -72,7 +72,7 @@ def matches_along(
 
 
 def _scanned(games: GameTable, concepts: Sequence[Concept], plies: Plies, identity: str) -> list[Any]:
-    """Packed bits for each concept that can scan games, else None. A ``family`` with ``scan_many`` goes at once."""
+    """Packed bits for each concept that can scan games, else None. A ``family`` may scan all at once."""
     bare = [with_defaults(concept).bare() for concept in concepts]
     families = [getattr(concept, "family", None) for concept in bare]
     found: dict[int, Any] = {}
@@ -214,7 +214,8 @@ def _outcome_counts(outcomes: np.ndarray, white: np.ndarray, black: np.ndarray, 
     return np.bincount(own[np.minimum(white, black) < NEVER], minlength=BOTH + 1)
 
 
-def _search(search: GameSearch, games: GameTable) -> Found:
+def search_table(search: GameSearch, games: GameTable) -> Found:
+    """What is found in games that are in memory. Of marked games, only the marked positions count."""
     games = games.grouped()
     first, counts, stride = search.plies.steps(games)
     ends, marks = np.cumsum(counts), marks_of(games, search.plies)
@@ -293,7 +294,7 @@ def find_to_files(
     as_pgn = [Path(path).suffix.lower() == ".pgn" for path in paths]
     wants_pgn = search.pgn or any(as_pgn)
     games = games.for_concepts(search.concepts, search.identity)
-    found, job = Found(), partial(_search, replace(search, pgn=wants_pgn))
+    found, job = Found(), partial(search_table, replace(search, pgn=wants_pgn))
     with protecting(games.sources), ExitStack() as stack:
         check_replaceable(*paths)
         temporaries = (stack.enter_context(atomic_path(path)) for path in paths)
@@ -353,7 +354,9 @@ def find(
     if not isinstance(games, Games):
         positions = as_positions(games, plies, identity)
         sought = of_side(sought, player_side(positions.origin))
-        return _search(search(concepts=sought, identity=positions.identity), marked_games(positions, sought))
+        return search_table(
+            search(concepts=sought, identity=positions.identity), marked_games(positions, sought)
+        )
     chosen = search(concepts=of_side(sought, games.player_side), plies=plies, identity=identity)
     with open_runner(scheduler) as runner:
         return find_to_files(games, chosen, (), runner)

@@ -222,7 +222,7 @@ class GameTable:
     @property
     def lengths(self) -> np.ndarray:
         """The half-moves in each game."""
-        return np.diff(self.replay_data[3])
+        return pc.list_value_length(self.column("moves")).fill_null(0).to_numpy().astype(np.int64)
 
     @cached_property
     def start_plies(self) -> np.ndarray:

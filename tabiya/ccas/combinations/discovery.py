@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from tabiya.ccas.combinations.played import Played
 from tabiya.ccas.combinations.selection import Candidate, candidates, most_peculiar, most_telling
 from tabiya.ccas.motifs.examples import thinned
 from tabiya.concepts.inputs import GamesLike, rereadable
-from tabiya.concepts.search import Found, GameSearch, find, find_to_files
+from tabiya.concepts.search import Found, GameSearch, find_to_files, search_table
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.table import BLACK_WON, UNFINISHED, WHITE_WON, GameTable
@@ -28,6 +29,7 @@ from tabiya.progress import notice
 from tabiya.stats import mixed
 
 MOST_MOTIFS = 500
+KEPT_GAMES = 60_000  # so many short games, such as puzzles, are read only once
 FEWEST_WINS = 3  # of a motif
 EXAMPLES, TRIED_EXAMPLES = 4, 40
 
@@ -54,27 +56,32 @@ ALONE = _Effort(positions=1_500_000, games=20_000, rarest_share=1 / 400, most_cl
 COMPARED = _Effort(positions=3_000_000, games=40_000, rarest_share=1 / 2_000, most_clauses=4)
 
 
-def _sample_shard(
-    effort: _Effort, seed: int, sought: np.ndarray, games: GameTable
-) -> tuple[GameTable, np.ndarray]:
+class _KeptGames(NamedTuple):
+    """A fair sample of the games that have moves."""
+
+    table: GameTable
+    total: int  # of the games that it was drawn from
+    is_among: np.ndarray  # for some other games, whether each is one of those
+
+
+def _sample_shard(effort: _Effort, seed: int, sought: np.ndarray, games: GameTable) -> _KeptGames:
     rows = np.unique(chosen_steps(games, Plies())[0])
     kept = effort.sample(games.take(rows[games.lengths[rows] > 0]), seed)
-    return kept, np.isin(sought, games.fingerprints[rows])
+    return _KeptGames(kept, len(rows), np.isin(sought, games.fingerprints[rows]))
 
 
 def _sampled(
     games: Games | GameTable, effort: _Effort, seed: int, runner: Runner, others: GameTable | None = None
-) -> tuple[GameTable, np.ndarray]:
-    """A fair sample of the games that have moves, and which of ``others`` are anywhere among the games."""
+) -> _KeptGames:
     sought = np.empty(0, np.int64) if others is None else others.fingerprints
     job = partial(_sample_shard, effort, seed, sought)
     if not isinstance(games, Games):
         return job(games)
-    kept, is_among = list[GameTable](), np.zeros(len(sought), bool)
-    for table, found in games.with_moves().map(job, runner, plies=Plies(), tags=False):
-        kept = [effort.sample(GameTable.concat([*kept, table]), seed)]
-        is_among |= found
-    return GameTable.concat(kept), is_among
+    kept, total, is_among = list[GameTable](), 0, np.zeros(len(sought), bool)
+    for part in games.with_moves().map(job, runner, plies=Plies(), tags=False):
+        kept = [effort.sample(GameTable.concat([*kept, part.table]), seed)]
+        total, is_among = total + part.total, is_among | part.is_among
+    return _KeptGames(GameTable.concat(kept), total, is_among)
 
 
 def _chosen_moves(games: GameTable, side: str | None, play_on: PlayOn | None) -> ChosenMoves:
@@ -110,8 +117,11 @@ def _samples(
     play_on: PlayOn | None,
     seed: int,
     runner: Runner,
-) -> tuple[ChosenMoves, ChosenMoves | None]:
-    """The moves to explain, and those to compare them with. Of a player's games, only the player's count."""
+) -> tuple[ChosenMoves, ChosenMoves | None, GameTable | None]:
+    """The moves to explain, those to compare them with, and all the games if they were few enough to keep.
+
+    Of a player's games, only the player's moves count.
+    """
     side = other_side = condition = None
     if isinstance(games, Games):
         side, condition = games.player_side, games.condition
@@ -120,22 +130,24 @@ def _samples(
         if isinstance(against, Games):
             against = against.turned_like(games)
             other_side = side and against.player_side
-    other_games = None if against is None else _sampled(against, COMPARED, seed, runner)[0]
-    table, is_among = _sampled(games, ALONE if against is None else COMPARED, seed, runner, other_games)
+    other_games = None if against is None else _sampled(against, COMPARED, seed, runner).table
+    effort = ALONE if against is None else COMPARED
+    table, total, is_among = _sampled(games, replace(effort, games=KEPT_GAMES), seed, runner, other_games)
     if not len(table):
         raise EmptySelectionError(
             "these positions have no moves, and a motif is found in the moves of games."
         )
-    moves = _chosen_moves(table, side, play_on)
+    moves = _chosen_moves(effort.sample(table, seed), side, play_on)
+    everything = table if len(table) == total else None
     if other_games is None or not moves.game_count:
-        return moves, None
+        return moves, None, everything
     others = _chosen_moves(other_games.take(np.flatnonzero(~is_among)), other_side or side, play_on)
     others = _at_like_moves(others, moves, seed) if condition else others
     if not others.game_count:
         raise EmptySelectionError(
             "no other game with moves is left to compare with. Give some with `against`."
         )
-    return moves, others
+    return moves, others, everything
 
 
 def _clutter(played: Played, outcome: int) -> float:
@@ -195,11 +207,15 @@ def _ranked_motifs(
     return _distinct(table, ranked, seed)
 
 
-def _counted(games: Games | GameTable, combinations: list[Combination], runner: Runner) -> Found:
-    """What ``find`` gives, without keeping a row for each game."""
+def _counted(
+    games: Games | GameTable, everything: GameTable | None, combinations: list[Combination], runner: Runner
+) -> Found:
+    """What ``find`` gives. Unless ``everything`` is at hand the games are read again, and no row is kept."""
     if not isinstance(games, Games):
-        return find(games, combinations)
+        return search_table(GameSearch(concepts=tuple(combinations)), games)
     search = GameSearch(concepts=of_side(combinations, games.player_side))
+    if everything is not None:
+        return search_table(search, everything)
     return find_to_files(games, search, (), runner, rows=0)
 
 
@@ -244,7 +260,7 @@ def discover_motifs(
     with ExitStack() as stack:
         runner, source = stack.enter_context(open_runner(scheduler)), stack.enter_context(rereadable(games))
         other_source = None if against is None else stack.enter_context(rereadable(against))
-        moves, others = _samples(source, other_source, play_on, seed, runner)
+        moves, others, everything = _samples(source, other_source, play_on, seed, runner)
         found = list(islice(_ranked_motifs(moves, others, seed, runner), motifs))
         if not found and others:
             raise EmptySelectionError("no motif is clearly commoner in these games than in the others.")
@@ -255,7 +271,7 @@ def discover_motifs(
         if len(found) < motifs:
             notice(f"These games give only {len(found)} of the {motifs} motifs that were asked for.")
         combinations = [combination for combination, _ in found]
-        counted = _counted(source, combinations, runner)
+        counted = _counted(source, everything, combinations, runner)
     peculiarities = _peculiarities(combinations, moves, others) if others else [None] * len(found)
     return DiscoveredMotifs(
         motifs=tuple(

@@ -46,7 +46,7 @@ def thinned(
 ) -> GameTable:
     """Games picked at random, in input order, until they give about so many positions or are so many."""
     order = np.argsort(mixed(games.ids, seed + 1), kind="stable")[:most_games]
-    counts = plies.steps(games)[1][order]
+    counts = (games.lengths + 1 if plies == Plies() else plies.steps(games)[1])[order]
     return games.take(np.sort(order[np.cumsum(counts) - counts < positions]))
 
 

@@ -125,6 +125,7 @@ def test_neither_shards_nor_a_cluster_change_the_result(folder, tmp_path, monkey
     whole = discover_motifs(games, motifs=8)
     assert (whole.explained_games, whole.games) == (70, 120)
     monkeypatch.setattr(clauses, "BLOCK_GAMES", 16)
+    monkeypatch.setattr(discovery, "KEPT_GAMES", 90)  # so that the games are read again, to count
     table = games.table()
     parts = [map(table.pgn, range(start, start + 15)) for start in range(0, len(table), 15)]
     in_shards = tabiya.read_games(write_games(tmp_path / f"{n}.pgn", part) for n, part in enumerate(parts))
