@@ -128,7 +128,7 @@ class Diagram:
         body += [_use("gone", *corner(square)) for square, _ in self.ruled_out]
         body += [_use(_id(piece), *corner(square)) for square, piece in self.pieces.items()]
         body += [_arrow(arrow, flipped) for arrow in self.arrows]
-        body += _numbers(self.numbered, flipped)
+        body += _numbers(self.numbered, self.pieces, flipped)
         for index, (piece, caption, state) in enumerate(self.tray):
             x, y = SQUARE * (index % 8), BOARD + TRAY * (index // 8)
             body += [_use(_id(piece), x, y - 3, 1 if state == "kept" else 0.6), _use(state, x, y - 3)]
@@ -173,13 +173,14 @@ def _arrow(arrow: Arrow, flipped: bool) -> str:
     )
 
 
-def _numbers(arrows: Sequence[Arrow], flipped: bool) -> list[str]:
-    """A numbered disc on each arrow, as near to its middle as the discs before it allow."""
+def _numbers(arrows: Sequence[Arrow], pieces: Collection[int], flipped: bool) -> list[str]:
+    """A numbered disc on each arrow, as near to its middle as the pieces and the discs before it allow."""
     centres: list[tuple[float, float]] = []
     for arrow in arrows:
         (x, y), (head_x, head_y) = _corner(arrow.tail, flipped), _corner(arrow.head, flipped)
         places = [(x + (head_x - x) * share, y + (head_y - y) * share) for share in (0.5, 0.3, 0.7, 0.1)]
-        free = [place for place in places if all(math.dist(place, other) > 15 for other in centres)]
+        taken = [*centres, *(_corner(square, flipped) for square in pieces)]
+        free = [place for place in places if all(math.dist(place, other) > 15 for other in taken)]
         centres.append((free or places)[0])
     return [
         f'<g transform="translate({x + SQUARE / 2:.0f} {y + SQUARE / 2:.0f})"><circle r="8.5" fill="#fff" '
