@@ -30,7 +30,7 @@ def motifs(data: Path, *, relations: bool = True) -> None:
     for theme in THEMES:
         start = time.process_time()
         learned = tabiya.learn_motif(
-            tabiya.read_games(puzzles(data), tag=f"Themes={theme}"), relations=relations
+            tabiya.read_games(puzzles(data), tag=f"Themes={theme}"), relations=relations, combinations=False
         )
         score, seconds = learned.score, time.process_time() - start
         print(
@@ -48,7 +48,9 @@ def worthless(data: Path) -> None:
     rows = np.flatnonzero(np.random.default_rng(0).random(len(table)) < 0.1)
     with tempfile.TemporaryDirectory() as folder:
         tabiya.write_text(path := Path(folder) / "random.pgn", "".join(games_as_pgn(table, rows)))
-        score = tabiya.learn_motif(tabiya.read_games(path), tabiya.read_games(puzzles(data))).score
+        score = tabiya.learn_motif(
+            tabiya.read_games(path), tabiya.read_games(puzzles(data)), combinations=False
+        ).score
     print(f"  random labels: F1 {score.f1:.3f}, chance {score.chance_f1:.3f}")
 
 
