@@ -88,6 +88,8 @@ def test_the_command_writes_concepts_that_find_uses(cli, taught, tmp_path):
         "all.pgn",
         "--beam",
         1,
+        "--holdout",
+        0.2,
         "-o",
         "m.json",
         "-o",
