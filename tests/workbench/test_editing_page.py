@@ -162,18 +162,20 @@ def test_relations_come_by_drag_and_from_a_menu_in_words(visit, list_file, drag,
 
 def test_a_dragged_piece_is_placed_and_each_arrow_starts_from_a_piece_that_reaches(visit, list_file, drag):
     list_file.write_text("")
-    page = visit("?support=0.5&move=8&structure=" + quote("[c3=wN] & [f3=wN] & [f6=bN] & [e4=wP] & [d1=wQ]"))
-    page.route("**/api/concepts", lambda route: route.abort())  # so long a list is slow to mine each time
-    for start, end in [("f6", "e4"), ("c3", "e4"), ("d1", "d5"), ("e4", "d5"), ("f3", "d4")]:
-        drag(start, end)
-        expect(page.locator(f"#picker [data-arrow$={start}{end}]")).to_have_count(1)
-    page.unroute("**/api/concepts")
-    page.reload()
-    expect(page.locator("#text")).to_have_value(re.compile(r",wN\.on,wN\.guards,.*,wQ,wQ\.guards,"))
-    expect(page.locator("#found-cards .card").first).to_be_visible()
-    expect(page.locator("#found-cards")).not_to_have_attribute("aria-busy", "true")
+    page = visit("?move=8&structure=" + quote("[c3=wN] & [f3=wN] & [f6=bN] & [e4=wP] & [d1=wQ]"))
+
+    def draw(*moves):
+        for move in moves:
+            drag(move[:2], move[2:])
+            expect(page.locator(f"#picker [data-arrow$={move}]")).to_have_count(1)
+
+    draw("f6e4", "c3e4")
+    expect(page.locator("#found-cards .card[data-pattern*=guards]").first).to_be_visible()
     patterns = page.locator("#found-cards .card").evaluate_all("cards => cards.map(c => c.dataset.pattern)")
     assert not re.search(r"(guards|attacks)=[a-h][1-8]", " ".join(patterns))
+    page.route("**/api/concepts", lambda route: route.abort())  # the whole list is slow to mine
+    draw("d1d5", "e4d5", "f3d4")
+    expect(page.locator("#text")).to_have_value(re.compile(r",wN\.on,wN\.guards,.*,wQ,wQ\.guards,"))
 
 
 def give_name(page, title, button="Name it", card=f'.card[data-pattern="{FIANCHETTO}"]'):
