@@ -30,7 +30,7 @@ def test_a_negative_count_is_refused(cli, concepts):
     data = concepts[:3].to_json()
     data["concepts"][0]["count"] = -5
     Path("c.json").write_text(json.dumps(data))
-    assert "-5" in cli("report", "c.json", "-o", "c.html", status=1).stderr
+    assert "count" in cli("report", "c.json", "-o", "c.html", status=1).stderr
     assert not Path("c.html").exists()
 
 

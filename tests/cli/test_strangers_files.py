@@ -34,6 +34,7 @@ INPUTS = {
 # Each line's last command is the one under test. Those before it prepare its folder.
 LINES = [
     "import g.pgn -o out",
+    "analyse g.pgn --limit 1 --move 5 --depth 1 -o out.csv",
     "nilpatterns g.pgn -o out.pl",
     "mine g.pgn --min-support 0.8 --no-names -o out.json -o out.csv -o out.html",
     "report c.json -o out.html",
