@@ -261,9 +261,10 @@ class GameTable:
 
     def annotation_column(self, name: str) -> Any:
         """The column ``evals`` or ``clocks``, as played. A game without any has an empty list."""
-        column = (
-            self.column(name) if name in self.arrow.column_names else pa.nulls(len(self), ANNOTATION_TYPE)
-        )
+        if name not in self.arrow.column_names:
+            ends, values = np.zeros(len(self) + 1, np.int32), pa.array([], ANNOTATION_TYPE.value_type)
+            return pa.ListArray.from_arrays(ends, values, ANNOTATION_TYPE)
+        column = self.column(name)
         return column.fill_null([]) if column.null_count else column
 
     def without_annotations(self) -> "GameTable":
