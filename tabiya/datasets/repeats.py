@@ -172,14 +172,12 @@ def _mask(values: Any) -> np.ndarray:
 
 
 @lru_cache(maxsize=65_536)
-@lru_cache(maxsize=1 << 16)  # every shard has the same dates and rounds again
 def _day_number(text: str) -> int:
     day = parse_date(text)
     return 31 * (day.month - 1) + day.day if day else 0
 
 
 @lru_cache(maxsize=65_536)
-@lru_cache(maxsize=1 << 16)
 def _round_number(text: str) -> int:
     """The round, and in the last 16 bits its board or game. A spreadsheet makes "4.10" into "4.1"."""
     text = text.strip().lower()
