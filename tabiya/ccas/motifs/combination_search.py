@@ -40,7 +40,7 @@ class LearnedCombination:
 
 
 @dataclass(frozen=True, eq=False)
-class _Search:
+class _ClauseSearch:
     table: ClauseTable  # of the examples
     examples: ChosenMoves
     others: ChosenMoves
@@ -96,7 +96,7 @@ def best_combination(
     table = ClauseTable.of(examples, to_compare=True).for_either_side()
     if not table.wins:
         return None
-    search = _Search(table, examples, others, odds)
+    search = _ClauseSearch(table, examples, others, odds)
     best = beam_search(
         search.scores, max_length=min(most_clauses, MOST_CLAUSES), width=BEAM, floor=0, ordered=True
     )

@@ -34,7 +34,7 @@ from tabiya.stats import Estimate, bootstrap, bootstrap_estimate, uniform_keys
 LEARNED_POSITIONS = 40_000, 120_000  # the most that the search looks at: of the examples, and of the others
 COMBINATION_GAMES = 300, 4_000  # the same, for the search for a combination
 FEWEST_EXAMPLES = 5  # to learn from
-HOLDOUT, FEWEST_TO_HOLD_OUT = 0.2, 25  # by default, fewer examples are all learned from
+HOLDOUT, FEWEST_TO_HOLD_OUT = 0.2, 15  # by default, fewer examples are all learned from
 ENOUGH_EXAMPLES = 50  # for their F1 to be trusted
 MOST_ODDS = 100  # other games for each example: a few examples do not show that a motif is any rarer
 SELECTOR_NATS = 8.0  # the cost of choosing one selector among thousands
@@ -278,7 +278,7 @@ def learn_motif(
         relations: Whether to use relations, or only pieces on squares.
         combinations: Whether it may be a combination. Without ``relations`` it never is.
         beam: The width of the beam search. A wider one takes longer.
-        holdout: The share of the games that are kept for scoring it: a fifth, or none under 25 examples.
+        holdout: The share of the games that are kept for scoring it: a fifth, or none under 15 examples.
         move: The moves at which it may occur, such as ``"15-25"``. By default, any.
         ply: The half-moves at which it may occur, in place of ``move``.
         turn: Only positions with ``"white"`` or ``"black"`` to move.
