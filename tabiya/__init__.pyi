@@ -48,12 +48,12 @@ from .datasets.decisions import Decisions as Decisions
 from .datasets.downloads import fetch_games as fetch_games
 from .datasets.filters import Plies as Plies
 from .datasets.games import Games as Games
-from .datasets.games import read_games as read_games
 from .datasets.importing import import_games as import_games
 from .datasets.policies import Policy as Policy
 from .datasets.positions import Positions as Positions
 from .datasets.sample import sample_games as sample_games
 from .datasets.sample import sample_positions as sample_positions
+from .datasets.selections import read_games as read_games
 from .devices import using_device as using_device
 from .engines.analysis import Analysis as Analysis
 from .engines.analysis import EnginePolicy as EnginePolicy

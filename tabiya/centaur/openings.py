@@ -10,8 +10,9 @@ import numpy as np
 
 from tabiya.centaur.rule_files import paragraph
 from tabiya.datasets.boards import Boards
-from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.selections import read_games
 from tabiya.datasets.snapshots import fens_of, positions_of
 from tabiya.engines.leela import Network
 from tabiya.errors import EmptySelectionError

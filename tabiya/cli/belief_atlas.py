@@ -44,7 +44,7 @@ def _games_option(flag: str, name: str, *, required: bool = False, help: str) ->
 
 
 def _read(sources: dict[str, str], selection: Selection) -> dict[str, "Games"]:
-    from tabiya.datasets.games import read_games
+    from tabiya.datasets.selections import read_games
 
     with options.as_usage():
         return {name: read_games(source, **selection.reading) for name, source in sources.items()}

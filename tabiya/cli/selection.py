@@ -98,7 +98,7 @@ class Selection:
     stored_where: Mapping[str, Any] | None = None  # a model's, in place of --where
 
     def games(self) -> "Games":
-        from tabiya.datasets.games import read_games
+        from tabiya.datasets.selections import read_games
 
         with as_usage():
             games = read_games(self.sources, **self.filters, **self.reading)

@@ -74,7 +74,7 @@ def matches_along(
 def _scanned(games: GameTable, concepts: Sequence[Concept], plies: Plies, identity: str) -> list[Any]:
     """Packed bits for each concept that can scan games, else None. A ``family`` may scan all at once."""
     bare = [with_defaults(concept).bare() for concept in concepts]
-    families = [getattr(concept, "family", None) for concept in bare]
+    families: list[Any] = [getattr(concept, "family", None) for concept in bare]
     found: dict[int, Any] = {}
     for family in {family for family in families if hasattr(family, "scan_many")}:
         numbers = [number for number, own in enumerate(families) if own is family]

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from tabiya.datasets.filters import GameFilter, Plies, Span
-from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.readers.sources import Shard, ShardReader
 from tabiya.datasets.reports import Tally, report_short_games
+from tabiya.datasets.selections import read_games
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.where import chosen_steps, unmarked
 from tabiya.jobs import open_runner

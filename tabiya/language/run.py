@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tabiya.concepts.inputs import GamesLike, as_game_table
-from tabiya.datasets.games import read_games
 from tabiya.datasets.learned_games import fingerprints_of, read_seen
+from tabiya.datasets.selections import read_games
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.whole_games import FEWEST_MOVES, FREQUENCY_TABLE, starts_as_usual
 from tabiya.errors import EmptySelectionError

@@ -66,7 +66,7 @@ class PlayingOn:
             raise _OutOfTimeError
         for_winner = np.where(ends.white_to_move == (games.outcomes[rows] == WHITE_WON), 1, -1)
         moves = games.column("moves").to_pylist()
-        for index in np.flatnonzero(for_winner * analysis.scores >= WINNING):
+        for index in np.flatnonzero(for_winner * analysis.scores >= WINNING).tolist():
             moves[rows[index]] += [code for line in analysis.lines[index][:1] for code in line.codes]
         longer = pa.array(moves, games.column("moves").type)
         arrow = with_columns(games.without_annotations().arrow, {"moves": longer})
@@ -152,9 +152,8 @@ def library_matches(
         if motif in bearers:
             return LibraryMatch(*words[bearers[motif]], "same")
         if wider:
-            return LibraryMatch(
-                *words[max(wider, key=lambda concept: recall[motif, concept])], "special case"
-            )
+            name, title = words[max(wider, key=lambda concept: recall[motif, concept])]
+            return LibraryMatch(name, title, "special case")
         is_like = agreement[motif].max() >= LIKENESS
         return LibraryMatch(*words[agreement[motif].argmax()], "resembles") if is_like else None
 
@@ -206,7 +205,7 @@ def discover_motifs(
     """
     if not minutes >= 0:
         raise InputError(f"`minutes` must be at least 0, not {minutes}.")
-    made = {"against": against.origin} if hasattr(against, "origin") else {}
+    made = {"against": against.origin} if against is not None and hasattr(against, "origin") else {}
     with open_runner(scheduler) as runner:
         discover = partial(
             discovery.discover_motifs, games, against, motifs=motifs, seed=seed, scheduler=runner

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from tabiya.datasets.filters import Plies
-from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.readers.columns import GAME_COLUMNS, added_tags, game_key
 from tabiya.datasets.readers.numbers import NumberColumn
 from tabiya.datasets.readers.sources import separator_of
+from tabiya.datasets.selections import read_games
 from tabiya.datasets.tags import spelling
 from tabiya.engines.terms import TERMS, blank_skipped_terms, report_skipped_terms
 from tabiya.errors import EmptySelectionError, InputError, clipped, suggestion

@@ -12,8 +12,9 @@ from typing import IO, TypeVar
 
 from werkzeug.utils import secure_filename
 
-from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.games import Games
 from tabiya.datasets.sample import HeldGames
+from tabiya.datasets.selections import read_games
 from tabiya.errors import InputError, LimitError
 from tabiya.workbench.words import filter_words
 

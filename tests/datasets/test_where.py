@@ -10,9 +10,9 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.search import find
 from tabiya.concepts.trends import trend
 from tabiya.datasets.filters import Plies
-from tabiya.datasets.games import read_games
 from tabiya.datasets.repeats import repeat_keys
 from tabiya.datasets.sample import sample_positions
+from tabiya.datasets.selections import read_games
 from tabiya.errors import EmptySelectionError, InputError, TabiyaWarning
 from tabiya.loading.names import as_stored, concepts_called, narrowed
 from tabiya.structures.plans import ChessPlan

@@ -110,7 +110,7 @@ def _details(line: Line, move: WinningMove, cast: dict[str, int], squares: bool)
     if squares:
         target = line.move(move.ply).to_square ^ 56 * move.side
         place = Fact(0, verbs.IS_ON, move.mover.word, argument=1 << target)
-        yield MotifClause(0, 0, frozenset([place]), is_detail=True, side=chess.COLOR_NAMES[1 - move.side])
+        yield MotifClause(0, 0, frozenset([place]), is_detail=True, side=chess.COLOR_NAMES[move.side == 0])
 
 
 def explained(
@@ -262,7 +262,7 @@ class ClauseTable:
     def wins_with(self, members: Sequence[int]) -> np.ndarray:
         """The wins that have all of these clauses."""
         found = np.flatnonzero(self.holds[:, members[0]])
-        return found[self.holds[np.ix_(found, members)].all(1)]
+        return found[self.holds[np.ix_(found, np.array(members))].all(1)]
 
     def additions(self, members: Sequence[int]) -> np.ndarray:
         """Which clauses may join these in a motif.

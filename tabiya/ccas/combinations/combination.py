@@ -159,7 +159,7 @@ class Combination(BaseConcept):
         """The real pieces and moves, if it begins with the move that leads to ply ``first`` of a line."""
         if self.outcome == BY_FORCE:
             forced = line.by_force(first)
-            return forced and replace(self, outcome=WINS).played_in(forced, first)
+            return replace(self, outcome=WINS).played_in(forced, first) if forced else None
         headers, facts = _arrays([self._whole])
         cast, holds = np.empty(2 * match_kernel.MOST_ROLES, np.int64), np.zeros(1, bool)
         if first:

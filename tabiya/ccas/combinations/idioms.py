@@ -267,7 +267,7 @@ def _implied(facts: Sequence[Fact]) -> Iterator[Fact]:
         if fact.verb == verbs.TAKES and fact.step and not fact.denied:
             taker, victim = map(kind_of, fact.roles)
             if taker and victim and POINTS[taker] > POINTS[victim]:
-                yield Fact(fact.step - 1, verbs.OUTWEIGHS, *fact.roles)
+                yield Fact(fact.step - 1, verbs.OUTWEIGHS, fact.subject, fact.object)
 
 
 def with_implied(facts: Sequence[Fact]) -> tuple[Fact, ...]:
@@ -296,7 +296,7 @@ def _with_square(found: list[Phrase], fact: Fact, known: Sequence[Fact], side: s
     return [
         *found,
         Phrase(fact.step, order, words),
-        Phrase(fact.step, *last, "", "not " * fact.denied + place),
+        Phrase(fact.step, last[0], "", "not " * fact.denied + place),
     ]
 
 

@@ -114,7 +114,7 @@ class Line:
 
     def subjects(self, ply: int, verb: int, side: int, piece: int | None = None) -> list[int]:
         """The pieces of a side of which a fact holds, with ``piece`` as its object or else with any."""
-        objects = EVERY_PIECE if piece is None else np.int64(1) << piece
+        objects = EVERY_PIECE if piece is None else int(np.int64(1) << piece)
         return _members(fact_kernel.subjects(self.rows, ply, verb, side, objects))
 
     def holds(self, ply: int, verb: int, piece: int, other: int | None = None) -> bool:

@@ -88,7 +88,7 @@ class _Cages:
     def __init__(self, table: ClauseTable, columns: np.ndarray) -> None:
         self.holds = table.holds[:, columns].astype(np.float32)
         is_mate = table.holds[:, table.is_of_mate].any(1)
-        self.best = self._bits(np.arange(len(is_mate)), self.holds[is_mate], IMAGINED_MATES)
+        self.best = self._bits(np.arange(len(self.holds)), self.holds[is_mate], IMAGINED_MATES)
 
     def _bits(self, wins: np.ndarray, alike: np.ndarray, imagined: int = 1) -> np.ndarray:
         """The log likelihood of some wins' clauses, going by how often ``alike`` have each."""

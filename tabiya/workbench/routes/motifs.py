@@ -15,8 +15,9 @@ from tabiya.ccas.motifs.motif import Motif
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets.filters import Plies
-from tabiya.datasets.games import Games, read_games
+from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.selections import read_games
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import write_text
 from tabiya.workbench.state import Page, Reply
@@ -125,7 +126,7 @@ class _Lesson:
             for row in range(len(earlier))
             if all(moves := earlier.later_moves(row)[:PLIES])  # no null move
         )
-        return learn_motif(
+        motif = learn_motif(
             self._games,
             self._as_games(moments, "others.pgn"),
             name="the motif",
@@ -136,6 +137,8 @@ class _Lesson:
             ply=PLIES,
             seed=self._seed,
         ).motif
+        assert isinstance(motif, Motif)
+        return motif
 
     def narrowed(self, found: Motif) -> Motif | None:
         """With one more condition, if so few other moments meet it that the examples cannot by chance.
