@@ -155,7 +155,8 @@ def library_matches(
             name, title = words[max(wider, key=lambda concept: recall[motif, concept])]
             return LibraryMatch(name, title, "special case")
         is_like = agreement[motif].max() >= LIKENESS
-        return LibraryMatch(*words[agreement[motif].argmax()], "resembles") if is_like else None
+        name, title = words[agreement[motif].argmax()]
+        return LibraryMatch(name, title, "resembles") if is_like else None
 
     words = [(name, pair[0].name.removesuffix(" (White)")) for name, pair in tactics.items()]
     return list(map(nearest, range(len(combinations))))
