@@ -42,7 +42,7 @@ def motifs() -> None:
 @click.option(
     "--holdout",
     type=click.FloatRange(0, 1, max_open=True),
-    help="The share of games kept back to score on. By default a fifth, or none with under 25 examples.",
+    help="The share of games kept back to score on. By default a fifth, or none with under 15 examples.",
 )
 @click.option(
     "--combinations/--no-combinations", default=True, help="Without, the result is always patterns."

@@ -98,7 +98,7 @@ class Combination(BaseConcept):
         return cls(*notation.parse(text), title=title)
 
     def __str__(self) -> str:
-        return notation.write(notation.Notation(self.facts, self.length, self.outcome, self.side))
+        return notation.write(notation.Written(self.facts, self.length, self.outcome, self.side))
 
     def notation(self) -> str:
         return str(self)
@@ -160,15 +160,24 @@ class Combination(BaseConcept):
         if self.outcome == BY_FORCE:
             forced = line.by_force(first)
             return replace(self, outcome=WINS).played_in(forced, first) if forced else None
-        headers, facts = _arrays([self._whole])
+        if (cast := self._cast(line, first)) is None:
+            return None
+        played = Played(self.facts, self.length, line, first, cast)
+        if (won := played.piece_won) is None or won in cast.values():
+            return played
+        # Where several pieces could take a role, the one that is won tells the story.
+        square = 1 << ((line.square(first - 1, won) or 0) ^ 56 * line.side(first))
+        others = (self._cast(line, first, Fact(0, verbs.IS_ON, role, argument=square)) for role in cast)
+        return replace(played, cast=next(filter(None, others), cast))
+
+    def _cast(self, line: Line, first: int, *more: Fact) -> dict[str, int] | None:
+        """A piece for each role, such that its facts and any ``more`` hold."""
+        stated = (*self.facts, *more)
+        encoded = _Encoded.of(stated, self.length, bool(self.outcome), self.side) if more else self._whole
         cast, holds = np.empty(2 * match_kernel.MOST_ROLES, np.int64), np.zeros(1, bool)
         if first:
-            match_kernel.match_at(line.rows, line.length, first, headers, facts, cast, holds)
-        if not holds[0]:
-            return None
-        return Played(
-            self.facts, self.length, line, first, dict(zip(self.roles, cast.tolist(), strict=False))
-        )
+            match_kernel.match_at(line.rows, line.length, first, *_arrays([encoded]), cast, holds)
+        return dict(zip(_sought_roles(stated), cast.tolist(), strict=False)) if holds[0] else None
 
     def played_at(self, positions: Positions, index: int = 0) -> Played | None:
         """The real pieces and moves in one position, with a ``sentence()`` and a ``diagram()``; or None."""
@@ -176,10 +185,18 @@ class Combination(BaseConcept):
             Line.of_game(positions.games, int(positions.row[index])), int(positions.steps[index])
         )
 
-    def played_on(self, board: chess.Board, moves: Sequence[chess.Move]) -> Played | None:
-        """The same for a line that starts on a board, such as an engine's. Its last moves count too."""
-        earlier = board.move_stack
-        return self.played_in(Line.of(board.root(), [*earlier, *moves]), len(earlier) + bool(moves))
+    def played_on(self, board: chess.Board, moves: Sequence[chess.Move | str]) -> Played | None:
+        """The same for a line that starts on a board, such as an engine's. Its last moves count too.
+
+        A move may be text, in SAN or UCI. Raises ``InputError`` for one that is not legal.
+        """
+        after = board.copy()
+        for move in moves:
+            try:
+                after.push_san(move) if isinstance(move, str) else after.push_uci(move.uci())
+            except ValueError as error:
+                raise InputError(f"{clipped(str(move))} is not a legal move in {after.fen()}.") from error
+        return self.played_in(Line.of(board.root(), after.move_stack), len(board.move_stack) + bool(moves))
 
     def diagram(self) -> Diagram:
         """Its example, with numbered arrows. One that was written by hand has none."""

@@ -25,7 +25,7 @@ from tabiya.datasets.table import BLACK_WON, UNFINISHED, WHITE_WON, GameTable
 from tabiya.datasets.where import chosen_steps, of_side, unmarked
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import Runner, open_runner
-from tabiya.progress import notice
+from tabiya.progress import muted, notice
 from tabiya.stats import mixed
 
 MOST_MOTIFS = 500
@@ -157,7 +157,11 @@ def _clutter(played: Played, outcome: int) -> float:
     takes_at_once = played.last > first and line.victim(first) is not None
     is_kept = takes_at_once and line.victim(first + 1) != line.mover(first)
     is_won = outcome in (UNFINISHED, WHITE_WON if played.side == "white" else BLACK_WON)
-    return len(played.moves()) - points / 2 + 2 * is_kept + 2 * (not is_won)
+    is_beside_the_point = played.piece_won not in (None, *played.cast.values())
+    promotes = any(move.promotion for move in played.moves())
+    return (
+        len(played.moves()) - points / 2 + 2 * (is_kept + promotes + (not is_won)) + 4 * is_beside_the_point
+    )
 
 
 def _occurrences(
@@ -172,7 +176,10 @@ def _occurrences(
         if played := combination.played_in(Line.of_game(table.games, row), ply + offset):
             clutter = _clutter(played, table.games.outcomes[row]) + table.holds[number].sum() / 4
             cases[row], ranks[row] = played, (row in shown, clutter)
-    best = sorted(cases, key=ranks.__getitem__)[:EXAMPLES]
+    clearest, by_force = sorted(cases, key=ranks.__getitem__)[: 4 * EXAMPLES], combination.at_once()
+    if combination.outcome:  # a case that needed the opponent's help teaches a bad move
+        clearest.sort(key=lambda row: not by_force.played_in(cases[row].line, cases[row].first))
+    best = clearest[:EXAMPLES]
     shown.update(best)
     return [Occurrence.of(table.games, row, cases[row]) for row in best]
 
@@ -216,7 +223,8 @@ def _counted(
     search = GameSearch(concepts=of_side(combinations, games.player_side))
     if everything is not None:
         return search_table(search, everything)
-    return find_to_files(games, search, (), runner, rows=0)
+    with muted():
+        return find_to_files(games, search, (), runner, rows=0)
 
 
 def _peculiarities(
@@ -266,7 +274,8 @@ def discover_motifs(
             raise EmptySelectionError("no motif is clearly commoner in these games than in the others.")
         if not found:
             raise EmptySelectionError(
-                f"no {FEWEST_WINS} lines in these games win material or mate alike. Give more games."
+                f"a motif needs {FEWEST_WINS} wins that work in the same way, and these games have too few. "
+                "Give more games."
             )
         if len(found) < motifs:
             notice(f"These games give only {len(found)} of the {motifs} motifs that were asked for.")

@@ -132,7 +132,7 @@ class DiscoveredMotif:
             clause = f"concept({stem}(Side), P) :-\n    seen_by(P, Side, Q), combination(Q, {text}).\n"
         else:
             clause = f"concept({stem}({side}), P) :-\n    {combination.prolog_goal()}.\n"
-        title = readable_atom(f"discovered {combination.title.replace('_', ' ')}")
+        title = readable_atom(f"motif: {combination.title.replace('_', ' ')}")
         return f"{comment(combination.describe())}{clause}title({stem}(_), {title}).\n"
 
 
@@ -207,7 +207,7 @@ class DiscoveredMotifs:
     def to_prolog(self) -> str:
         """A rule file for an expert to edit, with a clause for each motif."""
         heading = comment(f"Motifs that Tabiya discovered in {self.games:,} games, best first.")
-        stems = (readable_atom(f"discovered_{name_for(motif.name)}") for motif in self)
+        stems = (readable_atom(f"motif_{name_for(motif.name)}") for motif in self)
         return "\n".join([heading, *map(DiscoveredMotif.to_prolog, self, stems)])
 
     def save(self, path: PathLike) -> None:

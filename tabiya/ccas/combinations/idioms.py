@@ -84,7 +84,7 @@ _IDIOMS = [
     ),
     (
         "y moves, (forced); X takes z, X crosses y",
-        "{y} is driven aside; {X} takes {z}, which stood behind {y}",
+        "{y} is forced aside; {X} takes {z}, which stood behind {y}",
         "{z} won behind a {y}[ by a {X}]",
     ),
     (

@@ -58,6 +58,12 @@ PLACES = {  # as White sees them
     "off the edge": chess.BB_ALL & ~SIDE_FILES & ~chess.BB_BACKRANKS,
 }
 _ROLE = rf"[{''.join(KINDS)}{ANY_KIND}{''.join(KINDS).lower()}{ANY_KIND.lower()}][2-9]?"
+_SAID_OTHERWISE = {
+    "mates": "{0} checks, k is mated",
+    "forks": "{0} threatens x, {0} threatens y",
+    "defends": "{0} guards {1}",
+    "protects": "{0} guards {1}",
+}
 _VERBS = {
     phrase: (verb, bool(denied)) for verb, pair in PHRASES.items() for denied, phrase in enumerate(pair)
 }
@@ -78,7 +84,7 @@ class Fact(NamedTuple):
         return tuple(role for role in (self.subject, self.object) if role)
 
 
-class Notation(NamedTuple):
+class Written(NamedTuple):
     """All that the notation says."""
 
     facts: tuple[Fact, ...]
@@ -123,7 +129,7 @@ def _number(step: int) -> str:
     return f"{(step + 1) // 2}{'.' if step % 2 else '...'}" if step else "given"
 
 
-def write(parsed: Notation) -> str:
+def write(parsed: Written) -> str:
     parts = []
     for step in range(parsed.length + 1):
         texts = [_fact_text(fact, parsed.side) for fact in parsed.facts if fact.step == step]
@@ -135,6 +141,20 @@ def write(parsed: Notation) -> str:
 
 def _error(text: str, remedy: str) -> InputError:
     return InputError(f"'{clipped(text)}' in a combination {remedy}", excerpt=text)
+
+
+def _remedy(subject: str, words: str, other: str) -> str:
+    """What to write in place of words that are no fact."""
+    if words.startswith("is on"):
+        return "A square is a1 to h8, as in 'B is on h7'."
+    if usual := _SAID_OTHERWISE.get(words.split()[0]):
+        return f"Write '{usual.format(subject, other or 'y')}'."
+    if re.search(rf"\b(and|then|\d+|{_ROLE})\b", words.removeprefix("is a ")):
+        return "Put a comma between two facts, and a semicolon between two half-moves."
+    known = [*_VERBS, *(f"is {place}" for place in PLACES)]
+    if close := difflib.get_close_matches(f"{words} {{}}" if other else words, known, 1):
+        return f"Did you mean '{subject} {close[0].format(other or 'z')}'?"
+    return "The facts are listed in the manual, under Combinations."
 
 
 def _read_fact(text: str, step: int, side: str) -> Fact:
@@ -151,23 +171,21 @@ def _read_fact(text: str, step: int, side: str) -> Fact:
             squares = int(chess.SquareSet(map(chess.parse_square, place[2][3:].split("|"))))
             seen = chess.flip_vertical(squares) if side == "black" else squares
             return Fact(step, verbs.IS_ON, subject, "", bool(place[1]), seen)
-    phrase = f"{words} {{}}" if other else words
+    phrase = f"{words} {{}}".replace("captures", "takes") if other else words
     if phrase not in _VERBS:
-        known = [*_VERBS, *(f"is {place}" for place in PLACES)]
-        close = difflib.get_close_matches(phrase, known, 1, 0.3)
-        guess = f" Did you mean '{subject} {close[0].format(other or 'z')}'?" if close else ""
-        raise _error(text, f"is no known fact.{guess}")
+        raise _error(text, f"is no known fact. {_remedy(subject, words, other)}")
     verb, denied = _VERBS[phrase]
     return Fact(step, verb, subject, other, denied)
 
 
-def parse(text: str) -> Notation:
+def parse(text: str) -> Written:
     """Raises ``InputError``, with the part that is wrong, for text that is no combination."""
     if len(text) > LONGEST_TEXT:
         raise InputError(f"a combination may have at most {LONGEST_TEXT:,} characters.")
     text, side = " ".join(text.replace("…", "...").split()), "either"
     if found := re.match(r"(white|black) ?: ?", text, re.IGNORECASE):
         text, side = text[found.end() :], found[1].lower()
+    text = re.sub(rf"[;,] ?({BY_FORCE}|{WINS})[;. ]*$", lambda end: f"; {end[1].lower()}", text, flags=re.I)
     parts = [part.strip() for part in text.rstrip("; .").split(";")]
     outcome = parts.pop() if parts[-1] in (WINS, BY_FORCE) else ""
     if parts and parts[-1].startswith("win"):
@@ -183,7 +201,7 @@ def parse(text: str) -> Notation:
         facts += [
             _read_fact(fact.strip(), step, side) for fact in rest.split(",") if fact.strip() != ANY_MOVE
         ]
-    return Notation(in_order(facts), step, outcome, side)
+    return Written(in_order(facts), step, outcome, side)
 
 
 # For the verbs whose object must be of the subject's own side, or of the other.
@@ -207,3 +225,28 @@ def check(facts: Sequence[Fact], length: int, side: str) -> None:
             raise _error(
                 text, "can never be so. The player's roles are capitals, and the opponent's are not."
             )
+        if cause := _impossibility(fact, facts):
+            raise _error(text, f"can never be so: {cause}.")
+
+
+def _impossibility(fact: Fact, facts: Sequence[Fact]) -> str:
+    """Why the rules of chess forbid a fact, given the others; nothing if they do not."""
+    if fact.denied or not fact.subject:
+        return ""
+    has_moved = fact.subject.isupper() == (fact.step % 2 == 1)
+    if (fact.verb == verbs.CHECKS and not has_moved) or (fact.verb == verbs.IS_MATED and has_moved):
+        return "the side that has just moved is not in check. The player's roles are capitals"
+    if fact.verb == verbs.TAKES and kind_of(fact.object) == chess.KING:
+        return f"a king is never taken. Write '{fact.subject} checks'"
+    for other in facts:
+        are_moves = all(verbs.FORCED < each.verb < verbs.CHECKS and not each.denied for each in (fact, other))
+        if are_moves and other.step == fact.step and other.subject != fact.subject:
+            return f"{other.subject} makes that move. Put a semicolon between two half-moves"
+        if (
+            other.verb == verbs.TAKES
+            and not other.denied
+            and other.object == fact.subject
+            and other.step <= fact.step
+        ):
+            return f"{fact.subject} has been taken by then"
+    return ""

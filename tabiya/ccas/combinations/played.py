@@ -9,6 +9,7 @@ import chess
 
 from tabiya.ccas.combinations import fact_kernel as verbs
 from tabiya.ccas.combinations.idioms import Phrase, phrases
+from tabiya.ccas.combinations.line_kernel import MATE
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.notation import Fact
 from tabiya.ccas.combinations.sentences import capitalised, listed, told
@@ -56,6 +57,11 @@ class Played:
         """The points that it wins for good. A mate counts 1,000."""
         return self._payoff and self.line.gain(self.first, self._payoff)
 
+    @property
+    def piece_won(self) -> int | None:
+        """The piece that is taken at its payoff, unless it mates."""
+        return self.line.victim(self._payoff) if self._payoff and self.gain != MATE else None
+
     def board(self) -> chess.Board:
         """The position before its first move."""
         return self.line.board(self.first - 1)
@@ -88,6 +94,9 @@ class Played:
             return f"the {noun}"
         square = line.square(ply, piece)
         noun = chess.piece_name(line.kind(ply, piece))
+        is_crossed = any((f.step, f.verb, f.object) == (step, verbs.CROSSES, role) for f in self.facts)
+        if is_crossed and line.victim(ply) != piece:  # what matters is the square that it has left
+            return f"the {noun}"
         if square is None and (not ply or (square := line.square(ply - 1, piece)) is None):
             return f"the {noun} that was taken"
         whole = f"the {noun} on {chess.square_name(square)}"

@@ -104,7 +104,7 @@ def test_of_a_players_games_only_the_players_wins_count(folder):
     path = folder / "forks.pgn"
     (motif,) = discover_motifs(tabiya.read_games(path, player="Winner"), motifs=1)
     assert (motif.games, motif.results.score) == (30, 1)
-    with pytest.raises(EmptySelectionError, match="win material or mate alike"):
+    with pytest.raises(EmptySelectionError, match="wins that work in the same way"):
         discover_motifs(tabiya.read_games(path, player="Loser", pool_players=True))
 
 

@@ -85,3 +85,28 @@ def test_a_special_case_implies_its_general_form():
 def test_its_text_is_taken_wherever_a_patterns_is():
     texts = [FORK, "Black: R takes n", "given x guards y; 1. X takes x", "[bK=g8]"]
     assert [each.to_json()["kind"] for each in tabiya.ConceptSet(texts)] == [*["combination"] * 3, "pattern"]
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("1. N checks and N threatens q", "comma between two facts"),
+        ("1. N checks 1... k moves 2. N takes q", "semicolon between two half-moves"),
+        ("1. Q mates", "Q checks, k is mated"),
+        ("1. N forks k and q", "N threatens x, N threatens y"),
+        ("1. B is on h9", "a1 to h8"),
+        ("1. n checks; 1... k moves", "not in check"),
+        ("1. K is mated", "not in check"),
+        ("1. N takes k", "a king is never taken"),
+        ("1. N moves, B moves", "makes that move"),
+        ("1. N takes q; 1... q moves", "q has been taken"),
+    ],
+)
+def test_a_players_slip_gets_its_remedy(text, remedy):
+    with pytest.raises(tabiya.InputError, match=remedy):
+        Combination.parse(text)
+
+
+@pytest.mark.parametrize("text", ["1. N captures q; Wins", "1. N takes q, wins."])
+def test_plain_variants_of_the_words_are_read(text):
+    assert str(Combination.parse(text)) == "1. N takes q; wins"

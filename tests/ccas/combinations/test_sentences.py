@@ -79,7 +79,9 @@ def test_each_fact_and_its_denial_have_words_of_their_own():
     said = []
     for verb, pair in notation.PHRASES.items():
         other = "Y" if verb in notation._OF_OWN_SIDE else "y"
-        said += [Combination.parse(f"1. X {words.format(other)}; 1... q moves").describe() for words in pair]
+        subject = "x" if "is mated" in pair else "X"
+        texts = (f"1. {subject} {words.format(other)}; 1... q moves" for words in pair)
+        said += [Combination.parse(text).describe() for text in texts]
     assert len(set(said)) == len(said)
     assert all(re.fullmatch(r"[A-Z][a-zA-Z ,.']+\.", sentence) for sentence in said)
 
@@ -89,7 +91,7 @@ def test_a_sentence_names_the_real_pieces_where_they_stand_at_that_moment():
     assert drawn is None  # the rook is worth more than the bishop
     skewer = played(SHAPES[3], "8/8/8/3k3q/8/8/8/R3K3 w - - 0 40", "a1a5 d5d4 a5h5")
     assert skewer.sentence() == (
-        "40. Ra5+ Kd4 The king is driven aside. 41. Rxh5 The rook takes the queen on h5, which stood behind "
+        "40. Ra5+ Kd4 The king is forced aside. 41. Rxh5 The rook takes the queen on h5, which stood behind "
         "the king. White gains 9 points of material."
     )
     drawn = played(DEFLECTION, "3r2k1/5ppp/8/8/8/3q1Q2/5PPP/4R1K1 w - - 0 30", "e1e8 d8e8 f3d3")
@@ -118,7 +120,7 @@ def test_a_pin_is_told_along_its_own_line_and_with_its_point():
 def test_a_piece_comes_to_a_cleared_square_or_passes_through_it(last, words):
     text = "1. X moves; 1... any move; 2. Y takes nothing, Y crosses X"
     cleared = played(text, "7k/8/8/8/3N4/8/8/3R2K1 w - - 0 20", f"d4f5 h8g8 {last}")
-    assert f"The rook {words} the square that the knight on f5 has left." in cleared.sentence()
+    assert f"The rook {words} the square that the knight has left." in cleared.sentence()
 
 
 def test_a_sacrifice_that_wins_nothing_claims_no_gain():
@@ -174,3 +176,18 @@ def test_a_mate_accounts_for_each_square_round_the_king():
                 assert squares and opened.attacks(piece).issuperset(squares)
             told |= set(squares)
         assert told >= set(board.attacks(king)), sentence
+
+
+def test_of_several_pieces_that_fit_a_role_the_one_that_is_won_is_named():
+    board = chess.Board("r4rk1/p4pb1/2q4p/2PN1bp1/8/3pP3/P2B1PPP/2RQ1RK1 w - - 0 21")
+    fork = Combination.parse("1. N moves, N threatens k, N threatens x; 1... any move; wins")
+    assert "queen on c6" in fork.played_on(board, ["Ne7+", "Kh7", "Nxc6"]).sentence()
+    assert "bishop on f5" in fork.played_on(board, ["d5e7", "g8h7", "e7f5"]).sentence()
+
+
+def test_a_piece_that_has_left_a_line_is_not_named_by_its_new_square():
+    board = chess.Board("8/8/8/3k3r/8/8/8/R3K3 w - - 0 1")
+    skewer = Combination.parse("1. any move; 1... x moves, forced; 2. X takes y, X crosses x; wins")
+    assert "stood behind the king." in skewer.played_on(board, ["Ra5+", "Ke4", "Rxh5"]).sentence()
+    board = chess.Board("7k/8/8/3q3r/1P6/8/7P/RR4K1 w - - 0 1")
+    assert "stood behind the queen." in skewer.played_on(board, ["Ra5", "Qd2", "Rxh5+"]).sentence()
