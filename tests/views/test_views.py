@@ -27,6 +27,7 @@ def test_a_diagram_is_read_back_from_its_json():
         tray=[(pawn, "e", "gone")],
         heat=[0.5] * 64,
         arrows=[Arrow(1, 18, "red")],
+        numbered=[Arrow(1, 18, "red")],
         marked={5},
         context={10: pawn},
     )

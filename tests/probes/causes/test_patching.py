@@ -8,6 +8,7 @@ import pytest
 import torch
 from foreign_models import letters, plain_pass, write_model
 from planted import SHELTER, Relay, Units, subject_of
+from slow_relations import without
 from support import BENONI_FEN, slow_attributes, slow_holds
 
 import tabiya
@@ -28,9 +29,10 @@ def movers_board(position):
 
 
 def hangs(board):
-    """Whether some black piece or pawn is attacked and unguarded."""
+    """Whether some black piece or pawn is attacked, and unguarded even through its attacker."""
     squares = chess.SquareSet(board.occupied_co[chess.BLACK] & ~board.kings)
-    return any(board.attackers(chess.WHITE, s) and not board.attackers(chess.BLACK, s) for s in squares)
+    attacks = ((attacker, square) for square in squares for attacker in board.attackers(chess.WHITE, square))
+    return any(not without(board, attacker).attackers(chess.BLACK, square) for attacker, square in attacks)
 
 
 def some_pairs(positions, concept, kind, count=12):
