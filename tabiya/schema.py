@@ -41,8 +41,8 @@ def _keep_defaults(value: Any) -> None:
         own = vars(value)
         own.update({name: getattr(value, name) for name in names if name not in own})
         value = own
-    for inner in (
-        value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
-    ):
+    if not isinstance(value, dict | list | tuple):
+        return
+    for inner in value.values() if isinstance(value, dict) else value:
         if type(inner) not in _SCALARS:
             _keep_defaults(inner)

@@ -24,6 +24,7 @@ from tabiya.ccas.relations.attack_kernel import (
     first_square,
     reach,
 )
+from tabiya.ccas.relations.piece_kernel import FILES
 from tabiya.ccas.relations.tactics_kernel import exchange
 from tabiya.compiled import kernel, routine
 from tabiya.datasets.kernels.board_kernel import (
@@ -47,7 +48,6 @@ ATTACKS, GUARDS, THREATENS, OUTWEIGHS, PINS, SHIELDS, COVERS, CONFINES = range(1
 TOUCHES, SHARES_RANK, SHARES_FILE, SHARES_DIAGONAL, FACES = range(22, 27)
 IS_ON, IS_KIND = range(27, 29)  # these two have an argument, which `match_kernel` tests
 
-FILES = np.array([0x0101010101010101 << file for file in range(8)], np.uint64).view(np.int64)
 FILES_BEFORE = np.append(0, np.bitwise_or.accumulate(FILES))
 
 
