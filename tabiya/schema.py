@@ -1,9 +1,12 @@
 """Dataclasses to JSON's values and back. A field's type is its schema, and msgspec holds a file to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import fields
 from typing import Annotated, Any, TypeVar
 
 import msgspec
+
+from tabiya.stats import Estimate
 
 T = TypeVar("T")
 _SCALARS = {int, float, str, bool, type(None)}
@@ -22,6 +25,23 @@ def _plain_value(value: Any) -> Any:
 def to_plain(value: Any, *, encode: Callable[[Any], Any] = _plain_value) -> Any:
     """A dataclass, or anything that holds some, as plain values. ``encode`` describes other objects."""
     return msgspec.to_builtins(value, enc_hook=encode, str_keys=True)
+
+
+def estimate_keys(name: str, estimate: Estimate | None) -> dict[str, Any]:
+    """An estimate as the commands print it: its mean under ``name``, beside ``name_interval``."""
+    return {name: estimate and estimate.mean, f"{name}_interval": estimate and estimate.interval}
+
+
+def to_figures(record: Any, *, without: Collection[str] = ()) -> dict[str, Any]:
+    """A dataclass's fields as plain values, as for ``--json``: each estimate is two keys."""
+    figures: dict[str, Any] = {}
+    for field in fields(record):
+        if field.name in without:
+            continue
+        value = getattr(record, field.name)
+        is_estimate = field.type in (Estimate, Estimate | None)
+        figures |= estimate_keys(field.name, value) if is_estimate else {field.name: to_plain(value)}
+    return figures
 
 
 def from_plain(data: Any, kind: type[T], *, decode: Callable[[type, Any], Any] | None = None) -> T:

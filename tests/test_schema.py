@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from tabiya.errors import InputError
-from tabiya.schema import Count, Fraction, from_plain, to_plain
+from tabiya.schema import Count, Fraction, from_plain, to_figures, to_plain
+from tabiya.stats import Estimate
 from tabiya.stored import read_json
 
 
@@ -23,6 +24,24 @@ class Table:
 def test_a_field_that_an_older_file_lacks_is_written_with_its_default():
     table = from_plain({"rows": [{"games": 3}], "unknown": 1}, Table)
     assert to_plain(table) == asdict(table) == {"rows": [{"games": 3, "share": 0.5}], "title": ""}
+
+
+def test_an_estimate_is_two_keys_even_where_it_is_missing():
+    @dataclass
+    class Score:
+        games: int
+        bits: Estimate
+        questions: Estimate | None
+        model: object
+
+    figures = to_figures(Score(np.int64(3), Estimate(1.5, (1.0, 2.0)), None, object()), without=("model",))
+    assert figures == {
+        "games": 3,
+        "bits": 1.5,
+        "bits_interval": (1.0, 2.0),
+        "questions": None,
+        "questions_interval": None,
+    }
 
 
 def test_numpy_values_are_written_as_plain_ones():

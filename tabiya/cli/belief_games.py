@@ -7,7 +7,7 @@ import click
 
 from tabiya.cli import belief_text, options
 from tabiya.cli.belief_options import seen_option
-from tabiya.cli.console import emit, estimate_json, wrote
+from tabiya.cli.console import emit, wrote
 from tabiya.cli.networks import text_option
 from tabiya.cli.options import COUNT, output_option
 from tabiya.cli.selection import Selection, chosen_concepts, concept_options, games_options
@@ -16,7 +16,6 @@ from tabiya.language.settings import GAME_MOVES, MOST_GAME_MOVES, OWN_GAMES, STE
 if TYPE_CHECKING:
     from tabiya.datasets.games import Games
     from tabiya.language.models import LanguageModel
-    from tabiya.language.steering import Steering
 
 MOST_STEERED = 20  # concepts in one command
 
@@ -114,22 +113,6 @@ def score(
     belief_text.report(result, belief_text.print_legality, as_json)
 
 
-def _steering_json(result: "Steering") -> dict[str, Any]:
-    described = {
-        "concept": result.concept.name,
-        "method": result.method,
-        "layer": result.layer,
-        "strength": result.strength,
-        "games": len(result.games),
-        "random_shares": result.random_shares,
-        "first_attempts_legal": result.legal,
-        "direction": result.direction.tolist(),
-    }
-    for name in ("people", "plain", "steered", "random", "effect"):
-        described |= estimate_json(name, getattr(result, name))
-    return described
-
-
 @click.command()
 @model_options
 @concept_options
@@ -205,7 +188,15 @@ def steer(
     if output:
         write_text(output, pgn_text(GameTable.concat(result.games.table for result in results)))
     if as_json:
-        emit({"results": list(map(_steering_json, results))})
+        from tabiya.schema import to_figures
+
+        figures = [
+            to_figures(result, without=("concept", "games", "legal"))
+            | {"concept": result.concept.name, "games": len(result.games)}
+            | {"first_attempts_legal": result.legal}
+            for result in results
+        ]
+        emit({"results": figures})
     else:
         belief_text.print_steering(results, moves)
     wrote(output)

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from rich.progress import Progress
 
-    from tabiya.stats import Estimate
 
 LOG_SECONDS = 10  # between lines of progress when stderr is a file
 
@@ -110,10 +109,6 @@ def _plain(value: Any) -> Any:
 
 def records(frame: "pd.DataFrame") -> list[dict[str, Any]]:
     return json.loads(frame.to_json(orient="records"))
-
-
-def estimate_json(name: str, estimate: "Estimate | None") -> dict[str, Any]:
-    return {name: estimate and estimate.mean, f"{name}_interval": estimate and estimate.interval}
 
 
 def percent(share: float | None, digits: int = 1) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tabiya.cli import options
-from tabiya.cli.console import emit, estimate_json, records, say, table, wrote
+from tabiya.cli.console import emit, records, say, table, wrote
 from tabiya.cli.options import Output, UpdatedFile, output_option
 from tabiya.cli.selection import Selection, explained_concepts_option, games_options, rules_option
 
@@ -162,8 +162,10 @@ def report_results(
 
 
 def _emit_results(results: "ExperimentResults") -> None:
+    from tabiya.schema import estimate_keys
+
     pairs = [
-        {"player": name, "other": other, **estimate_json("difference", results.difference(name, other))}
+        {"player": name, "other": other, **estimate_keys("difference", results.difference(name, other))}
         for name in results.players
         for other in results.players
         if name != other

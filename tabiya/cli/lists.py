@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.console import emit, estimate_json, remark, say, table, wrote
+from tabiya.cli.console import emit, remark, say, table, wrote
 from tabiya.cli.options import output_option
 from tabiya.cli.selection import Selection, games_options
 
 if TYPE_CHECKING:
-    from tabiya.questions.worth.scores import ListScore, ListWorth
+    from tabiya.questions.worth.scores import ListScore
+    from tabiya.stats import Estimate
 
 
 @click.group()
@@ -103,7 +104,7 @@ def score(
         min_support=min_support,
     )
     if as_json:
-        emit(_score_json(found) | {"seed": seed})
+        emit(_score_figures(found) | {"seed": seed})
         return
     _print_total(found)
     for number, worth in enumerate(found.lists, 1):
@@ -131,29 +132,20 @@ def _print_total(found: "ListScore") -> None:
     )
 
 
-def _score_json(found: "ListScore") -> dict[str, Any]:
-    data: dict[str, Any] = {
-        name: getattr(found, name) for name in ("learned", "positions", "asked", "concepts")
-    }
-    for name in ("questions_saved", "questions", "control_questions", "bits_saved", "control_bits"):
-        data |= estimate_json(name, getattr(found, name))
-    data["lists"] = [_worth_json(worth) for worth in found.lists]
-    return data
+def _score_figures(found: "ListScore") -> dict[str, Any]:
+    from tabiya.schema import estimate_keys, to_figures
 
+    def by_attribute(key: str, estimates: "dict[str, Estimate]") -> list[dict[str, Any]]:
+        return [{"attribute": name, **estimate_keys(key, value)} for name, value in estimates.items()]
 
-def _worth_json(worth: "ListWorth") -> dict[str, Any]:
-    return {
-        "list": str(worth.list),
-        "concepts": worth.concepts,
-        **estimate_json("alone", worth.alone),
-        **estimate_json("dropping", worth.dropping),
-        "attributes": [
-            {"attribute": name, **estimate_json("dropping", cost)} for name, cost in worth.attributes.items()
-        ],
-        "missing": [
-            {"attribute": name, **estimate_json("adding", gain)} for name, gain in worth.missing.items()
-        ],
-    }
+    worths = [
+        to_figures(worth, without=("list", "attributes", "missing"))
+        | {"list": str(worth.list)}
+        | {"attributes": by_attribute("dropping", worth.attributes)}
+        | {"missing": by_attribute("adding", worth.missing)}
+        for worth in found.lists
+    ]
+    return to_figures(found, without=("lists",)) | {"lists": worths}
 
 
 @lists.command()
@@ -190,11 +182,13 @@ def suggest(
     write_text(output, suggestion.to_prolog(list_text(list_file) if list_file else None))
     before = suggestion.score_before.bits_saved if suggestion.score_before else None
     if as_json:
+        from tabiya.schema import estimate_keys
+
         emit(
             {
-                **_score_json(suggestion.score),
+                **_score_figures(suggestion.score),
                 "lists": list(map(str, suggestion.lists)),
-                **estimate_json("bits_saved_before", before),
+                **estimate_keys("bits_saved_before", before),
             }
         )
     else:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tabiya.cli import options
-from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
+from tabiya.cli.console import emit, percent, remark, say, table, wrote
 from tabiya.cli.options import Output, UpdatedFile, output_option
 from tabiya.cli.selection import Selection, explained_concepts_option, games_options, rules_option
 
@@ -220,14 +220,16 @@ def _test(
 
 
 def _emit_evaluation(result: "Evaluation") -> None:
-    by_move = [{"move": move, **estimate_json("questions", mean)} for move, mean in result.by_move().items()]
+    from tabiya.schema import estimate_keys
+
+    by_move = [{"move": move, **estimate_keys("questions", mean)} for move, mean in result.by_move().items()]
     emit(
         {
             "positions": len(result.questions),
             "mean_questions": result.mean_questions.mean,
             "interval": result.mean_questions.interval,
             "exact": result.exact.mean(),
-            **estimate_json("bits", result.mean_bits),
+            **estimate_keys("bits", result.mean_bits),
             "seen": int(result.seen.sum()),
             "left_out": result.left_out,
             "slowest_ms": 1000 * result.slowest,

@@ -1,17 +1,17 @@
 """``reward``: a dense reward learned from expert games."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tabiya.cli import options
-from tabiya.cli.console import emit, estimate_json, in_flags, percent, say, table, wrote
+from tabiya.cli.console import emit, in_flags, percent, say, table, wrote
 from tabiya.cli.options import COUNT, folder_option, output_option
 from tabiya.cli.selection import Selection, explained_concepts_option, games_options
 from tabiya.files import check_replaceable
-from tabiya.schema import from_plain, to_plain
+from tabiya.schema import from_plain, to_figures, to_plain
 
 if TYPE_CHECKING:
     from tabiya.rewards.concepts.model import MoveBreakdown
@@ -28,13 +28,6 @@ def _teacher(selection: Selection) -> "Teacher":
     from tabiya.rewards.teachers import Teacher
 
     return Teacher.of(selection.games(), selection.plies())
-
-
-def _score_json(score: "RewardScore") -> dict[str, Any]:
-    figures: dict[str, Any] = {}
-    for name, value in asdict(score).items():
-        figures |= estimate_json(name, getattr(score, name)) if isinstance(value, dict) else {name: value}
-    return figures
 
 
 def _say_score(score: "RewardScore", games: str) -> None:
@@ -192,7 +185,7 @@ def _train_concepts(selection: Selection, output: Path, given: dict[str, Any], a
     held_out, fitted = from_plain(model.provenance["held_out"], RewardScore), model.provenance["fitted"]
     if as_json:
         figures = {"concepts": len(model.concepts), "fitted": fitted, "seconds": model.provenance["seconds"]}
-        emit({"kind": "concepts"} | figures | _score_json(held_out))
+        emit({"kind": "concepts"} | figures | to_figures(held_out))
     else:
         say(f"Weighed {len(model.concepts):,} concepts on {fitted:,} decisions.")
         say("The surest weights, in log-odds. White stands for the side that moves.\n")
@@ -219,7 +212,7 @@ def _train_network(selection: Selection, output: Path, given: dict[str, Any], as
     if as_json:
         figures = {"kind": "network", "iterations": len(curve), "seconds": model.provenance["seconds"]}
         warnings = list(map(in_flags, warnings_about(kept)))
-        emit(figures | _score_json(held_out) | kept | {"warnings": warnings, "curve": curve})
+        emit(figures | to_figures(held_out) | kept | {"warnings": warnings, "curve": curve})
     else:
         say(
             f"Kept iteration {best + 1} of {len(curve)}. "
@@ -255,7 +248,7 @@ def score(
     model = load_reward(model_file)
     found = score_reward(model, _teacher(selection), count=count, ranked=ranked, seen=seen, seed=seed)
     if as_json:
-        emit(_score_json(found))
+        emit(to_figures(found))
     else:
         _say_score(found, "games")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabiya.cli import options
-from tabiya.cli.console import emit, estimate_json, percent, remark, say, table, wrote
+from tabiya.cli.console import emit, percent, remark, say, table, wrote
 from tabiya.cli.options import COUNT, output_option
 from tabiya.cli.selection import Selection, games_options, identity_for, rules_option, time_limit_option
 
@@ -226,6 +226,8 @@ def induce(
 
 
 def _induction_json(found: "Induction") -> dict[str, Any]:
+    from tabiya.schema import estimate_keys
+
     data = {
         "question": found.question,
         "learned": found.learned,
@@ -237,7 +239,7 @@ def _induction_json(found: "Induction") -> dict[str, Any]:
         ("raw_", found.raw_attributes),
         ("majority_", found.majority),
     ):
-        data |= estimate_json(f"{prefix}accuracy", score.accuracy) | estimate_json(
+        data |= estimate_keys(f"{prefix}accuracy", score.accuracy) | estimate_keys(
             f"{prefix}bits", score.bits
         )
     found_rules = [
@@ -249,7 +251,7 @@ def _induction_json(found: "Induction") -> dict[str, Any]:
         }
         for rule in found.rules
     ]
-    return data | estimate_json("bits_saved", found.bits_saved) | {"rules": found_rules}
+    return data | estimate_keys("bits_saved", found.bits_saved) | {"rules": found_rules}
 
 
 def _print_induction(found: "Induction") -> None:

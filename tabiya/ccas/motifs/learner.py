@@ -29,6 +29,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, write_text
 from tabiya.progress import notice, task
+from tabiya.schema import estimate_keys
 from tabiya.stats import Estimate, bootstrap, bootstrap_estimate, uniform_keys
 
 LEARNED_POSITIONS = 40_000, 120_000  # the most that the search looks at: of the examples, and of the others
@@ -81,8 +82,7 @@ class LearnedMotif:
         data: dict[str, Any] = {"name": motif.name, "kind": motif.to_json()["kind"]}
         data |= {"description": motif.describe(), "patterns": list(map(str, self.forms))}
         for name in ("f1", "precision", "recall"):
-            estimate = getattr(score, name, None)
-            data |= {name: estimate and estimate.mean, f"{name}_interval": estimate and estimate.interval}
+            data |= estimate_keys(name, getattr(score, name, None))
         return data | {
             "chance_f1": score and score.chance_f1,
             "learned": {"examples": self.learned_examples, "others": self.learned_others},

@@ -1,0 +1,1 @@
+"""The concepts applied to a user's own position, game and pupil."""
