@@ -22,6 +22,19 @@ SECTIONS = {
         ("atlas", "atlas:atlas", "Write a book of the games' pawn structures, with their plans."),
         ("find", "search:find", "Find the games that show a concept, at any ply unless --move is given."),
     ],
+    "Your own chess": [
+        (
+            "position",
+            "position:position",
+            "Explain a position: its structure, plans, threats and similar games.",
+        ),
+        (
+            "annotate",
+            "annotate:annotate",
+            "Comment on games: their stages, plans and mistakes, each with its cause.",
+        ),
+        ("coach", "coach:coach", "Find what a player keeps missing, and write a lesson with exercises."),
+    ],
     "Games": [
         ("fetch", "games:fetch", "Download public games into a cache, and print their paths."),
         ("import", "games:import_", "Store games as a corpus, which is far quicker to use."),
