@@ -62,7 +62,8 @@ def fetch(
     """Download public games into a cache, and print their paths.
 
     For example: tabiya fetch opening ModernBenoni6e4. With no SOURCE, list the sources and their terms.
-    If a download is interrupted, the same command resumes it.
+    If a download is interrupted, the same command resumes it. For lichess-user NAME and chesscom-user
+    NAME, the same command later adds the player's new games to the same file.
     """
     from tabiya.datasets.downloads import SOURCES, fetch_games
 

@@ -13,7 +13,7 @@ import pytest
 from support import BENONI_FEN
 
 import tabiya
-from tabiya.datasets import downloads
+from tabiya.datasets import transfers
 
 TWIC = "/zips/twic1g.zip"
 MONTH = "/standard/lichess_db_standard_rated_2013-01.pgn.zst"
@@ -68,7 +68,7 @@ def site(random_file, tmp_path, monkeypatch):
         server.asked, server.starts, server.mishaps, server.waits = [], [], [], []
         server.ranges = server.tags = True
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=server.waits.append))
+        monkeypatch.setattr(transfers, "time", SimpleNamespace(sleep=server.waits.append))
         monkeypatch.setenv("TABIYA_MIRROR", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("TABIYA_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
