@@ -116,6 +116,25 @@ def pgn_header(tags: Mapping[str, str]) -> str:
     return "".join(f'[{name} "{value.translate(_ESCAPES)}"]\n' for name, value in tags.items())
 
 
+def game_title(tags: Mapping[str, str]) -> str:
+    """Such as "Kasparov – Karpov, Moscow 1985, 1-0". What is not known is left out, but for the players."""
+    players = " – ".join(tags.get(side) or "?" for side in ("White", "Black"))
+    year = _parse_year(tags.get("Date", ""))
+    result = tags.get("Result", "").strip("*").replace("1/2", "½")
+    return ", ".join(filter(None, (players, occasion(tags.get("Event", ""), year), result)))
+
+
+def occasion(event: str | None, year: int | None) -> str:
+    """An event with its year, unless its name has a year or a season already, as "Bundesliga 1415" has."""
+    event = re.sub(r" *https?://\S+", "", event or "").strip("? ")
+    if not year:
+        return event
+    short = [f"{near % 100:02}" for near in (year - 1, year, year + 1)]
+    seasons = "|".join(f"{first}[-/]?{second}" for first, second in pairwise(short))
+    has_year = re.search(rf"(?<!\d)(?:{year - 1}|{year}|{seasons}|'{short[1]})(?!\d)", event)
+    return event if has_year else f"{event} {year}".strip()
+
+
 def by_value(column: Any, function: Callable[[str], Any], result_type: Any) -> Any:
     """``function`` of each text, called once for each distinct one. Nulls stay null."""
     if column.null_count == len(column):

@@ -1,6 +1,7 @@
 """``Moments``: the games behind one of an atlas's counts, each with the ply at which it shows the thing."""
 
 import base64
+import hashlib
 import zlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -37,11 +38,16 @@ class Moments:
     def __len__(self) -> int:
         return self.games
 
+    @property
+    def id(self) -> str:
+        """A short name that only equal lists share."""
+        return hashlib.sha256(self.packed.encode()).hexdigest()[:12]
+
     @classmethod
     def of(
         cls, ids: ArrayLike, plies: ArrayLike, is_reversed: ArrayLike, until: ArrayLike | None = None
     ) -> "Moments":
-        """Pack the arrays of ``MomentColumns``, in any order. A game that comes twice keeps its first moment."""
+        """Pack the arrays of ``MomentColumns``, in any order. Of a game's moments, the first is kept."""
         given = np.array([ids, plies, plies if until is None else until, is_reversed], np.int64)
         given = given[:, np.lexsort(given[1::-1])]
         ids, plies, until, is_reversed = given[:, np.diff(given[0], prepend=-1) > 0]

@@ -164,14 +164,6 @@ def moment_words(plies: Plies) -> str:
     return f"after {mover} move{plural} {span}"
 
 
-def game_title(tags: Mapping[str, str]) -> str:
-    """Such as "Tal – Larsen, Bled, 1965, 1-0"."""
-    event, year = tags.get("Event", ""), tags.get("Date", "")[:4].strip("?")
-    details = (event, "" if year in event else year, tags.get("Result", "").replace("1/2", "½"))
-    players = f"{tags.get('White', '?')} – {tags.get('Black', '?')}"
-    return ", ".join([players, *(part for part in details if part and part != "?")])
-
-
 def captioned(diagram: Diagram) -> Diagram:
     """The diagram, with words in place of codes such as "kN" under the pieces that are gone."""
 

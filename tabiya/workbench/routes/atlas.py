@@ -3,11 +3,11 @@
 import chess
 
 from tabiya.concepts.evidence import Results
+from tabiya.datasets.tags import game_title
 from tabiya.structures.chapters import Structure, StructurePlan
 from tabiya.workbench.routes.games import moves_json, plan_marks
 from tabiya.workbench.selections import STANDING, WHITES_PART
 from tabiya.workbench.state import ATLAS_GAMES, Page, Reply
-from tabiya.workbench.words import game_title
 
 FIRST_PLANS = 2  # of each side, which a structure's diagram shows together
 LONGEST_WAIT = 3  # moves from a structure's arising to the move at which lists are written for it

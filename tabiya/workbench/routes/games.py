@@ -12,11 +12,11 @@ from tabiya.concepts.evidence import Results
 from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.tags import game_title
 from tabiya.rules.named import NamedConcept
 from tabiya.structures.plans import ChessPlan
 from tabiya.workbench.selections import STANDING, WHITES_PART, structure_of
 from tabiya.workbench.state import Page, Reply
-from tabiya.workbench.words import game_title
 
 GAMES = 30
 PLAN_MOVES = 12  # as in the atlas
