@@ -30,7 +30,7 @@ _BEFORE, _AFTER = "receiveVolume(", ");\n"
 
 
 class GameLibrary:
-    """Volumes of games, each found by the ``Moments`` of its chapter. Those in a ``folder`` are read at need."""
+    """Volumes of games, each found by the ``Moments`` of its chapter. A ``folder`` is read at need."""
 
     def __init__(
         self, volumes: Mapping[str, GameTable] | None = None, folder: PathLike | None = None
@@ -77,9 +77,9 @@ class GameLibrary:
         """
         if not chapter:
             return None
-        if chapter.id not in self._volumes and self._folder:
-            if (path := self._folder / f"{chapter.id}.js").is_file():
-                self._volumes[chapter.id] = _read_volume(path)
+        path = self._folder and self._folder / f"{chapter.id}.js"
+        if chapter.id not in self._volumes and path and path.is_file():
+            self._volumes[chapter.id] = _read_volume(path)
         return self._volumes.get(chapter.id)
 
 
