@@ -69,3 +69,15 @@ def muted() -> Iterator[None]:
     """Keep progress but drop notices: for a second pass over input that has been reported on."""
     with reporting(_Muted(_reporter.get())):
         yield
+
+
+class _WithoutTasks(Reporter):
+    def __init__(self, inner: Reporter) -> None:
+        self.notice = inner.notice  # type: ignore[method-assign]
+
+
+@contextmanager
+def without_tasks() -> Iterator[None]:
+    """Keep notices but drop progress: for the short steps of a task that shows its own."""
+    with reporting(_WithoutTasks(_reporter.get())):
+        yield

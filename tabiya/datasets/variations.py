@@ -4,7 +4,9 @@ Turning lets Black's cases of an idea be pooled with White's. ``Variations`` sta
 so that no FEN is written or read.
 """
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 import chess
@@ -130,6 +132,29 @@ def after_moves(
     )
     table = Variations((starts, start_of, lines, offsets), games, game_rows[start_of], flipped[start_of])
     return table.ends(positions.identity)
+
+
+def with_lines(
+    positions: Positions, lines: Sequence[Sequence[int]], history: int, flipped: np.ndarray | bool = False
+) -> Variations:
+    """A game for each position: up to ``history`` plies that led to it, and then a line of 16-bit moves.
+
+    Where ``flipped`` is true, the colours are exchanged. Legality is not checked.
+    """
+    games, rows, steps = positions.games, positions.row.astype(np.int64), positions.steps.astype(np.int64)
+    flipped, kept = np.zeros(len(rows), bool) | flipped, np.minimum(steps, history)
+    starts = np.empty((len(rows), layout.STATE_SIZE), np.int64)
+    replay_kernel.states_at(*games.replay_data, rows, steps - kept, starts)
+    starts = _turned_states(starts, flipped, games.turned[rows])
+
+    _, _, game_moves, game_offsets = games.replay_data
+    ends = game_offsets[rows] + steps
+    earlier = (game_moves[end - count : end].tolist() for end, count in zip(ends, kept, strict=True))
+    moves = np.fromiter(chain.from_iterable(map(chain, earlier, lines)), np.uint16)
+    lengths = kept + np.fromiter(map(len, lines), np.int64)
+    moves ^= np.where(flipped, FLIP_RANKS, 0).astype(np.uint16).repeat(lengths)
+    replay_data = starts, np.arange(len(rows)), moves, np.append(0, lengths.cumsum())
+    return Variations(replay_data, games, rows, flipped)
 
 
 def positions_on(boards: Boards, flipped: np.ndarray | bool = False) -> Positions:

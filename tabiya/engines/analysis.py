@@ -3,10 +3,10 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from tabiya.datasets.annotations import LONGEST_MATE, MATE, mate_distance
 from tabiya.datasets.boards import ENDINGS, LegalMoves
 from tabiya.datasets.decisions import Decisions, Source
 from tabiya.datasets.positions import Positions
-from tabiya.engines.analyst import MAX_LINES, AnalysisSettings, EngineLine, open_analyst
+from tabiya.engines.analyst import MAX_LINES, AnalysisSettings, Analyst, EngineLine, open_analyst
 from tabiya.engines.search import EngineBoards, uci_text
 from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError
 from tabiya.files import PathLike
-from tabiya.jobs import Runner
+from tabiya.jobs import SERIAL, Runner
 from tabiya.progress import notice
 
 if TYPE_CHECKING:
@@ -60,6 +60,41 @@ class Analysis:
 
     def __repr__(self) -> str:
         return f"<Analysis: {int(self.done.sum()):,} of {len(self):,} positions, by {self.engine or '%eval'}>"
+
+    def columns(self) -> dict[str, Any]:
+        """The fields of an ``Analysis``, by name."""
+        return {each.name: getattr(self, each.name) for each in fields(Analysis)}
+
+    def __getitem__(self, rows: slice | Sequence[int] | np.ndarray) -> "Analysis":
+        index = np.arange(len(self))[rows]
+        return Analysis(
+            positions=self.positions[index],
+            engine=self.engine,
+            lines=[self.lines[row] for row in index],
+            scores=self.scores[index],
+            moves=self.moves[index],
+            move_scores=self.move_scores[index],
+            replies=[self.replies[row] for row in index],
+        )
+
+    @staticmethod
+    def concat(parts: Sequence["Analysis"]) -> "Analysis":
+        """The rows of each part in turn."""
+        return Analysis(
+            positions=Positions.concat([part.positions for part in parts]),
+            engine=next((part.engine for part in parts if part.engine), None),
+            lines=[lines for part in parts for lines in part.lines],
+            scores=np.concatenate([part.scores for part in parts]),
+            moves=np.concatenate([part.moves for part in parts]),
+            move_scores=np.concatenate([part.move_scores for part in parts]),
+            replies=[reply for part in parts for reply in part.replies],
+        )
+
+    def with_rows(self, mask: np.ndarray, other: "Analysis") -> "Analysis":
+        """A copy with the rows of ``other`` in the places that a mask marks."""
+        order = np.arange(len(self))
+        order[mask] = len(self) + np.arange(len(other))
+        return Analysis.concat([self, other])[order]
 
     @property
     def done(self) -> np.ndarray:
@@ -198,6 +233,64 @@ def _judged_moves(decisions: Decisions, moves: Sequence[int] | np.ndarray | None
     return codes.astype(np.int64)
 
 
+class _Plan(NamedTuple):
+    """What is to be searched for some positions, and for a move in each."""
+
+    positions: Positions
+    moves: np.ndarray
+    before: _Requests
+    after: _Requests
+
+    @classmethod
+    def of(cls, positions: Positions, moves: np.ndarray, use_evals: bool) -> "_Plan":
+        before, after = _requests_for(positions, moves)
+        if use_evals:
+            _take_stored(positions, moves, before, after)
+        return cls(positions, moves, before, after)
+
+    @property
+    def texts(self) -> list[str]:
+        return [
+            text for pair in zip(self.before.texts, self.after.texts, strict=True) for text in pair if text
+        ]
+
+    def carried_out(
+        self, analyst: Analyst | None, runner: Runner = SERIAL, deadline: float = np.inf
+    ) -> Analysis:
+        positions, moves, before, after = self
+        found = analyst.lines(self.texts, runner, deadline) if analyst else {}
+        best, replies = _lines_for(positions, before, found), _lines_for(positions, after, found)
+        return Analysis(
+            positions=positions,
+            engine=analyst.name if analyst else None,
+            lines=best,
+            scores=_scores(before, best),
+            moves=moves.astype(np.uint16),
+            move_scores=_for_the_mover(_scores(after, replies)),
+            replies=[lines[0] if lines else None for lines in replies],
+        )
+
+
+def deadline_after(minutes: float | None) -> float:
+    """The ``time.time()`` at which so many minutes are up. Raises ``InputError`` if they are negative."""
+    if minutes is not None and not minutes >= 0:
+        raise InputError(f"`minutes` must be at least 0, not {minutes}.")
+    return time.time() + 60 * (np.inf if minutes is None else minutes)
+
+
+def analysed(
+    positions: Positions,
+    analyst: Analyst | None,
+    runner: Runner = SERIAL,
+    deadline: float = np.inf,
+    *,
+    use_evals: bool = False,
+) -> Analysis:
+    """``analyse`` of the moves played, with an engine that is running, or with none. It gives no notice."""
+    plan = _Plan.of(positions, positions.move_codes().astype(np.int64), use_evals)
+    return plan.carried_out(analyst, runner, deadline)
+
+
 def analyse(
     source: Source | Decisions,
     engine: str | PathLike | EngineSpec = "stockfish",
@@ -244,31 +337,15 @@ def analyse(
     """
     if evals not in ("ignore", "prefer", "only"):
         raise InputError(f"`evals` must be ignore, prefer or only, not '{evals}'.")
-    if minutes is not None and not minutes >= 0:
-        raise InputError(f"`minutes` must be at least 0, not {minutes}.")
-    deadline = time.time() + 60 * (np.inf if minutes is None else minutes)
+    deadline = deadline_after(minutes)
     settings = AnalysisSettings(EngineSpec.of(engine), depth, nodes, lines)
     decisions = Decisions.of(source)
-    positions, judged = decisions.positions, _judged_moves(decisions, moves)
-    before, after = _requests_for(positions, judged)
-    if evals != "ignore":
-        _take_stored(positions, judged, before, after)
-
-    name, found = None, {}
-    texts = [text for pair in zip(before.texts, after.texts, strict=True) for text in pair if text]
-    if texts and evals != "only":
+    plan = _Plan.of(decisions.positions, _judged_moves(decisions, moves), evals != "ignore")
+    if plan.texts and evals != "only":
         with open_analyst(settings, cache, scheduler, workers) as (analyst, runner):
-            name, found = analyst.name, analyst.lines(texts, runner, deadline)
-    best, replies = _lines_for(positions, before, found), _lines_for(positions, after, found)
-    analysis = Analysis(
-        positions=positions,
-        engine=name,
-        lines=best,
-        scores=_scores(before, best),
-        moves=judged.astype(np.uint16),
-        move_scores=_for_the_mover(_scores(after, replies)),
-        replies=[lines[0] if lines else None for lines in replies],
-    )
+            analysis = plan.carried_out(analyst, runner, deadline)
+    else:
+        analysis = plan.carried_out(None)
     if evals == "only" and (left := np.count_nonzero(~analysis.done)):
         notice(f"{left:,} of {len(analysis):,} positions lack a %eval before or after their move.")
     elif not analysis.done.all():

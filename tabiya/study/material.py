@@ -1,0 +1,95 @@
+"""What a line of play wins or loses for good, in points and in words."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import chess
+import numpy as np
+
+from tabiya.ccas.combinations.line_kernel import LEAD, MATE, NO_PAYOFF, PAYOFF, VICTIM
+from tabiya.ccas.combinations.lines import Line
+from tabiya.ccas.combinations.sentences import listed
+
+HORIZON = 11  # half-moves within which material must be won. A mate may take any number
+_NUMBERS = ("", "a", "two", "three", "four", "five", "six", "seven", "eight")
+
+
+class Outcome(NamedTuple):
+    """What a line does for the side that plays its first move. Plies count from 1, for that move."""
+
+    balance: int  # the points won by its end, or lost if negative. A mate counts 1,000
+    gain: int = 0  # the points won by `end`; 0 unless the line mates, or wins material soon and keeps it
+    payoff: int = 0  # the ply that wins most
+    end: int = 0  # the ply by which the exchanges round the payoff are over
+
+
+def outcome_of(line: Line, first: int = 1) -> Outcome:
+    """The outcome of the moves from ply ``first``, with material counted from the line's start.
+
+    A gain counts only if it lasts, as in a combination that ``wins``.
+    """
+    rows, length = line.rows[first - 1 :], line.length - first + 1
+    payoffs = rows[:, PAYOFF]
+    plies = np.flatnonzero(payoffs != NO_PAYOFF).tolist()
+    balances = [payoffs.item(ply) * (1 if ply % 2 else -1) for ply in plies]
+    if not plies or balances[-1] <= 0:
+        return Outcome(balances[-1] if plies else 0)
+    if balances[-1] == MATE:
+        return Outcome(MATE, MATE, length, length)
+    rises = {
+        ply: balance - max(before, 0)
+        for ply, before, balance in zip(plies, [0, *balances], balances, strict=False)
+        if ply % 2 and ply <= HORIZON and balance > 0
+    }
+    if not rises:
+        return Outcome(balances[-1])
+    payoff = max(rises, key=rises.__getitem__)
+    leads = rows[:, LEAD] * (1 - 2 * line.side(first))
+    is_calm = np.append(rows[1:, VICTIM] < 0, False)  # the next move takes nothing
+    later = range(payoff, length + 1)
+    settled = (ply for ply in later if leads[ply] == payoffs[payoff] and (is_calm[ply] or ply == length))
+    calm = (ply for ply in later if leads[ply] >= payoffs[payoff] and is_calm[ply])
+    end = min(next(settled, length + 1), next(calm, length + 1))
+    if end > length:  # it stops in mid-exchange
+        return Outcome(balances[-1])
+    return Outcome(balances[-1], leads.item(end), payoff, end)
+
+
+def _counted(kinds: Counter[int]) -> str:
+    def words(kind: int, count: int) -> str:
+        if kind == chess.QUEEN and count == 1:
+            return "the queen"
+        return f"{_NUMBERS[count]} {chess.piece_name(kind)}{'s' * (count > 1)}"
+
+    return listed([words(kind, kinds[kind]) for kind in sorted(kinds, reverse=True)])
+
+
+def material_words(board: chess.Board, moves: list[chess.Move], side: chess.Color) -> str:
+    """What a side gets out of some moves: "wins a knight for a pawn", "gets a new queen for a rook"."""
+    board, promoted = board.copy(stack=False), Counter[int]()
+    taken = {colour: Counter[int]() for colour in chess.COLORS}  # by that colour
+    new_pieces: dict[int, chess.Color] = {}  # by square
+    for move in moves:
+        if board.is_capture(move):
+            is_new = new_pieces.pop(move.to_square, None) is not None
+            kind = board.piece_type_at(move.to_square) or chess.PAWN
+            taken[board.turn][chess.PAWN if is_new else kind] += 1
+        if new_pieces.pop(move.from_square, None) is not None or move.promotion:
+            new_pieces[move.to_square] = board.turn
+        board.push(move)
+    for square, colour in new_pieces.items():
+        promoted[board.piece_type_at(square) or 0] += 1 if colour == side else -1
+    won, lost = taken[side] - taken[not side], taken[not side] - taken[side]
+    for one, other in ((chess.KNIGHT, chess.BISHOP), (chess.BISHOP, chess.KNIGHT)):
+        traded = min(won[one], lost[other])
+        won, lost = won - Counter({one: traded}), lost - Counter({other: traded})
+
+    gains = [f"gets a new {chess.piece_name(kind)}" for kind in +promoted]
+    if won[chess.ROOK] == 1 and (minor := lost & Counter([chess.KNIGHT, chess.BISHOP])).total() == 1:
+        rest = won - Counter([chess.ROOK])
+        gains.append(listed(["wins the exchange", *([_counted(rest)] if rest else [])]))
+        lost -= minor
+    elif won:
+        gains.append(f"wins {_counted(won)}")
+    price = f" for {_counted(lost)}" if lost else ""
+    return f"{listed(gains)}{price}{', though a pawn promotes' if -promoted else ''}"

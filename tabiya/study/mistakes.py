@@ -1,0 +1,170 @@
+"""``review``: games analysed in two passes. ``mistakes_in``: their mistakes, each with its causes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import chess
+import numpy as np
+
+from tabiya.concepts.protocol import Concept
+from tabiya.datasets.decisions import Decisions, Source
+from tabiya.datasets.fen import decode_move
+from tabiya.datasets.positions import Positions
+from tabiya.engines.analysis import JUDGEMENTS, Analysis, analysed, deadline_after, winning_chances
+from tabiya.engines.analyst import DEFAULT_DEPTH, AnalysisSettings, Analyst, EngineLine, open_analyst
+from tabiya.engines.uci import EngineSpec
+from tabiya.files import PathLike
+from tabiya.jobs import Runner
+from tabiya.progress import notice, task, without_tasks
+from tabiya.study.tactics import Tactic, outcomes_of, tactics_in
+
+FIRST_DEPTH = 8
+DOUBTFUL_LOSS = 7  # points of winning chances, in the first pass, from which a move is searched deeply
+DECISIONS_AT_ONCE = 128  # for each worker, rounded up to whole games
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Review(Analysis):
+    """The analysis of every decision in the games that were finished, in their order."""
+
+    first_pass: Analysis  # of the same decisions. Unless `every_line`, it has no line where `%eval` served
+    deep: np.ndarray  # which decisions have the second pass's lines
+    games_left: int  # that the time did not allow
+
+
+def review(
+    source: Source | Decisions,
+    engine: str | PathLike | EngineSpec = "stockfish",
+    *,
+    depth: int = DEFAULT_DEPTH,
+    every_line: bool = False,
+    minutes: float | None = None,
+    cache: bool | PathLike = True,
+    scheduler: str | Runner | None = None,
+    workers: int | None = None,
+) -> Review:
+    """Each played move's loss, best line and reply.
+
+    Every move is searched to depth 8, and one that seems a mistake to ``depth``. Where a game's ``%eval``
+    covers a move, that gives its scores, and the move is searched only if it is a mistake, or for
+    ``every_line``. Games are finished in order, and those that ``minutes`` leaves unfinished are left out,
+    with a notice. The other arguments and the errors are those of ``analyse``.
+    """
+    deadline, spec = deadline_after(minutes), EngineSpec.of(engine)
+    positions = Decisions.of(source).positions
+    positions = positions[positions.move_codes() > 0]
+    games = len(np.unique(positions.row))
+    nothing = analysed(positions[:0], None)
+    firsts, parts, deep = [nothing], [nothing], [np.zeros(0, bool)]
+    with ExitStack() as stack:
+        second, runner = stack.enter_context(
+            open_analyst(AnalysisSettings(spec, depth), cache, scheduler, workers)
+        )
+        first_settings = AnalysisSettings(spec, min(FIRST_DEPTH, depth))
+        first, _ = stack.enter_context(open_analyst(first_settings, cache, runner, None))
+        advance = stack.enter_context(task(f"Analysing with {second.name}", games, "games"))
+        for block in _whole_games(positions, DECISIONS_AT_ONCE * runner.workers):
+            with without_tasks():
+                shallow, part, doubtful = _two_passes(block, first, second, runner, deadline, every_line)
+            finished = np.cumsum(np.isin(block.row, block.row[~part.done])) == 0
+            firsts.append(shallow[finished])
+            parts.append(part[finished])
+            deep.append(doubtful[finished])
+            advance(len(np.unique(block.row[finished])))
+            if not finished.all():
+                break
+    whole = replace(Analysis.concat(parts), engine=second.name)
+    if left := games - len(np.unique(whole.positions.row)):
+        remedy = "Run this again to go on." if cache else "Raise `minutes`."
+        notice(f"The time ran out after {games - left:,} of {games:,} games. {remedy}")
+    return Review(
+        **whole.columns(), first_pass=Analysis.concat(firsts), deep=np.concatenate(deep), games_left=left
+    )
+
+
+def _whole_games(positions: Positions, size: int) -> Iterator[Positions]:
+    """Runs of at least ``size`` positions, which end where a game does."""
+    start = 0
+    for end in (np.flatnonzero(np.diff(positions.row, append=-1)) + 1).tolist():
+        if end - start >= size or end == len(positions):
+            yield positions[start:end]
+            start = end
+
+
+def _two_passes(
+    positions: Positions, first: Analyst, second: Analyst, runner: Runner, deadline: float, every_line: bool
+) -> tuple[Analysis, Analysis, np.ndarray]:
+    """The first pass, both together, and where the second went. What the time did not allow has no score."""
+    stored = analysed(positions, None, use_evals=True)
+
+    def searched(known: Analysis, rows: np.ndarray, analyst: Analyst) -> Analysis:
+        found = analysed(positions[rows], analyst, runner, deadline)
+        keeps = stored.done[rows] & found.done
+        scores = np.where(keeps, stored.scores[rows], found.scores)
+        move_scores = np.where(keeps, stored.move_scores[rows], found.move_scores)
+        return known.with_rows(rows, replace(found, scores=scores, move_scores=move_scores))
+
+    shallow = searched(stored, ~stored.done | every_line, first)
+    doubtful = np.where(
+        stored.done, stored.losses >= JUDGEMENTS["inaccuracy"], shallow.losses >= DOUBTFUL_LOSS
+    )
+    return shallow, searched(shallow, doubtful, second), doubtful
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    """A move that loses winning chances. A cause is None unless the engine's lines bear it out."""
+
+    row: int  # in the review
+    played: chess.Move
+    judgement: str  # "inaccuracy", "mistake" or "blunder"
+    chances: tuple[float, float]  # the mover's, with the best move and with the one played
+    best: EngineLine
+    reply: EngineLine | None  # to the move played; None if that ended the game
+    missed: Tactic | None  # in the best line
+    allowed: Tactic | None  # in the reply
+
+    @property
+    def loss(self) -> float:
+        """In points of winning chances."""
+        return self.chances[0] - self.chances[1]
+
+
+def mistakes_in(analysis: Analysis, concepts: Sequence[Concept] = ()) -> list[Mistake]:
+    """The inaccuracies, mistakes and blunders that have a better line, in order, with their causes."""
+    rows = np.flatnonzero((analysis.judgements != "") & (analysis.best_moves > 0))
+    faulty = analysis[rows]
+    best = [lines[0] for lines in faulty.lines]
+    replies = [reply.codes if reply else () for reply in faulty.replies]
+    missed, allowed = causes(faulty.positions, [line.codes for line in best], replies, concepts)
+    chances = zip(faulty.winning_chances.tolist(), winning_chances(faulty.move_scores).tolist(), strict=True)
+    played = map(decode_move, faulty.moves.tolist())
+    columns = rows.tolist(), played, faulty.judgements, chances, best, faulty.replies, missed, allowed
+    return [Mistake(*values) for values in zip(*columns, strict=True)]
+
+
+def causes(
+    positions: Positions,
+    best: Sequence[Sequence[int]],
+    replies: Sequence[Sequence[int]],
+    concepts: Sequence[Concept] = (),
+) -> tuple[list[Tactic | None], list[Tactic | None]]:
+    """What the move played in each position missed, and what it allowed, given the lines as 16-bit moves.
+
+    A tactic was missed if the best line mates or wins material, and the move played gets less. One was
+    allowed if the reply mates or wins material, and the best line loses less.
+    """
+    played = [(move, *reply) for move, reply in zip(positions.move_codes().tolist(), replies, strict=True)]
+    missed, allowed = (
+        tactics_in(positions, best, concepts),
+        tactics_in(positions.shifted(1), replies, concepts, with_last_move=True),
+    )
+    pairs = zip(outcomes_of(positions, best), outcomes_of(positions, played), strict=True)
+    for row, (better, worse) in enumerate(pairs):
+        chance, threat = missed[row], allowed[row]
+        if chance and worse.balance >= min(chance.gain, better.balance):
+            missed[row] = None
+        if threat and worse.balance >= min(better.balance, 0):
+            allowed[row] = None
+    return missed, allowed
