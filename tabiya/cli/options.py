@@ -192,6 +192,29 @@ def device_option(command: Callable[..., Any]) -> Any:
     return option("device", default="auto", metavar="DEVICE", callback=_device_name, help=help)(run_on_device)
 
 
+def engine_options(command: Callable[..., Any]) -> Any:
+    """Add ``--engine`` with its settings. The command gets them as one ``engine``, an ``EngineSpec``."""
+
+    @functools.wraps(command)
+    def with_engine(
+        *arguments: Any, engine: str, engine_option: dict[str, str], engine_timeout: float, **given: Any
+    ) -> Any:
+        from tabiya.engines.uci import EngineSpec
+
+        return command(*arguments, engine=EngineSpec(engine, engine_option, engine_timeout), **given)
+
+    return together(
+        option("engine", default="stockfish", metavar="ENGINE", help="A UCI engine's name or path."),
+        settings_option("--engine-option", "One of the engine's UCI options. May be repeated."),
+        option("engine_timeout", type=MINUTES, default=60.0, help="Seconds for one search."),
+    )(with_engine)
+
+
+review_options = together(
+    engine_options,
+    option("depth", type=COUNT, default=13, help="How deep to search a move that seems a mistake."),
+    option("minutes", type=MINUTES, help="Stop after this long, with whole games. The same command goes on."),
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option("--seed", type=SEED, default=0, help="For all that is random.")
 identity_option = click.option(

@@ -1,0 +1,226 @@
+"""``stages_of``: a game told as its opening, its pawn structures and its ending, each with its plans."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import chess
+import numpy as np
+
+from tabiya.ccas.combinations.sentences import capitalised, listed
+from tabiya.concepts.protocol import evaluate_all
+from tabiya.concepts.stays import SETTLED_PLIES, in_stays
+from tabiya.datasets.filters import Plies, has_the_move
+from tabiya.datasets.openings import eco_codes
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
+from tabiya.datasets.whole_games import starts_as_usual
+from tabiya.errors import MissingDependencyError
+from tabiya.progress import notice
+from tabiya.rules.named import Rules
+from tabiya.structures.atlas import Atlas
+from tabiya.structures.chapters import Structure
+from tabiya.structures.names import formations, opening_of
+from tabiya.structures.plans import ChessPlan
+from tabiya.study.endings import ending_names
+from tabiya.study.played_plans import GamePlan, breaks_and_manoeuvres
+
+OPENING_PLIES = 20  # at which the opening ends, unless a structure arises sooner or soon after
+PLANS_TOLD = 2  # for each side
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """A stretch of a game, in the colours on the board. A step counts half-moves from the game's start."""
+
+    kind: str  # "opening", "structure", "middlegame" or "ending"
+    name: str
+    side: str | None = None  # that has the structure: White's side of a chapter's diagram
+    chapter: Structure | None = None
+    place: int | None = None  # of the chapter in its atlas, from 0
+    first: int = 0  # the step of its first position
+    last: int = 0
+    moves: tuple[int, int] = (0, 0)  # the numbers of the moves that lead to those two positions
+    plans: tuple[GamePlan, ...] = ()  # that begin in it: the chapter's first, the most typical first
+
+    @property
+    def reversed(self) -> bool:
+        """Whether the board has its chapter with the colours reversed."""
+        return self.chapter is not None and self.side == "black"
+
+    def usual_plans(self, side: str | None = None) -> list[ChessPlan]:
+        """The plans of its chapter, or those of one side on the board; the most typical first."""
+        plans = [each.plan for each in self.chapter.plans] if self.chapter else []
+        plans = [plan.mirrored() for plan in plans] if self.reversed else plans
+        return [plan for plan in plans if side in (None, plan.side)]
+
+    def told_plans(self) -> list[GamePlan]:
+        """Those that its sentence names, in the order in which they begin."""
+        sides = ([plan for plan in self.plans if plan.side == side] for side in ("white", "black"))
+        return sorted((plan for plans in sides for plan in plans[:PLANS_TOLD]), key=lambda plan: plan.steps)
+
+    def sentence(self) -> str:
+        """Such as "Moves 8 to 17: King's Indian chain. Black follows ...f7-f5-f4."."""
+        first, last = self.moves
+        sentences = [f"{f'Moves {first} to {last}' if last > first else f'Move {last}'}: {self.name}."]
+        for side in ("white", "black"):
+            told = [played for played in self.told_plans() if played.side == side]
+            followed = [str(played.plan) for played in told if played.share is not None]
+            own = [str(played.plan) for played in told if played.share is None]
+            verbs = [
+                f"{verb} {listed(plans)}" for verb, plans in (("follows", followed), ("plays", own)) if plans
+            ]
+            if verbs:
+                sentences.append(f"{side.title()} {listed(verbs, ', and ')}.")
+            if not followed and (usual := self.usual_plans(side)[:PLANS_TOLD]):
+                are = "s are" if len(usual) > 1 else " is"
+                sentences.append(f"{side.title()}'s usual plan{are} {listed(list(map(str, usual)))}.")
+        return " ".join(sentences)
+
+
+def stages_of(games: GameTable, atlas: Atlas | None = None, *, plans: bool = True) -> list[list[Stage]]:
+    """Each game's stages, in order. A few moves between two stages may belong to neither.
+
+    A structure must stand for eight positions. It is a chapter of the ``atlas``, or else one of the library's
+    formations, which need SWI-Prolog. Without ``plans``, which take most of the time, no stage has any.
+    """
+    games = games.as_played()
+    positions = Positions.of(games, Plies())
+    kinds, labels = _labels(positions, atlas)
+    ends = np.cumsum(games.lengths + 1)
+    openings = _opening_names(games)
+    stages = [
+        list(_told(kinds, game_labels.tolist(), opening, int(start)))
+        for game_labels, opening, start in zip(
+            np.split(labels, ends[:-1]), openings, games.start_plies, strict=False
+        )
+    ]
+    return _with_plans(stages, games) if plans else stages
+
+
+def _labels(positions: Positions, atlas: Atlas | None) -> tuple[list[Stage], np.ndarray]:
+    """The kinds of stage, and for each position its place among them; -1 for none."""
+    kinds, labels = list[Stage](), np.full(len(positions), -1)
+    for kind, holds in (*_endings(positions), *_chapters(positions, atlas), *_formations(positions)):
+        if (stands := in_stays(holds & (labels < 0), positions.games)).any():
+            labels[stands] = len(kinds)
+            kinds.append(kind)
+    return kinds, labels
+
+
+def _endings(positions: Positions) -> Iterator[tuple[Stage, np.ndarray]]:
+    names = ending_names(positions)
+    for name in sorted(set(names) - {""}):
+        yield Stage(kind="ending", name=name), names == name
+    yield Stage(kind="ending", name="the ending"), names != ""
+
+
+def _chapters(positions: Positions, atlas: Atlas | None) -> Iterator[tuple[Stage, np.ndarray]]:
+    """A player's atlas has a chapter for each side of a structure, and the player's own side is taken."""
+    if atlas is None:
+        return
+    plays = dict.fromkeys(chess.COLORS, np.zeros(len(positions), bool))
+    if atlas.player:
+        turns = (np.full(len(positions), colour) for colour in chess.COLORS)
+        moving = (has_the_move(atlas.player.name, positions.games, positions.row, turn) for turn in turns)
+        plays = dict(zip(chess.COLORS, moving, strict=True))
+    for place, chapter in enumerate(atlas):
+        for side, structure in (("white", chapter), ("black", chapter.mirrored())):
+            holds = structure.pattern.evaluate(positions)
+            if chapter.player_side:
+                holds = holds & ~plays[chapter.player_side != side]
+            yield Stage(kind="structure", name=structure.name, side=side, chapter=chapter, place=place), holds
+
+
+def _formations(positions: Positions) -> Iterator[tuple[Stage, np.ndarray]]:
+    try:
+        concepts = formations(Rules.read())
+    except MissingDependencyError:
+        notice("Without SWI-Prolog, a pawn structure is named only if an atlas has it.")
+        return
+    on_board = evaluate_all([concept.at_once() for concept in concepts], positions)
+    for concept, holds in zip(concepts, on_board, strict=True):
+        yield Stage(kind="structure", name=capitalised(concept.name), side=concept.owner()), holds
+
+
+def _opening_names(games: GameTable) -> list[str | None]:
+    """From each game's tags, or else its moves. None for a game from a set-up position."""
+    codes, names = eco_codes(games).to_pylist(), list[str | None]()
+    for row, is_usual in enumerate(starts_as_usual(games)):
+        tagged = games.tags(row).get("Opening", "").strip(" ?")
+        names.append((tagged or opening_of(codes[row] or "") or "the opening") if is_usual else None)
+    return names
+
+
+def _told(kinds: Sequence[Stage], labels: list[int], opening: str | None, start_ply: int) -> Iterator[Stage]:
+    """One game's stages, from the label of each of its positions."""
+    runs, first = [], 0
+    for label, run in groupby(labels):
+        last = first + len(list(run)) - 1
+        stage = kinds[label] if label >= 0 else Stage(kind="middlegame", name="the middlegame")
+        if label < 0 and not first and opening:
+            end = OPENING_PLIES if last >= OPENING_PLIES + SETTLED_PLIES else last
+            runs.append((Stage(kind="opening", name=opening), 0, end))
+            first = end + 1
+        is_over = any(earlier.kind == "ending" for earlier, *_ in runs)
+        if label >= 0 or (last + 1 - first >= SETTLED_PLIES and not is_over):
+            runs.append((stage, first, last))
+        first = last + 1
+    for stage, first, last in runs:
+        if last:
+            numbers = (start_ply + max(first, 1) + 1) // 2, (start_ply + last + 1) // 2
+            yield replace(stage, first=first, last=last, moves=numbers)
+
+
+def _with_plans(stages: list[list[Stage]], games: GameTable) -> list[list[Stage]]:
+    followed, planned = _followed_plans(stages, games), []
+    for row, game in enumerate(stages):
+        boards, moves = [games.start(row)], games.moves(row)
+        for move in moves:
+            boards.append(boards[-1].copy(stack=False))
+            boards[-1].push(move)
+        own = sorted(breaks_and_manoeuvres(boards, moves), key=lambda played: not played.aims)
+        from_atlas = [
+            [GamePlan.on(boards, moves, *found) for found in followed[row, stage.first]] for stage in game
+        ]
+        taken = {step for plans in from_atlas for played in plans for step in played.steps}
+        free = [played for played in own if taken.isdisjoint(played.steps)]
+        planned.append(
+            [
+                replace(
+                    stage,
+                    plans=(
+                        *plans,
+                        *(each for each in free if stage.first < each.steps[-1] <= stage.last + 1),
+                    ),
+                )
+                for stage, plans in zip(game, from_atlas, strict=True)
+            ]
+        )
+    return planned
+
+
+_Followed = tuple[ChessPlan, list[int], float]  # a plan, the steps of its moves, and its share in the chapter
+
+
+def _followed_plans(stages: list[list[Stage]], games: GameTable) -> dict[tuple[int, int], list[_Followed]]:
+    """By game and first step, the plans of a stage's chapter that begin in it. Each move serves one plan."""
+    alike = defaultdict(list)
+    for row, game in enumerate(stages):
+        for stage in game:
+            if stage.chapter:
+                alike[stage.place, stage.side].append((row, stage))
+    followed: dict[tuple[int, int], list[_Followed]] = defaultdict(list)
+    for members in alike.values():
+        cells = [(row, step, stage) for row, stage in members for step in range(stage.first, stage.last + 1)]
+        rows, steps, owners = zip(*cells, strict=True)
+        positions = Positions.at(games, np.array(rows), np.array(steps)).trimmed()
+        for plan, figures in zip(owners[0].usual_plans(), owners[0].chapter.plans, strict=True):
+            played = plan.move_plies(positions) - (positions.ply - positions.steps)[:, None]
+            for index in np.flatnonzero(played[:, 0] == positions.steps + 1):
+                found, moves = followed[rows[index], owners[index].first], played[index].tolist()
+                if all(plan != other and not set(moves) <= set(its) for other, its, _ in found):
+                    found[:] = [each for each in found if not set(each[1]) < set(moves)]
+                    found.append((plan, moves, figures.share))
+    return followed
