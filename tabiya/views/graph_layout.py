@@ -1,6 +1,7 @@
 """How a graph looks: its nodes' positions, sizes and colours, its labels, and its legend."""
 
 import colorsys
+import math
 import textwrap
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -12,7 +13,7 @@ import scipy
 from tabiya.progress import task
 
 MIN_RADIUS, MAX_RADIUS = 3.0, 22.0  # of a node, in the units of the layout
-LABEL_WIDTH = 24  # characters in a line
+LABEL_WIDTH, LABEL_LINES = 24, 2  # characters in a line, and lines
 
 MAX_GROUPS = 10  # in the legend
 MUTUAL = ("co-occurrence",)  # relations that have no direction, even in a directed graph
@@ -52,15 +53,29 @@ def style_graph(
 
 
 def colour_groups(graph: nx.Graph, colours: Mapping[str, str]) -> None:
-    """Colour a styled graph's nodes by their ``group``, given a colour such as "#0072b2" for each."""
+    """Colour the nodes by their ``group``, given each one's colour, such as "#0072b2", in legend order."""
     for _, attributes in graph.nodes(data=True):
         channels = bytes.fromhex(colours[attributes["group"]].removeprefix("#"))
-        attributes["viz"]["color"] = dict(zip("rgb", channels, strict=True))
+        attributes.setdefault("viz", {}).update(
+            color=dict(zip("rgb", channels, strict=True)), legend=list(colours).index(attributes["group"])
+        )
+
+
+def add_remark(graph: nx.Graph, node: Hashable, sentence: str) -> None:
+    """Add a sentence to what a page says of the node."""
+    viz = graph.nodes[node].setdefault("viz", {})
+    viz["remarks"] = [*viz.get("remarks", ()), sentence]
 
 
 def label_lines(label: str) -> list[str]:
-    """A label as it is drawn: wrapped, and cut after four lines."""
-    return textwrap.wrap(label, LABEL_WIDTH, max_lines=4, placeholder="…", break_on_hyphens=False) or [""]
+    """A label as it is drawn: wrapped, and cut after two lines."""
+    lines = textwrap.wrap(label, LABEL_WIDTH, max_lines=LABEL_LINES, placeholder="…", break_on_hyphens=False)
+    return lines or [""]
+
+
+def fits_label(label: str) -> bool:
+    """Whether ``label_lines`` keeps all of it."""
+    return len(textwrap.wrap(label, LABEL_WIDTH, break_on_hyphens=False)) <= LABEL_LINES
 
 
 def make_room_for_labels(graph: nx.Graph) -> None:
@@ -159,13 +174,11 @@ def node_colour(graph: nx.Graph, node: Hashable) -> str:
 
 
 def by_importance(graph: nx.Graph) -> list[Hashable]:
-    """The order in which nodes get labels: those with a ``rank`` from 1, then the largest."""
+    """The order in which nodes get labels: a trace's, those with a ``rank`` from 1, then the largest."""
 
-    def key(node: Hashable) -> tuple[float, float]:
-        rank = graph.nodes[node].get("rank")
-        return rank if isinstance(rank, int) and rank > 0 else len(graph) + 1, -graph.nodes[node]["viz"][
-            "size"
-        ]
+    def key(node: Hashable) -> tuple[bool, float, float]:
+        rank, viz = graph.nodes[node].get("rank"), graph.nodes[node]["viz"]
+        return "steps" not in viz, rank if isinstance(rank, int) and rank > 0 else math.inf, -viz["size"]
 
     return sorted(graph, key=key)
 
@@ -177,10 +190,21 @@ def legend_groups(graph: nx.Graph) -> dict[str, str]:
         members.setdefault(graph.nodes[node].get("group", graph.nodes[node]["community"]), []).append(node)
     largest = sorted(members, key=lambda group: -len(members[group]))[:MAX_GROUPS]
     chiefs = [nodes[0] for group, nodes in members.items() if group in largest]
+    chiefs.sort(key=lambda node: graph.nodes[node]["viz"].get("legend", 0))
     return {
         str(graph.nodes[node].get("group", f"around {caption(graph, node)}")): node_colour(graph, node)
         for node in chiefs
     }
+
+
+def legend_note(graph: nx.Graph) -> str:
+    """The sentences that explain the graph and its colours."""
+    return " ".join(str(graph.graph[name]) for name in ("legend", "coloured_by") if name in graph.graph)
+
+
+def is_minor(edge: Mapping[str, Any]) -> bool:
+    """Whether a picture leaves the edge out, and a page draws it only for the chosen node."""
+    return isinstance(viz := edge.get("viz"), Mapping) and bool(viz.get("minor"))
 
 
 def has_arrow(graph: nx.Graph, edge: Mapping[str, Any]) -> bool:
@@ -188,7 +212,11 @@ def has_arrow(graph: nx.Graph, edge: Mapping[str, Any]) -> bool:
 
 
 def dashed_relations(graph: nx.Graph) -> dict[str, bool]:
-    """Whether each ``relation`` among the edges is dashed. Only the first with an arrow is not."""
+    """Whether each ``relation`` among the edges is dashed. Only the first with an arrow is not.
+
+    The graph's ``main_relation``, if it names one, comes first.
+    """
     names = dict.fromkeys(str(name) for *_, name in graph.edges(data="relation") if name is not None)
-    ordered = sorted(names, key=lambda name: name in MUTUAL)[:MAX_GROUPS]
+    main = graph.graph.get("main_relation")
+    ordered = sorted(names, key=lambda name: (name in MUTUAL, name != main))[:MAX_GROUPS]
     return {name: number > 0 or name in MUTUAL for number, name in enumerate(ordered)}

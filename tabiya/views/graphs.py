@@ -19,11 +19,14 @@ from tabiya.views.graph_layout import (
     caption,
     dashed_relations,
     has_arrow,
+    is_minor,
     label_lines,
     legend_groups,
+    legend_note,
     node_colour,
     style_graph,
 )
+from tabiya.views.graph_trace import RELATION, traced_path
 from tabiya.views.pages import write_page
 
 SUFFIXES = (".gexf", ".graphml", ".html", ".htm", ".png", ".svg", ".pdf")
@@ -89,7 +92,7 @@ def write_graph(graph: nx.Graph | HasGraph, path: PathLike) -> None:
 
 
 def gexf_text(graph: nx.Graph) -> str:
-    """The GEXF 1.2 document that ``write_graph`` writes. The graph's name becomes its description."""
+    """The GEXF 1.2 document that ``write_graph`` writes. Its description is the graph's name and legend."""
     ready = _for_gephi(graph, timelines=True)
     writer = nx.readwrite.gexf.GEXFWriter(ready, version="1.2draft")
     if undirected := _undirected(ready, writer.xml):
@@ -100,8 +103,11 @@ def gexf_text(graph: nx.Graph) -> str:
             edge.set("type", "Undirected" if edge in undirected else "directed")
     # The schema allows neither of these attributes, which networkx writes.
     writer.xml.attrib.pop("xsi:schemaLocation", None)
-    if name := writer.graph_element.attrib.pop("name", ""):
-        ET.SubElement(writer.xml.find("meta"), "description").text = name
+    name = writer.graph_element.attrib.pop("name", "")
+    if lines := list(
+        filter(None, [name, ready.graph.get("trace"), legend_note(ready), ready.graph.get("colours")])
+    ):
+        ET.SubElement(writer.xml.find("meta"), "description").text = "\n".join(map(str, lines))
     for element in writer.xml.iter():
         if element.tag.endswith("}color"):
             element.attrib.pop("a", None)  # Gephi Lite draws a colour with alpha as grey
@@ -119,6 +125,10 @@ def _schema_order(element: ET.Element) -> tuple[bool, str]:
 
 def _for_gephi(graph: nx.Graph, *, timelines: bool = False) -> nx.Graph:
     ready = xml_ready(_styled(graph), timelines=timelines)
+    if any("legend" in viz for viz in _styles(ready)) and not _is_too_large_to_lay_out(ready):
+        ready.graph["colours"] = "; ".join(
+            f"{colour} {name}" for name, colour in legend_groups(ready).items()
+        )
     weighted = [edge for *_, edge in ready.edges(data=True) if "weight" in edge]
     if any(edge["weight"] == 0 for edge in weighted):
         for edge in weighted:
@@ -143,7 +153,7 @@ def _graphml_text(graph: nx.Graph) -> str:
         if "size" in viz:
             attributes.update(size=float(viz["size"]))
     for *_, attributes in graph.edges(data=True):
-        attributes.pop("viz", None)
+        attributes.update(attributes.pop("viz", {}).get("color", {}))
     document = nx.readwrite.graphml.GraphMLWriter(graph).xml
     for edge in _undirected(graph, document):
         edge.set("directed", "False")  # Gephi ignores the capital, and without it networkx refuses the file
@@ -207,13 +217,23 @@ def graph_view_data(graph: nx.Graph, *, flipped: bool = False) -> dict[str, Any]
                 "weight": edge["weight"] if is_number(edge.get("weight")) else 1,
                 "arrow": has_arrow(graph, edge),
                 "dashed": dashed.get(str(edge.get("relation")), False),
+                "minor": is_minor(edge),
+                "remark": str(edge.get("description", "")),
             }
             for source, target, edge in graph.edges(data=True)
         ],
         "groups": list(legend_groups(graph).items()),
-        "relations": list(dashed.items()),
-        "note": str(graph.graph.get("legend", "")),
+        "relations": [(name, is_dashed) for name, is_dashed in dashed.items() if name != RELATION],
+        "note": legend_note(graph),
+        "trace": _trace(graph),
     }
+
+
+def _trace(graph: nx.Graph) -> dict[str, Any] | None:
+    if "trace" not in graph.graph:
+        return None
+    steps = [{"node": str(node), "label": label} for node, label in traced_path(graph)]
+    return {"title": str(graph.graph["trace"]), "steps": steps}
 
 
 def _node(graph: nx.Graph, node: Hashable, flipped: bool) -> dict[str, Any]:
@@ -223,6 +243,7 @@ def _node(graph: nx.Graph, node: Hashable, flipped: bool) -> dict[str, Any]:
     shares = {name: attributes[name] for name in _SHARES if "pattern" in attributes and name in attributes}
     side = str(attributes.get("score_for", "White"))
     scorer = side[:1].upper() + side[1:]
+    figures = [_SHARES[name].format(share, scorer) for name, share in shares.items() if is_number(share)]
     return {
         "id": str(node),
         "label": label,
@@ -232,10 +253,11 @@ def _node(graph: nx.Graph, node: Hashable, flipped: bool) -> dict[str, Any]:
         "size": float(viz["size"]),
         "colour": node_colour(graph, node),
         "description": str(attributes.get("description", "")),
-        "figures": " ".join(
-            _SHARES[name].format(share, scorer) for name, share in shares.items() if is_number(share)
+        "figures": " ".join([*figures, *viz.get("remarks", ())]),
+        "card": bool(viz.get("card")),
+        "keywords": " ".join(
+            str(attributes.get(name, "")) for name in ("label", "name", "known_as", "pattern")
         ),
-        "keywords": " ".join(str(attributes.get(name, "")) for name in ("label", "known_as", "pattern")),
         "diagram": diagram.svg(title=label, standalone=False, flipped=flipped) if diagram else "",
     }
 

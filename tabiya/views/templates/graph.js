@@ -2,19 +2,24 @@
 // The element fires "choose", with the node's id (or null) in `event.detail.id`.
 // `options.describe(node)` may return elements to show under the chosen node's name.
 // An edge marked `minor` is drawn only while it is lit, and its `remark` is listed after its label.
+// A node marked `card` is drawn as its diagram. A `trace` is lit while nothing is chosen, and can be stepped through.
 class GraphView {
-  static LINE_HEIGHT = 13;
+  static FONT_SIZE = 11.5;
   static MAX_LABELS = 150;
   static MAX_LISTED = 150;
-  static HEADINGS = {"specialisation to": "Special cases", "specialisation from": "A special case of", "co-occurrence with": "Often together with"};
+  static HEADINGS = {"specialisation to": "Special cases", "specialisation from": "A special case of", "co-occurrence with": "Often together with",
+    "leads to to": "Leads to", "leads to from": "Comes from", "has to": "Has", "has from": "Belongs to",
+    "this game to": "Next in this game", "this game from": "Before it in this game"};
 
   constructor(element, data, options = {}) {
     Object.assign(this, {element, options, chosen: null, route: [], found: null, scale: 1, x: 0, y: 0, fitted: true});
     this.nodes = new Map(data.nodes.map(node => [node.id, {...node, edges: []}]));
     this.edges = data.edges.map(edge => ({...edge, source: this.nodes.get(edge.from), target: this.nodes.get(edge.to)}));
     for (const edge of this.edges) for (const end of new Set([edge.source, edge.target])) end.edges.push(edge);
+    this.trace = data.trace ?? null;
+    this.stepsShown = this.trace?.steps.length;
+    this.hasCards = data.nodes.some(node => node.card);
     this.ruler = document.createElement("canvas").getContext("2d");
-    this.ruler.font = "11.5px system-ui, sans-serif";
     this.build(data);
     this.listen();
     this.showSide();
@@ -37,7 +42,7 @@ class GraphView {
   build(data) {
     const {html, shape} = GraphView;
     for (const node of this.nodes.values()) {
-      node.disc = shape("circle", {fill: node.colour, "data-id": node.id}, shape("title", {}, node.label));
+      node.disc = node.card ? this.card(node) : shape("circle", {fill: node.colour, "data-id": node.id}, shape("title", {}, node.label));
       node.text = `${node.label} ${node.keywords} ${node.description}`.toLowerCase();
     }
     this.lines = shape("g");
@@ -54,9 +59,17 @@ class GraphView {
     const legend = html("div", {className: "graph-legend"},
       ...data.groups.map(([name, colour]) => html("span", {}, swatch(colour), name)),
       ...data.relations.map(([name, dashed]) => html("span", {}, html("i", {className: dashed ? "line dashed" : "line"}), name)),
+      this.trace ? html("span", {}, html("i", {className: "line trace"}), this.trace.title) : "",
       html("span", {}, data.note));
     this.element.classList.add("graph");
     this.element.append(html("div", {className: "graph-canvas"}, this.svg, zoom), html("div", {className: "graph-side"}, this.search, this.side), legend);
+  }
+
+  // A diagram in a frame of the node's colour, in a square of side 2 around the origin.
+  card(node) {
+    const {html, shape} = GraphView, board = html("div", {innerHTML: node.diagram}).firstChild, side = board.viewBox.baseVal.width;
+    for (const [name, value] of Object.entries({x: -.92, y: -.92, width: 1.84, height: 1.84, viewBox: `0 0 ${side} ${side}`})) board.setAttribute(name, value);
+    return shape("g", {"data-id": node.id}, shape("rect", {x: -1, y: -1, width: 2, height: 2, fill: node.colour}), board);
   }
 
   listen() {
@@ -130,6 +143,7 @@ class GraphView {
     const entry = (other, remark) => html("li", {},
       html("button", {type: "button", className: "link", onclick: () => this.choose(other.id)}, other.label),
       remark ? html("span", {className: "faint"}, ` ${remark}`) : "");
+    if (this.trace && !this.found && !node) return this.showSteps(entry);
     if (this.found || !node) {
       const listed = this.found ?? [...this.nodes.values()], shown = listed.slice(0, GraphView.MAX_LISTED);
       const count = this.found ? `${listed.length || "Nothing"} found` : `${listed.length} in all`;
@@ -142,7 +156,7 @@ class GraphView {
       const heading = GraphView.HEADINGS[`${edge.relation} ${way}`]
         ?? (edge.relation ? `${edge.relation[0].toUpperCase()}${edge.relation.slice(1)} ${way}` : {with: "Joined to", to: "Leads to", from: "Comes from"}[way]);
       if (!lists.has(heading)) lists.set(heading, html("ul"));
-      lists.get(heading).append(entry(isOut ? edge.target : edge.source, `${edge.label} ${edge.remark ?? ""}`.trim()));
+      lists.get(heading).append(entry(isOut ? edge.target : edge.source, this.hasCards && edge.remark || `${edge.label} ${edge.remark ?? ""}`.trim()));
     }
     this.side.replaceChildren(
       html("h2", {}, node.label), html("div", {innerHTML: node.diagram}), ...this.options.describe?.(node) ?? [],
@@ -150,9 +164,24 @@ class GraphView {
       ...[...lists].flatMap(([heading, list]) => [html("h3", {}, heading), list]));
   }
 
+  showSteps(entry) {
+    const {html} = GraphView, {title, steps} = this.trace;
+    const list = html("ol", {className: "graph-steps"}, ...steps.map(step => entry(this.nodes.get(step.node), step.label)));
+    const mark = () => [...list.children].forEach((item, place) => item.classList.toggle("later", place >= this.stepsShown));
+    const slider = html("input", {type: "range", min: 1, max: steps.length, value: this.stepsShown, ariaLabel: "Steps of the game to show"});
+    slider.oninput = () => { this.stepsShown = Number(slider.value); mark(); this.draw(); };
+    mark();
+    this.side.replaceChildren(html("h2", {}, title), ...steps.length ? [slider, list] : [html("p", {}, "It reaches nothing in this graph.")]);
+  }
+
+  // The steps of the trace that are lit just now.
+  steps() { return this.trace && !this.found && !this.chosen && !this.route.length ? this.trace.steps.slice(0, this.stepsShown) : []; }
+
+  fontSize() { return this.hasCards ? Math.min(Math.max(13 * this.scale, 9), 13) : GraphView.FONT_SIZE; }
+
   point(node) { return [node.x * this.scale + this.x, node.y * this.scale + this.y]; }
 
-  radius(node) { return Math.max(2, node.size * Math.min(Math.max(this.scale * 0.8, this.nodes.size > 200 ? 0 : this.svg.clientWidth / 1700), 1)); }
+  radius(node) { return this.hasCards ? node.size * this.scale * 1.1 : Math.max(2, node.size * Math.min(Math.max(this.scale * 0.8, this.nodes.size > 200 ? 0 : this.svg.clientWidth / 1700), 1)); }
 
   fit() {
     const {width, height} = this.svg.getBoundingClientRect(), nodes = [...this.nodes.values()];
@@ -160,8 +189,10 @@ class GraphView {
     if (!width || !nodes.length) return;
     const [[left, right], [top, bottom]] = ["x", "y"].map(axis => [Math.min, Math.max].map(end => end(...nodes.map(node => node[axis]))));
     const margin = Math.min(80, width / 8);
-    this.scale = this.fittedScale = Math.min((width - 2 * margin) / (right - left || 1), (height - 80) / (bottom - top || 1));
-    [this.x, this.y] = [(width - (left + right) * this.scale) / 2, (height - (top + bottom) * this.scale) / 2 - 16];
+    const [wide, tall] = [right - left, bottom - top];
+    this.scale = this.fittedScale = this.hasCards ? Math.min(width / (wide + 190), (height - 50) / (tall + 100), 2)
+      : Math.min((width - 2 * margin) / (wide || 1), (height - 80) / (tall || 1));
+    [this.x, this.y] = [(width - (left + right) * this.scale) / 2, (height - (top + bottom) * this.scale) / 2 - (this.hasCards ? 6 : 16)];
     this.draw();
   }
 
@@ -177,12 +208,16 @@ class GraphView {
     this.pan((x - this.x) * (1 - allowed), (y - this.y) * (1 - allowed));
   }
 
-  // The nodes and edges that stand out: what was found, or else the route, or else the chosen node's neighbours.
+  // The nodes and edges that stand out: what was found, the route, the chosen node's neighbours, or else the trace.
   lit() {
     if (this.found) return {nodes: this.found, edges: []};
     if (this.route.length) {
       const steps = this.route.slice(1).map((next, step) => this.route[step].edges.find(edge => edge.target === next));
       return {nodes: this.route, edges: steps.filter(Boolean)};
+    }
+    if (this.steps().length) {
+      const nodes = this.steps().map(step => this.nodes.get(step.node));
+      return {nodes, edges: nodes.slice(1).map((target, step) => ({source: nodes[step], target, arrow: true}))};
     }
     if (!this.chosen) return {nodes: null, edges: []};
     const edges = [...this.chosen.edges].sort((a, b) => b.weight - a.weight);
@@ -194,11 +229,12 @@ class GraphView {
     const lit = this.lit(), bright = new Set(lit.nodes ?? this.nodes.values());
     for (const node of this.nodes.values()) {
       const [x, y] = this.point(node);
-      for (const [name, value] of Object.entries({cx: x, cy: y, r: this.radius(node)})) node.disc.setAttribute(name, value.toFixed(1));
+      if (node.card) node.disc.setAttribute("transform", `translate(${x.toFixed(1)} ${y.toFixed(1)}) scale(${this.radius(node).toFixed(1)})`);
+      else for (const [name, value] of Object.entries({cx: x, cy: y, r: this.radius(node)})) node.disc.setAttribute(name, value.toFixed(1));
       node.disc.setAttribute("class", node === this.chosen ? "chosen" : bright.has(node) ? "" : "dim");
     }
     const opacity = lit.nodes ? 0.25 : this.edges.length > 300 ? 0.5 : 0.9;
-    this.lines.replaceChildren(GraphView.shape("g", {opacity}, ...this.paths(this.edges.filter(edge => !edge.minor), "")), ...this.paths(lit.edges, "lit"));
+    this.lines.replaceChildren(GraphView.shape("g", {opacity}, ...this.paths(this.edges.filter(edge => !edge.minor), "")), ...this.paths(lit.edges, this.steps().length ? "lit trace" : "lit"));
     this.drawLabels(bright, lit.edges);
   }
 
@@ -207,7 +243,13 @@ class GraphView {
     const [[x, y], [endX, endY]] = [edge.source, edge.target].map(node => this.point(node));
     const length = Math.hypot(endX - x, endY - y) || 1, [dx, dy] = [(endX - x) / length, (endY - y) / length], aside = edge.arrow ? 2.5 : 0;
     const at = (along, across = 0) => [x + dx * along - dy * (aside + across), y + dy * along + dx * (aside + across)];
-    return {at, start: this.radius(edge.source), end: length - this.radius(edge.target) - 1};
+    return {at, start: this.rim(edge.source, dx, dy), end: length - this.rim(edge.target, -dx, -dy) - 1};
+  }
+
+  // How far a node reaches in some direction. A card reaches to the foot of its name.
+  rim(node, dx, dy) {
+    const radius = this.radius(node), foot = dy > 0 ? 1.15 * this.fontSize() * node.lines.length : 0;
+    return node.card ? Math.min(radius / Math.abs(dx), (radius + foot) / Math.abs(dy)) : radius;
   }
 
   paths(edges, style) {
@@ -224,22 +266,25 @@ class GraphView {
 
   // Labels are placed in order of importance, each in the first free place. One that has none waits for a closer zoom.
   drawLabels(bright, litEdges) {
-    const {shape, LINE_HEIGHT, MAX_LABELS} = GraphView, {clientWidth: width, clientHeight: height} = this.svg;
+    const {shape, MAX_LABELS} = GraphView, {clientWidth: width, clientHeight: height} = this.svg;
+    const size = this.fontSize(), lineHeight = 1.13 * size;
+    this.labels.style.fontSize = `${size}px`;
+    this.ruler.font = `${size}px system-ui, sans-serif`;
     const taken = [{x: width - 60, y: height - 22, w: 120, h: 44}], labels = [];  // the zoom buttons
     const clash = (a, b) => Math.abs(a.x - b.x) * 2 < a.w + b.w && Math.abs(a.y - b.y) * 2 < a.h + b.h;
     const isFree = box => box.x > box.w / 2 && box.x < width - box.w / 2 && box.y > box.h / 2 && box.y < height - box.h / 2 && !taken.some(other => clash(box, other));
-    const discOf = node => { const [x, y] = this.point(node), side = 1.6 * this.radius(node); return {x, y, w: side, h: side}; };
+    const discOf = node => { const [x, y] = this.point(node), side = (node.card ? 1.95 : 1.6) * this.radius(node); return {x, y, w: side, h: side}; };
     const inView = node => clash(discOf(node), {x: width / 2, y: height / 2, w: width, h: height});
     const obstacles = [...bright].filter(inView).slice(0, MAX_LABELS).map(discOf);
     // In a crowd, fewer labels are drawn, and none over a disc unless its node is among the first.
-    const isCrowded = obstacles.length > 60, most = isCrowded ? width * height / 13000 : MAX_LABELS;
+    const isCrowded = obstacles.length > 60 && !this.hasCards, most = isCrowded ? width * height / 13000 : MAX_LABELS;
     const put = (lines, centres, attributes, stretch = 1) => {
-      const w = stretch * Math.max(...lines.map(line => this.ruler.measureText(line).width)) + 4, h = LINE_HEIGHT * lines.length + 2;
+      const w = stretch * Math.max(...lines.map(line => this.ruler.measureText(line).width)) + 4, h = lineHeight * lines.length + 2;
       const free = centres(w, h).map(([x, y]) => ({x, y, w, h})).filter(isFree);
-      const box = free.find(place => !obstacles.some(disc => clash(place, disc))) ?? (isCrowded && labels.length >= most / 2 ? null : free[0]);
+      const box = free.find(place => !obstacles.some(disc => clash(place, disc))) ?? (this.hasCards || (isCrowded && labels.length >= most / 2) ? null : free[0]);
       if (!box || labels.length >= most) return;
       taken.push(box);
-      const spans = lines.map((line, row) => shape("tspan", {x: box.x, y: box.y - h / 2 + 11 + LINE_HEIGHT * row}, line));
+      const spans = lines.map((line, row) => shape("tspan", {x: box.x, y: box.y - h / 2 + .96 * size + lineHeight * row}, line));
       labels.push(shape("text", attributes, ...spans));
     };
     const name = (node, style) => {
@@ -249,10 +294,15 @@ class GraphView {
     };
     const move = edge => {
       const {at, start, end} = this.segment(edge);
-      if (edge.label && end - start > 30) put([edge.label], () => [.55, .7, .4, .8].map(share => at(start + share * (end - start))), {class: "graph-move"}, 1.15);
+      const lines = this.hasCards ? edge.label?.match(/\S.{0,13}(?=\s|$)|\S+/g) : [edge.label];
+      if (edge.label && end - start > 30) put(lines, () => [.55, .7, .4, .8].map(share => at(start + share * (end - start))), {class: "graph-move"}, 1.15);
     };
     for (const node of bright) name(node, "");
     litEdges.forEach(move);
+    for (const [node, step] of new Map(this.steps().map(step => [this.nodes.get(step.node), step]))) {
+      const [x, y] = this.point(node);
+      put([step.label], (w, h) => [[x, y - this.radius(node) - h / 2]], {class: "graph-step"}, 1.15);
+    }
     const visible = [...this.nodes.values()].filter(inView);
     if (visible.length <= 60) for (const node of visible) if (!bright.has(node)) name(node, "dim");
     if (bright.size === this.nodes.size && !litEdges.length && obstacles.length <= 30) this.edges.filter(edge => !edge.minor).forEach(move);
