@@ -6,11 +6,10 @@ reversed are turned round, except for the model games, which stay as they were p
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import chess
 import numpy as np
-from msgspec import Meta
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.protocol import BaseConcept, Concept
@@ -18,8 +17,21 @@ from tabiya.concepts.stays import scanned_stays, standing
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
+from tabiya.rules.conditions import PlanConditions
 from tabiya.schema import Count, Fraction, Positive, Ratio, from_plain
-from tabiya.stats import Estimate
+from tabiya.structures.chapter_parts import (
+    FALSE_DISCOVERY_RATE,
+    Ending,
+    Exchange,
+    PieceSetup,
+    Placement,
+    Share,
+    Side,
+    SideScore,
+    TypicalCombination,
+    score_columns,
+)
+from tabiya.structures.moments import Moments
 from tabiya.structures.plans import PLAN_MOVES, ChessPlan
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY
 from tabiya.views.boards import Diagram
@@ -28,45 +40,7 @@ if TYPE_CHECKING:
     import chess.pgn
     import pandas as pd
 
-FALSE_DISCOVERY_RATE = 0.05
-
-Side = Annotated[str, Meta(pattern="^(white|black)$")]
-
-
-@dataclass(frozen=True)
-class SideScore:
-    """How a side did, in points a game, beside what was to be expected."""
-
-    games: Count  # the finished games that were scored
-    score: Fraction
-    expected: Fraction
-    excess: Estimate  # the score less the expected score, with its 95% interval
-    p_value: Fraction
-    q_value: Fraction = 1.0  # corrected for all the scores of its kind in the atlas (Benjamini-Hochberg)
-
-    @property
-    def is_significant(self) -> bool:
-        """Whether the excess stands at a false discovery rate of 5%."""
-        return self.q_value <= FALSE_DISCOVERY_RATE
-
-
-def score_columns(score: SideScore | None) -> dict[str, float]:
-    """A score as columns of a table; NaN where there is none."""
-    names = ("scored_games", "score", "expected", "excess", "excess_low", "excess_high", "q_value")
-    if score is None:
-        return dict.fromkeys(names, np.nan)
-    low, high = score.excess.interval or (np.nan, np.nan)
-    values = (score.games, score.score, score.expected, score.excess.mean, low, high, score.q_value)
-    return dict(zip(names, values, strict=True))
-
-
-@dataclass(frozen=True)
-class Share:
-    """Something that some of the games have: an opening, a variant of the pawns, or a move."""
-
-    name: str  # a move is in the notation of plans, such as "Ra1-b1" or "...a6xb5"
-    games: Count
-    share: Fraction  # of the structure's games; for a preparation or an answer, of the plan's
+__all__ = ["FALSE_DISCOVERY_RATE", "PieceSetup", "Share", "Side", "SideScore", "score_columns"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -86,6 +60,10 @@ class StructurePlan(BaseConcept):
     answers: tuple[Share, ...]  # the commonest replies to its last move
     score: SideScore | None  # for its side, on held-out games; None if too few can be compared
     fen: str  # a typical position just before it begins
+    aims: tuple[str, ...] = ()  # what it achieves in most of its games, such as "opens the f-file"
+    model_game: Count | None = None  # the place in `model_games` of one that shows it
+    moments: Moments | None = None  # its games, each at the position before its first move
+    conditions: PlanConditions | None = None  # when its decisive move is sound; only with an engine
 
     def __str__(self) -> str:
         return str(self.plan)
@@ -162,19 +140,6 @@ class Plans(tuple[StructurePlan, ...]):
 
 
 @dataclass(frozen=True)
-class PieceSetup:
-    """Where one side's pieces often stand together, once the structure has settled."""
-
-    side: Side
-    pattern: Pattern
-    share: Fraction  # of the games that were mined
-
-    def __str__(self) -> str:
-        """Such as "Kg1 Qc2 Bd3 Nc3"."""
-        return " ".join(selector.attribute[-1] + selector.values[0] for selector in self.pattern.selectors)
-
-
-@dataclass(frozen=True)
 class PlayedPlan:
     """A plan as a model game carries it out."""
 
@@ -191,7 +156,7 @@ class ModelGame:
     tags: dict[str, str]
     fen: str  # where it starts
     moves: tuple[str, ...]  # all of them, in UCI
-    key_ply: Count  # the ply of the position in which the structure arises
+    key_ply: Count  # the ply of the first quiet position that has the structure
     reversed: bool  # whether it has the structure with the colours reversed
     plans: tuple[PlayedPlan, ...]  # the one that it was chosen for comes first
 
@@ -306,9 +271,22 @@ class Structure(NamedStructure):
     plans: Plans
     setups: tuple[PieceSetup, ...]
     model_games: tuple[ModelGame, ...]
+    placements: tuple[Placement, ...] = ()  # White's and then Black's, from the queen down to the knights
+    combinations: tuple[TypicalCombination, ...] = ()
+    exchanges: tuple[Exchange, ...] = ()
+    endings: tuple[Ending, ...] = ()
+    moments: Moments | None = None  # its games, each from the first quiet position of its stay to the last
+    aliases: tuple[str, ...] = ()  # its other names, for search
+    sides: tuple[str, str] | None = None  # what to call its White and its Black, where games have it reversed
 
     def __repr__(self) -> str:
         return f"<Structure: {self.name}, {self.games:,} games, {len(self.plans)} plans>"
+
+    def side_name(self, side: str) -> str:
+        """Whom results and scores of ``"white"`` or ``"black"`` are for, in games of either colours."""
+        if not self.reversed_games:
+            return side.capitalize()
+        return self.sides[side == "black"] if self.sides else f"the side with {side.capitalize()}'s part"
 
     def diagram(self, plans: Sequence[StructurePlan] = ()) -> Diagram:
         """The pawns of the typical position. Any ``plans`` are drawn on them, each with its piece."""
@@ -326,7 +304,7 @@ def parse_printed(kind: type, value: Any) -> Any:
     if kind is Plans:
         return Plans(from_plain(value, list[StructurePlan], decode=parse_printed))
     text = from_plain(value, str)
-    return Pattern.parse(text) if kind is Pattern else ChessPlan.parse(text, PLAN_MOVES)
+    return Pattern.parse(text) if kind in (Pattern, Concept) else ChessPlan.parse(text, PLAN_MOVES)
 
 
 def _pawns_in(fen: str, squares: set[chess.Square]) -> Diagram:

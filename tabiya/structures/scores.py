@@ -1,7 +1,8 @@
 """Scores compared with what the ratings predict: of a structure, of a player, and of a plan."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import chess
 import numpy as np
@@ -10,13 +11,14 @@ import scipy
 from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, GameTable
 from tabiya.stats import FEWEST_GAMES, false_discovery_rates, t_estimate, t_test
 from tabiya.structures.chapter_games import ChapterGames, PlayedRoutes
-from tabiya.structures.chapters import SideScore
+from tabiya.structures.chapters import Plans, SideScore, Structure
 from tabiya.structures.plans import PLAN_MOVES
 from tabiya.structures.skeletons import LAST_PLY
 
 LEVEL = 1  # the greatest lead, in pawns, at which a plan's games are compared
 _MOVES = LAST_PLY // 2 + PLAN_MOVES + 1
 _LEADS = 2 * LEVEL + 1
+_SCORED_PARTS = ("plans", "exchanges")
 _ELO = np.log(10) / 400
 # Before any game is seen: the first move has its usual worth, Elo's formula holds, and a player is as rated.
 _PRIOR, _PRIOR_WEIGHT = np.array([FIRST_MOVE_ELO * _ELO, 1, 0]), 5.0
@@ -31,9 +33,16 @@ def expected_scores(
     and counts in the result unless ``with_form`` is false.
     """
     white, black = games.numbers("white_elo"), games.numbers("black_elo")
-    gap = np.where((white > 0) & (black > 0), white - black, 0) * _ELO
-    form = np.zeros(len(games)) if player_sign is None else player_sign
-    features, scores = np.column_stack([np.ones(len(games)), gap, form]), SCORES[games.outcomes]
+    gaps = np.where((white > 0) & (black > 0), white - black, 0)
+    return expected_from(gaps, SCORES[games.outcomes], player_sign, with_form=with_form)
+
+
+def expected_from(
+    gaps: np.ndarray, scores: np.ndarray, player_sign: np.ndarray | None = None, *, with_form: bool = True
+) -> np.ndarray:
+    """``expected_scores`` from White's lead in Elo, or 0, and White's scores, NaN where unfinished."""
+    form = np.zeros(len(gaps)) if player_sign is None else player_sign
+    features = np.column_stack([np.ones(len(gaps)), gaps * _ELO, form])
     known, results = features[~np.isnan(scores)], scores[~np.isnan(scores)]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -77,6 +86,30 @@ def with_q_values(scores: Sequence[SideScore | None]) -> list[SideScore | None]:
     """The same scores with their q-values, as one family of tests."""
     q_values = iter(false_discovery_rates([score.p_value for score in scores if score]).tolist())
     return [score and replace(score, q_value=next(q_values)) for score in scores]
+
+
+def corrected(chapters: Sequence[Structure]) -> tuple[Structure, ...]:
+    """With q-values. The scores of structures, plans and exchanges are three families of tests."""
+    scores = with_q_values([chapter.score for chapter in chapters])
+    parts = {
+        name: iter(with_q_values([part.score for chapter in chapters for part in getattr(chapter, name)]))
+        for name in _SCORED_PARTS
+    }
+    return tuple(_rescored(chapter, score, parts) for chapter, score in zip(chapters, scores, strict=True))
+
+
+def without_scores(chapter: Structure) -> Structure:
+    return _rescored(chapter, None, {name: repeat(None) for name in _SCORED_PARTS})
+
+
+def _rescored(
+    chapter: Structure, score: SideScore | None, scores: Mapping[str, Iterator[SideScore | None]]
+) -> Structure:
+    plans, exchanges = (
+        tuple(replace(part, score=next(scores[name])) for part in getattr(chapter, name))
+        for name in _SCORED_PARTS
+    )
+    return replace(chapter, score=score, plans=Plans(plans), exchanges=exchanges)
 
 
 class PlanScorer:
