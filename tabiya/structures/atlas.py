@@ -9,31 +9,36 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import chess
+import numpy as np
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.evidence import check_share
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.players import tag_words
+from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.schema import Count, Fraction, Positive, from_plain, to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
 from tabiya.structures.chapters import (
     FALSE_DISCOVERY_RATE,
+    ModelGame,
     Side,
-    SideScore,
     Structure,
     parse_printed,
     score_columns,
 )
+from tabiya.structures.dossier import AtlasPlayer
+from tabiya.structures.moments import Moments
 from tabiya.structures.plans import ChessPlan
+from tabiya.structures.variants import Variant
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
-KIND, VERSION = "atlas", 1
+KIND, VERSION = "atlas", 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +47,14 @@ class Transition:
 
     source: Count  # places in the atlas
     target: Count
-    games: Positive
+    games: Positive  # by whatever moves
     share: Fraction  # of the source's games
     moves: ChessPlan  # the commonest pawn moves and captures that make the change, in the source's colours
     moves_games: Positive  # how many of the games make it by just those moves
     swaps_colours: bool  # whether those moves lead to the target with its colours reversed
+    examples: tuple[ModelGame, ...] = ()  # that play those moves, from their key positions on
+    moments: Moments | None = None  # of `games`: from the source's last position to the target's first
+    moves_moments: Moments | None = None  # of `moves_games`
 
 
 @dataclass(frozen=True)
@@ -87,6 +95,7 @@ class Preference:
     share: Fraction
     against_share: Fraction  # of the other games; with a player, of players with the same mix of colours
     q_value: Fraction  # of the difference, corrected for all the structures compared
+    moments: Moments | None = None
 
     @property
     def verdict(self) -> str:
@@ -97,13 +106,17 @@ class Preference:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AtlasPlayer:
-    """Whose atlas it is. Each structure's ``score`` is then this player's."""
+class ChapterMatch:
+    """The chapter that one position belongs to."""
 
-    name: str
-    white_games: Count
-    black_games: Count
-    score: SideScore | None  # in all the games, against what the ratings and colours predict
+    place: int  # in the atlas, from 0
+    structure: Structure
+    variant: Variant | None  # None if its pawns are those of no variant that the chapter lists
+    reversed: bool  # whether the chapter's White is Black on the board
+
+    def side_of(self, colour: chess.Color) -> str:
+        """The chapter's side, ``"white"`` or ``"black"``, that a colour has on the board."""
+        return chess.COLOR_NAMES[colour != self.reversed]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -155,6 +168,28 @@ class Atlas(Sequence[Structure]):
         none.
         """
         return places_named(words, [structure.name for structure in self])
+
+    def locate(
+        self, position: chess.Board | str, *, player: chess.Color | None = None
+    ) -> ChapterMatch | None:
+        """The chapter whose pawns a board or a FEN has, in either colours; None if there is none.
+
+        No history is needed, so the pawns need not have stood for long. A player's atlas has a chapter for
+        each side of a structure: given the colour of the ``player``, only that side's is taken.
+        """
+        board = Positions.from_fens([position]).board(0)
+        both = Positions.from_fens([board, board.mirror()])
+        for place, structure in enumerate(self):
+            for is_reversed in np.flatnonzero(structure.pattern.evaluate(both)).astype(bool).tolist():
+                side = None if player is None else chess.COLOR_NAMES[player != is_reversed]
+                if side is None or structure.player_side in (None, side):
+                    held = (
+                        one for one in structure.variants if one.pattern and one.pattern.evaluate(both).any()
+                    )
+                    return ChapterMatch(
+                        place=place, structure=structure, variant=next(held, None), reversed=is_reversed
+                    )
+        return None
 
     def routes(self, start: int | str, end: int | str, count: int = 3) -> list[AtlasRoute]:
         """The likeliest ways from one structure to another; none if no games lead there.

@@ -14,7 +14,7 @@ from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task
 from tabiya.stats import uniform_keys
-from tabiya.structures.atlas import Atlas, AtlasPlayer, Preference, Transition
+from tabiya.structures.atlas import Atlas, Preference, Transition
 from tabiya.structures.chapter_builder import ChapterJob, build_chapter
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts, evenly
 from tabiya.structures.chapters import Plans, Structure
@@ -29,6 +29,7 @@ from tabiya.structures.discovery import (
     earliness,
     find_visits,
 )
+from tabiya.structures.dossier import AtlasPlayer
 from tabiya.structures.names import StructureSketch, names_of
 from tabiya.structures.scores import expected_scores, score_of, with_q_values
 from tabiya.structures.skeletons import Shape, Stays
