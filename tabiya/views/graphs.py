@@ -218,7 +218,7 @@ def graph_view_data(graph: nx.Graph, *, flipped: bool = False) -> dict[str, Any]
                 "arrow": has_arrow(graph, edge),
                 "dashed": dashed.get(str(edge.get("relation")), False),
                 "minor": is_minor(edge),
-                "remark": str(edge.get("description", "")),
+                "description": str(edge.get("description", "")),
             }
             for source, target, edge in graph.edges(data=True)
         ],

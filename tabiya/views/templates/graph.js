@@ -1,7 +1,8 @@
 // A laid-out graph with search, zoom and a legend. `data` is what graph_page.graph_view_data gives.
 // The element fires "choose", with the node's id (or null) in `event.detail.id`.
-// `options.describe(node)` may return elements to show under the chosen node's name.
-// An edge marked `minor` is drawn only while it is lit, and its `remark` is listed after its label.
+// `options.describe(node)` may return elements to show under the chosen node's name, and `options.describeEdge(edge)`
+// those to show beside each of its neighbours.
+// An edge marked `minor` is drawn only while it is lit, and it is listed by its `description`, or else its label and `remark`.
 // A node marked `card` is drawn as its diagram. A `trace` is lit while nothing is chosen, and can be stepped through.
 class GraphView {
   static FONT_SIZE = 11.5;
@@ -32,6 +33,9 @@ class GraphView {
     return element;
   }
 
+  // Text as it is searched: in lower case, and without accents.
+  static plain(text) { return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase(); }
+
   static shape(tag, attributes = {}, ...children) {
     const element = document.createElementNS(document.querySelector("svg").namespaceURI, tag);
     for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -43,7 +47,7 @@ class GraphView {
     const {html, shape} = GraphView;
     for (const node of this.nodes.values()) {
       node.disc = node.card ? this.card(node) : shape("circle", {fill: node.colour, "data-id": node.id}, shape("title", {}, node.label));
-      node.text = `${node.label} ${node.keywords} ${node.description}`.toLowerCase();
+      node.text = GraphView.plain(`${node.label} ${node.keywords} ${node.description}`);
     }
     this.lines = shape("g");
     this.labels = shape("g");
@@ -112,8 +116,8 @@ class GraphView {
 
   // Lights the nodes that have all these words, and lists them, those with the words in their names first.
   find(text) {
-    const words = text.toLowerCase().split(/\s+/).filter(Boolean), hasAll = within => words.every(word => within.includes(word));
-    const isNamed = node => hasAll(node.label.toLowerCase());
+    const words = GraphView.plain(text).split(/\s+/).filter(Boolean), hasAll = within => words.every(word => within.includes(word));
+    const isNamed = node => hasAll(GraphView.plain(node.label));
     this.found = words.length ? [...this.nodes.values()].filter(node => hasAll(node.text)).sort((a, b) => isNamed(b) - isNamed(a)) : null;
     this.showSide();
     this.draw();
@@ -140,9 +144,9 @@ class GraphView {
 
   showSide() {
     const {html} = GraphView, node = this.chosen;
-    const entry = (other, remark) => html("li", {},
+    const entry = (other, ...remarks) => html("li", {},
       html("button", {type: "button", className: "link", onclick: () => this.choose(other.id)}, other.label),
-      remark ? html("span", {className: "faint"}, ` ${remark}`) : "");
+      remarks.some(Boolean) ? html("span", {className: "faint"}, " ", ...remarks) : "");
     if (this.trace && !this.found && !node) return this.showSteps(entry);
     if (this.found || !node) {
       const listed = this.found ?? [...this.nodes.values()], shown = listed.slice(0, GraphView.MAX_LISTED);
@@ -156,7 +160,8 @@ class GraphView {
       const heading = GraphView.HEADINGS[`${edge.relation} ${way}`]
         ?? (edge.relation ? `${edge.relation[0].toUpperCase()}${edge.relation.slice(1)} ${way}` : {with: "Joined to", to: "Leads to", from: "Comes from"}[way]);
       if (!lists.has(heading)) lists.set(heading, html("ul"));
-      lists.get(heading).append(entry(isOut ? edge.target : edge.source, this.hasCards && edge.remark || `${edge.label} ${edge.remark ?? ""}`.trim()));
+      const remarks = this.options.describeEdge?.(edge) ?? [edge.description || `${edge.label} ${edge.remark ?? ""}`.trim()];
+      lists.get(heading).append(entry(isOut ? edge.target : edge.source, ...remarks));
     }
     this.side.replaceChildren(
       html("h2", {}, node.label), html("div", {innerHTML: node.diagram}), ...this.options.describe?.(node) ?? [],
