@@ -1,27 +1,24 @@
-"""``Analyst``: an engine's best lines through python-chess, on several workers and with the shared cache."""
+"""``Analyst``: an engine's best lines, on several workers and with the shared cache."""
 
-import logging
 import os
-import subprocess
-import threading
+import re
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import chess
-import chess.engine
 
-from tabiya.datasets.annotations import MATE, mate_distance
+from tabiya.datasets.annotations import mate_distance
 from tabiya.datasets.fen import decode_move, encode_move
 from tabiya.engines.cache import AnalysisCache, default_cache
-from tabiya.engines.uci import RESTARTS, EngineError, EngineSpec, cannot_run
+from tabiya.engines.search import SCORE, score_of
+from tabiya.engines.uci import RESTARTS, EngineError, EngineSpec, UciEngine
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, checksum
 from tabiya.jobs import Runner, open_runner
@@ -30,11 +27,12 @@ from tabiya.progress import task
 DEFAULT_DEPTH = 13
 MAX_DEPTH, MAX_NODES, MAX_LINES = 200, 10**12, 256
 SMALL_HASH_DEPTH = 10  # up to here a table of 1 MB is enough, and is quick to clear
-START_SECONDS = 20
 # Positions in a job. Threads keep their engines; a job that leaves this process starts its own.
 THREAD_BATCH, PROCESS_BATCH = 16, 128
+JOBS_EACH = 8  # at least, for each thread, so that they all finish together
 
-chess.engine.LOGGER.addHandler(logging.NullHandler())  # or Python prints its remarks on an engine's chatter
+_PLACE = re.compile(r" multipv (\d+)")
+_LINE = re.compile(r" pv((?: +[a-h][1-8][a-h][1-8][qrbn]?)+)")
 
 
 class EngineLine(NamedTuple):
@@ -71,67 +69,33 @@ class AnalysisSettings:
             object.__setattr__(self, name, value and int(value))  # not NumPy's
 
 
-class _Uci(chess.engine.UciProtocol):
-    async def initialize(self) -> None:
-        """A program that does not answer the greeting is ended, and waited for."""
-        try:
-            await super().initialize()
-        except BaseException:
-            assert self.transport is not None
-            self.transport.close()
-            await self.returncode
-            raise
-
-
-class _Process:
+class _Process(UciEngine):
     """A started engine with its options set. Each search begins with cleared tables."""
 
     def __init__(self, settings: AnalysisSettings) -> None:
-        self.settings, self.name, path = settings, settings.engine.command, settings.engine.path()
-        seconds = min(settings.engine.timeout, START_SECONDS)
-        try:
-            self._engine = chess.engine.SimpleEngine.popen(
-                _Uci, path, timeout=seconds, stderr=subprocess.DEVNULL
-            )
-        except (TimeoutError, chess.engine.EngineError) as error:
-            fault = f"did not answer within {seconds:g} s" if isinstance(error, TimeoutError) else "stopped"
-            raise EngineError(f"{self.name} {fault} as it started. Is it a working UCI engine?") from error
-        except OSError as error:
-            raise cannot_run(error, path) from error
-        self._fault: object = None
-        self._engine.protocol.loop.set_exception_handler(self._give_up)
-        try:
-            self._configure()
-        except BaseException:
-            self.close()
-            raise
+        self.settings = settings
+        super().__init__(settings.engine)
 
-    def _give_up(self, _: object, context: dict[str, Any]) -> None:
-        """After an illegal move, python-chess would print a traceback and wait for ever."""
-        self._fault = self._fault or context.get("exception")
-        self._engine.close()
-
-    def _configure(self) -> None:
-        engine, settings = self._engine, self.settings
-        self.name = engine.id.get("name", self.name)
-        self.options, nodes = settings.engine.checked_options(self.name, list(engine.options))
-        nodes = settings.nodes or nodes
-        self.limit = chess.engine.Limit(
-            depth=settings.depth or (None if nodes else DEFAULT_DEPTH), nodes=nodes
-        )
-        is_shallow = self.limit.depth is not None and self.limit.depth <= SMALL_HASH_DEPTH
-        if is_shallow and "Hash" in engine.options and "hash" not in map(str.lower, self.options):
-            self.options["Hash"] = "1"
-        if "multipv" in map(str.lower, self.options):
+    def _greet(self) -> None:
+        super()._greet()
+        settings, chosen = self.settings, [name.lower() for name in self.options]
+        self.nodes = settings.nodes or self.node_limit
+        self.depth = settings.depth or (None if self.nodes else DEFAULT_DEPTH)
+        if "multipv" in chosen:
             raise InputError("give the number of lines as `lines`, not as the engine option MultiPV.")
-        if settings.lines > 1 and "MultiPV" not in engine.options:
+        if settings.lines > 1 and "MultiPV" not in self.known_options:
             raise InputError(f"{self.name} gives only one line, so `lines` must be 1.")
-        for name in self.options:  # lc0 has options that it does not list
-            engine.options.setdefault(name, chess.engine.Option(name, "string", None, None, None, None))
-        try:
-            engine.configure(self.options)
-        except chess.engine.EngineError as error:
-            raise InputError(f"{self.name} cannot take these options: {clipped(str(error), 200)}.") from error
+        wanted = {"MultiPV": str(settings.lines), "UCI_AnalyseMode": "true"}
+        if (
+            self.depth
+            and self.depth <= SMALL_HASH_DEPTH
+            and "Hash" in self.known_options
+            and "hash" not in chosen
+        ):
+            wanted["Hash"] = self.options["Hash"] = "1"
+        for name, value in wanted.items():
+            if name in self.known_options and name.lower() not in chosen:
+                self._program.send(f"setoption name {name} value {value}")
 
     def identity(self) -> dict[str, Any]:
         """All that decides a search besides the position. A file that an option names counts by its bytes."""
@@ -142,8 +106,8 @@ class _Process:
                 name.lower(): checksum(value) if os.path.isfile(value) else value  # noqa: PTH113
                 for name, value in self.options.items()
             },
-            "depth": self.limit.depth,
-            "nodes": self.limit.nodes,
+            "depth": self.depth,
+            "nodes": self.nodes,
             "lines": self.settings.lines,
         }
 
@@ -152,38 +116,55 @@ class _Process:
         fen, _, moves = position.partition(" moves")
         board = chess.Board(fen)
         for move in moves.split():
-            board.push(chess.Move.from_uci(move))
-        count, timeout = min(self.settings.lines, board.legal_moves.count()), self.settings.engine.timeout
-        watchdog = threading.Timer(min(timeout, threading.TIMEOUT_MAX), self._engine.close)
-        started = time.monotonic()
-        watchdog.start()
+            board.push(_move(move))
+        start = "startpos" if fen == chess.STARTING_FEN else f"fen {fen}"
+        limits = (
+            f"{name} {limit}" for name, limit in (("depth", self.depth), ("nodes", self.nodes)) if limit
+        )
+        timeout, started = self.spec.timeout, time.monotonic()
         try:
-            wanted = chess.engine.INFO_SCORE | chess.engine.INFO_PV
-            answers = self._engine.analyse(board, self.limit, multipv=count, game=object(), info=wanted)
-        except (chess.engine.EngineError, CancelledError) as error:
+            self._program.send(
+                f"ucinewgame\nisready\nposition {start}{moves and ' moves'}{moves}\ngo {' '.join(limits)}"
+            )
+            lines = _lines_in(self._until("bestmove", timeout), board)
+        except (EngineError, ValueError) as error:
             if time.monotonic() - started >= timeout:
                 fault = f"did not answer within {timeout:g} s in {board.fen()}. Raise `engine_timeout`."
             else:
-                cause = clipped(str(self._fault or error), 200)
-                fault = f"failed in {board.fen()} ({cause}). Is it a working UCI engine?"
+                fault = f"failed in {board.fen()}: {clipped(str(error), 300)}"
             raise EngineError(f"{self.name} {fault}") from error
-        finally:
-            watchdog.cancel()
-        if not ("score" in answers[0] and any(answers[0].get("pv", [])[:1])):
+        if not lines:
             raise EngineError(
                 f"{self.name} gave no line with a score in {board.fen()}, so it cannot analyse."
             )
-        lines: dict[chess.Move, EngineLine] = {}  # a search that a limit on nodes cut short may repeat a move
-        for answer in answers:
-            if "score" in answer and (line := list(takewhile(bool, answer.get("pv", [])))):
-                score = answer["score"].relative.score(mate_score=MATE)
-                lines.setdefault(line[0], EngineLine(score, tuple(map(encode_move, line))))
-        return list(lines.values())
+        return lines
 
-    def close(self) -> None:
-        """End the process, and wait until it has gone."""
-        self._engine.close()
-        wait([self._engine.returncode], START_SECONDS)
+
+@cache
+def _move(uci: str) -> chess.Move:
+    return chess.Move.from_uci(uci)
+
+
+def _lines_in(answer: Sequence[str], board: chess.Board) -> list[EngineLine]:
+    """The last score and line given for each place. Raises ``ValueError`` for an illegal move."""
+    scores, texts = dict[int, int](), dict[int, str]()
+    for info in answer:
+        info = info.partition(" string")[0]
+        place = int(found[1]) if (found := _PLACE.search(info)) else 1
+        if found := SCORE.search(info):
+            scores[place] = score_of(*found.groups())
+        if found := _LINE.search(info):
+            texts[place] = found[1]
+    lines: dict[int, EngineLine] = {}  # a search that a limit on nodes cut short may repeat a move
+    for place in sorted(scores.keys() & texts.keys()):
+        later, codes = board.copy(stack=False), []
+        for move in map(_move, texts[place].split()):
+            if not later.is_legal(move):
+                raise ValueError(f"its move {move} is illegal. Is it a working UCI engine?")
+            later.push(move)
+            codes.append(encode_move(move))
+        lines.setdefault(codes[0], EngineLine(scores[place], tuple(codes)))
+    return list(lines.values())
 
 
 class _Pool:
@@ -272,7 +253,10 @@ class Analyst:
             job, most = partial(self._pool.search, self.name, deadline), THREAD_BATCH
         else:
             job, most = partial(_search_elsewhere, self.settings, self.name, deadline), PROCESS_BATCH
-        size = min(most, len(missing) // runner.workers + 1)
+        jobs = (
+            runner.workers if runner.workers == 1 or not runner.shares_memory else JOBS_EACH * runner.workers
+        )
+        size = min(most, len(missing) // jobs + 1)
         batches = (missing[start : start + size] for start in range(0, len(missing), size))
         with task(f"Analysing with {self.name}", len(missing), "positions") as advance:
             for searched in runner.map(job, takewhile(lambda _: time.time() < deadline, batches)):

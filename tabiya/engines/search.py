@@ -16,10 +16,16 @@ from tabiya.datasets.snapshots import fens_of
 from tabiya.engines.uci import AHEAD, EngineError, EngineSpec, UciEngine
 from tabiya.errors import clipped
 
-_SCORE = re.compile(r" score (cp|mate) (-?\d+)")
+SCORE = re.compile(r" score (cp|mate) (-?\d+)")
 _LATER_LINE = re.compile(r" multipv (?!1\b)|^info string")
 # From version 9, Stockfish lets a search end before it clears its tables. Other engines need not.
 _WAITS_FOR_SEARCH = re.compile(r"Stockfish (9\b|[1-9]\d\b|dev-)")
+
+
+def score_of(kind: str, text: str) -> int:
+    """The two words that follow ``score`` in UCI, as centipawns or as a mate's score."""
+    number = int(text)
+    return number if kind == "cp" else (MATE - abs(number)) * (1 if number > 0 else -1)
 
 
 @cache
@@ -115,10 +121,9 @@ class Searcher(UciEngine):
         scores, going = np.where(legal.in_check & (legal.counts == 0), -MATE, 0), legal.endings == 0
         for row, answer in zip(np.flatnonzero(going), self._search(boards[going]), strict=True):
             best_line = "\n".join(line for line in answer if not _LATER_LINE.search(line))
-            if not (found := _SCORE.findall(best_line)):
+            if not (found := SCORE.findall(best_line)):
                 raise EngineError(f"{self.name} gives no scores, so it cannot judge moves.")
-            kind, number = found[-1][0], int(found[-1][1])
-            scores[row] = number if kind == "cp" else (MATE - abs(number)) * (1 if number > 0 else -1)
+            scores[row] = score_of(*found[-1])
         return scores
 
 

@@ -1,7 +1,7 @@
 """Finding a UCI engine, and talking to its process with requests sent ahead of their answers.
 
-Games between engines need that: python-chess waits for each answer on an event loop, which costs more than a
-depth-1 search, and it cannot send Stockfish's own ``eval``. ``analysis`` goes through python-chess.
+python-chess is not used for this. It parses every line on an event loop, which costs a good part of a shallow
+search, and it cannot send Stockfish's own ``eval``.
 """
 
 import os
@@ -114,6 +114,26 @@ class EngineSpec:
         return options, nodes
 
 
+def _check_value(engine: str, name: str, value: str, greeting: str) -> None:
+    """Raise ``InputError`` for a value that the option's type rules out, which an engine would ignore."""
+    declared = re.search(
+        rf"^option name {re.escape(name)} type (\w+)(.*)", greeting, re.MULTILINE | re.IGNORECASE
+    )
+    kind, details = declared.groups() if declared else ("", "")
+    if kind == "spin" and (limits := re.search(r" min (-?\d+) max (-?\d+)", details)):
+        if re.fullmatch(r"-?\d{1,18}", value) and int(limits[1]) <= int(value) <= int(limits[2]):
+            return
+        wanted = f"a whole number from {limits[1]} to {limits[2]}"
+    elif kind in ("check", "combo"):
+        choices = ["true", "false"] if kind == "check" else details.split(" var ")[1:]
+        if value.lower() in map(str.lower, choices):
+            return
+        wanted = " or ".join(choices)
+    else:
+        return
+    raise InputError(f"{engine} cannot take '{clipped(value)}' for its option {name}. Give {wanted}.")
+
+
 def cannot_run(error: OSError, path: str) -> InputError:
     """The message for a program that the system would not start."""
     return InputError(f"cannot be run ({error.strerror}). Is it built for this system?", path=path)
@@ -195,8 +215,9 @@ class UciEngine:
         if named := re.search(r"^id name (.*)", greeting, re.MULTILINE):
             self.name = named[1]
         self.known_options = re.findall(r"^option name (.*?) type ", greeting, re.MULTILINE)
-        options, self.node_limit = self.spec.checked_options(self.name, self.known_options)
-        for name, value in options.items():
+        self.options, self.node_limit = self.spec.checked_options(self.name, self.known_options)
+        for name, value in self.options.items():
+            _check_value(self.name, name, value, greeting)
             self._program.send(f"setoption name {name} value {value}")
         self._program.send("isready")
         self._until("readyok", self.spec.timeout)

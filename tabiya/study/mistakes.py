@@ -64,7 +64,8 @@ def review(
         first_settings = AnalysisSettings(spec, min(FIRST_DEPTH, depth))
         first, _ = stack.enter_context(open_analyst(first_settings, cache, runner, None))
         advance = stack.enter_context(task(f"Analysing with {second.name}", games, "games"))
-        for block in _whole_games(positions, DECISIONS_AT_ONCE * runner.workers):
+        each = DECISIONS_AT_ONCE * (1 if runner.shares_memory else 4)  # a job elsewhere starts its own engine
+        for block in _whole_games(positions, each * runner.workers):
             with without_tasks():
                 shallow, part, doubtful = _two_passes(block, first, second, runner, deadline, every_line)
             finished = np.cumsum(np.isin(block.row, block.row[~part.done])) == 0

@@ -295,7 +295,7 @@ def test_an_engine_that_keeps_failing_is_named_and_ended(fault, cause, toy, monk
 def test_bad_engines_and_settings_are_explained(toy, tmp_path):
     for engine, options, error, cause in (
         ("no-such-engine", {}, tabiya.MissingDependencyError, "was not found"),
-        (scripted(tmp_path / "quitter", "\n"), {}, EngineError, "stopped as it started"),
+        (scripted(tmp_path / "quitter", "\n"), {}, EngineError, "stopped before it said .uciok."),
         (
             EngineSpec(scripted(tmp_path / "mute", "\ninput(), input()"), timeout=0.2),
             {},
