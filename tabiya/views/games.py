@@ -1,0 +1,40 @@
+"""A game as ``GameViewer`` in ``games.js`` takes it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import chess
+
+from tabiya.views.boards import Arrow
+
+
+def viewer_data(
+    start: chess.Board,
+    moves: Sequence[chess.Move],
+    *,
+    title: str,
+    key: int = 0,
+    result: str = "*",
+    remark: str = "",
+    marked: Iterable[int] = (),
+    arrows: Iterable[tuple[int, Arrow]] = (),
+    notes: Mapping[int, str] | None = None,
+) -> dict[str, Any]:
+    """Steps count half-moves from ``start``. The viewer opens at ``key``, and shows ``marked`` moves in bold.
+
+    Each of the ``arrows`` is drawn from ``key`` until its step is played. ``notes`` go under their steps.
+    """
+    board = start.copy(stack=False)
+    return {
+        "title": title,
+        "remark": remark,
+        "result": result,
+        "fen": start.fen(),
+        "start": start.ply(),
+        "key": key,
+        "uci": [move.uci() for move in moves],
+        "san": [board.san_and_push(move) for move in moves],
+        "marked": sorted(set(marked)),
+        "arrows": list(arrows),
+        "notes": dict(notes or {}),
+    }
