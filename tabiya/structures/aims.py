@@ -4,24 +4,22 @@ Each aim is a fact of the board after the move. None says that the move is good,
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import chess
 from chess import BB_FILES, BB_PAWN_ATTACKS, BB_SQUARES, BLACK, WHITE, scan_forward
 
-# How much an aim tells: the reason for a plan, a reason for a move, or a remark.
-PLAN, REASON, REMARK = 3, 2, 1
-
-_NEIGHBOURS = [sum(BB_FILES[near] for near in (file - 1, file + 1) if 0 <= near < 8) for file in range(8)]
-_ABOVE = [chess.BB_ALL << 8 * (rank + 1) & chess.BB_ALL for rank in range(8)]
-_QUEENSIDE, _KINGSIDE = sum(BB_FILES[:3]), sum(BB_FILES[5:])
-_MIDDLE = sum(BB_FILES[2:6]) & (chess.BB_RANK_4 | chess.BB_RANK_5)
-_WORTH = (0, 1, 3, 3, 5, 9, 100)
-
-
-class Aim(NamedTuple):
-    weight: int
-    words: str
+from tabiya.structures.piece_aims import (
+    ABOVE,
+    KINGSIDE,
+    MIDDLE,
+    NEIGHBOURS,
+    PLAN,
+    QUEENSIDE,
+    REASON,
+    REMARK,
+    Aim,
+    PieceView,
+)
 
 
 def aims(board: chess.Board, moves: chess.Move | Sequence[chess.Move]) -> list[str]:
@@ -53,156 +51,6 @@ def opened_files(before: chess.BaseBoard, later: chess.BaseBoard, files: Sequenc
             yield Aim(REASON, f"opens the {chess.FILE_NAMES[file]}-file")
 
 
-class PieceView:
-    """A piece on a board that is turned so that it is White's. ``colour`` is its real one, for the words."""
-
-    def __init__(self, board: chess.BaseBoard, square: chess.Square, colour: chess.Color) -> None:
-        self.after, self.square, self.colour = board, square, colour
-        self.file, self.rank = square & 7, square >> 3
-        self.piece = board.piece_type_at(square) or chess.PAWN
-        self.ours, self.theirs = (board.pawns & board.occupied_co[side] for side in chess.COLORS)
-        self.attacks = board.attacks_mask(square)
-        king = board.king(BLACK)
-        self.king = chess.E8 if king is None else king
-
-    def name(self, square: chess.Square) -> str:
-        return chess.SQUARE_NAMES[square if self.colour else square ^ 56]
-
-    def enemies(self, pieces: int) -> int:
-        return pieces & self.after.occupied_co[BLACK]
-
-    def friends(self, pieces: int) -> int:
-        return pieces & self.after.occupied_co[WHITE] & ~BB_SQUARES[self.square]
-
-    @property
-    def king_is_on_wing(self) -> bool:
-        """Whether the enemy king has castled, and there is a queen to attack it with."""
-        return self.king & 7 not in (3, 4, 5) and bool(self.after.queens & self.after.occupied_co[WHITE])
-
-    def is_hole(self, square: chess.Square) -> bool:
-        """Whether no enemy pawn could come to attack it."""
-        return not self.theirs & _NEIGHBOURS[square & 7] & _ABOVE[square >> 3]
-
-    def is_outpost(self, square: chess.Square) -> bool:
-        is_guarded = bool(BB_PAWN_ATTACKS[BLACK][square] & self.ours)
-        return 3 <= square >> 3 <= 5 and is_guarded and self.is_hole(square)
-
-    def weakness(self, pawn: chess.Square) -> str:
-        """An enemy pawn's adjective, with a space after it; empty for an ordinary pawn."""
-        file, rank = pawn & 7, pawn >> 3
-        neighbours = self.theirs & _NEIGHBOURS[file]
-        if not self.ours & (BB_FILES[file] | _NEIGHBOURS[file]) & ~_ABOVE[rank - 1]:
-            return "passed "
-        if not neighbours:
-            return "isolated "
-        is_held = BB_PAWN_ATTACKS[BLACK][pawn - 8] & self.ours and not self.ours & BB_FILES[file]
-        return "backward " if is_held and not neighbours & _ABOVE[rank - 1] else ""
-
-    def duties(self, attacked_before: int = 0) -> Iterator[Aim]:
-        """What a piece other than a pawn does where it stands. Old attacks are left out."""
-        fresh = self.attacks & ~attacked_before
-        yield from self._posts()
-        if self.piece == chess.ROOK:
-            yield from self._rook_lines()
-        if self.piece in (chess.BISHOP, chess.QUEEN):
-            yield from self._diagonals(fresh)
-        if self.piece != chess.KING:
-            yield from self._targets(fresh)
-
-    def _posts(self) -> Iterator[Aim]:
-        ahead, here = self.square + 8, self.name(self.square)
-        is_before_pawn = ahead < 64 and self.theirs & BB_SQUARES[ahead]
-        if is_before_pawn and self.piece not in (chess.ROOK, chess.QUEEN) and (kind := self.weakness(ahead)):
-            yield Aim(PLAN, f"blockades the {kind}pawn on {self.name(ahead)}")
-        if self.piece in (chess.KNIGHT, chess.BISHOP) and self.is_outpost(self.square):
-            yield Aim(PLAN, f"occupies the outpost on {here}")
-        elif self.piece == chess.KNIGHT and 3 <= self.rank <= 5 and 0 < self.file < 7:
-            if self.rank > 3 and self.is_hole(self.square):
-                yield Aim(PLAN, f"occupies the hole on {here}")
-            elif BB_SQUARES[self.square] & _MIDDLE:
-                where = "in the centre" if self.file in (3, 4) else f"on {here}"
-                yield Aim(PLAN if self.rank > 3 else REASON, f"posts the knight {where}")
-        elif self.piece == chess.KNIGHT:
-            for square in scan_forward(self.attacks & _MIDDLE & ~self.after.pawns):
-                if self.is_outpost(square):
-                    yield Aim(REASON, f"controls the outpost on {self.name(square)}")
-
-    def _rook_lines(self) -> Iterator[Aim]:
-        file, letter = BB_FILES[self.file], chess.FILE_NAMES[self.file]
-        sees_ahead = self.attacks & file & _ABOVE[self.rank]
-        if self.rank == 6:
-            yield Aim(PLAN, "reaches the seventh rank")
-        elif not self.ours & file and self.friends(self.after.rooks) & self.attacks & file:
-            yield Aim(PLAN, f"doubles rooks on the {letter}-file")
-        elif self.rank in (2, 3) and self.king_is_on_wing and abs(self.file - (self.king & 7)) <= 1:
-            yield Aim(PLAN, "swings the rook towards the king")
-        elif not self.ours & file and not sees_ahead & self.friends(self.after.bishops):
-            yield Aim(REASON, f"takes the {'half-open' if self.theirs & file else 'open'} {letter}-file")
-        elif (pawn := sees_ahead & self.ours) and not pawn << 8 & self.theirs and self.file not in (0, 7):
-            yield Aim(REMARK, f"backs the {letter}-pawn")
-
-    def _diagonals(self, fresh: int) -> Iterator[Aim]:
-        board = self.after
-        partners = self.friends(board.queens if self.piece == chess.BISHOP else board.bishops)
-        for partner in scan_forward(partners & self.attacks):
-            line = chess.ray(self.square, partner)
-            if partner & 7 == self.file or partner >> 3 == self.rank or not self.king_is_on_wing:
-                continue
-            shelter = line & self.theirs & chess.BB_KING_ATTACKS[self.king]
-            if shelter and not chess.between(self.square, chess.lsb(shelter)) & board.pawns:
-                yield Aim(PLAN, f"lines up queen and bishop against {self.name(chess.lsb(shelter))}")
-        if self.piece != chess.BISHOP:
-            return
-        for bishop in scan_forward(fresh & self.enemies(board.bishops)):
-            if bishop in (chess.G7, chess.B7) and self.theirs & BB_SQUARES[bishop - 8]:
-                yield Aim(PLAN, "offers to exchange the fianchettoed bishop")
-            elif self.is_bad_bishop():
-                yield Aim(PLAN, "offers to exchange the bad bishop")
-            else:
-                yield Aim(REASON, f"offers to exchange the {shade(self.square, self.colour)} bishops")
-        for knight in scan_forward(fresh & self.enemies(board.knights)):
-            for behind in scan_forward(
-                chess.ray(self.square, knight) & self.enemies(board.kings | board.queens)
-            ):
-                if chess.between(self.square, behind) & board.occupied == BB_SQUARES[knight]:
-                    yield Aim(REASON, f"pins the knight on {self.name(knight)}")
-        is_long = self.file in (self.rank, 7 - self.rank)
-        if is_long and self.rank < 3 and self.attacks & chess.BB_CENTER & ~self.ours:
-            yield Aim(REASON, "takes the long diagonal")
-
-    def is_bad_bishop(self) -> bool:
-        """Whether two of its side's centre pawns are on its shade, and one of those is blocked."""
-        squares = (
-            chess.BB_LIGHT_SQUARES
-            if BB_SQUARES[self.square] & chess.BB_LIGHT_SQUARES
-            else chess.BB_DARK_SQUARES
-        )
-        pawns = self.ours & squares & sum(BB_FILES[2:6]) & _ABOVE[1]
-        return pawns.bit_count() >= 2 and bool(pawns << 8 & self.theirs)
-
-    def _targets(self, fresh: int) -> Iterator[Aim]:
-        zone = chess.BB_KING_ATTACKS[self.king] if self.king_is_on_wing else 0
-        is_near = chess.square_distance(self.square, self.king) <= 4 and abs(self.file - (self.king & 7)) <= 2
-        if fresh & zone and is_near and self.piece != chess.ROOK:
-            yield Aim(PLAN if self.piece != chess.BISHOP else REASON, "joins the attack on the king")
-        elif self.piece == chess.BISHOP and (shelter := fresh & zone & self.theirs):
-            yield Aim(REASON, f"aims at {self.name(chess.lsb(shelter))}")
-        for pawn in scan_forward(fresh & self.theirs & ~zone):
-            kind, is_guarded = self.weakness(pawn), BB_PAWN_ATTACKS[WHITE][pawn] & self.theirs
-            is_fixed = BB_SQUARES[pawn - 8] & self.ours or not self.ours & BB_FILES[pawn & 7]
-            if not is_guarded and (kind or (is_fixed and pawn < chess.A7)):
-                yield Aim(REASON, f"presses on the {kind}pawn on {self.name(pawn)}")
-        for pawn in scan_forward(fresh & self.ours & _MIDDLE):
-            if self.after.attackers_mask(BLACK, pawn):
-                yield Aim(REMARK, f"guards the pawn on {self.name(pawn)}")
-
-
-def shade(square: chess.Square, colour: chess.Color) -> str:
-    """The adjective for a bishop on a square of a board that is turned so that ``colour`` is White."""
-    is_light = bool(BB_SQUARES[square] & chess.BB_LIGHT_SQUARES) == colour
-    return "light-squared" if is_light else "dark-squared"
-
-
 class MoveView(PieceView):
     """A move on a board that is turned so that it is White's."""
 
@@ -211,13 +59,9 @@ class MoveView(PieceView):
     ) -> None:
         after = before.copy()
         piece = after.remove_piece_at(origin)
-        if (
-            piece
-            and piece.piece_type == chess.PAWN
-            and (origin ^ target) & 7
-            and not after.piece_type_at(target)
-        ):
-            after.remove_piece_at(target - 8)
+        is_pawn_capture = before.pawns & BB_SQUARES[origin] and (origin ^ target) & 7
+        if is_pawn_capture and target >= chess.A6 and not before.occupied & BB_SQUARES[target]:
+            after.remove_piece_at(target - 8)  # en passant
         after.set_piece_at(target, piece)
         super().__init__(after, target, colour)
         self.before, self.origin, self.victim = before, origin, before.piece_type_at(target)
@@ -230,11 +74,11 @@ class MoveView(PieceView):
             return [*self._breaks(), *self._advances()] if self.rank < 7 else []
         if self.victim:
             return list(self._exchanges())
-        return [*self.duties(self.before.attacks_mask(self.origin)), *self._transfers(start)]
+        return [*self.duties(self.origin, self.before.attacks_mask(self.origin)), *self._transfers(start)]
 
     def _breaks(self) -> Iterator[Aim]:
         is_carlsbad = self.theirs & chess.BB_C6 and self.theirs & chess.BB_D5 and self.ours & chess.BB_D4
-        is_outnumbered = (self.ours & _QUEENSIDE).bit_count() < (self.theirs & _QUEENSIDE).bit_count()
+        is_outnumbered = (self.ours & QUEENSIDE).bit_count() < (self.theirs & QUEENSIDE).bit_count()
         if (
             self.square in (chess.B4, chess.B5)
             and is_carlsbad
@@ -245,9 +89,9 @@ class MoveView(PieceView):
         blocked = self.theirs & self.ours << 8
         for pawn in scan_forward(self.attacks & self.theirs):
             name, is_blocked = self.name(pawn), BB_SQUARES[pawn] & blocked
-            if is_blocked and BB_PAWN_ATTACKS[BLACK][pawn] & blocked & _MIDDLE:
+            if is_blocked and BB_PAWN_ATTACKS[BLACK][pawn] & blocked & MIDDLE:
                 yield Aim(PLAN, f"attacks the base of the chain on {name}")
-            elif is_blocked and BB_PAWN_ATTACKS[WHITE][pawn] & blocked and BB_SQUARES[pawn] & _MIDDLE:
+            elif is_blocked and BB_PAWN_ATTACKS[WHITE][pawn] & blocked and BB_SQUARES[pawn] & MIDDLE:
                 yield Aim(PLAN, f"attacks the head of the chain on {name}")
             elif (
                 self.king_is_on_wing
@@ -255,7 +99,7 @@ class MoveView(PieceView):
                 and pawn & 7 not in (3, 4)
             ):
                 yield Aim(PLAN, f"attacks the king's shelter on {name}")
-            elif self.file in (3, 4) and not self.ours & _NEIGHBOURS[self.file]:
+            elif self.file in (3, 4) and not self.ours & NEIGHBOURS[self.file]:
                 yield Aim(PLAN, "breaks with the isolated pawn")
             elif BB_SQUARES[pawn] & chess.BB_CENTER:
                 yield Aim(PLAN, f"challenges the centre pawn on {name}")
@@ -267,12 +111,12 @@ class MoveView(PieceView):
     def _advances(self) -> Iterator[Aim]:
         board, here, is_break = self.after, BB_SQUARES[self.square], self.attacks & self.theirs
         wing = "queenside" if self.file < 3 else "kingside" if self.file > 4 else ""
-        files = _QUEENSIDE if self.file < 3 else _KINGSIDE
+        files = QUEENSIDE if self.file < 3 else KINGSIDE
         theirs = self.theirs & (files | BB_FILES[3 if self.file < 3 else 4])
         has_majority = (self.ours & files).bit_count() > theirs.bit_count()
-        stoppers = self.theirs & (BB_FILES[self.file] | _NEIGHBOURS[self.file])
-        if not stoppers & _ABOVE[self.rank]:
-            verb = "makes a" if stoppers & _ABOVE[self.origin >> 3] else "pushes the"
+        stoppers = self.theirs & (BB_FILES[self.file] | NEIGHBOURS[self.file])
+        if not stoppers & ABOVE[self.rank]:
+            verb = "makes a" if stoppers & ABOVE[self.origin >> 3] else "pushes the"
             yield Aim(PLAN, f"{verb} passed pawn")
         elif self.rank > 2 and self.king_is_on_wing and wing and BB_SQUARES[self.king] & files:
             if not is_break and (self.file != 5 or self.rank > 3):
@@ -288,15 +132,15 @@ class MoveView(PieceView):
         if had_tension and here << 8 & self.theirs and self.file in (3, 4):
             yield Aim(PLAN, "closes the centre")
         elif had_tension and not is_break:
-            yield Aim(REASON, "releases the tension")
+            yield Aim(REMARK, "releases the tension")
         for bishop in scan_forward(self.friends(board.bishops)):
             gained = board.attacks_mask(bishop) & ~self.before.attacks_mask(bishop) & ~self.ours
             if gained.bit_count() >= 3:
                 yield Aim(REMARK, f"opens the diagonal of the bishop on {self.name(bishop)}")
-        is_b5_ready = self.theirs & (chess.BB_B6 | chess.BB_B7) and self.theirs & (chess.BB_A6 | chess.BB_C6)
-        if self.square == chess.A4 and is_b5_ready:
+        yield from self.prepared_breaks(self.attacks, REASON)
+        if self.square == chess.A4 and self.theirs & (chess.BB_B6 | chess.BB_B7):
             yield Aim(REASON, f"restrains {'...' if self.colour else ''}{self.name(chess.B5)}")
-        if not is_break and self.rank > (2 if wing else 3):
+        if not is_break and self.rank > 2:
             yield Aim(REMARK, f"gains space on the {wing}" if wing else "gains space in the centre")
         for pawn in scan_forward(self.attacks & self.ours & chess.BB_CENTER):
             yield Aim(REMARK, f"supports the pawn on {self.name(pawn)}")
@@ -322,14 +166,8 @@ class MoveView(PieceView):
             yield Aim(PLAN, "sacrifices the exchange")
         if self.piece == self.victim == chess.QUEEN:
             yield Aim(REASON, "exchanges queens")
-        if (
-            self.victim == chess.BISHOP
-            and self.square in (chess.G7, chess.B7)
-            and self.theirs & BB_SQUARES[self.square - 8]
-        ):
-            yield Aim(PLAN, "removes the fianchettoed bishop")
-        if self.piece == chess.BISHOP and _WORTH[self.victim] == 3 and self.is_bad_bishop():
-            yield Aim(REASON, "gets rid of the bad bishop")
+        if self.victim == chess.BISHOP and self.is_fianchetto(self.square):
+            yield Aim(REASON, "removes the fianchettoed bishop")
         bishops = [(self.before.bishops & self.before.occupied_co[side]).bit_count() for side in chess.COLORS]
         if (self.piece, self.victim, bishops) == (chess.KNIGHT, chess.BISHOP, [2, 2]):
             yield Aim(REASON, "gains the bishop pair")
@@ -337,5 +175,5 @@ class MoveView(PieceView):
             yield Aim(REASON, f"doubles the {chess.FILE_NAMES[self.file]}-pawns")
         if self.victim == chess.KNIGHT:
             for square in scan_forward(chess.BB_KNIGHT_ATTACKS[self.square] & chess.BB_CENTER & ~self.theirs):
-                if self.is_outpost(square) and not BB_SQUARES[square] & self.ours:
-                    yield Aim(REASON, f"removes a guard of the outpost on {self.name(square)}")
+                if self.is_outpost(square) and not BB_SQUARES[square] & self.ours and square != self.origin:
+                    yield Aim(PLAN, f"removes a guard of the outpost on {self.name(square)}")

@@ -4,16 +4,21 @@ Each route is encoded as one integer, its *key*, so that NumPy can count them.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import chess
 import numpy as np
 
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.snapshots import fens_from
 from tabiya.datasets.table import SCORES, GameTable
-from tabiya.structures import trace_kernel
+from tabiya.structures import piece_kernel, trace_kernel
+from tabiya.structures.captures import FAMILY_SHIFT, capture_keys
+from tabiya.structures.moments import Moments
 from tabiya.structures.notation import Leg, PlanStep
 from tabiya.structures.plans import PLAN_MOVES, Trace
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY, Columns
@@ -25,10 +30,23 @@ PLIES = LAST_PLY + 2  # the length of a table by ply; even, so that `ply ^ 1` st
 # each square that it goes to, plus one. Squares are as if White played it.
 _FIRST_TARGET = 10
 
-TYPICAL_SAMPLE = 200
+CHOOSING_GAMES = 4_000  # the most that choose what a chapter says. All its games are then counted.
+TYPICAL_SAMPLE, SMALL_SAMPLE = 200, 32
+_POINTS = np.array([0, 1, 3, 3, 5, 9, 0, -1, -3, -3, -5, -9, 0])
 _CENTRE_SQUARES = list(chess.SquareSet(chess.BB_FILE_C | chess.BB_FILE_D | chess.BB_FILE_E))
 _MIRRORED_SQUARES = np.arange(64) ^ 56
 _MIRRORED_PIECES = np.array([0, *range(7, 13), *range(1, 7)], np.uint8)
+_CODES = np.arange(13)
+# By piece code: whether it is a pawn … a king, Black's, White's.
+_BITBOARDS = np.array(
+    [*((_CODES > 0) & (kind % 6 == _CODES % 6) for kind in range(1, 7)), _CODES > 6, _POINTS > 0]
+)
+_BITBOARDS[-1, chess.KING] = True
+
+
+def is_among(keys: np.ndarray, rising: np.ndarray) -> np.ndarray:
+    """``np.isin``, which is much quicker for knowing that its second array rises."""
+    return np.append(rising, -1)[np.searchsorted(rising, keys)] == keys
 
 
 def step_of(key: int, colour: chess.Color) -> PlanStep:
@@ -39,9 +57,14 @@ def step_of(key: int, colour: chess.Color) -> PlanStep:
     return step if colour else step.mirrored()
 
 
-def first_leg(key: int) -> int:
-    """The key of a route's first move."""
+def first_leg(key: Any) -> Any:
+    """The key of a route's first move, or the same for an array of keys."""
     return key & (1 << _FIRST_TARGET + 7) - 1
+
+
+def way_back(key: int) -> int:
+    """The key of the move that undoes a route's first."""
+    return key & 15 | (key >> _FIRST_TARGET & 127) - 1 << 4 | (key >> 4 & 63) + 1 << _FIRST_TARGET
 
 
 def move_keys(trace: Trace, indices: np.ndarray) -> np.ndarray:
@@ -63,6 +86,36 @@ def moves_between(trace: Trace, first: np.ndarray, last: np.ndarray) -> tuple[np
     return rows, plies, (trace.offsets[:-1] - start)[rows] + plies
 
 
+def move_context(trace: Trace) -> tuple[np.ndarray, np.ndarray]:
+    """For each move: its flags, and the mover's lead in material before it."""
+    flags, leads = np.empty(len(trace.moves), np.uint8), np.empty(len(trace.moves), np.int16)
+    trace_kernel.move_context(*trace.games.replay_data, np.empty(STATE_SIZE, np.int64), flags, leads)
+    return flags, leads
+
+
+def piece_posts(
+    games: GameTable, first: np.ndarray, last: np.ndarray, is_reversed: np.ndarray, wanted: Sequence[int] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the pieces stand from ply ``first`` to ``last``. A *post* is 64 * a piece's code + its square.
+
+    Gives the games for each post and ply, and for each game and ``wanted`` post a bit for each such ply.
+    """
+    columns = np.full(piece_kernel.POSTS, -1)
+    columns[list(wanted)] = np.arange(len(wanted))
+    counts = np.zeros((piece_kernel.POSTS, PLIES), np.int64)
+    held, state = np.zeros((len(games), len(wanted)), np.int64), np.empty(STATE_SIZE, np.int64)
+    first, last = first.astype(np.int64), last.astype(np.int64)
+    piece_kernel.posts(*games.replay_data, first, last, is_reversed, columns, state, counts, held)
+    return counts, held
+
+
+def ending_plies(games: GameTable, first: np.ndarray, is_reversed: np.ndarray) -> np.ndarray:
+    """For each game and each kind of ending, the ply from ``first`` on at which it arises, or -1."""
+    plies, state = np.full((len(games), piece_kernel.ENDINGS), -1, np.int16), np.empty(STATE_SIZE, np.int64)
+    piece_kernel.endings(*games.replay_data, first.astype(np.int64), is_reversed, state, plies)
+    return plies
+
+
 @dataclass(frozen=True, eq=False)
 class PlayedRoutes(Columns):
     """Routes as they were played."""
@@ -72,13 +125,38 @@ class PlayedRoutes(Columns):
     ply: np.ndarray  # of the position before its first move
     indices: np.ndarray  # (n, MOST_LEGS): of its moves, with the last one repeated to the end
 
+    @property
+    def last_ply(self) -> np.ndarray:
+        """Of the position before its last move."""
+        return self.ply + self.indices[:, -1] - self.indices[:, 0]
+
+    def once_a_game(self, key: int) -> "PlayedRoutes":
+        """The first time that each game plays this one."""
+        every = self[self.key == key]
+        return every[np.diff(every.row, prepend=-1) > 0]
+
+    @classmethod
+    def single(
+        cls, keys: np.ndarray, rows: np.ndarray, plies: np.ndarray, indices: np.ndarray
+    ) -> "PlayedRoutes":
+        """Routes of one move."""
+        return cls(keys, rows, plies, np.repeat(indices[:, None].astype(np.int32), MOST_LEGS, axis=1))
+
+    @classmethod
+    def captures(
+        cls, trace: Trace, leads: np.ndarray, rows: np.ndarray, plies: np.ndarray, indices: np.ndarray
+    ) -> "PlayedRoutes":
+        """Those of these moves that begin an exchange or a combination, under the keys of ``captures``."""
+        keys = capture_keys(trace, leads, rows, indices)
+        return cls.single(*(column[keys > 0] for column in (keys, rows, plies, indices)))
+
     @classmethod
     def beginning(
         cls, trace: Trace, rows: np.ndarray, plies: np.ndarray, indices: np.ndarray
     ) -> "PlayedRoutes":
         """All that begin with these moves. A piece's capture counts as a capture, and as any move."""
         keys = move_keys(trace, indices)
-        single = cls(keys, rows, plies, np.repeat(indices[:, None].astype(np.int32), MOST_LEGS, axis=1))
+        single = cls.single(keys, rows, plies, indices)
         is_pawn, takes = keys >> 1 & 7 == chess.PAWN, keys & 1 == 1
         routes = single[~(is_pawn & takes)]
         routes.key[:] &= ~1
@@ -98,32 +176,41 @@ class PlayedRoutes(Columns):
 
 @dataclass(frozen=True, eq=False)
 class RouteCounts:
-    """How often each route begins at each ply of some games."""
+    """What is usual in some games: how often each route or capture begins at each ply, posts and endings."""
 
     keys: np.ndarray  # rising
     counts: np.ndarray  # (keys, PLIES) uint16, so of at most 65,535 games: it goes to every worker
     moves: np.ndarray  # (PLIES,): how many moves were played at each
+    posts: np.ndarray  # (POSTS, PLIES): the share of the positions that have each, for either colour alike
+    endings: np.ndarray  # (ENDINGS,): the share of the games that reach each, for either colour alike
 
     @classmethod
     def of(cls, games: GameTable) -> "RouteCounts":
         """In moves 8 to 30. Among very many games, the rarest routes are left out."""
         cells, moves = [], np.zeros(PLIES, np.int64)
+        posts, endings = np.zeros((piece_kernel.POSTS, PLIES)), np.zeros(piece_kernel.ENDINGS)
         for start in range(0, len(games), 5_000):
             trace = Trace.of(games.take(range(start, min(start + 5_000, len(games)))))
             rows, plies, indices = moves_between(trace, np.array(FIRST_PLY), np.array(LAST_PLY))
             routes = PlayedRoutes.beginning(trace, rows, plies, indices)
-            cells.append(routes.key * PLIES + routes.ply)
+            captures = PlayedRoutes.captures(trace, move_context(trace)[1], rows, plies, indices)
+            cells += [played.key * PLIES + played.ply for played in (routes, captures)]
             moves += np.bincount(plies, minlength=PLIES)
+            first, last = (np.full(len(trace.games), ply) for ply in (FIRST_PLY, LAST_PLY))
+            is_odd = np.arange(len(first)) % 2 == 1  # half are turned, so that the colours are alike
+            posts += piece_posts(trace.games, first, last, is_odd)[0]
+            endings += (ending_plies(trace.games, first, is_odd) >= 0).sum(0)
         distinct, played = np.unique(np.concatenate(cells), return_counts=True)
         keys, which = np.unique(distinct // PLIES, return_inverse=True)
-        is_common = np.bincount(which, played) > len(games) // 5_000
+        is_common = (np.bincount(which, played) > len(games) // 5_000) | (keys >> FAMILY_SHIFT > 0)
         counts, kept = np.zeros((is_common.sum(), PLIES), np.uint16), is_common[which]
         counts[np.cumsum(is_common)[which[kept]] - 1, distinct[kept] % PLIES] = played[kept]
-        return cls(keys[is_common], counts, moves)
+        shares = posts / np.maximum(posts[64 * chess.KING :][:64].sum(0), 1)
+        return cls(keys[is_common], counts, moves, shares.astype(np.float32), endings / max(len(games), 1))
 
     def by_ply(self, keys: np.ndarray) -> np.ndarray:
         """The counts of these keys, as an array (keys, PLIES)."""
-        counts, is_known = np.zeros((len(keys), PLIES), np.int64), np.isin(keys, self.keys)
+        counts, is_known = np.zeros((len(keys), PLIES), np.int64), is_among(keys, self.keys)
         counts[is_known] = self.counts[np.searchsorted(self.keys, keys[is_known])]
         return counts
 
@@ -146,6 +233,20 @@ class ChapterGames:
     def __len__(self) -> int:
         return len(self.games)
 
+    def take(self, rows: np.ndarray) -> "ChapterGames":
+        """Some of the games."""
+        arrays = {field.name: getattr(self, field.name)[rows] for field in fields(self)[1:]}
+        return ChapterGames(games=self.games.take(rows), **arrays)
+
+    def choosers(self) -> "ChapterGames":
+        """A fair sample that is enough to choose from. It has all those that are in the background."""
+        is_kept, others = self.in_background.copy(), np.flatnonzero(~self.in_background & ~self.held_out)
+        wanted = CHOOSING_GAMES - int((is_kept & ~self.held_out).sum())
+        if len(others) <= wanted:
+            return self
+        is_kept[others[evenly(len(others), max(wanted, 0))]] = True
+        return self.take(np.flatnonzero(is_kept))
+
     @cached_property
     def trace(self) -> Trace:
         return Trace.of(self.games)
@@ -153,9 +254,7 @@ class ChapterGames:
     @cached_property
     def move_context(self) -> tuple[np.ndarray, np.ndarray]:
         """For each move of the trace: its flags, and the mover's lead in material before it."""
-        flags, leads = np.empty(len(self.trace.moves), np.uint8), np.empty(len(self.trace.moves), np.int16)
-        trace_kernel.move_context(*self.games.replay_data, np.empty(STATE_SIZE, np.int64), flags, leads)
-        return flags, leads
+        return move_context(self.trace)
 
     @cached_property
     def moves(self) -> tuple[np.ndarray, ...]:
@@ -164,8 +263,58 @@ class ChapterGames:
 
     @cached_property
     def routes(self) -> PlayedRoutes:
-        """Those that begin while the structure stands."""
-        return PlayedRoutes.beginning(self.trace, *self.moves)
+        """Those whose every move is played while the structure stands."""
+        return self._within_stay(PlayedRoutes.beginning(self.trace, *self.moves))
+
+    def _within_stay(self, routes: PlayedRoutes) -> PlayedRoutes:
+        return routes[routes.last_ply <= self.last[routes.row]]
+
+    def _slices(self) -> Iterator[tuple[np.ndarray, ...]]:
+        """``moves``, for a few thousand games at a time."""
+        for start in range(0, len(self), 5 * CHOOSING_GAMES):
+            last = np.full(len(self), -1)
+            last[start:][: 5 * CHOOSING_GAMES] = self.last[start:][: 5 * CHOOSING_GAMES]
+            yield moves_between(self.trace, self.first, last)
+
+    def routes_like(self, keys: Sequence[int]) -> PlayedRoutes:
+        """Those of ``routes`` that begin as one of these does, in much less memory."""
+        if "routes" in vars(self):
+            return self.routes[np.isin(first_leg(self.routes.key) >> 1, first_leg(np.array(keys)) >> 1)]
+        parts = []
+        for rows, plies, indices in self._slices():
+            fits = np.isin(move_keys(self.trace, indices) >> 1, first_leg(np.array(keys)) >> 1)
+            parts.append(PlayedRoutes.beginning(self.trace, rows[fits], plies[fits], indices[fits]))
+        return self._within_stay(PlayedRoutes.concat(parts))
+
+    @cached_property
+    def captures(self) -> PlayedRoutes:
+        """The exchanges and combinations that begin while the structure stands."""
+        leads = self.move_context[1]
+        return PlayedRoutes.concat(
+            [PlayedRoutes.captures(self.trace, leads, *part) for part in self._slices()]
+        )
+
+    def of_side(self, side: chess.Color, played: PlayedRoutes) -> PlayedRoutes:
+        return played[self.is_to_move(side, played.row, played.ply)]
+
+    @cached_property
+    def key_plies(self) -> np.ndarray:
+        """Each stay's first position that is not in the middle of an exchange; failing that, its first."""
+        victims, leads = self.trace.victims, self.move_context[1]
+        found, rows = self.first.astype(np.int64), np.arange(len(self))
+        for wait in range(PLIES):
+            plies = self.first[rows] + wait
+            has_more = (plies <= self.last[rows]) & (plies + 2 < self.ends[rows])
+            rows, plies = rows[has_more], plies[has_more]
+            index = self.index(rows, plies)
+            is_quiet = (victims[index] == 0) & (leads[index] == leads[index + 2])
+            found[rows[is_quiet]] = plies[is_quiet]
+            if not len(rows := rows[~is_quiet]):
+                break
+        return found
+
+    def moments(self, rows: np.ndarray, plies: np.ndarray, until: np.ndarray | None = None) -> Moments:
+        return Moments.of(self.games.ids[rows], plies, self.reversed[rows], until)
 
     @cached_property
     def ends(self) -> np.ndarray:
@@ -192,9 +341,19 @@ class ChapterGames:
     def positions(self, rows: np.ndarray, plies: np.ndarray) -> Positions:
         return Positions.at(self.games, rows, plies - self.games.start_plies[rows])
 
-    def typical_fen(self, rows: np.ndarray, plies: np.ndarray) -> str:
-        """The most typical of these positions, in the structure's colours."""
-        sample = evenly(len(rows), TYPICAL_SAMPLE)
+    def boards(self, side: chess.Color, rows: np.ndarray, plies: np.ndarray) -> Iterator[chess.BaseBoard]:
+        """These positions, turned so that this side is White."""
+        squares = turned_squares(self.positions(rows, plies), self.reversed[rows] == side)
+        masks = np.packbits(_BITBOARDS[:, squares], axis=2, bitorder="little").view("<u8")[:, :, 0]
+        for *kinds, black, white in masks.T.tolist():
+            board = chess.BaseBoard(None)
+            board.pawns, board.knights, board.bishops, board.rooks, board.queens, board.kings = kinds
+            board.occupied_co, board.occupied = [black, white], black | white
+            yield board
+
+    def typical_fen(self, rows: np.ndarray, plies: np.ndarray, among: int = TYPICAL_SAMPLE) -> str:
+        """The most typical of these positions, or of so many of them, in the structure's colours."""
+        sample = evenly(len(rows), among)
         return typical_fen(self.positions(rows[sample], plies[sample]), self.reversed[rows[sample]])
 
 
@@ -209,16 +368,24 @@ def typical_fen(positions: Positions, is_reversed: np.ndarray) -> str:
     squares = turned_squares(positions, is_reversed)
     pawns = np.where(np.isin(squares, (1, 7)), squares, 0)
     agreement = 3 * _agreeing(pawns).sum(1) + np.where(squares > 0, _agreeing(squares), 0).sum(1)
+    centres, leads = list(map(bytes, pawns[:, _CENTRE_SQUARES])), _POINTS[squares].sum(1)
+    usual_centre = Counter(centres).most_common(1)[0][0]
     # A position in the middle of an exchange is no good as a diagram.
     is_capture_next = positions.squares[np.arange(len(positions)), positions.move_codes() >> 6 & 63] > 0
-    agreement -= 2 * len(positions) * is_capture_next
-    centres = list(map(bytes, pawns[:, _CENTRE_SQUARES]))
-    usual_centre = Counter(centres).most_common(1)[0][0]
-    index = max(
-        (row for row, centre in enumerate(centres) if centre == usual_centre), key=agreement.__getitem__
-    )
-    board = positions.board(index)
-    return (board.mirror() if is_reversed[index] else board).fen()
+    is_calm = ~is_capture_next & (leads == np.sort(leads)[len(leads) // 2])
+    index = int(np.lexsort((agreement, [centre == usual_centre for centre in centres], is_calm))[-1])
+    return fen_of(positions[index], is_reversed[index])
+
+
+def fen_of(position: Positions, is_reversed: bool) -> str:
+    """The FEN of one position, with the colours reversed or not."""
+    if position.en_passant[0] >= 0:
+        return (position.board(0).mirror() if is_reversed else position.board(0)).fen()
+    ply, rights = position.ply, position.castling
+    if is_reversed:
+        ply, rights = ply ^ 1, rights >> 2 | (rights & 3) << 2
+    squares = turned_squares(position, np.array([is_reversed]))
+    return fens_from(squares, ply, rights, position.en_passant, position.halfmove_clock)[0]
 
 
 def _agreeing(squares: np.ndarray) -> np.ndarray:

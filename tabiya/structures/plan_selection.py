@@ -1,22 +1,37 @@
-"""Selection of a side's plans: the routes played in a structure far more than elsewhere at that stage."""
+"""Selection of a side's few plans: routes that are played in a structure more than elsewhere, with an aim."""
 
+import heapq
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import chess
 import numpy as np
 import scipy
 
 from tabiya.stats import false_discovery_rates
-from tabiya.structures.chapter_games import PLIES, ChapterGames, PlayedRoutes, RouteCounts, step_of
+from tabiya.structures.chapter_games import (
+    PLIES,
+    ChapterGames,
+    PlayedRoutes,
+    RouteCounts,
+    first_leg,
+    is_among,
+    step_of,
+    way_back,
+)
 from tabiya.structures.notation import PlanStep
+from tabiya.structures.piece_aims import PLAN, REASON, REMARK, Aim
 from tabiya.structures.trace_kernel import BREAK, CHASED
+from tabiya.structures.usual_aims import route_aims
 
-MOST_PLANS = 10  # for each side
+MOST_PLANS = 6  # for each side
 FEWEST_GAMES = 5
 LEAST_SHARE = 0.015
-LEAST_LIFT = 1.5
+LEAST_LIFT, LEAST_BREAK_LIFT = 1.5, 1.2
+LEAST_VALUE = 0.03
 PLAN_DISCOVERY_RATE = 0.01  # the false discovery rate at which a route counts as typical
 SMOOTHING = 0.02  # added to both shares of a lift, so that a route is not prized only for being unheard of
 CARRIED_ON = 0.3  # a route is a fragment if this share of its games go on to a longer one
@@ -25,15 +40,16 @@ MOSTLY = 0.6
 ELSEWHERE = 4  # with fewer than this many moves elsewhere for each one here, the other colour's count too
 
 # What a reader gains from each kind of plan, beside the others. A route of several moves counts for more.
-INTEREST = {"break": 1.5, "advance": 1.0, "exchange": 0.4, "sacrifice": 3.0}
+INTEREST = {"break": 2.0, "advance": 1.0, "exchange": 0.5, "sacrifice": 5.0}
 MANOEUVRE_INTEREST = {
     chess.KNIGHT: 1.0,
     chess.BISHOP: 0.6,
-    chess.ROOK: 0.5,
+    chess.ROOK: 0.7,
     chess.QUEEN: 0.4,
     chess.KING: 0.4,
 }
-LONGER_INTEREST, DEVELOPING_INTEREST, QUIET_INTEREST = 1.6, 0.8, 0.6
+LONGER_INTEREST = 2.0
+AIM_INTEREST = {PLAN: 1.0, REASON: 0.6, REMARK: 0.35}  # by the most telling aim
 
 _WORTH = np.array([0, *[1, 3, 3, 5, 9, 0] * 2])
 _HOMES = {chess.KNIGHT: (chess.B1, chess.G1), chess.BISHOP: (chess.C1, chess.F1), chess.QUEEN: (chess.D1,)}
@@ -45,7 +61,9 @@ class PlanCandidate:
     step: PlanStep  # as if White played it
     kind: str
     games: int  # among those that choose
+    lift: float
     value: float
+    aims: tuple[Aim, ...] = ()
 
     @cached_property
     def squares(self) -> tuple[int | None, ...]:
@@ -61,32 +79,49 @@ class PlanCandidate:
         )
 
     def repeats(self, other: "PlanCandidate") -> bool:
-        """Whether it adds no idea: it has the other in it, or it ends with one of the other's moves."""
+        """Whether it adds no idea: it goes the other's way, or the way back, or to the same square."""
         if self.step.piece != other.step.piece:
             return False
-        if self.step.piece == chess.PAWN and not (self.key | other.key) & 1:
-            return not set(self.squares[1:]).isdisjoint(other.squares[1:])
-        if self.key & other.key & 1:
-            return self.squares[-1] == other.squares[-1]
-        return self.contains(other) or (self.squares[-2], self.squares[-1]) in pairwise(other.squares)
+        if self.key & 1 != other.key & 1:
+            return False
+        if self.step.piece == chess.PAWN and not self.key & 1:
+            is_same_pawn = self.step.file == other.step.file
+            is_next_step = set(self.squares[1:]).isdisjoint(other.squares[1:])
+            return is_same_pawn and not (is_next_step and "break" in (self.kind, other.kind))
+        ours, theirs = list(pairwise(self.squares)), list(pairwise(other.squares))
+        if ours[-1] in theirs or theirs[-1] in ours or len(set(ours) & set(theirs)) > 1:
+            return True
+        if any(leg[::-1] in theirs for leg in ours):
+            return True
+        return self.squares[-1] == other.squares[-1] and (len(ours) > 1) == (len(theirs) > 1)
+
+
+class Typical(NamedTuple):
+    """A route or a capture that is clearly commoner in a structure than elsewhere."""
+
+    key: int
+    played: PlayedRoutes  # once for each game that chooses
+    share: float  # of those games
+    lift: float
+    surprise: float  # the log of the lift, made smaller for what is rare
 
 
 def expected_counts(
-    chapter: ChapterGames, side: chess.Color, keys: np.ndarray, background: RouteCounts, among: np.ndarray
+    chapter: ChapterGames, side: chess.Color, played: PlayedRoutes, keys: np.ndarray, background: RouteCounts
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How often the side would play these routes in some games if it played as others do at the same plies.
+    """How often the games that choose would have these keys, if the side played as others do at those plies.
 
-    ``keys`` must rise. Also gives how many routes played elsewhere each figure rests on.
+    ``played`` is all the side's routes or captures, and ``keys`` must rise. Also gives how many that were
+    played elsewhere each figure rests on.
     """
     rows, plies, _ = chapter.moves
     is_ours = chapter.is_to_move(side, rows, plies)
-    exposure = np.bincount(plies[is_ours & among[rows]], minlength=PLIES)
+    exposure = np.bincount(plies[is_ours & ~chapter.held_out[rows]], minlength=PLIES)
     here = np.bincount(plies[is_ours & chapter.in_background[rows]], minlength=PLIES)
-    routes = chapter.routes
-    counted = chapter.in_background[routes.row] & chapter.is_to_move(side, routes.row, routes.ply)
-    counted[counted] = np.isin(routes.key[counted], keys)
+    counted = chapter.in_background[played.row]
+    counted[counted] = is_among(played.key[counted], keys)
     counts = background.by_ply(keys)
-    np.subtract.at(counts, (np.searchsorted(keys, routes.key[counted]), routes.ply[counted]), 1)
+    np.subtract.at(counts, (np.searchsorted(keys, played.key[counted]), played.ply[counted]), 1)
     counts, moves = np.maximum(counts, 0), background.moves - here
     # In a collection of one opening there is hardly an elsewhere, so the other colour's moves stand in.
     other = np.arange(PLIES) ^ 1
@@ -99,107 +134,158 @@ def expected_counts(
     return expected, counts[:, exposure > 0].sum(1) + unseen
 
 
+def typical(
+    chapter: ChapterGames, side: chess.Color, every: PlayedRoutes, background: RouteCounts, least_share: float
+) -> list[Typical]:
+    """Of the chapter's routes or captures, the side's typical ones. Held-out games take no part."""
+    ours, total = chapter.of_side(side, every), int((~chapter.held_out).sum())
+    places = np.flatnonzero(~chapter.held_out[ours.row])
+    places = places[np.argsort(ours.key[places], kind="stable")]
+    is_new_key = np.diff(ours.key[places], prepend=-1) != 0
+    times = np.diff(np.flatnonzero(is_new_key), append=len(places))
+    is_new_game = is_new_key | (np.diff(ours.row[places], prepend=-1) != 0)
+    places, starts = places[is_new_game], np.flatnonzero(is_new_key[is_new_game])
+    keys, games = ours.key[places[starts]], np.diff(starts, append=len(places))
+    common = np.flatnonzero(games >= max(FEWEST_GAMES, least_share * total))
+    expected, elsewhere = expected_counts(chapter, side, ours, keys[common], background)
+    # Of all the times that a route is played, is this large a part here? It is a binomial test.
+    p_values = scipy.special.betainc(times[common], elsewhere + 1, expected / (expected + elsewhere))
+    is_typical = false_discovery_rates(p_values, tests=len(keys)) <= PLAN_DISCOVERY_RATE
+    return [
+        Typical(
+            key=int(keys[index]),
+            played=ours[places[starts[index] :][: games[index]]],
+            share=float(games[index] / total),
+            lift=float(times[index] / usual),
+            surprise=float(np.log((times[index] / total + SMOOTHING) / (usual / total + SMOOTHING))),
+        )
+        for index, usual in zip(common[is_typical].tolist(), expected[is_typical].tolist(), strict=True)
+    ]
+
+
 def choose_plans(chapter: ChapterGames, side: chess.Color, background: RouteCounts) -> list[PlanCandidate]:
     """The best first. Held-out games take no part, and nor do any results."""
-    candidates = sorted(_candidates(chapter, side, background), key=lambda candidate: -candidate.value)
+    found = {route.key: route for route in typical(chapter, side, chapter.routes, background, LEAST_SHARE)}
+    routes = [route for route in found.values() if not _is_return(route, found)]
+    candidates = [candidate for route in routes if (candidate := _candidate(route, chapter))]
+    queue = [(-candidate.value, candidate.key, 0, candidate) for candidate in candidates]
+    heapq.heapify(queue)
     chosen: list[PlanCandidate] = []
-    for candidate in candidates:
-        if len(chosen) == MOST_PLANS:
-            break
+    while queue and len(chosen) < MOST_PLANS and -queue[0][0] >= LEAST_VALUE:
+        _, key, _, candidate = heapq.heappop(queue)
         if any(candidate.repeats(plan) for plan in chosen):
             continue
-        wholes = [
-            other
-            for other in candidates
-            if other.contains(candidate)
-            and other.games
-            >= (CARRIED_ON if other.step.origin == candidate.step.origin else LED_UP_TO) * candidate.games
-            and not any(other.repeats(plan) for plan in chosen)
-        ]
-        whole = max(wholes, key=lambda other: len(other.squares), default=candidate)
-        chosen.append(replace(whole, value=candidate.value))
+        if candidate.aims:
+            chosen.append(candidate)
+            continue
+        # Aims take time to work out and can only lower a value, so each waits until its route is the best.
+        for route in (*_wholes(candidate, candidates, chosen), candidate):
+            aims = route_aims(chapter, side, found[route.key].played)
+            if worth := _aim_interest(route, aims):
+                route = replace(route, aims=tuple(aims), value=max(candidate.value, route.value) * worth)
+                heapq.heappush(queue, (-route.value, key, 1, route))
+                break
     return chosen
 
 
-def _candidates(chapter: ChapterGames, side: chess.Color, background: RouteCounts) -> list[PlanCandidate]:
-    routes, choosers = chapter.routes, ~chapter.held_out
-    routes = routes[choosers[routes.row] & chapter.is_to_move(side, routes.row, routes.ply)]
-    keys, which, played = np.unique(routes.key, return_inverse=True, return_counts=True)
-    games = np.bincount(np.unique(which * len(chapter) + routes.row) // len(chapter), minlength=len(keys))
-    total = int(choosers.sum())
-    common = np.flatnonzero(games >= max(FEWEST_GAMES, LEAST_SHARE * total))
-    expected, elsewhere = expected_counts(chapter, side, keys[common], background, choosers)
-    # Of all the times that a route is played, is this large a part here? It is a binomial test.
-    p_values = scipy.special.betainc(played[common], elsewhere + 1, expected / (expected + elsewhere))
-    is_typical = false_discovery_rates(p_values, tests=len(keys)) <= PLAN_DISCOVERY_RATE
-    is_typical &= played[common] >= LEAST_LIFT * expected
-    candidates = []
-    for index, usual in zip(common[is_typical].tolist(), expected[is_typical].tolist(), strict=True):
-        key = int(keys[index])
-        step = step_of(key, chess.WHITE)
-        if kind := _kind(step, routes[which == index], chapter):
-            surprise = np.log((played[index] / total + SMOOTHING) / (usual / total + SMOOTHING))
-            value = float(_interest(step, kind) * games[index] / total * surprise)
-            candidates.append(PlanCandidate(key, step, kind, int(games[index]), value))
-    return candidates
+def _is_return(route: Typical, found: Mapping[int, Typical]) -> bool:
+    """Whether it is one move that only undoes a commoner one."""
+    there = found.get(way_back(route.key))
+    return route.key == first_leg(route.key) and there is not None and there.share > route.share
+
+
+def _wholes(
+    part: PlanCandidate, candidates: Sequence[PlanCandidate], chosen: Sequence[PlanCandidate]
+) -> list[PlanCandidate]:
+    """The longer routes of which this one is a fragment, the longest first."""
+    wholes = [
+        other
+        for other in candidates
+        if other is not part
+        and other.contains(part)
+        and other.games >= (CARRIED_ON if other.step.origin == part.step.origin else LED_UP_TO) * part.games
+        and not any(other.repeats(plan) for plan in chosen)
+    ]
+    return sorted(wholes, key=lambda other: (-len(other.squares), -other.games))
+
+
+def _aim_interest(candidate: PlanCandidate, aims: Sequence[Aim]) -> float:
+    """0 for a route that achieves too little to be a plan."""
+    if not aims:
+        return 0
+    weight, step = aims[0].weight, candidate.step
+    if step.piece == chess.KNIGHT and len(step.legs) > 1:
+        weight = min(weight + 1, PLAN)
+    elif (step.piece != chess.PAWN and weight == REMARK) or (candidate.kind == "exchange" and weight < PLAN):
+        return 0
+    return AIM_INTEREST[weight]
+
+
+def _candidate(route: Typical, chapter: ChapterGames) -> PlanCandidate | None:
+    if route.lift < (LEAST_BREAK_LIFT if route.key >> 1 & 7 == chess.PAWN else LEAST_LIFT):
+        return None
+    step = step_of(route.key, chess.WHITE)
+    kind = _kind(step, route.played, chapter)
+    if kind is None or (kind != "break" and route.lift < LEAST_LIFT):
+        return None
+    interest = INTEREST.get(kind) or MANOEUVRE_INTEREST[step.piece]
+    if len(step.legs) > 1 and (step.piece == chess.KNIGHT or step.origin not in _HOMES.get(step.piece, ())):
+        interest *= LONGER_INTEREST
+    value = interest * route.share * route.surprise
+    return PlanCandidate(route.key, step, kind, len(route.played), route.lift, value)
 
 
 def _kind(step: PlanStep, played: PlayedRoutes, chapter: ChapterGames) -> str | None:
     """What sort of plan a route is, by how it was played. None if it is no plan."""
     trace, (flags, _) = chapter.trace, chapter.move_context
     if step.legs[0].capture:
-        return _kind_of_capture(played, chapter)
+        return None if step.piece == chess.PAWN else _kind_of_capture(played, chapter)
     squares = [step.origin, *(leg.target for leg in step.legs)]
-    if len(set(squares)) < len(squares) or (trace.victims[played.indices] > 0).mean(0).max() > 1 - MOSTLY:
+    if len(set(squares)) < len(squares) or (step.piece != chess.PAWN and _is_routine(step)):
         return None
-    if step.piece == chess.PAWN:
-        is_break = flags[played.indices] == BREAK
-        if step.legs[0].target < chess.A4 and is_break[:, 0].mean() <= 0.5:
-            return None  # a pawn's step to its third rank is development
-        return "break" if is_break.any(1).mean() > 0.5 else "advance"
-    if _is_development(step) or (flags[played.indices] == CHASED).mean(0).max() > MOSTLY:
+    if (trace.victims[played.indices] > 0).mean(0).max() > 1 - MOSTLY:
         return None
-    return "manoeuvre"
+    if step.piece != chess.PAWN:
+        return None if (flags[played.indices] == CHASED).mean(0).max() > MOSTLY else "manoeuvre"
+    *earlier, last = (flags[played.indices] == BREAK).mean(0)[: len(step.legs)] > 0.5
+    if any(earlier):
+        return None  # a break is a plan in itself, and what follows it is another
+    if step.legs[0].target < chess.A4 and (earlier or not last):
+        return None  # a pawn's step to its third rank is development
+    return "break" if last else "advance"
 
 
 def _kind_of_capture(played: PlayedRoutes, chapter: ChapterGames) -> str | None:
-    """None for a recapture, a trade of rooks, or taking what has just arrived or is not guarded."""
+    """None for a recapture, a trade of heavy pieces, or taking what has just arrived or is not guarded."""
     trace, (_, leads) = chapter.trace, chapter.move_context
     index, last = played.indices[:, 0], trace.offsets[played.row + 1] - 1
     before, target, after = (
         trace.moves[at] >> 6 & 63 for at in (index - 1, index, np.minimum(index + 1, last))
     )
     is_reply = (before == target) | (trace.victims[index - 1] > 0) & (leads[index] < 0)
-    trades_rooks = (trace.pieces[index] % 6 == chess.ROOK) & (trace.victims[index] % 6 == chess.ROOK)
-    if (is_reply | trades_rooks).mean() > 0.5 or ((index < last) & (after == target)).mean() < MOSTLY:
+    if (is_reply | (_WORTH[trace.victims[index]] > 3)).mean() > 0.5:
+        return None
+    if ((index < last) & (after == target)).mean() < MOSTLY:
         return None
     later = np.where(index + 4 <= last, index + 4, index)
     gives_more = _WORTH[trace.pieces[index]] > _WORTH[trace.victims[index]]
     return "sacrifice" if (gives_more & (leads[later] < leads[index])).mean() > 0.5 else "exchange"
 
 
-def _is_development(step: PlanStep) -> bool:
-    """A first move, a knight's way to c3 or f3, castling, a king's step, or a rook's to the centre."""
-    first, is_single = step.legs[0].target, len(step.legs) == 1
+def _is_routine(step: PlanStep) -> bool:
+    """Development, castling, a king's step, a rook's to the centre, or a retreat."""
+    first, last, is_single = step.legs[0].target, step.legs[-1].target, len(step.legs) == 1
+    start = step.origin if is_single else step.legs[-2].target
+    assert start is not None
+    if last >> 3 < start >> 3 and (is_single or step.piece != chess.KNIGHT or last < chess.A3):
+        return True
     if step.piece == chess.KING:
         return is_single or (step.origin == chess.E1 and first in (chess.C1, chess.G1))
     if step.piece == chess.ROOK:
         stays_back = all(leg.target <= chess.H1 for leg in step.legs)
-        return stays_back and (
-            step.origin in (chess.A1, chess.H1) or chess.C1 <= step.legs[-1].target <= chess.F1
-        )
+        return stays_back and (step.origin in (chess.A1, chess.H1) or chess.C1 <= last <= chess.F1)
     is_home = step.origin in _HOMES[step.piece]
-    if step.piece == chess.KNIGHT and step.legs[-1].target in (chess.C3, chess.F3):
-        return is_single or is_home
+    if step.piece == chess.KNIGHT:
+        is_usual = last in (chess.C3, chess.F3) or (is_home and first in (chess.C3, chess.F3))
+        return is_usual or last < chess.A3 or (is_single and (is_home or last < chess.A4))
     return is_single and is_home
-
-
-def _interest(step: PlanStep, kind: str) -> float:
-    interest = INTEREST.get(kind) or MANOEUVRE_INTEREST[step.piece]
-    if len(step.legs) == 2 and step.origin in _HOMES.get(step.piece, ()):  # development, and then one move
-        is_forward = step.piece == chess.KNIGHT and step.legs[1].target >= chess.A4
-        return interest * LONGER_INTEREST if is_forward else interest * DEVELOPING_INTEREST
-    if len(step.legs) > 1:
-        return interest * LONGER_INTEREST
-    is_quiet = kind == "manoeuvre" and step.legs[0].target < chess.A5
-    return interest * QUIET_INTEREST if is_quiet else interest
