@@ -250,7 +250,16 @@ def round_king(board, side):
     return sum(len(board.attackers(side, square)) for square in board.attacks(board.king(not side)))
 
 
+def support(board, square):
+    """Guards less attackers. They are lifted off the board a layer at a time, to uncover those behind."""
+    board, side, lead = board.copy(stack=False), board.color_at(square), 0
+    while layer := board.attackers(chess.WHITE, square) | board.attackers(chess.BLACK, square):
+        lead += sum(1 if board.remove_piece_at(each).color == side else -1 for each in layer)
+    return lead
+
+
 def slow_measures(board, move):
+    """All but the two that search, which ``test_search.py`` holds to a slow search."""
     later, side = after_move(board, move, history=True), board.turn
     replies = {reply: exchange(later, reply) for reply in later.legal_moves}
     safe = [after_move(later, reply) for reply, won in replies.items() if won >= 0]
@@ -281,6 +290,7 @@ def slow_measures(board, move):
         "advances": (chess.square_rank(move.to_square) - chess.square_rank(move.from_square))
         * (1 if side else -1),
         "centralises": steps[0] - steps[1],
+        "support": support(later, move.to_square),
     }
 
 
@@ -296,6 +306,7 @@ def of_measures(found):
         "exchange": sign("exchange", "loses", "even", "wins"),
         "nets": sign("nets", "loses", "even", "wins"),
         "direction": sign("advances", "back", "sideways", "forward"),
+        "support": sign("support", "less", "equal", "more"),
         "risks": band(found["risks"], "0 1 2 3+"),
         "threat": band(found["threatens"], "0 1 2 3+"),
         "allows_checks": band(found["allows_checks"], "0 1 2 3+"),

@@ -1,18 +1,19 @@
 """``rules``: named concepts, production rules and induction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from tabiya.cli import options
+from tabiya.cli import options, soundness
 from tabiya.cli.console import emit, percent, remark, say, table, wrote
 from tabiya.cli.options import COUNT, output_option
 from tabiya.cli.selection import Selection, games_options, identity_for, rules_option, time_limit_option
 
 if TYPE_CHECKING:
     from tabiya.loading.prolog import RuleFiles
+    from tabiya.rules.conditions import PlanConditions
     from tabiya.rules.induction import Induction
     from tabiya.rules.named import NamedConcept
 
@@ -171,8 +172,8 @@ def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
 @rules.command()
 @click.option(
     "--target",
-    type=click.Choice(["result", "next-move", "plan", "opening", "player"]),
-    help="What to predict.",
+    type=click.Choice(["result", "next-move", "plan", "opening", "player", "sound"]),
+    help="What to predict. With sound: when the move of --plan works, by an engine.",
 )
 @click.option("--plan", metavar="PLAN", help="Predict whether this is played: e5, ...b5, Nd2-c4.")
 @click.option("--within", type=click.IntRange(1, 100), default=5, help="With --plan: in so many moves.")
@@ -180,13 +181,23 @@ def explain(fen: str, proofs: bool, as_json: bool, **given: Any) -> None:
 @click.option(
     "--classes", type=click.IntRange(2, 50), default=5, help="Tell apart so many moves, openings or players."
 )
-@click.option("--leaves", type=click.IntRange(2, 500), default=8, help="The most rules.")
-@click.option("--depth", type=COUNT, default=4, help="The most conditions in a rule.")
-@options.holdout_option
+@click.option("--leaves", type=click.IntRange(2, 500), help="The most rules: 8, or 6 with --target sound.")
+@click.option("--conditions", type=COUNT, help="The most conditions in a rule: 4, or 3 with --target sound.")
+@click.option(
+    "--depth", type=COUNT, help="With --target sound, how deep to search: 10. Otherwise as --conditions."
+)
+@click.option(
+    "--holdout",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="The share of games kept back to score on: 0.2, or 0.3 with --target sound.",
+)
+@soundness.engine_options
 @program_options
 @click.option("--no-library", is_flag=True, help="Use only the concepts of your files.")
-@click.option("--no-relations", is_flag=True, help="Add no relations to the concepts.")
-@output_option(help="Write the rules as Prolog.")
+@click.option("--no-relations", is_flag=True, help="Add no relations of the position to the concepts.")
+@output_option(
+    multiple=True, help="Write the rules as Prolog; with --target sound, also as .html. May be repeated."
+)
 @options.seed_option
 @options.identity_option
 @games_options()
@@ -196,62 +207,100 @@ def induce(
     target: str | None,
     no_library: bool,
     no_relations: bool,
-    output: Path | None,
+    output: tuple[Path, ...],
     identity: str,
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Learn short rules over concepts, and score them on held-out games."""
-    from tabiya.rules import induction
+    """Learn short rules over concepts, and score them on held-out games.
 
+    With --target sound, an engine judges a move wherever it is legal, and the rules say when it works:
+    tabiya rules induce games.pgn --where "isolated_queens_pawn(white)" --plan d4-d5 --target sound
+    """
     if not (target or given["plan"] or given["whose"]):
         raise click.UsageError("give --target, or --plan PLAN.")
+    given = {name: value for name, value in given.items() if value is not None}
+    given["relations"] = not (no_library or no_relations)
+    if target == "sound":
+        _refuse(("within", "whose", "classes", "identity"), given, "does not go with --target sound")
+        found: Any = _induce_conditions(selection, not no_library, given)
+        show, figures = soundness.print_conditions, soundness.conditions_json
+    else:
+        _refuse(soundness.ENGINE_OPTIONS, given, "goes with --target sound")
+        if any(path.suffix.lower() in (".html", ".htm") for path in output):
+            raise click.UsageError("only --target sound writes a page. Give -o a name that ends in .pl.")
+        found = _induce(selection, target, not no_library, identity, given)
+        show, figures = _print_induction, _induction_json
+    for path in output:
+        found.save(path)
+    if as_json:
+        emit(figures(found))
+    else:
+        show(found)
+    wrote(*output)
+
+
+def _refuse(names: Iterable[str], given: dict[str, Any], reason: str) -> None:
+    """Take these options out of ``given``. It is bad usage if one of them was typed."""
+    context = click.get_current_context()
+    for name in names:
+        given.pop(name, None)
+        if context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{name.replace('_', '-')} {reason}.")
+
+
+def _induce(
+    selection: Selection, target: str | None, library: bool, identity: str, given: dict[str, Any]
+) -> "Induction":
+    from tabiya.rules import induction
+
+    if "conditions" in given:
+        given["depth"] = given.pop("conditions")
+    files, has_plan = _read(given), "plan" in given
+    positions = selection.positions(
+        identity_for(identity, files.identity), moves=has_plan or target == "next-move"
+    )
+    target = target or ("plan" if has_plan else "player")
+    return induction.induce(positions, target, files.concepts(library=library), **given)
+
+
+def _induce_conditions(selection: Selection, library: bool, given: dict[str, Any]) -> "PlanConditions":
+    from tabiya.structures.soundness import induce_conditions
+
+    if "plan" not in given:
+        raise click.UsageError("--target sound needs --plan MOVE, such as d4-d5 or ...f5.")
+    if selection.where["turn"]:
+        raise click.UsageError("--target sound takes no --turn. A move of Black's begins with three dots.")
     files = _read(given)
-    found = induction.induce(
-        selection.positions(
-            identity_for(identity, files.identity), moves=bool(given["plan"]) or target == "next-move"
-        ),
-        target or ("plan" if given["plan"] else "player"),
-        files.concepts(library=not no_library),
-        relations=not (no_library or no_relations),
+    return induce_conditions(
+        selection.games(),
+        concepts=files.concepts(library=library),
+        move=selection.where["move"],
+        ply=selection.where["ply"],
         **given,
     )
-    if output:
-        found.save(output)
-    if as_json:
-        emit(_induction_json(found))
-    else:
-        _print_induction(found)
-    wrote(output)
 
 
 def _induction_json(found: "Induction") -> dict[str, Any]:
-    from tabiya.schema import estimate_keys
+    from tabiya.schema import to_figures
 
-    data = {
-        "question": found.question,
-        "learned": found.learned,
-        "positions": found.held_out,
-        "seed": found.seed,
-    }
+    data = to_figures(found, without=("rules", "held_out", "concepts", "raw_attributes", "majority"))
     for prefix, score in (
         ("", found.concepts),
         ("raw_", found.raw_attributes),
         ("majority_", found.majority),
     ):
-        data |= estimate_keys(f"{prefix}accuracy", score.accuracy) | estimate_keys(
-            f"{prefix}bits", score.bits
-        )
+        data |= {prefix + key: value for key, value in to_figures(score).items()}
     found_rules = [
-        vars(rule)
+        to_figures(rule, without=["conditions"])
         | {
             "conditions": [
-                {"id": concept.id, "name": concept.name, "holds": holds} for concept, holds in rule.conditions
+                {"id": test.id, "name": test.name, "holds": holds} for test, holds in rule.conditions
             ]
         }
         for rule in found.rules
     ]
-    return data | estimate_keys("bits_saved", found.bits_saved) | {"rules": found_rules}
+    return data | {"positions": found.held_out, "rules": found_rules}
 
 
 def _print_induction(found: "Induction") -> None:

@@ -11,10 +11,11 @@ import chess
 import numpy as np
 
 from tabiya.concepts.inputs import PositionsLike, as_positions
-from tabiya.concepts.protocol import Concept
+from tabiya.concepts.protocol import Concept, evaluate_all
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, clipped
+from tabiya.files import PathLike
 from tabiya.rules.plan_moves import PlanMove, played_in
 from tabiya.rules.sources import for_black
 from tabiya.schema import Fraction, Positive, Ratio
@@ -22,6 +23,14 @@ from tabiya.stats import Estimate
 from tabiya.views.boards import Arrow, Diagram
 
 SOUND_LOSS = 5  # a sound move loses fewer points of winning chances than this
+
+# With "depends" it is about as often sound as not, which is clearly unlike its rate in the other positions.
+Verdict = Literal["works", "depends", "fails"]
+_IN_ONE_POSITION = {
+    "works": (True, "should work here"),
+    "depends": (None, "has to be calculated here"),
+    "fails": (False, "should fail here"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +41,7 @@ class Condition:
     after_move: bool  # whether it is tested after the move, or in the position before it
     holds: bool
     words: str  # such as "nothing is loose"; they take `holds` into account
+    helps: bool = True  # whether it makes the move more often sound, given the conditions before it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,13 +75,14 @@ class MoveExample:
 
 @dataclass(frozen=True, kw_only=True)
 class SoundRule:
-    """A rule that held up on held-out games: where all its conditions hold, the move works, or fails.
+    """A production rule that held up on held-out games: its verdict applies where all its conditions hold.
 
-    One of its examples meets the conditions. The other is a like position with the opposite outcome.
+    One of its examples meets the conditions. The other is the most like position that does not, and has the
+    opposite outcome. If the verdict is "depends", both meet them.
     """
 
     sentence: str  # such as "d4-d5 works when it is guarded as often as attacked, and nothing is loose."
-    verdict: Literal["works", "fails"]
+    verdict: Verdict
     conditions: tuple[Condition, ...]  # none for a move that is nearly always, or nearly never, sound
     count: Positive  # of the positions learned from, those that meet the conditions
     share: Fraction  # of those, in which the move is sound
@@ -88,13 +99,20 @@ class SoundRule:
         """Such as "Sound in 81% (74% to 88%) of 112 held-out positions."."""
         return f"Sound in {self.held_out_share:.0%} of {self.held_out_count:,} held-out positions."
 
+    @property
+    def examples(self) -> list[tuple[str, MoveExample]]:
+        """Its examples, each under a heading. The one that bears out the verdict comes first."""
+        pair = [("Here it works", self.works), ("Here it fails", self.fails)]
+        ordered = reversed(pair) if self.verdict == "fails" else pair
+        return [(heading, example) for heading, example in ordered if example]
+
 
 @dataclass(frozen=True, kw_only=True)
 class PlanVerdict:
     """What a plan's rules say of one position, in that position's colours."""
 
     move: str | None  # in UCI; None if it cannot be played
-    works: bool | None  # None if it cannot be played, or no rule covers the position
+    works: bool | None  # None if it cannot be played, or the rules leave it open
     rule: SoundRule | None  # as it is stored, in the plan's own colours
     sentence: str
 
@@ -114,6 +132,8 @@ class PlanConditions:
     auc_gain: Estimate | None  # the first less the second, paired by position
     rules: tuple[SoundRule, ...]  # those for where it works come first; empty if none held up
     seed: int
+    # Where the rules apply: one concept of each group must hold. In an atlas the chapter says where.
+    scope: tuple[tuple[Concept, ...], ...] = ()
 
     def __repr__(self) -> str:
         return f"<PlanConditions: {self.move}, {len(self.rules)} rules, sound in {self.share:.0%}>"
@@ -131,11 +151,21 @@ class PlanConditions:
             f"in which it is legal, by {self.engine} at depth {self.depth}."
         )
 
+    @property
+    def scope_name(self) -> str:
+        """Where the rules apply, in words; empty if that is anywhere."""
+        return " and ".join(" or ".join(concept.name for concept in group) for group in self.scope)
+
+    @property
+    def undecided(self) -> int:
+        """How many of the held-out positions no rule covers."""
+        return self.held_out - sum(rule.held_out_count for rule in self.rules)
+
     def apply(self, positions: PositionsLike) -> np.ndarray:
         """For each position, the index of its rule; -1 if none covers it, or the move is illegal."""
         positions = as_positions(positions)
         codes, found = PlanMove.of(self.move).codes(positions), np.full(len(positions), -1)
-        if len(rows := np.flatnonzero(codes)):
+        if len(rows := np.flatnonzero((codes > 0) & in_scope(self.scope, positions))):
             before, after = positions[rows], played_in(positions[rows], codes[rows])
             for index, rule in enumerate(self.rules):
                 meets = np.ones(len(rows), bool)
@@ -160,20 +190,57 @@ class PlanConditions:
             board.push(chess.Move.null())
         here = Positions.from_fens([board.fen()])
         if not (code := int(move.codes(here)[0])):
-            return PlanVerdict(move=None, works=None, rule=None, sentence=f"{name} cannot be played yet.")
+            return PlanVerdict(move=None, works=None, rule=None, sentence=f"{name} cannot be played here.")
         uci = for_black(decode_move(code).uci(), "") if is_reversed else decode_move(code).uci()
         if (index := int(self.apply(here)[0])) < 0:
             return PlanVerdict(move=uci, works=None, rule=None, sentence=f"No rule decides on {name} here.")
         rule = self.rules[index]
-        reasons = all_of([condition.words for condition in rule.conditions])
-        because = f": {for_black(reasons, '') if is_reversed else reasons}" if reasons else ""
-        sentence = (
-            f"{name} should {'work' if rule.verdict == 'works' else 'fail'} here{because}. "
-            f"It was sound in {rule.held_out_share.mean:.0%} of such positions."
-        )
-        return PlanVerdict(move=uci, works=rule.verdict == "works", rule=rule, sentence=sentence)
+        reasons = reasons_for(rule.verdict, rule.conditions)
+        link = ", even though" if is_despite(rule.verdict, rule.conditions) else ":"
+        because = f"{link} {for_black(reasons, '') if is_reversed else reasons}" if reasons else ""
+        works, words = _IN_ONE_POSITION[rule.verdict]
+        figure = f"It was sound in {rule.held_out_share.mean:.0%} of such positions."
+        return PlanVerdict(move=uci, works=works, rule=rule, sentence=f"{name} {words}{because}. {figure}")
+
+    def to_prolog(self) -> str:
+        """A rule file that stands alone, with a concept and a production rule for each rule and colour."""
+        from tabiya.rules.condition_files import prolog_text
+
+        return prolog_text(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write a page with the diagrams if the name ends in ``.html``, and otherwise ``to_prolog``."""
+        from tabiya.rules.condition_files import write_conditions
+
+        write_conditions(self, path)
 
 
-def all_of(clauses: Sequence[str]) -> str:
+def in_scope(scope: Sequence[Sequence[Concept]], positions: Positions) -> np.ndarray:
+    """Where some concept of every group holds."""
+    holds = np.ones(len(positions), bool)
+    for group in scope:
+        holds &= np.any([values > 0 for values in evaluate_all(group, positions)], axis=0)
+    return holds
+
+
+def is_despite(verdict: Verdict, conditions: Sequence[Condition]) -> bool:
+    """Whether every condition speaks against the verdict, as in the best case of a move that seldom works."""
+    return verdict != "depends" and all(test.helps == (verdict == "fails") for test in conditions)
+
+
+def reasons_for(verdict: Verdict, conditions: Sequence[Condition]) -> str:
+    """The conditions in words. Those that speak against the verdict come last, after "even though"."""
+    helping, harming = (
+        _all_of([condition.words for condition in conditions if condition.helps == helps])
+        for helps in (True, False)
+    )
+    if not (helping and harming):
+        return helping or harming
+    if verdict == "fails":
+        return f"{harming}, even though {helping}"
+    return f"{helping}, {'even though' if verdict == 'works' else 'but'} {harming}"
+
+
+def _all_of(clauses: Sequence[str]) -> str:
     """Such as "a, b, and c"."""
     return ", ".join([*clauses[:-1], f"and {clauses[-1]}"]) if len(clauses) > 1 else "".join(clauses)

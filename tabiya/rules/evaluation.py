@@ -254,6 +254,8 @@ def _leaf(
         concept = program.load().remarks.patterns[first]
     elif kind == "plan":
         concept = program.load().remarks.plans[first, second]
+    elif kind == "can_play":
+        concept = program.load().remarks.playable[first, second]
     elif kind == "combination":
         concept = program.load().remarks.combinations[first]
     elif kind == "stands":

@@ -114,31 +114,54 @@ class Induction:
         write_text(path, self.to_prolog())
 
 
-def _raw_table(positions: Positions) -> np.ndarray:
-    columns = positions.codes[:, : len(ATTRIBUTES)].T
-    return np.hstack([column[:, None] == np.unique(column) for column in columns])
+def raw_table(codes: np.ndarray) -> np.ndarray:
+    """For some columns of ``Positions.codes``: a column of truth values for each value that each takes."""
+    return np.hstack([column[:, None] == np.unique(column) for column in codes.T])
 
 
-def _fit(
-    table: np.ndarray, classes: np.ndarray, leaves: int, depth: int, seed: int
+def grow_tree(
+    table: np.ndarray,
+    classes: np.ndarray,
+    *,
+    leaves: int,
+    depth: int,
+    seed: int,
+    smallest: float = SMALLEST_LEAF,
+    least_bits: float = 0,
 ) -> "DecisionTreeClassifier":
+    """An entropy tree on a table of truth values.
+
+    A leaf has at least the ``smallest`` share of the rows, and a split saves ``least_bits`` over all of them.
+    """
     from sklearn.tree import DecisionTreeClassifier
 
     return DecisionTreeClassifier(
         criterion="entropy",
         max_leaf_nodes=max(leaves, 2),
         max_depth=depth,
-        min_samples_leaf=max(int(SMALLEST_LEAF * len(table)), 2),
+        min_samples_leaf=max(int(smallest * len(table)), 2),
+        min_impurity_decrease=least_bits / len(table),
         random_state=seed,
     ).fit(table, classes)
 
 
-def _paths(tree: Any, node: int = 0) -> Iterator[tuple[int, list[tuple[int, bool]]]]:
+def leaf_paths(tree: Any, node: int = 0) -> Iterator[tuple[int, list[tuple[int, bool]]]]:
+    """Each leaf of a fitted ``tree_``, with the columns that are tested on the way and whether they hold."""
     if tree.children_left[node] < 0:
         yield node, []
         return
     for child, holds in ((tree.children_right[node], True), (tree.children_left[node], False)):
-        yield from ((leaf, [(int(tree.feature[node]), holds), *rest]) for leaf, rest in _paths(tree, child))
+        for leaf, rest in leaf_paths(tree, child):
+            yield leaf, [(int(tree.feature[node]), holds), *rest]
+
+
+def check_tree_settings(leaves: int, depth: int, holdout: float) -> None:
+    """Raise ``InputError`` for settings with which no tree can be grown and scored."""
+    if leaves < 2 or depth < 1 or not 0 < holdout < 1:
+        raise InputError(
+            "`leaves` must be at least 2, a rule needs room for a condition, and `holdout` must lie "
+            "between 0 and 1."
+        )
 
 
 def _tally(leaves: np.ndarray, classes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -192,8 +215,9 @@ def induce(
         found = tabiya.induce(tabiya.sample_games(), "result", ["[bK=g8]", "[wQ=-]", "[wR.file=open]"])
         print(found.to_prolog())
     """
-    if leaves < 2 or depth < 1 or not 0 < holdout < 1:
-        raise InputError("`leaves` must be at least 2, `depth` at least 1, and `holdout` between 0 and 1.")
+    if target == "sound":
+        raise InputError("the target sound needs an engine. Use tabiya.induce_conditions(games, plan).")
+    check_tree_settings(leaves, depth, holdout)
     # Whether a structure will stand depends on the very moves that are to be predicted.
     given = Rules.read().concepts if concepts is None else concepts
     features = [with_defaults(concept).at_once() for concept in as_concepts(given, allow_empty=True)]
@@ -214,9 +238,9 @@ def induce(
         vocabulary = positional_relations().varying(data.positions[~test])
         features.extend(vocabulary.concepts())
         columns.extend(vocabulary.matches(data.positions))
-    table, raw = np.column_stack(columns), _raw_table(data.positions)
-    tree = _fit(table[~test], answers[~test], leaves, depth, seed)
-    raw_tree = _fit(raw[~test], answers[~test], tree.get_n_leaves(), depth, seed)
+    table, raw = np.column_stack(columns), raw_table(data.positions.codes[:, : len(ATTRIBUTES)])
+    tree = grow_tree(table[~test], answers[~test], leaves=leaves, depth=depth, seed=seed)
+    raw_tree = grow_tree(raw[~test], answers[~test], leaves=tree.get_n_leaves(), depth=depth, seed=seed)
     reached, games = tree.apply(table), data.positions.game[test]
     judged = [
         _judged(nodes, answers, test) for nodes in (reached, raw_tree.apply(raw), np.zeros_like(reached))
@@ -237,7 +261,7 @@ def induce(
             int(held[leaf].sum()),
             shares(held[leaf]),
         )
-        for leaf, path in _paths(tree.tree_)
+        for leaf, path in leaf_paths(tree.tree_)
     ]
     ours, theirs, majority = (
         PredictionScore(mean_by_game(right, games), mean_by_game(bits, games)) for right, bits in judged

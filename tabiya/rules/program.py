@@ -111,6 +111,8 @@ class RuleProgram:
             clauses.append(f"(pattern(P,{atom(text)}):-!,{body})")
         for (text, within), plan in remarks.plans.items():
             clauses.append(f"(plan(P,{atom(text)},{within}):-!,{handed.goal(plan)})")
+        for (move, text), playable in remarks.playable.items():
+            clauses.append(f"(can_play(P,{atom(move)},{atom(text)}):-!,{handed.goal(playable)})")
         for text, combination in remarks.combinations.items():
             clauses.append(f"(combination(P,{atom(text)}):-!,{handed.goal(combination)})")
         replaced = listed([atom(structure.id) for structure in self.standing])

@@ -15,6 +15,7 @@ from tabiya.concepts.kinds import CONCEPT_KINDS
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets import attributes as attrs
 from tabiya.errors import InputError, clipped, suggestion
+from tabiya.rules.plan_moves import CanPlay
 from tabiya.rules.sources import RuleSource
 
 _FIXED = {
@@ -52,6 +53,7 @@ class Remarks:
     warnings: list[InputError] = field(default_factory=list)
     patterns: dict[str, Pattern] = field(default_factory=dict)  # by their text in `pattern/2`
     plans: dict[tuple[str, int], Concept] = field(default_factory=dict)  # by the arguments of `plan/3`
+    playable: dict[tuple[str, str], Concept] = field(default_factory=dict)  # by those of `can_play/3`
     combinations: dict[str, Concept] = field(default_factory=dict)  # by their text in `combination/2`
     relations: list[RelationAttribute] = field(default_factory=list)  # that `at/3` asks for
     replaced: dict[str, InputError] = field(default_factory=dict)  # a note for each library concept's id
@@ -134,6 +136,13 @@ def _check(
         if len(details) < 2:
             raise InputError("write the plan and its number of moves out, as in plan(P, 'b2-b4-b5', 10).")
         found.plans[word, details[1]] = CONCEPT_KINDS.named("plan").parse(word, within=details[1])
+    elif kind == "can_play":
+        if len(details) < 2:
+            raise InputError(
+                "write the move and the pattern out, as in can_play(P, 'd4-d5', '[move.risks=0]').",
+                excerpt="can_play",
+            )
+        found.playable[word, details[1]] = CanPlay.parse(word, details[1])
     elif kind == "combination":
         if not word:
             raise InputError(

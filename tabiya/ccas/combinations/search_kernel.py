@@ -122,26 +122,33 @@ def _back_up(node: np.ndarray, child: np.ndarray) -> None:
             node[BEST + 1 + index] = child[BEST + index]
 
 
+@routine
+def search(stack: np.ndarray) -> bool:
+    """Search from row 0, whose state and fields up to ``DELAYS`` are set. False if it runs out of nodes."""
+    depth = np.int64(0)
+    for _ in range(MOST_NODES):
+        _enter(stack, depth)
+        while not stack[depth, UNTRIED] or stack[depth, ALPHA] >= stack[depth, BETA]:
+            if not depth:
+                return True
+            depth -= 1
+            _back_up(stack[depth], stack[depth + 1])
+        _descend(stack, depth)
+        depth += 1
+    return False
+
+
 @kernel
 def wins_by_force(line: np.ndarray, first: int, stack: np.ndarray) -> bool:
     """Whether the move that leads to row ``first`` wins more than is at stake, or mates.
 
     If so, row 0 of ``stack`` has the best line for both sides, and the opponent's final lead in ``ALPHA``.
     """
-    root, depth = stack[0], np.int64(0)
+    root = stack[0]
     copy_state(line[first], root)
     root[ALPHA], root[BETA], root[STAGE], root[DELAYS] = -MATE - 1, -stake(line, first), 0, 0
     root[AHEAD] = line[first, LEAD] * (2 * side_that_moved(line, first) - 1)
-    for _ in range(MOST_NODES):
-        _enter(stack, depth)
-        while not stack[depth, UNTRIED] or stack[depth, ALPHA] >= stack[depth, BETA]:
-            if not depth:
-                return root[ALPHA] < root[BETA]
-            depth -= 1
-            _back_up(stack[depth], stack[depth + 1])
-        _descend(stack, depth)
-        depth += 1
-    return False
+    return search(stack) and root[ALPHA] < root[BETA]
 
 
 @routine

@@ -269,6 +269,7 @@ _OF_MOVES = (
 )
 
 _OUTCOMES = {"loses": "behind", "even": "level", "wins": "ahead"}
+_SUPPORT = {"less": "less often than", "equal": "as often as", "more": "more often than"}
 _DIRECTIONS = {"back": "back", "sideways": "sideways", "forward": "forward"}
 _MOBILITIES = ("0-9", "10-19", "20-29", "30-39", "40+")
 _ATTACKS = ("0", "1-2", "3-5", "6+")
@@ -315,6 +316,14 @@ _MEASURED = (
     ),
     _sign("direction", _DIRECTIONS, "goes {}", "does not go {}", "advances"),
     _flag("centralises", "goes towards the centre", "does not go towards the centre"),
+    _sign(
+        "support",
+        _SUPPORT,
+        "goes where it is guarded {} it is attacked",
+        "does not go where it is guarded {} it is attacked",
+    ),
+    _count("concedes", UP_TO_THREE, "loses {} points by force", "does not lose {} points by force"),
+    _count("passes_up", UP_TO_THREE, "passes up {} points", "does not pass up {} points"),
 )
 
 _OF_SIDES = (

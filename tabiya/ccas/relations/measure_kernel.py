@@ -19,7 +19,8 @@ from tabiya.datasets.kernels.board_kernel import KING, PAWN, PIECES, PLY, REACH,
 from tabiya.datasets.kernels.play_kernel import in_check
 
 EXCHANGE, NETS, TAKES, RISKS, THREATENS, FORKS, ALLOWS_FORK, ALLOWS_CHECKS = range(8)
-MATES, ALLOWS_MATE, THREATENS_MATE, MOBILITY, ENEMY_MOBILITY, KING_ATTACK, KING_DANGER, COLUMNS = range(8, 16)
+MATES, ALLOWS_MATE, THREATENS_MATE, MOBILITY, ENEMY_MOBILITY, KING_ATTACK, KING_DANGER = range(8, 15)
+SUPPORT, COLUMNS = 15, 16
 
 
 @routine
@@ -40,6 +41,19 @@ def _attacks_round_king(state: np.ndarray, side: int) -> int:
         count += popcount(attackers(state, side, first_square(squares), occupied(state)))
         squares &= squares - 1
     return count
+
+
+@routine
+def _support(state: np.ndarray, side: int, square: int) -> int:
+    """The guards of ``side`` on a square, less the enemy's. A piece that stands behind another counts."""
+    blockers, lead = occupied(state), 0
+    while True:
+        guards = attackers(state, side, square, blockers) & blockers
+        enemies = attackers(state, 1 - side, square, blockers) & blockers
+        if not guards | enemies:
+            return lead
+        lead += popcount(guards) - popcount(enemies)
+        blockers &= ~(guards | enemies)
 
 
 @routine
@@ -81,6 +95,8 @@ def _measure_move(
     if wanted[KING_ATTACK] or wanted[KING_DANGER]:
         row[KING_ATTACK] = _attacks_round_king(after, side)
         row[KING_DANGER] = _attacks_round_king(after, 1 - side)
+    if wanted[SUPPORT]:
+        row[SUPPORT] = _support(after, side, move >> 6 & 63)
     gives_check = in_check(after)
     pass_turn(after)
     if wanted[THREATENS] or wanted[FORKS]:

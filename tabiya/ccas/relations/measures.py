@@ -7,9 +7,12 @@ from collections.abc import Collection
 
 import numpy as np
 
+from tabiya.ccas.combinations.search_kernel import DEEPEST, NODE
+from tabiya.ccas.relations import forcing_kernel
 from tabiya.ccas.relations import measure_kernel as kernel
 from tabiya.ccas.relations.tactics_kernel import MOST_CAPTURES
 from tabiya.datasets.boards import Boards
+from tabiya.datasets.kernels import replay_kernel
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.kernels.play_kernel import CHECKMATE, MOST_MOVES, REPEATS
 from tabiya.datasets.positions import Positions
@@ -31,8 +34,9 @@ _COLUMNS = {
     "enemy_mobility": kernel.ENEMY_MOBILITY,
     "king_attack": kernel.KING_ATTACK,
     "king_danger": kernel.KING_DANGER,
+    "support": kernel.SUPPORT,
 }
-MEASURES = (*_COLUMNS, "draws", "repeats", "advances", "centralises")
+MEASURES = (*_COLUMNS, "concedes", "passes_up", "draws", "repeats", "advances", "centralises")
 BATCH = 10_000  # boards with their history at a time, of 3 kB each
 
 _FROM_CENTRE = np.array([3, 2, 1, 0, 0, 1, 2, 3])
@@ -60,6 +64,8 @@ def _measures(
     origins, targets, found = moves & 63, moves >> 6 & 63, dict[str, np.ndarray]()
     if counted := [name for name in names if name in _COLUMNS]:
         found |= _counted(games, rows, steps, moves, counted)
+    if "concedes" in names or "passes_up" in names:
+        found |= _played_out(games, rows, steps, moves)
     if "draws" in names or "repeats" in names:
         found |= _draws_and_repeats(games, rows, steps, moves)
     if "advances" in names:
@@ -78,6 +84,19 @@ def _counted(
     gains, out = np.empty(MOST_CAPTURES, np.int64), np.zeros((len(rows), kernel.COLUMNS), np.int16)
     kernel.measure(*games.replay_data, rows, steps, moves, wanted, boards, lists, gains, out)
     return {name: out[:, _COLUMNS[name]] for name in names}
+
+
+def _played_out(
+    games: GameTable, rows: np.ndarray, steps: np.ndarray, moves: np.ndarray
+) -> dict[str, np.ndarray]:
+    stack, out = np.zeros((DEEPEST + 1, NODE), np.int64), np.zeros((len(rows), 2), np.int64)
+    for start in range(0, len(rows), BATCH):
+        batch = slice(start, start + BATCH)
+        states = np.empty((len(rows[batch]), STATE_SIZE), np.int64)
+        replay_kernel.states_at(*games.replay_data, rows[batch], steps[batch], states)
+        forcing_kernel.play_out(states, moves[batch], stack, out[batch])
+    at_best, net = out.T
+    return {"concedes": np.maximum(-net, 0), "passes_up": np.maximum(at_best - np.maximum(net, 0), 0)}
 
 
 def _draws_and_repeats(

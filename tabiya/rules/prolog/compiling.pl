@@ -177,7 +177,7 @@ is_basic(vacant(_, _), in(Module, _, _)) :- !, Module == tabiya_vocabulary.
 is_basic(Goal, _) :-
     functor(Goal, Name, Arity),
     memberchk(Name/Arity, [piece/4, empty/2, attacker/5, at/3, no_pawn/3, relation/4, pattern/2, plan/3, stands/2,
-                           combination/2, en_passant/2, to_move/2, move_number/2, can_castle/3, swapped/2]).
+                           can_play/3, combination/2, en_passant/2, to_move/2, move_number/2, can_castle/3, swapped/2]).
 
 basic(piece(_, Side, Kind, Square), Swapped, Path0, Path) :-
     tabiya_vocabulary:( man(Man, Side, Kind, _), square(Square, _, Rank) ),
@@ -210,6 +210,7 @@ basic(relation(_, Square, Name, Value), Swapped, Path0, Path) :-
 basic(pattern(_, Text), Swapped, Path0, Path) :- leaf([pattern, Text, ''], Swapped, Path0, Path).
 basic(stands(_, Number), Swapped, Path0, Path) :- leaf([stands, Number, ''], Swapped, Path0, Path).
 basic(plan(_, Text, Within), Swapped, Path0, Path) :- leaf([plan, Text, Within], Swapped, Path0, Path).
+basic(can_play(_, Move, Text), Swapped, Path0, Path) :- leaf([can_play, Move, Text], Swapped, Path0, Path).
 basic(combination(_, Text), Swapped, Path0, Path) :- leaf([combination, Text, ''], Swapped, Path0, Path).
 basic(to_move(_, Side), Swapped, Path0, Path) :-
     tabiya_vocabulary:side(Side), atom_concat(Side, '.to_move', Attribute), leaf([selector, Attribute, yes], Swapped, Path0, Path).

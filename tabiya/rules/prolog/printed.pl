@@ -1,9 +1,11 @@
-% For exported files alone: pattern/2, plan/3 and combination/2 for text that no rule mentions.
+% For exported files alone: pattern/2, plan/3, can_play/3 and combination/2 for text that no rule mentions.
 % A pattern must be in its printed form.
 
 pattern(P, Text) :- printed_goals(Text, P0-Goals), P0 = P, maplist(call, Goals).
 
 plan(_, Text, _) :- domain_error(plan_in_the_exported_rules, Text).
+
+can_play(_, Move, Text) :- domain_error(move_in_the_exported_rules, Move-Text).
 
 combination(_, Text) :- domain_error(combination_in_the_exported_rules, Text).
 

@@ -41,7 +41,7 @@ answer(load(Key, Sources), [Remarks, Callable, Concepts]) :-
     vetted(Sources, Clauses, Noted, Callable),
     add_import_module(Key, tabiya_vocabulary, start),
     dynamic([Key:concept/2, Key:title/2, Key:rel/2, Key:listed/2, Key:production/6, Key:pattern/2, Key:plan/3, Key:goal/2,
-             Key:combination/2, Key:must_stand/1, Key:stands/2]),
+             Key:can_play/3, Key:combination/2, Key:must_stand/1, Key:stands/2]),
     assertz(Key:(advice(Advice, P) :- production(_, _, _, Advice, _, P))),
     findall(Name, ( member(clause(user, _, (concept(Name, _) :- _), _), Clauses), nonvar(Name) ), UserNames),
     exclude(replaced(UserNames), Clauses, Kept),

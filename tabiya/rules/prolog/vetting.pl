@@ -55,7 +55,7 @@ vetted(Sources, Clauses, Remarks, Callable) :-
     convlist(translated, Items, Clauses),
     findall(Remark, remark(Remark), Remarks),
     findall([Name, Arity], ( defined(Name/Arity, _) ; member(List, [vocabulary, shared, pure]), call(List, All),
-                             member(Name/Arity, [pattern/2, plan/3, combination/2|All]) ), Callable).
+                             member(Name/Arity, [pattern/2, plan/3, can_play/3, combination/2|All]) ), Callable).
 
 note(Place, Kind, Details) :- append(Place, [Kind|Details], Remark), assertz(remark(Remark)).
 
@@ -65,7 +65,7 @@ refuse(Place, Kind, Details) :- note(Place, Kind, Details), fail.
 safe_name(Name/Arity, Safe) :-
     (   (   member(Module, [system, user, tabiya_vocabulary]), current_predicate(Module:Name/Arity)
         ;   listed(pure, Name/Arity)
-        ;   memberchk(Name, [production, listed, pattern, plan, combination, stands, handed, printed_goals, printed_selector, printed_goal, plain_test, goal, instance, position, nilpattern, mined, ccas,
+        ;   memberchk(Name, [production, listed, pattern, plan, can_play, combination, stands, handed, printed_goals, printed_selector, printed_goal, plain_test, goal, instance, position, nilpattern, mined, ccas,
                              narrowed, has_value, grown, next_attribute, end_of_file, begin_of_file])
         ;   sub_atom(Name, 0, _, _, own_)
         )
@@ -198,9 +198,9 @@ checked(Extra, Kind-Place, Goal, Safe) :-
     Goal =.. [Name|Arguments], length(Arguments, Given), Arity is Given + Extra,
     (   Name/Arity == rel/2
     ->  Safe =.. [listed|Arguments]
-    ;   ( memberchk(Name/Arity, [pattern/2, plan/3, combination/2]), Extra == 0 ; member(List, [vocabulary, shared, pure]), listed(List, Name/Arity) )
+    ;   ( memberchk(Name/Arity, [pattern/2, plan/3, can_play/3, combination/2]), Extra == 0 ; member(List, [vocabulary, shared, pure]), listed(List, Name/Arity) )
     ->  Safe = Goal,
-        forall(( once(( memberchk(Kind, [user, goal]) ; memberchk(Name, [pattern, plan, combination]) )), mention(Goal, What, Details) ), note(Place, What, Details))
+        forall(( once(( memberchk(Kind, [user, goal]) ; memberchk(Name, [pattern, plan, can_play, combination]) )), mention(Goal, What, Details) ), note(Place, What, Details))
     ;   ( Name == (:) ; current_predicate(system:Name/Arity) ; memberchk(Name, [shell, process_create, sleep]) )
     ->  refuse(Place, forbidden, [Name, Arity])
     ;   refuse(Place, unknown, [Name, Arity])
@@ -213,6 +213,7 @@ mention(at(_, Attribute, Value), at, [Attribute|Texts]) :- atom(Attribute), cons
 mention(at_any(P, Attribute, Values), at, Details) :- is_list(Values), member(Value, Values), mention(at(P, Attribute, Value), at, Details).
 mention(pattern(_, Text), pattern, [Known]) :- ( atom(Text) -> Known = Text ; Known = '' ).
 mention(plan(_, Text, Within), plan, Details) :- ( atom(Text), integer(Within) -> Details = [Text, Within] ; Details = [''] ).
+mention(can_play(_, Move, Text), can_play, Details) :- ( atom(Move), atom(Text) -> Details = [Move, Text] ; Details = [''] ).
 mention(combination(_, Text), combination, [Known]) :- ( atom(Text) -> Known = Text ; Known = '' ).
 mention(relation(_, _, Name, Value), relation, [Name|Texts]) :- atom(Name), constant(Value, Texts).
 mention(concept(Name, _), concept, [Name]) :- nonvar(Name).

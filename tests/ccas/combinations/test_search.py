@@ -10,6 +10,8 @@ from tabiya.ccas.combinations import search_kernel
 from tabiya.ccas.combinations.combination import Combination
 from tabiya.ccas.combinations.line_kernel import LEAD, MATE
 from tabiya.ccas.combinations.lines import Line
+from tabiya.ccas.relations.measures import measure_moves
+from tabiya.datasets.fen import encode_move
 
 FORK = Combination.parse("1. N moves, N checks, N threatens r; 1... k moves; 2. N takes r; wins")
 
@@ -106,6 +108,28 @@ def test_the_search_agrees_with_a_slow_one_and_treats_both_colours_alike():
             gains.append(slow_gain(board, move))
             assert gain(board, move) == gain(board.mirror(), mirrored) == gains[-1], (board.fen(), move)
     assert np.count_nonzero(gains) >= 5
+
+
+def test_what_a_move_concedes_and_passes_up_agrees_with_the_slow_search():
+    def won(board):
+        return 0 if board.is_stalemate() else min(slow_value(board, 0, -10, 10, stage=1, delays=2), 10)
+
+    rng, boards, moves, expected = random.Random(1), [], [], []
+    while len(boards) < 40:
+        board, letters = chess.Board.empty(), ["K", "k", *rng.choices("PPPNBRpppnbr", k=7)]
+        board.set_piece_map(
+            dict(zip(rng.sample(range(64), 9), map(chess.Piece.from_symbol, letters), strict=True))
+        )
+        if board.is_valid() and not board.is_game_over():
+            move, after = rng.choice(list(board.legal_moves)), board.copy()
+            after.push(move)
+            net = taken(board, move) - won(after)
+            boards.append(board)
+            moves.append(encode_move(move))
+            expected.append((max(-net, 0), max(won(board) - max(net, 0), 0)))
+    found = measure_moves(tabiya.Positions.from_fens(boards), np.array(moves), ["concedes", "passes_up"])
+    assert list(zip(found["concedes"], found["passes_up"], strict=True)) == expected
+    assert np.count_nonzero(expected, axis=0).min() >= 5
 
 
 def test_taking_back_is_no_gain():

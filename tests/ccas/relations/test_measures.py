@@ -8,7 +8,7 @@ from support import write_games
 
 import tabiya
 from tabiya.ccas.relations import measure_kernel
-from tabiya.ccas.relations.measures import measure_moves
+from tabiya.ccas.relations.measures import MEASURES, measure_moves
 from tabiya.ccas.vocabulary import tactical_relations
 from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.fen import encode_move
@@ -18,6 +18,9 @@ from tabiya.datasets.variations import turned_games
 
 EVERY = 7
 MEASURED = [relation for relation in tabiya.RELATIONS.values() if relation.measure]
+SEARCHED = ("concedes", "passes_up")
+COUNTED = [name for name in MEASURES if name not in SEARCHED]
+COUNTED_RELATIONS = [relation for relation in MEASURED if relation.measure in COUNTED]
 
 
 def played(fen, moves):
@@ -40,9 +43,9 @@ def sampled(random_games, sample_pgn, tmp_path_factory):
 def test_every_measure_and_its_bands_agree_with_python_chess(sampled):
     positions, boards, _ = sampled
     expected = [slow_measures(before, before.pop()) for before in map(chess.Board.copy, boards)]
-    for name, found in measure_moves(positions.shifted(-1), positions.move_codes(-1)).items():
+    for name, found in measure_moves(positions.shifted(-1), positions.move_codes(-1), COUNTED).items():
         assert found.tolist() == [numbers[name] for numbers in expected], name
-    for relation in MEASURED:
+    for relation in COUNTED_RELATIONS:
         labels = [of_measures(numbers)[relation.name] for numbers in expected]
         for label in relation.labels:
             found = tabiya.Pattern.parse(f"[move.{relation.name}={label}]").evaluate(positions)
@@ -78,7 +81,7 @@ def test_a_measure_is_tested_after_every_legal_move():
             before.push(move)
         expected = [of_measures(slow_measures(before, move)) for move in decisions.moves_of(0)]
         assert any({"yes"} in (values["allows_mate"], values["repeats"]) for values in expected)
-        for relation in MEASURED:
+        for relation in COUNTED_RELATIONS:
             label = relation.labels[-1]
             found = decisions.evaluate(tabiya.Pattern.parse(f"[move.{relation.name}={label}]"))
             assert found.tolist() == [label in values[relation.name] for values in expected], relation.name
@@ -114,7 +117,7 @@ def test_measures_can_be_mined(sampled):
 def test_textbook_cases(fen, moves, expected):
     board, positions = played(fen, moves)
     last = board.pop()
-    found = measure_moves(positions.shifted(-1), np.array([encode_move(last)]))
+    found = measure_moves(positions.shifted(-1), np.array([encode_move(last)]), COUNTED)
     assert {name: values[0] for name, values in found.items()} == slow_measures(board, last)
     assert expected.items() <= slow_measures(board, last).items()
 
@@ -127,6 +130,10 @@ def test_textbook_cases(fen, moves, expected):
         ("e4 e5 Nf3 Nc6 Nxe5", "[move.exchange=loses]", "The move comes out behind on its square."),
         ("e4 e5 Nf3 Nc6 Nxe5", "[move.risks=3+]", "The move leaves 3 or more points en prise."),
         ("e4 e5 Nf3 Nc6 Nxe5", "[move.risks!=0]", "The move leaves some points en prise."),
+        ("e4 e5 Nf3 Nc6 d4", "[move.support=equal]", None),
+        ("e4 e5 Nf3 Nc6 Bc4 Bc5 d4", "[move.support=less]", None),
+        ("e4 e5 Nf3 Nc6 Nxe5", "[move.concedes=2]", "The move loses two points by force."),
+        ("e4 e5 Nf3 a6 h3", "[move.passes_up=1]", "The move passes up one point."),
         ("e4 e5 Nf3", "[move.threat=1]", "The move threatens to win one point."),
         ("Nf3 Nf6 Ng1 Ng8", "[move.repeats=yes] & [move.direction=back]", None),
         ("Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8", "[move.draws=yes]", "The move draws the game."),

@@ -1,0 +1,173 @@
+"""What a rule about a move may test, in a player's words for when it holds and for when it does not."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import chess
+import numpy as np
+
+from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.vocabulary import Vocabulary
+from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
+from tabiya.datasets.positions import Positions
+from tabiya.rules.conditions import Condition
+from tabiya.rules.plan_moves import PlanMove
+from tabiya.rules.sources import for_black
+
+Row = tuple[str, str, str]  # a pattern, what it says, and what its denial says; White is the side that moves
+
+_SIDES = {"w": "White", "b": "Black"}
+_PIECES = {"N": "knight", "B": "bishop", "R": "rook", "Q": "queen"}
+_BISHOPS = {"wqB": "dark", "wkB": "light", "bqB": "light", "bkB": "dark"}
+
+# {} is the square that the move goes to. Of tests that divide the positions alike, the first is taken.
+_OF_THE_MOVE: tuple[Row, ...] = (
+    ("[move.support=less]", "{} is attacked more often than guarded", "{} is guarded as often as attacked"),
+    ("[move.support=more]", "{} is guarded more often than attacked", "{} has no guard to spare"),
+    ("[move.risks=0]", "nothing is left loose", "material is left loose"),
+    ("[move.risks=0|1]", "at most a pawn is left loose", "more than a pawn is left loose"),
+    ("[move.exchange=loses]", "the exchanges on {} lose material", "the exchanges on {} lose nothing"),
+    ("[move.exchange=wins]", "it wins material on {}", "it wins nothing on {}"),
+    ("[move.allows_mate=yes]", "it allows mate", "it allows no mate"),
+    ("[move.concedes=0]", "it loses nothing by force", "it loses material by force"),
+    ("[move.concedes=0|1]", "it costs a pawn at most", "it costs more than a pawn"),
+    ("[move.passes_up=0]", "White has nothing to win first", "White could win material instead"),
+    (
+        "[move.concedes=0] & [move.passes_up=0]",
+        "it neither drops material nor misses any",
+        "it drops material or misses some",
+    ),
+    (
+        "[move.concedes=0|1] & [move.passes_up=0|1]",
+        "it drops or misses a pawn at most",
+        "it drops or misses more than a pawn",
+    ),
+    ("[move.allows_fork=yes]", "it allows a double attack", "it allows no double attack"),
+    ("[move.allows_checks=0]", "it allows no safe check", "it allows a safe check"),
+    ("[move.checks=yes]", "it gives check", "it gives no check"),
+    ("[move.takes=-]", "it takes nothing", "it is a capture"),
+    ("[move.threatens_mate=yes]", "White then threatens mate", "White then threatens no mate"),
+    ("[move.forks=yes]", "White then has two threats", "White then has one threat at most"),
+    ("[move.threat=0]", "White then threatens nothing", "White then threatens to win material"),
+    ("[move.threat=0|1]", "White then threatens a pawn at most", "White then threatens more than a pawn"),
+    ("[move.uncovers=-]", "it uncovers no attack", "it uncovers an attack"),
+    ("[move.attacks=bN|bB|bR|bQ]", "it hits a piece", "it hits no piece"),
+    ("[move.attacked_by=-]", "nothing can take on {}", "Black can take on {}"),
+    ("[move.attacked_by=bP]", "a black pawn attacks {}", "no black pawn attacks {}"),
+    ("[move.guarded_by=wP]", "a pawn guards {}", "no pawn guards {}"),
+)
+
+_OF_THE_SIDES: tuple[Row, ...] = (
+    ("[white.queens=0] & [black.queens=0]", "the queens are off", "a queen is on the board"),
+    ("[white.material=behind|far_behind]", "White is behind in material", "White is not behind in material"),
+    ("[white.material=ahead|far_ahead]", "White is ahead in material", "White is not ahead in material"),
+)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A concept that a rule may test, before the move or after it."""
+
+    concept: Concept
+    after_move: bool
+    says: str
+    denies: str
+
+    @classmethod
+    def of(cls, concept: Concept) -> "Feature":
+        """Any concept, tested before the move, and called by its name."""
+        return cls(concept, False, f"“{concept.name}” holds", f"“{concept.name}” does not hold")
+
+    def condition(self, *, holds: bool, helps: bool) -> Condition:
+        """The test that it holds, or that it does not."""
+        words = self.says if holds else self.denies
+        return Condition(
+            concept=self.concept, after_move=self.after_move, holds=holds, words=words, helps=helps
+        )
+
+
+def _after_the_move(square: str) -> Iterator[Row]:
+    for text, says, denies in _OF_THE_MOVE:
+        yield text, says.format(square), denies.format(square)
+    for letter, kind in _PIECES.items():
+        yield f"[move.guarded_by=w{letter}]", *_some("White", kind, "guard", square)
+        yield f"[move.attacked_by=b{letter}]", *_some("Black", kind, "attack", square)
+    for file in "abcdefgh".replace(square[0], ""):
+        pawn = f"White's {file}-pawn"
+        yield f"[w{file}p.loose=yes]", f"{pawn} is left loose", f"{pawn} is not left loose"
+
+
+def _some(side: str, kind: str, verb: str, rest: str) -> tuple[str, str]:
+    """Such as "a white rook guards d5" and "no white rook guards d5"."""
+    if kind == "queen":
+        return f"{side}'s queen {verb}s {rest}", f"{side}'s queen does not {verb} {rest}"
+    return f"a {side.lower()} {kind} {verb}s {rest}", f"no {side.lower()} {kind} {verb}s {rest}"
+
+
+def _has(side: str, thing: str) -> tuple[str, str]:
+    return f"{side} has a {thing}", f"{side} has no {thing}"
+
+
+def _before_the_move() -> Iterator[Row]:
+    yield from _OF_THE_SIDES
+    for name, shade in _BISHOPS.items():
+        yield f"[{name}!=-]", *_has(_SIDES[name[0]], f"{shade}-squared bishop")
+    for colour, side in _SIDES.items():
+        yield from _of_one_side(colour, side)
+    for colour, side in _SIDES.items():
+        yield from _placings(colour, side)
+
+
+def _of_one_side(colour: str, side: str) -> Iterator[Row]:
+    other = "b" if colour == "w" else "w"
+    yield f"[{side.lower()}.knights=0]", f"{side} has no knight", f"{side} has a knight"
+    yield f"[{side.lower()}.bishops=2]", f"{side} has both bishops", f"{side} lacks the bishop pair"
+    yield f"[{colour}Any.pinned=yes]", *_has(side, "piece or pawn that is pinned")
+    yield f"[{colour}N.outpost=yes]", *_has(side, "knight on an outpost")
+    yield f"[{colour}R.file=open]", *_has(side, "rook on an open file")
+    yield f"[{colour}R.xrays={other}Q]", *_some(side, "rook", "x-ray", "the queen")
+    yield f"[{colour}B.xrays={other}Q]", *_some(side, "bishop", "x-ray", "the queen")
+    yield f"[{colour}K.shelter=0|1]", f"{side}'s king lacks pawn cover", f"{side}'s king has pawn cover"
+
+
+def _placings(colour: str, side: str) -> Iterator[Row]:
+    for square in chess.SQUARE_NAMES:
+        for letter, kind in (_PIECES | {"K": "king", "P": "pawn"}).items():
+            text = f"[{square}={colour}{letter}]"
+            if letter in "KQ":
+                yield text, f"{side}'s {kind} is on {square}", f"{side}'s {kind} is not on {square}"
+            else:
+                yield text, *_has(side, f"{kind} on {square}")
+
+
+@cache
+def _features(square: str | None, side: str) -> tuple[Feature, ...]:
+    """Those after a move to this square, as White would name it; for None, those before the move."""
+    features = []
+    for text, says, denies in _after_the_move(square) if square else _before_the_move():
+        pattern = Pattern(text)
+        if side == "black":
+            pattern, says, denies = pattern.mirrored(), for_black(says, ""), for_black(denies, "")
+        features.append(Feature(pattern, square is not None, says, denies))
+    return tuple(features)
+
+
+def feature_table(
+    move: PlanMove, before: Positions, after: Positions, concepts: Sequence[Concept], *, relations: bool
+) -> tuple[list[Feature], np.ndarray]:
+    """The features, and their truth values as an array (positions, features).
+
+    They are the relations of the move, with ``relations`` those of the position, and the ``concepts``. Any
+    concept that looks at a game's moves is left out, since a rule must be able to judge a bare FEN.
+    """
+    square = chess.square_name(move.target if move.side == "white" else chess.square_mirror(move.target))
+    groups = [(_features(square, move.side), after)]
+    if relations:
+        groups.append((_features(None, move.side), before))
+    features = [feature for group, _ in groups for feature in group]
+    rows = [Vocabulary.of(each.concept for each in group).matches(positions) for group, positions in groups]
+    at_once = (with_defaults(concept).at_once() for concept in concepts)
+    usable = [concept for concept in at_once if not with_defaults(concept).needs_moves()]
+    rows += [values[None] > 0 for values in evaluate_all(usable, before)]
+    return [*features, *map(Feature.of, usable)], np.vstack(rows).T
