@@ -219,7 +219,7 @@ class GameTable:
         codes = moves.values.to_numpy()[offsets[0] : offsets[-1]].copy()
         return *start_states(self.column("fen")), codes, offsets - offsets[0]
 
-    @property
+    @cached_property
     def lengths(self) -> np.ndarray:
         """The half-moves in each game."""
         return pc.list_value_length(self.column("moves")).fill_null(0).to_numpy().astype(np.int64)

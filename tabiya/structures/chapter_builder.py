@@ -6,8 +6,8 @@ import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
+from tabiya.structures.board_arrays import PLIES
 from tabiya.structures.chapter_games import (
-    PLIES,
     SMALL_SAMPLE,
     ChapterGames,
     PlayedRoutes,

@@ -14,9 +14,9 @@ import numpy as np
 
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.snapshots import fens_from
 from tabiya.datasets.table import SCORES, GameTable
 from tabiya.structures import piece_kernel, trace_kernel
+from tabiya.structures.board_arrays import PLIES, boards_at, ending_plies, fen_of, piece_posts, turned_squares
 from tabiya.structures.captures import FAMILY_SHIFT, capture_keys
 from tabiya.structures.moments import Moments
 from tabiya.structures.notation import Leg, PlanStep
@@ -24,7 +24,7 @@ from tabiya.structures.plans import PLAN_MOVES, Trace
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY, Columns
 
 MOST_LEGS = 4
-PLIES = LAST_PLY + 2  # the length of a table by ply; even, so that `ply ^ 1` stays inside it
+
 
 # A key, from its lowest bit: whether it is a capture, the piece (3 bits), its square (6), and then 7 bits for
 # each square that it goes to, plus one. Squares are as if White played it.
@@ -32,16 +32,6 @@ _FIRST_TARGET = 10
 
 CHOOSING_GAMES = 4_000  # the most that choose what a chapter says. All its games are then counted.
 TYPICAL_SAMPLE, SMALL_SAMPLE = 200, 32
-_POINTS = np.array([0, 1, 3, 3, 5, 9, 0, -1, -3, -3, -5, -9, 0])
-_CENTRE_SQUARES = list(chess.SquareSet(chess.BB_FILE_C | chess.BB_FILE_D | chess.BB_FILE_E))
-_MIRRORED_SQUARES = np.arange(64) ^ 56
-_MIRRORED_PIECES = np.array([0, *range(7, 13), *range(1, 7)], np.uint8)
-_CODES = np.arange(13)
-# By piece code: whether it is a pawn … a king, Black's, White's.
-_BITBOARDS = np.array(
-    [*((_CODES > 0) & (kind % 6 == _CODES % 6) for kind in range(1, 7)), _CODES > 6, _POINTS > 0]
-)
-_BITBOARDS[-1, chess.KING] = True
 
 
 def is_among(keys: np.ndarray, rising: np.ndarray) -> np.ndarray:
@@ -91,29 +81,6 @@ def move_context(trace: Trace) -> tuple[np.ndarray, np.ndarray]:
     flags, leads = np.empty(len(trace.moves), np.uint8), np.empty(len(trace.moves), np.int16)
     trace_kernel.move_context(*trace.games.replay_data, np.empty(STATE_SIZE, np.int64), flags, leads)
     return flags, leads
-
-
-def piece_posts(
-    games: GameTable, first: np.ndarray, last: np.ndarray, is_reversed: np.ndarray, wanted: Sequence[int] = ()
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where the pieces stand from ply ``first`` to ``last``. A *post* is 64 * a piece's code + its square.
-
-    Gives the games for each post and ply, and for each game and ``wanted`` post a bit for each such ply.
-    """
-    columns = np.full(piece_kernel.POSTS, -1)
-    columns[list(wanted)] = np.arange(len(wanted))
-    counts = np.zeros((piece_kernel.POSTS, PLIES), np.int64)
-    held, state = np.zeros((len(games), len(wanted)), np.int64), np.empty(STATE_SIZE, np.int64)
-    first, last = first.astype(np.int64), last.astype(np.int64)
-    piece_kernel.posts(*games.replay_data, first, last, is_reversed, columns, state, counts, held)
-    return counts, held
-
-
-def ending_plies(games: GameTable, first: np.ndarray, is_reversed: np.ndarray) -> np.ndarray:
-    """For each game and each kind of ending, the ply from ``first`` on at which it arises, or -1."""
-    plies, state = np.full((len(games), piece_kernel.ENDINGS), -1, np.int16), np.empty(STATE_SIZE, np.int64)
-    piece_kernel.endings(*games.replay_data, first.astype(np.int64), is_reversed, state, plies)
-    return plies
 
 
 @dataclass(frozen=True, eq=False)
@@ -343,13 +310,7 @@ class ChapterGames:
 
     def boards(self, side: chess.Color, rows: np.ndarray, plies: np.ndarray) -> Iterator[chess.BaseBoard]:
         """These positions, turned so that this side is White."""
-        squares = turned_squares(self.positions(rows, plies), self.reversed[rows] == side)
-        masks = np.packbits(_BITBOARDS[:, squares], axis=2, bitorder="little").view("<u8")[:, :, 0]
-        for *kinds, black, white in masks.T.tolist():
-            board = chess.BaseBoard(None)
-            board.pawns, board.knights, board.bishops, board.rooks, board.queens, board.kings = kinds
-            board.occupied_co, board.occupied = [black, white], black | white
-            yield board
+        return boards_at(self.games, rows, plies, self.reversed[rows] == side)
 
     def typical_fen(self, rows: np.ndarray, plies: np.ndarray, among: int = TYPICAL_SAMPLE) -> str:
         """The most typical of these positions, or of so many of them, in the structure's colours."""
@@ -357,41 +318,17 @@ class ChapterGames:
         return typical_fen(self.positions(rows[sample], plies[sample]), self.reversed[rows[sample]])
 
 
-def turned_squares(positions: Positions, is_reversed: np.ndarray) -> np.ndarray:
-    """The positions' piece codes, with the colours reversed in some."""
-    mirrored = _MIRRORED_PIECES[positions.squares[:, _MIRRORED_SQUARES]]
-    return np.where(is_reversed[:, None], mirrored, positions.squares)
-
-
 def typical_fen(positions: Positions, is_reversed: np.ndarray) -> str:
-    """Of the positions with the commonest centre, the one most like all the others, once some are turned."""
-    squares = turned_squares(positions, is_reversed)
-    pawns = np.where(np.isin(squares, (1, 7)), squares, 0)
-    agreement = 3 * _agreeing(pawns).sum(1) + np.where(squares > 0, _agreeing(squares), 0).sum(1)
-    centres, leads = list(map(bytes, pawns[:, _CENTRE_SQUARES])), _POINTS[squares].sum(1)
-    usual_centre = Counter(centres).most_common(1)[0][0]
+    """Of the calm positions with the commonest centre, the one most like the rest, once some are turned."""
+    found = np.zeros((len(positions), 3), np.int64)
+    piece_kernel.typicality(turned_squares(positions, is_reversed), np.zeros((64, 14), np.int64), found)
+    likeness, centres, leads = found.T
+    has_usual_centre = centres == Counter(centres.tolist()).most_common(1)[0][0]
     # A position in the middle of an exchange is no good as a diagram.
     is_capture_next = positions.squares[np.arange(len(positions)), positions.move_codes() >> 6 & 63] > 0
     is_calm = ~is_capture_next & (leads == np.sort(leads)[len(leads) // 2])
-    index = int(np.lexsort((agreement, [centre == usual_centre for centre in centres], is_calm))[-1])
-    return fen_of(positions[index], is_reversed[index])
-
-
-def fen_of(position: Positions, is_reversed: bool) -> str:
-    """The FEN of one position, with the colours reversed or not."""
-    if position.en_passant[0] >= 0:
-        return (position.board(0).mirror() if is_reversed else position.board(0)).fen()
-    ply, rights = position.ply, position.castling
-    if is_reversed:
-        ply, rights = ply ^ 1, rights >> 2 | (rights & 3) << 2
-    squares = turned_squares(position, np.array([is_reversed]))
-    return fens_from(squares, ply, rights, position.en_passant, position.halfmove_clock)[0]
-
-
-def _agreeing(squares: np.ndarray) -> np.ndarray:
-    """For each square of each position, in how many of the positions it has the same code."""
-    cells = squares + 13 * np.arange(64)
-    return np.bincount(cells.ravel())[cells]
+    index = int(np.lexsort((likeness, has_usual_centre, is_calm))[-1])
+    return fen_of(positions, index, is_reversed[index])
 
 
 def evenly(total: int, most: int) -> np.ndarray:

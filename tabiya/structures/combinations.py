@@ -7,8 +7,9 @@ import numpy as np
 
 from tabiya.datasets.fen import decode_move
 from tabiya.structures.aims import MoveView
+from tabiya.structures.board_arrays import fen_of
 from tabiya.structures.captures import BLOW, EXCHANGE, FAMILY_SHIFT, SETTLING, Capture, settled_gains
-from tabiya.structures.chapter_games import SMALL_SAMPLE, ChapterGames, PlayedRoutes, fen_of
+from tabiya.structures.chapter_games import SMALL_SAMPLE, ChapterGames, PlayedRoutes
 from tabiya.structures.chapter_parts import Exchange, TypicalCombination
 from tabiya.structures.piece_aims import REASON, Aim, shade
 from tabiya.structures.plan_selection import LEAST_LIFT, Typical
@@ -102,7 +103,7 @@ def _combination(
     row, until = played.row[best], np.minimum(played.ply + SETTLING, chapter.ends[played.row])
     line = trace.moves[index[best] :][: until[best] - played.ply[best]]
     line = line ^ (56 | 56 << 6) if chapter.reversed[row] else line
-    fen = fen_of(chapter.positions(played.row[[best]], played.ply[[best]]), chapter.reversed[row])
+    fen = fen_of(chapter.positions(played.row[[best]], played.ply[[best]]), 0, chapter.reversed[row])
     moves = list(map(decode_move, line.tolist()))
     description = _combination_words(capture, gains, _points(chapter, side, played))
     if counts[which[best]] > len(played) / 2:

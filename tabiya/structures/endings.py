@@ -6,7 +6,8 @@ import chess
 import numpy as np
 
 from tabiya.structures import piece_kernel
-from tabiya.structures.chapter_games import SMALL_SAMPLE, ChapterGames, RouteCounts, ending_plies
+from tabiya.structures.board_arrays import ending_plies
+from tabiya.structures.chapter_games import SMALL_SAMPLE, ChapterGames, RouteCounts
 from tabiya.structures.chapter_parts import Ending
 from tabiya.structures.piece_aims import PLAN, REASON, Aim
 from tabiya.structures.usual_aims import tried_games, usual

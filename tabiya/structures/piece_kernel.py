@@ -1,4 +1,4 @@
-"""Compiled replay for the atlas: where the pieces stand, and the endings that games reach."""
+"""Compiled loops for the atlas: where the pieces stand, the endings that games reach, typical boards."""
 
 # mypy: disable-error-code="arg-type"
 
@@ -26,6 +26,9 @@ NO_PIECES, KNIGHTS, LIKE_BISHOPS, OPPOSITE_BISHOPS = range(4)
 WHITES_KNIGHT, BLACKS_KNIGHT, WHITES_PAIR, BLACKS_PAIR, QUEENS = range(4, 9)
 ENDINGS = 2 * QUEENS + 2
 ENDING_PLIES = 6  # positions in a row
+
+POINTS = np.array([0, 1, 3, 3, 5, 9, 0, -1, -3, -3, -5, -9, 0])  # by piece code
+PAWN_WEIGHT = 3  # how much more pawns count than pieces, in a position's likeness to others
 
 
 @kernel
@@ -60,6 +63,50 @@ def posts(
                     held[game, columns[post]] |= 1 << ply
             if index < offsets[game + 1]:
                 push(state, np.int64(moves[index]))
+
+
+@kernel
+def bitboards(
+    starts: np.ndarray,
+    start_of: np.ndarray,
+    moves: np.ndarray,
+    offsets: np.ndarray,
+    rows: np.ndarray,
+    plies: np.ndarray,
+    state: np.ndarray,  # scratch
+    found: np.ndarray,  # out (positions, 8): the pawns … the kings, White's pieces and Black's
+) -> None:
+    for place in range(len(rows)):
+        copy_state(starts[start_of[rows[place]]], state)
+        index = offsets[rows[place]]
+        while state[PLY] < plies[place] and index < offsets[rows[place] + 1]:
+            push(state, np.int64(moves[index]))
+            index += 1
+        for kind in range(6):
+            found[place, kind] = state[PIECES + PAWN + kind] | state[PIECES + PAWN + kind + 6]
+        found[place, 6], found[place, 7] = state[SIDES], state[SIDES + 1]
+
+
+@kernel
+def typicality(
+    squares: np.ndarray,  # (positions, 64)
+    counts: np.ndarray,  # scratch (64, 14), all 0: the positions with each code there, and then with no pawn
+    found: np.ndarray,  # out (positions, 3), all 0: its likeness to the rest, its centre, and White's lead
+) -> None:
+    for place in range(len(squares)):
+        for square in range(64):
+            code = squares[place, square]
+            counts[square, code] += 1
+            counts[square, 13] += code % 6 != PAWN
+    for place in range(len(squares)):
+        for square in range(64):
+            code = squares[place, square]
+            is_pawn = code % 6 == PAWN
+            found[place, 0] += PAWN_WEIGHT * counts[square, code if is_pawn else 13]
+            found[place, 0] += counts[square, code] if code else 0
+            found[place, 2] += POINTS[code]
+            if 2 <= square & 7 <= 4:
+                found[place, 1] = 3 * found[place, 1] + (1 + code // 6 if is_pawn else 0)
 
 
 @step

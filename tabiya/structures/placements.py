@@ -7,7 +7,8 @@ import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.structures.chapter_games import SMALL_SAMPLE, ChapterGames, RouteCounts, piece_posts
+from tabiya.structures.board_arrays import piece_posts
+from tabiya.structures.chapter_games import SMALL_SAMPLE, ChapterGames, RouteCounts
 from tabiya.structures.chapter_parts import PieceSetup, Placement
 from tabiya.structures.piece_aims import PieceView
 from tabiya.structures.usual_aims import tried_games, usual

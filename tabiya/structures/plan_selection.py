@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ import numpy as np
 import scipy
 
 from tabiya.stats import false_discovery_rates
+from tabiya.structures.board_arrays import PLIES
 from tabiya.structures.chapter_games import (
-    PLIES,
     ChapterGames,
     PlayedRoutes,
     RouteCounts,
@@ -100,10 +100,15 @@ class Typical(NamedTuple):
     """A route or a capture that is clearly commoner in a structure than elsewhere."""
 
     key: int
-    played: PlayedRoutes  # once for each game that chooses
+    every: PlayedRoutes
+    places: np.ndarray  # in `every`: its first time in each game that chooses
     share: float  # of those games
     lift: float
     surprise: float  # the log of the lift, made smaller for what is rare
+
+    @property
+    def played(self) -> PlayedRoutes:
+        return self.every[self.places]
 
 
 def expected_counts(
@@ -154,7 +159,8 @@ def typical(
     return [
         Typical(
             key=int(keys[index]),
-            played=ours[places[starts[index] :][: games[index]]],
+            every=ours,
+            places=places[starts[index] :][: games[index]],
             share=float(games[index] / total),
             lift=float(times[index] / usual),
             surprise=float(np.log((times[index] / total + SMOOTHING) / (usual / total + SMOOTHING))),
@@ -166,7 +172,9 @@ def typical(
 def choose_plans(chapter: ChapterGames, side: chess.Color, background: RouteCounts) -> list[PlanCandidate]:
     """The best first. Held-out games take no part, and nor do any results."""
     found = {route.key: route for route in typical(chapter, side, chapter.routes, background, LEAST_SHARE)}
-    routes = [route for route in found.values() if not _is_return(route, found)]
+    routes = [
+        route for route in found.values() if not _is_no_plan(route.key) and not _is_return(route, found)
+    ]
     candidates = [candidate for route in routes if (candidate := _candidate(route, chapter))]
     queue = [(-candidate.value, candidate.key, 0, candidate) for candidate in candidates]
     heapq.heapify(queue)
@@ -232,17 +240,14 @@ def _candidate(route: Typical, chapter: ChapterGames) -> PlanCandidate | None:
     if len(step.legs) > 1 and (step.piece == chess.KNIGHT or step.origin not in _HOMES.get(step.piece, ())):
         interest *= LONGER_INTEREST
     value = interest * route.share * route.surprise
-    return PlanCandidate(route.key, step, kind, len(route.played), route.lift, value)
+    return PlanCandidate(route.key, step, kind, len(route.places), route.lift, value)
 
 
 def _kind(step: PlanStep, played: PlayedRoutes, chapter: ChapterGames) -> str | None:
     """What sort of plan a route is, by how it was played. None if it is no plan."""
     trace, (flags, _) = chapter.trace, chapter.move_context
     if step.legs[0].capture:
-        return None if step.piece == chess.PAWN else _kind_of_capture(played, chapter)
-    squares = [step.origin, *(leg.target for leg in step.legs)]
-    if len(set(squares)) < len(squares) or (step.piece != chess.PAWN and _is_routine(step)):
-        return None
+        return _kind_of_capture(played, chapter)
     if (trace.victims[played.indices] > 0).mean(0).max() > 1 - MOSTLY:
         return None
     if step.piece != chess.PAWN:
@@ -270,6 +275,16 @@ def _kind_of_capture(played: PlayedRoutes, chapter: ChapterGames) -> str | None:
     later = np.where(index + 4 <= last, index + 4, index)
     gives_more = _WORTH[trace.pieces[index]] > _WORTH[trace.victims[index]]
     return "sacrifice" if (gives_more & (leads[later] < leads[index])).mean() > 0.5 else "exchange"
+
+
+@cache
+def _is_no_plan(key: int) -> bool:
+    """A pawn's capture, a route that comes back to a square, or a piece's routine move."""
+    step = step_of(key, chess.WHITE)
+    if step.piece == chess.PAWN or key & 1:
+        return step.piece == chess.PAWN and bool(key & 1)
+    squares = [step.origin, *(leg.target for leg in step.legs)]
+    return len(set(squares)) < len(squares) or _is_routine(step)
 
 
 def _is_routine(step: PlanStep) -> bool:

@@ -12,11 +12,10 @@ from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, GameTable
 from tabiya.stats import FEWEST_GAMES, false_discovery_rates, t_estimate, t_test
 from tabiya.structures.chapter_games import ChapterGames, PlayedRoutes
 from tabiya.structures.chapters import Plans, SideScore, Structure
-from tabiya.structures.plans import PLAN_MOVES
 from tabiya.structures.skeletons import LAST_PLY
 
 LEVEL = 1  # the greatest lead, in pawns, at which a plan's games are compared
-_MOVES = LAST_PLY // 2 + PLAN_MOVES + 1
+_MOVES = LAST_PLY // 2 + 1
 _LEADS = 2 * LEVEL + 1
 _SCORED_PARTS = ("plans", "exchanges")
 _ELO = np.log(10) / 400
@@ -115,9 +114,9 @@ def _rescored(
 class PlanScorer:
     """Scores one side's plans on the held-out games of a structure.
 
-    A game is compared at the move that completes the plan. It is set beside the games that had reached the
-    structure, were still going on with the same material, and had not completed the plan. So a plan gains
-    nothing by needing a long game, or an extra piece.
+    A game is compared at the move that completes the plan. It is set beside the games that still had the
+    structure, had the same material, and had not completed the plan. So a plan gains nothing by needing a
+    long game, or an extra piece.
     """
 
     def __init__(self, chapter: ChapterGames, side: chess.Color) -> None:
@@ -127,33 +126,35 @@ class PlanScorer:
         self._rows = np.flatnonzero(chapter.held_out & ~np.isnan(self._scores))
         rows = self._rows[:, None]
         plies = 2 * np.arange(_MOVES) + (chapter.reversed[rows] == side)
-        is_played = (plies >= chapter.first[rows]) & (plies < chapter.ends[rows])
+        is_played = (plies >= chapter.first[rows]) & (
+            plies <= np.minimum(chapter.last, chapter.ends - 1)[rows]
+        )
         indices = np.where(is_played, chapter.index(rows, plies), 0)
         leads = chapter.move_context[1][indices]
         # Just after a capture, the count of material is not to be trusted.
         is_comparable = is_played & (np.abs(leads) <= LEVEL) & (chapter.trace.victims[indices - 1] == 0)
-        # (rows, moves): a number for the move and the lead together, or -1
-        self._strata = np.where(is_comparable, _LEADS * np.arange(_MOVES) + leads + LEVEL, -1)
+        # For each position that can be compared: its game's place, its move, and a number for move and lead.
+        self._places, self._moves = np.nonzero(is_comparable)
+        self._strata = _LEADS * self._moves + leads[is_comparable] + LEVEL
 
     def score(self, played: PlayedRoutes) -> SideScore | None:
         """``played`` has one route for each game with the plan. None if too few games can be compared."""
         completed = np.full(len(self._chapter), _MOVES)
-        completed[played.row] = (played.ply + played.indices[:, -1] - played.indices[:, 0]) // 2
-        wait = completed[self._rows, None] - np.arange(_MOVES)
-        cases, moves = np.nonzero((wait == 0) & (self._strata >= 0))
-        case_strata = self._strata[cases, moves]
-        controls, moves = np.nonzero((wait > 0) & (self._strata >= 0))
-        control_strata = self._strata[controls, moves]
+        completed[played.row] = played.last_ply // 2
+        wait = completed[self._rows][self._places] - self._moves
+        cases, case_strata = self._places[wait == 0], self._strata[wait == 0]
+        controls, control_strata = self._places[wait > 0], self._strata[wait > 0]
         control_counts = np.bincount(control_strata, minlength=_LEADS * _MOVES)
         is_matched = control_counts[case_strata] > 0
         cases, case_strata = cases[is_matched], case_strata[is_matched]
         case_counts = np.bincount(case_strata, minlength=_LEADS * _MOVES)
         shares = case_counts[control_strata] / control_counts[control_strata]
-        if min(len(cases), len(np.unique(controls[shares > 0]))) < FEWEST_GAMES:
+        weights = -np.bincount(controls, shares, minlength=len(self._rows))
+        if min(len(cases), np.count_nonzero(weights)) < FEWEST_GAMES:
             return None
         # The excess is a weighted sum over games, which gives its standard error too.
-        weights = -np.bincount(controls, shares, minlength=len(self._rows)) / len(cases)
-        weights[cases] += 1 / len(cases)
+        weights[cases] += 1
+        weights /= len(cases)
         residuals = self._residuals[self._rows]
         spread = max(_spread(residuals[weights != 0]), _spread(residuals[cases]))
         error = spread * np.sqrt(weights @ weights)
