@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -30,6 +30,7 @@ from tabiya.structures.chapters import (
     score_columns,
 )
 from tabiya.structures.dossier import AtlasPlayer
+from tabiya.structures.library import GameLibrary
 from tabiya.structures.moments import Moments
 from tabiya.structures.plans import ChessPlan
 from tabiya.structures.variants import Variant
@@ -131,6 +132,7 @@ class Atlas(Sequence[Structure]):
     against_games: Count  # how many games these were set against; 0 for none
     preferences: tuple[Preference, ...]  # with games to set against: the clearest differences first
     provenance: dict[str, Any]
+    library: GameLibrary = field(default_factory=GameLibrary, compare=False)  # the games; not in atlas.json
 
     def __len__(self) -> int:
         return len(self.structures)
@@ -257,6 +259,7 @@ class Atlas(Sequence[Structure]):
     def to_json(self) -> dict[str, Any]:
         """What ``save`` writes."""
         data = to_plain(self, encode=str)
+        del data["library"]
         data["structures"] = [
             {"name" if key == "title" else key: value for key, value in chapter.items()}
             for chapter in data["structures"]
@@ -361,4 +364,4 @@ def read_atlas(path: PathLike) -> Atlas:
     file = Path(path) / "atlas.json" if Path(path).is_dir() else path
     data = read_json(file, what="an atlas", versions={KIND: VERSION})
     with reading(file):
-        return Atlas.from_json(data)
+        return replace(Atlas.from_json(data), library=GameLibrary.beside(file))

@@ -1,43 +1,38 @@
 """The ``atlas`` function: from games to their structures, plans and map."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from typing import Any
 
 import chess
 import numpy as np
 
 from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.games import Games
-from tabiya.datasets.table import SCORES, GameTable
+from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task
 from tabiya.stats import uniform_keys
-from tabiya.structures.atlas import Atlas, Preference, Transition
+from tabiya.structures.atlas import Atlas, Preference
+from tabiya.structures.candidates import ChapterCandidate, chapter_candidates, variants_of
 from tabiya.structures.chapter_builder import ChapterJob, build_chapter
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts, evenly
-from tabiya.structures.chapters import Plans, Structure
+from tabiya.structures.chapters import Structure
+from tabiya.structures.collection import AtlasGames, in_batches
 from tabiya.structures.comparison.contrasts import StructureTest, preferred_structures
-from tabiya.structures.discovery import (
-    BATCH_GAMES,
-    AtlasGames,
-    ChapterCandidate,
-    StructureVisits,
-    chapter_candidates,
-    discover,
-    earliness,
-    find_visits,
-)
-from tabiya.structures.dossier import AtlasPlayer
+from tabiya.structures.dossier import dossier
+from tabiya.structures.library import GameLibrary
 from tabiya.structures.names import StructureSketch, names_of
-from tabiya.structures.scores import expected_scores, score_of, with_q_values
-from tabiya.structures.skeletons import Shape, Stays
-from tabiya.structures.transitions import Change, count_changes, transitions_of
+from tabiya.structures.outlines import find_outlines
+from tabiya.structures.scores import corrected, expected_from, without_scores
+from tabiya.structures.transitions import find_transitions
 
 FEWEST_GAMES = 100
 MIN_GAMES = 20  # for a chapter
 MAX_STRUCTURES = 1_000
+DISCOVERY_GAMES = 100_000  # the most that structures and variants are found in; all the games are counted
 BACKGROUND_GAMES = 40_000
 HELD_OUT = 1 / 3
 
@@ -82,134 +77,140 @@ def atlas(
         raise InputError(f"`structures` must be from 1 to {MAX_STRUCTURES:,}, not {structures}.")
     if min_games < 1:
         raise InputError(f"`min_games` must be at least 1, not {min_games}.")
+    settings = {"structures": structures, "min_games": min_games, "seed": seed}
+    provenance = games.origin | {"settings": settings} | ({"against": against.origin} if against else {})
     player = games.filter.player
-    with open_runner(scheduler, workers=workers) as runner:
-        collection = AtlasGames(_whole_games(games.whole_games(scheduler=runner), "games"), player)
-        others = None
-        if against is not None:
-            without_player = _without(player, against.whole_games(scheduler=runner))
-            others = AtlasGames(_whole_games(without_player, "games to compare with"))
+    with ExitStack() as stack:
+        runner = stack.enter_context(open_runner(scheduler, workers=workers))
+        collection = stack.enter_context(_read(games, "games", runner, player=player))
+        others = against and stack.enter_context(_read(against, "games to compare with", runner, without=player))
         with task("Finding the structures"):
-            shapes = _shapes(collection, others, structures, min_games, runner)
-            candidates = (
-                chapter_candidates(shapes, collection.stays(shapes, runner), collection) if shapes else []
-            )
-        common = [candidate for candidate in candidates if len(candidate.stays) >= min_games]
-        if player or others:
-            common.sort(key=lambda candidate: -int(earliness(candidate.stays.first).sum()))
-        if not (chosen := common[:structures]):
+            candidates, comparisons = _candidates(collection, others, structures, min_games, runner)
+        chosen = [candidate for candidate in candidates if len(candidate.stays) >= min_games][:structures]
+        if not chosen:
             raise EmptySelectionError(
                 f"no pawn structure stands for four moves in {min_games} of these {len(collection):,} games. "
                 "Give more games, or lower `min_games`."
             )
-        chapters = _chapters(chosen, collection, others, seed, runner)
-        transitions = _transitions(chosen, collection, runner)
-        comparisons = (
-            preferred_structures(candidates, collection, others, others.stays(shapes, runner))
-            if others
-            else []
-        )
-    chapters, preferences = _named(chapters, chosen, comparisons, collection)
-    if not any(chapter.plans for chapter in chapters):
+        found = _assembled(chosen, comparisons, collection, others, seed, runner, provenance)
+    if not any(chapter.plans for chapter in found):
         notice("No structure has enough games to show a plan. It takes about 50 games of one structure.")
-    settings = {"structures": structures, "min_games": min_games, "seed": seed}
-    found = Atlas(
+    if not found.chosen_by_result:
+        return found
+    chapters = tuple(map(without_scores, found))
+    return replace(found, structures=chapters, player=found.player and found.player.without_scores())
+
+
+@contextmanager
+def _read(
+    games: Games, what: str, runner: Runner, *, player: str | None = None, without: str | None = None
+) -> Iterator[AtlasGames]:
+    """The whole games, but for those of the player ``without``. Raises ``EmptySelectionError`` if too few."""
+    diagrams = 0
+
+    def tables() -> Iterator[GameTable]:
+        nonlocal diagrams
+        for table in games.with_moves().map(GameTable.as_played, runner):
+            rows, is_kept = np.arange(len(table)), ~table.is_diagram
+            diagrams += int(table.is_diagram.sum())
+            for side in chess.COLORS if without else ():
+                is_kept &= ~has_the_move(str(without), table, rows, np.full(len(table), side))
+            yield table if is_kept.all() else table.take(rows[is_kept])
+
+    with AtlasGames(tables(), player) as collection:
+        if diagrams and not collection:
+            raise EmptySelectionError(f"an atlas needs games with their moves, and the {what} are bare positions.")
+        if diagrams:
+            notice(f"Left out {diagrams:,} bare positions: an atlas needs the moves.")
+        if len(collection) < FEWEST_GAMES:
+            raise EmptySelectionError(
+                f"too few {what} for an atlas: there are {len(collection)}, and it needs at least "
+                f"{FEWEST_GAMES}. A few hundred of one opening will do, or a few thousand of all openings."
+            )
+        yield collection
+
+
+def _candidates(
+    collection: AtlasGames, others: AtlasGames | None, structures: int, min_games: int, runner: Runner
+) -> tuple[list[ChapterCandidate], list[StructureTest]]:
+    """All that may become chapters, the weightiest first, and their tests against the other games.
+
+    The other games' structures are found too, since one that is avoided is rare in the collection.
+    """
+    samples = list(in_batches(part.sample(DISCOVERY_GAMES) for part in (collection, others) if part))
+    most = max(2 * structures, 200) if others or collection.player else structures + 20
+    outlines = find_outlines(samples, min_games, most, runner)
+    del samples
+    candidates = [one for one in chapter_candidates(outlines, collection, runner) if not one.is_ending]
+    candidates.sort(key=lambda candidate: -candidate.weight)
+    if others is None:
+        return candidates, []
+    [other_stays] = others.stays([[outline.shape for outline in outlines]], runner)
+    return candidates, preferred_structures(candidates, collection, others, other_stays.once_a_game())
+
+
+def _assembled(
+    chosen: Sequence[ChapterCandidate],
+    comparisons: Sequence[StructureTest],
+    collection: AtlasGames,
+    others: AtlasGames | None,
+    seed: int,
+    runner: Runner,
+    provenance: dict[str, Any],
+) -> Atlas:
+    facts, stays = collection.facts, [candidate.stays for candidate in chosen]
+    sign = np.where(facts.player_is_white, 1, -1) if collection.player else None
+    expected = expected_from(facts.rating_gap, facts.score, sign)
+    chapters = _chapters(chosen, collection, others, expected, seed, runner)
+    with task("Finding the variants and the routes"):
+        chapters, preferences = _named(chapters, chosen, comparisons, collection)
+        transitions = find_transitions(stays, collection, runner)
+    listed = [*chapters, *(one for one in preferences if one.structure is None and one.verdict)]
+    return Atlas(
         games=len(collection),
-        covered_games=len(np.unique(np.concatenate([candidate.stays.row for candidate in chosen]))),
-        structures=_corrected_scores(chapters),
+        covered_games=len(np.unique(np.concatenate([own.row for own in stays]))),
+        structures=corrected(chapters),
         transitions=transitions,
-        player=_player(collection),
+        player=dossier(collection.player, collection, stays, expected) if collection.player else None,
         against_games=len(others) if others else 0,
         preferences=preferences,
-        provenance=games.origin | {"settings": settings} | ({"against": against.origin} if against else {}),
+        provenance=provenance,
+        library=GameLibrary.collect([one.moments for one in listed], collection.batches),
     )
-    return _without_scores(found) if found.chosen_by_result else found
-
-
-def _without_scores(found: Atlas) -> Atlas:
-    chapters = tuple(
-        replace(chapter, score=None, plans=Plans(replace(plan, score=None) for plan in chapter.plans))
-        for chapter in found
-    )
-    return replace(found, structures=chapters, player=found.player and replace(found.player, score=None))
-
-
-def _without(player: str | None, games: GameTable) -> GameTable:
-    """The games that the player is not in."""
-    if player is None:
-        return games
-    rows = np.arange(len(games))
-    white, black = (has_the_move(player, games, rows, np.full(len(games), side)) for side in chess.COLORS)
-    return games.take(rows[~(white | black)])
-
-
-def _whole_games(games: GameTable, what: str) -> GameTable:
-    """Those that are not bare positions. Raises ``EmptySelectionError`` if they are too few."""
-    if games.is_diagram.all() and len(games):
-        raise EmptySelectionError(
-            f"an atlas needs games with their moves, and the {what} are bare positions."
-        )
-    if games.is_diagram.any():
-        notice(f"Left out {games.is_diagram.sum():,} bare positions: an atlas needs the moves.")
-        games = games.take(np.flatnonzero(~games.is_diagram))
-    if len(games) < FEWEST_GAMES:
-        raise EmptySelectionError(
-            f"too few {what} for an atlas: there are {len(games)}, and it needs at least {FEWEST_GAMES}. "
-            "A few hundred of one opening will do, or a few thousand of all openings."
-        )
-    return games
-
-
-def _shapes(
-    collection: AtlasGames, others: AtlasGames | None, most: int, min_games: int, runner: Runner
-) -> list[Shape]:
-    """The other games' are found too, since a structure that is avoided is rare in the collection."""
-    batches = (batch for part in (collection, others) if part for batch in part.batches())
-    visits = StructureVisits.concat(list(runner.map(find_visits, batches)))
-    return discover(visits, min_games, max(3 * most, 300) if others or collection.player else most + 20)
-
-
-def _hashes(collection: AtlasGames, seed: int) -> np.ndarray:
-    """A number in [0, 1) for each game, as ``Positions.split_keys`` gives it."""
-    hashes = np.concatenate([batch.split_hashes for batch in collection.batches()])
-    return uniform_keys(hashes, seed)
 
 
 def _chapters(
     candidates: Sequence[ChapterCandidate],
     collection: AtlasGames,
     others: AtlasGames | None,
+    expected: np.ndarray,
     seed: int,
     runner: Runner,
 ) -> list[Structure]:
-    games, keys = collection.games, _hashes(collection, seed)
-    sign = np.where(collection.player_is_white, 1, -1) if collection.player else None
-    expected = expected_scores(games, sign)
-    in_background = np.zeros(len(games), bool)
-    in_background[evenly(len(games), BACKGROUND_GAMES)] = True
-    tables = [games.take(np.flatnonzero(in_background))]
-    if others:
-        tables.append(others.games.take(evenly(len(others), BACKGROUND_GAMES - len(tables[0]))))
+    held_out = uniform_keys(collection.facts.split_hash, seed) < HELD_OUT  # as `Positions.split_keys` would
+    in_background = np.zeros(len(collection), bool)
+    in_background[evenly(len(collection), BACKGROUND_GAMES)] = True
     with task("Counting what is usually played"):
-        background = RouteCounts.of(GameTable.concat(tables))
+        background = _background(collection, others)
 
     def jobs() -> Iterator[ChapterJob]:
-        for candidate in candidates:
+        tables = collection.take_each([candidate.stays.row for candidate in candidates])
+        for candidate, games in zip(candidates, tables, strict=True):
             rows = candidate.stays.row
             chapter_games = ChapterGames(
-                games=games.take(rows),
+                games=games,
                 reversed=candidate.stays.reversed,
                 first=candidate.stays.first,
                 last=candidate.stays.last,
                 expected=expected[rows],
-                held_out=keys[rows] < HELD_OUT,
+                held_out=held_out[rows],
                 in_background=in_background[rows],
             )
             yield ChapterJob(
                 pattern=candidate.pattern,
                 chapter=chapter_games,
                 background=background,
-                all_games=len(games),
+                all_games=len(collection),
                 player_side=candidate.player_side,
             )
 
@@ -221,27 +222,12 @@ def _chapters(
     return chapters
 
 
-def _transitions(
-    candidates: Sequence[ChapterCandidate], collection: AtlasGames, runner: Runner
-) -> tuple[Transition, ...]:
-    stays = Stays.concat(
-        [
-            replace(candidate.stays, structure=np.full(len(candidate.stays), place))
-            for place, candidate in enumerate(candidates)
-        ]
-    )
-    stays = stays[np.lexsort((stays.first, stays.row))]
-
-    def jobs() -> Iterator[tuple[GameTable, Stays]]:
-        for number, batch in enumerate(collection.batches()):
-            start = number * BATCH_GAMES
-            part = stays[slice(*np.searchsorted(stays.row, [start, start + BATCH_GAMES]))]
-            yield batch, replace(part, row=part.row - start)
-
-    changes: Counter[Change] = Counter()
-    for part in runner.map(count_changes, jobs()):
-        changes.update(part)
-    return transitions_of(changes, [len(candidate.stays) for candidate in candidates])
+def _background(collection: AtlasGames, others: AtlasGames | None) -> RouteCounts:
+    """What is usually played. The other games fill up a small collection."""
+    tables = [collection.sample(BACKGROUND_GAMES)]
+    if others:
+        tables.append(others.sample(BACKGROUND_GAMES - len(tables[0])))
+    return RouteCounts.of(GameTable.concat(tables))
 
 
 def _named(
@@ -250,7 +236,7 @@ def _named(
     comparisons: Sequence[StructureTest],
     collection: AtlasGames,
 ) -> tuple[list[Structure], tuple[Preference, ...]]:
-    """The chapters and the comparisons under their names. A structure that is in both has one name."""
+    """The chapters, with their variants, and the comparisons. A structure that is in both has one name."""
     sketches = {
         candidate: StructureSketch(chapter.pattern, chapter.fen, chapter.openings, candidate.player_side)
         for candidate, chapter in zip(chosen, chapters, strict=True)
@@ -259,55 +245,38 @@ def _named(
         sketches.setdefault(comparison.candidate, comparison.sketch)
     names = dict(zip(sketches, names_of(list(sketches.values())), strict=True))
     places = {candidate: place for place, candidate in enumerate(chosen)}
-    sides = {None: None, chess.WHITE: "white", chess.BLACK: "black"}
-    preferences = tuple(
-        Preference(
-            name=names[comparison.candidate].name,
-            pattern=sketches[comparison.candidate].pattern,
-            player_side=sides[sketches[comparison.candidate].player_side],
-            structure=places.get(comparison.candidate),
-            games=len(comparison.candidate.stays),
-            share=len(comparison.candidate.stays) / len(collection),
+    preferences = []
+    for comparison in comparisons:
+        candidate, sketch = comparison.candidate, sketches[comparison.candidate]
+        is_reversed = candidate.stays.reversed != (sketch.pattern != candidate.pattern)
+        preference = Preference(
+            name=names[candidate].name,
+            pattern=sketch.pattern,
+            player_side=None if sketch.player_side is None else chess.COLOR_NAMES[sketch.player_side],
+            structure=places.get(candidate),
+            games=len(candidate.stays),
+            share=len(candidate.stays) / len(collection),
             against_share=comparison.against_share,
             q_value=comparison.q_value,
+            moments=collection.moments(replace(candidate.stays, reversed=is_reversed)),
         )
-        for comparison in comparisons
-    )
+        preferences.append(preference)
     named = [
-        replace(chapter, title=names[candidate].name, formation=names[candidate].formation)
-        for candidate, chapter in zip(chosen, chapters, strict=True)
-    ]
-    return named, preferences
-
-
-def _player(collection: AtlasGames) -> AtlasPlayer | None:
-    if collection.player is None:
-        return None
-    games, is_white = collection.games, collection.player_is_white
-    white, expected = (
-        SCORES[games.outcomes],
-        expected_scores(games, np.where(is_white, 1, -1), with_form=False),
-    )
-    [score] = with_q_values(
-        [score_of(np.where(is_white, white, 1 - white), np.where(is_white, expected, 1 - expected))]
-    )
-    return AtlasPlayer(
-        name=collection.player,
-        white_games=int(is_white.sum()),
-        black_games=int((~is_white).sum()),
-        score=score,
-    )
-
-
-def _corrected_scores(chapters: Sequence[Structure]) -> tuple[Structure, ...]:
-    """The structures' scores are one family of tests, and all the plans' scores are another."""
-    scores = with_q_values([chapter.score for chapter in chapters])
-    plan_scores = iter(with_q_values([plan.score for chapter in chapters for plan in chapter.plans]))
-    return tuple(
         replace(
             chapter,
-            score=score,
-            plans=Plans(replace(plan, score=next(plan_scores)) for plan in chapter.plans),
+            title=names[candidate].name,
+            formation=names[candidate].formation,
+            aliases=names[candidate].aliases,
+            sides=_sides(candidate, collection.player) or names[candidate].sides,
+            variants=variants,
         )
-        for chapter, score in zip(chapters, scores, strict=True)
-    )
+        for candidate, chapter, variants in zip(chosen, chapters, variants_of(chosen, collection), strict=True)
+    ]
+    return named, tuple(preferences)
+
+
+def _sides(candidate: ChapterCandidate, player: str | None) -> tuple[str, str] | None:
+    """What a player's chapter calls its White and its Black."""
+    if player is None:
+        return None
+    return (player, "the opponent") if candidate.player_side else ("the opponent", player)

@@ -4,19 +4,14 @@ Skeletons with one centre make a family. A family is divided where one pawn make
 the games with it go on differently from those without. Any other variants stay together.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import chess
 import numpy as np
 
-from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.stays import SETTLED_PLIES
-from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.table import GameTable
-from tabiya.jobs import Runner
 from tabiya.structures.plans import Trace
 from tabiya.structures.skeletons import (
     CENTRE,
@@ -27,9 +22,7 @@ from tabiya.structures.skeletons import (
     Columns,
     Shape,
     Spans,
-    Stays,
     families,
-    find_stays,
     turned,
 )
 
@@ -41,8 +34,6 @@ LARGE_PART, LARGE_PART_DIFFERENCE = 7, 0.1  # with parts so many times that size
 
 _CODES = np.arange(64)
 _MOVE_KINDS = 13 * 64
-
-BATCH_GAMES = 10_000
 
 
 class FamilySplit(NamedTuple):
@@ -121,6 +112,17 @@ def discover(visits: StructureVisits, fewest_games: int, most: int) -> list[Shap
 def _divided(
     shape: Shape, members: StructureVisits, least_part: float
 ) -> Iterator[tuple[Shape, StructureVisits]]:
+    parts = halves(shape, members, least_part)
+    if not parts:
+        yield shape, members
+    for part in parts:
+        yield from _divided(*part, least_part)
+
+
+def halves(
+    shape: Shape, members: StructureVisits, least_part: float, strictness: float = 1.0
+) -> list[tuple[Shape, StructureVisits]]:
+    """A shape and its visits, divided by the pawn that matters most; empty if none matters enough."""
     best, most_gained = None, 0.0
     for column, codes, least_lasting, least_difference in () if shape.is_symmetrical else _SPLITS:
         has_it = codes[members.settled[:, column]]
@@ -129,17 +131,15 @@ def _divided(
             continue
         lasting = _correlation(codes[members.at_first[:, column]], codes[members.at_last[:, column]])
         difference = _difference(members.sequel[has_it], members.sequel[~has_it], column)
-        is_wide = difference >= (
+        is_wide = difference >= strictness * (
             LARGE_PART_DIFFERENCE if smaller >= LARGE_PART * least_part else least_difference
         )
-        if lasting >= least_lasting and is_wide and difference * smaller > most_gained:
+        if lasting >= strictness * least_lasting and is_wide and difference * smaller > most_gained:
             best, most_gained = (column, codes, has_it), difference * smaller
     if best is None:
-        yield shape, members
-        return
+        return []
     column, codes, has_it = best
-    yield from _divided(shape.narrowed(column, codes), members[has_it], least_part)
-    yield from _divided(shape.narrowed(column, ~codes), members[~has_it], least_part)
+    return [(shape.narrowed(column, codes), members[has_it]), (shape.narrowed(column, ~codes), members[~has_it])]
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
@@ -157,77 +157,3 @@ def _difference(first: np.ndarray, second: np.ndarray, column: int) -> float:
     counts[:, 0] = counts[:, pawn + column % 8 : pawn + 64 : 8] = 0
     lengths = np.sqrt((counts * (counts - 1)).sum(1).prod())
     return float(1 - counts[0] @ counts[1] / lengths) if lengths else 0.0
-
-
-@dataclass(frozen=True, eq=False)
-class AtlasGames:
-    """The games of an atlas, in memory, and the player whose side it takes, if any."""
-
-    games: GameTable
-    player: str | None = None
-
-    def __len__(self) -> int:
-        return len(self.games)
-
-    def batches(self) -> Iterator[GameTable]:
-        for start in range(0, len(self), BATCH_GAMES):
-            yield self.games.take(np.arange(start, min(start + BATCH_GAMES, len(self))))
-
-    @cached_property
-    def player_is_white(self) -> np.ndarray:
-        """For each game. Without a player, it is true of all."""
-        everywhere = np.ones(len(self), bool)
-        return (
-            has_the_move(self.player, self.games, np.arange(len(self)), everywhere)
-            if self.player
-            else everywhere
-        )
-
-    def stays(self, shapes: Sequence[Shape], runner: Runner) -> Stays:
-        """With each shape's place as its ``structure``, and its family's colours."""
-        parts = runner.map(partial(find_stays, shapes), self.batches())
-        return Stays.concat(
-            [replace(part, row=part.row + BATCH_GAMES * number) for number, part in enumerate(parts)]
-        )
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ChapterCandidate:
-    """A shape that may become a chapter. A player has two of each shape, one from each side."""
-
-    place: int  # of the shape
-    shape: Shape
-    side: chess.Color | None  # the player's, in the family's colours
-    is_turned: bool  # whether the chapter's colours are the reverse of the family's
-    stays: Stays  # in the chapter's colours
-
-    @property
-    def pattern(self) -> Pattern:
-        return self.shape.pattern().mirrored() if self.is_turned else self.shape.pattern()
-
-    @property
-    def player_side(self) -> chess.Color | None:
-        """In the chapter's colours."""
-        return None if self.side is None else self.side != self.is_turned
-
-
-def chapter_candidates(
-    shapes: Sequence[Shape], stays: Stays, collection: AtlasGames
-) -> list[ChapterCandidate]:
-    """Each shape's candidates, in the colours that they more often have."""
-    order = np.argsort(stays.structure, kind="stable")
-    bounds, candidates = np.searchsorted(stays.structure[order], np.arange(len(shapes) + 1)), []
-    for place, shape in enumerate(shapes):
-        found = stays[order[bounds[place] : bounds[place + 1]]]
-        is_white = collection.player_is_white[found.row]
-        sides: Sequence[chess.Color | None] = chess.COLORS if collection.player else [None]
-        if collection.player and shape.is_symmetrical:  # both sides are alike, so the player's games all pool
-            found, sides = replace(found, reversed=~is_white), [chess.WHITE]
-        for side in sides:
-            part = found if side is None else found[(is_white != found.reversed) == side]
-            is_turned = bool(2 * part.reversed.sum() > len(part)) if len(part) else side is chess.BLACK
-            part = replace(part, reversed=part.reversed != is_turned)
-            candidates.append(
-                ChapterCandidate(place=place, shape=shape, side=side, is_turned=is_turned, stays=part)
-            )
-    return candidates

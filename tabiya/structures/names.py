@@ -1,25 +1,29 @@
-"""Names of structures: the library's formations, or else the games' openings. No two are alike."""
+"""Names of structures: those of the books, or else their opening and their features. No two are alike."""
 
 import re
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import chess
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.datasets.openings import eco_codes
-from tabiya.datasets.positions import Positions
+from tabiya.datasets.players import folded
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import Tags, by_value
-from tabiya.errors import MissingDependencyError
-from tabiya.progress import notice
-from tabiya.rules.named import NamedConcept, Rules
-from tabiya.structures.chapters import Share
+from tabiya.structures.chapter_parts import Share
+from tabiya.structures.formations import formation_on, named_formations
+from tabiya.structures.pawn_words import centre_pawns, distinction, features
+from tabiya.structures.skeletons import Shape
+
+if TYPE_CHECKING:
+    from tabiya.rules.named import NamedConcept, Rules
 
 # Each name holds from its code up to the next one.
 _ECO_TABLE = """
@@ -47,18 +51,11 @@ _ECO_CODES, _ECO_NAMES = zip(
     *(" ".join(entry.split()).split(" ", 1) for entry in _ECO_TABLE.split(";")), strict=True
 )
 
-# A structure is named after the first of the library's concepts here that holds, so narrower ones come first.
-FORMATIONS = (
-    *("hedgehog", "maroczy_bind", "scheveningen", "dragon_formation", "boleslavsky", "najdorf_formation"),
-    *("french_backward_pawn", "carlsbad", "panov_chain", "hanging_pawns", "isolated_pawn_couple"),
-    *("isolated_queens_pawn", "winawer_structure", "french_chain", "french_outpost", "kings_indian_attack"),
-    *("stonewall", "samisch_structure", "grunfeld_centre", "caro_formation", "slav_formation", "caro_slav"),
-    *("czech_benoni", "spanish_chain", "kings_indian_open_c_file", "kings_indian_chain", "benko_structure"),
-    *("modern_benoni", "symmetrical_benoni", "benoni_chain", "open_kings_indian", "rauzer_formation"),
-    *("spanish_centre", "berlin_structure", "botvinnik_formation", "closed_sicilian", "exchange_slav"),
-    *("exchange_french", "rival_majorities", "open_c_and_d_files", "open_centre"),
-)
-LEAST_OPENING_SHARE = 0.25  # of its games, for a structure to be named after one opening alone
+# An opening whose name has one of these in it counts towards that wider one too.
+_WIDER_OPENINGS = ("Sicilian", "Spanish", "French", "Caro-Kann", "English", "Benoni", "Dutch", "Slav")
+_WIDER_OPENINGS += ("King's Indian Attack", "King's Indian", "Queen's Gambit")
+_VAGUE_OPENINGS = ("Irregular opening", "Queen's Pawn Game", "King's Pawn Game")
+LEAST_OPENING_SHARE = 0.5  # of its games, for a structure to be named after an opening
 
 
 def opening_of(eco: str) -> str | None:
@@ -66,15 +63,32 @@ def opening_of(eco: str) -> str | None:
     return _ECO_NAMES[bisect_right(_ECO_CODES, eco[:3]) - 1] if re.match(r"[A-E]\d\d", eco) else None
 
 
-def commonest_openings(games: GameTable) -> tuple[Share, ...]:
-    """The first five, each with its share of the games."""
+def opening_names(games: GameTable) -> np.ndarray:
+    """Each game's family of openings, by its ECO tag, or else its Opening tag or its moves; or ``""``."""
     names = by_value(games.column("eco"), opening_of, pa.string())
     if names.null_count:
         tagged = Tags.from_column(games.column("tags")).get("Opening")
         families = by_value(tagged, lambda name: re.split("[:,]", name)[0].strip(" ?") or None, pa.string())
         names = pc.coalesce(names, families, by_value(eco_codes(games), opening_of, pa.string()))
-    counted = Counter(names.drop_null().to_pylist()).most_common(5)
+    return names.fill_null("").to_numpy(zero_copy_only=False)
+
+
+def commonest_openings(games: GameTable) -> tuple[Share, ...]:
+    """The first five, each with its share of the games."""
+    counted = Counter(filter(None, opening_names(games))).most_common(5)
     return tuple(Share(name, count, count / len(games)) for name, count in counted)
+
+
+def main_opening(openings: Sequence[Share]) -> str:
+    """The narrowest opening that at least half of the games have; empty if there is none."""
+    shares: defaultdict[str, float] = defaultdict(float)
+    for opening in openings:
+        shares[opening.name] += opening.share
+    for opening in openings:
+        wider = next((name for name in _WIDER_OPENINGS if name in opening.name), opening.name)
+        shares[wider] += opening.share if wider != opening.name else 0
+    common = (name for name, share in shares.items() if share >= LEAST_OPENING_SHARE)
+    return next((name for name in common if name not in _VAGUE_OPENINGS), "")
 
 
 @dataclass(frozen=True)
@@ -90,66 +104,94 @@ class StructureSketch:
 class StructureName(NamedTuple):
     name: str
     formation: str | None  # the id of the library's concept
+    aliases: tuple[str, ...]
+    sides: tuple[str, str] | None  # what to call its White and its Black; None if they are alike
+
+
+class _Title(NamedTuple):
+    """A name before it is told from others like it, and before it takes a player's side."""
+
+    words: str  # as they are written inside a sentence
+    is_from_books: bool
+    owner: chess.Color | None
+    mark: str  # what the owner is known by
+    concept: str = ""
+    aliases: tuple[str, ...] = ()
 
 
 def names_of(sketches: Sequence[StructureSketch]) -> list[StructureName]:
-    """The first structure of a formation has its title alone. All others have their centre pawns added."""
+    """Their names. Structures that would share one have what differs added, but for a formation's first."""
+    shapes = [Shape.of(sketch.pattern) for sketch in sketches]
+    # A player has two chapters of one structure, perhaps in opposite colours. The first names them both.
+    keys = [min(str(sketch.pattern), str(sketch.pattern.mirrored())) for sketch in sketches]
+    firsts = {key: keys.index(key) for key in keys}
+    titles = {place: _title(sketches[place], shapes[place]) for place in firsts.values()}
+    namesakes = defaultdict(list)
+    for place, title in titles.items():
+        namesakes[title.words].append(place)
+    for places in namesakes.values():
+        for place in places[titles[places[0]].is_from_books :] if len(places) > 1 else ():
+            rivals = [_like(shapes[other], shapes[place]) for other in places if other != place]
+            words = f"{titles[place].words}, with {distinction(shapes[place], rivals)}"
+            titles[place] = titles[place]._replace(words=words)
     names, seen = [], Counter[str]()
-    for sketch, formation in zip(sketches, _formations([sketch.fen for sketch in sketches]), strict=True):
-        name = _title(sketch, formation)
-        seen[name] += 1
-        if formation is None or seen[name] > 1:
-            name = f"{name}: {_centre(sketch.pattern, sketch.fen)}"
-            seen[name] += 1
-        names.append(
-            StructureName(
-                f"{name} ({seen[name]})" if seen[name] > 1 else name, formation.id if formation else None
-            )
-        )
+    for sketch, key in zip(sketches, keys, strict=True):
+        name = _name(titles[firsts[key]], sketch, sketch.pattern != sketches[firsts[key]].pattern)
+        seen[name.name] += 1
+        names.append(name._replace(name=f"{name.name} ({seen[name.name]})") if seen[name.name] > 1 else name)
     return names
 
 
-def _title(sketch: StructureSketch, formation: NamedConcept | None) -> str:
-    """In a player's atlas, it also says which side is the player's."""
-    side = None if sketch.player_side is None else chess.COLOR_NAMES[sketch.player_side]
-    if formation:
-        title = re.sub(r" \((White|Black)\)$", "", formation.name)
-        if side and title != formation.name:
-            return f"{'With' if formation.id.endswith(f'({side})') else 'Against'} the {title}"
-    elif sketch.openings and sketch.openings[0].share >= LEAST_OPENING_SHARE:
-        title = sketch.openings[0].name
-    elif sketch.openings:
-        title = f"{sketch.openings[0].name} and others"
+def _like(shape: Shape, other: Shape) -> Shape:
+    """The shape, in the colours in which it has more files in common with the other."""
+    return max(shape, shape.mirrored(), key=lambda each: (each.allowed & other.allowed).any(1).sum())
+
+
+def _title(sketch: StructureSketch, shape: Shape) -> _Title:
+    if found := formation_on(chess.Board(sketch.fen)):
+        formation, owner = found
+        return _Title(formation.name, True, owner, formation.mark, formation.concept, formation.aliases)
+    notable, opening = features(shape), main_opening(sketch.openings)
+    owned = [] if shape.is_symmetrical else [feature for feature in notable if feature.owner is not None]
+    owner = owned[0].owner if owned else None
+    if opening:
+        words = f"{opening} with {notable[0].words}" if notable else f"{opening} centre"
+    elif owned:
+        replies = [feature.words for feature in owned if feature.owner != owner and "file" not in feature.words]
+        opposed = replies[0] if replies else centre_pawns(shape, not owner)
+        words = f"{_bare(owned[0].words)} against {opposed}"
+    elif shared := [feature.words for feature in notable if feature.owner is None]:
+        words = " and ".join([_bare(shared[0]), *shared[1:2]])
     else:
-        title = "Unknown opening"
-    if side and sketch.pattern != sketch.pattern.mirrored():
-        title += f", {side.capitalize()}'s side"
-    return title[0].upper() + title[1:]
+        words = f"{_bare(centre_pawns(shape, chess.WHITE))} against {centre_pawns(shape, chess.BLACK)}"
+    return _Title(words, False, owner, _bare(owned[0].words) if owned else "")
 
 
-def _centre(pattern: Pattern, fen: str) -> str:
-    """Such as "d4 e5 v d5 e6": the pawns of a position on the files that the pattern fixes."""
-    board, sides = chess.Board(fen), []
-    fixed = {selector.attribute for selector in pattern.selectors if not selector.negated}
-    for colour in chess.COLORS:
-        squares = sorted(map(chess.square_name, board.pieces(chess.PAWN, colour)))
-        sides.append(" ".join(name for name in squares if f"{'bw'[colour]}{name[0]}p" in fixed) or "none")
-    return " v ".join(sides)
+def _bare(words: str) -> str:
+    return re.sub("^(an?|the) ", "", words)
 
 
-def formations(rules: Rules) -> list[NamedConcept]:
-    """The pawn structures that the library names, for each colour; the narrower ones first."""
-    known = rules.concepts
-    return [concept for stem in FORMATIONS for concept in known if concept.id.split("(")[0] == stem]
+def _name(title: _Title, sketch: StructureSketch, is_turned: bool) -> StructureName:
+    """In a player's atlas, it also says which side is the player's."""
+    owner = None if title.owner is None else title.owner != is_turned
+    name, side = title.words, sketch.player_side
+    if side is not None and owner is not None and title.is_from_books:
+        name = f"{'With' if side == owner else 'Against'} the {name}"
+    elif side is not None and sketch.pattern != sketch.pattern.mirrored():
+        name += f", {chess.COLOR_NAMES[side != is_turned].capitalize()}'s side"
+    if not re.match("[a-h]-", name):
+        name = name[0].upper() + name[1:]
+    sides = f"the side with the {title.mark}", f"the side against the {title.mark}"
+    plain = [folded(word).capitalize() for word in title.words.split() if not word.isascii()]
+    return StructureName(
+        name=name,
+        formation=(title.concept + ("" if owner is None else f"({chess.COLOR_NAMES[owner]})")) if title.concept else None,
+        aliases=(*title.aliases, *plain),
+        sides=None if owner is None else sides if owner else (sides[1], sides[0]),
+    )
 
 
-def _formations(fens: Sequence[str]) -> list[NamedConcept | None]:
-    """For each position, the first formation that holds."""
-    try:
-        library = Rules.read()
-    except MissingDependencyError:
-        notice("Without SWI-Prolog, structures are named after their openings, and not as in the books.")
-        return [None] * len(fens)
-    concepts = formations(library)
-    holds = library.evaluate_many(concepts, Positions.from_fens(fens))
-    return [concepts[column.argmax()] if column.any() else None for column in holds.T]
+def formations(rules: "Rules") -> list["NamedConcept"]:
+    """The library's concepts for the named pawn structures, for each colour."""
+    stems = {formation.concept for formation in named_formations()} | {"caro_slav"}
+    return [concept for concept in rules.concepts if concept.id.split("(")[0] in stems]

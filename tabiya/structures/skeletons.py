@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
+import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
@@ -44,9 +45,8 @@ def families(files: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """Some of the skeletons of one family."""
+    """A set of skeletons, given by what each file may hold. It is a pattern of pawns, as an array."""
 
-    family: int
     allowed: np.ndarray  # (16, 64): whether each file may have each code
 
     @classmethod
@@ -56,17 +56,61 @@ class Shape:
         for place, column in enumerate(CENTRE):
             code = family >> 6 * (5 - place) & 63
             allowed[column] = np.isin(np.arange(64), (SECOND, THIRD) if code == SECOND else code)
-        return cls(family, allowed)
+        return cls(allowed)
+
+    @classmethod
+    def of(cls, pattern: Pattern) -> "Shape":
+        """The skeletons of a pattern that speaks only of pawn files."""
+        allowed = np.ones((16, 64), bool)
+        for selector in pattern.selectors:
+            column, accepted = PAWN_ATTRIBUTES.index(selector.attribute), selector.accepted_codes()
+            allowed[column] = accepted[:64] if column < 8 else accepted[_REVERSED]
+        return cls(allowed)
+
+    @property
+    def family(self) -> int:
+        """That of its first skeleton, which is that of all of them if it lies within one."""
+        return int(families(self.allowed.argmax(1)[None])[0][0])
 
     @property
     def is_symmetrical(self) -> bool:
-        return self.family >> 18 == self.family & (1 << 18) - 1
+        return bool((self.allowed[:8] == self.allowed[8:]).all())
+
+    def mirrored(self) -> "Shape":
+        return Shape(np.concatenate([self.allowed[8:], self.allowed[:8]]))
+
+    def codes(self, column: int) -> list[int]:
+        """Those that one file may have."""
+        return np.flatnonzero(self.allowed[column]).tolist()
+
+    def __and__(self, other: "Shape") -> "Shape":
+        return Shape(self.allowed & other.allowed)
+
+    def __or__(self, other: "Shape") -> "Shape":
+        """The narrowest shape that contains both."""
+        return Shape(self.allowed | other.allowed)
+
+    def overlaps(self, other: "Shape") -> bool:
+        return bool((self.allowed & other.allowed).any(1).all())
+
+    def contains(self, other: "Shape") -> bool:
+        return not (other.allowed & ~self.allowed).any()
 
     def narrowed(self, column: int, codes: np.ndarray) -> "Shape":
         """The same, but for one file's codes that this mask leaves out."""
         allowed = self.allowed.copy()
         allowed[column] &= codes
-        return Shape(self.family, allowed)
+        return Shape(allowed)
+
+    def without(self, other: "Shape") -> list["Shape"]:
+        """Its skeletons that ``other`` lacks, as shapes that do not overlap."""
+        if not self.overlaps(other):
+            return [self]
+        rest, parts = self, []
+        for column in np.flatnonzero((self.allowed & ~other.allowed).any(1)).tolist():
+            parts.append(rest.narrowed(column, ~other.allowed[column]))
+            rest = rest.narrowed(column, other.allowed[column])
+        return parts
 
     def holds(self, files: np.ndarray) -> np.ndarray:
         return self.allowed[np.arange(16), files].all(1)
@@ -80,6 +124,41 @@ class Shape:
                 values = (codes if column < 8 else _REVERSED[codes]).tolist()
                 selectors.append(Selector.of_codes(PAWN_ATTRIBUTES[column], values, negated=negated))
         return Pattern(selectors)
+
+
+class ShapeIndex:
+    """Tells which of many shapes a skeleton has, in either colours.
+
+    No two may overlap, whichever colours they are given. A shape may be its own mirror image.
+    """
+
+    def __init__(self, shapes: Sequence[Shape]) -> None:
+        both = np.zeros((-(-max(len(shapes), 1) // 32) * 64, 16, 64), bool)
+        for place, shape in enumerate(shapes):
+            both[2 * place] = shape.allowed
+            both[2 * place + 1] = shape.mirrored().allowed & (not shape.is_symmetrical)
+        # (16, 64, words): for each file and code, a bit for each shape in each colours that allows it
+        bits = np.packbits(both.transpose(1, 2, 0), axis=2, bitorder="little")
+        self._bits = np.ascontiguousarray(bits).view("<u8")
+        self._columns = np.flatnonzero((self._bits != self._bits[:, :1]).any((1, 2))).tolist()
+
+    def labels(self, files: np.ndarray) -> np.ndarray:
+        """For each skeleton, twice its shape's place, plus one if the colours are reversed; or -1."""
+        bits = self._bits[0][files[:, 0]]
+        for column in self._columns:
+            bits &= self._bits[column].take(files[:, column], axis=0)
+        labels, (rows, words) = np.full(len(files), -1, np.int32), np.nonzero(bits)
+        labels[rows] = 64 * words + np.log2(bits[rows, words]).round().astype(np.int32)
+        return labels
+
+
+def skeleton_of(board: chess.Board) -> np.ndarray:
+    """One board's skeleton, as an array (1, 16)."""
+    files = np.zeros((1, 16), np.uint8)
+    for half, seen in enumerate((board, board.mirror())):
+        for square in seen.pieces(chess.PAWN, chess.WHITE):
+            files[0, 8 * half + chess.square_file(square)] |= 1 << chess.square_rank(square) - 1
+    return files
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,43 +197,53 @@ class Spans(Columns):
         row, first, last, material = spans[:count].T.copy()
         return cls(row, first, last, material, files)
 
-    def settled(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first and the last span of each run of one label that lasts long enough. -1 is no label."""
+    def runs(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last span of each run of one label in one game."""
         begins = np.ones(len(self), bool)
         begins[1:] = (labels[1:] != labels[:-1]) | (self.row[1:] != self.row[:-1])
-        heads, tails = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+        return np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+
+    def settled(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ``runs`` that last long enough. -1 is no label."""
+        heads, tails = self.runs(labels)
         kept = (labels[heads] >= 0) & (self.last[tails] + 1 - self.first[heads] >= SETTLED_PLIES)
         return heads[kept], tails[kept]
+
+    def stays(self, index: ShapeIndex) -> "Stays":
+        """Where the games settle into the index's shapes: the first time for each of their two colours."""
+        labels = index.labels(self.files)
+        heads, tails = self.settled(labels)
+        keys = self.row[heads].astype(np.int64) << 32 | labels[heads]
+        firsts = np.sort(np.unique(keys, return_index=True)[1])
+        heads, tails = heads[firsts], tails[firsts]
+        return Stays(
+            row=self.row[heads],
+            structure=labels[heads] // 2,
+            reversed=labels[heads] % 2 == 1,
+            first=self.first[heads],
+            last=self.last[tails],
+            material=self.material[heads].astype(np.uint8),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Stays(Columns):
-    """Each game's first long stay in each structure, by game and then by time."""
+    """Games' long stays in structures, by game and then by time."""
 
     row: np.ndarray
     structure: np.ndarray
     reversed: np.ndarray  # whether the game has the structure with its colours reversed
     first: np.ndarray  # the ply of the first position that has it
     last: np.ndarray
+    material: np.ndarray  # of both sides, without the pawns, in that first position
 
+    def once_a_game(self) -> "Stays":
+        """Without a game's later stay in a structure that it has had in the other colours."""
+        keys = self.row.astype(np.int64) << 32 | self.structure
+        return self[np.sort(np.unique(keys, return_index=True)[1])]
 
-def find_stays(shapes: Sequence[Shape], games: GameTable) -> Stays:
-    """Where these games settle into these shapes, of which no two may overlap."""
-    spans = Spans.of(games)
-    family, is_reversed = families(spans.files)
-    order = np.argsort(family, kind="stable")
-    ordered, labels = family[order], np.full(len(spans), -1)
-    for number, shape in enumerate(shapes):
-        low, high = np.searchsorted(ordered, [shape.family, shape.family + 1])
-        members = order[low:high]
-        members = members[shape.holds(turned(spans.files[members], is_reversed[members]))]
-        labels[members] = 2 * number + is_reversed[members]
-    heads, tails = spans.settled(labels)
-    stays = Stays(
-        row=spans.row[heads].astype(np.int64),
-        structure=labels[heads] // 2,
-        reversed=is_reversed[heads],
-        first=spans.first[heads],
-        last=spans.last[tails],
-    )
-    return stays[np.sort(np.unique(stays.row * len(shapes) + stays.structure, return_index=True)[1])]
+    def by_structure(self, structures: int) -> list["Stays"]:
+        """Those of each structure in turn."""
+        order = np.argsort(self.structure, kind="stable")
+        bounds = np.searchsorted(self.structure[order], np.arange(1, structures))
+        return [self[rows] for rows in np.split(order, bounds)][:structures]

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
-from tabiya.datasets.positions import Positions
 from tabiya.stats import Estimate
-from tabiya.structures.chapter_games import TYPICAL_SAMPLE, evenly, typical_fen
+from tabiya.structures.candidates import ChapterCandidate, sketch_of, typical_stays
 from tabiya.structures.chapters import FALSE_DISCOVERY_RATE
+from tabiya.structures.collection import AtlasGames
 from tabiya.structures.comparison.counts import PlanCode, StructureCounts
 from tabiya.structures.comparison.records import PEOPLE, SampleContrast, ShareDifference
 from tabiya.structures.comparison.shares import (
@@ -24,8 +24,7 @@ from tabiya.structures.comparison.shares import (
     games_by_shape,
     ratio,
 )
-from tabiya.structures.discovery import AtlasGames, ChapterCandidate
-from tabiya.structures.names import StructureSketch, commonest_openings
+from tabiya.structures.names import StructureSketch
 from tabiya.structures.skeletons import Stays
 
 CORRELATED = 100  # centres, and changes
@@ -51,8 +50,9 @@ def preferred_structures(
     A candidate is tested if five games have it, or would at the others' rate. A player is set beside someone
     who has White as often, and is otherwise like the players of the other games.
     """
-    counts = games_by_shape(other_stays, max(candidate.place for candidate in candidates) + 1)
-    as_white = float(games.player_is_white.mean())
+    shapes = max(other_stays.structure.max(initial=0), *(candidate.place for candidate in candidates)) + 1
+    counts = games_by_shape(other_stays, shapes)
+    as_white = float(games.facts.player_is_white.mean())
 
     def other_games(candidate: ChapterCandidate) -> float:
         in_own_colours, in_reversed = counts[candidate.place].tolist()
@@ -73,32 +73,39 @@ def preferred_structures(
             for candidate, share in tested
         ]
     )
+    sketches = _sketches([candidate for candidate, _ in tested], games, others, other_stays.by_structure(shapes))
     found = [
-        StructureTest(candidate, _sketch(candidate, games, others, other_stays), share, q_value)
+        StructureTest(candidate, sketches[candidate], share, q_value)
         for (candidate, share), q_value in zip(tested, q_values.tolist(), strict=True)
     ]
     return [found[index] for index in np.argsort(p_values, kind="stable")]
 
 
-def _sketch(
-    candidate: ChapterCandidate, collection: AtlasGames, others: AtlasGames, stays: Stays
-) -> StructureSketch:
-    """What it takes to name a structure that may have no chapter, from whichever games have more of it.
+def _sketches(
+    candidates: Sequence[ChapterCandidate], games: AtlasGames, others: AtlasGames, other_stays: Sequence[Stays]
+) -> dict[ChapterCandidate, StructureSketch]:
+    """What it takes to name structures that may have no chapter, from whichever games have more of each.
 
-    It is in the colours that those games more often have, since their openings may name it.
+    Each is in the colours that those games more often have, since their openings may name it.
     """
-    games, found = others.games, stays[stays.structure == candidate.place]
-    found = replace(found, reversed=found.reversed != candidate.is_turned)
-    if len(found) < len(candidate.stays):
-        games, found = collection.games, candidate.stays
-    pattern, side = candidate.pattern, candidate.player_side
-    if 2 * found.reversed.sum() > len(found):
-        found = replace(found, reversed=~found.reversed)
-        pattern, side = pattern.mirrored(), None if side is None else not side
-    found = found[evenly(len(found), TYPICAL_SAMPLE)]
-    table = games.take(found.row)
-    positions = Positions.at(table, np.arange(len(table)), found.first + 3 - table.start_plies)
-    return StructureSketch(pattern, typical_fen(positions, found.reversed), commonest_openings(table), side)
+    samples: dict[AtlasGames, dict[ChapterCandidate, Stays]] = {games: {}, others: {}}
+    for candidate in candidates:
+        theirs = other_stays[candidate.place]
+        if len(theirs) < len(candidate.stays):
+            samples[games][candidate] = typical_stays(candidate.stays)
+        else:
+            theirs = replace(theirs, reversed=theirs.reversed != candidate.is_turned)
+            samples[others][candidate] = typical_stays(theirs)
+    sketches = {}
+    for source, sample in samples.items():
+        tables = source.take_each([stays.row for stays in sample.values()])
+        for (candidate, stays), table in zip(sample.items(), tables, strict=True):
+            pattern, side = candidate.pattern, candidate.player_side
+            if 2 * stays.reversed.sum() > len(stays) and not candidate.shape.is_symmetrical:
+                stays = replace(stays, reversed=~stays.reversed)
+                pattern, side = pattern.mirrored(), None if side is None else not side
+            sketches[candidate] = sketch_of(pattern, stays, table, side)
+    return sketches
 
 
 @dataclass(frozen=True, kw_only=True)

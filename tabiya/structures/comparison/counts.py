@@ -11,15 +11,14 @@ import numpy as np
 from tabiya.datasets.export import main_lines
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
-from tabiya.jobs import Runner
 from tabiya.stats import uniform_keys
 from tabiya.structures import transitions
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts
 from tabiya.structures.comparison.records import PEOPLE, ComparedSample, ExampleGame, Excerpt, Link
 from tabiya.structures.comparison.shares import FEWEST_GAMES, games_by_shape
-from tabiya.structures.discovery import AtlasGames, discover, find_visits
+from tabiya.structures.discovery import discover, find_visits
 from tabiya.structures.plan_selection import choose_plans
-from tabiya.structures.skeletons import Shape, Spans, Stays
+from tabiya.structures.skeletons import Shape, ShapeIndex, Spans, Stays
 from tabiya.structures.transitions import Change, changes_between, moves_of
 
 MIN_GAMES = 20  # a family is divided as in an atlas with this setting
@@ -66,7 +65,7 @@ def count_structures(
 
 
 def _stays(shapes: Sequence[Shape], games: GameTable) -> Stays:
-    return AtlasGames(games).stays(shapes, Runner())
+    return Spans.of(games).stays(ShapeIndex(shapes)).once_a_game()
 
 
 def _new_families(known: Sequence[Shape], found: Sequence[Shape]) -> list[Shape]:
