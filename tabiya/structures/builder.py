@@ -83,7 +83,9 @@ def atlas(
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(scheduler, workers=workers))
         collection = stack.enter_context(_read(games, "games", runner, player=player))
-        others = against and stack.enter_context(_read(against, "games to compare with", runner, without=player))
+        others = against and stack.enter_context(
+            _read(against, "games to compare with", runner, without=player)
+        )
         with task("Finding the structures"):
             candidates, comparisons = _candidates(collection, others, structures, min_games, runner)
         chosen = [candidate for candidate in candidates if len(candidate.stays) >= min_games][:structures]
@@ -119,7 +121,9 @@ def _read(
 
     with AtlasGames(tables(), player) as collection:
         if diagrams and not collection:
-            raise EmptySelectionError(f"an atlas needs games with their moves, and the {what} are bare positions.")
+            raise EmptySelectionError(
+                f"an atlas needs games with their moves, and the {what} are bare positions."
+            )
         if diagrams:
             notice(f"Left out {diagrams:,} bare positions: an atlas needs the moves.")
         if len(collection) < FEWEST_GAMES:
@@ -270,7 +274,9 @@ def _named(
             sides=_sides(candidate, collection.player) or names[candidate].sides,
             variants=variants,
         )
-        for candidate, chapter, variants in zip(chosen, chapters, variants_of(chosen, collection), strict=True)
+        for candidate, chapter, variants in zip(
+            chosen, chapters, variants_of(chosen, collection), strict=True
+        )
     ]
     return named, tuple(preferences)
 

@@ -20,6 +20,7 @@ from tabiya.structures.skeletons import Shape, Stays
 from tabiya.structures.variants import Variant
 
 FEWEST_VARIANT_GAMES = 3
+NAMED_WEIGHT = 2  # readers look for the structures that books name
 DIAGRAM_PLY = 3  # of a stay, from 0
 
 
@@ -29,6 +30,7 @@ class ChapterCandidate:
 
     place: int  # of the outline
     shape: Shape  # in the outline's colours
+    is_named: bool
     side: chess.Color | None  # the player's, in the outline's colours
     is_turned: bool  # whether the chapter's colours are the reverse of the outline's
     stays: Stays  # in the chapter's colours, one for each game
@@ -51,7 +53,7 @@ class ChapterCandidate:
     @property
     def weight(self) -> int:
         """Its games, each counting for more the earlier it arises, and the more pieces are left."""
-        return int(earliness(self.stays.first) @ self.stays.material)
+        return int(earliness(self.stays.first) @ self.stays.material) * (NAMED_WEIGHT if self.is_named else 1)
 
 
 def chapter_candidates(
@@ -69,6 +71,7 @@ def chapter_candidates(
             candidate = ChapterCandidate(
                 place=place,
                 shape=outline.shape,
+                is_named=outline.is_named,
                 side=side,
                 is_turned=is_turned,
                 stays=replace(ours, reversed=ours.reversed != is_turned),
@@ -109,7 +112,9 @@ def _common_variants(
         stays = _of_side(stays, shape, None if whole.is_symmetrical else side, collection)
         turns = bool(2 * stays.reversed.sum() > len(stays)) if whole.is_symmetrical else is_turned
         if len(stays) >= max(FEWEST_VARIANT_GAMES, LEAST_VARIANT_SHARE * games):
-            found.append((shape.mirrored() if turns else shape, replace(stays, reversed=stays.reversed != turns)))
+            found.append(
+                (shape.mirrored() if turns else shape, replace(stays, reversed=stays.reversed != turns))
+            )
     return sorted(found, key=lambda pair: -len(pair[1])) if len(found) > 1 else []
 
 

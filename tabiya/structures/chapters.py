@@ -34,6 +34,7 @@ from tabiya.structures.chapter_parts import (
 from tabiya.structures.moments import Moments
 from tabiya.structures.plans import PLAN_MOVES, ChessPlan
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY
+from tabiya.structures.variants import Variant
 from tabiya.views.boards import Diagram
 
 if TYPE_CHECKING:
@@ -264,7 +265,7 @@ class Structure(NamedStructure):
     first_move: Count  # the median move number at which it arises, counting from move 8
     duration: Count  # the median number of moves for which it stands, up to move 30
     openings: tuple[Share, ...]  # the commonest
-    variants: tuple[Share, ...]  # the commonest pawns on files c to f, such as "c2 e4 f3 against d6 e6 f7"
+    variants: tuple[Variant, ...]  # the commonest first; none if it has only one form
     results: tuple[Count, Count, Count]  # White's wins, draws and losses
     score: SideScore | None  # White's, or in a player's atlas the player's
     fen: str  # a typical position

@@ -117,7 +117,9 @@ class AtlasGames:
             parts = np.split(wanted % BATCH_GAMES, np.searchsorted(wanted, range(0, len(self), BATCH_GAMES)))
             gathered = GameTable.concat(map(GameTable.take, self.batches(), parts[1:]))
             for rows in selections[start:end]:
-                yield gathered if np.array_equal(rows, wanted) else gathered.take(np.searchsorted(wanted, rows))
+                yield (
+                    gathered if np.array_equal(rows, wanted) else gathered.take(np.searchsorted(wanted, rows))
+                )
             start = end
 
     def moments(self, stays: Stays) -> Moments:

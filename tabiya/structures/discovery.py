@@ -66,8 +66,8 @@ class StructureVisits(Columns):
 
 
 def earliness(plies: np.ndarray) -> np.ndarray:
-    """What a stay counts for in the ranking: from move 19, an eighth of what it does from move 8."""
-    return (LAST_PLY - plies.astype(np.int64)) ** 3
+    """What a stay counts for in the ranking: from move 19, a sixteenth of what it does from move 8."""
+    return (LAST_PLY - plies.astype(np.int64)) ** 4
 
 
 def find_visits(games: GameTable) -> StructureVisits:
@@ -139,7 +139,10 @@ def halves(
     if best is None:
         return []
     column, codes, has_it = best
-    return [(shape.narrowed(column, codes), members[has_it]), (shape.narrowed(column, ~codes), members[~has_it])]
+    return [
+        (shape.narrowed(column, codes), members[has_it]),
+        (shape.narrowed(column, ~codes), members[~has_it]),
+    ]
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:

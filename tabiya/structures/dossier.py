@@ -70,12 +70,16 @@ class AtlasPlayer:
         return replace(self, score=None, records=tuple(replace(one, score=None) for one in self.records))
 
 
-def dossier(name: str, collection: AtlasGames, chapters: Sequence[Stays], expected: np.ndarray) -> AtlasPlayer:
+def dossier(
+    name: str, collection: AtlasGames, chapters: Sequence[Stays], expected: np.ndarray
+) -> AtlasPlayer:
     """``expected`` is White's score in each game, with the player's form, which structures are held to."""
     facts = collection.facts
     is_white = facts.player_is_white
     by_ratings = expected_from(facts.rating_gap, facts.score, np.where(is_white, 1, -1), with_form=False)
-    scores, expected, by_ratings = (np.where(is_white, white, 1 - white) for white in (facts.score, expected, by_ratings))
+    scores, expected, by_ratings = (
+        np.where(is_white, white, 1 - white) for white in (facts.score, expected, by_ratings)
+    )
     records = []
     for colour, years, is_among in _groups(facts):
         for place, stays in [(None, None), *enumerate(chapters)]:

@@ -35,7 +35,9 @@ def named_formations() -> tuple[Formation, ...]:
 
 def _formation(row: dict[str, str]) -> Formation:
     selectors = [
-        f"[{side[0]}{test[0]}p{test[1:]}]" for side in chess.COLOR_NAMES for test in row[f"{side} pawns"].split()
+        f"[{side[0]}{test[0]}p{test[1:]}]"
+        for side in chess.COLOR_NAMES
+        for test in row[f"{side} pawns"].split()
     ]
     return Formation(
         name=row["name"],

@@ -19,7 +19,7 @@ from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import Tags, by_value
 from tabiya.structures.chapter_parts import Share
 from tabiya.structures.formations import formation_on, named_formations
-from tabiya.structures.pawn_words import centre_pawns, distinction, features
+from tabiya.structures.pawn_words import Feature, distinction, features
 from tabiya.structures.skeletons import Shape
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def main_opening(openings: Sequence[Share]) -> str:
         wider = next((name for name in _WIDER_OPENINGS if name in opening.name), opening.name)
         shares[wider] += opening.share if wider != opening.name else 0
     common = (name for name, share in shares.items() if share >= LEAST_OPENING_SHARE)
-    return next((name for name in common if name not in _VAGUE_OPENINGS), "")
+    return next((name.removesuffix(" Opening") for name in common if name not in _VAGUE_OPENINGS), "")
 
 
 @dataclass(frozen=True)
@@ -126,14 +126,14 @@ def names_of(sketches: Sequence[StructureSketch]) -> list[StructureName]:
     keys = [min(str(sketch.pattern), str(sketch.pattern.mirrored())) for sketch in sketches]
     firsts = {key: keys.index(key) for key in keys}
     titles = {place: _title(sketches[place], shapes[place]) for place in firsts.values()}
-    namesakes = defaultdict(list)
-    for place, title in titles.items():
-        namesakes[title.words].append(place)
-    for places in namesakes.values():
-        for place in places[titles[places[0]].is_from_books :] if len(places) > 1 else ():
-            rivals = [_like(shapes[other], shapes[place]) for other in places if other != place]
-            words = f"{titles[place].words}, with {distinction(shapes[place], rivals)}"
-            titles[place] = titles[place]._replace(words=words)
+    for describe in (_other_feature, distinction):
+        namesakes = defaultdict(list)
+        for place, title in titles.items():
+            namesakes[title.words].append(place)
+        for places in (places for places in namesakes.values() if len(places) > 1):
+            for place in places[titles[places[0]].is_from_books :]:
+                rivals = [_like(shapes[other], shapes[place]) for other in places if other != place]
+                titles[place] = _extended(titles[place], describe(shapes[place], rivals))
     names, seen = [], Counter[str]()
     for sketch, key in zip(sketches, keys, strict=True):
         name = _name(titles[firsts[key]], sketch, sketch.pattern != sketches[firsts[key]].pattern)
@@ -147,24 +147,36 @@ def _like(shape: Shape, other: Shape) -> Shape:
     return max(shape, shape.mirrored(), key=lambda each: (each.allowed & other.allowed).any(1).sum())
 
 
+def _other_feature(shape: Shape, rivals: Sequence[Shape]) -> str:
+    """Its first feature that no rival has for either side; empty if there is none."""
+    theirs = {feature.words for rival in rivals for feature in features(rival)}
+    return next((feature.words for feature in features(shape) if feature.words not in theirs), "")
+
+
+def _extended(title: _Title, words: str) -> _Title:
+    link = "and" if " with " in title.words else "with"
+    return title._replace(words=f"{title.words} {link} {words}") if words else title
+
+
 def _title(sketch: StructureSketch, shape: Shape) -> _Title:
     if found := formation_on(chess.Board(sketch.fen)):
         formation, owner = found
         return _Title(formation.name, True, owner, formation.mark, formation.concept, formation.aliases)
     notable, opening = features(shape), main_opening(sketch.openings)
-    owned = [] if shape.is_symmetrical else [feature for feature in notable if feature.owner is not None]
-    owner = owned[0].owner if owned else None
+    if shape.is_symmetrical:
+        notable = [feature for feature in notable if feature.owner is None]
+    first, *others = notable or [Feature("a quiet centre", None)]
+    replies = [
+        feature for feature in others if first.owner is not None and feature.owner == (not first.owner)
+    ]
     if opening:
-        words = f"{opening} with {notable[0].words}" if notable else f"{opening} centre"
-    elif owned:
-        replies = [feature.words for feature in owned if feature.owner != owner and "file" not in feature.words]
-        opposed = replies[0] if replies else centre_pawns(shape, not owner)
-        words = f"{_bare(owned[0].words)} against {opposed}"
-    elif shared := [feature.words for feature in notable if feature.owner is None]:
-        words = " and ".join([_bare(shared[0]), *shared[1:2]])
+        words = f"{opening} with {first.words}"
+    elif replies:
+        words = f"{_bare(first.words)} against {replies[0].words}"
     else:
-        words = f"{_bare(centre_pawns(shape, chess.WHITE))} against {centre_pawns(shape, chess.BLACK)}"
-    return _Title(words, False, owner, _bare(owned[0].words) if owned else "")
+        words = " with ".join([_bare(first.words), *(feature.words for feature in others[:1])])
+    owned = next((feature for feature in notable if feature.owner is not None), first)
+    return _Title(words, False, owned.owner, _bare(owned.words))
 
 
 def _bare(words: str) -> str:
@@ -179,13 +191,13 @@ def _name(title: _Title, sketch: StructureSketch, is_turned: bool) -> StructureN
         name = f"{'With' if side == owner else 'Against'} the {name}"
     elif side is not None and sketch.pattern != sketch.pattern.mirrored():
         name += f", {chess.COLOR_NAMES[side != is_turned].capitalize()}'s side"
-    if not re.match("[a-h]-", name):
-        name = name[0].upper() + name[1:]
     sides = f"the side with the {title.mark}", f"the side against the {title.mark}"
     plain = [folded(word).capitalize() for word in title.words.split() if not word.isascii()]
     return StructureName(
-        name=name,
-        formation=(title.concept + ("" if owner is None else f"({chess.COLOR_NAMES[owner]})")) if title.concept else None,
+        name=name[0].upper() + name[1:],
+        formation=(title.concept + ("" if owner is None else f"({chess.COLOR_NAMES[owner]})"))
+        if title.concept
+        else None,
         aliases=(*title.aliases, *plain),
         sides=None if owner is None else sides if owner else (sides[1], sides[0]),
     )

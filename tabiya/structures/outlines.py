@@ -15,10 +15,10 @@ from tabiya.datasets.table import GameTable
 from tabiya.jobs import Runner
 from tabiya.structures.discovery import StructureVisits, discover, find_visits, halves
 from tabiya.structures.formations import named_formations
-from tabiya.structures.skeletons import Shape, ShapeIndex, Spans
+from tabiya.structures.skeletons import CENTRE, SECOND, THIRD, Shape, ShapeIndex, Spans
 
-SHORT_LIVED = 0.5  # a shape is, if it stands in less than this share of the times that it is reached
-LEAST_FLOW = 0.15  # of those times, for the advance that joins it to another shape
+SHORT_LIVED = 0.75  # a shape is, if it stands in less than this share of the times that it is reached
+LEAST_FLOW = 0.1  # of those times, for the advance that joins it to another shape
 FEWEST_FLOW_GAMES = 5
 
 MOST_VARIANTS = 6
@@ -36,9 +36,12 @@ class Outline:
 
     shape: Shape
     variants: tuple[Shape, ...]
+    is_named: bool  # whether it is one of the books' formations
 
 
-def find_outlines(samples: Sequence[GameTable], fewest_games: int, most: int, runner: Runner) -> list[Outline]:
+def find_outlines(
+    samples: Sequence[GameTable], fewest_games: int, most: int, runner: Runner
+) -> list[Outline]:
     """The named formations, and up to ``most`` other structures of these games. No two overlap."""
     visits = StructureVisits.concat(list(runner.map(find_visits, samples)))
     named = [formation.shape for formation in named_formations()]
@@ -46,10 +49,13 @@ def find_outlines(samples: Sequence[GameTable], fewest_games: int, most: int, ru
     shapes = _joined(shapes, _advances(shapes, list(runner.map(Spans.of, samples))), named)
     labels = ShapeIndex(shapes).labels(visits.settled)
     weights = np.bincount(labels[labels >= 0] // 2, visits.weight[labels >= 0], minlength=len(shapes))
-    shapes = [*named, *(shapes[place] for place in np.argsort(-weights, kind="stable")[:most] if weights[place])]
+    shapes = [
+        *named,
+        *(shapes[place] for place in np.argsort(-weights, kind="stable")[:most] if weights[place]),
+    ]
     labels = ShapeIndex(shapes).labels(visits.settled)
     return [
-        Outline(shape, _variants(shape, visits[np.flatnonzero(labels // 2 == place)]))
+        Outline(shape, _variants(shape, visits[np.flatnonzero(labels // 2 == place)]), place < len(named))
         for place, shape in enumerate(shapes)
     ]
 
@@ -106,10 +112,17 @@ def _joined(shapes: list[Shape], pairs: Sequence[tuple[Shape, Shape]], named: Se
         whole = holders[0] | holders[1]
         touched = np.flatnonzero((allowed & whole.allowed).any(2).all(1)).tolist()
         is_clean = all(whole.contains(present[label]) for label in touched)
-        if is_clean and not any(map(whole.overlaps, [whole.mirrored(), *taken])):
+        if is_clean and _is_tight(whole) and not any(map(whole.overlaps, [whole.mirrored(), *taken])):
             absorbed = {label // 2 for label in touched}
             shapes = [whole, *(shape for place, shape in enumerate(shapes) if place not in absorbed)]
     return shapes
+
+
+def _is_tight(shape: Shape) -> bool:
+    """Whether only one centre pawn's place is left open. Doubled pawns outlast the centre, so they allow any."""
+    codes = [np.array(shape.codes(column)) for column in CENTRE]
+    is_open = [len({SECOND if code == THIRD else code for code in file}) > 1 for file in codes]
+    return sum(is_open) <= 1 or any((_PAWNS[file] > 1).all() for file in codes)
 
 
 def _variants(shape: Shape, visits: StructureVisits) -> tuple[Shape, ...]:

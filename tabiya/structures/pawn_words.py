@@ -6,7 +6,7 @@ from typing import NamedTuple
 import chess
 
 from tabiya.ccas.relations.words import joined
-from tabiya.structures.skeletons import CENTRE, FIFTH, FOURTH, SECOND, THIRD, Shape
+from tabiya.structures.skeletons import FIFTH, FOURTH, SECOND, THIRD, Shape
 
 C, D, E, F = 2, 3, 4, 5
 _AT_HOME = [SECOND, THIRD]
@@ -30,7 +30,7 @@ def _squares(column: int, code: int) -> list[str]:
 
 def _places(column: int, codes: Sequence[int]) -> str:
     """Such as "e2 or e3"."""
-    return joined([square for code in codes for square in _squares(column, code)], "or")
+    return joined(sorted(square for code in codes for square in _squares(column, code)), "or")
 
 
 def _with_article(words: str) -> str:
@@ -40,11 +40,13 @@ def _with_article(words: str) -> str:
 def features(shape: Shape) -> list[Feature]:
     """What a player would first say of these pawns; the most striking first."""
     ranked = [found for colour in chess.COLORS for found in _features_of(shape, colour)]
-    files = [chess.FILE_NAMES[file] for file in (C, D, E) if shape.codes(file) == shape.codes(8 + file) == [0]]
+    files = [
+        chess.FILE_NAMES[file] for file in (C, D, E) if shape.codes(file) == shape.codes(8 + file) == [0]
+    ]
     if files:
         words = f"an open {files[0]}-file" if len(files) == 1 else f"open {'- and '.join(files)}-files"
         ranked.append((7, Feature(words, None)))
-    for file in (D, E):
+    for file in (D, E, C):
         if shape.codes(file) == shape.codes(8 + file) == [FOURTH]:
             ranked.append((6, Feature(f"blocked {chess.FILE_NAMES[file]}-pawns", None)))
     return [feature for _, feature in sorted(ranked, key=lambda pair: pair[0])]
@@ -59,44 +61,39 @@ def _features_of(shape: Shape, colour: chess.Color) -> Iterator[tuple[int, Featu
         is_lone = all(code.bit_count() == 1 for code in codes)
         if all(code.bit_count() > 1 for code in codes):
             yield 0, Feature(f"doubled {letter}-pawns", colour)
-        elif is_lone and file == D and theirs[C] == theirs[D] == theirs[E] == [0]:
+        elif is_lone and file == D and codes[0] >= FOURTH and theirs[C] == theirs[D] == theirs[E] == [0]:
             yield 1, Feature("a passed d-pawn", colour)
-        elif is_lone and file == D and ours[C] == ours[E] == [0]:
-            yield 2, Feature(f"a lone pawn on {_places(column, codes)}", colour)
+        elif is_lone and file == D and ours[C] == ours[E] == [0] and theirs[D] != [FOURTH]:
+            yield 2, Feature("a lone d-pawn", colour)
         elif codes == [FIFTH]:
             yield 3, Feature(f"a wedge on {_places(column, codes)}", colour)
         elif is_duo.get(file):
             yield 4, Feature("a classical centre" if file == E else "a queenside pawn duo", colour)
-        elif codes in ([FOURTH], [FOURTH, FIFTH]) and not (file == D and any(is_duo.values())):
-            if file == C or theirs[file] != [FOURTH]:
-                yield 5, Feature(f"a pawn on {_places(column, codes)}", colour)
+        elif codes == [FOURTH, FIFTH]:
+            yield 5, Feature(f"an advanced {letter}-pawn", colour)
+        elif codes == [FOURTH] and theirs[file] != [FOURTH] and not (file == D and any(is_duo.values())):
+            yield 5, Feature(f"a pawn on {_places(column, codes)}", colour)
         elif codes == [0] and 0 not in theirs[file]:
             yield 8, Feature(f"a half-open {letter}-file", colour)
-
-
-def centre_pawns(shape: Shape, colour: chess.Color) -> str:
-    """Those of the c-, d- and e-pawns that a side always has, such as "the d- and e-pawns"."""
-    letters = [chess.FILE_NAMES[file] for file in CENTRE[:3] if 0 not in shape.codes(_column(colour, file))]
-    if not letters:
-        return "no centre pawn"
-    return f"the {joined([f'{letter}-' for letter in letters], 'and')}pawn{'s' if len(letters) > 1 else ''}"
+    if set(ours[D] + ours[E]) <= set(_AT_HOME):
+        yield 7, Feature("a restrained centre", colour)
 
 
 def _phrase(shape: Shape, column: int, rivals: Sequence[Shape], colour: str = "") -> str:
-    """What one file holds, as it follows "has". ``colour`` is an adjective with its space."""
+    """What one file holds, as it follows "has" or "with". ``colour`` is an adjective with its space."""
     codes, letter = shape.codes(column), chess.FILE_NAMES[column % 8]
-    if len(codes) > 32:
-        lacking = [code for code in range(64) if code not in codes]
-        if lacking != [0]:
-            return f"no {colour}pawn on {_places(column, lacking)}"
+    lacking = [code for code in range(64) if code not in codes]
     if codes == [0]:
         return f"no {colour}{letter}-pawn"
-    if all(code.bit_count() > 1 for code in codes):
-        squares = joined([joined(_squares(column, code), "and") for code in codes], "or")
-        return f"doubled {colour}pawns on {squares}"
-    is_enough = codes == _AT_HOME and all(rival.codes(column) in ([0], codes) for rival in rivals)
-    if is_enough or len(codes) > 32:
+    if lacking == [0] or (codes == _AT_HOME and all(rival.codes(column) in ([0], codes) for rival in rivals)):
         return _with_article(f"{colour}{letter}-pawn")
+    if colour and (codes == _AT_HOME or lacking == [FOURTH, FIFTH]):
+        return f"the {colour}{letter}-pawn held back"
+    if len(codes) > len(lacking):
+        return f"no {colour}pawn on {_places(column, [code for code in lacking if code])}"
+    if all(code.bit_count() > 1 for code in codes):
+        squares = joined([joined(sorted(_squares(column, code)), "and") for code in codes], "or")
+        return f"doubled {colour}pawns on {squares}"
     return f"a {colour}pawn on {_places(column, codes)}"
 
 
@@ -110,12 +107,16 @@ def _telling_columns(shape: Shape, rivals: Sequence[Shape]) -> dict[int, set[int
 def distinction(shape: Shape, rivals: Sequence[Shape]) -> str:
     """The fewest words that tell it from every rival, such as "a white pawn on e4 and no black c-pawn"."""
     told = _telling_columns(shape, rivals)
-    columns = list(told) if len(told) <= 2 else []
+    columns: list[int] = []
     while left := set(range(len(rivals))).difference(*(told[column] for column in columns)):
-        best = max(told, key=lambda column: (len(told[column] & left), not shape.allowed[column, 0]), default=0)
+        best = max(
+            told, key=lambda column: (len(told[column] & left), not shape.allowed[column, 0]), default=0
+        )
         if not told.get(best, set()) & left:
             break
         columns.append(best)
+    if all(shape.allowed[column, 0] for column in columns):  # what is there says more than what is not
+        columns += [column for column in told if not shape.allowed[column, 0]][:1]
     columns.sort(key=lambda column: (shape.allowed[column, 0], column))
     return joined(
         [_phrase(shape, column, rivals, "white " if column < 8 else "black ") for column in columns], "and"

@@ -67,7 +67,9 @@ class _Passages(Columns):
         return Moments.of(collection.facts.id[self.row], self.leaves, self.reversed, until=self.arrives)
 
 
-def find_transitions(chapters: Sequence[Stays], collection: AtlasGames, runner: Runner) -> tuple[Transition, ...]:
+def find_transitions(
+    chapters: Sequence[Stays], collection: AtlasGames, runner: Runner
+) -> tuple[Transition, ...]:
     """One for each pair of chapters that enough games pass between by the same moves; the commonest first."""
     changes, passages = _all_passages(chapters, collection, runner)
     pairs = np.array([source * len(chapters) + target for source, target, *_ in changes], np.int32)

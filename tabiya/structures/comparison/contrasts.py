@@ -73,7 +73,9 @@ def preferred_structures(
             for candidate, share in tested
         ]
     )
-    sketches = _sketches([candidate for candidate, _ in tested], games, others, other_stays.by_structure(shapes))
+    sketches = _sketches(
+        [candidate for candidate, _ in tested], games, others, other_stays.by_structure(shapes)
+    )
     found = [
         StructureTest(candidate, sketches[candidate], share, q_value)
         for (candidate, share), q_value in zip(tested, q_values.tolist(), strict=True)
@@ -82,7 +84,10 @@ def preferred_structures(
 
 
 def _sketches(
-    candidates: Sequence[ChapterCandidate], games: AtlasGames, others: AtlasGames, other_stays: Sequence[Stays]
+    candidates: Sequence[ChapterCandidate],
+    games: AtlasGames,
+    others: AtlasGames,
+    other_stays: Sequence[Stays],
 ) -> dict[ChapterCandidate, StructureSketch]:
     """What it takes to name structures that may have no chapter, from whichever games have more of each.
 
