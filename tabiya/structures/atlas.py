@@ -53,7 +53,7 @@ class Transition:
     moves: ChessPlan  # the commonest pawn moves and captures that make the change, in the source's colours
     moves_games: Positive  # how many of the games make it by just those moves
     swaps_colours: bool  # whether those moves lead to the target with its colours reversed
-    examples: tuple[ModelGame, ...] = ()  # that play those moves, from their key positions on
+    examples: tuple[ModelGame, ...] = ()  # that play those moves, from the key position on
     moments: Moments | None = None  # of `games`: from the source's last position to the target's first
     moves_moments: Moments | None = None  # of `moves_games`
 

@@ -106,7 +106,7 @@ def _common_variants(
     games: int,
     collection: AtlasGames,
 ) -> list[tuple[Shape, Stays]]:
-    """Those that enough games have; none unless there are two. A symmetrical structure's choose their colours."""
+    """Those that enough games have, if two do. In a symmetrical structure each takes its usual colours."""
     found = []
     for shape, stays in variants:
         stays = _of_side(stays, shape, None if whole.is_symmetrical else side, collection)
@@ -130,20 +130,20 @@ def sketch_of(pattern: Pattern, stays: Stays, games: GameTable, side: chess.Colo
 
 
 def variants_of(candidates: Sequence[ChapterCandidate], collection: AtlasGames) -> list[tuple[Variant, ...]]:
-    """Each candidate's variants, with their names and figures."""
+    """Each candidate's variants. A name tells one from the commoner ones, and the first from the second."""
     rows = [typical_stays(stays).row for candidate in candidates for _, stays in candidate.variants]
     tables, found = collection.take_each(rows), []
     for candidate in candidates:
         variants = []
-        for shape, stays in candidate.variants:
-            rivals = [other for other, _ in candidate.variants if other is not shape]
+        shapes = [shape for shape, _ in candidate.variants]
+        for place, (shape, stays) in enumerate(candidate.variants):
             sketch = sketch_of(shape.pattern(), typical_stays(stays), next(tables), None)
             variant = Variant(
-                name=f"With {distinction(shape, rivals)}",
+                name=f"With {distinction(shape, shapes[:place] or shapes[1:2])}",
                 games=len(stays),
                 share=len(stays) / len(candidate.stays),
                 pattern=sketch.pattern,
-                difference=difference(shape, rivals),
+                difference=difference(shape, shapes[:place] + shapes[place + 1 :]),
                 opening=main_opening(sketch.openings),
                 fen=sketch.fen,
                 moments=collection.moments(stays),

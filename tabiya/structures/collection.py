@@ -96,7 +96,7 @@ class AtlasGames:
             yield GameTable(pa.ipc.open_file(pa.memory_map(str(batch))).read_all() if is_stored else batch)
 
     def with_stays(self, stays: Stays) -> Iterator[tuple[GameTable, Stays]]:
-        """Each batch with its part of these stays, whose rows must rise. The part counts rows in the batch."""
+        """Each batch with its part of these stays, whose rows must rise. A part has the batch's own rows."""
         for number, batch in enumerate(self.batches()):
             start = number * BATCH_GAMES
             part = stays[slice(*np.searchsorted(stays.row, [start, start + BATCH_GAMES]))]

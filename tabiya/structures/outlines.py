@@ -1,7 +1,7 @@
 """Which chapters there may be: discovery's shapes, gathered into whole structures with their variants.
 
-Shapes that books give one name are one structure. So are a short-lived shape and the one that a pawn's advance
-usually makes of it.
+Shapes that books give one name are one structure. So are a short-lived shape and the one that a pawn's
+advance often makes of it.
 """
 
 from collections import Counter
@@ -45,7 +45,7 @@ def find_outlines(
     """The named formations, and up to ``most`` other structures of these games. No two overlap."""
     visits = StructureVisits.concat(list(runner.map(find_visits, samples)))
     named = [formation.shape for formation in named_formations()]
-    shapes = _outside(discover(visits, max(fewest_games // 2, 1), most + 2 * len(named)), named)
+    shapes = _outside(discover(visits, max(fewest_games // 2, 1), 3 * most), named)
     shapes = _joined(shapes, _advances(shapes, list(runner.map(Spans.of, samples))), named)
     labels = ShapeIndex(shapes).labels(visits.settled)
     weights = np.bincount(labels[labels >= 0] // 2, visits.weight[labels >= 0], minlength=len(shapes))
@@ -119,7 +119,7 @@ def _joined(shapes: list[Shape], pairs: Sequence[tuple[Shape, Shape]], named: Se
 
 
 def _is_tight(shape: Shape) -> bool:
-    """Whether only one centre pawn's place is left open. Doubled pawns outlast the centre, so they allow any."""
+    """Whether it leaves only one centre pawn's place open, or has doubled pawns, which outlast the rest."""
     codes = [np.array(shape.codes(column)) for column in CENTRE]
     is_open = [len({SECOND if code == THIRD else code for code in file}) > 1 for file in codes]
     return sum(is_open) <= 1 or any((_PAWNS[file] > 1).all() for file in codes)

@@ -61,7 +61,7 @@ def _features_of(shape: Shape, colour: chess.Color) -> Iterator[tuple[int, Featu
         is_lone = all(code.bit_count() == 1 for code in codes)
         if all(code.bit_count() > 1 for code in codes):
             yield 0, Feature(f"doubled {letter}-pawns", colour)
-        elif is_lone and file == D and codes[0] >= FOURTH and theirs[C] == theirs[D] == theirs[E] == [0]:
+        elif is_lone and file == D and _is_passed(codes[0], theirs):
             yield 1, Feature("a passed d-pawn", colour)
         elif is_lone and file == D and ours[C] == ours[E] == [0] and theirs[D] != [FOURTH]:
             yield 2, Feature("a lone d-pawn", colour)
@@ -77,6 +77,12 @@ def _features_of(shape: Shape, colour: chess.Color) -> Iterator[tuple[int, Featu
             yield 8, Feature(f"a half-open {letter}-file", colour)
     if set(ours[D] + ours[E]) <= set(_AT_HOME):
         yield 7, Feature("a restrained centre", colour)
+
+
+def _is_passed(code: int, theirs: Sequence[Sequence[int]]) -> bool:
+    """Whether a d-pawn has left its third rank, and no enemy pawn can be in front of it or on a file beside."""
+    ahead = (1 << 6 - code.bit_length()) - 1  # the bits of the enemy's ranks
+    return code >= FOURTH and not any(other & ahead for file in (C, D, E) for other in theirs[file])
 
 
 def _phrase(shape: Shape, column: int, rivals: Sequence[Shape], colour: str = "") -> str:

@@ -118,7 +118,7 @@ def _all_passages(
 
 
 def _passages(job: tuple[GameTable, Stays]) -> tuple[list[Change], _Passages]:
-    """Those of some games, given their stays in the atlas's structures and colours, and the change of each."""
+    """Those of some games, with the change of each, given their stays in the chapters' colours."""
     games, stays = job
     gaps = stays.first[1:] - stays.last[:-1]
     pairs = np.flatnonzero((stays.row[1:] == stays.row[:-1]) & (gaps <= LONGEST_GAP))
