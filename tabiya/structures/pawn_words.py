@@ -80,7 +80,7 @@ def _features_of(shape: Shape, colour: chess.Color) -> Iterator[tuple[int, Featu
 
 
 def _is_passed(code: int, theirs: Sequence[Sequence[int]]) -> bool:
-    """Whether a d-pawn has left its third rank, and no enemy pawn can be in front of it or on a file beside."""
+    """Whether a d-pawn has left its third rank, and no enemy pawn can stop it or take it."""
     ahead = (1 << 6 - code.bit_length()) - 1  # the bits of the enemy's ranks
     return code >= FOURTH and not any(other & ahead for file in (C, D, E) for other in theirs[file])
 
