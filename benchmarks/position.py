@@ -3,19 +3,24 @@
 import tempfile
 from pathlib import Path
 
+import chess
 import numpy as np
 from harness import TABIYA, command, masters, paired, run_jobs, show
 
 import tabiya
 from tabiya.datasets.colours import FLIP_RANKS
+from tabiya.datasets.fen import encode_move
 from tabiya.datasets.kernels.board_kernel import STATE_SIZE, as_bitboards
-from tabiya.stats import mean_by_game
+from tabiya.datasets.table import GameTable
+from tabiya.stats import mean_by_game, share_by_game
 from tabiya.study.similarity_kernel import FAR, nearest_steps
+from tabiya.study.tactics import outcomes_of
+from tabiya.study.threats import threats_in
 
 QUERIES, NEXT_PLIES, SIMILAR = 1_000, 5, 10
 
 
-def hamming(position: tabiya.Positions, games: tabiya.GameTable, going_on: np.ndarray) -> tabiya.Positions:
+def hamming(position: tabiya.Positions, games: GameTable, going_on: np.ndarray) -> tabiya.Positions:
     """The games with the fewest differing bits of the 768, in either colours, with the same side to move."""
     board = position.board(0)
     views = [board, board.mirror()] if board.turn else [board.mirror(), board]
@@ -80,5 +85,36 @@ def speed(data: Path) -> None:
         show("seconds with start-up", command(*TABIYA, "position", fen, "--games", Path(folder, "corpus"))[0])
 
 
+def threats(data: Path) -> None:
+    """Of the first threat of each side in amateur games, the share in which Stockfish sees a gain."""
+    positions = tabiya.read_games(data / "games" / "amateur.pgn.zst", limit=1_000).positions(move=18)
+    boards = [positions.board(index) for index in range(len(positions))]
+    found = [
+        (game, board, threat)
+        for game, board in enumerate(boards)
+        for threat in {each.side: each for each in reversed(threats_in(board))}.values()
+    ]
+    starts = [board.copy() for _, board, _ in found]
+    for start, (_, _, threat) in zip(starts, found, strict=True):
+        if not threat.is_to_move:
+            start.turn, start.ep_square = not start.turn, None
+    rng = np.random.default_rng(0)
+    for name, moves in {
+        "a threat": [chess.Move.from_uci(threat.moves[0]) for *_, threat in found],
+        "a random legal move": [rng.choice(list(start.legal_moves)) for start in starts],
+    }.items():
+        analysis = tabiya.analyse(starts, depth=10, moves=np.array(list(map(encode_move, moves))))
+        lines = [
+            [move, *(reply.codes if reply else ())]
+            for move, reply in zip(analysis.moves, analysis.replies, strict=True)
+        ]
+        wins = [outcome.balance > 0 for outcome in outcomes_of(analysis.positions, lines)]
+        games = [game for game, *_ in found]
+        print(
+            f"  {name}, {len(found)} of them: Stockfish's line wins material or mates in {share_by_game(wins, games):.0%},"
+        )
+        print(f"    and the move loses under 10 points in {share_by_game(analysis.losses < 10, games):.0%}")
+
+
 if __name__ == "__main__":
-    run_jobs(__doc__, {"similar": similar, "speed": speed})
+    run_jobs(__doc__, {"similar": similar, "threats": threats, "speed": speed})

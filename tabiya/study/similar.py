@@ -1,7 +1,7 @@
 """The positions in a collection of games that are most like a given one, in either colours."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 
@@ -51,6 +51,8 @@ class SimilarPosition:
     differences: tuple[str, ...]  # in the colours sought, such as "White has Nd2 for Nf3"
     moves: tuple[str, ...]  # the next ten half-moves, in UCI
     tags: dict[str, str]  # the players, their ratings, the event, the date and the result
+    start: str = field(repr=False)  # the FEN at which the game starts
+    game_moves: tuple[str, ...] = field(repr=False)  # all of them, in UCI
 
     @property
     def title(self) -> str:
@@ -61,9 +63,14 @@ class SimilarPosition:
         """The position in the colours sought."""
         return chess.Board(self.fen).mirror() if self.reversed else chess.Board(self.fen)
 
-    def continuation(self) -> list[chess.Move]:
+    @property
+    def step(self) -> int:
+        """How many of ``game_moves`` lead to the position."""
+        return self.ply - chess.Board(self.start).ply()
+
+    def continuation(self, plies: int = LATER_PLIES) -> list[chess.Move]:
         """How the game went on, in the colours sought."""
-        moves, flip = map(chess.Move.from_uci, self.moves), 56 * self.reversed
+        moves, flip = map(chess.Move.from_uci, self.game_moves[self.step :][:plies]), 56 * self.reversed
         return [chess.Move(move.from_square ^ flip, move.to_square ^ flip, move.promotion) for move in moves]
 
     @property
@@ -107,8 +114,7 @@ def similar_positions(
         for found in tabiya.similar_positions(games.positions(move=14)[0], games, count=3):
             print(found.title, found.differences)
     """
-    if not 1 <= count <= MOST_SIMILAR:
-        raise InputError(f"the number of similar positions must be from 1 to {MOST_SIMILAR:,}, not {count}.")
+    check_count(count)
     sought, plies = one_position(position), Plies(move=move, ply=ply, turn=turn)
     search = partial(_nearest, sought.board(0), plies, count + CANDIDATES)
     if isinstance(games, Games):
@@ -129,6 +135,12 @@ def similar_positions(
     distances = distances + (distances > 0) * _finer_distances(sought, found)
     rows = np.lexsort((-found.games.ratings[found.row], distances))[:count]
     return [_described(sought.board(0), found[row], int(distances[row])) for row in rows]
+
+
+def check_count(count: int) -> None:
+    """Raise ``InputError`` unless so many similar positions may be asked for."""
+    if not 1 <= count <= MOST_SIMILAR:
+        raise InputError(f"`count` must be from 1 to {MOST_SIMILAR:,}, not {count}.")
 
 
 def one_position(position: PositionsLike) -> Positions:
@@ -211,6 +223,8 @@ def _described(sought: chess.Board, found: Positions, distance: int) -> SimilarP
         differences=differences(sought, board.mirror() if is_reversed else board),
         moves=tuple(move.uci() for move in found.later_moves(0)[:LATER_PLIES]),
         tags={tag: str(value) for tag, value in values.items() if value},
+        start=found.games.start(row).fen(),
+        game_moves=tuple(move.uci() for move in found.games.moves(row)),
     )
 
 
