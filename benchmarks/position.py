@@ -110,10 +110,9 @@ def threats(data: Path) -> None:
         ]
         wins = [outcome.balance > 0 for outcome in outcomes_of(analysis.positions, lines)]
         games = [game for game, *_ in found]
-        print(
-            f"  {name}, {len(found)} of them: Stockfish's line wins material or mates in {share_by_game(wins, games):.0%},"
-        )
-        print(f"    and the move loses under 10 points in {share_by_game(analysis.losses < 10, games):.0%}")
+        print(f"  {name}, in {len(found)} cases")
+        print(f"    Stockfish's line from it wins material or mates: {share_by_game(wins, games):.0%}")
+        print(f"    it loses under 10 points: {share_by_game(analysis.losses < 10, games):.0%}")
 
 
 if __name__ == "__main__":

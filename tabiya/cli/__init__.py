@@ -48,6 +48,7 @@ SECTIONS = {
         ("trend", "search:trend", "A concept's frequency and score by move number, year and rating."),
         ("associations", "mining:associations", "Rules between concepts: where these hold, so does that."),
         ("route", "atlas:route", "Show how games get from one structure to another."),
+        ("atlas-games", "atlas_games:atlas_games", "Write all the games behind one of an atlas's counts."),
         ("report", "mining:report", "Show mined concepts as diagrams, in one HTML file."),
         ("graph", "graph:graph", "Draw the concept graph, or write it laid out and coloured for Gephi."),
     ],
