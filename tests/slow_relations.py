@@ -259,7 +259,7 @@ def support(board, square):
 
 
 def slow_measures(board, move):
-    """All but the two that search, which ``test_search.py`` holds to a slow search."""
+    """All but those that search, which ``test_search.py`` holds to a slow search."""
     later, side = after_move(board, move, history=True), board.turn
     replies = {reply: exchange(later, reply) for reply in later.legal_moves}
     safe = [after_move(later, reply) for reply, won in replies.items() if won >= 0]

@@ -1,4 +1,4 @@
-"""What ``rules induce --target sound`` adds to its command: the engine's options, and the printed rules."""
+"""The options and the printed rules of ``rules induce --target sound``, and those of ``atlas --engine``."""
 
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from tabiya.cli.console import say, table
 
 if TYPE_CHECKING:
     from tabiya.rules.conditions import MoveExample, PlanConditions
+    from tabiya.structures.atlas import Atlas
 
 BOARD_WIDTH = 34  # characters
 
@@ -47,6 +48,8 @@ def print_conditions(found: "PlanConditions") -> None:
         say()
         for heading, example in rule.examples:
             say(f"   {heading}{f' ({example.game})' if example.game else ''}. {example.caption}")
+    if any("costs" in rule.sentence for rule in found.rules):
+        say("\nA move costs material if checks and captures then win some, or if it passes some up.")
     if not found.rules:
         say("\nNo rule held up on held-out games. More positions may give one.")
     elif found.undecided:
@@ -59,6 +62,15 @@ def print_conditions(found: "PlanConditions") -> None:
             ((name, f"{auc:.2f}") for name, auc in rows.items()),
         )
         say(f"\nGuessing scores 0.50. The gain over squares is {found.auc_gain:+.2f}.")
+
+
+def print_atlas_conditions(book: "Atlas", show: int) -> None:
+    """The first rule of each plan that has rules, in the first ``show`` chapters."""
+    for number, structure in enumerate(book[:show], 1):
+        judged = (plan.conditions for plan in structure.plans)
+        if firsts := dict.fromkeys(found.rules[0].sentence for found in judged if found and found.rules):
+            say(f"\n{number}. {structure.name}")
+            say("\n".join(f"   {sentence}" for sentence in firsts))
 
 
 def _board_lines(example: "MoveExample") -> list[str]:

@@ -1,7 +1,7 @@
 """What a rule about a move may test, in a player's words for when it holds and for when it does not."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 import chess
@@ -31,18 +31,10 @@ _OF_THE_MOVE: tuple[Row, ...] = (
     ("[move.exchange=wins]", "it wins material on {}", "it wins nothing on {}"),
     ("[move.allows_mate=yes]", "it allows mate", "it allows no mate"),
     ("[move.concedes=0]", "it loses nothing by force", "it loses material by force"),
-    ("[move.concedes=0|1]", "it costs a pawn at most", "it costs more than a pawn"),
+    ("[move.concedes=0|1]", "it loses a pawn at most", "it loses more than a pawn by force"),
     ("[move.passes_up=0]", "White has nothing to win first", "White could win material instead"),
-    (
-        "[move.concedes=0] & [move.passes_up=0]",
-        "it neither drops material nor misses any",
-        "it drops material or misses some",
-    ),
-    (
-        "[move.concedes=0|1] & [move.passes_up=0|1]",
-        "it drops or misses a pawn at most",
-        "it drops or misses more than a pawn",
-    ),
+    ("[move.costs=0]", "it costs no material", "it costs material"),
+    ("[move.costs=0|1]", "it costs a pawn at most", "it costs more than a pawn"),
     ("[move.allows_fork=yes]", "it allows a double attack", "it allows no double attack"),
     ("[move.allows_checks=0]", "it allows no safe check", "it allows a safe check"),
     ("[move.checks=yes]", "it gives check", "it gives no check"),
@@ -57,6 +49,15 @@ _OF_THE_MOVE: tuple[Row, ...] = (
     ("[move.attacked_by=bP]", "a black pawn attacks {}", "no black pawn attacks {}"),
     ("[move.guarded_by=wP]", "a pawn guards {}", "no pawn guards {}"),
 )
+
+# The middle band that two tests of one relation may leave.
+_BETWEEN = {
+    "[move.support=equal]": "its guards just match its attackers",
+    "[move.risks=1]": "a pawn is left loose",
+    "[move.concedes=1]": "it loses a pawn by force",
+    "[move.costs=1]": "it costs a pawn",
+    "[move.threat=1]": "it leaves a threat to win a pawn",
+}
 
 _OF_THE_SIDES: tuple[Row, ...] = (
     ("[white.queens=0] & [black.queens=0]", "the queens are off", "a queen is on the board"),
@@ -85,6 +86,42 @@ class Feature:
         return Condition(
             concept=self.concept, after_move=self.after_move, holds=holds, words=words, helps=helps
         )
+
+
+def joined(conditions: Iterable[Condition]) -> list[Condition]:
+    """The same conditions, with two that test one relation of the move as one."""
+    kept: list[Condition] = []
+    for condition in conditions:
+        for place, earlier in enumerate(kept):
+            if both := _both(earlier, condition):
+                kept[place] = both
+                break
+        else:
+            kept.append(condition)
+    return kept
+
+
+def _both(earlier: Condition, later: Condition) -> Condition | None:
+    """One condition that says what these two do; None if there is none."""
+    (attribute, first), (other, second) = _bands(earlier), _bands(later)
+    if not attribute or attribute != other:
+        return None
+    if second <= first:
+        return replace(later, helps=earlier.helps)
+    text = f"[{attribute}={'|'.join(first & second)}]"
+    if text not in _BETWEEN:
+        return None
+    return replace(earlier, concept=Pattern(text), holds=True, words=_BETWEEN[text])
+
+
+def _bands(condition: Condition) -> tuple[str, set[str]]:
+    """The relation of the move that it tests, and the bands that it allows; empty for other tests."""
+    if condition.after_move and isinstance(condition.concept, Pattern):
+        (selector,) = condition.concept.selectors
+        if selector.relation and selector.relation.relation.banded:
+            labels = selector.relation.relation.labels
+            return selector.attribute, {each for each in labels if selector.accepts(each) == condition.holds}
+    return "", set()
 
 
 def _after_the_move(square: str) -> Iterator[Row]:
@@ -132,13 +169,16 @@ def _of_one_side(colour: str, side: str) -> Iterator[Row]:
 
 
 def _placings(colour: str, side: str) -> Iterator[Row]:
+    start = chess.BaseBoard()
     for square in chess.SQUARE_NAMES:
         for letter, kind in (_PIECES | {"K": "king", "P": "pawn"}).items():
-            text = f"[{square}={colour}{letter}]"
+            text, symbol = f"[{square}={colour}{letter}]", letter if colour == "w" else letter.lower()
+            at_home = start.piece_at(chess.parse_square(square)) == chess.Piece.from_symbol(symbol)
+            still = " still" if at_home else ""
             if letter in "KQ":
-                yield text, f"{side}'s {kind} is on {square}", f"{side}'s {kind} is not on {square}"
+                yield text, f"{side}'s {kind} is{still} on {square}", f"{side}'s {kind} is not on {square}"
             else:
-                yield text, *_has(side, f"{kind} on {square}")
+                yield text, f"{side}{still} has a {kind} on {square}", f"{side} has no {kind} on {square}"
 
 
 @cache

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
-from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.concepts.protocol import Concept
 from tabiya.datasets.positions import Positions
 from tabiya.rules.conditions import (
     SOUND_LOSS,
@@ -18,9 +19,9 @@ from tabiya.rules.conditions import (
     reasons_for,
 )
 from tabiya.rules.induction import check_tree_settings, grow_tree, leaf_paths, raw_table
-from tabiya.rules.move_features import Feature, feature_table
+from tabiya.rules.move_features import Feature, feature_table, joined
 from tabiya.rules.plan_moves import PlanMove, played_in
-from tabiya.stats import FEWEST_GAMES, Estimate, bootstrap, bootstrap_estimate, share_by_game
+from tabiya.stats import FEWEST_GAMES, Estimate, bootstrap, bootstrap_estimate, score_interval, share_by_game
 
 FEWEST_POSITIONS = 50
 SMALLEST_RULE = 0.04  # of the positions learned from
@@ -29,8 +30,6 @@ NEARLY_ALWAYS = 0.97  # a move that has one outcome so often gets one rule, with
 OVERWHELMING = 0.92  # a rule with such a share says "nearly always"
 CLEAR_LOSS = 10  # points of winning chances: an example that fails is by preference a real mistake
 EXAMPLES_COMPARED = 400  # of each outcome
-
-_VERBS = {"works": "works", "depends": "has to be calculated", "fails": "fails"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +95,7 @@ def learn_conditions(judged: JudgedMove, settings: RuleSettings) -> PlanConditio
     rules = []
     for covered, path in leaves:
         conditions = _conditions(features, table[~test], sound[~test], path)
-        rules += filter(None, [_rule(judged, list(conditions), covered, test)])
+        rules += filter(None, [_rule(judged, joined(conditions), covered, test)])
     return PlanConditions(
         move=str(judged.move),
         engine=judged.engine,
@@ -107,7 +106,7 @@ def learn_conditions(judged: JudgedMove, settings: RuleSettings) -> PlanConditio
         auc=auc,
         raw_auc=raw_auc,
         auc_gain=gain,
-        rules=tuple(sorted(rules, key=lambda rule: (list(_VERBS).index(rule.verdict), -rule.share))),
+        rules=tuple(sorted(rules, key=lambda rule: (get_args(Verdict).index(rule.verdict), -rule.share))),
         seed=settings.seed,
     )
 
@@ -184,13 +183,13 @@ def _rule(
     sound, games, held = judged.sound, judged.positions.game, covered & test
     if len(np.unique(games[held])) < FEWEST_GAMES:
         return None
-    share, held_share = float(sound[covered & ~test].mean()), share_by_game(sound[held], games[held])
-    if (verdict := _verdict(share, held_share, sound[~test].mean())) is None:
+    share, usual = float(sound[covered & ~test].mean()), float(sound[~test].mean())
+    held_share = _share(sound[held], games[held])
+    if (verdict := _verdict(share, held_share, usual)) is None:
         return None
-    conditions = list(_needed(conditions))
     works, fails = _contrast(judged, covered, verdict)
     return SoundRule(
-        sentence=_sentence(judged.move, verdict, conditions, share),
+        sentence=f"{judged.move} {_sentence(verdict, conditions, share, usual)}.",
         verdict=verdict,
         conditions=tuple(conditions),
         count=int((covered & ~test).sum()),
@@ -200,6 +199,13 @@ def _rule(
         works=None if works is None else judged.example(works),
         fails=None if fails is None else judged.example(fails),
     )
+
+
+def _share(sound: np.ndarray, games: np.ndarray) -> Estimate:
+    """Its interval is by game, and no narrower than a binomial one, since like outcomes give no width."""
+    by_game = share_by_game(sound, games)
+    bounds = [*(by_game.interval or ()), *map(float, score_interval(sound.sum(), 0, (~sound).sum())[1:])]
+    return Estimate(by_game.mean, (min(bounds), max(bounds)))
 
 
 def _verdict(share: float, held_out: Estimate, usual: float) -> Verdict | None:
@@ -213,30 +219,17 @@ def _verdict(share: float, held_out: Estimate, usual: float) -> Verdict | None:
     return "depends" if is_unusual and low <= 0.5 <= high else None
 
 
-def _needed(conditions: Sequence[Condition]) -> Iterator[Condition]:
-    """Those that do not follow from a later one."""
-    for place, condition in enumerate(conditions):
-        if not any(_implies(later, condition) for later in conditions[place + 1 :]):
-            yield condition
-
-
-def _implies(first: Condition, second: Condition) -> bool:
-    if (first.after_move, first.holds) != (second.after_move, second.holds):
-        return False
-    narrow, wide = (first, second) if first.holds else (second, first)
-    return with_defaults(narrow.concept).implies(wide.concept)
-
-
-def _sentence(move: PlanMove, verdict: Verdict, conditions: Sequence[Condition], share: float) -> str:
-    lead = max(share, 1 - share)
-    verb = f"nearly always {verdict}" if lead >= OVERWHELMING and verdict != "depends" else _VERBS[verdict]
-    reasons = reasons_for(verdict, conditions)
+def _sentence(verdict: Verdict, conditions: Sequence[Condition], share: float, usual: float) -> str:
+    """What follows the move's name."""
+    reasons, is_overwhelming = reasons_for(verdict, conditions), max(share, 1 - share) >= OVERWHELMING
     if not conditions:
-        return f"{move} {verb}." if lead >= OVERWHELMING else f"{move} usually {verb}."
+        return f"{'nearly always' if is_overwhelming else 'usually'} {verdict}"
+    if verdict == "depends":
+        return f"{'is worth calculating' if share > usual else 'needs care'} when {reasons}"
     if is_despite(verdict, conditions):
         chance = "has its best chance" if verdict == "fails" else "is at its riskiest"
-        return f"{move} {chance} when {reasons}, but usually {verdict} even then."
-    return f"{move} {verb} when {reasons}."
+        return f"{chance} when {reasons}, but usually {verdict} even then"
+    return f"{'nearly always ' * is_overwhelming}{verdict} when {reasons}"
 
 
 def _contrast(judged: JudgedMove, covered: np.ndarray, verdict: Verdict) -> tuple[int | None, int | None]:

@@ -324,6 +324,7 @@ _MEASURED = (
     ),
     _count("concedes", UP_TO_THREE, "loses {} points by force", "does not lose {} points by force"),
     _count("passes_up", UP_TO_THREE, "passes up {} points", "does not pass up {} points"),
+    _count("costs", UP_TO_THREE, "costs {} points", "does not cost {} points"),
 )
 
 _OF_SIDES = (

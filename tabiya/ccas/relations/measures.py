@@ -36,7 +36,8 @@ _COLUMNS = {
     "king_danger": kernel.KING_DANGER,
     "support": kernel.SUPPORT,
 }
-MEASURES = (*_COLUMNS, "concedes", "passes_up", "draws", "repeats", "advances", "centralises")
+_SEARCHED = ("concedes", "passes_up", "costs")
+MEASURES = (*_COLUMNS, *_SEARCHED, "draws", "repeats", "advances", "centralises")
 BATCH = 10_000  # boards with their history at a time, of 3 kB each
 
 _FROM_CENTRE = np.array([3, 2, 1, 0, 0, 1, 2, 3])
@@ -64,7 +65,7 @@ def _measures(
     origins, targets, found = moves & 63, moves >> 6 & 63, dict[str, np.ndarray]()
     if counted := [name for name in names if name in _COLUMNS]:
         found |= _counted(games, rows, steps, moves, counted)
-    if "concedes" in names or "passes_up" in names:
+    if any(name in names for name in _SEARCHED):
         found |= _played_out(games, rows, steps, moves)
     if "draws" in names or "repeats" in names:
         found |= _draws_and_repeats(games, rows, steps, moves)
@@ -96,7 +97,8 @@ def _played_out(
         replay_kernel.states_at(*games.replay_data, rows[batch], steps[batch], states)
         forcing_kernel.play_out(states, moves[batch], stack, out[batch])
     at_best, net = out.T
-    return {"concedes": np.maximum(-net, 0), "passes_up": np.maximum(at_best - np.maximum(net, 0), 0)}
+    concedes, passes_up = np.maximum(-net, 0), np.maximum(at_best - np.maximum(net, 0), 0)
+    return {"concedes": concedes, "passes_up": passes_up, "costs": concedes + passes_up}
 
 
 def _draws_and_repeats(

@@ -18,7 +18,7 @@ from tabiya.datasets.variations import turned_games
 
 EVERY = 7
 MEASURED = [relation for relation in tabiya.RELATIONS.values() if relation.measure]
-SEARCHED = ("concedes", "passes_up")
+SEARCHED = ("concedes", "passes_up", "costs")
 COUNTED = [name for name in MEASURES if name not in SEARCHED]
 COUNTED_RELATIONS = [relation for relation in MEASURED if relation.measure in COUNTED]
 
@@ -134,6 +134,7 @@ def test_textbook_cases(fen, moves, expected):
         ("e4 e5 Nf3 Nc6 Bc4 Bc5 d4", "[move.support=less]", None),
         ("e4 e5 Nf3 Nc6 Nxe5", "[move.concedes=2]", "The move loses two points by force."),
         ("e4 e5 Nf3 a6 h3", "[move.passes_up=1]", "The move passes up one point."),
+        ("e4 e5 Nf3 a6 Ng5", "[move.costs=3+] & [move.passes_up=1]", None),
         ("e4 e5 Nf3", "[move.threat=1]", "The move threatens to win one point."),
         ("Nf3 Nf6 Ng1 Ng8", "[move.repeats=yes] & [move.direction=back]", None),
         ("Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8", "[move.draws=yes]", "The move draws the game."),
