@@ -19,6 +19,7 @@ from tabiya.structures.piece_aims import (
     REMARK,
     Aim,
     PieceView,
+    worded,
 )
 
 
@@ -40,7 +41,7 @@ def aims(board: chess.Board, moves: chess.Move | Sequence[chess.Move]) -> list[s
         if piece.piece_type == chess.PAWN or move is route[-1]:
             found += seen.aims(route[0].from_square ^ flip)
         before = seen.after
-    return list(dict.fromkeys(aim.words for aim in sorted(found, key=lambda aim: -aim.weight)))
+    return list(worded(found))
 
 
 def opened_files(before: chess.BaseBoard, later: chess.BaseBoard, files: Sequence[int]) -> Iterator[Aim]:
@@ -101,18 +102,18 @@ class MoveView(PieceView):
                 yield Aim(PLAN, f"attacks the king's shelter on {name}")
             elif self.file in (3, 4) and not self.ours & NEIGHBOURS[self.file]:
                 yield Aim(PLAN, "breaks with the isolated pawn")
+            elif self.file in (3, 4):
+                yield Aim(PLAN, f"breaks in the centre against {name}")
             elif BB_SQUARES[pawn] & chess.BB_CENTER:
                 yield Aim(PLAN, f"challenges the centre pawn on {name}")
-            elif self.file in (3, 4):
-                yield Aim(PLAN, "breaks in the centre")
             else:
-                yield Aim(PLAN, f"attacks the pawn on {name}")
+                yield Aim(PLAN, f"challenges the pawn on {name}")
 
     def _advances(self) -> Iterator[Aim]:
         board, here, is_break = self.after, BB_SQUARES[self.square], self.attacks & self.theirs
         wing = "queenside" if self.file < 3 else "kingside" if self.file > 4 else ""
         files = QUEENSIDE if self.file < 3 else KINGSIDE
-        theirs = self.theirs & (files | BB_FILES[3 if self.file < 3 else 4])
+        theirs = self.theirs & (files | BB_FILES[3 if self.file < 3 else 4] & ~(self.ours << 8))
         has_majority = (self.ours & files).bit_count() > theirs.bit_count()
         stoppers = self.theirs & (BB_FILES[self.file] | NEIGHBOURS[self.file])
         if not stoppers & ABOVE[self.rank]:
@@ -137,7 +138,8 @@ class MoveView(PieceView):
             gained = board.attacks_mask(bishop) & ~self.before.attacks_mask(bishop) & ~self.ours
             if gained.bit_count() >= 3:
                 yield Aim(REMARK, f"opens the diagonal of the bishop on {self.name(bishop)}")
-        yield from self.prepared_breaks(self.attacks, REASON)
+        if not is_break:
+            yield from self.prepared_breaks(self.attacks, REASON)
         if self.square == chess.A4 and self.theirs & (chess.BB_B6 | chess.BB_B7):
             yield Aim(REASON, f"restrains {'...' if self.colour else ''}{self.name(chess.B5)}")
         if not is_break and self.rank > 2:
@@ -152,6 +154,8 @@ class MoveView(PieceView):
             is_locked = self.ours & chess.BB_E4 and self.theirs & chess.BB_E5 and self.theirs & chess.BB_D4
             if start == chess.F3 and self.ours & chess.BB_F2 and is_locked:
                 yield Aim(REASON, "clears the way for the f-pawn")
+        if self.piece == chess.BISHOP and self.rank > 2 and self.origin < chess.A3 and self.is_bad_bishop():
+            yield Aim(PLAN, "brings the bad bishop outside the pawns")
         was, now = (chess.square_distance(square, chess.E5) for square in (self.origin, self.square))
         if self.piece == chess.KING and not self.after.queens and now < was and self.rank > 0:
             yield Aim(REASON, "brings the king towards the centre")

@@ -22,6 +22,7 @@ from tabiya.structures.combinations import LEAST_COMBINATION_SHARE, combinations
 from tabiya.structures.endings import endings
 from tabiya.structures.model_games import model_games
 from tabiya.structures.names import commonest_openings
+from tabiya.structures.piece_aims import worded
 from tabiya.structures.placements import placements
 from tabiya.structures.plan_selection import choose_plans, typical
 from tabiya.structures.plans import PLAN_MOVES, ChessPlan
@@ -117,7 +118,7 @@ def _plans(
             answers=_answers(chapter, side, played),
             score=scorer.score(played),
             fen=chapter.typical_fen(played.row, played.ply, 2 * SMALL_SAMPLE),
-            aims=tuple(aim.words for aim in candidate.aims),
+            aims=worded(candidate.aims),
             moments=chapter.moments(played.row, played.ply, played.last_ply + 1),
         )
         found.append((candidate.value, plan, played))

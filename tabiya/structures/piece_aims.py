@@ -1,13 +1,13 @@
 """What a piece does where it stands: an outpost, a blockade, an open file, a target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import chess
 from chess import BB_FILES, BB_PAWN_ATTACKS, BB_SQUARES, BLACK, WHITE, scan_forward
 
-# How much an aim tells: the reason for a plan, a reason for a move, or a remark.
-PLAN, REASON, REMARK = 3, 2, 1
+# How much an aim tells: a square that play turns on, the reason for a plan, a reason for a move, a remark.
+KEY_SQUARE, PLAN, REASON, REMARK = 4, 3, 2, 1
 
 NEIGHBOURS = [sum(BB_FILES[near] for near in (file - 1, file + 1) if 0 <= near < 8) for file in range(8)]
 ABOVE = [chess.BB_ALL << 8 * (rank + 1) & chess.BB_ALL for rank in range(8)]
@@ -18,6 +18,18 @@ MIDDLE = sum(BB_FILES[2:6]) & (chess.BB_RANK_4 | chess.BB_RANK_5)
 class Aim(NamedTuple):
     weight: int
     words: str
+
+
+def worded(aims: Iterable[Aim]) -> tuple[str, ...]:
+    """Their words, the most telling first. Two that differ only in a square are one: "eyes c4 and e4"."""
+    squares: dict[str, list[str]] = {}
+    for aim in sorted(dict.fromkeys(aims), key=lambda aim: -aim.weight):
+        start, _, last = aim.words.rpartition(" ")
+        if last in chess.SQUARE_NAMES and "pawn" not in start:
+            squares.setdefault(start, []).append(last)
+        else:
+            squares[aim.words] = []
+    return tuple(f"{start} {' and '.join(names)}".rstrip() for start, names in squares.items())
 
 
 class PieceView:
@@ -89,12 +101,14 @@ class PieceView:
         ahead, here = self.square + 8, self.name(self.square)
         is_before_pawn = ahead < 64 and self.theirs & BB_SQUARES[ahead]
         if is_before_pawn and self.piece not in (chess.ROOK, chess.QUEEN) and (kind := self.weakness(ahead)):
-            yield Aim(PLAN, f"blockades the {kind}pawn on {self.name(ahead)}")
+            yield Aim(KEY_SQUARE, f"blockades the {kind}pawn on {self.name(ahead)}")
         if self.piece in (chess.KNIGHT, chess.BISHOP) and self.is_outpost(self.square):
-            yield Aim(PLAN, f"occupies the outpost on {here}")
+            yield Aim(KEY_SQUARE, f"occupies the outpost on {here}")
         elif self.piece == chess.KNIGHT and 3 <= self.rank <= 5 and 0 < self.file < 7:
             if self.rank > 3 and self.is_hole(self.square):
                 yield Aim(PLAN, f"occupies the hole on {here}")
+            elif self.rank == 4 and BB_PAWN_ATTACKS[BLACK][self.square] & self.ours:
+                yield Aim(PLAN, f"plants the knight on {here} with a pawn's support")
             elif BB_SQUARES[self.square] & MIDDLE:
                 where = "in the centre" if self.file in (3, 4) else f"on {here}"
                 yield Aim(PLAN if self.rank > 3 else REASON, f"posts the knight {where}")
@@ -107,7 +121,7 @@ class PieceView:
 
     def prepared_breaks(self, squares: int, weight: int) -> Iterator[Aim]:
         """The pawn breaks on any of these squares, which the piece guards."""
-        for square in scan_forward(squares & self.ours << 8 & ~self.after.occupied & (MIDDLE | chess.BB_B5)):
+        for square in scan_forward(squares & self.ours << 8 & ~self.after.pawns & (MIDDLE | chess.BB_B5)):
             if BB_PAWN_ATTACKS[WHITE][square] & self.theirs:
                 yield Aim(weight, f"prepares {self.dots}{self.name(square - 8)}-{self.name(square)}")
 
@@ -150,7 +164,7 @@ class PieceView:
             elif self.rank < 3 and self.is_bad_bishop():
                 yield Aim(PLAN, "offers to exchange the bad bishop")
             else:
-                yield Aim(REASON, f"offers to exchange the {shade(self.square, self.colour)} bishops")
+                yield Aim(REMARK, f"offers to exchange the {shade(self.square, self.colour)} bishops")
         for knight in scan_forward(fresh & self.enemies(board.knights)):
             royalty = chess.ray(self.square, knight) & self.enemies(board.kings | board.queens)
             for behind in scan_forward(royalty):
@@ -174,7 +188,7 @@ class PieceView:
             yield Aim(PLAN, "joins the attack on the king")
         elif self.piece != chess.ROOK and (shelter := fresh & zone & self.theirs):
             yield Aim(REASON, f"aims at {self.name(chess.lsb(shelter))}")
-        if self.piece == chess.KNIGHT:
+        if self.piece == chess.KNIGHT and self.rank < 3:
             yield from self.prepared_breaks(fresh, REMARK)
         for pawn in scan_forward(fresh & self.theirs & ~zone):
             kind, is_guarded = self.weakness(pawn), BB_PAWN_ATTACKS[WHITE][pawn] & self.theirs

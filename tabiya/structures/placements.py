@@ -10,7 +10,7 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.structures.board_arrays import piece_posts
 from tabiya.structures.chapter_games import SMALL_SAMPLE, ChapterGames, RouteCounts
 from tabiya.structures.chapter_parts import PieceSetup, Placement
-from tabiya.structures.piece_aims import PieceView
+from tabiya.structures.piece_aims import PieceView, worded
 from tabiya.structures.usual_aims import tried_games, usual
 
 LEAST_PLIES = 4  # positions in a row, for which a piece must keep its square
@@ -94,7 +94,7 @@ def _placement(
         games=len(rows),
         share=len(rows) / len(chapter),
         lift=lift,
-        aims=tuple(aim.words for aim in usual((view.duties() for view in views), len(rows))),
+        aims=worded(usual((view.duties() for view in views), len(rows))),
         fen=chapter.typical_fen(rows, middle, SMALL_SAMPLE),
         moments=chapter.moments(rows, first, last),
     )

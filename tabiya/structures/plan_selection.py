@@ -23,15 +23,14 @@ from tabiya.structures.chapter_games import (
     way_back,
 )
 from tabiya.structures.notation import PlanStep
-from tabiya.structures.piece_aims import PLAN, REASON, REMARK, Aim
+from tabiya.structures.piece_aims import KEY_SQUARE, PLAN, REASON, REMARK, Aim
 from tabiya.structures.trace_kernel import BREAK, CHASED
 from tabiya.structures.usual_aims import route_aims
 
-MOST_PLANS = 6  # for each side
 FEWEST_GAMES = 5
 LEAST_SHARE = 0.015
 LEAST_LIFT, LEAST_BREAK_LIFT = 1.5, 1.2
-LEAST_VALUE = 0.03
+LEAST_VALUES = (0.012, 0.012, 0.02, 0.025, 0.03, 0.03)  # of a side's first plan, its second, and so on
 PLAN_DISCOVERY_RATE = 0.01  # the false discovery rate at which a route counts as typical
 SMOOTHING = 0.02  # added to both shares of a lift, so that a route is not prized only for being unheard of
 CARRIED_ON = 0.3  # a route is a fragment if this share of its games go on to a longer one
@@ -49,7 +48,7 @@ MANOEUVRE_INTEREST = {
     chess.KING: 0.4,
 }
 LONGER_INTEREST = 2.0
-AIM_INTEREST = {PLAN: 1.0, REASON: 0.6, REMARK: 0.35}  # by the most telling aim
+AIM_INTEREST = {KEY_SQUARE: 1.2, PLAN: 1.0, REASON: 0.6, REMARK: 0.35}  # by the most telling aim
 
 _WORTH = np.array([0, *[1, 3, 3, 5, 9, 0] * 2])
 _HOMES = {chess.KNIGHT: (chess.B1, chess.G1), chess.BISHOP: (chess.C1, chess.F1), chess.QUEEN: (chess.D1,)}
@@ -93,7 +92,9 @@ class PlanCandidate:
             return True
         if any(leg[::-1] in theirs for leg in ours):
             return True
-        return self.squares[-1] == other.squares[-1] and (len(ours) > 1) == (len(theirs) > 1)
+        # A key square is worth showing both by one move, and by a manoeuvre.
+        is_key = bool(other.aims) and other.aims[0].weight == KEY_SQUARE
+        return self.squares[-1] == other.squares[-1] and not (is_key and (len(ours) > 1) != (len(theirs) > 1))
 
 
 class Typical(NamedTuple):
@@ -179,7 +180,7 @@ def choose_plans(chapter: ChapterGames, side: chess.Color, background: RouteCoun
     queue = [(-candidate.value, candidate.key, 0, candidate) for candidate in candidates]
     heapq.heapify(queue)
     chosen: list[PlanCandidate] = []
-    while queue and len(chosen) < MOST_PLANS and -queue[0][0] >= LEAST_VALUE:
+    while queue and len(chosen) < len(LEAST_VALUES) and -queue[0][0] >= LEAST_VALUES[len(chosen)]:
         _, key, _, candidate = heapq.heappop(queue)
         if any(candidate.repeats(plan) for plan in chosen):
             continue
@@ -222,8 +223,8 @@ def _aim_interest(candidate: PlanCandidate, aims: Sequence[Aim]) -> float:
     if not aims:
         return 0
     weight, step = aims[0].weight, candidate.step
-    if step.piece == chess.KNIGHT and len(step.legs) > 1:
-        weight = min(weight + 1, PLAN)
+    if step.piece == chess.KNIGHT and _is_long(step):
+        weight = max(weight, min(weight + 1, PLAN))
     elif (step.piece != chess.PAWN and weight == REMARK) or (candidate.kind == "exchange" and weight < PLAN):
         return 0
     return AIM_INTEREST[weight]
@@ -237,10 +238,17 @@ def _candidate(route: Typical, chapter: ChapterGames) -> PlanCandidate | None:
     if kind is None or (kind != "break" and route.lift < LEAST_LIFT):
         return None
     interest = INTEREST.get(kind) or MANOEUVRE_INTEREST[step.piece]
-    if len(step.legs) > 1 and (step.piece == chess.KNIGHT or step.origin not in _HOMES.get(step.piece, ())):
+    if _is_long(step):
         interest *= LONGER_INTEREST
     value = interest * route.share * route.surprise
     return PlanCandidate(route.key, step, kind, len(route.places), route.lift, value)
+
+
+def _is_long(step: PlanStep) -> bool:
+    """Whether it has several moves, beside any that only develop the piece."""
+    if len(step.legs) == 2 and step.origin in _HOMES.get(step.piece, ()):
+        return step.piece == chess.KNIGHT and step.legs[1].target >= chess.A4
+    return len(step.legs) > 1
 
 
 def _kind(step: PlanStep, played: PlayedRoutes, chapter: ChapterGames) -> str | None:
@@ -301,6 +309,6 @@ def _is_routine(step: PlanStep) -> bool:
         return stays_back and (step.origin in (chess.A1, chess.H1) or chess.C1 <= last <= chess.F1)
     is_home = step.origin in _HOMES[step.piece]
     if step.piece == chess.KNIGHT:
-        is_usual = last in (chess.C3, chess.F3) or (is_home and first in (chess.C3, chess.F3))
+        is_usual = any(leg.target in (chess.C3, chess.F3) for leg in step.legs)
         return is_usual or last < chess.A3 or (is_single and (is_home or last < chess.A4))
     return is_single and is_home
