@@ -239,9 +239,29 @@ class ChessPlan(BaseConcept):
         played = np.vstack([found, never])[np.searchsorted(found[:, 0], now)]
         return np.where(played[:, -1:] < deadline[:, None], played + (positions.ply + 1 - now)[:, None], -1)
 
+    @property
+    def family(self) -> type["ChessPlan"]:
+        """Plans are sought together, so that each game is replayed once."""
+        return ChessPlan
+
+    @staticmethod
+    def evaluate_many(plans: Sequence["ChessPlan"], positions: Positions) -> list[np.ndarray]:
+        """Each one's truth values."""
+        positions = positions.trimmed()
+        return [plan.evaluate(positions) for plan in plans]
+
+    @staticmethod
+    def scan_many(plans: Sequence["ChessPlan"], games: GameTable, plies: Plies) -> list[np.ndarray]:
+        """A row of packed bits for each."""
+        checks = any(leg.check for plan in plans for step in plan.steps for leg in step.legs)
+        trace = Trace.of(games, checks=checks)
+        return [np.packbits(plan._scanned(trace, trace.occurrences(plan.steps), plies)) for plan in plans]
+
     def scan(self, games: GameTable, plies: Plies, identity: str) -> np.ndarray:
-        first, counts, stride = plies.steps(games)
-        trace, found = self._occurrences(games)
+        return self._scanned(*self._occurrences(games), plies)
+
+    def _scanned(self, trace: Trace, found: np.ndarray, plies: Plies) -> np.ndarray:
+        first, counts, stride = plies.steps(trace.games)
         rows = trace.rows(found[:, 0])
         # Each occurrence makes a run of its game's chosen positions hold: those from `low` up to `high`.
         origin = trace.offsets[rows] + first[rows]
