@@ -1,0 +1,149 @@
+"""Where exercises and model examples are sought, and in which order."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, product, zip_longest
+
+import chess
+import numpy as np
+
+from tabiya.datasets.fen import decode_move
+from tabiya.datasets.filters import Plies
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
+from tabiya.datasets.whole_games import starts_as_usual
+from tabiya.study.lessons.chances import AT_STAKE
+from tabiya.study.lessons.exercises import LONGEST, PLAYABLE, Candidate
+from tabiya.study.lessons.textbook import TEXTBOOK
+from tabiya.study.lessons.topics import Moment, Topic, tactic_topics
+from tabiya.study.similar import similar_positions
+from tabiya.study.tactics import Tactic, tactics_in
+
+MOST_PUZZLE_POSITIONS = 10_000
+MISSES_COMPARED, MOST_ALIKE = 5, 30  # the newest of a topic's misses; the positions found for each
+_Found = tuple[Positions, Tactic, str]  # a position, the tactic in it, and a candidate's origin
+
+
+def intricacy(tactic: Tactic, motif: str | None) -> tuple[int, bool, int]:
+    """Lowest for a tactic that begins with the motif, wins more than a pawn, and is soon over."""
+    start = next((theme.ply for theme in tactic.themes if theme.name == motif), 1)
+    return start, tactic.gain < 2, tactic.outcome.end
+
+
+def _in_turn(streams: Iterable[Iterable[Candidate]]) -> Iterator[Candidate]:
+    """One of each, then a second of each, and so on."""
+    return filter(None, chain.from_iterable(zip_longest(*streams)))
+
+
+def _showing(found: Iterable[_Found], topic: Topic) -> list[_Found]:
+    """Those with a topic's tactic."""
+    wanted = topic.as_tactic()
+    return [each for each in found if wanted in tactic_topics(each[1])]
+
+
+def _candidates(found: Iterable[_Found], topic: Topic | None = None) -> Iterator[Candidate]:
+    for position, tactic, origin in found:
+        if tactic.outcome.payoff <= LONGEST:
+            yield Candidate(position, tactic.moves()[0], origin, topic and topic.as_tactic())
+
+
+class Sources:
+    """The moments of the pupil's games and of a comparison's, and any puzzles."""
+
+    def __init__(self, moments: Sequence[Moment], puzzles: GameTable | None) -> None:
+        self._moments, self._puzzle_games = moments, puzzles
+        self._mistakes = [each for each in moments if each.by == "pupil" and each.mistake]
+
+    def exercises(self, topics: Sequence[Topic], shown: Sequence[Moment]) -> Iterator[Candidate]:
+        """From the pupil's games and then from others, with these topics first in both.
+
+        A position that the lesson has ``shown`` with its answer is the last of the pupil's own.
+        """
+        unseen = [moment for moment in self._mistakes if moment not in shown]
+        missed = self._tactics(lambda moment: moment.by == "opponent" and moment.outcomes["tactic"])
+        yield from _in_turn(
+            chain(self._corrections(unseen, topic), _candidates(_showing(missed, topic), topic))
+            for topic in topics
+        )
+        yield from self._corrections([moment for moment in unseen if moment.tactic])
+        yield from self._corrections([moment for moment in shown if moment.tactic])
+        others = [*self._puzzles, *self._tactics(lambda moment: moment.by == "other")]
+        yield from _in_turn(_candidates(self._most_alike(others, topic), topic) for topic in topics)
+        yield from _candidates(missed)
+        yield from _candidates(self._tactics(lambda moment: moment.by != "other"))
+        yield from _candidates(others)
+        yield from self._corrections(self._mistakes)
+
+    def models(self, topic: Topic) -> Iterator[Candidate]:
+        """Positions in which somebody did it right: in others' games if there are any, and plainly."""
+        right = [moment for moment in self._moments if moment.is_best]
+        right.sort(key=lambda moment: ("other", "opponent", "pupil").index(moment.by))
+        if topic.kind in ("tactic", "allowed"):
+            played = [(each.position, each.tactic, each.by) for each in right if each.tactic]
+            found = _showing([*self._puzzles, *played], topic)
+            found.sort(key=lambda each: intricacy(each[1], topic.theme))
+            yield from _candidates(found[:3], topic)
+            yield from _textbook(topic)
+            return
+        for moment in right:
+            is_telling = topic.kind == "threat" or "plan" in moment.outcomes
+            if is_telling and topic in moment.topics and topic.kind in moment.outcomes:
+                yield Candidate(
+                    moment.position, decode_move(moment.expected), moment.by, topic, moment.threat
+                )
+
+    def _corrections(self, moments: Iterable[Moment], topic: Topic | None = None) -> Iterator[Candidate]:
+        """The pupil's mistakes, with the better move to be found. Where one allowed a tactic, so is that."""
+        for moment in moments:
+            mistake = moment.mistake
+            if not mistake or mistake.loss < AT_STAKE or (topic and not moment.misses(topic)):
+                continue
+            if topic and topic.kind == "allowed" and mistake.allowed:
+                after = moment.position.shifted(1)
+                yield from _candidates([(after, mistake.allowed, "opponent")], topic)
+            elif mistake.chances[0] >= PLAYABLE:
+                yield Candidate(moment.position, mistake.best.moves[0], "pupil", topic)
+
+    def _tactics(self, is_wanted: Callable[[Moment], bool]) -> list[_Found]:
+        chances = (moment for moment in self._moments if "tactic" in moment.outcomes and is_wanted(moment))
+        return [(moment.position, moment.tactic, moment.by) for moment in chances if moment.tactic]
+
+    def _most_alike(self, found: Iterable[_Found], topic: Topic) -> list[_Found]:
+        """Those with a topic's tactic, the most like one of the pupil's misses first."""
+        showing, distances = _showing(found, topic), dict[tuple[bool, int, int], int]()
+        misses = [moment.position for moment in self._mistakes if moment.misses(topic)][:MISSES_COMPARED]
+        for is_puzzle, miss in product((True, False), misses):
+            if some := [position for position, _, origin in showing if (origin == "puzzle") == is_puzzle]:
+                sought = miss.shifted(1) if topic.kind in ("threat", "allowed") else miss
+                for like in similar_positions(sought, Positions.concat(some), count=MOST_ALIKE):
+                    key = is_puzzle, like.game, like.ply
+                    distances[key] = min(like.distance, distances.get(key, like.distance))
+
+        def distance(each: _Found) -> float:
+            position, _, origin = each
+            return distances.get((origin == "puzzle", int(position.game[0]), int(position.ply[0])), np.inf)
+
+        return sorted(showing, key=distance)
+
+    @cached_property
+    def _puzzles(self) -> list[_Found]:
+        """Where the puzzles' own moves bear out a tactic. One may begin with the move before its solution."""
+        if self._puzzle_games is None:
+            return []
+        positions = Positions.of(self._puzzle_games, Plies())
+        may_begin = (positions.steps < 2) | starts_as_usual(positions.games)[positions.row]
+        positions = positions[may_begin & (positions.move_codes() > 0)][:MOST_PUZZLE_POSITIONS]
+        moves = np.column_stack([positions.move_codes(offset) for offset in range(LONGEST + 2)])
+        tactics = tactics_in(positions, [line[line > 0].tolist() for line in moves])
+        return [
+            (positions[row], tactic, "puzzle")
+            for row, tactic in enumerate(tactics)
+            if tactic and not tactic.regains
+        ]
+
+
+def _textbook(topic: Topic) -> Iterator[Candidate]:
+    """The composed example of a topic's tactic, or of its general case."""
+    if example := TEXTBOOK.get(topic.theme or ""):
+        fen, move = example
+        yield Candidate(Positions.from_fens(fen), chess.Board(fen).parse_san(move), "textbook")

@@ -1,0 +1,86 @@
+"""The sections of a lesson: each has a topic, the pupil's own misses of it, and a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tabiya.study.lessons.candidates import Sources, intricacy
+from tabiya.study.lessons.chances import SHORT_OF_TIME, Searcher
+from tabiya.study.lessons.exercises import Exercise, confirmed
+from tabiya.study.lessons.topics import Moment, Topic, tactic_topics
+from tabiya.study.lessons.weaknesses import Finding
+from tabiya.study.tactics import PLAIN_WIN, Tactic
+
+FEWEST_SECTIONS = 3  # short of weaknesses, the likeliest other topics make up the number
+EXAMPLES = 3
+MODEL_MARGIN = 3  # points of winning chances by which a model's move beats the next best
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """One topic of a lesson."""
+
+    finding: Finding
+    examples: Sequence[Moment]  # the plainest of the pupil's misses, each from another game
+    model: Exercise | None  # in which it is done right
+    timed_misses: int  # the pupil's misses for which the clock is known
+    hurried_misses: int  # those of them that were made in time trouble
+
+
+def chosen_findings(findings: Sequence[Finding], pupil: Sequence[Moment]) -> list[Finding]:
+    """The weaknesses, and if they are few, the likeliest other topics that have misses to show."""
+    chosen = [finding for finding in findings if finding.verdict == "weakness"]
+    others = [
+        each
+        for each in findings
+        if each.verdict not in ("weakness", "part") and each.topic.theme != PLAIN_WIN
+    ]
+    shown = {moment for finding in chosen for moment in pupil if moment.misses(finding.topic)}
+    for finding in sorted(others, key=lambda each: (-each.evidence - each.own_evidence, -each.missed)):
+        if len(chosen) >= FEWEST_SECTIONS:
+            break
+        misses = {moment for moment in pupil if moment.misses(finding.topic)}
+        is_new = len(misses - shown) > len(misses) / 2
+        if (
+            is_new
+            and _examples(finding.topic, pupil)
+            and not any(finding.topic.is_akin_to(each.topic) for each in chosen)
+        ):
+            chosen.append(finding)
+            shown |= misses
+    return chosen
+
+
+def section_on(finding: Finding, pupil: Sequence[Moment], sources: Sources, searcher: Searcher) -> Section:
+    """The section on a topic. A deeper search confirms its model."""
+    topic = finding.topic
+    models = confirmed(sources.models(topic), 1, searcher, MODEL_MARGIN)
+    timed = [moment for moment in pupil if moment.misses(topic) and moment.clock is not None]
+    hurried = sum(SHORT_OF_TIME in moment.topics for moment in timed)
+    return Section(finding, _examples(topic, pupil), models[0] if models else None, len(timed), hurried)
+
+
+def cause_of(moment: Moment, topic: Topic) -> Tactic | None:
+    """The tactic of a topic, as the deeper search of a mistake shows it; None if it does not."""
+    if not (moment.mistake and topic.theme):
+        return None
+    tactic = moment.mistake.missed if topic.kind == "tactic" else moment.mistake.allowed
+    return tactic if tactic and topic.as_tactic() in tactic_topics(tactic) else None
+
+
+def _examples(topic: Topic, pupil: Sequence[Moment]) -> list[Moment]:
+    """Misses that the deeper search bears out, the plainest and then the costliest first."""
+    ranked = []
+    for moment in pupil:
+        mistake = moment.mistake
+        if not (mistake and moment.misses(topic)):
+            continue
+        if cause := cause_of(moment, topic):
+            ranked.append(((*intricacy(cause, topic.theme), -mistake.loss), moment))
+        elif not topic.theme and (topic.kind != "plan" or mistake.best.codes[0] == moment.expected):
+            is_tactical = bool(mistake.missed or mistake.allowed)
+            is_off_topic = is_tactical if topic.kind == "plan" else not is_tactical
+            ranked.append(((is_off_topic, False, 0, -mistake.loss), moment))
+    by_game: dict[int, Moment] = {}
+    for _, moment in sorted(ranked, key=lambda pair: pair[0]):
+        by_game.setdefault(moment.game, moment)
+    return list(by_game.values())[:EXAMPLES]
