@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tabiya.cli import options
+from tabiya.cli import options, soundness
 from tabiya.cli.console import emit, percent, remark, say, table, wrote
 from tabiya.cli.options import COUNT, folder_option
 from tabiya.cli.selection import FILTERS, Selection, games_options
@@ -15,8 +15,10 @@ from tabiya.cli.selection import FILTERS, Selection, games_options
 if TYPE_CHECKING:
     from tabiya.structures.atlas import Atlas
     from tabiya.structures.chapters import SideScore, Structure
+    from tabiya.structures.dossier import AtlasPlayer
 
 MOST_LISTED = 5  # of the other chapters that a name matches
+MOST_IN_REPERTOIRE = 8  # for each colour
 
 _against_filters = [
     options.option(f"against_{name}", **settings | {"help": "The same, for the --against games."})
@@ -31,6 +33,9 @@ _against_filters = [
 @click.option("--plans-in-map", is_flag=True, help="Put the plans in map.gexf too.")
 @click.option("--scores", metavar="DIR", help="Show the networks' scores in a folder that probe wrote.")
 @click.option("--show", type=click.IntRange(min=0), default=15, help="How many structures to print.")
+@click.option("--engine", metavar="ENGINE", help="Say when the main plans work, by this UCI engine.")
+@click.option("--minutes", type=options.MINUTES, help="How long it may search: 10. The same command goes on.")
+@click.option("--depth", type=COUNT, default=10, help="How deep the engine searches.")
 @click.option("--against", multiple=True, metavar="GAMES", help="Say what is sought or avoided beside these.")
 @options.together(*_against_filters)
 @games_options()
@@ -49,7 +54,7 @@ def atlas(
 ) -> None:
     """Write a book of the games' pawn structures, with their plans.
 
-    With --player, everything is from that player's side, in both colours together. --against GAMES takes only
+    With --player, it is a dossier from that player's side, by colour and by years. --against GAMES takes only
     the --against-... filters; without it, those filters choose among GAMES.
     """
     from tabiya.structures import builder
@@ -80,6 +85,8 @@ def atlas(
         emit(book.to_json())
     else:
         _print_structures(book, show)
+        soundness.print_atlas_conditions(book, show)
+        _print_dossier(book, show)
         _print_player(book, show)
     wrote(*paths)
 
@@ -104,13 +111,14 @@ def _print_structures(book: "Atlas", show: int) -> None:
         return
     first, second = ("player", "opponent") if book.player else ("White", "Black")
     table(
-        [">", "structure", ">games", f">{first} scores", f"{first}'s plans", f"{second}'s plans"],
+        [">", "structure", ">games", ">score", "for", f"{first}'s plans", f"{second}'s plans"],
         (
             (
                 number,
                 structure.name,
                 f"{structure.games:,}",
                 _excess(structure.score),
+                book.player.name if book.player else structure.side_name("white").removeprefix("the "),
                 *("; ".join(map(str, structure.plans.of(side)[:2])) for side in _sides(structure)),
             )
             for number, structure in enumerate(book[:show], 1)
@@ -120,6 +128,29 @@ def _print_structures(book: "Atlas", show: int) -> None:
         say(NO_SCORES)
     else:
         say("In brackets: the points in 100 games above what ratings and colour predict. * is beyond chance.")
+    if any(structure.reversed_games for structure in book[:show]):
+        say("Plans are in the colours of each chapter's diagram. Games with the colours reversed count too.")
+
+
+def _print_dossier(book: "Atlas", show: int) -> None:
+    if book.player and show:
+        for whole in book.player.by_colour():
+            score = f", scoring {_excess(whole.score)}" if whole.score else ""
+            say(f"\n{book.player.name} as {whole.colour.capitalize()}: {whole.games:,} games{score}.")
+            _print_repertoire(book, book.player, whole.colour, min(show, MOST_IN_REPERTOIRE))
+
+
+def _print_repertoire(book: "Atlas", player: "AtlasPlayer", colour: str, show: int) -> None:
+    """The commonest structures with one colour, and each one's share of the games in each period."""
+    periods, rows = player.by_years(colour=colour), []
+    for record in player.repertoire(colour)[:show]:
+        shares = {own.years: own.share for own in player.by_years(record.structure, colour)}
+        name, by_years = book[record.structure or 0].name, [shares.get(one.years, 0) for one in periods]
+        rows.append(
+            (name, f"{record.games:,}", _excess(record.score), *map(percent, [record.share, *by_years]))
+        )
+    if rows:
+        table(["structure", ">games", ">score", ">share", *(f">{one.period}" for one in periods)], rows)
 
 
 def _print_player(book: "Atlas", show: int) -> None:
@@ -138,7 +169,7 @@ def _print_player(book: "Atlas", show: int) -> None:
             say(f"  {name}: {score.excess:+.2f} points a game, in {score.games:,} games.")
 
 
-def place_of(names: Sequence[str], text: str) -> int:
+def place_of(names: Sequence[str], text: str, aliases: Sequence[Sequence[str]] = ()) -> int:
     """The chapter with this number or these words. If several match, a notice says which is taken."""
     from tabiya.progress import notice
     from tabiya.structures.atlas import places_named
@@ -146,7 +177,7 @@ def place_of(names: Sequence[str], text: str) -> int:
     numbers = {str(place + 1): place for place in range(len(names))}
     if text in numbers:
         return numbers[text]
-    taken, *others = places_named(text, names)
+    taken, *others = places_named(text, names, aliases)
     if others and names[taken].casefold() != text.casefold():
         listed = "; ".join(f"{place + 1}. {names[place]}" for place in others[:MOST_LISTED])
         more = f"; and {len(others) - MOST_LISTED} more" if others[MOST_LISTED:] else ""
@@ -169,18 +200,27 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
     ATLAS is a folder that atlas wrote. START and END are words of the structures' names, or their numbers:
     tabiya route book Carlsbad "hanging pawns"
     """
+    from tabiya.datasets.tags import game_title
     from tabiya.structures.atlas import read_atlas
 
     book = read_atlas(folder)
-    names = [structure.name for structure in book]
-    first, last = place_of(names, start), place_of(names, end)
+    names, aliases = [structure.name for structure in book], [structure.aliases for structure in book]
+    first, last = place_of(names, start, aliases), place_of(names, end, aliases)
     routes = book.routes(first, last, show)
     if as_json:
         described = [
             {
                 "structures": [structure.name for structure in way.structures],
                 "moves": list(map(str, way.moves)),
-                "games": [transition.games for transition in way.transitions],
+                "games": [transition.moves_games for transition in way.transitions],
+                "all_games": [transition.games for transition in way.transitions],
+                "examples": [
+                    [
+                        {"game": game.id, "title": game_title(game.tags), "ply": game.key_ply}
+                        for game in edge.examples
+                    ]
+                    for edge in way.transitions
+                ],
                 "share": way.share,
             }
             for way in routes
@@ -192,4 +232,9 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
     for number, way in enumerate(routes, 1):
         say(f"{number}. {way.structures[0].name}")
         for moves, transition, reached in zip(way.moves, way.transitions, way.structures[1:], strict=True):
-            say(f"   {moves} → {reached.name} ({transition.games:,} games, {percent(transition.share)})")
+            others = (
+                f"; {transition.games:,} by any moves" if transition.games > transition.moves_games else ""
+            )
+            say(f"   {moves} → {reached.name} ({transition.moves_games:,} games{others})")
+            for game in transition.examples[:1]:
+                say(f"      As in {game_title(game.tags)}, from move {game.key_ply // 2 + 1}.")

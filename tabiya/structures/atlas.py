@@ -12,7 +12,6 @@ import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.concepts.evidence import check_share
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.players import tag_words
@@ -29,6 +28,7 @@ from tabiya.structures.chapters import (
     parse_printed,
     score_columns,
 )
+from tabiya.structures.consistency import check_atlas
 from tabiya.structures.dossier import AtlasPlayer
 from tabiya.structures.library import GameLibrary
 from tabiya.structures.moments import Moments
@@ -166,10 +166,10 @@ class Atlas(Sequence[Structure]):
     def places(self, words: str) -> list[int]:
         """The places of the structures with these words in their names, in any case and without accents.
 
-        One whose whole name it is comes first, then those that begin so. Raises ``InputError`` if there is
-        none.
+        Other names count too, such as "IQP". One whose whole name it is comes first, then those that begin
+        so. Raises ``InputError`` if there is none.
         """
-        return places_named(words, [structure.name for structure in self])
+        return places_named(words, [one.name for one in self], [one.aliases for one in self])
 
     def locate(
         self, position: chess.Board | str, *, player: chess.Color | None = None
@@ -218,7 +218,8 @@ class Atlas(Sequence[Structure]):
         """The map, laid out by ForceAtlas2. Nodes are places in the atlas.
 
         A node has ``label``, ``pattern``, ``games``, ``community`` and ``viz`` (position, size and colour).
-        An edge has ``label`` (its moves), ``games``, ``share`` and ``weight``.
+        An edge has ``label`` (its moves), the ``games`` that play them, ``all_games`` that pass by any moves,
+        the ``share`` of those, and ``weight``.
         """
         import networkx as nx
 
@@ -233,7 +234,8 @@ class Atlas(Sequence[Structure]):
                 edge.source,
                 edge.target,
                 label=str(edge.moves),
-                games=edge.games,
+                games=edge.moves_games,
+                all_games=edge.games,
                 share=edge.share,
                 weight=5 * math.sqrt(edge.games / most),
             )
@@ -248,6 +250,7 @@ class Atlas(Sequence[Structure]):
         return pd.DataFrame(
             {"name": structure.name, "pattern": str(structure.pattern)}
             | {name: getattr(structure, name) for name in figures}
+            | {"score_for": structure.side_name(structure.player_side or "white")}
             | score_columns(structure.score)
             | {
                 f"{side}_plans": "; ".join(map(str, structure.plans.of(side)[:3]))
@@ -274,7 +277,7 @@ class Atlas(Sequence[Structure]):
         chapters = [{**chapter, "title": chapter["name"]} for chapter in data["structures"]]
         stored = {**data, "structures": chapters, "provenance": provenance}
         atlas = from_plain(stored, cls, decode=parse_printed)
-        _check_atlas(atlas)
+        check_atlas(atlas)
         return atlas
 
     def save(self, path: PathLike) -> None:
@@ -282,56 +285,24 @@ class Atlas(Sequence[Structure]):
         write_json(path, self.to_json())
 
 
-def _check_atlas(atlas: Atlas) -> None:
-    """Raise ``ValueError`` if its figures contradict each other."""
-    places = [place for edge in atlas.transitions for place in (edge.source, edge.target)]
-    if max(places + [liking.structure or 0 for liking in atlas.preferences], default=-1) >= len(atlas):
-        raise ValueError("it refers to a structure that it lacks")
-    for counted in (*atlas, *atlas.preferences):
-        check_share(counted.share, counted.games, atlas.games, counted.name)
-    for edge in atlas.transitions:
-        check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
-    if atlas.covered_games > atlas.games or any(edge.moves_games > edge.games for edge in atlas.transitions):
-        raise ValueError("its games do not add up")
-    for structure in atlas:
-        _check_chapter(structure, atlas.covered_games)
-    if atlas.player and atlas.player.white_games + atlas.player.black_games != atlas.games:
-        raise ValueError("the player's games do not add up")
-
-
-def _check_chapter(structure: Structure, covered_games: int) -> None:
-    """Raise ``ValueError`` or the like if a chapter's figures or games contradict each other."""
-    scored = [part.score.games for part in (structure, *structure.plans) if part.score]
-    if not max(sum(structure.results), structure.reversed_games, *scored) <= structure.games <= covered_games:
-        raise ValueError(f"the games of {structure.name} do not add up")
-    for part in (*structure.openings, *structure.variants, *structure.plans):
-        check_share(part.share, part.games, structure.games, part.name)
-    for plan in structure.plans:
-        if plan.share > plan.begun or plan.first_move > plan.last_move:
-            raise ValueError(f"the figures of {plan.name} contradict each other")
-        for move in (*plan.preparation, *plan.answers):
-            check_share(move.share, move.games, plan.games, move.name)
-    for position in (structure, *structure.plans):
-        chess.Board(position.fen)
-    for game in structure.model_games:
-        start = chess.Board(game.fen).ply()
-        plies = [game.key_ply, *(ply for played in game.plans for ply in played.plies)]
-        is_inside = (
-            start <= min(plies) <= max(plies) <= start + len(list(map(chess.Move.from_uci, game.moves)))
-        )
-        if not is_inside or any(played.index >= len(structure.plans) for played in game.plans):
-            raise ValueError(f"a model game of {structure.name} refers to a move or a plan that it lacks")
-
-
-def places_named(words: str, titles: Sequence[str]) -> list[int]:
-    """What ``Atlas.places`` gives, for structures with these names."""
+def places_named(words: str, titles: Sequence[str], aliases: Sequence[Sequence[str]] = ()) -> list[int]:
+    """What ``Atlas.places`` gives, for structures with these names, and these other names."""
     wanted, names = tag_words(words), list(map(tag_words, titles))
-    places = [place for place, name in enumerate(names) if wanted in name]
-    places = places or [place for place, name in enumerate(names) if wanted[:-1] in name]
-    if not places or not words.strip():
-        hint = suggestion(words, titles)
-        raise InputError(f"no structure in this atlas is named '{clipped(words)}'.{hint}")
-    return sorted(places, key=lambda place: (names[place] != wanted, not names[place].startswith(wanted)))
+    others = [list(map(tag_words, own)) for own in aliases or [()] * len(names)]
+    for sought in (wanted, wanted[:-1]) if words.strip() else ():  # whole words, or else their beginning
+        ranks = {
+            place: (
+                name != wanted,
+                not name.startswith(sought),
+                sought not in name,
+                wanted not in others[place],
+            )
+            for place, name in enumerate(names)
+            if any(sought in each for each in (name, *others[place]))
+        }
+        if ranks:
+            return sorted(ranks, key=ranks.__getitem__)
+    raise InputError(f"no structure in this atlas is named '{clipped(words)}'.{suggestion(words, titles)}")
 
 
 def is_atlas(path: PathLike) -> bool:

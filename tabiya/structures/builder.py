@@ -1,21 +1,25 @@
 """The ``atlas`` function: from games to their structures, plans and map."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import chess
 import numpy as np
 
+from tabiya.concepts.inputs import rereadable
 from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
+from tabiya.engines.uci import EngineSpec
 from tabiya.errors import EmptySelectionError, InputError
+from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task
 from tabiya.stats import uniform_keys
 from tabiya.structures.atlas import Atlas, Preference
+from tabiya.structures.atlas_conditions import MINUTES, with_conditions
 from tabiya.structures.candidates import ChapterCandidate, chapter_candidates, variants_of
 from tabiya.structures.chapter_builder import ChapterJob, build_chapter
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts, evenly
@@ -43,6 +47,9 @@ def atlas(
     structures: int = 100,
     against: Games | None = None,
     min_games: int = MIN_GAMES,
+    engine: PathLike | EngineSpec | None = None,
+    minutes: float | None = None,
+    depth: int = 10,
     seed: int = 0,
     scheduler: str | Runner | None = None,
     workers: int | None = None,
@@ -57,6 +64,9 @@ def atlas(
         structures: the most chapters to write.
         against: other games. The atlas then says which structures ``games`` have more often, or less.
         min_games: the fewest games that make a chapter.
+        engine: a UCI engine. The main plans then get rules for when they work, the best chapters first.
+        minutes: how long the engine may search: 10 by default. Given alone, it means Stockfish.
+        depth: how deep it searches.
         seed: decides which games choose the plans, and which score them.
         scheduler: where the work runs, as for ``mine``. It does not change the result.
         workers: how many threads or processes it uses.
@@ -77,15 +87,32 @@ def atlas(
         raise InputError(f"`structures` must be from 1 to {MAX_STRUCTURES:,}, not {structures}.")
     if min_games < 1:
         raise InputError(f"`min_games` must be at least 1, not {min_games}.")
+    if engine is None and minutes is None:
+        with open_runner(scheduler, workers=workers) as runner:
+            return _atlas_of(games, against, structures, min_games, seed, runner)
+    spec = EngineSpec.of(engine or "stockfish")
+    spec.path()  # a missing engine is refused before the work
+    with rereadable(games) as kept:
+        with open_runner(scheduler, workers=workers) as runner:
+            found = _atlas_of(kept, against, structures, min_games, seed, runner)
+        minutes = MINUTES if minutes is None else minutes
+        return with_conditions(
+            found, kept, spec, minutes=minutes, depth=depth, seed=seed, scheduler=scheduler, workers=workers
+        )
+
+
+def _atlas_of(
+    games: Games, against: Games | None, structures: int, min_games: int, seed: int, runner: Runner
+) -> Atlas:
     settings = {"structures": structures, "min_games": min_games, "seed": seed}
     provenance = games.origin | {"settings": settings} | ({"against": against.origin} if against else {})
     player = games.filter.player
-    with ExitStack() as stack:
-        runner = stack.enter_context(open_runner(scheduler, workers=workers))
-        collection = stack.enter_context(_read(games, "games", runner, player=player))
-        others = against and stack.enter_context(
-            _read(against, "games to compare with", runner, without=player)
-        )
+    with (
+        _read(games, "games", runner, player=player) as collection,
+        _read(against, "games to compare with", runner, without=player)
+        if against
+        else nullcontext() as others,
+    ):
         with task("Finding the structures"):
             candidates, comparisons = _candidates(collection, others, structures, min_games, runner)
         chosen = [candidate for candidate in candidates if len(candidate.stays) >= min_games][:structures]
@@ -94,6 +121,7 @@ def atlas(
                 f"no pawn structure stands for four moves in {min_games} of these {len(collection):,} games. "
                 "Give more games, or lower `min_games`."
             )
+        del candidates  # the others' stays are many
         found = _assembled(chosen, comparisons, collection, others, seed, runner, provenance)
     if not any(chapter.plans for chapter in found):
         notice("No structure has enough games to show a plan. It takes about 50 games of one structure.")

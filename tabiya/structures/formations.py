@@ -5,7 +5,7 @@ A row gives a name, the library's Prolog concept if there is one, and the pawns 
 """
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -20,11 +20,17 @@ class Formation:
     """A structure that books treat as one, whichever of its variants is on the board."""
 
     name: str  # as it is written inside a sentence
-    concept: str  # such as "carlsbad"; empty if the library has none
+    concept: str  # the library's of that name, such as "carlsbad(white)"; empty if it has none
     owner: chess.Color | None  # in the colours of `shape`; None if it is symmetrical
     mark: str  # such as "isolated pawn"
     shape: Shape
     aliases: tuple[str, ...]
+
+    def mirrored(self) -> "Formation":
+        """The same with the colours reversed, if it is not symmetrical."""
+        old, new = ("(white)", "(black)") if "(white)" in self.concept else ("(black)", "(white)")
+        concept = self.concept.replace(old, new)
+        return replace(self, concept=concept, owner=not self.owner, shape=self.shape.mirrored())
 
 
 @cache
@@ -54,10 +60,10 @@ def _index() -> ShapeIndex:
     return ShapeIndex([formation.shape for formation in named_formations()])
 
 
-def formation_on(board: chess.Board) -> tuple[Formation, chess.Color | None] | None:
-    """The formation that a board has, with the colour that owns it there; None if it has none."""
+def formation_on(board: chess.Board) -> Formation | None:
+    """The formation that a board has, in the board's colours; None if it has none."""
     label = int(_index().labels(skeleton_of(board))[0])
     if label < 0:
         return None
     formation = named_formations()[label // 2]
-    return formation, None if formation.owner is None else formation.owner != bool(label % 2)
+    return formation.mirrored() if label % 2 else formation

@@ -115,8 +115,6 @@ class _Title(NamedTuple):
     is_from_books: bool
     owner: chess.Color | None
     mark: str  # what the owner is known by
-    concept: str = ""
-    aliases: tuple[str, ...] = ()
 
 
 def names_of(sketches: Sequence[StructureSketch]) -> list[StructureName]:
@@ -159,9 +157,8 @@ def _extended(title: _Title, words: str) -> _Title:
 
 
 def _title(sketch: StructureSketch, shape: Shape) -> _Title:
-    if found := formation_on(chess.Board(sketch.fen)):
-        formation, owner = found
-        return _Title(formation.name, True, owner, formation.mark, formation.concept, formation.aliases)
+    if formation := formation_on(chess.Board(sketch.fen)):
+        return _Title(formation.name, True, formation.owner, formation.mark)
     notable, opening = features(shape), main_opening(sketch.openings)
     if shape.is_symmetrical:
         notable = [feature for feature in notable if feature.owner is None]
@@ -193,17 +190,16 @@ def _name(title: _Title, sketch: StructureSketch, is_turned: bool) -> StructureN
         name += f", {chess.COLOR_NAMES[side != is_turned].capitalize()}'s side"
     sides = f"the side with the {title.mark}", f"the side against the {title.mark}"
     plain = [folded(word).capitalize() for word in title.words.split() if not word.isascii()]
+    formation = formation_on(chess.Board(sketch.fen))
     return StructureName(
         name=name[0].upper() + name[1:],
-        formation=(title.concept + ("" if owner is None else f"({chess.COLOR_NAMES[owner]})"))
-        if title.concept
-        else None,
-        aliases=(*title.aliases, *plain),
+        formation=formation.concept if formation and formation.concept else None,
+        aliases=(*(formation.aliases if formation else ()), *plain),
         sides=None if owner is None else sides if owner else (sides[1], sides[0]),
     )
 
 
 def formations(rules: "Rules") -> list["NamedConcept"]:
     """The library's concepts for the named pawn structures, for each colour."""
-    stems = {formation.concept for formation in named_formations()} | {"caro_slav"}
+    stems = {formation.concept.split("(")[0] for formation in named_formations()} | {"caro_slav"}
     return [concept for concept in rules.concepts if concept.id.split("(")[0] in stems]

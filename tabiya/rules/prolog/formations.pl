@@ -1,8 +1,9 @@
 % ---- The library, continued: pawn formations that books have named. Squares are as if Side were White.
 
-% A pawn on d4 and no c-pawn, against pawns on c6 and d5 and no e-pawn.
+% A pawn on d4, an e-pawn and no c-pawn, against pawns on c6 and d5 and no e-pawn.
 concept(carlsbad(Side), P) :-
-    has(P, Side, [d4]), faces(P, Side, [c6, d5]), no_pawn(P, Side, c), opponent(Side, Other), no_pawn(P, Other, e).
+    has(P, Side, [d4]), faces(P, Side, [c6, d5]), no_pawn(P, Side, c), \+ no_pawn(P, Side, e),
+    opponent(Side, Other), no_pawn(P, Other, e).
 title(carlsbad(_), "Carlsbad structure").
 must_stand(carlsbad(_)).
 
@@ -98,9 +99,9 @@ concept(najdorf_formation(Side), P) :-
 title(najdorf_formation(_), "Najdorf formation").
 must_stand(najdorf_formation(_)).
 
-% Pawns on c4 and g3 and a d-pawn that has not passed d3, against pawns on d6 and e5.
+% Pawns on d3 and e4, against pawns on c5 and g6 and a d-pawn that has not passed d6.
 concept(closed_sicilian(Side), P) :-
-    has(P, Side, [c4, g3]), member(Square, [d2, d3]), has(P, Side, [Square]), faces(P, Side, [d6, e5]).
+    has(P, Side, [d3, e4]), faces(P, Side, [c5, g6]), member(Square, [d6, d7]), faces(P, Side, [Square]).
 title(closed_sicilian(_), "Closed Sicilian formation").
 must_stand(closed_sicilian(_)).
 
