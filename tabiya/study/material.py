@@ -1,6 +1,7 @@
 """What a line of play wins or loses for good, in points and in words."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import chess
@@ -21,6 +22,7 @@ class Outcome(NamedTuple):
     gain: int = 0  # the points won by `end`; 0 unless the line mates, or wins material soon and keeps it
     payoff: int = 0  # the ply that wins most
     end: int = 0  # the ply by which the exchanges round the payoff are over
+    is_settled: bool = True  # false if the line stops before they are
 
 
 def outcome_of(line: Line, first: int = 1) -> Outcome:
@@ -50,9 +52,14 @@ def outcome_of(line: Line, first: int = 1) -> Outcome:
     settled = (ply for ply in later if leads[ply] == payoffs[payoff] and (is_calm[ply] or ply == length))
     calm = (ply for ply in later if leads[ply] >= payoffs[payoff] and is_calm[ply])
     end = min(next(settled, length + 1), next(calm, length + 1))
-    if end > length:  # it stops in mid-exchange
-        return Outcome(balances[-1])
+    if end > length:  # it stops in mid-exchange, so the capture to come is allowed for
+        return Outcome(balances[-1], payoffs.item(payoff), payoff, length, is_settled=False)
     return Outcome(balances[-1], leads.item(end), payoff, end)
+
+
+def line_text(board: chess.Board, moves: Iterable[chess.Move]) -> str:
+    """Moves as a book prints them: "23...Nxe4 24.Qd3 f5"."""
+    return board.variation_san(moves).replace(". ", ".")
 
 
 def _counted(kinds: Counter[int]) -> str:

@@ -8,6 +8,7 @@ import chess
 import numpy as np
 
 from tabiya.concepts.protocol import Concept
+from tabiya.datasets.annotations import LONGEST_MATE, MATE
 from tabiya.datasets.decisions import Decisions, Source
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
@@ -21,6 +22,7 @@ from tabiya.study.tactics import Tactic, outcomes_of, tactics_in
 
 FIRST_DEPTH = 8
 DOUBTFUL_LOSS = 7  # points of winning chances, in the first pass, from which a move is searched deeply
+SHORT_MATE = 3  # moves
 DECISIONS_AT_ONCE = 128  # for each worker, rounded up to whole games
 
 
@@ -110,7 +112,14 @@ def _two_passes(
     doubtful = np.where(
         stored.done, stored.losses >= JUDGEMENTS["inaccuracy"], shallow.losses >= DOUBTFUL_LOSS
     )
+    doubtful |= _misses_mate(shallow)
     return shallow, searched(shallow, doubtful, second), doubtful
+
+
+def _misses_mate(analysis: Analysis) -> np.ndarray:
+    """Where there was a short mate, and none is left. In a game that is won anyway, that loses no chances."""
+    is_left = (analysis.move_scores >= MATE - LONGEST_MATE) | (analysis.moves == analysis.best_moves)
+    return (analysis.scores >= MATE - SHORT_MATE) & ~is_left & analysis.done
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,15 +142,20 @@ class Mistake:
 
 
 def mistakes_in(analysis: Analysis, concepts: Sequence[Concept] = ()) -> list[Mistake]:
-    """The inaccuracies, mistakes and blunders that have a better line, in order, with their causes."""
-    rows = np.flatnonzero((analysis.judgements != "") & (analysis.best_moves > 0))
+    """The inaccuracies, mistakes and blunders that have a better line, in order, with their causes.
+
+    As on Lichess, a short mate that is missed in a won game is an inaccuracy.
+    """
+    judgements = analysis.judgements
+    judgements[(judgements == "") & _misses_mate(analysis)] = "inaccuracy"
+    rows = np.flatnonzero((judgements != "") & (analysis.best_moves > 0))
     faulty = analysis[rows]
     best = [lines[0] for lines in faulty.lines]
     replies = [reply.codes if reply else () for reply in faulty.replies]
     missed, allowed = causes(faulty.positions, [line.codes for line in best], replies, concepts)
     chances = zip(faulty.winning_chances.tolist(), winning_chances(faulty.move_scores).tolist(), strict=True)
     played = map(decode_move, faulty.moves.tolist())
-    columns = rows.tolist(), played, faulty.judgements, chances, best, faulty.replies, missed, allowed
+    columns = rows.tolist(), played, judgements[rows], chances, best, faulty.replies, missed, allowed
     return [Mistake(*values) for values in zip(*columns, strict=True)]
 
 

@@ -1,71 +1,27 @@
 """``tactics_in``: the tactics that an engine's line bears out, with their names, words and arrows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 
 import chess
 import numpy as np
 
-from tabiya.ccas.combinations.combination import Combination, match
 from tabiya.ccas.combinations.line_kernel import LEAD, LONGEST, MATE, stake
 from tabiya.ccas.combinations.lines import Line
-from tabiya.ccas.combinations.notation import WINS
-from tabiya.ccas.combinations.played import Played, mate_sentence
-from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
+from tabiya.ccas.combinations.played import mate_sentence
+from tabiya.ccas.combinations.sentences import listed
+from tabiya.concepts.protocol import Concept
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.variations import with_lines
-from tabiya.rules.tactics import TacticClause, is_back_rank_mate, tactic_clauses, tactic_title
-from tabiya.study.material import Outcome, material_words, outcome_of
+from tabiya.study.material import Outcome, line_text, material_words, outcome_of
+from tabiya.study.theme_words import Point, plain_point, point_of
+from tabiya.study.themes import HISTORY, Theme, themes_in
 from tabiya.views.boards import Arrow
 
 MOST_NAMES = 2
 PLAIN_WIN = "win_of_material"  # the name of a gain that no tactic explains
-# The names that a cause may have, the most telling first.
-MATES = (
-    "smothered_mate",
-    "arabian_mate",
-    "anastasia_mate",
-    "hook_mate",
-    "boden_mate",
-    "double_bishop_mate",
-    "back_rank_mate",
-    "dovetail_mate",
-)
-DEVICES = (
-    "double_check",
-    "fork",
-    "skewer",
-    "discovered_attack",
-    "pin",
-    "trapped_piece",
-    "attraction",
-    "deflection",
-    "removing_the_defender",
-    "interference",
-    "x_ray",
-    "hanging_piece_taken",
-    "in_between_move",
-    "clearance",
-    "promotion",
-)
-GENERAL = ("checkmate", "sacrifice")
-NAMES = (*MATES, *DEVICES, *GENERAL)
-_HISTORY = 1  # plies before a line that its tactics see: enough to tell a recapture from a win
-
-
-class Theme(NamedTuple):
-    """A named idea in a line."""
-
-    name: str  # the library's, such as "back_rank_mate", or that of a user's concept
-    ply: int  # of the move with which it begins; 1 is the line's first
-    combination: Combination | None = None  # that tells it, if one does
-
-    @property
-    def title(self) -> str:
-        """What a person reads, such as "back-rank mate"."""
-        return tactic_title(self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +59,8 @@ class Tactic:
         """Such as "wins a knight for a pawn", "wins back a rook" or "mates in 3"."""
         if self.mates:
             return f"mates in {self.outcome.end // 2 + 1}" if self.outcome.end > 1 else "mates"
+        if not self.outcome.is_settled:
+            return "wins material back" if self.regains else "wins material"
         moves = [self.line.move(ply) for ply in range(self.counted + 1, self.first + self.outcome.end)]
         words = material_words(self.line.board(self.counted), moves, not self.line.side(self.first))
         return words.replace("wins", "wins back") if self.regains else words
@@ -116,30 +74,42 @@ class Tactic:
         return [self.line.move(self.first + step) for step in range(self.outcome.end)]
 
     @cached_property
-    def played(self) -> Played | None:
-        """The real pieces of the most telling theme that is a combination."""
-        for theme in self.themes[:MOST_NAMES]:
-            if theme.combination:
-                either = replace(theme.combination, side="either")
-                return either.played_in(self.line, self.first + theme.ply - 1)
-        return None
+    def points(self) -> list[Point]:
+        """What its named themes do, in the order in which they are played; or else how it wins."""
+        themes = self.themes[:MOST_NAMES]
+        if [theme.name for theme in themes] == ["double_check", "discovered_attack"]:
+            themes = themes[:1]
+        found = (point_of(theme, self.line, self.first + theme.ply - 1) for theme in themes)
+        points = sorted(filter(None, found), key=lambda point: point.ply)
+        if points or self.mates:
+            return points
+        return [plain_point(self.line, self.first, self.first + self.outcome.payoff - 1)]
+
+    def _text(self, start: int, end: int) -> str:
+        """The moves that lead to these plies of ``line``."""
+        return line_text(self.line.board(start - 1), map(self.line.move, range(start, end + 1)))
 
     def sentence(self) -> str:
-        """What happens, move by move, in words that name the pieces."""
-        if self.played:
-            return self.played.sentence()
-        board, moves = self.board(), self.moves()
+        """Such as: 26...Qe3+ forks the king and the rook on c1. After 27.Kh1 Qxc1, Black wins a rook."""
+        sentences, start, last = [], self.first, self.first + self.outcome.end - 1
+        for ply, points in groupby(self.points, lambda point: point.ply):
+            words = listed([point.words for point in points], ", and ")
+            sentences.append(f"{'Then ' * bool(sentences)}{self._text(start, ply)} {words}.")
+            start = ply + 1
+        side = "Black" if self.line.side(self.first) else "White"
         if self.mates:
-            ending = mate_sentence(self.line.board(self.line.length), moves[-1])
+            sentences += [f"{'Then ' * bool(sentences)}{self._text(start, last)}."] * (start <= last)
+            sentences.append(mate_sentence(self.line.board(last), self.line.move(last)))
         else:
-            ending = f"{chess.COLOR_NAMES[board.turn].title()} {self.result()}."
-        return f"{board.variation_san(moves)} {ending}"
+            lead_in = f"After {self._text(start, last)}, " if start <= last else ""
+            sentences.append(f"{lead_in}{side} {self.result()}.")
+        return " ".join(sentences)
 
     def arrows(self) -> list[Arrow]:
-        """For the position before its first move."""
-        if self.played and self.played.first == self.first:
-            return self.played.diagram().arrows
-        return [Arrow(move.from_square, move.to_square, "blue") for move in self.moves()[:1]]
+        """For the position before its first move: that move in blue, and what it attacks in red."""
+        move = self.line.move(self.first)
+        attacks = (arrow for point in self.points if point.ply == self.first for arrow in point.arrows)
+        return [Arrow(move.from_square, move.to_square, "blue"), *dict.fromkeys(attacks)]
 
 
 def outcomes_of(
@@ -170,16 +140,16 @@ def tactics_in(
     if not rows:
         return tactics
     starts, winning = positions[rows], [lines[row] for row in rows]
-    themes = _themes(starts, winning, [outcomes[row] for row in rows], concepts)
+    themes = themes_in(starts, winning, [outcomes[row] for row in rows], concepts)
     games, recent = (
-        with_lines(starts, winning, _HISTORY),
+        with_lines(starts, winning, HISTORY),
         with_lines(starts, [line[:1] for line in winning], LONGEST),
     )
     for index, (row, steps) in enumerate(zip(rows, starts.steps.tolist(), strict=True)):
         tactics[row] = Tactic(
             line=Line.of_game(games, index),
-            first=min(steps, _HISTORY) + 1,
-            counted=0 if with_last_move else min(steps, _HISTORY),
+            first=min(steps, HISTORY) + 1,
+            counted=0 if with_last_move else min(steps, HISTORY),
             outcome=outcomes[row],
             regains=not with_last_move and outcomes[row].gain <= _just_lost(Line.of_game(recent, index)),
             themes=themes[index],
@@ -191,91 +161,3 @@ def _just_lost(line: Line) -> int:
     """The points that the side which makes a line's last move has lost in the few moves before it."""
     lead = line.rows.item(line.length - 1, LEAD) * (1 - 2 * line.side(line.length))
     return stake(line.rows, line.length) - lead
-
-
-@cache
-def _clauses() -> list[TacticClause]:
-    """The library's, judged on the moves of a line in place of a search."""
-    clauses = [clause for clause in tactic_clauses() if clause.name in (*NAMES, "discovered_check")]
-    return [
-        clause._replace(combination=_on_the_line(clause.combination)) if clause.combination else clause
-        for clause in clauses
-    ]
-
-
-def _on_the_line(combination: Combination) -> Combination:
-    return replace(combination, outcome=combination.outcome and WINS)
-
-
-def _themes(
-    starts: Positions,
-    lines: Sequence[Sequence[int]],
-    outcomes: Sequence[Outcome],
-    concepts: Sequence[Concept],
-) -> list[tuple[Theme, ...]]:
-    """Those of each winning line, the most telling first."""
-    games = with_lines(starts, lines, _HISTORY, flipped=~starts.white_to_move)
-    moments = [(row, ply) for row, outcome in enumerate(outcomes) for ply in range(1, outcome.payoff + 1, 2)]
-    rows, plies = np.array(moments).T
-    after = Positions.at(games, rows, np.minimum(starts.steps, _HISTORY)[rows] + plies)
-
-    found: list[dict[str, Theme]] = [{} for _ in lines]
-    for name, combination, holds in [*_own_matches(concepts, after), *_library_matches(after)]:
-        for index in np.flatnonzero(holds).tolist():
-            row, ply = moments[index]
-            if name not in found[row] or ply < found[row][name].ply:
-                found[row][name] = Theme(name, ply, combination)
-    return [_ranked(list(themes.values())) for themes in found]
-
-
-_Match = tuple[str, Combination | None, np.ndarray]  # a name, what tells it, and where it holds
-
-
-def _library_matches(after: Positions) -> list[_Match]:
-    combinations = [clause.combination for clause in _clauses() if clause.combination]
-    matched = iter(match(combinations, after.games, after.row, after.steps).T)
-    matches, by_name = [], dict[str, np.ndarray]()
-    for name, needs, patterns, combination in _clauses():
-        holds = next(matched).copy() if combination else np.ones(len(after), bool)
-        for other in needs:
-            holds &= by_name[other]
-        for pattern in patterns:
-            if holds.any():
-                holds[holds] = pattern.evaluate(after[holds])
-        if name == "back_rank_mate":
-            holds[holds] = [is_back_rank_mate(after.board(index)) for index in np.flatnonzero(holds)]
-        by_name[name] = by_name.get(name, False) | holds
-        if name in NAMES:
-            matches.append((name, combination, holds))
-    return matches
-
-
-def _own_matches(concepts: Sequence[Concept], after: Positions) -> list[_Match]:
-    """Where the user's concepts hold. One about the board alone must be brought about by the move."""
-    whites = [concept for concept in concepts if with_defaults(concept).owner() != "black"]
-    bare = [with_defaults(concept).bare() for concept in whites]
-    tests = [
-        _on_the_line(test) if isinstance(test, Combination) else with_defaults(test).at_once()
-        for test in bare
-    ]
-    matches = []
-    for concept, test, values in zip(whites, tests, evaluate_all(tests, after), strict=True):
-        holds = values > 0
-        if holds.any() and not with_defaults(test).needs_moves():
-            holds[holds] = test.evaluate(after[holds].shifted(-1)) <= 0
-        name = concept.name.removesuffix(" (White)")
-        matches.append((name, test if isinstance(test, Combination) else None, holds))
-    return matches
-
-
-def _ranked(themes: list[Theme]) -> tuple[Theme, ...]:
-    """The user's, a named mate, the devices in the order in which they are played, and then the rest."""
-
-    def rank(theme: Theme) -> tuple[int, int, int]:
-        if theme.name not in NAMES:
-            return 0, theme.ply, 0
-        group = 1 if theme.name in MATES else 2 if theme.name in DEVICES else 3
-        return group, theme.ply if theme.name in DEVICES else 0, NAMES.index(theme.name)
-
-    is_named_mate = any(theme.name in MATES for theme in themes)
-    return tuple(sorted((t for t in themes if not (is_named_mate and t.name == "checkmate")), key=rank))
