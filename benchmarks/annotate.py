@@ -64,7 +64,7 @@ def show_share(what: str, values: Any, games: Any = None, least: float | None = 
 
 
 def puzzle_games(data: Path, part: int, each: int) -> tuple[GameTable, GameTable, list[str]]:
-    """Puzzles of each theme, the same as games in which the solver plays a random other move, and the themes."""
+    """Puzzles, the same as games in which the solver plays a random other move, and the theme of each."""
     rng, table = np.random.default_rng(0), tabiya.read_games(puzzle_file(data), rows="games").table()
     order = rng.permutation(len(table))[part::2]
     tagged = [table.tags(row)["Themes"].split() for row in order]

@@ -18,15 +18,18 @@ from tabiya.datasets.table import GameTable
 from tabiya.datasets.whole_games import starts_as_usual
 from tabiya.errors import MissingDependencyError
 from tabiya.progress import notice
-from tabiya.rules.named import Rules
+from tabiya.rules.named import NamedConcept, Rules
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.chapters import Structure
 from tabiya.structures.names import formations, opening_of
 from tabiya.structures.plans import ChessPlan
+from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY
 from tabiya.study.endings import ending_names
 from tabiya.study.played_plans import GamePlan, breaks_and_manoeuvres
 
+EARLIEST_PLY = 9  # at which a structure can end the opening
 OPENING_PLIES = 20  # at which the opening ends, unless a structure arises sooner or soon after
+NO_PROLOG = "Without SWI-Prolog, a pawn structure is named only if an atlas has it."
 PLANS_TOLD = 2  # for each side
 
 
@@ -102,8 +105,11 @@ def stages_of(games: GameTable, atlas: Atlas | None = None, *, plans: bool = Tru
 def _labels(positions: Positions, atlas: Atlas | None) -> tuple[list[Stage], np.ndarray]:
     """The kinds of stage, and for each position its place among them; -1 for none."""
     kinds, labels = list[Stage](), np.full(len(positions), -1)
+    is_set_up = ~starts_as_usual(positions.games)[positions.row]
     for kind, holds in (*_endings(positions), *_chapters(positions, atlas), *_formations(positions)):
-        if (stands := in_stays(holds & (labels < 0), positions.games)).any():
+        is_free = (labels < 0) & ((positions.ply >= EARLIEST_PLY) | is_set_up)
+        within = (FIRST_PLY, LAST_PLY) if kind.chapter else None
+        if (stands := in_stays(holds & is_free, positions.games, within)).any():
             labels[stands] = len(kinds)
             kinds.append(kind)
     return kinds, labels
@@ -133,12 +139,17 @@ def _chapters(positions: Positions, atlas: Atlas | None) -> Iterator[tuple[Stage
             yield Stage(kind="structure", name=structure.name, side=side, chapter=chapter, place=place), holds
 
 
-def _formations(positions: Positions) -> Iterator[tuple[Stage, np.ndarray]]:
+def library_formations() -> list[NamedConcept]:
+    """The pawn structures that the library names, the narrower ones first; none without SWI-Prolog."""
     try:
-        concepts = formations(Rules.read())
+        return formations(Rules.read())
     except MissingDependencyError:
-        notice("Without SWI-Prolog, a pawn structure is named only if an atlas has it.")
-        return
+        return []
+
+
+def _formations(positions: Positions) -> Iterator[tuple[Stage, np.ndarray]]:
+    if not (concepts := library_formations()):
+        notice(NO_PROLOG)
     on_board = evaluate_all([concept.at_once() for concept in concepts], positions)
     for concept, holds in zip(concepts, on_board, strict=True):
         yield Stage(kind="structure", name=capitalised(concept.name), side=concept.owner()), holds

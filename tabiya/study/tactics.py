@@ -1,14 +1,14 @@
 """``tactics_in``: the tactics that an engine's line bears out, with their names, words and arrows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
 import chess
 import numpy as np
 
-from tabiya.ccas.combinations.line_kernel import LEAD, LONGEST, MATE, stake
+from tabiya.ccas.combinations.line_kernel import LEAD, LONGEST, MATE, SETTLING, stake
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.played import mate_sentence
 from tabiya.ccas.combinations.sentences import listed
@@ -22,23 +22,38 @@ from tabiya.views.boards import Arrow
 
 MOST_NAMES = 2
 PLAIN_WIN = "win_of_material"  # the name of a gain that no tactic explains
+PLAYED_PAYOFF = 5  # half-moves in which a tactic of the game itself must pay
+PLAYED_PLIES = PLAYED_PAYOFF + SETTLING
+_EVERYDAY = ("hanging_piece_taken", "promotion", "checkmate", "sacrifice")
 
 
 @dataclass(frozen=True, eq=False)
 class Tactic:
     """A line that mates or wins material for good, with the themes that it shows."""
 
-    line: Line  # from a little before the first move
+    start: np.ndarray  # the kernels' state, a little before the first move
+    codes: np.ndarray  # the 16-bit moves from there
     first: int  # the ply of `line` that the first move leads to
     counted: int  # the ply of `line` from which material is counted
     outcome: Outcome
     regains: bool  # whether it wins no more than was lost in the last few moves, as a recapture does
     themes: tuple[Theme, ...]  # all of them, the most telling first
 
+    @cached_property
+    def line(self) -> Line:
+        """Replayed when it is first needed, since a line takes some 50 kB."""
+        return Line(self.start, self.codes)
+
     @property
     def names(self) -> list[str]:
         """One or two, the most telling first. A gain with no theme is a ``win_of_material``."""
         return [theme.name for theme in self.themes[:MOST_NAMES]] or [PLAIN_WIN]
+
+    @property
+    def told_themes(self) -> list[Theme]:
+        """Those of ``names`` that add something in words: a double check is always a discovered attack."""
+        themes = list(self.themes[:MOST_NAMES])
+        return themes[:1] if self.names == ["double_check", "discovered_attack"] else themes
 
     @property
     def mates(self) -> bool:
@@ -76,10 +91,7 @@ class Tactic:
     @cached_property
     def points(self) -> list[Point]:
         """What its named themes do, in the order in which they are played; or else how it wins."""
-        themes = self.themes[:MOST_NAMES]
-        if [theme.name for theme in themes] == ["double_check", "discovered_attack"]:
-            themes = themes[:1]
-        found = (point_of(theme, self.line, self.first + theme.ply - 1) for theme in themes)
+        found = (point_of(theme, self.line, self.first + theme.ply - 1) for theme in self.told_themes)
         points = sorted(filter(None, found), key=lambda point: point.ply)
         if points or self.mates:
             return points
@@ -102,7 +114,8 @@ class Tactic:
             sentences.append(mate_sentence(self.line.board(last), self.line.move(last)))
         else:
             lead_in = f"After {self._text(start, last)}, " if start <= last else ""
-            sentences.append(f"{lead_in}{side} {self.result()}.")
+            is_net = self.counted < self.first - 1 and self.line.victim(self.first - 1) is not None
+            sentences.append(f"{lead_in}{side} {self.result()}{' on balance' * is_net}.")
         return " ".join(sentences)
 
     def arrows(self) -> list[Arrow]:
@@ -145,15 +158,36 @@ def tactics_in(
         with_lines(starts, winning, HISTORY),
         with_lines(starts, [line[:1] for line in winning], LONGEST),
     )
+    states, _, codes, offsets = games.replay_data
     for index, (row, steps) in enumerate(zip(rows, starts.steps.tolist(), strict=True)):
         tactics[row] = Tactic(
-            line=Line.of_game(games, index),
+            start=states[index],
+            codes=codes[offsets[index] : offsets[index + 1]],
             first=min(steps, HISTORY) + 1,
             counted=0 if with_last_move else min(steps, HISTORY),
             outcome=outcomes[row],
             regains=not with_last_move and outcomes[row].gain <= _just_lost(Line.of_game(recent, index)),
             themes=themes[index],
         )
+    return tactics
+
+
+def played_tactics(positions: Positions) -> list[Tactic | None]:
+    """The tactic that the move played in each position begins, judged on the game's own next moves.
+
+    It must have a name that tells more than a capture, a promotion or a plain mate.
+    """
+    _, _, moves, offsets = positions.games.replay_data
+    starts = offsets[positions.row] + positions.steps
+    ends = np.minimum(starts + PLAYED_PLIES, offsets[positions.row + 1])
+    tactics = tactics_in(
+        positions, [moves[start:end].tolist() for start, end in zip(starts, ends, strict=True)]
+    )
+    for row, tactic in enumerate(tactics):
+        if tactic:
+            themes = tuple(each for each in tactic.themes if each.ply == 1 and each.name not in _EVERYDAY)
+            is_told = themes and not tactic.regains and tactic.outcome.payoff <= PLAYED_PAYOFF
+            tactics[row] = replace(tactic, themes=themes) if is_told else None
     return tactics
 
 

@@ -111,7 +111,7 @@ def _discovered_attack(scene: _Scene) -> Point:
     targets = [scene.cast["y"]] if "y" in scene.cast else scene.threatened_by(uncovered)
     target = next((piece for piece in targets if piece not in earlier), targets[0])
     is_check = scene.line.kind(scene.ply, target) == chess.KING
-    words = "uncovers a check by {Y}" if is_check else "uncovers an attack by {Y} on {target}"
+    words = "uncovers a check by {Y}" if is_check else "uncovers {Y}, which attacks {target}"
     if "x" in scene.cast and scene.fact(verbs.TAKES) and scene.line.victim(scene.ply) != scene.cast["x"]:
         attacks = (uncovered, target), (scene.mover, scene.cast["x"])
         return scene.point(f"attacks {{x}}, and {words}", *attacks, target=target)

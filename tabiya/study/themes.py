@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +96,7 @@ def themes_in(
     rows, plies = np.array(moments).T
     after = Positions.at(games, rows, np.minimum(starts.steps, HISTORY)[rows] + plies)
 
-    replayed, steps = cache(partial(Line.of_game, games)), after.steps.tolist()
+    replayed, steps = lru_cache(1)(partial(Line.of_game, games)), after.steps.tolist()
     found: list[dict[str, Theme]] = [{} for _ in lines]
     own = _own_matches(concepts, after)
     for number, (name, combination, holds) in enumerate([*own, *_library_matches(after)]):

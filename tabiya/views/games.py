@@ -8,6 +8,11 @@ import chess
 from tabiya.views.boards import Arrow
 
 
+def arrow_code(arrow: Arrow) -> str:
+    """As in PGN's ``[%cal]``: "Gb2b4"."""
+    return arrow.colour[0].upper() + chess.square_name(arrow.tail) + chess.square_name(arrow.head)
+
+
 def viewer_data(
     start: chess.Board,
     moves: Sequence[chess.Move],
@@ -19,10 +24,12 @@ def viewer_data(
     marked: Iterable[int] = (),
     arrows: Iterable[tuple[int, Arrow]] = (),
     notes: Mapping[int, str] | None = None,
+    shapes: Mapping[int, Iterable[Arrow]] | None = None,
 ) -> dict[str, Any]:
     """Steps count half-moves from ``start``. The viewer opens at ``key``, and shows ``marked`` moves in bold.
 
-    Each of the ``arrows`` is drawn from ``key`` until its step is played. ``notes`` go under their steps.
+    Each of the ``arrows`` is drawn from ``key`` until its step is played. ``notes`` go under their steps, and
+    ``shapes`` are drawn at theirs alone.
     """
     board = start.copy(stack=False)
     return {
@@ -35,6 +42,7 @@ def viewer_data(
         "uci": [move.uci() for move in moves],
         "san": [board.san_and_push(move) for move in moves],
         "marked": sorted(set(marked)),
-        "arrows": list(arrows),
+        "arrows": [(step, arrow_code(arrow)) for step, arrow in arrows],
+        "shapes": {step: list(map(arrow_code, drawn)) for step, drawn in (shapes or {}).items()},
         "notes": dict(notes or {}),
     }

@@ -1,6 +1,5 @@
 """The page of discovered motifs: for each a diagram, a sentence, its figures and examples to play through."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,9 @@ from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.played import Played
 from tabiya.concepts.report import has_scores, turning_note
 from tabiya.datasets.table import GameTable
+from tabiya.datasets.tags import game_title
 from tabiya.files import PathLike
+from tabiya.views.games import viewer_data
 from tabiya.views.pages import write_page
 
 if TYPE_CHECKING:
@@ -53,41 +54,32 @@ def general_first(combinations: Sequence[Combination]) -> list[Place]:
 
 
 def _game_title(game: GameTable) -> str:
-    """Such as "Kasparov – Karpov, Moscow 1985, 1-0"; without players, its number, as in ``find``."""
-    row = game.arrow.select(["white", "black", "event", "year", "result", "id"]).to_pylist()[0]
-    white, black, event, year, result = (str(value or "").strip("?*") for value in list(row.values())[:-1])
-    event = re.sub(r" *https?://\S+", "", event)
-    players = f"{white or '?'} – {black or '?'}" if white or black else f"Game {row['id']}"
-    return ", ".join(filter(None, (players, event if year in event else f"{event} {year}".strip(), result)))
+    """Without players, its number, as in ``find``."""
+    return game_title(game.tags(0)).replace("? – ?", f"Game {game.ids[0]}")
 
 
 def _viewer_data(game: GameTable, played: Played, real_moves: int) -> dict[str, Any]:
-    """What ``GameViewer`` in ``games.js`` takes, and what the page says of the example."""
-    board, moves, plies = game.start(0), game.moves(0), range(played.first, played.last + 1)
-    start, fen, remark = board.ply(), board.fen(), ""
-    notes = played.notes()
+    """The game for the viewer, and what the page says of the example."""
+    moves, notes, remark = game.moves(0), played.notes(), ""
     if real_moves < len(moves):
         ending = played.line.board(real_moves - 1).variation_san(moves[real_moves - 1 : real_moves])
         remark = f"The game ended with {ending}. The moves after it are the engine's."
         notes |= {
             ply: f"The engine's move. {notes.get(ply, '')}" for ply in range(real_moves + 1, len(moves) + 1)
         }
-    return {
-        "title": _game_title(game),
-        "commentary": played.commentary(),
-        "remark": remark if real_moves < played.last else "",
-        "flipped": played.side == "black",
-        "result": "",
-        "fen": fen,
-        "start": start,
-        "key": played.first - 1,
-        "real": real_moves,
-        "uci": [move.uci() for move in moves],
-        "san": [board.san_and_push(move) for move in moves],
-        "marked": list(plies),
-        "arrows": [(ply, "BY"[(ply - played.first) % 2] + moves[ply - 1].uci()[:4]) for ply in plies],
-        "notes": notes,
-    }
+    plies = range(played.first, played.last + 1)
+    data = viewer_data(
+        game.start(0),
+        moves,
+        title=_game_title(game),
+        key=played.first - 1,
+        result="",
+        remark=remark if real_moves < played.last else "",
+        marked=plies,
+        arrows=zip(plies, played.diagram().numbered, strict=True),
+        notes=notes,
+    )
+    return data | {"commentary": played.commentary(), "flipped": played.side == "black", "real": real_moves}
 
 
 def _as_played(combination: Combination, occurrence: "Occurrence") -> tuple[GameTable, Played]:

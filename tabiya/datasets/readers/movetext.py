@@ -154,6 +154,28 @@ def main_line_comments(text: str, plies: int) -> list[str]:
     return comments
 
 
+def asides_by_position(text: str) -> list[list[str]]:
+    """For each position of movetext in standard notation, from its start, all that follows its move.
+
+    Each comment, variation and glyph is one item, just as it was written.
+    """
+    asides: list[list[str]] = [[]]
+    nested, at, depth, opened = text.count("{") == text.count("}"), 0, 0, 0
+    while match := _TOKEN.search(text, at):
+        token, at = match[0], match.end()
+        if token == "{":
+            at = _comment_end(text, at, nested)
+        opened = opened if depth else match.start()
+        depth += (token == "(") - (token == ")")
+        if depth or token in _RESULTS or re.fullmatch(r"[0-9]*[.…]+|[0-9]+", token):
+            continue
+        if token[0] in "{);%$" or _IGNORED.fullmatch(token.translate(_TYPOGRAPHY)):
+            asides[-1].append(text[opened:at])
+        else:
+            asides.append(re.findall("[!?]+", token))
+    return asides
+
+
 def piece_letters(text: str) -> set[str]:
     """The piece letters of a main line that can be read."""
     words, _ = _main_line_words(text.replace("\r", "\n").translate(_TYPOGRAPHY))

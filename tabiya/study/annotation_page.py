@@ -1,0 +1,88 @@
+"""The page on which annotated games are played through."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import chess
+
+from tabiya.datasets.fen import decode_move
+from tabiya.datasets.readers.movetext import read_movetext
+from tabiya.errors import InputError
+from tabiya.files import PathLike
+from tabiya.study.annotated_games import CommentedGame
+from tabiya.study.pgn_notes import SideLine, glyph_of
+from tabiya.views.games import viewer_data
+from tabiya.views.pages import write_page
+
+_COMMAND = re.compile(r"\[%[^\]]*\]")
+
+
+def _users_lines(asides: Sequence[Sequence[str]], boards: Sequence[chess.Board]) -> Iterator[SideLine]:
+    """The main line of each of the user's variations. One that cannot be played is in the PGN alone."""
+    for step, own in enumerate(asides[1:]):
+        for variation in (aside for aside in own if aside[0] == "("):
+            with suppress(InputError):
+                if moves := read_movetext(variation[1:-1], boards[step]).moves:
+                    yield SideLine("Your line", step, tuple(map(decode_move, moves)))
+
+
+def _game_data(game: CommentedGame) -> dict[str, Any]:
+    boards, asides = [game.start], game.asides()
+    for move in game.moves:
+        boards.append(boards[-1].copy(stack=False))
+        boards[-1].push(move)
+    texts, shapes, lines = defaultdict(list), defaultdict(list), []
+    glyphs = {step: glyph for step, own in enumerate(asides) if (glyph := glyph_of(own))}
+    for step, own in enumerate(asides):
+        comments = (_COMMAND.sub("", aside[1:].removesuffix("}")) for aside in own if aside[0] in "{;")
+        texts[step] += [f"“{' '.join(comment.split())}”" for comment in comments if comment.strip()]
+    for note in game.notes:
+        texts[note.step].append(note.text)
+        shapes[note.step] += note.arrows
+        lines += [(note.step, line) for line in note.lines]
+        if note.glyph:
+            glyphs.setdefault(note.step, note.glyph)
+    lines += [(line.start + 1, line) for line in _users_lines(asides, boards)]
+
+    notes = {step: " ".join(found) for step, found in texts.items() if found}
+    data = viewer_data(
+        game.start, game.moves, title=game.title, result=game.result, notes=notes, shapes=shapes
+    )
+    return data | {
+        "glyphs": glyphs,
+        "lines": [
+            viewer_data(boards[line.start], line.moves, title=line.title, shapes={1: line.arrows})
+            | {"step": step}
+            for step, line in lines
+        ],
+        "stages": [(stage.first, stage.sentence()) for stage in game.stages],
+        "chances": game.chances if sum(value is not None for value in game.chances) > 1 else None,
+        "flipped": game.from_black,
+        "remark": _summary(game),
+    }
+
+
+def _summary(game: CommentedGame) -> str:
+    if not (game.analysed or game.mistakes):
+        return "No engine has judged the moves of this game."
+    counts = Counter((mistake.ply % 2, mistake.judgement) for mistake in game.mistakes)
+    plurals = {"blunder": "blunders", "mistake": "mistakes", "inaccuracy": "inaccuracies"}
+    sides = (
+        ", ".join(
+            f"{counts[side, one]} {one if counts[side, one] == 1 else many}" for one, many in plurals.items()
+        )
+        for side in (0, 1)
+    )
+    return "White: {}. Black: {}.".format(*sides)
+
+
+def write_annotation_page(
+    path: PathLike, games: Sequence[CommentedGame], engine: str | None, lacking: Sequence[str]
+) -> None:
+    """Write one HTML file that needs no other."""
+    template = Path(__file__).with_name("annotation.html")
+    write_page(path, template, games=list(map(_game_data, games)), engine=engine, lacking=lacking)
