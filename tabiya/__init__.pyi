@@ -191,6 +191,8 @@ from .structures.comparison.records import AtlasComparison as AtlasComparison
 from .structures.comparison.records import read_comparison as read_comparison
 from .structures.comparison.routes import structure_route as structure_route
 from .structures.plans import ChessPlan as ChessPlan
+from .study.lessons.lesson import Lesson as Lesson
+from .study.lessons.lesson import coach as coach
 from .study.position import PositionStudy as PositionStudy
 from .study.position import study_position as study_position
 from .study.similar import SimilarPosition as SimilarPosition

@@ -14,7 +14,7 @@ from tabiya.structures.plans import ChessPlan
 from tabiya.study.played_plans import breaks_and_manoeuvres
 from tabiya.study.similar import SimilarPosition
 
-JOINING_MOVES = 2  # that a piece may need to get on a plan's route
+JOINING_MOVES = 2  # that a pawn may need to get on a plan's route. An undeveloped piece may need one
 FOLLOWED_PLIES = 20  # of each similar game
 LEAST_SHARE, FEWEST_GAMES = 0.15, 3  # of the similar games, for a plan
 MOST_PLANS = 3  # for each side, where there is no chapter
@@ -48,21 +48,27 @@ def chapter_plans(board: chess.Board, match: ChapterMatch) -> list[OpenPlan]:
         plan = on_board(usual.plan)
         if not (still_open := _if_open(board, plan, "atlas")):
             continue
-        preparing = (on_board(ChessPlan.parse(move.name)) for move in usual.preparation)
+        goal = plan.steps[0].legs[-1].target
+        preparing = [on_board(ChessPlan.parse(move.name)) for move in usual.preparation]
+        preparing = [move for move in preparing if _is_next(board, move.steps[0], goal)]
         verdict = usual.conditions and usual.conditions.check(board, plan.side)
         found.append(
             replace(
                 still_open,
                 games=usual.games,
                 share=usual.share,
-                preparation=tuple(
-                    str(move) for move in preparing if len(route_left(board, move.steps[0])) == 1
-                ),
+                preparation=tuple(map(str, preparing)),
                 works=verdict.works if verdict else None,
                 verdict=verdict.sentence if verdict else "",
             )
         )
     return _without_repeats(found)
+
+
+def _is_next(board: chess.Board, step: PlanStep, goal: chess.Square) -> bool:
+    """Whether a preparing move is one move away, and leaves the plan's square free."""
+    left = route_left(board, step)
+    return len(left) == 1 and left[0].from_square == step.origin and left[0].to_square != goal
 
 
 def similar_plans(board: chess.Board, similar: Sequence[SimilarPosition]) -> list[OpenPlan]:
@@ -136,8 +142,9 @@ def _way(
     """The squares by which a piece comes to play a leg: at once, or by way of the leg's ``origin``."""
     if _can_play(board, piece, square, leg):
         return [leg.target]
+    is_undeveloped = chess.square_rank(square) == (0 if piece.color else 7)
     ways = [[square]]
-    for _ in range(JOINING_MOVES if piece.piece_type == chess.PAWN else JOINING_MOVES - 1):
+    for _ in range(JOINING_MOVES if piece.piece_type == chess.PAWN else is_undeveloped):
         ways = [[*way, further] for way in ways for further in _reach(board, piece, way[-1])]
         for way in ways:
             if origin in (None, way[-1]) and _can_play(board, piece, way[-1], leg):

@@ -49,7 +49,7 @@ class PresentConcept:
     name: str
     description: str
     squares: tuple[str, ...] = ()  # those in its proof, for a concept that Prolog defines
-    implied: bool = False  # whether it follows from another concept that holds
+    implied: bool = False  # whether it follows from the structure, or from another concept that holds
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -147,7 +147,7 @@ def study_position(
         wanted = max(count, PLAN_GAMES)
         similar = similar_positions(here, games, count=wanted, scheduler=scheduler, workers=workers, **chosen)
     formation, owner = formation_on(board) or (None, None)
-    named, advice = _named_concepts(here, rules)
+    named, advice = _named_concepts(here, rules, formation.concept if formation else "")
     return PositionStudy(
         fen=board.fen(),
         structure=capitalised(formation.name) if formation else match.structure.name if match else None,
@@ -182,8 +182,10 @@ def _chapter_place(match: ChapterMatch) -> ChapterPlace:
     )
 
 
-def _named_concepts(here: Positions, rules: Rules | None) -> tuple[list[PresentConcept], tuple[str, ...]]:
-    """Those that Prolog defines, and the advice of the rules that fire."""
+def _named_concepts(
+    here: Positions, rules: Rules | None, structure: str
+) -> tuple[list[PresentConcept], tuple[str, ...]]:
+    """Those that Prolog defines, and the advice of the rules. The ``structure`` is told elsewhere."""
     try:
         rules = rules or Rules.read()
     except MissingDependencyError:
@@ -197,7 +199,7 @@ def _named_concepts(here: Positions, rules: Rules | None) -> tuple[list[PresentC
             name=concept.name,
             description=concept.description,
             squares=proof.squares,
-            implied=concept.id in implied,
+            implied=concept.id in implied or concept.id.partition("(")[0] == structure,
         )
         for concept, proof in found.concepts
     ]

@@ -12,8 +12,6 @@ from tabiya.datasets.positions import Positions
 from tabiya.study.tactics import Tactic, tactics_in
 from tabiya.views.boards import Arrow
 
-MOST_THREATS = 3  # for each side
-
 
 @dataclass(frozen=True, kw_only=True)
 class Threat:
@@ -31,8 +29,9 @@ class Threat:
 def threats_in(board: chess.Board, concepts: Sequence[Concept] = ()) -> list[Threat]:
     """The side to move's wins and then the other side's threats, each the gravest first.
 
-    Of several ways to win one piece, only the best is given, and a mate stands alone. A side that gives check
-    has no threats. The user's ``concepts`` may name a line before the library's tactics do.
+    A side has its best line, and unless that mates, any other piece that hangs: longer lines often win only
+    because the first threat stands. A side that gives check has no threats.
+    The user's ``concepts`` may name a line before the library's tactics do.
     """
     threats = [_threat(tactic, is_to_move=True) for tactic in _wins(board, concepts)]
     if board.is_check() or not any(board.legal_moves):
@@ -50,16 +49,11 @@ def _wins(board: chess.Board, concepts: Sequence[Concept]) -> list[Tactic]:
         return []
     found = filter(None, tactics_in(Positions.from_fens([board])[[0] * len(lines)], lines, concepts))
     tactics = sorted(found, key=lambda tactic: (-tactic.gain, tactic.outcome.end))
-    if tactics and tactics[0].mates:
-        return tactics[:1]
-    wins, taken = [], set[int | None]()
-    for tactic in tactics:
-        # A line that also takes what a better one takes only puts that capture off.
-        victims = {tactic.line.victim(tactic.first + step) for step in range(0, tactic.outcome.end, 2)}
-        if taken.isdisjoint(victims := victims - {None} or {None}):
-            wins.append(tactic)
-            taken |= victims
-    return wins[:MOST_THREATS]
+    wins = {tactic.moves()[0].to_square: tactic for tactic in tactics[:1]}
+    for tactic in tactics[1:] if tactics and not tactics[0].mates else ():
+        if "hanging_piece_taken" in tactic.names and tactic.outcome.end == 1:
+            wins.setdefault(tactic.moves()[0].to_square, tactic)
+    return list(wins.values())
 
 
 def _threat(tactic: Tactic, *, is_to_move: bool) -> Threat:
