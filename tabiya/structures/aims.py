@@ -100,8 +100,6 @@ class MoveView(PieceView):
                 and pawn & 7 not in (3, 4)
             ):
                 yield Aim(PLAN, f"attacks the king's shelter on {name}")
-            elif self.file in (3, 4) and not self.ours & NEIGHBOURS[self.file]:
-                yield Aim(PLAN, "breaks with the isolated pawn")
             elif self.file in (3, 4):
                 yield Aim(PLAN, f"breaks in the centre against {name}")
             elif BB_SQUARES[pawn] & chess.BB_CENTER:
@@ -113,7 +111,8 @@ class MoveView(PieceView):
         board, here, is_break = self.after, BB_SQUARES[self.square], self.attacks & self.theirs
         wing = "queenside" if self.file < 3 else "kingside" if self.file > 4 else ""
         files = QUEENSIDE if self.file < 3 else KINGSIDE
-        theirs = self.theirs & (files | BB_FILES[3 if self.file < 3 else 4] & ~(self.ours << 8))
+        # A centre pawn that has been stopped in our half can no longer hold back a wing.
+        theirs = self.theirs & (files | BB_FILES[3 if self.file < 3 else 4] & (ABOVE[3] | ~(self.ours << 8)))
         has_majority = (self.ours & files).bit_count() > theirs.bit_count()
         stoppers = self.theirs & (BB_FILES[self.file] | NEIGHBOURS[self.file])
         if not stoppers & ABOVE[self.rank]:
@@ -129,6 +128,11 @@ class MoveView(PieceView):
             yield Aim(REASON, f"attacks the {piece} on {self.name(square)}")
         if self.square in (chess.D4, chess.E4) and self.ours & chess.BB_D4 and self.ours & chess.BB_E4:
             yield Aim(PLAN, "builds a pawn centre")
+        elif self.origin in (chess.D4, chess.E4) and not here << 8 & self.theirs:
+            if not self.ours & NEIGHBOURS[self.file]:
+                yield Aim(PLAN, "advances the isolated pawn")
+            elif self.ours & NEIGHBOURS[self.file] & MIDDLE & chess.BB_RANK_4:
+                yield Aim(PLAN, "sets the centre rolling")
         had_tension = BB_PAWN_ATTACKS[WHITE][self.origin] & self.theirs
         if had_tension and here << 8 & self.theirs and self.file in (3, 4):
             yield Aim(PLAN, "closes the centre")
@@ -142,7 +146,7 @@ class MoveView(PieceView):
             yield from self.prepared_breaks(self.attacks, REASON)
         if self.square == chess.A4 and self.theirs & (chess.BB_B6 | chess.BB_B7):
             yield Aim(REASON, f"restrains {'...' if self.colour else ''}{self.name(chess.B5)}")
-        if not is_break and self.rank > 2:
+        if self.rank > 2:
             yield Aim(REMARK, f"gains space on the {wing}" if wing else "gains space in the centre")
         for pawn in scan_forward(self.attacks & self.ours & chess.BB_CENTER):
             yield Aim(REMARK, f"supports the pawn on {self.name(pawn)}")

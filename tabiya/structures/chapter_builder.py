@@ -1,5 +1,6 @@
 """Builds one structure's chapter from its games: its figures, and each of its parts."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import chess
@@ -21,13 +22,14 @@ from tabiya.structures.chapters import Plans, Structure, StructurePlan
 from tabiya.structures.combinations import LEAST_COMBINATION_SHARE, combinations, exchanges
 from tabiya.structures.endings import endings
 from tabiya.structures.model_games import model_games
-from tabiya.structures.names import commonest_openings
+from tabiya.structures.names import opening_names
 from tabiya.structures.piece_aims import worded
 from tabiya.structures.placements import placements
 from tabiya.structures.plan_selection import choose_plans, typical
 from tabiya.structures.plans import PLAN_MOVES, ChessPlan
 from tabiya.structures.scores import PlanScorer, score_of
 
+MOST_OPENINGS = 5
 PREPARING_MOVES = 3
 MOST_PREPARATIONS, MOST_ANSWERS = 3, 2
 LEAST_MOVE_SHARE = 0.12
@@ -72,8 +74,7 @@ def build_chapter(job: ChapterJob) -> Structure:
         reversed_games=int(chapter.reversed.sum()),
         first_move=int(np.median(chapter.first + 1)) // 2,
         duration=int(np.median(chapter.last + 1 - chapter.first)) // 2,
-        openings=commonest_openings(chapter.games),
-        variants=(),
+        openings=_openings(chapter),
         results=(wins, draws, losses),
         score=score_of(*chapter.scores(player_side is not chess.BLACK)),
         player_side=None if player_side is None else chess.COLOR_NAMES[player_side],
@@ -87,6 +88,14 @@ def build_chapter(job: ChapterJob) -> Structure:
         endings=endings(chapter, job.background),
         moments=chapter.moments(rows, chapter.key_plies, chapter.last),
     )
+
+
+def _openings(chapter: ChapterGames) -> tuple[Share, ...]:
+    names, found = opening_names(chapter.games), []
+    for name, games in Counter(filter(None, names)).most_common(MOST_OPENINGS):
+        rows = np.flatnonzero(names == name)
+        found.append(Share(name, games, games / len(chapter), chapter.moments(rows, chapter.key_plies[rows])))
+    return tuple(found)
 
 
 def _plans(

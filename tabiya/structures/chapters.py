@@ -265,7 +265,7 @@ class Structure(NamedStructure):
     first_move: Count  # the median move number at which it arises, counting from move 8
     duration: Count  # the median number of moves for which it stands, up to move 30
     openings: tuple[Share, ...]  # the commonest
-    variants: tuple[Variant, ...]  # the commonest first; none if it has only one form
+    variants: tuple[Variant, ...] = ()  # the commonest first; none if it has only one form
     results: tuple[Count, Count, Count]  # White's wins, draws and losses
     score: SideScore | None  # White's, or in a player's atlas the player's
     fen: str  # a typical position

@@ -21,9 +21,13 @@ class Aim(NamedTuple):
 
 
 def worded(aims: Iterable[Aim]) -> tuple[str, ...]:
-    """Their words, the most telling first. Two that differ only in a square are one: "eyes c4 and e4"."""
+    """Their words, the most telling first, without remarks where there is a plan.
+
+    Two that differ only in a square become one: "eyes c4 and e4".
+    """
     squares: dict[str, list[str]] = {}
-    for aim in sorted(dict.fromkeys(aims), key=lambda aim: -aim.weight):
+    ranked = sorted(dict.fromkeys(aims), key=lambda aim: -aim.weight)
+    for aim in (aim for aim in ranked if aim.weight > REMARK or ranked[0].weight < PLAN):
         start, _, last = aim.words.rpartition(" ")
         if last in chess.SQUARE_NAMES and "pawn" not in start:
             squares.setdefault(start, []).append(last)

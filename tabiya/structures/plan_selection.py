@@ -35,7 +35,7 @@ PLAN_DISCOVERY_RATE = 0.01  # the false discovery rate at which a route counts a
 SMOOTHING = 0.02  # added to both shares of a lift, so that a route is not prized only for being unheard of
 CARRIED_ON = 0.3  # a route is a fragment if this share of its games go on to a longer one
 LED_UP_TO = 0.5  # or if this share come by a longer one
-MOSTLY = 0.6
+MOSTLY, OFTEN = 0.6, 0.4
 ELSEWHERE = 4  # with fewer than this many moves elsewhere for each one here, the other colour's count too
 
 # What a reader gains from each kind of plan, beside the others. A route of several moves counts for more.
@@ -48,7 +48,7 @@ MANOEUVRE_INTEREST = {
     chess.KING: 0.4,
 }
 LONGER_INTEREST = 2.0
-AIM_INTEREST = {KEY_SQUARE: 1.2, PLAN: 1.0, REASON: 0.6, REMARK: 0.35}  # by the most telling aim
+AIM_INTEREST = {KEY_SQUARE: 1.2, PLAN: 1.0, REASON: 0.6, REMARK: 0.3}  # by the most telling aim
 
 _WORTH = np.array([0, *[1, 3, 3, 5, 9, 0] * 2])
 _HOMES = {chess.KNIGHT: (chess.B1, chess.G1), chess.BISHOP: (chess.C1, chess.F1), chess.QUEEN: (chess.D1,)}
@@ -223,7 +223,9 @@ def _aim_interest(candidate: PlanCandidate, aims: Sequence[Aim]) -> float:
     if not aims:
         return 0
     weight, step = aims[0].weight, candidate.step
-    if step.piece == chess.KNIGHT and _is_long(step):
+    if candidate.kind == "break":
+        weight = PLAN
+    elif step.piece in (chess.PAWN, chess.KNIGHT) and _is_long(step):
         weight = max(weight, min(weight + 1, PLAN))
     elif (step.piece != chess.PAWN and weight == REMARK) or (candidate.kind == "exchange" and weight < PLAN):
         return 0
@@ -256,10 +258,14 @@ def _kind(step: PlanStep, played: PlayedRoutes, chapter: ChapterGames) -> str | 
     trace, (flags, _) = chapter.trace, chapter.move_context
     if step.legs[0].capture:
         return _kind_of_capture(played, chapter)
-    if (trace.victims[played.indices] > 0).mean(0).max() > 1 - MOSTLY:
+    if (trace.victims[played.indices] > 0).mean(0).max() > OFTEN:
         return None
     if step.piece != chess.PAWN:
-        return None if (flags[played.indices] == CHASED).mean(0).max() > MOSTLY else "manoeuvre"
+        is_chased = (flags[played.indices] == CHASED).mean(0).max() > MOSTLY
+        reply = trace.moves[np.minimum(played.indices[:, -1] + 1, len(trace.moves) - 1)] >> 6 & 63
+        is_taken = (reply == trace.moves[played.indices[:, -1]] >> 6 & 63).mean() > OFTEN
+        only_offers_a_trade = is_taken and len(step.legs) == 1 and step.legs[0].target < chess.A5
+        return None if is_chased or only_offers_a_trade else "manoeuvre"
     *earlier, last = (flags[played.indices] == BREAK).mean(0)[: len(step.legs)] > 0.5
     if any(earlier):
         return None  # a break is a plan in itself, and what follows it is another
@@ -300,7 +306,8 @@ def _is_routine(step: PlanStep) -> bool:
     first, last, is_single = step.legs[0].target, step.legs[-1].target, len(step.legs) == 1
     start = step.origin if is_single else step.legs[-2].target
     assert start is not None
-    if last >> 3 < start >> 3 and (is_single or step.piece != chess.KNIGHT or last < chess.A3):
+    is_regrouping = step.piece == chess.KNIGHT and not is_single and not chess.BB_CENTER >> start & 1
+    if last >> 3 < start >> 3 and not is_regrouping:
         return True
     if step.piece == chess.KING:
         return is_single or (step.origin == chess.E1 and first in (chess.C1, chess.G1))
