@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabiya.datasets.table import SCHEMA, GameTable
-from tabiya.datasets.tags import occasion
+from tabiya.datasets.tags import game_title, occasion
 from tabiya.decoding import read_text
 from tabiya.files import PathLike, atomic_path, note_read
 from tabiya.stored import MAX_JSON_BYTES, check_envelope, envelope, reading
@@ -70,17 +70,22 @@ class GameLibrary:
         """The library that ``write_atlas`` left with this file. It is empty if there is none."""
         return cls(folder=Path(atlas_file).with_name(FOLDER))
 
+    def has(self, chapter: Moments | None) -> bool:
+        """Whether a chapter's games are here."""
+        if not chapter:
+            return False
+        return chapter.id in self._volumes or bool(self._folder and _file(self._folder, chapter.id).is_file())
+
     def volume(self, chapter: Moments | None) -> GameTable | None:
         """A chapter's games, the highest-rated first; None if they are not here.
 
         Raises ``InputError`` if their file is damaged.
         """
-        if not chapter:
+        if not chapter or not self.has(chapter):
             return None
-        path = self._folder and self._folder / f"{chapter.id}.js"
-        if chapter.id not in self._volumes and path and path.is_file():
-            self._volumes[chapter.id] = _read_volume(path)
-        return self._volumes.get(chapter.id)
+        if self._folder and chapter.id not in self._volumes:
+            self._volumes[chapter.id] = _read_volume(_file(self._folder, chapter.id))
+        return self._volumes[chapter.id]
 
 
 def volume_size(sizes: Sequence[int], most: int) -> int:
@@ -90,6 +95,12 @@ def volume_size(sizes: Sequence[int], most: int) -> int:
             return fair
         most -= size
     return max(sizes, default=0)
+
+
+def title_in(games: GameTable, row: int) -> str:
+    """The title of a volume's game."""
+    columns = {"White": "white", "Black": "black", "Event": "event", "Date": "year", "Result": "result"}
+    return game_title({tag: str(games.column(name)[row].as_py() or "") for tag, name in columns.items()})
 
 
 def volume_json(chapter: Moments, games: GameTable, lists: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,8 +120,12 @@ def volume_json(chapter: Moments, games: GameTable, lists: Mapping[str, Any]) ->
 
 def write_volume(volume: Mapping[str, Any], folder: PathLike) -> None:
     """Write what ``volume_json`` gave, into the library of the atlas in this folder."""
-    with atomic_path(Path(folder, FOLDER, f"{volume['name']}.js"), holds=KIND) as temporary:
+    with atomic_path(_file(Path(folder, FOLDER), volume["name"]), holds=KIND) as temporary:
         temporary.write_text(_BEFORE + json.dumps(volume, separators=(",", ":")) + _AFTER, "ascii")
+
+
+def _file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.js"
 
 
 def _read_volume(path: Path) -> GameTable:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import zlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Moments:
     def __len__(self) -> int:
         return self.games
 
-    @property
+    @cached_property
     def id(self) -> str:
         """A short name that only equal lists share."""
         return hashlib.sha256(self.packed.encode()).hexdigest()[:12]
@@ -58,6 +59,11 @@ class Moments:
             for column, kind in zip(columns, _COLUMNS, strict=True)
         ]
         return cls(len(ids), base64.b64encode(zlib.compress(b"".join(planes), 1)).decode())
+
+    def only_reversed(self) -> "Moments":
+        """Those of the games that have the colours reversed."""
+        ids, plies, until, is_reversed = self.columns()
+        return Moments.of(ids[is_reversed], plies[is_reversed], is_reversed[is_reversed], until[is_reversed])
 
     def columns(self) -> MomentColumns:
         """Unpack them. Raises ``ValueError`` if they are damaged."""

@@ -2,8 +2,9 @@
 
 import base64
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
@@ -11,6 +12,9 @@ from tabiya.files import PathLike, latest, write_text
 from tabiya.stats import Estimate
 from tabiya.version import __version__
 from tabiya.views.boards import Diagram, definitions, shade
+
+if TYPE_CHECKING:
+    import jinja2
 
 
 def _percent(share: float | None, digits: int = 1) -> str:
@@ -52,12 +56,17 @@ def page_text(template: PathLike, **context: Any) -> str:
     Values are escaped. The template may use the filters percent, count, number, estimate, board, shade and
     picture. Raises ``jinja2.TemplateNotFound`` if there is no such file.
     """
+    page = _environment(Path(template).absolute().parent).get_template(Path(template).name)
+    return page.render(definitions=Markup(definitions()), version=__version__, **context)
+
+
+@lru_cache(16)
+def _environment(folder: Path) -> "jinja2.Environment":
+    """It keeps the folder's templates compiled, until they change."""
     import jinja2  # slow to import, and a search needs no page
 
-    template = Path(template)
-    loader = jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")])
+    loader = jinja2.FileSystemLoader([folder, Path(__file__).with_name("templates")])
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=False)
     environment.filters |= {"percent": _percent, "count": "{:,}".format, "board": _board, "shade": shade}
     environment.filters |= {"number": _number, "estimate": _estimate, "picture": _picture}
-    page = environment.get_template(template.name)
-    return page.render(definitions=Markup(definitions()), version=__version__, **context)
+    return environment

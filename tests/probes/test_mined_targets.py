@@ -59,11 +59,15 @@ def test_the_scores_reach_the_atlas_and_its_map(folder):
     book, graph = tabiya.read_atlas(folder / "atlas"), nx.read_gexf(folder / "atlas/map.gexf")
     page = (folder / "atlas/atlas.html").read_text("utf-8")
     added = {row["id"]: row["added"] for row in results}
+
+    def added_to(node):
+        return next((value for name, value in graph.nodes[node].items() if name.endswith(" added")), None)
+
     for number, structure in enumerate(book, 1):
-        assert graph.nodes[str(number)].get("tiny added") == pytest.approx(added.get(structure.id))
+        assert added_to(str(number)) == pytest.approx(added.get(structure.id))
         for plan in structure.plans:
             as_mover = plan if plan.side == "white" else plan.mirrored()
-            assert graph.nodes[plan.id].get("tiny added") == pytest.approx(added.get(as_mover.id))
+            assert added_to(plan.id) == pytest.approx(added.get(as_mover.id))
     assert page.count("tiny recognises it") == sum(row["family"] == "structure" for row in results) > 0
     assert "tiny foresees it" in page
 

@@ -1,5 +1,7 @@
 """The page's figures are those of the command line for the same words. python-chess has the answers."""
 
+import re
+
 import chess
 import pandas as pd
 import pytest
@@ -100,10 +102,23 @@ def test_a_motif_of_either_colour_is_scored_for_the_side_that_plays_it(ask):
     assert found["score_for"] == "the side that plays it"
 
 
-def test_a_chapter_lists_the_games_that_it_counts(ask):
+def test_each_count_of_a_chapter_lists_its_games_at_the_moment(ask, sample_pgn):
+    chapter = ask("chapter", number=1)
+    counts = dict(re.findall(r'href="#list=([^"]+)"[^>]*>(\d+) games<', chapter["text"]))
+    assert int(counts["2"]) == chapter["games"]
+    for key, count in counts.items():
+        pages = (ask("counted_games", key=key, start=start) for start in range(0, int(count) + 1, 30))
+        assert len({game["id"] for page in pages for game in page["games"]}) == int(count)
+    found, game = ask("counted_games", key="2-plan-1"), ask("counted_game", key="2-plan-1", row=0)
+    assert game["uci"][1:] == [move.uci() for move in sample_pgn[found["games"][0]["id"]].mainline_moves()]
+    assert game["uci"][game["at"] + 1] == "".join(
+        re.findall("[a-h][1-8]", found["title"].split(": ")[-1])[:2]
+    )
+
+
+def test_a_chapters_structure_is_found_in_as_many_games_as_it_counts(ask):
     chapter = ask("chapter", number=1)
     query = {"pattern": chapter["sought"], "either": True, "anywhere": True}
     found = ask("find", query=query)
-    assert (found["total"], found["score"]) == (chapter["games"], chapter["score"])
-    assert found["total"] < ask("find", query=query | {"pattern": chapter["pattern"]})["total"]
+    assert found["total"] == chapter["games"]
     assert ask("replay", query=query, row=found["games"][0]["row"])["marks"]

@@ -91,14 +91,14 @@ def test_from_the_atlas_to_lists_for_a_structure(visit, state, lists, warm):
     warm("atlas")
     page = visit("?tab=atlas")
     page.locator("#book .card").first.click()
-    page.locator(".plan").first.click()
+    page.locator(".chapter-head .notation").first.click()
     page.reload()
-    plan = page.locator(".plan[aria-pressed=true]").get_attribute("value")
-    expect(page.locator(".chapter .board-column path")).to_have_count(
+    plan = page.locator(".entry.shown .notation").inner_text()
+    expect(page.locator(".entry.shown [data-arrow]")).to_have_count(
         len(tabiya.ChessPlan.parse(plan).arrows())
     )
-    for games in ("Games with this plan", "Model games"):
-        page.get_by_role("button", name=games).click()
+    for games in (".shown h4 .count", ".shown .model a", ".model-games a"):
+        page.locator(games).first.click()
         expect(page.locator("#position [data-arrow]").first).to_have_attribute(
             "data-arrow", re.compile("^[GB]")
         )

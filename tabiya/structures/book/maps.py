@@ -1,8 +1,10 @@
 """The map of structures, for Gephi and for the book's page, with what networks know of them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -11,36 +13,11 @@ from tabiya.files import PathLike
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.book import words
 from tabiya.views.graph_layout import make_room_for_labels, style_graph
+from tabiya.views.graph_scores import NetworkScore, show_scores
 from tabiya.views.graphs import graph_view_data, write_graph
 
 MAIN_ROADS = 2  # out of each structure; the page draws other edges only for the chosen one
 PLAN_COLOUR = {"r": 170, "g": 165, "b": 155}
-
-
-@dataclass(frozen=True, kw_only=True)
-class NetworkScore:
-    """How well a probe reads one concept from a network's best layer, beside the best control."""
-
-    net: str
-    layer: str
-    metric: str
-    score: float
-    baseline: float
-    added: float
-    interval: tuple[float, float] | None  # of `added`
-
-    @property
-    def is_clear(self) -> bool:
-        """Whether the interval is above zero."""
-        return self.interval is not None and self.interval[0] > 0
-
-    def columns(self) -> dict[str, float | str]:
-        """As a graph's columns, each named after the network."""
-        names = ("score", "baseline", "added", "layer", "metric")
-        figures = {name: getattr(self, name) for name in names}
-        if self.interval:
-            figures |= {"added low": self.interval[0], "added high": self.interval[1]}
-        return {f"{self.net} {name}": value for name, value in figures.items()}
 
 
 NetworkScores = Mapping[str, Sequence[NetworkScore]]  # by the id of a structure or a plan
@@ -52,17 +29,59 @@ def write_map(
     """Write the map, laid out and coloured, in any format of ``write_graph``. An edge's label is its moves.
 
     With ``plans``, each plan is a grey node too, with an edge from every structure that has it. Networks'
-    ``scores`` become columns. Raises ``InputError`` for a suffix that is no graph's.
+    ``scores`` become columns, and colour it. Raises ``InputError`` for a suffix that is no graph's.
     """
-    graph = _structures(atlas)
-    if plans:
-        _add_plans(graph, atlas)
-    nodes = {structure.id: number for number, structure in enumerate(atlas, 1)}
-    for key, of_concept in (scores or {}).items():
-        if (node := nodes.get(key, key)) in graph:
-            for score in of_concept:
-                graph.nodes[node].update(score.columns())
-    write_graph(graph, path)
+    write_graph(AtlasMap(atlas, scores or {}).graph(plans=plans), path)
+
+
+@dataclass(frozen=True)
+class AtlasMap:
+    """The map of an atlas. It is laid out once, for the page and the file alike."""
+
+    atlas: Atlas
+    scores: NetworkScores
+
+    @cached_property
+    def _laid_out(self) -> nx.DiGraph:
+        return _structures(self.atlas)
+
+    def graph(self, *, plans: bool = False) -> nx.DiGraph:
+        """What ``write_map`` writes. A structure's node is its chapter's number."""
+        graph = deepcopy(self._laid_out)
+        if plans:
+            _add_plans(graph, self.atlas)
+        nodes = {structure.id: number for number, structure in enumerate(self.atlas, 1)}
+        by_node = {nodes.get(key, key): of_concept for key, of_concept in self.scores.items()}
+        show_scores(graph, {node: of_concept for node, of_concept in by_node.items() if node in graph})
+        return graph
+
+    def view_data(self, opens: Callable[[str], bool]) -> dict[str, Any]:
+        """What ``GraphView`` takes, with what ``map.js`` needs. ``opens`` tests a count's key."""
+        atlas, graph = self.atlas, self.graph()
+        make_room_for_labels(graph)
+        data = graph_view_data(graph)
+        for node in data["nodes"]:
+            structure = atlas[int(node["id"]) - 1]
+            node.update(keywords=words.search_words(structure), figures="", games=structure.games)
+            node["opens"] = opens(node["id"])
+        transitions = {(str(edge.source + 1), str(edge.target + 1)): edge for edge in atlas.transitions}
+        main = set()
+        for number in map(str, graph):  # the transitions are in order, the commonest first
+            main.update([ends for ends in transitions if ends[0] == number][:MAIN_ROADS])
+            main.update([ends for ends in transitions if ends[1] == number][:1])
+        for edge in data["edges"]:
+            transition = transitions[edge["from"], edge["to"]]
+            edge.update(
+                weight=transition.games,
+                games=transition.games,
+                moves_games=transition.moves_games,
+                opens=opens(f"{edge['from']}-to-{edge['to']}"),
+                share=transition.share,
+                swaps=transition.swaps_colours,
+                mirrored=str(transition.moves.mirrored()),
+                minor=(edge["from"], edge["to"]) not in main,
+            )
+        return data
 
 
 def _structures(atlas: Atlas) -> nx.DiGraph:
@@ -77,6 +96,8 @@ def _structures(atlas: Atlas) -> nx.DiGraph:
             fen=structure.fen,
         )
         graph.nodes[number]["viz"]["diagram"] = structure.diagram().to_json()
+    for edge in atlas.transitions:
+        graph.edges[edge.source + 1, edge.target + 1]["moves_games"] = edge.moves_games
     return graph
 
 
@@ -104,32 +125,3 @@ def _add_plans(graph: nx.DiGraph, atlas: Atlas) -> None:
     for node, viz in graph.nodes(data="viz"):
         if is_plan[node]:
             viz["color"] = dict(PLAN_COLOUR)
-
-
-def map_view_data(atlas: Atlas) -> dict[str, Any]:
-    """What ``GraphView`` takes, with what ``book.js`` needs to find routes."""
-    graph = _structures(atlas)
-    make_room_for_labels(graph)
-    data = graph_view_data(graph)
-    for node in data["nodes"]:
-        structure = atlas[int(node["id"]) - 1]
-        node["keywords"] = " ".join(
-            [*(opening.name for opening in structure.openings), *map(str, structure.plans)]
-        )
-        node["figures"] = f"{structure.games:,} games."
-    transitions = {(str(edge.source + 1), str(edge.target + 1)): edge for edge in atlas.transitions}
-    main = set()
-    for number in map(str, graph):  # the transitions are in order, the commonest first
-        main.update([ends for ends in transitions if ends[0] == number][:MAIN_ROADS])
-        main.update([ends for ends in transitions if ends[1] == number][:1])
-    for edge in data["edges"]:
-        transition = transitions[edge["from"], edge["to"]]
-        edge.update(
-            weight=transition.games,
-            remark=f"({transition.games:,} games)",
-            share=transition.share,
-            swaps=transition.swaps_colours,
-            mirrored=str(transition.moves.mirrored()),
-            minor=(edge["from"], edge["to"]) not in main,
-        )
-    return data

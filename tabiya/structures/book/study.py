@@ -1,19 +1,22 @@
 """Model games with their comments and arrows, for the book's page and for a Lichess study."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import chess
 import chess.pgn
 
-from tabiya.datasets.tags import pgn_tags
+from tabiya.datasets.tags import game_title, pgn_tags
 from tabiya.errors import InputError, clipped
 from tabiya.files import PathLike, write_text
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.book import words
-from tabiya.structures.chapters import ModelGame, PlayedPlan, Structure
+from tabiya.structures.chapters import ModelGame, PlayedPlan, Structure, StructurePlan
+from tabiya.views.games import viewer_data
 
 ANNOTATOR = "Tabiya"
 STUDY_CHAPTERS = 64  # the most that a Lichess study holds
@@ -27,7 +30,7 @@ class AnnotatedGame:
     game: ModelGame
     structure: Structure
 
-    @property
+    @cached_property
     def first_ply(self) -> int:
         return chess.Board(self.game.fen).ply()
 
@@ -36,16 +39,8 @@ class AnnotatedGame:
         return self.game.key_ply - self.first_ply
 
     @property
-    def players(self) -> str:
-        return " – ".join(self.game.tags.get(side) or "?" for side in ("White", "Black"))
-
-    @property
     def title(self) -> str:
-        """Such as "Kasparov – Karpov, Moscow 1985, 1-0"."""
-        tags = self.game.tags
-        event, year = tags.get("Event", "").strip("?"), tags.get("Date", "")[:4]
-        where = f"{event} {year}".strip() if year.isdigit() and year not in event else event
-        return ", ".join(filter(None, (self.players, where, tags.get("Result", "").strip("*"))))
+        return game_title(self.game.tags)
 
     @property
     def theme(self) -> str:
@@ -82,34 +77,50 @@ class AnnotatedGame:
         for played in self.game.plans:
             side, steps = played.plan.side.title(), self.steps(played)
             plan = self.structure.plans[played.index]
-            often = f"played in {words.percent(plan.share)} of this structure's games"
-            if len(steps) == 1:
-                notes.setdefault(steps[0], []).append(f"{side}'s {plan.kind} {played.plan}, {often}.")
-            else:
-                notes.setdefault(steps[0], []).append(f"{side} begins {played.plan}, {often}.")
+            often = f"It is played in {words.percent(plan.share)} of this structure's games."
+            aims = words.doing("the plan", self._in_own_colours(plan.aims))
+            told = f"{side}'s {plan.kind}" if len(steps) == 1 else f"{side} begins"
+            sentences = [f"{told} {played.plan}.", aims, often, *self._in_own_colours(_first_rule(plan))]
+            notes.setdefault(steps[0], []).extend(filter(None, sentences))
+            if len(steps) > 1:
                 notes.setdefault(steps[-1], []).append(f"{side} completes {played.plan}.")
         return {step: " ".join(sentences) for step, sentences in notes.items()}
 
+    def _in_own_colours(self, phrases: Sequence[str]) -> Sequence[str]:
+        """The chapter's words name squares and moves, so a reversed game goes without them."""
+        return () if self.game.reversed else phrases
+
     def viewer_data(self) -> dict[str, Any]:
-        """What ``GameViewer`` in ``games.js`` takes."""
-        board = chess.Board(self.game.fen)
-        main = self.game.plans[:1]
-        return {
-            "title": self.title,
-            "remark": self.remark,
-            "reversed": self.game.reversed,
-            "result": self.game.tags.get("Result", "*"),
-            "fen": self.game.fen,
-            "start": self.first_ply,
-            "key": self.key_step,
-            "uci": list(self.game.moves),
-            "san": [board.san_and_push(chess.Move.from_uci(move)) for move in self.game.moves],
-            "marked": sorted({step for played in self.game.plans for step in self.steps(played)}),
-            "arrows": [
-                pair for plan in main for pair in zip(self.steps(plan), self.arrows(plan), strict=True)
-            ],
-            "notes": self.notes(),
+        """What ``GameViewer`` in ``games.js`` takes, and the arrows of each plan under its number.
+
+        It lacks the moves in SAN, which the page works out for the few games that are opened.
+        """
+        arrows = {
+            played.index + 1: list(zip(self.steps(played), self.arrows(played), strict=True))
+            for played in self.game.plans
         }
+        data = viewer_data(
+            chess.Board(self.game.fen),
+            [],
+            title=self.title,
+            key=self.key_step,
+            result=self.game.tags.get("Result", "*"),
+            remark=self.remark,
+            marked=(step for played in self.game.plans for step in self.steps(played)),
+            notes=self.notes(),
+        )
+        main = next(iter(arrows.values()), [])
+        return data | {
+            "uci": self.game.moves,
+            "reversed": self.game.reversed,
+            "arrows": main,
+            "plans": arrows,
+        }
+
+
+def _first_rule(plan: StructurePlan) -> list[str]:
+    """When the plan works, if an engine has found that."""
+    return [rule.sentence for rule in plan.conditions.rules[:1]] if plan.conditions else []
 
 
 def write_study(
@@ -128,20 +139,24 @@ def write_study(
         raise InputError(f"`side` must be white or black, not '{clipped(str(side))}'.")
     if Path(path).suffix.lower() != ".pgn":
         raise InputError("a study's name must end in .pgn.", path=path)
+    games = study_games(atlas, max_games)
+    write_text(path, "".join(text for seen_from, text in games if side in (None, seen_from)))
+
+
+def study_games(atlas: Atlas, max_games: int | None = STUDY_CHAPTERS) -> list[tuple[str, str]]:
+    """The games of ``write_study``, each as the side that it is seen from and its PGN."""
     places = sorted(
         (turn, chapter)
         for chapter, structure in enumerate(atlas)
         for turn in range(len(structure.model_games))
     )
-    texts = []
+    games = []
     for turn, chapter in sorted(places[:max_games], key=lambda place: place[::-1]):
         annotated = AnnotatedGame(atlas[chapter].model_games[turn], atlas[chapter])
-        if side not in (None, chess.COLOR_NAMES[annotated.seen_from]):
-            continue
         tags = annotated.game.tags | _study_tags(annotated, chapter + 1, words.title(atlas))
-        game = _commented(annotated, tags)
-        texts.append(game.accept(chess.pgn.StringExporter(columns=None)) + "\n\n")
-    write_text(path, "".join(texts))
+        text = _commented(annotated, tags).accept(chess.pgn.StringExporter(columns=None))
+        games.append((tags["Orientation"], text + "\n\n"))
+    return games
 
 
 def _study_tags(annotated: AnnotatedGame, number: int, title: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """An atlas's figures as a coach would say them."""
 
+import re
 from collections.abc import Sequence
 
 import chess
@@ -8,8 +9,10 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.phrases import statement
 from tabiya.ccas.relations.words import joined
 from tabiya.datasets import attributes
+from tabiya.datasets.players import folded
 from tabiya.structures.atlas import Atlas
-from tabiya.structures.chapters import Share, SideScore, Structure, StructurePlan
+from tabiya.structures.chapter_parts import Exchange, PieceSetup, Placement, SideScore, TypicalCombination
+from tabiya.structures.chapters import Structure, StructurePlan
 
 NO_SCORES = "There are no scores, since the games were chosen by their result."
 
@@ -19,11 +22,6 @@ def percent(share: float) -> str:
     if 0 < share < 0.0005:
         return "under 0.1%"
     return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
-
-
-def signed(difference: float) -> str:
-    """A difference between two scores, in percentage points."""
-    return f"{100 * difference:+.1f}".replace("-0.0", "+0.0").replace("-", "−")
 
 
 def pawns(pattern: Pattern, fen: str | None = None) -> str:
@@ -83,78 +81,104 @@ def _files(letters: Sequence[str]) -> str:
     return joined([f"{letter}-" for letter in letters], "and") + ("files" if len(letters) > 1 else "file")
 
 
-def shares(items: Sequence[Share]) -> str:
-    """Such as "Slav (40%) and Catalan (21%)"."""
-    return joined([f"{item.name} ({percent(item.share)})" for item in items], "and") if items else ""
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def uncapitalised(name: str) -> str:
+    """A name such as "With a pawn on e4", for the middle of a sentence. A proper name keeps its capital."""
+    return name[0].lower() + name[1:] if name.startswith(("With ", "Without ", "After ")) else name
+
+
+def counted(count: int, noun: str = "game") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def notation(part: StructurePlan | Placement | PieceSetup | TypicalCombination | Exchange) -> str:
+    """Its moves or squares, with "..." before Black's."""
+    return ("..." if part.side == "black" else "") + str(part).removeprefix("...")
 
 
 def timing(plan: StructurePlan) -> str:
     if plan.first_move == plan.last_move:
-        return f"about move {plan.first_move}"
-    return f"about moves {plan.first_move} to {plan.last_move}"
+        return f"comes at about move {plan.first_move}"
+    return f"takes from about move {plan.first_move} to move {plan.last_move}"
 
 
-def figures(score: SideScore, games: str = "games") -> str:
-    """Such as "58% in 312 games, where 53% was expected: +5.0 (+1.2 to +8.8)"."""
-    interval = score.excess.interval
-    margin = f" ({signed(interval[0])} to {signed(interval[1])})" if interval else ""
-    return (
-        f"{score.score:.0%} in {score.games:,} {games}, where {score.expected:.0%} was expected: "
-        f"{signed(score.excess.mean)}{margin}"
-    )
+def all_of(clauses: Sequence[str]) -> str:
+    """Such as "a, b and c", with a comma before the "and" if a clause has an "and" of its own."""
+    if len(clauses) > 1 and any(" and " in clause for clause in clauses):
+        return f"{', '.join(clauses[:-1])}, and {clauses[-1]}"
+    return joined(clauses, "and")
 
 
-def verdict(score: SideScore) -> str:
-    """What may be said of a score, given how many are tested."""
-    way = "better" if score.excess.mean > 0 else "worse"
-    if score.is_significant:
-        return f"Clearly {way} than expected"
-    low, high = score.excess.interval or (0, 0)
-    return "No clear difference" if low <= 0 <= high else f"Perhaps {way}, but it may be chance"
+def doing(subject: str, clauses: Sequence[str]) -> str:
+    """Such as "White opens the f-file and attacks the pawn on e6." Empty if there are no clauses."""
+    return f"{capitalised(subject)} {all_of(clauses)}." if clauses else ""
 
 
-def plan_score(plan: StructurePlan) -> str:
-    if plan.score is None:
-        return "Too few games to say how it scores."
-    return f"Scores {figures(plan.score, 'test games')}. {verdict(plan.score)}."
+def purpose(subject: str, plan: StructurePlan) -> str:
+    """What a plan achieves; failing that, what it is."""
+    return doing(subject, plan.aims or [step.describe() for step in plan.plan.steps])
+
+
+def placement(placed: Placement) -> str:
+    """Such as "A knight on d5 blockades the pawn on d4", for one that has aims."""
+    piece = chess.piece_name(chess.Piece.from_symbol(placed.piece).piece_type)
+    return f"{'The' if placed.piece in 'KQ' else 'A'} {piece} on {placed.square} {all_of(placed.aims)}"
+
+
+def line(combination: TypicalCombination) -> str:
+    """Its example, such as "17. Bxh7+ Kxh7 18. Ng5+"."""
+    return chess.Board(combination.fen).variation_san(map(chess.Move.from_uci, combination.line))
+
+
+def mover(atlas: Atlas, structure: Structure, side: str) -> str:
+    """Who plays a side's moves in the diagrams: a colour, or else the player or the opponent."""
+    if atlas.player is None or structure.player_side is None:
+        return side.title()
+    return atlas.player.name if side == structure.player_side else "the opponent"
 
 
 def whose(atlas: Atlas, structure: Structure, side: str) -> str:
-    """Such as "White's". In a player's atlas it is the player's or the opponent's, who have both colours."""
-    if atlas.player is None or structure.player_side is None:
-        return f"{side.title()}’s"
-    return f"{atlas.player.name}’s" if side == structure.player_side else "The opponent’s"
+    """Such as "White’s", or "The opponent’s"."""
+    return f"{capitalised(mover(atlas, structure, side))}’s"
 
 
-def player_colours(atlas: Atlas, structure: Structure) -> str:
-    """Which pawns are the player's, and in how many games with each colour. Empty without a player."""
-    if atlas.player is None or structure.player_side is None:
+def who(atlas: Atlas, structure: Structure, side: str) -> str:
+    """Whose a result is. It names a colour only if the side has that colour in every game."""
+    return mover(atlas, structure, side) if atlas.player else structure.side_name(side)
+
+
+def points(results: tuple[int, int, int]) -> str:
+    """The score of so many wins, draws and losses."""
+    return f"{(results[0] + results[1] / 2) / sum(results):.0%}" if any(results) else "–"
+
+
+def clear_score(subject: str, score: SideScore | None, games: str = "game") -> str:
+    """A sentence on how ``subject`` scores, if that is clearly not as expected; otherwise none."""
+    if score is None or not score.is_significant:
         return ""
-    side, turned = structure.player_side, structure.reversed_games
-    has = f"{atlas.player.name} has the diagram’s {side} pawns"
-    if not turned:
-        return f"{has}, always as {side.title()}."
-    other = "Black" if side == "white" else "White"
+    way = "better" if score.excess.mean > 0 else "worse"
     return (
-        f"{has}: as {side.title()} in {structure.games - turned:,} of the games, "
-        f"and as {other}, with the colours reversed, in {turned:,}."
+        f"{capitalised(subject)} does clearly {way} than expected, scoring {score.score:.0%} "
+        f"against {score.expected:.0%} over {counted(score.games, games)}."
     )
 
 
-def results(atlas: Atlas, structure: Structure) -> str:
-    """White's wins, draws and losses, or in a player's atlas the player's."""
-    if atlas.chosen_by_result:
-        return NO_SCORES
-    wins, draws, losses = structure.results[::-1] if structure.player_side == "black" else structure.results
-    who = atlas.player.name if atlas.player else "White"
-    return f"{who} wins {wins:,}, draws {draws:,} and loses {losses:,}."
-
-
-def structure_score(atlas: Atlas, structure: Structure) -> str:
-    if structure.score is None:
-        return ""
-    who = atlas.player.name if atlas.player else "White"
-    return f"{who} scores {figures(structure.score)}. {verdict(structure.score)}."
+def search_words(structure: Structure) -> str:
+    """All that a reader may look for in a chapter, without case, accents or apostrophes."""
+    doers = (*structure.plans, *structure.placements, *structure.exchanges)
+    phrases = [
+        structure.name,
+        *structure.aliases,
+        *(part.name for part in (*structure.openings, *structure.variants, *structure.endings)),
+        *(variant.opening for variant in structure.variants),
+        *map(notation, (*doers, *structure.combinations)),
+        *(aim for part in doers for aim in part.aims),
+        *(f"{part.kind} {part.description}" for part in structure.combinations),
+    ]
+    return re.sub("['’]", "", folded(" | ".join(dict.fromkeys(filter(None, phrases)))))
 
 
 def title(atlas: Atlas) -> str:

@@ -13,6 +13,7 @@ _FUNCTIONS: tuple[Callable[..., Reply], ...] = (
     *(names.names, names.name, names.rename, names.unname, names.own_names),
     *(games.find, games.replay),
     *(atlas.atlas, atlas.chapter, atlas.model_game, motifs.motif),
+    *(atlas.counted_games, atlas.counted_game),
     *(quizzes.new_game, quizzes.guess, quizzes.quiz),
 )
 ROUTES = {function.__name__: function for function in _FUNCTIONS}

@@ -1,50 +1,58 @@
-// The tab of the atlas: the structures of the chosen games, and for one of them its plans and games.
+// The tab of the atlas: the structures of the chosen games, and one chapter as the book has it.
 import {ask, context, fill} from "./api.js";
 import {grid} from "./cards.js";
-import {scoreWords} from "./form.js";
-import {button, capitalised, count, diagram, faint, get, make, percent, row} from "./dom.js";
+import {button, count, diagram, faint, get, make, percent, row} from "./dom.js";
 import {newList, say} from "./lists.js";
 import {go, place} from "./place.js";
 import {openViewer} from "./viewer.js";
 
 const WAITING = "Finding the pawn structures of these games, and their plans. This takes a few seconds…";
-const open = number => go({chapter: String(number + 1), plan: ""});
+const open = chapter => go({chapter, plan: ""});
 
-async function contents() {
-  const {games, is_sample: isSample, structures} = await ask("atlas");
-  const which = `${isSample ? "a random " : ""}${count(games, "game")}`;
-  const card = (structure, number) => make("button", {className: "card", onclick: () => open(number)}, diagram(structure.svg), make("h2", {}, structure.name),
-    make("p", {}, make("b", {}, percent(structure.share)), ` · ${count(structure.games, "game")}`), faint(structure.plans.join(" against ")));
-  return [faint(`Pawn structures, with each side's first plan. These figures are of ${which}, over moves 8 to 30.`), grid(structures.map(card))];
+// The server wrote this text from the book's templates, which escape all that comes from the games.
+// Its links have the book's addresses. `openModel(game, plan)` is for those that lead to a model game.
+function bookText(html, openModel) {
+  const text = make("div", {innerHTML: html});
+  ChapterText.draw(text, context.flipped);
+  text.onclick = event => {
+    const link = event.target.closest("a[href]"), target = new URLSearchParams(link?.hash.slice(1));
+    if (!link) return;
+    event.preventDefault();
+    if (target.has("list")) openCount(target.get("list"));
+    else if (target.has("game")) openModel(target.get("game") - 1, target.has("plan") ? target.get("plan") - 1 : null);
+    else if (target.has("show")) go({plan: target.get("show")}, {replace: true});
+    else open(target.get("chapter"));
+  };
+  return text;
 }
 
-// The atlas looks at whole games, so its lists of games leave out the chosen move and structure.
-function openAtlasGames(title, query) {
-  const {move, structure, ...choice} = context.choice;
-  openViewer(title, {query, choice, isPlan: Boolean(query.plan), find: () => ask("find", {query, choice}), load: row => ask("replay", {query, row, choice})});
+function openCount(key) {
+  const findFrom = start => ask("counted_games", {key, start});
+  openViewer("Games", {isPlan: true, findFrom, find: () => findFrom(0), load: row => ask("counted_game", {key, row})});
+}
+
+async function contents() {
+  const {games, is_sample: isSample, dossier, structures} = await ask("atlas");
+  const cards = structures.map((structure, index) => {
+    const number = String(index + 1), total = count(structure.games, "game");
+    const card = make("article", {className: "card", onclick: event => event.target.matches(".count") || open(number)},
+      diagram(structure.svg), make("h2", {}, button(structure.name, null, {className: "link"})),
+      make("p", {}, make("b", {}, percent(structure.share)), " · ", structure.opens ? button(total, () => openCount(number), {className: "link count"}) : total),
+      faint(structure.plans.join(" against ")));
+    card.dataset.words = structure.words;
+    return card;
+  });
+  const found = make("output"), oninput = event => { found.value = ChapterText.search(cards, event.target.value); };
+  return [faint(`Pawn structures, with each side's first plan. These figures are of ${isSample ? "a random " : ""}${count(games, "game")}, over moves 8 to 30.`), bookText(dossier),
+    row(make("input", {type: "search", placeholder: "Find a structure, an opening, a plan or a move", ariaLabel: "Search the atlas", oninput}), found), grid(cards)];
 }
 
 function chapterOf(structure, number) {
-  const {name, sought: pattern, plans} = structure, picture = make("div"), caption = make("div", {id: "plan-about"});
-  const showPlan = () => {
-    const plan = plans.find(other => other.plan === place.plan);
-    for (const target of element.querySelectorAll(".plan")) target.ariaPressed = target.value === plan?.plan;
-    picture.replaceChildren(diagram((plan ?? structure).svg));
-    if (!plan) return caption.replaceChildren(faint("Each side's first plans: green for White, blue for Black, red for a capture. Choose a plan to see it alone."));
-    const listed = (words, moves) => moves.length ? ` ${words} ${moves.join(", ")}.` : "";
-    caption.replaceChildren(make("p", {}, `${plan.description} It begins at about move ${plan.first_move}.${listed("Prepared by", plan.preparation)}${listed("Met by", plan.answers)}`),
-      row(button("Games with this plan", () => openAtlasGames(`${plan.plan} in the ${name}`, {pattern, plan: plan.sought, anywhere: true}))));
-  };
-  const planButton = plan => make("button", {className: "plan", value: plan.plan, onclick: () => go({plan: place.plan === plan.plan ? "" : plan.plan}, {replace: true})},
-    make("b", {}, plan.plan), make("span", {className: "faint"}, `${plan.kind}, ${percent(plan.share)}`));
-  const plansOf = side => {
-    const own = plans.filter(plan => plan.side === side), whose = structure.player_side === side ? " (the player)" : "";
-    return make("div", {}, make("h3", {}, `${capitalised(side)}'s plans${whose}`), ...own.length ? own.map(planButton) : [faint("Too few games to tell.")]);
-  };
-  const models = {
-    isPlan: true, load: row => ask("model_game", {number, row}),
-    find: async () => ({games: structure.model_games.map(game => ({row: game.row, title: game.plan ? `${game.plan}: ${game.title}` : game.title})), total: structure.model_games.length, score: null}),
-  };
+  const {name, sought: pattern} = structure;
+  const games = structure.model_games.map(game => ({row: game.row, title: game.plan ? `${game.plan}: ${game.title}` : game.title}));
+  const openModel = (first, plan) => openViewer(`Model games: ${name}`, {
+    isPlan: true, find: async () => ({games, total: games.length, score: null}), load: row => ask("model_game", {number, row, plan: row === first ? plan : null}),
+  }, games[first]);
   const write = async () => {
     const chosen = place.move, since = parseInt(chosen) - structure.first_move;
     const move = since >= 0 && since <= structure.duration ? chosen : String(structure.move);
@@ -52,22 +60,16 @@ function chapterOf(structure, number) {
     await newList();
     if (chosen && chosen !== move) say(`This structure is more usual at move ${move} than at ${chosen}, so Move(s) has changed.`);
   };
-  const reversed = structure.reversed_games ? `, ${structure.reversed_games.toLocaleString("en")} with the colours reversed` : "", score = scoreWords(structure);
-  const element = make("div", {className: "chapter", showPlan},
-    row(button("‹ All structures", () => go({chapter: "", plan: ""}), {className: "link"}), make("h2", {}, name)),
-    faint(`${count(structure.games, "game")}${reversed}. It arises at about move ${structure.first_move}, and stands for ${count(structure.duration, "move")}. ${score && `${score}. `}A plan's share is of these games.`),
-    row(button("Write lists for this structure", write, {className: "main"}), structure.model_games.length ? button("Model games", () => openViewer(`Model games: ${name}`, models)) : "",
-      button("All its games", () => openAtlasGames(name, {pattern, either: structure.either, anywhere: true}))),
-    make("div", {className: "beside"}, make("div", {className: "board-column"}, picture, caption), make("div", {}, make("div", {className: "plans"}, plansOf("white"), plansOf("black")),
-      structure.leads_to.length ? make("h3", {}, "It turns into") : "",
-      ...structure.leads_to.map(edge => make("div", {}, button(edge.name, () => open(edge.number), {className: "link"}), make("span", {className: "faint"}, ` by ${edge.moves}, ${percent(edge.share)}`))))));
-  showPlan();
-  return [element];
+  return [make("div", {className: "chapter"},
+    row(button("‹ All structures", () => open(""), {className: "link"}), button("Write lists for this structure", write, {className: "main"}),
+      games.length ? button("Model games", () => openModel(0, null)) : ""),
+    bookText(structure.text, openModel))];
 }
 
 export async function showAtlas() {
-  const number = Number(place.chapter) - 1;
+  const number = Number(place.chapter) - 1, book = get("book"), before = book.firstChild;
   const chapter = () => ask("chapter", {number}).then(found => chapterOf(found, number), error => error.status === 404 ? contents() : Promise.reject(error));
-  await fill(get("book"), place.chapter, Number.isInteger(number) && number >= 0 ? chapter : contents, WAITING);
-  get("book").querySelector(".chapter")?.showPlan();
+  await fill(book, place.chapter, Number.isInteger(number) && number >= 0 ? chapter : contents, WAITING);
+  if (book.firstChild !== before) get("panels").scrollTop = 0;
+  ChapterText.pick(book, place.plan)?.scrollIntoView({block: "nearest"});
 }

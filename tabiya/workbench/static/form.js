@@ -26,7 +26,9 @@ function showHeader() {
   const sample = share < 1 ? ` This is a random ${percent(share)} of the games, as all would give too many positions.` : "";
   const score = scoreWords(selection), bold = text => make("b", {}, text);
   const ofPositions = [bold(`${count(positions, "position")} ${moment}`), games === positions ? ": " : `, in ${count(games, "game")}: `, bold(parts.join(" · ")), `.${sample}${score && ` ${score}.`}`];
-  const ofAtlas = [bold("whole games"), ", whatever the move and structure: ", bold(atlasSource ?? [source, ...filters].join(" · ")), "."];
+  // The atlas turns no game to give the player White: each chapter says which side is the player's.
+  const asPlayed = filters.filter(text => !text.startsWith("turned so")).map(text => text.replace(", turned to be White", ""));
+  const ofAtlas = [bold("whole games"), ", whatever the move and structure: ", bold(atlasSource ?? [source, ...asPlayed].join(" · ")), "."];
   const ofSearch = [bold("whole games"), ": ", bold(parts.join(" · ")), "."];
   const isOfGames = place.tab === "motifs" || (place.tab === "search" && !place.here);
   get("about").replaceChildren("Percentages describe ", ...place.tab === "atlas" ? ofAtlas : isOfGames ? ofSearch : ofPositions);

@@ -16,7 +16,7 @@ function showPosition(step = at) {
   if (!game) return;
   at = Math.max(0, Math.min(step, game.fens.length - 1));
   const marks = game.marks[at], lastMove = at ? [game.uci[at].slice(0, 2), game.uci[at].slice(2, 4)] : [];
-  const flipped = context.flipped !== Boolean(game.reversed);
+  const flipped = context.flipped !== Boolean(game.reversed) !== Boolean(game.from_black);
   get("position").replaceChildren(drawFen(game.fens[at], {flipped, marked: marks?.squares, arrows: marks?.arrows.length ? marks.arrows : at ? [`Y${lastMove.join("")}`] : []}));
   const remarks = [marks && !game.isPlan && "the concept holds here", (game.reversed || game.turned) && (game.turned ? "shown with the colours exchanged" : "the colours are reversed in this game")];
   get("move").value = [game.moves[at] || "The start", ...remarks.filter(Boolean)].join(" – ");
@@ -62,24 +62,24 @@ function openGame(source, entry) {
 }
 
 // The games of a reply of `find`, with a button for the next thirty. `open(entry, loaded)` is called on a click.
-export function gameList({query, choice = context.choice}, found, open) {
+export function gameList({query, choice = context.choice, findFrom = start => ask("find", {query, start, choice})}, found, open) {
   const list = make("ol", {className: "game-list"}), note = faint(), games = [];
   const more = button("Show more games", async () => {
     more.disabled = true;
-    await ask("find", {query, start: games.length, choice}).then(next => add(next.games), error => { note.textContent = error.message; });
+    await findFrom(games.length).then(next => add(next.games), error => { note.textContent = error.message; });
     more.disabled = false;
   });
   const add = entries => {
     games.push(...entries);
     list.append(...entries.map(entry => make("li", {}, button(entry.title, () => open(entry, {...found, games}), {className: "link", value: entry.row}))));
     note.textContent = games.length < found.total ? `The ${games.length} highest-rated of ${count(found.total, "game")}` : found.total ? `All ${count(found.total, "game")}` : "No game shows it.";
-    more.hidden = games.length >= found.total;
+    more.hidden = games.length >= (found.held ?? found.total);
   };
   add(found.games);
   return [note, list, more];
 }
 
-// `source.find()` gives a reply of `find`, and its `query` and `choice` are what asks for more of it.
+// `source.find()` gives a reply of `find`, and its `query` and `choice`, or its `findFrom(start)`, ask for more of it.
 export function openViewer(title, source, first = null) {
   game = null;
   get("viewer-title").textContent = title;
@@ -89,6 +89,7 @@ export function openViewer(title, source, first = null) {
     const found = await source.find(), elements = gameList(source, found, entry => openGame(source, entry));
     if (!isLatest()) return [];
     show(elements);
+    get("viewer-title").textContent = found.title ?? title;
     get("viewer-about").textContent = [found.description, found.total > 0 && scoreWords(found) && `${scoreWords(found)}.`].filter(Boolean).join(" ");
     if (found.games.length) openGame(source, first ?? found.games[0]);
     return elements;

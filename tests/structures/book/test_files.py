@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import chess
@@ -6,10 +7,14 @@ import pytest
 from support import games_in
 
 import tabiya
+from tabiya.datasets.tags import game_title
 from tabiya.stats import Estimate
 from tabiya.structures.atlas import read_atlas
 from tabiya.structures.book import words, write_atlas, write_book, write_map, write_study
-from tabiya.structures.chapters import SideScore
+from tabiya.structures.book.pages import Book
+from tabiya.structures.chapters import Plans, SideScore
+
+SIDES = ("the side with more space", "the side with the majority")
 
 
 def study_of(book, tmp_path, **options):
@@ -17,7 +22,7 @@ def study_of(book, tmp_path, **options):
     return games_in((tmp_path / "games.pgn").read_text("utf-8"))
 
 
-def test_the_folder_has_six_files_and_a_file_is_no_folder(book, tmp_path):
+def test_the_folder_has_six_files_with_the_games_and_a_file_is_no_folder(book, tmp_path):
     paths = write_atlas(book, tmp_path / "new" / "book")
     assert {path.name for path in paths} == {
         "atlas.html",
@@ -27,7 +32,7 @@ def test_the_folder_has_six_files_and_a_file_is_no_folder(book, tmp_path):
         "study-white.pgn",
         "study-black.pgn",
     }
-    assert sorted(paths) == sorted((tmp_path / "new" / "book").glob("[!.]*"))
+    assert sorted([*paths, paths[0].with_name("games")]) == sorted((tmp_path / "new" / "book").glob("[!.]*"))
     assert [structure.name for structure in read_atlas(paths[0].parent)] == [s.name for s in book]
     with pytest.raises(tabiya.InputError, match="name of a folder"):
         write_atlas(book, paths[0])
@@ -93,17 +98,34 @@ def test_pawns_and_files_are_put_in_words():
     assert words.open_files(doubled) == "The d- and e-files are open."
 
 
+def test_a_score_is_given_only_if_it_is_clear_and_says_whose_it_is(mixed):
+    def text(q_value):
+        score = SideScore(100, 0.6, 0.5, Estimate(0.1, (0.02, 0.18)), 0.01, q_value)
+        plans = Plans([replace(mixed[0].plans.of("black")[0], score=score, model_game=None)])
+        chapter = replace(mixed[0], plans=plans, exchanges=(), model_games=(), score=score, sides=SIDES)
+        return Book(replace(mixed, structures=(chapter,), transitions=())).chapter(0)
+
+    assert "expected" not in text(0.3) and "The side with more space wins" in text(0.3)
+    assert "The side with more space does clearly better than expected, scoring 60% against 50%" in text(0.01)
+    assert "With it, the side with the majority does clearly better" in text(0.01)
+    assert not re.search("(White|Black) (wins|does)", text(0.01))
+
+
 @pytest.mark.parametrize(
-    ("low", "high", "q_value", "verdict"),
+    ("event", "date", "occasion"),
     [
-        (0.02, 0.08, 0.01, "Clearly better than expected"),
-        (-0.08, -0.02, 0.3, "Perhaps worse, but it may be chance"),
-        (-0.02, 0.12, 0.6, "No clear difference"),
+        ("Moscow", "1985.09.03", "Moscow 1985"),
+        ("42nd Olympiad", "2016.??.??", "42nd Olympiad 2016"),
+        ("Bundesliga 2014-15", "2015.02.01", "Bundesliga 2014-15"),
+        ("Reggio Emilia8485", "1984.12.30", "Reggio Emilia8485"),
+        ("Bundesliga 9900", "2000.01.08", "Bundesliga 9900"),
+        ("Linares '94", "1994.??.??", "Linares '94"),
+        ("?", "1994.??.??", "1994"),
     ],
 )
-def test_only_a_score_that_survives_the_correction_is_called_clear(low, high, q_value, verdict):
-    excess = Estimate((low + high) / 2, (low, high))
-    assert words.verdict(SideScore(100, 0.5, 0.5 - excess.mean, excess, 0.01, q_value)) == verdict
+def test_a_games_title_gives_its_year_once(event, date, occasion):
+    tags = {"White": "A", "Black": "B", "Event": event, "Date": date, "Result": "1/2-1/2"}
+    assert game_title(tags) == f"A – B, {occasion}, ½-½"
 
 
 def test_only_an_earlier_atlass_games_are_replaced(book, tmp_path, cli):

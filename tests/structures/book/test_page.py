@@ -1,17 +1,27 @@
 import re
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import chess
+import numpy as np
 import pytest
+from playwright.sync_api import expect
 from support import games_in
 
 from tabiya.stats import Estimate
 from tabiya.structures.atlas import AtlasPlayer, Preference
-from tabiya.structures.book import write_book
-from tabiya.structures.chapters import SideScore
+from tabiya.structures.book import pages, write_atlas, write_book
+from tabiya.structures.book.counts import game_lists
+from tabiya.structures.book.diagrams import main_plans
+from tabiya.structures.chapters import Plans, SideScore
 
 DRAWN = "uses => uses.map(use => [use.getAttribute('href'), use.x.baseVal.value, use.y.baseVal.value])"
+
+LISTED = """keys => Promise.all(keys.map(async ([key, name]) => {
+    const {entries} = await GameList.open(await Volume.named(name), key);
+    return entries.map(({id, ply, span, reversed}) => [id, ply, ply + span, Number(reversed)]);
+}))"""
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +29,14 @@ def address(book, tmp_path_factory):
     path = tmp_path_factory.mktemp("book") / "atlas.html"
     write_book(book, path)
     return path.as_uri()
+
+
+@pytest.fixture(scope="module")
+def folder(mixed, tmp_path_factory):
+    """The address of a book whose games are in files beside it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pages, "GAMES_IN_PAGE", 0)
+        return write_atlas(mixed, tmp_path_factory.mktemp("folder"))[0].as_uri()
 
 
 def seen(page, board):
@@ -51,18 +69,89 @@ def test_the_text_has_no_attribute_codes(book, tmp_path):
     assert not re.findall(r"\b[wb][a-h]p\b|\b[wb][kq][RNB]\b", (tmp_path / "atlas.html").read_text("utf-8"))
 
 
-def test_a_chosen_plan_is_drawn_alone_and_kept_in_the_address(page, address, book):
-    page.goto(address)
-    page.click(".entries a >> nth=0")
-    page.wait_for_selector("#chapter-1 .lead svg")
-    plan = book[0].plans.of("black")[0]
-    assert set(arrows(page, ".lead")) > set(squares_of(plan))
-    page.click("#chapter-1 .black .notation >> nth=0")
+def test_a_plan_has_its_diagram_and_an_address_and_leads_to_its_model_game(page, mixed, folder):
+    page.goto(folder)
+    page.click(".entries b >> nth=0")
+    plan = mixed[0].plans.of("black")[0]
+    page.click("#chapter-1 .chapter-head .black .notation >> nth=0")
     page.reload()
-    assert arrows(page, ".lead") == squares_of(plan)
-    assert seen(page, ".lead") == chess.Board(plan.fen).piece_map()
+    assert set(arrows(page, ".lead")) > set(squares_of(plan))
+    assert arrows(page, ".shown") == squares_of(plan)
+    assert seen(page, ".shown") == chess.Board(plan.fen).piece_map()
+    scrolled = page.evaluate("scrollY")
+    page.click(".shown .model a")
+    game = mixed[0].model_games[plan.model_game]
+    [played] = [played for played in game.plans if mixed[0].plans[played.index] == plan]
+    expect(page.locator("#chapter-1 .shown")).to_have_count(0)
+    position = game.board(played.plies[0] - 1).piece_map()
+    assert seen(page, ".viewer") == (turned(position) if game.reversed else position)
+    assert arrows(page, ".viewer") == squares_of(played.plan)
     page.go_back()
-    page.wait_for_selector("#contents", state="visible")
+    page.wait_for_selector(".shown")
+    assert page.evaluate("scrollY") == scrolled > 0
+
+
+def test_the_pages_lists_are_the_atlass(page, dossier, tmp_path):
+    write_book(dossier, tmp_path / "atlas.html")
+    page.goto((tmp_path / "atlas.html").as_uri())
+    lists = {key: found for key, found in game_lists(dossier).items() if found.games}
+    opened = page.evaluate(LISTED, [[key, found.volume.id] for key, found in lists.items()])
+    for found, entries in zip(lists.values(), opened, strict=True):
+        columns = found.among(dossier.library.volume(found.volume))[1]
+        assert len(entries) == found.games and entries == np.column_stack(columns).tolist()
+
+
+def test_a_count_opens_its_games_from_the_files_beside_the_page(page, mixed, folder, career):
+    page.goto(folder + "#chapter=1")
+    plan, (ids, plies, _, is_reversed) = mixed[0].plans[0], mixed[0].plans[0].moments.columns()
+    page.click("#chapter-1 [data-show=plan-1] h4 .count")
+    expect(page.locator("#list-about")).to_have_text(f"{plan.games} games, the highest-rated first.")
+    place = int(is_reversed.argmax())
+    page.fill("#list-games input", f"rival {ids[place]} pupil {2010 + ids[place] % 10}")
+    page.click(f"#list-games [value='{ids[place]}']")
+    page.reload()
+    page.wait_for_selector("#list .board svg")
+    [game] = games_in("[White" + career.read_text("utf-8").split("[White ")[ids[place] + 1].join(" \n"))
+    board = list(game.mainline())[plies[place] - game.ply() - 1].board()
+    assert seen(page, ".viewer") == (turned(board.piece_map()) if plan.side == "white" else board.piece_map())
+    assert arrows(page, ".viewer") == squares_of(plan.mirrored())
+    with page.expect_download() as saving:
+        page.click("#download")
+    saved = games_in(Path(saving.value.path()).read_text("utf-8"))
+    assert len(saved) == plan.games and not any(one.errors for one in saved)
+    assert list(game.mainline_moves()) in [list(one.mainline_moves()) for one in saved]
+
+
+def test_a_page_says_how_to_get_the_games_that_it_lacks(page, mixed, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "GAMES_IN_PAGE", 3 * 7)
+    write_book(mixed, tmp_path / "short.html")
+    page.goto((tmp_path / "short.html").as_uri() + "#list=1")
+    expect(page.locator("#list-about")).to_contain_text(f"The first 7 of {mixed[0].games} games")
+    assert page.inner_text("#list-about code").startswith("tabiya atlas-games ATLAS 1 GAMES")
+    assert page.locator("#list-games li").count() == 7
+    (tmp_path / "alone.html").write_text(pages.Book(mixed).page(with_games=False), "utf-8")
+    page.goto((tmp_path / "alone.html").as_uri() + "#list=1")
+    expect(page.locator("#list-about")).to_contain_text("must be kept beside this page")
+
+
+def test_a_step_of_a_route_opens_the_games_that_play_its_moves(page, mixed, folder):
+    edge = mixed.transitions[0]
+    page.goto(f"{folder}#map&from={edge.source + 1}&to={edge.target + 1}")
+    page.click("#routes .count >> nth=0")
+    expect(page.locator("#list-about")).to_contain_text(f"{edge.moves_games} games")
+
+
+def test_search_knows_other_names_and_aims_and_ignores_accents(page, book, tmp_path):
+    plans = Plans([replace(book[0].plans[0], aims=("carries out the minority attack",))])
+    chapters = (
+        replace(book[0], plans=plans, model_games=()),
+        replace(book[1], title="Grünfeld", aliases=("IQP",)),
+    )
+    write_book(replace(book, structures=chapters, transitions=()), tmp_path / "atlas.html")
+    page.goto((tmp_path / "atlas.html").as_uri())
+    for words, found in (("Minority attack", [1]), ("grunfeld", [2]), ("iqp  GRÜN", [2]), ("Dragon", [])):
+        page.fill("#filter", words)
+        assert [int(name[0]) for name in page.locator(".entries b:visible").all_inner_texts()] == found
 
 
 def test_a_model_game_is_stepped_through_from_its_key_position(page, address, book, awkward_name):
@@ -88,27 +177,33 @@ def test_a_model_game_is_stepped_through_from_its_key_position(page, address, bo
 def test_a_reversed_game_is_shown_from_the_side_that_has_whites_pawns(page, address, book):
     game = book[0].model_games[1]
     page.goto(address + "#chapter=1")
-    page.click("#chapter-1 [data-game='2']")
+    page.click("#chapter-1 .model-games a >> nth=1")
+    expect(page.locator("#chapter-1 .game-remark")).to_contain_text("reversed")
     assert seen(page, ".viewer") == turned(game.board().piece_map())
     assert arrows(page, ".viewer") == squares_of(game.plans[0].plan)
     assert page.inner_text("#chapter-1 .moves button >> nth=0").startswith("1...")
 
 
-def test_the_page_replays_moves_as_python_chess_does(page, address, random_games):
+def test_the_page_replays_and_writes_moves_as_python_chess_does(page, address, random_games):
     special = "1. e4 a6 2. e5 d5 3. exd6 Nc6 4. Nf3 Bg4 5. Be2 Qd7 6. O-O O-O-O 7. dxe7 a5 8. exd8=N *"
-    games = [*games_in(special), *random_games[-8:]]
+    pinned = (
+        "1. e4 e5 2. d4 Bb4+ 3. Nc3 a6 4. Ne2 h6 5. a4 Bxc3+ 6. Nxc3 a5 7. Ra3 b6 8. h4 c6 9. Rh3 d6 10. Nb1 "
+    )
+    pinned += "g6 11. Rae3 Na6 12. Qf3 Rb8 13. Bc4 Rb7 14. Nd2 Ra7 15. Qxf7+ Rxf7 *"
+    games = [*games_in(f"{special}\n\n{pinned}\n\n1. f3 e5 2. g4 Qh4# *"), *random_games[-8:]]
     lines = [[move.uci() for move in game.mainline_moves()] for game in games]
     assert len(lines[0]) == 15
     page.goto(address)
     for line in lines:
-        board, expected = chess.Board(), [chess.STARTING_BOARD_FEN]
+        board, expected, san = chess.Board(), [chess.STARTING_BOARD_FEN], []
         for move in line:
-            board.push_uci(move)
+            san.append(board.san_and_push(chess.Move.from_uci(move)))
             expected.append(board.board_fen())
         assert (
             page.evaluate("([fen, line]) => GameViewer.replay(fen, line)", [chess.STARTING_FEN, line])
             == expected
         )
+        assert page.evaluate("([fen, line]) => sanOfMoves(fen, line)", [chess.STARTING_FEN, line]) == san
 
 
 def test_the_maps_routes_are_the_atlass(page, address, book):
@@ -123,18 +218,27 @@ def test_the_maps_routes_are_the_atlass(page, address, book):
 
 def test_no_page_scrolls_sideways_on_a_phone_and_a_wrong_address_opens_the_contents(page, address):
     page.set_viewport_size({"width": 390, "height": 800})
-    for place, shown in (("chapter=1", "chapter-1"), ("map&from=1&to=3", "map"), ('chapter=9"9', "contents")):
+    places = {
+        "chapter=1": "chapter-1",
+        "map&from=1&to=3": "map",
+        'chapter=9"9': "contents",
+        "list=1": "list-games",
+    }
+    for place, shown in places.items():
         page.goto(f"{address}#{place}")
         page.wait_for_selector(f"#{shown}", state="visible")
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
-def test_printing_draws_every_diagram_and_game(page, address, book):
+def test_printing_draws_every_chapter_diagram_and_game_whatever_was_searched_for(page, address, book):
     page.goto(address)
     page.evaluate("() => { window.print = () => dispatchEvent(new Event('beforeprint')) }")
+    page.fill("#filter", "no such thing")
     page.click("#print")
     page.emulate_media(media="print")
-    assert page.locator(".chapter:visible").count() == len(book)
+    assert (
+        page.locator(".chapter:visible").count() == page.locator(".entries li:visible").count() == len(book)
+    )
     assert page.locator(".diagram:empty").count() == 0
     assert page.locator(".printed-game:visible").count() == sum(len(s.model_games) for s in book)
 
@@ -170,12 +274,12 @@ def test_a_players_book_leads_with_findings_and_takes_their_side(page, book, tmp
         part: page.locator(f"#{part} b").all_inner_texts() for part in ("seeks", "avoids", "above", "below")
     }
     assert listed == {
-        "seeks": ["1. number 0.5"],
+        "seeks": [book[0].name],
         "avoids": ["number 0.1"],
         "above": [],
-        "below": [f"1. {book[0].name}"],
+        "below": [book[0].name],
     }
-    assert "40% in 200 games, where 50% was expected: −10.0 (−15.0 to −5.0)" in page.inner_text("#below")
-    page.goto((tmp_path / "atlas.html").as_uri() + "#chapter=1&show=pawns")
+    assert "clearly worse than expected, scoring 40% against 50% over 200 games" in page.inner_text("#below")
+    page.goto((tmp_path / "atlas.html").as_uri() + "#chapter=1")
     page.wait_for_selector("#chapter-1 .lead svg")
-    assert seen(page, ".lead") == turned(book[0].diagram().pieces)
+    assert seen(page, ".lead") == turned(main_plans(book[0], 2).pieces)
