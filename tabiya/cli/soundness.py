@@ -34,7 +34,13 @@ def conditions_json(found: "PlanConditions") -> dict[str, Any]:
     """Its figures, and those of each rule."""
     from tabiya.schema import to_figures
 
-    return to_figures(found) | {"rules": list(map(to_figures, found.rules))}
+    scope = [[concept.to_json() for concept in group] for group in found.scope]
+    rules = [
+        to_figures(rule, without=["conditions"])
+        | {"conditions": [vars(test) | {"concept": test.concept.to_json()} for test in rule.conditions]}
+        for rule in found.rules
+    ]
+    return to_figures(found, without=["scope", "rules"]) | {"scope": scope, "rules": rules}
 
 
 def print_conditions(found: "PlanConditions") -> None:

@@ -56,6 +56,9 @@ class MoveExample:
     reply: str  # the opponent's best answer, in UCI; empty if the game is over
     game: str  # such as "Kasparov – Karpov, 1985"; empty if the input does not say
 
+    def __post_init__(self) -> None:
+        self.diagram()  # a damaged file is refused when it is read
+
     def diagram(self) -> Diagram:
         """The position, with a green arrow for the move and, if it fails, a red one for the answer."""
         move = chess.Move.from_uci(self.move)
@@ -134,6 +137,10 @@ class PlanConditions:
     seed: int
     # Where the rules apply: one concept of each group must hold. In an atlas the chapter says where.
     scope: tuple[tuple[Concept, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        if str(PlanMove.of(self.move)) != self.move or self.undecided < 0:
+            raise ValueError(f"the rules for {clipped(self.move)} contradict their figures")
 
     def __repr__(self) -> str:
         return f"<PlanConditions: {self.move}, {len(self.rules)} rules, sound in {self.share:.0%}>"

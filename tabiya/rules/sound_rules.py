@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import get_args
 
 import numpy as np
@@ -21,7 +22,15 @@ from tabiya.rules.conditions import (
 from tabiya.rules.induction import check_tree_settings, grow_tree, leaf_paths, raw_table
 from tabiya.rules.move_features import Feature, feature_table, joined
 from tabiya.rules.plan_moves import PlanMove, played_in
-from tabiya.stats import FEWEST_GAMES, Estimate, bootstrap, bootstrap_estimate, score_interval, share_by_game
+from tabiya.stats import (
+    FEWEST_GAMES,
+    Estimate,
+    bootstrap,
+    bootstrap_estimate,
+    concept_effects,
+    score_interval,
+    share_by_game,
+)
 
 FEWEST_POSITIONS = 50
 SMALLEST_RULE = 0.04  # of the positions learned from
@@ -79,7 +88,8 @@ class JudgedMove:
 def learn_conditions(judged: JudgedMove, settings: RuleSettings) -> PlanConditions:
     """Grow a tree on most of the games, and keep as rules the leaves that hold up on the others.
 
-    The positions must be enough for these settings.
+    The AUC is that of the whole tree, so nothing in it was chosen on the held-out games. The positions must
+    be enough for these settings.
     """
     positions, sound = judged.positions, judged.sound
     test = settings.held_out(positions)
@@ -93,7 +103,7 @@ def learn_conditions(judged: JudgedMove, settings: RuleSettings) -> PlanConditio
     games = positions.game[test]
     auc, raw_auc, gain = held_out_aucs(scores[test], raw_scores[test], sound[test], games, settings.seed)
     rules = []
-    for covered, path in leaves:
+    for covered, path in _confirmed(leaves, sound, test, positions.game):
         conditions = _conditions(features, table[~test], sound[~test], path)
         rules += filter(None, [_rule(judged, joined(conditions), covered, test)])
     return PlanConditions(
@@ -165,6 +175,20 @@ def _weighted_aucs(scores: np.ndarray, sound: np.ndarray, weights: np.ndarray) -
     failing, working = tallies
     with np.errstate(invalid="ignore"):
         return (working * (failing.cumsum(0) - failing / 2)).sum(0) / (working.sum(0) * failing.sum(0))
+
+
+def _confirmed(leaves: list[Leaf], sound: np.ndarray, test: np.ndarray, games: np.ndarray) -> list[Leaf]:
+    """The leaves, with any two siblings as one unless the held-out games bear out their difference."""
+    for place, ((first, path), (second, other)) in enumerate(pairwise(leaves)):
+        if path[:-1] != other[:-1]:
+            continue
+        learned = sound[first & ~test].mean() - sound[second & ~test].mean()
+        held = (first | second) & test
+        effect = concept_effects(sound[held], [first[held]], games[held]).get(0) if held.any() else None
+        if not (effect and effect.mean * learned > 0 and effect.p / 2 < 0.05):
+            merged = [*leaves[:place], (first | second, path[:-1]), *leaves[place + 2 :]]
+            return _confirmed(merged, sound, test, games)
+    return leaves
 
 
 def _conditions(
