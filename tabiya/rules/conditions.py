@@ -24,7 +24,7 @@ from tabiya.views.boards import Arrow, Diagram
 
 SOUND_LOSS = 5  # a sound move loses fewer points of winning chances than this
 
-# With "depends" it is about as often sound as not, which is clearly unlike its rate in the other positions.
+# With "depends" the move may go either way, but is sound clearly more often than usual, or less.
 Verdict = Literal["works", "depends", "fails"]
 _IN_ONE_POSITION = {
     "works": (True, "should work here"),

@@ -111,7 +111,8 @@ def _both(earlier: Condition, later: Condition) -> Condition | None:
     text = f"[{attribute}={'|'.join(first & second)}]"
     if text not in _BETWEEN:
         return None
-    return replace(earlier, concept=Pattern(text), holds=True, words=_BETWEEN[text])
+    helps = earlier.helps and later.helps
+    return replace(earlier, concept=Pattern(text), holds=True, words=_BETWEEN[text], helps=helps)
 
 
 def _bands(condition: Condition) -> tuple[str, set[str]]:

@@ -34,10 +34,11 @@ from tabiya.stats import (
 
 FEWEST_POSITIONS = 50
 SMALLEST_RULE = 0.04  # of the positions learned from
-LEAST_BITS = 6  # that a condition must save over all of them: the best of many useless ones saves about 5
+LEAST_BITS = 6  # that a condition must save over all of them: the best of many useless ones comes near it
 NEARLY_ALWAYS = 0.97  # a move that has one outcome so often gets one rule, with no conditions
 OVERWHELMING = 0.92  # a rule with such a share says "nearly always"
 CLEAR_LOSS = 10  # points of winning chances: an example that fails is by preference a real mistake
+OPEN_GAME = 20  # the most points of winning chances by which it differs from even
 EXAMPLES_COMPARED = 400  # of each outcome
 
 
@@ -105,7 +106,7 @@ def learn_conditions(judged: JudgedMove, settings: RuleSettings) -> PlanConditio
     rules = []
     for covered, path in _confirmed(leaves, sound, test, positions.game):
         conditions = _conditions(features, table[~test], sound[~test], path)
-        rules += filter(None, [_rule(judged, joined(conditions), covered, test)])
+        rules += filter(None, [_rule(judged, joined(conditions), covered, test, scores)])
     return PlanConditions(
         move=str(judged.move),
         engine=judged.engine,
@@ -201,7 +202,7 @@ def _conditions(
 
 
 def _rule(
-    judged: JudgedMove, conditions: list[Condition], covered: np.ndarray, test: np.ndarray
+    judged: JudgedMove, conditions: list[Condition], covered: np.ndarray, test: np.ndarray, scores: np.ndarray
 ) -> SoundRule | None:
     """A leaf as a rule; None if it does not hold up on the held-out games."""
     sound, games, held = judged.sound, judged.positions.game, covered & test
@@ -211,7 +212,7 @@ def _rule(
     held_share = _share(sound[held], games[held])
     if (verdict := _verdict(share, held_share, usual)) is None:
         return None
-    works, fails = _contrast(judged, covered, verdict)
+    works, fails = _contrast(judged, covered, verdict, scores > usual)
     return SoundRule(
         sentence=f"{judged.move} {_sentence(verdict, conditions, share, usual)}.",
         verdict=verdict,
@@ -240,7 +241,7 @@ def _verdict(share: float, held_out: Estimate, usual: float) -> Verdict | None:
     if share < 0.5 and high < 0.5:
         return "fails"
     is_unusual = low > usual if share > usual else high < usual
-    return "depends" if is_unusual and low <= 0.5 <= high else None
+    return "depends" if is_unusual else None
 
 
 def _sentence(verdict: Verdict, conditions: Sequence[Condition], share: float, usual: float) -> str:
@@ -251,22 +252,30 @@ def _sentence(verdict: Verdict, conditions: Sequence[Condition], share: float, u
     if verdict == "depends":
         return f"{'is worth calculating' if share > usual else 'needs care'} when {reasons}"
     if is_despite(verdict, conditions):
-        chance = "has its best chance" if verdict == "fails" else "is at its riskiest"
-        return f"{chance} when {reasons}, but usually {verdict} even then"
+        return f"usually {verdict} even when {reasons}"
     return f"{'nearly always ' * is_overwhelming}{verdict} when {reasons}"
 
 
-def _contrast(judged: JudgedMove, covered: np.ndarray, verdict: Verdict) -> tuple[int | None, int | None]:
+def _contrast(
+    judged: JudgedMove, covered: np.ndarray, verdict: Verdict, is_promising: np.ndarray
+) -> tuple[int | None, int | None]:
     """The rows of the two most like positions in which the move works and fails.
 
-    The one that goes against the verdict lies outside the rule, if any does. Both are by preference from
-    games that are still open, and clear cases.
+    The one that goes against the verdict lies outside the rule, where the tree expects its outcome. Both are
+    by preference clear cases, from full boards in games that are still open.
     """
     positions, losses = judged.positions, judged.losses
-    is_open = abs(judged.chances - 50) < 20
-    works = _preferred(judged.sound, ~covered if verdict == "fails" else covered, is_open, losses < 2)
+    pieces = np.count_nonzero(positions.squares, axis=1)
+    typical = (abs(judged.chances - 50) < OPEN_GAME, pieces >= np.median(pieces[covered]))
+    works = _preferred(
+        judged.sound, ~covered if verdict == "fails" else covered, is_promising, *typical, losses < 2
+    )
     fails = _preferred(
-        ~judged.sound, ~covered if verdict == "works" else covered, is_open, losses >= CLEAR_LOSS
+        ~judged.sound,
+        ~covered if verdict == "works" else covered,
+        ~is_promising,
+        *typical,
+        losses >= CLEAR_LOSS,
     )
     if not (len(works) and len(fails)):
         return (int(works[0]) if len(works) else None), (int(fails[0]) if len(fails) else None)

@@ -182,6 +182,7 @@ def test_two_tests_of_one_relation_are_said_as_one():
         "it costs a pawn",
         False,
     )
+    assert joined([cheap.condition(holds=True, helps=True), costs]) == [between]
     assert [each.words for each in joined([costs, cheap.condition(holds=False, helps=False)])] == [
         "is not 0|1"
     ]
