@@ -143,7 +143,7 @@ class MoveView(PieceView):
             if gained.bit_count() >= 3:
                 yield Aim(REMARK, f"opens the diagonal of the bishop on {self.name(bishop)}")
         if not is_break:
-            yield from self.prepared_breaks(self.attacks, REASON)
+            yield from (Aim(REASON, f"prepares {move}") for move in self.guarded_breaks(self.attacks))
         if self.square == chess.A4 and self.theirs & (chess.BB_B6 | chess.BB_B7):
             yield Aim(REASON, f"restrains {'...' if self.colour else ''}{self.name(chess.B5)}")
         if self.rank > 2:

@@ -57,7 +57,7 @@ def build_chapter(job: ChapterJob) -> Structure:
     for side in chess.COLORS:
         scorer = PlanScorer(chapter, side)
         found += _plans(chapter, choosers, side, job.background, scorer)
-        captures = typical(choosers, side, choosers.captures, job.background, LEAST_COMBINATION_SHARE)
+        captures = typical(chapter, side, chapter.captures, job.background, LEAST_COMBINATION_SHARE)
         typical_combinations += combinations(chapter, side, captures)
         typical_exchanges += exchanges(chapter, side, captures, scorer)
     found.sort(key=lambda plan: -plan[0])

@@ -295,6 +295,17 @@ class ChapterGames:
     def is_to_move(self, side: chess.Color, rows: np.ndarray, plies: np.ndarray) -> np.ndarray:
         return (plies % 2 == 0) == (self.reversed[rows] != side)
 
+    def turns(self, side: chess.Color, among: np.ndarray) -> np.ndarray:
+        """For each ply, how many of some games have the side move there while the structure stands."""
+        after, counts = np.clip(self.ends, self.first, self.last + 1), np.zeros(PLIES, np.int64)
+        for parity in (0, 1):
+            rows = among & self.is_to_move(side, np.arange(len(self)), np.array(parity))
+            changes = np.bincount(self.first[rows], minlength=PLIES + 1) - np.bincount(
+                after[rows], minlength=PLIES + 1
+            )
+            counts[parity::2] = np.cumsum(changes)[parity:PLIES:2]
+        return counts
+
     def scores(self, side: chess.Color) -> tuple[np.ndarray, np.ndarray]:
         """A side's score in each game, NaN if it is unfinished, and its expected score."""
         is_white, white = self.reversed != side, SCORES[self.games.outcomes]

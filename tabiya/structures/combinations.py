@@ -16,8 +16,8 @@ from tabiya.structures.plan_selection import LEAST_LIFT, Typical
 from tabiya.structures.scores import PlanScorer
 from tabiya.structures.usual_aims import route_aims, tried_games, usual
 
-MOST_COMBINATIONS, MOST_EXCHANGES = 3, 3  # for each side
-LEAST_COMBINATION_SHARE, LEAST_EXCHANGE_SHARE = 0.001, 0.04
+MOST_COMBINATIONS, MOST_EXCHANGES = 4, 3  # for each side
+LEAST_COMBINATION_SHARE, LEAST_PAWN_SHARE, LEAST_EXCHANGE_SHARE = 0.0007, 0.005, 0.04
 LEAST_COMBINATION_LIFT = 2
 PIECE_INTEREST, CAPTURE_INTEREST = 3, 6  # of a piece's quiet move and its capture, beside a pawn's sacrifice
 
@@ -84,6 +84,8 @@ def combinations(
     ours, shown = chapter.of_side(side, chapter.captures), set[str]()
     for found in sorted(common, key=value, reverse=True):
         capture = Capture.of(found.key, side)
+        if capture.piece == chess.PAWN and found.share < LEAST_PAWN_SHARE:
+            continue
         if len(shown) < MOST_COMBINATIONS and str(capture.plan()) not in shown:
             shown.add(str(capture.plan()))
             yield _combination(chapter, capture, ours.once_a_game(found.key), found.lift)
@@ -105,7 +107,9 @@ def _combination(
     line = line ^ (56 | 56 << 6) if chapter.reversed[row] else line
     fen = fen_of(chapter.positions(played.row[[best]], played.ply[[best]]), 0, chapter.reversed[row])
     moves = list(map(decode_move, line.tolist()))
-    description = _combination_words(capture, gains, _points(chapter, side, played))
+    is_pawn = capture.piece == chess.PAWN
+    points = route_aims(chapter, side, played)[:1] if is_pawn else _points(chapter, side, played)
+    description = _combination_words(capture, gains, points)
     if counts[which[best]] > len(played) / 2:
         description += f", usually with {_in_san(fen, moves[:3])}"
     return TypicalCombination(

@@ -123,11 +123,11 @@ class PieceView:
                 elif square >= chess.A5 and not BB_PAWN_ATTACKS[WHITE][square] & self.theirs:
                     yield Aim(REMARK, f"eyes {self.name(square)}")
 
-    def prepared_breaks(self, squares: int, weight: int) -> Iterator[Aim]:
-        """The pawn breaks on any of these squares, which the piece guards."""
+    def guarded_breaks(self, squares: int) -> Iterator[str]:
+        """The pawn breaks that could be played on any of these squares, such as "c4-c5"."""
         for square in scan_forward(squares & self.ours << 8 & ~self.after.pawns & (MIDDLE | chess.BB_B5)):
             if BB_PAWN_ATTACKS[WHITE][square] & self.theirs:
-                yield Aim(weight, f"prepares {self.dots}{self.name(square - 8)}-{self.name(square)}")
+                yield f"{self.dots}{self.name(square - 8)}-{self.name(square)}"
 
     def _rook_lines(self, *, is_new_file: bool) -> Iterator[Aim]:
         file, letter = BB_FILES[self.file], chess.FILE_NAMES[self.file]
@@ -193,7 +193,7 @@ class PieceView:
         elif self.piece != chess.ROOK and (shelter := fresh & zone & self.theirs):
             yield Aim(REASON, f"aims at {self.name(chess.lsb(shelter))}")
         if self.piece == chess.KNIGHT and self.rank < 3:
-            yield from self.prepared_breaks(fresh, REMARK)
+            yield from (Aim(REMARK, f"supports {move}") for move in self.guarded_breaks(fresh))
         for pawn in scan_forward(fresh & self.theirs & ~zone):
             kind, is_guarded = self.weakness(pawn), BB_PAWN_ATTACKS[WHITE][pawn] & self.theirs
             is_fixed = BB_SQUARES[pawn - 8] & self.ours or not self.ours & BB_FILES[pawn & 7]

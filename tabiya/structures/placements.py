@@ -15,7 +15,8 @@ from tabiya.structures.usual_aims import tried_games, usual
 
 LEAST_PLIES = 4  # positions in a row, for which a piece must keep its square
 LEAST_SHARE, LEAST_SETUP_SHARE = 0.08, 0.04
-LEAST_LIFT = 1.3
+LEAST_TIME = 0.02  # the share of the structure's positions that must have the piece there
+LEAST_LIFT = 1.15
 FEWEST_GAMES = 5
 MOST_SQUARES = {chess.QUEEN: 1, chess.ROOK: 2, chess.BISHOP: 1, chess.KNIGHT: 3}  # a bishop's: on each shade
 MOST_SETUPS = 2  # for each side
@@ -38,19 +39,15 @@ def placements(
     positions = counts[64 * chess.KING :][:64].sum(0)
     shares, expected = counts.sum(1) / positions.sum(), background.posts @ positions / positions.sum()
     lifts = shares / np.maximum(expected, 1e-4)
-    # A knight gets to its best square late and seldom, so a rare square is not to lose to a usual one.
-    values = np.where((lifts >= LEAST_LIFT) & (shares > 0.02), np.sqrt(shares) * np.log(lifts + 1e-9), 0)
     posts = [
         post
-        for colour in (0, 6)
+        for side in chess.COLORS
         for kind in MOST_SQUARES
-        for post in sorted(
-            range(64 * (kind + colour), 64 * (kind + colour + 1)), key=lambda post: -values[post]
-        )[:8]
-        if values[post] and not _IDLE[kind] >> (post & 63 ^ (56 if colour else 0)) & 1
+        for post in _best_posts(kind, side, shares, lifts)
     ]
     held = piece_posts(chapter.games, chapter.first, chapter.last, chapter.reversed, posts)[1]
-    found, kept, taken = [], {chess.WHITE: {}, chess.BLACK: {}}, Counter[tuple[int, int]]()
+    found, taken = [], Counter[tuple[int, int]]()
+    kept: dict[chess.Color, dict[int, np.ndarray]] = {chess.WHITE: {}, chess.BLACK: {}}
     for post, plies in zip(posts, held.T, strict=True):
         piece, square = _piece_of(post), post & 63
         which = post >> 6, (square ^ square >> 3) & 1 if piece.piece_type == chess.BISHOP else 0
@@ -64,6 +61,16 @@ def placements(
     return tuple(found), tuple(
         setup for side in chess.COLORS for setup in _setups(chapter, side, kept[side], lifts)
     )
+
+
+def _best_posts(kind: chess.PieceType, side: chess.Color, shares: np.ndarray, lifts: np.ndarray) -> list[int]:
+    first = 64 * (kind if side else kind + 6)
+    idle = _IDLE[kind] if side else chess.flip_vertical(_IDLE[kind])
+    posts = first + np.array(list(chess.SquareSet(~idle & chess.BB_ALL)))
+    posts = posts[(lifts[posts] >= LEAST_LIFT) & (shares[posts] >= LEAST_TIME)]
+    # A knight gets to its best square late and seldom, so a rare square is not to lose to a usual one.
+    values = shares[posts] ** (0.5 if kind == chess.KNIGHT else 1) * np.log(lifts[posts])
+    return posts[np.argsort(-values, kind="stable")[: 2 * MOST_SQUARES[kind] + 2]].tolist()
 
 
 def _piece_of(post: int) -> chess.Piece:

@@ -120,10 +120,7 @@ def expected_counts(
     ``played`` is all the side's routes or captures, and ``keys`` must rise. Also gives how many that were
     played elsewhere each figure rests on.
     """
-    rows, plies, _ = chapter.moves
-    is_ours = chapter.is_to_move(side, rows, plies)
-    exposure = np.bincount(plies[is_ours & ~chapter.held_out[rows]], minlength=PLIES)
-    here = np.bincount(plies[is_ours & chapter.in_background[rows]], minlength=PLIES)
+    exposure, here = chapter.turns(side, ~chapter.held_out), chapter.turns(side, chapter.in_background)
     counted = chapter.in_background[played.row]
     counted[counted] = is_among(played.key[counted], keys)
     counts = background.by_ply(keys)
