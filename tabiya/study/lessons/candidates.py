@@ -30,6 +30,12 @@ def intricacy(tactic: Tactic, motif: str | None) -> tuple[int, bool, int]:
     return start, tactic.gain < 2, tactic.outcome.end
 
 
+def _merit(moment: Moment) -> tuple[bool, bool]:
+    """Lowest where a tactic wins more than a pawn, and has a name. Equals stay in order, the newest first."""
+    tactic = moment.tactic or (moment.mistake and moment.mistake.allowed)
+    return not (tactic and tactic.gain > 1), not (tactic and tactic.themes)
+
+
 def _in_turn(streams: Iterable[Iterable[Candidate]]) -> Iterator[Candidate]:
     """One of each, then a second of each, and so on."""
     return filter(None, chain.from_iterable(zip_longest(*streams)))
@@ -94,7 +100,7 @@ class Sources:
 
     def _corrections(self, moments: Iterable[Moment], topic: Topic | None = None) -> Iterator[Candidate]:
         """The pupil's mistakes, with the better move to be found. Where one allowed a tactic, so is that."""
-        for moment in moments:
+        for moment in sorted(moments, key=_merit):
             mistake = moment.mistake
             if not mistake or mistake.loss < AT_STAKE or (topic and not moment.misses(topic)):
                 continue
@@ -106,7 +112,11 @@ class Sources:
 
     def _tactics(self, is_wanted: Callable[[Moment], bool]) -> list[_Found]:
         chances = (moment for moment in self._moments if "tactic" in moment.outcomes and is_wanted(moment))
-        return [(moment.position, moment.tactic, moment.by) for moment in chances if moment.tactic]
+        return [
+            (moment.position, moment.tactic, moment.by)
+            for moment in sorted(chances, key=_merit)
+            if moment.tactic
+        ]
 
     def _most_alike(self, found: Iterable[_Found], topic: Topic) -> list[_Found]:
         """Those with a topic's tactic, the most like one of the pupil's misses first."""

@@ -11,7 +11,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.tags import game_title, pgn_header
 from tabiya.engines.analyst import EngineLine
 from tabiya.progress import task, without_tasks
-from tabiya.study.lessons.chances import Searcher, best_tactics, margins
+from tabiya.study.lessons.chances import AT_STAKE, Searcher, best_tactics, margins
 from tabiya.study.lessons.topics import Topic, tactic_topics
 from tabiya.study.tactics import Tactic
 
@@ -60,7 +60,7 @@ class Exercise:
         side = chess.COLOR_NAMES[self.board().turn].title()
         if self.tactic and self.tactic.mates:
             return f"{side} to play and mate."
-        if self.tactic and not self.tactic.regains:
+        if self.tactic and self.tactic.gain > 1 and not self.tactic.regains:
             return f"{side} to play and win material."
         return f"{side} to play. Find the only good move."
 
@@ -181,8 +181,8 @@ def _after(board: chess.Board, moves: Iterable[chess.Move]) -> chess.Board:
 
 
 def _is_only_move(lines: Sequence[EngineLine], lead: float) -> bool:
-    """For a later move of a solution: it is forced, far the best, or the only one that mates so soon."""
-    if len(lines) < 2 or lead >= MARGIN:
+    """For a later move of a solution: it is forced, the only good one, or the only mate."""
+    if len(lines) < 2 or lead >= AT_STAKE:
         return True
     return lines[0].mate == 1 and lines[1].mate != 1
 
@@ -196,7 +196,7 @@ def exercises_as_pgn(exercises: Sequence[Exercise], player: str) -> str:
         game.comments = [exercise.task]
         game.add_line(exercise.solution).comments = [exercise.explanation()]
         tags = exercise.candidate.position.tags(0)
-        game.headers.update({name: tags[name] for name in ("Site", "White", "Black") if name in tags})
+        game.headers.update({name: tags[name] for name in ("Site", "Date", "White", "Black") if name in tags})
         game.headers.update(
             Event=f"Lesson for {player}: Exercise {number}",
             ChapterName=f"Exercise {number}",

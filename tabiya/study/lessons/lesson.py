@@ -189,14 +189,16 @@ def coach(
     with open_runner(scheduler, workers=workers) as runner:
         searcher = Searcher(EngineSpec.of(engine), depth, cache, runner)
         share = REVIEW_SHARE / (1 if others is None else 2)
-        moments, name = _reviewed(own, player, searcher, atlas, minutes and share * minutes)
+        moments, name = reviewed_moments(own, player, searcher, atlas, minutes and share * minutes)
         if not moments:
             raise InputError("the time ran out before one game was analysed. Raise `minutes`.")
         count, compared = moments[-1].game + 1, list[Moment]()
         if others is not None:
             as_many = others.take(np.arange(min(count, len(others))))
             with muted():
-                compared, _ = _reviewed(as_many, player, searcher, atlas, minutes and share * minutes, count)
+                compared, _ = reviewed_moments(
+                    as_many, player, searcher, atlas, minutes and share * minutes, count
+                )
         pupil = [moment for moment in moments if moment.by == "pupil"]
         peers = [moment for moment in compared or moments if moment.by != "pupil"]
         compared = [moment for moment in compared if moment.by == "other"]
@@ -254,12 +256,12 @@ def _first(games: Games, count: int) -> GameTable:
     return table.take(np.flatnonzero(table.lengths > 0))
 
 
-def _reviewed(
+def reviewed_moments(
     games: GameTable,
     player: str,
     searcher: Searcher,
-    atlas: Atlas | None,
-    minutes: float | None,
+    atlas: Atlas | None = None,
+    minutes: float | None = None,
     first_game: int = 0,
 ) -> tuple[list[Moment], str]:
     """The moments of the games that the time allows, and the engine's name. A comparison's come later."""

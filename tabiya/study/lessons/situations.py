@@ -87,13 +87,13 @@ def _structure_topics(stage: Stage, position: Positions, best: int) -> Iterator[
         return
     board, move = position.board(0), decode_move(best)
     for plan in stage.usual_plans(side):
-        if _belongs_to(plan, board, move):
+        if belongs_to(plan, board, move):
             in_chapter = plan.mirrored() if stage.reversed else plan
             words = f"{in_chapter} in the structure {stage.chapter.name}"
             yield Topic("plan", words, words)
 
 
-def _belongs_to(plan: ChessPlan, board: chess.Board, move: chess.Move) -> bool:
+def belongs_to(plan: ChessPlan, board: chess.Board, move: chess.Move) -> bool:
     """Whether a move takes a piece one leg further along one of a plan's routes."""
     for step in plan.steps:
         if board.piece_at(move.from_square) == chess.Piece(step.piece, step.colour):

@@ -27,6 +27,10 @@ class Rate:
     games: Count = 0
     design_effect: Ratio = 1.0
 
+    def __post_init__(self) -> None:
+        if self.missed > self.chances or self.design_effect < 1:
+            raise ValueError("a rate has more misses than chances, or a design effect below 1")
+
     @classmethod
     def of(cls, missed: np.ndarray, games: np.ndarray) -> "Rate":
         """From whether each chance was missed, and its game."""
