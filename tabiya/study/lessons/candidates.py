@@ -15,7 +15,7 @@ from tabiya.datasets.whole_games import starts_as_usual
 from tabiya.study.lessons.chances import AT_STAKE
 from tabiya.study.lessons.exercises import LONGEST, PLAYABLE, Candidate
 from tabiya.study.lessons.textbook import TEXTBOOK
-from tabiya.study.lessons.topics import Moment, Topic, tactic_topics
+from tabiya.study.lessons.topics import Moment, Topic, first_move, tactic_topics
 from tabiya.study.similar import similar_positions
 from tabiya.study.tactics import Tactic, tactics_in
 
@@ -50,7 +50,7 @@ def _showing(found: Iterable[_Found], topic: Topic) -> list[_Found]:
 def _candidates(found: Iterable[_Found], topic: Topic | None = None) -> Iterator[Candidate]:
     for position, tactic, origin in found:
         if tactic.outcome.payoff <= LONGEST:
-            yield Candidate(position, tactic.moves()[0], origin, topic and topic.as_tactic())
+            yield Candidate(position, first_move(tactic), origin, topic and topic.as_tactic())
 
 
 class Sources:

@@ -14,7 +14,7 @@ from tabiya.jobs import Runner
 from tabiya.structures.atlas import Atlas
 from tabiya.study.endings import ending_names
 from tabiya.study.lessons.situations import situations
-from tabiya.study.lessons.topics import Moment, Topic, tactic_topics
+from tabiya.study.lessons.topics import Moment, Topic, first_move, tactic_topics
 from tabiya.study.mistakes import Mistake, Review, mistakes_in
 from tabiya.study.tactics import Tactic, tactics_in
 
@@ -85,7 +85,7 @@ def moments_in(
         errs, topics = bool(losses[row] >= AT_STAKE), list(settings[row])
         allowed = mistake.allowed if mistake and errs else None
         if row in tactics and row not in goes_on:
-            has_played_it = tactics[row].moves()[0] == positions.next_move(row)
+            has_played_it = first_move(tactics[row]) == positions.next_move(row)
             outcomes["tactic"] = mistake is not None and not has_played_it
             topics += tactic_topics(tactics[row])
         threat = threats.get(row)
@@ -137,7 +137,7 @@ def _tactical_chances(
 def _is_same_again(positions: Positions, tactics: dict[int, Tactic], row: int) -> bool:
     """Whether the same side had that same first move a move ago."""
     is_next = row - 2 in tactics and positions.row[row - 2] == positions.row[row]
-    return is_next and tactics[row - 2].moves()[0] == tactics[row].moves()[0]
+    return is_next and first_move(tactics[row - 2]) == first_move(tactics[row])
 
 
 def _continuations(positions: Positions, tactics: dict[int, Tactic]) -> set[int]:
@@ -147,7 +147,7 @@ def _continuations(positions: Positions, tactics: dict[int, Tactic]) -> set[int]
         for row in tactics
         if row - 2 in tactics
         and positions.row[row - 2] == positions.row[row]
-        and tactics[row - 2].moves()[0] in (positions.next_move(row - 2), tactics[row].moves()[0])
+        and first_move(tactics[row - 2]) in (positions.next_move(row - 2), first_move(tactics[row]))
     }
 
 
@@ -167,7 +167,7 @@ def _threats(first: Analysis, rows: np.ndarray, searcher: Searcher) -> dict[int,
 
 def _is_carried_out(threat: Tactic, mistake: Mistake) -> bool:
     """Whether a mistake is punished by the move that was threatened."""
-    return bool(mistake.allowed and mistake.allowed.moves()[0] == threat.moves()[0])
+    return bool(mistake.allowed and first_move(mistake.allowed) == first_move(threat))
 
 
 def _starting_times(positions: Positions) -> np.ndarray:

@@ -7,12 +7,15 @@ from itertools import islice
 import chess
 import chess.pgn
 
+from tabiya.ccas.combinations.sentences import capitalised
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.tags import game_title, pgn_header
 from tabiya.engines.analyst import EngineLine
 from tabiya.progress import task, without_tasks
+from tabiya.study.comments import tactic_words
 from tabiya.study.lessons.chances import AT_STAKE, Searcher, best_tactics, margins
 from tabiya.study.lessons.topics import Topic, tactic_topics
+from tabiya.study.material import line_text
 from tabiya.study.tactics import Tactic
 
 DEEPER = 2  # than the search for mistakes
@@ -64,20 +67,15 @@ class Exercise:
             return f"{side} to play and win material."
         return f"{side} to play. Find the only good move."
 
-    @property
-    def theme(self) -> str:
-        """The tactic that solves it, in words; empty if none has a name."""
-        return ", ".join(theme.title for theme in self.tactic.themes[:2]) if self.tactic else ""
-
     def explanation(self) -> str:
         """The solution in words, and what was played in the game."""
         board = self.board()
         if self.tactic:
-            words = self.tactic.sentence()
+            words = f"{capitalised(tactic_words(self.tactic))}: {self.tactic.sentence()}"
         else:
             best, second = self.chances
             words = (
-                f"{board.variation_san(self.line[:3])} keeps winning chances of {best:.0f}%. "
+                f"{line_text(board, self.line[:3])} keeps winning chances of {best:.0f}%. "
                 f"The next best move leaves {second:.0f}%."
             )
         return f"{words} {self.in_the_game()}".strip()
@@ -88,7 +86,7 @@ class Exercise:
         played = self.candidate.position.next_move(0)
         if not (who and played):
             return ""
-        verb = "found it" if played == self.solution[0] else f"played {self.board().variation_san([played])}"
+        verb = "found it" if played == self.solution[0] else f"played {line_text(self.board(), [played])}"
         return f"In the game {who} {verb}."
 
 

@@ -11,11 +11,12 @@ import chess
 from tabiya.ccas.combinations.sentences import listed
 from tabiya.datasets.positions import Positions
 from tabiya.structures.aims import aims
+from tabiya.study.comments import mistake_note
 from tabiya.study.lessons import words
 from tabiya.study.lessons.exercises import Exercise, source_of
 from tabiya.study.lessons.sections import Section, cause_of
 from tabiya.study.lessons.topics import KINDS, Moment, Topic
-from tabiya.study.mistakes import Mistake
+from tabiya.study.material import line_text
 from tabiya.study.tactics import Tactic
 from tabiya.views.boards import Arrow, Diagram
 from tabiya.views.pages import write_page
@@ -67,7 +68,7 @@ class Figure:
         """For each move of a line: its number and SAN, its UCI, and the placement after it."""
         board = self.position.board(0)
         for move in moves:
-            text = board.variation_san([move]) if board.turn or not board.move_stack else board.san(move)
+            text = line_text(board, [move]) if board.turn or not board.move_stack else board.san(move)
             board.push(move)
             yield {"text": text, "uci": move.uci(), "fen": board.board_fen()}
 
@@ -97,30 +98,29 @@ def _arrow(move: chess.Move, colour: str) -> Arrow:
 
 
 def _example(moment: Moment, topic: Topic) -> Figure:
-    """One of the pupil's misses. Only the tactic of the section is told, if the topic has one."""
+    """One of the pupil's misses. If the topic is a tactic, no other cause is told."""
     mistake, board = moment.mistake, moment.position.board(0)
     assert mistake is not None
-    missed, allowed = mistake.missed, mistake.allowed
     if cause_of(moment, topic):
-        missed, allowed = (missed, None) if topic.kind == "tactic" else (None, allowed)
-    comments = [_verdict(board, mistake, moment.clock)]
+        mistake = replace(mistake, allowed=None) if topic.kind == "tactic" else replace(mistake, missed=None)
+    note, best = mistake_note(mistake, board, 0), mistake.best.moves[0]
+    clock = (
+        ""
+        if moment.clock is None
+        else ", with {:.0f}:{:02.0f} on the clock".format(*divmod(moment.clock // 1, 60))
+    )
+    comments = [f"You played {line_text(board, [mistake.played])}{clock}.", note.text]
     if topic.kind == "threat" and moment.threat:
         comments.insert(0, f"The threat was {_threat_text(moment.threat)}.")
-    if allowed:
-        comments.append(f"It allows {allowed.sentence()}")
-    best = board.variation_san(mistake.best.moves[:1])
-    comments.append(
-        f"You missed {missed.sentence()}"
-        if missed
-        else f"Better was {best}{_aims(board, mistake.best.moves[0])}."
-    )
-    reply = allowed.moves() if allowed else mistake.reply.moves[:1] if mistake.reply else []
-    lines = {
-        "Played": [mistake.played, *reply],
-        "Better": missed.moves() if missed else mistake.best.moves[:QUIET_PLIES],
-    }
-    arrows = [_arrow(mistake.played, "red"), _arrow(mistake.best.moves[0], "green")]
-    arrows += [_arrow(reply[0], "yellow")] if allowed else []
+    if not topic.theme and not mistake.missed:
+        comments.append(_aims(board, best))
+    reply = mistake.allowed.moves() if mistake.allowed else []
+    lines = {"Played": [mistake.played, *reply], "Better": note.lines[0].moves}
+    arrows = [
+        _arrow(mistake.played, "red"),
+        _arrow(best, "green"),
+        *(_arrow(move, "yellow") for move in reply[:1]),
+    ]
     return Figure(moment.position, board.turn, comments, lines, arrows)
 
 
@@ -131,14 +131,7 @@ def _threat_text(threat: Tactic) -> str:
 
 def _aims(board: chess.Board, move: chess.Move) -> str:
     found = aims(board, move)
-    return f", which {listed(list(found))}" if found else ""
-
-
-def _verdict(board: chess.Board, mistake: Mistake, clock: float | None) -> str:
-    time = "" if clock is None else f", with {int(clock // 60)}:{int(clock % 60):02} on the clock"
-    before, after = mistake.chances
-    played = board.variation_san([mistake.played])
-    return f"You played {played}{time}. Your winning chances fell from {before:.0f}% to {after:.0f}%."
+    return f"It {listed(found[:2])}." if found else ""
 
 
 def _solution(exercise: Exercise) -> Figure:
@@ -155,10 +148,7 @@ def _model(section: Section) -> Figure | None:
     figure, move = _solution(model), model.solution[0]
     comments = list(figure.comments)
     if not model.tactic:
-        comments[0] = (
-            f"{board.variation_san([move])} is best{_aims(board, move).replace(', which', '. It')}. "
-            + model.in_the_game()
-        )
+        comments = [f"{line_text(board, [move])} is best.", _aims(board, move), model.in_the_game()]
     if model.candidate.threat:
         comments.insert(0, f"The threat is {_threat_text(model.candidate.threat)}.")
     arrows = model.tactic.arrows() if model.tactic else [_arrow(move, "green")]

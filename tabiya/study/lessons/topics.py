@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from chess import PIECE_NAMES
+import chess
 
+from tabiya.ccas.combinations.lines import Line
+from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.rules.tactics import tactic_title
 from tabiya.study.mistakes import Mistake
-from tabiya.study.tactics import MATES, PLAIN_WIN, Tactic
+from tabiya.study.tactics import PLAIN_WIN, Tactic
+from tabiya.study.themes import MATES
 
 # The kinds of chance, each with its heading.
 KINDS = {
@@ -66,6 +69,17 @@ class Topic:
         return self.name == other.general or other.name == self.general
 
 
+def first_move(tactic: Tactic) -> chess.Move:
+    """The move that begins it. A lesson holds too many tactics to keep the replayed ``line`` of each."""
+    return decode_move(int(tactic.codes[tactic.first - 1]))
+
+
+def _forking_piece(tactic: Tactic) -> str:
+    line = Line(tactic.start, tactic.codes)
+    ply = tactic.first - 1 + next(theme.ply for theme in tactic.themes if theme.name == "fork")
+    return chess.piece_name(line.kind(ply, line.mover(ply)))
+
+
 def tactic_topics(tactic: Tactic, kind: str = "tactic") -> tuple[Topic, ...]:
     """The topics of a tactic, the most telling first: its names, with their general and special cases."""
 
@@ -76,9 +90,7 @@ def tactic_topics(tactic: Tactic, kind: str = "tactic") -> tuple[Topic, ...]:
     topics = []
     for name in tactic.names:
         if name == "fork":
-            ply = next(theme.ply for theme in tactic.themes if theme.name == name) + tactic.first - 1
-            piece = PIECE_NAMES[tactic.line.kind(ply, tactic.line.mover(ply))]
-            topics.append(topic(f"{piece}_fork", name, is_variant=True))
+            topics.append(topic(f"{_forking_piece(tactic)}_fork", name, is_variant=True))
         topics.append(topic(name, "checkmate" if name in MATES else None))
     if tactic.mates:
         topics.append(topic("checkmate"))
