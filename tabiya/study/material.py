@@ -11,14 +11,15 @@ from tabiya.ccas.combinations.line_kernel import LEAD, MATE, NO_PAYOFF, PAYOFF, 
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.sentences import listed
 
-HORIZON = 11  # half-moves within which material must be won. A mate may take any number
+HORIZON = 12  # half-moves within which material must be won. A mate may take any number
+PAWN_HORIZON = 8  # for a single pawn: one that falls later is seldom the point
 _NUMBERS = ("", "a", "two", "three", "four", "five", "six", "seven", "eight")
 
 
 class Outcome(NamedTuple):
     """What a line does for the side that plays its first move. Plies count from 1, for that move."""
 
-    balance: int  # the points won by its end, or lost if negative. A mate counts 1,000
+    balance: int  # the points won within the horizon, or lost if negative. A mate counts 1,000
     gain: int = 0  # the points won by `end`; 0 unless the line mates, or wins material soon and keeps it
     payoff: int = 0  # the ply that wins most
     end: int = 0  # the ply by which the exchanges round the payoff are over
@@ -33,18 +34,21 @@ def outcome_of(line: Line, first: int = 1) -> Outcome:
     rows, length = line.rows[first - 1 :], line.length - first + 1
     payoffs = rows[:, PAYOFF]
     plies = np.flatnonzero(payoffs != NO_PAYOFF).tolist()
-    balances = [payoffs.item(ply) * (1 if ply % 2 else -1) for ply in plies]
-    if not plies or balances[-1] <= 0:
-        return Outcome(balances[-1] if plies else 0)
-    if balances[-1] == MATE:
-        return Outcome(MATE, MATE, length, length)
-    rises = {
-        ply: balance - max(before, 0)
-        for ply, before, balance in zip(plies, [0, *balances], balances, strict=False)
-        if ply % 2 and ply <= HORIZON and balance > 0
+    balances = {ply: payoffs.item(ply) * (1 if ply % 2 else -1) for ply in plies}
+    final = balances[plies[-1]] if plies else 0
+    if abs(final) == MATE:
+        return Outcome(MATE, MATE, length, length) if final > 0 else Outcome(-MATE)
+    soon = {
+        ply: lead for ply, lead in balances.items() if ply <= (HORIZON if abs(lead) > 1 else PAWN_HORIZON)
     }
-    if not rises:
-        return Outcome(balances[-1])
+    rises = {
+        ply: lead - max(before, 0)
+        for (ply, lead), before in zip(soon.items(), [0, *soon.values()], strict=False)
+        if ply % 2 and lead > 0
+    }
+    balance = soon[max(soon)] if soon else 0
+    if not rises or balance <= 0 or final < 0:
+        return Outcome(min(balance, max(final, 0)))
     payoff = max(rises, key=rises.__getitem__)
     leads = rows[:, LEAD] * (1 - 2 * line.side(first))
     is_calm = np.append(rows[1:, VICTIM] < 0, False)  # the next move takes nothing
@@ -53,8 +57,8 @@ def outcome_of(line: Line, first: int = 1) -> Outcome:
     calm = (ply for ply in later if leads[ply] >= payoffs[payoff] and is_calm[ply])
     end = min(next(settled, length + 1), next(calm, length + 1))
     if end > length:  # it stops in mid-exchange, so the capture to come is allowed for
-        return Outcome(balances[-1], payoffs.item(payoff), payoff, length, is_settled=False)
-    return Outcome(balances[-1], leads.item(end), payoff, end)
+        return Outcome(balance, payoffs.item(payoff), payoff, length, is_settled=False)
+    return Outcome(balance, leads.item(end), payoff, end)
 
 
 def line_text(board: chess.Board, moves: Iterable[chess.Move]) -> str:

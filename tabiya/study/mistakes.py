@@ -1,7 +1,7 @@
 """``review``: games analysed in two passes. ``mistakes_in``: their mistakes, each with its causes."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
 import chess
@@ -12,16 +12,17 @@ from tabiya.datasets.annotations import LONGEST_MATE, MATE
 from tabiya.datasets.decisions import Decisions, Source
 from tabiya.datasets.fen import decode_move
 from tabiya.datasets.positions import Positions
-from tabiya.engines.analysis import JUDGEMENTS, Analysis, analysed, deadline_after, winning_chances
-from tabiya.engines.analyst import DEFAULT_DEPTH, AnalysisSettings, Analyst, EngineLine, open_analyst
+from tabiya.engines.analysis import Analysis, analysed, deadline_after, winning_chances
+from tabiya.engines.analyst import DEFAULT_DEPTH, AnalysisSettings, Analyst, EngineLine
 from tabiya.engines.uci import EngineSpec
 from tabiya.files import PathLike
-from tabiya.jobs import Runner
+from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task, without_tasks
 from tabiya.study.tactics import Tactic, outcomes_of, tactics_in
 
 FIRST_DEPTH = 8
-DOUBTFUL_LOSS = 7  # points of winning chances, in the first pass, from which a move is searched deeply
+CHECKING_DEPTH = 10  # for an inaccuracy of the first pass, since half of them are none
+DOUBTFUL_LOSS = 7  # points of winning chances, from which a move is searched to the full depth
 SHORT_MATE = 3  # moves
 DECISIONS_AT_ONCE = 128  # for each worker, rounded up to whole games
 
@@ -31,7 +32,7 @@ class Review(Analysis):
     """The analysis of every decision in the games that were finished, in their order."""
 
     first_pass: Analysis  # of the same decisions. Unless `every_line`, it has no line where `%eval` served
-    deep: np.ndarray  # which decisions have the second pass's lines
+    deep: np.ndarray  # which decisions were searched to the full depth
     games_left: int  # that the time did not allow
 
 
@@ -48,10 +49,12 @@ def review(
 ) -> Review:
     """Each played move's loss, best line and reply.
 
-    Every move is searched to depth 8, and one that seems a mistake to ``depth``. Where a game's ``%eval``
-    covers a move, that gives its scores, and the move is searched only if it is a mistake, or for
-    ``every_line``. Games are finished in order, and those that ``minutes`` leaves unfinished are left out,
-    with a notice. The other arguments and the errors are those of ``analyse``.
+    Every move is searched to depth 8. One that seems a mistake is searched to ``depth``, and an inaccuracy is
+    first checked at depth 10. Where a game's ``%eval`` covers a move, that gives its scores, and the move is
+    searched only if it is faulty, or for ``every_line``. Games are finished in order, and those that
+    ``minutes`` leaves unfinished are left out, with a notice.
+
+    The other arguments and the errors are those of ``analyse``.
     """
     deadline, spec = deadline_after(minutes), EngineSpec.of(engine)
     positions = Decisions.of(source).positions
@@ -60,16 +63,14 @@ def review(
     nothing = analysed(positions[:0], None)
     firsts, parts, deep = [nothing], [nothing], [np.zeros(0, bool)]
     with ExitStack() as stack:
-        second, runner = stack.enter_context(
-            open_analyst(AnalysisSettings(spec, depth), cache, scheduler, workers)
-        )
-        first_settings = AnalysisSettings(spec, min(FIRST_DEPTH, depth))
-        first, _ = stack.enter_context(open_analyst(first_settings, cache, runner, None))
-        advance = stack.enter_context(task(f"Analysing with {second.name}", games, "games"))
-        each = DECISIONS_AT_ONCE * (1 if runner.shares_memory else 4)  # a job elsewhere starts its own engine
-        for block in _whole_games(positions, each * runner.workers):
+        runner = stack.enter_context(open_runner(scheduler, workers=workers))
+        settings = [AnalysisSettings(spec, min(each, depth)) for each in (FIRST_DEPTH, CHECKING_DEPTH, depth)]
+        analysts = [stack.enter_context(closing(Analyst(each, cache))) for each in settings]
+        advance = stack.enter_context(task(f"Analysing with {analysts[0].name}", games, "games"))
+        size = DECISIONS_AT_ONCE * (1 if runner.shares_memory else 4)  # a job elsewhere starts its own engine
+        for block in _whole_games(positions, size * runner.workers):
             with without_tasks():
-                shallow, part, doubtful = _two_passes(block, first, second, runner, deadline, every_line)
+                shallow, part, doubtful = _two_passes(block, analysts, runner, deadline, every_line)
             finished = np.cumsum(np.isin(block.row, block.row[~part.done])) == 0
             firsts.append(shallow[finished])
             parts.append(part[finished])
@@ -77,7 +78,7 @@ def review(
             advance(len(np.unique(block.row[finished])))
             if not finished.all():
                 break
-    whole = replace(Analysis.concat(parts), engine=second.name)
+    whole = replace(Analysis.concat(parts), engine=analysts[0].name)
     if left := games - len(np.unique(whole.positions.row)):
         remedy = "Run this again to go on." if cache else "Raise `minutes`."
         notice(f"The time ran out after {games - left:,} of {games:,} games. {remedy}")
@@ -96,7 +97,7 @@ def _whole_games(positions: Positions, size: int) -> Iterator[Positions]:
 
 
 def _two_passes(
-    positions: Positions, first: Analyst, second: Analyst, runner: Runner, deadline: float, every_line: bool
+    positions: Positions, analysts: Sequence[Analyst], runner: Runner, deadline: float, every_line: bool
 ) -> tuple[Analysis, Analysis, np.ndarray]:
     """The first pass, both together, and where the second went. What the time did not allow has no score."""
     stored = analysed(positions, None, use_evals=True)
@@ -108,12 +109,12 @@ def _two_passes(
         move_scores = np.where(keeps, stored.move_scores[rows], found.move_scores)
         return known.with_rows(rows, replace(found, scores=scores, move_scores=move_scores))
 
+    first, checking, full = analysts
     shallow = searched(stored, ~stored.done | every_line, first)
-    doubtful = np.where(
-        stored.done, stored.losses >= JUDGEMENTS["inaccuracy"], shallow.losses >= DOUBTFUL_LOSS
-    )
-    doubtful |= _misses_mate(shallow)
-    return shallow, searched(shallow, doubtful, second), doubtful
+    checked = searched(shallow, ~stored.done & (shallow.judgements == "inaccuracy"), checking)
+    doubtful = np.where(stored.done, stored.judgements != "", checked.losses >= DOUBTFUL_LOSS)
+    doubtful |= _misses_mate(checked)
+    return shallow, searched(checked, doubtful, full), doubtful
 
 
 def _misses_mate(analysis: Analysis) -> np.ndarray:
@@ -168,18 +169,38 @@ def causes(
     """What the move played in each position missed, and what it allowed, given the lines as 16-bit moves.
 
     A tactic was missed if the best line mates or wins material, and the move played gets less. One was
-    allowed if the reply mates or wins material, and the best line loses less.
+    allowed if the reply mates or wins material, and the best line does better.
     """
     played = [(move, *reply) for move, reply in zip(positions.move_codes().tolist(), replies, strict=True)]
-    missed, allowed = (
-        tactics_in(positions, best, concepts),
-        tactics_in(positions.shifted(1), replies, concepts, with_last_move=True),
-    )
+    missed, allowed = tactics_in(positions, best, concepts), _refutations(positions, replies, concepts)
     pairs = zip(outcomes_of(positions, best), outcomes_of(positions, played), strict=True)
     for row, (better, worse) in enumerate(pairs):
         chance, threat = missed[row], allowed[row]
         if chance and worse.balance >= min(chance.gain, better.balance):
-            missed[row] = None
-        if threat and worse.balance >= min(better.balance, 0):
-            allowed[row] = None
+            chance = None
+        if threat and worse.balance >= better.balance:
+            threat = None
+        missed[row] = None if _is_beside_the_point(chance, threat) else chance
+        allowed[row] = None if _is_beside_the_point(threat, chance) else threat
     return missed, allowed
+
+
+def _refutations(
+    positions: Positions, replies: Sequence[Sequence[int]], concepts: Sequence[Concept]
+) -> list[Tactic | None]:
+    """What each reply wins, less what the move played took. A recapture was due, and is not counted."""
+    after, targets = positions.shifted(1), positions.move_codes() >> 6 & 63
+    pieces = [np.count_nonzero(each.squares, axis=1) for each in (positions.shifted(-1), after)]
+    takes_back = (pieces[0] - pieces[1] == 2) & (positions.move_codes(-1) >> 6 & 63 == targets)
+    tactics: list[Tactic | None] = [None] * len(positions)
+    for is_counted in (True, False):
+        rows = np.flatnonzero(takes_back != is_counted)
+        found = tactics_in(after[rows], [replies[row] for row in rows], concepts, with_last_move=is_counted)
+        for row, tactic in zip(rows.tolist(), found, strict=True):
+            tactics[row] = None if tactic and tactic.regains else tactic
+    return tactics
+
+
+def _is_beside_the_point(tactic: Tactic | None, other: Tactic | None) -> bool:
+    """Whether it is the plain win of a pawn, beside another cause that is worth more."""
+    return bool(tactic and other and not tactic.themes and tactic.gain == 1 < other.gain)

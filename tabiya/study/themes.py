@@ -28,6 +28,7 @@ NAMES = (
     *("attraction", "deflection", "removing_the_defender", "interference", "x_ray", "in_between_move"),
     *("clearance", "promotion", "checkmate", "sacrifice"),
 )
+_AT_ONCE = ("fork", "skewer", "pin", "discovered_attack", "trapped_piece")  # the first move shows them
 # Further forms. The library leaves them out, since only a line that is known to win tells them from a trade.
 _FORMS = {
     "hanging_piece_taken": ["given x is unguarded, x is no pawn; 1. X takes x"],
@@ -65,7 +66,7 @@ class Theme(NamedTuple):
 
 @cache
 def _clauses() -> list[TacticClause]:
-    """The library's, each judged on the moves of the line, and then as written, by a small search.
+    """The library's, judged on the moves of the line. Some are then judged as written, by a small search.
 
     The search finds a tactic that the engine's defence avoids, at the price of other material.
     """
@@ -74,7 +75,8 @@ def _clauses() -> list[TacticClause]:
         if clause.name in (*NAMES, "discovered_check"):
             if clause.combination and clause.combination.outcome:
                 clauses.append(clause._replace(combination=_on_the_line(clause.combination)))
-            clauses.append(clause)
+            if clause.name in _AT_ONCE or not (clause.combination and clause.combination.outcome):
+                clauses.append(clause)
     for name, texts in _FORMS.items():
         clauses += [TacticClause(name, (), (), Combination.parse(text)) for text in texts]
     return clauses
@@ -119,7 +121,8 @@ def _matters(theme: Theme, line: Line, ply: int, outcome: Outcome) -> bool:
     if theme.name == "hanging_piece_taken":
         return theme.ply == 1 and outcome.gain > _just_taken(line, ply)
     if theme.name == "sacrifice":
-        return ply < line.length and line.victim(ply + 1) == line.mover(ply)
+        is_taken = ply < line.length and line.victim(ply + 1) == line.mover(ply)
+        return is_taken and (theme.ply == 1 or outcome.gain == MATE)
     if theme.name == "promotion":
         return theme.ply == outcome.payoff or outcome.gain == MATE
     return theme.ply == 1 or theme.ply < outcome.payoff or theme.name != "discovered_attack"
