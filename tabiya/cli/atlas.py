@@ -200,7 +200,7 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
     ATLAS is a folder that atlas wrote. START and END are words of the structures' names, or their numbers:
     tabiya route book Carlsbad "hanging pawns"
     """
-    from tabiya.datasets.tags import game_title
+    from tabiya.schema import to_plain
     from tabiya.structures.atlas import read_atlas
 
     book = read_atlas(folder)
@@ -214,13 +214,7 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
                 "moves": list(map(str, way.moves)),
                 "games": [transition.moves_games for transition in way.transitions],
                 "all_games": [transition.games for transition in way.transitions],
-                "examples": [
-                    [
-                        {"game": game.id, "title": game_title(game.tags), "ply": game.key_ply}
-                        for game in edge.examples
-                    ]
-                    for edge in way.transitions
-                ],
+                "examples": [to_plain(transition.examples) for transition in way.transitions],
                 "share": way.share,
             }
             for way in routes
@@ -237,4 +231,4 @@ def route(folder: str, start: str, end: str, show: int, as_json: bool) -> None:
             )
             say(f"   {moves} → {reached.name} ({transition.moves_games:,} games{others})")
             for game in transition.examples[:1]:
-                say(f"      As in {game_title(game.tags)}, from move {game.key_ply // 2 + 1}.")
+                say(f"      As in {game.title}, from move {game.ply // 2 + 1}.")

@@ -22,7 +22,6 @@ from tabiya.schema import Count, Fraction, Positive, from_plain, to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
 from tabiya.structures.chapters import (
     FALSE_DISCOVERY_RATE,
-    ModelGame,
     Side,
     Structure,
     parse_printed,
@@ -42,6 +41,15 @@ if TYPE_CHECKING:
 KIND, VERSION = "atlas", 2
 
 
+@dataclass(frozen=True)
+class RouteExample:
+    """A game that makes one step of a route."""
+
+    game: Count  # its place, from 0, in the input
+    title: str
+    ply: Count  # of the position before the step's first move
+
+
 @dataclass(frozen=True, kw_only=True)
 class Transition:
     """An edge of the map: games that settle into one structure, and next into another."""
@@ -53,7 +61,7 @@ class Transition:
     moves: ChessPlan  # the commonest pawn moves and captures that make the change, in the source's colours
     moves_games: Positive  # how many of the games make it by just those moves
     swaps_colours: bool  # whether those moves lead to the target with its colours reversed
-    examples: tuple[ModelGame, ...] = ()  # that play those moves, from the key position on
+    examples: tuple[RouteExample, ...] = ()  # highly rated games that play those moves
     moments: Moments | None = None  # of `games`: from the source's last position to the target's first
     moves_moments: Moments | None = None  # of `moves_games`
 

@@ -27,8 +27,6 @@ def check_atlas(atlas: "Atlas") -> None:
         check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
         _check_moments(edge.moments, edge.games, "a transition")
         _check_moments(edge.moves_moments, edge.moves_games, "a transition")
-        for game in edge.examples:
-            _check_game(game, 0, "a transition")
     if atlas.covered_games > atlas.games or any(edge.moves_games > edge.games for edge in atlas.transitions):
         raise ValueError("its games do not add up")
     for structure in atlas:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import chess
 import numpy as np
 
-from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.datasets.table import GameTable
+from tabiya.datasets.tags import game_title
 from tabiya.jobs import Runner
-from tabiya.structures.atlas import Transition
+from tabiya.structures.atlas import RouteExample, Transition
 from tabiya.structures.chapter_games import move_keys, step_of
-from tabiya.structures.chapters import ModelGame
 from tabiya.structures.collection import BATCH_GAMES, AtlasGames
 from tabiya.structures.moments import Moments
 from tabiya.structures.plans import PLAN_MOVES, ChessPlan, Trace
@@ -21,7 +20,7 @@ LONGEST_GAP = 12  # plies from the last position of one stay to the first of the
 MOST_MOVES = 4  # that change the centre on the way
 FEWEST_GAMES = 3  # that play the very moves of an edge
 LEAST_SHARE = 0.002
-EXAMPLES = 2
+EXAMPLES = 3
 
 # The source, the target, whether the colours swap, and each move's key and side.
 Change = tuple[int, int, bool, tuple[tuple[int, bool], ...]]
@@ -129,16 +128,8 @@ def _passages(job: tuple[GameTable, Stays]) -> tuple[list[Change], _Passages]:
     return list(changes.values()), passages
 
 
-def _examples(games: GameTable, passages: _Passages) -> tuple[ModelGame, ...]:
+def _examples(games: GameTable, passages: _Passages) -> tuple[RouteExample, ...]:
     return tuple(
-        ModelGame(
-            id=int(games.ids[row]),
-            tags=games.tags(row) | {"Result": RESULTS[games.outcomes[row]]},
-            fen=games.start(row).fen(),
-            moves=tuple(move.uci() for move in games.moves(row)),
-            key_ply=int(passages.leaves[row]),
-            reversed=bool(passages.reversed[row]),
-            plans=(),
-        )
+        RouteExample(int(games.ids[row]), game_title(games.tags(row)), int(passages.leaves[row]))
         for row in range(len(games))
     )

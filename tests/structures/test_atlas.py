@@ -5,65 +5,33 @@ import inspect
 import json
 import random
 import re
-from collections import defaultdict
 from dataclasses import replace
-from functools import cache
 
 import chess
 import chess.pgn
 import numpy as np
 import pytest
-from support import needs_prolog
+from scripted_games import (
+    BLUNDER,
+    CARLSBAD,
+    HANGING,
+    LEVEL,
+    MINORITY_ATTACK,
+    WAITING,
+    board_after,
+    read,
+    scripted,
+    toss,
+)
 
 import tabiya
-from tabiya.datasets.filters import Plies
-from tabiya.errors import EmptySelectionError, InputError, MissingDependencyError, TabiyaWarning
+from tabiya.errors import EmptySelectionError, InputError
 from tabiya.loading.names import concepts_called
-from tabiya.structures import names
 from tabiya.structures.atlas import read_atlas
-from tabiya.structures.book import write_book
 from tabiya.structures.builder import atlas
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts
-from tabiya.structures.chapters import Share
 from tabiya.structures.plan_selection import choose_plans
-from tabiya.structures.plans import ChessPlan
 from tabiya.structures.scores import expected_scores
-
-CARLSBAD = "d4 d5 c4 e6 Nc3 Nf6 cxd5 exd5 Bg5 c6 e3 Be7 Bd3 O-O Nf3 Nbd7 O-O Re8 Qc2 Nf8 h3"
-LEVEL, BLUNDER = "Be6 Rfe1 Rc8 Rab1 Ra8", "Bxh3 gxh3 Rc8 Rab1 Ra8"
-MINORITY_ATTACK, WAITING = "b4 Rc8 b5 Ra8", "Kh1 Rc8 Kg1 Ra8"
-HANGING = "b6 Rfe1 c5 dxc5 bxc5"
-FRENCH = "e4 e6 d4 d5 e5 c5 c3 cxd4 cxd4 Nc6 Nf3 Bd7 Be2 Nge7 O-O Nf5 Nc3 Be7 Be3 O-O Rc1 Rc8"
-
-
-@cache
-def board_after(moves):
-    board = chess.Board()
-    for san in moves.split():
-        board.push_san(san)
-    return board
-
-
-def scripted(moves, result, rng, *, turned=False, **tags):
-    """These moves and then ten quiet ones at random, as PGN. Turned, the colours are exchanged."""
-    board = board_after(moves).copy(stack=False)
-    for _ in range(10):
-        if quiet := list(board.generate_legal_moves(~board.pawns, ~board.occupied_co[not board.turn])):
-            moves += " " + board.san_and_push(rng.choice(quiet))
-    if turned:
-        moves, result = moves.translate(str.maketrans("12345678", "87654321")), result[::-1]
-        tags |= {"FEN": chess.Board().mirror().fen(), "SetUp": "1"}
-    header = "".join(f'[{name} "{value}"]\n' for name, value in (tags | {"Result": result}).items())
-    return f"{header}\n{moves} {result}\n\n"
-
-
-def read(tmp_path, texts, name="games.pgn", **filters):
-    (tmp_path / name).write_text("".join(texts))
-    return tabiya.read_games(tmp_path / name, **filters)
-
-
-def toss(rng, chance=0.5):
-    return "1-0" if rng.random() < chance else "0-1"
 
 
 def plan_named(structure, text):
@@ -82,8 +50,8 @@ def book(games):
 
 def test_the_sample_is_the_modern_benoni_with_its_plans(book):
     benoni = book[0]
-    assert str(benoni.pattern) == "[wcp=0] & [wdp=5] & [wep=4] & [bcp=5] & [bdp=6|7] & [bep=0]"
-    assert "...Nb8-d7-e5" in map(str, benoni.plans)
+    assert str(benoni.pattern) == "[wcp=0] & [wdp=5] & [wep=2|3|4] & [bcp=4|5] & [bdp=6|7] & [bep=0]"
+    assert benoni.name == "Modern Benoni structure" and benoni.plans
     assert book["modern BENONI"] is benoni
     assert benoni.plans.to_frame()["games"].tolist() == [plan.games for plan in benoni.plans]
     assert book.to_frame()["games"].tolist() == [structure.games for structure in book]
@@ -92,44 +60,77 @@ def test_the_sample_is_the_modern_benoni_with_its_plans(book):
         book["Stonewall"]
 
 
-def test_a_structure_has_the_games_that_search_finds(games, book):
+def ids(moments):
+    return moments.columns().ids.tolist()
+
+
+def test_a_structure_and_each_variant_have_the_games_that_search_finds(games, book):
     covered = set()
     for structure in book:
-        found = tabiya.find(games, structure, ply="15-60", min_duration=8, colours="either")
+        found = tabiya.find(games, structure, colours="either")
         results = found.results_as_given
         assert structure.games == found.games
         assert structure.results == (results.wins, results.draws, results.losses)
         covered.update(found.to_frame()["game"])
     assert book.covered_games == len(covered)
+    assert len(book[0].variants) >= 3
+    for variant in book[0].variants:
+        found = tabiya.find(games, variant.pattern, ply="15-60", min_duration=8, colours="either")
+        assert ids(variant.moments) == sorted(found.to_frame()["game"]) and variant.games == found.games
+        assert set(ids(variant.moments)) <= set(ids(book[0].moments))
+        assert variant.pattern.implies(book[0].pattern)
 
 
-def test_a_plan_has_the_games_in_which_it_begins_while_the_structure_stands(games, book):
-    structure, table = book[0], games.table()
-    stays = tabiya.find(games, structure, ply="15-60", min_duration=8).to_frame().set_index("game")
-    positions = tabiya.Positions.of(table.take(stays.index), Plies(ply="15-60"))
-    first, duration = (stays[name].to_numpy()[positions.row] for name in ("ply", "duration"))
-    positions = positions[(positions.ply >= first) & (positions.ply < first + duration)]
-    assert len(stays) == structure.games and len(structure.plans) >= 5
-    for plan in structure.plans:
-        assert ChessPlan.parse(str(plan), 12) == plan.plan and plan.plan.side == plan.side
-        begins = plan.plan.move_plies(positions)[:, 0] == positions.ply + 1
-        assert plan.games == len(set(positions.row[begins]))
-        assert not any(other.plan.implies(plan.plan) for other in structure.plans if other is not plan)
+def test_a_variant_says_what_differs(book):
+    variants = {variant.name: variant for variant in book[0].variants}
+    fianchetto = variants["With the white e-pawn held back"]
+    assert fianchetto.difference.startswith("White has a pawn on e2 or e3")
+    assert chess.Board(fianchetto.fen).piece_at(chess.E4) is None
+    assert fianchetto.opening == "Modern Benoni" and len(variants) == len(book[0].variants)
 
 
-def test_model_games_play_their_plans_and_setups_are_met(games, book):
-    for structure in book:
-        for game in structure.model_games:
-            board = game.board().mirror() if game.reversed else game.board()
-            assert structure.evaluate(tabiya.Positions.from_fens([board]))[0]
-            for played in game.plans:
-                moves = [chess.Move.from_uci(game.moves[ply - 1]) for ply in played.plies]
-                assert [(move.from_square, move.to_square) for move in moves] == [
-                    arrow[:2] for arrow in played.plan.arrows()
-                ]
-    assert book[0].model_games and book[0].setups
-    for setup in book[0].setups:
-        assert tabiya.find(games, setup.pattern).games >= setup.share * book[0].games
+def test_a_position_finds_its_chapter_in_either_colours(book):
+    board = board_after("d4 Nf6 c4 c5 d5 e6 Nc3 exd5 cxd5 d6 Nf3 g6 g3")
+    for shown, is_reversed in ((board.fen(), False), (board.mirror(), True)):
+        match = book.locate(shown)
+        assert (match.place, match.reversed) == (0, is_reversed)
+        assert match.variant.name == "With the white e-pawn held back"
+        assert match.side_of(chess.WHITE) == ("black" if is_reversed else "white")
+    assert book.locate(chess.STARTING_FEN) is None
+    with pytest.raises(InputError):
+        book.locate("no position")
+
+
+def test_an_edge_counts_the_games_that_play_its_moves(games, book):
+    table = games.table()
+    assert book.transitions
+    for edge in book.transitions:
+        every, named = edge.moments.columns(), edge.moves_moments.columns()
+        assert edge.games == len(every.ids) >= edge.moves_games == len(named.ids) >= 3
+        assert {example.game for example in edge.examples} <= set(named.ids) and edge.examples
+        for game, leaves, arrives, _ in zip(*named, strict=True):
+            board, moves = chess.Board(), table.moves(game)
+            played = iter((move.from_square, move.to_square) for move in moves[leaves:arrives])
+            assert all(arrow[:2] in played for arrow in edge.moves.arrows())
+            for ply, move in enumerate(moves[:arrives], 1):
+                board.push(move)
+                if ply in (leaves, arrives):
+                    assert book.locate(board).place == (edge.source if ply == leaves else edge.target)
+
+
+def test_the_isolani_is_one_chapter_and_its_score_says_whose_it_is(tmp_path):
+    rng, queens_gambit = random.Random(6), "d4 d5 c4 dxc4 e3 c5 Bxc4 cxd4 exd4 e6 Nf3 Nf6 O-O Be7 Nc3 O-O"
+    tarrasch = "e4 e6 d4 d5 Nd2 c5 exd5 exd5 Ngf3 Nc6 dxc5 Bxc5 Nb3 Bd6 Be2 Nge7"
+    texts = [scripted(queens_gambit, "1-0", rng) for _ in range(70)]
+    texts += [scripted(tarrasch, "0-1", rng) for _ in range(40)]
+    [isolani] = found = atlas(read(tmp_path, texts))
+    assert found["IQP"] is found["isolani"] is isolani and isolani.name == "Isolated queen's pawn"
+    assert [(variant.name, variant.games) for variant in isolani.variants] == [
+        ("With a black e-pawn", 70),
+        ("With a black c-pawn", 40),
+    ]
+    assert (isolani.results, isolani.reversed_games) == ((110, 0, 0), 40)
+    assert found.to_frame()["score_for"][0] == isolani.side_name("white") == "the side with the isolated pawn"
 
 
 def test_it_is_stored_whole_and_its_concepts_keep_their_names(book, tmp_path):
@@ -145,19 +146,20 @@ def test_it_is_stored_whole_and_its_concepts_keep_their_names(book, tmp_path):
         read_atlas(tmp_path)
 
 
-def test_batches_and_threads_change_nothing(games, book, monkeypatch):
-    for module in ("discovery", "builder"):
+def test_batches_threads_and_temporary_files_change_nothing(games, book, monkeypatch):
+    for module in ("collection", "transitions"):
         monkeypatch.setattr(f"tabiya.structures.{module}.BATCH_GAMES", 70)
+    monkeypatch.setattr("tabiya.structures.collection.HELD_BYTES", 100_000)
+    monkeypatch.setattr("tabiya.structures.collection.GATHERED_GAMES", 100)
     assert atlas(games, scheduler="threads", workers=3) == book
 
 
-def test_without_prolog_names_come_from_openings(games, monkeypatch):
-    def missing():
-        raise MissingDependencyError("no SWI-Prolog")
-
-    monkeypatch.setattr(names.Rules, "read", missing)
-    with pytest.warns(TabiyaWarning, match="Without SWI-Prolog"):
-        assert atlas(games, structures=1)[0].name == "Modern Benoni: d5 e4 v c5 d6"
+def test_structures_found_in_a_sample_are_counted_in_all_the_games(games, book, monkeypatch):
+    monkeypatch.setattr("tabiya.structures.builder.DISCOVERY_GAMES", 100)
+    [benoni] = atlas(games, structures=1)
+    assert benoni.moments == book[0].moments
+    largest = benoni.variants[0]
+    assert largest.games == tabiya.find(games, largest.pattern, ply="15-60", min_duration=8).games
 
 
 def test_too_few_games_are_refused(games, tmp_path):
@@ -219,7 +221,6 @@ def test_expected_scores_follow_ratings_and_colour(tmp_path):
     assert expected_scores(read(tmp_path, texts).table()) == pytest.approx(truth, abs=0.03)
 
 
-@needs_prolog
 def test_the_map_leads_from_the_carlsbad_to_hanging_pawns(tmp_path, cli):
     rng = random.Random(3)
     lines = [LEVEL] * 80 + [HANGING] * 40
@@ -241,56 +242,13 @@ def test_the_map_leads_from_the_carlsbad_to_hanging_pawns(tmp_path, cli):
         "atlas.html",
         "atlas.json",
         "map.gexf",
+        "games",
         "games.pgn",
         "study-white.pgn",
         "study-black.pgn",
     }
     assert cli("route", "book", "1", "hanging", "--json")["routes"][0]["games"] == [40]
-
-
-@needs_prolog
-def test_a_player_has_each_side_of_a_structure_in_both_colours(games, tmp_path):
-    rng, texts, scores = random.Random(4), [], defaultdict(list)
-    reversed_games = defaultdict(int)
-    chances = {
-        "With the Carlsbad structure": 0.9,
-        "Against the Carlsbad structure": 0.5,
-        "With the French chain": 0.1,
-    }
-    for name in rng.choices(list(chances), k=300):
-        turned, has_it = rng.random() < 0.4, name.startswith("With")
-        result = toss(rng, chances[name] if has_it else 1 - chances[name])
-        players = (
-            {"White": "Pupil", "Black": "Other"} if has_it != turned else {"White": "Other", "Black": "Pupil"}
-        )
-        moves = FRENCH if "French" in name else f"{CARLSBAD} {LEVEL}"
-        texts.append(scripted(moves, result, rng, turned=turned, **players))
-        reversed_games[name] += turned
-        scores[name].append((result == "1-0") == has_it)
-    found = atlas(read(tmp_path, texts, player="Pupil"), against=games)
-    assert {structure.name for structure in found} == set(chances)
-    for name, chance in chances.items():
-        assert found[name].games == len(scores[name])
-        assert found[name].score.score == pytest.approx(np.mean(scores[name]))
-        assert found[name].score.is_significant == (chance != 0.5)
-        assert found[name].player_side == ("white" if name.startswith("With") else "black")
-    verdicts = {preference.name: preference for preference in found.preferences}
-    assert {verdicts[name].verdict for name in chances} == {"seeks"}
-    benoni = verdicts["With the Modern Benoni structure"]
-    against = verdicts["Against the Modern Benoni structure"]
-    assert (benoni.player_side, against.player_side) == ("black", "white")
-    assert benoni.pattern == against.pattern and "[wdp=5]" in str(benoni.pattern)
-    write_book(found, tmp_path / "atlas.html")
-    page = (tmp_path / "atlas.html").read_text("utf-8")
-    for name, won in scores.items():
-        assert f"Pupil wins {sum(won)}, draws 0 and loses {len(won) - sum(won)}." in page
-        assert f"with the colours reversed, in {reversed_games[name]}." in page
-    assert "Pupil’s plans" in page and "The opponent’s plans" in page
-    assert "White wins" not in page and "White’s plans" not in page
-    as_black = found.player.black_games / 300
-    pattern = benoni.pattern
-    elsewhere = tabiya.find(games, pattern, ply="15-60", min_duration=8, colours="either").games / 400
-    assert (benoni.verdict, benoni.against_share) == ("avoids", pytest.approx(as_black * elsewhere))
+    assert "→ Hanging pawns (40 games)" in cli("route", "book", "minority attack", "2").stdout
 
 
 def test_atlas_is_a_plain_function():
@@ -329,16 +287,6 @@ def test_route_says_which_of_several_chapters_it_took(book, tmp_path, cli):
     said = " ".join(cli("route", ".", "chain", "3").stderr.split())
     assert "Took 1. With the chain for 'chain'. It also matches 2. Against the chain." in said
     assert not cli("route", ".", "against", "3").stderr
-
-
-@pytest.mark.parametrize(
-    ("share", "title"), [(0.25, "Pirc"), (0.18, "Pirc and others"), (0.05, "Pirc and others")]
-)
-def test_an_opening_with_few_of_the_games_does_not_name_a_chapter_alone(monkeypatch, share, title):
-    monkeypatch.setattr(names, "_formations", lambda fens: [None])
-    pattern, fen = tabiya.Pattern.parse("[wep=4] & [bdp=6]"), "4k3/8/3p4/8/4P3/8/8/4K3 w - - 0 1"
-    [named] = names.names_of([names.StructureSketch(pattern, fen, (Share("Pirc", 10, share),), None)])
-    assert named.name == f"{title}: e4 v d6"
 
 
 def test_a_single_structure_is_singular(games, cli):

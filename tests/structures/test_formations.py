@@ -1,11 +1,16 @@
 """The formations that name structures, each on the position that its opening gives."""
 
-import chess
+from itertools import combinations
+
 import pytest
+from scripted_games import board_after
 from support import needs_prolog
 
 import tabiya
-from tabiya.structures.names import FORMATIONS, StructureSketch, names_of, opening_of
+from tabiya.structures.atlas import places_named
+from tabiya.structures.chapter_parts import Share
+from tabiya.structures.formations import formation_on, named_formations
+from tabiya.structures.names import StructureSketch, names_of, opening_of
 
 SICILIAN = "e4 c5 Nf3 d6 d4 cxd4 Nxd4 Nf6 Nc3"
 KINGS_INDIAN = "d4 Nf6 c4 g6 Nc3 Bg7 e4 d6 Nf3 O-O Be2"
@@ -17,14 +22,14 @@ LINES = {
     "slav_formation(black)": "d4 d5 c4 c6 Nf3 Nf6 Nc3 dxc4 a4 Bf5 e3 e6 Bxc4",
     "dragon_formation(black)": f"{SICILIAN} g6",
     "najdorf_formation(black)": f"{SICILIAN} a6 Be2 e5 Nb3 Be7 Nd5 Nxd5 exd5",
-    "closed_sicilian(black)": "e4 c5 Nc3 Nc6 g3 g6 Bg2 Bg7 d3 d6",
+    "closed_sicilian(white)": "e4 c5 Nc3 Nc6 g3 g6 Bg2 Bg7 d3 d6",
     "open_kings_indian(black)": f"{KINGS_INDIAN} e5 O-O exd4 Nxd4",
     "rauzer_formation(black)": f"{KINGS_INDIAN} e5 dxe5 dxe5",
     "kings_indian_open_c_file(white)": f"{KINGS_INDIAN} e5 d5 c6 O-O cxd5 cxd5",
     "czech_benoni(black)": "d4 Nf6 c4 c5 d5 e5 Nc3 d6 e4",
     "symmetrical_benoni(black)": f"{KINGS_INDIAN} c5 d5 e6 O-O exd5 exd5",
     "benko_structure(black)": "d4 Nf6 c4 c5 d5 b5 cxb5 a6 bxa6 Bxa6 Nc3 d6",
-    "grunfeld_centre(white)": "d4 Nf6 c4 g6 Nc3 d5 cxd5 Nxd5 e4 Nxc3 bxc3",
+    "grunfeld_centre(white)": "d4 Nf6 c4 g6 Nc3 d5 cxd5 Nxd5 e4 Nxc3 bxc3 c5",
     "panov_chain(white)": f"{PANOV} c5",
     "winawer_structure(white)": "e4 e6 d4 d5 Nc3 Bb4 e5 c5 a3 Bxc3+ bxc3",
     "french_outpost(white)": "e4 e6 d4 d5 Nc3 Nf6 e5 Nfd7 f4 c5 Nf3 cxd4 Nxd4",
@@ -42,23 +47,100 @@ LINES = {
 }
 
 
-def board_after(moves):
-    board = chess.Board()
-    for san in moves.split():
-        board.push_san(san)
-    return board
+def named(moves, side=None, openings=(), pattern=None):
+    board = board_after(moves)
+    pattern = tabiya.Pattern(pattern) if pattern else formation_on(board).shape.pattern()
+    return StructureSketch(
+        pattern, board.fen(), tuple(Share(name, 1, share) for name, share in openings), side
+    )
+
+
+def test_each_opening_has_its_formation_in_both_colours():
+    for id_, moves in LINES.items():
+        board, turned = board_after(moves), {"(white)": "(black)", "(black)": "(white)"}
+        assert formation_on(board).concept == id_
+        assert formation_on(board.mirror()).concept == id_[:-7] + turned.get(id_[-7:], id_[-7:])
+
+
+def test_no_two_formations_overlap_in_any_colours():
+    for first, second in combinations(named_formations(), 2):
+        assert first.name != second.name
+        assert not first.shape.overlaps(second.shape) and not first.shape.overlaps(second.shape.mirrored())
+    for formation in named_formations():
+        is_alike = formation.shape.overlaps(formation.shape.mirrored())
+        assert is_alike == formation.shape.is_symmetrical == (formation.owner is None)
 
 
 @needs_prolog
-def test_each_opening_is_named_after_its_formation_in_both_colours():
-    pattern, boards = tabiya.Pattern.parse("[wdp=4]"), list(map(board_after, LINES.values()))
-    names = names_of(
-        [StructureSketch(pattern, board.fen(), (), None) for board in boards + [b.mirror() for b in boards]]
+def test_the_library_has_every_concept_that_a_formation_names():
+    known = {concept.id for concept in tabiya.Rules.read().concepts}
+    assert {formation.concept for formation in named_formations()} <= known | {""}
+
+
+def test_a_name_is_not_given_to_pawns_that_belie_it():
+    no_e_pawn = "d4 d5 c4 e6 cxd5 exd5 e4 c6 Nc3 Nf6 exd5 Nxd5 Nxd5 Qxd5"
+    assert formation_on(board_after(no_e_pawn)).name == "isolated queen's pawn"
+    assert formation_on(board_after("d4 d5 c4 c6 e4 e6 cxd5 exd5 e5 f6 Nf3 fxe5 Nxe5")) is None
+    assert formation_on(board_after(f"{SICILIAN} g6 Be2 e6")).name == "Scheveningen centre"
+
+
+@pytest.mark.parametrize(
+    ("line", "side", "name"),
+    [
+        ("closed_sicilian(white)", True, "With the Closed Sicilian formation"),
+        ("winawer_structure(white)", False, "With the Winawer structure"),
+        ("czech_benoni(black)", True, "Against the Czech Benoni wall"),
+    ],
+)
+def test_the_player_of_an_opening_has_its_structure(line, side, name):
+    assert names_of([named(LINES[line], side)])[0].name == name
+
+
+PETROFF = "e4 e5 Nf3 Nf6 Nxe5 d6 Nf3 Nxe4 Nc3 Nxc3 dxc3"
+DOUBLED = "[wcp=2+3] & [wdp=0] & [wep=0] & [bcp=6|7] & [bdp=6|7] & [bep=0]"
+
+
+@pytest.mark.parametrize(
+    ("openings", "name"),
+    [
+        ([("Petroff", 0.8)], "Petroff with doubled c-pawns"),
+        (
+            [("Italian Game", 0.33), ("Closed Spanish", 0.3), ("Spanish", 0.27)],
+            "Spanish with doubled c-pawns",
+        ),
+        ([("Petroff", 0.4)], "Doubled c-pawns with an open e-file"),
+    ],
+)
+def test_an_opening_names_a_structure_only_with_half_of_its_games(openings, name):
+    assert names_of([named(PETROFF, None, openings, DOUBLED)])[0].name == name
+
+
+def test_structures_that_would_share_a_name_say_what_differs():
+    sketches = [
+        named(PETROFF, None, [("Petroff", 1)], DOUBLED),
+        named(f"{PETROFF} d5", None, [("Petroff", 1)], DOUBLED.replace("bdp=6|7", "bdp=5")),
+    ]
+    assert [name.name for name in names_of(sketches)] == [
+        "Petroff with doubled c-pawns",
+        "Petroff with doubled c-pawns and a pawn on d5",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("Grunfeld", "Grünfeld centre"),
+        ("iqp", "isolated queen's pawn"),
+        ("minority attack", "Carlsbad structure"),
+        ("Najdorf", "Najdorf formation"),
+        ("Saemisch", "Sämisch doubled pawns"),
+    ],
+)
+def test_a_structure_is_found_by_its_other_names(words, name):
+    names, aliases = zip(
+        *((formation.name, formation.aliases) for formation in named_formations()), strict=True
     )
-    rules = tabiya.Rules.read()
-    assert [name.formation for name in names] == [*LINES, *(rules[id_].mirrored().id for id_ in LINES)]
-    assert len({name.name for name in names}) == len(names)
-    assert set(FORMATIONS) <= {concept.id.split("(")[0] for concept in rules.concepts}
+    assert names[places_named(words, names, aliases)[0]] == name
 
 
 @needs_prolog
