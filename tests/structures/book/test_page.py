@@ -142,7 +142,7 @@ def test_a_step_of_a_route_opens_the_games_that_play_its_moves(page, mixed, fold
 
 
 def test_search_knows_other_names_and_aims_and_ignores_accents(page, book, tmp_path):
-    plans = Plans([replace(book[0].plans[0], aims=("carries out the minority attack",))])
+    plans = Plans([replace(book[0].plans[0], model_game=None, aims=("carries out the minority attack",))])
     chapters = (
         replace(book[0], plans=plans, model_games=()),
         replace(book[1], title="Grünfeld", aliases=("IQP",)),
