@@ -31,24 +31,34 @@ def _placement(pieces: Mapping[chess.Square, chess.Piece]) -> str:
     return board.board_fen()
 
 
+def pawns(fen: str | None) -> Diagram:
+    pieces = chess.Board(fen).piece_map()
+    return Diagram({square: piece for square, piece in pieces.items() if piece.piece_type == chess.PAWN})
+
+
 def main_plans(structure: Structure, most: int) -> Diagram:
-    """The first ``most`` plans of each side, on the structure's pawns."""
-    return structure.diagram(
-        [plan for side in ("white", "black") for plan in structure.plans.of(side)[:most]]
-    )
+    """The first ``most`` plans of each side, on the structure's pawns. A pawn is where its route begins."""
+    plans = [plan for side in ("white", "black") for plan in structure.plans.of(side)[:most]]
+    diagram, steps = structure.diagram(plans), [plan.plan.steps[0] for plan in plans]
+    origins = {step.origin for step in steps}
+    for step in steps:
+        if step.piece == chess.PAWN and step.origin is not None and step.origin not in diagram.pieces:
+            for square in {leg.target for leg in step.legs if not leg.capture} - origins:
+                if diagram.pieces.get(square) == chess.Piece(chess.PAWN, step.colour):
+                    diagram.pieces[step.origin] = diagram.pieces.pop(square)
+    return diagram
 
 
 def variant(structure: Structure, form: Variant) -> Diagram:
     """Its pawns. Those on the centre files that the chapter's own diagram lacks are marked."""
-    usual, pieces = structure.diagram().pieces, chess.Board(form.fen).piece_map()
-    pawns = {square: piece for square, piece in pieces.items() if piece.piece_type == chess.PAWN}
+    usual, own = structure.diagram().pieces, pawns(form.fen).pieces
     files = {selector.attribute[:2] for selector in form.pattern.selectors} if form.pattern else set()
     marked = {
         square
-        for square, pawn in pawns.items()
+        for square, pawn in own.items()
         if usual.get(square) != pawn and "bw"[pawn.color] + chess.square_name(square)[0] in files
     }
-    return Diagram(pawns, marked=marked)
+    return Diagram(own, marked=marked)
 
 
 def placements(structure: Structure, side: str) -> Diagram:

@@ -35,7 +35,7 @@ def pawns(pattern: Pattern, fen: str | None = None) -> str:
 
 def _pawns_of(colour: chess.Color, pattern: Pattern, board: chess.Board) -> str:
     side, usual = chess.COLOR_NAMES[colour], board.pieces(chess.PAWN, colour)
-    placed, missing, sentences = [], [], []
+    placed, missing, optional, sentences = [], [], [], []
     for selector in pattern.selectors:
         if selector.attribute[0] != side[0]:
             continue
@@ -44,8 +44,10 @@ def _pawns_of(colour: chess.Color, pattern: Pattern, board: chess.Board) -> str:
         first, *others = (list(map(chess.square_name, squares)) for squares in choices)
         if selector.says_absent:
             missing.append(f"{selector.attribute[1]}-pawn")
-        elif selector.negated or not all(choices):
+        elif selector.negated:
             sentences.append(statement(selector) + ".")
+        elif not all(choices):
+            optional.append(joined([joined(names, "and") for names in (first, *others) if names], "or"))
         elif others:
             alternatives = joined([joined(names, "and") for names in others], "or")
             placed.append(f"{joined(first, 'and')} (or {alternatives})")
@@ -58,20 +60,24 @@ def _pawns_of(colour: chess.Color, pattern: Pattern, board: chess.Board) -> str:
         has.append(f"no {joined(missing, 'or')}")
     if has:
         sentences.insert(0, f"{side.title()} has {', and '.join(has)}.")
+    if optional:
+        sentences.append(f"There may be a {side} pawn on {', and one on '.join(optional)}.")
     return " ".join(sentences)
 
 
 def open_files(pattern: Pattern) -> str:
     """Such as "The d-file is open; Black has the half-open c-file." Empty if the pattern fixes none."""
     gone = {selector.attribute[:2] for selector in pattern.selectors if selector.says_absent}
-    fixed = {selector.attribute[:2] for selector in pattern.selectors}
+    kept = {
+        selector.attribute[:2]
+        for selector in pattern.selectors
+        if ("0" in selector.values) == selector.negated
+    }
     clauses = []
     if files := [file for file in chess.FILE_NAMES if {f"w{file}", f"b{file}"} <= gone]:
         clauses.append(f"the {_files(files)} {'are' if len(files) > 1 else 'is'} open")
     for side, ours, theirs in (("White", "w", "b"), ("Black", "b", "w")):
-        if files := [
-            file for file in chess.FILE_NAMES if ours + file in gone and theirs + file in fixed - gone
-        ]:
+        if files := [file for file in chess.FILE_NAMES if ours + file in gone and theirs + file in kept]:
             clauses.append(f"{side} has the half-open {_files(files)}")
     sentence = "; ".join(clauses)
     return f"{sentence[0].upper()}{sentence[1:]}." if clauses else ""
@@ -101,8 +107,8 @@ def notation(part: StructurePlan | Placement | PieceSetup | TypicalCombination |
 
 def timing(plan: StructurePlan) -> str:
     if plan.first_move == plan.last_move:
-        return f"comes at about move {plan.first_move}"
-    return f"takes from about move {plan.first_move} to move {plan.last_move}"
+        return f"at about move {plan.first_move}"
+    return f"over moves {plan.first_move} to {plan.last_move}"
 
 
 def all_of(clauses: Sequence[str]) -> str:
@@ -138,6 +144,11 @@ def mover(atlas: Atlas, structure: Structure, side: str) -> str:
     if atlas.player is None or structure.player_side is None:
         return side.title()
     return atlas.player.name if side == structure.player_side else "the opponent"
+
+
+def sides(structure: Structure) -> tuple[str, str]:
+    """White and Black; in a player's atlas, the player's first."""
+    return ("black", "white") if structure.player_side == "black" else ("white", "black")
 
 
 def whose(atlas: Atlas, structure: Structure, side: str) -> str:

@@ -44,7 +44,7 @@ async function contents() {
   });
   const found = make("output"), oninput = event => { found.value = ChapterText.search(cards, event.target.value); };
   return [faint(`Pawn structures, with each side's first plan. These figures are of ${isSample ? "a random " : ""}${count(games, "game")}, over moves 8 to 30.`), bookText(dossier),
-    row(make("input", {type: "search", placeholder: "Find a structure, an opening, a plan or a move", ariaLabel: "Search the atlas", oninput}), found), grid(cards)];
+    row(make("input", {type: "search", placeholder: "A structure, an opening, an idea or a move", ariaLabel: "Search the atlas", oninput}), found), grid(cards)];
 }
 
 function chapterOf(structure, number) {

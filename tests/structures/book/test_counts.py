@@ -207,7 +207,7 @@ def test_the_judge_refuses_games_at_another_moment(mixed, originals):
 
 
 def test_no_game_that_plays_a_one_move_plan_in_the_structure_is_missing(mixed, originals):
-    plans = [plan for plan in mixed[0].plans if plan.size() == 1 or len(re.findall(r"\d", str(plan))) == 2]
+    plans = [plan for plan in mixed[0].plans if plan.plan.size() == 1]
     assert plans
     for game, first, last, is_reversed in zip(*mixed[0].moments.columns(), strict=True):
         played = Turned(originals[game], is_reversed)

@@ -96,6 +96,9 @@ def test_pawns_and_files_are_put_in_words():
         "Black's f-pawn is still on the board."
     )
     assert words.open_files(doubled) == "The d- and e-files are open."
+    isolani = tabiya.Pattern.parse("[wcp=0] & [wdp=4] & [wep=0] & [bcp=0|6|7] & [bdp=0] & [bep=0|6]")
+    assert words.pawns(isolani).endswith("There may be a black pawn on c6 or c7, and one on e6.")
+    assert words.open_files(isolani) == "Black has the half-open d-file."
 
 
 def test_a_score_is_given_only_if_it_is_clear_and_says_whose_it_is(mixed):
