@@ -1,13 +1,15 @@
-"""The atlas of the master games: textbook plans, coverage, stability, worthless data, time and memory.
+"""The atlas of the master games: textbook plans, chapters, stability, worthless data, time and memory.
 
 python benchmarks/atlas.py DATA [JOB ...]
 """
 
 import csv
 import functools
+import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import chess
 import numpy as np
@@ -18,10 +20,11 @@ from tabiya.structures.atlas import Atlas
 from tabiya.structures.builder import atlas
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts
 from tabiya.structures.chapters import Structure
+from tabiya.structures.formations import formation_on
 from tabiya.structures.plan_selection import choose_plans
 from tabiya.structures.plans import ChessPlan
 
-# Model-written, before any atlas was seen. Only the part marked "tuning" was scored while tuning.
+# Model-written. The part marked "further" was written before the plans were last tuned, and never tuned on.
 TEXTBOOK = Path(__file__).with_name("textbook_plans.tsv")
 FOLDER = tempfile.TemporaryDirectory()
 
@@ -44,31 +47,56 @@ def rank_of(book: Atlas, white: str, black: str, text: str) -> int | None:
     for colour, squares in ((chess.WHITE, white), (chess.BLACK, black)):
         for square in squares.split():
             board.set_piece_at(chess.parse_square(square), chess.Piece(chess.PAWN, colour))
-    plan = ChessPlan.parse(text)
-    for shown, wanted in ((board, plan), (board.mirror(), plan.mirrored())):
-        positions = tabiya.Positions.from_fens([shown])
-        for structure in book:
-            if structure.evaluate(positions)[0]:
-                for rank, found in enumerate(structure.plans.of(wanted.side), 1):
-                    if found.plan.implies(wanted):
-                        return rank
-    return None
+    if (match := book.locate(board)) is None:
+        return None
+    wanted = ChessPlan.parse(text).mirrored() if match.reversed else ChessPlan.parse(text)
+    plans = enumerate(match.structure.plans.of(wanted.side), 1)
+    return next((rank for rank, found in plans if found.plan.implies(wanted)), None)
 
 
-def score_textbook(book: Atlas, part: str) -> None:
+def score_textbook(book: Atlas, part: str) -> int:
     with TEXTBOOK.open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["part"] == part]
     ranks = [rank_of(book, row["white pawns"], row["black pawns"], row["plan"]) for row in rows]
-    show(f"of {len(rows)} {part} pairs, in that side's first ten", sum(rank is not None for rank in ranks))
+    found = sum(rank is not None for rank in ranks)
+    show(f"of {len(rows)} {part} pairs, among that side's plans", found)
     for row, rank in zip(rows, ranks, strict=True):
         if rank is None:
             print(f"    missed: {row['structure']}, {row['plan']}")
+    return found
 
 
 def textbook(data: Path) -> None:
-    for part in ("tuning", "unseen"):
-        score_textbook(whole_atlas(data), part)
-    show("share of the games in the first 100 structures", whole_atlas(data).coverage, least=0.55)
+    found = [score_textbook(whole_atlas(data), part) for part in ("tuning", "unseen", "further")]
+    show("of the first 44 pairs", sum(found[:2]), least=42)
+
+
+def chapters(data: Path) -> None:
+    book, games = whole_atlas(data), tabiya.read_games(corpus(*masters(data)))
+    show("share of the games in the first 100 structures", book.coverage, least=0.55)
+    show("chapters with a name from the books", sum(bool(formation_on(chess.Board(one.fen))) for one in book))
+    show(
+        "names that end in a pawn code or a number",
+        sum(bool(re.search(r":|\)$", one.name)) for one in book),
+        most=0,
+    )
+    show("variants", sum(len(structure.variants) for structure in book))
+    show("edges of the map", len(book.transitions))
+    show(
+        "the fewest games that play an edge's moves",
+        min(edge.moves_games for edge in book.transitions),
+        least=2,
+    )
+    wrong = sum(tabiya.find(games, one, colours="either").games != one.games for one in book[::5])
+    show("of every fifth chapter, those whose games `find` counts otherwise", wrong, most=0)
+
+
+def unnamed(data: Path) -> None:
+    """Without the table of formations, short-lived structures must still get their chapters."""
+    with patch("tabiya.structures.outlines.named_formations", tuple):
+        book = atlas(tabiya.read_games(corpus(*masters(data))))
+    for name in ("Winawer structure", "Sämisch doubled pawns"):
+        show(f"the number of the chapter of the {name}", book.places(name)[0] + 1, most=100)
 
 
 def first_plans(structure: Structure, side: str | None, mirrored: bool) -> set[str]:
@@ -127,6 +155,22 @@ def speed(data: Path) -> None:
     show("times as long as a tenth of them", seconds / tenth, most=11)
 
 
+def tenfold(data: Path) -> None:
+    """The same games ten times over, with the repeats kept."""
+    folders, output = [corpus(*masters(data))] * 10, Path(FOLDER.name) / "tenfold"
+    seconds, peak = command(*TABIYA, "atlas", *folders, "--keep-repeats", "-o", output)
+    show("ten times the games, seconds", seconds)
+    show("ten times the games, peak GB", peak, most=1.5)
+    once = {structure.pattern: structure.games for structure in whole_atlas(data)}
+    shared = [one for one in tabiya.read_atlas(output) if one.pattern in once]
+    show("chapters in both atlases", len(shared))
+    show(
+        "of those, without ten times the games",
+        sum(one.games != 10 * once[one.pattern] for one in shared),
+        most=0,
+    )
+
+
 def dask(data: Path) -> None:
     games = tabiya.read_games(corpus(*masters(data)))
     on_dask = atlas(games, scheduler="local", workers=2)
@@ -134,4 +178,7 @@ def dask(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, {job.__name__: job for job in (textbook, halves, shuffled, speed, dask)})
+    run_jobs(
+        __doc__,
+        {job.__name__: job for job in (textbook, chapters, unnamed, halves, shuffled, speed, tenfold, dask)},
+    )

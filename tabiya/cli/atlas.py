@@ -60,6 +60,7 @@ def atlas(
     from tabiya.structures import builder
     from tabiya.structures.book import write_atlas
     from tabiya.structures.book.files import check_atlas_folder
+    from tabiya.structures.library import FOLDER
 
     if any(selection.where.get(name) is not None for name in ("move", "ply", "turn")):
         raise click.UsageError("an atlas looks at moves 8 to 30, so it takes no --move, --ply or --turn.")
@@ -88,7 +89,7 @@ def atlas(
         soundness.print_atlas_conditions(book, show)
         _print_dossier(book, show)
         _print_player(book, show)
-    wrote(*paths)
+    wrote(*paths, folder / FOLDER)
 
 
 def _excess(score: "SideScore | None") -> str:

@@ -104,6 +104,7 @@ class Preference:
     share: Fraction
     against_share: Fraction  # of the other games; with a player, of players with the same mix of colours
     q_value: Fraction  # of the difference, corrected for all the structures compared
+    fen: str | None = None  # a typical position
     moments: Moments | None = None
 
     @property

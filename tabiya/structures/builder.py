@@ -290,6 +290,7 @@ def _named(
             share=len(candidate.stays) / len(collection),
             against_share=comparison.against_share,
             q_value=comparison.q_value,
+            fen=sketch.fen,
             moments=collection.moments(replace(candidate.stays, reversed=is_reversed)),
         )
         preferences.append(preference)

@@ -23,6 +23,7 @@ def check_atlas(atlas: "Atlas") -> None:
     for counted in (*atlas, *atlas.preferences):
         check_share(counted.share, counted.games, atlas.games, counted.name)
         _check_moments(counted.moments, counted.games, counted.name)
+        chess.Board(counted.fen)
     for edge in atlas.transitions:
         check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
         _check_moments(edge.moments, edge.games, "a transition")
@@ -63,7 +64,7 @@ def _check_chapter(structure: Structure, covered_games: int) -> None:
             raise ValueError(f"{plan.name} refers to a model game that it lacks")
         for move in (*plan.preparation, *plan.answers):
             check_share(move.share, move.games, plan.games, move.name)
-    for position in (structure, *structure.variants, *drawn, *structure.endings):
+    for position in (*structure.variants, *drawn, *structure.endings):
         chess.Board(position.fen)
     for game in structure.model_games:
         _check_game(game, len(structure.plans), structure.name)

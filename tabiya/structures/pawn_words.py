@@ -1,5 +1,6 @@
 """Shapes of pawns in a player's words: what is notable in one, and what tells several apart."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -124,9 +125,12 @@ def distinction(shape: Shape, rivals: Sequence[Shape]) -> str:
     if all(shape.allowed[column, 0] for column in columns):  # what is there says more than what is not
         columns += [column for column in told if not shape.allowed[column, 0]][:1]
     columns.sort(key=lambda column: (shape.allowed[column, 0], column))
-    return joined(
-        [_phrase(shape, column, rivals, "white " if column < 8 else "black ") for column in columns], "and"
-    )
+    phrases = [_phrase(shape, column, rivals, "white " if column < 8 else "black ") for column in columns]
+    return _shortened(joined(phrases, "and")) if phrases else ""
+
+
+def _shortened(words: str) -> str:
+    return re.sub(r"no (\w+ )?(\w-)pawn and no (?(1)\1)(\w-pawn)", r"no \1\2 or \3", words)
 
 
 def difference(shape: Shape, rivals: Sequence[Shape]) -> str:
@@ -135,5 +139,5 @@ def difference(shape: Shape, rivals: Sequence[Shape]) -> str:
     sentences = []
     for side, half in (("White", 0), ("Black", 1)):
         if phrases := [_phrase(shape, column, rivals) for column in columns if column // 8 == half]:
-            sentences.append(f"{side} has {joined(phrases, 'and')}.")
+            sentences.append(f"{side} has {_shortened(joined(phrases, 'and'))}.")
     return " ".join(sentences)
