@@ -19,11 +19,10 @@ MAX_NODES = 2_000  # the layout compares every pair of nodes at each step
 PARTNERS = 3  # co-occurrence edges chosen by each concept
 MIN_CORRELATION = 0.1
 MIN_Z = 4.0  # there are very many pairs, so a correlation must be well beyond chance
+LEADS_TO, SPECIALISATION, CO_OCCURRENCE = "leads to", "specialisation", "co-occurrence"
 LEGEND = "A specialisation runs from a concept to a special case of it."
-MEASURED_LEGEND = (
-    f"{LEGEND} Co-occurrence joins concepts that tend to hold together. The larger a disc, the more "
-    "positions show the concept."
-)
+MEASURED_LEGEND = f"{LEGEND} Co-occurrence joins concepts that tend to hold together."
+UNMEASURED_SHARE = 0.1  # for the size of a node
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,46 +37,56 @@ class Nodes:
     scorer: str = WHITE  # who White is, where a player's games were turned
 
 
-def concept_graph(
-    nodes: Nodes | None,
-    *,
-    landmarks: Sequence[Concept] = (),
-    positions: Positions | None = None,
-    seed: int = 0,
+def related_concepts(
+    nodes: Nodes | None, *, landmarks: Sequence[Concept] = (), positions: Positions | None = None
 ) -> "nx.DiGraph":
-    """The laid-out graph. ``landmarks`` are joined by implication alone, and measured on ``positions``."""
-    import networkx as nx  # it is slow to import, and every search imports this module
+    """The graph, not yet laid out, with a diagram in each node's ``viz``.
 
-    from tabiya.views.graph_layout import style_graph
+    ``landmarks`` are joined by implication alone. They are measured on ``positions``, or the nodes' sample.
+    """
+    import networkx as nx  # it is slow to import, and every search imports this module
 
     graph = nx.DiGraph(name="The concept graph", legend=MEASURED_LEGEND if nodes else LEGEND)
     if nodes is not None:
         _add_nodes(graph, nodes)
         positions = positions or nodes.sample
-    values = evaluate_all(landmarks, positions) if positions else [None] * len(landmarks)
-    shown = []
-    diagrams = {concept.id: with_defaults(concept).diagram() for concept in (nodes.concepts if nodes else ())}
-    for concept, holds in zip(landmarks, values, strict=True):
-        if nodes is None or holds is None or (holds > 0).any():
-            support = {} if holds is None else {"support": float((holds > 0).mean())}
-            graph.add_node(concept.id, **_words(concept), **support)
-            shown.append(concept)
-            full = with_defaults(concept)
-            if positions and holds is not None and (holds > 0).any():
-                diagrams[concept.id] = full.illustrate(positions[np.flatnonzero(holds > 0)[:1]])
-            else:
-                diagrams[concept.id] = full.diagram()
-    _add_generalisations(graph, shown, nodes.concepts if nodes else [])
-    sizes = {node: math.sqrt(support) for node, support in graph.nodes(data="support", default=0.1)}
-    style_graph(graph, sizes, seed=seed)
-    for node, diagram in diagrams.items():
-        graph.nodes[node]["viz"]["diagram"] = diagram.to_json()
+    landmarks = [concept for concept in landmarks if concept.id not in graph]
+    for concept in landmarks:
+        graph.add_node(concept.id, **_words(concept))
+    if positions:
+        _measure(graph, landmarks, positions)
+    _add_generalisations(graph, landmarks, nodes.concepts if nodes else [])
+    return graph
+
+
+def _measure(graph: "nx.DiGraph", concepts: Sequence[Concept], positions: Positions) -> None:
+    """Give each its support and an example. Bare positions say nothing of a concept that needs moves."""
+    if positions.games.is_diagram.all():
+        concepts = [concept for concept in concepts if not with_defaults(concept).needs_moves()]
+    for concept, values in zip(concepts, evaluate_all(concepts, positions), strict=True):
+        attributes, rows = graph.nodes[concept.id], np.flatnonzero(values > 0)
+        attributes["support"] = len(rows) / len(positions)
+        if len(rows):
+            attributes["viz"]["diagram"] = with_defaults(concept).illustrate(positions[rows[:1]]).to_json()
+
+
+def laid_out(graph: "nx.DiGraph", *, seed: int = 0) -> "nx.DiGraph":
+    """The same graph, now with positions and communities. The commoner a concept, the larger its disc."""
+    from tabiya.views.graph_layout import style_graph
+
+    shares = {
+        node: columns.get("support", columns.get("arises", UNMEASURED_SHARE))
+        for node, columns in graph.nodes(data=True)
+    }
+    style_graph(graph, {node: math.sqrt(share) for node, share in shares.items()}, seed=seed)
+    graph.graph["legend"] += " The larger a disc, the commoner the concept."
     return graph
 
 
 def join_landmarks(graph: "nx.DiGraph", nodes: Nodes, landmarks: Sequence[Concept]) -> None:
     """Add co-occurrence edges between the graph's landmarks and the concepts that they hold with."""
-    present = [concept for concept in landmarks if concept.id in graph]
+    own = {concept.id for concept in nodes.concepts}
+    present = [concept for concept in landmarks if concept.id in graph and concept.id not in own]
     concepts = [*nodes.concepts, *present]
     joined = Nodes(
         concepts=concepts,
@@ -87,9 +96,9 @@ def join_landmarks(graph: "nx.DiGraph", nodes: Nodes, landmarks: Sequence[Concep
         sample=nodes.sample,
     )
     for first, second, correlation in _co_occurrences(joined):
-        if second >= len(nodes.concepts):
-            ends = concepts[first].id, concepts[second].id
-            graph.add_edge(*ends, relation="co-occurrence", weight=round(correlation, 4))
+        ends = concepts[first].id, concepts[second].id
+        if second >= len(nodes.concepts) and not graph.has_edge(*ends):
+            graph.add_edge(*ends, relation=CO_OCCURRENCE, weight=round(correlation, 4))
 
 
 def _add_nodes(graph: "nx.DiGraph", nodes: Nodes) -> None:
@@ -102,9 +111,9 @@ def _add_nodes(graph: "nx.DiGraph", nodes: Nodes) -> None:
     for general, specific in _specialisations(nodes.implications):
         few, many = (graph.nodes[ids[row]].get("count", 0) for row in (specific, general))
         weight = max(round(min((few + 1) / (many + 1), 1), 4), 0.0001)
-        graph.add_edge(ids[general], ids[specific], relation="specialisation", weight=weight)
+        graph.add_edge(ids[general], ids[specific], relation=SPECIALISATION, weight=weight)
     for first, second, correlation in _co_occurrences(nodes):
-        graph.add_edge(ids[first], ids[second], relation="co-occurrence", weight=round(correlation, 4))
+        graph.add_edge(ids[first], ids[second], relation=CO_OCCURRENCE, weight=round(correlation, 4))
 
 
 def _add_generalisations(
@@ -121,20 +130,22 @@ def _add_generalisations(
     implied = {concept.id: set(with_defaults(concept).generalisations()) for concept in others}
     for concept_id, generals in implied.items():
         edges = graph.in_edges(concept_id, "relation")
-        inherited = [implied[parent] for parent, _, relation in edges if relation == "specialisation"]
+        inherited = [implied[parent] for parent, _, relation in edges if relation == SPECIALISATION]
         links += [(concept_id, general) for general in sorted(generals.difference(*inherited))]
     for specific, general in links:
         if general in graph and not graph.has_edge(general, specific):
-            graph.add_edge(general, specific, relation="specialisation", weight=1.0)
+            graph.add_edge(general, specific, relation=SPECIALISATION, weight=1.0)
 
 
 def _words(concept: Concept) -> dict[str, Any]:
     full = with_defaults(concept)
     return {
         "label": full.name,
+        "name": full.name,
         "kind": str(full.to_json().get("kind", "")),
         "pattern": full.notation(),
         "description": full.describe(),
+        "viz": {"diagram": full.diagram().to_json()},
     }
 
 

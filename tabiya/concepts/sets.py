@@ -11,7 +11,7 @@ import numpy as np
 
 from tabiya.concepts import entries
 from tabiya.concepts.evidence import Evidence, Example, Results
-from tabiya.concepts.graph import MAX_NODES, Nodes, concept_graph
+from tabiya.concepts.graph import MAX_NODES, Nodes, laid_out, related_concepts
 from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import Itemsets, sizes, unpacked
 from tabiya.concepts.kinds import ConceptsLike, as_concept, listed_concepts
@@ -337,7 +337,7 @@ class ConceptSet(Sequence[C], Generic[C]):
         A ``specialisation`` edge runs from a concept to one that implies it, with none between them. A
         ``co-occurrence`` edge joins concepts that share no topic, yet tend to hold together.
         """
-        return concept_graph(self.graph_nodes(max_nodes), seed=seed)
+        return laid_out(related_concepts(self.graph_nodes(max_nodes)), seed=seed)
 
 
 def named_graph(
@@ -354,7 +354,12 @@ def named_graph(
     one that never holds is left out.
     """
     nodes = None if mined is None else mined.graph_nodes(max_nodes)
-    return concept_graph(nodes, landmarks=named, positions=positions, seed=seed)
+    graph = related_concepts(nodes, landmarks=named, positions=positions)
+    if nodes is not None:
+        graph.remove_nodes_from(
+            [concept.id for concept in named if graph.nodes[concept.id].get("support") == 0]
+        )
+    return laid_out(graph, seed=seed)
 
 
 def _lift(concept: Concept, sample: Positions) -> float:

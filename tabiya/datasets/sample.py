@@ -74,6 +74,27 @@ def sample_positions(
     return replace(parts[0], origin=games.origin | {"positions": plies.to_json()})
 
 
+def _drawn_games(count: int, seed: int, games: GameTable) -> GameTable:
+    games = unmarked(games).take(np.flatnonzero(games.lengths > 0))
+    return games.take(np.sort(np.argsort(mixed(games.ids, seed), kind="stable")[:count]))
+
+
+def draw_games(games: Games | GameTable, count: int, *, seed: int = 0) -> GameTable:
+    """``count`` whole games, each as likely as any other, in input order; all, if there are fewer.
+
+    They are turned as their positions would be. Those without a move are left out. Only one shard is held
+    beside them, and one seed gives one sample, however the games are cut into shards.
+    """
+    draw = partial(_drawn_games, count, seed)
+    if isinstance(games, GameTable):
+        return draw(games)
+    parts: list[GameTable] = []
+    with open_runner() as runner:
+        for shard in games.with_moves().map(draw, runner, plies=Plies()):
+            parts = [draw(GameTable.concat([*parts, shard]))]
+    return GameTable.concat(parts)
+
+
 @dataclass(frozen=True)
 class _Part:
     table: GameTable

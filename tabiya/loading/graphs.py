@@ -1,151 +1,309 @@
-"""The concept graph of some files: all of it, or the few dozen concepts that a picture can name."""
+"""The concept graph of some concepts and games: all of it, or the few dozen that a picture can show."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import networkx as nx
+import numpy as np
 
-from tabiya.ccas.relations.words import piece_name
-from tabiya.concepts.graph import concept_graph, join_landmarks
+from tabiya.ccas.relations.words import joined
+from tabiya.concepts.events import Event, Timetable
+from tabiya.concepts.graph import LEADS_TO, MAX_NODES, join_landmarks, laid_out, related_concepts
+from tabiya.concepts.graph_games import add_leads, add_times, game_steps, leads_legend, trace_game
+from tabiya.concepts.inputs import GamesLike
 from tabiya.concepts.kinds import ConceptsLike
-from tabiya.concepts.measured import figures_of
-from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
-from tabiya.concepts.sets import ConceptSet, named_graph
-from tabiya.files import PathLike
-from tabiya.loading.concepts import is_rule_file, named_if_possible, read_concept_files
-from tabiya.rules.named import Rules
-from tabiya.rules.sources import LIBRARY
-from tabiya.views.graph_layout import colour_groups, make_room_for_labels, style_graph
+from tabiya.concepts.leads import Lead, LeadSearch
+from tabiya.concepts.overview import mark_minor_edges, overview_nodes
+from tabiya.concepts.protocol import Concept
+from tabiya.concepts.sets import ConceptSet
+from tabiya.datasets.games import Games
+from tabiya.datasets.positions import Positions
+from tabiya.datasets.sample import draw_games
+from tabiya.datasets.table import GameTable
+from tabiya.errors import InputError
+from tabiya.loading.graph_atlases import (
+    AtlasNode,
+    add_atlas_nodes,
+    add_transitions,
+    atlas_nodes,
+    join_members,
+)
+from tabiya.loading.graph_labels import short_label
+from tabiya.loading.graph_sources import GraphSource, GraphSources, TracedGame, traced_game
+from tabiya.progress import notice, task
+from tabiya.views.graph_cards import lay_out_cards
+from tabiya.views.graph_layout import colour_groups, style_graph
+from tabiya.views.graph_trace import TraceStep
 
 OVERVIEW_SIZE = 36
-UNMEASURED_RADIUS = 9.0
-YOURS, NAMED, UNNAMED = "your own concepts", "named concepts", "other mined patterns"
-COLOURS = {YOURS: "#d55e00", NAMED: "#0072b2", UNNAMED: "#a39b8b"}
+SAMPLE = 20_000  # games
+FOLLOWED = 120  # of the mined concepts, the most telling
+TIMED_GAMES = 400  # that put the other mined concepts on the timeline
 
-_PIECE_CODE = re.compile(r"\b(White|Black)\b|\b([kq][RNB]|(?<=no )[KQ]|(?<=has )[KQ])\b")
+YOURS, OTHERS = "your own concepts", "other concepts"
+GROUPS = {
+    "structure": ("pawn structures", "#3b3b3b"),
+    "set-up": ("set-ups", "#e69f00"),
+    "plan": ("plans", "#009e73"),
+    "combination": ("combinations", "#cc79a7"),
+    "motif": ("motifs", "#7a5195"),
+    "named": ("named concepts", "#0072b2"),
+    "pattern": ("mined patterns", "#56b4e9"),
+}
+COLOURS = {YOURS: "#d55e00", **dict(GROUPS.values()), OTHERS: "#a39b8b"}
 
 
-@dataclass(frozen=True)
-class GraphedFiles:
-    """The concepts of some files, by the part that they play in a graph."""
+@dataclass(frozen=True, kw_only=True)
+class ConceptGraphs:
+    """The whole graph and its overview, which share one search for what leads to what."""
 
-    mined: ConceptSet[Any] | None  # the first file that has figures
-    landmarks: list[Concept]  # the most telling of the other files
-    yours: list[Concept]  # those that the user named, and the most telling of other saved files
+    sources: GraphSources
+    games: GameTable | None = None  # the sample that the concepts are followed through
+    traced: GameTable | None = None  # one game
+    count: int = OVERVIEW_SIZE  # of the concepts in the overview
+    max_nodes: int = MAX_NODES
+    favoured: Collection[str] = ()  # the ids of concepts that an overview should show
+    seed: int = 0
 
     @classmethod
-    def read(
-        cls, paths: Sequence[PathLike], *, rule_files: Sequence[PathLike] = (), names: bool = True
-    ) -> "GraphedFiles":
-        """``rule_files`` name the mined patterns, unless ``names`` is false."""
-        sets = dict(zip(paths, read_concept_files(paths), strict=True))
-        mined = next((concepts for concepts in sets.values() if concepts.positions), None)
-        others = {path: concepts.top().bare() for path, concepts in sets.items() if concepts is not mined}
-        yours = {concept.id: concept for path in others if path != LIBRARY for concept in others[path]}
-        if mined is not None and names:
-            every_rule_file = [
-                path for path in (*filter(is_rule_file, paths), *rule_files) if path != LIBRARY
-            ]
-            mined = named_if_possible(mined, every_rule_file)
-            if set(rule_files) - {LIBRARY}:
-                named = Rules.read(*every_rule_file, mined=[mined]).concepts
-                yours |= {
-                    concept.id: concept for concept in named if concept.definition.source.kind == "user"
-                }
-        landmarks = [concept for concepts in others.values() for concept in concepts]
-        return cls(mined=mined, landmarks=landmarks, yours=list(yours.values()))
+    def of(
+        cls,
+        sources: GraphSources,
+        games: GamesLike | None = None,
+        *,
+        trace: TracedGame | None = None,
+        sample: int = SAMPLE,
+        count: int = OVERVIEW_SIZE,
+        max_nodes: int | None = None,
+        favoured: Collection[str] = (),
+        seed: int = 0,
+    ) -> "ConceptGraphs":
+        """Draw the sample, and find the game to trace. Without ``games``, the recorded ones are sought."""
+        if sample < 0:
+            raise InputError(f"`sample` must be at least 0, not {sample}.")
+        chosen = games.trimmed().games if isinstance(games, Positions) else games
+        if chosen is None and sample:
+            chosen = sources.recorded_games()
+        if not isinstance(chosen, Games | GameTable | None):
+            raise InputError(f"expected games or positions, not {type(games).__name__}. Use read_games.")
+        traced = None if trace is None else traced_game(trace, chosen)
+        drawn = draw_games(chosen, sample, seed=seed) if chosen is not None and sample else None
+        if drawn is not None and not len(drawn):
+            notice("These games have no moves, so nothing can lead to anything.")
+        return cls(
+            sources=sources,
+            games=drawn or None,
+            traced=traced,
+            count=count,
+            max_nodes=max_nodes or MAX_NODES,
+            favoured=favoured,
+            seed=seed,
+        )
 
-    def whole(self, *, seed: int = 0, max_nodes: int | None = None) -> nx.DiGraph:
-        """Every concept, each with a ``caption`` in a player's words."""
-        graph = named_graph(self.landmarks, self.mined, seed=seed, max_nodes=max_nodes)
-        for _, attributes in graph.nodes(data=True):
-            attributes["caption"] = spelled_out(attributes["label"])
+    @cached_property
+    def _atlas_nodes(self) -> list[AtlasNode]:
+        return atlas_nodes(self.sources.atlases, self.max_nodes // 2)
+
+    @cached_property
+    def _ranked(self) -> list[int]:
+        """The rows of the mined concepts that are followed: the most telling, and the favoured ones.
+
+        Those that repeat a better one are added only if the overview would otherwise be short.
+        """
+        if (mined := self.sources.mined) is None:
+            return []
+        rows = mined.ranking(FOLLOWED).tolist()
+        others = len(self._atlas_nodes) + len(self._landmarks)
+        rows = list(dict.fromkeys([*rows, *mined.by_merit().tolist()]))[: max(len(rows), self.count - others)]
+        ids = [concept.id for concept in mined.bare()] if self.favoured else []
+        favoured = [row for row, key in enumerate(ids) if key in self.favoured]
+        return list(dict.fromkeys([*rows, *favoured[:FOLLOWED]]))
+
+    @cached_property
+    def _landmarks(self) -> list[Concept]:
+        return [concept for concepts in self.sources.landmarks for concept in concepts]
+
+    @cached_property
+    def _events(self) -> dict[str, Event]:
+        mined = self.sources.mined[self._ranked] if self.sources.mined is not None else ()
+        events = map(Event.of, (*mined, *self._landmarks, *self.sources.yours))
+        return {event.id: event for event in (*events, *(node.event for node in self._atlas_nodes))}
+
+    def concept_ids(self) -> tuple[set[str], set[str]]:
+        """The ids of all the concepts, and the ids of the reverses of those that count in either colours."""
+        mined = self.sources.mined.bare() if self.sources.mined is not None else ()
+        own = {concept.id for concept in (*mined, *(event.concept for event in self._events.values()))}
+        return own | set(self._events), {
+            event.forms[1].id for event in self._events.values() if _has_twin(event)
+        }
+
+    @property
+    def _identity(self) -> str:
+        return (self.sources.mined is not None and self.sources.mined.identity) or "diagram"
+
+    @cached_property
+    def timetable(self) -> Timetable | None:
+        """When the most telling concepts arise in the games; None without games."""
+        return self.games and Timetable.of(list(self._events.values()), self.games, self._identity)
+
+    @cached_property
+    def _leads(self) -> list[Lead]:
+        with task("Finding what leads to what"):
+            return LeadSearch(self.timetable).leads() if self.timetable else []
+
+    def _steps(self, events: Iterable[Event]) -> list[TraceStep]:
+        return game_steps(list(events), self.traced, self._identity) if self.traced else []
+
+    def whole(self) -> nx.DiGraph:
+        """Every concept, laid out by ForceAtlas2 and coloured by community."""
+        mined = self.sources.mined
+        nodes = None if mined is None else mined.graph_nodes(self.max_nodes)
+        graph = self._joined(related_concepts(nodes, landmarks=self._landmarks))
+        others = [Event.of(c) for c in (nodes.concepts if nodes else ()) if c.id not in self._events]
+        if self.games and others:
+            few = draw_games(self.games, TIMED_GAMES, seed=self.seed)
+            add_times(graph, Timetable.of(others, few, self._identity))
+        laid_out(graph, seed=self.seed)
+        if self.traced:
+            trace_game(graph, self._steps([*self._events.values(), *others]), self.traced)
         return graph
 
-    def overview(self, *, count: int = OVERVIEW_SIZE, seed: int = 0) -> nx.DiGraph:
-        """``concept_overview`` of the mined concepts, or else of the library's."""
-        concepts = ConceptSet(self.landmarks) if self.mined is None else self.mined
-        return concept_overview(concepts, yours=self.yours, count=count, seed=seed)
+    def overview(self) -> nx.DiGraph:
+        """``count`` concepts that hang together, laid out as cards and coloured by kind."""
+        graph, ranks = self._candidates()
+        steps, yours = self._steps(self._events.values()), [concept.id for concept in self.sources.yours]
+        favoured = {
+            key
+            for key, event in self._events.items()
+            if key in self.favoured
+            or (_has_twin(event) and any(form.id in self.favoured for form in event.forms))
+        }
+        wanted = {step.node for step in steps} or favoured
+        chosen = overview_nodes(graph, ranks, self.count, required=yours, wanted=wanted)
+        _tell_of_missing_kinds(graph, chosen)
+        graph.remove_nodes_from(set(graph).difference(chosen))
+        for rank, node in enumerate(chosen, 1):
+            group = GROUPS.get(graph.nodes[node]["kind"], [OTHERS])[0]
+            graph.nodes[node].update(rank=rank, group=YOURS if node in yours else group)
+        if self.traced:
+            trace_game(graph, steps, self.traced)
+        mark_minor_edges(graph)
+        style_graph(graph, dict.fromkeys(graph, 1), seed=self.seed, coordinates=np.zeros((len(graph), 2)))
+        colour_groups(graph, COLOURS)
+        with task("Laying out the graph"):
+            lay_out_cards(graph, seed=self.seed)
+        return graph
+
+    def _candidates(self) -> tuple[nx.DiGraph, dict[str, int]]:
+        """The graph of all that an overview may show, and each one's rank among its like."""
+        mined, nodes, shortlist = self.sources.mined, None, list[Concept]()
+        if mined is not None and len(mined):
+            nodes, shortlist = mined[sorted(self._ranked)].graph_nodes(), [mined[row] for row in self._ranked]
+        landmarks = list(
+            {concept.id: concept for concept in (*self.sources.yours, *self._landmarks)}.values()
+        )
+        graph = related_concepts(nodes, landmarks=landmarks)
+        add_atlas_nodes(graph, self._atlas_nodes)
+        if nodes:
+            structures = [node.event.concept for node in self._atlas_nodes if not node.event.setting]
+            join_landmarks(graph, nodes, [*landmarks, *structures])
+        graph = self._joined(graph)
+        ranks = {node.event.id: node.rank for node in self._atlas_nodes}
+        for concepts in (*self.sources.landmarks, self.sources.yours, shortlist):
+            ranks |= {concept.id: rank for rank, concept in enumerate(concepts, 1) if concept.id in graph}
+        ranks |= {node: 1 for node, kind in graph.nodes(data="kind") if kind == "named"}  # they have no order
+        return graph, ranks
+
+    def _joined(self, graph: nx.DiGraph) -> nx.DiGraph:
+        """With the atlases' nodes, all that the games add, and short labels."""
+        add_atlas_nodes(graph, self._atlas_nodes)
+        if self.timetable:
+            add_times(graph, self.timetable)
+            add_leads(graph, self._leads, self.timetable)
+            graph.graph.update(legend=leads_legend(len(self.timetable.games)), main_relation=LEADS_TO)
+        else:
+            for book in self.sources.atlases:
+                add_transitions(graph, book)
+        join_members(graph)
+        self._drop_unseen(graph)
+        for node, attributes in graph.nodes(data=True):
+            attributes["label"] = short_label(
+                attributes["label"], attributes.setdefault("name", attributes["label"])
+            )
+            if (event := self._events.get(node)) and _has_twin(event):
+                attributes.update(concept=event.forms[0].id, reversed_concept=event.forms[1].id)
+        return graph
+
+    def _drop_unseen(self, graph: nx.DiGraph) -> None:
+        """Remove the named concepts that were looked for, and seen nowhere."""
+        for concept in (*self._landmarks, *self.sources.yours):
+            attributes = graph.nodes.get(concept.id, {})
+            was_sought = self.timetable or "support" in attributes
+            is_seen = attributes.get("support") or attributes.get("arises")
+            if attributes.get("kind") == "named" and was_sought and not is_seen:
+                graph.remove_node(concept.id)
+
+
+def _tell_of_missing_kinds(graph: nx.DiGraph, chosen: Sequence[str]) -> None:
+    kinds = dict(graph.nodes(data="kind"))
+    missing = set(kinds.values()).difference(kinds[node] for node in chosen)
+    if names := [name for kind, (name, _) in GROUPS.items() if kind in missing]:
+        notice(f"The overview shows no {joined(names, 'or')}. They are in the whole graph.")
+
+
+def _has_twin(event: Event) -> bool:
+    return event.either_colours or event.setting is not None
+
+
+def concept_graph(
+    *sources: GraphSource,
+    games: GamesLike | None = None,
+    trace: TracedGame | None = None,
+    top: int | None = None,
+    sample: int = SAMPLE,
+    max_nodes: int | None = None,
+    seed: int = 0,
+) -> nx.DiGraph:
+    """The graph of some concepts, with an edge wherever one tends to lead to another in the games.
+
+    Args:
+        sources: Sets of concepts, atlases, or the paths of their files, of rule files, or ``"library"``.
+        games: The games to follow them through. By default, those that a source records, if they are found.
+        trace: A game whose way is marked: a PGN file, games whose first it is, or its number in ``games``.
+        top: Give an overview of so many concepts that hang together, laid out as diagrams. By default, all.
+        sample: The most games to use. They are drawn at random; with 0, none is read.
+        max_nodes: The most mined concepts to keep, 2,000 by default. An atlas may add half as many nodes.
+        seed: For the sample and the layout.
+
+    Returns:
+        A graph that is laid out and coloured, for ``write_graph``. An edge's ``relation`` says what it is.
+
+    Example:
+        games = tabiya.sample_games()
+        plans = [tabiya.ChessPlan.parse(plan) for plan in ("...a6", "a4", "...Rb8", "...b5")]
+        graph = tabiya.concept_graph(plans, games=games, trace=0)
+        print([edge["description"] for *_, edge in graph.edges(data=True) if edge["relation"] == "leads to"])
+    """
+    read = GraphSources.read(sources, names=False)
+    graphs = ConceptGraphs.of(
+        read, games, trace=trace, sample=sample, count=top or OVERVIEW_SIZE, max_nodes=max_nodes, seed=seed
+    )
+    return graphs.whole() if top is None else graphs.overview()
 
 
 def concept_overview(
-    concepts: ConceptsLike, *, yours: Sequence[Concept] = (), count: int = OVERVIEW_SIZE, seed: int = 0
+    concepts: ConceptsLike,
+    *,
+    games: GamesLike | None = None,
+    yours: Sequence[Concept] = (),
+    count: int = OVERVIEW_SIZE,
+    seed: int = 0,
 ) -> nx.DiGraph:
-    """The graph of at most ``count`` distinct concepts, laid out so that each has room for its name.
+    """The graph of at most ``count`` concepts that hang together, laid out as diagrams with short names.
 
-    ``yours`` come first, except those that hold nowhere in the mined concepts' sample. Then come one pattern
-    for each name that the mined concepts have (see ``name_concepts``), and the most telling of the rest. Of
-    concepts that were never measured, it keeps those that imply, or are implied by, the most others.
+    ``yours`` come first, except named ones that hold nowhere. The rest are the most telling that are joined
+    to those before them. ``games`` add what leads to what; see ``concept_graph``, which takes several sets.
     """
-    concepts = ConceptSet.holding(concepts)
-    if concepts.positions:
-        values = zip(yours, evaluate_all(yours, concepts.sample), strict=True)
-        landmarks = [concept for concept, holds in values if (holds > 0).any()][:count]
-        captions = _distinct_patterns(concepts, count - len(landmarks), landmarks)
-        nodes = concepts[sorted(captions)].graph_nodes() if captions else None
-        graph = concept_graph(nodes, landmarks=landmarks, positions=concepts.sample, seed=seed)
-        if nodes and landmarks:
-            join_landmarks(graph, nodes, landmarks)
-        for row, caption in captions.items():
-            graph.nodes[concepts[row].id]["label"] = caption
-    else:
-        links = concepts.implications()
-        best_joined = concepts[(-links.sum(0) - links.sum(1)).argsort(kind="stable")]
-        distinct = {concept.id: concept for concept in [*yours, *best_joined]}
-        graph = concept_graph(None, landmarks=list(distinct.values())[:count], seed=seed)
-    _style_overview(graph, yours, seed)
-    return graph
-
-
-def _distinct_patterns(mined: ConceptSet[Any], count: int, landmarks: Sequence[Concept]) -> dict[int, str]:
-    """Rows with their captions: the commonest pattern under each name, then the most telling."""
-    taken = {concept.name for concept in landmarks}
-    measured = {row: figures for row, concept in enumerate(mined) if (figures := figures_of(concept))}
-    captions: dict[int, str] = {}
-    for row in sorted(measured, key=lambda row: (-measured[row].support, measured[row].size())):
-        name = next(iter(measured[row].known_as), None)
-        if name and name not in taken and len(captions) < 2 * count // 3:
-            taken.add(name)
-            label = measured[row].name
-            captions[row] = label if name in label else f"{name}: {label}"
-    ranking = mined.ranking(2 * count).tolist()
-    for row in sorted(ranking, key=lambda row: with_defaults(mined[row]).absences() > 0):
-        if len(captions) < count and mined[row].name not in taken:
-            captions.setdefault(row, mined[row].name)
-    return captions
-
-
-def _style_overview(graph: nx.DiGraph, yours: Sequence[Concept], seed: int) -> None:
-    your_ids = {concept.id for concept in yours}
-    for node, attributes in graph.nodes(data=True):
-        attributes["label"] = spelled_out(attributes["label"])
-        known_as = attributes.get("known_as", "").split("; ")
-        if node in your_ids:
-            attributes["group"] = YOURS
-        elif attributes["kind"] == "named" or (known_as[0] and known_as[0] in attributes["label"]):
-            attributes["group"] = NAMED
-        else:
-            attributes["group"] = UNNAMED
-        attributes["rank"] = list(COLOURS).index(attributes["group"]) + 1
-    style_graph(graph, {node: support**0.5 for node, support in graph.nodes("support", 0.1)}, seed=seed)
-    for _, attributes in graph.nodes(data=True):
-        if "support" not in attributes:
-            attributes["viz"]["size"] = UNMEASURED_RADIUS
-    colour_groups(graph, COLOURS)
-    make_room_for_labels(graph)
-
-
-def spelled_out(label: str) -> str:
-    """A pattern's label without its codes: "White Kg1, no kN" becomes "White Kg1, no king's knight"."""
-    side = "w"
-
-    def in_words(match: re.Match[str]) -> str:
-        nonlocal side
-        if match[1]:
-            side = match[1][0].lower()
-            return match[1]
-        return piece_name(side + match[2]).partition(" ")[2]
-
-    return _PIECE_CODE.sub(in_words, label)
+    sources = replace(GraphSources.read([ConceptSet.holding(concepts)], names=False), yours=yours)
+    return ConceptGraphs.of(sources, games, count=count, seed=seed).overview()

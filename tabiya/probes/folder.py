@@ -15,7 +15,6 @@ from tabiya.schema import to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
 
 if TYPE_CHECKING:
-    import networkx as nx
     from _typeshed import DataclassInstance
 
 # Version 1 has no "concepts", and every factor has a pattern. Before 3, a result has no "baseline".
@@ -104,12 +103,3 @@ def read_results(folder: PathLike) -> list[TargetRows]:
         )
     with reading(folder):
         return by_target(sections["results"]["results"])
-
-
-def add_scores(graph: "nx.Graph", folder: PathLike) -> int:
-    """Give the nodes of a concept graph their best probe scores, as columns. Returns how many got some."""
-    rows = [row for target in read_results(folder) for row in target.bests.values() if row["id"] in graph]
-    for row in sorted(rows, key=lambda row: row["score"]):
-        names = ("score", "baseline", "added", "layer", "metric")
-        graph.nodes[row["id"]].update({f"{row['net']} {name}": row[name] for name in names})
-    return len({row["id"] for row in rows})

@@ -11,11 +11,11 @@ DISC = 14.0  # the radius of a node that has no diagram
 CELL = np.array([176.0, 150.0])
 CARD = np.array([BOARD + 22, BOARD + 30])  # what an edge should keep clear of
 SPARE_CELLS = 1.3  # for each node
-TRIES = 250  # moves for each node, in the search for a tidy layout
-MOST_TRIES = 12_000
+TRIES = 400  # moves for each node, in the search for a tidy layout
+MOST_TRIES = 16_000
 
 # What each fault costs, in cells of edge length.
-BEHIND_A_CARD, CROSSING, BACKWARDS = 6.0, 2.0, 0.5
+BEHIND_A_CARD, CROSSING, BACKWARDS = 15.0, 2.0, 0.5
 TRACE_WEIGHT = 3.0
 
 
@@ -91,7 +91,7 @@ def _tidied(
     rng, current = np.random.default_rng(seed), cost(places)
     tries = min(TRIES * len(places), MOST_TRIES)
     pairs = rng.choice(np.vstack([edges, edges[:, ::-1]]), tries)
-    allowances = rng.exponential(np.geomspace(2.5, 0.1, tries))
+    allowances = rng.exponential(np.geomspace(4, 0.1, tries))
     for (node, neighbour), choice, allowance in zip(pairs, rng.random(tries), allowances, strict=True):
         cell = nearest[places[neighbour], int(choice * nearest.shape[1])]
         moved = np.where(places == cell, places[node], places)

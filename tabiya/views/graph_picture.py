@@ -1,5 +1,6 @@
 """A styled graph as a picture. Lengths are in points, so that labels can be measured beforehand."""
 
+import re
 import textwrap
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -196,7 +197,10 @@ def _label_edges(axes: Axes, graph: nx.Graph, places: _Places) -> None:
     for source, target, edge in graph.edges(data=True):
         if is_minor(edge) or not edge.get("label") or "trace" in graph.graph:
             continue
-        lines = textwrap.wrap(str(edge["label"]), EDGE_LABEL_WIDTH, max_lines=3, break_on_hyphens=False)
+        parts = re.split("(?<=:) ", str(edge["label"]))
+        lines = [
+            line for part in parts for line in textwrap.wrap(part, EDGE_LABEL_WIDTH, break_on_hyphens=False)
+        ]
         size, (start, end) = np.array(_measure(lines, EDGE_FONT_SIZE)) - 4, places.between(source, target)
         for share in (0.45, 0.35, 0.55, 0.25, 0.65):
             centre = start + share * (end - start)
@@ -214,6 +218,7 @@ def _label_edges(axes: Axes, graph: nx.Graph, places: _Places) -> None:
 
 
 def _legend_entries(graph: nx.Graph) -> list[Line2D]:
+    drawn = {str(edge.get("relation")) for *_, edge in graph.edges(data=True) if not is_minor(edge)}
     entries = [
         Line2D(
             [], [], marker="s", linestyle="", color=colour, label=textwrap.shorten(name, 50, placeholder="…")
@@ -223,7 +228,7 @@ def _legend_entries(graph: nx.Graph) -> list[Line2D]:
     entries += [
         Line2D([], [], linestyle="--" if dashed else "-", color=EDGE_COLOUR, linewidth=1, label=name)
         for name, dashed in dashed_relations(graph).items()
-        if name != graph_trace.RELATION
+        if name in drawn and name != graph_trace.RELATION
     ]
     if "trace" in graph.graph:
         title = textwrap.shorten(str(graph.graph["trace"]), 70, placeholder="…")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from tabiya.errors import InputError, clipped, suggestion
 from tabiya.stats import Estimate
 from tabiya.views.graph_layout import add_remark, colour_groups
 
@@ -60,14 +59,11 @@ def show_scores(
 ) -> None:
     """Give these nodes their scores as columns, and colour the whole graph by what one network adds.
 
-    That is ``net``, or else the first. Raises ``InputError`` if no score is of ``net``.
+    That is ``net``, or else the first. With neither, nothing changes.
     """
-    nets = list(dict.fromkeys(score.net for of_node in scores.values() for score in of_node))
-    if net is not None and net not in nets:
-        raise InputError(f"no score is of a network named '{clipped(net)}'.{suggestion(net, nets)}")
-    if not nets:
+    net = net or next((score.net for of_node in scores.values() for score in of_node), None)
+    if net is None:
         return
-    net = net or nets[0]
     for node, attributes in graph.nodes(data=True):
         attributes["group"] = NOT_PROBED
         for score in scores.get(node, ()):

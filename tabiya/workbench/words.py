@@ -14,7 +14,7 @@ from tabiya.ccas.phrases import attribute_name
 from tabiya.datasets.attributes import placed
 from tabiya.datasets.filters import Plies
 from tabiya.errors import InputError
-from tabiya.loading.graphs import spelled_out
+from tabiya.loading.graph_labels import spelled_out
 from tabiya.structures.names import opening_of
 from tabiya.views.boards import Diagram
 

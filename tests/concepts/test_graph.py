@@ -5,13 +5,16 @@ import sys
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
+import chess
 import networkx as nx
 import numpy as np
 import pytest
-from support import needs_prolog
+from support import boards_of, needs_prolog
 
 import tabiya
-from tabiya.loading.graphs import concept_overview, spelled_out
+from tabiya.datasets.sample import SAMPLE_PATH
+from tabiya.loading.graph_labels import short_label, spelled_out
+from tabiya.loading.graphs import concept_graph, concept_overview
 from tabiya.views.boards import Diagram
 
 
@@ -41,8 +44,17 @@ def test_labels_have_no_codes(label, words):
     assert spelled_out(label) == words
 
 
+def test_a_long_caption_is_put_in_notation():
+    caption = "A black knight on d5 blockades White's isolated pawn on d4"
+    assert short_label("[d5=bN]", caption) == "...Nd5 blockades White isolated pawn d4"
+
+
 def test_an_overview_has_distinct_concepts_with_their_diagrams(concepts):
     graph = concept_overview(concepts, count=20)
+    drawn = graph.edge_subgraph((a, b) for a, b, viz in graph.edges(data="viz") if not viz["minor"])
+    assert len(drawn) == 20 and nx.is_weakly_connected(drawn)
+    assert "leads to" in nx.get_edge_attributes(drawn, "relation").values()
+    assert not any(label.endswith("…") for _, label in graph.nodes("label"))
     assert len({label for _, label in graph.nodes("label")}) == len(graph) == 20
     shown = concepts[[concept.id in graph for concept in concepts]]
     holds = shown.evaluate(concepts.sample).T
@@ -62,7 +74,9 @@ def test_pictures_lead_with_the_users_names_and_gexf_keeps_every_concept(cli, co
     assert set(nx.read_gexf("c.gexf")) == {concept.id for concept in few}
     first, *others = nodes_of("c.html")
     share = sum((row["wap"], row["bap"]) == ("4", "6") for row in sample_rows) / len(sample_rows)
-    assert (first["label"], first["figures"]) == ("the clamp", f"Holds in {share:.0%} of the positions.")
+    assert first["label"] == "the clamp" and first["figures"].startswith(
+        f"Holds in {share:.0%} of the positions."
+    )
     assert len(others) == 11 and all(node["diagram"] for node in (first, *others))
     cli("graph", "c.json", "--all", "--no-names", "-o", "all.html")
     assert len(nodes_of("all.html")) == 60
@@ -116,3 +130,58 @@ def test_gexf_and_graphml_are_ready_styled(graph, tmp_path):
         {"x", "y", "r", "size", "label"} <= set(d)
         for _, d in nx.read_graphml(tmp_path / "c.graphml").nodes(data=True)
     )
+
+
+@pytest.fixture(scope="module")
+def book():
+    return tabiya.atlas(tabiya.sample_games(), structures=3)
+
+
+def test_an_atlas_joins_up_with_its_games_or_without(book):
+    for graph in (concept_graph(book), concept_graph(book, sample=0)):
+        for structure in book:
+            plans = {graph.nodes[node]["label"] for node in graph[structure.id]}
+            assert plans >= set(map(str, structure.plans))
+        assert all(columns["start"] <= columns["end"] for _, columns in graph.nodes(data=True))
+    assert set(nx.get_edge_attributes(graph, "relation").values()) <= {"has", "changes into"}
+    assert concept_graph(book).nodes[book[0].id]["arises"] == pytest.approx(book[0].share, abs=1e-4)
+
+
+def test_the_games_are_found_beside_the_file_or_held_by_the_atlas_or_asked_for(cli, sample_pgn):
+    tabiya.write_text("work/club.pgn", "\n\n".join(map(str, sample_pgn[:100])))
+    cli("mine", "work/club.pgn", "--limit", 50, "--min-support", 0.5, "-o", "work/out/c.json", "--no-names")
+    cli("atlas", "work/club.pgn", "--structures", 1, "-o", "book")
+    line = ["-o", "g.gexf", "--no-names"]
+    assert cli("graph", "work/out/c.json", *line, "--json")["games"] == 50
+    assert (
+        cli("graph", "work/out/c.json", *line, "--games", SAMPLE_PATH, "--sample", 70, "--json")["games"]
+        == 70
+    )
+    Path("work/club.pgn").unlink()
+    assert cli("graph", "book", *line, "--json")["games"] == tabiya.read_atlas("book")[0].games
+    assert "give --games, such as club.pgn" in cli("graph", "work/out/c.json", *line).stderr
+
+
+def test_a_trace_has_each_concept_at_the_move_that_brings_it(cli, sample_pgn):
+    pieces = {"[g8=bK]": (chess.G8, "k"), "[d5=wP]": (chess.D5, "P"), "[g7=bB]": (chess.G7, "b")}
+    tabiya.ConceptSet([*pieces, "[a8=wK]"]).save("c.json")
+    Path("game.pgn").write_text(str(sample_pgn[7]))
+    plies = {
+        tabiya.Pattern.parse(text).id: next(
+            board.ply() for board in boards_of(sample_pgn[7]) if str(board.piece_at(square)) == letter
+        )
+        for text, (square, letter) in pieces.items()
+    }
+    by_file = cli("graph", "c.json", "--trace", "game.pgn", "-o", "t.gexf", "--json")["trace"]
+    by_number = cli("graph", "c.json", "--games", SAMPLE_PATH, "--trace", 7, "-o", "n.html", "--json")[
+        "trace"
+    ]
+    assert by_file == by_number and [step["id"] for step in by_file] == sorted(plies, key=plies.get)
+    castled = tabiya.Pattern.parse("[g8=bK]").id
+    assert {"id": castled, "move": f"{plies[castled] // 2}...O-O"}.items() <= by_file[-1].items()
+    assert nx.get_node_attributes(nx.read_gexf("t.gexf"), "start") == {
+        node: (ply + 1) / 2 for node, ply in plies.items()
+    }
+    assert "needs --games" in cli("graph", "c.json", "--trace", 7, "-o", "t.gexf", status=1).stderr
+    beyond = cli("graph", "c.json", "--games", SAMPLE_PATH, "--trace", 400, "-o", "t.gexf", status=1)
+    assert "no chosen game has the number 400" in beyond.stderr

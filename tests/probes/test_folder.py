@@ -6,7 +6,8 @@ import networkx as nx
 import pytest
 
 from tabiya.datasets.sample import SAMPLE_PATH
-from tabiya.probes.folder import add_scores, save_section
+from tabiya.loading.graph_scores import add_probe_scores
+from tabiya.probes.folder import save_section
 
 ROW = {
     **{
@@ -30,8 +31,10 @@ def test_they_keep_their_figures_and_claim_no_clear_gain(version, tmp_path):
         json.dumps(stored | {"positions": 9, "games": 9, "results": [ROW]})
     )
     graph = nx.empty_graph(["p1"])
-    assert add_scores(graph, tmp_path) == 1
-    assert [graph.nodes["p1"][f"old {name}"] for name in ("baseline", "added")] == pytest.approx([0.7, 0.2])
+    assert add_probe_scores(graph, tmp_path) == 1
+    assert [graph.nodes["p1"][f"old AUC {name}"] for name in ("baseline", "added")] == pytest.approx(
+        [0.7, 0.2]
+    )
     report = save_section(tmp_path, "uses", [], {}).read_text("utf-8")
     assert "0.90 (0.80 to 0.95)" in report
     assert "clearly adds to 0 of 1" in report

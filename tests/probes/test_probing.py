@@ -18,6 +18,7 @@ from tabiya.engines.terms import TERMS
 from tabiya.loading.targets import labelled_positions
 from tabiya.probes.controls import raw_board
 from tabiya.probes.folder import save_section
+from tabiya.probes.metrics import SHORT_NAMES
 from tabiya.views.boards import Arrow, Diagram
 
 SHELTER = tabiya.Pattern.parse("[bK=g8] & [bkB=g7]")
@@ -186,7 +187,8 @@ def test_scores_of_either_version_reach_the_graph_and_the_report(version, comman
         del stored["concepts"]
     (tmp_path / "results.json").write_text(json.dumps(stored))
     cli("graph", folder / "c.json", "--no-names", "--scores", tmp_path, "-o", "c.gexf")
-    scores, last = dict(nx.read_gexf(tmp_path / "c.gexf").nodes(data="tiny score")), printed["results"][-1]
+    last = printed["results"][-1]
+    scores = dict(nx.read_gexf(tmp_path / "c.gexf").nodes(data=f"tiny {SHORT_NAMES[last['metric']]}"))
     assert scores[last["id"]] == max(row["score"] for row in printed["results"] if row["id"] == last["id"])
     report = save_section(tmp_path, "uses", [], {}).read_text("utf-8")
     assert report.count('<article class="card">') == len({row["id"] for row in printed["results"]} - {None})

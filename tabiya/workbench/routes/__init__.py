@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from tabiya.workbench.routes import atlas, choices, concepts, documents, games, motifs, names, quizzes
+from tabiya.workbench.routes import atlas, choices, concepts, documents, games, graph, motifs, names, quizzes
 from tabiya.workbench.state import Reply
 
 _FUNCTIONS: tuple[Callable[..., Reply], ...] = (
     *(choices.state, choices.selection, choices.structures),
     *(documents.check, documents.edit, documents.built_in, documents.merge, documents.save),
     *(documents.kept, documents.keep),
-    *(concepts.concepts, concepts.card, concepts.overview, concepts.worth, concepts.suggestion),
+    *(concepts.concepts, concepts.card, concepts.worth, concepts.suggestion, graph.overview),
     *(names.names, names.name, names.rename, names.unname, names.own_names),
     *(games.find, games.replay),
     *(atlas.atlas, atlas.chapter, atlas.model_game, motifs.motif),
