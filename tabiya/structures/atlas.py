@@ -227,8 +227,8 @@ class Atlas(Sequence[Structure]):
         """The map, laid out by ForceAtlas2. Nodes are places in the atlas.
 
         A node has ``label``, ``pattern``, ``games``, ``community`` and ``viz`` (position, size and colour).
-        An edge has ``label`` (its moves), the ``games`` that play them, ``all_games`` that pass by any moves,
-        the ``share`` of those, and ``weight``.
+        An edge has ``label`` (its moves), the ``moves_games`` that play them, the ``games`` that pass by any
+        moves, the ``share`` of those, and ``weight``.
         """
         import networkx as nx
 
@@ -243,8 +243,8 @@ class Atlas(Sequence[Structure]):
                 edge.source,
                 edge.target,
                 label=str(edge.moves),
-                games=edge.moves_games,
-                all_games=edge.games,
+                moves_games=edge.moves_games,
+                games=edge.games,
                 share=edge.share,
                 weight=5 * math.sqrt(edge.games / most),
             )
