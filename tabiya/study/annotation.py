@@ -201,7 +201,7 @@ def _commented(
         for step, (index, judgement) in enumerate(zip(indices.tolist(), part.judgements, strict=True), 1):
             if index in found or judgement:
                 note, mistake = _judged(part, step, found.get(index))
-                notes.insert(0, note)
+                notes = [note, *(other for other in notes if other.step != step)]  # a faulty move is no plan
                 mistakes.append(mistake)
             elif tactic := played[index]:
                 notes.insert(0, played_note(tactic, step))

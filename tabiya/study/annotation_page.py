@@ -15,6 +15,7 @@ from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.study.annotated_games import CommentedGame
 from tabiya.study.pgn_notes import SideLine, glyph_of
+from tabiya.study.played_plans import boards_along
 from tabiya.views.games import viewer_data
 from tabiya.views.pages import write_page
 
@@ -31,10 +32,7 @@ def _users_lines(asides: Sequence[Sequence[str]], boards: Sequence[chess.Board])
 
 
 def _game_data(game: CommentedGame) -> dict[str, Any]:
-    boards, asides = [game.start], game.asides()
-    for move in game.moves:
-        boards.append(boards[-1].copy(stack=False))
-        boards[-1].push(move)
+    boards, asides = boards_along(game.start, game.moves), game.asides()
     texts, shapes, lines = defaultdict(list), defaultdict(list), []
     glyphs = {step: glyph for step, own in enumerate(asides) if (glyph := glyph_of(own))}
     for step, own in enumerate(asides):

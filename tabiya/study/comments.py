@@ -7,7 +7,7 @@ import numpy as np
 
 from tabiya.ccas.combinations.played import mate_sentence
 from tabiya.ccas.combinations.sentences import capitalised, listed
-from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
+from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.positions import Positions
 from tabiya.engines.analysis import JUDGEMENTS
 from tabiya.rules.advice import own_advice
@@ -17,7 +17,7 @@ from tabiya.study.mistakes import Mistake
 from tabiya.study.pgn_notes import BETTER, REFUTATION, Note, SideLine
 from tabiya.study.stages import Stage
 from tabiya.study.tactics import Tactic
-from tabiya.study.themes import MATES, Theme
+from tabiya.study.themes import MATES, Theme, arising
 from tabiya.views.boards import Arrow
 
 JUDGEMENT_GLYPHS = {"inaccuracy": "?!", "mistake": "?", "blunder": "??"}
@@ -35,7 +35,7 @@ _NOUNS = {
 
 def _noun(theme: Theme) -> str:
     if theme.is_own:
-        return f"'{theme.name}'"
+        return f"'{theme.title}'"
     article = "" if "'s " in theme.title else "an " if theme.title[0] in "aeiouA" else "a "
     return _NOUNS.get(theme.name, article + theme.title)
 
@@ -133,13 +133,9 @@ def own_remarks(after: Positions, concepts: Sequence[Concept], rules: Rules | No
     What is about the board alone is told once in a game, and what is about moves each time that it arises.
     """
     names: list[list[str]] = [[] for _ in range(len(after))]
-    for concept, values in zip(concepts, evaluate_all(concepts, after), strict=True):
-        holds = np.flatnonzero(values > 0)
-        if with_defaults(concept).needs_moves():
-            is_last = with_defaults(concept).looks_ahead()  # a plan holds until it begins
-            is_apart = (np.diff(holds) > 1) | (np.diff(after.row[holds]) > 0)
-            holds = holds[np.insert(is_apart, len(is_apart) * is_last, True)[: len(holds)]]
-        else:
+    for concept, arises in zip(concepts, arising(concepts, after), strict=True):
+        holds = np.flatnonzero(arises)
+        if not with_defaults(concept).needs_moves():
             holds = holds[np.unique(after.row[holds], return_index=True)[1]]
         for index in holds.tolist():
             names[index].append(concept.name)

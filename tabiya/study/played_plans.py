@@ -39,6 +39,15 @@ class GamePlan:
         return self.plan.side
 
 
+def boards_along(start: chess.Board, moves: Sequence[chess.Move]) -> list[chess.Board]:
+    """A board for the start, and for the position after each move."""
+    boards = [start]
+    for move in moves:
+        boards.append(boards[-1].copy(stack=False))
+        boards[-1].push(move)
+    return boards
+
+
 def breaks_and_manoeuvres(boards: Sequence[chess.Board], moves: Sequence[chess.Move]) -> list[GamePlan]:
     """Pawn advances that come to attack a pawn, and quiet routes of a piece that achieve something."""
     found = []

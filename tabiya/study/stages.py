@@ -25,7 +25,7 @@ from tabiya.structures.names import formations, opening_of
 from tabiya.structures.plans import ChessPlan
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY
 from tabiya.study.endings import ending_names
-from tabiya.study.played_plans import GamePlan, breaks_and_manoeuvres
+from tabiya.study.played_plans import GamePlan, boards_along, breaks_and_manoeuvres
 
 EARLIEST_PLY = 9  # at which a structure can end the opening
 OPENING_PLIES = 20  # at which the opening ends, unless a structure arises sooner or soon after
@@ -46,6 +46,7 @@ class Stage:
     last: int = 0
     moves: tuple[int, int] = (0, 0)  # the numbers of the moves that lead to those two positions
     plans: tuple[GamePlan, ...] = ()  # that begin in it: the chapter's first, the most typical first
+    open_plans: tuple[ChessPlan, ...] = ()  # those of its chapter that could have been begun
 
     @property
     def reversed(self) -> bool:
@@ -76,7 +77,9 @@ class Stage:
             ]
             if verbs:
                 sentences.append(f"{side.title()} {listed(verbs, ', and ')}.")
-            if not followed and (usual := self.usual_plans(side)[:PLANS_TOLD]):
+            if not followed and (
+                usual := [plan for plan in self.open_plans if plan.side == side][:PLANS_TOLD]
+            ):
                 are = "s are" if len(usual) > 1 else " is"
                 sentences.append(f"{side.title()}'s usual plan{are} {listed(list(map(str, usual)))}.")
         return " ".join(sentences)
@@ -185,31 +188,31 @@ def _told(kinds: Sequence[Stage], labels: list[int], opening: str | None, start_
 
 
 def _with_plans(stages: list[list[Stage]], games: GameTable) -> list[list[Stage]]:
-    followed, planned = _followed_plans(stages, games), []
+    followed, planned = _followed_plans(stages, games), list[list[Stage]]()
     for row, game in enumerate(stages):
-        boards, moves = [games.start(row)], games.moves(row)
-        for move in moves:
-            boards.append(boards[-1].copy(stack=False))
-            boards[-1].push(move)
-        own = sorted(breaks_and_manoeuvres(boards, moves), key=lambda played: not played.aims)
-        from_atlas = [
+        moves = games.moves(row)
+        boards = boards_along(games.start(row), moves)
+        chapters = [
             [GamePlan.on(boards, moves, *found) for found in followed[row, stage.first]] for stage in game
         ]
-        taken = {step for plans in from_atlas for played in plans for step in played.steps}
-        free = [played for played in own if taken.isdisjoint(played.steps)]
-        planned.append(
-            [
-                replace(
-                    stage,
-                    plans=(
-                        *plans,
-                        *(each for each in free if stage.first < each.steps[-1] <= stage.last + 1),
-                    ),
-                )
-                for stage, plans in zip(game, from_atlas, strict=True)
+        taken = {step for plans in chapters for played in plans for step in played.steps}
+        own = [played for played in breaks_and_manoeuvres(boards, moves) if taken.isdisjoint(played.steps)]
+        own.sort(key=lambda played: not played.aims)
+        planned.append([])
+        for stage, plans in zip(game, chapters, strict=True):
+            plans += [played for played in own if stage.first < played.steps[-1] <= stage.last + 1]
+            within = boards[stage.first : stage.last + 1]
+            open_plans = [
+                plan for plan in stage.usual_plans() if any(_can_begin(plan, board) for board in within)
             ]
-        )
+            planned[-1].append(replace(stage, plans=tuple(plans), open_plans=tuple(open_plans)))
     return planned
+
+
+def _can_begin(plan: ChessPlan, board: chess.Board) -> bool:
+    """Whether the piece that makes its first move stands ready."""
+    step = plan.steps[0]
+    return not board.pieces(step.piece, step.colour).isdisjoint(step.origins())
 
 
 _Followed = tuple[ChessPlan, list[int], float]  # a plan, the steps of its moves, and its share in the chapter

@@ -168,12 +168,15 @@ _POINTS: dict[str, Callable[[_Scene], Point]] = {
 
 def point_of(theme: Theme, line: Line, ply: int) -> Point | None:
     """Of the move that leads to a ply of the line. None for a mate, which the board tells better."""
-    played = theme.combination and replace(theme.combination, side="either").played_in(line, ply)
+    combination = theme.combination
+    if combination and not theme.is_own:  # the library's are written for White
+        combination = replace(combination, side="either")
+    played = combination.played_in(line, ply) if combination else None
     scene = _Scene(line, ply, played.cast, played.facts) if played else _Scene(line, ply, {})
     if not theme.is_own:
         return _POINTS[theme.name](scene) if theme.name in _POINTS else None
     actors = listed([scene.name(piece) for piece in scene.cast.values()] or [scene.name(scene.mover)])
-    return Point(ply, f"shows '{theme.title}', with {actors}")
+    return Point(ply, f"brings it about, with {actors}")
 
 
 def plain_point(line: Line, first: int, payoff: int) -> Point:

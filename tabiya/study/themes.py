@@ -1,6 +1,7 @@
 """The named ideas in lines that win: the library's tactics and the user's concepts, judged on the moves."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
@@ -14,7 +15,9 @@ from tabiya.ccas.combinations.notation import WINS
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.variations import with_lines
+from tabiya.rules.named import NamedConcept
 from tabiya.rules.tactics import TacticClause, is_back_rank_mate, tactic_clauses, tactic_title
+from tabiya.structures.plans import ChessPlan
 from tabiya.study.material import Outcome
 
 MATES = (
@@ -53,15 +56,11 @@ HISTORY = 1  # plies before a line that its tactics see: enough to tell a recapt
 class Theme(NamedTuple):
     """A named idea in a line."""
 
-    name: str  # the library's, such as "back_rank_mate", or that of a user's concept
-    ply: int  # of the move with which it begins; 1 is the line's first
+    name: str  # such as "back_rank_mate"
+    title: str  # what a person reads, such as "back-rank mate"
     combination: Combination | None = None  # that tells it, if one does
     is_own: bool = False  # whether it is a user's concept, which may have a name of the library's
-
-    @property
-    def title(self) -> str:
-        """What a person reads, such as "back-rank mate"."""
-        return tactic_title(self.name)
+    ply: int = 1  # of the move with which it begins; 1 is the line's first
 
 
 @cache
@@ -100,15 +99,17 @@ def themes_in(
 
     replayed, steps = lru_cache(1)(partial(Line.of_game, games)), after.steps.tolist()
     found: list[dict[str, Theme]] = [{} for _ in lines]
-    own = _own_matches(concepts, after)
-    for number, (name, combination, holds) in enumerate([*own, *_library_matches(after)]):
+    matches = _library_matches(after)
+    if concepts:
+        as_played = Positions.at(with_lines(starts, lines, HISTORY), rows, after.steps)
+        matches = [*_own_matches(concepts, after, as_played, plies), *matches]
+    for kind, holds in matches:
         for index in np.flatnonzero(holds).tolist():
             row, ply = moments[index]
-            theme, known = Theme(name, ply, combination, number < len(own)), found[row].get(name)
-            if (known is None or ply < known.ply) and _matters(
-                theme, replayed(row), steps[index], outcomes[row]
-            ):
-                found[row][name] = theme
+            theme, known = kind._replace(ply=ply), found[row].get(kind.name)
+            is_first = known is None or ply < known.ply
+            if is_first and _matters(theme, replayed(row), steps[index], outcomes[row]):
+                found[row][kind.name] = theme
     return [_ranked(list(themes.values())) for themes in found]
 
 
@@ -133,7 +134,7 @@ def _just_taken(line: Line, ply: int) -> int:
     return abs(line.rows.item(ply - 1, LEAD) - line.rows.item(max(ply - 2, 0), LEAD))
 
 
-_Match = tuple[str, Combination | None, np.ndarray]  # a name, what tells it, and where it holds
+_Match = tuple[Theme, np.ndarray]  # with where it holds
 
 
 def _library_matches(after: Positions) -> list[_Match]:
@@ -151,30 +152,53 @@ def _library_matches(after: Positions) -> list[_Match]:
             holds[holds] = [is_back_rank_mate(after.board(index)) for index in np.flatnonzero(holds)]
         by_name[name] = by_name.get(name, False) | holds
         if name in NAMES:
-            matches.append((name, combination, holds))
+            matches.append((Theme(name, tactic_title(name), combination), holds))
     return matches
 
 
-def _own_matches(concepts: Sequence[Concept], after: Positions) -> list[_Match]:
-    """Where the user's concepts hold. One about the board alone must be brought about by the move."""
-    whites = [concept for concept in concepts if with_defaults(concept).owner() != "black"]
-    bare = [with_defaults(concept).bare() for concept in whites]
-    tests = [
-        _on_the_line(test) if isinstance(test, Combination) else with_defaults(test).at_once()
-        for test in bare
-    ]
-    matches = []
-    for concept, test, values in zip(whites, tests, evaluate_all(tests, after), strict=True):
+def arising(concepts: Sequence[Concept], after: Positions) -> list[np.ndarray]:
+    """For each concept, whether the move that led to each position brings it about, or begins it."""
+    tests, found = [with_defaults(concept).bare() for concept in concepts], []
+    for test, values in zip(tests, evaluate_all(tests, after), strict=True):
         holds = values > 0
-        if holds.any() and not with_defaults(test).needs_moves():
+        if isinstance(test, ChessPlan):
+            holds = test.move_plies(after.shifted(-1))[:, 0] == after.ply
+        elif holds.any() and not with_defaults(test).needs_moves():
             holds[holds] = test.evaluate(after[holds].shifted(-1)) <= 0
-        name = concept.name.removesuffix(" (White)")
-        matches.append((name, test if isinstance(test, Combination) else None, holds))
-    return matches
+        found.append(holds)
+    return found
+
+
+def _own_matches(
+    concepts: Sequence[Concept], as_white: Positions, as_played: Positions, plies: np.ndarray
+) -> Iterator[_Match]:
+    """A concept of one colour is that side's alone, and in any other White is the winner.
+
+    One about the board alone counts only at a line's first move.
+    """
+    for owner, after in ((None, as_white), ("white", as_played), ("black", as_played)):
+        owned = [each for each in map(with_defaults, concepts) if each.owner() == owner]
+        tests = [
+            _on_the_line(test) if isinstance(test := each.bare(), Combination) else each.at_once()
+            for each in owned
+        ]
+        has_moved = after.white_to_move == (owner == "black")
+        for concept, test, holds in zip(owned, tests, arising(tests, after), strict=True):
+            title = re.sub(r" \((White|Black)\)$", "", concept.name)
+            name = concept.id.removesuffix(f"({owner})") if isinstance(test, NamedConcept) else title
+            theme = Theme(name, title, test if isinstance(test, Combination) else None, is_own=True)
+            yield theme, holds & has_moved & ((plies == 1) | concept.needs_moves())
 
 
 def _ranked(themes: list[Theme]) -> tuple[Theme, ...]:
-    """The user's, and then the library's in the order of ``NAMES``. A named mate replaces ``checkmate``."""
-    if any(theme.name in MATES for theme in themes):
-        themes = [theme for theme in themes if theme.name != "checkmate"]
-    return tuple(sorted(themes, key=lambda theme: -1 if theme.is_own else NAMES.index(theme.name)))
+    """The user's first, the library's in the order of ``NAMES``, and the user's others.
+
+    A named mate replaces ``checkmate``.
+    """
+    own = [theme for theme in themes if theme.is_own]
+    library = sorted(
+        (theme for theme in themes if not theme.is_own), key=lambda theme: NAMES.index(theme.name)
+    )
+    if library and library[0].name in MATES:
+        library = [theme for theme in library if theme.name != "checkmate"]
+    return *own[:1], *library, *own[1:]
