@@ -158,7 +158,8 @@ class MoveView(PieceView):
             is_locked = self.ours & chess.BB_E4 and self.theirs & chess.BB_E5 and self.theirs & chess.BB_D4
             if start == chess.F3 and self.ours & chess.BB_F2 and is_locked:
                 yield Aim(REASON, "clears the way for the f-pawn")
-        if self.piece == chess.BISHOP and self.rank > 2 and self.origin < chess.A3 and self.is_bad_bishop():
+        was_behind = self.origin < chess.A3 and self.origin not in (chess.B2, chess.G2)
+        if self.piece == chess.BISHOP and self.rank > 2 and was_behind and self.is_bad_bishop():
             yield Aim(PLAN, "brings the bad bishop outside the pawns")
         was, now = (chess.square_distance(square, chess.E5) for square in (self.origin, self.square))
         if self.piece == chess.KING and not self.after.queens and now < was and self.rank > 0:

@@ -44,7 +44,7 @@ def ending_plies(games: GameTable, first: np.ndarray, is_reversed: np.ndarray) -
 def boards_at(
     games: GameTable, rows: np.ndarray, plies: np.ndarray, is_reversed: np.ndarray
 ) -> Iterator[chess.BaseBoard]:
-    """These positions for python-chess, with the colours reversed in some."""
+    """These positions, with the colours reversed in some. Past its end, a game has its last."""
     masks, state = np.empty((len(rows), 8), np.int64), np.empty(STATE_SIZE, np.int64)
     piece_kernel.bitboards(*games.replay_data, rows.astype(np.int64), plies.astype(np.int64), state, masks)
     masks = np.where(is_reversed[:, None], masks.byteswap()[:, [0, 1, 2, 3, 4, 5, 7, 6]], masks)

@@ -51,7 +51,7 @@ class StructurePlan(BaseConcept):
     plan: ChessPlan
     side: Side
     kind: str  # "break", "advance", "manoeuvre", "exchange" or "sacrifice"
-    games: Count  # in which it begins while the structure stands, and is complete within 12 moves
+    games: Count  # in which all of it is played while the structure stands, and within 12 moves
     share: Fraction  # of the structure's games
     begun: Fraction  # the share in which at least its first move is played
     lift: Ratio  # how many times as often as in other positions at the same stage

@@ -39,7 +39,7 @@ def usual(found: Iterable[Iterable[Aim]], count: int) -> list[Aim]:
 
 
 def route_aims(chapter: ChapterGames, side: chess.Color, played: PlayedRoutes) -> list[Aim]:
-    """Those of the last move of one route, or of one capture. ``played`` has it once for each game."""
+    """Those of a route's last move, and of a pawn's first too. ``played`` has it once for each game."""
     return usual(_in_each(chapter, side, played[tried_games(len(played))]), len(played))
 
 
@@ -47,13 +47,16 @@ def _in_each(chapter: ChapterGames, side: chess.Color, played: PlayedRoutes) -> 
     trace, rows = chapter.trace, played.row
     flip = np.where(chapter.reversed[rows] == side, 56 | 56 << 6, 0)
     firsts, lasts = ((trace.moves[played.indices[:, leg]] ^ flip).tolist() for leg in (0, -1))
-    later_plies = np.minimum(played.last_ply + OPENING_PLIES, chapter.ends[rows])
-    later = chapter.boards(side, rows, later_plies)
-    for board, first, last in zip(chapter.boards(side, rows, played.last_ply), firsts, lasts, strict=True):
+    earlier, before, later = (
+        chapter.boards(side, rows, plies)
+        for plies in (played.ply, played.last_ply, played.last_ply + OPENING_PLIES)
+    )
+    for board, first, last in zip(before, firsts, lasts, strict=True):
         move = MoveView(board, last & 63, last >> 6 & 63, side)
         aims = move.aims(first & 63)
         if move.piece == chess.PAWN:
-            then = next(later)
-            if move.attacks & move.theirs:
-                aims += opened_files(board, then, [move.file])
+            opened = opened_files(board, next(later), [move.file])
+            aims += opened if move.attacks & move.theirs else ()
+            if first != last:
+                aims += MoveView(next(earlier), first & 63, first >> 6 & 63, side).aims(first & 63)
         yield aims
