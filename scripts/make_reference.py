@@ -50,7 +50,7 @@ JOBS = (
     Job("Pawn structures and plans", "atlas read_atlas compare_atlases", "structures"),
     Job("Your own positions, games and pupils", "study_position similar_positions coach", "study"),
     Job("Rules in Prolog", "Rules explain induce", "rules"),
-    Job("Graphs and diagrams", "write_graph", "views loading.graphs"),
+    Job("Graphs and diagrams", "write_graph", "views loading.graphs loading.graph_scores"),
     Job("Questions, and the worth of lists", "learn reconstruct evaluate score_lists Quiz", "questions"),
     Job("Probing a network", "load_subject concept_targets run_probes fit_probe check_use", "probes loading"),
     Job("Language models", "load_language_model play_games", "language"),

@@ -90,6 +90,8 @@ from .language.subjects import token_subject as token_subject
 from .loading.checkpoints import load_checkpoints as load_checkpoints
 from .loading.concepts import name_concepts as name_concepts
 from .loading.concepts import read_concepts as read_concepts
+from .loading.graph_scores import add_probe_scores as add_probe_scores
+from .loading.graphs import concept_graph as concept_graph
 from .loading.graphs import concept_overview as concept_overview
 from .loading.mined_targets import mined_targets as mined_targets
 from .loading.motifs import discover_motifs as discover_motifs
@@ -170,6 +172,7 @@ from .rewards.scores import score_reward as score_reward
 from .rewards.teachers import Teacher as Teacher
 from .rewards.training import RewardSettings as RewardSettings
 from .rewards.training import train_reward as train_reward
+from .rules.conditions import PlanConditions as PlanConditions
 from .rules.explanations import explain as explain
 from .rules.export import export_prolog as export_prolog
 from .rules.induction import induce as induce
@@ -179,6 +182,7 @@ from .rules.named import check_rules as check_rules
 from .stats import Estimate as Estimate
 from .structures.atlas import Atlas as Atlas
 from .structures.atlas import read_atlas as read_atlas
+from .structures.atlas_conditions import with_conditions as with_conditions
 from .structures.book import write_atlas as write_atlas
 from .structures.book import write_study as write_study
 from .structures.builder import atlas as atlas
@@ -191,6 +195,7 @@ from .structures.comparison.records import AtlasComparison as AtlasComparison
 from .structures.comparison.records import read_comparison as read_comparison
 from .structures.comparison.routes import structure_route as structure_route
 from .structures.plans import ChessPlan as ChessPlan
+from .structures.soundness import induce_conditions as induce_conditions
 from .study.lessons.lesson import Lesson as Lesson
 from .study.lessons.lesson import coach as coach
 from .study.position import PositionStudy as PositionStudy

@@ -97,6 +97,8 @@ def envelopes(folder):
     for path in sorted(folder.rglob("*")):
         if path.suffix == ".json":
             data = json.loads(path.read_bytes())
+        elif path.suffix == ".js":
+            data = json.loads(path.read_text("utf-8").removeprefix("receiveVolume(").removesuffix(");\n"))
         elif path.suffix == ".jsonl":
             data = json.loads(path.read_bytes().splitlines()[0])
         elif path.suffix in (".outline", ".safetensors", ".arrays"):

@@ -14,7 +14,9 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+import released_book as book
 import released_decisions as decisions
+import released_lessons as lessons
 import released_networks as networks
 import released_studies as studies
 from nets import write_net
@@ -99,6 +101,8 @@ SETS = {
     "combinations": (studies.store_combinations, studies.read_concepts),
     "names": (studies.store_names, studies.read_concepts),
     "atlas": (studies.store_atlas, studies.read_atlas),
+    "atlas-games": (book.store_atlas_games, book.read_atlas_games),
+    "lesson": (lessons.store_progress, lessons.read_progress),
     "model-atlas": (studies.store_model_atlas, studies.read_model_atlas),
     "experiment": (studies.store_experiment, studies.read_experiment),
     "workbench": (studies.store_workbench, studies.read_workbench),

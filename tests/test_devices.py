@@ -24,6 +24,7 @@ from tabiya.probes.causes.patching import board_after
 WITHOUT_TORCH = {
     *("demo", "fetch", "import", "nilpatterns", "mine", "motifs learn", "report", "graph", "associations"),
     *("find", "trend", "atlas", "route", "workbench", "analyse", "motifs discover"),
+    *("position", "annotate", "coach", "atlas-games"),
     # A neural model needs torch to learn, and not to ask.
     *("reconstruct", "quiz", "experiment new", "experiment run", "experiment merge", "experiment report"),
     *("lists check", "lists relations", "lists score", "lists suggest"),

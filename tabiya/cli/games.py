@@ -4,7 +4,7 @@ import os
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,9 @@ from tabiya.cli import options
 from tabiya.cli.console import emit, records, remark, say, table, wrote
 from tabiya.cli.options import OutputFolder
 from tabiya.cli.selection import Selection, games_options
+
+if TYPE_CHECKING:
+    from tabiya.engines.uci import EngineSpec
 
 
 @click.command()
@@ -132,9 +135,7 @@ def import_(
 
 @click.command()
 @games_options()
-@click.option("--engine", default="stockfish", metavar="ENGINE", help="A UCI engine's name or path.")
-@options.settings_option("--engine-option", "One of the engine's UCI options. May be repeated.")
-@click.option("--engine-timeout", type=options.MINUTES, default=60.0, help="Seconds for one search.")
+@options.engine_options
 @click.option("--depth", type=options.COUNT, help="How deep to search: 13, unless --nodes is given.")
 @click.option("--nodes", type=options.COUNT, help="How many nodes to search at most.")
 @click.option(
@@ -150,9 +151,7 @@ def import_(
 @options.json_option
 def analyse(
     selection: Selection,
-    engine: str,
-    engine_option: dict[str, str],
-    engine_timeout: float,
+    engine: "EngineSpec",
     top: int,
     output: Path | None,
     as_json: bool,
@@ -166,13 +165,12 @@ def analyse(
     import chess
 
     from tabiya.engines import analysis as engines
-    from tabiya.engines.uci import EngineSpec
     from tabiya.files import write_csv
 
     is_chosen = any(value is not None for value in selection.where.values())
     games = selection.games().with_moves()
     source = games.positions_at(selection.plies(), "diagram").as_played() if is_chosen else games
-    analysis = engines.analyse(source, EngineSpec(engine, engine_option, engine_timeout), **settings)
+    analysis = engines.analyse(source, engine, **settings)
     frame = analysis.to_frame()
     if output:
         write_csv(output, frame)

@@ -26,6 +26,14 @@ COMMAND_HEADINGS = {
         "What to keep": "--keep --max-patterns --max-concepts",
         "Output": "--top",
     },
+    "atlas": {"When plans work": "--engine --engine-option --engine-timeout --minutes --depth"},
+    "graph": {"What leads to what": "--games --sample --trace", "Probe scores": "--scores --colour-by"},
+    "coach": {OWN: "--player --against"},
+    "rules induce": {
+        "What to predict": "--target --plan --within --whose --classes",
+        "The rules": "--leaves --conditions --holdout --no-library --no-relations",
+        "With --target sound": "--engine --engine-option --engine-timeout --depth --minutes --sample",
+    },
     "motifs discover": {"Playing on": "--engine --depth --minutes"},
     "reconstruct": {
         "The hidden position": "--fen --test --protocol --session --unseen --add",
@@ -109,7 +117,7 @@ def options_by_heading(context: click.Context) -> dict[str, list[click.Option]]:
     heading_of = {
         flag: heading for heading, flags in [*HEADINGS.items(), *special.items()] for flag in flags.split()
     }
-    order = [OWN, *(heading for heading in special if heading not in HEADINGS), *HEADINGS]
+    order = dict.fromkeys([OWN, *(heading for heading in special if heading not in HEADINGS), *HEADINGS])
     grouped: dict[str, list[click.Option]] = {heading: [] for heading in order}
     for option in options:
         flag = long_flag(option)

@@ -10,6 +10,7 @@ from tabiya.ccas.combinations.sentences import listed
 from tabiya.datasets.tags import pgn_header, pgn_tags
 from tabiya.errors import InputError
 from tabiya.files import PathLike, write_text
+from tabiya.study.material import line_text
 from tabiya.study.open_plans import OpenPlan
 from tabiya.study.position import ChapterPlace, PositionStudy
 from tabiya.study.similar import SimilarPosition
@@ -63,7 +64,7 @@ def continuation_words(other: SimilarPosition) -> str:
     if not other.moves:
         return f"{outcome} here." if outcome else ""
     last = (chess.Board(other.start).ply() + len(other.game_moves) + 1) // 2
-    moves = other.board().variation_san(other.continuation())
+    moves = line_text(other.board(), other.continuation())
     return f"{moves}. {outcome} in {last} moves." if outcome else f"{moves}."
 
 

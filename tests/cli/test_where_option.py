@@ -23,6 +23,9 @@ TAKING_GAMES = [
 NEEDS = {
     "motifs learn": "--tag Event=a",
     "associations": "--pattern [wK=g1]",
+    "graph": "library --games",
+    "position": "1.e4 --games",
+    "coach": "--player White",
     "find": "--pattern [wK=g1]",
     "trend": "--pattern [wK=g1]",
     "reconstruct": "model.json --test",
