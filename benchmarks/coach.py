@@ -26,7 +26,7 @@ from tabiya.engines.uci import EngineSpec
 from tabiya.jobs import SERIAL
 from tabiya.stats import score_interval
 from tabiya.study.lessons.chances import Searcher
-from tabiya.study.lessons.lesson import reviewed_moments
+from tabiya.study.lessons.pupils import reviewed_moments
 from tabiya.study.lessons.topics import Moment
 from tabiya.study.lessons.weaknesses import Tally
 

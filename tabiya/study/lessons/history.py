@@ -72,10 +72,6 @@ class History:
         pairs = zip(games, times, strict=True)
         return [game not in known and time >= newest[: len(time)] for game, time in pairs]
 
-    def before(self, games: Sequence[int], times: Sequence[str]) -> "History":
-        """The lessons before one on these games. Without a new game, that one takes the last one's place."""
-        return self if any(self.new_games(games, times)) else History(self.player, self.sittings[:-1])
-
     def with_sitting(self, sitting: Sitting, *, is_new: bool) -> "History":
         """With one more lesson. Without a new game it replaces the last, unless it analysed fewer games."""
         if is_new or not self.sittings:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.games import Games
 from tabiya.datasets.table import GameTable
 from tabiya.engines.analyst import DEFAULT_DEPTH
@@ -16,24 +15,21 @@ from tabiya.engines.uci import EngineSpec
 from tabiya.errors import InputError
 from tabiya.files import PathLike, check_folder, together, write_text
 from tabiya.jobs import Runner, open_runner
-from tabiya.progress import muted, notice
+from tabiya.progress import notice
 from tabiya.schema import to_plain
 from tabiya.structures.atlas import Atlas
 from tabiya.study.lessons.candidates import Sources
-from tabiya.study.lessons.chances import Searcher, moments_in
+from tabiya.study.lessons.chances import Searcher
 from tabiya.study.lessons.exercises import Exercise, confirmed, exercises_as_pgn
 from tabiya.study.lessons.history import Change, History, Sitting, Studied, changes
 from tabiya.study.lessons.page import write_lesson
-from tabiya.study.lessons.pupils import newest_first, times_of
+from tabiya.study.lessons.pupils import StudiedGames, newest_first, studied_games, times_of
 from tabiya.study.lessons.sections import Section, chosen_findings, section_on
-from tabiya.study.lessons.topics import Moment
 from tabiya.study.lessons.weaknesses import Finding, Rate, Tally
-from tabiya.study.mistakes import review
 
 PAGE, EXERCISES = "lesson.html", "exercises.pgn"
 ENOUGH_CHANCES = 100  # tactical ones; with fewer, only a glaring weakness can be shown
 MOST_PUZZLES = 5_000
-REVIEW_SHARE = 0.7  # of the time; the search for threats and chances takes about the rest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -188,100 +184,55 @@ def coach(
 
     with open_runner(scheduler, workers=workers) as runner:
         searcher = Searcher(EngineSpec.of(engine), depth, cache, runner)
-        share = REVIEW_SHARE / (1 if others is None else 2)
-        moments, name = reviewed_moments(own, player, searcher, atlas, minutes and share * minutes)
-        if not moments:
-            raise InputError("the time ran out before one game was analysed. Raise `minutes`.")
-        count, compared = moments[-1].game + 1, list[Moment]()
-        if others is not None:
-            as_many = others.take(np.arange(min(count, len(others))))
-            with muted():
-                compared, _ = reviewed_moments(
-                    as_many, player, searcher, atlas, minutes and share * minutes, count
-                )
-        pupil = [moment for moment in moments if moment.by == "pupil"]
-        peers = [moment for moment in compared or moments if moment.by != "pupil"]
-        compared = [moment for moment in compared if moment.by == "other"]
-        tally, sources = Tally(pupil, peers), Sources(moments + compared, puzzle_games)
+        studied = studied_games(own, others, player, searcher, atlas, minutes)
+        tally, sources = Tally(studied.pupil, studied.peers), Sources(studied.moments, puzzle_games)
         findings = tally.findings()
-        sections = [
-            section_on(finding, pupil, sources, searcher) for finding in chosen_findings(findings, pupil)
-        ]
+        chosen = chosen_findings(findings, studied.pupil)
+        sections = [section_on(finding, studied.pupil, sources, searcher) for finding in chosen]
         shown = [moment for section in sections for moment in section.examples]
-        topics = [section.finding.topic for section in sections]
-        set_exercises = confirmed(sources.exercises(topics, shown), exercises, searcher)
-    if len(set_exercises) < exercises:
-        notice(f"Only {len(set_exercises)} positions have one clear solution. Give more games, or `puzzles`.")
+        problems = confirmed(sources.exercises([each.topic for each in chosen], shown), exercises, searcher)
+    if len(problems) < exercises:
+        notice(f"Only {len(problems)} positions have one clear solution. Give more games, or `puzzles`.")
 
-    fingerprints, times = own.fingerprints.tolist(), times_of(own)
-    earlier = history.before(fingerprints, times)
-    is_new = earlier.new_games(fingerprints, times)
-    changed: list[Change] = []
-    if earlier.sittings:
-        new_peers = peers if compared else [moment for moment in peers if is_new[moment.game]]
-        changed = changes(
-            earlier.sittings[-1], Tally([each for each in pupil if is_new[each.game]], new_peers)
-        )
-    sitting = Sitting(str(date.today()), max(times), tuple(fingerprints), count, _studied(sections))
-    return _saved(
-        Lesson(
-            player=player,
-            engine=name,
-            games=count,
-            games_left=len(own) - count,
-            against=len({moment.game for moment in compared}),
-            tactics=tally.rates("tactic"),
-            findings=findings,
-            sections=sections,
-            exercises=sorted(
-                set_exercises, key=lambda each: each.candidate.origin not in ("pupil", "opponent")
-            ),
-            changes=changed,
-            new_games=sum(is_new[:count]) if earlier.sittings else 0,
-            history=history.with_sitting(sitting, is_new=earlier is history),
-        ),
-        folder,
+    changed, new_games, history = _progress(history, own, studied, chosen)
+    lesson = Lesson(
+        player=player,
+        engine=studied.engine,
+        games=studied.games,
+        games_left=len(own) - studied.games,
+        against=studied.against,
+        tactics=tally.rates("tactic"),
+        findings=findings,
+        sections=sections,
+        exercises=sorted(problems, key=lambda each: each.candidate.origin not in ("pupil", "opponent")),
+        changes=changed,
+        new_games=new_games,
+        history=history,
     )
-
-
-def _saved(lesson: Lesson, folder: PathLike | None) -> Lesson:
     if folder is not None:
         lesson.save(folder)
     return lesson
+
+
+def _progress(
+    history: History, own: GameTable, studied: StudiedGames, taught: Sequence[Finding]
+) -> tuple[list[Change], int, History]:
+    """The changes since the last lesson, the new games that they rest on, and the history with this one."""
+    fingerprints, times = own.fingerprints.tolist(), times_of(own)
+    topics = tuple(Studied(each.topic, each.pupil.inside, each.verdict == "weakness") for each in taught)
+    sitting = Sitting(str(date.today()), max(times), tuple(fingerprints), studied.games, topics)
+    has_new_games = any(history.new_games(fingerprints, times))
+    updated = history.with_sitting(sitting, is_new=has_new_games)
+    earlier = replace(updated, sittings=updated.sittings[:-1])
+    is_new = earlier.new_games(fingerprints, times)[: studied.games]
+    if not (earlier.sittings and any(is_new)):
+        return [], 0, updated
+    pupil = [moment for moment in studied.pupil if is_new[moment.game]]
+    peers = [moment for moment in studied.peers if moment.by == "other" or is_new[moment.game]]
+    return changes(earlier.sittings[-1], Tally(pupil, peers)), sum(is_new), updated
 
 
 def _first(games: Games, count: int) -> GameTable:
     """Up to so many games that have moves. The rest of a large file is not read."""
     table = replace(games.as_played(), limit=min(games.limit or count, count)).whole_games()
     return table.take(np.flatnonzero(table.lengths > 0))
-
-
-def reviewed_moments(
-    games: GameTable,
-    player: str,
-    searcher: Searcher,
-    atlas: Atlas | None = None,
-    minutes: float | None = None,
-    first_game: int = 0,
-) -> tuple[list[Moment], str]:
-    """The moments of the games that the time allows, and the engine's name. A comparison's come later."""
-    reviewed = review(
-        games,
-        searcher.engine,
-        depth=searcher.depth,
-        every_line=True,
-        minutes=minutes,
-        cache=searcher.cache,
-        scheduler=searcher.runner,
-    )
-    positions = reviewed.positions
-    if not len(positions):
-        return [], ""
-    is_pupil = has_the_move(player, positions.games, positions.row, positions.white_to_move)
-    by = np.where(is_pupil, "pupil", "other" if first_game else "opponent").tolist()
-    return moments_in(reviewed, by, searcher, atlas, first_game), reviewed.engine or ""
-
-
-def _studied(sections: Sequence[Section]) -> tuple[Studied, ...]:
-    findings = (section.finding for section in sections)
-    return tuple(Studied(each.topic, each.pupil.inside, each.verdict == "weakness") for each in findings)

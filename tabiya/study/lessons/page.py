@@ -104,12 +104,7 @@ def _example(moment: Moment, topic: Topic) -> Figure:
     if cause_of(moment, topic):
         mistake = replace(mistake, allowed=None) if topic.kind == "tactic" else replace(mistake, missed=None)
     note, best = mistake_note(mistake, board, 0), mistake.best.moves[0]
-    clock = (
-        ""
-        if moment.clock is None
-        else ", with {:.0f}:{:02.0f} on the clock".format(*divmod(moment.clock // 1, 60))
-    )
-    comments = [f"You played {line_text(board, [mistake.played])}{clock}.", note.text]
+    comments = [f"You played {line_text(board, [mistake.played])}{_time_left(moment.clock)}.", note.text]
     if topic.kind == "threat" and moment.threat:
         comments.insert(0, f"The threat was {_threat_text(moment.threat)}.")
     if not topic.theme and not mistake.missed:
@@ -122,6 +117,13 @@ def _example(moment: Moment, topic: Topic) -> Figure:
         *(_arrow(move, "yellow") for move in reply[:1]),
     ]
     return Figure(moment.position, board.turn, comments, lines, arrows)
+
+
+def _time_left(clock: float | None) -> str:
+    if clock is None:
+        return ""
+    minutes, seconds = divmod(int(clock), 60)
+    return f", with {minutes}:{seconds:02} on the clock"
 
 
 def _threat_text(threat: Tactic) -> str:

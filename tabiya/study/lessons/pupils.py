@@ -1,9 +1,21 @@
-"""A pupil's games: which are the newest, and which side the pupil has."""
+"""A pupil's games: put in order, and studied beside the opponents' or others' games."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import parse_date
+from tabiya.errors import InputError
+from tabiya.progress import muted, notice
+from tabiya.structures.atlas import Atlas
+from tabiya.study.lessons.chances import Searcher, moments_in
+from tabiya.study.lessons.topics import Moment
+from tabiya.study.mistakes import review
+
+REVIEW_SHARE = 0.7  # of the time; the search for threats and chances takes about the rest
 
 
 def times_of(games: GameTable) -> list[str]:
@@ -21,3 +33,74 @@ def newest_first(games: GameTable) -> GameTable:
     """The games that have moves, by date. Of two with the same date, the later in the input comes first."""
     order = np.argsort(times_of(games), kind="stable")[::-1]
     return games.take(order[games.lengths[order] > 0])
+
+
+@dataclass(frozen=True, eq=False)
+class StudiedGames:
+    """The moments of a pupil's games, followed by those of a comparison's."""
+
+    moments: list[Moment]
+    engine: str  # its name
+    games: int  # of the pupil's, that the time allowed
+    against: int  # of the comparison's
+
+    @cached_property
+    def pupil(self) -> list[Moment]:
+        """The pupil's own."""
+        return [moment for moment in self.moments if moment.by == "pupil"]
+
+    @cached_property
+    def peers(self) -> list[Moment]:
+        """Those of the comparison's players, or else of the opponents."""
+        return [moment for moment in self.moments if moment.by == ("other" if self.against else "opponent")]
+
+
+def studied_games(
+    own: GameTable,
+    others: GameTable | None,
+    player: str,
+    searcher: Searcher,
+    atlas: Atlas | None,
+    minutes: float | None,
+) -> StudiedGames:
+    """The pupil's games in order, and then as many of the others. The two share the time equally."""
+    share = minutes and minutes * REVIEW_SHARE / (1 if others is None else 2)
+    moments, engine = reviewed_moments(own, player, searcher, atlas, share)
+    if not moments:
+        raise InputError("the time ran out before one game was analysed. Raise `minutes`.")
+    count = moments[-1].game + 1
+    if others is None:
+        return StudiedGames(moments, engine, count, 0)
+    as_many = others.take(np.arange(min(count, len(others))))
+    with muted():
+        compared, _ = reviewed_moments(as_many, player, searcher, atlas, share, first_game=count)
+    compared = [moment for moment in compared if moment.by == "other"]
+    if not compared:
+        notice("No game of `against` was analysed, so the opponents are the yardstick.")
+    return StudiedGames(moments + compared, engine, count, len({moment.game for moment in compared}))
+
+
+def reviewed_moments(
+    games: GameTable,
+    player: str,
+    searcher: Searcher,
+    atlas: Atlas | None = None,
+    minutes: float | None = None,
+    first_game: int = 0,
+) -> tuple[list[Moment], str]:
+    """The moments that the time allows, and the engine's name. With a ``first_game``, a comparison's."""
+    reviewed = review(
+        games,
+        searcher.engine,
+        depth=searcher.depth,
+        every_line=True,
+        minutes=minutes,
+        cache=searcher.cache,
+        scheduler=searcher.runner,
+    )
+    positions = reviewed.positions
+    if not len(positions):
+        return [], ""
+    is_pupil = has_the_move(player, positions.games, positions.row, positions.white_to_move)
+    by = np.where(is_pupil, "pupil", "other" if first_game else "opponent").tolist()
+    return moments_in(reviewed, by, searcher, atlas, first_game), reviewed.engine or ""

@@ -8,7 +8,7 @@ from tabiya.engines.uci import EngineSpec
 from tabiya.jobs import SERIAL
 from tabiya.structures.plans import ChessPlan
 from tabiya.study.lessons.chances import Searcher, best_tactics
-from tabiya.study.lessons.lesson import reviewed_moments
+from tabiya.study.lessons.pupils import reviewed_moments
 from tabiya.study.lessons.situations import belongs_to
 from tabiya.study.lessons.textbook import TEXTBOOK
 from tabiya.study.lessons.topics import tactic_topics
