@@ -39,7 +39,7 @@ MOTIFS = {
     "backRankMate": "back_rank_mate",
 }
 EACH, DRAWN = 40, 25  # puzzles of each motif: in the pool, and for one pupil
-USUAL, PLANTED = 0.25, 0.85  # the probability of a miss
+USUAL = 0.25  # the probability of a miss
 DEPTH = 10  # for mistakes: a wrong move in a puzzle needs no more
 
 
@@ -47,7 +47,7 @@ def puzzles_by_motif(data: Path) -> dict[str, list[dict[str, str]]]:
     """A seeded sample of the puzzles that have just one of the motifs."""
     with pa.input_stream(data / "puzzles" / "lichess-puzzles.csv.zst") as stream:
         rows = list(csv.DictReader(io.StringIO(stream.read().decode())))
-    random.Random(0).shuffle(rows)
+    random.Random(1).shuffle(rows)  # the pool of seed 0 served to develop the method
     found = defaultdict(list)
     for row in rows:
         themes = MOTIFS.keys() & row["Themes"].split()
@@ -94,13 +94,13 @@ def weaknesses(moments: list[Moment]) -> list[str]:
     return [finding.name for finding in findings if finding.verdict == "weakness"]
 
 
-def drawn_pupil(data: Path, seed: int, weak_in: str | None = None) -> list[Moment]:
+def drawn_pupil(data: Path, seed: int, weak_in: str | None = None, weakness: float = 1) -> list[Moment]:
     rng = random.Random(f"{seed} {weak_in}")
     return [
         moment
         for motif, puzzles in pool(data).items()
         for versions in rng.sample(puzzles, DRAWN)
-        for moment in versions[rng.random() < (PLANTED if motif == weak_in else USUAL)]
+        for moment in versions[rng.random() < (weakness if motif == weak_in else USUAL)]
     ]
 
 
@@ -110,9 +110,11 @@ def show_share(what: str, hits: list[bool], **target: float) -> None:
 
 
 def planted(data: Path) -> None:
-    for motif in MOTIFS.values():
-        pupils = [drawn_pupil(data, seed, motif) for seed in range(10)]
-        show_share(f"{motif} comes first", [weaknesses(pupil)[:1] == [motif] for pupil in pupils])
+    for weakness in (1, 0.8):
+        for motif in MOTIFS.values():
+            claims = [weaknesses(drawn_pupil(data, seed, motif, weakness))[:1] for seed in range(10)]
+            show_share(f"{motif}, {weakness:.0%} missed, comes first", [one == [motif] for one in claims])
+            show("  another comes first", sum(one not in ([], [motif]) for one in claims))
 
 
 def alike(data: Path) -> None:
@@ -146,7 +148,7 @@ def holds_at_depth_18(engine: chess.engine.SimpleEngine, board: chess.Board, mov
 
 def exercises(data: Path) -> None:
     """From the newest games of the account with 4,075, as ``exercises.pgn`` has them."""
-    games = tabiya.read_games(data / "games" / "amateur.pgn.zst", player="clinares", limit=100)
+    games = tabiya.read_games(data / "games" / "amateur.pgn.zst", player="clinares", limit=60)
     with tempfile.TemporaryDirectory() as folder:
         tabiya.coach(games, folder, exercises=40, workers=1)
         text = io.StringIO(Path(folder, "exercises.pgn").read_text())

@@ -12,7 +12,7 @@ from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.whole_games import starts_as_usual
-from tabiya.study.lessons.chances import AT_STAKE
+from tabiya.study.lessons.chances import AT_STAKE, is_worth_finding
 from tabiya.study.lessons.exercises import LONGEST, PLAYABLE, Candidate
 from tabiya.study.lessons.textbook import TEXTBOOK
 from tabiya.study.lessons.topics import Moment, Topic, first_move, tactic_topics
@@ -148,7 +148,7 @@ class Sources:
         return [
             (positions[row], tactic, "puzzle")
             for row, tactic in enumerate(tactics)
-            if tactic and not tactic.regains
+            if tactic and is_worth_finding(tactic)
         ]
 
 

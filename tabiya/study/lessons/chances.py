@@ -55,6 +55,11 @@ def best_tactics(analysis: Analysis) -> list[Tactic | None]:
     return tactics_in(analysis.positions, [lines[0].codes if lines else () for lines in analysis.lines])
 
 
+def is_worth_finding(tactic: Tactic) -> bool:
+    """Whether it is more than a plain recapture. A fork that wins back a piece is."""
+    return bool(tactic.themes) or not tactic.regains
+
+
 def margins(analysis: Analysis) -> np.ndarray:
     """The winning chances by which each best line beats the second; 0 where there is no second."""
     scores = [[line.score for line in lines[:2]] if len(lines) > 1 else [0, 0] for lines in analysis.lines]
@@ -126,11 +131,13 @@ def _tactical_chances(
     first: Analysis, winning: Sequence[Tactic | None], searcher: Searcher
 ) -> dict[int, Tactic]:
     """By row, where one move mates or wins material, and every other move is a mistake."""
-    rows = [row for row, tactic in enumerate(winning) if tactic and not tactic.regains]
+    rows = [row for row, tactic in enumerate(winning) if tactic and is_worth_finding(tactic)]
     closer = searcher.lines(first.positions[rows], min(CHANCE_DEPTH, searcher.depth), 2)
     found = zip(rows, best_tactics(closer), margins(closer), strict=True)
     return {
-        row: tactic for row, tactic, margin in found if tactic and not tactic.regains and margin >= AT_STAKE
+        row: tactic
+        for row, tactic, margin in found
+        if tactic and is_worth_finding(tactic) and margin >= AT_STAKE
     }
 
 
