@@ -24,7 +24,7 @@ from tabiya.structures.candidates import ChapterCandidate, chapter_candidates, v
 from tabiya.structures.chapter_builder import ChapterJob, build_chapter
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts, evenly
 from tabiya.structures.chapters import Structure
-from tabiya.structures.collection import AtlasGames, in_batches
+from tabiya.structures.collection import AtlasGames, groups, in_batches
 from tabiya.structures.comparison.contrasts import StructureTest, preferred_structures
 from tabiya.structures.dossier import dossier
 from tabiya.structures.library import GameLibrary
@@ -225,9 +225,9 @@ def _chapters(
     with task("Counting what is usually played"):
         background = _background(collection, others)
 
-    def jobs() -> Iterator[ChapterJob]:
-        tables = collection.take_each([candidate.stays.row for candidate in candidates])
-        for candidate, games in zip(candidates, tables, strict=True):
+    def jobs(some: Sequence[ChapterCandidate]) -> Iterator[ChapterJob]:
+        tables = collection.take_each([candidate.stays.row for candidate in some])
+        for candidate, games in zip(some, tables, strict=True):
             rows = candidate.stays.row
             chapter_games = ChapterGames(
                 games=games,
@@ -246,11 +246,13 @@ def _chapters(
                 player_side=candidate.player_side,
             )
 
-    chapters = []
+    # However many threads there are, they hold only one group's games.
+    sizes, chapters = [len(candidate.stays) for candidate in candidates], []
     with task("Finding the plans", len(candidates), "structures") as advance:
-        for chapter in runner.map(build_chapter, jobs()):
-            chapters.append(chapter)
-            advance(1)
+        for group in groups(sizes) if runner.shares_memory else [slice(None)]:
+            for chapter in runner.map(build_chapter, jobs(candidates[group])):
+                chapters.append(chapter)
+                advance(1)
     return chapters
 
 

@@ -108,19 +108,14 @@ class AtlasGames:
 
     def take_each(self, selections: Sequence[np.ndarray]) -> Iterator[GameTable]:
         """``take`` of each array of rows in turn. One pass over the batches serves many of them."""
-        ends = np.cumsum([len(rows) for rows in selections])
-        start = 0
-        while start < len(selections):
-            room = ends[start] - len(selections[start]) + GATHERED_GAMES
-            end = max(int(np.searchsorted(ends, room, "right")), start + 1)
-            wanted = np.unique(np.concatenate(selections[start:end]))
+        for group in groups(list(map(len, selections))):
+            wanted = np.unique(np.concatenate(selections[group]))
             parts = np.split(wanted % BATCH_GAMES, np.searchsorted(wanted, range(0, len(self), BATCH_GAMES)))
             gathered = GameTable.concat(map(GameTable.take, self.batches(), parts[1:]))
-            for rows in selections[start:end]:
-                yield (
-                    gathered if np.array_equal(rows, wanted) else gathered.take(np.searchsorted(wanted, rows))
-                )
-            start = end
+            for rows in selections[group]:
+                is_all = np.array_equal(rows, wanted)
+                yield gathered if is_all else gathered.take(np.searchsorted(wanted, rows))
+            del gathered  # before the next are gathered
 
     def moments(self, stays: Stays) -> Moments:
         """Each stay's game, from its first position to its last."""
@@ -138,6 +133,18 @@ class AtlasGames:
             for number, parts in enumerate(found)
         ]
         return [Stays.concat(parts) for parts in zip(*by_batch, strict=True)]
+
+
+def groups(sizes: Sequence[int]) -> Iterator[slice]:
+    """Runs of these numbers of games that fit in memory together. One that is too large is alone."""
+    start, games = 0, 0
+    for place, size in enumerate(sizes):
+        if games + size > GATHERED_GAMES and place > start:
+            yield slice(start, place)
+            start, games = place, 0
+        games += size
+    if sizes:
+        yield slice(start, len(sizes))
 
 
 def _stays_in(indexes: Sequence[ShapeIndex], games: GameTable) -> list[Stays]:

@@ -27,6 +27,7 @@ MAIN_FAMILY_SHARE = 0.6  # a family with so much of its chapter is divided once 
 LEAST_HALF_SHARE, FEWEST_HALF_GAMES = 0.12, 15
 VARIANT_STRICTNESS = 0.5
 
+_D_AND_E = (3, 4, 11, 12)
 _PAWNS = np.array([code.bit_count() for code in range(64)])
 
 
@@ -119,10 +120,10 @@ def _joined(shapes: list[Shape], pairs: Sequence[tuple[Shape, Shape]], named: Se
 
 
 def _is_tight(shape: Shape) -> bool:
-    """Whether it leaves only one centre pawn's place open, or has doubled pawns, which outlast the rest."""
-    codes = [np.array(shape.codes(column)) for column in CENTRE]
-    is_open = [len({SECOND if code == THIRD else code for code in file}) > 1 for file in codes]
-    return sum(is_open) <= 1 or any((_PAWNS[file] > 1).all() for file in codes)
+    """Whether it fixes the d- and e-pawns, or else has doubled pawns, which outlast the rest of a centre."""
+    codes = {column: np.array(shape.codes(column)) for column in CENTRE}
+    places = [{SECOND if code == THIRD else code for code in codes[column]} for column in _D_AND_E]
+    return all(len(own) == 1 for own in places) or any((_PAWNS[file] > 1).all() for file in codes.values())
 
 
 def _variants(shape: Shape, visits: StructureVisits) -> tuple[Shape, ...]:
