@@ -104,6 +104,10 @@ def mistake_note(mistake: Mistake, board: chess.Board, step: int) -> Note:
             "allows a win of", "loses"
         )
         sentences.append(f"It {'also ' * (len(sentences) > 1)}{fault}: {tactic.sentence()}")
+    after = board.copy(stack=False)
+    after.push(mistake.played)
+    if mistake.reply is None:
+        sentences.append("It is stalemate." if after.is_stalemate() else "It leaves a draw by the rules.")
     if not missed:
         sentences.append(f"Better was {line_text(board, best[:1])}.")
 

@@ -64,8 +64,12 @@ def review(
     firsts, parts, deep = [nothing], [nothing], [np.zeros(0, bool)]
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(scheduler, workers=workers))
-        settings = [AnalysisSettings(spec, min(each, depth)) for each in (FIRST_DEPTH, CHECKING_DEPTH, depth)]
-        analysts = [stack.enter_context(closing(Analyst(each, cache))) for each in settings]
+        depths = [min(each, depth) for each in (FIRST_DEPTH, CHECKING_DEPTH, depth)]
+        started = {
+            each: stack.enter_context(closing(Analyst(AnalysisSettings(spec, each), cache)))
+            for each in set(depths)
+        }
+        analysts = [started[each] for each in depths]
         advance = stack.enter_context(task(f"Analysing with {analysts[0].name}", games, "games"))
         size = DECISIONS_AT_ONCE * (1 if runner.shares_memory else 4)  # a job elsewhere starts its own engine
         for block in _whole_games(positions, size * runner.workers):
@@ -176,7 +180,10 @@ def causes(
     pairs = zip(outcomes_of(positions, best), outcomes_of(positions, played), strict=True)
     for row, (better, worse) in enumerate(pairs):
         chance, threat = missed[row], allowed[row]
-        if chance and worse.balance >= min(chance.gain, better.balance):
+        is_taken_anyway = better.payoff == 1 and best[row][0] >> 6 == played[row][0] >> 6  # on one square
+        if chance and (
+            (is_taken_anyway and not chance.mates) or worse.balance >= min(chance.gain, better.balance)
+        ):
             chance = None
         if threat and worse.balance >= better.balance:
             threat = None

@@ -1,0 +1,137 @@
+import chess
+import numpy as np
+import pytest
+from support import DATA, needs_data, needs_prolog
+
+import tabiya
+from tabiya.ccas.combinations.combination import match
+from tabiya.datasets.fen import encode_move
+from tabiya.rules.tactics import is_back_rank_mate, tactic_clauses
+from tabiya.study.material import material_words
+from tabiya.study.tactics import tactics_in
+
+FORK = "r3k3/8/8/3N4/8/8/P7/4K3 w - - 0 1"
+WORTH = (0, 1, 3, 3, 5, 9, 0)
+
+
+def moves_of(board, text):
+    later = board.copy()
+    return [later.push_san(word) for word in text.split()]
+
+
+def tactic_of(fen, text, *, mirrored=False, concepts=()):
+    board = chess.Board(fen)
+    moves = moves_of(board, text)
+    if mirrored:
+        board = board.mirror()
+        moves = [chess.Move(move.from_square ^ 56, move.to_square ^ 56, move.promotion) for move in moves]
+    return tactics_in(tabiya.Positions.from_fens([board]), [list(map(encode_move, moves))], concepts)[0]
+
+
+@pytest.mark.parametrize(
+    ("fen", "line", "name", "words"),
+    [
+        (
+            FORK,
+            "Nc7+ Kd7 Nxa8",
+            "fork",
+            "1.Nc7+ forks the king and the rook on a8. After 1...Kd7 2.Nxa8, White",
+        ),
+        ("4k3/8/2q5/8/P7/8/8/4KB2 w - - 0 1", "Bb5 Qxb5 axb5", "pin", "pins the queen on c6 to the king"),
+        (
+            "8/1q6/8/3k4/8/8/8/4KB2 w - - 0 1",
+            "Bg2+ Kd4 Bxb7",
+            "skewer",
+            "the king and the queen on b7 behind it",
+        ),
+        (
+            "3q2k1/7p/8/8/8/3B4/8/3R2K1 w - - 0 1",
+            "Bxh7+ Kxh7 Rxd8",
+            "discovered_attack",
+            "uncovers the rook on d1",
+        ),
+        ("6k1/5ppp/8/8/8/8/8/3R2K1 w - - 0 1", "Rd8#", "back_rank_mate", "own pawns block f7, g7 and h7"),
+        (
+            "6k1/8/8/3n4/8/8/8/3R2K1 w - - 0 1",
+            "Rxd5 Kf7",
+            "hanging_piece_taken",
+            "the knight on d5, which has no",
+        ),
+        ("6k1/8/8/3p4/8/8/8/3R2K1 w - - 0 1", "Rxd5 Kf7", "win_of_material", "White wins a pawn."),
+    ],
+)
+def test_a_line_is_named_for_either_colour_in_words_that_name_its_pieces(fen, line, name, words):
+    tactic = tactic_of(fen, line)
+    assert tactic.names[0] == name and words in tactic.sentence()
+    assert tactic_of(fen, line, mirrored=True).names == tactic.names
+
+
+def test_a_line_that_wins_nothing_has_no_tactic_whatever_its_shape():
+    assert tactic_of(FORK, "Nc7+ Kd7 Nd5 Kd6") is None
+    assert tactic_of("3r2k1/4q3/8/8/8/8/8/3R2K1 w - - 0 1", "Rxd8+ Qxd8 Kf2") is None
+    assert tactic_of(FORK, "") is None
+
+
+def test_a_forks_arrows_are_its_move_and_its_two_attacks():
+    assert set(tactic_of(FORK, "Nc7+ Kd7 Nxa8").arrows()) == {
+        (chess.D5, chess.C7, "blue"),
+        (chess.C7, chess.E8, "red"),
+        (chess.C7, chess.A8, "red"),
+    }
+
+
+def test_a_users_concept_comes_first_and_counts_only_for_its_own_colour():
+    own = [tabiya.Combination.parse("White: 1. N checks, N is on c7; wins", "c7 check")]
+    assert tactic_of(FORK, "Nc7+ Kd7 Nxa8", concepts=own).names == ["c7 check", "fork"]
+    assert tactic_of(FORK, "Nc7+ Kd7 Nxa8", mirrored=True, concepts=own).names == ["fork"]
+
+
+@pytest.mark.parametrize(
+    ("fen", "line", "words"),
+    [
+        ("3r2k1/4q3/8/B7/8/8/8/6K1 w - - 0 1", "Bxd8 Qxd8", "wins the exchange"),
+        ("6k1/8/2p5/3n4/4P3/8/8/6K1 w - - 0 1", "exd5 cxd5", "wins a knight for a pawn"),
+        ("6k1/P7/8/8/8/8/8/6K1 w - - 0 1", "a8=Q+", "gets a new queen"),
+        ("r5k1/1P6/1n6/8/8/8/8/6K1 w - - 0 1", "bxa8=Q+ Nxa8", "wins a rook for a pawn"),
+    ],
+)
+def test_material_is_told_net(fen, line, words):
+    assert material_words(chess.Board(fen), moves_of(chess.Board(fen), line), chess.WHITE) == words
+
+
+def test_every_gain_in_real_games_is_on_python_chesss_board_and_has_a_sentence(sample):
+    positions = tabiya.Decisions.of(sample.games.take(range(4))).positions
+    lines = [list(map(encode_move, positions.later_moves(row)[:10])) for row in range(len(positions))]
+    found = [tactic for tactic in tactics_in(positions, lines) if tactic and tactic.outcome.is_settled]
+    assert len(found) > 20
+    for tactic in found:
+        board, side = tactic.board(), tactic.board().turn
+
+        def lead(board=board, side=side):
+            return sum(
+                WORTH[p.piece_type] * (1 if p.color == side else -1) for p in board.piece_map().values()
+            )
+
+        before = lead()
+        for move in tactic.moves():
+            board.push(move)
+        assert board.is_checkmate() if tactic.mates else lead() - before == tactic.gain > 0
+        assert tactic.sentence().endswith(".") and 1 <= len(tactic.names) <= 2
+
+
+@needs_data
+@needs_prolog
+def test_the_clauses_that_are_read_without_prolog_mean_what_they_do_in_prolog():
+    games = tabiya.read_games(DATA / "puzzles" / "lichess-puzzles.csv.zst", rows="games", limit=400).table()
+    positions = tabiya.Decisions.of(games).positions.shifted(1)
+    positions, rules, held = positions[~positions.white_to_move], tabiya.Rules.read(), {}
+    for name, needs, patterns, combination in tactic_clauses():
+        tests = [np.ones(len(positions), bool), *(held[other] for other in needs)]
+        tests += [pattern.evaluate(positions) for pattern in patterns]
+        if combination:
+            tests.append(match([combination], positions.games, positions.row, positions.steps)[:, 0])
+        held[name] = held.get(name, False) | np.all(tests, axis=0)
+    held["back_rank_mate"] &= [is_back_rank_mate(positions.board(row)) for row in range(len(positions))]
+    expected = rules.evaluate_many([rules[f"{name}(white)"] for name in held], positions)
+    np.testing.assert_array_equal(list(held.values()), expected)
+    assert sum(holds.any() for holds in held.values()) > 10
