@@ -54,8 +54,10 @@ def general_first(combinations: Sequence[Combination]) -> list[Place]:
 
 
 def _game_title(game: GameTable) -> str:
-    """Without players, its number, as in ``find``."""
-    return game_title(game.tags(0)).replace("? – ?", f"Game {game.ids[0]}")
+    """From its columns, since discovery drops the tags. Without players, its number, as in ``find``."""
+    columns = {"White": "white", "Black": "black", "Event": "event", "Date": "year", "Result": "result"}
+    tags = {tag: str(game.column(name)[0].as_py() or "") for tag, name in columns.items()}
+    return game_title(tags).replace("? – ?", f"Game {game.ids[0]}")
 
 
 def _viewer_data(game: GameTable, played: Played, real_moves: int) -> dict[str, Any]:
