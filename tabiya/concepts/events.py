@@ -1,7 +1,7 @@
 """Concepts as events: when each arises in each game, and how long it lasts. Plies are counted as played."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, runtime_checkable
 
@@ -34,6 +34,7 @@ class Event:
     kind: str
     either_colours: bool = False  # whether it also counts with the colours reversed
     setting: str | None = None  # the id of an event, such as a structure, during which alone it counts
+    earliest: int = 0  # the ply from which it counts
 
     @classmethod
     def of(cls, concept: Concept, *, either_colours: bool = False) -> "Event":
@@ -121,12 +122,10 @@ class Timetable:
     def anywhere(self, event: Event) -> Spells:
         """Every spell of an event's concept in every view, whatever its setting."""
         parts = [self.spells[form.id] for form in event.forms[: self.views]]
-        return Spells.joined(
-            [
-                Spells(part.row + view * len(self.games), part.first, part.last)
-                for view, part in enumerate(parts)
-            ]
+        spells = Spells.joined(
+            [replace(part, row=part.row + view * len(self.games)) for view, part in enumerate(parts)]
         )
+        return replace(spells, first=np.maximum(spells.first, event.earliest))[spells.last >= event.earliest]
 
     def in_setting(self, event: Event) -> Spells:
         """Those of ``anywhere`` that begin, or go on, during the first spell of the event's setting."""

@@ -33,12 +33,11 @@ def add_leads(graph: nx.DiGraph, leads: Iterable[Lead], timetable: Timetable) ->
 def _columns(lead: Lead, target: Event) -> dict[str, object]:
     delay, moves = round(lead.delay + 0.01), " ".join(lead.moves)
     when = {0: "at once", 1: "in 1 move"}.get(delay, f"in {delay} moves")
-    colours = ""
-    if target.kind == "structure" or not with_defaults(target.concept).owner():
-        colours = "reversed" if lead.reversed else ""
-    elif target.either_colours and target.setting is None:
-        colours = "by Black" if lead.reversed else "by White"
-    label = " ".join(filter(None, [colours, when])) + (f": {moves}" if moves else "")
+    if target.either_colours and not target.setting and with_defaults(target.concept).owner():
+        when += ", by Black" if lead.reversed else ", by White"
+    elif lead.reversed:
+        when += ", reversed"
+    label = f"{when}: {moves}" if moves else when
     return {
         "relation": LEADS_TO,
         "label": label,

@@ -226,7 +226,7 @@ class LeadSearch:
         return np.bincount(self._move_keys.ravel()) / (2 * len(self.timetable.games))
 
     def _usual_moves(self, stretches: Spells) -> tuple[str, ...]:
-        """The moves that most of these stretches have; of many, those that are otherwise the rarest."""
+        """The moves that most of these stretches have; of many, the last, and the rarest elsewhere."""
         views, rows = np.divmod(stretches.row, len(self.timetable.games))
         starts = self.timetable.games.replay_data[3][rows] + stretches.first
         starts -= self.timetable.start_plies[rows]
@@ -235,10 +235,11 @@ class LeadSearch:
         once = np.unique(game << 32 | keys, return_index=True)[1]
         distinct, which, counts = np.unique(keys[once], return_inverse=True, return_counts=True)
         usual = np.flatnonzero(2 * counts > len(stretches)).tolist()
-        shares, anyway = counts / len(stretches), self._move_shares
-        usual = sorted(usual, key=lambda place: anyway[distinct[place]] - shares[place])[:MOST_MOVES]
-        lateness = (step + 1) / (stretches.last - stretches.first)[game]
-        usual.sort(key=lambda place: lateness[once][which == place].mean())
+        lateness = ((step + 1) / (stretches.last - stretches.first)[game])[once]
+        closing = np.bincount(which, lateness == 1)  # how often each is the move that brings the target about
+        merits = (counts + closing) / len(stretches) - self._move_shares[distinct]
+        usual = sorted(usual, key=lambda place: -merits[place])[:MOST_MOVES]
+        usual.sort(key=lambda place: lateness[which == place].mean())
         return tuple(_move_text(int(distinct[place])) for place in usual)
 
 

@@ -1,7 +1,7 @@
 """An atlas in the concept graph: its structures, each with its own set-ups, plans and combinations."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import chess
@@ -11,7 +11,9 @@ from tabiya.concepts.events import Event
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.progress import notice
 from tabiya.structures.atlas import Atlas
+from tabiya.structures.blows import Blow
 from tabiya.structures.chapters import Structure
+from tabiya.structures.skeletons import FIRST_PLY
 from tabiya.views.boards import Arrow, Diagram
 
 HAS, CHANGES_INTO = "has", "changes into"
@@ -44,7 +46,7 @@ def atlas_nodes(atlases: Sequence[Atlas], most: int) -> list[AtlasNode]:
 
 
 def _structure_node(structure: Structure, rank: int) -> AtlasNode:
-    event = Event.of(structure, either_colours=structure.reversed_games > 0)
+    event = replace(Event.of(structure, either_colours=structure.reversed_games > 0), earliest=FIRST_PLY)
     columns = {
         "label": structure.name,
         "description": structure.describe(),
@@ -113,7 +115,7 @@ def _members(structure: Structure) -> Iterator[tuple[str, int, Concept, dict[str
         yield (
             "combination",
             place,
-            blow.move,
+            Blow(blow.move),
             words,
             Diagram(chess.Board(blow.fen).piece_map(), arrows=arrows),
         )

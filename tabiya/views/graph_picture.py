@@ -197,7 +197,7 @@ def _label_edges(axes: Axes, graph: nx.Graph, places: _Places) -> None:
     for source, target, edge in graph.edges(data=True):
         if is_minor(edge) or not edge.get("label") or "trace" in graph.graph:
             continue
-        parts = re.split("(?<=:) ", str(edge["label"]))
+        parts = re.split("(?<=[:,]) ", str(edge["label"]))
         lines = [
             line for part in parts for line in textwrap.wrap(part, EDGE_LABEL_WIDTH, break_on_hyphens=False)
         ]

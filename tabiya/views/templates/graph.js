@@ -299,7 +299,7 @@ class GraphView {
     };
     const move = edge => {
       const {at, start, end} = this.segment(edge);
-      const lines = this.hasCards ? edge.label?.split(/(?<=:) /).flatMap(part => part.match(/\S.{0,13}(?=\s|$)|\S+/g)) : [edge.label];
+      const lines = this.hasCards ? edge.label?.split(/(?<=[:,]) /).flatMap(part => part.match(/\S.{0,13}(?=\s|$)|\S+/g)) : [edge.label];
       if (edge.label && end - start > 30) put(lines, () => [.55, .7, .4, .8].map(share => at(start + share * (end - start))), {class: "graph-move"}, 1.15);
     };
     for (const node of bright) name(node, "");
