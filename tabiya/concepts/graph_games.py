@@ -1,6 +1,7 @@
 """What games add to the concept graph: *leads to* edges, the move at which each concept comes, and traces."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -27,13 +28,15 @@ def add_leads(graph: nx.DiGraph, leads: Iterable[Lead], timetable: Timetable) ->
             if graph.has_edge(*pair) and graph.edges[pair]["relation"] == CO_OCCURRENCE:
                 graph.remove_edge(*pair)
         if not graph.has_edge(*ends):
-            graph.add_edge(*ends, **_columns(lead, timetable.events[lead.target]))
+            graph.add_edge(*ends, **_columns(lead, *(timetable.events[end] for end in ends)))
 
 
-def _columns(lead: Lead, target: Event) -> dict[str, object]:
+def _columns(lead: Lead, source: Event, target: Event) -> dict[str, object]:
     delay, moves = round(lead.delay + 0.01), " ".join(lead.moves)
     when = {0: "at once", 1: "in 1 move"}.get(delay, f"in {delay} moves")
-    if target.either_colours and not target.setting and with_defaults(target.concept).owner():
+    if _is_either_sides(source) and _is_either_sides(target):
+        when += ", by the opponent" if lead.reversed else ""
+    elif _is_either_sides(target):
         when += ", by Black" if lead.reversed else ", by White"
     elif lead.reversed:
         when += ", reversed"
@@ -55,8 +58,13 @@ def _columns(lead: Lead, target: Event) -> dict[str, object]:
     }
 
 
+def _is_either_sides(event: Event) -> bool:
+    """Whether it is something that either side may play, as a fork is."""
+    return event.either_colours and not event.setting and bool(with_defaults(event.concept).owner())
+
+
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.1 else f"{share:.1%}"
+    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
 
 
 def leads_legend(games: int) -> str:
@@ -86,6 +94,7 @@ def add_times(graph: nx.DiGraph, timetable: Timetable) -> None:
 
 def game_steps(events: Sequence[Event], game: GameTable, identity: str = "diagram") -> list[TraceStep]:
     """The events of a table's one game, in the order in which they arise. What it starts with is left out."""
+    events = [replace(event, earliest=0) for event in events]  # each at the very move that brings it
     timetable, played = Timetable.of(events, game, identity), game.as_played()
     board, moves = played.start(0), {}
     for move in played.moves(0):

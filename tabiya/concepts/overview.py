@@ -9,7 +9,7 @@ import networkx as nx
 from tabiya.concepts.graph import LEADS_TO
 
 # How many of each kind to show, in proportion. Any other kind has 2.
-PORTIONS = {"structure": 3.0, "plan": 4.0, "set-up": 1.0, "combination": 1.5, "pattern": 3.0}
+PORTIONS = {"structure": 3.0, "plan": 4.0, "set-up": 1.0, "typical combination": 1.0, "pattern": 3.0}
 WANTED_SHARE = 2 / 3  # of the places, that the `wanted` nodes may take whether or not they are joined
 NEW_KIND = 2.0  # how much better a node is, if it is joined to a kind that is not yet shown
 EDGES_A_NODE = 1.35

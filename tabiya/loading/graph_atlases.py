@@ -113,7 +113,7 @@ def _members(structure: Structure) -> Iterator[tuple[str, int, Concept, dict[str
             Arrow(move.from_square, move.to_square, "red") for move in map(chess.Move.from_uci, blow.line[:1])
         ]
         yield (
-            "combination",
+            "typical combination",
             place,
             Blow(blow.move),
             words,

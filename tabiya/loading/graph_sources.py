@@ -36,6 +36,7 @@ GraphSource = PathLike | Atlas | ConceptsLike
 TracedGame = PathLike | int | GamesLike
 
 MOST_RECORDED_BYTES = 1 << 30  # larger games are read only if they are asked for
+_TAGS = {"White": "white", "Black": "black", "Event": "event", "Date": "year", "Result": "result"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,10 +134,8 @@ def _held_games(book: Atlas) -> GameTable:
     held = GameTable.concat(volumes)
     held = held.take(held.first_rows)
     columns = {name: held.column(name) for name in held.arrow.column_names}
-    tags = [
-        [("White", white or "?"), ("Black", black or "?")]
-        for white, black in zip(columns["white"].to_pylist(), columns["black"].to_pylist(), strict=True)
-    ]
+    texts = [columns[name].cast(pa.string()).to_pylist() for name in _TAGS.values()]
+    tags = [[pair for pair in zip(_TAGS, row, strict=True) if pair[1]] for row in zip(*texts, strict=True)]
     lacking = {field.name: pa.nulls(len(held), field.type) for field in SCHEMA}
     columns = lacking | columns | {"tags": tags, "diagram": np.zeros(len(held), bool)}
     return GameTable(pa.table(columns, schema=SCHEMA))

@@ -46,8 +46,9 @@ GROUPS = {
     "structure": ("pawn structures", "#3b3b3b"),
     "set-up": ("set-ups", "#e69f00"),
     "plan": ("plans", "#009e73"),
-    "combination": ("combinations", "#cc79a7"),
-    "motif": ("motifs", "#7a5195"),
+    "typical combination": ("typical combinations", "#cc79a7"),
+    "combination": ("discovered motifs", "#7a5195"),
+    "motif": ("learned motifs", "#6b6b00"),
     "named": ("named concepts", "#0072b2"),
     "pattern": ("mined patterns", "#56b4e9"),
 }

@@ -310,7 +310,7 @@ class GraphView {
     }
     const visible = [...this.nodes.values()].filter(inView);
     if (visible.length <= 60) for (const node of visible) if (!bright.has(node)) name(node, "dim");
-    if (bright.size === this.nodes.size && !litEdges.length && obstacles.length <= 30) this.edges.filter(edge => !edge.minor).forEach(move);
+    if (bright.size === this.nodes.size && !litEdges.length && (this.hasCards || obstacles.length <= 30)) this.edges.filter(edge => !edge.minor).forEach(move);
     this.labels.replaceChildren(...labels);
   }
 }
