@@ -45,7 +45,7 @@ def conditions_json(found: "PlanConditions") -> dict[str, Any]:
 
 def print_conditions(found: "PlanConditions") -> None:
     """Each rule with its figures and its two diagrams, and then how well the rules rank positions."""
-    say(f"Where there is: {found.scope_name}. {found.summary}" if found.scope else found.summary)
+    say(f"In positions with: {found.scope_name}. {found.summary}" if found.scope else found.summary)
     for number, rule in enumerate(found.rules, 1):
         say(f"\n{number}. {rule.sentence}\n   {rule.evidence}\n")
         boards = ([heading, *_board_lines(example)] for heading, example in rule.examples)

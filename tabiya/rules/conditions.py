@@ -93,14 +93,16 @@ class SoundRule:
     held_out_share: Estimate
     works: MoveExample | None  # None if no position has that outcome
     fails: MoveExample | None
+    signs: tuple[str, ...] = ()  # what can be seen in most of its positions, if a condition takes calculation
 
     def __str__(self) -> str:
         return self.sentence
 
     @property
     def evidence(self) -> str:
-        """Such as "Sound in 81% (74% to 88%) of 112 held-out positions."."""
-        return f"Sound in {self.held_out_share:.0%} of {self.held_out_count:,} held-out positions."
+        """Such as "Sound in 81% (74% to 88%) of 112 held-out positions.", and then any ``signs``."""
+        figures = f"Sound in {self.held_out_share:.0%} of {self.held_out_count:,} held-out positions."
+        return f"{figures} In most of them {_all_of(self.signs)}." if self.signs else figures
 
     @property
     def examples(self) -> list[tuple[str, MoveExample]]:

@@ -8,6 +8,7 @@ import chess
 import numpy as np
 
 from tabiya.ccas.patterns import Pattern
+from tabiya.ccas.relations.measures import SEARCHED
 from tabiya.ccas.vocabulary import Vocabulary
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.positions import Positions
@@ -86,6 +87,11 @@ class Feature:
         return Condition(
             concept=self.concept, after_move=self.after_move, holds=holds, words=words, helps=helps
         )
+
+
+def takes_calculation(concept: Concept) -> bool:
+    """Whether it plays out checks and captures, so that a player cannot see at a glance if it holds."""
+    return isinstance(concept, Pattern) and any(f"move.{name}" in concept.attributes for name in SEARCHED)
 
 
 def joined(conditions: Iterable[Condition]) -> list[Condition]:

@@ -26,14 +26,14 @@ class PlanMove:
     @staticmethod
     @cache
     def of(plan: str) -> "PlanMove":
-        """A plan's decisive move: its first if that is a capture, else its last pawn advance, else its first.
+        """A plan's decisive move: its first if that is a capture, else its last pawn advance, else its last.
 
-        So ``b2-b4-b5`` gives ``b4-b5``, and ``Nf3-d2-c4`` gives ``Nf3-d2``. Raises ``InputError``.
+        So ``b2-b4-b5`` gives ``b4-b5``, and ``Nf3-d2-c4`` gives ``Nd2-c4``. Raises ``InputError``.
         """
         steps = CONCEPT_KINDS.named("plan").parse(plan).steps
         moves = [move for step in steps if step.colour == steps[0].colour for move in _single_moves(step)]
         advances = [move for move in moves if move.piece == chess.PAWN and not move.legs[0].capture]
-        return PlanMove(advances[-1] if advances and not moves[0].legs[0].capture else moves[0])
+        return PlanMove(moves[0] if moves[0].legs[0].capture else (advances or moves)[-1])
 
     def __str__(self) -> str:
         return str(self.step)

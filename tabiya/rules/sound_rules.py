@@ -1,7 +1,7 @@
 """Rules for when a move is sound, from positions in which an engine has judged it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import get_args
 
@@ -20,7 +20,7 @@ from tabiya.rules.conditions import (
     reasons_for,
 )
 from tabiya.rules.induction import check_tree_settings, grow_tree, leaf_paths, raw_table
-from tabiya.rules.move_features import Feature, feature_table, joined
+from tabiya.rules.move_features import Feature, feature_table, joined, takes_calculation
 from tabiya.rules.plan_moves import PlanMove, played_in
 from tabiya.stats import (
     FEWEST_GAMES,
@@ -37,6 +37,7 @@ SMALLEST_RULE = 0.04  # of the positions learned from
 LEAST_BITS = 6  # that a condition must save over all of them: the best of many useless ones comes near it
 NEARLY_ALWAYS = 0.97  # a move that has one outcome so often gets one rule, with no conditions
 OVERWHELMING = 0.92  # a rule with such a share says "nearly always"
+SIGN_LEAD = 0.25  # how much commoner a sign is in a rule's positions than in the others
 CLEAR_LOSS = 10  # points of winning chances: an example that fails is by preference a real mistake
 OPEN_GAME = 20  # the most points of winning chances by which it differs from even
 EXAMPLES_COMPARED = 400  # of each outcome
@@ -106,7 +107,8 @@ def learn_conditions(judged: JudgedMove, settings: RuleSettings) -> PlanConditio
     rules = []
     for covered, path in _confirmed(leaves, sound, test, positions.game):
         conditions = _conditions(features, table[~test], sound[~test], path)
-        rules += filter(None, [_rule(judged, joined(conditions), covered, test, scores)])
+        if rule := _rule(judged, joined(conditions), covered, test, scores):
+            rules.append(replace(rule, signs=_signs(features, table, covered, test, rule)))
     return PlanConditions(
         move=str(judged.move),
         engine=judged.engine,
@@ -224,6 +226,27 @@ def _rule(
         works=None if works is None else judged.example(works),
         fails=None if fails is None else judged.example(fails),
     )
+
+
+def _signs(
+    features: Sequence[Feature], table: np.ndarray, covered: np.ndarray, test: np.ndarray, rule: SoundRule
+) -> tuple[str, ...]:
+    """Plain facts about the move that hold in most of a rule's positions, and far less often elsewhere."""
+    if not any(takes_calculation(each.concept) for each in rule.conditions) or covered[test].all():
+        return ()
+    facts = np.hstack([table, ~table])
+    learned, held = (facts[covered & part].mean(0) for part in (~test, test))
+    lead, held_lead = learned - facts[~covered & ~test].mean(0), held - facts[~covered & test].mean(0)
+    is_sign = (np.minimum(learned, held) > 0.6) & (np.minimum(lead, held_lead) >= SIGN_LEAD)
+    told = {getattr(condition.concept, "attributes", None) for condition in rule.conditions}
+    signs = []
+    for column in sorted(np.flatnonzero(is_sign), key=lambda column: -lead[column]):
+        feature = features[column % len(features)]
+        relation = getattr(feature.concept, "attributes", None)
+        if feature.after_move and not takes_calculation(feature.concept) and relation not in told:
+            told.add(relation)
+            signs.append(feature.says if column < len(features) else feature.denies)
+    return tuple(signs[:2])
 
 
 def _share(sound: np.ndarray, games: np.ndarray) -> Estimate:

@@ -17,7 +17,7 @@ from tabiya.errors import InputError
 from tabiya.rules.conditions import MoveExample, PlanConditions
 from tabiya.rules.move_features import Feature, joined
 from tabiya.rules.named import check_rules
-from tabiya.rules.plan_moves import PlanMove
+from tabiya.rules.plan_moves import CanPlay, PlanMove
 from tabiya.rules.sound_rules import JudgedMove, RuleSettings, held_out_aucs, learn_conditions
 from tabiya.schema import from_plain, to_plain
 from tabiya.structures.chapters import parse_printed
@@ -62,7 +62,7 @@ def found(planted):
     [
         ("b2-b4-b5xc6", "b4-b5"),
         ("f3, ...a6, e4", "e4"),
-        ("Nf3-d2-c4", "Nf3-d2"),
+        ("Nf3-d2-c4", "Nd2-c4"),
         ("Bxh7+, h2-h4", "Bxh7+"),
         ("f7-f5", "...f7-f5"),
     ],
@@ -135,6 +135,15 @@ def test_a_position_is_checked_in_either_colours_whoever_is_to_move(found):
     assert found.check(chess.STARTING_FEN).move is None
     with pytest.raises(InputError, match="white or black"):
         found.check(BENONI_FEN, "red")
+
+
+def test_a_rule_that_takes_calculation_says_what_can_be_seen_in_its_positions(planted, found):
+    positions = planted.positions
+    is_cheap = CanPlay.parse("e4-e5", "[move.concedes=0|1]").evaluate(positions)
+    rule = learn_conditions(judged_as(planted.move, positions, is_cheap), RuleSettings()).rules[0]
+    assert rule.sentence == "e4-e5 nearly always works when it loses a pawn at most."
+    assert "In most of them at most a pawn is left loose" in rule.evidence
+    assert found.rules[0].signs == ()
 
 
 def test_random_labels_give_no_rule_with_a_condition(planted):

@@ -36,8 +36,8 @@ _COLUMNS = {
     "king_danger": kernel.KING_DANGER,
     "support": kernel.SUPPORT,
 }
-_SEARCHED = ("concedes", "passes_up", "costs")
-MEASURES = (*_COLUMNS, *_SEARCHED, "draws", "repeats", "advances", "centralises")
+SEARCHED = ("concedes", "passes_up", "costs")
+MEASURES = (*_COLUMNS, *SEARCHED, "draws", "repeats", "advances", "centralises")
 BATCH = 10_000  # boards with their history at a time, of 3 kB each
 
 _FROM_CENTRE = np.array([3, 2, 1, 0, 0, 1, 2, 3])
@@ -65,7 +65,7 @@ def _measures(
     origins, targets, found = moves & 63, moves >> 6 & 63, dict[str, np.ndarray]()
     if counted := [name for name in names if name in _COLUMNS]:
         found |= _counted(games, rows, steps, moves, counted)
-    if any(name in names for name in _SEARCHED):
+    if any(name in names for name in SEARCHED):
         found |= _played_out(games, rows, steps, moves)
     if "draws" in names or "repeats" in names:
         found |= _draws_and_repeats(games, rows, steps, moves)

@@ -8,7 +8,7 @@ from support import write_games
 
 import tabiya
 from tabiya.ccas.relations import measure_kernel
-from tabiya.ccas.relations.measures import MEASURES, measure_moves
+from tabiya.ccas.relations.measures import MEASURES, SEARCHED, measure_moves
 from tabiya.ccas.vocabulary import tactical_relations
 from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.fen import encode_move
@@ -18,7 +18,6 @@ from tabiya.datasets.variations import turned_games
 
 EVERY = 7
 MEASURED = [relation for relation in tabiya.RELATIONS.values() if relation.measure]
-SEARCHED = ("concedes", "passes_up", "costs")
 COUNTED = [name for name in MEASURES if name not in SEARCHED]
 COUNTED_RELATIONS = [relation for relation in MEASURED if relation.measure in COUNTED]
 
