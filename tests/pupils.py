@@ -24,7 +24,7 @@ def in_four_ways(motif, *, is_found, year=2024):
     games = []
     for index, flip in enumerate((0, 7, 56, 63)):
         board = chess.Board(fen)
-        best = board.parse_san(san)
+        best = board.parse_san(san.split()[0])
         board = board.transform(chess.flip_horizontal) if flip & 7 else board
         board = board.mirror() if flip & 56 else board
         board.fullmove_number = year - 2000

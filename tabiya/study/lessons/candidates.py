@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, product, zip_longest
 
-import chess
 import numpy as np
 
 from tabiya.datasets.fen import decode_move
@@ -14,7 +13,6 @@ from tabiya.datasets.table import GameTable
 from tabiya.datasets.whole_games import starts_as_usual
 from tabiya.study.lessons.chances import AT_STAKE, is_worth_finding
 from tabiya.study.lessons.exercises import LONGEST, PLAYABLE, Candidate
-from tabiya.study.lessons.textbook import TEXTBOOK
 from tabiya.study.lessons.topics import Moment, Topic, first_move, tactic_topics
 from tabiya.study.similar import similar_positions
 from tabiya.study.tactics import Tactic, tactics_in
@@ -88,8 +86,7 @@ class Sources:
             played = [(each.position, each.tactic, each.by) for each in right if each.tactic]
             found = _showing([*self._puzzles, *played], topic)
             found.sort(key=lambda each: intricacy(each[1], topic.theme))
-            yield from _candidates(found[:3], topic)
-            yield from _textbook(topic)
+            yield from _candidates(found, topic)
             return
         for moment in right:
             is_telling = topic.kind == "threat" or "plan" in moment.outcomes
@@ -150,10 +147,3 @@ class Sources:
             for row, tactic in enumerate(tactics)
             if tactic and is_worth_finding(tactic)
         ]
-
-
-def _textbook(topic: Topic) -> Iterator[Candidate]:
-    """The composed example of a topic's tactic, or of its general case."""
-    if example := TEXTBOOK.get(topic.theme or ""):
-        fen, move = example
-        yield Candidate(Positions.from_fens(fen), chess.Board(fen).parse_san(move), "textbook")

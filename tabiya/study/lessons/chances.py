@@ -21,7 +21,6 @@ from tabiya.study.tactics import Tactic, tactics_in
 THREAT_DEPTH, CHANCE_DEPTH = 6, 10
 AT_STAKE = JUDGEMENTS["mistake"]  # the winning chances that a tactic or a threat must be worth
 LOST = 20  # winning chances below which there is too little left to lose
-SOON = 3  # half-moves: a position is not quiet if its best line takes something for good within them
 TIME_TROUBLE = 0.1  # the share of the starting time below which it begins
 
 SHORT_OF_TIME = Topic("clock", "time_trouble", "time trouble")
@@ -76,7 +75,7 @@ def moments_in(
     goes_on = _continuations(positions, tactics)
     is_open = first.winning_chances >= LOST
     is_plain = is_open & ~np.isin(np.arange(len(positions)), list(tactics))
-    is_quiet = is_plain & np.array([not tactic or tactic.outcome.payoff > SOON for tactic in winning], bool)
+    is_quiet = is_plain & np.array([not tactic or tactic.outcome.payoff > 1 for tactic in winning], bool)
     threats = _threats(first, np.flatnonzero(is_quiet), searcher)
     mistakes = {mistake.row: mistake for mistake in mistakes_in(review)}
     settings, clocks = situations(first, atlas), positions.clocks(-2)

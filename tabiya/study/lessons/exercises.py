@@ -44,9 +44,6 @@ class Exercise:
     solution: tuple[chess.Move, ...]
     line: tuple[chess.Move, ...]  # the solution, and how the engine goes on
     tactic: Tactic | None  # that the line shows
-    chances: tuple[
-        float, float
-    ]  # the solver's winning chances, with the solution and with the next best move
 
     def board(self) -> chess.Board:
         """The position to solve."""
@@ -73,11 +70,7 @@ class Exercise:
         if self.tactic:
             words = f"{capitalised(tactic_words(self.tactic))}: {self.tactic.sentence()}"
         else:
-            best, second = self.chances
-            words = (
-                f"{line_text(board, self.line[:3])} keeps winning chances of {best:.0f}%. "
-                f"The next best move leaves {second:.0f}%."
-            )
+            words = f"{line_text(board, self.line[:3])}. Any other first move is a mistake."
         return f"{words} {self.in_the_game()}".strip()
 
     def in_the_game(self) -> str:
@@ -152,7 +145,6 @@ def _solved(candidates: Sequence[Candidate], searcher: Searcher, margin: float) 
             solution=tuple(line[: lengths[row]]),
             line=tuple(line),
             tactic=tactics[row],
-            chances=(float(chances[row]), float(chances[row] - leads[row])),
         )
         for row, line in lines.items()
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tabiya.study.lessons.candidates import Sources, intricacy
 from tabiya.study.lessons.chances import SHORT_OF_TIME, Searcher
 from tabiya.study.lessons.exercises import Exercise, confirmed
+from tabiya.study.lessons.textbook import textbook_model
 from tabiya.study.lessons.topics import Moment, Topic, tactic_topics
 from tabiya.study.lessons.weaknesses import Finding
 from tabiya.study.tactics import PLAIN_WIN, Tactic
@@ -54,9 +55,10 @@ def section_on(finding: Finding, pupil: Sequence[Moment], sources: Sources, sear
     """The section on a topic. A deeper search confirms its model."""
     topic = finding.topic
     models = confirmed(sources.models(topic), 1, searcher, MODEL_MARGIN)
+    model = models[0] if models else textbook_model(topic.theme)
     timed = [moment for moment in pupil if moment.misses(topic) and moment.clock is not None]
     hurried = sum(SHORT_OF_TIME in moment.topics for moment in timed)
-    return Section(finding, _examples(topic, pupil), models[0] if models else None, len(timed), hurried)
+    return Section(finding, _examples(topic, pupil), model, len(timed), hurried)
 
 
 def cause_of(moment: Moment, topic: Topic) -> Tactic | None:

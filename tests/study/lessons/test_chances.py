@@ -7,11 +7,10 @@ import tabiya
 from tabiya.engines.uci import EngineSpec
 from tabiya.jobs import SERIAL
 from tabiya.structures.plans import ChessPlan
-from tabiya.study.lessons.chances import Searcher, best_tactics
+from tabiya.study.lessons.chances import Searcher
 from tabiya.study.lessons.pupils import reviewed_moments
 from tabiya.study.lessons.situations import belongs_to
-from tabiya.study.lessons.textbook import TEXTBOOK
-from tabiya.study.lessons.topics import tactic_topics
+from tabiya.study.lessons.textbook import TEXTBOOK, textbook_model
 
 pytestmark = needs_program("stockfish")
 SEARCHER = Searcher(EngineSpec(find_program("stockfish") or "stockfish"), 7, True, SERIAL)
@@ -88,11 +87,9 @@ def test_a_move_belongs_to_a_plan_if_it_is_one_of_its_legs(move, belongs):
     assert belongs_to(ChessPlan.parse("b2-b4-b5"), board, chess.Move.from_uci(move)) == belongs
 
 
-def test_each_textbook_position_has_its_tactic_as_the_best_move():
+def test_each_textbook_line_shows_its_tactic_and_begins_with_the_engines_move():
+    models = {name: textbook_model(name) for name in TEXTBOOK}
     analysis = SEARCHER.lines(tabiya.Positions.from_fens([fen for fen, _ in TEXTBOOK.values()]), 8)
-    found = {
-        name: (tactic.board().san(tactic.moves()[0]), name in {topic.name for topic in tactic_topics(tactic)})
-        for name, tactic in zip(TEXTBOOK, best_tactics(analysis), strict=True)
-        if tactic
-    }
-    assert found == {name: (move, True) for name, (_, move) in TEXTBOOK.items()}
+    assert [model.solution[0] for model in models.values()] == [lines[0].moves[0] for lines in analysis.lines]
+    shown = {name: model.tactic and model.tactic.names for name, model in models.items()}
+    assert {name: names for name, names in shown.items() if name not in (names or ())} == {}
