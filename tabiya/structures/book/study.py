@@ -1,7 +1,6 @@
 """Model games with their comments and arrows, for the book's page and for a Lichess study."""
 
 import textwrap
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -77,18 +76,21 @@ class AnnotatedGame:
         for played in self.game.plans:
             side, steps = played.plan.side.title(), self.steps(played)
             plan = self.structure.plans[played.index]
-            often = f"It is played in {words.percent(plan.share)} of this structure's games."
-            aims = words.doing("the plan", self._in_own_colours(plan.aims))
             told = f"{side}'s {plan.kind}" if len(steps) == 1 else f"{side} begins"
-            sentences = [f"{told} {played.plan}.", aims, often, *self._in_own_colours(_first_rule(plan))]
-            notes.setdefault(steps[0], []).extend(filter(None, sentences))
+            often = f"played in {words.percent(plan.share)} of this structure's games"
+            notes.setdefault(steps[0], []).extend([f"{told} {played.plan}, {often}.", *self._lesson(plan)])
             if len(steps) > 1:
                 notes.setdefault(steps[-1], []).append(f"{side} completes {played.plan}.")
         return {step: " ".join(sentences) for step, sentences in notes.items()}
 
-    def _in_own_colours(self, phrases: Sequence[str]) -> Sequence[str]:
-        """The chapter's words name squares and moves, so a reversed game goes without them."""
-        return () if self.game.reversed else phrases
+    def _lesson(self, plan: StructurePlan) -> list[str]:
+        """What a plan achieves and when it works, if this is its model game and has the chapter's colours."""
+        is_model = plan.model_game is not None and self.structure.model_games[plan.model_game] is self.game
+        if not is_model or self.game.reversed:
+            return []
+        rules = plan.conditions.rules if plan.conditions else ()
+        works = [rule.sentence for rule in rules if rule.verdict == "works"]
+        return [words.doing("the plan usually", plan.aims), *works[:1]] if plan.aims else works[:1]
 
     def viewer_data(self) -> dict[str, Any]:
         """What ``GameViewer`` in ``games.js`` takes, and the arrows of each plan under its number.
@@ -116,11 +118,6 @@ class AnnotatedGame:
             "arrows": main,
             "plans": arrows,
         }
-
-
-def _first_rule(plan: StructurePlan) -> list[str]:
-    """When the plan works, if an engine has found that."""
-    return [rule.sentence for rule in plan.conditions.rules[:1]] if plan.conditions else []
 
 
 def write_study(

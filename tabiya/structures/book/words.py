@@ -135,8 +135,9 @@ def placement(placed: Placement) -> str:
 
 
 def line(combination: TypicalCombination) -> str:
-    """Its example, such as "17. Bxh7+ Kxh7 18. Ng5+"."""
-    return chess.Board(combination.fen).variation_san(map(chess.Move.from_uci, combination.line))
+    """Its example, such as "17.Bxh7+ Kxh7 18.Ng5+"."""
+    moves = map(chess.Move.from_uci, combination.line)
+    return chess.Board(combination.fen).variation_san(moves).replace(". ", ".")
 
 
 def mover(atlas: Atlas, structure: Structure, side: str) -> str:

@@ -59,7 +59,7 @@ def test_the_study_has_the_games_as_played_with_arrows_for_their_plans(book, tmp
 
 def test_a_study_keeps_to_lichesss_limits_and_leaves_out_no_structure_that_fits(book, tmp_path):
     short = [replace(game, moves=game.moves[: game.key_ply], plans=()) for game in book[0].model_games[:2]]
-    chapter = replace(book[0], title="Very long name " * 9, model_games=tuple(short))
+    chapter = replace(book[0], title="Very long name " * 9, model_games=tuple(short), plans=Plans())
     long = replace(book, structures=(chapter,) * 50)
     names = [game.headers["ChapterName"] for game in study_of(long, tmp_path)]
     assert [int(name.split(".")[0]) for name in names] == sorted([*range(1, 51), *range(1, 15)])
