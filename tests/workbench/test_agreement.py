@@ -103,13 +103,13 @@ def test_a_motif_of_either_colour_is_scored_for_the_side_that_plays_it(ask):
 
 
 def test_each_count_of_a_chapter_lists_its_games_at_the_moment(ask, sample_pgn):
-    chapter = ask("chapter", number=1)
+    chapter = ask("chapter", number=0)
     counts = dict(re.findall(r'href="#list=([^"]+)"[^>]*>(\d+) games<', chapter["text"]))
-    assert int(counts["2"]) == chapter["games"]
+    assert int(counts["1"]) == chapter["games"]
     for key, count in counts.items():
         pages = (ask("counted_games", key=key, start=start) for start in range(0, int(count) + 1, 30))
         assert len({game["id"] for page in pages for game in page["games"]}) == int(count)
-    found, game = ask("counted_games", key="2-plan-1"), ask("counted_game", key="2-plan-1", row=0)
+    found, game = ask("counted_games", key="1-plan-1"), ask("counted_game", key="1-plan-1", row=0)
     assert game["uci"][1:] == [move.uci() for move in sample_pgn[found["games"][0]["id"]].mainline_moves()]
     assert game["uci"][game["at"] + 1] == "".join(
         re.findall("[a-h][1-8]", found["title"].split(": ")[-1])[:2]

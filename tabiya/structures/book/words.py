@@ -13,6 +13,7 @@ from tabiya.datasets.players import folded
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.chapter_parts import Exchange, PieceSetup, Placement, SideScore, TypicalCombination
 from tabiya.structures.chapters import Structure, StructurePlan
+from tabiya.structures.variants import Variant
 
 NO_SCORES = "There are no scores, since the games were chosen by their result."
 
@@ -103,6 +104,11 @@ def counted(count: int, noun: str = "game") -> str:
 def notation(part: StructurePlan | Placement | PieceSetup | TypicalCombination | Exchange) -> str:
     """Its moves or squares, with "..." before Black's."""
     return ("..." if part.side == "black" else "") + str(part).removeprefix("...")
+
+
+def difference(variant: Variant) -> str:
+    """What sets it apart, unless that is a single fact, which its name gives."""
+    return variant.difference if re.search(r" and |\. ", variant.difference) else ""
 
 
 def timing(plan: StructurePlan) -> str:

@@ -64,16 +64,16 @@ def chapter(page: Page, number: int) -> Reply:
     }
 
 
-def model_game(page: Page, number: int, row: int, plan: int | None = None) -> Reply:
-    """As ``replay`` gives a game. It opens where the chapter's ``plan`` begins, or at its key position."""
+def model_game(page: Page, number: int, row: int, plan: int = -1) -> Reply:
+    """As ``replay`` gives a game. It opens where the chapter's ``plan`` begins; with -1, at the key."""
     structure = page.atlas[number]
     game = structure.model_games[row]
     annotated, moves = AnnotatedGame(game, structure), list(map(chess.Move.from_uci, game.moves))
     at = annotated.key_step
     marks: dict[int, Reply] = {at: {"squares": [], "arrows": []}}
-    for played in [played for played in game.plans if plan in (None, played.index)][:1]:
+    for played in [played for played in game.plans if plan in (-1, played.index)][:1]:
         steps = annotated.steps(played)
-        at = at if plan is None else steps[0] - 1
+        at = at if plan < 0 else steps[0] - 1
         marks = plan_marks(moves, at, steps, played.plan.side)
     view = {
         "at": at,

@@ -19,7 +19,7 @@ function bookText(html, openModel) {
     if (!link) return;
     event.preventDefault();
     if (target.has("list")) openCount(target.get("list"));
-    else if (target.has("game")) openModel(target.get("game") - 1, target.has("plan") ? target.get("plan") - 1 : null);
+    else if (target.has("game")) openModel(target.get("game") - 1, target.has("plan") ? target.get("plan") - 1 : -1);
     else if (target.has("show")) go({plan: target.get("show")}, {replace: true});
     else open(target.get("chapter"));
   };
@@ -51,7 +51,7 @@ function chapterOf(structure, number) {
   const {name, sought: pattern} = structure;
   const games = structure.model_games.map(game => ({row: game.row, title: game.plan ? `${game.plan}: ${game.title}` : game.title}));
   const openModel = (first, plan) => openViewer(`Model games: ${name}`, {
-    isPlan: true, find: async () => ({games, total: games.length, score: null}), load: row => ask("model_game", {number, row, plan: row === first ? plan : null}),
+    isPlan: true, find: async () => ({games, total: games.length, score: null}), load: row => ask("model_game", {number, row, plan: row === first ? plan : -1}),
   }, games[first]);
   const write = async () => {
     const chosen = place.move, since = parseInt(chosen) - structure.first_move;
@@ -62,7 +62,7 @@ function chapterOf(structure, number) {
   };
   return [make("div", {className: "chapter"},
     row(button("‹ All structures", () => open(""), {className: "link"}), button("Write lists for this structure", write, {className: "main"}),
-      games.length ? button("Model games", () => openModel(0, null)) : ""),
+      games.length ? button("Model games", () => openModel(0, -1)) : ""),
     bookText(structure.text, openModel))];
 }
 
