@@ -48,7 +48,7 @@ JOBS = (
         "concepts loading.concepts loading.names",
     ),
     Job("Pawn structures and plans", "atlas read_atlas compare_atlases", "structures"),
-    Job("Your own positions, games and pupils", "study_position similar_positions coach", "study"),
+    Job("Your own positions, games and pupils", "study_position similar_positions annotate coach", "study"),
     Job("Rules in Prolog", "Rules explain induce", "rules"),
     Job("Graphs and diagrams", "write_graph", "views loading.graphs loading.graph_scores"),
     Job("Questions, and the worth of lists", "learn reconstruct evaluate score_lists Quiz", "questions"),

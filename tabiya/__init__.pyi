@@ -196,6 +196,8 @@ from .structures.comparison.records import read_comparison as read_comparison
 from .structures.comparison.routes import structure_route as structure_route
 from .structures.plans import ChessPlan as ChessPlan
 from .structures.soundness import induce_conditions as induce_conditions
+from .study.annotation import Commentary as Commentary
+from .study.annotation import annotate as annotate
 from .study.lessons.lesson import Lesson as Lesson
 from .study.lessons.lesson import coach as coach
 from .study.position import PositionStudy as PositionStudy

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import released_book as book
+import released_conditions as conditions
 import released_decisions as decisions
 import released_lessons as lessons
 import released_networks as networks
@@ -102,6 +103,7 @@ SETS = {
     "names": (studies.store_names, studies.read_concepts),
     "atlas": (studies.store_atlas, studies.read_atlas),
     "atlas-games": (book.store_atlas_games, book.read_atlas_games),
+    "atlas-conditions": (conditions.store_conditions, conditions.read_conditions),
     "lesson": (lessons.store_progress, lessons.read_progress),
     "model-atlas": (studies.store_model_atlas, studies.read_model_atlas),
     "experiment": (studies.store_experiment, studies.read_experiment),

@@ -28,6 +28,7 @@ COMMAND_HEADINGS = {
     },
     "atlas": {"When plans work": "--engine --engine-option --engine-timeout --minutes --depth"},
     "graph": {"What leads to what": "--games --sample --trace", "Probe scores": "--scores --colour-by"},
+    "annotate": {"Analysis": "--engine --engine-option --engine-timeout --depth --minutes --no-engine"},
     "coach": {OWN: "--player --against"},
     "rules induce": {
         "What to predict": "--target --plan --within --whose --classes",

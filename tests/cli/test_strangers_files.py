@@ -45,7 +45,7 @@ LINES = [
     "atlas g.pgn -o out",
     "atlas g.pgn --structures 1 -o book; atlas-games book 1 g.pgn -o out.pgn",
     "position '1. d4 Nf6' --games g.pgn -o out.html -o out.pgn",
-    "annotate g.pgn --limit 1 --depth 1 -o out.pgn -o out.html",
+    "annotate g.pgn --limit 1 --no-engine -o out.pgn -o out.html",
     "coach g.pgn --player Stockfish --limit 1 --depth 1 --exercises 1 -o out",
     "learn g.pgn -o out.json",
     "reconstruct m.json --test g.pgn --limit 60 -o out.csv --plot out.png",
