@@ -2,29 +2,28 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Any, Self, cast, overload
+from functools import cached_property, partial
+from itertools import zip_longest
+from typing import Any, Generic, Self, TypeVar, cast, overload
 
 import numpy as np
 
+from tabiya.ccas import ideas
 from tabiya.ccas.patterns import Pattern, PatternSet
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
 from tabiya.ccas.selectors import Selector
-from tabiya.concepts.items import sizes
+from tabiya.concepts.elsewhere import Elsewhere
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept
-from tabiya.concepts.sets import KIND, SAME_POSITIONS, VERSION, ConceptSet, Details
+from tabiya.concepts.ranking import CANDIDATES, SHORTLIST, Peculiarity, Place, merits, shortlist
+from tabiya.concepts.sets import KIND, VERSION, ConceptSet, Details
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike
 from tabiya.schema import from_plain
 from tabiya.stored import read_json, reading
 from tabiya.views.boards import Diagram
 
-CANDIDATES = 20_000
-PAWN_TARGET = 0.1
-LIST_LEVELLING = 0.95  # 0 would rank by bits alone, and 1 would tie the best of every list
-_THREATS = (".threatens", ".xrays", ".uncovers")
-SAME_SELECTORS = 0.6  # share of a pattern's selectors that a better one has too
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,18 +44,34 @@ class MinedConcept(MeasuredConcept):
         return self.pattern.mirrored()
 
     def diagram(self) -> Diagram:
-        """The pattern; on its first example if it has relations."""
-        return super().diagram() if self.pattern.has_relations else self.pattern.diagram()
+        """The pattern; on the clearest of its examples if it has relations."""
+        if not (self.pattern.has_relations and self.examples):
+            return self.pattern.diagram()
+        return self.pattern.illustrate_among(example.position() for example in self.examples)
 
 
 @dataclass(frozen=True)
-class Held:
-    """Details that are already worked out."""
+class Held(Generic[T]):
+    """In place of a function that would work it out, something that is worked out already."""
 
-    details: Details
+    value: T
 
-    def __call__(self) -> Details:
-        return self.details
+    def __call__(self, *_: object) -> T:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Standings:
+    """All that ranks a set of patterns, one row a pattern. It needs no results or examples."""
+
+    sample: Positions
+    merits: np.ndarray
+    place: Place | None = None  # what they were compared with; None if that is told by their contrasts
+    elsewhere: np.ndarray | None = None  # their supports there
+
+    def take(self, rows: np.ndarray) -> "Standings":
+        elsewhere = None if self.elsewhere is None else self.elsewhere[rows]
+        return replace(self, merits=self.merits[rows], elsewhere=elsewhere)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +90,7 @@ class Concepts(ConceptSet[MinedConcept]):
     identity: str
     provenance: Mapping[str, Any]
     load_details: Callable[[], Details]
+    load_standings: Callable[["Concepts"], Standings]
     contrasts: Sequence[Contrast] | None = None
     namings: Sequence[Naming | None] | None = None  # see `name_concepts`
 
@@ -101,6 +117,7 @@ class Concepts(ConceptSet[MinedConcept]):
             identity=concepts.identity,
             provenance=concepts.provenance,
             load_details=Held(details),
+            load_standings=partial(_stored_standings, figures),
             contrasts=contrasts if is_contrasted else None,
             namings=[measured.naming for measured in figures] if concepts.is_named else None,
         )
@@ -109,11 +126,23 @@ class Concepts(ConceptSet[MinedConcept]):
     def _details(self) -> Details:
         return self.load_details()
 
+    @cached_property
+    def _standings(self) -> Standings:
+        return self.load_standings(self)
+
+    @property
+    def sample(self) -> Positions:
+        return self._standings.sample
+
     def __len__(self) -> int:
         return len(self.counts)
 
+    def worked_out(self) -> "Concepts":
+        """The same concepts, with all their figures, so that they no longer need their positions."""
+        return replace(self, load_details=Held(self._details), load_standings=Held(self._standings))
+
     def __reduce__(self) -> tuple[Any, ...]:
-        held = replace(self, load_details=Held(self._details))
+        held = self.worked_out()
         return Concepts, tuple(getattr(held, field.name) for field in fields(held))
 
     @overload
@@ -132,6 +161,8 @@ class Concepts(ConceptSet[MinedConcept]):
                 evidence=self._details.evidence[index],
                 contrast=self.contrasts[index] if self.contrasts else None,
                 naming=self.namings[index] if self.namings else None,
+                peculiarity=self.peculiarity(index),
+                merit=float(self._standings.merits[index]),
             )
         rows = np.arange(len(self))[index]
         return replace(
@@ -143,6 +174,7 @@ class Concepts(ConceptSet[MinedConcept]):
             load_details=lambda: replace(
                 self._details, evidence=[self._details.evidence[row] for row in rows]
             ),
+            load_standings=lambda _: self._standings.take(rows),
             contrasts=None if self.contrasts is None else [self.contrasts[row] for row in rows],
             namings=None if self.namings is None else [self.namings[row] for row in rows],
         )
@@ -171,7 +203,7 @@ class Concepts(ConceptSet[MinedConcept]):
         return self.namings or [None] * len(self)
 
     def named(self, namings: Sequence[Naming | None]) -> Self:
-        return replace(self, namings=list(namings))
+        return replace(self.worked_out(), namings=list(namings))
 
     def bare(self) -> list[Concept]:
         return list(self.patterns)
@@ -190,65 +222,78 @@ class Concepts(ConceptSet[MinedConcept]):
             kept[rows[self.patterns.take(rows).most_specific()]] = True
         return kept
 
+    def peculiarity(self, row: int) -> Peculiarity | None:
+        """How much commoner one pattern is here than elsewhere; None in a contrast."""
+        standings = self._standings
+        if standings.place is None or standings.elsewhere is None:
+            return None
+        support, elsewhere = int(self.counts[row]) / self.positions, float(standings.elsewhere[row])
+        return Peculiarity(standings.place, elsewhere, support / elsewhere if elsewhere else None)
+
     def merits(self) -> np.ndarray:
-        """Bits a position that knowing each concept saves, discounted for selectors that show nothing.
+        return self._standings.merits
 
-        Against another selection, the strength of the difference takes the place of the bits.
+    def ranking(self, count: int = SHORTLIST, *, sample: Positions | None = None) -> np.ndarray:
+        """The rows of the patterns that are shown first: the ideas that are most peculiar to these games.
+
+        A pattern is passed over if it repeats a better one, in its selectors or in where it holds. In a
+        contrast the two selections share ``count``, and the first one's patterns come first.
         """
-        if self.contrasts is not None:
-            strength = -np.log(np.array([contrast.p_value for contrast in self.contrasts]) + 1e-300)
-            return strength * (1 - 0.01 * self.patterns.lengths)
-        return merits(self.patterns, self.counts / self.positions, self.lifts, self.found_by)
+        rows, sample = self.by_merit(), sample or self.sample
+        if self.contrasts is None:
+            return self._distinct(rows, sample, count)
+        marks_others = np.array([contrast.share < contrast.other_share for contrast in self.contrasts], bool)
+        sides = (self._distinct(rows[marks_others[rows] == side], sample, count) for side in (False, True))
+        in_turn = [row for pair in zip_longest(*sides) for row in pair if row is not None][:count]
+        return np.array(sorted(in_turn, key=lambda row: marks_others[row]), int)
 
-    def ranking(self, count: int = 24, *, sample: Positions | None = None) -> np.ndarray:
-        """The rows of the most telling concepts, without near-duplicates.
-
-        With a ``sample`` to measure overlaps on, no results or examples need be gathered.
-        """
-        return shortlist(self.patterns, self.merits(), sample or self.sample, count)
-
-
-def _telling(selector: Selector) -> float:
-    """1 for a selector that shows something, 0 for one that does not, and little for a threat to a pawn."""
-    if not selector.is_plain or selector.says_absent:
-        return 0
-    return PAWN_TARGET if selector.attribute.endswith(_THREATS) and selector.values[0][1:] == "P" else 1
+    def _distinct(self, rows: np.ndarray, sample: Positions, count: int) -> np.ndarray:
+        candidates = self.patterns.take(rows[:CANDIDATES])
+        return rows[shortlist(candidates.bits(sample), count, ideas.Repeats(candidates))]
 
 
-def merits(patterns: PatternSet, supports: np.ndarray, lifts: np.ndarray, found_by: np.ndarray) -> np.ndarray:
-    """Bits a position that knowing each pattern saves, discounted for selectors that show nothing.
-
-    Lists of relations differ a hundredfold in the bits that they can save: a fork is rare, and a rook on an
-    open file is not. So those are measured mostly against the best of their own list.
-    """
-    shown = patterns.total(list(map(_telling, patterns.selectors)))
-    bits = supports * np.log2(np.maximum(lifts, 1))
-    scores = (bits + 1e-9 * supports) * ((shown + 0.1) / patterns.lengths) ** 2
-    if not any(selector.relation for selector in patterns.selectors):
-        return scores
-    best = np.where(found_by, scores[:, None], 0).max(0, initial=1e-12)
-    return scores / np.where(found_by, best, np.inf).min(1) ** LIST_LEVELLING
+def compared(concepts: Concepts, sample: Positions, elsewhere: Elsewhere) -> Standings:
+    """Patterns ranked by how much commoner they are in their own positions than ``elsewhere``."""
+    supports, others = concepts.counts / concepts.positions, elsewhere.supports(concepts.patterns)
+    clarity = ideas.clarity(concepts.patterns)
+    if elsewhere.place == "other_games":
+        clarity[supports > ideas.DEFINING_SUPPORT] = 0
+    games = min(sample.game_count, elsewhere.positions.game_count)
+    found = merits(supports, others, games=games, clarity=clarity, cohesion=_cohesion(concepts))
+    return Standings(sample, found, elsewhere.place, others)
 
 
-def shortlist(patterns: PatternSet, merits: np.ndarray, sample: Positions, count: int) -> np.ndarray:
-    """The rows with the most merit, passing over each that repeats a better one.
+def contrasted(concepts: Concepts) -> Standings:
+    """Patterns ranked by how much commoner they are in one selection's games than in the other's."""
+    shares = np.array([[each.share, each.other_share] for each in concepts.contrasts or ()]).reshape(-1, 2)
+    found = merits(
+        shares.max(1),
+        shares.min(1),
+        games=min(concepts.baseline.results.total, concepts.provenance["against"]["games"]),
+        clarity=ideas.clarity(concepts.patterns),
+        cohesion=np.ptp(shares, axis=1),
+    )
+    return Standings(concepts._details.sample, found)
 
-    A pattern repeats another if they match mostly the same positions, if one implies the other, or if the
-    other holds most of its selectors.
-    """
-    rows = np.argsort(-merits, kind="stable")[:CANDIDATES]
-    candidates = patterns.take(rows)
-    bits = candidates.bits(sample)
-    counts = sizes(bits)
-    alive, chosen = np.ones(len(rows), bool), list[int]()
-    while alive.any() and len(chosen) < count:
-        best = int(alive.argmax())
-        chosen.append(best)
-        both = sizes(bits & bits[best])
-        shared = (np.isin(candidates.members, candidates.members[best]) & (candidates.members >= 0)).sum(1)
-        alive &= both <= SAME_POSITIONS * (counts + counts[best] - both)
-        alive &= (shared <= SAME_SELECTORS * candidates.lengths) & (shared < candidates.lengths[best])
-    return rows[chosen]
+
+def _cohesion(concepts: Concepts) -> np.ndarray:
+    supports = concepts.counts / concepts.positions
+    return ideas.cohesion(concepts.patterns, supports, concepts.lifts, concepts.found_by)
+
+
+def _stored_standings(figures: Sequence[MeasuredConcept], concepts: Concepts) -> Standings:
+    """As they were saved. Older files have none, and are compared with their own sample's other colour."""
+    sample = concepts._details.sample
+    is_old = "settings" in concepts.provenance and all(measured.merit is None for measured in figures)
+    if is_old and concepts.contrasts:
+        return contrasted(concepts)
+    if is_old and len(sample) and figures:
+        return compared(concepts, sample, Elsewhere.for_other_colour(sample))
+    standings = Standings(sample, ConceptSet(figures).merits())
+    found = [measured.peculiarity for measured in figures if measured.peculiarity]
+    if len(found) < len(figures) or len({each.place for each in found}) != 1:
+        return standings
+    return replace(standings, place=found[0].place, elsewhere=np.array([each.elsewhere for each in found]))
 
 
 def read_concepts(path: PathLike) -> ConceptSet[Any]:

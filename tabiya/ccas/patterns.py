@@ -11,7 +11,7 @@ from typing import Any
 import chess
 import numpy as np
 
-from tabiya.ccas import phrases
+from tabiya.ccas import captions, phrases
 from tabiya.ccas.prolog_text import atom
 from tabiya.ccas.relations import arrows, evaluation
 from tabiya.ccas.relations.attributes import MOVES
@@ -86,7 +86,9 @@ class Pattern(BaseConcept):
 
     @property
     def name(self) -> str:
-        """A short label, such as "Black Kg8 Bg7"."""
+        """A short label, such as "Black Kg8 Bg7". With relations of pieces, it is the caption."""
+        if self.has_relations and not self.needs_moves():
+            return self.caption()
         return phrases.label(self.selectors)
 
     @property
@@ -97,6 +99,13 @@ class Pattern(BaseConcept):
     def describe(self) -> str:
         """The pattern in plain English."""
         return phrases.sentence(self.selectors)
+
+    def caption(self) -> str:
+        """As a player would say it, such as "A white knight on c3 controls b5"."""
+        return captions.caption(self.selectors)
+
+    def placings(self) -> dict[int, chess.Piece]:
+        return captions.placings(self.selectors)
 
     def notation(self) -> str:
         return str(self)
@@ -141,8 +150,13 @@ class Pattern(BaseConcept):
 
     def illustrate(self, example: Positions) -> Diagram:
         """Relations are drawn as arrows on that position. A pattern without any is drawn as it always is."""
-        if not self.has_relations:
-            return diagram_of(self._plain)
+        return self.illustrate_among([example]) if self.has_relations else diagram_of(self._plain)
+
+    def illustrate_among(self, examples: Iterable[Positions]) -> Diagram:
+        """Relations drawn on the first of these positions that shows them clearly."""
+        return arrows.clearest(map(self._drawn_on, examples))
+
+    def _drawn_on(self, example: Positions) -> arrows.Drawing:
         tests, squares = relation_tests(self.selectors), dict[str, int]()
         for subject in dict.fromkeys(test.attribute.subject for test in tests):
             about = [selector for selector in self.selectors if selector.attribute.startswith(f"{subject}.")]

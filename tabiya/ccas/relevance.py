@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import overload
 
+from tabiya.ccas.captions import list_title
 from tabiya.ccas.list_reader import (
     MAX_LIST_BYTES,
     MAX_LIST_LENGTH,
@@ -56,6 +57,11 @@ class RelevanceList:
     def mined_attributes(self) -> tuple[str, ...]:
         """The members that have values."""
         return tuple(filter(is_attribute, self.members))
+
+    @property
+    def title(self) -> str:
+        """What it is about, in words: "Black's king", or "White's isolated pawns"."""
+        return list_title(self.key)
 
     @property
     def has_relations(self) -> bool:

@@ -116,7 +116,7 @@ def nilpatterns(
 @click.option("--max-patterns", type=COUNT, default=100_000, help="Stop a run that would pass this many.")
 @click.option("--max-concepts", type=COUNT, default=40, help="The most that --keep compact picks.")
 @output_option(multiple=True, help="Write JSON, or CSV (.csv), or the report (.html). May be repeated.")
-@click.option("--top", type=COUNT, default=15, help="How many concepts to print.")
+@click.option("--top", type=COUNT, default=24, help="How many concepts to show first.")
 @naming_options
 @options.identity_option
 @click.option(
@@ -184,6 +184,7 @@ def mine(
             "positions": concepts.positions,
             "baseline": evidence_to_json(concepts.baseline),
             "made": concepts.provenance,
+            "shortlist": [str(pattern) for pattern in concepts.top(top).patterns],
         }
         emit(summary | {"concepts": [concept_to_json(concept) for concept in concepts]})
     else:
@@ -192,7 +193,7 @@ def mine(
 
 
 def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
-    from tabiya.concepts.report import has_scores, rows_by_side, side_names, turning_note
+    from tabiya.concepts.report import has_scores, ranking_note, rows_by_side, side_names, turning_note
     from tabiya.datasets.filters import scorer
 
     results, provenance = concepts.baseline.results, concepts.provenance
@@ -211,35 +212,37 @@ def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
             else "No pattern differs clearly enough."
         )
         return
+    shown = concepts.top(top)
     if concepts.contrasts is None:
-        shown = [concepts if provenance["settings"]["keep"] == "compact" else concepts.top(top)]
-        say()
-        _print_table(shown[0], named=named)
+        say(f"{ranking_note(shown)}\n")
+        _print_table(shown, named=named)
     else:
-        shown = []
-        for name, rows in zip(side_names(provenance), rows_by_side(concepts), strict=True):
-            say(f"\nCommoner in {name}:" if len(rows) else f"\nNothing is clearly commoner in {name}.")
+        for name, rows in zip(side_names(provenance), rows_by_side(shown), strict=True):
             if len(rows):
-                shown.append(concepts[rows].top(top))
-                _print_table(shown[-1], named=named)
-    if (count := sum(map(len, shown))) < len(concepts):
-        say(f"\nThese are the {count} most telling. The report (-o FILE.html) has them all.")
+                say(f"\nCommoner in {name}:")
+                _print_table(shown[rows], named=named)
+            elif top > 1:
+                say(f"\nNothing is clearly commoner in {name}.")
+    if len(shown) < len(concepts):
+        say(f"\nThese are the first {len(shown)}. The report (-o FILE.html) has more.")
 
 
 def _print_table(concepts: "Concepts", *, named: bool) -> None:
+    from tabiya.concepts.ranking import times
     from tabiya.concepts.report import has_scores, side_names
     from tabiya.datasets.filters import scorer
     from tabiya.loading.concepts import named_if_possible
 
     rows = []
     for concept in named_if_possible(concepts) if named else concepts:
-        row = {"concept": concept.name}
+        row = {"concept": concept.caption()}
         if other := concept.contrast:
             first, second = side_names(concepts.provenance)
             row[f">{first}"], row[f">{second}"] = percent(other.share), percent(other.other_share)
             row[">q"] = f"{other.q_value:.1g}"
-        else:
-            row[">support"], row[">lift"] = percent(concept.support), f"{concept.lift:.2f}"
+        elif peculiarity := concept.peculiarity:
+            row[">here"], row[">elsewhere"] = percent(concept.support), percent(peculiarity.elsewhere)
+            row[">times"] = "–" if peculiarity.ratio is None else times(peculiarity.ratio)
         if has_scores(concepts.provenance):
             row[f">{scorer(concepts.provenance)}"] = percent(concept.score, 0)
         rows.append(row | {"pattern": str(concept.pattern)})
@@ -267,7 +270,7 @@ def report(
 
 @click.command()
 @concept_options
-@click.option("--top", type=COUNT, default=100, help="How many of each file's most telling concepts to use.")
+@click.option("--top", type=COUNT, default=100, help="How many of each file's first concepts to use.")
 @options.support_option("0.02")
 @click.option(
     "--min-confidence", type=click.FloatRange(0, 1), default=0.6, help="How often a rule must hold."

@@ -8,8 +8,9 @@ from tabiya.concepts.evidence import WHITE, Evidence, Example, check_share
 from tabiya.concepts.kinds import concept_from_json
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.concepts.ranking import Peculiarity
 from tabiya.datasets.attributes import Identity
-from tabiya.schema import Count, Fraction, Ratio, from_plain, to_plain
+from tabiya.schema import Count, Fraction, Ratio, from_plain, to_figures, to_plain
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class _Figures:
     lift: Ratio
     lists: tuple[Count, ...]
     against: Contrast | None = None
+    peculiarity: Peculiarity | None = None  # from version 4, as is the merit
+    merit: Ratio | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ class ConceptFile:
             evidence=self._evidence(entry),
             contrast=figures.against,
             naming=from_plain(entry, Naming) if "known_as" in entry else None,
+            peculiarity=figures.peculiarity,
+            merit=figures.merit,
         )
 
     def _evidence(self, entry: dict[str, Any]) -> Evidence:
@@ -122,13 +127,17 @@ def concept_to_json(concept: Concept, examples: dict[Example, int] | None = None
         "next_moves_count": measured.evidence.next_moves_count,
     }
     if examples is None:
-        data["examples"] = to_plain(list(measured.examples))
+        data["examples"] = [to_figures(example, without=("start", "moves")) for example in measured.examples]
     else:
         data["examples"] = [examples.setdefault(example, len(examples)) for example in measured.examples]
     if measured.naming:
         data["implies"] = measured.naming.implies
     if measured.contrast:
         data["against"] = to_plain(measured.contrast)
+    if measured.peculiarity:
+        data["peculiarity"] = to_plain(measured.peculiarity)
+    if measured.merit is not None:
+        data["merit"] = measured.merit
     return data
 
 

@@ -4,6 +4,7 @@ A concept of either colour is scored for the side that plays it first in each ga
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,7 @@ BOTH = 4  # a code after the four outcomes of `GameTable`
 
 NEVER = np.iinfo(np.int64).max  # the moment at which a game shows what it never shows
 
+_MOVES = re.compile(r"(?:(?:[a-h][1-8][a-h][1-8][qrbn]?|0000) ?)*")
 _FOR_BLACK = np.array([0, 3, 2, 1])  # outcomes, with wins and losses exchanged
 
 
@@ -119,6 +121,8 @@ class Example:
     earlier_fen: str = ""  # a few half-moves before
     nearby_moves: str = ""  # in UCI, from there at least to the end of the continuation
     turned: bool = False  # the position, the players and the result all have their colours exchanged
+    start: str = ""  # the FEN at which its game begins, unless that is the usual one
+    moves: str = ""  # the whole game, in UCI; older files lack it
 
     def check(self) -> None:
         """Raise ``ValueError`` unless its FEN and moves can be read, and lead to its ply."""
@@ -126,6 +130,10 @@ class Example:
         moves = list(map(chess.Move.from_uci, self.nearby_moves.split()))
         if not 0 <= self.ply - board.ply() <= len(moves):
             raise ValueError("an example's ply lies outside its moves")
+        if not _MOVES.fullmatch(self.moves):
+            raise ValueError("an example's game is not written in UCI")
+        if self.start:
+            chess.Board(self.start)
 
     def position(self) -> Positions:
         """The position, with the few moves before and after it that are kept."""

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import chess
 import numpy as np
 
 from tabiya.concepts.evidence import Evidence, Example, NextMove
 from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
+from tabiya.concepts.ranking import Peculiarity
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
@@ -33,8 +35,13 @@ class Naming:
     """What a concept is called, from the named concepts that it implies."""
 
     name: str
-    known_as: tuple[str, ...]  # the names of the most telling of them
+    known_as: tuple[str, ...]  # the names of the most specific of them
     implies: tuple[str, ...] = ()  # the ids of all of them
+
+    def caption(self, own: str) -> str:
+        """A concept's own caption, after this name if that names the whole of it and says something more."""
+        is_partial = self.known_as and self.name not in self.known_as
+        return own if is_partial or self.name.casefold() in own.casefold() else f"{self.name}: {own}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +56,8 @@ class MeasuredConcept(BaseConcept):
     evidence: Evidence
     contrast: Contrast | None = None
     naming: Naming | None = None
+    peculiarity: Peculiarity | None = None  # of a mined concept
+    merit: Ratio | None = None  # of a mined concept: see `ranking.merits`
 
     def __repr__(self) -> str:
         return f"<{self.notation()}: {self.count:,} positions, support {self.support:.3f}>"
@@ -68,7 +77,7 @@ class MeasuredConcept(BaseConcept):
 
     @property
     def known_as(self) -> tuple[str, ...]:
-        """The names of the most telling named concepts that it implies."""
+        """The names of the most specific named concepts that it implies."""
         return self.naming.known_as if self.naming else ()
 
     @property
@@ -117,6 +126,15 @@ class MeasuredConcept(BaseConcept):
 
     def describe(self) -> str:
         return self._full.describe()
+
+    def caption(self) -> str:
+        own = self._full.caption()
+        if self.naming is None:
+            return own
+        return self.name if own == self.concept.name and not self.known_as else self.naming.caption(own)
+
+    def placings(self) -> dict[int, chess.Piece]:
+        return self._full.placings()
 
     def notation(self) -> str:
         return self._full.notation()

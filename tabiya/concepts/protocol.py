@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any, Protocol, Self, runtime_checkable
 
+import chess
 import numpy as np
 
 from tabiya.datasets.decisions import Decisions
@@ -74,6 +75,14 @@ class BaseConcept(ABC):
         """The concept as an English sentence. By default, its name."""
         return self.name
 
+    def caption(self) -> str:
+        """What a player would say on seeing its diagram. By default, its name."""
+        return self.name
+
+    def placings(self) -> dict[int, chess.Piece]:
+        """The pieces that it puts on definite squares, by which a search for "Nc3" finds it."""
+        return {}
+
     def notation(self) -> str:
         """How it is written down, such as ``[bK=g8]``. By default, its id."""
         return self.id
@@ -83,7 +92,7 @@ class BaseConcept(ABC):
         return Diagram()
 
     def illustrate(self, example: Positions) -> Diagram:
-        """The concept in one position where it holds. By default, its diagram, or else that whole board."""
+        """The concept in one position where it holds. By default, its diagram, or else that board."""
         return self.diagram() or Diagram(example.board(0).piece_map())
 
     def parts(self) -> tuple[Concept, ...]:

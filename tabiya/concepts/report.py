@@ -1,19 +1,16 @@
-"""Showing a set of concepts: as a table, or as diagrams with their figures in one HTML file."""
+"""Showing a set of concepts: what is said of their selection, and their table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tabiya.concepts.evidence import WHITE, Evidence, Example
+from tabiya.concepts.evidence import WHITE, Evidence
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.datasets.filters import scorer
+from tabiya.concepts.ranking import PLACES
 from tabiya.datasets.tags import parse_result
-from tabiya.files import PathLike
-from tabiya.views.pages import write_page
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,6 +19,7 @@ COLUMNS = (
     *("id", "pattern", "name", "length", "count", "games", "support", "lift"),
     *("score", "score_low", "score_high", "selection_score", "expected_score"),
     *("lists", "next_moves", "examples", "score_for"),
+    *("elsewhere", "times_as_common", "compared_with", "merit"),
 )
 _GAMES_BY_RESULT = {
     "win": "wins",
@@ -30,8 +28,6 @@ _GAMES_BY_RESULT = {
     "0-1": "Black's wins",
     "1/2-1/2": "draws",
 }
-
-MAX_CARDS = 3_000  # of a larger set the report holds the most telling, and says so
 
 
 def _filters(provenance: object) -> Mapping[str, Any]:
@@ -85,6 +81,14 @@ def turning_note(provenance: Mapping[str, Any]) -> str | None:
     return None
 
 
+def ranking_note(concepts: Sequence[Concept]) -> str:
+    """A sentence that says what the concepts were compared with, to rank them; empty if with nothing."""
+    figures = figures_of(concepts[0]) if len(concepts) else None
+    if not (figures and figures.peculiarity):
+        return ""
+    return f"First come the ideas that are commoner here than elsewhere: {PLACES[figures.peculiarity.place]}."
+
+
 def _row(concept: Concept, selection_score: float | None) -> dict[str, Any]:
     full = with_defaults(concept)
     row = {"id": full.id, "pattern": full.notation(), "name": full.name, "length": full.size()}
@@ -92,7 +96,11 @@ def _row(concept: Concept, selection_score: float | None) -> dict[str, Any]:
     if measured is None:
         return row
     low, high = measured.interval or (None, None)
+    if peculiarity := measured.peculiarity:
+        row |= {"elsewhere": peculiarity.elsewhere, "times_as_common": peculiarity.ratio}
+        row |= {"compared_with": peculiarity.place}
     return row | {
+        "merit": measured.merit,
         "count": measured.count,
         "games": measured.games,
         "support": measured.support,
@@ -137,43 +145,3 @@ def concept_frame(
     names = dict(enumerate(side_names(provenance or {})))
     frame = frame.join(pd.DataFrame(contrasts).add_prefix("against_"))
     return frame.assign(marks=[None if side is None else names[side] for side in map(side_of, concepts)])
-
-
-@dataclass(frozen=True)
-class Card:
-    concept: Concept
-    ranked: bool  # in the short ranking that the page opens on
-    specific: bool  # implied by no other
-
-
-def write_cards(path: PathLike, cards: Sequence[Card], *, concepts: Sequence[Concept]) -> None:
-    """``concepts`` is the whole set, whose selection and lists the page describes."""
-    examples: dict[Example, int] = {}
-    shown = []
-    for card in cards:
-        concept, figures = with_defaults(card.concept), figures_of(card.concept)
-        games = [examples.setdefault(game, len(examples)) for game in figures.examples] if figures else []
-        bare = with_defaults(concept.bare())
-        shown.append(
-            vars(card)
-            | {
-                "concept": concept,
-                "bare": bare,
-                "figures": figures,
-                "examples": games,
-                "side": side_of(card.concept) or 0,
-            }
-        )
-    titled = [{"title": str(example), **asdict(example)} for example in examples]
-    provenance = getattr(concepts, "provenance", {})
-    write_page(
-        path,
-        Path(__file__).with_name("report.html"),
-        concepts=concepts,
-        cards=shown,
-        games=titled,
-        scored=has_scores(provenance),
-        sides=side_names(provenance),
-        turning=turning_note(provenance),
-        scorer=scorer(provenance),
-    )

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 import numpy as np
 
 from tabiya.concepts import entries
+from tabiya.concepts.cards import MAX_CARDS, Card, write_cards
 from tabiya.concepts.evidence import Evidence, Example, Results
 from tabiya.concepts.graph import MAX_NODES, Nodes, laid_out, related_concepts
 from tabiya.concepts.inputs import PositionsLike, as_positions
-from tabiya.concepts.items import Itemsets, sizes, unpacked
+from tabiya.concepts.items import Itemsets, unpacked
 from tabiya.concepts.kinds import ConceptsLike, as_concept, listed_concepts
 from tabiya.concepts.measured import MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.concepts.report import MAX_CARDS, Card, concept_frame, rows_by_side, write_cards
+from tabiya.concepts.ranking import CANDIDATES, SHORTLIST, shortlist
+from tabiya.concepts.report import concept_frame
 from tabiya.concepts.tallies import PositionBlock, draw_sample, for_its_side, gather_evidence
 from tabiya.datasets.filters import player_side, scorer
 from tabiya.datasets.positions import Positions
@@ -33,9 +35,8 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
-KIND, VERSION = "concepts", 3
+KIND, VERSION = "concepts", 4
 SAMPLE = 5_000
-SAME_POSITIONS = 0.6  # the Jaccard overlap past which one concept repeats another
 
 C = TypeVar("C", bound=Concept, covariant=True)
 
@@ -222,30 +223,35 @@ class ConceptSet(Sequence[C], Generic[C]):
         return self[self.specific_mask()]
 
     def merits(self) -> np.ndarray:
-        """How telling each is: the bits a position that its parts save together, then its support."""
-        figures = map(figures_of, self)
-        return np.array([m.support * (np.log2(max(m.lift, 1)) + 1e-9) if m else 0 for m in figures])
+        """The number by which each is ranked, the highest first.
+
+        A mined concept keeps the one that it was mined with. Any other follows those, by the bits a position
+        that its parts save together, and then by its support.
+        """
+        return np.array([_merit(measured) if measured else 0.0 for measured in map(figures_of, self)])
 
     def by_merit(self) -> np.ndarray:
-        """All the rows, the most telling first."""
+        """All the rows, the best first."""
         return np.argsort(-self.merits(), kind="stable")
 
-    def ranking(self, count: int = 24, *, sample: Positions | None = None) -> np.ndarray:
-        """The rows of the most telling concepts, without those that mostly hold where a better one does."""
-        rows, sample = self.by_merit(), sample or self.sample
-        if not len(sample):
-            return rows[:count]
-        bits = self.itemsets().bits(sample)[rows]
-        alive, chosen = np.ones(len(rows), bool), list[int]()
-        while alive.any() and len(chosen) < count:
-            chosen.append(best := int(alive.argmax()))
-            alive &= sizes(bits & bits[best]) <= SAME_POSITIONS * sizes(bits | bits[best])
-            alive[best] = False
-        return rows[chosen]
+    def ranking(self, count: int = SHORTLIST, *, sample: Positions | None = None) -> np.ndarray:
+        """The rows of the concepts that are shown first: the best, less those that repeat a better one.
 
-    def top(self, count: int = 24) -> Self:
+        Overlaps are measured on ``sample``, or else on the set's own.
+        """
+        rows, sample = self.by_merit()[:CANDIDATES], sample or self.sample
+        return (
+            rows[shortlist(self.itemsets().take(rows).bits(sample), count)] if len(sample) else rows[:count]
+        )
+
+    def top(self, count: int = SHORTLIST) -> Self:
         """Those of ``ranking``. Concepts that were never measured cannot be ranked, and are all kept."""
         return self[self.ranking(count)] if self.positions else self
+
+    def shown_order(self, count: int) -> list[int]:
+        """The first ``count`` rows of a page: the ``ranking``, and when that runs out, those passed over."""
+        ranked = [*self.ranking(), *self.ranking(count)] if self.positions else []
+        return list(dict.fromkeys(map(int, [*ranked, *self.by_merit()[:count]])))[:count]
 
     def to_frame(self) -> "pd.DataFrame":
         """One row a concept, with its figures."""
@@ -302,14 +308,11 @@ class ConceptSet(Sequence[C], Generic[C]):
             write_json(path, self.to_json())
 
     def _cards(self) -> list[Card]:
-        ranked = self.ranking().tolist() if self.positions else list(range(len(self)))
-        if self.positions and "against" in self.provenance:
-            sides = [rows for rows in rows_by_side(self) if len(rows)]
-            ranked = [row for rows in sides for row in rows[self[rows].ranking(12)].tolist()]
-        rows = list(dict.fromkeys(ranked + self.by_merit().tolist()))[:MAX_CARDS]
+        first = len(self.ranking()) if self.positions else len(self)
+        rows = self.shown_order(MAX_CARDS)
         shown = zip(self[rows], self.specific_mask()[rows].tolist(), strict=True)
         return [
-            Card(concept, ranked=order < len(ranked), specific=specific)
+            Card(concept, ranked=order < first, specific=specific)
             for order, (concept, specific) in enumerate(shown)
         ]
 
@@ -360,6 +363,13 @@ def named_graph(
             [concept.id for concept in named if graph.nodes[concept.id].get("support") == 0]
         )
     return laid_out(graph, seed=seed)
+
+
+def _merit(measured: MeasuredConcept) -> float:
+    if measured.merit is not None:
+        return measured.merit
+    bits = measured.support * (math.log2(max(measured.lift, 1)) + 1e-9)
+    return bits / (1 + bits)
 
 
 def _lift(concept: Concept, sample: Positions) -> float:

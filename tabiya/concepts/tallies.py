@@ -5,7 +5,7 @@ Positions come in blocks, so that a pass over them can be shared out and need no
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from operator import add
 from pathlib import PurePath
 from typing import Protocol, TypeVar
@@ -29,7 +29,7 @@ from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.fen import PIECE_LETTERS, decode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import EARLIER_PLIES, LATER_PLIES, fens_of, nearby_moves
-from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, UNFINISHED, elo_score
+from tabiya.datasets.table import FIRST_MOVE_ELO, SCORES, UNFINISHED, GameTable, elo_score
 from tabiya.progress import task
 from tabiya.stats import mixed
 
@@ -235,7 +235,8 @@ def _examples(wanted: np.ndarray, looks_ahead: bool, block: PositionBlock) -> di
     kept = (EARLIER_PLIES, LATER_PLIES) if looks_ahead else (LEADING_PLIES, CONTINUATION_PLIES)
     earlier, nearby = nearby_moves(positions, *kept)
     earlier_fens, played = fens_of(earlier), (positions.ply - earlier.ply).tolist()
-    examples = {}
+    examples, starts = {}, positions.games.column("fen")
+    whole = {row: _uci_line(positions.games, row) for row in np.unique(positions.row).tolist()}
     for index, (rank, game_id) in enumerate(zip(ranks[rows].tolist(), positions.game.tolist(), strict=True)):
         board, moves = positions.board(index), list(map(decode_move, nearby[index]))
         examples[rank] = Example(
@@ -247,8 +248,19 @@ def _examples(wanted: np.ndarray, looks_ahead: bool, block: PositionBlock) -> di
             earlier_fen=earlier_fens[index],
             nearby_moves=" ".join(move.uci() for move in moves),
             turned=bool(positions.games.turned[positions.row[index]]),
+            start=starts[int(positions.row[index])].as_py() or "",
+            moves=whole[int(positions.row[index])],
         )
     return examples
+
+
+def _uci_line(games: GameTable, row: int) -> str:
+    return " ".join(map(_uci, games.column("moves")[row].as_py()))
+
+
+@cache
+def _uci(code: int) -> str:
+    return decode_move(code).uci()
 
 
 def gather_evidence(

@@ -9,12 +9,15 @@ import numpy as np
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.motifs.motif import Motif
 from tabiya.concepts.compounds import Upcoming
+from tabiya.concepts.elsewhere import input_sample, other_games
 from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.protocol import Concept
+from tabiya.concepts.tallies import PositionBlock
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.sample import sample_positions
+from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
 from tabiya.loading.prolog import read_lists
@@ -61,10 +64,11 @@ def mined_targets(
 ) -> MinedTargets:
     """Up to ``top`` concepts of each family, with ``count`` positions to probe them on.
 
-    Relations are mined under the ``strategy`` lists, and motifs under ``tactics``; ``motifs`` adds learned
-    ones. Structures and plans come from ``book``, or from a new atlas of the games. No network has a say. No
-    two concepts share over half of their positions. Positions in which a rare concept holds are drawn more
-    often, so that it has 1.5% of them where the games allow.
+    Relations are mined under the ``strategy`` lists, and motifs under ``tactics``. Both are taken in the
+    order of ``mine``'s ranking, and ``motifs`` adds learned ones. Structures and plans come from ``book``, or
+    from a new atlas of the games. No network has a say. No two concepts share over half of their positions.
+    Positions in which a rare concept holds are drawn more often, so that it has 1.5% of them where the games
+    allow.
     """
     if top < 1 or count < 1:
         raise InputError("`top` and `count` must each be at least 1.")
@@ -74,7 +78,9 @@ def mined_targets(
     order = np.random.default_rng(seed).permutation(len(pool))
     book = _atlas_if_possible(games, CANDIDATES * top, seed) if book is None else book
     with task("Mining concepts"):
-        candidates = _mined(pool[np.sort(order[:MINED_POSITIONS])], motifs, CANDIDATES * top)
+        chosen_from = None if games.limit else input_sample(games)
+        others = chosen_from and other_games(chosen_from, PositionBlock(pool))
+        candidates = _mined(pool[np.sort(order[:MINED_POSITIONS])], others, motifs, CANDIDATES * top)
     if book is not None:
         candidates |= {"structure": [structure.bare() for structure in book], "plan": _plans(book, view)}
     with task("Labelling positions"):
@@ -95,9 +101,11 @@ def _atlas_if_possible(games: Games, structures: int, seed: int) -> Atlas | None
         return None
 
 
-def _mined(positions: Positions, learned: Sequence[Concept], most: int) -> dict[str, list[Concept]]:
+def _mined(
+    positions: Positions, others: GameTable | None, learned: Sequence[Concept], most: int
+) -> dict[str, list[Concept]]:
     """Motifs are found where White has just moved. The mover then faces one, or is about to play it."""
-    relations = mine(positions, read_lists("strategy"), min_support=RELATION_SUPPORT).top(most)
+    relations = mine(positions, read_lists("strategy"), min_support=RELATION_SUPPORT, among=others).top(most)
     motifs = [
         replace(motif, side="white") if isinstance(motif, Motif) else motif
         for motif in map(as_concept, learned)
@@ -108,6 +116,7 @@ def _mined(positions: Positions, learned: Sequence[Concept], most: int) -> dict[
             read_lists("tactics"),
             min_support=MOTIF_SUPPORT,
             max_length=MOTIF_LENGTH,
+            among=others,
         )
         motifs += tactics.top(most).bare()
     return {

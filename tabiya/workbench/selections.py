@@ -1,6 +1,5 @@
 """What the page has chosen, and what is worked out from those positions."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +11,7 @@ from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
+from tabiya.concepts.elsewhere import chooses
 from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
@@ -28,7 +28,6 @@ from tabiya.workbench.sources import GameSource, shared_cache
 from tabiya.workbench.words import filter_words, label_words, moment_words, opening_called
 
 MAX_POSITIONS = 250_000  # past this, further parts of the games are left out, and the page says so
-OVERLAP_SAMPLE = 4_000
 SCORED_POSITIONS = 4_000  # scoring more would keep the expert waiting
 PLAYED_POSITIONS = 12_000
 HELD_OUT = 0.2
@@ -112,7 +111,6 @@ class ChosenPositions:
         if self.structure:
             self.games = narrowed(self.games, [self.structure], "holds", identity)
         self.positions, self.share_read = self._read()
-        self.sample = self.positions[:: math.ceil(len(self.positions) / OVERLAP_SAMPLE)]
 
         self.mined = shared_cache(4, self._mine)
         self.model = shared_cache(2, self._learn)
@@ -156,7 +154,9 @@ class ChosenPositions:
         return self.positions[keys <= np.quantile(keys, min(count / len(self.positions), 1))].trimmed()
 
     def _mine(self, lists: Lists, support: str) -> Concepts:
-        return mine(self.positions, RelevanceLists(lists), min_support=support)
+        leaves_others = chooses(self.games) or self.source.chosen_by
+        among = self.source.among if leaves_others else None
+        return mine(self.positions, RelevanceLists(lists), min_support=support, among=among)
 
     @cached_property
     def _played(self) -> tuple[Positions, float]:

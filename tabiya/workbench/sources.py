@@ -6,15 +6,18 @@ import tempfile
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import IO, TypeVar
 
 from werkzeug.utils import secure_filename
 
+from tabiya.concepts.elsewhere import chooses, game_sample, input_sample
+from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.games import Games
 from tabiya.datasets.sample import HeldGames
 from tabiya.datasets.selections import read_games
+from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError, LimitError
 from tabiya.workbench.words import filter_words
 
@@ -50,6 +53,13 @@ class GameSource:
     held: Callable[[], HeldGames]
     has_scores: bool = True  # not if the games were chosen by their result
     player_side: str | None = None  # of the command line's player
+    chosen_by: Games | None = None  # the command line's selection, unless it takes every game
+
+    @cached_property
+    def among(self) -> GameTable:
+        """A sample of the games, with those that the command line left out, for ranking concepts."""
+        whole = input_sample(self.chosen_by) if self.chosen_by and not self.chosen_by.limit else None
+        return whole or game_sample(replace(self.held().select(), filter=GameFilter(), condition=None))
 
 
 class Sources:
@@ -66,11 +76,12 @@ class Sources:
                 lambda: started,
                 "result" not in filters,
                 games.player_side,
+                games if chooses(games) else None,
             )
         }
         self._uploads: dict[str, GameSource] = {}
         if len(names) > 1 or filter_words(filters):
-            whole = replace(games, filter=type(games.filter)(), limit=None, condition=None)
+            whole = replace(games, filter=GameFilter(), limit=None, condition=None)
             hold = shared_cache(HELD_FILES, lambda path: HeldGames(replace(whole, sources=(path,))))
             for number, (path, name) in enumerate(zip(games.sources, names, strict=True), 1):
                 if Path(path).is_file() or Path(path).is_dir():  # a pipe can be read only once

@@ -56,9 +56,9 @@ class WorkbenchState:
         )
         self.atlas = shared_cache(4, self._atlas)
         # Load the compiled kernels now, so that the first click does not wait for them.
-        few = self.selection(SelectionForm()).sample[:100]
+        few = self.selection(SelectionForm()).positions[:100]
         warming = RelevanceLists([("bK", ["bgp"]), ("wN", ["wN.on", "wN.attacks", "wN.outpost"])])
-        mine(few, warming).ranking(sample=few)
+        mine(few, warming).ranking()
 
     @property
     def files_id(self) -> str:

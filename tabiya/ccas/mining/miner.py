@@ -1,35 +1,39 @@
 """``mine`` and ``nilpatterns``: Heeffer's induction, from positions in memory or from games on disk."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tabiya.ccas.concepts import Concepts, Held
+from tabiya.ccas.concepts import Concepts, Standings, compared, contrasted
 from tabiya.ccas.mining import compact
 from tabiya.ccas.mining.contrast import contrast_patterns
 from tabiya.ccas.mining.frequent import frequent_patterns, selector_counts
 from tabiya.ccas.mining.nilpatterns import Nilpatterns, ValueCounts
-from tabiya.ccas.mining.rows import HeldRows, MiningRows, StreamedRows, count_values, open_rows
+from tabiya.ccas.mining.rows import HeldRows, MiningBlock, MiningRows, StreamedRows, count_values, open_rows
 from tabiya.ccas.mining.search import Frequent
 from tabiya.ccas.mining.settings import DEFAULT_BUDGET, DEFAULT_FDR, MiningSettings
 from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.relevance import RelevanceLists
+from tabiya.concepts.elsewhere import Elsewhere, chooses, game_sample, input_sample
 from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import DEFAULT_SUPPORT, min_count
 from tabiya.concepts.measured import Contrast
 from tabiya.concepts.sets import SAMPLE, Details
 from tabiya.concepts.tallies import draw_sample, gather_evidence
 from tabiya.datasets.attributes import ATTRIBUTES, EXTRAS, SQUARES
-from tabiya.datasets.filters import Plies, Span
+from tabiya.datasets.filters import GameFilter, Plies, Span
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
+from tabiya.progress import notice
 
 
 def nilpatterns(
@@ -69,6 +73,7 @@ def mine(
     squares: bool = False,
     max_patterns: int = DEFAULT_BUDGET,
     max_concepts: int = compact.DEFAULT_SIZE,
+    among: Games | GameTable | None = None,
     against: PositionsLike | None = None,
     fdr: float = DEFAULT_FDR,
     move: Span | None = None,
@@ -91,6 +96,9 @@ def mine(
         squares: Without lists, mine the 64 squares in place of the 32 pieces.
         max_patterns: How many frequent patterns may be found before ``LimitError`` is raised.
         max_concepts: The most patterns that ``keep="compact"`` picks.
+        among: The games that ``source`` was chosen from. Patterns are ranked by how much commoner they are
+            than in the rest of these. By default, games are among all those in their files, and positions
+            are compared with other moves and the other colour.
         against: Other games or positions. Only patterns whose share of games differs there are kept.
         fdr: The false discovery rate of that comparison.
         move: The moves of games to mine, such as ``"15-25"``. By default, move 21.
@@ -126,21 +134,58 @@ def mine(
         scheduler=scheduler,
         workers=workers,
     )
-    return _mine_one(source, settings) if against is None else _mine_against(source, against, settings)
+    if against is None:
+        return _mine_one(source, among, settings)
+    if among is not None:
+        raise InputError("give `among` or `against`, not both: each says what to compare with.")
+    return _mine_against(source, against, settings)
 
 
-def _mine_one(source: PositionsLike, settings: MiningSettings) -> Concepts:
-    with open_rows(source, settings) as rows:
-        found = frequent_patterns(
-            rows, settings, min_count(settings.min_support, rows.value_counts.positions)
+def _mine_one(source: PositionsLike, among: Games | GameTable | None, settings: MiningSettings) -> Concepts:
+    with ExitStack() as stack:
+        if isinstance(source, Games):
+            runner = stack.enter_context(open_runner(settings.scheduler, workers=settings.workers))
+            settings = replace(settings, scheduler=runner)
+        rows = stack.enter_context(open_rows(source, settings))
+        least = min_count(settings.min_support, rows.value_counts.positions)
+        found, provenance = frequent_patterns(rows, settings, least), {}
+        if settings.keep == "compact":
+            promise = found.counts * np.log2(_lifts(found, rows))
+            sample = draw_sample(rows, compact.SAMPLE)
+            chosen = compact.choose_compact(found.patterns, promise, sample, settings.max_concepts)
+            found = found.take(chosen.rows)
+            provenance = {"description_bits": {"before": chosen.bits_before, "after": chosen.bits_after}}
+        if isinstance(among, Games):
+            among = game_sample(settings.reading(among), settings.scheduler)
+        elif among is None and isinstance(source, Games):
+            among = _chosen_from(settings.reading(source), rows, settings.scheduler)
+        return _with_figures(found, rows, settings, provenance, partial(_standings, rows, among))
+
+
+def _chosen_from(
+    games: Games, rows: HeldRows | StreamedRows, scheduler: str | Runner | None
+) -> GameTable | None:
+    """A sample of the games that filters chose from. With a limit, only of those before it was reached."""
+    if not chooses(games):
+        return None
+    if games.limit:
+        games = replace(games, limit=rows.fold(_last_game, max) + 1)
+    elif games.filter == GameFilter() and rows.games:
+        games = rows.games  # a corpus of them all, which is quicker to read
+    if (sample := input_sample(games, scheduler)) is None:
+        notice(
+            "A pipe cannot be read again, so patterns are not ranked against the games that were left out."
         )
-        if settings.keep != "compact":
-            return _with_figures(found, rows, settings, {})
-        promise = found.counts * np.log2(_lifts(found, rows))
-        sample = draw_sample(rows, compact.SAMPLE)
-        chosen = compact.choose_compact(found.patterns, promise, sample, settings.max_concepts)
-        bits = {"before": chosen.bits_before, "after": chosen.bits_after}
-        return _with_figures(found.take(chosen.rows), rows, settings, {"description_bits": bits})
+    return sample
+
+
+def _last_game(block: MiningBlock) -> int:
+    return int(block.positions.game.max())
+
+
+def _standings(rows: HeldRows | StreamedRows, among: GameTable | None, concepts: Concepts) -> Standings:
+    sample = replace(draw_sample(rows, SAMPLE), origin=rows.origin)
+    return compared(concepts, sample, Elsewhere.of(sample, rows, among))
 
 
 def _mine_against(source: PositionsLike, against: PositionsLike, settings: MiningSettings) -> Concepts:
@@ -157,7 +202,9 @@ def _mine_against(source: PositionsLike, against: PositionsLike, settings: Minin
         open_rows(against, replace(settings, scheduler=runner, plies=others_plies)) as others,
     ):
         found, contrasts, summary = contrast_patterns(rows, others, settings)
-        return _with_figures(found, rows, settings, {"against": {**others.origin, **summary}}, contrasts)
+        return _with_figures(
+            found, rows, settings, {"against": {**others.origin, **summary}}, contrasted, contrasts
+        )
 
 
 def _lifts(found: Frequent, rows: MiningRows) -> np.ndarray:
@@ -180,10 +227,10 @@ def _with_figures(
     rows: HeldRows | StreamedRows,
     settings: MiningSettings,
     provenance: Mapping[str, Any],
+    standings: Callable[[Concepts], Standings],
     contrasts: Sequence[Contrast] | None = None,
 ) -> Concepts:
-    details = partial(_details, found.patterns, rows)
-    return Concepts(
+    concepts = Concepts(
         patterns=found.patterns,
         counts=found.counts,
         lifts=_lifts(found, rows),
@@ -192,6 +239,8 @@ def _with_figures(
         lists=settings.lists,
         identity=rows.identity,
         provenance={**rows.origin, "settings": settings.to_json(), **provenance},
-        load_details=details if isinstance(rows, HeldRows) else Held(details()),  # a stream closes on return
+        load_details=partial(_details, found.patterns, rows),
+        load_standings=standings,
         contrasts=contrasts,
     )
+    return concepts if isinstance(rows, HeldRows) else concepts.worked_out()  # a stream closes on return

@@ -16,7 +16,6 @@ import numpy as np
 
 from tabiya.ccas.mining.nilpatterns import ValueCounts
 from tabiya.ccas.mining.settings import MiningSettings
-from tabiya.ccas.relations.attributes import MOVES
 from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import Item, ItemColumns
 from tabiya.concepts.tallies import PositionBlock, by_game
@@ -69,10 +68,17 @@ def _count_block(attributes: Sequence[str], block: MiningBlock) -> ValueCounts:
 class HeldRows:
     """Positions in memory, cut between games into a block for each worker."""
 
-    def __init__(self, positions: Positions, attributes: Sequence[str], workers: int | None = None) -> None:
+    def __init__(
+        self,
+        positions: Positions,
+        attributes: Sequence[str],
+        workers: int | None = None,
+        games: Games | None = None,
+    ) -> None:
         if not len(positions):
             raise EmptySelectionError("there is no position to work on.")
         self.identity, self.origin, self._attributes = positions.identity, positions.origin, attributes
+        self.games = games  # that they were read from, if any
         with open_runner(workers=workers) as runner:
             self._workers = max(1, min(runner.workers, len(positions) // SMALLEST_BLOCK))
         whole = MiningBlock(positions)
@@ -237,7 +243,7 @@ def _if_few(games: Games, plies: Plies, identity: str, runner: Runner) -> Positi
 def open_rows(source: PositionsLike, settings: MiningSettings) -> Iterator[HeldRows | StreamedRows]:
     """Rows for several passes. Games are held in memory if they are few, and the runner is local."""
     attributes, plies, identity = settings.attributes, settings.plies, settings.identity
-    of_moves = [name for name in attributes if name.partition(".")[0] in MOVES]
+    of_moves = settings.move_attributes
     if not isinstance(source, Games):
         positions = as_positions(source, plies, identity, default_move=True)
         _check_moves(of_moves, attributes, not positions.games.is_diagram.all())
@@ -245,19 +251,18 @@ def open_rows(source: PositionsLike, settings: MiningSettings) -> Iterator[HeldR
         return
     chosen = source.default_plies(plies)
     origin = source.origin | {"positions": chosen.to_json()}
-    needs_moves = identity == "tracked" or bool(of_moves)
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(settings.scheduler, workers=settings.workers))
-        games = stack.enter_context(as_corpus(source.with_moves() if needs_moves else source, runner))
+        games = stack.enter_context(as_corpus(settings.reading(source), runner))
         if games.condition and runner.shares_memory and (few := _if_few(games, chosen, identity, runner)):
-            yield HeldRows(replace(few, origin=origin), attributes, runner.workers)
+            yield HeldRows(replace(few, origin=origin), attributes, runner.workers, games)
             return
         rows = StreamedRows(games, plies, identity, attributes, runner, origin)
         _check_moves(of_moves, attributes, games.report.with_moves > 0)
         if runner.shares_memory and rows.value_counts.positions <= IN_MEMORY_POSITIONS:
             with muted():
                 positions = games.positions_at(chosen, identity, runner)
-            yield HeldRows(replace(positions, origin=origin), attributes, runner.workers)
+            yield HeldRows(replace(positions, origin=origin), attributes, runner.workers, games)
         elif runner.shares_memory and SpooledRows.fit(rows):
             yield SpooledRows(rows, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabiya-"))))
         else:

@@ -6,10 +6,12 @@ from typing import Any
 
 from tabiya.ccas.mining.compact import DEFAULT_SIZE
 from tabiya.ccas.mining.nilpatterns import WIDENINGS
+from tabiya.ccas.relations.attributes import MOVES
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.items import DEFAULT_SUPPORT, min_count
 from tabiya.datasets.attributes import ATTRIBUTES, SQUARES
 from tabiya.datasets.filters import Plies
+from tabiya.datasets.games import Games
 from tabiya.errors import InputError
 from tabiya.jobs import Runner
 
@@ -80,6 +82,15 @@ class MiningSettings:
         if self.lists:
             return list(dict.fromkeys(name for listed in self.lists for name in listed.mined_attributes))
         return list(SQUARES if self.squares else ATTRIBUTES)
+
+    @property
+    def move_attributes(self) -> list[str]:
+        """Those of ``attributes`` that are relations of a move."""
+        return [name for name in self.attributes if name.partition(".")[0] in MOVES]
+
+    def reading(self, games: Games) -> Games:
+        """The games as this run reads them: with a table's moves, if it needs those."""
+        return games.with_moves() if self.identity == "tracked" or self.move_attributes else games
 
     @property
     def length_limit(self) -> int | None:

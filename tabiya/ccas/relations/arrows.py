@@ -1,6 +1,8 @@
 """Relations as arrows on a real position. Red attacks, green guards, blue moves, and yellow is a reply."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import chess
 
@@ -11,6 +13,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.views.boards import Arrow, Diagram
 
 _OF_FILES = ("file", "passed", "isolated", "doubled")
+_WORTH = (0, 1, 3, 3, 5, 9, 100)  # by python-chess's piece type
 _COUNTED = {
     "knights": "N",
     "bishops": "B",
@@ -20,6 +23,48 @@ _COUNTED = {
     "material": "PNBRQ",
 }
 _COUNTED |= dict.fromkeys(("pawns", "islands", "majority"), "P")
+
+
+class Drawing(NamedTuple):
+    """A pattern on one position, and what would mislead a reader there."""
+
+    diagram: Diagram
+    is_obstructed: bool  # a rook is said to be on an open file, and one of its own pieces stands in its way
+    is_in_exchange: bool  # the next move takes back, so the position is not as it looks
+
+
+def clearest(drawings: Iterable[Drawing]) -> Diagram:
+    """The first that would not mislead. If every one is obstructed, only the pawns are kept around it."""
+    seen = []
+    for drawing in drawings:
+        if not (drawing.is_obstructed or drawing.is_in_exchange):
+            return drawing.diagram
+        seen.append(drawing)
+    diagram, is_obstructed, _ = min(seen, key=lambda drawing: drawing.is_obstructed)
+    pawns = {square: piece for square, piece in diagram.context.items() if piece.piece_type == chess.PAWN}
+    return replace(diagram, context=pawns) if is_obstructed else diagram
+
+
+def _is_obstructed(board: chess.Board, square: int | None, test: RelationTest) -> bool:
+    if (
+        test.attribute.relation.name != "file"
+        or square is None
+        or not {"open", "half_open"} >= set(test.values)
+    ):
+        return False
+    if board.piece_type_at(square) not in (chess.ROOK, chess.QUEEN):
+        return False
+    side = bool(board.color_at(square))
+    ahead = range(square + 8, 64, 8) if side else range(square - 8, -1, -8)
+    in_the_way = [piece for piece in map(board.piece_at, ahead) if piece]
+    return any(
+        piece.color == side and piece.piece_type not in (chess.ROOK, chess.QUEEN) for piece in in_the_way
+    )
+
+
+def _is_in_exchange(now: chess.Board, example: Positions) -> bool:
+    following = example.next_move(0)
+    return bool(now.move_stack and following and following.to_square == now.peek().to_square)
 
 
 def _named(board: chess.Board, squares: Iterable[int], values: Sequence[str]) -> list[int]:
@@ -52,10 +97,19 @@ def _lines_through(board: chess.Board, square: int, values: Sequence[str]) -> li
     ]
 
 
+def _is_threat(board: chess.Board, square: int, target: int) -> bool:
+    """Whether the target is dearer than its attacker, or unguarded."""
+    own, other = (_WORTH[board.piece_type_at(place) or 0] for place in (square, target))
+    return other > own or not board.attackers(bool(board.color_at(target)), target)
+
+
 def _arrows(board: chess.Board, square: int, test: RelationTest) -> list[Arrow]:
     """The arrows of one selector about the piece on a square. ``board`` has any move of that piece on top."""
     name, values, side = test.attribute.relation.name, test.values, board.color_at(square)
-    if name in ("attacks", "threatens", "guards"):
+    if name == "threatens":
+        targets = _named(board, board.attacks(square), values)
+        return [Arrow(square, target, "red") for target in targets if _is_threat(board, square, target)]
+    if name in ("attacks", "guards"):
         colour = "green" if name == "guards" else "red"
         return [Arrow(square, target, colour) for target in _named(board, board.attacks(square), values)]
     if name in ("attacked_by", "guarded_by"):
@@ -143,8 +197,10 @@ def _counted(board: chess.Board, square: int | None, test: RelationTest) -> Iter
     if square is None:
         return _named(board, board.piece_map(), [subject[0] + letter for letter in _COUNTED.get(name, "")])
     near = [other for other in board.piece_map() if chess.square_distance(square, other) == 1]
-    if name in ("next_to", "blocked_by"):
+    if name == "next_to":
         return _named(board, near, test.values)
+    if name == "blocked_by":
+        return [other for other in near if other - square == (8 if board.color_at(square) else -8)]
     if name in ("free", "flights"):
         return near
     side = board.color_at(square)
@@ -160,13 +216,14 @@ def _counted(board: chess.Board, square: int | None, test: RelationTest) -> Iter
 
 def draw(
     diagram: Diagram, tests: Sequence[RelationTest], squares: Mapping[str, int], example: Positions
-) -> Diagram:
+) -> Drawing:
     """Add the tests to a diagram of the other selectors. ``squares`` says which piece each subject means.
 
     If the only attacks to show are an earlier move's, the board is the one after that move.
     """
     now = example.board(0, history=True)
     involved, moves, shown = set(squares.values()), [], []
+    is_obstructed = False
     for test in tests:
         subject, board, square = test.attribute.subject, now, squares.get(test.attribute.subject)
         if subject in MOVES:
@@ -176,6 +233,7 @@ def draw(
             moves.append(Arrow(then.peek().from_square, square, "yellow" if subject == "reply" else "blue"))
         if test.negated:
             continue
+        is_obstructed |= _is_obstructed(board, square, test)
         involved.update(_counted(board, square, test))
         arrows = [] if square is None else _arrows(board, square, test)
         diagram.arrows += arrows
@@ -194,7 +252,7 @@ def draw(
         elif square not in diagram.pieces:
             diagram.context[square] = piece
     diagram.possible, diagram.ruled_out = [], []  # the real board shows which
-    return diagram
+    return Drawing(diagram, is_obstructed, not moves and _is_in_exchange(now, example))
 
 
 def candidates(subject: str, example: Positions) -> list[int]:

@@ -182,7 +182,7 @@ def _predicates(tests: Sequence[RelationTest], *, colours: bool) -> list[str]:
     return texts
 
 
-def _is_said_of_a_move(relation: Relation) -> bool:
+def is_said_of_a_move(relation: Relation) -> bool:
     """A move "takes a pawn", but it is the piece that "is loose"."""
     return relation.of == "move" and not relation.says.startswith("is ")
 
@@ -192,7 +192,7 @@ def statements(tests: Sequence[RelationTest]) -> list[str]:
     found, has_prev = [], any(test.attribute.subject == "prev" for test in tests)
     for subject, noun, predicates in _clauses(tests, short=False):
         relations = [test.attribute.relation for test in tests if test.attribute.subject == subject]
-        if subject == "move" and all(map(_is_said_of_a_move, relations)):
+        if subject == "move" and all(map(is_said_of_a_move, relations)):
             found.append(f"the move {joined(predicates, 'and')}")
         elif subject in MOVES:
             verb = "has just moved" if subject == "move" else "moved"

@@ -9,6 +9,8 @@ from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.evidence import Results
+from tabiya.concepts.ranking import SHORTLIST
+from tabiya.concepts.tallies import EXAMPLES
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, MissingDependencyError
 from tabiya.loading.graphs import concept_overview
@@ -19,28 +21,26 @@ from tabiya.views.graphs import gexf_text, graph_view_data
 from tabiya.workbench.state import Page, Reply
 from tabiya.workbench.words import captioned, label_words, member_words
 
-CARDS = 24
-READABLE_LENGTH = 3  # longer patterns of relations are hard to take in, so they come after the rest
 GRAPH_NODES = 250
 OVERVIEW_NODES = 120
 
 LEAST_GAIN = 0.005  # bits a position
 
 
-def concepts(page: Page, text: str, support: str, only: int = -1, count: int = CARDS) -> Reply:
+def concepts(page: Page, text: str, support: str, only: int = -1, count: int = SHORTLIST) -> Reply:
     """The best ``count`` concepts, of all the lists or ``only`` of the one with that index."""
     draft, selection = page.draft(text), page.selection
     chosen = tuple(entry.list for entry in draft.written)[only : only + 1] if only >= 0 else ()
     if not (lists := chosen or draft.lists):
         return {"total": 0, "concepts": []}
     mined = selection.mined(lists, support)
-    relations = mined.patterns.total([selector.relation is not None for selector in mined.patterns.selectors])
-    short = np.flatnonzero((relations == 0) | (mined.patterns.lengths <= READABLE_LENGTH))
-    ranked = short[mined[short].ranking(count, sample=selection.sample)].tolist() if len(short) else []
-    by_merit = np.argsort(-mined.merits(), kind="stable")[:count].tolist()
-    patterns = mined.patterns.take(list(dict.fromkeys(ranked + by_merit))[:count])
-    pairs = zip(patterns, patterns.matches(selection.positions), strict=True)
-    return {"total": len(mined), "concepts": [_card(page, pattern, matches) for pattern, matches in pairs]}
+    rows = mined.shown_order(count)
+    patterns = mined.patterns.take(rows)
+    cards = [
+        _card(page, pattern, matches) | {"peculiarity": str(mined.peculiarity(row))}
+        for row, pattern, matches in zip(rows, patterns, patterns.matches(selection.positions), strict=True)
+    ]
+    return {"total": len(mined), "concepts": cards}
 
 
 def card(page: Page, pattern: str) -> Reply:
@@ -65,24 +65,32 @@ def strongest(positions: Positions, matches: np.ndarray) -> Positions:
     return positions[rows[positions.games.ratings[positions.row[rows]].argmax()] if len(rows) else rows]
 
 
+def _examples(positions: Positions, matches: np.ndarray) -> list[Positions]:
+    """The first matching position of each of the strongest games, as a report has them."""
+    rows = np.flatnonzero(matches)
+    rows = rows[np.unique(positions.game[rows], return_index=True)[1]]
+    strongest_first = np.argsort(-positions.games.ratings[positions.row[rows]], kind="stable")
+    return [positions[row] for row in rows[strongest_first[:EXAMPLES]]]
+
+
 def _card(page: Page, pattern: Pattern, matches: np.ndarray) -> Reply:
     positions = page.selection.positions
     is_on_example = pattern.has_relations and matches.any()
-    diagram = pattern.illustrate(strongest(positions, matches)) if is_on_example else pattern.diagram()
+    diagram = pattern.illustrate_among(_examples(positions, matches)) if is_on_example else pattern.diagram()
     return figures(positions, matches) | {
         "pattern": str(pattern),
         "name": pattern.name,
-        "title": label_words(pattern.name),
+        "title": pattern.caption(),
         "description": pattern.describe(),
         "svg": page.svg(diagram, pattern.describe()),
     }
 
 
-def _most_telling(page: Page, text: str, support: str) -> Concepts:
+def _first_concepts(page: Page, text: str, support: str) -> Concepts:
     if not (lists := page.draft(text).lists):
         raise InputError("there is no list yet, and so no concept to draw.")
     mined = page.selection.mined(lists, support)
-    mined = mined[np.sort(np.argsort(-mined.merits(), kind="stable")[:GRAPH_NODES])]
+    mined = mined[np.sort(mined.shown_order(GRAPH_NODES))]
     with suppress(MissingDependencyError):
         mined = page.names(text).named(mined)
     return mined
@@ -90,7 +98,7 @@ def _most_telling(page: Page, text: str, support: str) -> Concepts:
 
 def overview(page: Page, text: str, support: str, count: int = 36) -> Reply:
     """One graph of distinct concepts, the expert's own first: for the page's ``GraphView``, and as GEXF."""
-    mined, yours = _most_telling(page, text, support), []
+    mined, yours = _first_concepts(page, text, support), []
     if not len(mined):
         raise InputError("no pattern is that frequent. Lower the support.")
     with suppress(MissingDependencyError):

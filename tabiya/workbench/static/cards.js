@@ -11,6 +11,7 @@ export const grid = cards => make("div", {className: "cards"}, ...cards);
 export function card(concept, ...buttons) {
   return make("article", {className: "card"}, diagram(concept.svg), make("h2", {}, capitalised(concept.title)),
     concept.support === null ? make("p", {}, "It needs moves, and these are bare positions.") : make("p", {}, make("b", {}, percent(concept.support, 1)), ` · ${count(concept.games, "game")}`),
+    ...concept.peculiarity ? [make("p", {className: "peculiarity"}, capitalised(concept.peculiarity))] : [],
     make("p", {}, scoreWords(concept)), row(...buttons));
 }
 

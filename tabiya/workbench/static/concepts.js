@@ -46,7 +46,7 @@ async function findCards(only) {
     throw error.details?.kind === "LimitError" ? Object.assign(error, {message: "These lists give too many patterns. Move the slider to the right, or shorten a list."}) : error;
   });
   const from = only < 0 ? "" : ` from list ${only + 1}`;
-  const note = faint(found.total ? `${count(found.total, "concept")}${from}. The most telling come first. ` : "No pattern is that frequent. Move the slider to the left.", make("span", {id: "naming-note"}));
+  const note = faint(found.total ? `${count(found.total, "concept")}${from}. Those that are peculiar to these games come first. ` : "No pattern is that frequent. Move the slider to the left.", make("span", {id: "naming-note"}));
   const hasMore = found.concepts.length < Math.min(found.total, MOST_CARDS);
   const more = button("Show more", () => { wanted.cards += 2 * PAGE; showConcepts(); }, {id: "more"});
   return [Object.assign(note, {id: "found"}), grid(found.concepts.map(patternCard)), ...hasMore ? [more] : []];

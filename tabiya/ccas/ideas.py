@@ -1,0 +1,189 @@
+"""Which patterns a player would call one idea, and which of them say the same thing twice."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import combinations
+
+import chess
+import numpy as np
+
+from tabiya.ccas.captions import placed_by, placings, reaches, subjects
+from tabiya.ccas.patterns import PatternSet
+from tabiya.ccas.relations.attributes import MOVES
+from tabiya.ccas.selectors import Selector
+from tabiya.datasets import attributes as attrs
+
+LONGEST_IDEA = 3  # selectors
+SAME_SELECTORS = 0.6  # the share of a pattern's selectors, past which it repeats a better one that has them
+DEFINING_SUPPORT = 0.9  # what holds in more of a selection than this only restates how it was chosen
+DETAIL = 0.5  # so a detail is shown only if the pattern is far more peculiar with it
+PAWN_TARGET = 0.1
+LIST_LEVELLING = 0.95  # 0 would rank by bits alone, and 1 would tie the best of every list
+
+_THREATS = (".threatens", ".xrays", ".uncovers")
+_CONTACTS = ("attacks", "guards", "attacked_by", "guarded_by", "covered_by", "next_to", "blocked_by")
+_START = chess.BaseBoard().piece_map()
+
+Placing = tuple[int, chess.Piece]
+
+
+def _relation(selector: Selector) -> str:
+    return selector.attribute.partition(".")[2]
+
+
+def _is_of_a_pawn(selector: Selector) -> bool:
+    return selector.attribute.partition(".")[0].endswith(("P", "p"))
+
+
+def _is_contact(selector: Selector) -> bool:
+    """Whether it says that a piece touches some other, and not where: "attacks a pawn"."""
+    is_of_square = selector.attribute.partition(".")[0] in attrs.SQUARES
+    return _relation(selector) in _CONTACTS and not is_of_square and selector.values[0] not in attrs.SQUARES
+
+
+def _is_play_on_a_pawn(selector: Selector) -> bool:
+    """A siege, a blockade or a support: the contacts that a plan is made of."""
+    return _is_contact(selector) and _is_of_a_pawn(selector) and _relation(selector).endswith("_by")
+
+
+def _is_detail(selector: Selector) -> bool:
+    return _is_contact(selector) and not _is_play_on_a_pawn(selector)
+
+
+def _states_a_fact(selector: Selector) -> bool:
+    """Not a denial, a choice of values, a band or a count."""
+    if not selector.is_plain or selector.says_absent:
+        return False
+    if selector.relation is None:
+        return selector.attribute not in attrs.EXTRAS
+    relation = selector.relation.relation
+    return relation.of != "side" and (not relation.banded or relation.name == "rank")
+
+
+def _is_incidental(selector: Selector) -> bool:
+    """Nobody plans for a knight to be guarded by the king, or for a pawn to stand behind another."""
+    relation, value = _relation(selector), selector.values[0]
+    if not _is_contact(selector):
+        return False
+    if relation == "blocked_by":
+        return value[1:] == "P" or value[0] == selector.attribute[0]
+    return relation == "guarded_by" and value[1:] != "P" and not _is_of_a_pawn(selector)
+
+
+def _placed(selector: Selector) -> dict[int, chess.Piece]:
+    return placings([selector]) if _relation(selector) == "on" else placed_by(selector)
+
+
+def _says_little(selector: Selector) -> bool:
+    """A contact, a kind of piece, or a piece that stands where it began."""
+    placed = _placed(selector)
+    is_unmoved = bool(placed) and placed.items() <= _START.items()
+    is_kind = _relation(selector) == "piece" and selector.attribute[:2] not in attrs.SQUARES
+    return is_unmoved or is_kind or _is_contact(selector)
+
+
+def _count(patterns: PatternSet, test: Callable[[Selector], bool]) -> np.ndarray:
+    """How many of each pattern's selectors pass a test."""
+    return patterns.total(list(map(test, patterns.selectors)))
+
+
+def clarity(patterns: PatternSet) -> np.ndarray:
+    """1 for a pattern that is one idea, less with a detail such as "attacks a pawn", and 0 for any other.
+
+    An idea has at most three selectors. They are all facts, they belong together, and one of them says more
+    than that a piece has not moved, or touches another.
+    """
+    lengths, details = patterns.lengths, _count(patterns, _is_detail)
+    is_idea = (lengths <= LONGEST_IDEA) & (_count(patterns, _states_a_fact) == lengths)
+    is_idea &= (_count(patterns, _is_incidental) == 0) & (details <= 1)
+    is_idea &= _count(patterns, _says_little) < lengths
+    for row in np.flatnonzero(is_idea & (lengths > 1)).tolist():
+        is_idea[row] = _belong_together(patterns.items_of(row))
+    return is_idea * DETAIL**details
+
+
+def _belong_together(selectors: list[Selector]) -> bool:
+    """Whether facts are about one piece, one run of moves, or pieces that all bear on each other."""
+    if not any(selector.relation for selector in selectors):
+        return all(_bear_on(*pair) for pair in combinations(selectors, 2))
+    found = subjects(selectors)
+    if len(found) == 1 or all(subject.name in MOVES for subject in found):
+        return True
+    placed = [subject.placing for subject in found if subject.placing]
+    return len(placed) == len(found) and all(_are_near(*pair) for pair in combinations(placed, 2))
+
+
+@cache
+def _bear_on(first: Selector, second: Selector) -> bool:
+    return any(_are_near(a, b) for a in placed_by(first).items() for b in placed_by(second).items())
+
+
+def _are_near(first: Placing, second: Placing) -> bool:
+    """Neighbours, pawns of one group, a king and its cover, two kings, or a piece and what it looks at."""
+    (here, piece), (there, other) = first, second
+    files, ranks = abs(here % 8 - there % 8), abs(here // 8 - there // 8)
+    kinds, are_friends = {piece.piece_type, other.piece_type}, piece.color == other.color
+    if kinds == {chess.KING} or max(files, ranks) <= 1:
+        return True
+    if kinds == {chess.PAWN}:
+        return (files <= 1 and ranks <= 2) or (are_friends and (files, ranks) == (2, 0))
+    if chess.KING in kinds and are_friends:
+        return chess.PAWN in kinds and files <= 1 and ranks <= 2
+    return _looks_at(first, there) or _looks_at(second, here)
+
+
+def _looks_at(placing: Placing, square: int) -> bool:
+    return placing not in _START.items() and reaches(*placing, square)
+
+
+class Repeats:
+    """Called with a row, it tells which of the patterns say again what that one says."""
+
+    def __init__(self, patterns: PatternSet) -> None:
+        self._patterns = patterns
+        self._is_detail = np.array(list(map(_is_detail, patterns.selectors)), bool)
+        self._is_play = np.array(list(map(_is_play_on_a_pawn, patterns.selectors)), bool)
+        self._placed = [
+            _placed(selector).items() if selector.relation else () for selector in patterns.selectors
+        ]
+        self._has_play = patterns.total(self._is_play) > 0
+        self._is_more_than_details = patterns.total(self._is_detail) < patterns.lengths
+
+    def __call__(self, row: int) -> np.ndarray:
+        """Those that have most of its selectors, add only details, or have one of its pieces in place.
+
+        A siege or a blockade of the same pawn is news, unless it is by the same piece.
+        """
+        patterns, lengths = self._patterns, self._patterns.lengths
+        is_own = np.isin(np.arange(len(patterns.selectors)), patterns.members[row])
+        shared = patterns.total(is_own)
+        repeats = (shared > SAME_SELECTORS * lengths) | (shared == lengths[row])
+        repeats |= (patterns.total(is_own | self._is_detail) == lengths) & self._is_more_than_details
+        repeats = np.where(self._has_play, patterns.total(is_own & self._is_play) > 0, repeats)
+        placed = placings(patterns.items_of(row)).items()
+        pieces = {placing for placing in placed if placing[1].piece_type != chess.PAWN}
+        return repeats | (patterns.total([not pieces.isdisjoint(each) for each in self._placed]) > 0)
+
+
+def _shows(selector: Selector) -> float:
+    """1 for a selector that shows something, 0 for one that does not, and little for a threat to a pawn."""
+    if not selector.is_plain or selector.says_absent:
+        return 0
+    return PAWN_TARGET if selector.attribute.endswith(_THREATS) and selector.values[0][1:] == "P" else 1
+
+
+def cohesion(
+    patterns: PatternSet, supports: np.ndarray, lifts: np.ndarray, found_by: np.ndarray
+) -> np.ndarray:
+    """Bits a position that knowing each pattern saves, discounted for selectors that show nothing.
+
+    Lists of relations differ a hundredfold in the bits that they can save: a fork is rare, and a rook on an
+    open file is not. So those are measured mostly against the best of their own list.
+    """
+    shown = patterns.total(list(map(_shows, patterns.selectors)))
+    bits = supports * np.log2(np.maximum(lifts, 1))
+    scores = (bits + 1e-6 * supports) * ((shown + 0.1) / patterns.lengths) ** 2
+    if not any(selector.relation for selector in patterns.selectors):
+        return scores
+    best = np.where(found_by, scores[:, None], 0).max(0, initial=1e-12)
+    return scores / np.where(found_by, best, np.inf).min(1) ** LIST_LEVELLING

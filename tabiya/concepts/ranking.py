@@ -1,0 +1,81 @@
+"""The one order in which concepts are shown: what is peculiar to the games comes first."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tabiya.concepts.items import sizes
+from tabiya.schema import Fraction, Ratio
+
+SHORTLIST = 24  # concepts that are shown first
+CANDIDATES = 20_000  # that are looked at for it
+SAME_POSITIONS = 0.6  # the Jaccard overlap past which one concept repeats another
+PECULIAR, COMMONER = 2.0, 1.25  # times as common as elsewhere
+PRIOR_GAMES = 2  # imagined games that show a concept, here and elsewhere, so that a few real ones mean little
+
+Place = Literal["other_games", "other_moves", "other_colour"]
+PLACES: dict[Place, str] = {
+    "other_games": "in the other games at the same moves",
+    "other_moves": "at other moves and for the other colour",
+    "other_colour": "for the other colour",
+}
+
+
+@dataclass(frozen=True)
+class Peculiarity:
+    """How much commoner a concept is in its selection than elsewhere."""
+
+    place: Place  # what "elsewhere" is
+    elsewhere: Fraction  # its support there
+    ratio: Ratio | None  # its support here over that; None if it was never seen there
+
+    def __str__(self) -> str:
+        """Such as "3.2 times as common as in the other games at the same moves"."""
+        where = PLACES[self.place]
+        if self.ratio is None:
+            return f"not seen {where}"
+        if round(self.ratio, 1) == 1:
+            return f"about as common as {where}"
+        return f"{times(self.ratio)} times as common as {where}"
+
+
+def times(ratio: float) -> str:
+    """A ratio as it is printed: "2.4", or "37"."""
+    return f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.1f}"
+
+
+def merits(
+    supports: np.ndarray, elsewhere: np.ndarray, *, games: int, clarity: np.ndarray, cohesion: np.ndarray
+) -> np.ndarray:
+    """A number for each concept, by which they are put in order, the highest first.
+
+    Ideas come first: those that have some ``clarity``, which scales their scores, and are not clearly rarer
+    here than ``elsewhere``. Of ideas, and then of the others, those that are twice as common lead, and those
+    that are a quarter commoner follow, both by support times the logarithm of that ratio. The rest go by
+    ``cohesion``, which says how strongly their parts go together. ``games`` is the number of games on the
+    side of the comparison that has fewer.
+    """
+    prior = PRIOR_GAMES / max(games, 1)
+    ratios = (supports + prior) / (elsewhere + prior)
+    is_idea, grade = (clarity > 0) & (ratios > 1 / COMMONER), np.digitize(ratios, [COMMONER, PECULIAR])
+    scores = np.where(grade > 0, supports * np.log2(ratios), cohesion) * np.where(is_idea, clarity, 1)
+    return 3 * is_idea + grade + scores / (1 + scores)
+
+
+def shortlist(bits: np.ndarray, count: int, repeats: Callable[[int], np.ndarray] | None = None) -> list[int]:
+    """The first ``count`` of some concepts, passing over each that mostly holds where an earlier one does.
+
+    ``bits`` are their bitsets in a sample, best first. ``repeats`` says which others a concept rules out too.
+    """
+    counts = sizes(bits)
+    alive, chosen = np.ones(len(bits), bool), list[int]()
+    while alive.any() and len(chosen) < count:
+        chosen.append(best := int(alive.argmax()))
+        both = sizes(bits & bits[best])
+        alive &= both <= SAME_POSITIONS * (counts + counts[best] - both)
+        if repeats:
+            alive &= ~repeats(best)
+        alive[best] = False
+    return chosen
