@@ -27,12 +27,7 @@ _PLAINER = {
     ("trade", "even"): "trades evenly",
     ("trade", "free"): "cannot be taken back",
 }
-_TAKING = {
-    "free": "wins {}",
-    "even": "takes {} in an even trade",
-    "down": "takes {} at a loss",
-    "up": "takes {} at a profit",
-}
+_TRADES = {"free": "for free", "even": "in an even trade", "down": "at a loss", "up": "at a profit"}
 _MOVE_TITLES = {
     "move": "the last move",
     "reply": "the move before the last",
@@ -48,6 +43,7 @@ _TOPICS = {
     "xrays": "pins and skewers",
     "flights": "flight squares",
     "majority": "pawn majorities",
+    "bishops": "number of bishops",
 }
 
 
@@ -324,8 +320,8 @@ def _move_clause(subject: Subject) -> str:
     first = [f"goes to {square}"] if square else []
     for kind in subject.take("takes"):
         taken = _some([kind], colour=not subject.piece) + (f" on {square}" if square else "")
-        trade = subject.take("trade")
-        first = [(_TAKING[trade[0]] if trade else "takes {}").format(taken)]
+        verb = "takes back" if subject.take("recaptures", ["yes"]) else "takes"
+        first = [" ".join([verb, taken, *(_TRADES[trade] for trade in subject.take("trade"))])]
     is_of_move = first or any(test.attribute.relation.of == "move" for test in subject.tests)
     if not (subject.piece or square) and all(map(_is_said_of_a_move, subject.tests)):
         noun = "a move"

@@ -16,12 +16,21 @@ from tabiya.datasets import attributes as attrs
 LONGEST_IDEA = 3  # selectors
 SAME_SELECTORS = 0.6  # the share of a pattern's selectors, past which it repeats a better one that has them
 DEFINING_SUPPORT = 0.9  # what holds in more of a selection than this only restates how it was chosen
+SHORTER = 0.6  # for each fact fewer, so that "a knight on an outpost on d5" is put before "a knight on d5"
 DETAIL = 0.5  # so a detail is shown only if the pattern is far more peculiar with it
-PAWN_TARGET = 0.1
 LIST_LEVELLING = 0.95  # 0 would rank by bits alone, and 1 would tie the best of every list
 
-_THREATS = (".threatens", ".xrays", ".uncovers")
+_ROUTINE = {  # values of tactical relations that every game is full of
+    "threatens": ("P",),
+    "leaves_loose": ("P",),
+    "xrays": ("P", "N", "B"),
+    "uncovers": ("P", "N", "B"),
+    "trade": ("even",),
+    "recaptures": ("yes",),
+}
 _CONTACTS = ("attacks", "guards", "attacked_by", "guarded_by", "covered_by", "next_to", "blocked_by")
+_THREATS = ("threatens", "checks")  # one is everyday, and two at once are a fork
+_EVERYDAY = ("takes", "trade", "hanging", "loose", "leaves_loose", *_THREATS)
 _START = chess.BaseBoard().piece_map()
 
 Placing = tuple[int, chess.Piece]
@@ -61,13 +70,13 @@ def _states_a_fact(selector: Selector) -> bool:
 
 
 def _is_incidental(selector: Selector) -> bool:
-    """Nobody plans for a knight to be guarded by the king, or for a pawn to stand behind another."""
+    """Nobody plans for a knight to be guarded by the king, to x-ray a pawn, or to take back."""
     relation, value = _relation(selector), selector.values[0]
-    if not _is_contact(selector):
-        return False
     if relation == "blocked_by":
         return value[1:] == "P" or value[0] == selector.attribute[0]
-    return relation == "guarded_by" and value[1:] != "P" and not _is_of_a_pawn(selector)
+    if relation == "guarded_by" and _is_contact(selector):
+        return value[1:] != "P" and not _is_of_a_pawn(selector)
+    return (value[1:] if value in attrs.SQUARE_VALUES else value) in _ROUTINE.get(relation, ())
 
 
 def _placed(selector: Selector) -> dict[int, chess.Piece]:
@@ -75,11 +84,11 @@ def _placed(selector: Selector) -> dict[int, chess.Piece]:
 
 
 def _says_little(selector: Selector) -> bool:
-    """A contact, a kind of piece, or a piece that stands where it began."""
+    """A contact, a capture or a threat, a kind of piece, or a piece that stands where it began."""
     placed = _placed(selector)
     is_unmoved = bool(placed) and placed.items() <= _START.items()
     is_kind = _relation(selector) == "piece" and selector.attribute[:2] not in attrs.SQUARES
-    return is_unmoved or is_kind or _is_contact(selector)
+    return is_unmoved or is_kind or _is_contact(selector) or _relation(selector) in _EVERYDAY
 
 
 def _count(patterns: PatternSet, test: Callable[[Selector], bool]) -> np.ndarray:
@@ -88,7 +97,7 @@ def _count(patterns: PatternSet, test: Callable[[Selector], bool]) -> np.ndarray
 
 
 def clarity(patterns: PatternSet) -> np.ndarray:
-    """1 for a pattern that is one idea, less with a detail such as "attacks a pawn", and 0 for any other.
+    """Up to 1 for a pattern that is one idea, and 0 for any other.
 
     An idea has at most three selectors. They are all facts, they belong together, and one of them says more
     than that a piece has not moved, or touches another.
@@ -96,10 +105,13 @@ def clarity(patterns: PatternSet) -> np.ndarray:
     lengths, details = patterns.lengths, _count(patterns, _is_detail)
     is_idea = (lengths <= LONGEST_IDEA) & (_count(patterns, _states_a_fact) == lengths)
     is_idea &= (_count(patterns, _is_incidental) == 0) & (details <= 1)
-    is_idea &= _count(patterns, _says_little) < lengths
+    threats = _count(patterns, lambda selector: _relation(selector) in _THREATS)
+    facts = lengths - _count(patterns, _says_little) + np.where(threats > 1, threats, 0)
+    is_idea &= facts > 0
+    facts += _count(patterns, _is_play_on_a_pawn)
     for row in np.flatnonzero(is_idea & (lengths > 1)).tolist():
         is_idea[row] = _belong_together(patterns.items_of(row))
-    return is_idea * DETAIL**details
+    return is_idea * DETAIL**details * SHORTER ** (LONGEST_IDEA - facts)
 
 
 def _belong_together(selectors: list[Selector]) -> bool:
@@ -165,13 +177,6 @@ class Repeats:
         return repeats | (patterns.total([not pieces.isdisjoint(each) for each in self._placed]) > 0)
 
 
-def _shows(selector: Selector) -> float:
-    """1 for a selector that shows something, 0 for one that does not, and little for a threat to a pawn."""
-    if not selector.is_plain or selector.says_absent:
-        return 0
-    return PAWN_TARGET if selector.attribute.endswith(_THREATS) and selector.values[0][1:] == "P" else 1
-
-
 def cohesion(
     patterns: PatternSet, supports: np.ndarray, lifts: np.ndarray, found_by: np.ndarray
 ) -> np.ndarray:
@@ -180,7 +185,7 @@ def cohesion(
     Lists of relations differ a hundredfold in the bits that they can save: a fork is rare, and a rook on an
     open file is not. So those are measured mostly against the best of their own list.
     """
-    shown = patterns.total(list(map(_shows, patterns.selectors)))
+    shown = _count(patterns, lambda selector: selector.is_plain and not selector.says_absent)
     bits = supports * np.log2(np.maximum(lifts, 1))
     scores = (bits + 1e-6 * supports) * ((shown + 0.1) / patterns.lengths) ** 2
     if not any(selector.relation for selector in patterns.selectors):

@@ -17,6 +17,7 @@ from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_of
+from tabiya.datasets.tags import occasion
 from tabiya.schema import Count, Fraction
 from tabiya.stats import score_interval
 
@@ -144,7 +145,7 @@ class Example:
         turned = " (colours turned)" if self.turned else ""
         if not (self.white or self.black):
             return f"{self.source}, line {self.line}{turned}"
-        where = " ".join(str(part) for part in (self.event, self.year) if part and part != "?")
+        where = occasion(self.event, self.year)
         players = f"{self.white or '?'} – {self.black or '?'}"
         return ", ".join(filter(None, (players, where, self.result))) + turned
 

@@ -1,5 +1,6 @@
 """``MeasuredConcept``: a concept of any kind, with its figures in some selection of positions."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +42,8 @@ class Naming:
     def caption(self, own: str) -> str:
         """A concept's own caption, after this name if that names the whole of it and says something more."""
         is_partial = self.known_as and self.name not in self.known_as
-        return own if is_partial or self.name.casefold() in own.casefold() else f"{self.name}: {own}"
+        adds_words = set(re.findall(r"\w+", self.name.casefold())) - set(re.findall(r"\w+", own.casefold()))
+        return f"{self.name}: {own}" if adds_words and not is_partial else own
 
 
 @dataclass(frozen=True, repr=False)

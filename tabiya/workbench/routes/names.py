@@ -5,17 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.measured import Naming
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets.positions import Positions
 from tabiya.errors import EmptySelectionError, InputError, MissingDependencyError
 from tabiya.rules.clauses import concept_clause, concept_name, with_concept_renamed, without_concept
 from tabiya.rules.named import Rules
+from tabiya.schema import from_plain
 from tabiya.views.boards import Diagram
 from tabiya.workbench.documents import NO_PROLOG, ConflictError
 from tabiya.workbench.routes.concepts import figures, strongest
 from tabiya.workbench.routes.games import concept_of
 from tabiya.workbench.state import Page, Reply
-from tabiya.workbench.words import label_words
 
 
 def names(page: Page, text: str, patterns: list[str]) -> Reply:
@@ -24,8 +26,9 @@ def names(page: Page, text: str, patterns: list[str]) -> Reply:
         found = page.names(text).of_patterns(patterns)
     except MissingDependencyError:
         return {"names": {}, "note": NO_PROLOG}
-    titles = {pattern: {"title": label_words(str(naming["name"]))} for pattern, naming in found.items()}
-    return {"names": {pattern: naming | titles[pattern] for pattern, naming in found.items()}}
+    for pattern, naming in found.items():
+        naming["title"] = from_plain(naming, Naming).caption(Pattern.parse(pattern).caption())
+    return {"names": found}
 
 
 def own_names(page: Page, text: str) -> Reply:

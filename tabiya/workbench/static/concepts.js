@@ -34,7 +34,7 @@ const addNames = oneAtATime(async () => {
   for (const card of cards) {
     const named = found.names[card.dataset.pattern], heading = card.querySelector("h2");
     card.dataset.plain ??= heading.textContent;
-    const tags = named?.known_as.filter(name => !named.name.includes(name)).flatMap(name => [" ", make("span", {className: "tag"}, name)]) ?? [];
+    const tags = named?.known_as.filter(name => !named.title.toLowerCase().includes(name.toLowerCase())).flatMap(name => [" ", make("span", {className: "tag"}, name)]) ?? [];
     heading.replaceChildren(capitalised(named?.title ?? card.dataset.plain), ...tags);
   }
   if (get("naming-note")) get("naming-note").textContent = found.note ?? "";
