@@ -127,6 +127,7 @@ def _definition(concept):
 def _concept_figures(path):
     concepts, positions = tabiya.read_concepts(path), _positions()
     shown = "count support lift lists evidence contrast games score next_moves examples known_as".split()  # noqa: SIM905
+    shown += ["peculiarity", "merit"]
     return {
         "concepts": [
             {"id": one.id, "json": _definition(one)}
@@ -135,6 +136,7 @@ def _concept_figures(path):
         ],
         "holds": ["".join(map(str, column.astype(int))) for column in concepts.evaluate(positions).T],
         "holds in its sample": concepts.evaluate(concepts.sample).sum(0) if concepts.positions else None,
+        "ranking": concepts.ranking() if concepts.positions else None,
         "positions": concepts.positions,
         "baseline": concepts.baseline,
         "made": dict(concepts.provenance),

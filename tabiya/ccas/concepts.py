@@ -228,7 +228,7 @@ class Concepts(ConceptSet[MinedConcept]):
         if standings.place is None or standings.elsewhere is None:
             return None
         support, elsewhere = int(self.counts[row]) / self.positions, float(standings.elsewhere[row])
-        return Peculiarity(standings.place, elsewhere, support / elsewhere if elsewhere else None)
+        return Peculiarity.of(support, elsewhere, standings.place)
 
     def merits(self) -> np.ndarray:
         return self._standings.merits

@@ -13,7 +13,8 @@ from tabiya.ccas.relations.attributes import MOVES
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
 
-LONGEST_IDEA = 3  # selectors
+LONGEST_IDEA = 3  # selectors, with relations. A group of neighbouring pieces is taken in at a glance
+LARGEST_GROUP = 6
 SAME_SELECTORS = 0.6  # the share of a pattern's selectors, past which it repeats a better one that has them
 DEFINING_SUPPORT = 0.9  # what holds in more of a selection than this only restates how it was chosen
 SHORTER = 0.6  # for each fact fewer, so that "a knight on an outpost on d5" is put before "a knight on d5"
@@ -97,18 +98,23 @@ def _count(patterns: PatternSet, test: Callable[[Selector], bool]) -> np.ndarray
 
 
 def clarity(patterns: PatternSet) -> np.ndarray:
-    """Up to 1 for a pattern that is one idea, and 0 for any other.
+    """0 for a pattern that is no idea. For an idea it is 1 with three facts, and more with more.
 
-    An idea has at most three selectors. They are all facts, they belong together, and one of them says more
+    An idea is short. Its selectors are all facts, they belong together, and one of them says more
     than that a piece has not moved, or touches another.
     """
     lengths, details = patterns.lengths, _count(patterns, _is_detail)
-    is_idea = (lengths <= LONGEST_IDEA) & (_count(patterns, _states_a_fact) == lengths)
+    has_relations = _count(patterns, lambda selector: selector.relation is not None) > 0
+    is_idea = (lengths <= np.where(has_relations, LONGEST_IDEA, LARGEST_GROUP)) & (
+        _count(patterns, _states_a_fact) == lengths
+    )
     is_idea &= (_count(patterns, _is_incidental) == 0) & (details <= 1)
     threats = _count(patterns, lambda selector: _relation(selector) in _THREATS)
     facts = lengths - _count(patterns, _says_little) + np.where(threats > 1, threats, 0)
     is_idea &= facts > 0
     facts += _count(patterns, _is_play_on_a_pawn)
+    is_shelter = ~has_relations & (_count(patterns, lambda selector: selector.attribute in ("wK", "bK")) > 0)
+    facts = np.where(is_shelter, lengths, facts)  # before a king, a pawn that has not moved matters
     for row in np.flatnonzero(is_idea & (lengths > 1)).tolist():
         is_idea[row] = _belong_together(patterns.items_of(row))
     return is_idea * DETAIL**details * SHORTER ** (LONGEST_IDEA - facts)

@@ -86,9 +86,9 @@ class Pattern(BaseConcept):
 
     @property
     def name(self) -> str:
-        """A short label, such as "Black Kg8 Bg7". With relations of pieces, it is the caption."""
+        """A short label, such as "Black Kg8 Bg7". With relations of pieces, the caption less its "A"."""
         if self.has_relations and not self.needs_moves():
-            return self.caption()
+            return self.caption().removeprefix("A ")
         return phrases.label(self.selectors)
 
     @property

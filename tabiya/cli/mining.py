@@ -235,7 +235,7 @@ def _print_table(concepts: "Concepts", *, named: bool) -> None:
 
     rows = []
     for concept in named_if_possible(concepts) if named else concepts:
-        row = {"concept": concept.caption()}
+        row = {"concept": ": ".join(dict.fromkeys([concept.title, concept.caption()]))}
         if other := concept.contrast:
             first, second = side_names(concepts.provenance)
             row[f">{first}"], row[f">{second}"] = percent(other.share), percent(other.other_share)

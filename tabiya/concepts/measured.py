@@ -39,11 +39,13 @@ class Naming:
     known_as: tuple[str, ...]  # the names of the most specific of them
     implies: tuple[str, ...] = ()  # the ids of all of them
 
-    def caption(self, own: str) -> str:
-        """A concept's own caption, after this name if that names the whole of it and says something more."""
+    def title(self, caption: str) -> str:
+        """This name if it names the whole concept, and says more than the concept's caption; else that."""
         is_partial = self.known_as and self.name not in self.known_as
-        adds_words = set(re.findall(r"\w+", self.name.casefold())) - set(re.findall(r"\w+", own.casefold()))
-        return f"{self.name}: {own}" if adds_words and not is_partial else own
+        adds_words = set(re.findall(r"\w+", self.name.casefold())) - set(
+            re.findall(r"\w+", caption.casefold())
+        )
+        return self.name if adds_words and not is_partial else caption
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,11 +131,13 @@ class MeasuredConcept(BaseConcept):
     def describe(self) -> str:
         return self._full.describe()
 
+    @property
+    def title(self) -> str:
+        """What heads its card: a name that was given to the whole of it, or else its caption."""
+        return self.naming.title(self.caption()) if self.naming else self.caption()
+
     def caption(self) -> str:
-        own = self._full.caption()
-        if self.naming is None:
-            return own
-        return self.name if own == self.concept.name and not self.known_as else self.naming.caption(own)
+        return self._full.caption()
 
     def placings(self) -> dict[int, chess.Piece]:
         return self._full.placings()

@@ -31,6 +31,10 @@ class Peculiarity:
     elsewhere: Fraction  # its support there
     ratio: Ratio | None  # its support here over that; None if it was never seen there
 
+    @classmethod
+    def of(cls, support: float, elsewhere: float, place: Place) -> "Peculiarity":
+        return cls(place, elsewhere, support / elsewhere if elsewhere else None)
+
     def __str__(self) -> str:
         """Such as "3.2 times as common as in the other games at the same moves"."""
         where = PLACES[self.place]

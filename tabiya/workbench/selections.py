@@ -11,11 +11,14 @@ from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.mining.miner import mine
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceList, RelevanceLists
-from tabiya.concepts.elsewhere import chooses
+from tabiya.concepts.elsewhere import Elsewhere, chooses
 from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
+from tabiya.concepts.sets import SAMPLE
+from tabiya.concepts.tallies import PositionBlock, draw_sample
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.jobs import open_runner
 from tabiya.questions.models import Model, learn
@@ -153,10 +156,19 @@ class ChosenPositions:
         keys = self.positions.split_keys(len(self.positions))
         return self.positions[keys <= np.quantile(keys, min(count / len(self.positions), 1))].trimmed()
 
+    @property
+    def _among(self) -> GameTable | None:
+        """The games that these were chosen from; None if nothing chose."""
+        return self.source.among if chooses(self.games) or self.source.chosen_by else None
+
     def _mine(self, lists: Lists, support: str) -> Concepts:
-        leaves_others = chooses(self.games) or self.source.chosen_by
-        among = self.source.among if leaves_others else None
-        return mine(self.positions, RelevanceLists(lists), min_support=support, among=among)
+        return mine(self.positions, RelevanceLists(lists), min_support=support, among=self._among)
+
+    @cached_property
+    def elsewhere(self) -> Elsewhere:
+        """What ``mined`` compares these positions with."""
+        block = PositionBlock(self.positions)
+        return Elsewhere.of(draw_sample(block, SAMPLE), block, self._among)
 
     @cached_property
     def _played(self) -> tuple[Positions, float]:

@@ -9,7 +9,7 @@ from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.evidence import Results
-from tabiya.concepts.ranking import SHORTLIST
+from tabiya.concepts.ranking import SHORTLIST, Peculiarity
 from tabiya.concepts.tallies import EXAMPLES
 from tabiya.datasets.positions import Positions
 from tabiya.errors import InputError, MissingDependencyError
@@ -36,16 +36,15 @@ def concepts(page: Page, text: str, support: str, only: int = -1, count: int = S
     mined = selection.mined(lists, support)
     rows = mined.shown_order(count)
     patterns = mined.patterns.take(rows)
-    cards = [
-        _card(page, pattern, matches) | {"peculiarity": str(mined.peculiarity(row))}
-        for row, pattern, matches in zip(rows, patterns, patterns.matches(selection.positions), strict=True)
-    ]
-    return {"total": len(mined), "concepts": cards}
+    pairs = zip(patterns, patterns.matches(selection.positions), map(mined.peculiarity, rows), strict=True)
+    return {"total": len(mined), "concepts": [_card(page, *found) for found in pairs]}
 
 
 def card(page: Page, pattern: str) -> Reply:
-    parsed = Pattern.parse(pattern)
-    return _card(page, parsed, parsed.evaluate(page.selection.positions))
+    parsed, elsewhere = Pattern.parse(pattern), page.selection.elsewhere
+    matches = parsed.evaluate(page.selection.positions)
+    peculiarity = Peculiarity.of(float(matches.mean()), parsed.support(elsewhere.positions), elsewhere.place)
+    return _card(page, parsed, matches, peculiarity if matches.any() else None)
 
 
 def figures(positions: Positions, matches: np.ndarray) -> Reply:
@@ -73,7 +72,7 @@ def _examples(positions: Positions, matches: np.ndarray) -> list[Positions]:
     return [positions[row] for row in rows[strongest_first[:EXAMPLES]]]
 
 
-def _card(page: Page, pattern: Pattern, matches: np.ndarray) -> Reply:
+def _card(page: Page, pattern: Pattern, matches: np.ndarray, peculiarity: Peculiarity | None) -> Reply:
     positions = page.selection.positions
     is_on_example = pattern.has_relations and matches.any()
     diagram = pattern.illustrate_among(_examples(positions, matches)) if is_on_example else pattern.diagram()
@@ -81,6 +80,7 @@ def _card(page: Page, pattern: Pattern, matches: np.ndarray) -> Reply:
         "pattern": str(pattern),
         "name": pattern.name,
         "title": pattern.caption(),
+        "peculiarity": peculiarity and str(peculiarity),
         "description": pattern.describe(),
         "svg": page.svg(diagram, pattern.describe()),
     }

@@ -27,7 +27,7 @@ def names(page: Page, text: str, patterns: list[str]) -> Reply:
     except MissingDependencyError:
         return {"names": {}, "note": NO_PROLOG}
     for pattern, naming in found.items():
-        naming["title"] = from_plain(naming, Naming).caption(Pattern.parse(pattern).caption())
+        naming["title"] = from_plain(naming, Naming).title(Pattern.parse(pattern).caption())
     return {"names": found}
 
 

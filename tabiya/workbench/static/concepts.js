@@ -34,7 +34,7 @@ const addNames = oneAtATime(async () => {
   for (const card of cards) {
     const named = found.names[card.dataset.pattern], heading = card.querySelector("h2");
     card.dataset.plain ??= heading.textContent;
-    const tags = named?.known_as.filter(name => !named.title.toLowerCase().includes(name.toLowerCase())).flatMap(name => [" ", make("span", {className: "tag"}, name)]) ?? [];
+    const tags = named?.known_as.filter(name => !named.title.includes(name)).flatMap(name => [" ", make("span", {className: "tag"}, name)]) ?? [];
     heading.replaceChildren(capitalised(named?.title ?? card.dataset.plain), ...tags);
   }
   if (get("naming-note")) get("naming-note").textContent = found.note ?? "";
@@ -58,7 +58,7 @@ export function showDrawn(pattern = drawn) {
   if (!drawn) return empty(get("drawn"));
   return fill(get("drawn"), pattern, async () => {
     const concept = await ask("card", {pattern});
-    const figures = [`${percent(concept.support, 1)} of the positions`, count(concept.games, "game"), scoreWords(concept)].filter(Boolean).join(" · ");
+    const figures = [`${percent(concept.support, 1)} of the positions`, count(concept.games, "game"), concept.peculiarity, scoreWords(concept)].filter(Boolean).join(" · ");
     return [make("div", {className: "banner"}, diagram(concept.svg), make("div", {}, faint("What you drew"), make("h2", {}, concept.description), make("p", {}, figures),
       row(...patternButtons(pattern, () => concept.description, concept.description), button("Hide", () => showDrawn(null)))))];
   }, "");
