@@ -10,6 +10,7 @@ from tabiya.ccas.relevance import RelevanceLists
 from tabiya.datasets.sample import SAMPLE_PATH, sample_games
 from tabiya.files import PathLike, latest, together, write_bytes, write_text
 from tabiya.loading.concepts import named_if_possible
+from tabiya.loading.graphs import concept_graph
 from tabiya.progress import notice, task
 from tabiya.questions.models import learn
 from tabiya.questions.reconstruction import evaluate, reconstruct
@@ -69,7 +70,7 @@ def _write_demo(out: Path, seed: int) -> Iterator[Written]:
     ):
         concepts.save(out / name)
         yield Written(out / name, holds)
-    graph = concepts.graph(seed=seed)
+    graph = concept_graph(concepts, games=games, seed=seed)
     write_graph(graph, out / "concepts.gexf")
     yield Written(
         out / "concepts.gexf", f"the concept graph for Gephi: {len(graph):,} nodes, {graph.size():,} edges"

@@ -113,6 +113,9 @@ def clarity(patterns: PatternSet) -> np.ndarray:
     facts = lengths - _count(patterns, _says_little) + np.where(threats > 1, threats, 0)
     is_idea &= facts > 0
     facts += _count(patterns, _is_play_on_a_pawn)
+    facts += _count(
+        patterns, lambda selector: _relation(selector) == "outpost"
+    )  # it implies a pawn's support
     is_shelter = ~has_relations & (_count(patterns, lambda selector: selector.attribute in ("wK", "bK")) > 0)
     facts = np.where(is_shelter, lengths, facts)  # before a king, a pawn that has not moved matters
     for row in np.flatnonzero(is_idea & (lengths > 1)).tolist():

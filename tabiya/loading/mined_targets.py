@@ -20,10 +20,10 @@ from tabiya.datasets.sample import sample_positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
+from tabiya.loading.graph_scores import network_score
 from tabiya.loading.prolog import read_lists
 from tabiya.loading.targets import LabelledPositions
 from tabiya.probes.folder import read_results
-from tabiya.probes.metrics import SHORT_NAMES
 from tabiya.probes.report import Row
 from tabiya.probes.samples import distinct_rows
 from tabiya.probes.targets import concept_targets, in_view
@@ -189,16 +189,4 @@ def atlas_scores(book: Atlas, folder: PathLike) -> dict[str, list[NetworkScore]]
         found[plan.id] = rows.get(plan.id, {}) | {
             net: row for net, row in turned.items() if row["view"] != "white"
         }
-    return {key: list(map(_score, by_net.values())) for key, by_net in found.items() if by_net}
-
-
-def _score(row: Row) -> NetworkScore:
-    return NetworkScore(
-        net=row["net"],
-        layer=row["layer"],
-        metric=SHORT_NAMES[row["metric"]],
-        score=row["score"],
-        baseline=row["baseline"],
-        added=row["added"],
-        interval=row["added_interval"] and tuple(row["added_interval"]),
-    )
+    return {key: list(map(network_score, by_net.values())) for key, by_net in found.items() if by_net}

@@ -1,28 +1,19 @@
-"""What the lists find, as cards and as a graph; what they are worth; and what else might help."""
+"""What the lists find, as cards; what they are worth; and what else might help."""
 
-from contextlib import suppress
 from dataclasses import asdict
 
 import numpy as np
 
-from tabiya.ccas.concepts import Concepts
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.evidence import Results
 from tabiya.concepts.ranking import SHORTLIST, Peculiarity
 from tabiya.concepts.tallies import EXAMPLES
 from tabiya.datasets.positions import Positions
-from tabiya.errors import InputError, MissingDependencyError
-from tabiya.loading.graphs import concept_overview
 from tabiya.questions.worth.trials import ListOffer
 from tabiya.stats import Estimate
-from tabiya.views.boards import Diagram
-from tabiya.views.graphs import gexf_text, graph_view_data
 from tabiya.workbench.state import Page, Reply
-from tabiya.workbench.words import captioned, label_words, member_words
-
-GRAPH_NODES = 250
-OVERVIEW_NODES = 120
+from tabiya.workbench.words import member_words
 
 LEAST_GAIN = 0.005  # bits a position
 
@@ -84,35 +75,6 @@ def _card(page: Page, pattern: Pattern, matches: np.ndarray, peculiarity: Peculi
         "description": pattern.describe(),
         "svg": page.svg(diagram, pattern.describe()),
     }
-
-
-def _first_concepts(page: Page, text: str, support: str) -> Concepts:
-    if not (lists := page.draft(text).lists):
-        raise InputError("there is no list yet, and so no concept to draw.")
-    mined = page.selection.mined(lists, support)
-    mined = mined[np.sort(mined.shown_order(GRAPH_NODES))]
-    with suppress(MissingDependencyError):
-        mined = page.names(text).named(mined)
-    return mined
-
-
-def overview(page: Page, text: str, support: str, count: int = 36) -> Reply:
-    """One graph of distinct concepts, the expert's own first: for the page's ``GraphView``, and as GEXF."""
-    mined, yours = _first_concepts(page, text, support), []
-    if not len(mined):
-        raise InputError("no pattern is that frequent. Lower the support.")
-    with suppress(MissingDependencyError):
-        yours = page.names(text).checked().own_concepts
-    drawn = concept_overview(mined, yours=yours, count=min(max(count, 1), OVERVIEW_NODES))
-    for _, attributes in drawn.nodes(data=True):
-        attributes["label"] = label_words(attributes["label"])
-        if not page.selection.source.has_scores:
-            attributes.pop("score", None)
-        diagram = Diagram.from_json(attributes["viz"].get("diagram", {}))
-        attributes["viz"]["diagram"] = captioned(diagram).to_json()
-    patterns = {concept.id: str(concept) for concept in mined.patterns if concept.id in drawn}
-    view = graph_view_data(drawn, flipped=page.flipped)
-    return {"view": view, "patterns": patterns, "gexf": gexf_text(drawn)}
 
 
 def worth(page: Page, text: str, before: str) -> Reply:
