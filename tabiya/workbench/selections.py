@@ -165,10 +165,14 @@ class ChosenPositions:
         return mine(self.positions, RelevanceLists(lists), min_support=support, among=self._among)
 
     @cached_property
+    def sample(self) -> Positions:
+        """The positions on which overlaps are measured: those that ``mined`` keeps too."""
+        return draw_sample(PositionBlock(self.positions), SAMPLE)
+
+    @cached_property
     def elsewhere(self) -> Elsewhere:
         """What ``mined`` compares these positions with."""
-        block = PositionBlock(self.positions)
-        return Elsewhere.of(draw_sample(block, SAMPLE), block, self._among)
+        return Elsewhere.of(self.sample, PositionBlock(self.positions), self._among)
 
     @cached_property
     def _played(self) -> tuple[Positions, float]:

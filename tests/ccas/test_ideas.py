@@ -32,7 +32,9 @@ OTHERS = {
     "[wN.on=c3] & [b5.attacked_by=bR]": "White's knight on c3; a black rook controls b5",
     "[wN.on=f3] & [b5.attacked_by=wN]": "White's knight on f3; a white knight controls b5",
     "[wR.on=b1] & [b5.attacked_by=wR]": "White's rook on b1; a white rook controls b5",
-    "[wN.attacks=-] & [b5.attacked_by=wN]": "A white knight controls b5; a white knight attacks no enemy piece",
+    "[wN.attacks=-] & [b5.attacked_by=wN]": (
+        "A white knight controls b5; a white knight attacks no enemy piece"
+    ),
     "[bB.pawns_on_shade=0-2]": "A black bishop has at most two of its own pawns on its colour",
     "[wK=g1] & [wap=4]": "White's king on g1, with the pawn on a4",
     "[bK=g8] & [bep=0]": "Black's king on g8; Black's e-pawn is gone",
@@ -53,7 +55,9 @@ def test_a_pattern_is_said_as_a_player_would_and_is_an_idea_only_if_its_parts_be
 def test_no_built_in_list_gives_a_code_or_one_caption_for_two_patterns(sample, name):
     found = tabiya.mine(sample[:80], name, min_support=0.04, max_length=3)
     captions = [pattern.caption() for pattern in found.patterns]
-    assert len(set(captions)) == len(captions) > 100
+    # A player does not say which of two knights or rooks it is.
+    facts = {frozenset(re.sub("[kq](?=[NR]=[a-h])", "", str(each)).split(" & ")) for each in found.patterns}
+    assert len(set(captions)) == len(facts) > 100
     for text in [*captions, *(listed.title for listed in found.lists)]:
         assert not re.search(r"[=_\[.{]|\b[wb][kq]?[PNBRQK]\b|\b[kq][NBR]\b|  |,$", text), text
 
@@ -78,10 +82,10 @@ def test_the_same_piece_on_the_same_square_is_one_card_and_a_blockade_is_not_a_s
 
 def test_a_rooks_file_is_never_drawn_blocked_by_its_own_piece():
     blocked, clear = (
-        tabiya.Positions.from_fens([f"6k1/2p5/8/8/{rank}/8/P7/2R3K1 w - - 0 1"]) for rank in ("2B5", "3B4")
+        tabiya.Positions.from_fens([f"7k/2p5/8/8/{rank}/8/P7/2R3K1 w - - 0 1"]) for rank in ("2B5", "4B3")
     )
     rook = Pattern("[wR.on=c1] & [wR.file=half_open]")
-    assert chess.D4 in rook.illustrate_among([blocked, clear]).context
+    assert chess.E4 in rook.illustrate_among([blocked, clear]).context
     assert set(rook.illustrate(blocked).context) == {chess.A2, chess.C7}
 
 

@@ -78,7 +78,7 @@ def test_bare_positions_are_compared_with_the_other_colour(sample):
 
 def test_with_no_other_games_other_moves_and_the_other_colour_stand_in(sample, sample_pgn):
     bishop = tabiya.mine(sample, tabiya.RelevanceLists.parse("rel(bkB,[]).")).get("[bkB=g7]")
-    boards = [list(boards_of(each)) for each in games_in(sample_pgn)[:40]]
+    boards = [list(boards_of(each)) for each in sample_pgn[:40]]
 
     def share(plies, turned):
         looked_at = [[board.mirror() if turned else board for board in line[plies]] for line in boards]
@@ -132,7 +132,7 @@ def test_a_saved_file_keeps_the_order_and_so_does_a_mixed_set(club, tmp_path):
     read = tabiya.read_concepts(tmp_path / "c.json")
     assert read.ranking().tolist() == found.ranking().tolist()
     assert [c.peculiarity for c in read] == [c.peculiarity for c in found]
-    assert (read + [tabiya.ChessPlan.parse("e4")]).top(1)[0].id == found.top(1)[0].id
+    assert (read + tabiya.ConceptSet([tabiya.ChessPlan.parse("e4")])).top(1)[0].id == found.top(1)[0].id
 
 
 def test_a_file_from_before_the_ranking_is_ranked_against_its_other_colour(concepts, tmp_path):

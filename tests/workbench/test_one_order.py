@@ -18,7 +18,7 @@ LISTS = "rel(wN,[wN.on,wN.outpost]).\nrel(bR.file,[bR.on]).\nrel(bK,[bkB,bgp]).\
 
 @pytest.fixture(scope="module")
 def games(sample_pgn, tmp_path_factory):
-    first = games_in("".join(f"[Event {text}" for text in sample_pgn.split("[Event ")[1:81]))
+    first = games_in("\n\n".join(map(str, sample_pgn[:80])))
     for number, game in enumerate(first):
         game.headers["Date"] = f"{2000 + number % 2}.01.01"
     return write_games(tmp_path_factory.mktemp("order") / "games.pgn", first)
