@@ -87,7 +87,8 @@ def test_plans_are_counted_as_python_chess_finds_them(comparison, replayed):
             for moves, seen, stays in replayed:
                 first, last, is_reversed = stays.get(place, (0, -1, False))
                 [step] = (mapped.plan.mirrored() if is_reversed else mapped.plan).steps
-                expected += any(is_begun(step, moves, seen, ply) for ply in range(first, min(last + 1, 42)))
+                plies = range(first, min(last + 1, 42))
+                expected += any(is_begun(step, moves[: last + 1], seen, ply) for ply in plies)
             assert games == expected, mapped.plan
 
 
