@@ -11,8 +11,9 @@ from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.whole_games import starts_as_usual
+from tabiya.structures.aims import aims
 from tabiya.study.lessons.chances import AT_STAKE, is_worth_finding
-from tabiya.study.lessons.exercises import LONGEST, PLAYABLE, Candidate
+from tabiya.study.lessons.exercises import LONGEST, PLAYABLE, Candidate, is_short
 from tabiya.study.lessons.topics import Moment, Topic, first_move, tactic_topics
 from tabiya.study.similar import similar_positions
 from tabiya.study.tactics import Tactic, tactics_in
@@ -28,10 +29,20 @@ def intricacy(tactic: Tactic, motif: str | None) -> tuple[int, bool, int]:
     return start, tactic.gain < 2, tactic.outcome.end
 
 
-def _merit(moment: Moment) -> tuple[bool, bool]:
-    """Lowest where a tactic wins more than a pawn, and has a name. Equals stay in order, the newest first."""
+def _merit(moment: Moment) -> tuple[bool, bool, bool]:
+    """Lowest where a tactic wins more than a pawn, has a name, and is more than one capture."""
     tactic = moment.tactic or (moment.mistake and moment.mistake.allowed)
-    return not (tactic and tactic.gain > 1), not (tactic and tactic.themes)
+    if not tactic:
+        return True, True, True
+    return tactic.gain < 2, not tactic.themes, tactic.outcome.payoff == 1 and not tactic.mates
+
+
+def _is_instructive(moment: Moment, topic: Topic) -> bool:
+    """Whether the best move meets the topic's threat, or else carries out a plan with an aim to tell."""
+    if topic.kind == "threat":
+        return True
+    has_plan = "plan" in moment.outcomes and any(each.kind == "plan" for each in moment.topics)
+    return has_plan and bool(aims(moment.position.board(0), decode_move(moment.expected)))
 
 
 def _in_turn(streams: Iterable[Iterable[Candidate]]) -> Iterator[Candidate]:
@@ -47,7 +58,7 @@ def _showing(found: Iterable[_Found], topic: Topic) -> list[_Found]:
 
 def _candidates(found: Iterable[_Found], topic: Topic | None = None) -> Iterator[Candidate]:
     for position, tactic, origin in found:
-        if tactic.outcome.payoff <= LONGEST:
+        if is_short(tactic):
             yield Candidate(position, first_move(tactic), origin, topic and topic.as_tactic())
 
 
@@ -69,11 +80,12 @@ class Sources:
             chain(self._corrections(unseen, topic), _candidates(_showing(missed, topic), topic))
             for topic in topics
         )
-        yield from self._corrections([moment for moment in unseen if moment.tactic])
-        yield from self._corrections([moment for moment in shown if moment.tactic])
+        for moments in (unseen, shown):
+            yield from self._corrections([each for each in moments if each.tactic and each.tactic.gain > 1])
         others = [*self._puzzles, *self._tactics(lambda moment: moment.by == "other")]
         yield from _in_turn(_candidates(self._most_alike(others, topic), topic) for topic in topics)
         yield from _candidates(missed)
+        yield from self._corrections([moment for moment in unseen if moment.outcomes.get("threat")])
         yield from _candidates(self._tactics(lambda moment: moment.by != "other"))
         yield from _candidates(others)
         yield from self._corrections(self._mistakes)
@@ -89,8 +101,7 @@ class Sources:
             yield from _candidates(found, topic)
             return
         for moment in right:
-            is_telling = topic.kind == "threat" or "plan" in moment.outcomes
-            if is_telling and topic in moment.topics and topic.kind in moment.outcomes:
+            if topic in moment.topics and topic.kind in moment.outcomes and _is_instructive(moment, topic):
                 yield Candidate(
                     moment.position, decode_move(moment.expected), moment.by, topic, moment.threat
                 )

@@ -103,7 +103,7 @@ def moments_in(
             if not is_ending[row]:
                 outcomes["structure"] = errs
         if is_quiet[row] and not threat:
-            outcomes["plan"] = mistake is not None and not mistake.allowed
+            outcomes["plan"] = errs and not allowed
         if is_open[row] and not np.isnan(clocks[row]):
             outcomes["clock"] = errs
             topics += [SHORT_OF_TIME] if in_trouble[row] else []

@@ -21,7 +21,7 @@ from tabiya.study.tactics import Tactic
 DEEPER = 2  # than the search for mistakes
 MARGIN = 20  # points of winning chances by which a solution must beat every other move
 PLAYABLE = 40  # the winning chances that it must keep
-LONGEST = 9  # half-moves until the mate is given or the material is won
+LONGEST, LONGEST_PLAIN = 7, 3  # half-moves until the mate or the gain: with a theme, and without
 TRIES = 6  # candidates that are searched for each exercise that is wanted, at most
 
 
@@ -67,7 +67,7 @@ class Exercise:
     def explanation(self) -> str:
         """The solution in words, and what was played in the game."""
         board = self.board()
-        if self.tactic:
+        if self.tactic and (self.tactic.themes or self.tactic.gain > 1):
             words = f"{capitalised(tactic_words(self.tactic))}: {self.tactic.sentence()}"
         else:
             words = f"{line_text(board, self.line[:3])}. Any other first move is a mistake."
@@ -81,6 +81,11 @@ class Exercise:
             return ""
         verb = "found it" if played == self.solution[0] else f"played {line_text(self.board(), [played])}"
         return f"In the game {who} {verb}."
+
+
+def is_short(tactic: Tactic) -> bool:
+    """Whether a pupil can follow it. Far into a line with no theme, the engine gives material away."""
+    return tactic.outcome.payoff <= (LONGEST if tactic.themes else LONGEST_PLAIN)
 
 
 def source_of(position: Positions) -> str:
@@ -152,7 +157,7 @@ def _solved(candidates: Sequence[Candidate], searcher: Searcher, margin: float) 
 
 def _fits(candidate: Candidate, tactic: Tactic | None) -> bool:
     """Whether the line is short enough, and still has the tactic that the candidate was chosen for."""
-    if tactic and tactic.outcome.payoff > LONGEST:
+    if tactic and not is_short(tactic):
         return False
     if candidate.topic is None or candidate.topic.kind != "tactic":
         return True

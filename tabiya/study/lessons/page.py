@@ -13,7 +13,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.structures.aims import aims
 from tabiya.study.comments import mistake_note
 from tabiya.study.lessons import words
-from tabiya.study.lessons.exercises import Exercise, source_of
+from tabiya.study.lessons.exercises import Exercise, is_short, source_of
 from tabiya.study.lessons.sections import Section, cause_of
 from tabiya.study.lessons.topics import KINDS, Moment, Topic
 from tabiya.study.material import line_text
@@ -103,6 +103,11 @@ def _example(moment: Moment, topic: Topic) -> Figure:
     assert mistake is not None
     if cause_of(moment, topic):
         mistake = replace(mistake, allowed=None) if topic.kind == "tactic" else replace(mistake, missed=None)
+    else:
+        missed, allowed = (
+            each if each and is_short(each) else None for each in (mistake.missed, mistake.allowed)
+        )
+        mistake = replace(mistake, missed=missed, allowed=allowed)
     note, best = mistake_note(mistake, board, 0), mistake.best.moves[0]
     comments = [f"You played {line_text(board, [mistake.played])}{_time_left(moment.clock)}.", note.text]
     if topic.kind == "threat" and moment.threat:
@@ -146,12 +151,14 @@ def _solution(exercise: Exercise) -> Figure:
 def _model(section: Section) -> Figure | None:
     if section.model is None:
         return None
-    model, board = section.model, section.model.board()
+    model, board, topic = section.model, section.model.board(), section.finding.topic
+    if topic.kind not in ("tactic", "allowed"):
+        model = replace(model, tactic=None)
     figure, move = _solution(model), model.solution[0]
     comments = list(figure.comments)
     if not model.tactic:
         comments = [f"{line_text(board, [move])} is best.", _aims(board, move), model.in_the_game()]
-    if model.candidate.threat:
+    if topic.kind == "threat" and model.candidate.threat:
         comments.insert(0, f"The threat is {_threat_text(model.candidate.threat)}.")
     arrows = model.tactic.arrows() if model.tactic else [_arrow(move, "green")]
     return replace(figure, comments=comments, arrows=arrows)

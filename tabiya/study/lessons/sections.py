@@ -1,5 +1,6 @@
 """The sections of a lesson: each has a topic, the pupil's own misses of it, and a model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from tabiya.study.tactics import PLAIN_WIN, Tactic
 
 FEWEST_SECTIONS = 3  # short of weaknesses, the likeliest other topics make up the number
 EXAMPLES = 3
-MODEL_MARGIN = 3  # points of winning chances by which a model's move beats the next best
+MODEL_MARGIN = 10  # points of winning chances by which a model of a tactic beats the next best move
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,33 +29,33 @@ class Section:
 
 
 def chosen_findings(findings: Sequence[Finding], pupil: Sequence[Moment]) -> list[Finding]:
-    """The weaknesses, and if they are few, the likeliest other topics that have misses to show."""
+    """The weaknesses. If they are few, the most promising other topics too, of which most are tactical."""
     chosen = [finding for finding in findings if finding.verdict == "weakness"]
-    others = [
-        each
-        for each in findings
-        if each.verdict not in ("weakness", "part") and each.topic.theme != PLAIN_WIN
-    ]
     shown = {moment for finding in chosen for moment in pupil if moment.misses(finding.topic)}
-    for finding in sorted(others, key=lambda each: (-each.evidence - each.own_evidence, -each.missed)):
+    others = [each for each in findings if each.verdict not in ("weakness", "part") and each.missed]
+    for finding in sorted(others, key=_promise, reverse=True):
         if len(chosen) >= FEWEST_SECTIONS:
             break
-        misses = {moment for moment in pupil if moment.misses(finding.topic)}
+        topic = finding.topic
+        misses = {moment for moment in pupil if moment.misses(topic)}
         is_new = len(misses - shown) > len(misses) / 2
-        if (
-            is_new
-            and _examples(finding.topic, pupil)
-            and not any(finding.topic.is_akin_to(each.topic) for each in chosen)
-        ):
+        is_crowded = any(topic.theme == each.topic.theme for each in chosen)
+        if is_new and not is_crowded and topic.theme != PLAIN_WIN and _examples(topic, pupil):
             chosen.append(finding)
             shown |= misses
     return chosen
 
 
+def _promise(finding: Finding) -> tuple[bool, float]:
+    """Highest for a topic that was tested, looks weak, and has many misses to learn from."""
+    evidence = (finding.evidence + finding.own_evidence) / 2
+    return finding.is_testable, evidence + math.log(finding.missed) / 2
+
+
 def section_on(finding: Finding, pupil: Sequence[Moment], sources: Sources, searcher: Searcher) -> Section:
     """The section on a topic. A deeper search confirms its model."""
     topic = finding.topic
-    models = confirmed(sources.models(topic), 1, searcher, MODEL_MARGIN)
+    models = confirmed(sources.models(topic), 1, searcher, MODEL_MARGIN if topic.theme else 0)
     model = models[0] if models else textbook_model(topic.theme)
     timed = [moment for moment in pupil if moment.misses(topic) and moment.clock is not None]
     hurried = sum(SHORT_OF_TIME in moment.topics for moment in timed)
@@ -82,7 +83,13 @@ def _examples(topic: Topic, pupil: Sequence[Moment]) -> list[Moment]:
             is_tactical = bool(mistake.missed or mistake.allowed)
             is_off_topic = is_tactical if topic.kind == "plan" else not is_tactical
             ranked.append(((is_off_topic, False, 0, -mistake.loss), moment))
-    by_game: dict[int, Moment] = {}
+    examples: list[Moment] = []
     for _, moment in sorted(ranked, key=lambda pair: pair[0]):
-        by_game.setdefault(moment.game, moment)
-    return list(by_game.values())[:EXAMPLES]
+        if len(examples) < EXAMPLES and not any(_is_like(moment, other) for other in examples):
+            examples.append(moment)
+    return examples
+
+
+def _is_like(moment: Moment, other: Moment) -> bool:
+    """Whether two are from one game, or have one position."""
+    return moment.game == other.game or bool((moment.position.squares == other.position.squares).all())

@@ -17,16 +17,19 @@ from tabiya.study.endings import ending_names
 from tabiya.study.lessons.topics import Topic
 from tabiya.study.stages import Stage, stages_of
 
-_QUIET = "[move.takes=-] & [move.escapes_check=no]"
+_QUIET = "[move.takes=-] & [move.escapes_check=no] & [move.checks=no]"
+_EARLY = "[white.pieces=5+] & [white.pawns=6|7|8]"
 # Plans that any position may call for: a name, its words, and the moves that carry it out.
 COMMON_PLANS = (
     ("pawn_break", "a pawn break", f"[move.piece=wP] & [move.attacks=bP] & {_QUIET}"),
     ("castling", "castling", "[move.castles=short|long]"),
-    ("development", "developing a piece", f"[move.piece=wN|wB] & [move.from=b1|c1|f1|g1] & {_QUIET}"),
+    ("development", "developing a piece", f"[move.piece=wN] & [move.from=b1|g1] & {_EARLY} & {_QUIET}"),
+    ("development", "developing a piece", f"[move.piece=wB] & [move.from=c1|f1] & {_EARLY} & {_QUIET}"),
     (
         "rook_to_open_file",
         "a rook to an open file",
-        f"[move.piece=wR] & [move.direction=sideways] & [move.file=open|half_open] & {_QUIET}",
+        "[move.piece=wR] & [move.rank=1] & [move.direction=sideways] & [move.file=open|half_open] & "
+        f"[white.pieces=3-4|5+] & {_QUIET}",
     ),
     ("knight_to_outpost", "a knight to an outpost", f"[move.piece=wN] & [move.outpost=yes] & {_QUIET}"),
     ("queen_exchange", "exchanging queens", "[move.piece=wQ] & [move.takes=bQ] & [move.recaptures=no]"),
