@@ -47,7 +47,7 @@ def puzzles_by_motif(data: Path) -> dict[str, list[dict[str, str]]]:
     """A seeded sample of the puzzles that have just one of the motifs."""
     with pa.input_stream(data / "puzzles" / "lichess-puzzles.csv.zst") as stream:
         rows = list(csv.DictReader(io.StringIO(stream.read().decode())))
-    random.Random(1).shuffle(rows)  # the pool of seed 0 served to develop the method
+    random.Random(2).shuffle(rows)  # the pools of seeds 0 and 1 served to develop the method
     found = defaultdict(list)
     for row in rows:
         themes = MOTIFS.keys() & row["Themes"].split()

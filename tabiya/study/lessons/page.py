@@ -104,10 +104,7 @@ def _example(moment: Moment, topic: Topic) -> Figure:
     if cause_of(moment, topic):
         mistake = replace(mistake, allowed=None) if topic.kind == "tactic" else replace(mistake, missed=None)
     else:
-        missed, allowed = (
-            each if each and is_short(each) else None for each in (mistake.missed, mistake.allowed)
-        )
-        mistake = replace(mistake, missed=missed, allowed=allowed)
+        mistake = replace(mistake, missed=_if_short(mistake.missed), allowed=_if_short(mistake.allowed))
     note, best = mistake_note(mistake, board, 0), mistake.best.moves[0]
     comments = [f"You played {line_text(board, [mistake.played])}{_time_left(moment.clock)}.", note.text]
     if topic.kind == "threat" and moment.threat:
@@ -122,6 +119,10 @@ def _example(moment: Moment, topic: Topic) -> Figure:
         *(_arrow(move, "yellow") for move in reply[:1]),
     ]
     return Figure(moment.position, board.turn, comments, lines, arrows)
+
+
+def _if_short(tactic: Tactic | None) -> Tactic | None:
+    return tactic if tactic and is_short(tactic) else None
 
 
 def _time_left(clock: float | None) -> str:

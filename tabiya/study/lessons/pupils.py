@@ -1,6 +1,6 @@
 """A pupil's games: put in order, and studied beside the opponents' or others' games."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from tabiya.datasets.filters import has_the_move
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import parse_date
+from tabiya.datasets.whole_games import starts_as_usual
 from tabiya.errors import InputError
 from tabiya.progress import muted, notice
 from tabiya.structures.atlas import Atlas
@@ -102,5 +103,11 @@ def reviewed_moments(
     if not len(positions):
         return [], ""
     is_pupil = has_the_move(player, positions.games, positions.row, positions.white_to_move)
-    by = np.where(is_pupil, "pupil", "other" if first_game else "opponent").tolist()
-    return moments_in(reviewed, by, searcher, atlas, first_game), reviewed.engine or ""
+    by = np.where(is_pupil, "pupil", "other" if first_game else "opponent")
+    # An opponent's first move from a set-up position sets a puzzle. It was chosen for being a mistake.
+    sets_puzzle = (
+        (by == "opponent") & (positions.steps == 0) & ~starts_as_usual(positions.games)[positions.row]
+    )
+    moments = moments_in(reviewed, by.tolist(), searcher, atlas, first_game)
+    kept = [replace(moment, outcomes={}) if sets_puzzle[moment.row] else moment for moment in moments]
+    return kept, reviewed.engine or ""

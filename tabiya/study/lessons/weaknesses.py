@@ -252,6 +252,8 @@ class Tally:
             else:
                 verdict = "part"
             judged.append(replace(one, verdict=verdict, q=q))
+        if not claimed:  # a special case gave way to a general one that is not clear
+            judged = [replace(one, verdict="unclear") if one.verdict == "part" else one for one in judged]
         judged.sort(key=lambda one: one.verdict != "weakness")
         return judged + [replace(one, verdict="too few") for one in found if not one.is_testable]
 
