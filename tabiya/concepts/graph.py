@@ -141,7 +141,6 @@ def _words(concept: Concept) -> dict[str, Any]:
     full = with_defaults(concept)
     return {
         "label": full.name,
-        "name": full.name,
         "kind": str(full.to_json().get("kind", "")),
         "pattern": full.notation(),
         "description": full.describe(),

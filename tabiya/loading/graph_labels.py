@@ -8,6 +8,7 @@ from tabiya.ccas.relations.words import piece_name
 from tabiya.views.graph_layout import fits_label, label_lines
 
 _PIECE_CODE = re.compile(r"\b(White|Black)\b|\b([kq][RNB]|(?<=no )[KQ]|(?<=has )[KQ])\b")
+_ON_SQUARE = re.compile(r"\b([a-h][1-8])=([wb])([PNBRQK])\b(?!\|)")
 _PLACED = re.compile(
     r"\b(?:[Aa] |the )?(?:([Ww]hite|[Bb]lack)(?:'s)? )?(knight|bishop|rook|queen|king) on ([a-h][1-8])"
 )
@@ -15,19 +16,22 @@ _SHORTER = (
     (r"\b(?:[Aa] )?([Ww]hite|[Bb]lack)(?:'s)? ((?:\w+ )?pawns?) on\b", r"\1 \2"),
     (r", on the ([\w-]+) [a-h]-file,?", r" (\1 file)"),
     (r"\b(?:[Aa]n?|the|is) ", ""),
+    (r"\bpawn majority (?:in|on) (\w+)", r"\1 majority"),
+    (r"\b(White|Black) has\b", r"\1"),
     (r"\bsupported by\b", "backed by"),
 )
 
 
-def short_label(name: str, caption: str) -> str:
-    """The plainest of a concept's names that two short lines can hold, or else the start of the shortest.
+def short_label(name: str) -> str:
+    """A concept's name in the plainest form that two short lines can hold, or else the start of it."""
+    name = _ON_SQUARE.sub(lambda match: _in_words(*match.groups()), name.replace("_", " "))
+    choices = [spelled_out(name), name, in_notation(name)]
+    return " ".join(label_lines(next(filter(fits_label, choices), choices[-1])))
 
-    A ``name`` that is mostly squares, as "Black Kg8 Bg7" is, says more in the space than its ``caption``.
-    """
-    choices = [spelled_out(name), name] if "=" not in name else []
-    choices += [caption, in_notation(caption)]
-    label = next(filter(fits_label, choices), None) or min(choices, key=len)
-    return " ".join(label_lines(label))
+
+def _in_words(square: str, side: str, letter: str) -> str:
+    piece = chess.piece_name(chess.Piece.from_symbol(letter).piece_type)
+    return f"{chess.COLOR_NAMES[side == 'w']} {piece} on {square}"
 
 
 def in_notation(text: str) -> str:

@@ -229,9 +229,7 @@ class ConceptGraphs:
         join_members(graph)
         self._drop_unseen(graph)
         for node, attributes in graph.nodes(data=True):
-            attributes["label"] = short_label(
-                attributes["label"], attributes.setdefault("name", attributes["label"])
-            )
+            attributes.update(name=attributes["label"], label=short_label(attributes["label"]))
             if (event := self._events.get(node)) and _has_twin(event):
                 attributes.update(concept=event.forms[0].id, reversed_concept=event.forms[1].id)
         return graph

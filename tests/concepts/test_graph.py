@@ -46,7 +46,8 @@ def test_labels_have_no_codes(label, words):
 
 def test_a_long_caption_is_put_in_notation():
     caption = "A black knight on d5 blockades White's isolated pawn on d4"
-    assert short_label("[d5=bN]", caption) == "...Nd5 blockades White isolated pawn d4"
+    assert short_label(caption) == "...Nd5 blockades White isolated pawn d4"
+    assert short_label("c4=wN") == "white knight on c4"
 
 
 def test_an_overview_has_distinct_concepts_with_their_diagrams(concepts):
