@@ -84,14 +84,19 @@ class ConceptGraphs:
         if sample < 0:
             raise InputError(f"`sample` must be at least 0, not {sample}.")
         chosen = games.trimmed().games if isinstance(games, Positions) else games
-        if chosen is None and sample:
-            chosen = sources.recorded_games()
         if not isinstance(chosen, Games | GameTable | None):
             raise InputError(f"expected games or positions, not {type(games).__name__}. Use read_games.")
+        drawn = None
+        try:
+            if chosen is None and sample:
+                chosen = sources.recorded_games()
+            if chosen is not None and sample and not (drawn := draw_games(chosen, sample, seed=seed)):
+                notice("These games have no moves, so nothing can lead to anything.")
+        except InputError as error:
+            if games is not None:
+                raise
+            notice(f"Those games cannot be used, so there are no leads: {error}")
         traced = None if trace is None else traced_game(trace, chosen)
-        drawn = draw_games(chosen, sample, seed=seed) if chosen is not None and sample else None
-        if drawn is not None and not len(drawn):
-            notice("These games have no moves, so nothing can lead to anything.")
         return cls(
             sources=sources,
             games=drawn or None,
@@ -135,9 +140,8 @@ class ConceptGraphs:
         """The ids of all the concepts, and the ids of the reverses of those that count in either colours."""
         mined = self.sources.mined.bare() if self.sources.mined is not None else ()
         own = {concept.id for concept in (*mined, *(event.concept for event in self._events.values()))}
-        return own | set(self._events), {
-            event.forms[1].id for event in self._events.values() if _has_twin(event)
-        }
+        reverses = {event.forms[1].id for event in self._events.values() if _has_twin(event)}
+        return own | set(self._events), reverses
 
     @property
     def _identity(self) -> str:
