@@ -10,6 +10,7 @@ from tabiya.concepts.events import Event, Timetable
 from tabiya.concepts.graph import CO_OCCURRENCE, LEADS_TO
 from tabiya.concepts.leads import WINDOW, Lead
 from tabiya.concepts.protocol import with_defaults
+from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.tags import game_title
 from tabiya.views.graph_layout import add_remark
@@ -89,6 +90,19 @@ def add_times(graph: nx.DiGraph, timetable: Timetable) -> None:
             when = f"usually at move {move}" if move else "usually from the start"
             add_remark(
                 graph, event.id, f"Arises in {len(spells):,} of {len(timetable.games):,} games, {when}."
+            )
+
+
+def add_examples(graph: nx.DiGraph, timetable: Timetable, identity: str = "diagram") -> None:
+    """Draw each event that has no diagram of its own in the game in which it arises at the median move."""
+    for event in timetable.events.values():
+        spells = timetable.spells[event.concept.id].earliest()
+        if event.id in graph and not graph.nodes[event.id]["viz"]["diagram"] and len(spells):
+            median = spells[np.argsort(spells.first)[[len(spells) // 2]]]
+            steps = median.first - timetable.start_plies[median.row] - event.is_made_of_moves
+            example = Positions.at(timetable.games, median.row, steps, identity)
+            graph.nodes[event.id]["viz"]["diagram"] = (
+                with_defaults(event.concept).illustrate(example).to_json()
             )
 
 

@@ -9,7 +9,7 @@ import networkx as nx
 from tabiya.concepts.graph import LEADS_TO
 
 # How many of each kind to show, in proportion. Any other kind has 2.
-PORTIONS = {"structure": 3.0, "plan": 4.0, "set-up": 1.0, "typical combination": 1.0, "pattern": 3.0}
+PORTIONS = {"structure": 3.0, "plan": 4.0, "set-up": 1.0, "typical combination": 1.0, "pattern": 2.5}
 WANTED_SHARE = 2 / 3  # of the places, that the `wanted` nodes may take whether or not they are joined
 NEW_KIND = 2.0  # how much better a node is, if it is joined to a kind that is not yet shown
 EDGES_A_NODE = 1.35
@@ -32,6 +32,9 @@ def overview_nodes(
     for a, b, edge in graph.subgraph(ranks).edges(data=True):
         links[a][b] = links[b][a] = max(_worth(edge), links[a].get(b, 0))
     kinds, settings = dict(graph.nodes(data="kind")), dict(graph.nodes(data="setting"))
+    sizes = {
+        node: len(part) for part in nx.weakly_connected_components(graph.subgraph(ranks)) for node in part
+    }
     chosen = [node for node in required if node in ranks][:count]
     while len(chosen) < min(count, len(ranks)):
         components = nx.weakly_connected_components(graph.subgraph(chosen))
@@ -42,8 +45,7 @@ def overview_nodes(
             [node for node in free if node in wanted and len(chosen) < WANTED_SHARE * count]
             or [node for node in free if len(joins[node]) > 1]
             or [node for node in free if joins[node]]
-            or [node for node in free if links[node]]
-            or free
+            or _of_the_largest(free, sizes)
         )
         if not candidates:
             break
@@ -53,11 +55,18 @@ def overview_nodes(
             turn = (shown[kinds[node]] + 0.5) / PORTIONS.get(kinds[node], 2.0)
             joined = sorted(worth for other, worth in links[node].items() if other in part_of)[-2:]
             crowd = crowds[settings[node]] if settings[node] else 0
-            merit = (sum(joined) + 0.01 * len(links[node]) ** 0.5 + 0.01) / ((ranks[node] + 3) * (1 + crowd))
+            reach = sum(joined) + 0.01 * (1 + sum(links[node].values()) ** 0.5)
+            merit = reach / ((ranks[node] + 3) * (1 + crowd))
             opens_a_kind = any(not shown[kinds[other]] for other in links[node])
             merits[node] = -turn, node in wanted, merit * (NEW_KIND if opens_a_kind else 1)
         chosen.append(max(candidates, key=merits.__getitem__))
     return chosen
+
+
+def _of_the_largest(nodes: list[str], sizes: Mapping[str, int]) -> list[str]:
+    """Those that lie in the largest component, by ``sizes``."""
+    largest = max(map(sizes.__getitem__, nodes), default=0)
+    return [node for node in nodes if sizes[node] == largest]
 
 
 def _worth(edge: Mapping[str, Any]) -> float:

@@ -1,6 +1,7 @@
 """``find``: the games that show a concept."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 COLOURS = ("as-given", "swapped", "either")
 BATCH = 100_000  # a whole number of bytes, as bits
+FEW_SCANS = 8  # more concepts of one family than this are quicker to evaluate together than to scan for
 _SHOWN = [
     "id",
     "white",
@@ -81,9 +83,11 @@ def _scanned(games: GameTable, concepts: Sequence[Concept], plies: Plies, identi
         found |= dict(
             zip(numbers, family.scan_many([bare[number] for number in numbers], games, plies), strict=True)
         )
-    for number in range(len(concepts)):
+    sizes = Counter(families)
+    for number, family in enumerate(families):
         if number not in found:
-            matches = with_defaults(concepts[number]).scan(games, plies, identity)
+            is_one_of_many = family is not None and sizes[family] > FEW_SCANS
+            matches = None if is_one_of_many else with_defaults(concepts[number]).scan(games, plies, identity)
             found[number] = None if matches is None else np.packbits(matches)
     return [found[number] for number in range(len(concepts))]
 

@@ -25,8 +25,8 @@ _SHORTER = (
 def short_label(name: str) -> str:
     """A concept's name in the plainest form that two short lines can hold, or else the start of it."""
     name = _ON_SQUARE.sub(lambda match: _in_words(*match.groups()), name.replace("_", " "))
-    choices = [spelled_out(name), name, in_notation(name)]
-    return " ".join(label_lines(next(filter(fits_label, choices), choices[-1])))
+    choices = [spelled_out(name), name, in_notation(name), name.partition(" + ")[0]]
+    return " ".join(label_lines(next(filter(fits_label, choices), in_notation(name))))
 
 
 def _in_words(square: str, side: str, letter: str) -> str:

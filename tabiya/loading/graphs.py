@@ -10,7 +10,14 @@ import numpy as np
 from tabiya.ccas.relations.words import joined
 from tabiya.concepts.events import Event, Timetable
 from tabiya.concepts.graph import LEADS_TO, MAX_NODES, join_landmarks, laid_out, related_concepts
-from tabiya.concepts.graph_games import add_leads, add_times, game_steps, leads_legend, trace_game
+from tabiya.concepts.graph_games import (
+    add_examples,
+    add_leads,
+    add_times,
+    game_steps,
+    leads_legend,
+    trace_game,
+)
 from tabiya.concepts.inputs import GamesLike
 from tabiya.concepts.kinds import ConceptsLike
 from tabiya.concepts.leads import Lead, LeadSearch
@@ -121,7 +128,8 @@ class ConceptGraphs:
             return []
         rows = mined.ranking(FOLLOWED).tolist()
         others = len(self._atlas_nodes) + len(self._landmarks)
-        rows = list(dict.fromkeys([*rows, *mined.by_merit().tolist()]))[: max(len(rows), self.count - others)]
+        if len(rows) < self.count - others:
+            rows = mined.shown_order(self.count - others)
         ids = [concept.id for concept in mined.bare()] if self.favoured else []
         favoured = [row for row, key in enumerate(ids) if key in self.favoured]
         return list(dict.fromkeys([*rows, *favoured[:FOLLOWED]]))
@@ -225,6 +233,7 @@ class ConceptGraphs:
         add_atlas_nodes(graph, self._atlas_nodes)
         if self.timetable:
             add_times(graph, self.timetable)
+            add_examples(graph, self.timetable, self._identity)
             add_leads(graph, self._leads, self.timetable)
             graph.graph.update(legend=leads_legend(len(self.timetable.games)), main_relation=LEADS_TO)
         else:

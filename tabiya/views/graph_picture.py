@@ -187,7 +187,7 @@ def _draw_edges(axes: Axes, graph: nx.Graph, places: _Places) -> None:
         styles["linewidths"].append(2.2 if is_step else 1.0 if places.is_small else 0.4)
         styles["linestyles"].append("--" if dashed.get(str(edge.get("relation"))) and not is_step else "-")
     if lines:
-        axes.add_collection(LineCollection(lines, zorder=1, **styles))
+        axes.add_collection(LineCollection(lines, zorder=2.5 if places.has_cards else 1, **styles))
     axes.add_collection(PolyCollection(heads, facecolors=head_colours, linewidths=0, zorder=1))
 
 

@@ -53,7 +53,7 @@ class GraphView {
     this.labels = shape("g");
     const discs = shape("g", {}, ...[...this.nodes.values()].reverse().map(node => node.disc));
     const help = "The graph. Arrow keys move it, plus and minus zoom, and 0 shows it all.";
-    this.svg = shape("svg", {tabindex: 0, role: "application", "aria-label": help}, this.lines, discs, this.labels);
+    this.svg = shape("svg", {tabindex: 0, role: "application", "aria-label": help}, ...this.hasCards ? [discs, this.lines] : [this.lines, discs], this.labels);
     const button = (text, title, onclick) => html("button", {type: "button", title, ariaLabel: title, onclick}, text);
     const zoom = html("div", {className: "graph-zoom"},
       button("+", "Zoom in", () => this.zoom(1.4)), button("−", "Zoom out", () => this.zoom(1 / 1.4)), button("All", "Show all", () => this.fit()));

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-import numpy as np
-
 from tabiya.errors import InputError, MissingDependencyError
 from tabiya.loading.graph_sources import GraphSources
 from tabiya.loading.graphs import ConceptGraphs
@@ -24,8 +22,7 @@ def overview(page: Page, text: str, support: str, count: int = 36) -> Reply:
     mined = selection.mined(lists, support)
     if not len(mined):
         raise InputError("no pattern is that frequent. Lower the support.")
-    ranked = mined.ranking(MOST_SHOWN, sample=selection.sample)
-    mined = mined[np.union1d(ranked, mined.by_merit()[:MOST_SHOWN])]
+    mined = mined[sorted(mined.shown_order(MOST_SHOWN))]
     with suppress(MissingDependencyError):
         mined, yours = page.names(text).named(mined), page.names(text).checked().own_concepts
     sources, count = GraphSources(mined=mined, yours=yours), min(max(count, 1), MOST_SHOWN)
