@@ -8,6 +8,7 @@ from support import games_in
 
 import tabiya
 from tabiya.datasets.tags import game_title
+from tabiya.rules.conditions import MoveExample, PlanConditions, SoundRule
 from tabiya.stats import Estimate
 from tabiya.structures.atlas import read_atlas
 from tabiya.structures.book import words, write_atlas, write_book, write_map, write_study
@@ -112,6 +113,38 @@ def test_a_score_is_given_only_if_it_is_clear_and_says_whose_it_is(mixed):
     assert "The side with more space does clearly better than expected, scoring 60% against 50%" in text(0.01)
     assert "With it, the side with the majority does clearly better" in text(0.01)
     assert not re.search("(White|Black) (wins|does)", text(0.01))
+
+
+def test_a_plans_rule_comes_with_a_diagram_where_it_works_and_one_where_it_fails(book, tmp_path):
+    def example(fen, loss):
+        return MoveExample(
+            fen=fen, move="e4e5", loss=loss, line="1. e5", best="1. Kd2", reply="d6e5", game=""
+        )
+
+    boards = ("4k3/8/3p4/8/4PP2/8/8/4K3", "4k3/8/3p4/8/4P3/8/8/4K3")
+    counts = {"count": 70, "share": 0.9, "held_out_count": 30, "held_out_share": Estimate(0.9, (0.8, 1))}
+    works, fails = example(f"{boards[0]} w - - 0 1", 0), example(f"{boards[1]} w - - 0 1", 30)
+    rule = SoundRule(
+        sentence="It works when f4 <guards> e5.",
+        verdict="works",
+        conditions=(),
+        works=works,
+        fails=fails,
+        **counts,
+    )
+    figures = {"depth": 1, "learned": 70, "held_out": 30, "share": 0.9, "seed": 0} | dict.fromkeys(
+        ["auc", "raw_auc", "auc_gain"]
+    )
+    conditions = PlanConditions(move="e4-e5", engine="An engine", rules=(rule,), **figures)
+    plans = Plans([replace(book[0].plans[0], conditions=conditions, model_game=0), *book[0].plans[1:]])
+    ruled = replace(book, structures=(replace(book[0], plans=plans), *book[1:]))
+    text = Book(ruled).chapter(0).partition("When e4-e5 works")[2]
+    assert "It works when f4 &lt;guards&gt; e5." in text
+    assert re.findall(r'data-fen="([^"]*)" data-arrows="([^"]*)"', text)[:2] == [
+        (boards[0], "Ge4e5"),
+        (boards[1], "Ge4e5 Rd6e5"),
+    ]
+    assert rule.sentence in str(study_of(ruled, tmp_path, max_games=1)[0])
 
 
 @pytest.mark.parametrize(
