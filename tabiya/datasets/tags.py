@@ -124,6 +124,7 @@ def game_title(tags: Mapping[str, str]) -> str:
     return ", ".join(filter(None, (players, occasion(tags.get("Event", ""), year), result)))
 
 
+@lru_cache(1 << 15)
 def occasion(event: str | None, year: int | None) -> str:
     """An event with its year, unless its name has a year or a season already, as "Bundesliga 1415" has."""
     event = re.sub(r" *https?://\S+", "", event or "").strip("? ")

@@ -23,7 +23,7 @@ from tabiya.structures.moments import Moments
 
 KIND, VERSION = "atlas-games", 1
 FOLDER = "games"  # beside atlas.json
-MOST_GAMES = 300_000  # in all the volumes together, which then take about 80 MB
+MOST_GAMES = 300_000  # in all the volumes together, which then take about 100 MB
 
 _TAGS = ("id", "white", "black", "white_elo", "black_elo", "event", "year", "result", "fen")
 _BEFORE, _AFTER = "receiveVolume(", ");\n"
@@ -106,9 +106,7 @@ def title_in(games: GameTable, row: int) -> str:
 def volume_json(chapter: Moments, games: GameTable, lists: Mapping[str, Any]) -> dict[str, Any]:
     """A volume as the book's page takes it, with the ``lists`` that choose among its games."""
     columns = {name: games.column(name).to_pylist() for name in _TAGS}
-    events = list(zip(columns["event"], columns["year"], strict=True))
-    occasions = {event: occasion(*event) for event in set(events)}
-    columns["event"] = [occasions[event] for event in events]
+    columns["event"] = list(map(occasion, columns["event"], columns["year"]))
     moves = pc.list_flatten(games.column("moves")).to_numpy().astype("<u2")
     return envelope(KIND, VERSION, {}) | {
         "name": chapter.id,
