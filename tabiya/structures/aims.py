@@ -30,7 +30,7 @@ def aims(board: chess.Board, moves: chess.Move | Sequence[chess.Move]) -> list[s
     that piece is not on the board, or if the route ends on a piece of its own side.
     """
     route = [moves] if isinstance(moves, chess.Move) else list(moves)
-    piece = board.piece_at(route[0].from_square)
+    piece = board.piece_at(route[0].from_square) if route else None
     if piece is None or board.color_at(route[-1].to_square) == piece.color:
         return []
     flip = 0 if piece.color else 56

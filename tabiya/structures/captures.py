@@ -8,6 +8,7 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
+from tabiya.ccas.relations.attack_kernel import KIND
 from tabiya.structures.notation import Leg, PlanStep
 from tabiya.structures.plans import PLAN_MOVES, ChessPlan, Trace
 
@@ -16,8 +17,7 @@ FAMILY_SHIFT = 40
 MOST_LEAD = 2  # in pawns: with more, the game is decided or a combination is under way
 SETTLING = 8  # half-moves after which it is seen what a combination has won or lost
 
-_KIND = np.array([0, *range(1, 7), *range(1, 7)])
-_WORTH = np.array([0, *[1, 3, 3, 5, 9, 0] * 2])
+WORTH = np.array([0, *[1, 3, 3, 5, 9, 0] * 2])  # by piece code; a king counts for nothing
 
 
 class Capture(NamedTuple):
@@ -45,7 +45,7 @@ def settled_gains(trace: Trace, leads: np.ndarray, rows: np.ndarray, indices: np
     later = np.minimum(indices + SETTLING, last)
     for _ in range(SETTLING):  # not in the middle of an exchange
         later += (trace.victims[later] > 0) & (later < last)
-    lead = leads[later] + _WORTH[trace.victims[later]]
+    lead = leads[later] + WORTH[trace.victims[later]]
     return np.where((later - indices) % 2, -lead, lead) - leads[indices]
 
 
@@ -59,16 +59,16 @@ def capture_keys(trace: Trace, leads: np.ndarray, rows: np.ndarray, indices: np.
     rows, index = rows[places], indices[places]
     square, reply, answer = (trace.moves[index + step] >> 6 & 63 for step in range(3))
     piece, victim = trace.pieces[index], trace.victims[index]
-    given, is_taken = _WORTH[piece] - _WORTH[victim], reply == square
-    is_pawn, gains = _KIND[piece] == chess.PAWN, settled_gains(trace, leads, rows, index)
+    given, is_taken = WORTH[piece] - WORTH[victim], reply == square
+    is_pawn, gains = KIND[piece] == chess.PAWN, settled_gains(trace, leads, rows, index)
     is_regained = (answer == square) & (leads[index + 3] <= -leads[index])
     is_offer = is_taken & (given > 0) & ~is_regained
-    is_offer &= ~is_pawn | (gains < 0) & (leads[index + 2] + _WORTH[trace.victims[index + 2]] < leads[index])
+    is_offer &= ~is_pawn | (gains < 0) & (leads[index + 2] + WORTH[trace.victims[index + 2]] < leads[index])
     strikes_again = (trace.waits[index] == 2) & (trace.victims[index + 2] > 0)
     is_blow = strikes_again & ~is_pawn & (gains >= 2) & (trace.victims[index + 1] == 0)
-    is_blow &= _WORTH[trace.victims[index + 2]] > _WORTH[piece]
-    is_exchange = is_taken & (given == 0) & ~is_pawn & (_KIND[piece] != chess.ROOK)
+    is_blow &= WORTH[trace.victims[index + 2]] > WORTH[piece]
+    is_exchange = is_taken & (given == 0) & ~is_pawn & (KIND[piece] != chess.ROOK)
     family = np.select([is_exchange, is_offer, is_blow], [EXCHANGE, OFFER, BLOW])
-    parts = _KIND[piece] << 9 | _KIND[victim] << 6 | square ^ np.where(piece > 6, 56, 0)
+    parts = KIND[piece] << 9 | KIND[victim] << 6 | square ^ np.where(piece > 6, 56, 0)
     keys[places] = np.where(family > 0, family << FAMILY_SHIFT | parts, 0)
     return keys

@@ -48,6 +48,7 @@ def endings(chapter: ChapterGames, background: RouteCounts) -> tuple[Ending, ...
         rows = np.flatnonzero(plies[:, kind] >= 0)
         first, tried = plies[rows, kind].astype(np.int64), tried_games(len(rows))
         boards = chapter.boards(chess.WHITE, rows[tried], first[tried])
+        is_early = first <= np.median(first)  # those keep more of the structure's pawns
         ending = Ending(
             name=_NAMES[kind // 2][kind % 2],
             games=len(rows),
@@ -55,7 +56,7 @@ def endings(chapter: ChapterGames, background: RouteCounts) -> tuple[Ending, ...
             lift=float(lifts[kind]),
             first_move=int(np.median(first)) // 2 + 1,
             features=tuple(feature.words for feature in usual(map(_features, boards), len(rows))),
-            fen=chapter.typical_fen(rows, first, SMALL_SAMPLE),
+            fen=chapter.typical_fen(rows[is_early], first[is_early], SMALL_SAMPLE),
             moments=chapter.moments(rows, first),
         )
         found.append(ending)

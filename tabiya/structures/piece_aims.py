@@ -93,7 +93,7 @@ class PieceView:
     def duties(self, origin: chess.Square | None = None, attacked_before: int = 0) -> Iterator[Aim]:
         """What a piece other than a pawn does where it stands, and did not do on its ``origin``."""
         fresh = self.attacks & ~attacked_before
-        yield from self._posts()
+        yield from self._posts(has_moved=origin is not None)
         if self.piece == chess.ROOK:
             yield from self._rook_lines(is_new_file=origin is None or origin & 7 != self.file)
         if self.piece in (chess.BISHOP, chess.QUEEN):
@@ -101,7 +101,7 @@ class PieceView:
         if self.piece != chess.KING:
             yield from self._targets(fresh)
 
-    def _posts(self) -> Iterator[Aim]:
+    def _posts(self, *, has_moved: bool) -> Iterator[Aim]:
         ahead, here = self.square + 8, self.name(self.square)
         is_before_pawn = ahead < 64 and self.theirs & BB_SQUARES[ahead]
         if is_before_pawn and self.piece not in (chess.ROOK, chess.QUEEN) and (kind := self.weakness(ahead)):
@@ -112,8 +112,9 @@ class PieceView:
             if self.rank > 3 and self.is_hole(self.square):
                 yield Aim(PLAN, f"occupies the hole on {here}")
             elif self.rank == 4 and BB_PAWN_ATTACKS[BLACK][self.square] & self.ours:
-                yield Aim(PLAN, f"plants the knight on {here} with a pawn's support")
-            elif BB_SQUARES[self.square] & MIDDLE:
+                verb = f"plants the knight on {here} with" if has_moved else "has"
+                yield Aim(PLAN, f"{verb} a pawn's support")
+            elif has_moved and BB_SQUARES[self.square] & MIDDLE:
                 where = "in the centre" if self.file in (3, 4) else f"on {here}"
                 yield Aim(PLAN if self.rank > 3 else REASON, f"posts the knight {where}")
         elif self.piece == chess.KNIGHT:

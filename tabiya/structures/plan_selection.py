@@ -13,6 +13,7 @@ import scipy
 
 from tabiya.stats import false_discovery_rates
 from tabiya.structures.board_arrays import PLIES
+from tabiya.structures.captures import WORTH
 from tabiya.structures.chapter_games import (
     ChapterGames,
     PlayedRoutes,
@@ -50,7 +51,6 @@ MANOEUVRE_INTEREST = {
 LONGER_INTEREST = 2.0
 AIM_INTEREST = {KEY_SQUARE: 1.2, PLAN: 1.0, REASON: 0.6, REMARK: 0.3}  # by the most telling aim
 
-_WORTH = np.array([0, *[1, 3, 3, 5, 9, 0] * 2])
 _HOMES = {chess.KNIGHT: (chess.B1, chess.G1), chess.BISHOP: (chess.C1, chess.F1), chess.QUEEN: (chess.D1,)}
 
 
@@ -79,11 +79,9 @@ class PlanCandidate:
 
     def repeats(self, other: "PlanCandidate") -> bool:
         """Whether it adds no idea: it goes the other's way, or the way back, or to the same square."""
-        if self.step.piece != other.step.piece:
+        if self.step.piece != other.step.piece or self.key & 1 != other.key & 1:
             return False
-        if self.key & 1 != other.key & 1:
-            return False
-        if self.step.piece == chess.PAWN and not self.key & 1:
+        if self.step.piece == chess.PAWN:
             is_same_pawn = self.step.file == other.step.file
             is_next_step = set(self.squares[1:]).isdisjoint(other.squares[1:])
             return is_same_pawn and not (is_next_step and "break" in (self.kind, other.kind))
@@ -203,14 +201,23 @@ def _is_return(route: Typical, found: Mapping[int, Typical]) -> bool:
 def _wholes(
     part: PlanCandidate, candidates: Sequence[PlanCandidate], chosen: Sequence[PlanCandidate]
 ) -> list[PlanCandidate]:
-    """The longer routes of which this one is a fragment, the longest first."""
+    """The routes of which this one is a fragment or a rarer form, the longest first."""
+
+    def stands_for_it(other: PlanCandidate) -> bool:
+        if other.contains(part):
+            return (
+                other.games
+                >= (CARRIED_ON if other.step.origin == part.step.origin else LED_UP_TO) * part.games
+            )
+        is_same_step = (
+            part.step.piece == other.step.piece == chess.PAWN and part.squares[1:] == other.squares[1:]
+        )
+        return is_same_step and other.games > part.games  # such as d3-d4 for d2-d4
+
     wholes = [
         other
         for other in candidates
-        if other is not part
-        and other.contains(part)
-        and other.games >= (CARRIED_ON if other.step.origin == part.step.origin else LED_UP_TO) * part.games
-        and not any(other.repeats(plan) for plan in chosen)
+        if other is not part and stands_for_it(other) and not any(other.repeats(plan) for plan in chosen)
     ]
     return sorted(wholes, key=lambda other: (-len(other.squares), -other.games))
 
@@ -279,12 +286,12 @@ def _kind_of_capture(played: PlayedRoutes, chapter: ChapterGames) -> str | None:
         trace.moves[at] >> 6 & 63 for at in (index - 1, index, np.minimum(index + 1, last))
     )
     is_reply = (before == target) | (trace.victims[index - 1] > 0) & (leads[index] < 0)
-    if (is_reply | (_WORTH[trace.victims[index]] > 3)).mean() > 0.5:
+    if (is_reply | (WORTH[trace.victims[index]] > 3)).mean() > 0.5:
         return None
     if ((index < last) & (after == target)).mean() < MOSTLY:
         return None
     later = np.where(index + 4 <= last, index + 4, index)
-    gives_more = _WORTH[trace.pieces[index]] > _WORTH[trace.victims[index]]
+    gives_more = WORTH[trace.pieces[index]] > WORTH[trace.victims[index]]
     return "sacrifice" if (gives_more & (leads[later] < leads[index])).mean() > 0.5 else "exchange"
 
 

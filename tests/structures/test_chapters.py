@@ -95,7 +95,10 @@ def test_no_plan_repeats_or_undoes_another(chapter):
 def test_what_a_plan_achieves_is_true_in_most_of_its_games(chapter):
     for plan in chapter.plans:
         assert plan.aims
-        found = [aims(boards(game)[last - 1], move_at(game, last - 1)) for game, _, last in moments(plan)]
+        found = [
+            [aim for ply in (first, until - 1) for aim in aims(boards(game)[ply], move_at(game, ply))]
+            for game, first, until in moments(plan)
+        ]
         if not plan.aims[0].startswith(("opens", "brings")):  # those need the later moves, or the earlier
             assert sum(plan.aims[0] in each for each in found) > plan.games / 2
 
