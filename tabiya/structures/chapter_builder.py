@@ -112,14 +112,15 @@ def _plans(
     routes = chapter.of_side(side, chapter.routes_like([candidate.key for candidate in chosen]))
     usual_moves, found = _usual_moves(choosers, side), []
     for candidate in chosen:
-        played = routes.once_a_game(candidate.key)
+        played, begun = routes.once_a_game(candidate.key), routes.once_a_game(first_leg(candidate.key))
+        is_route = len(candidate.step.legs) > 1
         plan = StructurePlan(
             plan=_plan(candidate.key, side),
             side=chess.COLOR_NAMES[side],
             kind=candidate.kind,
             games=len(played),
             share=len(played) / len(chapter),
-            begun=len(routes.once_a_game(first_leg(candidate.key))) / len(chapter),
+            begun=len(begun) / len(chapter),
             lift=candidate.lift,
             first_move=int(np.median(played.ply)) // 2 + 1,
             last_move=int(np.median(played.last_ply)) // 2 + 1,
@@ -129,6 +130,7 @@ def _plans(
             fen=chapter.typical_fen(played.row, played.ply, 2 * SMALL_SAMPLE),
             aims=worded(candidate.aims),
             moments=chapter.moments(played.row, played.ply, played.last_ply + 1),
+            begun_moments=chapter.moments(begun.row, begun.ply, begun.ply + 1) if is_route else None,
         )
         found.append((candidate.value, plan, played))
     return found

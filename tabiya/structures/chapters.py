@@ -64,6 +64,7 @@ class StructurePlan(BaseConcept):
     aims: tuple[str, ...] = ()  # what it achieves in most of its games, such as "opens the f-file"
     model_game: Count | None = None  # the place in `model_games` of one that shows it
     moments: Moments | None = None  # its games, each at the position before its first move
+    begun_moments: Moments | None = None  # the games of `begun`; None for a plan of one move
     conditions: PlanConditions | None = None  # when its decisive move is sound; only with an engine
 
     def __str__(self) -> str:

@@ -70,6 +70,9 @@ def test_a_plan_has_the_games_that_play_all_of_it_while_the_structure_stands(cha
         played = plan.plan.move_plies(positions)
         is_inside = (played[:, 0] == plies + 1) & (played[:, -1] - 1 <= last)
         assert {game for game, _, _ in moments(plan)} == set(rows[is_inside])
+        if plan.plan.size() > 1:
+            assert set(rows[is_inside]) < set(plan.begun_moments.columns().ids)
+            assert len(plan.begun_moments) == round(plan.begun * chapter.games)
         for game, first, until in moments(plan):
             arrows = plan.plan.arrows()
             assert move_at(game, first).from_square == arrows[0].tail
