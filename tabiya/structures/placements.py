@@ -111,11 +111,13 @@ def _setups(
     chapter: ChapterGames, side: chess.Color, held: dict[int, np.ndarray], lifts: np.ndarray
 ) -> list[PieceSetup]:
     """The larger and the more peculiar the better. A second one differs from the first in two pieces."""
-    least, together = max(FEWEST_GAMES, LEAST_SETUP_SHARE * len(chapter)), {}
+    least = max(FEWEST_GAMES, LEAST_SETUP_SHARE * len(chapter))
+    together: dict[tuple[int, ...], int] = {}
     for size in SETUP_SIZES:
         for posts in combinations(held, size):
             if size == SETUP_SIZES[0] or together.get(posts[:-1], 0) >= least:
-                together[posts] = np.count_nonzero(np.bitwise_and.reduce([held[post] for post in posts]))
+                plies = np.bitwise_and.reduce([held[post] for post in posts])
+                together[posts] = int(np.count_nonzero(plies))
     common = [posts for posts, games in together.items() if games >= least]
     common.sort(key=lambda posts: -together[posts] * np.minimum(lifts[list(posts)], 3).prod())
     chosen: list[tuple[int, ...]] = []
