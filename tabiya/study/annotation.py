@@ -132,7 +132,8 @@ def annotate(
     table = _with_asides(games)
     own = [*(as_concepts(concepts) if len(concepts) else ()), *(rules.own_concepts if rules else ())]
     decisions = Decisions.of(table).positions
-    decisions, lacking = decisions[decisions.move_codes() > 0], []
+    decisions = decisions[decisions.move_codes() > 0]
+    lacking: list[str] = []
     if spec := _engine_if_any(engine):
         reviewed = review(
             decisions, spec, depth=depth, minutes=minutes, cache=cache, scheduler=scheduler, workers=workers
@@ -148,7 +149,7 @@ def annotate(
         lacking.append(NO_PROLOG)
         notice(NO_PROLOG)
 
-    commented = []
+    commented: list[CommentedGame] = []
     with task("Annotating", len(table), "games") as advance, muted():
         for start in range(0, len(table), GAMES_AT_ONCE):
             rows = np.arange(start, min(start + GAMES_AT_ONCE, len(table)))

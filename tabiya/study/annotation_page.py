@@ -16,6 +16,7 @@ from tabiya.files import PathLike
 from tabiya.study.annotated_games import CommentedGame
 from tabiya.study.pgn_notes import SideLine, glyph_of
 from tabiya.study.played_plans import boards_along
+from tabiya.views.boards import Arrow
 from tabiya.views.games import viewer_data
 from tabiya.views.pages import write_page
 
@@ -33,7 +34,9 @@ def _users_lines(asides: Sequence[Sequence[str]], boards: Sequence[chess.Board])
 
 def _game_data(game: CommentedGame) -> dict[str, Any]:
     boards, asides = boards_along(game.start, game.moves), game.asides()
-    texts, shapes, lines = defaultdict(list), defaultdict(list), []
+    texts: dict[int, list[str]] = defaultdict(list)
+    shapes: dict[int, list[Arrow]] = defaultdict(list)
+    lines: list[tuple[int, SideLine]] = []  # each with the step that it is listed under
     glyphs = {step: glyph for step, own in enumerate(asides) if (glyph := glyph_of(own))}
     for step, own in enumerate(asides):
         comments = (_COMMAND.sub("", aside[1:].removesuffix("}")) for aside in own if aside[0] in "{;")

@@ -12,7 +12,6 @@ from tabiya.ccas.combinations.sentences import capitalised, listed
 from tabiya.concepts.protocol import evaluate_all
 from tabiya.concepts.stays import SETTLED_PLIES, in_stays
 from tabiya.datasets.filters import Plies, has_the_move
-from tabiya.datasets.openings import eco_codes
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.whole_games import starts_as_usual
@@ -21,7 +20,7 @@ from tabiya.progress import notice
 from tabiya.rules.named import NamedConcept, Rules
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.chapters import Structure
-from tabiya.structures.names import formations, opening_of
+from tabiya.structures.names import formations, opening_names
 from tabiya.structures.plans import ChessPlan
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY
 from tabiya.study.endings import ending_names
@@ -160,10 +159,10 @@ def _formations(positions: Positions) -> Iterator[tuple[Stage, np.ndarray]]:
 
 def _opening_names(games: GameTable) -> list[str | None]:
     """From each game's tags, or else its moves. None for a game from a set-up position."""
-    codes, names = eco_codes(games).to_pylist(), list[str | None]()
+    families, names = opening_names(games), list[str | None]()
     for row, is_usual in enumerate(starts_as_usual(games)):
         tagged = games.tags(row).get("Opening", "").strip(" ?")
-        names.append((tagged or opening_of(codes[row] or "") or "the opening") if is_usual else None)
+        names.append((tagged or families[row] or "the opening") if is_usual else None)
     return names
 
 
