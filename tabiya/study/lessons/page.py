@@ -150,19 +150,19 @@ def _solution(exercise: Exercise) -> Figure:
 
 
 def _model(section: Section) -> Figure | None:
-    if section.model is None:
+    """A tactic at work; or else the move that meets a threat, or that carries out a plan."""
+    model, topic = section.model, section.finding.topic
+    if model is None:
         return None
-    model, board, topic = section.model, section.model.board(), section.finding.topic
-    if topic.kind not in ("tactic", "allowed"):
-        model = replace(model, tactic=None)
-    figure, move = _solution(model), model.solution[0]
-    comments = list(figure.comments)
-    if not model.tactic:
-        comments = [f"{line_text(board, [move])} is best.", _aims(board, move), model.in_the_game()]
-    if topic.kind == "threat" and model.candidate.threat:
-        comments.insert(0, f"The threat is {_threat_text(model.candidate.threat)}.")
-    arrows = model.tactic.arrows() if model.tactic else [_arrow(move, "green")]
-    return replace(figure, comments=comments, arrows=arrows)
+    if model.tactic and (topic.kind in ("tactic", "allowed") or model.candidate.origin == "textbook"):
+        return replace(_solution(model), arrows=model.tactic.arrows())
+    board, move, threat = model.board(), model.solution[0], model.candidate.threat
+    comments, arrows = [f"{line_text(board, [move])} is best.", _aims(board, move)], [_arrow(move, "green")]
+    if topic.kind == "threat" and threat:
+        comments = [f"The threat is {_threat_text(threat)}, and {line_text(board, [move])} is the answer."]
+        arrows.append(_arrow(threat.moves()[0], "yellow"))
+    figure = _solution(replace(model, tactic=None))
+    return replace(figure, comments=[*comments, model.in_the_game()], arrows=arrows)
 
 
 def write_lesson(lesson: "Lesson", path: Path) -> None:

@@ -29,7 +29,7 @@ class Section:
 
 
 def chosen_findings(findings: Sequence[Finding], pupil: Sequence[Moment]) -> list[Finding]:
-    """The weaknesses. If they are few, the most promising other topics too, of which most are tactical."""
+    """The weaknesses. If they are few, promising others too: one at most for each tactic, or for none."""
     chosen = [finding for finding in findings if finding.verdict == "weakness"]
     shown = {moment for finding in chosen for moment in pupil if moment.misses(finding.topic)}
     others = [each for each in findings if each.verdict not in ("weakness", "part") and each.missed]
@@ -46,10 +46,10 @@ def chosen_findings(findings: Sequence[Finding], pupil: Sequence[Moment]) -> lis
     return chosen
 
 
-def _promise(finding: Finding) -> tuple[bool, float]:
-    """Highest for a topic that was tested, looks weak, and has many misses to learn from."""
+def _promise(finding: Finding) -> tuple[bool, bool, float]:
+    """Highest for a topic that looks weak, was tested, and has many misses to learn from."""
     evidence = (finding.evidence + finding.own_evidence) / 2
-    return finding.is_testable, evidence + math.log(finding.missed) / 2
+    return finding.own_evidence > 0, finding.is_testable, evidence + math.log(finding.missed) / 2
 
 
 def section_on(finding: Finding, pupil: Sequence[Moment], sources: Sources, searcher: Searcher) -> Section:

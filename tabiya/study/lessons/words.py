@@ -35,7 +35,7 @@ _ADVICE = {
     "tactic": "Before each move, go through your checks, captures and threats.",
     "threat": "After each move of the opponent, ask what it would do if you passed.",
     "allowed": "Before you let go of a piece, look at the checks and captures that your move permits.",
-    "plan": "When nothing is forced, weigh this move against the one that you would play first.",
+    "plan": "When nothing is forced, weigh such a move against the one that you would play first.",
     "structure": "Play through the model, and compare its plan with yours.",
     "ending": "Play these positions out against an engine, from both sides.",
     "clock": "Keep a tenth of your time for the end of the game.",
