@@ -103,7 +103,7 @@ def test_from_the_atlas_to_lists_for_a_structure(visit, state, lists, warm):
             "data-arrow", re.compile("^[GB]")
         )
         page.keyboard.press("Escape")
-    name = page.inner_text(".chapter h2")
+    name = page.inner_text(".chapter h2").removeprefix("1 ")
     page.get_by_role("button", name="Write lists for this structure").dblclick()
     expect(page.locator("#about")).to_contain_text(f"showing {name}")
     expect(page.locator("#which")).to_have_value("A new list")
@@ -111,7 +111,7 @@ def test_from_the_atlas_to_lists_for_a_structure(visit, state, lists, warm):
     expect(page.locator("#heat figure", has_text="White's d-pawn")).to_contain_text("d5 100%")
     page.go_back()
     page.go_back()
-    expect(page.locator(".chapter h2")).to_have_text(name)
+    expect(page.locator(".chapter h2")).to_contain_text(name)
     expect(page.locator("#about")).to_contain_text("whole games")
     expect(page.locator("[name=structure]")).to_have_value("")
 

@@ -149,6 +149,9 @@ def _sides_lists(atlas: Atlas, place: int, whole: GameList) -> Iterator[GameList
             own = _part(whole, f"{name}-{number}", words.notation(part), part.games, part.moments)
             yield replace(own, marks=marks, seen_from=structure.player_side or part.side)
     for number, plan in enumerate(structure.plans, 1):
+        if begun := plan.begun_moments:
+            own = _part(whole, f"plan-{number}-begun", words.first_move(plan), len(begun), begun)
+            yield replace(own, marks="route", seen_from=structure.player_side or plan.side)
         for name, verb, moves in (
             ("preparation", "prepared", plan.preparation),
             ("answer", "met", plan.answers),

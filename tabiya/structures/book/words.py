@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 
 import chess
 
@@ -111,6 +113,12 @@ def difference(variant: Variant) -> str:
     return variant.difference if re.search(r" and |\. ", variant.difference) else ""
 
 
+def first_move(plan: StructurePlan) -> str:
+    """Such as "...b7-b5", of ...b7-b5-b4."""
+    step = plan.plan.steps[0]
+    return str(replace(step, legs=step.legs[:1]))
+
+
 def timing(plan: StructurePlan) -> str:
     if plan.first_move == plan.last_move:
         return f"at about move {plan.first_move}"
@@ -118,7 +126,11 @@ def timing(plan: StructurePlan) -> str:
 
 
 def all_of(clauses: Sequence[str]) -> str:
-    """Such as "a, b and c", with a comma before the "and" if a clause has an "and" of its own."""
+    """Such as "a, b and c". Neighbours that begin with the same verb share it."""
+    clauses = [
+        f"{verb} {joined([clause.partition(' ')[2] for clause in alike], 'and')}".strip()
+        for verb, alike in groupby(clauses, lambda clause: clause.partition(" ")[0])
+    ]
     if len(clauses) > 1 and any(" and " in clause for clause in clauses):
         return f"{', '.join(clauses[:-1])}, and {clauses[-1]}"
     return joined(clauses, "and")

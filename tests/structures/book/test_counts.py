@@ -109,6 +109,8 @@ def shows(atlas, key, game, ply, until):
     part = parts[int(rest[0]) - 1] if parts else None
     if kind == "ending":
         return is_ending(board, part.name)
+    if kind == "plan" and rest[1] == "begun":
+        return has_pawns(board, structure.pattern) and game.plays(str(part), ply)
     if kind == "plan" and len(rest) > 2:
         return game.plays(getattr(part, rest[1].replace("answer", "answers"))[int(rest[2]) - 1].name, ply)
     if not has_pawns(board, structure.pattern):

@@ -102,6 +102,12 @@ def test_pawns_and_files_are_put_in_words():
     assert words.open_files(isolani) == "Black has the half-open d-file."
 
 
+def test_aims_with_one_verb_share_it():
+    aims = ["supports c4-c5", "supports e4-e5", "opens the f-file"]
+    assert words.doing("the opponent", aims) == "The opponent supports c4-c5 and e4-e5, and opens the f-file."
+    assert words.doing("White", aims[1:]) == "White supports e4-e5 and opens the f-file."
+
+
 def test_a_score_is_given_only_if_it_is_clear_and_says_whose_it_is(mixed):
     def text(q_value):
         score = SideScore(100, 0.6, 0.5, Estimate(0.1, (0.02, 0.18)), 0.01, q_value)
