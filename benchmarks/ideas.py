@@ -18,6 +18,7 @@ import numpy as np
 from harness import masters, paired, run_jobs, show
 
 import tabiya
+from tabiya.datasets.table import GameTable
 from tabiya.stats import bootstrap, bootstrap_estimate
 
 SHOWN, POSITIONS, SEED = 24, 40_000, 0
@@ -37,7 +38,7 @@ def _structures() -> list[dict[str, str]]:
     return list(csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="\t"))
 
 
-def _matched(here: tabiya.Positions, games: tabiya.GameTable) -> tuple[tabiya.Positions, tabiya.Positions]:
+def _matched(here: tabiya.Positions, games: GameTable) -> tuple[tabiya.Positions, tabiya.Positions]:
     """Some of the positions and, for each, one at the same ply of a game that is not among theirs."""
     rng = np.random.default_rng(SEED)
     others = np.flatnonzero(~np.isin(games.ids, here.game))

@@ -255,22 +255,25 @@ class Concepts(ConceptSet[MinedConcept]):
 def compared(concepts: Concepts, sample: Positions, elsewhere: Elsewhere) -> Standings:
     """Patterns ranked by how much commoner they are in their own positions than ``elsewhere``."""
     supports, others = concepts.counts / concepts.positions, elsewhere.supports(concepts.patterns)
-    clarity = ideas.clarity(concepts.patterns)
+    is_idea = ideas.are_ideas(concepts.patterns)
     if elsewhere.place == "other_games":
-        clarity[supports > ideas.DEFINING_SUPPORT] = 0
+        is_idea &= supports <= ideas.DEFINING_SUPPORT
+    weights = ideas.weights(concepts.patterns, is_idea, supports)
     games = min(sample.game_count, elsewhere.positions.game_count)
-    found = merits(supports, others, games=games, clarity=clarity, cohesion=_cohesion(concepts))
+    found = merits(supports, others, games=games, is_idea=is_idea, weights=weights, cohesion=_cohesion(concepts))
     return Standings(sample, found, elsewhere.place, others)
 
 
 def contrasted(concepts: Concepts) -> Standings:
     """Patterns ranked by how much commoner they are in one selection's games than in the other's."""
     shares = np.array([[each.share, each.other_share] for each in concepts.contrasts or ()]).reshape(-1, 2)
+    is_idea = ideas.are_ideas(concepts.patterns)
     found = merits(
         shares.max(1),
         shares.min(1),
         games=min(concepts.baseline.results.total, concepts.provenance["against"]["games"]),
-        clarity=ideas.clarity(concepts.patterns),
+        is_idea=is_idea,
+        weights=ideas.weights(concepts.patterns, is_idea, shares.max(1)),
         cohesion=np.ptp(shares, axis=1),
     )
     return Standings(concepts._details.sample, found)

@@ -17,8 +17,11 @@ LONGEST_IDEA = 3  # selectors, with relations. A group of neighbouring pieces is
 LARGEST_GROUP = 6
 SAME_SELECTORS = 0.6  # the share of a pattern's selectors, past which it repeats a better one that has them
 DEFINING_SUPPORT = 0.9  # what holds in more of a selection than this only restates how it was chosen
-SHORTER = 0.6  # for each fact fewer, so that "a knight on an outpost on d5" is put before "a knight on d5"
-DETAIL = 0.5  # so a detail is shown only if the pattern is far more peculiar with it
+# What a score is multiplied by.
+FULLER = 1.7  # for each fact, so that "a knight on an outpost on d5" is put before "a knight on d5"
+DETAIL = 0.5  # for one such as "attacks a pawn", which is then shown only if it makes a pattern far more peculiar
+AGAIN = 0.15  # for a second besieger of a pawn, and for a denial
+
 LIST_LEVELLING = 0.95  # 0 would rank by bits alone, and 1 would tie the best of every list
 
 _ROUTINE = {  # values of tactical relations that every game is full of
@@ -76,7 +79,8 @@ def _is_incidental(selector: Selector) -> bool:
     if relation == "blocked_by":
         return value[1:] == "P" or value[0] == selector.attribute[0]
     if relation == "guarded_by" and _is_contact(selector):
-        return value[1:] != "P" and not _is_of_a_pawn(selector)
+        are_two_rooks = value[1:] == "R" and selector.attribute.startswith(value)
+        return not (value[1:] == "P" or are_two_rooks or _is_of_a_pawn(selector))
     return (value[1:] if value in attrs.SQUARE_VALUES else value) in _ROUTINE.get(relation, ())
 
 
@@ -92,35 +96,57 @@ def _says_little(selector: Selector) -> bool:
     return is_unmoved or is_kind or _is_contact(selector) or _relation(selector) in _EVERYDAY
 
 
+def _stays_behind(selector: Selector) -> bool:
+    """A king in the centre or a bishop at home may be a structure's mark, as a rook or a pawn at home is not."""
+    return any(piece.piece_type in (chess.KING, chess.BISHOP) for piece in _placed(selector).values())
+
+
 def _count(patterns: PatternSet, test: Callable[[Selector], bool]) -> np.ndarray:
     """How many of each pattern's selectors pass a test."""
     return patterns.total(list(map(test, patterns.selectors)))
 
 
-def clarity(patterns: PatternSet) -> np.ndarray:
-    """0 for a pattern that is no idea. For an idea it is 1 with three facts, and more with more.
+def _has_relations(patterns: PatternSet) -> np.ndarray:
+    return _count(patterns, lambda selector: selector.relation is not None) > 0
 
-    An idea is short. Its selectors are all facts, they belong together, and one of them says more
-    than that a piece has not moved, or touches another.
-    """
-    lengths, details = patterns.lengths, _count(patterns, _is_detail)
-    has_relations = _count(patterns, lambda selector: selector.relation is not None) > 0
-    is_idea = (lengths <= np.where(has_relations, LONGEST_IDEA, LARGEST_GROUP)) & (
-        _count(patterns, _states_a_fact) == lengths
-    )
-    is_idea &= (_count(patterns, _is_incidental) == 0) & (details <= 1)
+
+def _facts(patterns: PatternSet) -> np.ndarray:
+    """How many of each pattern's selectors would be worth saying alone. Two threats are a fork, and count."""
     threats = _count(patterns, lambda selector: _relation(selector) in _THREATS)
-    facts = lengths - _count(patterns, _says_little) + np.where(threats > 1, threats, 0)
-    is_idea &= facts > 0
-    facts += _count(patterns, _is_play_on_a_pawn)
-    facts += _count(
-        patterns, lambda selector: _relation(selector) == "outpost"
-    )  # it implies a pawn's support
-    is_shelter = ~has_relations & (_count(patterns, lambda selector: selector.attribute in ("wK", "bK")) > 0)
-    facts = np.where(is_shelter, lengths, facts)  # before a king, a pawn that has not moved matters
-    for row in np.flatnonzero(is_idea & (lengths > 1)).tolist():
-        is_idea[row] = _belong_together(patterns.items_of(row))
-    return is_idea * DETAIL**details * SHORTER ** (LONGEST_IDEA - facts)
+    return patterns.lengths - _count(patterns, _says_little) + np.where(threats > 1, threats, 0)
+
+
+def are_ideas(patterns: PatternSet) -> np.ndarray:
+    """Which patterns are short, state only facts that belong together, and say something that is not routine."""
+    lengths = patterns.lengths
+    are = lengths <= np.where(_has_relations(patterns), LONGEST_IDEA, LARGEST_GROUP)
+    are &= _count(patterns, _states_a_fact) == lengths
+    are &= (_count(patterns, _is_incidental) == 0) & (_count(patterns, _is_detail) <= 1)
+    are &= (_facts(patterns) > 0) | (_count(patterns, _stays_behind) == lengths)
+    for row in np.flatnonzero(are & (lengths > 1)).tolist():
+        are[row] = _belong_together(patterns.items_of(row))
+    return are
+
+
+def weights(patterns: PatternSet, is_idea: np.ndarray, supports: np.ndarray) -> np.ndarray:
+    """What each pattern's score is multiplied by. A fuller idea reads better, and so does a shorter other."""
+    facts = _facts(patterns) + _count(patterns, _is_play_on_a_pawn)
+    facts += _count(patterns, lambda selector: _relation(selector) == "outpost")  # a pawn's support is implied
+    has_king = _count(patterns, lambda selector: selector.attribute in ("wK", "bK")) > 0
+    facts = np.where(has_king & ~_has_relations(patterns), patterns.lengths, facts)  # unmoved pawns shelter it
+    of_ideas = FULLER**facts * DETAIL ** _count(patterns, _is_detail) * AGAIN ** _lesser_plays(patterns, supports)
+    denials = _count(patterns, lambda selector: selector.negated or selector.says_absent)
+    return np.where(is_idea, of_ideas, DETAIL**patterns.lengths * AGAIN**denials)
+
+
+def _lesser_plays(patterns: PatternSet, supports: np.ndarray) -> np.ndarray:
+    """Of the pieces that besiege, blockade or support a side's pawns, all but the commonest are lesser."""
+    plays = {number: selector for number, selector in enumerate(patterns.selectors) if _is_play_on_a_pawn(selector)}
+    has_play = {number: (patterns.members == number).any(1) for number in plays}
+    is_placed = _count(patterns, lambda selector: _relation(selector) == "on") > 0
+    rising = sorted(plays, key=lambda number: supports[has_play[number] & is_placed].max(initial=0))
+    commonest = {plays[number].attribute: plays[number] for number in rising if not _is_incidental(plays[number])}
+    return _count(patterns, (set(plays.values()) - set(commonest.values())).__contains__)
 
 
 def _belong_together(selectors: list[Selector]) -> bool:

@@ -51,21 +51,28 @@ def times(ratio: float) -> str:
 
 
 def merits(
-    supports: np.ndarray, elsewhere: np.ndarray, *, games: int, clarity: np.ndarray, cohesion: np.ndarray
+    supports: np.ndarray,
+    elsewhere: np.ndarray,
+    *,
+    games: int,
+    is_idea: np.ndarray,
+    weights: np.ndarray,
+    cohesion: np.ndarray,
 ) -> np.ndarray:
     """A number for each concept, by which they are put in order, the highest first.
 
-    Ideas come first: those that have some ``clarity``, which scales their scores, and are not clearly rarer
-    here than ``elsewhere``. Of ideas, and then of the others, those that are twice as common lead, and those
-    that are a quarter commoner follow, both by support times the logarithm of that ratio. The rest go by
-    ``cohesion``, which says how strongly their parts go together. ``games`` is the number of games on the
-    side of the comparison that has fewer.
+    Ideas lead, unless they are clearly rarer here than ``elsewhere``: first those that are twice as common,
+    then those that are a quarter commoner, then the rest. The other concepts follow, the commoner ones first.
+    A commoner concept scores its support times the logarithm of the ratio, and any other its ``cohesion``;
+    both are multiplied by ``weights``. ``games`` counts those on the side of the comparison that has fewer.
     """
     prior = PRIOR_GAMES / max(games, 1)
     ratios = (supports + prior) / (elsewhere + prior)
-    is_idea, grade = (clarity > 0) & (ratios > 1 / COMMONER), np.digitize(ratios, [COMMONER, PECULIAR])
-    scores = np.where(grade > 0, supports * np.log2(ratios), cohesion) * np.where(is_idea, clarity, 1)
-    return 3 * is_idea + grade + scores / (1 + scores)
+    is_commoner = ratios >= COMMONER
+    leads = is_idea & (ratios > 1 / COMMONER)
+    grades = np.where(leads, 2 + np.digitize(ratios, [COMMONER, PECULIAR]), is_commoner)
+    scores = weights * np.where(is_commoner, supports * np.log2(ratios), cohesion)
+    return grades + scores / (1 + scores)
 
 
 def shortlist(bits: np.ndarray, count: int, repeats: Callable[[int], np.ndarray] | None = None) -> list[int]:

@@ -41,14 +41,14 @@ OTHERS = {
     "[white.bishops=2]": "White has two bishops",
     "[wN.attacks=bP]": "A white knight attacks a pawn",
     "[wN.on=f3] & [wN.guarded_by=wK]": "A white knight on f3 is supported by the king",
-    "[wB.on=f1]": "White's bishop on f1",
+    "[wN.on=g1]": "White's knight on g1",
 }
 
 
 @pytest.mark.parametrize(("text", "caption"), (IDEAS | OTHERS).items())
 def test_a_pattern_is_said_as_a_player_would_and_is_an_idea_only_if_its_parts_belong_together(text, caption):
     assert Pattern(text).caption() == caption
-    assert (ideas.clarity(PatternSet.of([Pattern(text)]))[0] > 0) == (text in IDEAS)
+    assert ideas.are_ideas(PatternSet.of([Pattern(text)]))[0] == (text in IDEAS)
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -115,15 +115,16 @@ def test_a_pipe_says_that_it_has_no_other_games_unless_a_concept_chose(cli, club
 
 def test_ideas_lead_by_support_times_the_log_of_the_ratio():
     supports, others = np.array([0.1, 0.3, 0.9, 0.5, 0.5, 0.2]), np.array([0.01, 0.1, 0.6, 0.5, 0.01, 0.6])
-    found = merits(supports, others, games=10**9, clarity=np.array([1, 1, 1, 1, 0, 1]), cohesion=np.ones(6))
+    is_idea, ones = np.arange(6) != 4, np.ones(6)
+    found = merits(supports, others, games=10**9, is_idea=is_idea, weights=ones, cohesion=ones)
     assert 0.3 * math.log(3) > 0.1 * math.log(10)
     assert np.argsort(-found).tolist() == [1, 0, 2, 3, 4, 5]
 
 
 def test_a_few_games_make_nothing_peculiar():
     supports, others, ones = np.array([0.05, 0.6]), np.array([0, 0.4]), np.ones(2)
-    assert merits(supports, others, games=20, clarity=ones, cohesion=ones).argmax() == 1
-    assert merits(supports, others, games=2_000, clarity=ones, cohesion=ones).argmax() == 0
+    for games, best in ((20, 1), (2_000, 0)):
+        assert merits(supports, others, games=games, is_idea=ones > 0, weights=ones, cohesion=ones).argmax() == best
 
 
 def test_a_saved_file_keeps_the_order_and_so_does_a_mixed_set(club, tmp_path):
