@@ -15,7 +15,7 @@ from tabiya.ccas.selectors import Selector
 from tabiya.concepts.elsewhere import Elsewhere
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept
-from tabiya.concepts.ranking import CANDIDATES, SHORTLIST, Peculiarity, Place, merits, shortlist
+from tabiya.concepts.ranking import CANDIDATES, PECULIAR, SHORTLIST, Peculiarity, Place, merits, shortlist
 from tabiya.concepts.sets import KIND, VERSION, ConceptSet, Details
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike
@@ -255,12 +255,16 @@ class Concepts(ConceptSet[MinedConcept]):
 def compared(concepts: Concepts, sample: Positions, elsewhere: Elsewhere) -> Standings:
     """Patterns ranked by how much commoner they are in their own positions than ``elsewhere``."""
     supports, others = concepts.counts / concepts.positions, elsewhere.supports(concepts.patterns)
-    is_idea = ideas.are_ideas(concepts.patterns)
     if elsewhere.place == "other_games":
+        is_idea = ideas.are_ideas(concepts.patterns, supports >= PECULIAR * others)
         is_idea &= supports <= ideas.DEFINING_SUPPORT
+    else:
+        is_idea = ideas.are_ideas(concepts.patterns)
     weights = ideas.weights(concepts.patterns, is_idea, supports)
     games = min(sample.game_count, elsewhere.positions.game_count)
-    found = merits(supports, others, games=games, is_idea=is_idea, weights=weights, cohesion=_cohesion(concepts))
+    found = merits(
+        supports, others, games=games, is_idea=is_idea, weights=weights, cohesion=_cohesion(concepts)
+    )
     return Standings(sample, found, elsewhere.place, others)
 
 

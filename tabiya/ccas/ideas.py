@@ -19,7 +19,7 @@ SAME_SELECTORS = 0.6  # the share of a pattern's selectors, past which it repeat
 DEFINING_SUPPORT = 0.9  # what holds in more of a selection than this only restates how it was chosen
 # What a score is multiplied by.
 FULLER = 1.7  # for each fact, so that "a knight on an outpost on d5" is put before "a knight on d5"
-DETAIL = 0.5  # for one such as "attacks a pawn", which is then shown only if it makes a pattern far more peculiar
+DETAIL = 0.5  # for one such as "attacks a pawn", so that it is shown only where it matters
 AGAIN = 0.15  # for a second besieger of a pawn, and for a denial
 
 LIST_LEVELLING = 0.95  # 0 would rank by bits alone, and 1 would tie the best of every list
@@ -97,7 +97,7 @@ def _says_little(selector: Selector) -> bool:
 
 
 def _stays_behind(selector: Selector) -> bool:
-    """A king in the centre or a bishop at home may be a structure's mark, as a rook or a pawn at home is not."""
+    """A king in the centre or a bishop at home may mark a structure, as a rook or a pawn at home does not."""
     return any(piece.piece_type in (chess.KING, chess.BISHOP) for piece in _placed(selector).values())
 
 
@@ -116,37 +116,43 @@ def _facts(patterns: PatternSet) -> np.ndarray:
     return patterns.lengths - _count(patterns, _says_little) + np.where(threats > 1, threats, 0)
 
 
-def are_ideas(patterns: PatternSet) -> np.ndarray:
-    """Which patterns are short, state only facts that belong together, and say something that is not routine."""
+def are_ideas(patterns: PatternSet, is_peculiar: np.ndarray | bool = False) -> np.ndarray:
+    """Which patterns are short, state only facts that belong together, and are more than routine.
+
+    That a king or a bishop has not moved is an idea only where it ``is_peculiar``.
+    """
     lengths = patterns.lengths
     are = lengths <= np.where(_has_relations(patterns), LONGEST_IDEA, LARGEST_GROUP)
     are &= _count(patterns, _states_a_fact) == lengths
     are &= (_count(patterns, _is_incidental) == 0) & (_count(patterns, _is_detail) <= 1)
-    are &= (_facts(patterns) > 0) | (_count(patterns, _stays_behind) == lengths)
+    are &= (_facts(patterns) > 0) | (is_peculiar & (_count(patterns, _stays_behind) == lengths))
     for row in np.flatnonzero(are & (lengths > 1)).tolist():
         are[row] = _belong_together(patterns.items_of(row))
     return are
 
 
 def weights(patterns: PatternSet, is_idea: np.ndarray, supports: np.ndarray) -> np.ndarray:
-    """What each pattern's score is multiplied by. A fuller idea reads better, and so does a shorter other."""
-    facts = _facts(patterns) + _count(patterns, _is_play_on_a_pawn)
-    facts += _count(patterns, lambda selector: _relation(selector) == "outpost")  # a pawn's support is implied
+    """What each pattern's score is multiplied by. A fuller idea reads better; any other, if shorter."""
+    outposts = _count(patterns, lambda selector: _relation(selector) == "outpost")  # a square and its support
+    facts = _facts(patterns) + outposts + _count(patterns, _is_play_on_a_pawn)
     has_king = _count(patterns, lambda selector: selector.attribute in ("wK", "bK")) > 0
-    facts = np.where(has_king & ~_has_relations(patterns), patterns.lengths, facts)  # unmoved pawns shelter it
-    of_ideas = FULLER**facts * DETAIL ** _count(patterns, _is_detail) * AGAIN ** _lesser_plays(patterns, supports)
+    is_shelter = has_king & ~_has_relations(patterns)  # in which unmoved pawns count too
+    of_ideas = FULLER ** np.where(is_shelter, patterns.lengths, facts)
+    of_ideas *= DETAIL ** _count(patterns, _is_detail) * AGAIN ** _lesser_plays(patterns, is_idea, supports)
     denials = _count(patterns, lambda selector: selector.negated or selector.says_absent)
     return np.where(is_idea, of_ideas, DETAIL**patterns.lengths * AGAIN**denials)
 
 
-def _lesser_plays(patterns: PatternSet, supports: np.ndarray) -> np.ndarray:
-    """Of the pieces that besiege, blockade or support a side's pawns, all but the commonest are lesser."""
-    plays = {number: selector for number, selector in enumerate(patterns.selectors) if _is_play_on_a_pawn(selector)}
-    has_play = {number: (patterns.members == number).any(1) for number in plays}
-    is_placed = _count(patterns, lambda selector: _relation(selector) == "on") > 0
-    rising = sorted(plays, key=lambda number: supports[has_play[number] & is_placed].max(initial=0))
-    commonest = {plays[number].attribute: plays[number] for number in rising if not _is_incidental(plays[number])}
-    return _count(patterns, (set(plays.values()) - set(commonest.values())).__contains__)
+def _lesser_plays(patterns: PatternSet, is_idea: np.ndarray, supports: np.ndarray) -> np.ndarray:
+    """Of the pieces that besiege, blockade or support a side's pawn, all but the commonest are lesser."""
+    is_placed = is_idea & (_count(patterns, lambda selector: _relation(selector) == "on") > 0)
+    plays = {
+        selector: supports[is_placed & (patterns.members == number).any(1)].max(initial=0)
+        for number, selector in enumerate(patterns.selectors)
+        if _is_play_on_a_pawn(selector)
+    }
+    commonest = {selector.attribute: selector for selector in sorted(plays, key=plays.__getitem__)}
+    return _count(patterns, (set(plays) - set(commonest.values())).__contains__)
 
 
 def _belong_together(selectors: list[Selector]) -> bool:

@@ -124,7 +124,10 @@ def test_ideas_lead_by_support_times_the_log_of_the_ratio():
 def test_a_few_games_make_nothing_peculiar():
     supports, others, ones = np.array([0.05, 0.6]), np.array([0, 0.4]), np.ones(2)
     for games, best in ((20, 1), (2_000, 0)):
-        assert merits(supports, others, games=games, is_idea=ones > 0, weights=ones, cohesion=ones).argmax() == best
+        assert (
+            merits(supports, others, games=games, is_idea=ones > 0, weights=ones, cohesion=ones).argmax()
+            == best
+        )
 
 
 def test_a_saved_file_keeps_the_order_and_so_does_a_mixed_set(club, tmp_path):

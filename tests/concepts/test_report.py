@@ -5,6 +5,7 @@ from support import random_game, write_games
 
 import tabiya
 from tabiya.concepts.measured import Naming
+from tabiya.datasets.sample import SAMPLE_PATH
 
 
 @pytest.fixture
@@ -75,3 +76,40 @@ def test_the_report_searches_and_sorts_every_card_and_is_the_same_after_back(con
     assert set(shown.all_inner_texts()) == expected and expected
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_the_report_finds_relations_by_a_move_and_plays_the_whole_game(sample, sample_pgn, page, tmp_path):
+    lists = tabiya.RelevanceLists.parse(
+        "rel(wN,[wN.on,wN.guarded_by]). rel(bN,[bN.on]). rel(wP.isolated,[])."
+    )
+    concepts = tabiya.mine(sample[:60], lists)
+    concepts.save(tmp_path / "r.html")
+    page.goto((tmp_path / "r.html").as_uri())
+    titles = ["any list", "1. White's knights", "2. Black's knights", "3. White's isolated pawns"]
+    assert page.locator("#list option").all_inner_texts() == titles
+    shown = page.locator(".card:visible")
+    for typed, selector in (("21...Ng8-f6", "[bN.on=f6]"), ("…Nf6", "[bN.on=f6]"), ("Nc3", "[wN.on=c3]")):
+        page.fill("#search", typed)
+        expected = {str(c.pattern) for c in concepts if selector in str(c.pattern)}
+        assert set(shown.locator("> code").all_inner_texts()) == expected and expected
+    assert shown.count() == shown.locator("> svg use[href='#white-knight'][x='90'][y='225']").count() > 1
+    assert "times as common as at other moves and for the other colour" in shown.first.inner_text()
+
+    example = concepts.get(shown.first.locator("> code").inner_text()).examples[0]
+    game = sample_pgn[example.game]
+    shown.first.locator("summary").click()
+    shown.first.locator(".games button").first.click()
+    board, moves = page.locator("dialog[open] .board svg"), page.locator("dialog[open] .moves button")
+    assert board.get_attribute("aria-label") == example.fen.split()[0]
+    assert [text.rpartition(".")[2] for text in moves.all_inner_texts()] == [
+        node.san() for node in game.mainline()
+    ]
+    moves.last.click()
+    assert board.get_attribute("aria-label") == game.end().board().board_fen()
+
+
+def test_a_report_on_tactics_is_small(tmp_path):
+    games = tabiya.read_games(SAMPLE_PATH, limit=40)
+    found = tabiya.mine(games, "tactics", move="15-25", turn="both", min_support=0.02)
+    found[found.by_merit()[:150]].save(tmp_path / "r.html")
+    assert (tmp_path / "r.html").stat().st_size < 60_000 + 150 * 2_200
