@@ -14,6 +14,7 @@ from support import ROOT, needs_program, needs_prolog
 
 import tabiya
 from tabiya.cli import main
+from tabiya.concepts.kinds import CONCEPT_KINDS
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # test_public_api.py runs the reference's examples.
@@ -52,7 +53,8 @@ def test_the_demo_says_what_it_wrote_and_keeps_an_edited_list(demo):
 @needs_prolog
 @needs_program("stockfish")
 @pytest.mark.parametrize("path", PAGES_WITH_EXAMPLES, ids=lambda p: p.name)
-def test_the_quick_examples_run(path, demo, cli, tmp_path, tiny_net):
+def test_the_quick_examples_run(path, demo, cli, tmp_path, tiny_net, monkeypatch):
+    monkeypatch.setattr(CONCEPT_KINDS, "_added", {})  # a page may add a kind of its own
     shutil.copytree(demo[0], tmp_path, dirs_exist_ok=True)
     for name in ("maia-1100", "maia-1500", "maia-1900"):  # a file of that name is used before any download
         shutil.copy(tiny_net, tmp_path / name)

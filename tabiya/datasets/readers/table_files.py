@@ -1,6 +1,7 @@
 """The rows of tables that are not text: Parquet and Arrow files a batch at a time, and workbooks by sheet."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -129,9 +130,10 @@ def _sheets(file: TableFile) -> dict[str, Rows | None]:
                 elif about.typ == calamine.SheetTypeEnum.WorkSheet:
                     sheet = book.get_sheet_by_name(about.name)
                     rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-                    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-                        for row in rows[top + 1 : bottom + 1]:  # a merged cell belongs to each of its rows
-                            row[left : left + 1] = rows[top][left : left + 1]
+                    with suppress(calamine.MergedCellsNotSupported):  # as in .ods
+                        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                            for row in rows[top + 1 : bottom + 1]:  # a merged cell is in each of its rows
+                                row[left : left + 1] = rows[top][left : left + 1]
                     if rows:
                         sheets[about.name] = rows
     except calamine.CalamineError as error:
