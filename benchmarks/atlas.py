@@ -54,21 +54,21 @@ def rank_of(book: Atlas, white: str, black: str, text: str) -> int | None:
     return next((rank for rank, found in plans if found.plan.implies(wanted)), None)
 
 
-def score_textbook(book: Atlas, part: str) -> int:
+def score_textbook(book: Atlas, *, further: bool) -> None:
     with TEXTBOOK.open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["part"] == part]
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if (row["part"] == "further") == further]
     ranks = [rank_of(book, row["white pawns"], row["black pawns"], row["plan"]) for row in rows]
     found = sum(rank is not None for rank in ranks)
-    show(f"of {len(rows)} {part} pairs, among that side's plans", found)
+    what = f"of {len(rows)} {'further' if further else 'tuning'} pairs, among that side's plans"
+    show(what, found, least=None if further else 42)
     for row, rank in zip(rows, ranks, strict=True):
         if rank is None:
             print(f"    missed: {row['structure']}, {row['plan']}")
-    return found
 
 
 def textbook(data: Path) -> None:
-    found = [score_textbook(whole_atlas(data), part) for part in ("tuning", "unseen", "further")]
-    show("of the first 44 pairs", sum(found[:2]), least=42)
+    score_textbook(whole_atlas(data), further=False)
+    score_textbook(whole_atlas(data), further=True)
 
 
 def chapters(data: Path) -> None:

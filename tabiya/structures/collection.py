@@ -18,7 +18,7 @@ from tabiya.structures.moments import Moments
 from tabiya.structures.skeletons import Columns, Shape, ShapeIndex, Spans, Stays
 
 BATCH_GAMES = 10_000
-HELD_BYTES = 160_000_000  # of games in memory; later batches go to temporary files
+HELD_BYTES = 160_000_000  # of games in memory; if there are more, all go to temporary files
 GATHERED_GAMES = 150_000  # that one pass over the batches takes out
 
 
@@ -63,7 +63,9 @@ class AtlasGames:
         for batch in in_batches(tables):
             facts.append(GameFacts.of(batch, player))
             held += batch.arrow.nbytes
-            self._batches.append(batch.arrow if held <= HELD_BYTES else self._stored(batch.arrow))
+            self._batches.append(batch.arrow)
+            if held > HELD_BYTES:
+                self._store()
         self.facts = GameFacts.concat(facts or [GameFacts.of(GameTable.concat([]), None)])
 
     def __enter__(self) -> "AtlasGames":
@@ -76,18 +78,20 @@ class AtlasGames:
     def __len__(self) -> int:
         return len(self.facts)
 
-    def _stored(self, arrow: pa.Table) -> Path:
+    def _store(self) -> None:
+        """Move the batches that are in memory to temporary files."""
         try:
             self._folder = self._folder or tempfile.TemporaryDirectory(prefix="tabiya-")
-            path = Path(self._folder.name) / f"{len(self._batches)}.arrow"
-            with pa.ipc.new_file(str(path), arrow.schema) as file:
-                file.write_table(arrow)
+            for number, batch in enumerate(self._batches):
+                if not isinstance(batch, Path):
+                    self._batches[number] = path = Path(self._folder.name) / f"{number}.arrow"
+                    with pa.ipc.new_file(str(path), batch.schema) as file:
+                        file.write_table(batch)
         except OSError as error:
             raise InputError(
                 f"the atlas ran out of room for its games in the temporary folder, {tempfile.gettempdir()}. "
                 "Make room there, or set TMPDIR to another folder."
             ) from error
-        return path
 
     def batches(self) -> Iterator[GameTable]:
         """All the games, ``BATCH_GAMES`` at a time."""
@@ -115,7 +119,8 @@ class AtlasGames:
             for rows in selections[group]:
                 is_all = np.array_equal(rows, wanted)
                 yield gathered if is_all else gathered.take(np.searchsorted(wanted, rows))
-            del gathered  # before the next are gathered
+            del gathered
+            pa.default_memory_pool().release_unused()
 
     def moments(self, stays: Stays) -> Moments:
         """Each stay's game, from its first position to its last."""
