@@ -14,6 +14,7 @@ import safetensors.numpy
 
 import tabiya
 from tabiya.stored import CHECKSUM, write_weights
+from tabiya.structures.library import GameLibrary
 
 DATA_ARRAYS = ("at_random", "labels", "outlooks", "results", "step")  # floats that were not learned
 NEVER_NEGATIVE = ("covariance", "exp_avg_sq", "vectors")
@@ -121,6 +122,8 @@ def plain(value):
             return {"selectors": value.selectors}
         if isinstance(value, tabiya.ChessPlan):
             return {"steps": value.steps, "within": value.within}
+        if isinstance(value, GameLibrary):
+            return None  # its volumes are a set of their own
         if is_dataclass(value):
             return {field.name: getattr(value, field.name) for field in fields(value)}
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
