@@ -95,9 +95,9 @@ def join_landmarks(graph: "nx.DiGraph", nodes: Nodes, landmarks: Sequence[Concep
         matches=np.vstack([nodes.matches, *(holds > 0 for holds in evaluate_all(present, nodes.sample))]),
         sample=nodes.sample,
     )
-    for first, second, correlation in _co_occurrences(joined):
+    for first, second, correlation in _co_occurrences(joined, landmarks=len(present)):
         ends = concepts[first].id, concepts[second].id
-        if second >= len(nodes.concepts) and not graph.has_edge(*ends):
+        if second >= len(nodes.concepts) and ends[0] in graph and not graph.has_edge(*ends):
             graph.add_edge(*ends, relation=CO_OCCURRENCE, weight=round(correlation, 4))
 
 
@@ -189,7 +189,8 @@ def _share_a_topic(concepts: Sequence[Concept]) -> np.ndarray:
     return table @ table.T > 0
 
 
-def _co_occurrences(nodes: Nodes) -> list[tuple[int, int, float]]:
+def _co_occurrences(nodes: Nodes, landmarks: int = 0) -> list[tuple[int, int, float]]:
+    """Pairs of rows, with their correlation. The last ``landmarks`` rows may share a topic with others."""
     if not nodes.matches.size:
         return []
     matches = nodes.matches.astype(np.float32)
@@ -197,7 +198,9 @@ def _co_occurrences(nodes: Nodes) -> list[tuple[int, int, float]]:
     spread = np.sqrt(np.maximum(shares * (1 - shares), 1e-12))
     covariances = matches @ matches.T / matches.shape[1] - np.outer(shares, shares)
     correlations = covariances / np.outer(spread, spread)
-    correlations[_share_a_topic(nodes.concepts) | nodes.implications | nodes.implications.T] = 0
+    own = slice(len(nodes.concepts) - landmarks)
+    correlations[own, own][_share_a_topic(nodes.concepts[own])] = 0
+    correlations[nodes.implications | nodes.implications.T] = 0
     least = max(MIN_CORRELATION, MIN_Z / math.sqrt(nodes.sample.game_count))
     partners = np.argsort(-correlations, axis=1, kind="stable")[:, :PARTNERS].tolist()
     pairs = {

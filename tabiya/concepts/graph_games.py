@@ -70,7 +70,7 @@ def _percent(share: float) -> str:
 
 def leads_legend(games: int) -> str:
     return (
-        f"An arrow leads to what follows within {WINDOW // 2} moves more often than is usual at that stage, "
+        f"A solid arrow leads to what follows within {WINDOW // 2} moves more often than is usual at that stage, "
         f"in {games:,} games. It has the usual delay and moves, in the colours of its start."
     )
 

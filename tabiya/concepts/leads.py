@@ -182,7 +182,9 @@ class LeadSearch:
         kept = clear.groupby([clear["source"], kinds["target"]]).cumcount() < MOST_LEADS
         kept |= clear.groupby([clear["target"], kinds["source"]]).cumcount() < 1
         kept |= clear["target"].map(lambda key: events[key].setting) == clear["source"]
-        return [self._lead(**pair) for pair in clear[kept].to_dict("records")]
+        leads = [self._lead(**pair) for pair in clear[kept].to_dict("records")]
+        # Two plans with no delay between them share a move.
+        return [lead for lead in leads if lead.delay or not events[lead.target].is_made_of_moves]
 
     def _lead(
         self,

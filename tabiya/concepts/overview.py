@@ -23,10 +23,11 @@ def overview_nodes(
     required: Collection[str] = (),
     wanted: Collection[str] = (),
 ) -> list[str]:
-    """``count`` of the nodes in ``ranks``, each joined to an earlier one wherever that is possible.
+    """Up to ``count`` of the nodes in ``ranks``, each joined to an earlier one wherever that is possible.
 
     The ``required`` come first, and then the ``wanted``. Kinds take turns, and each gives the node that is
-    best joined and has the best rank. A node with a ``setting`` comes only after that node.
+    best joined and has the best rank. A node with a ``setting`` comes only after that node. One that is
+    joined to nothing is shown only to fill half of the places.
     """
     links: dict[str, dict[str, float]] = {node: {} for node in ranks}
     for a, b, edge in graph.subgraph(ranks).edges(data=True):
@@ -47,7 +48,8 @@ def overview_nodes(
             or [node for node in free if joins[node]]
             or _of_the_largest(free, sizes)
         )
-        if not candidates:
+        is_lone = not any(links[node] or node in wanted for node in candidates)
+        if not candidates or (is_lone and 2 * len(chosen) >= count):
             break
         shown, crowds = Counter(kinds[node] for node in chosen), Counter(settings[node] for node in chosen)
         merits = {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from tabiya.ccas.relations.words import joined
 from tabiya.concepts.events import Event, Timetable
-from tabiya.concepts.graph import LEADS_TO, MAX_NODES, join_landmarks, laid_out, related_concepts
+from tabiya.concepts.graph import LEADS_TO, MAX_NODES, Nodes, join_landmarks, laid_out, related_concepts
 from tabiya.concepts.graph_games import (
     add_examples,
     add_leads,
@@ -135,6 +135,15 @@ class ConceptGraphs:
         return list(dict.fromkeys([*rows, *favoured[:FOLLOWED]]))
 
     @cached_property
+    def _shortlist(self) -> Nodes | None:
+        mined = self.sources.mined
+        return mined[sorted(self._ranked)].graph_nodes() if mined is not None and len(mined) else None
+
+    @cached_property
+    def _distinct_landmarks(self) -> list[Concept]:
+        return list({concept.id: concept for concept in (*self.sources.yours, *self._landmarks)}.values())
+
+    @cached_property
     def _landmarks(self) -> list[Concept]:
         return [concept for concepts in self.sources.landmarks for concept in concepts]
 
@@ -210,18 +219,8 @@ class ConceptGraphs:
 
     def _candidates(self) -> tuple[nx.DiGraph, dict[str, int]]:
         """The graph of all that an overview may show, and each one's rank among its like."""
-        mined, nodes, shortlist = self.sources.mined, None, list[Concept]()
-        if mined is not None and len(mined):
-            nodes, shortlist = mined[sorted(self._ranked)].graph_nodes(), [mined[row] for row in self._ranked]
-        landmarks = list(
-            {concept.id: concept for concept in (*self.sources.yours, *self._landmarks)}.values()
-        )
-        graph = related_concepts(nodes, landmarks=landmarks)
-        add_atlas_nodes(graph, self._atlas_nodes)
-        if nodes:
-            structures = [node.event.concept for node in self._atlas_nodes if not node.event.setting]
-            join_landmarks(graph, nodes, [*landmarks, *structures])
-        graph = self._joined(graph)
+        graph = self._joined(related_concepts(self._shortlist, landmarks=self._distinct_landmarks))
+        shortlist = self.sources.mined[self._ranked] if self.sources.mined is not None else ()
         ranks = {node.event.id: node.rank for node in self._atlas_nodes}
         for concepts in (*self.sources.landmarks, self.sources.yours, shortlist):
             ranks |= {concept.id: rank for rank, concept in enumerate(concepts, 1) if concept.id in graph}
@@ -231,6 +230,9 @@ class ConceptGraphs:
     def _joined(self, graph: nx.DiGraph) -> nx.DiGraph:
         """With the atlases' nodes, all that the games add, and short labels."""
         add_atlas_nodes(graph, self._atlas_nodes)
+        if self._shortlist:
+            structures = [node.event.concept for node in self._atlas_nodes if not node.event.setting]
+            join_landmarks(graph, self._shortlist, [*self._distinct_landmarks, *structures])
         if self.timetable:
             add_times(graph, self.timetable)
             add_examples(graph, self.timetable, self._identity)

@@ -218,7 +218,8 @@ def _label_edges(axes: Axes, graph: nx.Graph, places: _Places) -> None:
 
 
 def _legend_entries(graph: nx.Graph) -> list[Line2D]:
-    drawn = {str(edge.get("relation")) for *_, edge in graph.edges(data=True) if not is_minor(edge)}
+    edges = [edge for *_, edge in graph.edges(data=True) if not is_minor(edge)]
+    drawn = {str(edge.get("relation")): ">" if has_arrow(graph, edge) else "" for edge in edges}
     entries = [
         Line2D(
             [], [], marker="s", linestyle="", color=colour, label=textwrap.shorten(name, 50, placeholder="…")
@@ -226,7 +227,15 @@ def _legend_entries(graph: nx.Graph) -> list[Line2D]:
         for name, colour in legend_groups(graph).items()
     ]
     entries += [
-        Line2D([], [], linestyle="--" if dashed else "-", color=EDGE_COLOUR, linewidth=1, label=name)
+        Line2D(
+            [],
+            [],
+            linestyle="--" if dashed else "-",
+            marker=drawn[name],
+            color=EDGE_COLOUR,
+            linewidth=1,
+            label=name,
+        )
         for name, dashed in dashed_relations(graph).items()
         if name in drawn and name != graph_trace.RELATION
     ]

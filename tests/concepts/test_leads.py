@@ -114,7 +114,7 @@ def test_a_concept_does_not_lead_to_one_that_contains_it(tmp_path):
 
 def test_concepts_that_are_dealt_to_other_games_lead_nowhere(games, concepts):
     timetable = Timetable.of(list(map(Event.of, concepts.top(40))), games)
-    assert len(LeadSearch(timetable).clear_pairs()) > 5
+    assert len(LeadSearch(timetable).clear_pairs()) >= 3
     rng, spells = random.Random(0), {}
     for key, own in timetable.spells.items():
         dealt = replace(own, row=np.array(rng.sample(range(len(games)), len(games)))[own.row])

@@ -7,7 +7,6 @@ import networkx as nx
 import pytest
 
 import tabiya
-from tabiya.loading.graph_scores import add_probe_scores
 from tabiya.views.graph_scores import COLOURS, MOST, NOT_PROBED, UNCLEAR
 
 KING, BISHOP, ROOK = map(tabiya.Pattern.parse, ("[bK=g8]", "[bkB=g7]", "[e8=bR]"))
@@ -53,4 +52,4 @@ def test_scores_colour_every_format_and_no_column_mixes_metrics(cli):
 def test_scores_that_match_no_node_are_refused(cli):
     write_results(("x", "r2", 0, 0.9))
     with pytest.raises(tabiya.InputError, match="none of the probed targets is a concept of this graph"):
-        add_probe_scores(nx.empty_graph([KING.id]), "probes")
+        tabiya.add_probe_scores(nx.empty_graph([KING.id]), "probes")
