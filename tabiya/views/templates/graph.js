@@ -73,7 +73,7 @@ class GraphView {
   card(node) {
     const {html, shape} = GraphView, board = html("div", {innerHTML: node.diagram}).firstChild, side = board.viewBox.baseVal.width;
     for (const [name, value] of Object.entries({x: -.92, y: -.92, width: 1.84, height: 1.84, viewBox: `0 0 ${side} ${side}`})) board.setAttribute(name, value);
-    return shape("g", {"data-id": node.id}, shape("rect", {x: -1, y: -1, width: 2, height: 2, fill: node.colour}), board);
+    return shape("g", {"data-id": node.id}, shape("title", {}, node.label), shape("rect", {x: -1, y: -1, width: 2, height: 2, fill: node.colour}), board);
   }
 
   listen() {
