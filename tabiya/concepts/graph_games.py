@@ -68,10 +68,12 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
 
 
-def leads_legend(games: int) -> str:
+def leads_legend(graph: nx.DiGraph, games: int) -> str:
+    if LEADS_TO not in nx.get_edge_attributes(graph, "relation").values():
+        return f"None of these concepts clearly leads to another, in {games:,} games."
     return (
-        f"A solid arrow leads to what follows within {WINDOW // 2} moves more often than is usual at that stage, "
-        f"in {games:,} games. It has the usual delay and moves, in the colours of its start."
+        f"A solid arrow leads to what follows within {WINDOW // 2} moves more often than is usual at that "
+        f"stage, in {games:,} games. It has the usual delay and moves, in the colours of its start."
     )
 
 

@@ -1,18 +1,35 @@
 """The overview of a concept graph: a few dozen nodes that hang together, and the edges worth drawing."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import networkx as nx
 
 from tabiya.concepts.graph import LEADS_TO
+from tabiya.concepts.protocol import Concept, with_defaults
 
 # How many of each kind to show, in proportion. Any other kind has 2.
 PORTIONS = {"structure": 3.0, "plan": 4.0, "set-up": 1.0, "typical combination": 1.0, "pattern": 2.5}
 WANTED_SHARE = 2 / 3  # of the places, that the `wanted` nodes may take whether or not they are joined
 NEW_KIND = 2.0  # how much better a node is, if it is joined to a kind that is not yet shown
 EDGES_A_NODE = 1.35
+OVERLAP, OVERLAP_WEIGHT = "overlap", 0.1
+
+
+def join_by_parts(graph: nx.DiGraph, concepts: Sequence[Concept]) -> None:
+    """Join the graph's components by concepts that share a part. Earlier ``concepts`` are preferred."""
+    parts = [{part.id: part for part in with_defaults(concept).parts()} for concept in concepts]
+    components = nx.utils.UnionFind()
+    for ends in graph.edges:
+        components.union(*ends)
+    for first, second in sorted(combinations(range(len(concepts)), 2), key=sum):
+        ends, shared = (concepts[first].id, concepts[second].id), sorted(parts[first].keys() & parts[second])
+        if shared and components[ends[0]] != components[ends[1]]:
+            components.union(*ends)
+            words = f"both have {parts[first][shared[0]].name}"
+            graph.add_edge(*ends, relation=OVERLAP, weight=OVERLAP_WEIGHT, description=words)
 
 
 def overview_nodes(
@@ -48,7 +65,10 @@ def overview_nodes(
             or [node for node in free if joins[node]]
             or _of_the_largest(free, sizes)
         )
-        is_lone = not any(links[node] or node in wanted for node in candidates)
+        is_last_place = len(chosen) + 1 == count  # so a new component would stay a single node
+        is_lone = not any(
+            joins[node] or node in wanted or (links[node] and not is_last_place) for node in candidates
+        )
         if not candidates or (is_lone and 2 * len(chosen) >= count):
             break
         shown, crowds = Counter(kinds[node] for node in chosen), Counter(settings[node] for node in chosen)

@@ -21,7 +21,7 @@ from tabiya.concepts.graph_games import (
 from tabiya.concepts.inputs import GamesLike
 from tabiya.concepts.kinds import ConceptsLike
 from tabiya.concepts.leads import Lead, LeadSearch
-from tabiya.concepts.overview import mark_minor_edges, overview_nodes
+from tabiya.concepts.overview import join_by_parts, mark_minor_edges, overview_nodes
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.games import Games
@@ -129,7 +129,7 @@ class ConceptGraphs:
         rows = mined.ranking(FOLLOWED).tolist()
         others = len(self._atlas_nodes) + len(self._landmarks)
         if len(rows) < self.count - others:
-            rows = mined.shown_order(self.count - others)
+            rows = mined.shown_order(min(2 * self.count, FOLLOWED))
         ids = [concept.id for concept in mined.bare()] if self.favoured else []
         favoured = [row for row, key in enumerate(ids) if key in self.favoured]
         return list(dict.fromkeys([*rows, *favoured[:FOLLOWED]]))
@@ -221,6 +221,7 @@ class ConceptGraphs:
         """The graph of all that an overview may show, and each one's rank among its like."""
         graph = self._joined(related_concepts(self._shortlist, landmarks=self._distinct_landmarks))
         shortlist = self.sources.mined[self._ranked] if self.sources.mined is not None else ()
+        join_by_parts(graph, [concept for concept in shortlist if concept.id in graph])
         ranks = {node.event.id: node.rank for node in self._atlas_nodes}
         for concepts in (*self.sources.landmarks, self.sources.yours, shortlist):
             ranks |= {concept.id: rank for rank, concept in enumerate(concepts, 1) if concept.id in graph}
@@ -237,7 +238,7 @@ class ConceptGraphs:
             add_times(graph, self.timetable)
             add_examples(graph, self.timetable, self._identity)
             add_leads(graph, self._leads, self.timetable)
-            graph.graph.update(legend=leads_legend(len(self.timetable.games)), main_relation=LEADS_TO)
+            graph.graph.update(legend=leads_legend(graph, len(self.timetable.games)), main_relation=LEADS_TO)
         else:
             for book in self.sources.atlases:
                 add_transitions(graph, book)

@@ -16,7 +16,7 @@ MIN_RADIUS, MAX_RADIUS = 3.0, 22.0  # of a node, in the units of the layout
 LABEL_WIDTH, LABEL_LINES = 24, 2  # characters in a line, and lines
 
 MAX_GROUPS = 10  # in the legend
-MUTUAL = ("co-occurrence",)  # relations that have no direction, even in a directed graph
+MUTUAL = ("co-occurrence", "overlap")  # relations that have no direction, even in a directed graph
 
 
 def style_graph(
@@ -214,9 +214,11 @@ def has_arrow(graph: nx.Graph, edge: Mapping[str, Any]) -> bool:
 def dashed_relations(graph: nx.Graph) -> dict[str, bool]:
     """Whether each ``relation`` among the edges is dashed. Only the first with an arrow is not.
 
-    The graph's ``main_relation``, if it names one, comes first.
+    If the graph names a ``main_relation``, that is the one.
     """
     names = dict.fromkeys(str(name) for *_, name in graph.edges(data="relation") if name is not None)
     main = graph.graph.get("main_relation")
     ordered = sorted(names, key=lambda name: (name in MUTUAL, name != main))[:MAX_GROUPS]
-    return {name: number > 0 or name in MUTUAL for number, name in enumerate(ordered)}
+    return {
+        name: name != main if main else number > 0 or name in MUTUAL for number, name in enumerate(ordered)
+    }

@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import networkx as nx
 
+from tabiya.views.graph_layout import has_arrow
+
 RELATION = "this game"  # of an edge that only the trace has
 COLOUR = "#c62828"
 
@@ -55,6 +57,11 @@ def add_trace(graph: nx.Graph, steps: Sequence[TraceStep], *, title: str, last_p
 def _mark_edge(
     graph: nx.Graph, source: Hashable, target: Hashable, step: int, start: float, end: float
 ) -> None:
+    if not graph.has_edge(source, target) and graph.has_edge(target, source):
+        back = graph.edges[target, source]
+        if not has_arrow(graph, back) and "step" not in back:  # it has no direction, so it can be turned
+            graph.add_edge(source, target, **back)
+            graph.remove_edge(target, source)
     if not graph.has_edge(source, target):
         graph.add_edge(source, target, relation=RELATION, weight=1.0, start=start, end=end)
     edge = graph.edges[source, target]

@@ -9,7 +9,7 @@ class GraphView {
   static MAX_LABELS = 150;
   static MAX_LISTED = 150;
   static HEADINGS = {"specialisation to": "Special cases", "specialisation from": "A special case of", "co-occurrence with": "Often together with",
-    "leads to to": "Leads to", "leads to from": "Comes from", "has to": "Has", "has from": "Belongs to",
+    "leads to to": "Leads to", "leads to from": "Comes from", "overlap with": "Shares a part with", "has to": "Has", "has from": "Belongs to",
     "this game to": "Next in this game", "this game from": "Before it in this game"};
 
   constructor(element, data, options = {}) {
