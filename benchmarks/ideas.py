@@ -4,7 +4,7 @@ python benchmarks/ideas.py DATA [structures] [random] [speed]
 
 Concepts are mined from the first three files of master games, and judged on the next three. The ranking's
 settings were chosen on the structures that textbook_placings.tsv marks "tuning". docs/mining.md names the
-one rule that came later.
+rules that came later.
 """
 
 import csv

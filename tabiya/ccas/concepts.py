@@ -255,7 +255,7 @@ class Concepts(ConceptSet[MinedConcept]):
 def compared(concepts: Concepts, sample: Positions, elsewhere: Elsewhere) -> Standings:
     """Patterns ranked by how much commoner they are in their own positions than ``elsewhere``."""
     supports, others = concepts.counts / concepts.positions, elsewhere.supports(concepts.patterns)
-    if elsewhere.place == "other_games":
+    if elsewhere.is_unchosen:
         is_idea = ideas.are_ideas(concepts.patterns, supports >= PECULIAR * others)
         is_idea &= supports <= ideas.DEFINING_SUPPORT
     else:

@@ -31,6 +31,11 @@ class Elsewhere:
     place: Place
     positions: Positions
 
+    @property
+    def is_unchosen(self) -> bool:
+        """Whether these are what a choice left out, and not the selection's own games."""
+        return self.place in ("other_games", "other_positions")
+
     @classmethod
     def of(cls, sample: Positions, selection: PositionBlocks, among: GameTable | None) -> "Elsewhere":
         """The games of ``among`` that are not in the selection, at the moves of its ``sample``.
@@ -40,7 +45,7 @@ class Elsewhere:
         if among is not None:
             positions = _at_same_moves(sample, other_games(among, selection))
             if positions.game_count >= FEWEST_GAMES:
-                return cls("other_games", positions)
+                return cls("other_positions" if among.is_diagram.all() else "other_games", positions)
         moved = _at_other_moves(sample, selection)
         if not len(moved):
             return cls.for_other_colour(sample)

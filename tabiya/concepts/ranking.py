@@ -15,9 +15,10 @@ SAME_POSITIONS = 0.6  # the Jaccard overlap past which one concept repeats anoth
 PECULIAR, COMMONER = 2.0, 1.25  # times as common as elsewhere
 PRIOR_GAMES = 2  # imagined games that show a concept, here and elsewhere, so that a few real ones mean little
 
-Place = Literal["other_games", "other_moves", "other_colour"]
+Place = Literal["other_games", "other_positions", "other_moves", "other_colour"]
 PLACES: dict[Place, str] = {
     "other_games": "in the other games at the same moves",
+    "other_positions": "in the other positions",  # of a list of FENs, which has no moves to match
     "other_moves": "at other moves and for the other colour",
     "other_colour": "for the other colour",
 }

@@ -317,12 +317,10 @@ class ConceptSet(Sequence[C], Generic[C]):
         ]
 
     def graph_nodes(self, max_nodes: int | None = None) -> Nodes:
-        """The most telling ``max_nodes`` concepts, and how they bear on each other."""
+        """The first ``max_nodes`` concepts, and how they bear on each other."""
         kept, most = self, max_nodes or MAX_NODES
         if len(self) > most:
-            notice(
-                f"The graph has the {most:,} most telling of {len(self):,} concepts; `max_nodes` sets that."
-            )
+            notice(f"The graph has the first {most:,} of {len(self):,} concepts; `max_nodes` sets that.")
             kept = self[np.sort(self.by_merit()[:most])]
         bits = kept.itemsets().bits(kept.sample) if len(kept.sample) else np.zeros((len(kept), 0), np.int64)
         return Nodes(

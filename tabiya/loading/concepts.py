@@ -23,7 +23,7 @@ from tabiya.structures.plans import ChessPlan
 S = TypeVar("S", bound=ConceptSet[Any])
 
 RULE_SUFFIXES = (".pl", ".pro", ".prolog")
-MOST_NAMED = 5_000  # of a larger set, only so many of the most telling are named
+MOST_NAMED = 5_000  # of a larger set, only the first so many are named
 
 
 def is_rule_file(path: PathLike) -> bool:
@@ -129,7 +129,7 @@ def choose_concepts(
 
     A plan is to be carried out in the next ``within`` moves, or in the rest of the game.
     ``names`` picks among the files' concepts; the library's are among them unless a file of saved concepts
-    is given. Without ``names``, ``top`` keeps the most telling of each file.
+    is given. Without ``names``, ``top`` keeps the first of each file's ranking.
     """
     if within is not None and not plans:
         raise InputError("`within` limits a `plan`, and none was given.")
@@ -142,7 +142,7 @@ def choose_concepts(
 
 
 def shortlisted(concepts: ConceptSet[Any], top: int | None) -> ConceptSet[Any]:
-    """The most telling of a set, or all of it, named where that is possible."""
+    """The first of a set's ranking, or all of it, named where that is possible."""
     return named_if_possible(concepts.top(top) if top else concepts)
 
 
@@ -155,7 +155,7 @@ def concepts_to_explain(paths: Sequence[PathLike] = (), *, top: int = 150) -> li
 
 
 def _patterns_by_row(concepts: ConceptSet[Any]) -> dict[int, Pattern]:
-    """Of the most telling concepts, those that are made of selectors, which is what the namer can test."""
+    """Of the best ranked concepts, those that are made of selectors, which is what the namer can test."""
     rows = sorted(concepts.by_merit()[:MOST_NAMED].tolist()) if concepts.positions else []
     bare = concepts[rows].bare()
     return {

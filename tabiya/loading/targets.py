@@ -59,7 +59,7 @@ def labelled_positions(
     """Positions with each source's targets: basic, board, stockfish, library, concepts, rules or a table.
 
     A table decides the positions; otherwise ``count`` are sampled. Targets are turned into ``view``. ``only``
-    chooses targets by name or id, and ``top`` keeps the most telling of each mined file. With no ``sources``,
+    chooses targets by name or id, and ``top`` keeps the first ideas of each mined file. With no ``sources``,
     the targets are ``concepts``, and the library's that ``only`` names; failing both, the basic ones.
 
     Raises ``InputError`` for a missing file, a second table, or a name that no target has.

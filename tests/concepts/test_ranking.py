@@ -76,6 +76,14 @@ def test_bare_positions_are_compared_with_the_other_colour(sample):
         assert (concept.peculiarity.place, concept.peculiarity.elsewhere) == ("other_colour", expected)
 
 
+def test_some_of_a_list_of_positions_are_compared_with_the_rest(sample, tmp_path):
+    boards = [sample.board(row) for row in range(80)]
+    (tmp_path / "a.fen").write_text("\n".join(board.fen() for board in boards))
+    found = tabiya.mine(tabiya.read_games(tmp_path / "a.fen").where("[g7=bB]"), KNIGHTS).get("[wN.on=c3]")
+    rest = [str(board.piece_at(chess.C3)) == "N" for board in boards if str(board.piece_at(chess.G7)) != "b"]
+    assert (found.peculiarity.place, found.peculiarity.elsewhere) == ("other_positions", np.mean(rest))
+
+
 def test_with_no_other_games_other_moves_and_the_other_colour_stand_in(sample, sample_pgn):
     bishop = tabiya.mine(sample, tabiya.RelevanceLists.parse("rel(bkB,[]).")).get("[bkB=g7]")
     boards = [list(boards_of(each)) for each in sample_pgn[:40]]
