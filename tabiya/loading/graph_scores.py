@@ -115,11 +115,12 @@ def add_probe_scores(graph: nx.Graph, *results: PathLike | Probed, net: str | No
         How many nodes have scores.
 
     Example:
+        # needs a network's weights
         positions = tabiya.sample_games().positions(move=21)
         concepts = tabiya.ConceptSet(["[bkB=g7]", "[wK=h1]"]).measured(positions)
-        net, targets = tabiya.load_subject("maia-1900"), tabiya.concept_targets(concepts, positions, "mover")
-        graph = tabiya.concept_graph(concepts)
-        tabiya.add_probe_scores(graph, tabiya.run_probes(positions, net, targets, layers=["block2"]))
+        targets = tabiya.concept_targets(concepts, positions, "mover")
+        probed = tabiya.run_probes(positions, tabiya.load_subject("maia-1900.pb.gz"), targets)
+        tabiya.add_probe_scores(tabiya.concept_graph(concepts, sample=0), probed)
     """
     scores = ProbeScores.read(results, net=net)
     own, reverses = (
