@@ -108,7 +108,7 @@ def _print(commentary: "Commentary", most: int) -> None:
     caused = sum(bool(mistake.missed or mistake.allowed) for mistake in blunders)
     games = f"Annotated {len(commentary):,} game{'s' * (len(commentary) != 1)}"
     say(
-        f"{games}. Blunders: {len(blunders):,}, of which {caused:,} have a cause."
+        f"{games}. Blunders: {len(blunders):,}; with a cause: {caused:,}."
         if commentary.engine
         else f"{games}."
     )

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
-from tabiya.ccas.combinations.line_kernel import LEAD, MATE, NO_PAYOFF, PAYOFF, VICTIM
+from tabiya.ccas.combinations.line_kernel import CHECK, LEAD, MATE, NO_PAYOFF, PAYOFF, VICTIM
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.sentences import listed
 
 HORIZON = 12  # half-moves within which material must be won. A mate may take any number
-PAWN_HORIZON = 8  # for a single pawn: one that falls later is seldom the point
+# A single pawn that falls later than this is seldom the point, unless the winner makes few quiet moves.
+PAWN_HORIZON, QUIET_MOVES = 8, 2
 _NUMBERS = ("", "a", "two", "three", "four", "five", "six", "seven", "eight")
 
 
@@ -38,8 +39,12 @@ def outcome_of(line: Line, first: int = 1) -> Outcome:
     final = balances[plies[-1]] if plies else 0
     if abs(final) == MATE:
         return Outcome(MATE, MATE, length, length) if final > 0 else Outcome(-MATE)
+    is_quiet = (rows[:, VICTIM] < 0) & (rows[:, CHECK] == 0)
     soon = {
-        ply: lead for ply, lead in balances.items() if ply <= (HORIZON if abs(lead) > 1 else PAWN_HORIZON)
+        ply: lead
+        for ply, lead in balances.items()
+        if ply <= HORIZON
+        and (abs(lead) > 1 or ply <= PAWN_HORIZON or is_quiet[ply:0:-2].sum() <= QUIET_MOVES)
     }
     rises = {
         ply: lead - max(before, 0)

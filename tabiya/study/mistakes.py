@@ -187,6 +187,8 @@ def causes(
             chance = None
         if threat and worse.balance >= better.balance:
             threat = None
+        if played[row][0] in best[row][:1]:
+            chance = threat = None
         missed[row] = None if _is_beside_the_point(chance, threat) else chance
         allowed[row] = None if _is_beside_the_point(threat, chance) else threat
     return missed, allowed
