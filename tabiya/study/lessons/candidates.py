@@ -69,26 +69,45 @@ class Sources:
         self._moments, self._puzzle_games = moments, puzzles
         self._mistakes = [each for each in moments if each.by == "pupil" and each.mistake]
 
-    def exercises(self, topics: Sequence[Topic], shown: Sequence[Moment]) -> Iterator[Candidate]:
+    def exercises(self, topics: Sequence[Topic], shown: Sequence[Positions]) -> Iterator[Candidate]:
         """From the pupil's games and then from others, with these topics first in both.
 
-        A position that the lesson has ``shown`` with its answer is the last of the pupil's own.
+        A position that the lesson has ``shown`` with its answer comes after the others of its source.
         """
-        unseen = [moment for moment in self._mistakes if moment not in shown]
+        answered = {position.fen(0) for position in shown}
+        for source in (self._own(topics), self._alike(topics), self._remaining()):
+            late = []
+            for candidate in source:
+                if candidate.position.fen(0) in answered:
+                    late.append(candidate)
+                else:
+                    yield candidate
+            yield from late
+
+    def _own(self, topics: Sequence[Topic]) -> Iterator[Candidate]:
+        """The pupil's and the opponents' misses of these topics, and the pupil's other missed tactics."""
         missed = self._tactics(lambda moment: moment.by == "opponent" and moment.outcomes["tactic"])
         yield from _in_turn(
-            chain(self._corrections(unseen, topic), _candidates(_showing(missed, topic), topic))
+            chain(self._corrections(self._mistakes, topic), _candidates(_showing(missed, topic), topic))
             for topic in topics
         )
-        for moments in (unseen, shown):
-            yield from self._corrections([each for each in moments if each.tactic and each.tactic.gain > 1])
-        others = [*self._puzzles, *self._tactics(lambda moment: moment.by == "other")]
+        yield from self._corrections(each for each in self._mistakes if each.tactic and each.tactic.gain > 1)
+
+    def _alike(self, topics: Sequence[Topic]) -> Iterator[Candidate]:
+        """These topics' tactics in puzzles and in others' games."""
+        others = self._others()
         yield from _in_turn(_candidates(self._most_alike(others, topic), topic) for topic in topics)
-        yield from _candidates(missed)
-        yield from self._corrections([moment for moment in unseen if moment.outcomes.get("threat")])
+
+    def _remaining(self) -> Iterator[Candidate]:
+        """Any other tactic, and any other of the pupil's mistakes."""
+        yield from _candidates(self._tactics(lambda each: each.by == "opponent" and each.outcomes["tactic"]))
+        yield from self._corrections(moment for moment in self._mistakes if moment.outcomes.get("threat"))
         yield from _candidates(self._tactics(lambda moment: moment.by != "other"))
-        yield from _candidates(others)
+        yield from _candidates(self._others())
         yield from self._corrections(self._mistakes)
+
+    def _others(self) -> list[_Found]:
+        return [*self._puzzles, *self._tactics(lambda moment: moment.by == "other")]
 
     def models(self, topic: Topic) -> Iterator[Candidate]:
         """Positions in which somebody did it right: in others' games if there are any, and plainly."""

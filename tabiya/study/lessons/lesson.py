@@ -28,7 +28,7 @@ from tabiya.study.lessons.sections import Section, chosen_findings, section_on
 from tabiya.study.lessons.weaknesses import Finding, Rate, Tally
 
 PAGE, EXERCISES = "lesson.html", "exercises.pgn"
-ENOUGH_CHANCES = 100  # tactical ones; with fewer, only a glaring weakness can be shown
+ENOUGH_CHANCES = 200  # tactical ones; with fewer, only a glaring weakness can be shown
 MOST_PUZZLES = 5_000
 
 
@@ -189,7 +189,7 @@ def coach(
         findings = tally.findings()
         chosen = chosen_findings(findings, studied.pupil)
         sections = [section_on(finding, studied.pupil, sources, searcher) for finding in chosen]
-        shown = [moment for section in sections for moment in section.examples]
+        shown = [position for section in sections for position in section.answered()]
         problems = confirmed(sources.exercises([each.topic for each in chosen], shown), exercises, searcher)
     if len(problems) < exercises:
         notice(f"Only {len(problems)} positions have one clear solution. Give more games, or `puzzles`.")

@@ -109,7 +109,7 @@ def _example(moment: Moment, topic: Topic) -> Figure:
     comments = [f"You played {line_text(board, [mistake.played])}{_time_left(moment.clock)}.", note.text]
     if topic.kind == "threat" and moment.threat:
         comments.insert(0, f"The threat was {_threat_text(moment.threat)}.")
-    if not topic.theme and not mistake.missed:
+    if topic.kind in ("plan", "structure") and not mistake.missed:
         comments.append(_aims(board, best))
     reply = mistake.allowed.moves() if mistake.allowed else []
     lines = {"Played": [mistake.played, *reply], "Better": note.lines[0].moves}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tabiya.datasets.positions import Positions
 from tabiya.study.lessons.candidates import Sources, intricacy
 from tabiya.study.lessons.chances import SHORT_OF_TIME, Searcher
 from tabiya.study.lessons.exercises import Exercise, confirmed
@@ -27,6 +28,11 @@ class Section:
     timed_misses: int  # the pupil's misses for which the clock is known
     hurried_misses: int  # those of them that were made in time trouble
 
+    def answered(self) -> list[Positions]:
+        """The positions whose best move it shows: its model, and each example before and after its move."""
+        shown = [moment.position.shifted(plies) for moment in self.examples for plies in (0, 1)]
+        return shown + ([self.model.candidate.position] if self.model else [])
+
 
 def chosen_findings(findings: Sequence[Finding], pupil: Sequence[Moment]) -> list[Finding]:
     """The weaknesses. If they are few, promising others too: one at most for each tactic, or for none."""
@@ -47,9 +53,13 @@ def chosen_findings(findings: Sequence[Finding], pupil: Sequence[Moment]) -> lis
 
 
 def _promise(finding: Finding) -> tuple[bool, bool, float]:
-    """Highest for a topic that looks weak, was tested, and has many misses to learn from."""
+    """Highest for a topic that looks weak, was tested, and has misses enough to learn from."""
     evidence = (finding.evidence + finding.own_evidence) / 2
-    return finding.own_evidence > 0, finding.is_testable, evidence + math.log(finding.missed) / 2
+    return (
+        finding.own_evidence > 0,
+        finding.is_testable,
+        evidence + math.log(min(finding.missed, 2 * EXAMPLES)) / 2,
+    )
 
 
 def section_on(finding: Finding, pupil: Sequence[Moment], sources: Sources, searcher: Searcher) -> Section:
