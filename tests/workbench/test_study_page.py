@@ -186,8 +186,8 @@ def test_the_graph_has_labels_and_its_download_is_what_is_shown(visit):
     page.select_option("#graph-size", "18")
     expect(page.locator("#drawing")).to_have_attribute("aria-busy", "false")
     expect(page.locator(".graph-canvas text").first).to_be_visible()
-    shown = page.locator("#drawing circle[data-id]").evaluate_all(
-        "discs => discs.map(disc => [disc.dataset.id, disc.textContent])"
+    shown = page.locator("#drawing [data-id] > title").evaluate_all(
+        "titles => titles.map(title => [title.parentNode.dataset.id, title.textContent])"
     )
     with page.expect_download() as download:
         page.click("#gephi")
