@@ -85,10 +85,10 @@ def similar_plans(board: chess.Board, similar: Sequence[SimilarPosition]) -> lis
         for goal, plan in by_goal.items():
             routes.setdefault(goal, Counter[ChessPlan]())[plan] += 1
     found = [
-        replace(plan, games=count, share=count / len(similar))
+        replace(still_open, games=count, share=count / len(similar))
         for goal, count in games.most_common()
         if count >= max(FEWEST_GAMES, LEAST_SHARE * len(similar))
-        and (plan := _if_open(board, routes[goal].most_common(1)[0][0], "similar games"))
+        and (still_open := _if_open(board, routes[goal].most_common(1)[0][0], "similar games"))
     ]
     return _first_of_each_side(found)
 

@@ -146,7 +146,8 @@ def study_position(
         chosen: dict[str, Any] = {"move": move, "ply": ply, "turn": turn}
         wanted = max(count, PLAN_GAMES)
         similar = similar_positions(here, games, count=wanted, scheduler=scheduler, workers=workers, **chosen)
-    formation, owner = formation_on(board) or (None, None)
+    formation = formation_on(board)
+    owner = formation.owner if formation else None
     named, advice = _named_concepts(here, rules, formation.concept if formation else "")
     return PositionStudy(
         fen=board.fen(),
@@ -170,7 +171,7 @@ def _chapter_place(match: ChapterMatch) -> ChapterPlace:
     return ChapterPlace(
         number=match.place + 1,
         name=match.structure.name,
-        variant=match.variant and match.variant.name,
+        variant=match.variant.name if match.variant else None,
         reversed=match.reversed,
         games=match.structure.games,
         squares={
@@ -199,7 +200,7 @@ def _named_concepts(
             name=concept.name,
             description=concept.description,
             squares=proof.squares,
-            implied=concept.id in implied or concept.id.partition("(")[0] == structure,
+            implied=concept.id in implied or concept.id == structure,
         )
         for concept, proof in found.concepts
     ]
