@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
     balance: int  # the points won within the horizon, or lost if negative. A mate counts 1,000
     gain: int = 0  # the points won by `end`; 0 unless the line mates, or wins material soon and keeps it
-    payoff: int = 0  # the ply that wins most
+    payoff: int = 0  # the ply that wins most; an early gain of more than a pawn comes before any late one
     end: int = 0  # the ply by which the exchanges round the payoff are over
     is_settled: bool = True  # false if the line stops before they are
 
@@ -54,7 +54,8 @@ def outcome_of(line: Line, first: int = 1) -> Outcome:
     balance = soon[max(soon)] if soon else 0
     if not rises or balance <= 0 or final < 0:
         return Outcome(min(balance, max(final, 0)))
-    payoff = max(rises, key=rises.__getitem__)
+    early = [ply for ply in rises if ply <= PAWN_HORIZON and rises[ply] > 1]
+    payoff = max(early or rises, key=rises.__getitem__)
     leads = rows[:, LEAD] * (1 - 2 * line.side(first))
     is_calm = np.append(rows[1:, VICTIM] < 0, False)  # the next move takes nothing
     later = range(payoff, length + 1)
