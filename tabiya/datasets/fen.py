@@ -88,6 +88,13 @@ def stored_fen(board: chess.Board) -> str:
     return board.fen(en_passant="fen")
 
 
+def check_stored_fen(fen: str) -> None:
+    """Raise ``ValueError`` unless a FEN is whole and well formed. It is far quicker than making a board."""
+    match = re.fullmatch(r"((?:[pnbrqkPNBRQK/]|[1-8](?!\d))+) [wb] (-|K?Q?k?q?) (-|[a-h][36]) \d+ \d+", fen)
+    if not match or [len(rank.translate(_EXPAND)) for rank in match[1].split("/")] != [8] * 8:
+        raise ValueError(f"'{clipped(fen)}' is no FEN")
+
+
 def states_of(fens: Sequence[str]) -> np.ndarray:
     """The kernel state of each stored FEN, as an array of shape (len(fens), STATE_SIZE)."""
     states = np.zeros((len(fens), layout.STATE_SIZE), np.int64)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import chess
 
 from tabiya.concepts.evidence import check_share
+from tabiya.datasets.fen import check_stored_fen
 from tabiya.structures.chapters import ModelGame, Structure
 from tabiya.structures.dossier import AtlasPlayer
 from tabiya.structures.moments import Moments
@@ -17,13 +18,13 @@ def check_atlas(atlas: "Atlas") -> None:
     """Raise ``ValueError`` or the like if its figures contradict each other."""
     records = atlas.player.records if atlas.player else ()
     places = [place for edge in atlas.transitions for place in (edge.source, edge.target)]
-    places += [one.structure or 0 for one in (*atlas.preferences, *records)]
+    places += [one.structure or 0 for one in atlas.preferences] + [one.structure or 0 for one in records]
     if max(places, default=-1) >= len(atlas):
         raise ValueError("it refers to a structure that it lacks")
     for counted in (*atlas, *atlas.preferences):
         check_share(counted.share, counted.games, atlas.games, counted.name)
         _check_moments(counted.moments, counted.games, counted.name)
-        chess.Board(counted.fen)
+        check_stored_fen(counted.fen)
     for edge in atlas.transitions:
         check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
         _check_moments(edge.moments, edge.games, "a transition")
@@ -65,7 +66,7 @@ def _check_chapter(structure: Structure, covered_games: int) -> None:
         for move in (*plan.preparation, *plan.answers):
             check_share(move.share, move.games, plan.games, move.name)
     for position in (*structure.variants, *drawn, *structure.endings):
-        chess.Board(position.fen)
+        check_stored_fen(position.fen)
     for game in structure.model_games:
         _check_game(game, len(structure.plans), structure.name)
 

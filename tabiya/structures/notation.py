@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 
 import chess
 
@@ -116,11 +117,16 @@ def _castles(step: PlanStep, origin: chess.Square, leg: Leg) -> bool:
     return step.piece == chess.KING and origin == home and abs(leg.target - home) == 2 and not leg.capture
 
 
+@cache
+def _attacks(piece: chess.PieceType, colour: chess.Color, square: chess.Square) -> chess.SquareSet:
+    board = chess.BaseBoard.empty()
+    board.set_piece_at(square, chess.Piece(piece, colour))
+    return board.attacks(square)
+
+
 def _is_possible(step: PlanStep, origin: chess.Square, leg: Leg) -> bool:
     """Whether the step's piece could make this move on an empty board."""
-    board = chess.BaseBoard.empty()
-    board.set_piece_at(origin, chess.Piece(step.piece, step.colour))
-    attacks = leg.target in board.attacks(origin)
+    attacks = leg.target in _attacks(step.piece, step.colour, origin)
     if step.piece != chess.PAWN:
         return not leg.promotion and (attacks or _castles(step, origin, leg))
     start, end = (square if step.colour else chess.square_mirror(square) for square in (origin, leg.target))
@@ -130,6 +136,7 @@ def _is_possible(step: PlanStep, origin: chess.Square, leg: Leg) -> bool:
     return (attacks and leg.capture is not False) or (advances and not leg.capture)
 
 
+@lru_cache(maxsize=4096)  # an atlas has the same few moves in many places
 def parse_steps(text: str) -> tuple[PlanStep, ...]:
     """The steps of a plan. Raises ``InputError``, with the column, for one that no game could hold."""
     if len(text) > MAX_PLAN_CHARACTERS:

@@ -27,10 +27,10 @@ PLAN_HEADINGS = {
 
 def chapter_words(chapter: ChapterPlace) -> list[str]:
     """Which chapter it is, and where each side's pieces belong."""
-    variant = f" ({chapter.variant})" if chapter.variant else ""
+    variant = f" Variant: {chapter.variant}." if chapter.variant else ""
     colours = " The book shows it with the colours reversed." * chapter.reversed
     return [
-        f"Chapter {chapter.number}: {chapter.name}{variant}, from {chapter.games:,} games.{colours}",
+        f"Chapter {chapter.number}: {chapter.name}, from {chapter.games:,} games.{variant}{colours}",
         *(
             f"Usual squares for {side.title()}: {', '.join(own)}."
             for side, own in chapter.squares.items()
