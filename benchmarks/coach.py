@@ -148,9 +148,9 @@ def holds_at_depth_18(engine: chess.engine.SimpleEngine, board: chess.Board, mov
 
 def exercises(data: Path) -> None:
     """From the newest games of the account with 4,075, as ``exercises.pgn`` has them."""
-    games = tabiya.read_games(data / "games" / "amateur.pgn.zst", player="clinares", limit=60)
+    games = tabiya.read_games(data / "games" / "amateur.pgn.zst", player="clinares", limit=129)
     with tempfile.TemporaryDirectory() as folder:
-        tabiya.coach(games, folder, exercises=40, workers=1)
+        tabiya.coach(games, folder, workers=1)
         text = io.StringIO(Path(folder, "exercises.pgn").read_text())
     with chess.engine.SimpleEngine.popen_uci("stockfish") as engine:
         set_games = iter(lambda: chess.pgn.read_game(text), None)

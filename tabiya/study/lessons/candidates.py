@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, product, zip_longest
+from itertools import chain, islice, product, zip_longest
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from tabiya.study.similar import similar_positions
 from tabiya.study.tactics import Tactic, tactics_in
 
 MOST_PUZZLE_POSITIONS = 10_000
+MOST_CAPTURES = 4  # off the lesson's topics, that come before other sources: they are too easy for more
 MISSES_COMPARED, MOST_ALIKE = 5, 30  # the newest of a topic's misses; the positions found for each
 _Found = tuple[Positions, Tactic, str]  # a position, the tactic in it, and a candidate's origin
 
@@ -34,7 +35,11 @@ def _merit(moment: Moment) -> tuple[bool, bool, bool]:
     tactic = moment.tactic or (moment.mistake and moment.mistake.allowed)
     if not tactic:
         return True, True, True
-    return tactic.gain < 2, not tactic.themes, tactic.outcome.payoff == 1 and not tactic.mates
+    return tactic.gain < 2, not tactic.themes, _is_one_capture(tactic)
+
+
+def _is_one_capture(tactic: Tactic | None) -> bool:
+    return tactic is not None and tactic.outcome.payoff == 1 and not tactic.mates
 
 
 def _is_instructive(moment: Moment, topic: Topic) -> bool:
@@ -91,7 +96,10 @@ class Sources:
             chain(self._corrections(self._mistakes, topic), _candidates(_showing(missed, topic), topic))
             for topic in topics
         )
-        yield from self._corrections(each for each in self._mistakes if each.tactic and each.tactic.gain > 1)
+        wins = [moment for moment in self._mistakes if moment.tactic and moment.tactic.gain > 1]
+        yield from self._corrections(moment for moment in wins if not _is_one_capture(moment.tactic))
+        captures = self._corrections(moment for moment in wins if _is_one_capture(moment.tactic))
+        yield from islice(captures, MOST_CAPTURES)
 
     def _alike(self, topics: Sequence[Topic]) -> Iterator[Candidate]:
         """These topics' tactics in puzzles and in others' games."""

@@ -85,15 +85,19 @@ def _structure_topics(stage: Stage, position: Positions, best: int) -> Iterator[
     name = stage.name.removesuffix(" (White)").removesuffix(" (Black)")
     if stage.side:
         name += " (your side)" if stage.side == side else " (the opponent's side)"
-    yield Topic("structure", name, f"the structure {name}")
+    yield Topic("structure", name, _in_words(name))
     if not stage.chapter:
         return
     board, move = position.board(0), decode_move(best)
     for plan in stage.usual_plans(side):
         if belongs_to(plan, board, move):
             in_chapter = plan.mirrored() if stage.reversed else plan
-            words = f"{in_chapter} in the structure {stage.chapter.name}"
+            words = f"{in_chapter} in {_in_words(stage.chapter.name)}"
             yield Topic("plan", words, words)
+
+
+def _in_words(structure: str) -> str:
+    return f"the {structure}" if "structure" in structure.lower() else f"the structure {structure}"
 
 
 def belongs_to(plan: ChessPlan, board: chess.Board, move: chess.Move) -> bool:

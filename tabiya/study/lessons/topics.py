@@ -46,7 +46,9 @@ class Topic:
     @property
     def title(self) -> str:
         """As a heading, such as "Knight forks allowed"."""
-        words = _TITLES.get(self.kind, "{}").format(self.words.removeprefix("the structure "))
+        words = _TITLES.get(self.kind, "{}").format(
+            self.words.removeprefix("the structure ").removeprefix("the ")
+        )
         return words[0].upper() + words[1:]
 
     @property

@@ -48,8 +48,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def percentage(share: float) -> str:
-    """With a decimal only below 10%."""
-    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+    """With one decimal below 10%, and two below 1%."""
+    decimals = (share < 0.0995) + (share < 0.00995) if share else 0
+    return f"{share:.{decimals}%}"
 
 
 def advice(topic: Topic) -> str:
