@@ -155,11 +155,11 @@ class Finding:
         """The lesser of ``own_evidence`` and the evidence that the peers' difficulties do not explain it."""
         if self.topic.kind != "allowed":
             return min(self.own_evidence, excess(*self.pupil, *self.peers.difficulty()))
-        shares = [
+        own, theirs = (
             Rate(inside.missed + outside.missed, inside.missed, inside.games, inside.design_effect)
             for inside, outside in (self.pupil, self.peers)
-        ]
-        return min(self.own_evidence, excess(*shares))
+        )
+        return min(self.own_evidence, excess(own, theirs))
 
 
 class _Chances:
