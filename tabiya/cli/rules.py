@@ -224,19 +224,19 @@ def induce(
     if target == "sound":
         _refuse(("within", "whose", "classes", "identity"), given, "does not go with --target sound")
         found: Any = _induce_conditions(selection, not no_library, given)
-        show, figures = soundness.print_conditions, soundness.conditions_json
     else:
         _refuse(soundness.ENGINE_OPTIONS, given, "goes with --target sound")
         if any(path.suffix.lower() in (".html", ".htm") for path in output):
             raise click.UsageError("only --target sound writes a page. Give -o a name that ends in .pl.")
         found = _induce(selection, target, not no_library, identity, given)
-        show, figures = _print_induction, _induction_json
     for path in output:
         found.save(path)
     if as_json:
-        emit(figures(found))
+        emit(soundness.conditions_json(found) if target == "sound" else _induction_json(found))
+    elif target == "sound":
+        soundness.print_conditions(found)
     else:
-        show(found)
+        _print_induction(found)
     wrote(*output)
 
 

@@ -240,7 +240,7 @@ def _signs(
     is_sign = (np.minimum(learned, held) > 0.6) & (np.minimum(lead, held_lead) >= SIGN_LEAD)
     told = {getattr(condition.concept, "attributes", None) for condition in rule.conditions}
     signs = []
-    for column in sorted(np.flatnonzero(is_sign), key=lambda column: -lead[column]):
+    for column in sorted(np.flatnonzero(is_sign).tolist(), key=lambda column: -lead[column]):
         feature = features[column % len(features)]
         relation = getattr(feature.concept, "attributes", None)
         if feature.after_move and not takes_calculation(feature.concept) and relation not in told:
