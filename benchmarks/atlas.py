@@ -19,7 +19,7 @@ import tabiya
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.builder import atlas
 from tabiya.structures.chapter_games import ChapterGames, RouteCounts
-from tabiya.structures.chapters import Structure
+from tabiya.structures.chapters import Structure, StructurePlan
 from tabiya.structures.formations import formation_on
 from tabiya.structures.plan_selection import choose_plans
 from tabiya.structures.plans import ChessPlan
@@ -51,7 +51,13 @@ def rank_of(book: Atlas, white: str, black: str, text: str) -> int | None:
         return None
     wanted = ChessPlan.parse(text).mirrored() if match.reversed else ChessPlan.parse(text)
     plans = enumerate(match.structure.plans.of(wanted.side), 1)
-    return next((rank for rank, found in plans if found.plan.implies(wanted)), None)
+    fen = (board.mirror() if match.reversed else board).fen()
+    return next((rank for rank, found in plans if _as_route(found, fen).implies(wanted)), None)
+
+
+def _as_route(plan: StructurePlan, fen: str) -> ChessPlan:
+    """A break from two squares, such as ...d5, is read as played by the pawn that the textbook has."""
+    return ChessPlan.parse(str(plan.route(fen)), plan.plan.within)
 
 
 def score_textbook(book: Atlas, *, further: bool) -> None:

@@ -92,10 +92,11 @@ def atlas(
     wrote(*paths, folder / FOLDER)
 
 
-def _excess(score: "SideScore | None") -> str:
+def _score(score: "SideScore | None") -> str:
+    """With what was expected, if that is clearly different."""
     if score is None:
         return "-"
-    return f"{percent(score.score, 0)} ({100 * score.excess.mean:+.0f}){'*' if score.is_significant else ''}"
+    return percent(score.score, 0) + (f" (expected {percent(score.expected, 0)})" if score.is_clear else "")
 
 
 def _sides(structure: "Structure") -> tuple[str, str]:
@@ -104,7 +105,7 @@ def _sides(structure: "Structure") -> tuple[str, str]:
 
 
 def _print_structures(book: "Atlas", show: int) -> None:
-    from tabiya.structures.book.words import NO_SCORES
+    from tabiya.structures.book.words import NO_SCORES, clear_score
 
     noun = "structure" if len(book) == 1 else "structures"
     say(f"{len(book):,} {noun}, in {percent(book.coverage, 0)} of {book.games:,} games.")
@@ -112,31 +113,30 @@ def _print_structures(book: "Atlas", show: int) -> None:
         return
     first, second = ("player", "opponent") if book.player else ("White", "Black")
     table(
-        [">", "structure", ">games", ">score", "for", f"{first}'s plans", f"{second}'s plans"],
+        [">", "structure", ">games", f"{first}'s plans", f"{second}'s plans"],
         (
             (
                 number,
                 structure.name,
                 f"{structure.games:,}",
-                _excess(structure.score),
-                book.player.name if book.player else structure.side_name("white").removeprefix("the "),
                 *("; ".join(map(str, structure.plans.of(side)[:2])) for side in _sides(structure)),
             )
             for number, structure in enumerate(book[:show], 1)
         ),
     )
-    if book.chosen_by_result:
-        say(NO_SCORES)
-    else:
-        say("In brackets: the points in 100 games above what ratings and colour predict. * is beyond chance.")
     if any(structure.reversed_games for structure in book[:show]):
         say("Plans are in the colours of each chapter's diagram. Games with the colours reversed count too.")
+    if book.chosen_by_result:
+        say(NO_SCORES)
+    for structure in () if book.player else book[:show]:  # a player's are told with the dossier
+        if sentence := clear_score(structure.side_name("white"), structure.score):
+            say(f"{structure.name}: {sentence}")
 
 
 def _print_dossier(book: "Atlas", show: int) -> None:
     if book.player and show:
         for whole in book.player.by_colour():
-            score = f", scoring {_excess(whole.score)}" if whole.score else ""
+            score = f", scoring {_score(whole.score)}" if whole.score else ""
             say(f"\n{book.player.name} as {whole.colour.capitalize()}: {whole.games:,} games{score}.")
             _print_repertoire(book, book.player, whole.colour, min(show, MOST_IN_REPERTOIRE))
 
@@ -148,7 +148,7 @@ def _print_repertoire(book: "Atlas", player: "AtlasPlayer", colour: str, show: i
         shares = {own.years: own.share for own in player.by_years(record.structure, colour)}
         name, by_years = book[record.structure or 0].name, [shares.get(one.years, 0) for one in periods]
         rows.append(
-            (name, f"{record.games:,}", _excess(record.score), *map(percent, [record.share, *by_years]))
+            (name, f"{record.games:,}", _score(record.score), *map(percent, [record.share, *by_years]))
         )
     if rows:
         table(["structure", ">games", ">score", ">share", *(f">{one.period}" for one in periods)], rows)
@@ -163,7 +163,7 @@ def _print_player(book: "Atlas", show: int) -> None:
             table(["structure", ">games", ">share", ">others"], rows[:show])
     if book.player and not book.chosen_by_result:
         scores = {structure.name: structure.score for structure in book if structure.score}
-        clear = {name: score for name, score in scores.items() if score.is_significant}
+        clear = {name: score for name, score in scores.items() if score.is_clear}
         tests = f"corrected for {len(scores)} tests"
         say(f"\nScores unlike {book.player.name}'s usual, {tests}: {len(clear) or 'none'}.")
         for name, score in clear.items():

@@ -34,7 +34,7 @@ def aims(board: chess.Board, moves: chess.Move | Sequence[chess.Move]) -> list[s
     if piece is None or board.color_at(route[-1].to_square) == piece.color:
         return []
     flip = 0 if piece.color else 56
-    before = chess.BaseBoard.copy(board) if piece.color else chess.BaseBoard.mirror(board)
+    before: chess.BaseBoard = chess.BaseBoard.copy(board) if piece.color else chess.BaseBoard.mirror(board)
     found: list[Aim] = []
     for move in route:
         seen = MoveView(before, move.from_square ^ flip, move.to_square ^ flip, piece.color)

@@ -22,6 +22,7 @@ from tabiya.schema import Count, Fraction, Positive, from_plain, to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
 from tabiya.structures.chapters import (
     FALSE_DISCOVERY_RATE,
+    NamedStructure,
     Side,
     Structure,
     parse_printed,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 KIND, VERSION = "atlas", 2
+MOST_LISTED = 5  # of the chapters that a name matches
 
 
 @dataclass(frozen=True)
@@ -312,6 +314,24 @@ def places_named(words: str, titles: Sequence[str], aliases: Sequence[Sequence[s
         if ranks:
             return sorted(ranks, key=ranks.__getitem__)
     raise InputError(f"no structure in this atlas is named '{clipped(words)}'.{suggestion(words, titles)}")
+
+
+def chapters_named(words: str, concepts: Sequence[Concept]) -> list[Concept]:
+    """The one chapter among some concepts that has this other name, or these words in a name; or none.
+
+    Raises ``InputError`` if there are several, and none has just this name.
+    """
+    chapters = [concept for concept in concepts if isinstance(concept, NamedStructure)]
+    try:
+        places = places_named(words, [one.name for one in chapters], [one.aliases for one in chapters])
+    except InputError:
+        return []
+    found = [chapters[place] for place in places]
+    exact = [one for one in found if tag_words(words) in map(tag_words, (one.name, *one.aliases))]
+    if len(found) > 1 and len(exact) != 1:
+        listed = "; ".join(one.name for one in found[:MOST_LISTED]) + ("; …" if found[MOST_LISTED:] else "")
+        raise InputError(f"'{clipped(words)}' fits {len(found)} chapters: {listed}. Give one's whole name.")
+    return [*(exact or found)]
 
 
 def is_atlas(path: PathLike) -> bool:

@@ -93,6 +93,7 @@ def atlas(
     spec = EngineSpec.of(engine or "stockfish")
     spec.path()  # a missing engine is refused before the work
     with rereadable(games) as kept:
+        assert isinstance(kept, Games)
         with open_runner(scheduler, workers=workers) as runner:
             found = _atlas_of(kept, against, structures, min_games, seed, runner)
         minutes = MINUTES if minutes is None else minutes
@@ -197,7 +198,8 @@ def _assembled(
     with task("Finding the variants and the routes"):
         chapters, preferences = _named(chapters, chosen, comparisons, collection)
         transitions = find_transitions(stays, collection, runner)
-    listed = [*chapters, *(one for one in preferences if one.structure is None and one.verdict)]
+    listed = [chapter.moments for chapter in chapters]
+    listed += [one.moments for one in preferences if one.structure is None and one.verdict]
     return Atlas(
         games=len(collection),
         covered_games=len(np.unique(np.concatenate([own.row for own in stays]))),
@@ -207,7 +209,7 @@ def _assembled(
         against_games=len(others) if others else 0,
         preferences=preferences,
         provenance=provenance,
-        library=GameLibrary.collect([one.moments for one in listed], collection.batches),
+        library=GameLibrary.collect(listed, collection.batches),
     )
 
 

@@ -110,6 +110,7 @@ def _plans(
     if not chosen:
         return []
     routes = chapter.of_side(side, chapter.routes_like([candidate.key for candidate in chosen]))
+    routes = routes.with_either_steps()
     usual_moves, found = _usual_moves(choosers, side), []
     for candidate in chosen:
         played, begun = routes.once_a_game(candidate.key), routes.once_a_game(first_leg(candidate.key))
@@ -152,12 +153,16 @@ def _usual_moves(chapter: ChapterGames, side: chess.Color) -> tuple[np.ndarray, 
 def _preparation(
     chapter: ChapterGames, side: chess.Color, played: PlayedRoutes, usual: tuple[np.ndarray, np.ndarray]
 ) -> tuple[Share, ...]:
-    """The side's quiet moves just before the plan or amid it, that other games play less at those plies."""
+    """The side's quiet moves just before the plan or amid it, that other games play less at those plies.
+
+    The move that brings the plan's own piece to its first square is left out.
+    """
     shifts = 2 * np.arange(-PREPARING_MOVES, PLAN_MOVES)
     plies = played.ply[:, None] + shifts
     which, steps = np.nonzero((plies >= chapter.first[played.row, None]) & (plies < played.last_ply[:, None]))
     plies, indices = plies[which, steps], played.indices[which, 0] + shifts[steps]
     is_other = (indices[:, None] != played.indices[which]).all(1)
+    is_other &= indices + chapter.trace.waits[indices] != played.indices[which, 0]
     which, plies, moves = which[is_other], plies[is_other], move_keys(chapter.trace, indices[is_other])
     (keys, rates), exposure, ranked = usual, np.bincount(plies, minlength=PLIES), []
     for key, places in _common_moves(moves, which, len(played)):

@@ -30,6 +30,17 @@ MOST_LEGS = 4
 # each square that it goes to, plus one. Squares are as if White played it.
 _FIRST_TARGET = 10
 
+
+def _pawn_key(origin: chess.Square, target: chess.Square) -> int:
+    return chess.PAWN << 1 | origin << 4 | target + 1 << _FIRST_TARGET
+
+
+# A pawn gets to its fourth rank from either of two squares. A key that starts on the first rank means both.
+EITHER_STEP = {
+    _pawn_key(file, file + 24): (_pawn_key(file + 8, file + 24), _pawn_key(file + 16, file + 24))
+    for file in range(8)
+}
+
 CHOOSING_GAMES = 4_000  # the most that choose what a chapter says. All its games are then counted.
 TYPICAL_SAMPLE, SMALL_SAMPLE = 200, 32
 
@@ -44,6 +55,8 @@ def step_of(key: int, colour: chess.Color) -> PlanStep:
     origin, targets = key >> 4 & 63, (key >> _FIRST_TARGET + 7 * leg & 127 for leg in range(MOST_LEGS))
     legs = tuple(Leg(target - 1, capture=True if key & 1 else None) for target in targets if target)
     step = PlanStep(chess.WHITE, key >> 1 & 7, origin & 7, origin >> 3, legs)
+    if key in EITHER_STEP:
+        step = PlanStep(chess.WHITE, chess.PAWN, None, None, (Leg(legs[0].target, capture=False),))
     return step if colour else step.mirrored()
 
 
@@ -101,6 +114,12 @@ class PlayedRoutes(Columns):
         """The first time that each game plays this one."""
         every = self[self.key == key]
         return every[np.diff(every.row, prepend=-1) > 0]
+
+    def with_either_steps(self) -> "PlayedRoutes":
+        """These, with each pawn's step to its fourth rank once more, under its key of ``EITHER_STEP``."""
+        steps = self[np.isin(self.key, list(EITHER_STEP.values()))]
+        steps.key[:] &= ~(56 << 4)
+        return self.concat([self, steps])
 
     @classmethod
     def single(
@@ -179,6 +198,8 @@ class RouteCounts:
         """The counts of these keys, as an array (keys, PLIES)."""
         counts, is_known = np.zeros((len(keys), PLIES), np.int64), is_among(keys, self.keys)
         counts[is_known] = self.counts[np.searchsorted(self.keys, keys[is_known])]
+        for place in np.flatnonzero(np.isin(keys, list(EITHER_STEP))):
+            counts[place] = self.by_ply(np.array(EITHER_STEP[keys[place]])).sum(0)
         return counts
 
 
@@ -245,6 +266,7 @@ class ChapterGames:
 
     def routes_like(self, keys: Sequence[int]) -> PlayedRoutes:
         """Those of ``routes`` that begin as one of these does, in much less memory."""
+        keys = [one for key in keys for one in EITHER_STEP.get(key, (key,))]
         if "routes" in vars(self):
             return self.routes[np.isin(first_leg(self.routes.key) >> 1, first_leg(np.array(keys)) >> 1)]
         parts = []

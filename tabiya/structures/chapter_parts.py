@@ -18,6 +18,7 @@ from tabiya.structures.moments import Moments
 from tabiya.structures.plans import ChessPlan
 
 FALSE_DISCOVERY_RATE = 0.05
+LEAST_EXCESS = 0.02  # points a game. In thousands of games less is significant, but tells a player nothing.
 
 Side = Annotated[str, Meta(pattern="^(white|black)$")]
 SquareName = Annotated[str, Meta(pattern="^[a-h][1-8]$")]
@@ -38,6 +39,11 @@ class SideScore:
     def is_significant(self) -> bool:
         """Whether the excess stands at a false discovery rate of 5%."""
         return self.q_value <= FALSE_DISCOVERY_RATE
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is worth a remark: significant, and by at least two points in 100 games."""
+        return self.is_significant and abs(self.excess.mean) >= LEAST_EXCESS
 
 
 def score_columns(score: SideScore | None) -> dict[str, float]:
@@ -125,7 +131,7 @@ class Exchange:
     games: Count
     share: Fraction
     lift: Ratio
-    score: SideScore | None  # for its side, on held-out games; it is shown only if it `is_significant`
+    score: SideScore | None  # for its side, on held-out games; it is shown only if it `is_clear`
     fen: str  # a typical position just before it
     moments: Moments  # the position before the capture
 

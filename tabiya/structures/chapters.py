@@ -5,7 +5,7 @@ reversed are turned round, except for the model games, which stay as they were p
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import chess
@@ -111,9 +111,20 @@ class StructurePlan(BaseConcept):
     def prolog_goal(self) -> str:
         return self.plan.prolog_goal()
 
+    def route(self, fen: str | None = None) -> ChessPlan:
+        """Its plan. A break from either of two squares starts where the pawn is in ``fen``, or usually is."""
+        step = self.plan.steps[0]
+        if step.origin is not None:
+            return self.plan
+        here, usual = (
+            chess.Board(one).pieces(step.piece, step.colour) for one in (fen or self.fen, self.fen)
+        )
+        origin = max(step.origins(), key=lambda square: (square in here, square in usual))
+        return ChessPlan([replace(step, file=origin & 7, rank=origin >> 3)], self.plan.within)
+
     def diagram(self) -> Diagram:
         """Its arrows on the typical position. Pieces that take no part are pale."""
-        arrows = self.plan.arrows()
+        arrows = self.route().arrows()
         taken = {arrow.head for arrow in arrows if arrow.colour == "red"}
         return replace(_pawns_in(self.fen, {arrows[0].tail, *taken}), arrows=arrows)
 
@@ -190,6 +201,7 @@ class NamedStructure(BaseConcept):
     pattern: Pattern
     title: str
     player_side: Side | None = None  # in a player's atlas, the side of the diagram that is the player's
+    aliases: tuple[str, ...] = field(default=(), compare=False)  # its other names, such as "IQP"
 
     @property
     def id(self) -> str:
@@ -200,7 +212,9 @@ class NamedStructure(BaseConcept):
         return self.title
 
     def bare(self) -> "NamedStructure":
-        return NamedStructure(pattern=self.pattern, title=self.title, player_side=self.player_side)
+        return NamedStructure(
+            pattern=self.pattern, title=self.title, player_side=self.player_side, aliases=self.aliases
+        )
 
     def for_player(self, side: str) -> "NamedStructure":
         """A chapter of a player's atlas, in games in which the player has this colour."""
@@ -278,7 +292,6 @@ class Structure(NamedStructure):
     exchanges: tuple[Exchange, ...] = ()
     endings: tuple[Ending, ...] = ()
     moments: Moments | None = None  # its games, each from the first quiet position of its stay to the last
-    aliases: tuple[str, ...] = ()  # its other names, for search
     sides: tuple[str, str] | None = None  # what to call its White and its Black, where games have it reversed
 
     def __repr__(self) -> str:
@@ -295,7 +308,7 @@ class Structure(NamedStructure):
         diagram = replace(_pawns_in(self.fen, set()), context={})
         for plan in plans:
             step = plan.plan.steps[0]
-            diagram.arrows += plan.plan.arrows()
+            diagram.arrows += plan.route(self.fen).arrows()
             if step.piece != chess.PAWN and step.origin is not None:
                 diagram.pieces.setdefault(step.origin, chess.Piece(step.piece, step.colour))
         return diagram

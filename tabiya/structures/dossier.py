@@ -111,7 +111,7 @@ def dossier(
 
 def _groups(facts: GameFacts) -> list[tuple[str, tuple[int, int] | None, np.ndarray]]:
     """Each colour, in all years and in each period, with a mask of its games."""
-    groups = []
+    groups: list[tuple[str, tuple[int, int] | None, np.ndarray]] = []
     for colour, has_colour in (("white", facts.player_is_white), ("black", ~facts.player_is_white)):
         groups.append((colour, None, has_colour))
         groups += [

@@ -65,8 +65,8 @@ def endings(chapter: ChapterGames, background: RouteCounts) -> tuple[Ending, ...
 
 def _features(board: chess.BaseBoard) -> Iterator[Aim]:
     """Each side's passed, isolated and doubled pawns, and its majorities."""
-    white, black = (board.pieces_mask(chess.PAWN, side) for side in chess.COLORS)
-    for who, ours, theirs in (("White", white, black), ("Black", *map(chess.flip_vertical, (black, white)))):
+    for who, turned in (("White", board), ("Black", board.mirror())):
+        ours, theirs = (turned.pieces_mask(chess.PAWN, side) for side in chess.COLORS)
         for file, letter in enumerate(chess.FILE_NAMES):
             if not (pawns := ours & chess.BB_FILES[file]):
                 continue

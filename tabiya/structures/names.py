@@ -52,10 +52,14 @@ _ECO_CODES, _ECO_NAMES = zip(
 )
 
 # An opening whose name has one of these in it counts towards that wider one too.
-_WIDER_OPENINGS = ("Sicilian", "Spanish", "French", "Caro-Kann", "English", "Benoni", "Dutch", "Slav")
-_WIDER_OPENINGS += ("King's Indian Attack", "King's Indian", "Queen's Gambit")
+_WIDER_OPENINGS = ["Sicilian", "Spanish", "French", "Caro-Kann", "English", "Benoni", "Dutch", "Slav"]
+_WIDER_OPENINGS += ["King's Indian Attack", "King's Indian", "Queen's Gambit"]
 _VAGUE_OPENINGS = ("Irregular opening", "Queen's Pawn Game", "King's Pawn Game")
+_VAGUE_WORDS = {"Open", "Closed", "Classical", "Exchange", "Advance", "Symmetrical", "King's", "Sämisch"}
+_VAGUE_WORDS |= {"Open Sicilian"}  # the table gives most of its codes narrower names
 LEAST_OPENING_SHARE = 0.5  # of its games, for a structure to be named after an opening
+FEWEST_OF_ONE_OPENING = 3  # structures that may bear its name, even if there are few others
+LONGEST_NAME = 44  # characters, with a second feature
 
 
 def opening_of(eco: str) -> str | None:
@@ -91,6 +95,19 @@ def main_opening(openings: Sequence[Share]) -> str:
     return next((name.removesuffix(" Opening") for name in common if name not in _VAGUE_OPENINGS), "")
 
 
+def namesake_share(name: str, openings: Sequence[Share]) -> float | None:
+    """The share of the games that have the opening in a structure's name; None if it names no opening.
+
+    So for the "Exchange French structure" it is that of the Exchange French, and not of every French.
+    """
+    known = {*_WIDER_OPENINGS, "Caro", "Dragon", "Réti", "Tarrasch", "Benko", *_ECO_NAMES}
+    known |= {opening.removesuffix(f" {wider}") for opening in _ECO_NAMES for wider in _WIDER_OPENINGS}
+    named = [opening for opening in sorted(known - _VAGUE_WORDS) if opening in name]
+    if not named:
+        return None
+    return sum(opening.share for opening in openings if max(named, key=len) in opening.name)
+
+
 @dataclass(frozen=True)
 class StructureSketch:
     """The facts that a structure is named by."""
@@ -115,21 +132,28 @@ class _Title(NamedTuple):
     is_from_books: bool
     owner: chess.Color | None
     mark: str  # what the owner is known by
+    head: str = ""  # its words without the second feature, if it has one
 
 
 def names_of(sketches: Sequence[StructureSketch]) -> list[StructureName]:
-    """Their names. Structures that would share one have what differs added, but for a formation's first."""
+    """Their names. Structures that would share one say what differs, but for a first that is precise."""
     shapes = [Shape.of(sketch.pattern) for sketch in sketches]
     # A player has two chapters of one structure, perhaps in opposite colours. The first names them both.
     keys = [min(str(sketch.pattern), str(sketch.pattern.mirrored())) for sketch in sketches]
     firsts = {key: keys.index(key) for key in keys}
-    titles = {place: _title(sketches[place], shapes[place]) for place in firsts.values()}
+    openings = _telling_openings(sketches)
+    titles = {place: _title(sketches[place], shapes[place], openings[place]) for place in firsts.values()}
+    for place, title in titles.items():  # none may bear the general name of several
+        kin = [_like(shapes[other], shapes[place]) for other in titles if titles[other].head == title.words]
+        if kin and not title.is_from_books:
+            titles[place] = _extended(title, distinction(shapes[place], kin))
     for describe in (_other_feature, distinction):
         namesakes = defaultdict(list)
         for place, title in titles.items():
             namesakes[title.words].append(place)
         for places in (places for places in namesakes.values() if len(places) > 1):
-            for place in places[titles[places[0]].is_from_books :]:
+            first = titles[places[0]]
+            for place in places[first.is_from_books or bool(first.head) :]:
                 rivals = [_like(shapes[other], shapes[place]) for other in places if other != place]
                 titles[place] = _extended(titles[place], describe(shapes[place], rivals))
     names, seen = [], Counter[str]()
@@ -152,28 +176,37 @@ def _other_feature(shape: Shape, rivals: Sequence[Shape]) -> str:
 
 
 def _extended(title: _Title, words: str) -> _Title:
-    link = "and" if " with " in title.words else "with"
-    return title._replace(words=f"{title.words} {link} {words}") if words else title
+    """The words take the place of a second feature, so that the name stays short."""
+    start = title.head or title.words
+    link = "and" if " with " in start else "with"
+    return title._replace(words=f"{start} {link} {words}") if words else title
 
 
-def _title(sketch: StructureSketch, shape: Shape) -> _Title:
+def _title(sketch: StructureSketch, shape: Shape, opening: str) -> _Title:
     if formation := formation_on(chess.Board(sketch.fen)):
         return _Title(formation.name, True, formation.owner, formation.mark)
-    notable, opening = features(shape), main_opening(sketch.openings)
-    if shape.is_symmetrical:
-        notable = [feature for feature in notable if feature.owner is None]
+    notable = [feature for feature in features(shape) if feature.owner is None or not shape.is_symmetrical]
     first, *others = notable or [Feature("a quiet centre", None)]
-    replies = [
-        feature for feature in others if first.owner is not None and feature.owner == (not first.owner)
-    ]
-    if opening:
-        words = f"{opening} with {first.words}"
-    elif replies:
-        words = f"{_bare(first.words)} against {replies[0].words}"
-    else:
-        words = " with ".join([_bare(first.words), *(feature.words for feature in others[:1])])
     owned = next((feature for feature in notable if feature.owner is not None), first)
-    return _Title(words, False, owned.owner, _bare(owned.words))
+    if opening:
+        return _Title(f"{opening} with {first.words}", False, owned.owner, _bare(owned.words))
+    head = _bare(first.words)
+    replies = [one for one in others if {first.owner, one.owner} == set(chess.COLORS) and not one.is_slight]
+    forms = [f"{head} against {one.words}" for one in replies[:1]]
+    forms += [
+        f"{head} with {one.words}"
+        for one in others
+        if one.owner in (None, first.owner) or first.owner is None
+    ]
+    words = min(forms, key=lambda form: len(form) > LONGEST_NAME, default=head)
+    return _Title(words, False, owned.owner, _bare(owned.words), head if words != head else "")
+
+
+def _telling_openings(sketches: Sequence[StructureSketch]) -> list[str]:
+    """Each one's main opening, but for one that nearly all have, which would tell none apart."""
+    openings = [main_opening(sketch.openings) for sketch in sketches]
+    most = max(FEWEST_OF_ONE_OPENING, len(openings) / 2)
+    return [opening if openings.count(opening) <= most else "" for opening in openings]
 
 
 def _bare(words: str) -> str:

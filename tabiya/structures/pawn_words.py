@@ -11,6 +11,7 @@ from tabiya.structures.skeletons import FIFTH, FOURTH, SECOND, THIRD, Shape
 
 C, D, E, F = 2, 3, 4, 5
 _AT_HOME = [SECOND, THIRD]
+_ADVANCED = [[FOURTH], [FIFTH], [FIFTH << 1]]
 
 
 class Feature(NamedTuple):
@@ -18,6 +19,7 @@ class Feature(NamedTuple):
 
     words: str  # such as "a wedge on e5"
     owner: chess.Color | None  # None if it belongs to neither side
+    is_slight: bool = False  # whether it is too little to set against the other side's
 
 
 def _column(colour: chess.Color, file: int) -> int:
@@ -50,7 +52,9 @@ def features(shape: Shape) -> list[Feature]:
     for file in (D, E, C):
         if shape.codes(file) == shape.codes(8 + file) == [FOURTH]:
             ranked.append((6, Feature(f"blocked {chess.FILE_NAMES[file]}-pawns", None)))
-    return [feature for _, feature in sorted(ranked, key=lambda pair: pair[0])]
+    if files == ["c", "e"] and shape.codes(D) == shape.codes(8 + D) == [FOURTH]:
+        return [Feature("twin isolated d-pawns", None)]
+    return list(dict.fromkeys(feature for _, feature in sorted(ranked, key=lambda pair: pair[0])))
 
 
 def _features_of(shape: Shape, colour: chess.Color) -> Iterator[tuple[int, Feature]]:
@@ -60,24 +64,35 @@ def _features_of(shape: Shape, colour: chess.Color) -> Iterator[tuple[int, Featu
     for file in (D, E, C, F):
         letter, codes, column = chess.FILE_NAMES[file], ours[file], _column(colour, file)
         is_lone = all(code.bit_count() == 1 for code in codes)
+        pawn = f"pawn on {_places(column, codes)}" if codes in _ADVANCED else f"{letter}-pawn"
         if all(code.bit_count() > 1 for code in codes):
             yield 0, Feature(f"doubled {letter}-pawns", colour)
         elif is_lone and file == D and _is_passed(codes[0], theirs):
-            yield 1, Feature("a passed d-pawn", colour)
+            yield 1, Feature(f"a passed {pawn}", colour)
         elif is_lone and file == D and ours[C] == ours[E] == [0] and theirs[D] != [FOURTH]:
-            yield 2, Feature("a lone d-pawn", colour)
+            yield 2, Feature(f"a lone {pawn}", colour)
         elif codes == [FIFTH]:
             yield 3, Feature(f"a wedge on {_places(column, codes)}", colour)
+        elif all(is_duo.values()) and file in is_duo:
+            yield 4, Feature("a broad centre", colour)
         elif is_duo.get(file):
-            yield 4, Feature("a classical centre" if file == E else "a queenside pawn duo", colour)
+            yield 4, Feature("a classical centre" if file == E else "a pawn duo", colour)
         elif codes == [FOURTH, FIFTH]:
             yield 5, Feature(f"an advanced {letter}-pawn", colour)
         elif codes == [FOURTH] and theirs[file] != [FOURTH] and not (file == D and any(is_duo.values())):
-            yield 5, Feature(f"a pawn on {_places(column, codes)}", colour)
-        elif codes == [0] and 0 not in theirs[file]:
-            yield 8, Feature(f"a half-open {letter}-file", colour)
+            yield 5, Feature(f"an unopposed {pawn}" if theirs[file] == [0] else f"a {pawn}", colour)
+        elif file in (D, E) and _is_crosswise(ours, theirs, file):
+            yield 6, Feature("a queen's pawn" if file == D else "a king's pawn", colour)
+        elif theirs[file] == [0] and 0 not in codes:
+            yield 8, Feature(f"an unopposed {pawn}", colour, is_slight=True)
     if set(ours[D] + ours[E]) <= set(_AT_HOME):
-        yield 7, Feature("a restrained centre", colour)
+        yield 7, Feature("a small centre" if ours[C] == [0] else "a restrained centre", colour)
+
+
+def _is_crosswise(ours: Sequence[Sequence[int]], theirs: Sequence[Sequence[int]], file: int) -> bool:
+    """Whether our only centre pawn is on this file, and theirs on the other."""
+    other = D + E - file
+    return ours[other] == theirs[file] == [0] and 0 not in (*ours[file], *theirs[other])
 
 
 def _is_passed(code: int, theirs: Sequence[Sequence[int]]) -> bool:
@@ -130,6 +145,7 @@ def distinction(shape: Shape, rivals: Sequence[Shape]) -> str:
 
 
 def _shortened(words: str) -> str:
+    words = re.sub(r"no white (\w-pawn) and no black \1", r"no \1s", words)
     return re.sub(r"no (\w+ )?(\w-)pawn and no (?(1)\1)(\w-pawn)", r"no \1\2 or \3", words)
 
 

@@ -1,5 +1,6 @@
 """What a piece does where it stands: an outpost, a blockade, an open file, a target."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,15 @@ QUEENSIDE, KINGSIDE = sum(BB_FILES[:3]), sum(BB_FILES[5:])
 MIDDLE = sum(BB_FILES[2:6]) & (chess.BB_RANK_4 | chess.BB_RANK_5)
 
 
+# For an aim, another that would only repeat it.
+_VAGUER = {
+    "advances the queenside majority": "gains space on the queenside",
+    "advances the kingside majority": "gains space on the kingside",
+    "posts the knight on f4": "brings the knight to the kingside",
+    "posts the knight on f5": "brings the knight to the kingside",
+}
+
+
 class Aim(NamedTuple):
     weight: int
     words: str
@@ -27,6 +37,8 @@ def worded(aims: Iterable[Aim]) -> tuple[str, ...]:
     """
     squares: dict[str, list[str]] = {}
     ranked = sorted(dict.fromkeys(aims), key=lambda aim: -aim.weight)
+    vague = {_VAGUER.get(aim.words) for aim in ranked}
+    ranked = [aim for aim in ranked if aim.words not in vague]
     for aim in (aim for aim in ranked if aim.weight > REMARK or ranked[0].weight < PLAN):
         start, _, last = aim.words.rpartition(" ")
         if last in chess.SQUARE_NAMES and "pawn" not in start:
@@ -34,6 +46,14 @@ def worded(aims: Iterable[Aim]) -> tuple[str, ...]:
         else:
             squares[aim.words] = []
     return tuple(f"{start} {' and '.join(names)}".rstrip() for start, names in squares.items())
+
+
+def mirrored_words(words: str) -> str:
+    """An aim's words for the other colour: "prepares c4-c5" becomes "prepares ...c5-c4"."""
+    words = words.translate(str.maketrans("12345678", "87654321"))
+    words = re.sub("light|dark", lambda shade: "dark" if shade[0] == "light" else "light", words)
+    moves = r"(\.\.\.)?([a-h]\d-[a-h]\d)|(?<=restrains )(\.\.\.)?([a-h]\d)"
+    return re.sub(moves, lambda move: move[0][3:] if move[0][0] == "." else "..." + move[0], words)
 
 
 class PieceView:
@@ -175,9 +195,14 @@ class PieceView:
             for behind in scan_forward(royalty):
                 if chess.between(self.square, behind) & board.occupied == BB_SQUARES[knight]:
                     yield Aim(REASON, f"pins the knight on {self.name(knight)}")
-        is_long = self.file in (self.rank, 7 - self.rank)
-        if is_long and self.rank < 3 and fresh & chess.BB_CENTER & ~self.ours:
-            yield Aim(REASON, "takes the long diagonal")
+        if self.file in (self.rank, 7 - self.rank) and self.rank < 3:
+            step = 9 if self.file < 3 else 7
+            centre = self.square + step * (3 - self.rank)
+            way = chess.between(self.square, centre)
+            # Its own knight will move away.
+            is_clear = not way & board.occupied & ~self.friends(board.knights) and not self.ours >> centre & 1
+            if is_clear and fresh >> self.square + step & 1:
+                yield Aim(REASON, "takes the long diagonal")
 
     def is_bad_bishop(self) -> bool:
         """Whether two of its side's centre pawns are on its shade, and one of those is blocked."""

@@ -15,6 +15,7 @@ from tabiya.stats import false_discovery_rates
 from tabiya.structures.board_arrays import PLIES
 from tabiya.structures.captures import WORTH
 from tabiya.structures.chapter_games import (
+    EITHER_STEP,
     ChapterGames,
     PlayedRoutes,
     RouteCounts,
@@ -36,6 +37,7 @@ PLAN_DISCOVERY_RATE = 0.01  # the false discovery rate at which a route counts a
 SMOOTHING = 0.02  # added to both shares of a lift, so that a route is not prized only for being unheard of
 CARRIED_ON = 0.3  # a route is a fragment if this share of its games go on to a longer one
 LED_UP_TO = 0.5  # or if this share come by a longer one
+SECOND_SQUARE = 0.15  # a break is one plan from two squares if this share of its games start on the rarer
 MOSTLY, OFTEN = 0.6, 0.4
 ELSEWHERE = 4  # with fewer than this many moves elsewhere for each one here, the other colour's count too
 
@@ -82,7 +84,7 @@ class PlanCandidate:
         if self.step.piece != other.step.piece or self.key & 1 != other.key & 1:
             return False
         if self.step.piece == chess.PAWN:
-            is_same_pawn = self.step.file == other.step.file
+            is_same_pawn = self.step.legs[0].target & 7 == other.step.legs[0].target & 7
             is_next_step = set(self.squares[1:]).isdisjoint(other.squares[1:])
             return is_same_pawn and not (is_next_step and "break" in (self.kind, other.kind))
         ours, theirs = list(pairwise(self.squares)), list(pairwise(other.squares))
@@ -167,11 +169,14 @@ def typical(
 
 def choose_plans(chapter: ChapterGames, side: chess.Color, background: RouteCounts) -> list[PlanCandidate]:
     """The best first. Held-out games take no part, and nor do any results."""
-    found = {route.key: route for route in typical(chapter, side, chapter.routes, background, LEAST_SHARE)}
+    every = chapter.routes.with_either_steps()
+    found = {route.key: route for route in typical(chapter, side, every, background, LEAST_SHARE)}
     routes = [
         route for route in found.values() if not _is_no_plan(route.key) and not _is_return(route, found)
     ]
     candidates = [candidate for route in routes if (candidate := _candidate(route, chapter))]
+    joined = {key for candidate in candidates for key in EITHER_STEP.get(candidate.key, ())}
+    candidates = [candidate for candidate in candidates if candidate.key not in joined]
     queue = [(-candidate.value, candidate.key, 0, candidate) for candidate in candidates]
     heapq.heapify(queue)
     chosen: list[PlanCandidate] = []
@@ -243,11 +248,20 @@ def _candidate(route: Typical, chapter: ChapterGames) -> PlanCandidate | None:
     kind = _kind(step, route.played, chapter)
     if kind is None or (kind != "break" and route.lift < LEAST_LIFT):
         return None
+    if route.key in EITHER_STEP and not (kind == "break" and _has_two_squares(route.played, chapter)):
+        return None
     interest = INTEREST.get(kind) or MANOEUVRE_INTEREST[step.piece]
     if _is_long(step):
         interest *= LONGER_INTEREST
     value = interest * route.share * route.surprise
     return PlanCandidate(route.key, step, kind, len(route.places), route.lift, value)
+
+
+def _has_two_squares(played: PlayedRoutes, chapter: ChapterGames) -> bool:
+    """Whether a pawn often comes by a double step, and often by a single one."""
+    moves = chapter.trace.moves[played.indices[:, 0]].astype(int)
+    doubles = (np.abs((moves & 63) - (moves >> 6 & 63)) == 16).mean()
+    return bool(min(doubles, 1 - doubles) >= SECOND_SQUARE)
 
 
 def _is_long(step: PlanStep) -> bool:

@@ -149,8 +149,8 @@ class PlanScorer:
         cases, case_strata = cases[is_matched], case_strata[is_matched]
         case_counts = np.bincount(case_strata, minlength=_LEADS * _MOVES)
         shares = case_counts[control_strata] / control_counts[control_strata]
-        weights = -np.bincount(controls, shares, minlength=len(self._rows))
-        if min(len(cases), np.count_nonzero(weights)) < FEWEST_GAMES:
+        weights = -np.bincount(controls, shares, minlength=len(self._rows)).astype(float)
+        if min(len(cases), int(np.count_nonzero(weights))) < FEWEST_GAMES:
             return None
         # The excess is a weighted sum over games, which gives its standard error too.
         weights[cases] += 1

@@ -7,7 +7,7 @@ import chess
 import pytest
 
 from tabiya.structures.aims import aims
-from tabiya.structures.piece_aims import PLAN, Aim
+from tabiya.structures.piece_aims import PLAN, Aim, mirrored_words
 from tabiya.structures.usual_aims import tried_games, usual
 
 KINGS_INDIAN = "d4 Nf6 c4 g6 Nc3 Bg7 e4 d6 Nf3 O-O Be2 e5 O-O Nc6 d5 Ne7 Ne1 Nd7 Be3"
@@ -49,6 +49,7 @@ def route(text):
         (DRAGON, "h4-h5", "attacks the king's shelter on g6"),
         (DRAGON, "e3-h6", "offers to exchange the fianchettoed bishop"),
         (DRAGON, "c8-c3", "sacrifices the exchange"),
+        (DRAGON.partition(" Bg7")[0], "f8-g7", "takes the long diagonal"),
     ],
 )
 def test_a_textbook_move_has_its_textbook_aim(moves, squares, aim):
@@ -62,6 +63,8 @@ def test_a_textbook_move_has_its_textbook_aim(moves, squares, aim):
         (DRAGON, "c3-d5", "outpost"),
         (CARLSBAD, "e8-e6", "file"),
         (CARLSBAD, "a7-a5", "majority"),
+        ("d4 Nf6 c4 g6 Nc3 d6 e4 e5 d5", "f8-g7", "long diagonal"),
+        ("d4 Nf6 c4 c5 d5 e6 Nc3 exd5 cxd5 d6 e4", "b7-b5", "gains space"),
         (FRENCH + " c5 Nf3", "b8-c6", "blockades"),
     ],
 )
@@ -71,15 +74,11 @@ def test_an_aim_is_not_claimed_where_the_board_lacks_it(moves, squares, words):
 
 def test_any_legal_move_has_the_same_aims_for_either_colour():
     rng, board, flip = random.Random(0), chess.Board(), str.maketrans("12345678", "87654321")
-
-    def plain(phrases):
-        return {phrase.replace("...", "").replace("light", "dark") for phrase in phrases}
-
     for _ in range(120):
         before, moves = board.fen(), list(board.legal_moves)
         for move in moves[::4]:
             mirrored = aims(board.mirror(), chess.Move.from_uci(move.uci().translate(flip)))
-            assert plain(aims(board, move)) == plain(phrase.translate(flip) for phrase in mirrored)
+            assert set(aims(board, move)) == set(map(mirrored_words, mirrored))
         assert board.fen() == before
         board.push(rng.choice(moves))
 

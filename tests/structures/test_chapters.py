@@ -74,9 +74,9 @@ def test_a_plan_has_the_games_that_play_all_of_it_while_the_structure_stands(cha
             assert set(rows[is_inside]) < set(plan.begun_moments.columns().ids)
             assert len(plan.begun_moments) == round(plan.begun * chapter.games)
         for game, first, until in moments(plan):
-            arrows = plan.plan.arrows()
-            assert move_at(game, first).from_square == arrows[0].tail
-            assert move_at(game, until - 1).to_square == arrows[-1].head
+            [step] = plan.plan.steps
+            assert move_at(game, first).from_square in step.origins()
+            assert move_at(game, until - 1).to_square == step.legs[-1].target
 
 
 def test_preparations_and_answers_open_at_their_moves(chapter):
@@ -85,6 +85,26 @@ def test_preparations_and_answers_open_at_their_moves(chapter):
     for share in shares:
         [arrow] = ChessPlan.parse(share.name).arrows()
         assert {move_at(game, ply) for game, ply, _ in moments(share)} == {chess.Move(arrow.tail, arrow.head)}
+
+
+def test_bringing_a_piece_to_where_its_route_begins_is_no_preparation(chapter):
+    for plan in chapter.plans:
+        [step] = plan.plan.steps
+        others = [ChessPlan.parse(move.name).steps[0] for move in plan.preparation]
+        assert (step.piece, step.origin) not in {(other.piece, other.legs[0].target) for other in others}
+
+
+def test_a_break_from_two_squares_is_one_plan(tmp_path):
+    start = "e4 c5 Nf3 e6 d4 cxd4 Nxd4 a6 c4 Nf6 Nc3 Qc7 a3 b6 Be3 Bb7 f3 Be7 Be2 O-O O-O"
+    ends = ["d6 Rc1 Re8 Qd2 d5 cxd5 exd5", "Re8 Rc1 d5 cxd5 exd5 Qd2 h6", "d6 Rc1 Re8 Qd2 h6 Kh1 Bf8"]
+    texts = [f'[White "{number}"]\n\n{start} {ends[number % 3]} *\n\n' for number in range(150)]
+    (tmp_path / "games.pgn").write_text("".join(texts))
+    hedgehog = tabiya.atlas(tabiya.read_games(tmp_path / "games.pgn"))["Hedgehog"]
+    [plan] = [plan for plan in hedgehog.plans if str(plan).endswith("d5")]
+    assert (str(plan), plan.kind, plan.games) == ("...d5", "break", 100)
+    [arrow] = plan.diagram().arrows
+    assert chess.Board(plan.fen).piece_at(arrow.tail) == chess.Piece.from_symbol("p")
+    assert str(plan.route("4k3/3p4/8/8/8/8/8/4K3")) == "...d7-d5"
 
 
 def test_no_plan_repeats_or_undoes_another(chapter):
@@ -111,7 +131,8 @@ def test_every_plan_has_a_model_game_that_plays_it(chapter):
         game = chapter.model_games[plan.model_game]
         [played] = [played for played in game.plans if played.index == index]
         moves = [chess.Move.from_uci(game.moves[ply - 1]) for ply in played.plies]
-        assert [(move.from_square, move.to_square) for move in moves] == [a[:2] for a in plan.plan.arrows()]
+        route = plan.route(game.board(played.plies[0] - 1).fen())
+        assert [(move.from_square, move.to_square) for move in moves] == [a[:2] for a in route.arrows()]
 
 
 def test_a_key_position_has_the_structure_and_is_not_in_the_middle_of_an_exchange(chapter):

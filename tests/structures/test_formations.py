@@ -7,10 +7,11 @@ from scripted_games import board_after
 from support import needs_prolog
 
 import tabiya
-from tabiya.structures.atlas import places_named
+from tabiya.structures.atlas import chapters_named, places_named
 from tabiya.structures.chapter_parts import Share
+from tabiya.structures.chapters import NamedStructure
 from tabiya.structures.formations import formation_on, named_formations
-from tabiya.structures.names import StructureSketch, names_of, opening_of
+from tabiya.structures.names import StructureSketch, names_of, namesake_share, opening_of
 
 SICILIAN = "e4 c5 Nf3 d6 d4 cxd4 Nxd4 Nf6 Nc3"
 KINGS_INDIAN = "d4 Nf6 c4 g6 Nc3 Bg7 e4 d6 Nf3 O-O Be2"
@@ -115,14 +116,53 @@ def test_an_opening_names_a_structure_only_with_half_of_its_games(openings, name
     assert names_of([named(PETROFF, None, openings, DOUBLED)])[0].name == name
 
 
+def centre(white, black, openings=()):
+    """A sketch from each side's ranks on the c-, d- and e-files."""
+    tests = [
+        f"[{side}{file}p={ranks}]"
+        for side, pawns in (("w", white), ("b", black))
+        for file, ranks in zip("cde", pawns.split(), strict=True)
+    ]
+    shares = tuple(Share(name, 1, share) for name, share in openings)
+    return StructureSketch(tabiya.Pattern(" & ".join(tests)), "4k3/8/8/8/8/8/8/4K3", shares, None)
+
+
+def test_a_structure_that_no_book_names_is_named_by_two_features_at_most():
+    sketches = {
+        "Pawn on d4 against a small centre": centre("2|3|4 4 0", "0 6|7 6|7"),
+        "Pawn on d4 with an open c-file": centre("0 4 2|3", "0 6|7 6|7"),
+        "Unopposed pawn on d4 with an open e-file": centre("2|3|4 4 0", "6|7 0 0"),
+        "Unopposed pawn on d4 with a white e-pawn": centre("2|3|4 4 2|3", "5|6|7 0 6|7"),
+        "King's pawn against a queen's pawn": centre("2|3|4 0 2|3", "6|7 6|7 0"),
+        "Twin isolated d-pawns": centre("0 4 0", "0 5 0"),
+    }
+    assert [name.name for name in names_of(list(sketches.values()))] == list(sketches)
+
+
+def test_in_games_of_one_opening_the_names_do_not_all_begin_with_it():
+    centres = [("0 5 0", "5 0 0"), ("0 6 0", "5 0 0"), ("0 5 4", "5 0 5"), ("0 5 0", "0 6|7 0")]
+    names = names_of([centre(*pawns, [("Modern Benoni", 1)]) for pawns in centres])
+    assert names[1].name == "Passed pawn on d6 with an open e-file"
+    assert not any("Benoni" in name.name for name in names)
+
+
+@pytest.mark.parametrize(
+    ("name", "share"),
+    [("Exchange French structure", 0.2), ("French chain", 0.5), ("Petroff centre", 0.4), ("Hedgehog", None)],
+)
+def test_the_share_of_the_opening_that_a_structure_is_named_after(name, share):
+    openings = [Share("Petroff", 4, 0.4), Share("Advance French", 3, 0.3), Share("Exchange French", 2, 0.2)]
+    assert namesake_share(name, openings) == share
+
+
 def test_structures_that_would_share_a_name_say_what_differs():
     sketches = [
         named(PETROFF, None, [("Petroff", 1)], DOUBLED),
         named(f"{PETROFF} d5", None, [("Petroff", 1)], DOUBLED.replace("bdp=6|7", "bdp=5")),
     ]
     assert [name.name for name in names_of(sketches)] == [
-        "Petroff with doubled c-pawns",
-        "Petroff with doubled c-pawns and a pawn on d5",
+        "Petroff with doubled c-pawns and an unopposed d-pawn",
+        "Petroff with doubled c-pawns and an unopposed pawn on d5",
     ]
 
 
@@ -141,6 +181,20 @@ def test_a_structure_is_found_by_its_other_names(words, name):
         *((formation.name, formation.aliases) for formation in named_formations()), strict=True
     )
     assert names[places_named(words, names, aliases)[0]] == name
+
+
+def test_a_chapter_is_picked_by_another_name_unless_that_fits_several():
+    chapters = [
+        NamedStructure(
+            pattern=formation.shape.pattern(), title=formation.name, aliases=formation.aliases
+        ).bare()
+        for formation in named_formations()
+    ]
+    for words, name in (("IQP", "isolated queen's pawn"), ("Carlsbad", "Carlsbad structure")):
+        assert [chapter.name for chapter in chapters_named(words, chapters)] == [name]
+    assert chapters_named("Budapest", chapters) == []
+    with pytest.raises(tabiya.InputError, match="fits 4 chapters: Benoni chain; "):
+        chapters_named("Benoni", chapters)
 
 
 @needs_prolog

@@ -4,7 +4,7 @@ A list's key names its chapter and its part, such as ``3-plan-2``. The book, the
 ``atlas-games`` all take their counts from here, so a count is always the length of its list.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -138,13 +138,14 @@ def _chapter_lists(atlas: Atlas, place: int) -> Iterator[GameList]:
 def _sides_lists(atlas: Atlas, place: int, whole: GameList) -> Iterator[GameList]:
     """Those of what one side does. They are seen from that side, unless the atlas is a player's."""
     structure = atlas[place]
-    for name, parts, marks in (
+    kinds: tuple[tuple[str, Sequence[words.SidePart], str], ...] = (
         ("plan", structure.plans, "route"),
         ("placement", structure.placements, ""),
         ("setup", structure.setups, ""),
         ("combination", structure.combinations, "line"),
         ("exchange", structure.exchanges, "line"),
-    ):
+    )
+    for name, parts, marks in kinds:
         for number, part in enumerate(parts, 1):
             own = _part(whole, f"{name}-{number}", words.notation(part), part.games, part.moments)
             yield replace(own, marks=marks, seen_from=structure.player_side or part.side)
@@ -201,7 +202,7 @@ def write_counted_games(atlas: Atlas, key: str, games: Games, path: PathLike) ->
     ):
         for shard in games.with_moves().map(GameTable.as_played, runner):
             for row in np.flatnonzero(np.isin(shard.ids, list(models))):
-                if tuple(move.uci() for move in shard.moves(row)) == models[shard.ids[row]]:
+                if tuple(move.uci() for move in shard.moves(int(row))) == models[shard.ids[row]]:
                     confirmed.add(shard.ids[row])
             rows, moments = found.among(shard)
             for text, ply in zip(games_as_pgn(shard, rows), moments.plies, strict=True):

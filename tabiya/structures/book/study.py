@@ -15,6 +15,7 @@ from tabiya.files import PathLike, write_text
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.book import words
 from tabiya.structures.chapters import ModelGame, PlayedPlan, Structure, StructurePlan
+from tabiya.structures.piece_aims import mirrored_words
 from tabiya.views.games import viewer_data
 
 ANNOTATOR = "Tabiya"
@@ -84,13 +85,14 @@ class AnnotatedGame:
         return {step: " ".join(sentences) for step, sentences in notes.items()}
 
     def _lesson(self, plan: StructurePlan) -> list[str]:
-        """What a plan achieves and when it works, if this is its model game and has the chapter's colours."""
+        """What a plan achieves and when it works, in its model game. Rules are in the chapter's colours."""
         is_model = plan.model_game is not None and self.structure.model_games[plan.model_game] is self.game
-        if not is_model or self.game.reversed:
+        if not is_model:
             return []
-        rules = plan.conditions.rules if plan.conditions else ()
+        aims = list(map(mirrored_words, plan.aims)) if self.game.reversed else plan.aims
+        rules = plan.conditions.rules if plan.conditions and not self.game.reversed else ()
         works = [rule.sentence for rule in rules if rule.verdict == "works"]
-        return [words.doing("the plan usually", plan.aims), *works[:1]] if plan.aims else works[:1]
+        return [words.doing("the plan usually", aims), *works[:1]] if aims else works[:1]
 
     def viewer_data(self) -> dict[str, Any]:
         """What ``GameViewer`` in ``games.js`` takes, and the arrows of each plan under its number.

@@ -15,9 +15,13 @@ from tabiya.datasets.players import folded
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.chapter_parts import Exchange, PieceSetup, Placement, SideScore, TypicalCombination
 from tabiya.structures.chapters import Structure, StructurePlan
+from tabiya.structures.names import LEAST_OPENING_SHARE, namesake_share
 from tabiya.structures.variants import Variant
 
+SidePart = StructurePlan | Placement | PieceSetup | TypicalCombination | Exchange
+
 NO_SCORES = "There are no scores, since the games were chosen by their result."
+LEADING_OPENING = 0.2  # the share of a chapter's games that makes an opening worth naming by itself
 
 
 def percent(share: float) -> str:
@@ -103,14 +107,35 @@ def counted(count: int, noun: str = "game") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def notation(part: StructurePlan | Placement | PieceSetup | TypicalCombination | Exchange) -> str:
+def notation(part: SidePart) -> str:
     """Its moves or squares, with "..." before Black's."""
     return ("..." if part.side == "black" else "") + str(part).removeprefix("...")
 
 
 def difference(variant: Variant) -> str:
-    """What sets it apart, unless that is a single fact, which its name gives."""
-    return variant.difference if re.search(r" and |\. ", variant.difference) else ""
+    """What sets it apart, unless its name gives as many facts."""
+    named, told = (len(re.split(r" and |[.,] ", text)) for text in (variant.name, variant.difference))
+    return variant.difference if told > named else ""
+
+
+def has_many_openings(structure: Structure) -> bool:
+    return bool(structure.openings) and structure.openings[0].share < LEADING_OPENING
+
+
+def has_borrowed_name(structure: Structure) -> bool:
+    """Whether it is named after an opening that under half of its games are known to have."""
+    share = namesake_share(structure.name, structure.openings)
+    return bool(structure.openings) and share is not None and share < LEAST_OPENING_SHARE
+
+
+def source(structure: Structure) -> str:
+    """Such as "27% from the Petroff", for one that has openings."""
+    first = structure.openings[0]
+    return (
+        "from many openings"
+        if has_many_openings(structure)
+        else f"{percent(first.share)} from the {first.name}"
+    )
 
 
 def first_move(plan: StructurePlan) -> str:
@@ -187,7 +212,7 @@ def points(results: tuple[int, int, int]) -> str:
 
 def clear_score(subject: str, score: SideScore | None, games: str = "game") -> str:
     """A sentence on how ``subject`` scores, if that is clearly not as expected; otherwise none."""
-    if score is None or not score.is_significant:
+    if score is None or not score.is_clear:
         return ""
     way = "better" if score.excess.mean > 0 else "worse"
     return (
@@ -202,9 +227,12 @@ def search_words(structure: Structure) -> str:
     phrases = [
         structure.name,
         *structure.aliases,
-        *(part.name for part in (*structure.openings, *structure.variants, *structure.endings)),
+        *(opening.name for opening in structure.openings),
+        *(variant.name for variant in structure.variants),
+        *(ending.name for ending in structure.endings),
         *(variant.opening for variant in structure.variants),
         *map(notation, (*doers, *structure.combinations)),
+        *(str(plan.route()) for plan in structure.plans),
         *(aim for part in doers for aim in part.aims),
         *(f"{part.kind} {part.description}" for part in structure.combinations),
     ]
