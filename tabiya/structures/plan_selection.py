@@ -174,9 +174,7 @@ def choose_plans(chapter: ChapterGames, side: chess.Color, background: RouteCoun
     routes = [
         route for route in found.values() if not _is_no_plan(route.key) and not _is_return(route, found)
     ]
-    candidates = [candidate for route in routes if (candidate := _candidate(route, chapter))]
-    joined = {key for candidate in candidates for key in EITHER_STEP.get(candidate.key, ())}
-    candidates = [candidate for candidate in candidates if candidate.key not in joined]
+    candidates = _with_breaks_joined(list(filter(None, (_candidate(route, chapter) for route in routes))))
     queue = [(-candidate.value, candidate.key, 0, candidate) for candidate in candidates]
     heapq.heapify(queue)
     chosen: list[PlanCandidate] = []
@@ -195,6 +193,15 @@ def choose_plans(chapter: ChapterGames, side: chess.Color, background: RouteCoun
                 heapq.heappush(queue, (-route.value, key, 1, route))
                 break
     return chosen
+
+
+def _with_breaks_joined(candidates: Sequence[PlanCandidate]) -> list[PlanCandidate]:
+    """A break from two squares takes the place of both its forms, and is worth no less than either."""
+    by_key = {candidate.key: candidate for candidate in candidates}
+    for key in by_key.keys() & EITHER_STEP.keys():
+        values = [by_key.pop(form).value for form in EITHER_STEP[key] if form in by_key]
+        by_key[key] = replace(by_key[key], value=max([by_key[key].value, *values]))
+    return list(by_key.values())
 
 
 def _is_return(route: Typical, found: Mapping[int, Typical]) -> bool:

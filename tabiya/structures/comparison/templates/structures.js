@@ -9,12 +9,12 @@ const verdict = (text, difference) => html("span", {className: difference?.verdi
 
 // A route's steps may leap, or run against an arrow, so they need not be among the map's edges.
 class RouteView extends GraphView {
-  steps = [];
+  routeSteps = [];
 
   lit() {
-    if (this.found || !this.steps.length) return super.lit();
+    if (this.found || !this.routeSteps.length) return super.lit();
     const node = place => this.nodes.get(String(place + 1));
-    const edges = this.steps.map(({link}) => ({source: node(link.source), target: node(link.target), label: link.moves ?? "", arrow: true}));
+    const edges = this.routeSteps.map(({link}) => ({source: node(link.source), target: node(link.target), label: link.moves ?? "", arrow: true}));
     return {nodes: edges.flatMap(edge => [edge.source, edge.target]), edges};
   }
 }
@@ -35,7 +35,7 @@ class StructureMaps extends AddressedPage {
     this.ends = ends;
     const kind = place.get("route") === "granular" ? "granular" : "coarse";
     for (const button of byId("routes").querySelectorAll("h2 button")) button.ariaPressed = button.value === kind;
-    this.graph.steps = this.routes[kind] ?? [];
+    this.graph.routeSteps = this.routes[kind] ?? [];
     if ((this.graph.chosen?.id ?? null) !== place.get("node")) this.graph.choose(place.get("node"), {quietly: true});
     this.graph.draw();
   }
