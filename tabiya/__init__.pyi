@@ -199,6 +199,8 @@ from .structures.plans import ChessPlan as ChessPlan
 from .structures.soundness import induce_conditions as induce_conditions
 from .study.annotation import Commentary as Commentary
 from .study.annotation import annotate as annotate
+from .study.habits.measurement import measure_habits as measure_habits
+from .study.habits.report import HabitReport as HabitReport
 from .study.lessons.lesson import Lesson as Lesson
 from .study.lessons.lesson import coach as coach
 from .study.position import PositionStudy as PositionStudy

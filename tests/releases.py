@@ -17,6 +17,7 @@ import numpy as np
 import released_book as book
 import released_conditions as conditions
 import released_decisions as decisions
+import released_habits as habits
 import released_lessons as lessons
 import released_networks as networks
 import released_studies as studies
@@ -105,6 +106,7 @@ SETS = {
     "atlas-games": (book.store_atlas_games, book.read_atlas_games),
     "atlas-conditions": (conditions.store_conditions, conditions.read_conditions),
     "lesson": (lessons.store_progress, lessons.read_progress),
+    "habits": (habits.store_habits, habits.read_habits),
     "model-atlas": (studies.store_model_atlas, studies.read_model_atlas),
     "experiment": (studies.store_experiment, studies.read_experiment),
     "workbench": (studies.store_workbench, studies.read_workbench),

@@ -55,6 +55,7 @@ SECTIONS = {
     "Networks": [
         ("net", "networks:net", "Ask a network or a language model about a position."),
         ("probe", "probes:probe", "Test which concepts a network has, and whether it uses them."),
+        ("habits", "habits:habits", "Measure how often people, networks and engines play each concept."),
     ],
     "Replications of papers": [
         ("nilpatterns", "mining:nilpatterns", "The usual squares of each piece, commonest first."),

@@ -47,6 +47,7 @@ LINES = [
     "position '1. d4 Nf6' --games g.pgn -o out.html -o out.pgn",
     "annotate g.pgn --limit 1 --no-engine -o out.pgn -o out.html",
     "coach g.pgn --player Stockfish --limit 1 --depth 1 --exercises 1 -o out",
+    "habits g.pgn --positions 300 --top 2 -o out",
     "learn g.pgn -o out.json",
     "reconstruct m.json --test g.pgn --limit 60 -o out.csv --plot out.png",
     "quiz m.json g.pgn --session out.json",

@@ -12,7 +12,7 @@ from tabiya.datasets.fen import decode_move
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.probes.targets import in_view
 from tabiya.rewards import comparison
-from tabiya.rewards.concepts.rates import ChoiceCounts
+from tabiya.rewards.concepts.choices import ChoiceCounts
 from tabiya.rewards.models import RewardModel
 from tabiya.rewards.players import policy_player
 from tabiya.stored import read_stored, write_weights

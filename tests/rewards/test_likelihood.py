@@ -8,18 +8,14 @@ import pytest
 import scipy
 
 import tabiya
+from tabiya.ccas.moves.bits import itemsets_of, move_bits, picked, stratified_draws, totals
 from tabiya.concepts.items import unpacked
 from tabiya.datasets.decisions import Decisions
 from tabiya.rewards.concepts.likelihood import (
     RIDGE,
     fisher_information,
     fit_weights,
-    itemsets_of,
     log_probabilities,
-    move_bits,
-    picked,
-    stratified_draws,
-    totals,
     weight_covariance,
 )
 from tabiya.rewards.concepts.mining import RewardMiner, stepwise

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import tabiya
-from tabiya.rewards.concepts.rates import GROUPS, Rate, difference
+from tabiya.ccas.moves.rates import Rate, difference
+from tabiya.rewards.concepts.choices import GROUPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::tabiya.TabiyaWarning")
 CAPTURES = "[move.takes!=-]"

@@ -10,23 +10,20 @@ from itertools import combinations
 
 import numpy as np
 
+from tabiya.ccas.moves import sum_kernel as kernel
+from tabiya.ccas.moves.bits import move_bits, picked, stratified_draws, totals
+from tabiya.ccas.moves.vocabulary import PIECE, move_vocabulary
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.beam import Members
 from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.policies import RandomMoves
-from tabiya.rewards.concepts import likelihood_kernel as kernel
 from tabiya.rewards.concepts.likelihood import (
     RIDGE,
     fisher_information,
     log_probabilities,
-    move_bits,
-    picked,
     refine_weights,
     residuals,
-    stratified_draws,
-    totals,
 )
-from tabiya.rewards.concepts.vocabulary import PIECE, move_vocabulary
 
 MOST_SELECTORS = 3  # in a concept
 SELECTOR_COST = 8.0  # in χ², which is twice the log-likelihood

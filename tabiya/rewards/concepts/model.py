@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import chess
 import numpy as np
 
+from tabiya.ccas.moves.bits import history_for, itemsets_of
 from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.items import Itemsets
 from tabiya.concepts.protocol import Concept, with_defaults
@@ -20,8 +21,7 @@ from tabiya.datasets.variations import positions_on
 from tabiya.errors import InputError
 from tabiya.files import PathLike
 from tabiya.rewards.baselines import FrequencyRule
-from tabiya.rewards.concepts.likelihood import history_for, itemsets_of
-from tabiya.rewards.concepts.rates import ChoiceCounts
+from tabiya.rewards.concepts.choices import ChoiceCounts
 from tabiya.schema import from_plain
 from tabiya.stats import Z95
 from tabiya.stored import envelope, write_weights

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tabiya.ccas.moves.bits import itemsets_of, move_bits
 from tabiya.concepts.items import sizes
 from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept
@@ -17,15 +18,10 @@ from tabiya.errors import EmptySelectionError, LimitError
 from tabiya.files import PathLike, check_replaceable
 from tabiya.progress import notice, task
 from tabiya.rewards.baselines import FrequencyRule
-from tabiya.rewards.concepts.likelihood import (
-    fit_weights,
-    itemsets_of,
-    move_bits,
-    weight_covariance,
-)
+from tabiya.rewards.concepts.choices import ChoiceCounts
+from tabiya.rewards.concepts.likelihood import fit_weights, weight_covariance
 from tabiya.rewards.concepts.mining import RewardMiner
 from tabiya.rewards.concepts.model import MAX_CONCEPTS, ConceptReward
-from tabiya.rewards.concepts.rates import ChoiceCounts
 from tabiya.rewards.scores import held_out_figures
 from tabiya.rewards.teachers import Teacher, TeacherLike
 from tabiya.training import MAX_MINUTES, MAX_SEED, check_integer, check_number

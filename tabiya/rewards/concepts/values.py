@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tabiya.ccas.moves.bits import itemsets_of, move_bits, totals
+from tabiya.ccas.moves.rates import Rate, difference
 from tabiya.concepts.items import unpacked
 from tabiya.concepts.protocol import with_defaults
 from tabiya.datasets.decisions import Decisions, testable_after_moves
 from tabiya.datasets.policies import RandomMoves
 from tabiya.progress import notice
-from tabiya.rewards.concepts.likelihood import fisher_information, itemsets_of, move_bits, totals
+from tabiya.rewards.concepts.likelihood import fisher_information
 from tabiya.rewards.concepts.model import ConceptReward
-from tabiya.rewards.concepts.rates import Rate, difference
 from tabiya.stats import Estimate, false_discovery_rates
 from tabiya.views.boards import Diagram
 

@@ -1,4 +1,4 @@
-"""The selectors that a reward's concepts are mined from, and which may go together. White has just moved."""
+"""The selectors that habits and rewards are mined from, and which may go together. White has just moved."""
 
 from enum import Enum, auto
 from functools import cache

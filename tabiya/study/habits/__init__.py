@@ -1,0 +1,1 @@
+"""Habits: how often each policy plays each concept, when it has the chance."""
