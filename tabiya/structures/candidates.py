@@ -21,6 +21,9 @@ from tabiya.structures.variants import Variant
 
 FEWEST_VARIANT_GAMES = 3
 NAMED_WEIGHT = 2  # readers look for the structures that books name
+MOSTLY_REVERSED = (
+    0.6  # a named structure keeps the books' colours unless this share of its games reverse them
+)
 DIAGRAM_PLY = 3  # of a stay, from 0
 
 
@@ -67,7 +70,8 @@ def chapter_candidates(
         parts = [(shape, next(of_variants)) for shape in outline.variants]
         for side in _sides(outline.shape, collection):
             ours = _of_side(found, outline.shape, side, collection)
-            is_turned = bool(2 * ours.reversed.sum() > len(ours)) if len(ours) else side is chess.BLACK
+            most = MOSTLY_REVERSED if outline.is_named and side is None else 0.5
+            is_turned = bool(ours.reversed.mean() > most) if len(ours) else side is chess.BLACK
             candidate = ChapterCandidate(
                 place=place,
                 shape=outline.shape,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import chess
 import numpy as np
+import pyarrow.compute as pc
 
 from tabiya.datasets.kernels.text_kernel import RESULTS
 from tabiya.structures.chapter_games import ChapterGames, PlayedRoutes
@@ -14,6 +15,8 @@ LONG_GAME = 110  # plies
 
 # What counts for a model game, in points of rating.
 WIN, LEVEL_MATERIAL, FURTHER_PLAN, OWN_COLOURS, LONG_GAME_PLY = 2_000, 500, 200, 150, -3
+CASUAL_EVENT = -400
+CASUAL_WORDS = "blitz|bullet|blind|armageddon|simul"
 
 
 def model_games(
@@ -22,9 +25,13 @@ def model_games(
     """The plans, each with the place of its model game, and those games. ``played`` has each plan's games."""
     _, leads = chapter.move_context
     row_of: dict[int, int] = {}  # by plan
+    is_casual = pc.match_substring_regex(chapter.games.column("event"), CASUAL_WORDS, ignore_case=True)
+    qualities = chapter.games.ratings + CASUAL_EVENT * is_casual.fill_null(False).to_numpy(
+        zero_copy_only=False
+    )
     for side in chess.COLORS:
         waiting = [index for index, plan in enumerate(plans) if plan.side == chess.COLOR_NAMES[side]]
-        merits = chapter.games.ratings + WIN * np.nan_to_num(chapter.scores(side)[0])
+        merits = qualities + WIN * np.nan_to_num(chapter.scores(side)[0])
         merits += OWN_COLOURS * ~chapter.reversed + LONG_GAME_PLY * np.maximum(
             chapter.games.lengths - LONG_GAME, 0
         )
@@ -41,9 +48,7 @@ def model_games(
                 index: int(routes.row[best]) for index in waiting if routes.row[best] in played[index].row
             }
             waiting = [index for index in waiting if index not in row_of]
-    rows = list(dict.fromkeys(row_of[index] for index in sorted(row_of))) or [
-        int(chapter.games.ratings.argmax())
-    ]
+    rows = list(dict.fromkeys(row_of[index] for index in sorted(row_of))) or [int(qualities.argmax())]
     games = tuple(
         _model_game(
             chapter, row, sorted(row_of, key=lambda index: (row_of[index] != row, index)), plans, played

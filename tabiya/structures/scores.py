@@ -75,7 +75,7 @@ def _score(scores: np.ndarray, excess: float, error: float) -> SideScore:
     return SideScore(
         games=len(scores),
         score=score,
-        expected=score - excess,
+        expected=min(max(score - excess, 0.0), 1.0),  # what a plan's few controls add can overshoot
         excess=t_estimate(excess, error, freedom),
         p_value=t_test(excess, error, freedom),
     )

@@ -224,3 +224,18 @@ def test_a_sacrifice_is_found_in_either_colour_with_its_point(tmp_path):
     [exchange] = french.exchanges
     assert (str(exchange), exchange.games) == ("...Bxc3", 120)
     assert exchange.description == "gives the dark-squared bishop for the knight on c3"
+
+
+def test_the_isolated_pawn_is_whites_where_the_colours_are_about_even_and_blitz_is_no_model(tmp_path):
+    line = "e4 c6 d4 d5 exd5 cxd5 c4 Nf6 Nc3 e6 Nf3 Be7 Bd3 dxc4 Bxc4 O-O O-O Nc6 Re1 a6 a3 b5 Ba2 Bb7"
+    reversed_line = line.translate(str.maketrans("12345678", "87654321"))
+    texts = [
+        f'[Event "Blitz {number}"]\n[WhiteElo "2800"]\n[BlackElo "2800"]\n\n{line} *' for number in range(50)
+    ]
+    texts += [f'[Event "Open"]\n[WhiteElo "2600"]\n[BlackElo "2600"]\n\n{line} *']
+    start = f'[FEN "{chess.Board().mirror().fen()}"]'
+    texts += [f'[Event "Open {number}"]\n{start}\n\n{reversed_line} *' for number in range(55)]
+    (tmp_path / "games.pgn").write_text("\n\n".join(texts))
+    isolani = tabiya.atlas(tabiya.read_games(tmp_path / "games.pgn"))["IQP"]
+    assert (isolani.side_name("white"), isolani.reversed_games) == ("the side with the isolated pawn", 55)
+    assert isolani.model_games[0].tags["Event"] == "Open"

@@ -222,11 +222,9 @@ def clear_score(subject: str, score: SideScore | None, games: str = "game") -> s
 
 
 def search_words(structure: Structure) -> str:
-    """All that a reader may look for in a chapter, without case, accents or apostrophes."""
+    """A chapter's names, "||", and all else that one may look for; without case, accents or apostrophes."""
     doers = (*structure.plans, *structure.placements, *structure.exchanges)
     phrases = [
-        structure.name,
-        *structure.aliases,
         *(opening.name for opening in structure.openings),
         *(variant.name for variant in structure.variants),
         *(ending.name for ending in structure.endings),
@@ -236,7 +234,8 @@ def search_words(structure: Structure) -> str:
         *(aim for part in doers for aim in part.aims),
         *(f"{part.kind} {part.description}" for part in structure.combinations),
     ]
-    return re.sub("['’]", "", folded(" | ".join(dict.fromkeys(filter(None, phrases)))))
+    names, others = " | ".join([structure.name, *structure.aliases]), dict.fromkeys(filter(None, phrases))
+    return re.sub("['’]", "", folded(f"{names} || {' | '.join(others)}"))
 
 
 def title(atlas: Atlas) -> str:

@@ -22,10 +22,14 @@ const ChapterText = {
   folded: text => text.toLowerCase().normalize("NFKD").replace(/[\u0300-\u036f'’]/g, "").replace(/\s+/g, " ").trim(),
 
   // Hides the entries whose `data-words` lack the phrase; if none has it, those that lack one of its words.
+  // Those that have it in a name, before the "||", come first.
   search(entries, text) {
     const phrase = ChapterText.folded(text), having = words => [...entries].filter(entry => words.every(word => entry.dataset.words.includes(word)));
     const found = having([phrase]).length ? having([phrase]) : having(phrase.split(" "));
-    for (const entry of entries) entry.hidden = !found.includes(entry);
+    for (const entry of entries) {
+      entry.hidden = !found.includes(entry);
+      entry.style.order = entry.dataset.words.split(" || ")[0].includes(phrase) ? -1 : 0;
+    }
     return phrase ? `${found.length || "None"} found` : "";
   },
 };

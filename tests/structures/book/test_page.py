@@ -142,7 +142,13 @@ def test_a_step_of_a_route_opens_the_games_that_play_its_moves(page, mixed, fold
 
 
 def test_search_knows_other_names_and_aims_and_ignores_accents(page, book, tmp_path):
-    plans = Plans([replace(book[0].plans[0], model_game=None, aims=("carries out the minority attack",))])
+    plans = Plans(
+        [
+            replace(
+                book[0].plans[0], model_game=None, aims=("carries out the minority attack", "stops the IQP")
+            )
+        ]
+    )
     chapters = (
         replace(book[0], plans=plans, model_games=()),
         replace(book[1], title="Grünfeld", aliases=("IQP",)),
@@ -152,6 +158,9 @@ def test_search_knows_other_names_and_aims_and_ignores_accents(page, book, tmp_p
     for words, found in (("Minority attack", [1]), ("grunfeld", [2]), ("iqp  GRÜN", [2]), ("Dragon", [])):
         page.fill("#filter", words)
         assert [int(name[0]) for name in page.locator(".entries b:visible").all_inner_texts()] == found
+    page.fill("#filter", "IQP")  # the second chapter is called so, and the first only speaks of it
+    tops = [entry.bounding_box() for entry in page.locator(".entries li:visible").all()]
+    assert (tops[0]["y"], tops[0]["x"]) > (tops[1]["y"], tops[1]["x"])
 
 
 def test_a_model_game_is_stepped_through_from_its_key_position(page, address, book, awkward_name):
