@@ -14,7 +14,7 @@ from tabiya.ccas.relations.words import joined
 from tabiya.ccas.selectors import Selector, relation_tests
 from tabiya.datasets import attributes as attrs
 
-_PAWN_KINDS = ("doubled", "isolated", "backward", "passed")  # in the order in which they are said
+PAWN_KINDS = ("doubled", "isolated", "backward", "passed")  # in the order in which they are said
 _FILES = {"open": "open", "half_open": "half-open", "closed": "closed"}
 _PLAINER = {
     ("attacks", "-"): "attacks no enemy piece",
@@ -218,7 +218,7 @@ def _noun(subject: Subject, *, definite: bool = False) -> str:
     piece = subject.piece
     if piece is None:
         return f"a {chess.COLOR_NAMES[subject.name[0] == 'w']} piece or pawn"
-    kinds = [kind for kind in _PAWN_KINDS if piece.piece_type == chess.PAWN and subject.take(kind, ["yes"])]
+    kinds = [kind for kind in PAWN_KINDS if piece.piece_type == chess.PAWN and subject.take(kind, ["yes"])]
     name = chess.piece_name(piece.piece_type)
     if subject.name in attrs.ATTRIBUTES and subject.square is None:
         return " ".join([f"{_side(piece.color)}'s", *kinds, words.piece_name(subject.name).partition(" ")[2]])
@@ -342,7 +342,7 @@ def list_title(key: str) -> str:
         about = _MOVE_TITLES[name]
     elif name in SOME_PIECES:
         kind = "pieces" if name.endswith("Any") else f"{chess.piece_name(_piece(name).piece_type)}s"
-        if relation in (*_PAWN_KINDS, "pinned", "hanging", "loose"):
+        if relation in (*PAWN_KINDS, "pinned", "hanging", "loose"):
             return f"{_side(name[0] == 'w')}'s {relation} {kind}"
         about = f"{_side(name[0] == 'w')}'s {kind}"
     else:

@@ -249,7 +249,8 @@ class Concepts(ConceptSet[MinedConcept]):
 
     def _distinct(self, rows: np.ndarray, sample: Positions, count: int) -> np.ndarray:
         candidates = self.patterns.take(rows[:CANDIDATES])
-        return rows[shortlist(candidates.bits(sample), count, ideas.Repeats(candidates))]
+        bits = candidates.bits(sample)
+        return rows[shortlist(bits, count, ideas.Repeats(candidates), ideas.themes(candidates))]
 
 
 def compared(concepts: Concepts, sample: Positions, elsewhere: Elsewhere) -> Standings:

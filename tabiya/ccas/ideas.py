@@ -7,7 +7,7 @@ from itertools import combinations
 import chess
 import numpy as np
 
-from tabiya.ccas.captions import placed_by, placings, reaches, subjects
+from tabiya.ccas.captions import PAWN_KINDS, placed_by, placings, reaches, subjects
 from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.relations.attributes import MOVES
 from tabiya.ccas.selectors import Selector
@@ -35,6 +35,7 @@ _ROUTINE = {  # values of tactical relations that every game is full of
 _CONTACTS = ("attacks", "guards", "attacked_by", "guarded_by", "covered_by", "next_to", "blocked_by")
 _THREATS = ("threatens", "checks")  # one is everyday, and two at once are a fork
 _EVERYDAY = ("takes", "trade", "hanging", "loose", "leaves_loose", *_THREATS)
+_TACTICS = ("xrays", "pinned", "uncovers", "hanging", "threatens", "takes", "flights")
 _START = chess.BaseBoard().piece_map()
 
 Placing = tuple[int, chess.Piece]
@@ -116,6 +117,31 @@ def _facts(patterns: PatternSet) -> np.ndarray:
     return patterns.lengths - _count(patterns, _says_little) + np.where(threats > 1, threats, 0)
 
 
+def _has(patterns: PatternSet, *relations: str) -> np.ndarray:
+    return _count(patterns, lambda selector: _relation(selector) in relations) > 0
+
+
+def _is_held_back(selector: Selector) -> bool:
+    """Whether it puts a piece on one of its side's first three ranks."""
+    return any(at // 8 < 3 if piece.color else at // 8 > 4 for at, piece in _placed(selector).items())
+
+
+def _are_passing_contacts(patterns: PatternSet) -> np.ndarray:
+    """Those that say only what a piece happens to touch from its square.
+
+    It "attacks a pawn", without saying which; it alone looks at a sound pawn; or a pawn guards it at home.
+    """
+    attacks = _count(patterns, lambda selector: _is_detail(selector) and _relation(selector) == "attacks")
+    is_unnamed = (attacks > 0) & ~_has(patterns, "xrays")
+    plays = _count(patterns, _is_play_on_a_pawn)
+    besiegers = _count(
+        patterns, lambda selector: selector.attribute.endswith("P.attacked_by") and selector.values[0][1:] != "P"
+    )
+    is_glance = (plays == 1) & (besiegers == 1) & ~_has(patterns, *PAWN_KINDS)
+    guards = _count(patterns, lambda selector: _relation(selector) == "guarded_by" and selector.values[0][1:] == "P")
+    return is_unnamed | is_glance | ((guards > plays) & (_count(patterns, _is_held_back) > 0))
+
+
 def are_ideas(patterns: PatternSet, is_peculiar: np.ndarray | bool = False) -> np.ndarray:
     """Which patterns are short, state only facts that belong together, and are more than routine.
 
@@ -125,6 +151,7 @@ def are_ideas(patterns: PatternSet, is_peculiar: np.ndarray | bool = False) -> n
     are = lengths <= np.where(_has_relations(patterns), LONGEST_IDEA, LARGEST_GROUP)
     are &= _count(patterns, _states_a_fact) == lengths
     are &= (_count(patterns, _is_incidental) == 0) & (_count(patterns, _is_detail) <= 1)
+    are &= ~_are_passing_contacts(patterns)
     are &= (_facts(patterns) > 0) | (is_peculiar & (_count(patterns, _stays_behind) == lengths))
     for row in np.flatnonzero(are & (lengths > 1)).tolist():
         are[row] = _belong_together(patterns.items_of(row))
@@ -216,6 +243,22 @@ class Repeats:
         placed = placings(patterns.items_of(row)).items()
         pieces = {placing for placing in placed if placing[1].piece_type != chess.PAWN}
         return repeats | (patterns.total([not pieces.isdisjoint(each) for each in self._placed]) > 0)
+
+
+def themes(patterns: PatternSet) -> np.ndarray:
+    """A number that patterns share if they are about one pawn, or one kind of tactic; 0 for the others."""
+    numbers: dict[str, int] = {}
+    own = [
+        numbers.setdefault(theme, len(numbers) + 1) if (theme := _theme(selector)) else 0
+        for selector in patterns.selectors
+    ]
+    return np.array([*own, 0])[patterns.members].max(1, initial=0)
+
+
+def _theme(selector: Selector) -> str | None:
+    if _relation(selector) == "on" and _is_of_a_pawn(selector):
+        return str(selector)
+    return _relation(selector) if _relation(selector) in _TACTICS else None
 
 
 def cohesion(

@@ -243,7 +243,7 @@ def _print_table(concepts: "Concepts", *, named: bool) -> None:
         elif peculiarity := concept.peculiarity:
             row[">here"], row[">elsewhere"] = percent(concept.support), percent(peculiarity.elsewhere)
             row[">times"] = "–" if peculiarity.ratio is None else times(peculiarity.ratio)
-        if has_scores(concepts.provenance):
+        if has_scores(concepts.provenance) and concepts.baseline.results.score is not None:
             row[f">{scorer(concepts.provenance)}"] = percent(concept.score, 0)
         rows.append(row | {"pattern": str(concept.pattern)})
     table(list(rows[0]), (list(row.values()) for row in rows))

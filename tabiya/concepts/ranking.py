@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from tabiya.schema import Fraction, Ratio
 SHORTLIST = 24  # concepts that are shown first
 CANDIDATES = 20_000  # that are looked at for it
 SAME_POSITIONS = 0.6  # the Jaccard overlap past which one concept repeats another
+OF_A_THEME, AMONG = 3, 12  # at most so many concepts on one theme, for every so many that are shown
 PECULIAR, COMMONER = 2.0, 1.25  # times as common as elsewhere
 PRIOR_GAMES = 2  # imagined games that show a concept, here and elsewhere, so that a few real ones mean little
 
@@ -76,18 +78,36 @@ def merits(
     return grades + scores / (1 + scores)
 
 
-def shortlist(bits: np.ndarray, count: int, repeats: Callable[[int], np.ndarray] | None = None) -> list[int]:
+def shortlist(
+    bits: np.ndarray,
+    count: int,
+    repeats: Callable[[int], np.ndarray] | None = None,
+    themes: np.ndarray | None = None,
+) -> list[int]:
     """The first ``count`` of some concepts, passing over each that mostly holds where an earlier one does.
 
     ``bits`` are their bitsets in a sample, best first. ``repeats`` says which others a concept rules out too.
+    Those that share one of the ``themes``, other than 0, wait their turn, so that the first few are varied.
     """
     counts = sizes(bits)
+    themes = np.zeros(len(bits), int) if themes is None else themes
+
+    @cache
+    def spared_by(row: int) -> np.ndarray:
+        both = sizes(bits & bits[row])
+        spared = both <= SAME_POSITIONS * (counts + counts[row] - both)
+        if repeats:
+            spared &= ~repeats(row)
+        spared[row] = False
+        return spared
+
     alive, chosen = np.ones(len(bits), bool), list[int]()
     while alive.any() and len(chosen) < count:
-        chosen.append(best := int(alive.argmax()))
-        both = sizes(bits & bits[best])
-        alive &= both <= SAME_POSITIONS * (counts + counts[best] - both)
-        if repeats:
-            alive &= ~repeats(best)
-        alive[best] = False
+        shown = np.bincount(themes[chosen], minlength=themes.max() + 1)
+        must_wait = (themes > 0) & (shown[themes] >= OF_A_THEME * (1 + len(chosen) // AMONG))
+        due = alive.copy()
+        while due.any() and must_wait[due.argmax()]:  # and so must whatever repeats it
+            due &= spared_by(int(due.argmax()))
+        chosen.append(int((due if due.any() else alive).argmax()))
+        alive &= spared_by(chosen[-1])
     return chosen
