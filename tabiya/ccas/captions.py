@@ -111,8 +111,8 @@ def subjects(selectors: Sequence[Selector]) -> list[Subject]:
             subject.piece = _piece(kind)
         for square in subject.take("on"):
             subject.square = chess.parse_square(square)
-    for square in [subject for subject in found if subject.name in attrs.SQUARES and not subject.piece]:
-        _hand_over(square, found)
+    for target in [subject for subject in found if subject.name in attrs.SQUARES and not subject.piece]:
+        _hand_over(target, found)
     return [
         subject for subject in found if subject.tests or subject.piece or subject.name not in attrs.SQUARES
     ]

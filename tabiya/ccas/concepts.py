@@ -203,7 +203,7 @@ class Concepts(ConceptSet[MinedConcept]):
         return self.namings or [None] * len(self)
 
     def named(self, namings: Sequence[Naming | None]) -> Self:
-        return replace(self.worked_out(), namings=list(namings))
+        return cast(Self, replace(self.worked_out(), namings=list(namings)))
 
     def bare(self) -> list[Concept]:
         return list(self.patterns)

@@ -135,10 +135,13 @@ def _are_passing_contacts(patterns: PatternSet) -> np.ndarray:
     is_unnamed = (attacks > 0) & ~_has(patterns, "xrays")
     plays = _count(patterns, _is_play_on_a_pawn)
     besiegers = _count(
-        patterns, lambda selector: selector.attribute.endswith("P.attacked_by") and selector.values[0][1:] != "P"
+        patterns,
+        lambda selector: selector.attribute.endswith("P.attacked_by") and selector.values[0][1:] != "P",
     )
     is_glance = (plays == 1) & (besiegers == 1) & ~_has(patterns, *PAWN_KINDS)
-    guards = _count(patterns, lambda selector: _relation(selector) == "guarded_by" and selector.values[0][1:] == "P")
+    guards = _count(
+        patterns, lambda selector: _relation(selector) == "guarded_by" and selector.values[0][1:] == "P"
+    )
     return is_unnamed | is_glance | ((guards > plays) & (_count(patterns, _is_held_back) > 0))
 
 

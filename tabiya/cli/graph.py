@@ -102,14 +102,15 @@ def graph(
     overview = graphs.overview() if pictures else None
     whole = graphs.whole() if len(pictures) < len(output) or as_json else None  # laying it out is slow
     made = [made for made in (whole, overview) if made is not None]
-    scored = [probed.show(each) for each in made] if probed else None
+    counts = [probed.show(each) for each in made] if probed else []
+    scored = counts[0] if counts else None
     for path in output:
         write_graph(overview if path in pictures else whole, path)
     figures = _figures(made[0]) | {"shown": len(made[-1]), "games": len(graphs.games or ())}
     if as_json:
-        emit(figures | {"scored": scored and scored[0], "trace": _steps(made[0]) if trace else None})
+        emit(figures | {"scored": scored, "trace": _steps(made[0]) if trace else None})
     else:
-        _report(whole, overview, figures["games"], scored and scored[0])
+        _report(whole, overview, figures["games"], scored)
     wrote(*output)
 
 

@@ -3,8 +3,10 @@
 They are a sample of fixed size, drawn by hashes, so it is the same however the work is shared out.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import or_
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from tabiya.concepts.tallies import PositionBlock, PositionBlocks
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
+from tabiya.datasets.readers.pgn_sample import PgnSample
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.variations import turned_games
 from tabiya.jobs import Runner, open_runner
@@ -22,6 +25,7 @@ from tabiya.progress import muted
 from tabiya.stats import mixed
 
 SIZE = 20_000  # the most games, and about the most positions
+SPARE = 500  # games that are drawn in case some cannot be read
 FEWEST_GAMES = 20  # with fewer others, a selection is compared with itself
 BATCH = 5_000  # concepts whose bitsets are held at once
 
@@ -77,6 +81,17 @@ def input_sample(games: Games, scheduler: str | Runner | None = None) -> GameTab
     return game_sample(everything, scheduler)
 
 
+def sampled_as_read(games: Games) -> tuple[Games, Callable[[], GameTable | None]]:
+    """The same games, and a function that gives their ``input_sample`` once they have been read.
+
+    It needs no second reading. It gives None unless tags choose from PGN, with no limit.
+    """
+    if games.filter == GameFilter() or games.limit or any(Path(source).is_dir() for source in games.sources):
+        return games, lambda: None
+    sample = PgnSample(SIZE + SPARE)
+    return games.watched_by(sample.add), lambda: (table := sample.table()) and _drawn(table)
+
+
 def chooses(games: Games) -> bool:
     """Whether games are chosen by a tag or a concept. A ``limit`` leaves out none that differ in kind."""
     return games.filter != GameFilter() or games.condition is not None
@@ -102,7 +117,7 @@ def _has_games(fingerprints: np.ndarray, block: PositionBlock) -> np.ndarray:
 
 def other_games(games: GameTable, selection: PositionBlocks) -> GameTable:
     """Those of the games of which the selection has no position, nor a copy."""
-    return games.take(np.flatnonzero(~selection.fold(partial(_has_games, games.fingerprints), np.logical_or)))
+    return games.take(np.flatnonzero(~selection.fold(partial(_has_games, games.fingerprints), or_)))
 
 
 def _at_same_moves(sample: Positions, games: GameTable) -> Positions:
@@ -144,7 +159,7 @@ def _at_other_moves(sample: Positions, selection: PositionBlocks) -> Positions:
     choices = (sample.games.lengths[sample.row] - parity) // 2 + 1
     steps = parity + 2 * (mixed(_keys(sample.game, sample.ply), 1) % choices.astype(np.uint64)).astype(int)
     plies = sample.ply - sample.steps + steps
-    is_chosen = selection.fold(partial(_has_positions, _keys(sample.game, plies)), np.logical_or)
+    is_chosen = selection.fold(partial(_has_positions, _keys(sample.game, plies)), or_)
     if "where" not in sample.origin:  # whole moves were chosen, and the selection may be a sample of them
         is_chosen |= np.isin(plies, sample.ply)
     return _positions(sample.games, sample.row[~is_chosen], steps[~is_chosen], sample)

@@ -98,14 +98,27 @@ def add_times(graph: nx.DiGraph, timetable: Timetable) -> None:
 def add_examples(graph: nx.DiGraph, timetable: Timetable, identity: str = "diagram") -> None:
     """Draw each event that has no diagram of its own in the game in which it arises at the median move."""
     for event in timetable.events.values():
-        spells = timetable.spells[event.concept.id].earliest()
-        if event.id in graph and not graph.nodes[event.id]["viz"]["diagram"] and len(spells):
-            median = spells[np.argsort(spells.first)[[len(spells) // 2]]]
-            steps = median.first - timetable.start_plies[median.row] - event.is_made_of_moves
-            example = Positions.at(timetable.games, median.row, steps, identity)
-            graph.nodes[event.id]["viz"]["diagram"] = (
-                with_defaults(event.concept).illustrate(example).to_json()
-            )
+        if event.id in graph and not graph.nodes[event.id]["viz"]["diagram"]:
+            _illustrate(graph, event, timetable, identity)
+
+
+def draw_in_game(
+    graph: nx.DiGraph, events: Iterable[Event], game: GameTable, identity: str = "diagram"
+) -> None:
+    """Draw the patterns that arise in a table's one game as they stand there, to match their moves."""
+    patterns = [event for event in events if event.kind == "pattern" and event.id in graph]
+    timetable = Timetable.of(patterns, game, identity)
+    for event in patterns:
+        _illustrate(graph, event, timetable, identity)
+
+
+def _illustrate(graph: nx.DiGraph, event: Event, timetable: Timetable, identity: str) -> None:
+    spells = timetable.spells[event.concept.id].earliest()
+    if len(spells):
+        median = spells[np.argsort(spells.first)[[len(spells) // 2]]]
+        steps = median.first - timetable.start_plies[median.row] - event.is_made_of_moves
+        example = Positions.at(timetable.games, median.row, steps, identity)
+        graph.nodes[event.id]["viz"]["diagram"] = with_defaults(event.concept).illustrate(example).to_json()
 
 
 def game_steps(events: Sequence[Event], game: GameTable, identity: str = "diagram") -> list[TraceStep]:

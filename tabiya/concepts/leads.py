@@ -114,7 +114,9 @@ class LeadSearch:
         """A row for each pair that enough games can test, with its counts and its q-value."""
         parts = [part for trial in self._trials() for part in self._counts(trial)]
         names = ("source", "number", "games", "followed", "expected")
-        columns = [np.concatenate(column) for column in zip(*parts, strict=True)] or [[]] * len(names)
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)] or [np.empty(0)] * len(
+            names
+        )
         pairs = pd.DataFrame(dict(zip(names, columns, strict=True)))
         numbers = pairs["number"].to_numpy(int)
         pairs["target"] = np.array([target.event.id for target in self._targets], object)[numbers]

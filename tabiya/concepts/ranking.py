@@ -15,6 +15,7 @@ CANDIDATES = 20_000  # that are looked at for it
 SAME_POSITIONS = 0.6  # the Jaccard overlap past which one concept repeats another
 OF_A_THEME, AMONG = 3, 12  # at most so many concepts on one theme, for every so many that are shown
 PECULIAR, COMMONER = 2.0, 1.25  # times as common as elsewhere
+LEADING = 2  # the least merit of an idea that leads
 PRIOR_GAMES = 2  # imagined games that show a concept, here and elsewhere, so that a few real ones mean little
 
 Place = Literal["other_games", "other_positions", "other_moves", "other_colour"]
@@ -73,7 +74,7 @@ def merits(
     ratios = (supports + prior) / (elsewhere + prior)
     is_commoner = ratios >= COMMONER
     leads = is_idea & (ratios > 1 / COMMONER)
-    grades = np.where(leads, 2 + np.digitize(ratios, [COMMONER, PECULIAR]), is_commoner)
+    grades = np.where(leads, LEADING + np.digitize(ratios, [COMMONER, PECULIAR]), is_commoner)
     scores = weights * np.where(is_commoner, supports * np.log2(ratios), cohesion)
     return grades + scores / (1 + scores)
 

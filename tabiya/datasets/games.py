@@ -12,7 +12,7 @@ from tabiya.datasets.annotations import Annotations
 from tabiya.datasets.filters import GameFilter, Plies, Span
 from tabiya.datasets.players import Namesakes
 from tabiya.datasets.positions import Positions
-from tabiya.datasets.readers.sources import ShardReader, total_bytes
+from tabiya.datasets.readers.sources import Shard, ShardReader, total_bytes
 from tabiya.datasets.readers.streams import STDIN
 from tabiya.datasets.reports import ReadReport, Tally, report_repeats, report_short_games
 from tabiya.datasets.row_moves import (
@@ -58,6 +58,7 @@ class Games:
     condition: Where | None = None  # see `where`
     keep_repeats: bool = False
     turns_half: bool = False  # see `turned_like`
+    on_shard: Callable[[Shard], None] | None = field(default=None, repr=False)  # see `watched_by`
     report: ReadReport = field(default_factory=ReadReport, init=False, repr=False)
     _stdin_used: bool = field(default=False, init=False, repr=False)
 
@@ -134,6 +135,10 @@ class Games:
         pooled = others.player_as and not others.filter.player_colour
         turns_half = pooled and not (self.turns_colours or self.filter.player)
         return self._but(turns_half=True) if turns_half else self
+
+    def watched_by(self, on_shard: Callable[[Shard], None]) -> "Games":
+        """These games, with a function that sees each shard as it is read, before any filter."""
+        return self._but(on_shard=on_shard)
 
     def _but(self, **changes: Any) -> "Games":
         """A variant for one job, whose readings are reported here too."""
@@ -295,7 +300,9 @@ class Games:
             if namesakes:
                 namesakes.games_by_name.update(tally.players)
         with task("Reading games", total_bytes(self.sources), "bytes") as advance:
-            shards = islice(reader.shards(self.sources, advance), passed_over, None)
+            shards: Iterator[Shard] = islice(reader.shards(self.sources, advance), passed_over, None)
+            if self.on_shard:
+                shards = _shown_to(self.on_shard, shards)
             left = None if self.limit is None else self.limit - self.report.distinct_games
             for tally, result in steps.results(function, runner, shards, namesakes, left):
                 self.report.account(tally, strict=self.strict)
@@ -323,3 +330,9 @@ class Games:
             condition=self.condition,
             plies=plies,
         )
+
+
+def _shown_to(watcher: Callable[[Shard], None], shards: Iterable[Shard]) -> Iterator[Shard]:
+    for shard in shards:
+        watcher(shard)
+        yield shard

@@ -11,6 +11,7 @@ from tabiya.concepts.kinds import as_concept
 from tabiya.concepts.measured import Naming
 from tabiya.concepts.protocol import Concept
 from tabiya.concepts.sets import ConceptSet
+from tabiya.datasets.readers.streams import format_suffix
 from tabiya.errors import InputError, MissingDependencyError, clipped, suggestion
 from tabiya.files import PathLike
 from tabiya.progress import notice
@@ -49,6 +50,8 @@ def read_concepts(path: PathLike) -> ConceptSet[Any]:
 
 
 def _read_saved(path: PathLike) -> ConceptSet[Any]:
+    if format_suffix(Path(path).name) == ".pgn":
+        raise InputError("holds games, not concepts. 'tabiya mine -o' finds the concepts in it.", path=path)
     try:
         return mined_concepts.read_concepts(path)
     except InputError:

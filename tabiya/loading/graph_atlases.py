@@ -139,13 +139,13 @@ def join_members(graph: nx.DiGraph) -> None:
 
 
 def add_transitions(graph: nx.DiGraph, book: Atlas) -> None:
-    """The edges of the atlas's own map, for a graph that has no games."""
+    """The edges of the atlas's own map, where the graph has none yet."""
     for change in book.transitions:
         label = str(change.moves) + (", reversed" if change.swaps_colours else "")
-        if change.source != change.target:
+        ends = book[change.source].id, book[change.target].id
+        if change.source != change.target and not graph.has_edge(*ends):
             graph.add_edge(
-                book[change.source].id,
-                book[change.target].id,
+                *ends,
                 relation=CHANGES_INTO,
                 label=label,
                 description=f"in {change.games:,} games, {change.moves_games:,} of them by {label}",

@@ -81,7 +81,8 @@ class GraphSources:
             landmarks=landmarks,
             yours=list(yours.values()),
             atlases=[book for _, book in atlases],
-            records=[(folder, held.provenance) for folder, held in (*atlases, *sets)],
+            records=[(folder, book.provenance) for folder, book in atlases]
+            + [(folder, concepts.provenance) for folder, concepts in sets],
         )
 
     def recorded_games(self) -> Games | GameTable | None:

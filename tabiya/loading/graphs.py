@@ -14,6 +14,7 @@ from tabiya.concepts.graph_games import (
     add_examples,
     add_leads,
     add_times,
+    draw_in_game,
     game_steps,
     leads_legend,
     trace_game,
@@ -23,6 +24,7 @@ from tabiya.concepts.kinds import ConceptsLike
 from tabiya.concepts.leads import Lead, LeadSearch
 from tabiya.concepts.overview import join_by_parts, mark_minor_edges, overview_nodes
 from tabiya.concepts.protocol import Concept
+from tabiya.concepts.ranking import LEADING
 from tabiya.concepts.sets import ConceptSet
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
@@ -44,6 +46,7 @@ from tabiya.views.graph_layout import colour_groups, style_graph
 from tabiya.views.graph_trace import TraceStep
 
 OVERVIEW_SIZE = 36
+MAIN_STRUCTURES = 0.28  # the share of its places that go to an atlas's first chapters
 SAMPLE = 20_000  # games
 FOLLOWED = 120  # of the mined concepts, the most telling
 TIMED_GAMES = 400  # that put the other mined concepts on the timeline
@@ -122,12 +125,14 @@ class ConceptGraphs:
     def _ranked(self) -> list[int]:
         """The rows of the mined concepts that are followed: the most telling, and the favoured ones.
 
-        Those that repeat a better one are added only if the overview would otherwise be short.
+        Those that are no ideas, or repeat a better one, are added only if the overview would be short.
         """
         if (mined := self.sources.mined) is None:
             return []
         rows = mined.ranking(FOLLOWED).tolist()
         others = len(self._atlas_nodes) + len(self._landmarks)
+        if (is_idea := mined.merits()[rows] >= LEADING).any():
+            rows = [row for place, row in enumerate(rows) if is_idea[place] or place < self.count - others]
         if len(rows) < self.count - others:
             rows = mined.shown_order(min(2 * self.count, FOLLOWED))
         ids = [concept.id for concept in mined.bare()] if self.favoured else []
@@ -167,7 +172,7 @@ class ConceptGraphs:
     @cached_property
     def timetable(self) -> Timetable | None:
         """When the most telling concepts arise in the games; None without games."""
-        return self.games and Timetable.of(list(self._events.values()), self.games, self._identity)
+        return Timetable.of(list(self._events.values()), self.games, self._identity) if self.games else None
 
     @cached_property
     def _leads(self) -> list[Lead]:
@@ -201,7 +206,7 @@ class ConceptGraphs:
             if key in self.favoured
             or (_has_twin(event) and any(form.id in self.favoured for form in event.forms))
         }
-        wanted = {step.node for step in steps} or favoured
+        wanted = {str(step.node) for step in steps} or favoured or self._main_structures
         chosen = overview_nodes(graph, ranks, self.count, required=yours, wanted=wanted)
         _tell_of_missing_kinds(graph, chosen)
         graph.remove_nodes_from(set(graph).difference(chosen))
@@ -210,6 +215,7 @@ class ConceptGraphs:
             graph.nodes[node].update(rank=rank, group=YOURS if node in yours else group)
         if self.traced:
             trace_game(graph, steps, self.traced)
+            draw_in_game(graph, self._events.values(), self.traced, self._identity)
         mark_minor_edges(graph)
         style_graph(graph, dict.fromkeys(graph, 1), seed=self.seed, coordinates=np.zeros((len(graph), 2)))
         colour_groups(graph, COLOURS)
@@ -217,11 +223,21 @@ class ConceptGraphs:
             lay_out_cards(graph, seed=self.seed)
         return graph
 
+    @cached_property
+    def _main_structures(self) -> set[str]:
+        """The ids of the atlases' first structures, which an overview shows however they are joined."""
+        structures = sorted(
+            (node for node in self._atlas_nodes if not node.event.setting), key=lambda node: node.rank
+        )
+        return {node.event.id for node in structures[: int(MAIN_STRUCTURES * self.count)]}
+
     def _candidates(self) -> tuple[nx.DiGraph, dict[str, int]]:
         """The graph of all that an overview may show, and each one's rank among its like."""
         graph = self._joined(related_concepts(self._shortlist, landmarks=self._distinct_landmarks))
         shortlist = self.sources.mined[self._ranked] if self.sources.mined is not None else ()
         join_by_parts(graph, [concept for concept in shortlist if concept.id in graph])
+        for book in self.sources.atlases:
+            add_transitions(graph, book)
         ranks = {node.event.id: node.rank for node in self._atlas_nodes}
         for concepts in (*self.sources.landmarks, self.sources.yours, shortlist):
             ranks |= {concept.id: rank for rank, concept in enumerate(concepts, 1) if concept.id in graph}

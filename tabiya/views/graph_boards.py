@@ -29,7 +29,7 @@ def draw_board(axes: Axes, diagram: Diagram, centre: np.ndarray, side: float, *,
 
     def figure(square: int, piece: chess.Piece, alpha: float = 1) -> Patch:
         outline = _outline(piece.piece_type)
-        path = Path(outline.vertices * unit + middle(square), outline.codes)
+        path = Path(np.asarray(outline.vertices) * unit + middle(square), outline.codes)
         fill = "white" if piece.color else "black"
         return PathPatch(path, facecolor=fill, edgecolor="black", linewidth=0.04 * unit, alpha=alpha)
 

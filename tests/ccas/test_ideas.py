@@ -20,6 +20,11 @@ IDEAS = {
     "[bP.backward=yes] & [bP.attacked_by=wR] & [bP.attacked_by=wQ]": (
         "White's queen and a rook attack Black's backward pawn"
     ),
+    "[wP.on=d4] & [wP.attacked_by=bP]": "A black pawn attacks White's pawn on d4",
+    "[wP.on=d4] & [wP.attacked_by=bN] & [wP.attacked_by=bQ]": (
+        "Black's queen and a knight attack White's pawn on d4"
+    ),
+    "[wN.on=e5] & [wN.guarded_by=wP]": "A white knight on e5 is supported by a pawn",
     "[wR.on=c1] & [wR.file=half_open]": "A white rook on c1, on the half-open c-file",
     "[bN.on=d4] & [bN.outpost=yes]": "A black knight on an outpost on d4",
     "[bK=g8] & [bkB=g7] & [bgp=6]": "Black's king on g8, with the bishop on g7 and pawn on g6",
@@ -41,6 +46,9 @@ OTHERS = {
     "[white.bishops=2]": "White has two bishops",
     "[wN.attacks=bP]": "A white knight attacks a pawn",
     "[wN.on=f3] & [wN.guarded_by=wK]": "A white knight on f3 is supported by the king",
+    "[bN.on=d7] & [bN.attacks=wP]": "A black knight on d7 attacks a pawn",
+    "[bP.on=a6] & [bP.attacked_by=wB]": "A white bishop attacks Black's pawn on a6",
+    "[bN.on=f6] & [bN.guarded_by=bP]": "A black knight on f6 is supported by a pawn",
     "[wN.on=g1]": "White's knight on g1",
 }
 
@@ -78,6 +86,17 @@ def test_the_same_piece_on_the_same_square_is_one_card_and_a_blockade_is_not_a_s
         f"{weak} & [wP.attacked_by=bR]",
     ]
     assert ideas.Repeats(PatternSet.of(map(Pattern, texts)))(0).tolist() == [True, True, True, False]
+
+
+def test_patterns_share_a_theme_if_they_are_about_one_pawn_or_one_tactic():
+    texts = [
+        "[wP.on=d4] & [wP.passed=yes]",
+        "[wP.on=d4] & [wP.isolated=yes]",
+        "[wP.on=b2] & [wP.isolated=yes]",
+    ]
+    texts += ["[wB.xrays=bQ]", "[bB.on=b7] & [bB.xrays=wK]", "[wN.on=d4]"]
+    passed, isolated, other, white, black, knight = ideas.themes(PatternSet.of(map(Pattern, texts)))
+    assert (passed, white, knight) == (isolated, black, 0) and len({passed, other, white, knight}) == 4
 
 
 def test_a_rooks_file_is_never_drawn_blocked_by_its_own_piece():

@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 from pathlib import Path
 
 import chess
@@ -12,6 +13,7 @@ import pytest
 from support import boards_of, needs_prolog
 
 import tabiya
+from tabiya.concepts.ranking import LEADING
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.loading.graph_labels import short_label, spelled_out
 from tabiya.loading.graphs import concept_graph, concept_overview
@@ -63,6 +65,12 @@ def test_an_overview_has_distinct_concepts_with_their_diagrams(concepts):
     assert max(overlaps) <= 0.6
     for concept in shown:
         assert Diagram.from_json(graph.nodes[concept.id]["viz"]["diagram"]) == concept.bare().diagram()
+
+
+def test_an_overview_shows_only_ideas_if_there_are_enough(concepts):
+    graph = concept_graph(concepts, top=10, sample=0)
+    shown = concepts[[concept.id in graph for concept in concepts]]
+    assert len(shown) > 5 and min(shown.merits()) >= LEADING
 
 
 @needs_prolog
@@ -146,6 +154,23 @@ def test_an_atlas_joins_up_with_its_games_or_without(book):
         assert all(columns["start"] <= columns["end"] for _, columns in graph.nodes(data=True))
     assert set(nx.get_edge_attributes(graph, "relation").values()) <= {"has", "changes into"}
     assert concept_graph(book).nodes[book[0].id]["arises"] == pytest.approx(book[0].share, abs=1e-4)
+
+
+def test_an_overview_has_the_first_structures_even_if_nothing_joins_them(book):
+    graph = concept_graph(replace(book, transitions=()), sample=0, top=11)
+    assert all(structure.id in graph for structure in book)
+
+
+def test_a_traced_pattern_is_drawn_as_it_stands_in_that_game(sample_pgn):
+    knight = tabiya.Pattern("[wN.on=c3] & [wN.guarded_by=wP]")
+    graph = concept_graph([knight], games=tabiya.sample_games().table().take(range(40)), trace=7, top=1)
+    drawn = Diagram.from_json(graph.nodes[knight.id]["viz"]["diagram"])
+    board = next(board for board in boards_of(sample_pgn[7]) if board.piece_at(chess.C3))
+    assert {**drawn.context, **drawn.pieces} == board.piece_map()
+
+
+def test_games_in_place_of_concepts_are_called_games(cli):
+    assert "holds games" in cli("graph", SAMPLE_PATH, "-o", "g.png", status=1).stderr
 
 
 def test_the_games_are_found_beside_the_file_or_held_by_the_atlas_or_asked_for(cli, sample_pgn):

@@ -13,7 +13,7 @@ from support import ROOT, boards_of, games_in, write_games
 import tabiya
 from tabiya.ccas.mining import rows as mining_rows
 from tabiya.concepts import elsewhere
-from tabiya.concepts.ranking import merits
+from tabiya.concepts.ranking import merits, shortlist
 
 KNIGHTS = tabiya.RelevanceLists.parse("rel(wN,[wN.on]). rel(bN,[bN.on]).")
 
@@ -114,11 +114,30 @@ def test_the_order_is_the_same_streamed_held_and_in_small_samples_of_any_shards(
     assert [(c.merit, c.peculiarity) for c in held] == [(c.merit, c.peculiarity) for c in streamed]
 
 
-def test_a_pipe_says_that_it_has_no_other_games_unless_a_concept_chose(cli, club):
-    text = club.read_text()
-    assert "pipe" in cli("mine", "-", "--event", "Cup", "--move", 1, "--no-names", input=text).stderr
-    found = cli("mine", "-", "--where", "[e4=wP]", "--move", 2, "--json", input=text)
-    assert found["concepts"][0]["peculiarity"]["place"] == "other_games"
+def test_pgn_is_read_once_so_even_a_pipe_is_ranked_against_its_other_games(cli, club):
+    line = ["--event", "Cup", "--move", 1, "--json"]
+    piped = cli("mine", "-", *line, input=club.read_text())["concepts"]
+    assert {concept["peculiarity"]["place"] for concept in piped} == {"other_games"}
+    assert "pipe" in cli("mine", "-", *line[:-1], "--limit", 9, "--no-names", input=club.read_text()).stderr
+
+
+def test_the_sample_that_is_drawn_while_reading_is_that_of_a_second_reading(club, monkeypatch):
+    monkeypatch.setattr(elsewhere, "SIZE", 30)
+    monkeypatch.setattr(elsewhere, "SPARE", 5)
+    games = tabiya.read_games(club, event="Cup")
+    games.reader = type(games.reader)(shard_bytes=1_000)
+    watched, drawn = elsewhere.sampled_as_read(games)
+    assert len(watched.table()) == 40
+    once, twice = drawn(), elsewhere.input_sample(games)
+    assert len(once) == 30 and once.ids.tolist() == twice.ids.tolist()
+    assert all(once.moves(row) == twice.moves(row) for row in range(30))
+
+
+def test_a_fourth_concept_on_one_theme_waits_for_the_second_dozen_and_so_does_its_double():
+    bits, themes = np.eye(20, dtype=np.uint64), np.array([1] * 5 + [0] * 15)
+    bits[5] = bits[3]
+    assert shortlist(bits, 15, themes=themes) == [0, 1, 2, *range(6, 15), 3, 4, 15]
+    assert shortlist(bits[:5], 15, themes=themes[:5]) == [0, 1, 2, 3, 4]
 
 
 def test_ideas_lead_by_support_times_the_log_of_the_ratio():

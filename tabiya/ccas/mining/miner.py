@@ -19,7 +19,7 @@ from tabiya.ccas.mining.search import Frequent
 from tabiya.ccas.mining.settings import DEFAULT_BUDGET, DEFAULT_FDR, MiningSettings
 from tabiya.ccas.patterns import PatternSet
 from tabiya.ccas.relevance import RelevanceLists
-from tabiya.concepts.elsewhere import Elsewhere, chooses, game_sample, input_sample
+from tabiya.concepts.elsewhere import Elsewhere, chooses, game_sample, input_sample, sampled_as_read
 from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.items import DEFAULT_SUPPORT, min_count
 from tabiya.concepts.measured import Contrast
@@ -142,6 +142,9 @@ def mine(
 
 
 def _mine_one(source: PositionsLike, among: Games | GameTable | None, settings: MiningSettings) -> Concepts:
+    drawn = None
+    if among is None and isinstance(source, Games):
+        source, drawn = sampled_as_read(source)
     with ExitStack() as stack:
         if isinstance(source, Games):
             runner = stack.enter_context(open_runner(settings.scheduler, workers=settings.workers))
@@ -157,8 +160,8 @@ def _mine_one(source: PositionsLike, among: Games | GameTable | None, settings: 
             provenance = {"description_bits": {"before": chosen.bits_before, "after": chosen.bits_after}}
         if isinstance(among, Games):
             among = game_sample(settings.reading(among), settings.scheduler)
-        elif among is None and isinstance(source, Games):
-            among = _chosen_from(settings.reading(source), rows, settings.scheduler)
+        elif drawn and isinstance(source, Games):
+            among = drawn() or _chosen_from(settings.reading(source), rows, settings.scheduler)
         return _with_figures(found, rows, settings, provenance, partial(_standings, rows, among))
 
 
