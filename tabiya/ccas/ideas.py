@@ -126,6 +126,13 @@ def _is_held_back(selector: Selector) -> bool:
     return any(at // 8 < 3 if piece.color else at // 8 > 4 for at, piece in _placed(selector).items())
 
 
+def _is_bare_pawn(patterns: PatternSet) -> np.ndarray:
+    """Which say only where some pawn stands. That is an idea once the pawn has advanced."""
+    return (patterns.lengths == 1) & (
+        _count(patterns, lambda selector: selector.attribute.endswith("P.on")) > 0
+    )
+
+
 def _are_passing_contacts(patterns: PatternSet) -> np.ndarray:
     """Those that say only what a piece happens to touch from its square.
 
@@ -155,6 +162,7 @@ def are_ideas(patterns: PatternSet, is_peculiar: np.ndarray | bool = False) -> n
     are &= _count(patterns, _states_a_fact) == lengths
     are &= (_count(patterns, _is_incidental) == 0) & (_count(patterns, _is_detail) <= 1)
     are &= ~_are_passing_contacts(patterns)
+    are &= ~(_is_bare_pawn(patterns) & (_count(patterns, _is_held_back) > 0))
     are &= (_facts(patterns) > 0) | (is_peculiar & (_count(patterns, _stays_behind) == lengths))
     for row in np.flatnonzero(are & (lengths > 1)).tolist():
         are[row] = _belong_together(patterns.items_of(row))
@@ -169,6 +177,7 @@ def weights(patterns: PatternSet, is_idea: np.ndarray, supports: np.ndarray) -> 
     is_shelter = has_king & ~_has_relations(patterns)  # in which unmoved pawns count too
     of_ideas = FULLER ** np.where(is_shelter, patterns.lengths, facts)
     of_ideas *= DETAIL ** _count(patterns, _is_detail) * AGAIN ** _lesser_plays(patterns, is_idea, supports)
+    of_ideas *= DETAIL ** _is_bare_pawn(patterns)
     denials = _count(patterns, lambda selector: selector.negated or selector.says_absent)
     return np.where(is_idea, of_ideas, DETAIL**patterns.lengths * AGAIN**denials)
 

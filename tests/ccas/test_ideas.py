@@ -25,6 +25,7 @@ IDEAS = {
         "Black's queen and a knight attack White's pawn on d4"
     ),
     "[wN.on=e5] & [wN.guarded_by=wP]": "A white knight on e5 is supported by a pawn",
+    "[bP.on=b5]": "Black's pawn on b5",
     "[wR.on=c1] & [wR.file=half_open]": "A white rook on c1, on the half-open c-file",
     "[bN.on=d4] & [bN.outpost=yes]": "A black knight on an outpost on d4",
     "[bK=g8] & [bkB=g7] & [bgp=6]": "Black's king on g8, with the bishop on g7 and pawn on g6",
@@ -49,6 +50,7 @@ OTHERS = {
     "[bN.on=d7] & [bN.attacks=wP]": "A black knight on d7 attacks a pawn",
     "[bP.on=a6] & [bP.attacked_by=wB]": "A white bishop attacks Black's pawn on a6",
     "[bN.on=f6] & [bN.guarded_by=bP]": "A black knight on f6 is supported by a pawn",
+    "[wP.on=a3]": "White's pawn on a3",
     "[wN.on=g1]": "White's knight on g1",
 }
 

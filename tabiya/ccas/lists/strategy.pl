@@ -12,9 +12,9 @@ rel(bB,[bB.on,bB.outpost,bB.pawns_on_shade,bB.mobility,bB.attacks]).
 % Where the queen belongs.
 rel(wQ.on,[]).
 rel(bQ.on,[]).
-% Pawns under pressure, from a piece or from a pawn's lever.
-rel(wP.attacked_by,[wP.on]).
-rel(bP.attacked_by,[bP.on]).
+% Pawns that advance, and those under pressure from pieces or from a pawn's lever.
+rel(wP.on,[wP.attacked_by]).
+rel(bP.on,[bP.attacked_by]).
 % Weak pawns, and the pieces that besiege or blockade them.
 rel(wP.isolated,[wP.on,wP.attacked_by,wP.blocked_by]).
 rel(bP.isolated,[bP.on,bP.attacked_by,bP.blocked_by]).
