@@ -35,13 +35,13 @@ class PgnSample:
                 self._is_all_pgn = False
 
     def _draw(self, run: PgnRun) -> None:
-        held = len(self._games)
+        held, text = len(self._games), run.text.tobytes()
         draws = np.concatenate([self._draws, mixed(run.first_id + np.arange(len(run)))])
         kept = np.sort(np.argsort(draws, kind="stable")[: self._size])
         new = kept[kept >= held] - held
         self._draws = draws[kept]
         self._games = [self._games[row] for row in kept[kept < held].tolist()] + [
-            _Unread(run.first_id + row, run.text[start:end].tobytes(), movetext - start, line)
+            _Unread(run.first_id + row, text[start:end], movetext - start, line)
             for row, (start, movetext, end, line) in zip(new.tolist(), run.games[new].tolist(), strict=True)
         ]
 
