@@ -86,8 +86,8 @@ def pick_concepts(
 ) -> list[Concept]:
     """The concepts with these ids or names, in any letter case. With none, all, or each set's ``top``.
 
-    A name without its colour, such as ``carlsbad``, gives both colours' concepts. Raises ``InputError`` for
-    a name that no concept has.
+    A name without its colour, such as ``carlsbad``, gives both colours' concepts. An atlas's chapter also
+    answers to its other names, such as ``IQP``. Raises ``InputError`` for a name that no concept has.
     """
     sets = list(map(ConceptSet.holding, sources))
     if not names:
@@ -103,6 +103,10 @@ def pick_concepts(
             for other in ([key] if key in by_name else sided)
             if other in by_name
         }
+        if not found:
+            from tabiya.structures.atlas import chapters_named  # slow to import, and seldom needed
+
+            found = {chapter.id: chapter for chapter in chapters_named(name, everything)}
         if not found:
             known = [key for concept in everything for key in (concept.name, concept.id)]
             raise InputError(f"no concept has the name or id '{clipped(name)}'.{suggestion(name, known)}")
