@@ -9,18 +9,15 @@ import chess
 import numpy as np
 
 from tabiya.ccas.combinations.sentences import capitalised, listed
-from tabiya.concepts.protocol import evaluate_all
 from tabiya.concepts.stays import SETTLED_PLIES, in_stays
 from tabiya.datasets.filters import Plies, has_the_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.whole_games import starts_as_usual
-from tabiya.errors import MissingDependencyError
-from tabiya.progress import notice
-from tabiya.rules.named import NamedConcept, Rules
 from tabiya.structures.atlas import Atlas
 from tabiya.structures.chapters import Structure
-from tabiya.structures.names import formations, opening_names
+from tabiya.structures.formations import formation_on
+from tabiya.structures.names import opening_names
 from tabiya.structures.plans import ChessPlan
 from tabiya.structures.skeletons import FIRST_PLY, LAST_PLY
 from tabiya.study.endings import ending_names
@@ -28,7 +25,6 @@ from tabiya.study.played_plans import GamePlan, boards_along, breaks_and_manoeuv
 
 EARLIEST_PLY = 9  # at which a structure can end the opening
 OPENING_PLIES = 20  # at which the opening ends, unless a structure arises sooner or soon after
-NO_PROLOG = "Without SWI-Prolog, a pawn structure is named only if an atlas has it."
 PLANS_TOLD = 2  # for each side
 
 
@@ -38,7 +34,8 @@ class Stage:
 
     kind: str  # "opening", "structure", "middlegame" or "ending"
     name: str
-    side: str | None = None  # that has the structure: White's side of a chapter's diagram
+    owner: str | None = None  # the side that is said to have the structure, if one is
+    side: str | None = None  # that has White's part in its chapter's diagram
     chapter: Structure | None = None
     place: int | None = None  # of the chapter in its atlas, from 0
     first: int = 0  # the step of its first position
@@ -64,9 +61,10 @@ class Stage:
         return sorted((plan for plans in sides for plan in plans[:PLANS_TOLD]), key=lambda plan: plan.steps)
 
     def sentence(self) -> str:
-        """Such as "Moves 8 to 17: King's Indian chain. Black follows ...f7-f5-f4."."""
+        """Such as "Moves 8 to 17: King's Indian chain (Black). Black follows ...f7-f5-f4."."""
         first, last = self.moves
-        sentences = [f"{f'Moves {first} to {last}' if last > first else f'Move {last}'}: {self.name}."]
+        name = f"{self.name} ({self.owner.title()})" if self.owner else self.name
+        sentences = [f"{f'Moves {first} to {last}' if last > first else f'Move {last}'}: {name}."]
         for side in ("white", "black"):
             told = [played for played in self.told_plans() if played.side == side]
             followed = [str(played.plan) for played in told if played.share is not None]
@@ -76,19 +74,25 @@ class Stage:
             ]
             if verbs:
                 sentences.append(f"{side.title()} {listed(verbs, ', and ')}.")
-            if not followed and (
-                usual := [plan for plan in self.open_plans if plan.side == side][:PLANS_TOLD]
-            ):
+            reached = {_goal(played.plan) for played in told}
+            usual = [plan for plan in self.open_plans if plan.side == side and _goal(plan) not in reached]
+            if not followed and (usual := usual[:PLANS_TOLD]):
                 are = "s are" if len(usual) > 1 else " is"
                 sentences.append(f"{side.title()}'s usual plan{are} {listed(list(map(str, usual)))}.")
         return " ".join(sentences)
 
 
+def _goal(plan: ChessPlan) -> tuple[chess.PieceType, chess.Square | None]:
+    """The piece that makes its last move, and where to: b2-b3-b4 has the goal of b2-b4."""
+    step = plan.steps[-1]
+    return step.piece, step.legs[-1].target if step.legs else None
+
+
 def stages_of(games: GameTable, atlas: Atlas | None = None, *, plans: bool = True) -> list[list[Stage]]:
     """Each game's stages, in order. A few moves between two stages may belong to neither.
 
-    A structure must stand for eight positions. It is a chapter of the ``atlas``, or else one of the library's
-    formations, which need SWI-Prolog. Without ``plans``, which take most of the time, no stage has any.
+    A structure must stand for eight positions. It is a chapter of the ``atlas``, or else one of the named
+    formations. Without ``plans``, which take most of the time, no stage has any.
     """
     games = games.as_played()
     positions = Positions.of(games, Plies())
@@ -108,7 +112,8 @@ def _labels(positions: Positions, atlas: Atlas | None) -> tuple[list[Stage], np.
     """The kinds of stage, and for each position its place among them; -1 for none."""
     kinds, labels = list[Stage](), np.full(len(positions), -1)
     is_set_up = ~starts_as_usual(positions.games)[positions.row]
-    for kind, holds in (*_endings(positions), *_chapters(positions, atlas), *_formations(positions)):
+    formations = _formations(positions)
+    for kind, holds in (*_endings(positions), *_chapters(positions, atlas, formations), *formations):
         is_free = (labels < 0) & ((positions.ply >= EARLIEST_PLY) | is_set_up)
         within = (FIRST_PLY, LAST_PLY) if kind.chapter else None
         if (stands := in_stays(holds & is_free, positions.games, within)).any():
@@ -124,8 +129,13 @@ def _endings(positions: Positions) -> Iterator[tuple[Stage, np.ndarray]]:
     yield Stage(kind="ending", name="the ending"), names != ""
 
 
-def _chapters(positions: Positions, atlas: Atlas | None) -> Iterator[tuple[Stage, np.ndarray]]:
-    """A player's atlas has a chapter for each side of a structure, and the player's own side is taken."""
+def _chapters(
+    positions: Positions, atlas: Atlas | None, formations: Sequence[tuple[Stage, np.ndarray]]
+) -> Iterator[tuple[Stage, np.ndarray]]:
+    """A chapter has the owner of the formation whose name it bears.
+
+    A player's atlas has a chapter for each side of a structure, and the player's own side is taken.
+    """
     if atlas is None:
         return
     plays = dict.fromkeys(chess.COLORS, np.zeros(len(positions), bool))
@@ -138,23 +148,24 @@ def _chapters(positions: Positions, atlas: Atlas | None) -> Iterator[tuple[Stage
             holds = structure.pattern.evaluate(positions)
             if chapter.player_side:
                 holds = holds & ~plays[chapter.player_side != side]
-            yield Stage(kind="structure", name=structure.name, side=side, chapter=chapter, place=place), holds
+            owners = (one.owner for one, has in formations if one.name in chapter.name and has[holds].any())
+            stage = Stage(kind="structure", name=chapter.name, owner=next(owners, None))
+            yield replace(stage, side=side, chapter=chapter, place=place), holds
 
 
-def library_formations() -> list[NamedConcept]:
-    """The pawn structures that the library names, the narrower ones first; none without SWI-Prolog."""
-    try:
-        return formations(Rules.read())
-    except MissingDependencyError:
-        return []
-
-
-def _formations(positions: Positions) -> Iterator[tuple[Stage, np.ndarray]]:
-    if not (concepts := library_formations()):
-        notice(NO_PROLOG)
-    on_board = evaluate_all([concept.at_once() for concept in concepts], positions)
-    for concept, holds in zip(concepts, on_board, strict=True):
-        yield Stage(kind="structure", name=capitalised(concept.name), side=concept.owner()), holds
+def _formations(positions: Positions) -> list[tuple[Stage, np.ndarray]]:
+    """Those of the table that are on any board. Each placing of the pawns is looked up once."""
+    pawns = np.where(np.isin(positions.squares, (chess.PAWN, chess.PAWN + 6)), positions.squares, 0)
+    _, firsts, placings = np.unique(pawns, axis=0, return_index=True, return_inverse=True)
+    found = defaultdict(list)
+    for placing, first in enumerate(firsts.tolist()):
+        if formation := formation_on(positions.board(first)):
+            owner = None if formation.owner is None else chess.COLOR_NAMES[formation.owner]
+            found[capitalised(formation.name), owner].append(placing)
+    return [
+        (Stage(kind="structure", name=name, owner=owner), np.isin(placings.ravel(), own))
+        for (name, owner), own in found.items()
+    ]
 
 
 def _opening_names(games: GameTable) -> list[str | None]:
@@ -168,7 +179,7 @@ def _opening_names(games: GameTable) -> list[str | None]:
 
 def _told(kinds: Sequence[Stage], labels: list[int], opening: str | None, start_ply: int) -> Iterator[Stage]:
     """One game's stages, from the label of each of its positions."""
-    runs, first = [], 0
+    runs, first = list[tuple[Stage, int, int]](), 0
     for label, run in groupby(labels):
         last = first + len(list(run)) - 1
         stage = kinds[label] if label >= 0 else Stage(kind="middlegame", name="the middlegame")
@@ -177,13 +188,22 @@ def _told(kinds: Sequence[Stage], labels: list[int], opening: str | None, start_
             runs.append((Stage(kind="opening", name=opening), 0, end))
             first = end + 1
         is_over = any(earlier.kind == "ending" for earlier, *_ in runs)
-        if label >= 0 or (last + 1 - first >= SETTLED_PLIES and not is_over):
+        if label >= 0 and runs and _goes_on(runs[-1][0], stage) and first - runs[-1][2] <= SETTLED_PLIES:
+            earlier, start, _ = runs.pop()
+            runs.append((earlier if earlier.chapter else stage, start, last))
+        elif label >= 0 or (last + 1 - first >= SETTLED_PLIES and not is_over):
             runs.append((stage, first, last))
         first = last + 1
     for stage, first, last in runs:
         if last:
             numbers = (start_ply + max(first, 1) + 1) // 2, (start_ply + last + 1) // 2
             yield replace(stage, first=first, last=last, moves=numbers)
+
+
+def _goes_on(earlier: Stage, later: Stage) -> bool:
+    """Whether they are one, which an exchange or the atlas's first move has cut in two."""
+    is_one_chapter = not (earlier.chapter and later.chapter) or earlier.side == later.side
+    return (earlier.name, earlier.owner) == (later.name, later.owner) and is_one_chapter
 
 
 def _with_plans(stages: list[list[Stage]], games: GameTable) -> list[list[Stage]]:
@@ -199,7 +219,9 @@ def _with_plans(stages: list[list[Stage]], games: GameTable) -> list[list[Stage]
         own.sort(key=lambda played: not played.aims)
         planned.append([])
         for stage, plans in zip(game, chapters, strict=True):
-            plans += [played for played in own if stage.first < played.steps[-1] <= stage.last + 1]
+            last = stage.last + (stage.kind == "structure")  # the break that ends a structure belongs to it
+            plans += [played for played in own if stage.first <= played.steps[-1] <= last]
+            own = [played for played in own if played.steps[-1] > last]
             within = boards[stage.first : stage.last + 1]
             open_plans = [
                 plan for plan in stage.usual_plans() if any(_can_begin(plan, board) for board in within)

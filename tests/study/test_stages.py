@@ -1,12 +1,13 @@
 import chess
 import numpy as np
 import pytest
-from support import needs_prolog
 
 import tabiya
 from tabiya.datasets.table import GameTable
 from tabiya.datasets.variations import turned_boards
+from tabiya.structures.formations import formation_on
 from tabiya.study.endings import ending_names
+from tabiya.study.played_plans import boards_along
 from tabiya.study.stages import stages_of
 
 KINGS_INDIAN = (
@@ -15,19 +16,43 @@ KINGS_INDIAN = (
 )
 
 
-@needs_prolog
-def test_a_game_is_told_from_the_librarys_formations_with_the_breaks_that_were_played(tmp_path):
+def test_a_game_is_told_from_the_named_formations_with_the_breaks_that_were_played(tmp_path):
     (tmp_path / "game.pgn").write_text(KINGS_INDIAN)
     ((opening, chain),) = stages_of(tabiya.read_games(tmp_path / "game.pgn").table())
     assert (opening.moves, "King's Indian" in opening.name) == ((1, 7), True)
-    assert chain.sentence().startswith("Moves 8 to 17: King's Indian chain (White). White plays c4-c5")
-    assert "Black plays ...f7-f5" in chain.sentence() and chain.side == "white"
+    assert chain.sentence().startswith("Moves 8 to 17: King's Indian chain (Black). White plays c4-c5")
+    assert "Black plays ...f7-f5" in chain.sentence() and chain.owner == "black"
+
+
+def test_a_structure_that_an_exchange_interrupts_is_one_stage(tmp_path):
+    (tmp_path / "game.pgn").write_text(
+        "1. e4 e6 2. d4 d5 3. e5 c5 4. c3 Nc6 5. Bb5 Ne7 6. Bxc6+ Nxc6 7. f4 Be7 8. Nf3 Qb6 9. Qb3 Qxb3 "
+        "10. axb3 cxd4 11. cxd4 Bd7 12. Be3 Nb4 13. Na3 O-O 14. Ke2 a6 15. Rhc1 Rac8 *"
+    )
+    ((_, chain),) = stages_of(tabiya.read_games(tmp_path / "game.pgn").table())
+    assert (chain.name, chain.moves) == ("French chain", (5, 15))
 
 
 @pytest.fixture(scope="module")
 def told(sample):
     atlas, games = tabiya.atlas(tabiya.sample_games(), structures=2), sample.games.take(range(8))
     return atlas, games, stages_of(games, atlas)
+
+
+def test_a_structure_has_the_name_and_owner_that_its_board_has_alone_with_or_without_an_atlas(told):
+    _, games, stages = told
+    boards = [boards_along(games.start(row), games.moves(row)) for row in range(len(games))]
+    named = [
+        (stage, formation)
+        for story in (stages, stages_of(games, plans=False))
+        for own, game in zip(boards, story, strict=True)
+        for stage in game
+        if stage.kind == "structure" and (formation := formation_on(own[stage.first]))
+    ]
+    assert {bool(stage.chapter) for stage, _ in named} == {True, False}
+    for stage, formation in named:
+        assert formation.name.lower() in stage.name.lower()
+        assert stage.owner == {True: "white", False: "black", None: None}[formation.owner]
 
 
 def test_a_chapters_plans_are_told_only_where_the_game_plays_their_moves(told):
@@ -70,6 +95,8 @@ def test_endings_are_named_by_their_pieces():
     names = {
         chess.STARTING_FEN: "",
         "4k3/p7/8/8/8/8/P7/4K3 w - - 0 1": "pawn ending",
+        "4k3/8/8/8/8/8/8/4K3 w - - 0 1": "ending of bare kings",
+        "4k3/p7/8/8/8/8/8/4KN2 w - - 0 1": "ending of knight against pawns",
         "r3k3/p7/8/8/8/8/P7/R3K3 w - - 0 1": "rook ending",
         "2b1k3/p7/8/8/8/8/P7/2B1K3 w - - 0 1": "ending with bishops of opposite colours",
         "2b1k3/p7/8/8/8/8/P7/4KB2 w - - 0 1": "bishop ending",

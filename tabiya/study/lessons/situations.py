@@ -82,9 +82,11 @@ def _ending_topics(squares: np.ndarray) -> Iterator[Topic]:
 def _structure_topics(stage: Stage, position: Positions, best: int) -> Iterator[Topic]:
     """The structure, from the mover's side of it, and the chapter's plans that the best move belongs to."""
     side = "white" if position.white_to_move[0] else "black"
-    name = stage.name.removesuffix(" (White)").removesuffix(" (Black)")
-    if stage.side:
-        name += " (your side)" if stage.side == side else " (the opponent's side)"
+    name, owner = stage.name, stage.owner
+    if not owner and stage.chapter and stage.chapter.pattern != stage.chapter.pattern.mirrored():
+        owner = stage.side
+    if owner:
+        name += " (your side)" if owner == side else " (the opponent's side)"
     yield Topic("structure", name, _in_words(name))
     if not stage.chapter:
         return
