@@ -54,9 +54,10 @@ def position(
     if not selection.sources and (chooses or any(path.suffix.lower() == ".pgn" for path in output)):
         raise click.UsageError("options that choose games, and -o FILE.pgn, go with --games.")
     text = " ".join(fen)
+    is_fen = text.count("/") > 2  # a drawn game's moves may end in 1/2-1/2
     has_rules = rule_files or any(map(is_rule_file, concept_files))
     study = study_position(
-        text if "/" in text else board_after(text),
+        text if is_fen else board_after(text),
         games=selection.games() if selection.sources else None,
         atlas=book,
         rules=read_rule_files(rule_files, concept_files).rules if has_rules else None,
@@ -90,7 +91,7 @@ def _say_study(study: "PositionStudy") -> None:
     for line in words.chapter_words(study.chapter) if study.chapter else ():
         say(line)
     threats = [f"{threat.sentence} {threat.explanation}" for threat in study.threats]
-    section("Threats", threats or ["A short search finds no win of material for either side."])
+    section("Threats", threats or list(filter(None, [study.without_threats()])))
     plans = sorted(study.plans, key=lambda plan: plan.side != "white")
     lines = [f"{plan.side.title()}: {plan.plan}. {words.plan_words(plan)}" for plan in plans]
     section(words.PLAN_HEADINGS[plans[0].source] if plans else "", lines)

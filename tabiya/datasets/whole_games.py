@@ -27,7 +27,7 @@ UNSEEN = 1e-3  # the weight of a legal move that no game has, so that every game
 def board_after(opening: str) -> chess.Board:
     """The board after moves in SAN or UCI, such as ``1. d4 Nf6``. An illegal one raises ``InputError``."""
     board = chess.Board()
-    for word in re.sub(r"\d+\.+|,", " ", opening).split():
+    for word in re.sub(r"\d+\.+|,|[!?]+|\s(1-0|0-1|1/2-1/2|\*)\s*$", " ", opening).split():
         try:
             move = board.parse_san(word)
         except ValueError:

@@ -1,5 +1,6 @@
 """``study_position``: one position's structure, open plans, concepts, threats and similar games."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,7 @@ from tabiya.rules.named import Rules
 from tabiya.schema import to_figures
 from tabiya.structures.atlas import Atlas, ChapterMatch, read_atlas
 from tabiya.structures.formations import formation_on
+from tabiya.structures.piece_aims import mirrored_words
 from tabiya.study.endings import ending_names
 from tabiya.study.open_plans import OpenPlan, chapter_plans, possible_breaks, similar_plans
 from tabiya.study.similar import SimilarPosition, check_count, one_position, similar_positions
@@ -82,6 +84,14 @@ class PositionStudy:
         parts = [f"{side} to move{', in check' * board.is_check()}", structure, self.ending]
         return " ".join(f"{capitalised(part)}." for part in parts if part)
 
+    def without_threats(self) -> str:
+        """What it means that there are no ``threats``; nothing if there are some, or the game is over."""
+        board = self.board()
+        if self.threats or not any(board.legal_moves):
+            return ""
+        sides = "the side in check" if board.is_check() else "either side"
+        return f"A short search finds no win of material for {sides}."
+
     def to_json(self) -> dict[str, Any]:
         """What ``position --json`` prints."""
         similar = [to_figures(other, without=("start", "game_moves")) for other in self.similar]
@@ -140,12 +150,14 @@ def study_position(
     board, own = here.board(0), list(as_concepts(concepts)) if concepts else []
     book = atlas if atlas is None or isinstance(atlas, Atlas) else read_atlas(atlas)
     match = book.locate(board, player=board.turn) or book.locate(board) if book else None
-    plans = chapter_plans(board, match) if match else []
     similar = []
     if games is not None:
         chosen: dict[str, Any] = {"move": move, "ply": ply, "turn": turn}
         wanted = max(count, PLAN_GAMES)
         similar = similar_positions(here, games, count=wanted, scheduler=scheduler, workers=workers, **chosen)
+    plans = chapter_plans(board, match) if match else []
+    plans = plans or similar_plans(board, similar[:PLAN_GAMES]) or possible_breaks(board)
+    is_over = board.is_game_over() and not board.is_seventyfive_moves()
     formation = formation_on(board)
     owner = formation.owner if formation else None
     named, advice = _named_concepts(here, rules, formation.concept if formation else "")
@@ -155,9 +167,9 @@ def study_position(
         owner=None if owner is None else chess.COLOR_NAMES[owner],
         ending=ending_names(here)[0] or None,
         chapter=_chapter_place(match) if match else None,
-        plans=tuple(plans or similar_plans(board, similar[:PLAN_GAMES]) or possible_breaks(board)),
+        plans=() if is_over else tuple(plans),
         concepts=(*_own_concepts(here, own), *named),
-        advice=advice,
+        advice=() if is_over else advice,
         threats=tuple(threats_in(board, own)),
         similar=tuple(similar[:count]),
     )
@@ -167,11 +179,14 @@ def _chapter_place(match: ChapterMatch) -> ChapterPlace:
     def square(name: str) -> str:
         return chess.square_name(chess.parse_square(name) ^ 56 * match.reversed)
 
-    placements = match.structure.placements
+    placements, variant = match.structure.placements, match.variant.name if match.variant else None
+    if variant and match.reversed:
+        other = {"white": "black", "black": "white", "White": "Black", "Black": "White"}
+        variant = re.sub("|".join(other), lambda colour: other[colour[0]], mirrored_words(variant))
     return ChapterPlace(
         number=match.place + 1,
         name=match.structure.name,
-        variant=match.variant.name if match.variant else None,
+        variant=variant,
         reversed=match.reversed,
         games=match.structure.games,
         squares={

@@ -60,12 +60,21 @@ def difference_words(other: SimilarPosition) -> str:
 
 def continuation_words(other: SimilarPosition) -> str:
     """The next moves and the result, in the colours sought."""
-    outcome = {"1-0": "White won", "0-1": "Black won", "1/2-1/2": "Drawn"}.get(other.result)
+    outcome = _outcome(other)
     if not other.moves:
         return f"{outcome} here." if outcome else ""
     last = (chess.Board(other.start).ply() + len(other.game_moves) + 1) // 2
     moves = line_text(other.board(), other.continuation())
     return f"{moves}. {outcome} in {last} moves." if outcome else f"{moves}."
+
+
+def _outcome(other: SimilarPosition) -> str | None:
+    """With the colours reversed it names the winner, or it would seem to contradict the game's result."""
+    if other.result not in ("1-0", "0-1"):
+        return "Drawn" if other.result == "1/2-1/2" else None
+    side, as_played = ("White", "Black") if other.result == "1-0" else ("Black", "White")
+    winner = other.tags.get(as_played, "?")
+    return f"{side} ({winner}) won" if other.reversed and winner != "?" else f"{side} won"
 
 
 def write_position(study: PositionStudy, path: PathLike) -> None:

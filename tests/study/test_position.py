@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import chess
@@ -10,8 +11,10 @@ import tabiya
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.errors import MissingDependencyError
 from tabiya.structures.plans import ChessPlan
+from tabiya.structures.variants import Variant
 from tabiya.study import position as module
 from tabiya.study.open_plans import possible_breaks, route_left
+from tabiya.study.position_page import continuation_words
 from tabiya.study.threats import threats_in
 
 BENONI = "r1bqr1k1/pp1n1pbp/3p1np1/2pP4/4P3/2N2N2/PP2BPPP/R1BQ1RK1 w - - 0 11"
@@ -93,6 +96,21 @@ def test_a_chapter_and_its_plans_come_in_the_colours_on_the_board(book):
     ]
 
 
+def test_a_variant_is_named_in_the_colours_on_the_board(book):
+    variant = Variant(name="With a white pawn on e4 and no black c-pawn", games=1, share=1.0)
+    match = replace(book.locate(chess.Board(BENONI).mirror()), variant=variant, reversed=True)
+    assert module._chapter_place(match).variant == "With a black pawn on e5 and no white c-pawn"
+
+
+def test_a_reversed_games_winner_is_named(sample):
+    board = sample.games.start(0)
+    for move in sample.games.moves(0)[:20]:
+        board.push(move)
+    found = tabiya.similar_positions(board.mirror(), sample.games, count=10)
+    won = next(other for other in found if other.reversed and other.tags["Result"] == "1-0")
+    assert f"Black ({won.tags['White']}) won" in continuation_words(won)
+
+
 def test_without_prolog_the_rest_is_still_given(monkeypatch):
     def missing():
         raise MissingDependencyError("no SWI-Prolog")
@@ -126,7 +144,8 @@ def test_the_command_gives_its_keys_a_page_and_the_games(cli, page, sample_pgn):
 
 
 def test_the_command_takes_moves_and_says_what_is_wrong(cli):
-    assert "White is mated" in cli("position", "1. f3 e5 2. g4 Qh4#").stdout
+    mated = cli("position", "1. f3? e5 2. g4?? Qh4# 0-1").stdout
+    assert "White is mated" in mated and "Threats" not in mated and "breaks" not in mated
     assert "'Qh5' is not a legal move" in cli("position", "1. d4 d5 2. Qh5", status=1).stderr
     assert "king" in cli("position", "8/8/8/8/8/8/8/8 w - - 0 1", status=1).stderr
     assert "go with --games" in cli("position", BENONI, "--eco", "A60", status=2).stderr
