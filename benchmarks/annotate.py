@@ -148,7 +148,7 @@ def blunders(data: Path, part: int = REPORTED, count: int = GAMES) -> None:
     found = [mistake for mistake in mistakes_in(reviewed) if mistake.judgement == "blunder"]
     games = positions.game[[mistake.row for mistake in found]]
     tactics = [[tactic for tactic in (mistake.missed, mistake.allowed) if tactic] for mistake in found]
-    show_share("blunders with a cause", list(map(bool, tactics)), games, least=0.75)
+    show_share("blunders with a cause", [mistake.has_cause for mistake in found], games, least=0.75)
     show_share(
         "with a named tactic or mate", [any(tactic.themes for tactic in own) for own in tactics], games
     )

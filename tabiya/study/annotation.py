@@ -37,7 +37,7 @@ from tabiya.study.comments import (
 )
 from tabiya.study.mistakes import Mistake, mistakes_in, review
 from tabiya.study.pgn_notes import BETTER, REFUTATION, Note
-from tabiya.study.stages import NO_PROLOG, library_formations, stages_of
+from tabiya.study.stages import stages_of
 from tabiya.study.tactics import played_tactics
 
 GAMES_AT_ONCE = 100
@@ -110,7 +110,7 @@ def annotate(
         games: The games. Their own comments, variations, glyphs and tags are kept.
         engine: A UCI engine's name or path, or an ``EngineSpec``. With None, or if the default is not
             installed, the games get their stages, their plans and the tactics that were played.
-        atlas: Its chapters and plans tell the stages, before the library's formations.
+        atlas: Its chapters and plans tell the stages, before the named pawn structures.
         concepts: Your own. Each is noted where it arises, and may be the cause of a mistake.
         rules: Your own rule files. Their concepts count too, and their advice is noted where it applies.
         depth: How deep to search a move that seems a mistake.
@@ -145,9 +145,6 @@ def annotate(
         lacking.append(NO_ENGINE if engine is None else f"Stockfish is not installed. {NO_ENGINE}")
         notice(lacking[-1])
         analysis = analysed(decisions, None, use_evals=True)
-    if not library_formations():
-        lacking.append(NO_PROLOG)
-        notice(NO_PROLOG)
 
     commented: list[CommentedGame] = []
     with task("Annotating", len(table), "games") as advance, muted():
@@ -192,7 +189,8 @@ def _commented(
     """Some games of the table, given the analysis of all their moves."""
     positions, games = analysis.positions, table.take(rows)
     found = {mistake.row: mistake for mistake in mistakes_in(analysis, own)}
-    played, remarks = played_tactics(positions), own_remarks(positions.shifted(1), own, rules)
+    played = played_tactics(positions, [reply.codes if reply else () for reply in analysis.replies])
+    remarks = own_remarks(positions.shifted(1), own, rules)
     for row, stages, text in zip(
         rows.tolist(), stages_of(games, atlas), games_as_pgn(games, range(len(games))), strict=True
     ):
@@ -233,6 +231,8 @@ def _judged(game: Analysis, step: int, mistake: Mistake | None) -> tuple[Note, C
         chances = game.winning_chances[index], winning_chances(game.move_scores)[index]
         note = Note(step, verdict(board.turn, judgement, chances), JUDGEMENT_GLYPHS[judgement])
     lines = {line.title: [move.uci() for move in line.moves] for line in note.lines}
+    missed = mistake and (mistake.missed or mistake.missed_draw)
+    allowed = mistake and (mistake.allowed or mistake.allowed_draw)
     return note, CommentedMistake(
         ply=board.ply(),
         fen=board.fen(),
@@ -240,8 +240,8 @@ def _judged(game: Analysis, step: int, mistake: Mistake | None) -> tuple[Note, C
         best=lines[BETTER][0] if lines else None,
         judgement=judgement,
         loss=round(float(game.losses[index]), 1),
-        missed=mistake.missed.names if mistake and mistake.missed else [],
-        allowed=mistake.allowed.names if mistake and mistake.allowed else [],
+        missed=missed.names if missed else [],
+        allowed=allowed.names if allowed else [],
         line=lines.get(BETTER, []),
         refutation=lines.get(REFUTATION, []),
         comment=note.text,

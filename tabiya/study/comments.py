@@ -12,6 +12,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.engines.analysis import JUDGEMENTS
 from tabiya.rules.advice import own_advice
 from tabiya.rules.named import Rules
+from tabiya.study.draws import Draw
 from tabiya.study.material import line_text
 from tabiya.study.mistakes import Mistake
 from tabiya.study.pgn_notes import BETTER, REFUTATION, Note, SideLine
@@ -81,7 +82,9 @@ def verdict(side: chess.Color, judgement: str, chances: tuple[float, float]) -> 
     return f"{judgement.title()}: {name}'s winning chances fall from {before:.0f}% to {after:.0f}%."
 
 
-def _shown(board: chess.Board, moves: Sequence[chess.Move], tactic: Tactic | None) -> tuple[chess.Move, ...]:
+def _shown(
+    board: chess.Board, moves: Sequence[chess.Move], tactic: Tactic | Draw | None
+) -> tuple[chess.Move, ...]:
     """An engine's line, up to where its tactic has paid, or else for a few moves."""
     if tactic:
         return tuple(tactic.moves())
@@ -93,17 +96,25 @@ def _shown(board: chess.Board, moves: Sequence[chess.Move], tactic: Tactic | Non
     return tuple(moves)
 
 
+def _fault(verb: str, cause: Tactic | Draw) -> str:
+    """Such as "misses a fork", "leaves a piece hanging" or "allows a perpetual check"."""
+    if isinstance(cause, Draw):
+        return f"{verb} a {cause.name.replace('_', ' ')}"
+    return (
+        f"{verb} {tactic_words(cause)}".replace("allows a win of", "loses")
+        .replace("allows a hanging piece and", "leaves a piece hanging, and allows")
+        .replace("allows a hanging piece", "leaves a piece hanging")
+    )
+
+
 def mistake_note(mistake: Mistake, board: chess.Board, step: int) -> Note:
     """For the move played on this board. The better move has a green arrow, and the refutation red ones."""
-    missed, allowed, best = mistake.missed, mistake.allowed, mistake.best.moves
+    missed, allowed = mistake.missed or mistake.missed_draw, mistake.allowed or mistake.allowed_draw
+    best = mistake.best.moves
     causes = [(verb, tactic) for verb, tactic in (("misses", missed), ("allows", allowed)) if tactic]
     sentences = [verdict(board.turn, mistake.judgement, mistake.chances)]
-    for verb, tactic in sorted(causes, key=lambda cause: -cause[1].gain):
-        fault = f"{verb} {tactic_words(tactic)}"
-        fault = fault.replace("allows a hanging piece", "leaves a piece hanging").replace(
-            "allows a win of", "loses"
-        )
-        sentences.append(f"It {'also ' * (len(sentences) > 1)}{fault}: {tactic.sentence()}")
+    for verb, cause in sorted(causes, key=lambda each: -each[1].gain):
+        sentences.append(f"It {'also ' * (len(sentences) > 1)}{_fault(verb, cause)}: {cause.sentence()}")
     after = board.copy(stack=False)
     after.push(mistake.played)
     if mistake.reply is None:

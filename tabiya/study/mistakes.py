@@ -18,6 +18,7 @@ from tabiya.engines.uci import EngineSpec
 from tabiya.files import PathLike
 from tabiya.jobs import Runner, open_runner
 from tabiya.progress import notice, task, without_tasks
+from tabiya.study.draws import Draw, draw_in
 from tabiya.study.tactics import Tactic, outcomes_of, tactics_in
 
 FIRST_DEPTH = 8
@@ -139,6 +140,12 @@ class Mistake:
     reply: EngineLine | None  # to the move played; None if that ended the game
     missed: Tactic | None  # in the best line
     allowed: Tactic | None  # in the reply
+    missed_draw: Draw | None = None  # in the best line, if that has no tactic
+    allowed_draw: Draw | None = None  # in the reply, if that has none
+
+    @property
+    def has_cause(self) -> bool:
+        return any((self.missed, self.allowed, self.missed_draw, self.allowed_draw))
 
     @property
     def loss(self) -> float:
@@ -161,7 +168,22 @@ def mistakes_in(analysis: Analysis, concepts: Sequence[Concept] = ()) -> list[Mi
     chances = zip(faulty.winning_chances.tolist(), winning_chances(faulty.move_scores).tolist(), strict=True)
     played = map(decode_move, faulty.moves.tolist())
     columns = rows.tolist(), played, judgements[rows], chances, best, faulty.replies, missed, allowed
-    return [Mistake(*values) for values in zip(*columns, strict=True)]
+    mistakes = [Mistake(*values) for values in zip(*columns, strict=True)]
+    return [_with_draws(mistake, analysis.positions) for mistake in mistakes]
+
+
+def _with_draws(mistake: Mistake, positions: Positions) -> Mistake:
+    """A forced draw is a cause if the move gives the opponent one, or passes the player's own by."""
+    if mistake.played == mistake.best.moves[0]:
+        return mistake
+    before = positions.board(mistake.row)
+    after = before.copy(stack=False)
+    after.push(mistake.played)
+    return replace(
+        mistake,
+        missed_draw=None if mistake.missed else draw_in(before, mistake.best),
+        allowed_draw=None if mistake.allowed else draw_in(after, mistake.reply),
+    )
 
 
 def causes(
@@ -203,9 +225,9 @@ def _refutations(
     takes_back = (pieces[0] - pieces[1] == 2) & (positions.move_codes(-1) >> 6 & 63 == targets)
     tactics: list[Tactic | None] = [None] * len(positions)
     for is_counted in (True, False):
-        rows = np.flatnonzero(takes_back != is_counted)
+        rows = np.flatnonzero(takes_back != is_counted).tolist()
         found = tactics_in(after[rows], [replies[row] for row in rows], concepts, with_last_move=is_counted)
-        for row, tactic in zip(rows.tolist(), found, strict=True):
+        for row, tactic in zip(rows, found, strict=True):
             tactics[row] = None if tactic and tactic.regains else tactic
     return tactics
 

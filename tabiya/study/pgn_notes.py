@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import chess
 
-from tabiya.datasets.readers.movetext import asides_by_position
+from tabiya.datasets.readers.movetext import NULL_MOVE, asides_by_position
 from tabiya.views.boards import Arrow
 from tabiya.views.games import arrow_code
 
@@ -140,11 +140,13 @@ def annotated_movetext(
             words.append(
                 _numbered(before, board.san_and_push(moves[step - 1]) + suffix, always=is_interrupted)
             )
+        ending = own.index(NULL_MOVE) if NULL_MOVE in own else len(own)  # what follows is about that move
+        own, after_null = own[:ending], own[ending:]
         first_variation = next((index for index, aside in enumerate(own) if aside[0] == "("), len(own))
         added = [*[f"${GLYPHS.get(glyph)}"] * bool(glyph), *own[:first_variation]]
         added += [*(_comment(here, glyph) if here else ()), *own[first_variation:]]
         added += [word for line in lines if line.start == step - 1 for word in _variation(before, line)]
-        words += added
+        words += [*added, *after_null]
         is_interrupted = bool(added) or not step
     return _wrapped([*words, result])
 

@@ -8,7 +8,7 @@ from itertools import groupby
 import chess
 import numpy as np
 
-from tabiya.ccas.combinations.line_kernel import LEAD, LONGEST, MATE, SETTLING, stake
+from tabiya.ccas.combinations.line_kernel import LEAD, LONGEST, MATE, MOVE, SETTLING, stake
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.played import mate_sentence
 from tabiya.ccas.combinations.sentences import listed
@@ -25,6 +25,13 @@ PLAIN_WIN = "win_of_material"  # the name of a gain that no tactic explains
 PLAYED_PAYOFF = 5  # half-moves in which a tactic of the game itself must pay
 PLAYED_PLIES = PLAYED_PAYOFF + SETTLING
 _EVERYDAY = ("hanging_piece_taken", "promotion", "checkmate", "sacrifice")
+# Where one move shows both, the second adds nothing in words.
+_SAID_ALREADY = {
+    ("double_check", "discovered_attack"),
+    ("fork", "trapped_piece"),
+    ("fork", "deflection"),
+    ("deflection", "in_between_move"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +60,8 @@ class Tactic:
     def told_themes(self) -> list[Theme]:
         """Those of ``names`` that add something in words: a double check is always a discovered attack."""
         themes = list(self.themes[:MOST_NAMES])
-        return themes[:1] if self.names == ["double_check", "discovered_attack"] else themes
+        is_said = tuple(self.names) in _SAID_ALREADY and themes[0].ply == themes[1].ply
+        return themes[:1] if is_said else themes
 
     @property
     def mates(self) -> bool:
@@ -103,7 +111,8 @@ class Tactic:
 
     def sentence(self) -> str:
         """Such as: 26...Qe3+ forks the king and the rook on c1. After 27.Kh1 Qxc1, Black wins a rook."""
-        sentences, start, last = [], self.first, self.first + self.outcome.end - 1
+        sentences: list[str] = []
+        start, last = self.first, self.first + self.outcome.end - 1
         for ply, points in groupby(self.points, lambda point: point.ply):
             words = listed([point.words for point in points], ", and ")
             sentences.append(f"{'Then ' * bool(sentences)}{self._text(start, ply)} {words}.")
@@ -172,23 +181,47 @@ def tactics_in(
     return tactics
 
 
-def played_tactics(positions: Positions) -> list[Tactic | None]:
-    """The tactic that the move played in each position begins, judged on the game's own next moves.
+def played_tactics(positions: Positions, replies: Sequence[Sequence[int]]) -> list[Tactic | None]:
+    """The tactic that the move played in each position begins, if it worked in the game and by force.
 
-    It must have a name that tells more than a capture, a promotion or a plain mate.
+    It must have a name that tells more than a capture, a promotion or a plain mate. The best defence is the
+    engine's line in ``replies``, or the small search's where that is empty. The tactic is told with that
+    defence if the game's own moves gave more away.
     """
     _, _, moves, offsets = positions.games.replay_data
     starts = offsets[positions.row] + positions.steps
     ends = np.minimum(starts + PLAYED_PLIES, offsets[positions.row + 1])
-    tactics = tactics_in(
-        positions, [moves[start:end].tolist() for start, end in zip(starts, ends, strict=True)]
-    )
-    for row, tactic in enumerate(tactics):
-        if tactic:
-            themes = tuple(each for each in tactic.themes if each.ply == 1 and each.name not in _EVERYDAY)
-            is_told = themes and not tactic.regains and tactic.outcome.payoff <= PLAYED_PAYOFF
-            tactics[row] = replace(tactic, themes=themes) if is_told else None
+    lines = [moves[start:end].tolist() for start, end in zip(starts, ends, strict=True)]
+    worked = {
+        row: tactic
+        for row, tactic in enumerate(map(_as_begun, tactics_in(positions, lines)))
+        if tactic and tactic.outcome.payoff <= PLAYED_PAYOFF
+    }
+    defended = [
+        [lines[row][0], *replies[row]] if replies[row] else _by_force(tactic)
+        for row, tactic in worked.items()
+    ]
+    tactics: list[Tactic | None] = [None] * len(positions)
+    if worked:
+        forced = map(_as_begun, tactics_in(positions[list(worked)], defended))
+        for (row, tactic), best in zip(worked.items(), forced, strict=True):
+            is_fair = best and not tactic.mates and tactic.gain <= best.gain
+            tactics[row] = tactic if is_fair else best
     return tactics
+
+
+def _as_begun(tactic: Tactic | None) -> Tactic | None:
+    """With only the telling themes of its first move; None if it has none, or only wins material back."""
+    if tactic is None or tactic.regains:
+        return None
+    themes = tuple(each for each in tactic.themes if each.ply == 1 and each.name not in _EVERYDAY)
+    return replace(tactic, themes=themes) if themes else None
+
+
+def _by_force(tactic: Tactic) -> list[int]:
+    """Its first move, and the small search's line from there if that wins."""
+    begun = Line.of(tactic.board(), tactic.moves()[:1])
+    return (begun.by_force(1) or begun).rows[1:, MOVE].tolist()
 
 
 def _just_lost(line: Line) -> int:

@@ -180,20 +180,36 @@ def point_of(theme: Theme, line: Line, ply: int) -> Point | None:
 
 
 def plain_point(line: Line, first: int, payoff: int) -> Point:
-    """For a gain with no theme: the threat with which it begins, or else the capture that makes it."""
-    victim, opening = line.victim(payoff), _Scene(line, first, {})
-    if victim is None:
+    """For a gain with no theme: the threat with which it begins, or else the capture that makes it.
+
+    Of several captures on one square, the first is the point.
+    """
+    if line.victim(payoff) is None:
         return Point(payoff, "promotes the pawn")
+    while payoff - 2 >= first and _takes_back(line, payoff) and _takes_back(line, payoff - 1):
+        payoff -= 2
+    victim, opening = line.victim(payoff) or 0, _Scene(line, first, {})
     if (
         payoff > first
         and line.victim(first + 1) != opening.mover
         and victim in opening.threatened_by(opening.mover)
     ):
         return opening.point("attacks {victim}", (opening.mover, victim), victim=victim)
+    if payoff > first and _takes_back(line, payoff):  # the opponent gave it up, to meet the move before
+        threat = _Scene(line, payoff - 2, {})
+        threatened = threat.threatened_by(threat.mover)
+        if targets := [piece for piece in threatened if chess.PAWN < line.kind(payoff, piece) < chess.KING]:
+            arrows = ((threat.mover, target) for target in targets)
+            return threat.point(f"attacks {listed(list(map(threat.name, targets)))}", *arrows)
+        return _Scene(line, payoff, {}).point("takes {victim}", victim=victim)
     board, square = line.board(payoff - 1), line.move(payoff).to_square
     guards, attackers = (len(board.attackers(side, square)) for side in (not board.turn, board.turn))
-    is_outnumbered = 0 < guards < attackers and line.kind(payoff - 1, line.mover(payoff)) >= line.kind(
-        payoff, victim
-    )
+    is_cheaper = line.kind(payoff - 1, line.mover(payoff)) < line.kind(payoff, victim)
+    is_outnumbered = 0 < guards < attackers and not is_cheaper
     reason = ", which has too few guards" if is_outnumbered else "" if guards else ", which has no guard"
     return _Scene(line, payoff, {}).point("takes {victim}" + reason, victim=victim)
+
+
+def _takes_back(line: Line, ply: int) -> bool:
+    """Whether a move takes the piece that has just taken one."""
+    return line.victim(ply) == line.mover(ply - 1) and line.victim(ply - 1) is not None

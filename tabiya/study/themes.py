@@ -44,11 +44,15 @@ _FORMS = {
         "1. X moves, X pins x; 1... x does not move; 2. Y takes x; wins",
         "1. X moves, X attacks x, Y pins x; 1... x does not move; 2. Z takes x; wins",
         "1. X moves, Y attacks x, x shields y; 1... x takes X; 2. Y takes y, Y crosses x; wins",
+        "1. X moves, Y pins x, x shields k, x threatens X; wins",
     ],
     "in_between_move": [
         "given x captures, X attacks x; 1. X attacks x; 1... x does not move, forced; 2. X takes x"
     ],
-    "removing_the_defender": ["given x guards y; 1. X takes x; 1... z takes X; 2. Y takes y; wins"],
+    "removing_the_defender": [
+        "given x guards y, x does not outweigh X; 1. X takes x; 1... z takes X; "
+        "2. Y takes y, y does not outweigh Y; wins"
+    ],
 }
 HISTORY = 1  # plies before a line that its tactics see: enough to tell a recapture from a win
 
@@ -126,7 +130,8 @@ def _matters(theme: Theme, line: Line, ply: int, outcome: Outcome) -> bool:
         return is_taken and (theme.ply == 1 or outcome.gain == MATE)
     if theme.name == "promotion":
         return theme.ply == outcome.payoff or outcome.gain == MATE
-    return theme.ply == 1 or theme.ply < outcome.payoff or theme.name != "discovered_attack"
+    is_too_late = theme.ply > 1 and theme.ply >= outcome.payoff  # its threat is not what wins
+    return not (is_too_late and theme.name in ("fork", "skewer", "discovered_attack", "trapped_piece"))
 
 
 def _just_taken(line: Line, ply: int) -> int:
@@ -149,7 +154,7 @@ def _library_matches(after: Positions) -> list[_Match]:
             if holds.any():
                 holds[holds] = pattern.evaluate(after[holds])
         if name == "back_rank_mate":
-            holds[holds] = [is_back_rank_mate(after.board(index)) for index in np.flatnonzero(holds)]
+            holds[holds] = [is_back_rank_mate(after.board(row)) for row in np.flatnonzero(holds).tolist()]
         by_name[name] = by_name.get(name, False) | holds
         if name in NAMES:
             matches.append((Theme(name, tactic_title(name), combination), holds))

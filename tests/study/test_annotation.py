@@ -91,6 +91,15 @@ def test_the_command_gives_each_games_mistakes_in_input_order(cli):
     assert "was not found" in cli("annotate", "own.pgn", "--engine", "no-such-engine", status=1).stderr
 
 
+def test_variations_on_a_closing_null_move_stay_on_it(tmp_path):
+    text = "1. e4 e5 2. Nf3 Z0 (2... Nc6 3. Bb5) (2... d6) *"
+    with pytest.warns(tabiya.TabiyaWarning):
+        once = annotated(tmp_path / "null.pgn", text, None).pgn()
+        assert annotated(tmp_path / "once.pgn", once, None).pgn() == once
+    (new,), (old,) = games_in(once), games_in(text)
+    assert not new.errors and holds_all_of(new, old)
+
+
 def test_without_an_engine_played_tactics_and_evals_are_told_and_so_is_what_is_lacking(tmp_path, monkeypatch):
     def missing(*_):
         raise tabiya.MissingDependencyError("not installed")
@@ -99,7 +108,7 @@ def test_without_an_engine_played_tactics_and_evals_are_told_and_so_is_what_is_l
     monkeypatch.setattr(tabiya.Rules, "read", missing)
     with pytest.warns(tabiya.TabiyaWarning):
         found = annotated(tmp_path / "games.pgn", FORKED + "\n1. e4 {[%eval 0]} a5 {[%eval 3]} *")
-    assert ["Stockfish" in found.lacking[0], "SWI-Prolog" in found.lacking[1], found.engine] == [1, 1, None]
+    assert ["Stockfish" in lack for lack in found.lacking] == [True] and found.engine is None
     assert [(each.move, each.names) for each in found[0].tactics] == [("d5c7", ["fork"])]
     assert found[0].stages[0].name == "ending of knight against rook" and not found[0].mistakes
     (blunder,) = found[1].mistakes

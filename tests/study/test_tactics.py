@@ -8,7 +8,7 @@ from tabiya.ccas.combinations.combination import match
 from tabiya.datasets.fen import encode_move
 from tabiya.rules.tactics import is_back_rank_mate, tactic_clauses
 from tabiya.study.material import material_words
-from tabiya.study.tactics import tactics_in
+from tabiya.study.tactics import played_tactics, tactics_in
 
 FORK = "r3k3/8/8/3N4/8/8/P7/4K3 w - - 0 1"
 WORTH = (0, 1, 3, 3, 5, 9, 0)
@@ -58,6 +58,30 @@ def tactic_of(fen, text, *, mirrored=False, concepts=()):
             "the knight on d5, which has no",
         ),
         ("6k1/8/8/3p4/8/8/8/3R2K1 w - - 0 1", "Rxd5 Kf7", "win_of_material", "White wins a pawn."),
+        (
+            "4rrk1/pp4p1/4RnQ1/2q5/2p5/2P3P1/PP3PP1/3R2K1 w - - 1 26",
+            "Rxf6 Qe7 Rxf8+ Rxf8 Qg4 b5",
+            "pin",
+            "works because the queen on g6 pins the pawn on g7 to the king",
+        ),
+        (  # the queen guards a knight, but is simply lost
+            "3r1b1r/1k3p2/pnqp1Pp1/2pNn1P1/1pP2B2/3P1QN1/PP4K1/3R1R2 b - - 2 24",
+            "Nxf3 Rxf3 Nxd5 cxd5 Qxd5 Kg1",
+            "win_of_material",
+            "24...Nxf3 takes the queen on f3",
+        ),
+        (  # the last move also attacks the king and a rook, which wins nothing more
+            "r7/3Q4/P7/2p3pk/8/2PB1b2/KP3q2/8 w - - 5 50",
+            "Qh3+ Qh4 Qxf3+ Qg4 Qf7+ Kh4",
+            "win_of_material",
+            "51.Qxf3+ takes the bishop on f3",
+        ),
+        (
+            "3r2k1/5ppp/8/3b4/8/8/3R1PPP/3R2K1 w - - 0 1",
+            "Rxd5 Rxd5 Rxd5 Kf8",
+            "win_of_material",
+            "1.Rxd5 takes the bishop on d5",
+        ),
     ],
 )
 def test_a_line_is_named_for_either_colour_in_words_that_name_its_pieces(fen, line, name, words):
@@ -70,6 +94,19 @@ def test_a_line_that_wins_nothing_has_no_tactic_whatever_its_shape():
     assert tactic_of(FORK, "Nc7+ Kd7 Nd5 Kd6") is None
     assert tactic_of("3r2k1/4q3/8/8/8/8/8/3R2K1 w - - 0 1", "Rxd8+ Qxd8 Kf2") is None
     assert tactic_of(FORK, "") is None
+
+
+def test_a_played_tactic_is_credited_only_with_what_it_wins_against_the_best_defence(tmp_path):
+    def played(fen, moves, reply=""):
+        (tmp_path / "game.pgn").write_text(f'[FEN "{fen}"]\n\n{moves} *')
+        start = tabiya.Positions.at(tabiya.read_games(tmp_path / "game.pgn").table(), [0], [0])
+        defence = moves_of(start.shifted(1).board(0), reply)
+        return played_tactics(start, [list(map(encode_move, defence))])[0]
+
+    fen, blundered = "r3k3/7p/7q/3N4/8/8/P7/1R2K3 w - - 0 1", "Nc7+ Kd7 Nxa8 Qb6 Nxb6+ Kc6"
+    assert played(fen, blundered, "Kd7 Nxa8 Qg6").result() == "wins a rook"
+    assert played("r3k3/7p/8/3N4/8/8/P7/4K3 w - - 0 1", "Nc7+ Kd7 Nxa8 h5").names == ["fork"]
+    assert played("r3k3/7p/8/b2N4/8/8/P7/5K2 w - - 0 1", "Nc7+ Kd7 Nxa8 h5") is None  # 1...Bxc7
 
 
 def test_a_forks_arrows_are_its_move_and_its_two_attacks():

@@ -58,7 +58,8 @@ _IGNORED = re.compile(rf"[0-9]*\.+|[0-9]{{1,3}}|[{_MARKS}/~-]+|e\.?p\.?[+#!?]*|N
 _NUMBER_OR_GLYPH = re.compile(rf"[0-9]*\.+|[1-9][0-9]{{0,2}}|[{_MARKS}/~-]+")
 _SUFFIX = re.compile(rf"(?:e\.?p\.?|[{_MARKS}/-]){{1,8}}$")
 _CASTLING = re.compile("[O0o]-?[O0o](-?[O0o])?")
-_NULL_MOVES = ("--", "Z0", "0000", "@@@@")
+NULL_MOVE = "--"
+_NULL_MOVES = (NULL_MOVE, "Z0", "0000", "@@@@")
 
 SAMPLE_LINES = 8
 
@@ -140,6 +141,10 @@ def with_main_line(text: str, main_line: Sequence[str]) -> str:
         at = position + len(written)
         if word not in _RESULTS and not _IGNORED.fullmatch(word) and (move := next(moves, None)):
             parts.append(move + "".join(re.findall("[!?]", word)[:2]))
+        elif (
+            word in _NULL_MOVES and "(" in text[at:]
+        ):  # at the end of a game, it holds the variations after it
+            parts.append(NULL_MOVE)
     return "".join([*parts, text[at:]]).strip() + " "
 
 
