@@ -31,7 +31,9 @@ def draw_board(axes: Axes, diagram: Diagram, centre: np.ndarray, side: float, *,
         outline = _outline(piece.piece_type)
         path = Path(np.asarray(outline.vertices) * unit + middle(square), outline.codes)
         fill = "white" if piece.color else "black"
-        return PathPatch(path, facecolor=fill, edgecolor="black", linewidth=0.04 * unit, alpha=alpha)
+        is_crowned = piece.piece_type >= chess.QUEEN  # so finely drawn that a thick line would blacken it
+        width = (0.015 if is_crowned else 0.035) * unit
+        return PathPatch(path, facecolor=fill, edgecolor="black", linewidth=width, alpha=alpha)
 
     patches: list[Patch] = [Rectangle((corner[0], corner[1]), side, side, facecolor=LIGHT, linewidth=0)]
     patches += [tile(square, DARK) for square in chess.SquareSet(chess.BB_DARK_SQUARES)]
