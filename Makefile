@@ -6,12 +6,12 @@ BIN := $(VENV)/bin
 TORCH ?= torch==2.13.0
 TORCH_INDEX ?= $(shell $(BIN)/pip config list | grep -E 'index-url|find-links' >/dev/null || echo https://download.pytorch.org/whl/cpu)
 
-.PHONY: demo test lint programs
+.PHONY: demo test lint programs kernels
 
 demo: $(VENV)/.core
 	$(BIN)/tabiya demo -o demo
 
-test: $(VENV)/.all programs
+test: $(VENV)/.all programs kernels
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.all
@@ -19,6 +19,10 @@ lint: $(VENV)/.all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Compiled once, and while torch is installed. Otherwise each test process would compile the same ones.
+kernels: $(VENV)/.core
+	-$(BIN)/python scripts/compile_kernels.py
 
 programs:
 	@sh scripts/install_programs.sh

@@ -34,8 +34,8 @@ JOBS = (
     Job("Reading games", "read_games sample_games import_games fetch_games Games Positions", "datasets"),
     Job(
         "Moves, policies and engines",
-        "Decisions load_policy analyse",
-        "datasets.decisions datasets.policies engines loading.policies",
+        "Decisions load_policy measure_habits analyse",
+        "datasets.decisions datasets.policies engines loading.policies study.habits",
     ),
     Job(
         "Finding concepts",

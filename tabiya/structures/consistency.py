@@ -24,7 +24,8 @@ def check_atlas(atlas: "Atlas") -> None:
     for counted in (*atlas, *atlas.preferences):
         check_share(counted.share, counted.games, atlas.games, counted.name)
         _check_moments(counted.moments, counted.games, counted.name)
-        check_stored_fen(counted.fen)
+        if counted.fen is not None:
+            check_stored_fen(counted.fen)
     for edge in atlas.transitions:
         check_share(edge.share, edge.games, atlas[edge.source].games, "a transition")
         _check_moments(edge.moments, edge.games, "a transition")
@@ -66,7 +67,8 @@ def _check_chapter(structure: Structure, covered_games: int) -> None:
         for move in (*plan.preparation, *plan.answers):
             check_share(move.share, move.games, plan.games, move.name)
     for position in (*structure.variants, *drawn, *structure.endings):
-        check_stored_fen(position.fen)
+        if position.fen is not None:
+            check_stored_fen(position.fen)
     for game in structure.model_games:
         _check_game(game, len(structure.plans), structure.name)
 
