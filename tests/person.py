@@ -26,7 +26,12 @@ def is_there(board, kinds, squares):
 
 
 def pawns_are(board, side, file, options):
-    return on_file(board, side, file) in [set(option.split("+")) for option in listed(options)]
+    """``options`` is such as "on c3 or c2, or two, on c4 and c5"."""
+    choices = []
+    for option in options.split(", or "):
+        squares = re.findall("[a-h][1-8]", option)
+        choices += [set(squares)] if " and " in option else [{square} for square in squares]
+    return on_file(board, side, file) in choices
 
 
 def the(board, side, name):
@@ -49,9 +54,11 @@ READINGS = {
     r"([a-h][1-8]) is empty": lambda board, square: not board.piece_at(chess.parse_square(square)),
     rf"{SIDE} has a pawn on the (.)-file": on_file,
     rf"{SIDE} has no pawn on the (.)-file": lambda *given: not on_file(*given),
-    rf"{SIDE} has just one pawn on the (.)-file, on {SQUARES}": pawns_are,
-    rf"{SIDE}'s pawns on the (.)-file are exactly (.+)": pawns_are,
-    rf"{SIDE} has either no pawn on the (.)-file or (?:only one, on|exactly) (.+)": (
+    r"the (.)-file is open \(no pawn on it\)": lambda board, file: (
+        not (on_file(board, "White", file) or on_file(board, "Black", file))
+    ),
+    rf"{SIDE} has (?:either )?just \w+ pawns? on the (.)-file, (on .+)": pawns_are,
+    rf"{SIDE} has either no pawn on the (.)-file,? or (.+)": (
         lambda board, side, file, options: (
             not on_file(board, side, file) or pawns_are(board, side, file, options)
         )
@@ -74,8 +81,7 @@ READINGS = {
 AS_STATEMENT = [
     (r"Is all this true: (.*)|Is it true that (.*)", r"\1\2"),
     (r"Does (\w+) have (.*)", r"\1 has \2"),
-    (r"Are (.*-file) (.*)", r"\1 are \2"),
-    (r"Is (there|[a-h][1-8]|.*? (?:king|queen|bishop)) (.*)", r"\1 is \2"),
+    (r"Is (there|[a-h][1-8]|the .-file|.*? (?:king|queen|bishop)) (.*)", r"\1 is \2"),
 ]
 
 

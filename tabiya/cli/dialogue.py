@@ -11,7 +11,6 @@ from pathlib import Path
 
 import click
 
-from tabiya.ccas.patterns import Pattern
 from tabiya.cli.console import emit, remark, say
 from tabiya.datasets.fen import parse_fen
 from tabiya.errors import InputError, clipped
@@ -20,7 +19,7 @@ from tabiya.questions import sentences
 from tabiya.questions.experiments import JongmanExperiment
 from tabiya.questions.knowledge import ContradictionError, Fact
 from tabiya.questions.models import Model
-from tabiya.questions.question_parser import Resolver, paraphrase, read_question
+from tabiya.questions.question_parser import Resolver, noted, paraphrase, read_question
 from tabiya.questions.questioner import Question, Questioner
 from tabiya.questions.quiz import Quiz
 from tabiya.questions.session import Session
@@ -34,14 +33,15 @@ ANSWER_HELP = """\
   y or n     answer                       board    show what is certain
   undo       take the last answer back    list     show your answers, numbered
   fix 12     turn answer 12 round         quit     stop
-  Qd3 or ...Bg7     say where something is; answers that contradict it are named"""
+  Qd3, ...Bg7 or White has one knight     say what is true; answers that contradict it are named"""
 SAY_WHAT_DIFFERS = "Say what differs, such as Qd3 or ...Bg7, or type list and fix an answer."
 
 QUIZ_HELP = """\
   Kg1    e4    ...Bg7        a piece on a square; dots are for Black
   Nc3/d2    no Nc3           on any of these squares; not there
   Kg1 Rf1, ...Kg8 Bg7        up to 8 things at once
-  White has castled short    queens off    Black has no e-pawn    e5 empty
+  Black has rooks on a8 and f8    White has six pawns    Is the e-file open?
+  both sides have castled    queens off    material is equal    Is that all?
   White has a passed pawn    any named concept, pattern or relation: wN.outpost=yes
   board    show what is certain      left   what is still open      give up      quit"""
 MIDDLEGAME_MOVES = range(18, 26)  # where the counts of Jongman's players are a fair comparison
@@ -144,7 +144,7 @@ def stopped(count: int, what: str, file: Path | None) -> str:
 
 
 def answer_in_terminal(session: Session, file: Path | None, as_json: bool) -> bool:
-    """Let a person answer, until the board is found or they stop. False if they said that it was wrong."""
+    """Let a person answer, until the board is found or they stop. True if they accepted the board."""
     read_pipes_as_utf8()
     show = printer(as_json)
     show(f"Think of a position. {_naming(session)}\n{ANSWER_HELP}")
@@ -157,8 +157,10 @@ def answer_in_terminal(session: Session, file: Path | None, as_json: bool) -> bo
             show(f"\n{board_text(session.questioner.pieces(), marked=marked)}\n")
             shown = question
         line = read_line(_prompt(session), as_json)
-        if line is None or is_quit(line):
-            return session.facts != rejected
+        if line is None:  # piped answers may end with the last question
+            return session.facts != rejected and not sys.stdin.isatty()
+        if is_quit(line):
+            return False
         if question is None and ANSWERS.get(line.lower()):
             return True
         if question is None and line.lower() in ANSWERS:
@@ -234,10 +236,13 @@ def _reply(session: Session, line: str) -> str:
         number = int(rest)
         others = [dropped for dropped in session.fix(number) if dropped != number]
         return f"Answer {number} is now {'no' if before[number - 1][1] else 'yes'}.{_dropped(before, others)}"
-    if (pattern := _stated(line)) is None:
+    if word in ("", "?", "h", "help", "fix"):
         return ANSWER_HELP
-    said = "; ".join(clause.statement for clause in sentences.clauses(pattern))
-    return f"Noted. {said[0].upper()}{said[1:]}.{_dropped(before, session.state(pattern))}"
+    try:
+        concept = read_question(line, found=session.questioner.pieces())
+    except InputError as error:
+        return f"{error}\n{ANSWER_HELP}"
+    return f"{noted(concept)}{_dropped(before, session.state(as_statement(concept)))}"
 
 
 def _answer(session: Session, answer: bool) -> str:
@@ -250,17 +255,6 @@ def _answer(session: Session, answer: bool) -> str:
         "That rules out nearly everything likely. If an answer was wrong, type undo or list, "
         "or say what is true: Kg1."
     )
-
-
-def _stated(line: str) -> Pattern | None:
-    """What a line says of the pieces; None if it is not even an attempt at that."""
-    try:
-        pattern = read_question(line)
-    except InputError:
-        if "=" in line:
-            raise
-        return None
-    return as_statement(pattern)
 
 
 def print_outcome(session: Session, found: bool, file: Path | None, as_json: bool) -> None:
@@ -290,9 +284,9 @@ def _introduction(quiz: Quiz) -> str:
 def _play(quiz: Quiz, reply: Callable[[str, float], str], as_json: bool) -> bool:
     """Pass each question, and the seconds that it took, to ``reply``. False if the person stops half-way."""
     show, shown, start = printer(as_json), quiz.pieces(), time.monotonic()
-    if shown and not quiz.finished:
+    if shown and not (quiz.finished or quiz.given_up):
         show(f"{board_text(shown)}\n")
-    while not quiz.finished:
+    while not (quiz.finished or quiz.given_up):
         if (pieces := quiz.pieces()) != shown:
             show(f"\n{board_text(pieces, marked=pieces.keys() - shown.keys())}\n")
             shown = pieces
@@ -300,6 +294,7 @@ def _play(quiz: Quiz, reply: Callable[[str, float], str], as_json: bool) -> bool
         if line is None or is_quit(line):
             return False
         if line.lower() == "give up":
+            quiz.given_up = True
             break
         if line.lower() in ("b", "board"):
             show(board_text(pieces))
@@ -334,7 +329,7 @@ def ask_in_terminal(
     def reply(line: str, seconds: float) -> str:
         before = len(quiz.facts)
         try:
-            concept = read_question(line, resolve)
+            concept = quiz.read(line, resolve)
             answer = quiz.ask(concept)
         except InputError as error:
             return f"   {error}"
@@ -346,8 +341,13 @@ def ask_in_terminal(
     show = printer(as_json)
     if file:
         quiz.save(file)
-    show(f"{_introduction(quiz)} Find it in as few questions as you can.\n{QUIZ_HELP}\n")
+    if quiz.given_up:
+        show(f"The quiz in {file} was given up. Name another file to start a new one.")
+    else:
+        show(f"{_introduction(quiz)} Find it in as few questions as you can.\n{QUIZ_HELP}\n")
     is_over = _play(quiz, reply, as_json)
+    if file and quiz.given_up:
+        quiz.save(file)
     result: dict[str, object] = {"finished": quiz.finished, "questions": len(quiz.facts)}
     if is_over:
         machine = len(quiz.machine(model)) if model else None

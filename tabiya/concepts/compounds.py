@@ -1,4 +1,4 @@
-"""Concepts that are made of others, of any kinds: ``Conjunction`` and ``Upcoming``."""
+"""Concepts that are made of others, of any kinds: ``Conjunction``, ``Disjunction`` and ``Upcoming``."""
 
 import hashlib
 from collections.abc import Mapping
@@ -102,6 +102,72 @@ class Conjunction(BaseConcept):
                 before, after = self.concepts[:index], self.concepts[index + 1 :]
                 return Conjunction((*before, sides[0], *after)), Conjunction((*before, sides[1], *after))
         return None
+
+
+@dataclass(frozen=True)
+class Disjunction(BaseConcept):
+    """Holds where any of its ``concepts`` holds or, ``negated``, where none does."""
+
+    concepts: tuple[Concept, ...]
+    negated: bool = False
+
+    @property
+    def _members(self) -> list[BaseConcept]:
+        return list(map(with_defaults, self.concepts))
+
+    @property
+    def id(self) -> str:
+        ids = " ".join([str(self.negated), *sorted(concept.id for concept in self.concepts)])
+        return "d" + hashlib.sha256(ids.encode()).hexdigest()[:12]
+
+    @property
+    def name(self) -> str:
+        names = " or ".join(concept.name for concept in self.concepts)
+        return f"not ({names})" if self.negated else names
+
+    def evaluate(self, positions: Positions) -> np.ndarray:
+        holds = np.logical_or.reduce([values > 0 for values in evaluate_all(self.concepts, positions)])
+        return holds != self.negated
+
+    def mirrored(self) -> "Disjunction":
+        return Disjunction(tuple(concept.mirrored() for concept in self.concepts), self.negated)
+
+    def to_json(self) -> dict[str, Any]:
+        words = {"kind": "disjunction", "id": self.id, "name": self.name}
+        return words | {"negated": self.negated, "parts": [concept.to_json() for concept in self.concepts]}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Disjunction":
+        if not data["parts"]:
+            raise ValueError("'parts' must list some concepts")
+        return cls(Conjunction.from_json(data).concepts, bool(data["negated"]))
+
+    def notation(self) -> str:
+        choices = " or ".join(member.notation() for member in self._members)
+        return f"not ({choices})" if self.negated else f"({choices})"
+
+    def size(self) -> int:
+        return sum(member.size() for member in self._members)
+
+    def topics(self) -> frozenset[str]:
+        return Conjunction(self.concepts).topics()
+
+    def prolog_goal(self) -> str | None:
+        goals = [member.prolog_goal() for member in self._members]
+        negation = "\\+" if self.negated else "\\+ \\+"  # twice, so that it succeeds only once
+        return None if None in goals else f"{negation} ({' ; '.join(f'({goal})' for goal in goals)})"
+
+    def prolog_definitions(self) -> tuple[str, ...]:
+        return Conjunction(self.concepts).prolog_definitions()
+
+    def needs_moves(self) -> bool:
+        return any(member.needs_moves() for member in self._members)
+
+    def looks_ahead(self) -> bool:
+        return any(member.looks_ahead() for member in self._members)
+
+    def at_once(self) -> "Disjunction":
+        return Disjunction(tuple(member.at_once() for member in self._members), self.negated)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ CONCEPT_KINDS: KindTable[Any] = KindTable(
         "motif": "tabiya.ccas.motifs.motif:Motif",
         "combination": "tabiya.ccas.combinations.combination:Combination",
         "conjunction": "tabiya.concepts.compounds:Conjunction",
+        "disjunction": "tabiya.concepts.compounds:Disjunction",
+        "count": "tabiya.questions.counts:PieceCount",
         "upcoming": "tabiya.concepts.compounds:Upcoming",
         "plan": "tabiya.structures.plans:ChessPlan",
         "structure": "tabiya.structures.chapters:NamedStructure",

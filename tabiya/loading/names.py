@@ -1,5 +1,6 @@
 """The concept that a user's text stands for: in ``--where``, or in a question of the quiz."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -11,9 +12,11 @@ from tabiya.ccas.patterns import Pattern
 from tabiya.concepts.kinds import as_concept, concept_from_json, is_combination_text
 from tabiya.concepts.protocol import Concept
 from tabiya.datasets.games import Games
-from tabiya.errors import InputError, MissingDependencyError, clipped, suggestion
+from tabiya.errors import InputError, MissingDependencyError, clipped
 from tabiya.files import PathLike
 from tabiya.loading.concepts import RULE_SUFFIXES, ChosenConcepts, choose_concepts, read_concept_files
+from tabiya.questions.claims import square_by_square
+from tabiya.questions.counts import count_in
 from tabiya.questions.knowledge import some_piece_on
 from tabiya.rules.sources import LIBRARY
 from tabiya.structures.plans import ChessPlan
@@ -151,17 +154,28 @@ class ConceptResolver:
         names = {
             words: re.sub(r" \((White|Black)\)$", "", concept.name) for (_, words), concept in known.items()
         }
+        near = difflib.get_close_matches(rest[:80], names, n=1, cutoff=0.8)
+        near += [words for words in names if len(set(words.split()) & set(rest.split()) - {"on", "of"}) > 1]
         hint = (
-            suggestion(rest, dict.fromkeys(names.values()))
-            or " Try Kg1, ...Bg7, e4 or White has the bishop pair."
+            f" Did you mean '{names[near[0]]}'?"
+            if near
+            else " Try Kg1, ...Bg7, e4 or White has the bishop pair."
         )
         raise InputError(f"'{clipped(text)}' is not understood.{hint}")
 
 
 def as_statement(concept: Concept) -> Pattern:
-    """What ``read_question`` gave, for ``Session.state``. Raises ``InputError`` unless it places pieces."""
+    """What ``read_question`` gave, for ``Session.state``. Raises ``InputError`` unless it places pieces.
+
+    A side's number of some kind of piece, and the balance of material, may be stated too.
+    """
+    concept = square_by_square(concept)
     if not isinstance(concept, Pattern) or any(
-        selector.relation and not some_piece_on(selector) for selector in concept.selectors
+        selector.relation and not (some_piece_on(selector) or count_in(selector))
+        for selector in concept.selectors
     ):
-        raise InputError("only where pieces stand can be used here, such as Qd3 or ...Bg7.")
+        raise InputError(
+            "only where pieces stand, or how many a side has, can be used here. "
+            "Say one thing at a time, such as Qd3, ...Bg7 or White has one knight."
+        )
     return concept

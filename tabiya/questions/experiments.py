@@ -16,7 +16,7 @@ from tabiya.errors import EmptySelectionError, InputError, clipped
 from tabiya.files import PathLike, is_forced, updating
 from tabiya.questions.knowledge import StoredFact
 from tabiya.questions.models import Model
-from tabiya.questions.question_parser import Resolver, paraphrase, read_question
+from tabiya.questions.question_parser import Resolver, paraphrase
 from tabiya.questions.quiz import Quiz, rows_fit_to_hide, stored_fact, unlearned
 from tabiya.schema import Count, from_plain, to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
@@ -186,7 +186,7 @@ class JongmanExperiment:
         trial, quiz = self._open_trial(participant, number), self.quiz(participant, number)
         before, fact = len(quiz.facts), None
         try:
-            concept = read_question(text, resolve)
+            concept = quiz.read(text, resolve)
             words, fact = paraphrase(concept), stored_fact(concept, quiz.ask(concept))
         except InputError as error:
             words = str(error)

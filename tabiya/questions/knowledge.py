@@ -1,8 +1,7 @@
-"""What follows from answers, by elimination, and whether any other board still fits them."""
+"""What follows from answers, by elimination."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NotRequired, TypedDict
 
 import chess
@@ -10,22 +9,19 @@ import numpy as np
 
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.selectors import Selector
+from tabiya.concepts.compounds import Conjunction, Disjunction
 from tabiya.concepts.protocol import Concept, with_defaults
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import ATTRIBUTES, COLUMN, EXTRAS, FIRST_SQUARE, SQUARE_VALUES
 from tabiya.datasets.fen import PIECE_LETTERS
-from tabiya.datasets.positions import Positions
-from tabiya.datasets.snapshots import fens_from, positions_of
 from tabiya.errors import InputError
 from tabiya.questions.board_rules import (
-    ORDER,
     PAIRS,
-    allowed_in_order,
-    known_pieces,
     pair_table,
     pieces_of,
     propagate,
 )
+from tabiya.questions.counts import PieceCount, count_in
 from tabiya.questions.rules_kernel import VALUES
 
 Fact = tuple[Pattern, bool]
@@ -47,11 +43,6 @@ _PROMOTABLE = [
 
 _PAWN_COUNTS = np.array([code.bit_count() for code in range(VALUES)])
 _COUNTED = {"queens": ["Q"], "rooks": ["qR", "kR"], "bishops": ["qB", "kB"], "knights": ["qN", "kN"]}
-
-MOST_TRIED = 100_000  # where elimination leaves more diagrams than this, some rival is taken to fit
-FIRST_BATCH, BATCH = 32, 2_000
-# The king's and the rook's square and code, for each bit of the castling rights.
-_HOMES = ((4, 6, 7, 4), (4, 6, 0, 4), (60, 12, 63, 10), (60, 12, 56, 10))
 
 
 class StoredFact(TypedDict):
@@ -87,10 +78,39 @@ def _without_relations(pattern: Pattern) -> tuple[Pattern, bool] | None:
     return None
 
 
+def _count(concept: Concept) -> tuple[PieceCount, bool] | None:
+    """The count that a concept is about, and whether it affirms that count."""
+    if isinstance(concept, Pattern) and len(concept) == 1:
+        return count_in(concept.selectors[0])
+    return (concept, True) if isinstance(concept, PieceCount) else None
+
+
+def _members(concept: Concept) -> tuple[tuple[Concept, ...], bool, bool]:
+    """What a concept joins, if anything; the answer of one member that decides it; and what it then is."""
+    if isinstance(concept, Disjunction):
+        return concept.concepts, True, not concept.negated
+    is_joined = isinstance(concept, Conjunction) or (isinstance(concept, Pattern) and concept.has_relations)
+    parts = with_defaults(concept).parts() if is_joined else ()
+    return parts if len(parts) > 1 else (), False, False
+
+
+@lru_cache(256)
+def _added_by_attributes(count: PieceCount) -> np.ndarray:
+    """(32, VALUES): what each code of each attribute adds to a count."""
+    return (_FILLS * count.weights[:, _KIND].T[:, None]).sum(2)
+
+
+def _bounds(options: np.ndarray, adds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that each row's open values add, as columns."""
+    least = adds.min(1, keepdims=True, where=options, initial=adds.max())
+    return least, adds.max(1, keepdims=True, where=options, initial=adds.min())
+
+
 class Knowledge:
     """The values still open for each attribute and square.
 
-    Of relations, it reasons only about where some piece stands, and that a side has none of a kind.
+    It reasons about patterns, counts of pieces, and "and", "or" and "not" of those. Of relations, it knows
+    only where some piece stands, how many a side has, and the balance of material.
     """
 
     def __init__(self, *, tracked: bool = False, extras: bool = True) -> None:
@@ -101,7 +121,9 @@ class Knowledge:
         self._options[-len(EXTRAS) :, 2:] = False
         self._options[-len(EXTRAS) :, 1] = extras
         self._denied: list[Pattern] = []
-        self._facts: dict[Pattern, bool] = {}
+        self._counts: list[tuple[PieceCount, bool]] = []
+        self._choices: list[tuple[tuple[Concept, ...], bool]] = []  # one of the concepts has that answer
+        self._facts: dict[str, bool] = {}  # by the concept's id
         self._propagate()
 
     def _test(self, selector: Selector) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -121,10 +143,29 @@ class Knowledge:
             return False
         return None if (options & ~must).any() else True
 
-    def verdict(self, pattern: Pattern) -> bool | None:
+    def verdict(self, concept: Concept) -> bool | None:
         """The answer that follows from what is known; None if it is open."""
-        if pattern in self._facts:
-            return self._facts[pattern]
+        if concept.id in self._facts:
+            return self._facts[concept.id]
+        if isinstance(concept, Pattern) and (verdict := self._plain_verdict(concept)) is not None:
+            return verdict
+        if counted := _count(concept):
+            return self._count_verdict(*counted)
+        members, decisive, result = _members(concept)
+        verdicts = list(map(self.verdict, members))
+        if decisive in verdicts:
+            return result
+        return None if None in verdicts or not verdicts else not result
+
+    def _count_verdict(self, count: PieceCount, affirmed: bool) -> bool | None:
+        for options, adds in self._tallies(count):
+            least, most = (bounds.sum() for bounds in _bounds(options, adds))
+            for answer in (True, False):
+                if not count.can_give(not answer, least, most):
+                    return answer == affirmed
+        return None
+
+    def _plain_verdict(self, pattern: Pattern) -> bool | None:
         if (reading := _without_relations(pattern)) is None:
             return None
         plain, is_opposite = reading
@@ -133,47 +174,94 @@ class Knowledge:
             return is_opposite
         return None if None in verdicts else not is_opposite
 
-    def learn(self, pattern: Pattern, answer: bool) -> None:
+    def learn(self, concept: Concept, answer: bool) -> None:
         """Take in an answer. One that contradicts the others raises, and changes nothing."""
-        options, denied = self._options.copy(), self._denied.copy()
+        options, facts = self._options.copy(), self._facts.copy()
+        pending = self._denied.copy(), self._counts.copy(), self._choices.copy()
         try:
-            if self.verdict(pattern) == (not answer):
+            if self.verdict(concept) == (not answer):
                 raise ContradictionError("the answers contradict each other.")
-            self._take_in(pattern, answer)
+            self._take_in(concept, answer)
             self._propagate()
         except ContradictionError:
-            self._options[:], self._denied = options, denied
+            self._options[:], self._facts = options, facts
+            self._denied, self._counts, self._choices = pending
             raise
-        self._facts[pattern] = answer
 
     def learn_all(self, facts: Iterable[Fact]) -> None:
         """Take in many answers at once. If they contradict each other it raises, and is of no more use."""
         for pattern, answer in facts:
             self._take_in(pattern, answer)
-            self._facts[pattern] = answer
         self._propagate()
 
-    def _take_in(self, pattern: Pattern, answer: bool) -> None:
-        parts = pattern.parts() if answer and pattern.has_relations else [pattern]
-        for plain, is_opposite in filter(None, map(_without_relations, parts)):
+    def _take_in(self, concept: Concept, answer: bool) -> None:
+        self._facts[concept.id] = answer
+        if counted := _count(concept):
+            self._counts.append((counted[0], answer == counted[1]))
+        if isinstance(concept, Pattern) and (reading := _without_relations(concept)):
+            plain, is_opposite = reading
             if answer == is_opposite:
                 self._denied.append(plain)
-                continue
-            for open_values, may, _ in map(self._test, plain.selectors):
-                open_values &= may
+            else:
+                for open_values, may, _ in map(self._test, plain.selectors):
+                    open_values &= may
+            return
+        members, decisive, result = _members(concept)
+        if answer != result:
+            for member in members:
+                self._take_in(member, not decisive)
+        elif members:
+            self._choices.append((members, decisive))
+        if isinstance(concept, Pattern) and answer and not members and len(concept) > 1:
+            for selector in filter(some_piece_on, concept.selectors):  # as in "a passed pawn on d5"
+                self._take_in(Pattern([selector]), True)
 
     def _propagate(self) -> None:
         while True:
-            before = self._options.sum()
+            before = self._options.sum(), len(self._facts)
+            self._apply_choices()
             self._apply_denials()
+            self._apply_counts()
             propagate(self._options[:_COUNT], self._tracked)
             self._join_squares()
             self._join_pairs()
             self._limit_pawns()
             if not self._options.any(1).all():
                 raise ContradictionError("the answers contradict each other.")
-            if self._options.sum() == before:
+            if (self._options.sum(), len(self._facts)) == before:
                 return
+
+    def _apply_choices(self) -> None:
+        """Where all the others are ruled out, the last choice is the true one."""
+        choices, self._choices = self._choices, []
+        for members, wanted in choices:
+            verdicts = list(map(self.verdict, members))
+            if wanted in verdicts:
+                continue
+            if None not in verdicts:
+                raise ContradictionError("the answers contradict each other.")
+            if verdicts.count(None) == 1:
+                self._take_in(members[verdicts.index(None)], wanted)
+            else:
+                self._choices.append((members, wanted))
+
+    def _tallies(self, count: PieceCount) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Two ways to add up a count, by squares and by attributes: the open values, and what each adds.
+
+        The attributes leave out extra promoted pieces, so they serve only where none of those would count.
+        """
+        tallies = [(self._squares[:, : len(SQUARE_VALUES)], count.weights)]
+        extras = self._options[-len(EXTRAS) :, 1]
+        if not any(extras[side] and count.weights[:, _PROMOTABLE[side]].any() for side in (0, 1)):
+            tallies.append((self._options[:_COUNT], _added_by_attributes(count)))
+        return tallies
+
+    def _apply_counts(self) -> None:
+        """A value is ruled out if, with the least or the most that the others add, the count is wrong."""
+        for count, answer in self._counts:
+            for options, adds in self._tallies(count):
+                least, most = _bounds(options, adds)
+                options &= count.can_give(answer, adds + least.sum() - least, adds + most.sum() - most)
 
     def _apply_denials(self) -> None:
         """A denied pattern with one selector left open rules that selector out."""
@@ -247,66 +335,3 @@ class Knowledge:
         if (self._squares.sum(1) == 1).all():
             return []
         return [name for name, values in zip(ATTRIBUTES, self._options, strict=False) if values.sum() > 1]
-
-
-def has_other_board(hidden: Positions, knowledge: Knowledge, facts: Sequence[tuple[Concept, bool]]) -> bool:
-    """``hidden`` is one position. Facts about the moves around it exclude no diagram."""
-    if not knowledge.open_attributes():
-        return False
-    about_board = [(concept, answer) for concept, answer in facts if not with_defaults(concept).needs_moves()]
-    options = [np.flatnonzero(row) for row in knowledge.attribute_options()]
-    if any(_fits(hidden, codes, about_board) for codes in _neighbours(hidden, options)):
-        return True
-    if math.prod(map(len, options)) > MOST_TRIED:
-        return True
-    return any(_fits(hidden, codes, about_board) for codes in _all_codes(options))
-
-
-def _neighbours(hidden: Positions, options: list[np.ndarray]) -> list[np.ndarray]:
-    """Batches of boards that differ from the hidden one in one attribute. A rival is usually among them."""
-    changes = np.array([(column, code) for column, codes in enumerate(options) for code in codes])
-    rows = np.tile(hidden.codes[0, : len(ATTRIBUTES)], (len(changes), 1))
-    rows[np.arange(len(rows)), changes[:, 0]] = changes[:, 1]
-    return [rows[-FIRST_BATCH:], rows[:-FIRST_BATCH]]
-
-
-def _all_codes(options: list[np.ndarray]) -> Iterator[np.ndarray]:
-    count = math.prod(map(len, options))
-    for start in range(0, count, BATCH):
-        numbers, columns = np.arange(start, min(start + BATCH, count)), []
-        for codes in options:
-            numbers, index = np.divmod(numbers, len(codes))
-            columns.append(codes[index])
-        yield np.column_stack(columns).astype(np.uint8)
-
-
-def _fits(hidden: Positions, codes: np.ndarray, facts: Sequence[tuple[Concept, bool]]) -> bool:
-    """Whether one of these rows of 32 codes is another diagram that gives the same answers."""
-    allowed = allowed_in_order(codes, ORDER, hidden.identity == "tracked")
-    codes = codes[np.take_along_axis(allowed, codes[:, ORDER, None], 2).all((1, 2))]
-    squares = np.zeros((len(codes), 64), np.uint8)
-    for row, known in zip(squares, codes, strict=True):
-        for square, piece in known_pieces(known).items():
-            row[square] = PIECE_LETTERS.index(piece.symbol())
-    differs = (squares != hidden.squares).any(1)
-    if not differs.any():
-        return False
-    others = _positions(hidden, codes[differs], squares[differs])
-    for concept, answer in facts:
-        others = others[(concept.evaluate(others) > 0) == answer]
-        if not len(others):
-            return False
-    return True
-
-
-def _positions(hidden: Positions, codes: np.ndarray, squares: np.ndarray) -> Positions:
-    """They keep the hidden position's turn, and such of its castling rights as they can."""
-    count = len(codes)
-    possible = sum(
-        ((squares[:, king_square] == king) & (squares[:, rook_square] == rook)) << bit
-        for bit, (king_square, king, rook_square, rook) in enumerate(_HOMES)
-    )
-    plies, castling = np.repeat(hidden.ply, count), possible & hidden.castling
-    positions = positions_of(fens_from(squares, plies, castling, np.full(count, -1), np.zeros(count, int)))
-    positions.codes[:, : len(ATTRIBUTES)] = codes
-    return replace(positions, identity=hidden.identity)

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.compounds import Conjunction, Disjunction
 from tabiya.concepts.inputs import PositionsLike, as_positions
 from tabiya.concepts.kinds import concept_from_json
 from tabiya.concepts.protocol import Concept, with_defaults
@@ -19,14 +20,16 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_from_json, positions_to_json
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike
-from tabiya.questions.knowledge import Knowledge, StoredFact, has_other_board
+from tabiya.questions.knowledge import Knowledge, StoredFact
 from tabiya.questions.models import Model, Ply
+from tabiya.questions.question_parser import Resolver, read_question
 from tabiya.questions.questioner import MAX_SELECTORS
 from tabiya.questions.reconstruction import Transcript, play
+from tabiya.questions.rivals import has_other_board
 from tabiya.schema import from_plain, to_plain
 from tabiya.stored import envelope, read_json, reading, write_json
 
-KIND, VERSION = "quiz", 3
+KIND, VERSION = "quiz", 4
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,9 @@ def unlearned(positions: Positions, models: Iterable[Model]) -> Positions:
 class Quiz:
     """A hidden position that answers yes/no questions. ``Quiz.draw`` hides one from some games.
 
-    ``facts`` holds the questions that counted, with their answers. The asker knows that the position has no
-    extra promoted piece, so a FEN with one raises ``InputError``.
+    ``facts`` holds the questions that counted, with their answers, and ``given_up`` says whether the asker
+    gave up. The asker knows that the position has no extra promoted piece, so a FEN with one raises
+    ``InputError``.
 
     Args:
         fen: the position to hide.
@@ -101,6 +105,7 @@ class Quiz:
         self._knowledge = Knowledge(tracked=self.identity == "tracked", extras=False)
         self._finished: bool | None = False
         self.facts: list[tuple[Concept, bool]] = []
+        self.given_up = False
         for concept in asked:
             self.ask(concept)
 
@@ -140,11 +145,14 @@ class Quiz:
     def _has_moves(self) -> bool:
         return not self._position.games.is_diagram[self._position.row[0]]
 
+    def read(self, text: str, resolve: Resolver | None = None) -> Concept:
+        """``read_question``, at this point of the quiz: for "is that all?" and for moves by number."""
+        ply = int(self._position.ply[0]) if self._has_moves else None
+        return read_question(text, resolve, ply=ply, found=self._knowledge.pieces())
+
     def settled(self, pattern: Concept) -> bool | None:
         """The answer, if it was given before or follows by elimination; otherwise None."""
-        if isinstance(pattern, Pattern):
-            return self._knowledge.verdict(pattern)
-        return next((answer for concept, answer in self.facts if concept.id == pattern.id), None)
+        return self._knowledge.verdict(pattern)
 
     def ask(self, pattern: Concept) -> bool:
         """The answer, for a pattern or any other concept. A question that was settled is not counted.
@@ -152,16 +160,13 @@ class Quiz:
         Raises ``InputError`` for more than eight selectors, and for a question about unknown moves.
         """
         concept = with_defaults(pattern)
-        parts = concept.parts() or (concept,)
-        if sum(with_defaults(part).size() for part in parts) > MAX_SELECTORS:
+        if _size(pattern) > MAX_SELECTORS:
             raise InputError(f"a question has at most {MAX_SELECTORS} selectors, as the machine's do.")
         if concept.needs_moves() and not self._has_moves:
             raise InputError("this position is a bare diagram, so nothing is known of the moves around it.")
         answer = bool(concept.at_once().evaluate(self._position)[0] > 0)
         if self.settled(pattern) is None:
-            for part in [pattern, *parts] if answer and not isinstance(pattern, Pattern) else [pattern]:
-                if isinstance(part, Pattern):
-                    self._knowledge.learn(part, answer)
+            self._knowledge.learn(pattern, answer)
             self.facts.append((pattern, answer))
             self._finished = self._finished or None
         return answer
@@ -221,11 +226,14 @@ class Quiz:
             concept = concept_from_json(fact["concept"]) if "concept" in fact else Pattern.parse(fact["ask"])
             if quiz.ask(concept) != fact["answer"]:
                 raise ValueError(f"answer {number} is not true of the hidden position")
+        quiz.given_up = from_plain(data.get("given_up", False), bool)  # since format 4
         return quiz
 
     def save(self, path: PathLike) -> None:
         """Write the quiz as JSON, with the position in Base64 so that a glance spoils nothing."""
-        write_json(path, envelope(KIND, VERSION, {}) | self.to_json(), resumed=True)
+        write_json(
+            path, envelope(KIND, VERSION, {}) | self.to_json() | {"given_up": self.given_up}, resumed=True
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> "Quiz":
@@ -233,6 +241,13 @@ class Quiz:
         data = read_json(path, what="a session of 'tabiya quiz'", versions={KIND: VERSION})
         with reading(path):
             return cls.from_json(data)
+
+
+def _size(concept: Concept) -> int:
+    """In selectors. A count is one."""
+    if isinstance(concept, Conjunction | Disjunction):
+        return sum(map(_size, concept.concepts))
+    return with_defaults(concept).size()
 
 
 def stored_fact(concept: Concept, answer: bool) -> StoredFact:

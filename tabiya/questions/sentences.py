@@ -11,6 +11,7 @@ from tabiya.ccas.relations.words import joined, piece_name
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
 from tabiya.datasets.attributes import EXTRAS, SQUARES
+from tabiya.questions.counts import NUMBERS, PieceCount, bitboard, count_in, place_words
 from tabiya.questions.knowledge import some_piece_on
 from tabiya.views.boards import Diagram
 
@@ -43,8 +44,33 @@ def _piece_words(kind: str) -> str:
     return f"{_SIDES[kind[0]].lower()} {chess.piece_name(chess.PIECE_SYMBOLS.index(kind[-1].lower()))}"
 
 
+def count_clause(count: PieceCount, affirmed: bool = True) -> Clause:
+    """Such as "White has exactly one knight"."""
+    if not affirmed:
+        return _denial(f"{_SIDES[count.kinds[0][0]]} does not have {count.what()}")
+    if count.most == 0 and not count.lead:
+        return _denial(count.statement())
+    if count.side:
+        return _has(count.side, count.what())
+    return _is("there", count.what(), "are" if count.is_plural else "is")
+
+
+def _on(squares: list[str]) -> str:
+    """A whole file, rank or wing goes by its name."""
+    return (
+        place_words(bitboard(squares)) or "on the board"
+        if len(squares) >= 8
+        else f"on {joined(squares, 'or')}"
+    )
+
+
 def _somewhere(kinds: list[str], squares: list[str], negated: bool) -> Clause:
-    rest = f"{joined(list(map(_piece_words, kinds)), 'or')} on {joined(squares, 'or')}"
+    pieces = joined(list(map(_piece_words, kinds)), "or")
+    if len(kinds) == 6 and len({kind[0] for kind in kinds}) == 1:
+        pieces = f"{_SIDES[kinds[0][0]].lower()} piece or pawn"
+    elif len(kinds) == 2 and kinds[0][1] == kinds[1][1]:
+        pieces = f"{_piece_words(kinds[0]).split()[1]} of either colour"
+    rest = f"{pieces} {_on(squares)}"
     return _denial(f"there is no {rest}") if negated else _is("there", f"a {rest}")
 
 
@@ -61,16 +87,21 @@ def _pawns(selector: Selector) -> Clause | None:
     where = f"on the {file}-file"
     if selector.negated:
         return _has(side, f"a pawn {where}") if selector.values == ("0",) else None
-    places = ["+".join(file + rank for rank in value.split("+")) for value in selector.values if value != "0"]
+    places = [[file + rank for rank in value.split("+")] for value in selector.values if value != "0"]
     if not places:
         return _denial(f"{_SIDES[side]} has no pawn {where}")
-    listed = joined(places, "or")
+    single = [squares[0] for squares in places if len(squares) == 1]
+    choices = [(1, joined(single, "or"))] if single else []
+    choices += [(len(squares), joined(squares, "and")) for squares in places if len(squares) > 1]
     if "0" in selector.values:
-        rest = f"exactly {listed}" if "+" in listed else f"only one, on {listed}"
-        return _has(side, f"either no pawn {where} or {rest}")
-    if "+" in listed:
-        return _is(f"{_SIDES[side]}'s pawns {where}", f"exactly {listed}", "are")
-    return _has(side, f"just one pawn {where}, on {listed}")
+        first, later = f"no pawn {where}", choices
+    else:
+        (number, squares), *later = choices
+        first = f"just {NUMBERS[number]} pawn{'s' * (number > 1)} {where}, on {squares}"
+    rest = [f"{'only ' * (number == 1)}{NUMBERS[number]}, on {squares}" for number, squares in later]
+    if "0" in selector.values and len(rest) == 1:
+        return _has(side, f"either {first} or {rest[0]}")
+    return _has(side, f"either {', or '.join([first, *rest])}" if rest else first)
 
 
 def _piece(selector: Selector) -> Clause | None:
@@ -78,7 +109,7 @@ def _piece(selector: Selector) -> Clause | None:
     name, squares = selector.attribute, [value for value in selector.values if value != "-"]
     if "-" not in selector.values:
         if name[-1] == "K" and not selector.negated:
-            return _is(piece_name(name), f"on {joined(squares, 'or')}")
+            return _is(piece_name(name), _on(squares))
         return _somewhere([name], squares, selector.negated)
     if not squares:
         return _is(piece_name(name), "on the board" if selector.negated else "gone")
@@ -116,6 +147,8 @@ def _extras(selectors: list[Selector]) -> Clause | None:
 def _group_of(selector: Selector) -> str:
     """Selectors with the same group are said together."""
     name = selector.attribute
+    if count_in(selector):
+        return name
     if selector.relation:
         return name.partition(".")[0] + "."
     if name in EXTRAS:
@@ -123,9 +156,18 @@ def _group_of(selector: Selector) -> str:
     return name[0] + name[2] if name[-1] in "RN" else name
 
 
+def _says_check(selector: Selector) -> bool:
+    rival = "b" if selector.attribute[0] == "w" else "w"
+    return not selector.negated and {rival + letter for letter in "PNBRQ"} <= set(selector.values)
+
+
 def _clause(selectors: list[Selector]) -> Clause | None:
     first = selectors[0]
+    if counted := count_in(first):
+        return count_clause(*counted)
     if first.relation:
+        if first.attribute.endswith("K.attacked_by") and len(selectors) == 1 and _says_check(first):
+            return _is(_SIDES[first.attribute[0]], "in check")
         kind = some_piece_on(first)
         return _somewhere([kind], list(first.values), False) if kind and len(selectors) == 1 else None
     if first.attribute in EXTRAS:
@@ -146,6 +188,10 @@ def clauses(pattern: Pattern) -> list[Clause]:
     for selector in pattern.selectors:
         groups.setdefault(_group_of(selector), []).append(selector)
     found = []
+    for file in chess.FILE_NAMES:
+        if all(groups.get(name) == [Selector(name, ("0",))] for name in (f"w{file}p", f"b{file}p")):
+            found.append(_is(f"the {file}-file", "open (no pawn on it)"))
+            del groups[f"w{file}p"], groups[f"b{file}p"]
     for selectors in groups.values():
         if clause := _clause(selectors):
             found.append(clause)

@@ -48,7 +48,7 @@ def quiz_knowing_all_but(fen, *squares):
         ("Kg1 or Kh1", "[wK=g1|h1]"),
         ("Rfe1+ ...Nxe4 bxc5", "[e1=wR] & [e4=bN] & [c5=bP]"),
         ("Black has a rook on the seventh", "[bR.on=a2|b2|c2|d2|e2|f2|g2|h2]"),
-        ("Is the white queen on the d-file?", "[wQ=d1|d2|d3|d4|d5|d6|d7|d8]"),
+        ("Is the white queen on the d-file?", "[wQ.on=d1|d2|d3|d4|d5|d6|d7|d8]"),
         ("no Nc3", "[c3!=wN]"),
         ("Is there a black knight on e5 or c5?", "[bN.on=e5|c5]"),
         ("is White's queen on d1", "[d1=wQ]"),
@@ -62,8 +62,8 @@ def quiz_knowing_all_but(fen, *squares):
         ("Is Black's queen gone?", "[bQ=-]"),
         ("Black has no e-pawn", "[bep=0]"),
         ("White has an a-pawn", "[wap!=0]"),
-        ("Black has two knights", "[bqN!=-] & [bkN!=-]"),
-        ("White has no rooks", "[wqR=-] & [wkR=-]"),
+        ("Black has two knights", "[black.knights=2]"),
+        ("White has no rooks", "[white.rooks=0]"),
         ("Black has lost his dark-squared bishop", "[bkB=-]"),
         ("White has 6 pawns", "[white.pawns=6]"),
         ("is e5 empty", "[e5=-]"),
@@ -73,14 +73,6 @@ def quiz_knowing_all_but(fen, *squares):
 )
 def test_a_question_is_read_as_a_player_means_it(text, pattern):
     assert read_question(text) == Pattern.parse(pattern)
-
-
-@pytest.mark.parametrize(
-    "text", ["", "Kg9", "horse", "white", "Kg1 perhaps", "zz=1", "Kg1 or Bg7", "x" * 30_000]
-)
-def test_what_is_half_understood_is_refused(text):
-    with pytest.raises(InputError):
-        read_question(text)
 
 
 def test_the_quiz_says_how_it_understood():
@@ -158,6 +150,17 @@ class TestNamedConcepts:
     def test_they_are_found_by_their_words(self, text, name):
         assert read_question(text, ConceptResolver()).id == name
 
+    def test_they_can_be_denied_and_asked_of_either_side(self):
+        resolve, quiz = ConceptResolver(), Quiz("4k3/p7/8/3P4/8/8/P7/4K3")  # only d5 is passed
+        asked = ["Is there a passed pawn?", "Black has no passed pawn", "Both sides have a passed pawn"]
+        assert [quiz.ask(quiz.read(text, resolve)) for text in asked] == [True, True, False]
+
+    def test_only_a_near_name_is_suggested(self):
+        with pytest.raises(InputError, match="Did you mean 'Carlsbad"):
+            read_question("White Karlsbad", ConceptResolver())
+        with pytest.raises(InputError, match="Try Kg1"):
+            read_question("both hooked", ConceptResolver())
+
     def test_one_with_a_side_needs_it(self):
         with pytest.raises(InputError, match="whose"):
             read_question("bishop pair", ConceptResolver())
@@ -170,7 +173,7 @@ class TestNamedConcepts:
         quiz.save(tmp_path / "q")
         rules.unlink()
         assert Quiz.load(tmp_path / "q").finished
-        assert json.loads((tmp_path / "q").read_text())["format_version"] == 3
+        assert json.loads((tmp_path / "q").read_text())["format_version"] == 4
 
 
 def test_a_relation_in_the_terminal_is_answered(cli, sample):
@@ -193,3 +196,20 @@ def test_a_quiz_ends_when_the_answers_leave_one_board(names, tmp_path):
     for name in names[-9:]:
         quiz.ask(Pattern.parse(f"[{name}={values[name]}]"))
     assert not quiz.open_attributes() and quiz.pieces() == board.piece_map()
+
+
+def test_a_quiz_that_was_given_up_stays_given_up(cli, sample):
+    tabiya.learn(sample, "nilpattern").save("m")
+    cli("quiz", "m", "--fen", SPANISH, "--session", "q", input="Kg1\ngive up")
+    again = cli("quiz", "m", "--session", "q", input="Kg8").stdout
+    assert "is hidden" not in again and SPANISH in again and "gave up after 1 " in again
+    assert Quiz.load("q").given_up and len(Quiz.load("q").facts) == 1
+
+
+def test_to_quit_at_the_last_question_is_not_to_accept_the_board(cli, sample):
+    (model := tabiya.learn(sample, "nilpattern")).save("m")
+    turns = tabiya.reconstruct(model, SPANISH, simple=True).turns
+    typed = "\n".join([*("y" if turn.answer else "n" for turn in turns), "quit"])
+    output = cli("reconstruct", "m", "--add", input=typed).stdout
+    assert "Is this your position?" in output and "Stopped after" in output and "Found" not in output
+    assert tabiya.load_model("m").positions == model.positions

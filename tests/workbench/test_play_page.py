@@ -1,11 +1,14 @@
 """The two guessing games, in headless Chromium and by their routes."""
 
+import json
 import re
 
 import chess
 from person import says_yes
 from playwright.sync_api import expect
 from support import BENONI_FEN, needs_prolog
+
+from tabiya import Quiz
 
 
 def test_answers_by_key_wait_their_turn_survive_a_reload_and_can_be_changed(visit, hold, warm):
@@ -115,3 +118,12 @@ def test_the_quiz_takes_the_librarys_names_and_the_experts(ask, lists):
     expected = [list(pieces.values()).count("b") == 2, pieces.get("g8") == "k", pieces.get("g1") == "K"]
     assert [entry["answer"] for entry in found["answers"][:3]] == expected
     assert [entry["counted"] for entry in found["answers"]] == [True, True, True, False]
+
+
+def test_a_kept_line_that_is_now_refused_is_left_out_and_the_game_goes_on(ask, lists):
+    deal = {"hidden": json.dumps(Quiz("r4rk1/8/8/8/8/2N5/8/6K1").to_json())}
+    asked = ["Black has rooks on a8 and f8", "a knight on c3 and d4"]
+    ask("quiz", 422, text=lists, seed=0, deal=deal, asked=asked, kept=1)
+    reply = ask("quiz", text=lists, seed=0, deal=deal, asked=[*asked, "Kg1 Nc3 Kg8", "Is that all?"], kept=2)
+    assert [entry["answer"] for entry in reply["answers"]] == [True, True, True] and reply["finished"]
+    assert "'a knight on c3 and d4' is left out" in reply["note"]

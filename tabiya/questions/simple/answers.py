@@ -1,7 +1,7 @@
 """What answers leave of each slot's values, and which answer is the likeliest to be wrong."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -10,7 +10,8 @@ import numpy as np
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.selectors import Selector
 from tabiya.datasets import attributes as attrs
-from tabiya.datasets.attributes import EXTRAS, SQUARES
+from tabiya.datasets.attributes import EXTRAS, SQUARE_VALUES, SQUARES
+from tabiya.questions.counts import PieceCount, bitboard, count_in
 from tabiya.questions.knowledge import Fact, some_piece_on
 from tabiya.questions.simple.slots import Slot, SlotNode, SlotTree
 
@@ -81,6 +82,37 @@ def _read(pattern: Pattern, holds: bool, slots: tuple[Slot, ...]) -> _Answer:
     return _Answer(pattern, holds, masks)
 
 
+@dataclass(frozen=True, eq=False)
+class _Total:
+    """Something stated that several slots make up together, such as "White has six pawns"."""
+
+    count: PieceCount
+    holds: bool
+    adds: dict[int, np.ndarray]  # by level: what each value adds to the count
+
+
+def _totals(pattern: Pattern, holds: bool, slots: tuple[Slot, ...]) -> Iterator[_Total]:
+    for selector in pattern.selectors if holds or len(pattern) == 1 else ():
+        if (counted := _as_count(selector)) and _selector_masks(selector, slots) is None:
+            count, affirmed = counted
+            adds = {
+                level: slot.fills @ count.weights[:, SQUARE_VALUES.index(slot.kind)]
+                for level, slot in enumerate(slots)
+                if not slot.is_extras
+            }
+            yield _Total(count, holds == affirmed, {at: add for at, add in adds.items() if add.any()})
+
+
+def _as_count(selector: Selector) -> tuple[PieceCount, bool] | None:
+    if kind := some_piece_on(selector):
+        return PieceCount((kind,), bitboard(selector.values)), True
+    if not selector.relation and attrs.is_square(selector.attribute) and not selector.accepts("-"):
+        return PieceCount(
+            tuple(filter(selector.accepts, SQUARE_VALUES)), bitboard([selector.attribute])
+        ), True
+    return count_in(selector)
+
+
 def masks_of(pattern: Pattern, slots: tuple[Slot, ...]) -> Masks:
     """For each level that the pattern speaks of, the values that pass."""
     return _read(pattern, True, slots).masks
@@ -93,6 +125,7 @@ class SlotAnswers:
         self._tree = tree
         self._local: dict[int, list[_Answer]] = defaultdict(list)
         self._spanning: dict[int, list[_Answer]] = defaultdict(list)
+        self._totals: list[_Total] = []
         for pattern, holds in facts:
             self.add(pattern, holds)
 
@@ -100,6 +133,7 @@ class SlotAnswers:
         answer = _read(pattern, holds, self._tree.slots)
         for level in answer.masks:
             (self._spanning if answer.spans else self._local)[level].append(answer)
+        self._totals += _totals(pattern, holds, self._tree.slots)
 
     def affirmed_levels(self, patterns: Collection[Pattern]) -> set[int]:
         """The levels at which a "yes" to one of these patterns leaves a single value."""
@@ -145,7 +179,21 @@ class SlotAnswers:
             for answer in self._local[node.level]
             if answer.pattern is not without
         ]
+        passing += [self._reachable(total, node) for total in self._totals if node.level in total.adds]
         return node.prior * np.all(passing, axis=0)
+
+    def _reachable(self, total: _Total, node: SlotNode) -> np.ndarray:
+        """The values of a node with which the later slots can still make up a total."""
+        least = most = total.adds[node.level]
+        for level, adds in total.adds.items():
+            if level < node.level:
+                least, most = least + adds[node.values[level]], most + adds[node.values[level]]
+            elif level > node.level:
+                passing = [answer.masks[level] == answer.holds for answer in self._local[level]]
+                left = adds[np.all([np.ones(len(adds), bool), *passing], axis=0)]
+                left = left if len(left) else adds
+                least, most = least + left.min(), most + left.max()
+        return total.count.can_give(total.holds, least, most)
 
     def _after_denials(
         self, node: SlotNode, weights: np.ndarray, denials: Sequence[_Answer], without: Pattern | None

@@ -10,11 +10,11 @@ from functools import lru_cache
 import chess
 
 from tabiya.ccas.patterns import Pattern
-from tabiya.errors import InputError, MissingDependencyError
+from tabiya.errors import InputError, MissingDependencyError, clipped
 from tabiya.loading.names import ConceptResolver, as_statement
 from tabiya.questions.knowledge import ContradictionError, Knowledge
 from tabiya.questions.models import Model
-from tabiya.questions.question_parser import paraphrase, read_question
+from tabiya.questions.question_parser import noted, paraphrase, read_question
 from tabiya.questions.quiz import Quiz
 from tabiya.questions.sentences import open_pieces_text
 from tabiya.questions.session import Session
@@ -70,11 +70,12 @@ _latest: dict[int, _Dialogue] = {}  # by the id of its model, which it keeps ali
 _latest_lock = threading.Lock()
 
 
-def guess(page: Page, text: str, lines: list[str], deal: Deal = _NO_DEAL) -> Reply:
+def guess(page: Page, text: str, lines: list[str], deal: Deal = _NO_DEAL, kept: int = 0) -> Reply:
     """Tabiya asks, believing what the lists say.
 
     The ``lines`` are as in the terminal: "y", "n", "undo", "fix 12", or where a piece is, such as "Qd3". An
     answer may bring its question, as in "y [wK=g1]", and then holds for that one whatever the model asks.
+    The first ``kept`` lines were accepted before, perhaps by an earlier release, so none stops the game.
     """
     model = _kept_model(page.workbench.lists.store, deal.model) or page.selection.model(
         page.draft(text).lists
@@ -85,11 +86,20 @@ def guess(page: Page, text: str, lines: list[str], deal: Deal = _NO_DEAL) -> Rep
     if dialogue is None or dialogue.lines != lines[: len(dialogue.lines)]:
         dialogue = _Dialogue(Session(model, simple=True))
     for line in lines[len(dialogue.lines) :]:
-        dialogue.note = _take(dialogue.session, line)
+        try:
+            dialogue.note = _take(dialogue.session, line)
+        except InputError as error:
+            if len(dialogue.lines) >= kept:
+                raise
+            dialogue.note = _left_out(line, error)
         dialogue.lines.append(line)
     reply = _standing(page, dialogue.session) | {"note": dialogue.note}
     _latest[id(model)] = dialogue
     return reply
+
+
+def _left_out(line: str, error: InputError) -> str:
+    return f"Your earlier line '{clipped(line, 60)}' is left out: {error}"
 
 
 def _take(session: Session, line: str) -> str:
@@ -118,7 +128,8 @@ def _take(session: Session, line: str) -> str:
         dropped = [other for other in session.fix(number) if other != number]
         note = f"Answer {number} is now {'no' if before[number - 1][1] else 'yes'}."
     else:
-        dropped, note = session.state(as_statement(read_question(line))), "Noted."
+        concept = read_question(line, found=session.questioner.pieces())
+        dropped, note = session.state(as_statement(concept)), noted(concept)
     listed = " ".join(
         f"{paraphrase(before[number - 1][0])} {'Yes' if before[number - 1][1] else 'No'}."
         for number in dropped
@@ -164,17 +175,34 @@ def _hidden(page: Page, text: str, seed: int, deal: Deal) -> tuple[Quiz, Model |
 
 
 def quiz(
-    page: Page, text: str, seed: int, asked: list[str], give_up: bool = False, deal: Deal = _NO_DEAL
+    page: Page,
+    text: str,
+    seed: int,
+    asked: list[str],
+    give_up: bool = False,
+    deal: Deal = _NO_DEAL,
+    kept: int = 0,
 ) -> Reply:
-    """Tabiya hides a position from a game that its model has not learned. ``asked`` is as in the terminal."""
+    """Tabiya hides a position from a game that its model has not learned. ``asked`` is as in the terminal.
+
+    ``kept`` is as for ``guess``.
+    """
     draft, rules = page.draft(text), None
     if draft.clauses or page.rule_file_text.strip():
         with suppress(MissingDependencyError):
             rules = page.names(text).checked()
     (game, model), answers = _hidden(page, text, seed, deal), []
-    for line in asked:
-        concept, counted = read_question(line, _resolver(rules)), len(game.facts)
-        answer = game.ask(concept)
+    notes = []
+    for place, line in enumerate(asked):
+        counted = len(game.facts)
+        try:
+            concept = game.read(line, _resolver(rules))
+            answer = game.ask(concept)
+        except InputError as error:
+            if place >= kept:
+                raise
+            notes.append(_left_out(line, error))
+            continue
         answers.append(
             {"question": paraphrase(concept), "answer": answer, "counted": len(game.facts) > counted}
         )
@@ -186,6 +214,7 @@ def quiz(
         "open": [] if game.finished else [open_pieces_text(game.open_attributes())],
         "finished": game.finished,
         "ply": game.ply,
+        "note": " ".join(notes),
     }
     if not game.finished and not give_up:
         return found

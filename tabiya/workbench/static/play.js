@@ -45,9 +45,9 @@ function showQuiz(standing, hasFailed) {
   if (!standing) get("quiz-note").replaceChildren();
 }
 
-function requestQuiz({given, seed, deal}, lines) {
+function requestQuiz({given, seed, deal, lines: kept}, lines) {
   const end = lines.indexOf(GIVE_UP);
-  return ask("quiz", {...given, seed, deal, asked: end < 0 ? lines : lines.slice(0, end), give_up: end >= 0});
+  return ask("quiz", {...given, seed, deal, asked: end < 0 ? lines : lines.slice(0, end), give_up: end >= 0, kept: kept.length});
 }
 
 const begin = name => inTurn(settle).then(() => {
@@ -85,7 +85,7 @@ function listenToForm(form, field, dialogue) {
 export function startPlay() {
   const chosen = palette(get("quiz-palette"));
   quizBoard = new Board(get("quiz-board"), {press: square => isOver("quiz") || games.quiz.say(`${square}=${pieceCode(chosen())}`)});
-  games.guess = new Dialogue("guess", get("guess-note"), ({given, deal}, lines) => ask("guess", {...given, deal, lines}), showGuess);
+  games.guess = new Dialogue("guess", get("guess-note"), ({given, deal, lines: kept}, lines) => ask("guess", {...given, deal, lines, kept: kept.length}), showGuess);
   games.quiz = new Dialogue("quiz", get("quiz-note"), requestQuiz, showQuiz);
   for (const name of Object.keys(games)) {
     get(`start-${name}`).onclick = async () => {
