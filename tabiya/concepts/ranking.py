@@ -37,6 +37,7 @@ class Peculiarity:
 
     @classmethod
     def of(cls, support: float, elsewhere: float, place: Place) -> "Peculiarity":
+        """From a concept's support in its selection, and its support elsewhere."""
         return cls(place, elsewhere, support / elsewhere if elsewhere else None)
 
     def __str__(self) -> str:
