@@ -51,7 +51,8 @@ THEMES = {
     "clearance": "clearance",
 }
 CHOOSING, REPORTED = 0, 1
-PUZZLES_EACH, TIMED_GAMES, GAMES = 20, 24, 60
+PUZZLES_EACH, TIMED_GAMES = 20, 24
+FIRST_GAME, LAST_GAME = 60, 160  # for the blunders. Those before were looked at while a rule was widened
 
 
 def show_share(what: str, values: Any, games: Any = None, least: float | None = None) -> None:
@@ -142,13 +143,14 @@ def _checked(positions: tabiya.Positions, row: int, mistake: Mistake) -> bool:
     return missed or is_borne_out(board, mistake.allowed, after_move=True)
 
 
-def blunders(data: Path, part: int = REPORTED, count: int = GAMES) -> None:
-    reviewed = review(amateur_games(data, part, count), workers=1)
+def blunders(data: Path, part: int = REPORTED, first: int = FIRST_GAME, last: int = LAST_GAME) -> None:
+    reviewed = review(amateur_games(data, part, last).take(np.arange(first, last)), workers=1)
     positions = reviewed.positions
     found = [mistake for mistake in mistakes_in(reviewed) if mistake.judgement == "blunder"]
     games = positions.game[[mistake.row for mistake in found]]
     tactics = [[tactic for tactic in (mistake.missed, mistake.allowed) if tactic] for mistake in found]
     show_share("blunders with a cause", [mistake.has_cause for mistake in found], games, least=0.75)
+    show_share("with a mate or a win of material", list(map(bool, tactics)), games)
     show_share(
         "with a named tactic or mate", [any(tactic.themes for tactic in own) for own in tactics], games
     )
@@ -184,7 +186,7 @@ def _with_seconds(job: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def speed(data: Path) -> None:
-    games, seconds, kept, ids = amateur_games(data, REPORTED, GAMES), np.zeros(2), [], []
+    games, seconds, kept, ids = amateur_games(data, REPORTED, TIMED_GAMES), np.zeros(2), [], []
     tabiya.analyse(games.take([0]), depth=1, cache=False, workers=1)
     for rows in np.array_split(np.arange(TIMED_GAMES), 3):
         with tempfile.TemporaryDirectory() as folder:

@@ -40,7 +40,7 @@ _FORMS = {
         "2. Y takes y, Y crosses X; wins"
     ],
     "pin": [
-        "given Y pins x; 1. X takes x; wins",
+        "given Y pins x, x does not move; 1. X takes x; wins",
         "1. X moves, X pins x; 1... x does not move; 2. Y takes x; wins",
         "1. X moves, X attacks x, Y pins x; 1... x does not move; 2. Z takes x; wins",
         "1. X moves, Y attacks x, x shields y; 1... x takes X; 2. Y takes y, Y crosses x; wins",

@@ -90,6 +90,11 @@ def test_a_line_is_named_for_either_colour_in_words_that_name_its_pieces(fen, li
     assert tactic_of(fen, line, mirrored=True).names == tactic.names
 
 
+def test_a_piece_that_blocks_a_check_and_is_taken_at_once_was_not_won_by_a_pin():
+    tactic = tactic_of("5k2/3b2p1/8/8/8/3B4/8/2Q3K1 w - - 0 1", "Qf4+ Bf5 Bxf5 Ke7 Kg2")
+    assert tactic.names == ["win_of_material"]
+
+
 def test_a_line_that_wins_nothing_has_no_tactic_whatever_its_shape():
     assert tactic_of(FORK, "Nc7+ Kd7 Nd5 Kd6") is None
     assert tactic_of("3r2k1/4q3/8/8/8/8/8/3R2K1 w - - 0 1", "Rxd8+ Qxd8 Kf2") is None

@@ -192,7 +192,7 @@ def coach(
         shown = [position for section in sections for position in section.answered()]
         problems = confirmed(sources.exercises([each.topic for each in chosen], shown), exercises, searcher)
     if len(problems) < exercises:
-        notice(f"Only {len(problems)} positions have one clear solution. Give more games, or `puzzles`.")
+        notice(f"Only {len(problems)} of {exercises} exercises were found. Give more games, or `puzzles`.")
 
     changed, new_games, history = _progress(history, own, studied, chosen)
     lesson = Lesson(
