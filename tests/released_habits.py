@@ -1,9 +1,12 @@
-"""A release's file of habits. Both functions work in the current folder."""
+"""A release's habits, alone and in a team's explanation. The functions work in the current folder."""
 
 from pathlib import Path
 
+from nets import write_net
+
 import tabiya
 from tabiya.schema import to_plain
+from tabiya.stored import read_json
 
 
 def store_habits():
@@ -15,3 +18,17 @@ def store_habits():
 
 def read_habits():
     return to_plain(tabiya.HabitReport.read("."))
+
+
+def store_team_explanation():
+    team = tuple(str(write_net(Path(f"net{seed}.pb.gz"), seed=seed)) for seed in (0, 1))
+    opening = "r3k3/pp6/8/8/8/8/PP6/R3K3 w - - 0 1"
+    tabiya.explain_team(tabiya.Setup(team=team), ".", openings=[opening], games=4)
+    for name in (*team, "explanation.html", "habits.png", "concept-manager.pl"):
+        Path(name).unlink()
+
+
+def read_team_explanation():
+    """It is for other programs, and Tabiya has no reader for it."""
+    data = read_json("explanation.json", what="an explanation", versions={"team-explanation": 1_000})
+    return {"move_features": data["move_features"]}

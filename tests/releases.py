@@ -114,6 +114,7 @@ SETS = {
     "belief": (networks.store_belief, networks.read_belief),
     "whole-games": (networks.store_whole_games, networks.read_whole_games),
     "team": (networks.store_team, networks.read_team),
+    "team-explanation": (habits.store_team_explanation, habits.read_team_explanation),
     "disputes": (networks.store_disputes, networks.read_disputes),
     "rewards": (networks.store_rewards, networks.read_rewards),
     "analysis": (decisions.store_analysis, decisions.read_analysis),

@@ -19,6 +19,7 @@ from tabiya.centaur.models import ManagerModel
 from tabiya.centaur.openings import Openings, as_openings, opening_key, openings_comment
 from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept, with_defaults
+from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.snapshots import positions_of
 from tabiya.errors import EmptySelectionError
 from tabiya.files import PathLike, check_folder, together, write_text
@@ -168,7 +169,7 @@ def explain_team(
         attention=[samples.summary() for samples in attention],
         heat_maps=heat_maps,
         board_features=board_features,
-        move_features=move_table(sample_boards, sample_proposals, sample.ids),
+        move_features=move_table(Decisions.of(sample.boards), sample_proposals, sample.ids),
         concepts=rank_concepts(concepts, holds, advantages, ids),
         rules=rule_list.describe(names),
         retold=retold,
@@ -177,7 +178,7 @@ def explain_team(
             for name, chosen in choices.items()
         },
     )
-    description = envelope("team-explanation", 1, {"seed": setup.seed})
+    description = envelope("team-explanation", 2, {"seed": setup.seed})
     with together(folder, WRITER, EXPLANATION_FILES):
         for name, (rules, learned) in managers.items():
             record = openings_comment(map(opening_key, learned))
@@ -197,6 +198,7 @@ def _plot_move_features(explanation: TeamExplanation, path: Path) -> None:
     margins = {
         label: [np.ptp(share.interval or 0) / 2 for share in column] for label, column in shares.items()
     }
+    means["a random move"], margins["a random move"] = [row.random_rate for row in rows], [0] * len(rows)
     with plots.figure(path, panel=(9, 3)) as ((axes,),):
         plots.bars(axes, [row.feature for row in rows], means, margins)
         plots.percent(axes)

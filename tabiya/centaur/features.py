@@ -1,16 +1,29 @@
 """The features of a board and of a move that Shoresh and Loewenstein use in *Modeling the Centaur*."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import chess
 import numpy as np
 
-from tabiya.datasets.fen import decode_move
-from tabiya.stats import Estimate, effect_size, mean_by_game
+from tabiya.ccas.moves.rates import RateTable, groups_of, paired_difference
+from tabiya.ccas.patterns import Pattern
+from tabiya.concepts.items import packed
+from tabiya.datasets.decisions import Decisions
+from tabiya.stats import Estimate, effect_size, false_discovery_rates
 
 _POINTS = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.QUEEN: 9}
+_MOVE_KINDS = {
+    "backward": "[move.direction=back]",
+    **{
+        chess.piece_name(kind): f"[move.piece=w{chess.piece_symbol(kind).upper()}]"
+        for kind in chess.PIECE_TYPES
+    },
+    "check": "[move.checks=yes]",
+    "capture": "[move.takes!=-]",
+    "castling": "[move.castles=short|long]",
+}
 
 
 @dataclass(frozen=True)
@@ -25,12 +38,15 @@ class BoardFeature:
 
 @dataclass(frozen=True)
 class MoveFeature:
-    """The share of each member's proposals that have a feature, and the second's less the first's."""
+    """Each member's rate for a kind of move, over the same chances, and the second's less the first's."""
 
     feature: str
     first: Estimate
     second: Estimate
     difference: Estimate
+    chances: int  # the disputes in which some legal moves are of this kind, and not all
+    random_rate: float
+    q: float  # of the difference, corrected over the features
 
 
 def _of_side(board: chess.Board, side: chess.Color) -> dict[str, float]:
@@ -65,44 +81,37 @@ def board_features(board: chess.Board) -> dict[str, float]:
     return features
 
 
-def move_features(board: chess.Board, move: chess.Move) -> dict[str, bool]:
-    """What kind of move it is. A flank move stays on the three outer files of one side."""
-    files = chess.square_file(move.from_square), chess.square_file(move.to_square)
-    ranks_up = chess.square_rank(move.to_square) - chess.square_rank(move.from_square)
-    return {
-        "backward": ranks_up < 0 if board.turn else ranks_up > 0,
-        "flank": max(files) <= 2 or min(files) >= 5,
-        **{
-            chess.piece_name(kind): board.piece_type_at(move.from_square) == kind
-            for kind in chess.PIECE_TYPES
-        },
-        "check": board.gives_check(move),
-        "capture": board.is_capture(move),
-        "castling": board.is_castling(move),
-    }
+def move_features(decisions: Decisions) -> dict[str, np.ndarray]:
+    """Which moves are of each kind. A flank move stays on the three outer files of one side."""
+    files = np.array([decisions.moves & 7, decisions.moves >> 6 & 7])
+    features = {name: decisions.evaluate(Pattern(text)) for name, text in _MOVE_KINDS.items()}
+    return {"backward": features["backward"], "flank": (files.max(0) <= 2) | (files.min(0) >= 5), **features}
 
 
 def _columns(rows: Sequence[Mapping[str, float]]) -> dict[str, np.ndarray]:
     return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
 
 
-def move_table(boards: list[chess.Board], proposals: np.ndarray, games: np.ndarray) -> list[MoveFeature]:
-    """How often each member's proposals have each feature."""
-
-    def features_of(member: int) -> dict[str, np.ndarray]:
-        moves = map(decode_move, proposals[:, member].tolist())
-        return _columns([move_features(board, move) for board, move in zip(boards, moves, strict=True)])
-
-    first, second = features_of(0), features_of(1)
-    return [
-        MoveFeature(
-            feature=name,
-            first=mean_by_game(first[name], games),
-            second=mean_by_game(second[name], games),
-            difference=mean_by_game(second[name] - first[name], games),
-        )
-        for name in first
-    ]
+def move_table(decisions: Decisions, proposals: np.ndarray, games: np.ndarray) -> list[MoveFeature]:
+    """The members' habits, from their two proposals in each decision. A kind with no chance is left out."""
+    features = move_features(decisions)
+    members = [(decisions.moves == moves[decisions.rows]).astype(float) for moves in proposals.T]
+    table = RateTable.count(decisions, packed(np.array(list(features.values()))), members, groups_of(games))
+    rows, p_values = [], []
+    for number, name in enumerate(features):
+        first, second = table.rate(number, 0), table.rate(number, 1)
+        if not first.groups:
+            continue
+        if first.is_known:
+            difference, p = paired_difference(second, first)
+            estimates = first.estimate(), second.estimate(), difference
+        else:
+            means, p = (first.mean, second.mean, second.mean - first.mean), 1.0
+            estimates = Estimate(means[0], None), Estimate(means[1], None), Estimate(means[2], None)
+        chances, at_random = round(first.chances.sum()), table.random_rate(number).mean
+        rows.append(MoveFeature(name, *estimates, chances=chances, random_rate=at_random, q=1.0))
+        p_values.append(p)
+    return [replace(row, q=q) for row, q in zip(rows, false_discovery_rates(p_values).tolist(), strict=True)]
 
 
 def board_table(boards: list[chess.Board], chose_second: np.ndarray) -> list[BoardFeature]:

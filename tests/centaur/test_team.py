@@ -20,7 +20,7 @@ from tabiya.centaur import matches, pipeline
 from tabiya.centaur.arena import TeamGames
 from tabiya.centaur.concepts import learn_rule_list, rank_concepts
 from tabiya.centaur.disputes import FULL_ROLLOUT, Judge, play_disputes
-from tabiya.centaur.features import board_features, move_features
+from tabiya.centaur.features import board_features, move_features, move_table
 from tabiya.centaur.managers import Learned, Member, Oracle
 from tabiya.centaur.models import ManagerModel
 from tabiya.centaur.network import ManagerNetwork
@@ -174,11 +174,29 @@ def test_the_features_of_a_board_and_of_a_move():
         found["king freedom"],
         found["attacks"],
     ) == (2, 38, 1, 1)
-    assert {name for name, holds in move_features(board, chess.Move.from_uci("c3b1")).items() if holds} == {
-        "backward",
-        "flank",
-        "knight",
-    }
+    decision = tabiya.Decisions.of(board)
+    number = decision.moves_of(0).index(chess.Move.from_uci("c3b1"))
+    features = move_features(decision)
+    assert {name for name, holds in features.items() if holds[number]} == {"backward", "flank", "knight"}
+
+
+def test_the_members_moves_are_compared_where_there_was_a_chance():
+    """The first member takes whenever it can, and the second plays what was played."""
+    positions = tabiya.sample_games().positions(ply=31)[:120]
+    decisions, boards = tabiya.Decisions.of(positions), [positions.board(row) for row in range(120)]
+    takes = np.array(
+        [board.is_capture(m) for row, board in enumerate(boards) for m in decisions.moves_of(row)]
+    )
+    proposals = decisions.moves[np.column_stack([decisions.best(takes), decisions.played])]
+    rows = {row.feature: row for row in move_table(decisions, proposals, positions.game)}
+    taken = [
+        board.is_capture(positions.next_move(row))
+        for row, board in enumerate(boards)
+        if len(set(map(board.is_capture, board.legal_moves))) == 2
+    ]
+    capture = rows["capture"]
+    assert (capture.chances, capture.first.mean) == (len(taken), 1)
+    assert capture.difference.mean == pytest.approx(np.mean(taken) - 1) and capture.q < 0.001
 
 
 @needs_prolog

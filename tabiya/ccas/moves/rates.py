@@ -98,6 +98,11 @@ def paired_difference(first: Rate, second: Rate) -> tuple[Estimate, float]:
     return t_estimate(mean, error, freedom), t_test(mean, error, freedom)
 
 
+def groups_of(games: np.ndarray) -> np.ndarray:
+    """A group for each game's id, numbered from 0."""
+    return np.unique(games, return_inverse=True)[1] % MOST_GROUPS
+
+
 def shares_of(decisions: Decisions, bits: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """(decisions, concepts): the probability of each concept's moves in its chances, and 0 elsewhere."""
     return totals(decisions, bits, np.nan_to_num(probabilities), np.arange(len(decisions)))[0].clip(0, 1)
@@ -130,7 +135,7 @@ class RateTable:
         ``groups`` has a number for each decision. By default each game is a group.
         """
         if groups is None:
-            groups = np.unique(decisions.game, return_inverse=True)[1] % MOST_GROUPS
+            groups = groups_of(decisions.game)
         counted = all_answer(decisions, policies).astype(float)
         by_group = scipy.sparse.csr_array((counted, (groups, np.arange(len(decisions)))))
         everyone = [*policies, RandomMoves().probabilities(decisions)]
