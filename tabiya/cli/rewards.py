@@ -1,6 +1,8 @@
 """``reward``: a dense reward learned from expert games."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,100 +11,38 @@ import click
 from tabiya.cli import options
 from tabiya.cli.console import emit, in_flags, percent, say, table, wrote
 from tabiya.cli.options import COUNT, folder_option, output_option
+from tabiya.cli.reward_text import ROWS, say_explanation, say_score
 from tabiya.cli.selection import Selection, explained_concepts_option, games_options
 from tabiya.files import check_replaceable
 from tabiya.schema import from_plain, to_figures, to_plain
 
 if TYPE_CHECKING:
-    from tabiya.rewards.concepts.model import MoveBreakdown
-    from tabiya.rewards.explanation import RewardExplanation
-    from tabiya.rewards.scores import RewardScore
     from tabiya.rewards.teachers import Teacher
 
-ROWS = 12  # of a long list
 WEIGHT = click.FloatRange(0, 1_000)
 FOR_CONCEPTS = ("most_concepts", "positions", "concepts")  # the other options of `train` are for a network
 
 
-def _teacher(selection: Selection) -> "Teacher":
-    from tabiya.rewards.teachers import Teacher
+def _teacher(
+    selection: Selection, policy: str | None = None, count: int | None = None, seed: int = 0
+) -> "Teacher":
+    """The players, or the policy that is named, in up to ``count`` of their positions."""
+    from tabiya.rewards.teachers import ASKED_POSITIONS, Teacher
 
-    return Teacher.of(selection.games(), selection.plies())
+    if policy is None:
+        return Teacher.of(selection.games(), selection.plies())
+    from tabiya.loading.policies import load_policy
 
-
-def _say_score(score: "RewardScore", games: str) -> None:
-    say(
-        f"{score.positions:,} positions from {score.games:,} {games}, "
-        f"with every legal move ranked in {score.ranked:,}. "
-        f"{percent(score.saturated)} of the rewards lie beyond ±0.95.\n"
-    )
-    rows = [
-        ("this reward", score.expert_preferred, score.expert_first),
-        ("the rule with move frequencies", score.frequency_rule, score.frequency_rule_first),
-        ("the rule: material, loose pieces and the centre", score.simple_rule, score.simple_rule_first),
-        ("the same model, untrained", score.untrained, None),
-        ("guessing", 0.5, score.chance_first.mean),
-    ]
-    table(
-        ["", "prefers the expert's move to a random one", "ranks it first"],
-        (
-            (name, f"{preferred:.1%}", "" if first is None else f"{first:.1%}")
-            for name, preferred, first in rows
-        ),
-    )
+    asked = load_policy(policy)
+    return _teacher(selection).asking(asked, count=count or ASKED_POSITIONS, seed=seed)
 
 
-def _say_move(move: "MoveBreakdown", role: str) -> None:
-    say(
-        f"\n{move.move}, {role}: rank {move.rank}, probability {percent(move.probability)}, "
-        f"reward {move.reward:+.3f}.\n"
-    )
-    rows = [(term.weight, term.concept) for term in move.terms]
-    rows += [(move.base, "the same for every legal move"), (move.score, "in all")]
-    table([">weight", "concept"], ((f"{weight:+.2f}", text) for weight, text in rows))
-
-
-def _say_concept_rewards(explanation: "RewardExplanation") -> None:
-    from tabiya.rewards.concepts.values import leading_contrasts
-
-    say("A weight is in log-odds. White stands for the side that moves.")
-    if explanation.contrasts:
-        say("A rate is how often the teacher played a move that leaves the concept true, given a choice.")
-    say()
-    table(
-        ["concept", *(f"{name}: weight" for name in explanation.concept_models)],
-        (
-            (row.concept, *(value and f"{value.weight:+.2f}" for value in row.by_model))
-            for row in explanation.weights[:ROWS]
-        ),
-    )
-    for title, contrasts in leading_contrasts(explanation.contrasts, ROWS // 2):
-        if not contrasts:
-            say(f"\n{title}: nothing that survives the correction for many tests.")
-            continue
-        say(f"\n{title}:\n")
-        table(
-            ["concept", *(f">{name}: rate" for name in contrasts[0].models), "difference"],
-            ((row.concept, *map(percent, row.rates), f"{row.difference:+.1%}") for row in contrasts),
-        )
-    moves = explanation.breakdowns[0]
-    say(f"\n{explanation.game}, as {moves[0].model} sees it: {moves[0].fen}")
-    for move, role in zip(moves, ("which was played", "the best of the others"), strict=False):
-        _say_move(move, role)
-
-
-def _say_explanation(explanation: "RewardExplanation") -> None:
-    if explanation.weights:
-        _say_concept_rewards(explanation)
-    if explanation.weights and explanation.concepts:
-        say()
-    if explanation.concepts or not explanation.weights:
-        say("In standard deviations of the reward. White stands for the side that has just moved.\n")
-        rows = (
-            (row.concept, *(f"{effect:+.2f}" for effect in row.effects))
-            for row in explanation.concepts[:ROWS]
-        )
-        table(["concept", *explanation.models], rows)
+teacher_option = click.option(
+    "--teacher",
+    "policy",
+    metavar="NET",
+    help="Take the moves of this network, language model, engine or reward, in the games' positions.",
+)
 
 
 @click.group()
@@ -121,6 +61,7 @@ def reward() -> None:
     default="network",
     help="concepts is a weighted sum of mined concepts, which 'reward explain' can read out.",
 )
+@teacher_option
 @click.option(
     "--minutes",
     type=options.MINUTES,
@@ -128,7 +69,9 @@ def reward() -> None:
 )
 @click.option("--most-concepts", type=click.IntRange(1, 500), help="To mine. By default, 500.")
 @click.option(
-    "--positions", type=click.IntRange(1, 500_000), help="The most to weigh concepts on. By default, 60,000."
+    "--positions",
+    type=click.IntRange(1, 500_000),
+    help="The most to weigh concepts on, by default 60,000; or to ask a --teacher about, by default 70,000.",
 )
 @click.option(
     "--concepts",
@@ -158,20 +101,26 @@ def reward() -> None:
 @options.seed_option
 @games_options()
 @options.json_option
-def train(selection: Selection, output: Path, kind: str, as_json: bool, **overrides: Any) -> None:
+def train(
+    selection: Selection, output: Path, kind: str, policy: str | None, as_json: bool, **overrides: Any
+) -> None:
     """Learn a reward by inverse reinforcement learning: a network, or a weighted sum of concepts."""
     given = {name: value for name, value in overrides.items() if value is not None}
+    asked = given.pop("positions", None) if policy and kind == "network" else given.get("positions")
+    teacher = partial(_teacher, selection, policy, asked, given["seed"])
     for name in given.keys() - {"minutes", "seed"}:
         if (name in FOR_CONCEPTS) != (kind == "concepts"):
             other = "network" if kind == "concepts" else "concepts"
             raise click.UsageError(in_flags(f"`{name}` is for --kind {other}."), click.get_current_context())
     if kind == "concepts":
-        _train_concepts(selection, output, given, as_json)
+        _train_concepts(teacher, output, given, as_json)
     else:
-        _train_network(selection, output, given, as_json)
+        _train_network(teacher, output, given, as_json)
 
 
-def _train_concepts(selection: Selection, output: Path, given: dict[str, Any], as_json: bool) -> None:
+def _train_concepts(
+    teacher: "Callable[[], Teacher]", output: Path, given: dict[str, Any], as_json: bool
+) -> None:
     from tabiya.loading.rewards import concepts_to_weigh
     from tabiya.rewards.concepts.training import ConceptRewardSettings, train_concept_reward
     from tabiya.rewards.scores import RewardScore
@@ -179,9 +128,7 @@ def _train_concepts(selection: Selection, output: Path, given: dict[str, Any], a
     if {"concepts", "most_concepts"} <= given.keys():
         raise click.UsageError("with --concepts none are mined, so leave out --most-concepts.")
     concepts = concepts_to_weigh(given.pop("concepts")) if "concepts" in given else None
-    model = train_concept_reward(
-        _teacher(selection), output, ConceptRewardSettings(**given), concepts=concepts
-    )
+    model = train_concept_reward(teacher(), output, ConceptRewardSettings(**given), concepts=concepts)
     held_out, fitted = from_plain(model.provenance["held_out"], RewardScore), model.provenance["fitted"]
     if as_json:
         figures = {"concepts": len(model.concepts), "fitted": fitted, "seconds": model.provenance["seconds"]}
@@ -192,11 +139,13 @@ def _train_concepts(selection: Selection, output: Path, given: dict[str, Any], a
         surest = zip(model.weights[:ROWS], model.concepts, strict=False)
         table([">weight", "concept"], ((f"{weight:+.2f}", concept.name) for weight, concept in surest))
         say()
-        _say_score(held_out, "games kept back")
+        say_score(held_out, "games kept back")
     wrote(output)
 
 
-def _train_network(selection: Selection, output: Path, given: dict[str, Any], as_json: bool) -> None:
+def _train_network(
+    teacher: "Callable[[], Teacher]", output: Path, given: dict[str, Any], as_json: bool
+) -> None:
     from tabiya.rewards.models import RewardSettings
     from tabiya.rewards.scores import RewardScore
     from tabiya.rewards.training import plot_learning, train_reward, warnings_about
@@ -205,7 +154,7 @@ def _train_network(selection: Selection, output: Path, given: dict[str, Any], as
     with options.as_usage():
         settings = replace(preset, **given)
     check_replaceable(plot := Path(f"{output}.png"))
-    model = train_reward(_teacher(selection), output, settings)
+    model = train_reward(teacher(), output, settings)
     plot_learning(model, plot)
     curve, best = model.provenance["curve"], model.provenance["best"]
     kept, held_out = curve[best], from_plain(model.provenance["held_out"], RewardScore)
@@ -218,7 +167,7 @@ def _train_network(selection: Selection, output: Path, given: dict[str, Any], as
             f"Kept iteration {best + 1} of {len(curve)}. "
             f"In its own games it prefers {percent(kept['train_preferred'])} of the expert's moves."
         )
-        _say_score(held_out, "games kept back to choose it")
+        say_score(held_out, "games kept back to choose it")
     wrote(output, plot)
 
 
@@ -233,24 +182,33 @@ def _train_network(selection: Selection, output: Path, given: dict[str, Any], as
     default=2_000,
     help="The most in which to rank every legal move.",
 )
+@teacher_option
 @click.option("--seen", is_flag=True, help="Also score the games that training read.")
 @options.device_option
 @options.seed_option
 @games_options()
 @options.json_option
 def score(
-    selection: Selection, model_file: str, count: int, ranked: int, seen: bool, seed: int, as_json: bool
+    selection: Selection,
+    model_file: str,
+    count: int,
+    ranked: int,
+    policy: str | None,
+    seen: bool,
+    seed: int,
+    as_json: bool,
 ) -> None:
     """How often the expert's move outranks a random one, and all others."""
     from tabiya.rewards.models import load_reward
     from tabiya.rewards.scores import score_reward
 
     model = load_reward(model_file)
-    found = score_reward(model, _teacher(selection), count=count, ranked=ranked, seen=seen, seed=seed)
+    teacher = _teacher(selection, policy, count, seed)
+    found = score_reward(model, teacher, count=count, ranked=ranked, seen=seen, seed=seed)
     if as_json:
         emit(to_figures(found))
     else:
-        _say_score(found, "games")
+        say_score(found, "games")
 
 
 @reward.command()
@@ -386,5 +344,5 @@ def explain(
     if as_json:
         emit(to_plain(explanation))
     else:
-        _say_explanation(explanation)
+        say_explanation(explanation)
     wrote(folder / "explanation.html")

@@ -5,8 +5,12 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
+from tabiya.progress import task, without_tasks
+
 if TYPE_CHECKING:
     from tabiya.datasets.decisions import Decisions
+
+BATCH = 1_024  # decisions between two reports of progress
 
 
 @runtime_checkable
@@ -22,6 +26,16 @@ class Policy(Protocol):
 
         They are all NaN in a decision for which the policy has no answer.
         """
+
+
+def ask(policy: Policy, decisions: "Decisions") -> np.ndarray:
+    """The policy's probabilities in many decisions, with progress."""
+    parts = [np.zeros(0)]
+    with task(f"Asking {policy.name}", len(decisions), "positions") as advance, without_tasks():
+        for batch in decisions.batches(BATCH):
+            parts.append(policy.probabilities(batch))
+            advance(len(batch))
+    return np.concatenate(parts)
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,16 @@ from tabiya.datasets.boards import Boards
 from tabiya.datasets.decisions import Decisions
 from tabiya.datasets.filters import Plies, has_the_move
 from tabiya.datasets.games import Games
+from tabiya.datasets.policies import Policy, ask
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
 from tabiya.errors import EmptySelectionError
 from tabiya.progress import notice
 from tabiya.stats import Estimate, mixed, share_by_game
+from tabiya.training import check_integer
 
 SATURATED = 0.95
+ASKED_POSITIONS = 70_000  # enough for a concept reward, once some games are held out
 
 RewardFunction = Callable[[Boards], np.ndarray]  # for the side that has just moved
 
@@ -30,6 +33,10 @@ class Teacher:
     rows: np.ndarray  # each decision's game
     steps: np.ndarray  # the plies played in that game before it
     origin: dict[str, object]
+    # Of a policy that stands in for the players: its probabilities, as ``Decisions.padded`` gives them, and
+    # the code of one move drawn from them in each decision.
+    probabilities: np.ndarray | None = None
+    drawn: np.ndarray | None = None
 
     @classmethod
     def of(cls, games: "TeacherLike", plies: Plies | None = None) -> "Teacher":
@@ -56,13 +63,39 @@ class Teacher:
             )
         return cls(table, rows[kept], steps[kept], origin)
 
+    def asking(self, policy: Policy, *, count: int = ASKED_POSITIONS, seed: int = 0) -> "Teacher":
+        """The policy as the teacher, in up to ``count`` of these positions in which it has an answer.
+
+        A reward learns from its probabilities. Where one move is needed, as for a score, it is drawn.
+        Raises ``EmptySelectionError`` if the policy has no answer.
+        """
+        check_integer("count", count, 1, 10**9)
+        rng = np.random.default_rng(seed)
+        asked = self.sample(count, rng)
+        decisions = Decisions.of(asked.positions())
+        probabilities = ask(policy, decisions)
+        answered = np.isfinite(decisions.sums(probabilities))
+        if not answered.any():
+            raise EmptySelectionError(f"{policy.name} has no answer in any of these positions.")
+        if not answered.all():
+            notice(f"{policy.name} has no answer in {(~answered).sum():,} positions, so they are left out.")
+        return replace(
+            asked,
+            origin=self.origin | {"teacher": policy.name},
+            probabilities=decisions.padded(probabilities.astype(np.float32)),
+            drawn=decisions.moves[decisions.sample(probabilities, rng)],
+        )[answered]
+
     def __len__(self) -> int:
         """The number of decisions."""
         return len(self.rows)
 
     def __getitem__(self, index: np.ndarray) -> "Teacher":
         """The decisions that a mask or an array of indices picks."""
-        return replace(self, rows=self.rows[index], steps=self.steps[index])
+        columns = {name: getattr(self, name) for name in ("rows", "steps", "probabilities", "drawn")}
+        return replace(
+            self, **{name: values[index] for name, values in columns.items() if values is not None}
+        )
 
     @property
     def fingerprints(self) -> np.ndarray:
@@ -100,17 +133,26 @@ class Teacher:
         return Positions.at(self.games, self.rows, self.steps)
 
     def decisions(self) -> Decisions:
-        """The decisions with all their legal moves."""
-        return Decisions.of(self.positions())
+        """The decisions with all their legal moves. The teacher's move counts as the one that was played."""
+        decisions = Decisions.of(self.positions())
+        if self.drawn is None:
+            return decisions
+        return replace(decisions, played=np.flatnonzero(decisions.moves == self.drawn[decisions.rows]))
 
     def boards_and_moves(self) -> tuple[Boards, np.ndarray]:
         """The boards, and the code of the move that was played on each."""
         positions = self.positions()
-        return Boards.of(positions), positions.move_codes().astype(np.int64)
+        moves = positions.move_codes() if self.drawn is None else self.drawn
+        return Boards.of(positions), moves.astype(np.int64)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Boards, np.ndarray]:
-        """A batch of ``count`` boards and moves, with replacement."""
-        return self[rng.integers(len(self), size=count)].boards_and_moves()
+        """A batch of ``count`` boards and moves, with replacement. A policy's moves are drawn afresh."""
+        batch = self[rng.integers(len(self), size=count)]
+        if batch.probabilities is not None:
+            decisions = batch.decisions()
+            numbers = decisions.sample(decisions.flattened(batch.probabilities), rng)
+            batch = replace(batch, drawn=decisions.moves[numbers])
+        return batch.boards_and_moves()
 
 
 TeacherLike = Teacher | Games | GameTable | Positions | Decisions

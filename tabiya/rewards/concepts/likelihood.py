@@ -4,6 +4,7 @@ A move's probability is in proportion to the exponential of its concepts' summed
 gradient is then how often the teacher's moves had each concept, less how often they were expected to.
 
 ``bits`` is an array (concepts, words) with a bit for each move of the decisions, as ``move_bits`` gives it.
+``taught`` is the teacher's probability of each move. Without it, the move that was played has it all.
 """
 
 import numpy as np
@@ -26,9 +27,11 @@ def log_probabilities(decisions: Decisions, bits: np.ndarray, weights: np.ndarra
     return logits - np.log(np.add.reduceat(np.exp(logits), firsts)).repeat(decisions.counts)
 
 
-def residuals(decisions: Decisions, probabilities: np.ndarray) -> np.ndarray:
-    """For each move, whether it was played less its probability."""
-    return decisions.is_played - probabilities
+def residuals(
+    decisions: Decisions, probabilities: np.ndarray, taught: np.ndarray | None = None
+) -> np.ndarray:
+    """For each move, the teacher's probability less the model's."""
+    return (decisions.is_played if taught is None else taught) - probabilities
 
 
 def fisher_information(decisions: Decisions, bits: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
@@ -44,7 +47,12 @@ def fisher_information(decisions: Decisions, bits: np.ndarray, probabilities: np
 
 
 def refine_weights(
-    decisions: Decisions, bits: np.ndarray, start: np.ndarray, information: np.ndarray, tolerance: float
+    decisions: Decisions,
+    bits: np.ndarray,
+    start: np.ndarray,
+    information: np.ndarray,
+    tolerance: float,
+    taught: np.ndarray | None = None,
 ) -> tuple[np.ndarray, bool]:
     """A few steps of L-BFGS, in coordinates that ``information`` whitens, and whether they were enough.
 
@@ -56,8 +64,10 @@ def refine_weights(
     def loss(step: np.ndarray) -> tuple[float, np.ndarray]:
         weights = start + unwhiten @ step
         logs = log_probabilities(decisions, bits, weights)
-        gradient, _ = totals(decisions, bits, residuals(decisions, np.exp(logs)))
-        value = RIDGE / 2 * weights @ weights - logs[decisions.played].sum()
+        gradient, _ = totals(decisions, bits, residuals(decisions, np.exp(logs), taught))
+        value = RIDGE / 2 * weights @ weights - (
+            logs[decisions.played].sum() if taught is None else logs @ taught
+        )
         return value, (RIDGE * weights - gradient) @ unwhiten
 
     options = {"gtol": tolerance, "ftol": 0, "maxiter": ITERATIONS}
@@ -65,21 +75,25 @@ def refine_weights(
     return start + unwhiten @ found.x, bool(found.success)
 
 
-def fit_weights(decisions: Decisions, bits: np.ndarray, start: np.ndarray) -> np.ndarray:
+def fit_weights(
+    decisions: Decisions, bits: np.ndarray, start: np.ndarray, taught: np.ndarray | None = None
+) -> np.ndarray:
     """The most probable weights. The information is worked out again until it is that of the optimum."""
     weights = start
     for _ in range(MOST_RESTARTS):
         information = fisher_information(decisions, bits, np.exp(log_probabilities(decisions, bits, weights)))
-        weights, converged = refine_weights(decisions, bits, weights, information, TOLERANCE)
+        weights, converged = refine_weights(decisions, bits, weights, information, TOLERANCE, taught)
         if converged:
             break
     return weights
 
 
-def weight_covariance(decisions: Decisions, bits: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def weight_covariance(
+    decisions: Decisions, bits: np.ndarray, weights: np.ndarray, taught: np.ndarray | None = None
+) -> np.ndarray:
     """The sandwich estimate, with the game as the unit. An unseen concept keeps its prior's variance."""
     probabilities, prior = np.exp(log_probabilities(decisions, bits, weights)), RIDGE * np.eye(len(bits))
     clusters = np.unique(decisions.positions.row, return_inverse=True)[1] % MOST_CLUSTERS
-    gradients, _ = totals(decisions, bits, residuals(decisions, probabilities), clusters)
+    gradients, _ = totals(decisions, bits, residuals(decisions, probabilities, taught), clusters)
     inverse = np.linalg.inv(fisher_information(decisions, bits, probabilities) + prior)
     return inverse @ (gradients.T @ gradients + prior) @ inverse

@@ -82,13 +82,19 @@ def stepwise(gram: np.ndarray, target: np.ndarray, costs: np.ndarray, start: int
 class RewardMiner:
     """Holds the concepts so far and their weights. Each ``improve`` is one round."""
 
-    def __init__(self, decisions: Decisions, rng: np.random.Generator) -> None:
+    def __init__(
+        self, decisions: Decisions, rng: np.random.Generator, taught: np.ndarray | None = None
+    ) -> None:
         self.decisions = decisions
+        self.taught = taught
         self.rng = rng
         self.vocabulary = move_vocabulary()
         self.selectors = self.vocabulary.selectors
         self.selector_bits = move_bits(decisions, self.vocabulary)
-        self.played_bits = picked(self.selector_bits, np.tile(decisions.played, SCREEN_DRAWS))
+        played = np.tile(decisions.played, SCREEN_DRAWS)
+        if taught is not None:
+            played = stratified_draws(decisions, taught, SCREEN_DRAWS, rng).ravel()
+        self.played_bits = picked(self.selector_bits, played)
         self.concepts: list[Members] = []
         self.weights = np.zeros(0)
         self.probabilities = RandomMoves().probabilities(decisions)
@@ -140,7 +146,7 @@ class RewardMiner:
             return
         bits = _conjunctions(self.selector_bits, concepts)
         weights = np.append(self.weights, np.zeros(len(concepts) - len(self.weights)))
-        gradient, _ = totals(decisions, bits, residuals(decisions, self.probabilities))
+        gradient, _ = totals(decisions, bits, residuals(decisions, self.probabilities, self.taught))
         drawn = stratified_draws(decisions, self.probabilities, INFORMATION_DRAWS, self.rng).ravel()
         information = fisher_information(
             decisions, bits, np.bincount(drawn, None, len(decisions.moves)) / INFORMATION_DRAWS
@@ -156,6 +162,6 @@ class RewardMiner:
         self.weights = weights[chosen]
         if chosen.any():
             self.weights, _ = refine_weights(
-                decisions, bits, self.weights, information[np.ix_(chosen, chosen)], 1
+                decisions, bits, self.weights, information[np.ix_(chosen, chosen)], 1, self.taught
             )
         self.probabilities = np.exp(log_probabilities(decisions, bits, self.weights))

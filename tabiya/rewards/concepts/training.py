@@ -66,22 +66,25 @@ def _checked(given: ConceptsLike) -> list[Concept]:
     return concepts
 
 
-def _decisions_to_fit(teacher: Teacher) -> Decisions:
-    """Those in which the teacher had an ordinary choice. Raises ``EmptySelectionError`` for none."""
+def _decisions_to_fit(teacher: Teacher) -> tuple[Decisions, np.ndarray | None]:
+    """Those in which the teacher had an ordinary choice, with its probabilities if it is a policy.
+
+    Raises ``EmptySelectionError`` for none.
+    """
     decisions = teacher.decisions()
     kept = (decisions.counts > 1) & (decisions.counts <= MOST_FITTED_MOVES)
     if not kept.any():
         raise EmptySelectionError(
             f"none of these positions has a choice of 2 to {MOST_FITTED_MOVES} moves. Give more games."
         )
-    return decisions[kept]
+    decisions = decisions[kept]
+    if teacher.probabilities is None:
+        return decisions, None
+    return decisions, decisions.normalised(decisions.flattened(teacher.probabilities[kept]))
 
 
-def _mine(
-    decisions: Decisions, most: int, deadline: float, rng: np.random.Generator
-) -> tuple[Sequence[Concept], np.ndarray, np.ndarray]:
+def _mine(miner: RewardMiner, most: int, deadline: float) -> tuple[Sequence[Concept], np.ndarray, np.ndarray]:
     """The concepts, their bitsets and their rough weights."""
-    miner = RewardMiner(decisions, rng)
     with task("Mining concepts", len(GROWTH)) as advance:
         for done, share in enumerate(GROWTH, 1):
             start = time.monotonic()
@@ -110,6 +113,7 @@ def train_concept_reward(
 
     Args:
         teacher: the games or positions whose moves it learns from; with a ``player``, only that player's.
+            ``Teacher.of(games).asking(policy)`` puts a network or any other policy in the players' place.
         path: the file to write, for ``load_reward``.
         settings: how many concepts, decisions and minutes to use.
         concepts: any to weigh in place of mined ones, with the mover as White; or a reward, for its concepts.
@@ -135,14 +139,15 @@ def train_concept_reward(
     rng = np.random.default_rng(settings.seed)
     train_set, held_out = teacher.split(settings.holdout, settings.seed)
     count = min(settings.positions, max(round(POSITIONS_PER_MINUTE * settings.minutes), 1))
-    decisions = _decisions_to_fit(train_set.sample(count, rng))
+    decisions, taught = _decisions_to_fit(train_set.sample(count, rng))
     frequency_rule = FrequencyRule.fit(train_set, settings.seed)
     if weighed is None:
-        weighed, bits, weights = _mine(decisions, settings.most_concepts, start + 60 * settings.minutes, rng)
+        deadline = start + 60 * settings.minutes
+        weighed, bits, weights = _mine(RewardMiner(decisions, rng, taught), settings.most_concepts, deadline)
     else:
         bits, weights = move_bits(decisions, itemsets_of(weighed)), np.zeros(len(weighed))
-    weights = fit_weights(decisions, bits, weights)
-    covariance = weight_covariance(decisions, bits, weights)
+    weights = fit_weights(decisions, bits, weights, taught)
+    covariance = weight_covariance(decisions, bits, weights, taught)
     order = np.argsort(-abs(weights) / np.sqrt(covariance.diagonal()), kind="stable")  # the surest first
     weighed = [weighed[index] for index in order]
     model = ConceptReward(

@@ -17,11 +17,11 @@ from tabiya.datasets.decisions import Decisions, Source, testable_after_moves
 from tabiya.datasets.filters import Plies, has_the_move
 from tabiya.datasets.games import Games
 from tabiya.datasets.learned_games import is_learned
-from tabiya.datasets.policies import PlayedMoves, Policy, RandomMoves
+from tabiya.datasets.policies import PlayedMoves, Policy, RandomMoves, ask
 from tabiya.datasets.sample import sample_positions
 from tabiya.errors import EmptySelectionError, InputError
 from tabiya.files import PathLike, check_folder, together, write_csv
-from tabiya.progress import notice, task, without_tasks
+from tabiya.progress import notice
 from tabiya.schema import to_plain
 from tabiya.stats import FEWEST_GAMES, false_discovery_rates
 from tabiya.stored import envelope, write_json
@@ -35,7 +35,6 @@ from tabiya.training import MAX_SEED, check_integer
 WRITER, PAGE, TABLE, CONCEPTS = "habits", "habits.html", "habits.csv", "concepts.json"
 MAX_POSITIONS, MOST_CONCEPTS = 1_000_000, 24
 MINING_SHARE, MOST_MINED_POSITIONS = 0.4, 10_000
-BATCH = 1_024  # decisions that a policy is asked about at once
 
 
 def _decisions(source: Source | Decisions, plies: Plies | None, count: int, seed: int) -> Decisions:
@@ -90,13 +89,8 @@ def _ask(policies: Mapping[str, Policy], decisions: Decisions, needed: np.ndarra
     """Each policy's probabilities in the ``needed`` decisions, and NaN in the others."""
     answers = []
     for name, policy in policies.items():
-        parts = [np.zeros(0)]
-        with task(f"Asking {name}", int(needed.sum()), "positions") as advance, without_tasks():
-            for batch in decisions[needed].batches(BATCH):
-                parts.append(policy.probabilities(batch))
-                advance(len(batch))
         answers.append(np.full(len(decisions.moves), np.nan))
-        answers[-1][needed[decisions.rows]] = np.concatenate(parts)
+        answers[-1][needed[decisions.rows]] = ask(policy, decisions[needed])
         if missing := int((needed & ~all_answer(decisions, answers[-1:])).sum()):
             notice(f"{name} has no answer in {missing:,} positions, so they are left out for every policy.")
     if needed.any() and not all_answer(decisions, answers).any():
