@@ -20,6 +20,7 @@ import released_decisions as decisions
 import released_habits as habits
 import released_lessons as lessons
 import released_networks as networks
+import released_quiz as quizzes
 import released_studies as studies
 from nets import write_net
 from released_files import outline, plain, restore
@@ -109,6 +110,7 @@ SETS = {
     "habits": (habits.store_habits, habits.read_habits),
     "model-atlas": (studies.store_model_atlas, studies.read_model_atlas),
     "experiment": (studies.store_experiment, studies.read_experiment),
+    "quiz": (quizzes.store_quiz, quizzes.read_quiz),
     "workbench": (studies.store_workbench, studies.read_workbench),
     "probes": (networks.store_probes, networks.read_probes),
     "belief": (networks.store_belief, networks.read_belief),

@@ -89,6 +89,8 @@ EXAMPLES = {
     "combination": lambda: tabiya.Combination.parse("White: 1. X moves; 1... any move; 2. Y takes x; wins"),
     "combination by force": lambda: tabiya.Combination.parse("White: 1. X takes x; wins by force"),
     "conjunction": lambda: tabiya.Conjunction((Pattern.parse("[bK=g8]"), Lonely(True, 13))),
+    "disjunction": lambda: tabiya.read_question("Kh1 or ...Bg7"),
+    "count": lambda: tabiya.read_question("White has more pawns than Black on the kingside"),
     "named": lambda: tabiya.Rules.parse("concept(home, P) :- at(P, bK, g8), pawn(P, black, f7).")["home"],
     "named in the library": lambda: tabiya.Rules.read()["kingside_fianchetto(black)"],
     "named with a plan": lambda: tabiya.Rules.parse("concept(push, P) :- plan(P, 'f2-f4', 5).")["push"],

@@ -108,6 +108,9 @@ def predicate(test: RelationTest, *, colours: bool = True) -> str:
         return relation.says if (values == ["yes"]) != negated else denies
     if relation.measure and negated and values == ["0"]:
         return relation.says.format("some")
+    rest = [value for value in relation.values if value not in values]
+    if negated and "0" in values and rest and relation.banded and not relation.several:
+        values, negated = rest, False  # "has 1 or more", and not "does not have no"
     if relation.name == "king_distance" and values == ["1"]:
         return f"is {'not ' if negated else ''}next to the enemy king"
     has_nothing = "-" in values
