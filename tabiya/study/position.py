@@ -73,6 +73,7 @@ class PositionStudy:
         return f"<PositionStudy: {self.heading()}>"
 
     def board(self) -> chess.Board:
+        """The position that was studied."""
         return chess.Board(self.fen)
 
     def heading(self) -> str:

@@ -48,7 +48,7 @@ def plan_words(plan: OpenPlan) -> str:
         among = "the chapter's" if plan.source == "atlas" else "the most similar"
         sentences.append(f"Played in {plan.share:.0%} of {among} games.")
     if plan.preparation:
-        sentences.append(f"Often prepared by {listed(plan.preparation, ' or ')}.")
+        sentences.append(f"Often goes with {listed(plan.preparation, ' or ')}.")
     return " ".join(filter(None, [*sentences, plan.verdict]))
 
 

@@ -163,7 +163,8 @@ def coach(
         InputError: If ``games`` have no player, no game is finished in time, or the folder is another's.
 
     Example:
-        games = tabiya.read_games("benoni.pgn", player="Stockfish", pool_players=True, limit=2)
+        path = tabiya.sample_games().sources[0]
+        games = tabiya.read_games(path, player="Stockfish", pool_players=True, limit=1)
         lesson = tabiya.coach(games, "lesson", depth=4, exercises=2)
         print([(finding.name, finding.missed, finding.chances) for finding in lesson.weaknesses])
     """
