@@ -1,6 +1,5 @@
 """A release's atlas with rules for when a plan works. Every function works in the current folder."""
 
-
 import tabiya
 
 

@@ -136,8 +136,10 @@ class PieceCount(BaseConcept):
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "PieceCount":
-        squares = {key: bitboard(str(data[key]).split()) for key in ("squares", "besides")}
-        count = replace(from_plain({**data, "squares": 0, "besides": 0}, cls), **squares)
+        squares, besides = (bitboard(str(data[key]).split()) for key in ("squares", "besides"))
+        count = replace(
+            from_plain({**data, "squares": 0, "besides": 0}, cls), squares=squares, besides=besides
+        )
         if not count.kinds or not set(count.kinds) <= set(SQUARE_VALUES[1:]):
             raise ValueError("'kinds' must list some pieces, such as wN")
         if not count.squares or (count.least is None and count.most is None):

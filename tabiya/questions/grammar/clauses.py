@@ -6,7 +6,7 @@ from lark import Token, Tree
 
 from tabiya.errors import InputError
 from tabiya.questions.grammar.places import Place
-from tabiya.questions.grammar.syntax import branches, tokens, word
+from tabiya.questions.grammar.syntax import branches, tokens, tokens_within, word
 
 Joined = tuple[str, Tree]  # the type of the word before a clause, such as "AND", and the clause
 
@@ -27,7 +27,7 @@ def clauses_of(tree: Tree) -> list[Joined]:
 
 
 def _has(tree: Tree, *types: str) -> bool:
-    return any(tree.scan_values(lambda token: token.type in types))
+    return bool(tokens_within(tree, *types))
 
 
 def is_fragment(clause: Tree) -> bool:
@@ -106,8 +106,5 @@ def _may_be_one_list(first: Tree, second: Tree) -> bool:
     if (first.data, second.data) != ("notation", "notation"):
         return False
     last, following = branches(first, "written")[-1], branches(second, "written")[0]
-    before, after = (
-        list(part.scan_values(lambda token: token.type in ("PLACING", "SQUARE")))
-        for part in (last, following)
-    )
+    before, after = (tokens_within(part, "PLACING", "SQUARE") for part in (last, following))
     return bool(before and _has(following, "OR")) and after[0][:-2] in ("", before[-1][:-2])

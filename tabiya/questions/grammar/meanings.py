@@ -20,7 +20,7 @@ from tabiya.questions.grammar.moves import move_played, side_written, written_mo
 from tabiya.questions.grammar.pieces import Pieces, letters_named, range_of, without
 from tabiya.questions.grammar.places import Place, file_named, usual_side
 from tabiya.questions.grammar.subjects import SubjectReader
-from tabiya.questions.grammar.syntax import branches, tokens, word
+from tabiya.questions.grammar.syntax import branches, tokens, tokens_within, word
 
 _CASTLED = {"short": chess.BB_G1 | chess.BB_H1, "long": chess.BB_A1 | chess.BB_B1 | chess.BB_C1}
 _NEGATIONS = ("NOT", "NO", "NOTHING", "NEITHER_SIDE")
@@ -43,7 +43,7 @@ class Meaning(SubjectReader):
         check_joints(clauses)
         claims = []
         for _, clause in clauses:
-            if len(list(clause.scan_values(lambda token: token.type in _NEGATIONS))) > 1:
+            if len(tokens_within(clause, *_NEGATIONS)) > 1:
                 raise InputError("two negatives can mean two things. Ask it with one, or with none.")
             self._begin(clause)
             parts = [claim] if (claim := getattr(self, clause.data)(clause)) else []
@@ -299,9 +299,9 @@ class Meaning(SubjectReader):
         if len(places) > 1 or any(place.depends_on_side for place in places):
             raise InputError("compare them in one place: 'White has more pawns than Black on the kingside'.")
         squares = places[0].whole("w") if places else chess.BB_ALL
-        range = {"": (0, 0), "more": (1, None)}.get(word(tree, "MORE"), (None, -1))
+        least, most = {"": (0, 0), "more": (1, None)}.get(word(tree, "MORE"), (None, -1))
         return self._for_subject(
-            tree, lambda side: PieceCount(kinds_of(side, letters), squares, *range, True)
+            tree, lambda side: PieceCount(kinds_of(side, letters), squares, least, most, lead=True)
         )
 
     def turn(self, tree: Tree) -> Concept:

@@ -69,7 +69,7 @@ class Pieces:
 
     @classmethod
     def of(cls, tree: Tree) -> "Pieces":
-        nouns = tokens(tree, "PIECE", "FILE_PAWN") or ["piece"]
+        nouns = [str(noun) for noun in tokens(tree, "PIECE", "FILE_PAWN")] or ["piece"]
         files = [file_named(noun) for noun in tokens(tree, "FILE_PAWN")]
         letters = "".join(map(letters_named, nouns))
         squares = reduce(or_, files) if files else chess.BB_ALL
@@ -79,7 +79,7 @@ class Pieces:
             if letters != "B":
                 raise InputError("only a bishop is light or dark. Try 'White has a knight on a dark square'.")
             squares = shade_named(shade)
-        amount = next(iter(branches(tree, "amount")), Tree("amount", tokens(tree, "ANYTHING", "NOTHING")))
+        amount = next(iter(branches(tree, "amount")), Tree("amount", [*tokens(tree, "ANYTHING", "NOTHING")]))
         first = next((token.type for token in amount.children), "")  # type: ignore[union-attr]
         return cls(
             letters="".join(letter for letter in EVERY_PIECE if letter in letters),

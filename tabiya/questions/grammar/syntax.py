@@ -115,7 +115,7 @@ def trees_of(words: Words) -> list[Tree]:
 @lru_cache(1024)
 def _trees(words: tuple[tuple[str, str], ...]) -> list[Tree]:
     try:
-        forest = _parser().parse([Token(*word) for word in words])  # type: ignore[arg-type]
+        forest = _parser().parse([Token(*word) for word in words])
     except UnexpectedInput:
         return []
     return _fewest_clauses(forest, {})[1]
@@ -136,6 +136,11 @@ def _fewest_clauses(node: Any, seen: dict[int, tuple[int, list[Any]]]) -> tuple[
             trees = [Tree(node.data, list(choice)) for choice in choices]
         seen[id(node)] = clauses, list(dict.fromkeys(trees))
     return seen[id(node)]
+
+
+def tokens_within(tree: Tree, *types: str) -> list[Token]:
+    """The tokens of these types, at any depth."""
+    return list(tree.scan_values(lambda leaf: isinstance(leaf, Token) and leaf.type in types))
 
 
 def tokens(tree: Tree, *types: str) -> list[Token]:

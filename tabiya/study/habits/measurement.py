@@ -25,8 +25,8 @@ from tabiya.progress import notice
 from tabiya.schema import to_plain
 from tabiya.stats import FEWEST_GAMES, false_discovery_rates
 from tabiya.stored import envelope, write_json
+from tabiya.study.habits.discovery import telling_concepts
 from tabiya.study.habits.examples import Examples
-from tabiya.study.habits.mining import telling_concepts
 from tabiya.study.habits.page import write_habits_page
 from tabiya.study.habits.report import DATA, KIND, VERSION, Habit, HabitDifference, HabitReport
 from tabiya.study.habits.words import habit_words
