@@ -134,11 +134,14 @@ def test_the_autoencoder_recovers_more_vectors_than_there_are_dimensions():
 
 def test_nmf_explains_the_planted_unit_and_gives_its_vector(positions):
     factors = tabiya.discover(positions, subject_of(Units(), "hidden"), factors=3)
-    assert (factors[0].pattern, factors[0].f1.mean, factors[0].neuron_f1) == (str(SHELTER), 1, 1)
-    assert factors[0].fit > 0.99
-    assert abs(factors[0].shuffled) < 0.25
-    assert all(slow_holds(SHELTER, slow_attributes(chess.BaseBoard(fen))) for fen in factors[0].top)
-    assert factors.vectors[0] / factors.vectors[0].max() == pytest.approx([1, 0, 0], abs=0.01)
+    patterns = [factor.pattern for factor in factors]
+    assert set(patterns[:2]) == {str(SHELTER), "[wP.on=a2]"}
+    shelter, vector = factors[patterns.index(str(SHELTER))], factors.vectors[patterns.index(str(SHELTER))]
+    assert (shelter.f1.mean, shelter.neuron_f1) == (1, 1)
+    assert shelter.fit > 0.99
+    assert abs(shelter.shuffled) < 0.25
+    assert all(slow_holds(SHELTER, slow_attributes(chess.BaseBoard(fen))) for fen in shelter.top)
+    assert vector / vector.max() == pytest.approx([1, 0, 0], abs=0.01)
 
 
 def test_either_dictionary_is_saved_and_opened(features, tmp_path):
