@@ -31,7 +31,7 @@ SECTIONS = {
         (
             "annotate",
             "annotate:annotate",
-            "Comment on games: their stages, plans and mistakes, each with its cause.",
+            "Tell games in stages, and explain their mistakes.",
         ),
         ("coach", "coach:coach", "Find what a player keeps missing, and write a lesson with exercises."),
     ],
@@ -50,7 +50,7 @@ SECTIONS = {
         ("route", "atlas:route", "Show how games get from one structure to another."),
         ("atlas-games", "atlas_games:atlas_games", "Write all the games behind one of an atlas's counts."),
         ("report", "mining:report", "Show mined concepts as diagrams, in one HTML file."),
-        ("graph", "graph:graph", "Draw the concept graph, or write it laid out and coloured for Gephi."),
+        ("graph", "graph:graph", "Draw which concepts lead to which, or write the graph for Gephi."),
     ],
     "Networks": [
         ("net", "networks:net", "Ask a network or a language model about a position."),

@@ -71,7 +71,7 @@ def graph(
     seed: int,
     as_json: bool,
 ) -> None:
-    """Draw which concepts lead to which, or write the graph laid out and coloured for Gephi.
+    """Draw which concepts lead to which, or write the graph for Gephi.
 
     CONCEPTS are mined concepts, atlases, discovered motifs, rule files, or library. A picture or a page shows
     a few dozen that hang together, yours first. GEXF and GraphML hold them all.

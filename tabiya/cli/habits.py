@@ -70,7 +70,7 @@ def habits(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Measure how often people, networks and engines play each concept, when they have the chance.
+    """Measure how often people, networks and engines play each concept.
 
     In a concept, White is the side that chooses. With no concepts given, it mines those that best tell the
     policies apart in some of the games, and measures them in the others.

@@ -26,7 +26,7 @@ COMMAND_HEADINGS = {
         "What to keep": "--keep --max-patterns --max-concepts",
         "Output": "--top",
     },
-    "atlas": {"When plans work": "--engine --engine-option --engine-timeout --minutes --depth"},
+    "atlas": {"When plans work": "--engine --minutes --depth"},
     "graph": {"What leads to what": "--games --sample --trace", "Probe scores": "--scores --colour-by"},
     "annotate": {"Analysis": "--engine --engine-option --engine-timeout --depth --minutes --no-engine"},
     "coach": {OWN: "--player --against"},

@@ -184,7 +184,7 @@ def test_lists_are_checked_scored_and_improved(cli):
         (["mine", GAMES, "-o", "mine.pgn/c.json"], 1, "cannot be written"),
         (["find", GAMES], 2, "--pattern"),
         (["find", GAMES, "--pattern", "[wK=z9]"], 1, "not a value of wK"),
-        (["graph", "mine.pgn", "-o", "g.gexf"], 1, "not a concept file"),
+        (["graph", "mine.pgn", "-o", "g.gexf"], 1, "holds games, not concepts"),
         (["graph", "mine.pgn", "-o", "g.txt"], 2, ".gexf"),
         (["reconstruct", "mine.pgn", "--fen", BENONI_FEN], 1, "not a model"),
         (["reconstruct", "m", "--fen", BENONI_FEN, "--protocol"], 2, "only one"),

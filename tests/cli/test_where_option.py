@@ -18,6 +18,7 @@ TAKING_GAMES = [
     case
     for case in commands_under(main)
     if any("GAMES" in (option.human_readable_name, option.metavar) for option in case[1].params)
+    and case[1].name != "atlas-games"  # its games must be just those that the atlas was made from
 ]
 # What a command needs besides GAMES and -o.
 NEEDS = {
@@ -25,7 +26,7 @@ NEEDS = {
     "associations": "--pattern [wK=g1]",
     "graph": "library --games",
     "position": "1.e4 --games",
-    "coach": "--player White",
+    "coach": "--player Pupil",
     "find": "--pattern [wK=g1]",
     "trend": "--pattern [wK=g1]",
     "reconstruct": "model.json --test",
@@ -57,7 +58,7 @@ def knights(sample_pgn):
 @needs_program("swipl")
 @pytest.mark.parametrize(("words", "command"), TAKING_GAMES)
 def test_no_command_ignores_where(cli, tiny_net, monkeypatch, words, command):
-    Path("g.pgn").write_text('[Event "a"]\n\n1. e4 e5 *\n\n[Event "b"]\n\n1. d4 d5 *\n')
+    Path("g.pgn").write_text('[Event "a"]\n[White "Pupil"]\n\n1. e4 e5 *\n\n[Event "b"]\n\n1. d4 d5 *\n')
     needs = NEEDS.get(" ".join(words), NEEDS.get(words[0], "")).split()
     if "model.json" in needs:
         cli("learn", "g.pgn", "--ply", 1, "--strategy", "nilpattern", "--holdout", 0, "-o", "model.json")
