@@ -38,9 +38,9 @@ from .concepts.kinds import register_concept as register_concept
 from .concepts.measured import MeasuredConcept as MeasuredConcept
 from .concepts.protocol import BaseConcept as BaseConcept
 from .concepts.protocol import Concept as Concept
-from .concepts.ranking import Peculiarity as Peculiarity
 from .concepts.search import find as find
 from .concepts.sets import ConceptSet as ConceptSet
+from .concepts.shortlist import Peculiarity as Peculiarity
 from .concepts.trends import plot_trend as plot_trend
 from .concepts.trends import trend as trend
 from .datasets.attributes import ATTRIBUTES as ATTRIBUTES

@@ -15,8 +15,8 @@ from tabiya.ccas.selectors import Selector
 from tabiya.concepts.elsewhere import Elsewhere
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept
-from tabiya.concepts.ranking import CANDIDATES, PECULIAR, SHORTLIST, Peculiarity, Place, merits, shortlist
 from tabiya.concepts.sets import KIND, VERSION, ConceptSet, Details
+from tabiya.concepts.shortlist import CANDIDATES, PECULIAR, SHORTLIST, Peculiarity, Place, merits, shortlist
 from tabiya.datasets.positions import Positions
 from tabiya.files import PathLike
 from tabiya.schema import from_plain

@@ -228,8 +228,8 @@ def _print_concepts(concepts: "Concepts", top: int, *, named: bool) -> None:
 
 
 def _print_table(concepts: "Concepts", *, named: bool) -> None:
-    from tabiya.concepts.ranking import times
     from tabiya.concepts.report import has_scores, side_names
+    from tabiya.concepts.shortlist import times
     from tabiya.datasets.filters import scorer
     from tabiya.loading.concepts import named_if_possible
 

@@ -18,6 +18,7 @@ from tabiya.datasets.filters import scorer
 from tabiya.datasets.snapshots import positions_of
 from tabiya.files import PathLike
 from tabiya.views.boards import Diagram
+from tabiya.views.games import arrow_code
 from tabiya.views.pages import write_page
 
 MAX_CARDS = 1_000  # of a larger set the report holds the first so many, and says so
@@ -100,7 +101,7 @@ def _sketch(diagram: Diagram) -> str | None:
     ):
         return None
     marked = map(chess.square_name, sorted(diagram.marked))
-    arrows = (colour[0].upper() + chess.Move(tail, head).uci() for tail, head, colour in diagram.arrows)
+    arrows = map(arrow_code, diagram.arrows)
     return ";".join(
         [_placement(diagram.pieces), _placement(diagram.context), " ".join(marked), " ".join(arrows)]
     )

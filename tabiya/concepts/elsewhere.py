@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from tabiya.concepts.items import Itemsets, item_bits, sizes
-from tabiya.concepts.ranking import Place
+from tabiya.concepts.shortlist import Place
 from tabiya.concepts.tallies import PositionBlock, PositionBlocks
 from tabiya.datasets.filters import GameFilter
 from tabiya.datasets.games import Games

@@ -8,7 +8,7 @@ from tabiya.concepts.evidence import WHITE, Evidence, Example, check_share
 from tabiya.concepts.kinds import concept_from_json
 from tabiya.concepts.measured import Contrast, MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.concepts.ranking import Peculiarity
+from tabiya.concepts.shortlist import Peculiarity
 from tabiya.datasets.attributes import Identity
 from tabiya.schema import Count, Fraction, Ratio, from_plain, to_figures, to_plain
 

@@ -50,6 +50,14 @@ def as_positions(
     return source
 
 
+def one_position(source: PositionsLike, name: str = "position") -> Positions:
+    """As ``as_positions``, but raises ``InputError`` for the argument ``name`` unless there is one."""
+    positions = as_positions(source)
+    if len(positions) != 1:
+        raise InputError(f"`{name}` must be one position, not {len(positions):,}.")
+    return positions
+
+
 def warn_of_unused_choice(positions: Positions, plies: Plies, identity: str) -> None:
     """Give a notice if options that choose positions came with positions that are chosen already."""
     unused = [f"`{name}`" for name in plies.to_json()]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tabiya.concepts.evidence import Evidence, Example, NextMove
 from tabiya.concepts.protocol import BaseConcept, Concept, with_defaults
-from tabiya.concepts.ranking import Peculiarity
+from tabiya.concepts.shortlist import Peculiarity
 from tabiya.datasets.filters import Plies
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.table import GameTable
@@ -61,7 +61,7 @@ class MeasuredConcept(BaseConcept):
     contrast: Contrast | None = None
     naming: Naming | None = None
     peculiarity: Peculiarity | None = None  # of a mined concept
-    merit: Ratio | None = None  # of a mined concept: see `ranking.merits`
+    merit: Ratio | None = None  # of a mined concept: see `shortlist.merits`
 
     def __repr__(self) -> str:
         return f"<{self.notation()}: {self.count:,} positions, support {self.support:.3f}>"

@@ -9,7 +9,7 @@ import numpy as np
 from tabiya.concepts.evidence import WHITE, Evidence
 from tabiya.concepts.measured import figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.concepts.ranking import PLACES
+from tabiya.concepts.shortlist import PLACES
 from tabiya.datasets.tags import parse_result
 
 if TYPE_CHECKING:

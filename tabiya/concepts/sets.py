@@ -18,8 +18,8 @@ from tabiya.concepts.items import Itemsets, unpacked
 from tabiya.concepts.kinds import ConceptsLike, as_concept, listed_concepts
 from tabiya.concepts.measured import MeasuredConcept, Naming, figures_of
 from tabiya.concepts.protocol import Concept, with_defaults
-from tabiya.concepts.ranking import CANDIDATES, SHORTLIST, shortlist
 from tabiya.concepts.report import concept_frame
+from tabiya.concepts.shortlist import CANDIDATES, SHORTLIST, shortlist
 from tabiya.concepts.tallies import PositionBlock, draw_sample, for_its_side, gather_evidence
 from tabiya.datasets.filters import player_side, scorer
 from tabiya.datasets.positions import Positions
@@ -339,28 +339,6 @@ class ConceptSet(Sequence[C], Generic[C]):
         ``co-occurrence`` edge joins concepts that share no topic, yet tend to hold together.
         """
         return laid_out(related_concepts(self.graph_nodes(max_nodes)), seed=seed)
-
-
-def named_graph(
-    named: Sequence[Concept],
-    mined: ConceptSet[Any] | None = None,
-    positions: Positions | None = None,
-    *,
-    seed: int = 0,
-    max_nodes: int | None = None,
-) -> "nx.DiGraph":
-    """The hierarchy of the ``named`` concepts, of any kinds, joined to the ``mined`` ones that imply them.
-
-    Their support is measured on ``positions``, or else on the mined concepts' sample. Beside mined concepts,
-    one that never holds is left out.
-    """
-    nodes = None if mined is None else mined.graph_nodes(max_nodes)
-    graph = related_concepts(nodes, landmarks=named, positions=positions)
-    if nodes is not None:
-        graph.remove_nodes_from(
-            [concept.id for concept in named if graph.nodes[concept.id].get("support") == 0]
-        )
-    return laid_out(graph, seed=seed)
 
 
 def _merit(measured: MeasuredConcept) -> float:

@@ -24,8 +24,8 @@ from tabiya.concepts.kinds import ConceptsLike
 from tabiya.concepts.leads import Lead, LeadSearch
 from tabiya.concepts.overview import join_by_parts, mark_minor_edges, overview_nodes
 from tabiya.concepts.protocol import Concept
-from tabiya.concepts.ranking import LEADING
 from tabiya.concepts.sets import ConceptSet
+from tabiya.concepts.shortlist import LEADING
 from tabiya.datasets.games import Games
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.sample import draw_games

@@ -7,8 +7,7 @@ from typing import Any
 import chess
 
 from tabiya.ccas.prolog_text import atom
-from tabiya.concepts.inputs import PositionsLike, as_positions
-from tabiya.errors import InputError
+from tabiya.concepts.inputs import PositionsLike, one_position
 from tabiya.rules.named import NamedConcept, Rules
 from tabiya.rules.program import listed
 from tabiya.rules.terms import instance_terms
@@ -65,9 +64,7 @@ def explain(rules: Rules, position: PositionsLike) -> Explanation:
         found = tabiya.explain(tabiya.Rules.read(), position)
         [concept.name for concept, proof in found.concepts]
     """
-    positions = as_positions(position)
-    if len(positions) != 1:
-        raise InputError(f"`position` must be one position, not {len(positions):,}.")
+    positions = one_position(position)
     ids = listed([atom(id_) for id_ in rules.program.load().definitions])
     (instance,) = instance_terms(positions, handed=rules.program.load().handed)
     proofs, fired = rules.program.ask("explain", ids, instance)

@@ -8,7 +8,7 @@ from typing import Any
 import chess
 
 from tabiya.ccas.combinations.sentences import capitalised
-from tabiya.concepts.inputs import GamesLike, PositionsLike
+from tabiya.concepts.inputs import GamesLike, PositionsLike, one_position
 from tabiya.concepts.kinds import ConceptsLike, as_concepts
 from tabiya.concepts.protocol import Concept, evaluate_all, with_defaults
 from tabiya.datasets.filters import Span
@@ -25,7 +25,7 @@ from tabiya.structures.formations import formation_on
 from tabiya.structures.piece_aims import mirrored_words
 from tabiya.study.endings import ending_names
 from tabiya.study.open_plans import OpenPlan, chapter_plans, possible_breaks, similar_plans
-from tabiya.study.similar import SimilarPosition, check_count, one_position, similar_positions
+from tabiya.study.similar import SimilarPosition, check_count, similar_positions
 from tabiya.study.threats import Threat, threats_in
 
 PLAN_GAMES = 40  # the similar games whose plans are counted, where there is no chapter

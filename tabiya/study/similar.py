@@ -8,7 +8,7 @@ from itertools import product
 import chess
 import numpy as np
 
-from tabiya.concepts.inputs import GamesLike, PositionsLike, as_positions
+from tabiya.concepts.inputs import GamesLike, PositionsLike, one_position
 from tabiya.concepts.search import marked_games
 from tabiya.datasets.colours import FLIP_RANKS
 from tabiya.datasets.decisions import Decisions
@@ -141,14 +141,6 @@ def check_count(count: int) -> None:
     """Raise ``InputError`` unless so many similar positions may be asked for."""
     if not 1 <= count <= MOST_SIMILAR:
         raise InputError(f"`count` must be from 1 to {MOST_SIMILAR:,}, not {count}.")
-
-
-def one_position(position: PositionsLike) -> Positions:
-    """As ``as_positions``, but raises ``InputError`` unless there is just one."""
-    positions = as_positions(position)
-    if len(positions) != 1:
-        raise InputError(f"`position` must be one position, not {len(positions):,}.")
-    return positions
 
 
 def _nearest(board: chess.Board, plies: Plies, kept: int, games: GameTable) -> tuple[Positions, np.ndarray]:

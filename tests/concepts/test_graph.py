@@ -13,7 +13,7 @@ import pytest
 from support import boards_of, needs_prolog
 
 import tabiya
-from tabiya.concepts.ranking import LEADING
+from tabiya.concepts.shortlist import LEADING
 from tabiya.datasets.sample import SAMPLE_PATH
 from tabiya.loading.graph_labels import short_label, spelled_out
 from tabiya.loading.graphs import concept_graph, concept_overview

@@ -11,7 +11,7 @@ import numpy as np
 
 from tabiya.ccas.combinations.clauses import ChosenMoves, ClauseTable
 from tabiya.ccas.combinations.combination import Combination
-from tabiya.ccas.combinations.findings import DiscoveredMotif, DiscoveredMotifs, Occurrence, Peculiarity
+from tabiya.ccas.combinations.findings import DiscoveredMotif, DiscoveredMotifs, Excess, Occurrence
 from tabiya.ccas.combinations.line_kernel import MATE
 from tabiya.ccas.combinations.lines import Line
 from tabiya.ccas.combinations.played import Played
@@ -227,11 +227,9 @@ def _counted(
         return find_to_files(games, search, (), runner, rows=0)
 
 
-def _peculiarities(
-    combinations: list[Combination], moves: ChosenMoves, others: ChosenMoves
-) -> list[Peculiarity]:
+def _excesses(combinations: list[Combination], moves: ChosenMoves, others: ChosenMoves) -> list[Excess]:
     hits, other_hits = (each.shown_by(combinations).sum(0).tolist() for each in (moves, others))
-    return Peculiarity.of_each(hits, moves.game_count, other_hits, others.game_count)
+    return Excess.of_each(hits, moves.game_count, other_hits, others.game_count)
 
 
 def discover_motifs(
@@ -281,7 +279,7 @@ def discover_motifs(
             notice(f"These games give only {len(found)} of the {motifs} motifs that were asked for.")
         combinations = [combination for combination, _ in found]
         counted = _counted(source, everything, combinations, runner)
-    peculiarities = _peculiarities(combinations, moves, others) if others else [None] * len(found)
+    peculiarities = _excesses(combinations, moves, others) if others else [None] * len(found)
     return DiscoveredMotifs(
         motifs=tuple(
             DiscoveredMotif(combination, results, tuple(examples), peculiarity)

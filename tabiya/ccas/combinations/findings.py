@@ -61,7 +61,7 @@ class Occurrence:
 
 
 @dataclass(frozen=True)
-class Peculiarity:
+class Excess:
     """The shares of the chosen games and of the others that have a motif, in the compared samples."""
 
     share: float
@@ -90,7 +90,7 @@ class DiscoveredMotif:
     combination: Combination
     results: Results
     examples: tuple[Occurrence, ...]
-    peculiarity: Peculiarity | None
+    peculiarity: Excess | None
     nearest: LibraryMatch | None = None
 
     @property

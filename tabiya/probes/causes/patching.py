@@ -12,7 +12,7 @@ from typing import NamedTuple
 import chess
 import numpy as np
 
-from tabiya.concepts.inputs import as_positions
+from tabiya.concepts.inputs import one_position
 from tabiya.datasets.fen import encode_move
 from tabiya.datasets.positions import Positions
 from tabiya.datasets.snapshots import positions_of
@@ -168,10 +168,7 @@ def _single(position: Positions | chess.Board | str, name: str) -> Positions:
         start = Positions.from_fens([position.root()])
         moves = [list(map(encode_move, position.move_stack))]
         return positions_of([start.fen(0)], moves=moves, plies=[start.ply[0] + len(position.move_stack)])
-    given = as_positions(position)
-    if len(given) != 1:
-        raise InputError(f"`{name}` must be one position, not {len(given):,}.")
-    return given
+    return one_position(position, name)
 
 
 def board_after(fen: str, moves: str | None) -> chess.Board:

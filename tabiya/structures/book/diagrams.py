@@ -8,14 +8,12 @@ from tabiya.structures.chapter_parts import Ending, Exchange, TypicalCombination
 from tabiya.structures.chapters import Structure
 from tabiya.structures.variants import Variant
 from tabiya.views.boards import Arrow, Diagram
+from tabiya.views.games import arrow_code
 
 
 def attributes(diagram: Diagram) -> dict[str, str | None]:
     """A diagram as the attributes from which ``drawDiagrams`` in ``chapter.js`` draws it."""
-    arrows = [
-        arrow.colour[0].upper() + chess.square_name(arrow.tail) + chess.square_name(arrow.head)
-        for arrow in diagram.arrows
-    ]
+    arrows = list(map(arrow_code, diagram.arrows))
     pale = diagram.context | dict(diagram.possible)
     return {
         "data-fen": _placement(diagram.pieces),

@@ -7,7 +7,7 @@ import numpy as np
 from tabiya.ccas.patterns import Pattern
 from tabiya.ccas.relevance import RelevanceLists
 from tabiya.concepts.evidence import Results
-from tabiya.concepts.ranking import SHORTLIST, Peculiarity
+from tabiya.concepts.shortlist import SHORTLIST, Peculiarity
 from tabiya.concepts.tallies import EXAMPLES
 from tabiya.datasets.positions import Positions
 from tabiya.questions.worth.trials import ListOffer

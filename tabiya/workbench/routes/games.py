@@ -15,6 +15,7 @@ from tabiya.datasets.positions import Positions
 from tabiya.datasets.tags import game_title
 from tabiya.rules.named import NamedConcept
 from tabiya.structures.plans import ChessPlan
+from tabiya.views.games import arrow_code
 from tabiya.workbench.selections import STANDING, WHITES_PART, structure_of
 from tabiya.workbench.state import Page, Reply
 
@@ -105,7 +106,7 @@ def _marks(concept: BaseConcept, position: Positions) -> Reply:
     squares = {*diagram.pieces, *diagram.squares, *diagram.marked, *named}
     if isinstance(concept, NamedConcept):  # Prolog does not say which pieces it looked at
         squares = set()
-    arrows = [colour[0].upper() + chess.Move(tail, head).uci() for tail, head, colour in diagram.arrows]
+    arrows = list(map(arrow_code, diagram.arrows))
     return {"squares": sorted(map(chess.square_name, squares)), "arrows": arrows}
 
 

@@ -13,7 +13,7 @@ from support import ROOT, boards_of, games_in, write_games
 import tabiya
 from tabiya.ccas.mining import rows as mining_rows
 from tabiya.concepts import elsewhere
-from tabiya.concepts.ranking import merits, shortlist
+from tabiya.concepts.shortlist import merits, shortlist
 
 KNIGHTS = tabiya.RelevanceLists.parse("rel(wN,[wN.on]). rel(bN,[bN.on]).")
 
